@@ -1,0 +1,55 @@
+// `dnnprobe info`: what a run would use.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "config.h"
+#include "problem/option.h"
+#include "report/machine.h"
+#include "run/supervisor.h"
+
+static bool read_setting(const char *word, struct problem *problem, struct error *error) {
+    static const enum option_id taken[] = {OPTION_LIB, OPTION_ISA, OPTION_THREADS, OPTION_ENGINE};
+    for (int i = 0; i < COUNT_OF(taken); i++) {
+        char prefix[32];
+        text_format(prefix, sizeof prefix, "--%s=", option_get(taken[i])->name);
+        if (text_starts_with(word, prefix))
+            return option_apply(taken[i], word + strlen(prefix), problem, error) ||
+                   FAIL_IN(error, "%s", word);
+    }
+    return FAIL(error, "%.200s: info takes only --lib=, --isa=, --threads= and --engine=", word);
+}
+
+static void print_info(const struct device_info *device) {
+    char cpu[128];
+    machine_cpu_name(cpu, sizeof cpu);
+    printf("dnnprobe   %s\n", DNNPROBE_VERSION);
+    printf("library    %s\n", device->library_path);
+    printf("version    oneDNN %s%s%s\n", device->library_version,
+           device->library_commit[0] ? ", commit " : "", device->library_commit);
+    printf("cpu        %s\n", cpu);
+    printf("isa        %s\n", device->isa);
+    printf("threads    %d (%s)\n", device->threads, device->threading);
+    printf("openmp     %s\n", device->openmp_path);
+    if (device->gpu_count)
+        printf("devices    cpu, and %d gpu that dnnprobe does not use\n", device->gpu_count);
+    else
+        printf("devices    cpu\n");
+}
+
+int command_info(int count, char **arguments) {
+    struct problem problem = {0};
+    struct error error;
+    for (int i = 0; i < count; i++) {
+        if (!read_setting(arguments[i], &problem, &error))
+            return cli_fail(EXIT_BAD_INPUT, &error);
+    }
+    struct supervisor supervisor = {0};
+    const struct device_info *device =
+        supervisor_prepare(&supervisor, &problem.settings.environment, &error);
+    if (device)
+        print_info(device);
+    supervisor_stop(&supervisor);
+    return device ? EXIT_OK : cli_fail(EXIT_UNUSABLE, &error);
+}

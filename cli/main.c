@@ -1,0 +1,80 @@
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/names.h"
+#include "cli.h"
+#include "config.h"
+#include "run/interrupt.h"
+#include "run/protocol.h"
+#include "run/worker.h"
+
+static const struct {
+    const char *name;
+    int (*run)(int count, char **arguments);
+} commands[] = {
+    {"run", command_run},
+    {"info", command_info},
+    {"help", command_help},
+};
+
+int cli_fail(enum exit_code code, const struct error *error) {
+    fflush(stdout);
+    fprintf(stderr, "dnnprobe: %s\n", error->message);
+    return (int)code;
+}
+
+static bool has_flag(int count, char **arguments, const char *flag) {
+    for (int i = 0; i < count; i++) {
+        if (strcmp(arguments[i], flag) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int dispatch(int count, char **arguments) {
+    struct error error;
+    if (count == 0) {
+        error_set(&error, "nothing to do; try 'dnnprobe run --matmul 64x256:256x32', or --help");
+        return cli_fail(EXIT_BAD_INPUT, &error);
+    }
+    if (has_flag(count, arguments, "--help") || has_flag(count, arguments, "-h"))
+        return command_help(count, arguments);
+    if (has_flag(count, arguments, "--version")) {
+        puts("dnnprobe " DNNPROBE_VERSION);
+        return EXIT_OK;
+    }
+    if (arguments[0][0] == '-')
+        return command_benchdnn(count, arguments);
+    int index = 0;
+    if (!names_parse(NAMES_IN(commands, name), "command", arguments[0], &index, &error)) {
+        if (!names_nearest(NAMES_IN(commands, name), arguments[0]))
+            text_append(error.message, sizeof error.message,
+                        ", or start with a driver such as --conv");
+        return cli_fail(EXIT_BAD_INPUT, &error);
+    }
+    return commands[index].run(count - 1, arguments + 1);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 2 && strcmp(argv[1], WORKER_ARGUMENT) == 0)
+        return worker_serve() ? EXIT_OK : EXIT_BAD_INPUT;
+    // Only for the width of characters: numbers are read and written the same way everywhere.
+    setlocale(LC_CTYPE, "C.UTF-8");
+    int code = dispatch(argc - 1, argv + 1);
+
+    errno = 0;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        if (errno && errno != EPIPE)
+            fprintf(stderr, "dnnprobe: cannot write to standard output: %s\n", strerror(errno));
+        code = code == EXIT_OK ? EXIT_UNUSABLE : code;
+    }
+    // Dying of the signal tells a calling script to stop too.
+    if (interrupt_signal()) {
+        signal(interrupt_signal(), SIG_DFL);
+        raise(interrupt_signal());
+    }
+    return code;
+}

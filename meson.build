@@ -1,0 +1,92 @@
+project(
+  'dnnprobe', 'c',
+  version: '0.1.0',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=3'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  # Test data and error bounds must have the same bits on every CPU, so nothing is fused. The
+  # other two change no result, and let loops with comparisons and square roots vectorise.
+  '-ffp-contract=off', '-fno-trapping-math', '-fno-math-errno',
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wconversion', '-Wdouble-promotion', '-Wformat=2', '-Wmissing-prototypes',
+    '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+deps_prefix = get_option('deps_prefix')
+if deps_prefix == '' and fs.is_dir('.deps')
+  deps_prefix = meson.project_source_root() / '.deps'
+endif
+
+# A library in the prefix wins over the system's.
+deps = {}
+install_rpath = ''
+foreach name, facts : {
+  'jansson': ['jansson.h', true],
+  'openblas': ['openblas_config.h', true],
+  'cmocka': ['cmocka.h', get_option('tests')],
+}
+  if deps_prefix != '' and fs.is_file(deps_prefix / 'include' / facts[0])
+    deps += {name: declare_dependency(
+      compile_args: ['-isystem', deps_prefix / 'include'],
+      dependencies: cc.find_library(name, dirs: deps_prefix / 'lib'),
+    )}
+    install_rpath = deps_prefix / 'lib'
+  else
+    deps += {name: dependency(name, required: facts[1], include_type: 'system')}
+  endif
+endforeach
+
+# oneDNN is never linked: its headers are needed, and the path of the library to open by default.
+onednn_prefixes = [get_option('onednn_prefix')]
+if onednn_prefixes == ['']
+  onednn_prefixes = [deps_prefix, deps['jansson'].get_variable(pkgconfig: 'prefix', default_value: ''),
+                     '/usr/local', '/usr']
+endif
+onednn_include = []
+onednn_library = 'libdnnl.so.3'
+foreach prefix : onednn_prefixes
+  if prefix != '' and fs.is_file(prefix / 'include/oneapi/dnnl/dnnl.h')
+    onednn_include = prefix == '/usr' ? [] : ['-isystem', prefix / 'include']
+    foreach folder : ['lib', 'lib64']
+      if fs.exists(prefix / folder / 'libdnnl.so.3')
+        onednn_library = prefix / folder / 'libdnnl.so.3'
+      endif
+    endforeach
+    break
+  endif
+endforeach
+if not cc.has_header('oneapi/dnnl/dnnl_version.h', args: onednn_include) or cc.get_define(
+  'DNNL_VERSION_MAJOR', prefix: '#include <oneapi/dnnl/dnnl_version.h>', args: onednn_include) != '3'
+  error('oneDNN 3.x was not found. Name its prefix with -Donednn_prefix=DIR, or let scripts/run install it.')
+endif
+
+configure_file(output: 'config.h', configuration: {
+  'DNNPROBE_VERSION': '"@0@"'.format(meson.project_version()),
+  'ONEDNN_LIBRARY': '"@0@"'.format(onednn_library),
+})
+includes = include_directories('.', 'src')
+openmp = dependency('openmp')
+system = [openmp, cc.find_library('m'), dependency('dl')]
+
+subdir('src')
+
+dnnprobe = executable(
+  'dnnprobe',
+  'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/progress.c', 'cli/run.c',
+  dependencies: dnnprobe_dep,
+  install: true,
+  install_rpath: install_rpath,
+)
+
+if deps['cmocka'].found() and not get_option('tests').disabled()
+  subdir('tests')
+endif

@@ -1,0 +1,64 @@
+// What dnnprobe needs from a library under test. Only a worker process calls these.
+#pragma once
+
+#include "problem/outcome.h"
+#include "problem/signature.h"
+#include "tensor/layout.h"
+
+struct device_info {
+    char library_path[PATH_SIZE];
+    char library_version[32];
+    char library_commit[48];
+    char isa[32];
+    char threading[16];          // the library's: OpenMP, TBB and so on
+    char openmp_path[PATH_SIZE]; // the OpenMP runtime that was loaded
+    int threads;
+    int gpu_count;
+};
+
+// Documented limits of a kernel's arithmetic. Default test data stays inside them.
+struct arithmetic {
+    bool sums_pairs_in_16_bits; // u8 x s8 products, with saturation
+    bool halves_weights;        // for an s8 source
+};
+
+struct kernel {
+    char name[128];
+    bool is_reference;
+    struct arithmetic arithmetic;
+    size_t scratch_bytes; // that the caller must provide
+};
+
+struct device; // a library and one of its engines
+struct plan;   // a problem on a device, at one of the kernels that the library offers for it
+
+// Stands for scratch memory where an argument's place in the signature is expected.
+enum { SCRATCH = -1 };
+
+// A function that takes an outcome fills it when, and only when, it fails.
+struct backend {
+    struct device *(*open)(const struct environment *environment, struct device_info *info,
+                           struct error *error);
+    void (*close)(struct device *device);
+
+    // Offers the problem to the library, and stands at its first choice of kernel. The problem and
+    // the signature must outlive the plan.
+    struct plan *(*plan)(struct device *device, const struct problem *problem,
+                         const struct signature *signature, struct outcome *outcome);
+    bool (*next_kernel)(struct plan *plan);
+    void (*describe_kernel)(const struct plan *plan, struct kernel *kernel);
+    bool (*describe_layout)(struct plan *plan, int argument, struct layout *layout,
+                            struct outcome *outcome);
+
+    // Makes the current kernel ready to run.
+    bool (*build)(struct plan *plan, struct outcome *outcome);
+    // Gives the kernel the caller's memory for an argument.
+    bool (*bind)(struct plan *plan, int argument, void *memory, struct outcome *outcome);
+    // Fills a bound argument whose layout is opaque, from the same tensor in row-major order.
+    bool (*import)(struct plan *plan, int argument, void *dense, struct outcome *outcome);
+    // Runs the kernel `calls` times, and waits for it.
+    bool (*execute)(struct plan *plan, int64_t calls, struct outcome *outcome);
+    void (*release)(struct plan *plan);
+};
+
+const struct backend *backend_for(const struct environment *environment);

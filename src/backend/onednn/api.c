@@ -1,0 +1,86 @@
+#include "backend/onednn/api.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "config.h"
+
+struct symbol {
+    const char *name;
+    size_t offset;
+    bool required;
+};
+
+#define REQUIRED(name) {"dnnl_" #name, offsetof(struct api, name), true},
+#define OPTIONAL(name, ...) {"dnnl_" #name, offsetof(struct api, name), false},
+static const struct symbol symbols[] = {API_REQUIRED(REQUIRED) API_OPTIONAL(OPTIONAL)};
+
+// A bare name that is no file here is left to the dynamic loader's search.
+static bool locate(const char *path, struct text *file, struct error *error) {
+    static const char *const places[] = {"libdnnl.so.3",       "lib/libdnnl.so.3",
+                                         "lib64/libdnnl.so.3", "src/libdnnl.so.3",
+                                         "libdnnl.so",         "lib/libdnnl.so"};
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        text_add(file, path);
+        return !strchr(path, '/') || FAIL(error, "cannot load %s: %s", path, strerror(errno));
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        text_printf(file, "%s%s", strchr(path, '/') ? "" : "./", path);
+        return true;
+    }
+    for (int i = 0; i < COUNT_OF(places); i++) {
+        text_clear(file);
+        text_printf(file, "%s/%s", path, places[i]);
+        if (stat(file->data, &status) == 0)
+            return true;
+    }
+    return FAIL(error, "cannot load %s: the folder has no libdnnl.so, and no lib/libdnnl.so", path);
+}
+
+static bool bind_symbols(const char *path, struct api *api, struct error *error) {
+    const char *missing = NULL;
+    for (int i = 0; i < COUNT_OF(symbols); i++) {
+        void *address = dlsym(api->handle, symbols[i].name);
+        memcpy((char *)api + symbols[i].offset, &address, sizeof address);
+        if (!address && symbols[i].required && !missing)
+            missing = symbols[i].name;
+    }
+    if (!api->version)
+        return FAIL(error, "%s is not oneDNN: it has no dnnl_version", path);
+    const dnnl_version_t *version = api->version();
+    if (version->major != 3)
+        return FAIL(error, "%s is oneDNN %d.%d.%d, but dnnprobe tests version 3.x", path,
+                    version->major, version->minor, version->patch);
+    return !missing || FAIL(error, "%s is not a whole oneDNN: it has no %s", path, missing);
+}
+
+bool api_load(const char *path, struct api *api, struct error *error) {
+    const bool is_default = !*path;
+    path = is_default ? ONEDNN_LIBRARY : path;
+    struct text file = {0};
+    bool ok = locate(path, &file, error);
+    if (ok) {
+        api->handle = dlopen(file.data, RTLD_NOW | RTLD_LOCAL);
+        ok =
+            api->handle ? bind_symbols(path, api, error) : FAIL(error, "cannot load %s", dlerror());
+    }
+    if (!ok && is_default)
+        text_append(error->message, sizeof error->message, "; name a oneDNN 3.x with --lib=PATH");
+    text_free(&file);
+    return ok;
+}
+
+void api_path(const struct api *api, char *path, size_t size) {
+    struct link_map *map = NULL;
+    const char *name = dlinfo(api->handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+    char *resolved = realpath(name, NULL);
+    text_copy(path, size, resolved ? resolved : name);
+    free(resolved);
+}

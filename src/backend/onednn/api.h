@@ -1,0 +1,89 @@
+// oneDNN's C API, as pointers into a library that is opened at run time.
+#pragma once
+
+#include <oneapi/dnnl/dnnl.h>
+#include <oneapi/dnnl/dnnl_debug.h>
+
+#include "base/error.h"
+
+// What every oneDNN 3.x exports, without the dnnl_ prefix.
+#define API_REQUIRED(X)                                                                            \
+    X(version)                                                                                     \
+    X(status2str)                                                                                  \
+    X(fmt_tag2str)                                                                                 \
+    X(get_effective_cpu_isa)                                                                       \
+    X(set_primitive_cache_capacity)                                                                \
+    X(engine_get_count)                                                                            \
+    X(engine_create)                                                                               \
+    X(engine_destroy)                                                                              \
+    X(stream_create)                                                                               \
+    X(stream_wait)                                                                                 \
+    X(stream_destroy)                                                                              \
+    X(memory_desc_create_with_tag)                                                                 \
+    X(memory_desc_create_with_strides)                                                             \
+    X(memory_desc_clone)                                                                           \
+    X(memory_desc_query)                                                                           \
+    X(memory_desc_get_size)                                                                        \
+    X(memory_desc_destroy)                                                                         \
+    X(memory_create)                                                                               \
+    X(memory_destroy)                                                                              \
+    X(post_ops_create)                                                                             \
+    X(post_ops_append_sum)                                                                         \
+    X(post_ops_append_eltwise)                                                                     \
+    X(post_ops_append_binary)                                                                      \
+    X(post_ops_append_prelu)                                                                       \
+    X(post_ops_destroy)                                                                            \
+    X(primitive_attr_create)                                                                       \
+    X(primitive_attr_set_scales_mask)                                                              \
+    X(primitive_attr_set_zero_points_mask)                                                         \
+    X(primitive_attr_set_post_ops)                                                                 \
+    X(primitive_attr_set_scratchpad_mode)                                                          \
+    X(primitive_attr_set_fpmath_mode)                                                              \
+    X(primitive_attr_destroy)                                                                      \
+    X(convolution_forward_primitive_desc_create)                                                   \
+    X(matmul_primitive_desc_create)                                                                \
+    X(reorder_primitive_desc_create)                                                               \
+    X(primitive_desc_next_impl)                                                                    \
+    X(primitive_desc_query)                                                                        \
+    X(primitive_desc_query_md)                                                                     \
+    X(primitive_desc_destroy)                                                                      \
+    X(primitive_create)                                                                            \
+    X(primitive_execute)                                                                           \
+    X(primitive_destroy)
+
+// What only later versions export. The parameters are spelled out, because the headers that
+// dnnprobe is built with may be older than the library that it tests.
+#define API_OPTIONAL(X)                                                                            \
+    X(memory_desc_create_with_string_tag, dnnl_memory_desc_t *, int, const dnnl_dim_t *,           \
+      dnnl_data_type_t, const char *)                                                              \
+    X(memory_desc_create_host_scalar, dnnl_memory_desc_t *, dnnl_data_type_t)                      \
+    X(memory_create_host_scalar, dnnl_memory_t *, const_dnnl_memory_desc_t, void *)                \
+    X(memory_set_host_scalar_value, dnnl_memory_t, const void *)                                   \
+    X(post_ops_append_binary_v2, dnnl_post_ops_t, dnnl_alg_kind_t, const_dnnl_memory_desc_t,       \
+      const_dnnl_memory_desc_t)                                                                    \
+    X(primitive_attr_set_scales, dnnl_primitive_attr_t, int, int, int, const dnnl_dim_t *,         \
+      dnnl_data_type_t)                                                                            \
+    X(primitive_attr_set_scales_v2, dnnl_primitive_attr_t, int, int, int, const dnnl_dim_t *,      \
+      dnnl_data_type_t, int)                                                                       \
+    X(primitive_attr_set_zero_points, dnnl_primitive_attr_t, int, int, int, const dnnl_dim_t *,    \
+      dnnl_data_type_t)                                                                            \
+    X(primitive_attr_set_zero_points_v2, dnnl_primitive_attr_t, int, int, int, const dnnl_dim_t *, \
+      dnnl_data_type_t, int)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name
+#define API_DECLARE_REQUIRED(name) __typeof__(dnnl_##name) *name;
+#define API_DECLARE_OPTIONAL(name, ...) dnnl_status_t (*name)(__VA_ARGS__);
+// NOLINTEND(bugprone-macro-parentheses)
+
+struct api {
+    void *handle;
+    API_REQUIRED(API_DECLARE_REQUIRED)
+    API_OPTIONAL(API_DECLARE_OPTIONAL) // NULL where the library lacks them
+};
+
+// Opens the library at `path`, or the one found at build time if that is empty. It stays loaded
+// for the life of the process, because its threads and exit handlers do.
+bool api_load(const char *path, struct api *api, struct error *error);
+
+// The file that was opened, with symbolic links resolved.
+void api_path(const struct api *api, char *path, size_t size);

@@ -1,0 +1,147 @@
+#include "backend/onednn/attributes.h"
+
+#include "backend/onednn/descriptor.h"
+
+static const int algorithms[ALG_COUNT] = {
+    [ALG_ABS] = dnnl_eltwise_abs,
+    [ALG_CLIP] = dnnl_eltwise_clip,
+    [ALG_CLIP_V2] = dnnl_eltwise_clip_v2,
+    [ALG_CLIP_V2_DST] = dnnl_eltwise_clip_v2_use_dst_for_bwd,
+    [ALG_ELU] = dnnl_eltwise_elu,
+    [ALG_ELU_DST] = dnnl_eltwise_elu_use_dst_for_bwd,
+    [ALG_EXP] = dnnl_eltwise_exp,
+    [ALG_EXP_DST] = dnnl_eltwise_exp_use_dst_for_bwd,
+    [ALG_GELU_ERF] = dnnl_eltwise_gelu_erf,
+    [ALG_GELU_TANH] = dnnl_eltwise_gelu_tanh,
+    [ALG_HARDSIGMOID] = dnnl_eltwise_hardsigmoid,
+    [ALG_HARDSWISH] = dnnl_eltwise_hardswish,
+    [ALG_LINEAR] = dnnl_eltwise_linear,
+    [ALG_LOG] = dnnl_eltwise_log,
+    [ALG_LOGISTIC] = dnnl_eltwise_logistic,
+    [ALG_LOGISTIC_DST] = dnnl_eltwise_logistic_use_dst_for_bwd,
+    [ALG_MISH] = dnnl_eltwise_mish,
+    [ALG_POW] = dnnl_eltwise_pow,
+    [ALG_RELU] = dnnl_eltwise_relu,
+    [ALG_RELU_DST] = dnnl_eltwise_relu_use_dst_for_bwd,
+    [ALG_ROUND] = dnnl_eltwise_round,
+    [ALG_SOFT_RELU] = dnnl_eltwise_soft_relu,
+    [ALG_SQRT] = dnnl_eltwise_sqrt,
+    [ALG_SQRT_DST] = dnnl_eltwise_sqrt_use_dst_for_bwd,
+    [ALG_SQUARE] = dnnl_eltwise_square,
+    [ALG_SWISH] = dnnl_eltwise_swish,
+    [ALG_TANH] = dnnl_eltwise_tanh,
+    [ALG_TANH_DST] = dnnl_eltwise_tanh_use_dst_for_bwd,
+    [ALG_ADD] = dnnl_binary_add,
+    [ALG_SUB] = dnnl_binary_sub,
+    [ALG_MUL] = dnnl_binary_mul,
+    [ALG_DIV] = dnnl_binary_div,
+    [ALG_MAX] = dnnl_binary_max,
+    [ALG_MIN] = dnnl_binary_min,
+    [ALG_EQ] = dnnl_binary_eq,
+    [ALG_NE] = dnnl_binary_ne,
+    [ALG_GE] = dnnl_binary_ge,
+    [ALG_GT] = dnnl_binary_gt,
+    [ALG_LE] = dnnl_binary_le,
+    [ALG_LT] = dnnl_binary_lt,
+    [ALG_SELECT] = 0x1FFFC, // older headers lack its name
+};
+
+dnnl_alg_kind_t attributes_algorithm(enum algorithm algorithm) {
+    return (dnnl_alg_kind_t)algorithms[algorithm];
+}
+
+// Uses the oldest call that can say what is needed, so that older libraries run what they can.
+static bool set_quantization(const struct plan *plan, const struct argument *argument,
+                             dnnl_primitive_attr_t attributes, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    const struct api *api = &device->api;
+    const bool is_scale = argument->role == ROLE_SCALE;
+    const struct quantization_entry *entry =
+        &(is_scale ? &plan->problem->scales : &plan->problem->zero_points)->of[argument->index];
+    const int id = plan_quantized_id(argument->index);
+    const int groups = entry->groups[0] ? 2 : 0;
+    const dnnl_data_type_t dtype = descriptor_dtype(entry->dtype);
+
+    dnnl_status_t status = dnnl_success;
+    if (entry->mask.policy == POLICY_HOST_SCALAR) {
+        status =
+            (is_scale ? api->primitive_attr_set_scales_v2 : api->primitive_attr_set_zero_points_v2)(
+                attributes, id, 0, groups, entry->groups, dtype, true);
+    } else if (groups || entry->dtype != (is_scale ? DTYPE_F32 : DTYPE_S32)) {
+        if (!api->primitive_attr_set_scales || !api->primitive_attr_set_zero_points)
+            return device_lacks(device, "groups or types for scales and zero points", outcome);
+        status = (is_scale ? api->primitive_attr_set_scales : api->primitive_attr_set_zero_points)(
+            attributes, id, argument->mask, groups, entry->groups, dtype);
+    } else {
+        status =
+            (is_scale ? api->primitive_attr_set_scales_mask
+                      : api->primitive_attr_set_zero_points_mask)(attributes, id, argument->mask);
+    }
+    return device_succeeded(device, status, is_scale ? "set a scale" : "set a zero point", outcome);
+}
+
+static bool append_post_op(const struct plan *plan, int index, dnnl_post_ops_t list,
+                           struct outcome *outcome) {
+    const struct api *api = &plan->device->api;
+    const struct post_op *post_op = &plan->problem->post_ops.at[index];
+    const dnnl_alg_kind_t kind = attributes_algorithm(post_op->algorithm);
+    const_dnnl_memory_desc_t operand = plan_descriptor(plan, ROLE_OPERAND, index);
+    dnnl_status_t status = dnnl_success;
+    if (post_op->algorithm == ALG_SUM) {
+        status = api->post_ops_append_sum(list, post_op->scale, post_op->zero_point,
+                                          descriptor_dtype(post_op->dtype));
+    } else if (post_op->algorithm == ALG_PRELU) {
+        status = api->post_ops_append_prelu(
+            list, signature_get(plan->signature, ROLE_OPERAND, index)->mask);
+    } else if (post_op->algorithm == ALG_SELECT) {
+        if (!api->post_ops_append_binary_v2)
+            return device_lacks(plan->device, "select post-op", outcome);
+        status = api->post_ops_append_binary_v2(list, kind, operand,
+                                                plan_descriptor(plan, ROLE_CONDITION, index));
+    } else if (operand) {
+        status = api->post_ops_append_binary(list, kind, operand);
+    } else {
+        status = api->post_ops_append_eltwise(list, kind, post_op->alpha, post_op->beta);
+    }
+    return device_succeeded(plan->device, status, "append a post-op", outcome);
+}
+
+static bool set_post_ops(const struct plan *plan, dnnl_primitive_attr_t attributes,
+                         struct outcome *outcome) {
+    const struct device *device = plan->device;
+    dnnl_post_ops_t list = NULL;
+    if (!device_succeeded(device, device->api.post_ops_create(&list), "create post-ops", outcome))
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < plan->problem->post_ops.count; i++)
+        ok = append_post_op(plan, i, list, outcome);
+    ok = ok && device_succeeded(device, device->api.primitive_attr_set_post_ops(attributes, list),
+                                "set post-ops", outcome);
+    device->api.post_ops_destroy(list);
+    return ok;
+}
+
+// The math mode is always set, so that ONEDNN_DEFAULT_FPMATH_MODE cannot change a case.
+static bool set_modes(const struct plan *plan, dnnl_primitive_attr_t attributes,
+                      struct outcome *outcome) {
+    const struct api *api = &plan->device->api;
+    dnnl_status_t status = api->primitive_attr_set_fpmath_mode(attributes, dnnl_fpmath_mode_strict);
+    if (status == dnnl_success && plan->problem->scratchpad == SCRATCHPAD_USER)
+        status = api->primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user);
+    return device_succeeded(plan->device, status, "set a mode", outcome);
+}
+
+bool attributes_create(const struct plan *plan, dnnl_primitive_attr_t *attributes,
+                       struct outcome *outcome) {
+    if (!device_succeeded(plan->device, plan->device->api.primitive_attr_create(attributes),
+                          "create attributes", outcome))
+        return false;
+    for (int i = 0; i < plan->signature->count; i++) {
+        const struct argument *argument = &plan->signature->at[i];
+        if ((argument->role == ROLE_SCALE || argument->role == ROLE_ZERO_POINT) &&
+            !set_quantization(plan, argument, *attributes, outcome))
+            return false;
+    }
+    return (plan->problem->post_ops.count == 0 || set_post_ops(plan, *attributes, outcome)) &&
+           set_modes(plan, *attributes, outcome);
+}

@@ -1,0 +1,17 @@
+// Memory descriptors: made from an argument, and read back as a layout.
+#pragma once
+
+#include "backend/onednn/device.h"
+
+dnnl_data_type_t descriptor_dtype(enum dtype dtype);
+
+// The first minor version of oneDNN 3 that has the type.
+int descriptor_dtype_since(enum dtype dtype);
+
+// The caller destroys the result.
+bool descriptor_create(const struct device *device, const struct argument *argument,
+                       dnnl_memory_desc_t *descriptor, struct outcome *outcome);
+
+// Reads the layout that the library settled on for the argument.
+void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descriptor,
+                     const struct argument *argument, struct layout *layout);

@@ -1,0 +1,166 @@
+#include "backend/onednn/device.h"
+
+#include <dlfcn.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+// Values of dnnl_cpu_isa_t, which are sets of bits. They are given as numbers, because the
+// headers that dnnprobe is built with may not have the newest.
+enum {
+    ISA_AVX2_VNNI = 0xF,
+    ISA_AVX2_VNNI_2 = 0x1F,
+    ISA_AVX512_CORE = 0x27,
+    ISA_AVX512_CORE_VNNI = 0x67,
+    ISA_AVX512_CORE_FP16 = 0x1EF,
+};
+
+static const struct {
+    unsigned bits;
+    const char *name;
+} isas[] = {
+    {0x22FFF, "avx10_2_512_amx_2"},
+    {0x1FEF, "avx512_core_amx_fp16"},
+    {0xFEF, "avx512_core_amx"},
+    {0x201FF, "avx10_2_512"},
+    {ISA_AVX512_CORE_FP16, "avx512_core_fp16"},
+    {0xE7, "avx512_core_bf16"},
+    {ISA_AVX512_CORE_VNNI, "avx512_core_vnni"},
+    {ISA_AVX512_CORE, "avx512_core"},
+    {ISA_AVX2_VNNI_2, "avx2_vnni_2"},
+    {ISA_AVX2_VNNI, "avx2_vnni"},
+    {0x7, "avx2"},
+    {0x3, "avx"},
+    {0x1, "sse41"},
+};
+
+static bool includes(unsigned isa, unsigned bits) {
+    return (isa & bits) == bits;
+}
+
+static void read_isa(struct device *device) {
+#ifdef __x86_64__
+    const unsigned isa = device->api.get_effective_cpu_isa();
+#else
+    const unsigned isa = 0;
+#endif
+    device->isa_name = "generic";
+    for (int i = COUNT_OF(isas) - 1; i >= 0; i--) {
+        if (includes(isa, isas[i].bits))
+            device->isa_name = isas[i].name;
+    }
+    device->features = (struct isa_features){
+        .bf16 = includes(isa, ISA_AVX512_CORE) || includes(isa, ISA_AVX2_VNNI_2),
+        .f16 = includes(isa, ISA_AVX512_CORE_FP16) || includes(isa, ISA_AVX2_VNNI_2),
+        .f8 = includes(isa, ISA_AVX512_CORE_FP16),
+        .vnni = isa == 0 || includes(isa, ISA_AVX512_CORE_VNNI) || includes(isa, ISA_AVX2_VNNI),
+    };
+}
+
+static void read_tags(struct device *device) {
+    enum { MOST_TAGS = 4096 };
+    device->tag_names = memory_new(MOST_TAGS, sizeof *device->tag_names);
+    for (; device->tag_count < MOST_TAGS; device->tag_count++) {
+        const char *name = device->api.fmt_tag2str((dnnl_format_tag_t)device->tag_count);
+        if (!name || strstr(name, "tag_last"))
+            break;
+        device->tag_names[device->tag_count] = name;
+    }
+}
+
+dnnl_format_tag_t device_find_tag(const struct device *device, const char *tag) {
+    for (int i = 0; i < device->tag_count; i++) {
+        if (strcmp(device->tag_names[i], tag) == 0)
+            return (dnnl_format_tag_t)i;
+    }
+    return dnnl_format_tag_undef;
+}
+
+static void describe(const struct device *device, struct device_info *info) {
+    const dnnl_version_t *version = device->api.version();
+    const unsigned runtime = version->cpu_runtime;
+    *info = (struct device_info){
+        .threads = runtime == DNNL_RUNTIME_SEQ ? 1 : omp_get_max_threads(),
+        .gpu_count = (int)device->api.engine_get_count(dnnl_gpu),
+    };
+    api_path(&device->api, info->library_path, sizeof info->library_path);
+    text_format(info->library_version, sizeof info->library_version, "%d.%d.%d", version->major,
+                version->minor, version->patch);
+    text_copy(info->library_commit, sizeof info->library_commit,
+              version->hash && strcmp(version->hash, "N/A") != 0 ? version->hash : "");
+    text_copy(info->isa, sizeof info->isa, device->isa_name);
+    text_copy(info->threading, sizeof info->threading,
+              runtime == DNNL_RUNTIME_OMP   ? "OpenMP"
+              : runtime == DNNL_RUNTIME_TBB ? "TBB"
+              : runtime == DNNL_RUNTIME_SEQ ? "sequential"
+                                            : "other");
+    Dl_info owner;
+    char *path = dladdr(dlsym(RTLD_DEFAULT, "omp_get_max_threads"), &owner)
+                     ? realpath(owner.dli_fname, NULL)
+                     : NULL;
+    text_copy(info->openmp_path, sizeof info->openmp_path, path ? path : "");
+    free(path);
+}
+
+static bool start(struct device *device, const struct environment *environment,
+                  struct error *error) {
+    const struct api *api = &device->api;
+    if (!api_load(environment->library, &device->api, error))
+        return false;
+    if (environment->engine == ENGINE_GPU)
+        return FAIL(error, "--engine=gpu: %s",
+                    api->engine_get_count(dnnl_gpu) ? "dnnprobe runs cases only on the CPU engine"
+                                                    : "this oneDNN finds no GPU");
+    dnnl_status_t status = api->engine_create(&device->engine, dnnl_cpu, 0);
+    if (status == dnnl_success)
+        status = api->stream_create(&device->stream, device->engine, dnnl_stream_default_flags);
+    if (status != dnnl_success)
+        return FAIL(error, "oneDNN cannot start its CPU engine: %s", api->status2str(status));
+
+    // Without the cache, creation times are real and memory stays flat over a long run.
+    if (!getenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY"))
+        api->set_primitive_cache_capacity(0);
+    device->minor_version = api->version()->minor;
+    read_isa(device);
+    read_tags(device);
+    return true;
+}
+
+struct device *device_open(const struct environment *environment, struct device_info *info,
+                           struct error *error) {
+    struct device *device = memory_new(1, sizeof *device);
+    if (!start(device, environment, error)) {
+        device_close(device);
+        return NULL;
+    }
+    describe(device, info);
+    return device;
+}
+
+void device_close(struct device *device) {
+    if (device->stream)
+        device->api.stream_destroy(device->stream);
+    if (device->engine)
+        device->api.engine_destroy(device->engine);
+    free(device->tag_names);
+    free(device);
+}
+
+bool device_succeeded(const struct device *device, dnnl_status_t status, const char *action,
+                      struct outcome *outcome) {
+    if (status == dnnl_success)
+        return true;
+    return outcome_end(outcome,
+                       status == dnnl_unimplemented       ? STATUS_UNIMPLEMENTED
+                       : status == dnnl_invalid_arguments ? STATUS_INVALID_ARGUMENTS
+                                                          : STATUS_FAILED,
+                       "oneDNN returned %s when asked to %s", device->api.status2str(status),
+                       action);
+}
+
+bool device_lacks(const struct device *device, const char *feature, struct outcome *outcome) {
+    return outcome_skip(outcome, SKIP_UNSUPPORTED, "oneDNN 3.%d has no %s", device->minor_version,
+                        feature);
+}

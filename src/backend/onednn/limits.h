@@ -1,0 +1,12 @@
+// What oneDNN is known not to do. A refusal that no rule here explains is a failure, so each rule
+// is as narrow as the limit that it states.
+#pragma once
+
+#include "backend/onednn/device.h"
+
+// Turns a refusal into a skip, if a rule says why the library refused.
+void limits_explain(const struct device *device, const struct problem *problem,
+                    const struct signature *signature, struct outcome *outcome);
+
+struct arithmetic limits_of_arithmetic(const struct device *device, const struct problem *problem,
+                                       const char *kernel);

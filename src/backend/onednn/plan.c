@@ -1,0 +1,267 @@
+#include "backend/onednn/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/onednn/attributes.h"
+#include "backend/onednn/descriptor.h"
+#include "backend/onednn/limits.h"
+#include "backend/onednn/primitives.h"
+#include "base/memory.h"
+
+int plan_quantized_id(enum quantized tensor) {
+    static const int ids[QUANTIZED_COUNT] = {
+        [QUANTIZED_SRC] = DNNL_ARG_SRC,
+        [QUANTIZED_SRC1] = DNNL_ARG_SRC_1,
+        [QUANTIZED_DST] = DNNL_ARG_DST,
+        [QUANTIZED_WEI] = DNNL_ARG_WEIGHTS,
+        [QUANTIZED_DW_DST] = DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_DST,
+        [QUANTIZED_DW_WEI] = DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS,
+    };
+    return ids[tensor];
+}
+
+static bool is_prelu_weights(const struct plan *plan, const struct argument *argument) {
+    return argument->role == ROLE_OPERAND &&
+           plan->problem->post_ops.at[argument->index].algorithm == ALG_PRELU;
+}
+
+static bool is_host_scalar(const struct plan *plan, const struct argument *argument) {
+    const struct problem *problem = plan->problem;
+    const struct quantization *set = argument->role == ROLE_SCALE        ? &problem->scales
+                                     : argument->role == ROLE_ZERO_POINT ? &problem->zero_points
+                                                                         : NULL;
+    return set && set->of[argument->index].mask.policy == POLICY_HOST_SCALAR;
+}
+
+static int id_of(const struct plan *plan, int place) {
+    if (place == SCRATCH)
+        return DNNL_ARG_SCRATCHPAD;
+    const struct argument *argument = &plan->signature->at[place];
+    const int post_op = DNNL_ARG_ATTR_MULTIPLE_POST_OP(argument->index);
+    switch (argument->role) {
+    case ROLE_SRC: return DNNL_ARG_SRC;
+    case ROLE_WEI: return DNNL_ARG_WEIGHTS;
+    case ROLE_BIAS: return DNNL_ARG_BIAS;
+    case ROLE_SCALE: return DNNL_ARG_ATTR_SCALES | plan_quantized_id(argument->index);
+    case ROLE_ZERO_POINT: return DNNL_ARG_ATTR_ZERO_POINTS | plan_quantized_id(argument->index);
+    case ROLE_OPERAND:
+        return post_op | (is_prelu_weights(plan, argument) ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC_1);
+    case ROLE_CONDITION: return post_op | DNNL_ARG_SRC_2;
+    default: return DNNL_ARG_DST;
+    }
+}
+
+// The descriptor with which the argument is passed: the library's choice, where it had one.
+static const_dnnl_memory_desc_t settled_descriptor(const struct plan *plan, int place) {
+    if (place != SCRATCH && !tag_is_any(&plan->signature->at[place].tag))
+        return plan->descriptors[place];
+    return plan->device->api.primitive_desc_query_md(plan->primitive_desc, dnnl_query_exec_arg_md,
+                                                     id_of(plan, place));
+}
+
+// Scales and zero points are passed without the dimensions that their mask leaves out.
+static struct argument squeezed(const struct argument *argument) {
+    struct argument result = *argument;
+    result.shape = (struct shape){0};
+    for (int axis = 0; axis < argument->shape.rank; axis++) {
+        if (argument->mask >> axis & 1)
+            shape_append(&result.shape, argument->shape.dims[axis]);
+    }
+    if (result.shape.rank == 0)
+        shape_append(&result.shape, 1);
+    result.tag.text[result.shape.rank] = '\0';
+    return result;
+}
+
+static bool is_quantization(const struct argument *argument) {
+    return argument->role == ROLE_SCALE || argument->role == ROLE_ZERO_POINT;
+}
+
+static bool describe_arguments(struct plan *plan, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    for (int i = 0; i < plan->signature->count; i++) {
+        const struct argument *argument = &plan->signature->at[i];
+        if (argument->role == ROLE_OLD_DST)
+            continue;
+        if (is_host_scalar(plan, argument)) {
+            if (!device->api.memory_create_host_scalar)
+                return device_lacks(device, "host scalars", outcome);
+            if (!device_succeeded(device,
+                                  device->api.memory_desc_create_host_scalar(
+                                      &plan->descriptors[i], descriptor_dtype(argument->dtype)),
+                                  "describe a host scalar", outcome))
+                return false;
+            continue;
+        }
+        const struct argument passed = is_quantization(argument) ? squeezed(argument) : *argument;
+        if (!descriptor_create(device, &passed, &plan->descriptors[i], outcome))
+            return false;
+    }
+    return true;
+}
+
+static void release(struct plan *plan) {
+    const struct api *api = &plan->device->api;
+    for (int i = 0; i < plan->bound_count; i++)
+        api->memory_destroy(plan->bound[i].memory);
+    if (plan->primitive)
+        api->primitive_destroy(plan->primitive);
+    if (plan->primitive_desc)
+        api->primitive_desc_destroy(plan->primitive_desc);
+    for (int i = 0; i < plan->signature->count; i++) {
+        if (plan->descriptors[i])
+            api->memory_desc_destroy(plan->descriptors[i]);
+    }
+    free(plan);
+}
+
+static struct plan *create(struct device *device, const struct problem *problem,
+                           const struct signature *signature, struct outcome *outcome) {
+    struct plan *plan = memory_new(1, sizeof *plan);
+    plan->device = device;
+    plan->problem = problem;
+    plan->signature = signature;
+    dnnl_primitive_attr_t attributes = NULL;
+    const bool ok = describe_arguments(plan, outcome) &&
+                    attributes_create(plan, &attributes, outcome) &&
+                    primitives_describe(plan, attributes, outcome);
+    if (attributes)
+        device->api.primitive_attr_destroy(attributes);
+    if (ok)
+        return plan;
+    if (outcome->status == STATUS_UNIMPLEMENTED || outcome->status == STATUS_INVALID_ARGUMENTS)
+        limits_explain(device, problem, signature, outcome);
+    release(plan);
+    return NULL;
+}
+
+static bool next_kernel(struct plan *plan) {
+    return plan->device->api.primitive_desc_next_impl(plan->primitive_desc) == dnnl_success;
+}
+
+static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
+    const struct api *api = &plan->device->api;
+    const char *name = NULL;
+    api->primitive_desc_query(plan->primitive_desc, dnnl_query_impl_info_str, 0, &name);
+    *kernel = (struct kernel){0};
+    text_copy(kernel->name, sizeof kernel->name, name ? name : "unknown");
+    kernel->is_reference = strstr(kernel->name, "ref") != NULL;
+    kernel->arithmetic = limits_of_arithmetic(plan->device, plan->problem, kernel->name);
+    if (plan->problem->scratchpad == SCRATCHPAD_USER)
+        kernel->scratch_bytes = api->memory_desc_get_size(settled_descriptor(plan, SCRATCH));
+}
+
+static bool describe_layout(struct plan *plan, int place, struct layout *layout,
+                            struct outcome *outcome) {
+    const struct argument *argument = &plan->signature->at[place];
+    const_dnnl_memory_desc_t descriptor = settled_descriptor(plan, place);
+    if (is_quantization(argument)) {
+        *layout = layout_dense(argument->dtype, &argument->shape);
+        layout->is_opaque = is_host_scalar(plan, argument);
+        return true;
+    }
+    dnnl_format_kind_t kind = dnnl_format_kind_undef;
+    if (descriptor)
+        plan->device->api.memory_desc_query(descriptor, dnnl_query_format_kind, &kind);
+    if ((kind == dnnl_format_kind_undef || kind == dnnl_format_kind_any) &&
+        shape_count(&argument->shape) > 0)
+        return outcome_end(outcome, STATUS_FAILED, "oneDNN chose no layout for %s", argument->name);
+    descriptor_read(plan->device, descriptor, argument, layout);
+    return true;
+}
+
+static bool build(struct plan *plan, struct outcome *outcome) {
+    return device_succeeded(
+        plan->device, plan->device->api.primitive_create(&plan->primitive, plan->primitive_desc),
+        "create the primitive", outcome);
+}
+
+static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    const_dnnl_memory_desc_t descriptor = settled_descriptor(plan, place);
+    dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
+    bound->arg = id_of(plan, place);
+    const dnnl_status_t status =
+        place != SCRATCH && is_host_scalar(plan, &plan->signature->at[place])
+            ? device->api.memory_create_host_scalar(&bound->memory, descriptor, memory)
+            : device->api.memory_create(&bound->memory, descriptor, device->engine, memory);
+    plan->bound_count += status == dnnl_success;
+    return device_succeeded(device, status, "wrap a buffer", outcome);
+}
+
+static dnnl_status_t run(const struct device *device, const_dnnl_primitive_t primitive,
+                         int64_t calls, int count, const dnnl_exec_arg_t *arguments) {
+    dnnl_status_t status = dnnl_success;
+    for (int64_t call = 0; call < calls && status == dnnl_success; call++)
+        status = device->api.primitive_execute(primitive, device->stream, count, arguments);
+    return status == dnnl_success ? device->api.stream_wait(device->stream) : status;
+}
+
+static dnnl_status_t reorder(const struct device *device, const_dnnl_memory_desc_t from, void *data,
+                             const_dnnl_memory_desc_t to, dnnl_memory_t target) {
+    const struct api *api = &device->api;
+    dnnl_primitive_desc_t primitive_desc = NULL;
+    dnnl_primitive_t primitive = NULL;
+    dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, NULL}, {DNNL_ARG_TO, target}};
+    dnnl_status_t status = api->reorder_primitive_desc_create(&primitive_desc, from, device->engine,
+                                                              to, device->engine, NULL);
+    if (status == dnnl_success)
+        status = api->primitive_create(&primitive, primitive_desc);
+    if (status == dnnl_success)
+        status = api->memory_create(&arguments[0].memory, from, device->engine, data);
+    if (status == dnnl_success)
+        status = run(device, primitive, 1, COUNT_OF(arguments), arguments);
+    if (arguments[0].memory)
+        api->memory_destroy(arguments[0].memory);
+    if (primitive)
+        api->primitive_destroy(primitive);
+    if (primitive_desc)
+        api->primitive_desc_destroy(primitive_desc);
+    return status;
+}
+
+static bool import(struct plan *plan, int place, void *dense, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    dnnl_memory_t target = NULL;
+    for (int i = 0; i < plan->bound_count; i++)
+        target = plan->bound[i].arg == id_of(plan, place) ? plan->bound[i].memory : target;
+    struct argument plain = plan->signature->at[place];
+    if (is_host_scalar(plan, &plain))
+        return device_succeeded(device, device->api.memory_set_host_scalar_value(target, dense),
+                                "set a host scalar", outcome);
+
+    struct error ignored;
+    tag_resolve(&(struct tag){"abx"}, (int)plain.shape.rank, &plain.tag, &ignored);
+    dnnl_memory_desc_t from = NULL;
+    if (!descriptor_create(device, &plain, &from, outcome))
+        return false;
+    const dnnl_status_t status =
+        reorder(device, from, dense, settled_descriptor(plan, place), target);
+    device->api.memory_desc_destroy(from);
+    return device_succeeded(device, status, "reorder the weights into the layout that it chose",
+                            outcome);
+}
+
+static bool execute(struct plan *plan, int64_t calls, struct outcome *outcome) {
+    const dnnl_status_t status =
+        run(plan->device, plan->primitive, calls, plan->bound_count, plan->bound);
+    if (device_succeeded(plan->device, status, "execute the primitive", outcome))
+        return true;
+    outcome->status = STATUS_FAILED;
+    return false;
+}
+
+const struct backend onednn_backend = {
+    .open = device_open,
+    .close = device_close,
+    .plan = create,
+    .next_kernel = next_kernel,
+    .describe_kernel = describe_kernel,
+    .describe_layout = describe_layout,
+    .build = build,
+    .bind = bind,
+    .import = import,
+    .execute = execute,
+    .release = release,
+};

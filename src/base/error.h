@@ -1,0 +1,20 @@
+// An error travels up as a value, with a message that a user can act on.
+#pragma once
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+struct error {
+    char message[1024];
+};
+
+// Replaces the message.
+void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// Puts "<context>: " before the message.
+void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// The same, as expressions that are false: `return FAIL(error, ...)`.
+#define FAIL(...) (error_set(__VA_ARGS__), false)
+#define FAIL_IN(...) (error_add_context(__VA_ARGS__), false)

@@ -1,0 +1,28 @@
+// Reading files, and writing them so that no reader sees half of one.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+// Adds the whole file to `contents`. Fails if it is longer than `limit` bytes.
+bool file_read(const char *path, size_t limit, struct text *contents, struct error *error);
+
+// Copies the rest of the first line that starts with `key`. For /proc and /sys.
+bool file_find_line(const char *path, const char *key, char *rest, size_t size);
+
+// A file that appears under its name only when it is whole. A path that names a device or a
+// pipe is written directly.
+struct output_file {
+    FILE *stream;
+    char *path;
+    char *temporary; // NULL when written directly
+};
+
+bool file_begin(struct output_file *file, const char *path, struct error *error);
+
+// Both close the file. After a failed commit or a discard, an older file is as it was.
+bool file_commit(struct output_file *file, struct error *error);
+void file_discard(struct output_file *file);

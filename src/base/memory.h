@@ -1,0 +1,22 @@
+// Allocation, and how much memory there is to allocate.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+// Zeroed memory for bookkeeping. These abort when memory runs out, so they are not for tensors.
+void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
+
+// Uninitialised, page-aligned memory for data, released with free(). NULL if there is none.
+void *memory_new_bulk(size_t bytes);
+
+// Makes the process keep freed memory for its next case: fresh pages cost more than filling them.
+void memory_keep_freed(void);
+void memory_release_freed(void);
+
+// The bytes that this process can still use, given the machine, its cgroup and its limits.
+double memory_available(void);

@@ -1,0 +1,21 @@
+// What a worker is doing and by when it must be done, in memory that its supervisor reads.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/clock.h"
+
+enum activity { ACTIVITY_OWN_WORK, ACTIVITY_LOADING, ACTIVITY_CREATING, ACTIVITY_EXECUTING };
+
+struct watch {
+    _Atomic int64_t since_ns;
+    _Atomic int activity;
+    char kernel[128]; // the kernel of the current case, once it is known
+};
+
+static inline void watch_set(struct watch *watch, enum activity activity) {
+    // In this order, a reader never pairs a new activity with an old start.
+    atomic_store(&watch->since_ns, clock_now_ns());
+    atomic_store(&watch->activity, (int)activity);
+}

@@ -1,0 +1,107 @@
+#include "base/words.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static const char blanks[] = " \t\r\n\v\f";
+
+void words_add(struct words *words, const char *text, int line) {
+    if (words->count == words->capacity) {
+        words->capacity = 2 * words->capacity + 8;
+        words->items = memory_resize(words->items, (size_t)words->capacity, sizeof *words->items);
+    }
+    words->items[words->count++] = (struct word){memory_copy_string(text), line};
+}
+
+void words_free(struct words *words) {
+    for (int i = 0; i < words->count; i++)
+        free(words->items[i].text);
+    free(words->items);
+    *words = (struct words){0};
+}
+
+// Reads a word of quoted pieces and escaped quotes. Returns its end, or NULL if a quote is open.
+static const char *read_quoted(const char *at, struct text *word) {
+    while (*at && !strchr(blanks, *at)) {
+        if (*at == '\'') {
+            const size_t length = strcspn(++at, "'\n");
+            if (at[length] != '\'')
+                return NULL;
+            text_add_bytes(word, at, length);
+            at += length + 1;
+        } else {
+            at += at[0] == '\\' && at[1] == '\'';
+            text_add_bytes(word, at++, 1);
+        }
+    }
+    return at;
+}
+
+bool words_split(const char *text, struct words *words, int *line, struct error *error) {
+    struct text word = {0};
+    int first_line = 0;
+    *line = 1;
+    for (const char *at = text; *at;) {
+        if (strchr(blanks, *at)) {
+            *line += at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
+            at++;
+            continue;
+        }
+        if (*at == '#') {
+            at += strcspn(at, "\r\n");
+            continue;
+        }
+        if (word.length == 0)
+            first_line = *line;
+        bool continues = false;
+        if (*at == '\'') {
+            at = read_quoted(at, &word);
+            if (!at) {
+                text_free(&word);
+                return FAIL(error, "a single quote is not closed");
+            }
+        } else {
+            const size_t length = strcspn(at, blanks);
+            continues = at[length - 1] == '\\';
+            text_add_bytes(&word, at, length - continues);
+            at += length;
+        }
+        if (!continues) {
+            words_add(words, text_string(&word), first_line);
+            text_clear(&word);
+        }
+    }
+    if (word.length)
+        words_add(words, text_string(&word), first_line);
+    text_free(&word);
+    return true;
+}
+
+static bool needs_quotes(const char *word) {
+    int double_quotes = 0;
+    for (const char *at = word; *at; at++) {
+        const unsigned char letter = (unsigned char)*at;
+        double_quotes += letter == '"';
+        if (letter < 0x80 && !isalnum(letter) && !strchr("_-+=:,./@%*\"", letter))
+            return true;
+    }
+    return !*word || double_quotes % 2;
+}
+
+void words_quote(struct text *text, const char *word) {
+    if (!needs_quotes(word)) {
+        text_add(text, word);
+        return;
+    }
+    text_add(text, "'");
+    for (const char *at = word; *at; at++) {
+        if (*at == '\'')
+            text_add(text, "'\\''");
+        else
+            text_add_bytes(text, at, 1);
+    }
+    text_add(text, "'");
+}

@@ -1,0 +1,148 @@
+#include "check/fill.h"
+
+#include "base/number.h"
+#include "base/random.h"
+#include "base/vector.h"
+#include "tensor/broadcast.h"
+
+enum stream { STREAM_VALUE, STREAM_SIDE, STREAM_THINNING, STREAM_EXTREMES, STREAM_LOW_BITS };
+
+// Two numbers in [0, 1) for each element: which side of the center it is on, and how far.
+struct draws {
+    double side[RUN_LENGTH];
+    double size[RUN_LENGTH];
+};
+
+static uint64_t key_for(const struct fill_rule *rule, enum stream stream, int64_t start) {
+    return random_key(random_key(rule->key, stream), (uint64_t)start >> 32);
+}
+
+VECTORIZED static void draw(uint64_t key, int64_t start, int count, struct draws *restrict draws) {
+    for (int i = 0; i < count; i++) {
+        const uint32_t bits = random_bits(key, (uint32_t)start + (uint32_t)i);
+        draws->side[i] = ((int32_t)(bits & 0xFF) + 0.5) * 0x1p-8;
+        draws->size[i] = (int32_t)(bits >> 8) * 0x1p-24;
+    }
+}
+
+// Multiples of the golden ratio are as far apart, modulo 1, as a sequence can be.
+static void spread_sizes(uint64_t key, int64_t start, int count, struct draws *draws) {
+    for (int i = 0; i < count; i++)
+        draws->size[i] =
+            (double)((key + (uint64_t)(start + i) * 0x9E3779B97F4A7C15U) >> 11) * 0x1p-53;
+}
+
+// One pair in sixteen is left unbalanced, or the sum could be zero and hide a zero point.
+VECTORIZED static void draw_paired_sides(uint64_t key, int64_t start, int count, bool opposite,
+                                         double *restrict sides) {
+    for (int i = 0; i < count; i++) {
+        const uint32_t bits = random_bits(key, (uint32_t)start + (uint32_t)i);
+        const double side = ((int32_t)(bits & 0xFF) + 0.5) * 0x1p-8;
+        sides[i] = opposite & (bits >> 28 != 0) ? 1 - side : side;
+    }
+}
+
+static void balance_sides(const struct fill_rule *rule, int64_t start, int count, double *sides) {
+    const int64_t period = rule->length * rule->stride;
+    const int64_t half = rule->length / 2 * rule->stride;
+    for (int done = 0, length = 0; done < count; done += length) {
+        const int64_t place = (start + done) % period;
+        const bool second = place >= half && place < 2 * half;
+        const int64_t end = place < half ? half : second ? 2 * half : period;
+        length = (int)number_min(count - done, end - place);
+        draw_paired_sides(key_for(rule, STREAM_SIDE, 0), start + done - (second ? half : 0), length,
+                          second, sides + done);
+    }
+}
+
+VECTORIZED static void shape_values(const struct fill_rule *rule, const struct draws *draws,
+                                    int count, double *restrict values) {
+    const double unit = rule->unit;
+    const double above = rule->above;
+    const double below = rule->below;
+    const double upward = above / (above + below);
+    const double flip = rule->negated ? 1 : 0;
+    const double direction = rule->negated ? -1 : 1;
+    if (rule->kind == FILL_OCTAVE) {
+        for (int i = 0; i < count; i++) {
+            const double magnitude = unit * (1 + draws->size[i]);
+            values[i] = flip + direction * draws->side[i] < upward ? magnitude : -magnitude;
+        }
+    } else if (rule->kind == FILL_STEPS) {
+        for (int i = 0; i < count; i++) {
+            const bool up = flip + direction * draws->side[i] < upward;
+            const double steps = 1 + (int32_t)(draws->size[i] * (up ? above : below));
+            values[i] = (up ? unit : -unit) * steps;
+        }
+    } else {
+        for (int i = 0; i < count; i++)
+            values[i] = unit * (1 << (int)(draws->size[i] * 3));
+    }
+}
+
+VECTORIZED static void thin(uint64_t key, int64_t start, int count, double density,
+                            double *restrict values) {
+    const uint32_t threshold = (uint32_t)(density * 0x1p32);
+    for (int i = 0; i < count; i++)
+        values[i] = random_bits(key, (uint32_t)start + (uint32_t)i) < threshold ? values[i] : 0;
+}
+
+VECTORIZED static void place(const struct fill_rule *rule, int count, double *restrict values) {
+    const double center = rule->center;
+    const double lowest = rule->lowest;
+    const double highest = rule->highest;
+    for (int i = 0; i < count; i++)
+        values[i] = clamp(values[i] + center, lowest, highest);
+}
+
+static void generate(const struct fill_rule *rule, enum dtype dtype,
+                     const struct broadcast *centers, int64_t start, int count, double *values) {
+    struct draws draws;
+    draw(key_for(rule, STREAM_VALUE, start), start, count, &draws);
+    if (rule->spread)
+        spread_sizes(key_for(rule, STREAM_VALUE, 0), start, count, &draws);
+    for (int i = 0; dtype == DTYPE_F64 && !rule->spread && i < count; i++)
+        draws.size[i] +=
+            (random_bits(key_for(rule, STREAM_LOW_BITS, start), (uint32_t)(start + i)) >> 3) *
+            0x1p-53;
+    if (rule->length > 1)
+        balance_sides(rule, start, count, draws.side);
+    shape_values(rule, &draws, count, values);
+    if (rule->density < 1)
+        thin(key_for(rule, STREAM_THINNING, start), start, count, rule->density, values);
+    if (centers->tensor) {
+        broadcast_load(centers, start, count, draws.size);
+        for (int i = 0; i < count; i++)
+            values[i] += draws.size[i];
+    }
+    place(rule, count, values);
+}
+
+// Never at either end, where kernels most often lose an element: an extreme may be zero.
+static void plant_extremes(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
+    const uint64_t key = key_for(rule, STREAM_EXTREMES, 0);
+    for (int64_t i = 0; total > 2 && i < 2 * rule->extremes; i++)
+        tensor_set(tensor, 1 + random_below(key, (uint64_t)i, total - 2),
+                   (i % 2 == 0) != rule->negated ? rule->lowest : rule->highest);
+}
+
+void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
+    const int64_t total = shape_count(&tensor->shape);
+    if (rule->kind == FILL_NONE || total == 0)
+        return;
+    struct broadcast centers = {0};
+    if (rule->centers)
+        centers = broadcast_over(rule->centers, &rule->centers->shape, &tensor->shape);
+
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
+        const int count = (int)number_min(RUN_LENGTH, total - start);
+        double values[RUN_LENGTH];
+        if (rule->kind == FILL_CONSTANT)
+            vector_fill(values, count, rule->unit);
+        else
+            generate(rule, tensor->dtype, &centers, start, count, values);
+        dtype_store(tensor->dtype, tensor->data, start, count, values);
+    }
+    plant_extremes(tensor, rule, total);
+}

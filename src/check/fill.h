@@ -1,0 +1,33 @@
+// Fills a tensor from a rule. An element depends on the rule and on its index, and on nothing else.
+#pragma once
+
+#include "tensor/tensor.h"
+
+enum fill_kind {
+    FILL_NONE,
+    FILL_CONSTANT, // `unit`
+    FILL_OCTAVE,   // magnitudes from `unit` to twice that, with every bit of the mantissa in use
+    FILL_STEPS,    // `center` plus or minus a whole number of units, at least one
+    FILL_POWERS,   // `unit` times 1, 2 or 4
+};
+
+struct fill_rule {
+    enum fill_kind kind;
+    uint64_t key;
+    double unit;
+    double center;
+    const struct tensor *centers; // if set, these zero points are added to the center
+    double above, below; // how many steps each way; with FILL_OCTAVE, the odds of each sign
+    double density;      // the share of elements that leave the center
+    bool negated;
+    bool spread; // for values per channel: no two that are near each other are alike
+
+    // If `length` is set, the second half of each run of that many elements, `stride` apart, mostly
+    // has the opposite signs of the first half.
+    int64_t length, stride;
+
+    double lowest, highest; // values are clamped to these
+    int64_t extremes;       // and each is planted this often
+};
+
+void fill_tensor(struct tensor *tensor, const struct fill_rule *rule);

@@ -1,0 +1,114 @@
+#include "check/inspect.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tensor/pack.h"
+
+static void name_fault(struct finding *finding, const char *tensor, const char *diagnosis,
+                       const char *advice) {
+    finding->errors = 1;
+    text_copy(finding->tensor, sizeof finding->tensor, tensor);
+    text_copy(finding->diagnosis, sizeof finding->diagnosis, diagnosis);
+    text_copy(finding->advice, sizeof finding->advice, advice);
+}
+
+static bool guards_hold(const struct buffer *buffer, const char *name, enum poison poison,
+                        struct finding *finding, struct outcome *outcome) {
+    int64_t offset = 0;
+    if (!buffer->data || !buffer_is_breached(buffer, poison, &offset))
+        return true;
+    name_fault(
+        finding, name, "out-of-bounds",
+        "The kernel writes outside a buffer; look at the masks and bounds of its last block.");
+    finding->spoiled_memory = true;
+    if (offset < 0)
+        return outcome_end(outcome, STATUS_FAILED,
+                           "a write %" PRId64 " byte%s before the start of %s", -offset,
+                           offset == -1 ? "" : "s", name);
+    return outcome_end(outcome, STATUS_FAILED, "a write at byte %" PRId64 " of %s, which has %zu",
+                       offset, name, buffer->bytes);
+}
+
+bool inspect_surroundings(const struct trial *trial, enum poison poison, struct finding *finding,
+                          struct outcome *outcome) {
+    const struct signature *signature = &trial->signature;
+    for (int i = 0; i < signature->count; i++) {
+        if (!guards_hold(&trial->buffers[i], signature->at[i].name, poison, finding, outcome))
+            return false;
+    }
+    if (!guards_hold(&trial->scratch, "the scratchpad", poison, finding, outcome))
+        return false;
+    for (int i = 0; i < signature->count; i++) {
+        if (signature->at[i].is_output || !trial->buffers[i].data ||
+            buffer_checksum(&trial->buffers[i]) == trial->checksums[i])
+            continue;
+        name_fault(
+            finding, signature->at[i].name, "input-modified",
+            "The kernel writes to one of its inputs; it needs scratch memory for that work.");
+        finding->spoiled_memory = true;
+        return outcome_end(outcome, STATUS_FAILED, "the kernel changed its input %s",
+                           signature->at[i].name);
+    }
+    return true;
+}
+
+// Puts what the spare bytes should hold into the elements as well, so that the whole buffer
+// should be uniform. Returns the first byte that is not, or -1.
+static int64_t find_stray_byte(const struct layout *layout, struct buffer *buffer, bool is_padding,
+                               enum poison poison) {
+    struct buffer pristine;
+    struct tensor elements;
+    if (!buffer_create(&pristine, buffer->bytes))
+        return -2;
+    int64_t stray = -2;
+    if (tensor_create(&elements, layout->dtype, &layout->shape)) {
+        if (is_padding)
+            memset(pristine.data, 0, pristine.bytes);
+        else
+            buffer_poison(&pristine, poison);
+        pack_extract(pristine.data, layout, &elements);
+        pack_tensor(&elements, layout, buffer->data);
+        // Padding may be negative zero, which a multiplication by a negative number leaves.
+        const size_t size = (size_t)dtype_size(layout->dtype);
+        const bool has_sign = is_padding && !dtype_is_integer(layout->dtype) && size > 1;
+        stray = -1;
+        const bool same = memcmp(pristine.data, buffer->data, buffer->bytes) == 0;
+        for (size_t i = 0; !same && stray < 0 && i < buffer->bytes; i++) {
+            const unsigned ignored = has_sign && i % size == size - 1 ? 0x80 : 0;
+            stray = (pristine.data[i] ^ buffer->data[i]) & ~ignored ? (int64_t)i : -1;
+        }
+        tensor_free(&elements);
+    }
+    buffer_free(&pristine);
+    return stray;
+}
+
+bool inspect_spare_bytes(struct trial *trial, int output, enum poison poison,
+                         struct finding *finding, struct outcome *outcome) {
+    const struct layout *layout = &trial->layouts[output];
+    const char *name = trial->signature.at[output].name;
+    const bool is_padding = layout_has_padding(layout);
+    if (!is_padding && !layout_has_gaps(layout))
+        return true;
+    const int64_t stray = find_stray_byte(layout, &trial->buffers[output], is_padding, poison);
+    if (stray == -1)
+        return true;
+    if (stray == -2)
+        return outcome_skip(outcome, SKIP_MEMORY, "there is no memory to check the padding of %s",
+                            name);
+    if (is_padding) {
+        name_fault(finding, name, "dirty-padding",
+                   "The padding that completes a block must be zero, because the next primitive "
+                   "relies on it; zero it after the post-ops.");
+        return outcome_end(outcome, STATUS_FAILED, "the padding of %s is not zero at byte %" PRId64,
+                           name, stray);
+    }
+    name_fault(finding, name, "out-of-bounds",
+               "The kernel writes between the rows of a strided tensor, where the caller may keep "
+               "other data; mask the stores of its last block.");
+    return outcome_end(outcome, STATUS_FAILED,
+                       "a write at byte %" PRId64 " of %s, in a gap between "
+                       "its elements",
+                       stray, name);
+}

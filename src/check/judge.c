@@ -1,0 +1,246 @@
+#include "check/judge.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/random.h"
+
+enum {
+    AUDITED = 256,         // outputs of a large case that the scalar code recomputes
+    SCALAR_TERMS = 1 << 15 // a case with no more terms in all has no use for the fast path
+};
+
+// The fast path's results at the outputs that the scalar code will recompute.
+struct audit {
+    int count;
+    int64_t indices[AUDITED]; // ascending
+    double values[AUDITED];
+    double errors[AUDITED];
+};
+
+struct thread_tally {
+    struct tally tally;
+    char padding[128]; // keeps threads off each other's cache lines
+};
+
+struct comparison {
+    const struct reference *reference;
+    const struct tensor *output;
+    double zero;
+    struct thread_tally *threads;
+    struct audit audit;
+    uint8_t *wrong;
+};
+
+void judge_add_tally(struct tally *sum, const struct tally *part) {
+    if (part->total == 0)
+        return;
+    sum->least = sum->total ? lesser(part->least, sum->least) : part->least;
+    sum->most = sum->total ? greater(part->most, sum->most) : part->most;
+    sum->total += part->total;
+    sum->errors += part->errors;
+    sum->unjudged += part->unjudged;
+    sum->trivial += part->trivial;
+}
+
+bool judge_accepts(const struct expectation *expectation, double value) {
+    return !expectation->judged || (value >= expectation->low && value <= expectation->high);
+}
+
+VECTORIZED static struct tally count_run(const struct intervals *run, const double *got,
+                                         const struct dtype_info *type, double zero) {
+    const double lowest = type->lowest;
+    const double highest = type->bits == 32 && type->is_integer ? 2147483520 : type->highest;
+    // One step of a coarse type is no sign of a wide bound.
+    const double step = type->is_integer ? 1 : 0;
+    const double relative =
+        greater(0.25, 2.0 / (double)(1LL << type->mantissa_bits) * !type->is_integer);
+    int64_t errors = 0;
+    int64_t unjudged = 0;
+    int64_t trivial = 0;
+    double least = (double)INFINITY;
+    double most = -(double)INFINITY;
+#pragma omp simd reduction(+ : errors, unjudged, trivial) reduction(min : least) reduction(max : most)
+    for (int64_t i = 0; i < run->count; i++) {
+        const double low = run->low[i];
+        const double high = run->high[i];
+        const int64_t judged = run->unjudged[i] == 0;
+        const int64_t wide = high - low > step + relative * greater(fabs(low), fabs(high));
+        const int64_t plain = (got[i] == zero) | (got[i] <= lowest) | (got[i] >= highest);
+        errors += judged & !((got[i] >= low) & (got[i] <= high));
+        unjudged += (1 - judged) | (wide & (1 - plain));
+        trivial += judged & plain;
+        least = lesser(got[i], least);
+        most = greater(got[i], most);
+    }
+    return (struct tally){run->count, errors, unjudged, trivial, least, most};
+}
+
+static void mark_wrong(struct comparison *comparison, const struct intervals *run,
+                       const double *got) {
+    uint8_t *wrong = NULL;
+#pragma omp critical(wrong_outputs)
+    {
+        if (!comparison->wrong)
+            comparison->wrong = memory_new((size_t)shape_count(&comparison->output->shape), 1);
+        wrong = comparison->wrong;
+    }
+    for (int64_t i = 0; i < run->count; i++)
+        wrong[run->start + i] =
+            run->unjudged[i] == 0 && !(got[i] >= run->low[i] && got[i] <= run->high[i]);
+}
+
+static void keep_for_audit(struct audit *audit, int64_t start, int64_t count, const double *values,
+                           const double *errors) {
+    int first = 0;
+    for (int end = audit->count; first < end;) {
+        const int middle = (first + end) / 2;
+        if (audit->indices[middle] < start)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (int i = first; i < audit->count && audit->indices[i] < start + count; i++) {
+        audit->values[i] = values[audit->indices[i] - start];
+        audit->errors[i] = errors[audit->indices[i] - start];
+    }
+}
+
+static void compare_run(void *context, int64_t start, int64_t count, const double *values,
+                        const double *errors) {
+    struct comparison *comparison = context;
+    const struct tensor *output = comparison->output;
+    keep_for_audit(&comparison->audit, start, count, values, errors);
+
+    struct intervals run;
+    double got[RUN_LENGTH];
+    interval_run(&comparison->reference->chain, start, count, values, errors, &run);
+    interval_round(output->dtype, &run);
+    dtype_load(output->dtype, output->data, start, 1, count, got);
+    const struct tally tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
+    judge_add_tally(&comparison->threads[omp_get_thread_num()].tally, &tally);
+    if (tally.errors)
+        mark_wrong(comparison, &run, got);
+}
+
+static int compare_indices(const void *a, const void *b) {
+    const int64_t first = *(const int64_t *)a;
+    const int64_t second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+// The corners come first. Then every other sample has each coordinate at an end, just before the
+// last, or anywhere, which visits the tails of all axes.
+static int64_t choose_sample(const struct shape *shape, int sample) {
+    const int64_t corners = number_min(AUDITED / 4, INT64_C(1) << shape->rank);
+    int64_t index = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const uint64_t key = random_key((uint64_t)sample, (uint64_t)axis);
+        const int64_t last = shape->dims[axis] - 1;
+        const int64_t places[] = {0, last, number_max(last - random_below(key, 0, 16), 0),
+                                  random_below(key, 1, last + 1)};
+        const int64_t choice = sample < corners ? sample >> (shape->rank - 1 - axis) & 1
+                               : sample % 2     ? random_below(key, 2, 4)
+                                                : 3;
+        index = index * shape->dims[axis] + places[choice];
+    }
+    return index;
+}
+
+// Equal samples move on to the next free output, so that all AUDITED are different.
+static void choose_audit(const struct shape *shape, struct audit *audit) {
+    const int64_t total = shape_count(shape);
+    audit->count = (int)number_min(AUDITED, total);
+    for (int i = 0; i < audit->count; i++) {
+        audit->indices[i] = choose_sample(shape, i);
+        audit->values[i] = (double)NAN;
+    }
+    qsort(audit->indices, (size_t)audit->count, sizeof *audit->indices, compare_indices);
+    for (int i = 0; i < audit->count; i++) {
+        const int64_t least = i ? audit->indices[i - 1] + 1 : 0;
+        audit->indices[i] =
+            number_min(number_max(audit->indices[i], least), total - audit->count + i);
+    }
+}
+
+// Two orders of summing in f64 differ by far less than a thousandth of what f32 is allowed.
+static bool audit_agrees(const struct reference *reference, const struct audit *audit) {
+    int disagreements = 0;
+#pragma omp parallel for schedule(static) reduction(+ : disagreements) if (reference->terms > 32)
+    for (int i = 0; i < audit->count; i++) {
+        double value = 0;
+        double error = 0;
+        reference->type->element(reference->core, audit->indices[i], &value, &error);
+        if (!isfinite(value) || !isfinite(error))
+            disagreements += isfinite(audit->values[i]) && isfinite(audit->errors[i]);
+        else
+            disagreements += !(fabs(value - audit->values[i]) <= error / 1024 &&
+                               fabs(error - audit->errors[i]) <= error / 1024);
+    }
+    return disagreements == 0;
+}
+
+int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indices) {
+    const int64_t errors = judgement->tally.errors;
+    const int count = (int)number_min(most, errors);
+    int listed = 0;
+    for (int64_t index = 0, seen = 0; listed < count; index++) {
+        if (judgement->wrong[index] &&
+            seen++ == (count > 1 ? listed * (errors - 1) / (count - 1) : 0))
+            indices[listed++] = index;
+    }
+    return count;
+}
+
+static bool scalar_confirms(const struct reference *reference, const struct tensor *output,
+                            const struct judgement *judgement) {
+    int64_t indices[AUDITED];
+    const int count = judge_list_wrong(judgement, AUDITED, indices);
+    for (int i = 0; i < count; i++) {
+        const struct expectation expectation = reference_expect(reference, indices[i]);
+        if (judge_accepts(&expectation, tensor_get(output, indices[i])))
+            return false;
+    }
+    return true;
+}
+
+// False if the fast path was used, and the scalar code contradicts it.
+static bool compare(const struct reference *reference, const struct tensor *output, double zero,
+                    enum reference_path path, struct judgement *judgement) {
+    const int threads = omp_get_max_threads();
+    struct comparison comparison = {.reference = reference, .output = output, .zero = zero};
+    comparison.threads = memory_new((size_t)threads, sizeof *comparison.threads);
+    if (path == REFERENCE_FAST)
+        choose_audit(&output->shape, &comparison.audit);
+    reference_sweep(reference, path, compare_run, &comparison);
+
+    judge_free(judgement);
+    judgement->wrong = comparison.wrong;
+    for (int i = 0; i < threads; i++)
+        judge_add_tally(&judgement->tally, &comparison.threads[i].tally);
+    free(comparison.threads);
+    return path == REFERENCE_SCALAR || (judgement->tally.total == shape_count(&output->shape) &&
+                                        audit_agrees(reference, &comparison.audit) &&
+                                        scalar_confirms(reference, output, judgement));
+}
+
+void judge_output(const struct reference *reference, const struct tensor *output, double zero,
+                  enum reference_path path, struct judgement *judgement) {
+    const int64_t total = shape_count(&output->shape);
+    if (!reference->type->sweep || total <= AUDITED ||
+        (double)total * (double)reference->terms <= SCALAR_TERMS)
+        path = REFERENCE_SCALAR;
+    if (!compare(reference, output, zero, path, judgement)) {
+        compare(reference, output, zero, REFERENCE_SCALAR, judgement);
+        judgement->distrusted_fast_path = true;
+    }
+}
+
+void judge_free(struct judgement *judgement) {
+    free(judgement->wrong);
+    *judgement = (struct judgement){0};
+}

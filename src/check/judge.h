@@ -1,0 +1,32 @@
+// Compares an output with its reference, element by element.
+#pragma once
+
+#include "ref/reference.h"
+
+struct tally {
+    int64_t total;
+    int64_t errors;
+    int64_t unjudged;   // nothing can be said of them, or their bounds are too wide to mean much
+    int64_t trivial;    // zero or saturated, so right for many wrong reasons
+    double least, most; // of the outputs
+};
+
+// Zero-initialise it, and release it with judge_free.
+struct judgement {
+    struct tally tally;
+    uint8_t *wrong;            // for each output, whether it is; NULL if none is
+    bool distrusted_fast_path; // it disagreed with the scalar code, which then did all the work
+};
+
+// `zero` is the output's zero point.
+void judge_output(const struct reference *reference, const struct tensor *output, double zero,
+                  enum reference_path path, struct judgement *judgement);
+
+// Lists up to `most` wrong outputs, spread evenly from the first to the last. Returns how many.
+int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indices);
+
+// Whether `value` is allowed by the expectation.
+bool judge_accepts(const struct expectation *expectation, double value);
+
+void judge_add_tally(struct tally *sum, const struct tally *part);
+void judge_free(struct judgement *judgement);

@@ -1,0 +1,50 @@
+// One case on one kernel: its tensors, the kernel's buffers, and the calls into the library.
+#pragma once
+
+#include "backend/backend.h"
+#include "base/watch.h"
+#include "check/recipe.h"
+#include "tensor/buffer.h"
+
+// The library in this process, and the watch that its calls are timed against.
+struct library {
+    const struct backend *backend;
+    struct device *device;
+    struct watch *watch;
+};
+
+struct trial {
+    struct library library;
+    const struct problem *problem;
+    struct signature signature;
+    struct plan *plan;
+    struct kernel kernel;
+    double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
+
+    struct recipe recipe; // of the data that is loaded
+    struct tensor tensors[MAX_ARGUMENTS];
+    struct layout layouts[MAX_ARGUMENTS];
+    struct buffer buffers[MAX_ARGUMENTS];
+    uint64_t checksums[MAX_ARGUMENTS]; // of the inputs' buffers, as loaded
+    struct buffer scratch;
+};
+
+// A function that takes an outcome fills it when, and only when, it fails.
+
+// Finds the first kernel that the problem's filter allows, and builds it. The trial must be
+// zeroed, and closed afterwards whatever happens.
+bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
+                struct outcome *outcome);
+
+// Allocates tensors and buffers, if they fit in memory.
+bool trial_allocate(struct trial *trial, struct outcome *outcome);
+
+// Generates the data of a pass, and puts it in the kernel's buffers.
+bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);
+
+// Arms all guards, and gives the outputs their old contents, or poison if they have none.
+void trial_reset(struct trial *trial, enum poison poison);
+
+bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome);
+
+void trial_close(struct trial *trial);

@@ -1,0 +1,12 @@
+// Finding and reading benchdnn's batch files.
+#pragma once
+
+#include "base/words.h"
+
+// Finds `name` beside the file that includes it (`includer` may be NULL), in the working folder,
+// or beside any file in `earlier`, and adds its path to `path`.
+bool batch_locate(const char *name, const char *includer, const struct words *earlier,
+                  struct text *path, struct error *error);
+
+// Reads a file's words, with their line numbers.
+bool batch_read(const char *path, struct words *words, struct error *error);

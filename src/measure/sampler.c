@@ -1,0 +1,68 @@
+#include "measure/sampler.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+#define WARM_UP_MS 10.0
+#define SHORTEST_SAMPLE_MS 0.01 // several hundred times the cost of reading the clock
+#define SHORTEST_SPAN_MS 50.0   // samples that are all close in time share one machine state
+#define WANTED_UNCERTAINTY 0.02
+
+enum { FEWEST_SAMPLES = 10, MOST_SAMPLES = 1000000 };
+
+// Warms up, and finds how many calls make a sample that the clock can measure.
+static bool warm_up(const struct sampler *sampler, int64_t *calls, double *spent_ms) {
+    const double wanted_ms = sampler->fixed_runs ? 0 : fmin(WARM_UP_MS, sampler->budget_ms / 10);
+    *calls = 1;
+    for (int round = 0;; round++) {
+        double elapsed_ms = 0;
+        if (!sampler->run(sampler->context, *calls, &elapsed_ms))
+            return false;
+        *spent_ms += elapsed_ms;
+        const bool too_short = !sampler->fixed_runs && elapsed_ms < SHORTEST_SAMPLE_MS;
+        // The first call is slow, so it says nothing of how many are needed.
+        const bool settled = round > 0 || sampler->fixed_runs || elapsed_ms > WARM_UP_MS;
+        if (too_short && *calls < MOST_SAMPLES)
+            *calls *= 2;
+        else if ((*spent_ms >= wanted_ms && settled) || round > MOST_SAMPLES)
+            return true;
+    }
+}
+
+bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
+    int64_t calls = 1;
+    double warm_up_ms = 0;
+    if (!warm_up(sampler, &calls, &warm_up_ms))
+        return false;
+
+    double *samples = NULL;
+    int64_t count = 0;
+    int64_t next_look = FEWEST_SAMPLES;
+    double spent_ms = 0;
+    for (bool done = false; !done;) {
+        double elapsed_ms = 0;
+        if (!sampler->run(sampler->context, calls, &elapsed_ms)) {
+            free(samples);
+            return false;
+        }
+        if ((count & (count - 1)) == 0)
+            samples = memory_resize(samples, 2 * (size_t)count + 1, sizeof *samples);
+        samples[count++] = elapsed_ms / (double)calls;
+        spent_ms += elapsed_ms;
+        if (sampler->fixed_runs) {
+            done = count == sampler->fixed_runs;
+        } else if (warm_up_ms + spent_ms >= sampler->budget_ms || count == MOST_SAMPLES) {
+            done = true;
+        } else if (count >= next_look && spent_ms >= SHORTEST_SPAN_MS) {
+            *timing = statistics_summarize(samples, count);
+            done = statistics_uncertainty(timing) <= WANTED_UNCERTAINTY;
+            next_look = count + count / 4;
+        }
+    }
+    *timing = statistics_summarize(samples, count);
+    timing->calls_per_sample = calls;
+    free(samples);
+    return true;
+}

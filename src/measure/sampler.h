@@ -1,0 +1,17 @@
+// Times something until its median is known.
+#pragma once
+
+#include <stdbool.h>
+
+#include "measure/statistics.h"
+
+struct sampler {
+    // Makes `calls` calls, and says how long they took together. False stops the measurement.
+    bool (*run)(void *context, int64_t calls, double *elapsed_ms);
+    void *context;
+    double budget_ms;   // for all calls, warm-up included
+    int64_t fixed_runs; // if set, exactly this many single calls are timed, after one to warm up
+};
+
+// False if `run` failed.
+bool sampler_measure(const struct sampler *sampler, struct timing *timing);

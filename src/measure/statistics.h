@@ -1,0 +1,19 @@
+// What a set of timing samples says about a kernel.
+#pragma once
+
+#include <stdint.h>
+
+// Times are for one call.
+struct timing {
+    int64_t samples; // 0 if the case was not timed
+    int64_t calls_per_sample;
+    double median_ms;
+    double low_ms, high_ms; // the median's 95% interval; the whole range with under six samples
+    double min_ms, mean_ms, max_ms;
+};
+
+// Sorts the samples, of which there must be at least one.
+struct timing statistics_summarize(double *samples_ms, int64_t count);
+
+// How far the interval reaches from the median on its wider side, as a share of the median.
+double statistics_uncertainty(const struct timing *timing);

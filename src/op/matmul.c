@@ -1,0 +1,174 @@
+// Matrix multiplication: dst[b, m, n] = sum of src[b, m, k] * wei[b, k, n], with batches broadcast.
+#include <inttypes.h>
+
+#include "op/op.h"
+#include "ref/product.h"
+
+static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
+    const struct shape *src = &problem->shapes[0];
+    const struct shape *wei = &problem->shapes[1];
+    const int64_t rank = src->rank;
+    *dst = *src;
+    if (rank != wei->rank)
+        return FAIL(error,
+                    "src has %" PRId64 " dimensions but weights have %" PRId64
+                    "; a batch dimension that is broadcast is written as 1",
+                    rank, wei->rank);
+    if (rank < 2)
+        return FAIL(error, "a matrix has at least two dimensions, as in MxK:KxN");
+    if (src->dims[rank - 1] != wei->dims[rank - 2])
+        return FAIL(error, "K is %" PRId64 " in src but %" PRId64 " in weights",
+                    src->dims[rank - 1], wei->dims[rank - 2]);
+    dst->dims[rank - 1] = wei->dims[rank - 1];
+    for (int axis = 0; axis < rank - 2; axis++) {
+        if (src->dims[axis] == 1)
+            dst->dims[axis] = wei->dims[axis];
+        else if (wei->dims[axis] != 1 && wei->dims[axis] != src->dims[axis])
+            return FAIL(error,
+                        "batch dimension %d is %" PRId64 " in src but %" PRId64
+                        " in weights; they must be equal, or one must be 1",
+                        axis, src->dims[axis], wei->dims[axis]);
+    }
+    return true;
+}
+
+static struct shape dst_shape(const struct problem *problem) {
+    struct shape dst;
+    struct error ignored;
+    find_dst_shape(problem, &dst, &ignored);
+    return dst;
+}
+
+static bool parse_sizes(char *text, struct problem *problem, struct error *error) {
+    if (!shape_parse(text_next_field(&text, ':'), &problem->shapes[0], error))
+        return FAIL_IN(error, "src");
+    if (!text)
+        return FAIL(error, "the weights' sizes are missing, as in MxK:KxN");
+    if (!shape_parse(text_next_field(&text, ':'), &problem->shapes[1], error))
+        return FAIL_IN(error, "weights");
+    if (!text)
+        return true;
+
+    struct shape given;
+    struct shape implied;
+    if (!shape_parse(text, &given, error))
+        return FAIL_IN(error, "dst");
+    return find_dst_shape(problem, &implied, error) &&
+           (shape_equal(&given, &implied) ||
+            FAIL(error, "dst is %s, but src and weights make it %s", text,
+                 shape_text(&implied).text));
+}
+
+static void print_sizes(struct text *text, const struct problem *problem) {
+    text_printf(text, "%s:%s", shape_text(&problem->shapes[0]).text,
+                shape_text(&problem->shapes[1]).text);
+}
+
+static bool declare(const struct problem *problem, struct signature *signature,
+                    struct error *error) {
+    struct shape dst;
+    if (!find_dst_shape(problem, &dst, error) ||
+        !signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &problem->shapes[0], error) ||
+        !signature_add_main(signature, problem, ROLE_WEI, MAIN_WEI, &problem->shapes[1], error) ||
+        !signature_add_main(signature, problem, ROLE_DST, MAIN_DST, &dst, error))
+        return false;
+    if (problem->bias_dtype) {
+        const struct shape bias = shape_masked(&dst, problem->bias_mask);
+        signature_add(signature, ROLE_BIAS, problem->bias_dtype, &bias);
+    }
+    struct policy_masks masks;
+    for (int i = 0; i < QUANTIZED_COUNT; i++) {
+        masks.per_oc[i] = 1 << (dst.rank - 1);
+        masks.per_ocic[i] = 3 << (dst.rank - 2);
+    }
+    return signature_add_attributes(signature, problem, &masks, error);
+}
+
+static int64_t depth_of(const struct problem *problem) {
+    return problem->shapes[0].dims[problem->shapes[0].rank - 1];
+}
+
+static double operations(const struct problem *problem) {
+    const struct shape dst = dst_shape(problem);
+    return 2 * (double)shape_count(&dst) * (double)depth_of(problem);
+}
+
+static struct summation summation(const struct problem *problem) {
+    const struct shape *wei = &problem->shapes[1];
+    return (struct summation){(double)depth_of(problem), depth_of(problem),
+                              wei->dims[wei->rank - 1], (int)wei->rank - 1};
+}
+
+static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
+    const int64_t rank = output->shape.rank;
+    for (int axis = 0; axis < rank; axis++)
+        names[axis] = axis == rank - 1 ? "column" : axis == rank - 2 ? "row" : "batch item";
+}
+
+static void set_batch_strides(const struct shape *shape, struct factor *factor) {
+    for (int axis = 0; axis < shape->rank - 2; axis++)
+        factor->batch_strides[axis] =
+            shape->dims[axis] == 1 ? 0 : shape_count_between(shape, axis + 1, shape->rank);
+}
+
+static bool reference(const struct operands *operands, enum role output,
+                      struct reference *reference) {
+    const struct problem *problem = operands->problem;
+    const struct shape dst = dst_shape(problem);
+    const int rank = (int)dst.rank;
+    const int64_t m = dst.dims[rank - 2];
+    const int64_t n = dst.dims[rank - 1];
+    const int64_t k = depth_of(problem);
+    struct product product = {
+        .contraction =
+            {
+                .left = {.free_stride = k, .depth_stride = 1},
+                .right = {.depth_stride = n, .slide_stride = 1},
+                .batch = dst,
+                .rows = m,
+                .columns = 1,
+                .depth = k,
+                .slides = {contraction_plain_slide(1), contraction_plain_slide(1),
+                           contraction_plain_slide(n)},
+                .batch_stride = m * n,
+                .row_stride = n,
+                .column_stride = n,
+            },
+        .left.role = ROLE_SRC,
+        .right.role = ROLE_WEI,
+        .output = output,
+        .bias_view = shape_masked(&dst, problem->bias_mask),
+    };
+    product.contraction.batch.rank -= 2;
+    set_batch_strides(&problem->shapes[0], &product.contraction.left);
+    set_batch_strides(&problem->shapes[1], &product.contraction.right);
+    for (int axis = 0; axis < rank; axis++) {
+        product.left.output_axis[axis] = axis == rank - 1 ? -1 : axis;
+        product.right.output_axis[axis] = axis == rank - 2 ? -1 : axis;
+    }
+    return product_build(&product, operands, reference);
+}
+
+static const struct driver_option options[] = {
+    {OPTION_DT, NULL},      {OPTION_STAG, NULL},      {OPTION_WTAG, NULL},
+    {OPTION_DTAG, NULL},    {OPTION_STRIDES, NULL},   DRIVER_ATTRIBUTES,
+    {OPTION_BIAS_DT, NULL}, {OPTION_BIAS_MASK, NULL}, {OPTION_NONE, NULL},
+};
+
+const struct op matmul_op = {
+    .driver =
+        {
+            .name = "matmul",
+            .summary = "matrix multiplication, with batches",
+            .example = "64x256:256x32",
+            .csv_columns = "%sdt%,%stag%,%wtag%,%dtag%",
+            .options = options,
+            .parse_sizes = parse_sizes,
+            .print_sizes = print_sizes,
+        },
+    .declare = declare,
+    .operations = operations,
+    .summation = summation,
+    .name_axes = name_axes,
+    .reference = reference,
+};

@@ -1,0 +1,53 @@
+// The table of ops. An op is its language, its tensors, its cost and its reference.
+#pragma once
+
+#include "problem/driver.h"
+#include "problem/signature.h"
+#include "ref/reference.h"
+
+// How an op sums, which decides the magnitudes of its test data.
+struct summation {
+    double terms; // in an average output
+    // The weights as runs of `length` elements, `stride` apart, each of which goes into one sum.
+    int64_t length, stride;
+    int channel_axis; // of the output
+};
+
+struct op {
+    struct driver driver;
+
+    // Checks that the shapes are consistent, and lists the tensors.
+    bool (*declare)(const struct problem *problem, struct signature *signature,
+                    struct error *error);
+
+    // Multiplications and additions, as benchdnn counts them.
+    double (*operations)(const struct problem *problem);
+
+    struct summation (*summation)(const struct problem *problem);
+
+    // Names the dimensions of an output, in the singular, for messages.
+    void (*name_axes)(const struct argument *output, const char *names[MAX_RANK]);
+
+    // Builds the reference for one output. False if there is no memory.
+    bool (*reference)(const struct operands *operands, enum role output,
+                      struct reference *reference);
+};
+
+int op_count(void);
+const struct op *op_at(int index);
+
+// The op with this name, or NULL.
+const struct op *op_find(const char *name);
+
+static inline const struct op *op_of(const struct problem *problem) {
+    return (const struct op *)problem->driver;
+}
+
+// Names the axes of a tensor of images: minibatch, channels, and up to three in space.
+void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]);
+
+// Roughly how many steps a plain kernel takes for a valid problem, also where `operations` is 0.
+double op_estimate_cost(const struct problem *problem);
+
+// Empties the signature, and has the problem's op fill it.
+bool op_declare(const struct problem *problem, struct signature *signature, struct error *error);

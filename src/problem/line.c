@@ -1,0 +1,41 @@
+#include "problem/line.h"
+
+#include <string.h>
+
+#include "problem/driver.h"
+
+void line_words(struct words *words, const struct problem *problem, enum line_form form) {
+    struct text word = {0};
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        const struct option *option = option_get(id);
+        if (id == OPTION_ENGINE) {
+            text_clear(&word);
+            text_printf(&word, "--%s", problem->driver->name);
+            words_add(words, word.data, 0);
+        }
+        if (!option_is_in_line(id) || !driver_takes(problem->driver, id) ||
+            (form == LINE_ID && option->scope == SCOPE_SETTING && id != OPTION_ENGINE))
+            continue;
+        text_clear(&word);
+        text_printf(&word, "--%s=", option->name);
+        const size_t start = word.length;
+        option_print(&word, id, problem);
+        if (strcmp(word.data + start, driver_default(problem->driver, id)) != 0)
+            words_add(words, word.data, 0);
+    }
+    text_clear(&word);
+    problem_print_descriptor(&word, problem);
+    words_add(words, word.data, 0);
+    text_free(&word);
+}
+
+void line_print(struct text *text, const struct problem *problem, enum line_form form) {
+    struct words words = {0};
+    line_words(&words, problem, form);
+    for (int i = 0; i < words.count; i++) {
+        if (i)
+            text_add(text, " ");
+        words_quote(text, words.items[i].text);
+    }
+    words_free(&words);
+}

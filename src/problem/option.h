@@ -1,0 +1,97 @@
+// The option table. It drives the command line, batch files, --help and the canonical line.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/names.h"
+#include "problem/problem.h"
+
+// In the order of the canonical line.
+enum option_id {
+    OPTION_NONE,
+    OPTION_MODE,
+    OPTION_FIRST = OPTION_MODE,
+    OPTION_MAX_MS,
+    OPTION_FIXED_RUNS,
+    OPTION_ENGINE, // the driver's name stands before this one
+    OPTION_LIB,
+    OPTION_ISA,
+    OPTION_THREADS,
+    OPTION_TIMEOUT,
+    OPTION_SEED,
+    OPTION_REF,
+    OPTION_DIR,
+    OPTION_DT,
+    OPTION_BIAS_DT,
+    OPTION_BIAS_MASK,
+    OPTION_STAG,
+    OPTION_WTAG,
+    OPTION_DTAG,
+    OPTION_STRIDES,
+    OPTION_CONVOLUTION_ALG,
+    OPTION_MB,
+    OPTION_SCALES,
+    OPTION_ZERO_POINTS,
+    OPTION_POST_OPS,
+    OPTION_SCRATCHPAD,
+    OPTION_IMPL,
+    OPTION_SKIP_IMPL,
+    OPTION_MATCH,
+    OPTION_BATCH,
+    OPTION_RESET,
+    OPTION_JSON,
+    OPTION_PERF_TEMPLATE,
+    OPTION_COUNT
+};
+
+enum option_scope {
+    SCOPE_PROBLEM, // changes the problems after it, if their driver takes it; --reset undoes it
+    SCOPE_FILTER,  // the same, for every driver
+    SCOPE_SETTING, // says how cases run, and may stand anywhere
+    SCOPE_REPORT,  // belongs to the whole run, and may stand anywhere
+    SCOPE_ACTION,  // does something where it stands
+};
+
+struct option;
+
+// How a kind of value is read from text into its field, and printed again.
+struct option_type {
+    bool (*parse)(const struct option *option, const char *text, void *field, struct error *error);
+    void (*print)(const struct option *option, const void *field, struct text *text);
+};
+
+struct option {
+    const char *name;
+    const char *alias;      // another spelling, or NULL
+    const char *value_name; // for --help; NULL if it takes no value
+    const char *help;
+    const char *default_text; // as `print` spells it
+    enum option_scope scope;
+    bool sweeps; // commas separate values, and each makes a case
+
+    const struct option_type *type; // NULL if the value is not part of a case
+    size_t offset;                  // of its field in struct problem
+    struct names choices;
+    double least, most;
+
+    // Whether the value matters, given the options before it. If not, it is not swept.
+    bool (*matters)(const struct problem *problem);
+};
+
+const struct option *option_get(enum option_id id);
+
+// Whether the option is part of a case, and so of its canonical line.
+bool option_is_in_line(enum option_id id);
+
+// Finds an option by its name without dashes. Where several share the name, it is the one that
+// `driver` takes. `driver` may be NULL. The error suggests the nearest name.
+bool option_find(const char *name, const struct driver *driver, enum option_id *id,
+                 struct error *error);
+
+// Sets one value. An empty text means the default of the problem's driver.
+bool option_apply(enum option_id id, const char *text, struct problem *problem,
+                  struct error *error);
+void option_print(struct text *text, enum option_id id, const struct problem *problem);
+
+// The name of an ISA limit, as oneDNN spells it in lower case.
+const char *option_isa_name(int isa);

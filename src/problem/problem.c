@@ -1,0 +1,61 @@
+#include "problem/problem.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "problem/driver.h"
+
+enum dtype problem_bias_dtype(const struct problem *problem) {
+    if (driver_takes(problem->driver, OPTION_DIR) &&
+        (problem->direction == FWD_B || problem->direction == BWD_WB))
+        return problem->dtypes[MAIN_WEI] == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+    return problem->bias_dtype;
+}
+
+bool problem_allows_kernel(const struct problem *problem, const char *kernel) {
+    struct kernel_filter filter = problem->filter;
+    if (!filter.names[0])
+        return true;
+    for (char *cursor = filter.names; cursor;) {
+        const char *name = text_next_field(&cursor, ',');
+        if (*name && strstr(kernel, name))
+            return filter.keeps;
+    }
+    return !filter.keeps;
+}
+
+static bool parse_name(const char *text, char name[NAME_SIZE], struct error *error) {
+    for (const char *at = text; *at; at += text_utf8_length(at)) {
+        if (!text_utf8_length(at) || iscntrl((unsigned char)*at))
+            return FAIL(error, "the name must be UTF-8 text without control characters");
+    }
+    return text_copy(name, NAME_SIZE, text) ||
+           FAIL(error, "the name is longer than %d bytes", NAME_SIZE - 1);
+}
+
+bool problem_parse_descriptor(struct problem *problem, const char *text, struct error *error) {
+    if (!isalnum((unsigned char)*text) && *text != '_')
+        return FAIL(error, "this is not a descriptor, such as %s", problem->driver->example);
+    size_t length = strcspn(text, "n");
+    if (!parse_name(text[length] ? text + length + 1 : "", problem->name, error))
+        return false;
+    length -= length > 0 && text[length - 1] == '_';
+
+    char sizes[1024];
+    if (length >= sizeof sizes)
+        return FAIL(error, "the descriptor is longer than %zu characters", sizeof sizes - 1);
+    text_format(sizes, sizeof sizes, "%.*s", (int)length, text);
+    if (problem->driver->parse_sizes(sizes, problem, error))
+        return true;
+    // Where the text is nothing like this driver's descriptors, an example helps most.
+    if (!isdigit((unsigned char)*text) != !isdigit((unsigned char)*problem->driver->example))
+        error_set(error, "this is not a %s descriptor, such as %s", problem->driver->name,
+                  problem->driver->example);
+    return false;
+}
+
+void problem_print_descriptor(struct text *text, const struct problem *problem) {
+    problem->driver->print_sizes(text, problem);
+    if (problem->name[0])
+        text_printf(text, "%sn%s", problem->shapes[0].rank ? "_" : "", problem->name);
+}

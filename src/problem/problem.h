@@ -1,0 +1,93 @@
+// A case: a problem, and the settings that it runs with. It is a plain value, and two cases are
+// the same if their bytes are.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "problem/post_ops.h"
+#include "problem/quantization.h"
+#include "problem/window.h"
+
+enum direction { FWD_B, FWD_D, FWD_I, BWD_D, BWD_W, BWD_WB, BWD_DW };
+enum scratchpad { SCRATCHPAD_LIBRARY, SCRATCHPAD_USER };
+enum convolution_algorithm { CONVOLUTION_DIRECT, CONVOLUTION_WINOGRAD, CONVOLUTION_AUTO };
+
+// The main tensors, in the order in which --dt and --strides list them.
+enum main_tensor { MAIN_SRC, MAIN_WEI, MAIN_DST, MAIN_COUNT };
+
+enum mode { MODE_CHECK, MODE_TIME, MODE_CHECK_TIME, MODE_EXECUTE, MODE_INITIALIZE, MODE_LIST };
+enum engine { ENGINE_CPU, ENGINE_GPU };
+enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
+
+enum { NAME_SIZE = 256, PATH_SIZE = 1024 };
+
+struct kernel_filter {
+    bool keeps;      // --impl rather than --skip-impl
+    char names[255]; // separated by commas; empty for no filter
+};
+
+// What decides which worker process a case needs.
+struct environment {
+    char library[PATH_SIZE]; // empty for the one found at build time
+    enum engine engine;
+    int isa;     // see option_isa_name; 0 for no limit
+    int threads; // 0 for the OpenMP default
+};
+
+struct settings {
+    enum mode mode;
+    enum reference_path reference;
+    int64_t seed;
+    int64_t fixed_runs; // 0 to sample until the median is known
+    float budget_ms;
+    float timeout_s; // 0 for the default
+    struct environment environment;
+};
+
+struct problem {
+    const struct driver *driver;
+    struct settings settings;
+
+    // The descriptor: a window, or lists of sizes.
+    struct window window;
+    struct shape shapes[2];
+    char name[NAME_SIZE];
+
+    enum direction direction;
+    enum convolution_algorithm convolution_algorithm;
+    enum dtype dtypes[MAIN_COUNT];
+    struct tag tags[MAIN_COUNT];
+    struct shape strides[MAIN_COUNT]; // rank 0 for none
+    enum dtype bias_dtype;
+    int bias_mask;
+    int minibatch; // --mb, until it is folded into the descriptor
+
+    struct quantization scales;
+    struct quantization zero_points;
+    struct post_ops post_ops;
+    enum scratchpad scratchpad;
+    struct kernel_filter filter;
+};
+
+static inline bool problem_is_forward(const struct problem *problem) {
+    return problem->direction <= FWD_I;
+}
+
+static inline bool problem_checks(const struct problem *problem) {
+    return problem->settings.mode == MODE_CHECK || problem->settings.mode == MODE_CHECK_TIME;
+}
+
+static inline bool problem_times(const struct problem *problem) {
+    return problem->settings.mode == MODE_TIME || problem->settings.mode == MODE_CHECK_TIME;
+}
+
+// The bias's type, which FWD_B and BWD_WB imply. DTYPE_UNDEF if there is no bias.
+enum dtype problem_bias_dtype(const struct problem *problem);
+
+// Whether --impl or --skip-impl lets the kernel run.
+bool problem_allows_kernel(const struct problem *problem, const char *kernel);
+
+// Reads a descriptor with its optional name, for the problem's driver.
+bool problem_parse_descriptor(struct problem *problem, const char *text, struct error *error);
+void problem_print_descriptor(struct text *text, const struct problem *problem);

@@ -1,0 +1,159 @@
+#include "problem/signature.h"
+
+#include <inttypes.h>
+
+#include "problem/driver.h"
+#include "tensor/layout.h"
+
+static const char *const role_names[] = {
+    [ROLE_SRC] = "src", [ROLE_WEI] = "wei",         [ROLE_BIAS] = "bia",
+    [ROLE_DST] = "dst", [ROLE_OLD_DST] = "old_dst",
+};
+
+int signature_find(const struct signature *signature, enum role role, int index) {
+    for (int i = 0; i < signature->count; i++) {
+        if (signature->at[i].role == role && signature->at[i].index == index)
+            return i;
+    }
+    return -1;
+}
+
+const struct argument *signature_get(const struct signature *signature, enum role role, int index) {
+    const int place = signature_find(signature, role, index);
+    return place < 0 ? NULL : &signature->at[place];
+}
+
+struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
+                               const struct shape *shape) {
+    struct argument *argument = &signature->at[signature->count++];
+    *argument = (struct argument){.role = role, .dtype = dtype, .shape = *shape, .tag = {"any"}};
+    if (role_names[role])
+        text_copy(argument->name, sizeof argument->name, role_names[role]);
+    return argument;
+}
+
+static bool set_layout(struct argument *argument, const struct tag *tag,
+                       const struct shape *strides, struct error *error) {
+    if (!shape_is_addressable(&argument->shape))
+        return FAIL(error, "%s, %s, has too many elements to address", argument->name,
+                    shape_text(&argument->shape).text);
+    if (!tag_resolve(tag, (int)argument->shape.rank, &argument->tag, error) ||
+        (strides->rank && !layout_check_strides(&argument->shape, strides, error)))
+        return FAIL_IN(error, "%s, %s", argument->name, shape_text(&argument->shape).text);
+    argument->strides = *strides;
+    for (int axis = 0; argument->is_output && axis < strides->rank; axis++) {
+        if (strides->dims[axis] == 0 && argument->shape.dims[axis] > 1)
+            return FAIL(error, "%s is written, so none of its strides can be 0", argument->name);
+    }
+    return true;
+}
+
+bool signature_add_main(struct signature *signature, const struct problem *problem, enum role role,
+                        enum main_tensor tensor, const struct shape *shape, struct error *error) {
+    struct argument *argument = signature_add(signature, role, problem->dtypes[tensor], shape);
+    argument->is_output = role == ROLE_DST;
+    if (problem->strides[tensor].rank && !tag_is_any(&problem->tags[tensor]))
+        return FAIL(error, "%s has both a tag and --strides; give one", argument->name);
+    return set_layout(argument, &problem->tags[tensor], &problem->strides[tensor], error);
+}
+
+// Groups make one value serve several neighbours along the last two dimensions.
+static bool divide_into_groups(struct argument *argument, const int64_t groups[2],
+                               struct error *error) {
+    for (int64_t i = 0, axis = argument->shape.rank - 2; groups[0] && i < 2; i++, axis++) {
+        if (axis < 0 || !(argument->mask >> axis & 1))
+            continue;
+        if (argument->shape.dims[axis] % groups[i])
+            return FAIL(error,
+                        "%s: dimension %" PRId64 " is %" PRId64 ", which groups of %" PRId64
+                        " do not divide",
+                        argument->name, axis, argument->shape.dims[axis], groups[i]);
+        argument->shape.dims[axis] /= groups[i];
+    }
+    return true;
+}
+
+static bool add_quantization(struct signature *signature, const struct problem *problem,
+                             enum role role, const struct policy_masks *masks,
+                             struct error *error) {
+    static const int roles[QUANTIZED_COUNT] = {ROLE_SRC, -1, ROLE_DST, ROLE_WEI, -1, -1};
+    const struct quantization *set = role == ROLE_SCALE ? &problem->scales : &problem->zero_points;
+    for (enum quantized tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
+        const struct quantization_entry *entry = &set->of[tensor];
+        const char *name = quantization_tensor_name(tensor);
+        if (!quantization_has(set, tensor))
+            continue;
+        const struct argument *whole =
+            roles[tensor] < 0 ? NULL : signature_get(signature, (enum role)roles[tensor], 0);
+        if (!whole)
+            return FAIL(error, "there is a %s for %s, but this %s has no such tensor",
+                        role == ROLE_SCALE ? "scale" : "zero point", name, problem->driver->name);
+
+        const int rank = (int)whole->shape.rank;
+        const int mask =
+            mask_bits(entry->mask, rank, masks->per_oc[tensor], masks->per_ocic[tensor]);
+        const struct shape shape = shape_masked(&whole->shape, mask);
+        struct argument *argument = signature_add(signature, role, entry->dtype, &shape);
+        text_format(argument->name, sizeof argument->name, "%s_%s", name,
+                    role == ROLE_SCALE ? "scale" : "zero_point");
+        argument->index = (int)tensor;
+        argument->mask = mask;
+        if (mask >> rank)
+            return FAIL(error, "%s: mask %d names a dimension that %s, %s, does not have",
+                        argument->name, mask, name, shape_text(&whole->shape).text);
+        if (!divide_into_groups(argument, entry->groups, error) ||
+            !tag_resolve(&(struct tag){"abx"}, rank, &argument->tag, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_operand(struct signature *signature, const struct post_op *post_op, int index,
+                        const struct shape *dst, struct error *error) {
+    const bool is_prelu = post_op->algorithm == ALG_PRELU;
+    const int mask = mask_bits(post_op->mask, (int)dst->rank, 2, 3);
+    const struct shape shape = shape_masked(dst, mask);
+    struct argument *operand =
+        signature_add(signature, ROLE_OPERAND, is_prelu ? DTYPE_F32 : post_op->dtype, &shape);
+    text_format(operand->name, sizeof operand->name, "post_op_%d", index);
+    operand->index = index;
+    operand->mask = mask & ((1 << dst->rank) - 1);
+
+    if (post_op->algorithm == ALG_SELECT) {
+        struct argument *condition = signature_add(signature, ROLE_CONDITION, DTYPE_S8, dst);
+        text_format(condition->name, sizeof condition->name, "post_op_%d_condition", index);
+        condition->index = index;
+    }
+    // oneDNN fixes the layout of prelu's weights as channels-last.
+    return set_layout(operand, is_prelu ? &(struct tag){"axb"} : &post_op->tag, &post_op->strides,
+                      error);
+}
+
+bool signature_add_attributes(struct signature *signature, const struct problem *problem,
+                              const struct policy_masks *masks, struct error *error) {
+    if (!add_quantization(signature, problem, ROLE_SCALE, masks, error) ||
+        !add_quantization(signature, problem, ROLE_ZERO_POINT, masks, error))
+        return false;
+    const struct argument *dst = signature_get(signature, ROLE_DST, 0);
+    const struct post_ops *post_ops = &problem->post_ops;
+    for (int i = 0; i < post_ops->count; i++) {
+        const struct post_op *post_op = &post_ops->at[i];
+        if (i == post_ops_find(post_ops, ALG_SUM))
+            signature_add(signature, ROLE_OLD_DST, post_op->dtype ? post_op->dtype : dst->dtype,
+                          &dst->shape);
+        if ((algorithm_is_binary(post_op->algorithm) || post_op->algorithm == ALG_PRELU) &&
+            !add_operand(signature, post_op, i, &dst->shape, error))
+            return false;
+    }
+    return true;
+}
+
+double signature_bytes(const struct signature *signature, bool outputs) {
+    double bytes = 0;
+    for (int i = 0; i < signature->count; i++) {
+        const struct argument *argument = &signature->at[i];
+        if (argument->is_output == outputs)
+            bytes += (double)shape_count(&argument->shape) * dtype_info(argument->dtype)->bits / 8;
+    }
+    return bytes;
+}

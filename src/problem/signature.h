@@ -1,0 +1,62 @@
+// The tensors that a problem reads and writes: its op's own, and those of its attributes.
+#pragma once
+
+#include "problem/problem.h"
+
+enum role {
+    ROLE_SRC,
+    ROLE_WEI,
+    ROLE_BIAS,
+    ROLE_DST,
+    ROLE_SCALE,      // index: an enum quantized
+    ROLE_ZERO_POINT, // index: an enum quantized
+    ROLE_OPERAND,    // index: the binary or prelu post-op
+    ROLE_CONDITION,  // index: the select post-op
+    ROLE_OLD_DST,    // what dst holds before a sum post-op; it has no buffer of its own
+};
+
+struct argument {
+    enum role role;
+    int index;
+    char name[32]; // "src", "wei_scale", "post_op_1"
+    enum dtype dtype;
+    struct shape shape;
+    struct tag tag;       // in the letters a, b, c..., or "any"
+    struct shape strides; // rank 0 unless they replace the tag
+    int mask;             // for attributes: the dimensions along which it varies
+    bool is_output;
+};
+
+enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
+
+struct signature {
+    int count;
+    struct argument at[MAX_ARGUMENTS];
+};
+
+// The place of an argument in the signature, or -1. `index` is 0 for an op's own tensors.
+int signature_find(const struct signature *signature, enum role role, int index);
+
+// The argument itself, or NULL.
+const struct argument *signature_get(const struct signature *signature, enum role role, int index);
+
+// Adds an input that may have any layout.
+struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
+                               const struct shape *shape);
+
+// Adds a tensor with the type, tag and strides that the problem gives `tensor`.
+bool signature_add_main(struct signature *signature, const struct problem *problem, enum role role,
+                        enum main_tensor tensor, const struct shape *shape, struct error *error);
+
+// What per_oc and per_ocic mean for each quantised tensor of an op.
+struct policy_masks {
+    int per_oc[QUANTIZED_COUNT];
+    int per_ocic[QUANTIZED_COUNT];
+};
+
+// Adds the tensors of scales, zero points and post-ops, once the op's own are there.
+bool signature_add_attributes(struct signature *signature, const struct problem *problem,
+                              const struct policy_masks *masks, struct error *error);
+
+// The bytes of the inputs or of the outputs, without padding.
+double signature_bytes(const struct signature *signature, bool outputs);

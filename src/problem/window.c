@@ -1,0 +1,264 @@
+#include "problem/window.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/names.h"
+#include "base/number.h"
+
+enum { UNSET = -1 };
+
+// An entry's index is its field times SPATIAL_AXES plus its axis. The channels come last.
+enum field { INPUT, OUTPUT, KERNEL, STRIDE, PADDING, DILATION, FIELD_COUNT };
+enum { GROUPS = FIELD_COUNT * SPATIAL_AXES, MINIBATCH, IN_CHANNELS, OUT_CHANNELS, ENTRY_COUNT };
+
+static const char *const entry_names[ENTRY_COUNT] = {
+    "id", "ih", "iw", "od", "oh", "ow", "kd", "kh", "kw", "sd", "sh",
+    "sw", "pd", "ph", "pw", "dd", "dh", "dw", "g",  "mb", "ic", "oc",
+};
+static const char axis_letters[] = "dhw";
+static const struct window_axis absent_axis = {1, 1, 1, 1, 0, 0};
+
+static bool kind_has_entry(enum window_kind kind, int entry) {
+    if (kind == WINDOW_WHOLE)
+        return entry < SPATIAL_AXES || entry > GROUPS;
+    return kind != WINDOW_POOLING || (entry != GROUPS && entry != OUT_CHANNELS);
+}
+
+static bool read_entries(const char *text, enum window_kind kind, int64_t entries[ENTRY_COUNT],
+                         struct error *error) {
+    const char *names[ENTRY_COUNT];
+    for (int entry = 0; entry < ENTRY_COUNT; entry++) {
+        entries[entry] = UNSET;
+        names[entry] = kind_has_entry(kind, entry) ? entry_names[entry] : NULL;
+    }
+    for (const char *at = text + strspn(text, "_"); *at; at += strspn(at, "_")) {
+        char name[32];
+        char digits[32];
+        const int letters = (int)strcspn(at, "0123456789_-+");
+        if (letters == 0)
+            return FAIL(error, "'%.40s' must start with the name of a size, such as ic or ih", at);
+        text_format(name, sizeof name, "%.*s", letters, at);
+        at += letters;
+        const int length = (*at == '-') + (int)strspn(at + (*at == '-'), "0123456789");
+        text_format(digits, sizeof digits, "%.*s", length, at);
+        at += length;
+
+        int entry = 0;
+        int64_t value = 0;
+        if (!names_parse(NAMES(names), "size", name, &entry, error))
+            return false;
+        if (!number_parse_integer(digits, 0, INT32_MAX, &value, error))
+            return FAIL_IN(error, "%s", name);
+        if (entries[entry] != UNSET && entries[entry] != value)
+            return FAIL(error, "%s is given twice, as %" PRId64 " and %" PRId64, name,
+                        entries[entry], value);
+        entries[entry] = value;
+    }
+    return true;
+}
+
+static int64_t reach(const struct window_axis *axis) {
+    return (axis->kernel - 1) * (axis->dilation + 1) + 1;
+}
+
+// The padding on both sides together.
+static int64_t total_padding(const struct window_axis *axis, enum window_kind kind) {
+    const bool transposed = kind == WINDOW_TRANSPOSED;
+    const int64_t positions = transposed ? axis->input : axis->output;
+    return (positions - 1) * axis->stride - (transposed ? axis->output : axis->input) + reach(axis);
+}
+
+int64_t window_end_padding(const struct window_axis *axis, enum window_kind kind) {
+    return total_padding(axis, kind) - axis->padding;
+}
+
+static bool complete_axis(struct window_axis *axis, enum window_kind kind, char letter,
+                          struct error *error) {
+    if (axis->input <= 0)
+        return FAIL(error, "i%c is missing or 0", letter);
+    if (kind == WINDOW_WHOLE) {
+        *axis = (struct window_axis){axis->input, 1, axis->input, 1, 0, 0};
+        return true;
+    }
+    if (axis->kernel <= 0)
+        return FAIL(error, "k%c is missing or 0", letter);
+    if (axis->stride == 0)
+        return FAIL(error, "s%c is 0, but a stride is at least 1", letter);
+    if (axis->output > 0) {
+        if (axis->padding == UNSET)
+            axis->padding = total_padding(axis, kind) / 2;
+        return true;
+    }
+    axis->padding = number_max(axis->padding, 0);
+    axis->output = kind == WINDOW_TRANSPOSED
+                       ? (axis->input - 1) * axis->stride + reach(axis) - 2 * axis->padding
+                       : (axis->input - reach(axis) + 2 * axis->padding) / axis->stride + 1;
+    if (axis->output <= 0)
+        return FAIL(error,
+                    "o%c would be %" PRId64 ": the kernel spans %" PRId64 ", with i%c %" PRId64
+                    " and p%c %" PRId64,
+                    letter, axis->output, reach(axis), letter, axis->input, letter, axis->padding);
+    return true;
+}
+
+static bool read_axes(const int64_t entries[ENTRY_COUNT], enum window_kind kind,
+                      struct window *window, struct error *error) {
+    bool given[SPATIAL_AXES];
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        const int64_t *entry = entries + i;
+        struct window_axis *axis = &window->axes[i];
+        *axis = (struct window_axis){
+            .input = entry[INPUT * SPATIAL_AXES],
+            .output = entry[OUTPUT * SPATIAL_AXES],
+            .kernel = entry[KERNEL * SPATIAL_AXES],
+            .stride = entry[STRIDE * SPATIAL_AXES] == UNSET ? 1 : entry[STRIDE * SPATIAL_AXES],
+            .dilation = number_max(entry[DILATION * SPATIAL_AXES], 0),
+            .padding = entry[PADDING * SPATIAL_AXES],
+        };
+        given[i] = axis->input > 0 || axis->output > 0 || axis->kernel > 0 || axis->stride != 1 ||
+                   axis->dilation > 0 || axis->padding > 0;
+        if (!given[i])
+            *axis = absent_axis;
+        else if (!complete_axis(axis, kind, axis_letters[i], error))
+            return false;
+    }
+    window->rank = given[0] ? 3 : given[1] ? 2 : given[2];
+    if (given[0] && given[1] != given[2])
+        return FAIL(error, "a 3-D problem needs both its h and its w sizes, or neither");
+    if (window->rank == 0 && kind != WINDOW_WHOLE)
+        return FAIL(error, "there is no spatial size: give iw and kw, ih and kh, or id and kd");
+    // Axes that are left out repeat the one before, which makes a square or a cube.
+    for (int64_t i = SPATIAL_AXES - window->rank + 1; i < SPATIAL_AXES; i++) {
+        if (!given[i])
+            window->axes[i] = window->axes[i - 1];
+    }
+    return true;
+}
+
+bool window_parse(const char *text, enum window_kind kind, struct window *window,
+                  struct error *error) {
+    int64_t entries[ENTRY_COUNT];
+    if (!read_entries(text, kind, entries, error))
+        return false;
+    if (entries[GROUPS] == 0)
+        return FAIL(error, "g is 0, but there is at least one group");
+    *window = (struct window){
+        .groups = number_max(entries[GROUPS], 0),
+        .minibatch = entries[MINIBATCH] == UNSET ? 2 : entries[MINIBATCH],
+        .input_channels = entries[IN_CHANNELS],
+        .output_channels = entries[kind == WINDOW_POOLING ? IN_CHANNELS : OUT_CHANNELS],
+    };
+    if (window->input_channels <= 0 || window->output_channels <= 0)
+        return FAIL(error, "%s is missing or 0", window->input_channels <= 0 ? "ic" : "oc");
+    return read_axes(entries, kind, window, error);
+}
+
+static bool check_axis(const struct window_axis *axis, enum window_kind kind, char letter,
+                       struct error *error) {
+    if (axis->output > INT32_MAX || axis->padding > INT32_MAX)
+        return FAIL(error, "%c%c would be more than %d", axis->output > INT32_MAX ? 'o' : 'p',
+                    letter, INT32_MAX);
+    const int64_t unused = -window_end_padding(axis, kind);
+    if (unused >= axis->stride)
+        return FAIL(error,
+                    "i%c %" PRId64 " and o%c %" PRId64 " do not fit together: with k%c %" PRId64
+                    ", s%c %" PRId64 " and p%c %" PRId64 ", o%c is too %s",
+                    letter, axis->input, letter, axis->output, letter, axis->kernel, letter,
+                    axis->stride, letter, number_max(axis->padding, 0), letter,
+                    kind == WINDOW_TRANSPOSED ? "large" : "small");
+    if (axis->padding < 0)
+        return FAIL(error,
+                    "these sizes imply p%c %" PRId64 ", but padding cannot be negative; "
+                    "give p%c0",
+                    letter, axis->padding, letter);
+    return true;
+}
+
+bool window_check(const struct window *window, enum window_kind kind, struct error *error) {
+    const int64_t groups = number_max(window->groups, 1);
+    if (window->input_channels % groups || window->output_channels % groups)
+        return FAIL(error, "ic %" PRId64 " and oc %" PRId64 " must be multiples of g %" PRId64,
+                    window->input_channels, window->output_channels, groups);
+    for (int64_t i = SPATIAL_AXES - window->rank; i < SPATIAL_AXES; i++) {
+        if (!check_axis(&window->axes[i], kind, axis_letters[i], error))
+            return false;
+    }
+    return true;
+}
+
+static int64_t field_of(const struct window_axis *axis, enum field field) {
+    const int64_t values[FIELD_COUNT] = {axis->input,  axis->output,  axis->kernel,
+                                         axis->stride, axis->padding, axis->dilation};
+    return values[field];
+}
+
+static void print_field(struct text *text, const struct window *window, enum field field) {
+    const int64_t first = SPATIAL_AXES - window->rank;
+    bool uniform = true;
+    bool needed = field != STRIDE && field != DILATION;
+    for (int64_t i = first; i < SPATIAL_AXES; i++) {
+        uniform = uniform && !memcmp(&window->axes[i], &window->axes[first], sizeof absent_axis);
+        needed = needed || field_of(&window->axes[i], field) != field_of(&absent_axis, field);
+    }
+    for (int64_t i = first; needed && i < SPATIAL_AXES && (i == first || !uniform); i++)
+        text_printf(text, "%s%" PRId64, entry_names[(int64_t)field * SPATIAL_AXES + i],
+                    field_of(&window->axes[i], field));
+}
+
+void window_print(struct text *text, enum window_kind kind, const struct window *window) {
+    if (window->groups)
+        text_printf(text, "g%" PRId64, window->groups);
+    if (window->minibatch != 2)
+        text_printf(text, "mb%" PRId64, window->minibatch);
+    text_printf(text, "ic%" PRId64, window->input_channels);
+    print_field(text, window, INPUT);
+    if (kind != WINDOW_POOLING)
+        text_printf(text, "oc%" PRId64, window->output_channels);
+    for (int field = OUTPUT; kind != WINDOW_WHOLE && field < FIELD_COUNT; field++)
+        print_field(text, window, (enum field)field);
+}
+
+double window_taps_inside(const struct window *window, enum window_kind kind) {
+    double taps = 1;
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        const struct window_axis *axis = &window->axes[i];
+        const int64_t positions = kind == WINDOW_TRANSPOSED ? axis->input : axis->output;
+        const int64_t size = kind == WINDOW_TRANSPOSED ? axis->output : axis->input;
+        // A huge kernel is sampled, so that counting never takes long.
+        const int64_t step = 1 + axis->kernel / 1000000;
+        double inside = 0;
+        for (int64_t tap = 0; tap < axis->kernel; tap += step) {
+            const int64_t shift = axis->padding - tap * (axis->dilation + 1);
+            const int64_t first = number_divide_up(number_max(shift, 0), axis->stride);
+            const int64_t end = number_divide_up(number_max(size + shift, 0), axis->stride);
+            inside += (double)number_max(number_min(end, positions) - first, 0);
+        }
+        taps *= inside * (double)step;
+    }
+    return taps;
+}
+
+static struct shape with_axes(struct shape shape, const struct window *window, enum field field) {
+    for (int64_t i = SPATIAL_AXES - window->rank; i < SPATIAL_AXES; i++)
+        shape_append(&shape, field_of(&window->axes[i], field));
+    return shape;
+}
+
+struct shape window_input_shape(const struct window *window) {
+    return with_axes((struct shape){2, {window->minibatch, window->input_channels}}, window, INPUT);
+}
+
+struct shape window_output_shape(const struct window *window) {
+    return with_axes((struct shape){2, {window->minibatch, window->output_channels}}, window,
+                     OUTPUT);
+}
+
+struct shape window_weights_shape(const struct window *window) {
+    struct shape shape = {0};
+    if (window->groups)
+        shape_append(&shape, window->groups);
+    shape_append(&shape, window->output_channels / number_max(window->groups, 1));
+    shape_append(&shape, window->input_channels / number_max(window->groups, 1));
+    return with_axes(shape, window, KERNEL);
+}

@@ -1,0 +1,119 @@
+#include "ref/chain.h"
+
+#include <math.h>
+
+#include "base/vector.h"
+
+void chain_start(struct chain *chain, const struct tensor *output) {
+    chain->shape = output->shape;
+    chain->dtype = output->dtype;
+    chain->count = 0;
+}
+
+static struct step *add_step(struct chain *chain, enum stage stage, enum algorithm algorithm,
+                             const struct tensor *operand, const struct shape *view) {
+    struct step *step = &chain->steps[chain->count++];
+    *step = (struct step){.stage = stage, .function = {algorithm, 0, 0}};
+    if (operand) {
+        step->operand = broadcast_over(operand, view ? view : &operand->shape, &chain->shape);
+        step->grid = tensor_grid(operand);
+    }
+    // Kernels may reorder or fuse the steps that are part of the primitive itself, and divide by
+    // multiplying with a reciprocal. A binary post-op is one rounded operation.
+    if (stage == STAGE_SCALE || (stage == STAGE_POST_OP && algorithm != ALG_SUM))
+        step->result_error = 2 * ROUNDOFF;
+    else if (stage == STAGE_DST_SCALE)
+        step->result_error = 4 * ROUNDOFF;
+    else
+        step->input_error = step->operand_error = 4 * ROUNDOFF;
+    return step;
+}
+
+void chain_add_scale(struct chain *chain, const struct tensor *scale, const struct shape *view) {
+    add_step(chain, STAGE_SCALE, ALG_MUL, scale, view);
+}
+
+void chain_add_bias(struct chain *chain, const struct tensor *bias, const struct shape *view) {
+    add_step(chain, STAGE_BIAS, ALG_ADD, bias, view);
+}
+
+static void add_post_op(struct chain *chain, const struct operands *operands, int index) {
+    const struct post_op *post_op = &operands->problem->post_ops.at[index];
+    const bool is_sum = post_op->algorithm == ALG_SUM;
+    const struct tensor *operand = is_sum ? operands_get(operands, ROLE_OLD_DST, 0)
+                                          : operands_get(operands, ROLE_OPERAND, index);
+    struct step *step =
+        add_step(chain, STAGE_POST_OP, algorithm_forward(post_op->algorithm), operand, NULL);
+    step->post_op = index;
+    step->function.alpha = (double)(is_sum ? post_op->scale : post_op->alpha);
+    step->function.beta = is_sum ? (double)post_op->zero_point : (double)post_op->beta;
+    const struct tensor *condition = operands_get(operands, ROLE_CONDITION, index);
+    if (condition)
+        step->condition = broadcast_over(condition, &condition->shape, &chain->shape);
+}
+
+void chain_add_attributes(struct chain *chain, const struct operands *operands) {
+    for (int i = 0; i < operands->problem->post_ops.count; i++)
+        add_post_op(chain, operands, i);
+    const struct tensor *scale = operands_get(operands, ROLE_SCALE, QUANTIZED_DST);
+    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, QUANTIZED_DST);
+    if (scale)
+        add_step(chain, STAGE_DST_SCALE, ALG_DIV, scale, NULL);
+    if (zero_point)
+        add_step(chain, STAGE_DST_ZERO_POINT, ALG_ADD, zero_point, NULL);
+}
+
+static double quantum_of(double value) {
+    return tensor_grid_of_value(value).quantum;
+}
+
+// What an exact result of the step is a multiple of, if its input is a multiple of `quantum`.
+static double next_quantum(const struct step *step, double quantum) {
+    const double operand = step->grid.quantum;
+    const double alpha = quantum_of(step->function.alpha);
+    const double beta = quantum_of(step->function.beta);
+    switch (step->function.algorithm) {
+    case ALG_ADD:
+    case ALG_SUB:
+    case ALG_MAX:
+    case ALG_MIN:
+    case ALG_SELECT: return lesser(quantum, operand);
+    case ALG_SUM: return lesser(quantum, alpha * lesser(operand, beta));
+    case ALG_MUL: return quantum * operand;
+    case ALG_DIV: return step->grid.powers_of_two ? quantum / step->grid.largest : 0;
+    case ALG_PRELU: return quantum * lesser(1, operand);
+    case ALG_RELU: return quantum * lesser(1, alpha);
+    case ALG_LINEAR: return lesser(quantum * alpha, beta);
+    case ALG_CLIP:
+    case ALG_CLIP_V2: return lesser(quantum, lesser(alpha, beta));
+    case ALG_ABS: return quantum;
+    case ALG_ROUND: return 1;
+    default: return algorithm_is_comparison(step->function.algorithm);
+    }
+}
+
+void chain_settle(struct chain *chain, double quantum) {
+    for (int i = 0; i < chain->count; i++) {
+        quantum = next_quantum(&chain->steps[i], quantum);
+        // Denormal numbers have fewer than 24 bits, and some kernels flush them.
+        quantum = quantum < 0x1p-100 ? 0 : lesser(quantum, 0x1p100);
+        chain->steps[i].exact_below = quantum / ROUNDOFF;
+    }
+}
+
+double chain_value(const struct chain *chain, int64_t index, double x) {
+    for (int i = 0; i < chain->count; i++) {
+        const struct step *step = &chain->steps[i];
+        const struct function *function = &step->function;
+        const double operand = step->operand.tensor ? broadcast_get(&step->operand, index) : 0;
+        if (function->algorithm == ALG_SUM)
+            x += function->alpha * (operand - function->beta);
+        else if (function->algorithm == ALG_SELECT)
+            x = broadcast_get(&step->condition, index) != 0 ? x : operand;
+        else if (step->operand.tensor)
+            x = function_binary(function->algorithm, x, operand);
+        else
+            x = function_value(function, x);
+    }
+    return x;
+}

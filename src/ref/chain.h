@@ -1,0 +1,46 @@
+// Everything that happens to an op's result on its way to dst, as a list of steps: scales, bias,
+// post-ops, dst scale and dst zero point.
+#pragma once
+
+#include "ref/function.h"
+#include "ref/operands.h"
+#include "tensor/broadcast.h"
+
+enum stage { STAGE_SCALE, STAGE_BIAS, STAGE_POST_OP, STAGE_DST_SCALE, STAGE_DST_ZERO_POINT };
+
+struct step {
+    enum stage stage;
+    int post_op;              // its index, with STAGE_POST_OP
+    struct function function; // for sum, alpha is its scale and beta its zero point
+    struct broadcast operand;
+    struct broadcast condition; // select's
+    struct grid grid;           // of the operand
+
+    // The error that the step may add, for each unit of these magnitudes.
+    double input_error, operand_error, result_error;
+    // Below this magnitude, a step that gets an exact input adds no error at all.
+    double exact_below;
+};
+
+struct chain {
+    struct shape shape;
+    enum dtype dtype; // of the output
+    int count;
+    struct step steps[MAX_POST_OPS + 8];
+};
+
+void chain_start(struct chain *chain, const struct tensor *output);
+
+// `view` is the tensor's shape among the output's dimensions.
+void chain_add_scale(struct chain *chain, const struct tensor *scale, const struct shape *view);
+void chain_add_bias(struct chain *chain, const struct tensor *bias, const struct shape *view);
+
+// Adds the problem's post-ops, dst scale and dst zero point.
+void chain_add_attributes(struct chain *chain, const struct operands *operands);
+
+// Works out where f32 arithmetic is exact, given that an exact input is a multiple of `quantum`
+// (0 if it never is). Call it after the last change to the steps.
+void chain_settle(struct chain *chain, double quantum);
+
+// The specification: what becomes of `x` at one output, before it is converted to dst's type.
+double chain_value(const struct chain *chain, int64_t index, double x);

@@ -1,0 +1,94 @@
+// The one sum of products behind convolution and matrix multiplication:
+//
+//     out[batch, row, column, position] =
+//         sum over depth and tap of  left[batch, row, depth, tap] *
+//                                    right[batch, column, depth, slide(position, tap)]
+//
+// Positions and taps have up to three axes. A tap that slides off the right factor adds nothing.
+#pragma once
+
+#include <math.h>
+
+#include "ref/reference.h"
+
+// One axis of positions and taps. The right factor's coordinate is
+// (position * position_step + tap * tap_step + offset) / divisor, where that is a whole number
+// from 0 to size - 1.
+struct slide {
+    int64_t positions, taps, size;
+    int64_t position_step, tap_step, offset, divisor;
+};
+
+struct factor {
+    struct tensor values; // the problem's tensor, or an f64 copy of it with its attributes applied
+    bool owns_values;
+    double zero_point; // still to be subtracted from them
+    // Strides in elements.
+    int64_t batch_strides[MAX_RANK];
+    int64_t free_stride; // the left factor's rows, or the right one's columns
+    int64_t depth_stride;
+    int64_t slide_stride; // the right factor's last coordinate; the left one's taps are adjacent
+};
+
+// error = unit * size, or 0 while size < exact_below, where
+// size = norms * |left| |right| + value * |sum| + left * |left| + right * |right| + constant
+// and |left| and |right| are the 2-norms of what was multiplied.
+struct error_model {
+    double norms, value, left, right, constant;
+    double unit, exact_below;
+    double overflow_at; // a size at which the accumulator may wrap
+};
+
+struct contraction {
+    struct factor left, right;
+    struct shape batch;
+    int64_t rows, columns, depth;
+    struct slide slides[SPATIAL_AXES];
+    // The output's strides. Its positions are adjacent.
+    int64_t batch_stride, row_stride, column_stride;
+    struct error_model model;
+};
+
+extern const struct core_type contraction_type;
+
+// An axis along which the position is the coordinate, as for the columns of a matrix.
+static inline struct slide contraction_plain_slide(int64_t size) {
+    return (struct slide){size, 1, size, 1, 0, 0, 1};
+}
+
+static inline int64_t contraction_positions(const struct contraction *contraction) {
+    const struct slide *slides = contraction->slides;
+    return slides[0].positions * slides[1].positions * slides[2].positions;
+}
+
+static inline int64_t contraction_taps(const struct contraction *contraction) {
+    const struct slide *slides = contraction->slides;
+    return slides[0].taps * slides[1].taps * slides[2].taps;
+}
+
+// The coordinate along one axis, or -1 outside the right factor.
+static inline int64_t contraction_slide(const struct slide *slide, int64_t position, int64_t tap) {
+    int64_t at = position * slide->position_step + tap * slide->tap_step + slide->offset;
+    if (slide->divisor > 1)
+        at = at % slide->divisor ? -1 : at / slide->divisor;
+    return at >= 0 && at < slide->size ? at : -1;
+}
+
+// The right factor's offset for a position and a tap, both row-major over the axes, or -1.
+int64_t contraction_slide_offset(const struct contraction *contraction, int64_t position,
+                                 int64_t tap);
+
+// Where a batch starts in a factor.
+int64_t contraction_batch_offset(const struct contraction *contraction, const struct factor *factor,
+                                 int64_t batch);
+
+static inline double contraction_error(const struct error_model *model, double sum, double left,
+                                       double right) {
+    const double size = model->norms * left * right + model->value * fabs(sum) +
+                        model->left * left + model->right * right + model->constant;
+    const double error = size < model->exact_below ? 0 : model->unit * size;
+    return size < model->overflow_at ? error : (double)INFINITY;
+}
+
+// The fast path: tiles through f64 GEMM.
+void contraction_sweep(const void *core, core_sink *sink, void *context);

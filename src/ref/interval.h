@@ -1,0 +1,25 @@
+// Carries error bounds through a chain: for each output, every value that a right kernel can
+// reach.
+#pragma once
+
+#include "base/vector.h"
+#include "ref/chain.h"
+
+// Consecutive outputs.
+struct intervals {
+    int64_t start, count;
+    double low[RUN_LENGTH];
+    double high[RUN_LENGTH];
+    // Non-zero where nothing can be said: the interval overflowed, or touched a pole or left a
+    // function's domain.
+    double unjudged[RUN_LENGTH];
+};
+
+// Starts from `values` with their `errors`, and applies every step of the chain. `count` is at
+// most RUN_LENGTH.
+void interval_run(const struct chain *chain, int64_t start, int64_t count, const double *values,
+                  const double *errors, struct intervals *run);
+
+// Rounds both ends to the output's type. An output is right if it lies between them, because
+// rounding is monotonic.
+void interval_round(enum dtype dtype, struct intervals *run);

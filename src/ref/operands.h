@@ -1,0 +1,19 @@
+// The data that a reference reads: one tensor for each argument of a problem.
+#pragma once
+
+#include "problem/signature.h"
+#include "tensor/tensor.h"
+
+struct operands {
+    const struct problem *problem;
+    const struct signature *signature;
+    const struct tensor *tensors; // in the signature's order
+    bool structured; // not known to be random, so rounding errors may all have one sign
+};
+
+// The tensor of an argument, or NULL if the problem has none.
+static inline const struct tensor *operands_get(const struct operands *operands, enum role role,
+                                                int index) {
+    const int place = signature_find(operands->signature, role, index);
+    return place < 0 ? NULL : &operands->tensors[place];
+}

@@ -1,0 +1,202 @@
+#include "ref/product.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+
+// What the error bound needs to know of a factor.
+struct traits {
+    bool is_integer; // multiplied and summed as integers
+    bool is_weights;
+    double zero_point; // the largest magnitude
+    struct grid grid;
+};
+
+// The scale's shape among the output's dimensions. False if it varies along a summed axis.
+static bool view_in_output(const struct product_input *input, const struct tensor *whole,
+                           const struct tensor *scale, const struct shape *output,
+                           struct shape *view) {
+    *view = shape_masked(output, 0);
+    for (int axis = 0; axis < scale->shape.rank; axis++) {
+        const int target = input->output_axis[axis];
+        if (target < 0 && scale->shape.dims[axis] > 1)
+            return false;
+        if (target < 0)
+            continue;
+        // Two axes merge into one only if the outer is whole or the inner has one value.
+        const bool merges = axis > 0 && input->output_axis[axis - 1] == target;
+        if (merges && scale->shape.dims[axis] > 1 &&
+            view->dims[target] != whole->shape.dims[axis - 1])
+            return false;
+        view->dims[target] *= scale->shape.dims[axis];
+    }
+    return true;
+}
+
+// (value - zero point) * scale, for attributes that vary within a sum. Either may be NULL.
+static bool dequantize(const struct tensor *tensor, const struct tensor *zero_point,
+                       const struct tensor *scale, struct tensor *result) {
+    if (!tensor_create(result, DTYPE_F64, &tensor->shape))
+        return false;
+    const int64_t total = shape_count(&tensor->shape);
+    struct broadcast zero_points = {0};
+    struct broadcast scales = {0};
+    if (zero_point && total)
+        zero_points = broadcast_over(zero_point, &zero_point->shape, &tensor->shape);
+    if (scale && total)
+        scales = broadcast_over(scale, &scale->shape, &tensor->shape);
+
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, total - start);
+        double *values = (double *)result->data + start;
+        double other[RUN_LENGTH];
+        dtype_load(tensor->dtype, tensor->data, start, 1, count, values);
+        if (zero_point) {
+            broadcast_load(&zero_points, start, count, other);
+            for (int64_t i = 0; i < count; i++)
+                values[i] -= other[i];
+        }
+        if (scale) {
+            broadcast_load(&scales, start, count, other);
+            for (int64_t i = 0; i < count; i++)
+                values[i] *= other[i];
+        }
+    }
+    return true;
+}
+
+static double largest_magnitude(const struct tensor *tensor) {
+    double largest = 0;
+    for (int64_t i = 0; tensor && i < shape_count(&tensor->shape); i++)
+        largest = greater(largest, fabs(tensor_get(tensor, i)));
+    return largest;
+}
+
+// Gives the factor its values, and the chain the scale that can wait until after the sum.
+static bool bind_factor(const struct product_input *input, const struct operands *operands,
+                        struct chain *chain, struct factor *factor, struct traits *traits) {
+    const struct tensor *tensor = operands_get(operands, input->role, 0);
+    const int quantized = input->role == ROLE_WEI ? QUANTIZED_WEI : QUANTIZED_SRC;
+    const struct tensor *scale = operands_get(operands, ROLE_SCALE, quantized);
+    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, quantized);
+    struct shape view;
+    if (scale && view_in_output(input, tensor, scale, &chain->shape, &view)) {
+        chain_add_scale(chain, scale, &view);
+        scale = NULL;
+    }
+    factor->owns_values = scale || (zero_point && shape_count(&zero_point->shape) != 1);
+    if (!factor->owns_values) {
+        factor->values = *tensor;
+        factor->zero_point = zero_point ? tensor_get(zero_point, 0) : 0;
+    } else if (!dequantize(tensor, zero_point, scale, &factor->values)) {
+        return false;
+    }
+    *traits = (struct traits){
+        .is_integer = dtype_is_integer(tensor->dtype) && !scale,
+        .is_weights = input->role == ROLE_WEI,
+        .zero_point = largest_magnitude(zero_point),
+        .grid = scale ? (struct grid){0} : tensor_grid(tensor),
+    };
+    traits->grid.largest += traits->zero_point;
+    return true;
+}
+
+// Integer sums are exact, but kernels may take them to f32 before they correct for zero points.
+// With s and w free of zero points, the raw sum is
+//     sum(s w) + src_zp sum(w) + wei_zp sum(s) + K src_zp wei_zp,
+// and |sum(x)| is at most sqrt(K) |x|, or 8 |x| for weights with random signs.
+static struct error_model integer_model(const struct traits *left, const struct traits *right,
+                                        double terms, bool structured) {
+    const double any_signs = sqrt(terms);
+    const double random_signs = structured ? any_signs : lesser(any_signs, 8);
+    return (struct error_model){
+        .value = 1,
+        .left = right->zero_point * (left->is_weights ? random_signs : any_signs),
+        .right = left->zero_point * (right->is_weights ? random_signs : any_signs),
+        .constant = terms * left->zero_point * right->zero_point,
+        .unit = 4 * ROUNDOFF,
+        .exact_below = 0x1p24,
+        .overflow_at = 0x1p31,
+    };
+}
+
+// The number of steps that a kernel may fold into its accumulator: scales, bias and a first sum.
+static int folded_steps(const struct chain *chain) {
+    int count = 0;
+    while (count < chain->count && chain->steps[count].stage < STAGE_POST_OP)
+        count++;
+    return count + (count < chain->count && chain->steps[count].function.algorithm == ALG_SUM);
+}
+
+// Whether every partial sum is exact in f32, in any order.
+static bool sums_exactly(struct grid sum, const struct chain *chain) {
+    for (int i = 0; i < folded_steps(chain); i++) {
+        const struct step *step = &chain->steps[i];
+        if (step->stage == STAGE_SCALE) {
+            sum.quantum *= step->grid.powers_of_two ? step->grid.quantum : 0;
+            sum.largest *= step->grid.largest;
+        } else {
+            const bool is_sum = step->function.algorithm == ALG_SUM;
+            const struct grid factor = tensor_grid_of_value(is_sum ? step->function.alpha : 1);
+            sum.quantum = lesser(sum.quantum, step->grid.quantum * factor.quantum);
+            sum.largest += step->grid.largest * factor.largest;
+        }
+    }
+    return sum.largest * ROUNDOFF < sum.quantum;
+}
+
+// docs/checking.md derives both bounds.
+static struct error_model float_model(double terms, bool structured, struct chain *chain) {
+    const double root = sqrt(terms);
+    const double unit = ROUNDOFF * (structured ? 2 * greater(terms, 4) : 8);
+    for (int i = 0; i < folded_steps(chain); i++) {
+        struct step *step = &chain->steps[i];
+        if (step->stage != STAGE_SCALE)
+            step->operand_error = greater(step->operand_error, structured ? unit : unit * root);
+    }
+    return (struct error_model){
+        .norms = 1, .value = structured ? 0 : root, .unit = unit, .overflow_at = (double)INFINITY};
+}
+
+static void bound_errors(struct contraction *contraction, const struct traits *left,
+                         const struct traits *right, bool structured, struct reference *reference) {
+    const double terms = (double)reference->terms;
+    const struct grid sum = {left->grid.quantum * right->grid.quantum,
+                             terms * left->grid.largest * right->grid.largest, false};
+    if (left->is_integer && right->is_integer) {
+        contraction->model = integer_model(left, right, terms, structured);
+        reference->quantum = 1;
+    } else if (sums_exactly(sum, &reference->chain)) {
+        contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
+        reference->quantum = sum.quantum;
+    } else {
+        contraction->model = float_model(terms, structured, &reference->chain);
+    }
+    chain_settle(&reference->chain, reference->quantum);
+}
+
+bool product_build(const struct product *product, const struct operands *operands,
+                   struct reference *reference) {
+    struct contraction *contraction = memory_new(1, sizeof *contraction);
+    *contraction = product->contraction;
+    reference->type = &contraction_type;
+    reference->core = contraction;
+    reference->terms = contraction->depth * contraction_taps(contraction);
+    reference->quantum = 0;
+
+    struct chain *chain = &reference->chain;
+    chain_start(chain, operands_get(operands, product->output, 0));
+    struct traits left;
+    struct traits right;
+    if (!bind_factor(&product->left, operands, chain, &contraction->left, &left) ||
+        !bind_factor(&product->right, operands, chain, &contraction->right, &right)) {
+        reference_free(reference);
+        return false;
+    }
+    const struct tensor *bias = operands_get(operands, ROLE_BIAS, 0);
+    if (bias)
+        chain_add_bias(chain, bias, &product->bias_view);
+    chain_add_attributes(chain, operands);
+    bound_errors(contraction, &left, &right, operands->structured, reference);
+    return true;
+}

@@ -1,0 +1,23 @@
+// Makes a whole reference of a contraction: zero points, scales, bias, post-ops and error bounds.
+#pragma once
+
+#include "ref/contraction.h"
+
+// How one of the problem's tensors enters a contraction.
+struct product_input {
+    enum role role;
+    // For each of its axes, the output's axis that it becomes, or -1 if it is summed over or
+    // slides. Neighbours may become the same one, as groups and their channels do.
+    int output_axis[MAX_RANK];
+};
+
+struct product {
+    struct contraction contraction; // its geometry and strides; the rest is filled in
+    struct product_input left, right;
+    enum role output;
+    struct shape bias_view; // the bias's shape among the output's dimensions
+};
+
+// False if there is no memory.
+bool product_build(const struct product *product, const struct operands *operands,
+                   struct reference *reference);

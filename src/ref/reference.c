@@ -1,0 +1,50 @@
+#include "ref/reference.h"
+
+#include <stdlib.h>
+
+#include "base/number.h"
+
+struct expectation reference_expect(const struct reference *reference, int64_t index) {
+    const struct chain *chain = &reference->chain;
+    double core = 0;
+    double error = 0;
+    reference->type->element(reference->core, index, &core, &error);
+
+    struct intervals run;
+    interval_run(chain, index, 1, &core, &error, &run);
+    interval_round(chain->dtype, &run);
+    return (struct expectation){
+        .core = core,
+        .value = dtype_round_one(chain->dtype, chain_value(chain, index, core)),
+        .low = run.low[0],
+        .high = run.high[0],
+        .judged = run.unjudged[0] == 0,
+    };
+}
+
+void reference_sweep(const struct reference *reference, enum reference_path path, core_sink *sink,
+                     void *context) {
+    const int64_t total = shape_count(&reference->chain.shape);
+    if (path == REFERENCE_FAST && reference->type->sweep && total > 0) {
+        reference->type->sweep(reference->core, sink, context);
+        return;
+    }
+    const int64_t length = reference->terms > 16 ? RUN_LENGTH / 8 : RUN_LENGTH;
+    const bool large = (double)total * (double)reference->terms >= PARALLEL_THRESHOLD / 4.0;
+#pragma omp parallel for schedule(dynamic) if (large)
+    for (int64_t start = 0; start < total; start += length) {
+        const int64_t count = number_min(length, total - start);
+        double values[RUN_LENGTH];
+        double errors[RUN_LENGTH];
+        for (int64_t i = 0; i < count; i++)
+            reference->type->element(reference->core, start + i, &values[i], &errors[i]);
+        sink(context, start, count, values, errors);
+    }
+}
+
+void reference_free(struct reference *reference) {
+    if (reference->core && reference->type->release)
+        reference->type->release(reference->core);
+    free(reference->core);
+    reference->core = NULL;
+}

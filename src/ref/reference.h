@@ -1,0 +1,42 @@
+// The reference for one output tensor: an op's core, and the chain that follows it.
+#pragma once
+
+#include "ref/interval.h"
+
+// Receives the core's results for up to RUN_LENGTH consecutive outputs, on any thread.
+typedef void core_sink(void *context, int64_t start, int64_t count, const double *values,
+                       const double *errors);
+
+// What an op computes before its chain.
+struct core_type {
+    // The specification: one output in f64, and the error that a right kernel may have there.
+    void (*element)(const void *core, int64_t index, double *value, double *error);
+    // Optional, and only there to save time: passes every output to `sink` once, in any order.
+    void (*sweep)(const void *core, core_sink *sink, void *context);
+    // Optional: releases what the core owns, but not the core itself.
+    void (*release)(void *core);
+};
+
+struct reference {
+    const struct core_type *type;
+    void *core;     // allocated; released by reference_free
+    int64_t terms;  // how many go into one output
+    double quantum; // what an exact result of the core is a multiple of; 0 if none is exact
+    struct chain chain;
+};
+
+// What the scalar code says of one output, in the output's type.
+struct expectation {
+    double core; // before the chain
+    double value;
+    double low, high;
+    bool judged;
+};
+
+struct expectation reference_expect(const struct reference *reference, int64_t index);
+
+// Passes every output to `sink`, through the fast path if there is one and `path` allows it.
+void reference_sweep(const struct reference *reference, enum reference_path path, core_sink *sink,
+                     void *context);
+
+void reference_free(struct reference *reference);

@@ -1,0 +1,142 @@
+// benchdnn's result, perf and summary lines.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/details.h"
+#include "report/report.h"
+#include "report/template.h"
+
+enum { LISTED_FAILURES = 10 };
+
+struct kernel_use {
+    char name[128];
+    int count;
+};
+
+struct lines {
+    FILE *stream;
+    const char *template;
+    bool printed_header, timed;
+    double min_ms, mean_ms;
+    struct words failures;
+    struct kernel_use *kernels;
+    int kernel_count;
+};
+
+static void *begin(FILE *stream, const struct run_start *start) {
+    struct lines *lines = memory_new(1, sizeof *lines);
+    lines->stream = stream;
+    lines->template = start->suite->reports[OPTION_PERF_TEMPLATE];
+    return lines;
+}
+
+static void print_result_line(struct text *text, const struct record *record) {
+    const struct result *result = record->result;
+    const struct outcome *outcome = &result->outcome;
+    text_printf(text, "%d:%s", record->index, outcome_status_name(outcome->status));
+    if (outcome->skip)
+        text_printf(text, " (%s)", outcome_skip_phrase(outcome->skip));
+    if (outcome->reason[0] && !result->finding.errors)
+        text_printf(text, " (%s)", outcome->reason);
+    if (result->finding.errors)
+        text_printf(text, " (errors:%" PRId64 " total:%" PRId64 ")", result->finding.errors,
+                    result->finding.total);
+    text_printf(text, " (%.0f ms) __REPRO: %s", result->elapsed_ms, record->line);
+}
+
+static void count_kernel(struct lines *lines, const char *name) {
+    int i = 0;
+    while (i < lines->kernel_count && strcmp(lines->kernels[i].name, name) != 0)
+        i++;
+    if (i == lines->kernel_count) {
+        lines->kernels =
+            memory_resize(lines->kernels, (size_t)++lines->kernel_count, sizeof *lines->kernels);
+        lines->kernels[i].count = 0;
+        text_copy(lines->kernels[i].name, sizeof lines->kernels[i].name, name);
+    }
+    lines->kernels[i].count++;
+}
+
+static void add(void *state, const struct record *record) {
+    struct lines *lines = state;
+    const struct result *result = record->result;
+    struct text text = {0};
+    if (result->outcome.status != STATUS_EXECUTED || !problem_times(record->problem)) {
+        print_result_line(&text, record);
+        if (outcome_is_failure(result->outcome.status) && lines->failures.count < LISTED_FAILURES)
+            words_add(&lines->failures, text.data, 0);
+        text_add(&text, "\n");
+    }
+    if (result->finding.errors)
+        text_printf(&text, "    %s: %s\n", result->kernel, result->outcome.reason);
+    details_print(&text, result, "    ");
+    if (result->timing.samples) {
+        if (!lines->printed_header)
+            template_print_header(&text, lines->template, record->problem);
+        template_print(&text, lines->template, record);
+        lines->printed_header = true;
+        lines->min_ms += result->timing.min_ms;
+        lines->mean_ms += result->timing.mean_ms;
+    }
+    lines->timed = lines->timed || problem_times(record->problem);
+    if (result->kernel[0])
+        count_kernel(lines, result->kernel);
+    fputs(text_string(&text), lines->stream);
+    text_free(&text);
+}
+
+static int more_used_first(const void *a, const void *b) {
+    const struct kernel_use *first = a;
+    const struct kernel_use *second = b;
+    return first->count != second->count ? second->count - first->count
+                                         : strcmp(first->name, second->name);
+}
+
+static void print_kernels(const struct lines *lines) {
+    qsort(lines->kernels, (size_t)lines->kernel_count, sizeof *lines->kernels, more_used_first);
+    int width = 0;
+    int total = 0;
+    for (int i = 0; i < lines->kernel_count; i++) {
+        const int length = (int)strlen(lines->kernels[i].name);
+        width = length > width ? length : width;
+        total += lines->kernels[i].count;
+    }
+    fputs("= Implementation statistics =\n", lines->stream);
+    for (int i = 0; i < lines->kernel_count; i++)
+        fprintf(lines->stream, "| %*s : %d (%.0f%%)\n", width, lines->kernels[i].name,
+                lines->kernels[i].count, 100.0 * lines->kernels[i].count / total);
+}
+
+static void print_failures(const struct lines *lines, int failures) {
+    fputs("= Failed cases summary =\n", lines->stream);
+    for (int i = 0; i < lines->failures.count; i++)
+        fprintf(lines->stream, "%s\n", lines->failures.items[i].text);
+    if (failures > lines->failures.count)
+        fprintf(lines->stream, "(... %d more cases ...)\n", failures - lines->failures.count);
+}
+
+static void end(void *state, const struct totals *totals) {
+    struct lines *lines = state;
+    const int *count = totals->by_status;
+    if (lines->kernel_count)
+        print_kernels(lines);
+    if (totals->failures && totals->cases > 1)
+        print_failures(lines, totals->failures);
+    fprintf(lines->stream,
+            "tests:%d passed:%d skipped:%d mistrusted:%d unimplemented:%d invalid_arguments:%d "
+            "failed:%d listed:%d\n",
+            totals->cases,
+            count[STATUS_PASSED] + count[STATUS_EXECUTED] + count[STATUS_INITIALIZED],
+            count[STATUS_SKIPPED], count[STATUS_MISTRUSTED], count[STATUS_UNIMPLEMENTED],
+            count[STATUS_INVALID_ARGUMENTS], totals->failures, count[STATUS_LISTED]);
+    if (lines->timed)
+        fprintf(lines->stream, "total perf: min(ms):%g avg(ms):%g\n", lines->min_ms,
+                lines->mean_ms);
+    fprintf(lines->stream, "total: %.2fs;\n", totals->elapsed_ms / 1000);
+    words_free(&lines->failures);
+    free(lines->kernels);
+    free(lines);
+}
+
+const struct report_format report_lines = {OPTION_NONE, begin, add, end};

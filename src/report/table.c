@@ -1,0 +1,305 @@
+// The table of `dnnprobe run`. Rows are printed as cases end, so the layout is fixed beforehand
+// from the list of cases: options that a run of cases shares become its heading.
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/vector.h"
+#include "problem/line.h"
+#include "report/details.h"
+#include "report/report.h"
+#include "report/terminal.h"
+
+enum {
+    STATUS_WIDTH = 10,
+    KERNEL_WIDTH = 34,
+    NARROW_KERNEL_WIDTH = 22,
+    LEAST_PROBLEM_WIDTH = 12,
+    MAIN_FIGURES_WIDTH = 33,  // median, interval, GFLOP/s, GB/s
+    EXTRA_FIGURES_WIDTH = 20, // minimum, creation
+};
+
+struct table {
+    FILE *stream;
+    const struct suite *suite;
+    int width, problem_width, kernel_width;
+    bool timed, has_extras;
+    struct words heading; // the options that rows leave out
+    int heading_end;      // the first case that it does not cover
+    int reference_kernels, unchecked;
+};
+
+static void read_words(const struct suite *suite, int index, struct words *words) {
+    struct problem problem;
+    suite_get(suite, index, &problem);
+    if (problem.settings.mode == MODE_CHECK_TIME)
+        problem.settings.mode = MODE_CHECK; // the default here, so not worth a word
+    line_words(words, &problem, LINE_WHOLE);
+}
+
+static bool contains(const struct words *words, const char *text) {
+    for (int i = 0; i < words->count; i++) {
+        if (strcmp(words->items[i].text, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+// Keeps the options that `other` has too. The last word of a line is its descriptor.
+static struct words shared_options(const struct words *options, int count,
+                                   const struct words *other) {
+    struct words shared = {0};
+    for (int i = 0; i < count; i++) {
+        if (contains(other, options->items[i].text))
+            words_add(&shared, options->items[i].text, 0);
+    }
+    return shared;
+}
+
+// A heading covers the cases that have its options and no more. Where options change from one
+// case to the next, as in a sweep, it covers them all, and rows show what differs.
+static int find_heading(const struct suite *suite, int first, struct words *heading) {
+    struct words previous = {0};
+    read_words(suite, first, &previous);
+    *heading = shared_options(&previous, previous.count - 1, &previous);
+    int end = first + 1;
+    for (; end < suite->cases.count; end++) {
+        struct words words = {0};
+        read_words(suite, end, &words);
+        struct words shared = shared_options(heading, heading->count, &words);
+        const bool same_descriptor =
+            strcmp(words.items[words.count - 1].text, previous.items[previous.count - 1].text) == 0;
+        const bool is_sweep = heading->count < previous.count - 1;
+        const bool fits =
+            shared.count == heading->count && (is_sweep || words.count - 1 == shared.count);
+        words_free(&previous);
+        previous = words;
+        words_free(fits || same_descriptor ? heading : &shared);
+        if (!fits && !same_descriptor)
+            break;
+        *heading = shared;
+    }
+    words_free(&previous);
+    return end;
+}
+
+static void print_label(struct text *text, const struct suite *suite, int index,
+                        const struct words *heading) {
+    struct words words = {0};
+    read_words(suite, index, &words);
+    text_add(text, words.items[words.count - 1].text);
+    for (int i = 0; i + 1 < words.count; i++) {
+        if (!contains(heading, words.items[i].text))
+            text_printf(text, " %s", words.items[i].text);
+    }
+    words_free(&words);
+}
+
+static void choose_widths(struct table *table) {
+    enum { LOOKED_AT = 2000 };
+    const struct suite *suite = table->suite;
+    struct words heading = {0};
+    struct text label = {0};
+    int longest = LEAST_PROBLEM_WIDTH;
+    for (int i = 0, end = 0; i < suite->cases.count; i++) {
+        struct problem problem;
+        suite_get(suite, i, &problem);
+        table->timed = table->timed || problem_times(&problem);
+        if (i >= LOOKED_AT)
+            continue;
+        if (i == end) {
+            words_free(&heading);
+            end = find_heading(suite, i, &heading);
+        }
+        text_clear(&label);
+        print_label(&label, suite, i, &heading);
+        longest = (int)number_max(longest, terminal_columns(label.data));
+    }
+    words_free(&heading);
+    text_free(&label);
+
+    // What is left after the figures goes to the problem, then to the kernel, then to the extras.
+    const int room = table->width - STATUS_WIDTH - 2 - (table->timed ? MAIN_FIGURES_WIDTH : 0);
+    table->problem_width = longest <= room - NARROW_KERNEL_WIDTH ? longest : 0;
+    const int rest = room - table->problem_width;
+    table->has_extras = table->timed && rest - EXTRA_FIGURES_WIDTH >= NARROW_KERNEL_WIDTH;
+    table->kernel_width = (int)number_max(
+        8, number_min(KERNEL_WIDTH, rest - (table->has_extras ? EXTRA_FIGURES_WIDTH : 0)));
+}
+
+static void pad_to(struct text *row, int column) {
+    const char *line = strrchr(text_string(row), '\n');
+    const int used = terminal_columns(line ? line + 1 : text_string(row));
+    text_printf(row, "%*s", (int)number_max(column - used, 1), "");
+}
+
+static int kernel_column(const struct table *table) {
+    return STATUS_WIDTH + 1 + (table->problem_width ? table->problem_width + 1 : 0);
+}
+
+static void emit(const struct table *table, struct text *text) {
+    fputs(text_string(text), table->stream);
+    text_free(text);
+}
+
+static void *begin(FILE *stream, const struct run_start *start) {
+    struct table *table = memory_new(1, sizeof *table);
+    table->stream = stream;
+    table->suite = start->suite;
+    table->width = terminal_width(stream);
+    choose_widths(table);
+
+    struct text text = {0};
+    const struct device_info *device = start->device;
+    if (device)
+        text_printf(&text, "oneDNN %s, %s, %d thread%s\n\n", device->library_version, device->isa,
+                    device->threads, device->threads == 1 ? "" : "s");
+    text_printf(&text, "%-*s %s", STATUS_WIDTH, "status",
+                table->problem_width ? "problem" : "problem, kernel");
+    if (table->problem_width) {
+        pad_to(&text, kernel_column(table));
+        text_add(&text, "kernel");
+    }
+    if (table->timed) {
+        pad_to(&text, kernel_column(table) + table->kernel_width + 1);
+        text_printf(&text, "%9s %6s %8s %6s", "median", "95%", "GFLOP/s", "GB/s");
+    }
+    if (table->has_extras)
+        text_printf(&text, " %9s %9s", "minimum", "creation");
+    text_add(&text, "\n");
+    emit(table, &text);
+    return table;
+}
+
+static void print_time(struct text *text, double ms) {
+    const double value = ms >= 999.5       ? ms / 1e3
+                         : ms >= 0.9995    ? ms
+                         : ms >= 0.9995e-3 ? ms * 1e3
+                                           : ms * 1e6;
+    const char *unit = ms >= 999.5 ? "s " : ms >= 0.9995 ? "ms" : ms >= 0.9995e-3 ? "us" : "ns";
+    text_printf(text, "%6.*f %s", value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, value, unit);
+}
+
+static void print_rate(struct text *text, int width, double rate) {
+    text_printf(text, " %*.*f", width, rate >= 99.95 ? 0 : rate >= 9.995 ? 1 : 2, rate);
+}
+
+static void print_figures(const struct table *table, const struct result *result,
+                          struct text *text) {
+    char interval[16];
+    const double percent = 100 * statistics_uncertainty(&result->timing);
+    text_format(interval, sizeof interval, "%.*f%%", percent < 9.95, lesser(percent, 999));
+    pad_to(text, kernel_column(table) + table->kernel_width + 1);
+    print_time(text, result->timing.median_ms);
+    if (result->timing.samples < 6)
+        text_printf(text, " %4s%-2d", "n=", (int)result->timing.samples);
+    else
+        text_printf(text, " %*s±%s", 5 - (int)strlen(interval), "", interval);
+    print_rate(text, 8, result_gflops(result));
+    print_rate(text, 6, result_gbps(result));
+    if (table->has_extras) {
+        text_add(text, " ");
+        print_time(text, result->timing.min_ms);
+        text_add(text, " ");
+        print_time(text, result_create_ms(result));
+    }
+}
+
+static void print_kernel(const struct table *table, const struct result *result,
+                         struct text *text) {
+    const char *mark = result->is_reference_kernel ? " [ref]" : "";
+    const int room = table->kernel_width - (int)strlen(mark);
+    const bool cut = (int)strlen(result->kernel) > room && result->timing.samples;
+    pad_to(text, kernel_column(table));
+    text_printf(text, "%.*s%s%s", cut ? room - 1 : (int)sizeof result->kernel, result->kernel,
+                cut ? "…" : "", mark);
+}
+
+static void start_heading(struct table *table, int index, struct text *text) {
+    struct text options = {0};
+    words_free(&table->heading);
+    table->heading_end = find_heading(table->suite, index, &table->heading);
+    for (int i = 0; i < table->heading.count; i++)
+        text_printf(&options, "%s%s", i ? " " : "", table->heading.items[i].text);
+    text_add(text, index ? "\n" : "");
+    terminal_wrap(text, text_string(&options), 0, 2, table->width);
+    text_free(&options);
+}
+
+static void print_notes(const struct table *table, const struct record *record, struct text *text) {
+    const struct result *result = record->result;
+    struct text notes = {0};
+    if (result->outcome.reason[0])
+        text_printf(&notes, "    %s\n", result->outcome.reason);
+    details_print(&notes, result, "    ");
+    terminal_wrap(text, text_string(&notes), 0, 6, table->width);
+    text_free(&notes);
+    // In one piece, so that it can be copied.
+    if (outcome_is_failure(result->outcome.status))
+        text_printf(text, "    reproduce: dnnprobe %s\n", record->line);
+}
+
+static void add(void *state, const struct record *record) {
+    struct table *table = state;
+    const struct result *result = record->result;
+    const bool unchecked = result->timing.samples && result->outcome.status == STATUS_EXECUTED;
+    struct text text = {0};
+    struct text label = {0};
+    if (record->index >= table->heading_end)
+        start_heading(table, record->index, &text);
+    print_label(&label, table->suite, record->index, &table->heading);
+    const char *status = unchecked ? "unchecked" : outcome_status_name(result->outcome.status);
+    text_printf(&text, "%-*s ", STATUS_WIDTH, status);
+    const int column = (int)number_max(STATUS_WIDTH, (int64_t)strlen(status)) + 1;
+    // A problem that is too wide for its column has the line to itself.
+    if (column + terminal_columns(label.data) < kernel_column(table))
+        text_add(&text, label.data);
+    else
+        terminal_wrap(&text, label.data, column, STATUS_WIDTH + 3, table->width);
+    if (result->kernel[0])
+        print_kernel(table, result, &text);
+    if (result->timing.samples)
+        print_figures(table, result, &text);
+    if (text.data[text.length - 1] != '\n')
+        text_add(&text, "\n");
+    print_notes(table, record, &text);
+    table->reference_kernels += result->is_reference_kernel;
+    table->unchecked += unchecked;
+    text_free(&label);
+    emit(table, &text);
+}
+
+static void end(void *state, const struct totals *totals) {
+    struct table *table = state;
+    struct text summary = {0};
+    struct text text = {0};
+    text_printf(&summary, "%d case%s in %.1f s", totals->cases, totals->cases == 1 ? "" : "s",
+                totals->elapsed_ms / 1000);
+    const char *separator = ": ";
+    for (enum status status = 0; status < STATUS_COUNT; status++) {
+        if (!totals->by_status[status])
+            continue;
+        text_printf(&summary, "%s%d ", separator, totals->by_status[status]);
+        for (const char *at = outcome_status_name(status); *at; at++)
+            text_printf(&summary, "%c", *at == '_' ? ' ' : tolower((unsigned char)*at));
+        separator = ", ";
+    }
+    text_add(&summary, ".\n");
+    if (table->unchecked)
+        text_add(&summary,
+                 "Unchecked figures may come from a wrong kernel; --mode=CP checks first.\n");
+    if (table->reference_kernels)
+        text_printf(
+            &summary,
+            "[ref]: %d ran on a reference kernel, which is far slower than an optimised one.\n",
+            table->reference_kernels);
+    text_add(&text, "\n");
+    terminal_wrap(&text, summary.data, 0, 2, table->width);
+    emit(table, &text);
+    text_free(&summary);
+    words_free(&table->heading);
+    free(table);
+}
+
+const struct report_format report_table = {OPTION_NONE, begin, add, end};

@@ -1,0 +1,12 @@
+// benchdnn's --perf-template.
+#pragma once
+
+#include "report/report.h"
+
+// `template` may be NULL, "def", "csv" or a template of its own.
+bool template_check(const char *template, struct error *error);
+
+// Adds the two lines that go before the first perf line.
+void template_print_header(struct text *text, const char *template, const struct problem *problem);
+
+void template_print(struct text *text, const char *template, const struct record *record);

@@ -1,0 +1,74 @@
+#include "run/perform.h"
+
+#include <stdlib.h>
+
+#include "check/check.h"
+#include "measure/sampler.h"
+#include "op/op.h"
+
+struct timed_trial {
+    struct trial *trial;
+    struct outcome *outcome;
+};
+
+static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
+    const struct timed_trial *timed = context;
+    const struct library *library = &timed->trial->library;
+    watch_set(library->watch, ACTIVITY_EXECUTING);
+    const int64_t start = clock_now_ns();
+    const bool ok = library->backend->execute(timed->trial->plan, calls, timed->outcome);
+    *elapsed_ms = clock_ms_since(start);
+    return ok;
+}
+
+static void time_trial(struct trial *trial, struct result *result) {
+    const struct settings *settings = &trial->problem->settings;
+    struct timed_trial timed = {trial, &result->outcome};
+    const struct sampler sampler = {time_calls, &timed, (double)settings->budget_ms,
+                                    settings->fixed_runs};
+    if (!sampler_measure(&sampler, &result->timing))
+        result->timing = (struct timing){0};
+    watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
+}
+
+static void run_trial(struct trial *trial, struct result *result) {
+    const struct problem *problem = trial->problem;
+    struct outcome *outcome = &result->outcome;
+    outcome->status = STATUS_INITIALIZED;
+    if (problem->settings.mode == MODE_INITIALIZE || !trial_allocate(trial, outcome))
+        return;
+    outcome->status = STATUS_EXECUTED;
+    if (problem_checks(problem)) {
+        check_trial(trial, &result->finding, outcome);
+        if (!problem_times(problem) ||
+            (outcome->status != STATUS_PASSED && outcome->status != STATUS_MISTRUSTED))
+            return;
+    }
+    // Timing always runs on the main data, whatever a check ended with.
+    if (result->finding.passes != 1 && !trial_load(trial, PASS_MAIN, outcome))
+        return;
+    trial_reset(trial, POISON_FIRST);
+    if (problem_times(problem))
+        time_trial(trial, result);
+    else
+        trial_execute(trial, 1, outcome);
+}
+
+void perform_case(struct library library, const struct problem *problem, struct result *result) {
+    *result = (struct result){0};
+    struct trial *trial = memory_new(1, sizeof *trial);
+    if (trial_open(trial, library, problem, &result->outcome)) {
+        result->operations = op_of(problem)->operations(problem);
+        result->input_bytes = signature_bytes(&trial->signature, false);
+        result->output_bytes = signature_bytes(&trial->signature, true);
+        run_trial(trial, result);
+    }
+    text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
+    result->is_reference_kernel = trial->kernel.is_reference;
+    result->describe_ms = trial->describe_ms;
+    result->build_ms = trial->build_ms;
+    if (result->finding.spoiled_memory)
+        return; // NOLINT(clang-analyzer-unix.Malloc): the heap may be broken, and the process ends
+    trial_close(trial);
+    free(trial);
+}

@@ -1,0 +1,178 @@
+#include "run/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/words.h"
+#include "problem/option.h"
+#include "run/interrupt.h"
+
+enum { POLL_MS = 50, FINISH_MS = 3000 };
+
+static void set_variables(const struct environment *environment, struct words *variables) {
+    char variable[128];
+    // The reference runs one single-threaded GEMM on each of its own threads.
+    words_add(variables, "OPENBLAS_NUM_THREADS=1", 0);
+    if (environment->threads) {
+        text_format(variable, sizeof variable, "OMP_NUM_THREADS=%d", environment->threads);
+        words_add(variables, variable, 0);
+    }
+    if (environment->isa) {
+        text_format(variable, sizeof variable, "ONEDNN_MAX_CPU_ISA=%s",
+                    option_isa_name(environment->isa));
+        words_add(variables, variable, 0);
+    }
+    const int ours = variables->count;
+    for (char **inherited = environ; *inherited; inherited++) {
+        bool replaced = false;
+        for (int i = 0; i < ours; i++)
+            replaced = replaced || strncmp(*inherited, variables->items[i].text,
+                                           strcspn(variables->items[i].text, "=") + 1) == 0;
+        if (!replaced)
+            words_add(variables, *inherited, 0);
+    }
+}
+
+// Returns 0 or an error number. Both descriptors must be above WORKER_WATCH.
+static int spawn(const struct environment *environment, int socket, int watch, pid_t *pid) {
+    struct words variables = {0};
+    set_variables(environment, &variables);
+    char **list = memory_new((size_t)variables.count + 1, sizeof *list);
+    for (int i = 0; i < variables.count; i++)
+        list[i] = variables.items[i].text;
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
+    posix_spawn_file_actions_adddup2(&actions, watch, WORKER_WATCH);
+    // This path names the running executable even if a build has replaced its file.
+    char name[] = "dnnprobe";
+    char flag[] = WORKER_ARGUMENT;
+    char *const arguments[] = {name, flag, NULL};
+    const int cause = posix_spawn(pid, "/proc/self/exe", &actions, NULL, arguments, list);
+    posix_spawn_file_actions_destroy(&actions);
+    free(list);
+    words_free(&variables);
+    return cause;
+}
+
+static int move_above_inherited(int descriptor) {
+    if (descriptor < 0)
+        return descriptor;
+    const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, WORKER_WATCH + 1);
+    close(descriptor);
+    return moved;
+}
+
+static struct watch *map_watch(int descriptor) {
+    if (descriptor < 0 || ftruncate(descriptor, sizeof(struct watch)) != 0)
+        return NULL;
+    void *watch =
+        mmap(NULL, sizeof(struct watch), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    return watch == MAP_FAILED ? NULL : watch;
+}
+
+static void release(struct process *process) {
+    if (process->watch)
+        munmap(process->watch, sizeof *process->watch);
+    close(process->socket);
+    *process = (struct process){0};
+}
+
+bool process_start(struct process *process, const struct environment *environment,
+                   struct error *error) {
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return FAIL(error, "cannot start a worker process: %s", strerror(errno));
+    const int theirs = move_above_inherited(sockets[1]);
+    const int memory = move_above_inherited(memfd_create("dnnprobe-watch", MFD_CLOEXEC));
+    *process = (struct process){.socket = sockets[0], .watch = map_watch(memory)};
+    int cause = errno ? errno : EIO;
+    if (process->watch && theirs >= 0) {
+        watch_set(process->watch, ACTIVITY_LOADING);
+        cause = spawn(environment, theirs, memory, &process->pid);
+    }
+    if (theirs >= 0)
+        close(theirs);
+    if (memory >= 0)
+        close(memory);
+    if (cause) {
+        release(process);
+        return FAIL(error, "cannot start a worker process: %s", strerror(cause));
+    }
+    protocol_send(process->socket, environment, sizeof *environment);
+    return true;
+}
+
+enum reply process_await(struct process *process, void *message, size_t size, double call_limit_s,
+                         double own_limit_s) {
+    struct pollfd waiting[] = {{process->socket, POLLIN, 0}, {interrupt_descriptor(), POLLIN, 0}};
+    int64_t awake_since = 0;
+    for (size_t done = 0; done < size;) {
+        const int64_t before = clock_now_ns();
+        const int ready = poll(waiting, COUNT_OF(waiting), POLL_MS);
+        if (interrupt_signal())
+            return REPLY_INTERRUPTED;
+        if (ready > 0 && waiting[0].revents) {
+            const ssize_t count = recv(process->socket, (char *)message + done, size - done, 0);
+            if (count == 0 || (count < 0 && errno != EINTR))
+                return REPLY_DIED;
+            done += count > 0 ? (size_t)count : 0;
+            continue;
+        }
+        // Time that the whole job spent suspended, as after Ctrl-Z, does not count.
+        if (clock_ms_since(before) > 40 * POLL_MS)
+            awake_since = clock_now_ns();
+        const bool own = atomic_load(&process->watch->activity) == ACTIVITY_OWN_WORK;
+        const int64_t since = atomic_load(&process->watch->since_ns);
+        if (clock_ms_since(since > awake_since ? since : awake_since) >
+            1000 * (own ? own_limit_s : call_limit_s))
+            return REPLY_LATE;
+    }
+    return REPLY_RECEIVED;
+}
+
+static const char *signal_name(int number) {
+    switch (number) {
+    case SIGSEGV: return "SIGSEGV";
+    case SIGBUS: return "SIGBUS";
+    case SIGABRT: return "SIGABRT";
+    case SIGILL: return "SIGILL";
+    case SIGFPE: return "SIGFPE";
+    case SIGKILL: return "SIGKILL, perhaps for want of memory,";
+    default: return strsignal(number);
+    }
+}
+
+struct ending process_kill(struct process *process) {
+    int status = 0;
+    kill(process->pid, SIGKILL);
+    while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    struct ending ending = {.activity = (enum activity)atomic_load(&process->watch->activity)};
+    text_format(ending.kernel, sizeof ending.kernel, "%.*s", (int)sizeof ending.kernel - 1,
+                process->watch->kernel);
+    if (WIFSIGNALED(status))
+        text_copy(ending.cause, sizeof ending.cause, signal_name(WTERMSIG(status)));
+    else
+        text_format(ending.cause, sizeof ending.cause, "exit with status %d", WEXITSTATUS(status));
+    release(process);
+    return ending;
+}
+
+void process_finish(struct process *process) {
+    // The socket hangs up when the worker has gone.
+    shutdown(process->socket, SHUT_WR);
+    struct pollfd waiting = {process->socket, POLLIN, 0};
+    poll(&waiting, 1, FINISH_MS);
+    process_kill(process);
+}

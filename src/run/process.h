@@ -1,0 +1,37 @@
+// A worker process as its supervisor sees it: started, waited on with a time limit, and stopped.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/watch.h"
+#include "run/protocol.h"
+
+struct process {
+    pid_t pid; // 0 if there is none
+    int socket;
+    struct watch *watch;
+};
+
+enum reply { REPLY_RECEIVED, REPLY_DIED, REPLY_LATE, REPLY_INTERRUPTED };
+
+// Starts a worker with the environment's variables set.
+bool process_start(struct process *process, const struct environment *environment,
+                   struct error *error);
+
+// Waits for a message. It is late once one call into the library has taken `call_limit_s`, or the
+// worker's own work between two calls has taken `own_limit_s`.
+enum reply process_await(struct process *process, void *message, size_t size, double call_limit_s,
+                         double own_limit_s);
+
+// What a worker was doing when it was stopped, and how it ended.
+struct ending {
+    enum activity activity;
+    char kernel[128];
+    char cause[96]; // such as "SIGSEGV (Segmentation fault)"
+};
+
+// Kills the worker if it still lives, and waits for it.
+struct ending process_kill(struct process *process);
+
+// Lets an idle worker end by itself, which runs the library's exit handlers.
+void process_finish(struct process *process);

@@ -1,0 +1,30 @@
+// All that is known of a case once it has run. A worker sends it as it is.
+#pragma once
+
+#include "check/finding.h"
+#include "measure/statistics.h"
+#include "problem/outcome.h"
+
+struct result {
+    struct outcome outcome;
+    char kernel[128]; // empty if none was chosen
+    bool is_reference_kernel;
+    struct finding finding;
+    struct timing timing;
+    double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
+    double operations, input_bytes, output_bytes;
+    double elapsed_ms; // for the whole case
+};
+
+static inline double result_create_ms(const struct result *result) {
+    return result->describe_ms + result->build_ms;
+}
+
+// Both are at the median time.
+static inline double result_gflops(const struct result *result) {
+    return result->operations / result->timing.median_ms * 1e-6;
+}
+
+static inline double result_gbps(const struct result *result) {
+    return (result->input_bytes + result->output_bytes) / result->timing.median_ms * 1e-6;
+}

@@ -1,0 +1,144 @@
+#include "run/supervisor.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "op/op.h"
+#include "run/interrupt.h"
+
+#define DEFAULT_TIMEOUT_S 60.0
+// Even a reference kernel does more than this many operations a second.
+#define SLOWEST_RATE 2e7
+
+static struct worker_slot *find_slot(struct supervisor *supervisor,
+                                     const struct environment *environment) {
+    struct worker_slot *oldest = &supervisor->slots[0];
+    for (int i = 0; i < MAX_WORKERS; i++) {
+        struct worker_slot *slot = &supervisor->slots[i];
+        if (slot->last_used && memcmp(&slot->environment, environment, sizeof *environment) == 0)
+            return slot;
+        oldest = slot->last_used < oldest->last_used ? slot : oldest;
+    }
+    if (oldest->process.pid)
+        process_finish(&oldest->process);
+    oldest->environment = *environment;
+    return oldest;
+}
+
+static bool start_worker(struct worker_slot *slot, struct error *error) {
+    fflush(stdout);
+    if (!process_start(&slot->process, &slot->environment, error))
+        return false;
+    struct greeting greeting;
+    const enum reply reply = process_await(&slot->process, &greeting, sizeof greeting,
+                                           DEFAULT_TIMEOUT_S, DEFAULT_TIMEOUT_S);
+    if (reply == REPLY_RECEIVED && greeting.ready) {
+        slot->info = greeting.info;
+        slot->served = 0;
+        return true;
+    }
+    const struct ending ending = process_kill(&slot->process);
+    if (reply == REPLY_RECEIVED)
+        return FAIL(error, "%s", greeting.error.message);
+    return FAIL(error, "loading %s ended in %s",
+                slot->environment.library[0] ? slot->environment.library : "oneDNN",
+                reply == REPLY_DIED   ? ending.cause
+                : reply == REPLY_LATE ? "a time-out"
+                                      : "an interrupt");
+}
+
+static struct worker_slot *ready_slot(struct supervisor *supervisor,
+                                      const struct environment *environment, struct error *error) {
+    struct worker_slot *slot = find_slot(supervisor, environment);
+    slot->last_used = ++supervisor->requests;
+    return slot->process.pid || start_worker(slot, error) ? slot : NULL;
+}
+
+const struct device_info *supervisor_prepare(struct supervisor *supervisor,
+                                             const struct environment *environment,
+                                             struct error *error) {
+    const struct worker_slot *slot = ready_slot(supervisor, environment, error);
+    return slot ? &slot->info : NULL;
+}
+
+static void record_ending(const struct ending *ending, enum reply reply, double limit_s,
+                          struct result *result) {
+    *result = (struct result){0};
+    text_copy(result->kernel, sizeof result->kernel, ending->kernel);
+    const char *activity = ending->activity == ACTIVITY_EXECUTING  ? "executing the primitive"
+                           : ending->activity == ACTIVITY_CREATING ? "creating the primitive"
+                                                                   : NULL;
+    if (reply == REPLY_DIED && activity)
+        outcome_end(&result->outcome, STATUS_CRASHED, "%s while %s", ending->cause, activity);
+    else if (reply == REPLY_DIED)
+        outcome_end(&result->outcome, STATUS_CRASHED,
+                    "%s between library calls; the library may have damaged the heap",
+                    ending->cause);
+    else if (activity)
+        outcome_end(&result->outcome, STATUS_TIMEOUT, "%s took more than %.3g s", activity,
+                    limit_s);
+    else
+        outcome_end(&result->outcome, STATUS_TIMEOUT, "the worker hung between library calls");
+}
+
+static enum reply attempt(struct worker_slot *slot, const struct problem *problem, const char *line,
+                          struct result *result) {
+    const double default_s = DEFAULT_TIMEOUT_S + op_estimate_cost(problem) / SLOWEST_RATE;
+    const double limit_s =
+        problem->settings.timeout_s > 0 ? (double)problem->settings.timeout_s : default_s;
+    struct process *process = &slot->process;
+    const size_t length = strlen(line);
+    process->watch->kernel[0] = '\0';
+    watch_set(process->watch, ACTIVITY_OWN_WORK);
+    slot->served++;
+    fflush(stdout);
+    // If these fail the worker is gone, which the wait finds out.
+    protocol_send(process->socket, &length, sizeof length);
+    protocol_send(process->socket, line, length);
+
+    const enum reply reply =
+        process_await(process, result, sizeof *result, limit_s, 10 * default_s);
+    if (reply == REPLY_RECEIVED && !result->finding.spoiled_memory)
+        return reply;
+    const struct ending ending = process_kill(process);
+    if (reply != REPLY_RECEIVED)
+        record_ending(&ending, reply, limit_s, result);
+    return reply;
+}
+
+const struct device_info *supervisor_run(struct supervisor *supervisor,
+                                         const struct problem *problem, const char *line,
+                                         struct result *result, struct error *error) {
+    struct worker_slot *slot = ready_slot(supervisor, &problem->settings.environment, error);
+    if (!slot)
+        return NULL;
+    const int64_t start = clock_now_ns();
+    enum reply reply = attempt(slot, problem, line, result);
+
+    // An earlier case may have left the damage. The crash counts all the same, since it may be
+    // this case's and rare, but the user should know that the reproducer may not show it.
+    if (reply == REPLY_DIED && slot->served > 1 && start_worker(slot, error)) {
+        struct result alone;
+        reply = attempt(slot, problem, line, &alone);
+        if (reply == REPLY_RECEIVED)
+            text_append(result->outcome.reason, sizeof result->outcome.reason,
+                        "; alone in a new worker it %s, so an earlier case may be to blame",
+                        outcome_is_failure(alone.outcome.status) ? "fails without a crash"
+                                                                 : "runs");
+    }
+    result->elapsed_ms = clock_ms_since(start);
+    if (reply != REPLY_INTERRUPTED)
+        return &slot->info;
+    error_set(error, "interrupted");
+    return NULL;
+}
+
+void supervisor_stop(struct supervisor *supervisor) {
+    for (int i = 0; i < MAX_WORKERS; i++) {
+        struct process *process = &supervisor->slots[i].process;
+        if (process->pid && interrupt_signal())
+            process_kill(process);
+        else if (process->pid)
+            process_finish(process);
+    }
+}

@@ -1,0 +1,33 @@
+// Runs cases in worker processes, so that a crash or a hang costs one case.
+#pragma once
+
+#include "run/process.h"
+#include "run/result.h"
+
+enum { MAX_WORKERS = 8 };
+
+// Zero-initialise it, and release it with supervisor_stop.
+struct supervisor {
+    struct worker_slot {
+        struct process process;
+        struct environment environment;
+        struct device_info info;
+        int64_t served;    // by this process
+        int64_t last_used; // the supervisor's `requests` then
+    } slots[MAX_WORKERS];
+    int64_t requests;
+};
+
+// Makes sure that a worker with this environment is up, and says what it loaded. The pointer is
+// good until the next call. NULL if the library or the device is not usable, or on an interrupt.
+const struct device_info *supervisor_prepare(struct supervisor *supervisor,
+                                             const struct environment *environment,
+                                             struct error *error);
+
+// Runs the case that `line` spells. Returns what supervisor_prepare does; with NULL, there is no
+// result.
+const struct device_info *supervisor_run(struct supervisor *supervisor,
+                                         const struct problem *problem, const char *line,
+                                         struct result *result, struct error *error);
+
+void supervisor_stop(struct supervisor *supervisor);

@@ -1,0 +1,87 @@
+#include "tensor/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/vector.h"
+
+enum { GUARD = 4096, PIECE = 65536 };
+
+bool buffer_create(struct buffer *buffer, size_t bytes) {
+    unsigned char *block = memory_new_bulk(bytes + 2 * (size_t)GUARD);
+    *buffer = (struct buffer){block ? block + GUARD : NULL, bytes};
+    return block != NULL;
+}
+
+void buffer_free(struct buffer *buffer) {
+    if (buffer->data)
+        free(buffer->data - GUARD);
+    *buffer = (struct buffer){0};
+}
+
+static unsigned char poison_byte(enum poison poison, int64_t offset) {
+    return (unsigned char)(offset & 1 ? poison >> 8 : poison & 0xFF);
+}
+
+VECTORIZED static void write_pattern(unsigned char *data, int64_t start, int64_t end,
+                                     enum poison poison) {
+    const unsigned char pair[] = {poison_byte(poison, start), poison_byte(poison, start + 1)};
+    for (; start + 1 < end; start += 2)
+        memcpy(data + start, pair, 2);
+    if (start < end)
+        data[start] = pair[0];
+}
+
+void buffer_arm(struct buffer *buffer, enum poison poison) {
+    const int64_t bytes = (int64_t)buffer->bytes;
+    write_pattern(buffer->data, -GUARD, 0, poison);
+    write_pattern(buffer->data, bytes, bytes + GUARD, poison);
+}
+
+void buffer_poison(struct buffer *buffer, enum poison poison) {
+    const int64_t bytes = (int64_t)buffer->bytes;
+#pragma omp parallel for schedule(static) if (bytes > PIECE)
+    for (int64_t start = 0; start < bytes; start += PIECE)
+        write_pattern(buffer->data, start, number_min(start + PIECE, bytes), poison);
+}
+
+// A guard that equals itself two bytes on is its first two bytes, repeated.
+static bool is_intact(const unsigned char *data, int64_t start, enum poison poison) {
+    return data[start] == poison_byte(poison, start) &&
+           data[start + 1] == poison_byte(poison, start + 1) &&
+           memcmp(data + start, data + start + 2, GUARD - 2) == 0;
+}
+
+bool buffer_is_breached(const struct buffer *buffer, enum poison poison, int64_t *offset) {
+    const int64_t bytes = (int64_t)buffer->bytes;
+    const bool after = !is_intact(buffer->data, bytes, poison);
+    if (!after && is_intact(buffer->data, -GUARD, poison))
+        return false;
+    for (*offset = after ? bytes : -1; buffer->data[*offset] == poison_byte(poison, *offset);)
+        *offset += after ? 1 : -1;
+    return true;
+}
+
+VECTORIZED static uint64_t sum_words(const unsigned char *data, int64_t first, int64_t end) {
+    uint64_t sum = 0;
+    for (int64_t i = first; i < end; i++) {
+        uint64_t word = 0;
+        memcpy(&word, data + 8 * i, 8);
+        // An odd weight is invertible, and makes the place of a word count. Folding first keeps
+        // changes to the sign bits of two words from cancelling.
+        sum += (word ^ word >> 29) * (2 * (uint64_t)i + 1);
+    }
+    return sum;
+}
+
+uint64_t buffer_checksum(const struct buffer *buffer) {
+    const int64_t words = (int64_t)(buffer->bytes / 8);
+    uint64_t sum = 0;
+    memcpy(&sum, buffer->data + 8 * words, buffer->bytes % 8);
+#pragma omp parallel for schedule(static) reduction(+ : sum) if (words > PIECE / 8)
+    for (int64_t first = 0; first < words; first += PIECE / 8)
+        sum += sum_words(buffer->data, first, number_min(first + PIECE / 8, words));
+    return sum;
+}

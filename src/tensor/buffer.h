@@ -1,0 +1,30 @@
+// Memory that a kernel works on, with guards on both sides that show stray writes.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Two-byte patterns that are NaN as f16, bf16, f32 or f64, and differ in every byte and nibble.
+// A kernel that uses memory that it should not gives NaN, or another result with the other poison.
+enum poison { POISON_FIRST = 0xFFF5, POISON_SECOND = 0x7FFA };
+
+struct buffer {
+    unsigned char *data; // page-aligned
+    size_t bytes;
+};
+
+// False if there is no memory. The guards are not set until buffer_arm.
+bool buffer_create(struct buffer *buffer, size_t bytes);
+void buffer_free(struct buffer *buffer);
+
+// Fills the guards, or the contents, with a pattern.
+void buffer_arm(struct buffer *buffer, enum poison poison);
+void buffer_poison(struct buffer *buffer, enum poison poison);
+
+// Whether a guard has changed. If so, *offset is the changed byte nearest to the contents,
+// counted from their start.
+bool buffer_is_breached(const struct buffer *buffer, enum poison poison, int64_t *offset);
+
+// A checksum of the contents, which any change within one 8-byte word alters.
+uint64_t buffer_checksum(const struct buffer *buffer);

@@ -1,0 +1,161 @@
+#include "tensor/pack.h"
+
+#include <string.h>
+
+#include "base/number.h"
+#include "base/vector.h"
+
+// A tensor is moved as a matrix: the axes before a split are its rows, and the rest its columns.
+// Tiles keep both the tensor's side and the buffer's side of a transposition in cache.
+enum { TILE_ROWS = 64, TILE_COLUMNS = 1024, STRIP = 16 };
+
+struct tile {
+    int64_t rows, columns;
+    int64_t row_length; // of the tensor
+    int64_t row_offsets[TILE_ROWS];
+    int64_t column_offsets[TILE_COLUMNS];
+    char *tensor; // the tile's first element
+    char *buffer;
+};
+
+// The buffer offsets of `count` consecutive indices over the axes from `first` up to `end`.
+static void list_offsets(const struct layout *layout, int64_t first, int64_t end, int64_t start,
+                         int64_t count, int64_t *offsets) {
+    int64_t position[MAX_RANK];
+    int64_t part[MAX_RANK];
+    int64_t offset = 0;
+    for (int64_t axis = end - 1; axis >= first; axis--) {
+        position[axis] = start % layout->shape.dims[axis];
+        start /= layout->shape.dims[axis];
+        part[axis] = layout_axis_offset(layout, axis, position[axis]);
+        offset += part[axis];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        offsets[i] = offset;
+        for (int64_t axis = end - 1; axis >= first; axis--) {
+            const bool carries = ++position[axis] == layout->shape.dims[axis];
+            position[axis] = carries ? 0 : position[axis];
+            offset -= part[axis];
+            part[axis] = carries ? 0 : layout_axis_offset(layout, axis, position[axis]);
+            offset += part[axis];
+            if (!carries)
+                break;
+        }
+    }
+}
+
+// Splits after the axis along which the buffer runs, so that both sides move whole cache lines.
+static int64_t choose_split(const struct layout *layout) {
+    const struct shape *shape = &layout->shape;
+    for (int64_t axis = 0; axis + 1 < shape->rank; axis++) {
+        if (shape->dims[axis] >= 8 && layout_axis_offset(layout, axis, 1) <= 4 &&
+            shape_count_between(shape, axis + 1, shape->rank) > 1)
+            return axis + 1;
+    }
+    int64_t split = shape->rank;
+    while (split > 0 && shape_count_between(shape, split, shape->rank) < 256)
+        split--;
+    return split;
+}
+
+static inline __attribute__((always_inline)) void move_elements(const struct tile *tile,
+                                                                int64_t size, bool to_buffer) {
+    const int64_t rows = tile->rows;
+    for (int64_t strip = 0; strip < tile->columns; strip += STRIP) {
+        const int64_t end = number_min(strip + STRIP, tile->columns);
+        for (int64_t row = 0; row < rows; row++) {
+            char *ours = tile->tensor + row * tile->row_length * size;
+            char *theirs = tile->buffer + tile->row_offsets[row] * size;
+            for (int64_t column = strip; column < end; column++) {
+                char *here = ours + column * size;
+                char *there = theirs + tile->column_offsets[column] * size;
+                memcpy(to_buffer ? there : here, to_buffer ? here : there, (size_t)size);
+            }
+        }
+    }
+}
+
+static void move_rows(const struct tile *tile, int64_t size, bool to_buffer) {
+    for (int64_t row = 0; row < tile->rows; row++) {
+        char *here = tile->tensor + row * tile->row_length * size;
+        char *there = tile->buffer + (tile->row_offsets[row] + tile->column_offsets[0]) * size;
+        memcpy(to_buffer ? there : here, to_buffer ? here : there, (size_t)(tile->columns * size));
+    }
+}
+
+static void move_nibbles(const struct tile *tile, bool to_buffer) {
+    for (int64_t row = 0; row < tile->rows; row++) {
+        for (int64_t column = 0; column < tile->columns; column++) {
+            const int64_t offset = tile->row_offsets[row] + tile->column_offsets[column];
+            const int shift = offset % 2 ? 4 : 0;
+            uint8_t *here = (uint8_t *)tile->tensor + row * tile->row_length + column;
+            uint8_t *there = (uint8_t *)tile->buffer + offset / 2;
+            if (to_buffer)
+                *there = (uint8_t)((*there & ~(15 << shift)) | (*here & 15) << shift);
+            else
+                *here = *there >> shift & 15;
+        }
+    }
+}
+
+static void move_tile(const struct tile *tile, int bits, bool to_buffer) {
+    bool adjacent = tile->columns >= 16;
+    for (int64_t column = 1; adjacent && column < tile->columns; column++)
+        adjacent = tile->column_offsets[column] == tile->column_offsets[0] + column;
+
+    // Each call has constant arguments, so that it becomes a loop of plain loads and stores.
+    if (bits == 4)
+        move_nibbles(tile, to_buffer);
+    else if (adjacent)
+        move_rows(tile, bits / 8, to_buffer);
+    else if (bits == 8)
+        to_buffer ? move_elements(tile, 1, true) : move_elements(tile, 1, false);
+    else if (bits == 16)
+        to_buffer ? move_elements(tile, 2, true) : move_elements(tile, 2, false);
+    else if (bits == 32)
+        to_buffer ? move_elements(tile, 4, true) : move_elements(tile, 4, false);
+    else
+        to_buffer ? move_elements(tile, 8, true) : move_elements(tile, 8, false);
+}
+
+static void move_all(void *data, const struct layout *layout, void *buffer, bool to_buffer) {
+    const struct shape *shape = &layout->shape;
+    if (shape_count(shape) == 0)
+        return;
+    const int bits = dtype_info(layout->dtype)->bits;
+    const int64_t split = choose_split(layout);
+    const int64_t rows = shape_count_between(shape, 0, split);
+    const int64_t columns = shape_count_between(shape, split, shape->rank);
+    const int64_t row_tiles = number_divide_up(rows, TILE_ROWS);
+    const int64_t tiles = row_tiles * number_divide_up(columns, TILE_COLUMNS);
+    const bool shares_bytes = to_buffer && (bits == 4 || layout_repeats(layout));
+
+#pragma omp parallel if (rows * columns >= PARALLEL_THRESHOLD && !shares_bytes)
+    {
+        struct tile tile;
+        tile.row_length = columns;
+        tile.buffer = buffer;
+        int64_t listed_column = -1;
+#pragma omp for schedule(static)
+        for (int64_t index = 0; index < tiles; index++) {
+            const int64_t row = index % row_tiles * TILE_ROWS;
+            const int64_t column = index / row_tiles * TILE_COLUMNS;
+            tile.rows = number_min(TILE_ROWS, rows - row);
+            tile.columns = number_min(TILE_COLUMNS, columns - column);
+            tile.tensor = (char *)data + (row * columns + column) * dtype_size(layout->dtype);
+            list_offsets(layout, 0, split, row, tile.rows, tile.row_offsets);
+            if (column != listed_column)
+                list_offsets(layout, split, shape->rank, column, tile.columns, tile.column_offsets);
+            listed_column = column;
+            move_tile(&tile, bits, to_buffer);
+        }
+    }
+}
+
+void pack_tensor(const struct tensor *tensor, const struct layout *layout, void *buffer) {
+    move_all(tensor->data, layout, buffer, true);
+}
+
+void pack_extract(const void *buffer, const struct layout *layout, struct tensor *tensor) {
+    move_all(tensor->data, layout, (void *)buffer, false);
+}
