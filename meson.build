@@ -81,7 +81,8 @@ subdir('src')
 
 dnnprobe = executable(
   'dnnprobe',
-  'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/progress.c', 'cli/run.c',
+  'cli/campaign.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/progress.c', 'cli/run.c',
+  'cli/shrink.c',
   dependencies: dnnprobe_dep,
   install: true,
   install_rpath: install_rpath,

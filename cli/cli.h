@@ -12,6 +12,7 @@ enum exit_code {
 
 int command_benchdnn(int count, char **arguments);
 int command_run(int count, char **arguments);
+int command_shrink(int count, char **arguments);
 int command_info(int count, char **arguments);
 int command_help(int count, char **arguments);
 

@@ -14,6 +14,7 @@ static const char usage[] =
     "Usage:\n"
     "  dnnprobe --DRIVER [OPTION]... PROBLEM...       check, and answer as benchdnn does\n"
     "  dnnprobe run --DRIVER [OPTION]... PROBLEM...   check and time, as a table\n"
+    "  dnnprobe shrink --DRIVER [OPTION]... PROBLEM   find the smallest case that still fails\n"
     "  dnnprobe info [--lib=PATH]                     show the library, ISA and threads\n"
     "  dnnprobe --version\n"
     "\n"

@@ -16,6 +16,7 @@ static const struct {
     int (*run)(int count, char **arguments);
 } commands[] = {
     {"run", command_run},
+    {"shrink", command_shrink},
     {"info", command_info},
     {"help", command_help},
 };

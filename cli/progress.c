@@ -15,7 +15,10 @@ void progress_show(int index, int count, const char *line) {
     // The descriptor, which ends the line, tells cases apart best.
     const char *descriptor = strrchr(line, ' ');
     char status[512];
-    text_format(status, sizeof status, "[%d/%d]%s", index + 1, count, descriptor ? descriptor : "");
+    text_format(status, sizeof status, "[%d", index + 1);
+    if (count)
+        text_append(status, sizeof status, "/%d", count);
+    text_append(status, sizeof status, "]%s", descriptor ? descriptor : "");
     fprintf(stderr, "\r\033[K%.*s\r", (int)terminal_fit(status, terminal_width(stderr) - 1),
             status);
 }

@@ -4,5 +4,7 @@
 #include <stdbool.h>
 
 bool progress_is_wanted(void);
+
+// `count` is 0 where it is not known.
 void progress_show(int index, int count, const char *line);
 void progress_clear(void);

@@ -29,6 +29,14 @@ struct kernel {
     size_t scratch_bytes; // that the caller must provide
 };
 
+struct symptoms {
+    const struct problem *problem;
+    const struct device_info *device;
+    const char *kernel;
+    enum status status;
+    const char *diagnosis;
+};
+
 struct device; // a library and one of its engines
 struct plan;   // a problem on a device, at one of the kernels that the library offers for it
 
@@ -50,7 +58,7 @@ struct backend {
     bool (*describe_layout)(struct plan *plan, int argument, struct layout *layout,
                             struct outcome *outcome);
 
-    // Makes the current kernel ready to run.
+    // Makes the current kernel ready to run, from scratch each time.
     bool (*build)(struct plan *plan, struct outcome *outcome);
     // Gives the kernel the caller's memory for an argument.
     bool (*bind)(struct plan *plan, int argument, void *memory, struct outcome *outcome);
@@ -59,6 +67,10 @@ struct backend {
     // Runs the kernel `calls` times, and waits for it.
     bool (*execute)(struct plan *plan, int64_t calls, struct outcome *outcome);
     void (*release)(struct plan *plan);
+
+    // The entry of docs/deviations.md that a failure matches, or NULL. This one needs no device, so
+    // that the supervisor can ask it about a crash.
+    const char *(*known_deviation)(const struct symptoms *symptoms);
 };
 
 const struct backend *backend_for(const struct environment *environment);

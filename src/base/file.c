@@ -91,3 +91,18 @@ void file_discard(struct output_file *file) {
     free(file->path);
     *file = (struct output_file){0};
 }
+
+bool file_make_folder(const char *path, struct error *error) {
+    struct text inside = {0};
+    text_printf(&inside, "%s/.", path);
+    int cause = 0;
+    for (char *slash = strchr(inside.data + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        cause = mkdir(inside.data, 0777) == 0 || errno == EEXIST ? 0 : errno;
+        *slash = '/';
+    }
+    if (!cause && access(inside.data, W_OK) != 0)
+        cause = errno;
+    text_free(&inside);
+    return !cause || FAIL(error, "cannot write to the folder %s: %s", path, strerror(cause));
+}

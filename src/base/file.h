@@ -26,3 +26,6 @@ bool file_begin(struct output_file *file, const char *path, struct error *error)
 // Both close the file. After a failed commit or a discard, an older file is as it was.
 bool file_commit(struct output_file *file, struct error *error);
 void file_discard(struct output_file *file);
+
+// Makes a folder and its parents, unless they exist, and checks that it can be written to.
+bool file_make_folder(const char *path, struct error *error);

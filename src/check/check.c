@@ -4,7 +4,10 @@
 
 #include "base/number.h"
 #include "check/describe.h"
+#include "check/experiment.h"
+#include "check/hypothesis.h"
 #include "check/inspect.h"
+#include "check/save.h"
 #include "op/op.h"
 #include "tensor/pack.h"
 
@@ -27,46 +30,66 @@ static double zero_of(const struct operands *operands) {
     return zero_point && shape_count(&zero_point->shape) == 1 ? tensor_get(zero_point, 0) : 0;
 }
 
-static bool judge(struct checker *checker, int output) {
+static void explain(struct checker *checker, const struct failure *failure) {
+    struct trial *trial = checker->trial;
+    struct finding *finding = checker->finding;
+    const struct argument *argument = &trial->signature.at[failure->output];
+    const struct tensor *tensor = &trial->tensors[failure->output];
+    const struct operands operands = trial_operands(trial);
+    describe_errors(trial->problem, argument, failure->reference, tensor, failure->judgement,
+                    finding);
+    outcome_end(checker->outcome, STATUS_FAILED,
+                "%" PRId64 " of %" PRId64 " values of %s are wrong%s", finding->errors,
+                failure->judgement->tally.total, argument->name,
+                failure->is_repeat ? " on the second execution" : "");
+    if (!experiment_on(trial, failure, finding))
+        hypothesis_find(&operands, argument, failure->reference, tensor, failure->judgement,
+                        finding);
+}
+
+static bool judge(struct checker *checker, struct failure attempt) {
     const struct trial *trial = checker->trial;
     const struct problem *problem = trial->problem;
-    const struct argument *argument = &trial->signature.at[output];
-    const struct tensor *tensor = &trial->tensors[output];
-    const struct operands operands = {problem, &trial->signature, trial->tensors, false};
+    const struct operands operands = trial_operands(trial);
     struct finding *finding = checker->finding;
     struct reference reference;
-    if (!op_of(problem)->reference(&operands, argument->role, &reference))
+    if (!op_of(problem)->reference(&operands, trial->signature.at[attempt.output].role, &reference))
         return outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
 
     struct judgement judgement = {0};
-    judge_output(&reference, tensor, zero_of(&operands), problem->settings.reference, &judgement);
-    judge_add_tally(&checker->tally, &judgement.tally);
+    judge_output(&reference, &trial->tensors[attempt.output], zero_of(&operands),
+                 problem->settings.reference, &judgement);
+    if (!attempt.is_repeat)
+        judge_add_tally(&checker->tally, &judgement.tally);
     if (judgement.distrusted_fast_path)
         text_copy(finding->note, sizeof finding->note,
                   "the fast reference disagreed with the scalar one, which was used instead; the "
                   "OpenBLAS in use may be faulty");
     finding->errors = judgement.tally.errors;
-    if (finding->errors) {
-        const char *axis_names[MAX_RANK];
-        op_of(problem)->name_axes(argument, axis_names);
-        text_copy(finding->tensor, sizeof finding->tensor, argument->name);
-        describe_errors(&reference, tensor, &judgement, axis_names, finding);
-        outcome_end(checker->outcome, STATUS_FAILED,
-                    "%" PRId64 " of %" PRId64 " values of %s are wrong", finding->errors,
-                    judgement.tally.total, argument->name);
-    }
+    attempt.reference = &reference;
+    attempt.judgement = &judgement;
+    if (finding->errors)
+        explain(checker, &attempt);
     judge_free(&judgement);
     reference_free(&reference);
     return finding->errors == 0;
 }
 
 // A repeated execution is judged only if its bits differ from the first one's.
-static bool execute_and_judge(struct checker *checker, enum poison poison, bool is_repeat) {
+static bool execute_and_judge(struct checker *checker, enum pass pass, bool is_repeat) {
+    const enum poison poison = is_repeat ? POISON_SECOND : POISON_FIRST;
     struct trial *trial = checker->trial;
     trial_reset(trial, poison);
-    if (!trial_execute(trial, 1, checker->outcome) ||
-        !inspect_surroundings(trial, poison, checker->finding, checker->outcome))
+    if (!trial_execute(trial, 1, checker->outcome))
         return false;
+    if (!inspect_surroundings(trial, poison, checker->finding, checker->outcome)) {
+        // For --save-failed.
+        for (int i = 0; i < trial->signature.count; i++) {
+            if (trial->signature.at[i].is_output)
+                pack_extract(trial->buffers[i].data, &trial->layouts[i], &trial->tensors[i]);
+        }
+        return false;
+    }
     for (int i = 0; i < trial->signature.count; i++) {
         if (!trial->signature.at[i].is_output || shape_count(&trial->tensors[i].shape) == 0)
             continue;
@@ -76,7 +99,7 @@ static bool execute_and_judge(struct checker *checker, enum poison poison, bool 
             continue;
         checker->first_results[i] = checksum;
         pack_extract(trial->buffers[i].data, &trial->layouts[i], &trial->tensors[i]);
-        if (!judge(checker, i) ||
+        if (!judge(checker, (struct failure){i, poison, pass, is_repeat}) ||
             !inspect_spare_bytes(trial, i, poison, checker->finding, checker->outcome))
             return false;
     }
@@ -88,10 +111,13 @@ static bool run_pass(struct checker *checker, enum pass pass) {
     if (!trial_load(checker->trial, pass, checker->outcome))
         return false;
     finding->passes++;
-    if (execute_and_judge(checker, POISON_FIRST, false) &&
-        (pass != PASS_MAIN || execute_and_judge(checker, POISON_SECOND, true)))
+    if (execute_and_judge(checker, pass, false) &&
+        (pass != PASS_MAIN || execute_and_judge(checker, pass, true)))
         return true;
-    text_copy(finding->data, sizeof finding->data, pass_names[pass]);
+    if (finding->errors)
+        text_copy(finding->data, sizeof finding->data, pass_names[pass]);
+    if (finding->errors && checker->trial->problem->settings.save_folder[0])
+        save_trial(checker->trial, finding);
     return false;
 }
 
@@ -129,8 +155,8 @@ static bool may_hide_channels(const struct checker *checker) {
 void check_trial(struct trial *trial, struct finding *finding, struct outcome *outcome) {
     struct checker checker = {.trial = trial, .finding = finding, .outcome = outcome};
     const struct signature *signature = &trial->signature;
-    for (int i = 0; i < signature->count; i++)
-        finding->total += signature->at[i].is_output ? shape_count(&signature->at[i].shape) : 0;
+    const struct settings *settings = &trial->problem->settings;
+    finding->total = signature_output_count(signature);
     if (!run_pass(&checker, PASS_MAIN))
         return;
     finding->unjudged = number_min(checker.tally.unjudged, finding->total);
@@ -138,8 +164,10 @@ void check_trial(struct trial *trial, struct finding *finding, struct outcome *o
     const bool small =
         op_of(trial->problem)->operations(trial->problem) <= SMALL_OPERATIONS &&
         signature_bytes(signature, false) + signature_bytes(signature, true) <= SMALL_BYTES;
-    const bool mirrored = small || trial->recipe.misses_curve || may_hide_channels(&checker);
-    const bool exact = small || trial->recipe.misses_terms;
+    const bool mirrored =
+        !settings->data[0] && (small || trial->recipe.misses_curve || may_hide_channels(&checker));
+    const bool exact = !settings->data[0] && settings->filling == FILLING_DEFAULT &&
+                       (small || trial->recipe.misses_terms);
     if ((!mirrored || run_pass(&checker, PASS_MIRRORED)) &&
         (!exact || run_pass(&checker, PASS_EXACT)))
         conclude(&checker.tally, outcome);

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "op/op.h"
 
 // Which indices along one axis have an error.
 struct spread {
@@ -136,9 +137,13 @@ static void describe_clusters(const struct shape *shape, const struct judgement 
     text_free(&text);
 }
 
-void describe_errors(const struct reference *reference, const struct tensor *output,
-                     const struct judgement *judgement, const char *const *axis_names,
-                     struct finding *finding) {
+void describe_errors(const struct problem *problem, const struct argument *argument,
+                     const struct reference *reference, const struct tensor *output,
+                     const struct judgement *judgement, struct finding *finding) {
+    const char *axis_names[MAX_RANK];
+    op_of(problem)->name_axes(argument, axis_names);
+    text_copy(finding->tensor, sizeof finding->tensor, argument->name);
+
     int64_t indices[SHOWN_ELEMENTS];
     finding->element_count = judge_list_wrong(judgement, SHOWN_ELEMENTS, indices);
     for (int i = 0; i < finding->element_count; i++) {

@@ -4,7 +4,6 @@
 #include "check/finding.h"
 #include "check/judge.h"
 
-// `axis_names` has a name for each of the output's dimensions.
-void describe_errors(const struct reference *reference, const struct tensor *output,
-                     const struct judgement *judgement, const char *const *axis_names,
-                     struct finding *finding);
+void describe_errors(const struct problem *problem, const struct argument *argument,
+                     const struct reference *reference, const struct tensor *output,
+                     const struct judgement *judgement, struct finding *finding);

@@ -1,11 +1,20 @@
 #include "check/fill.h"
 
+#include <math.h>
+
 #include "base/number.h"
 #include "base/random.h"
 #include "base/vector.h"
 #include "tensor/broadcast.h"
 
-enum stream { STREAM_VALUE, STREAM_SIDE, STREAM_THINNING, STREAM_EXTREMES, STREAM_LOW_BITS };
+enum stream {
+    STREAM_VALUE,
+    STREAM_SIDE,
+    STREAM_THINNING,
+    STREAM_EXTREMES,
+    STREAM_LOW_BITS,
+    STREAM_NON_FINITE
+};
 
 // Two numbers in [0, 1) for each element: which side of the center it is on, and how far.
 struct draws {
@@ -126,6 +135,27 @@ static void plant_extremes(struct tensor *tensor, const struct fill_rule *rule, 
                    (i % 2 == 0) != rule->negated ? rule->lowest : rule->highest);
 }
 
+// A whole line reaches a kernel that reads past the end of its neighbour, and a single element one
+// that mixes groups. Most lines stay finite, so that there is something left to check.
+static void plant_non_finite(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
+    const double values[] = {(double)NAN, (double)INFINITY, (double)NAN, -(double)INFINITY};
+    const uint64_t key = key_for(rule, STREAM_NON_FINITE, 0);
+    const int64_t length = tensor->shape.dims[rule->line_axis];
+    const int64_t stride =
+        shape_count_between(&tensor->shape, rule->line_axis + 1, tensor->shape.rank);
+    const int64_t lines = total / length;
+    const int64_t count = number_min(number_max(stride > 1 ? lines / 64 : lines / 4, 1), 16);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t line = lines > 1 ? 1 + random_below(key, (uint64_t)i, lines - 1) : 0;
+        const int64_t start = line / stride * length * stride + line % stride;
+        const int64_t only = i % 3 == 2 ? random_below(key, (uint64_t)(count + i), length) : -1;
+        for (int64_t k = 0; k < length; k++) {
+            if (only < 0 || k == only)
+                tensor_set(tensor, start + k * stride, values[i % 4]);
+        }
+    }
+}
+
 void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
     const int64_t total = shape_count(&tensor->shape);
     if (rule->kind == FILL_NONE || total == 0)
@@ -145,4 +175,6 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
         dtype_store(tensor->dtype, tensor->data, start, count, values);
     }
     plant_extremes(tensor, rule, total);
+    if (rule->has_non_finite)
+        plant_non_finite(tensor, rule, total);
 }

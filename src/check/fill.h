@@ -28,6 +28,9 @@ struct fill_rule {
 
     double lowest, highest; // values are clamped to these
     int64_t extremes;       // and each is planted this often
+
+    bool has_non_finite; // some lines along `line_axis` hold NaN or infinity
+    int line_axis;
 };
 
 void fill_tensor(struct tensor *tensor, const struct fill_rule *rule);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tensor/shape.h"
+#include "problem/problem.h"
 
 enum { SHOWN_ELEMENTS = 5 };
 
@@ -14,9 +14,13 @@ struct wrong_element {
     double low, high; // what was allowed
 };
 
+// Whether the reference agrees with the outputs in a user's --data.
+enum expected { EXPECTED_NOTHING, EXPECTED_AGREES, EXPECTED_DIFFERS };
+
 struct finding {
     int passes; // sets of data that were checked; 0 if there was no check
     int64_t errors, total, unjudged;
+    enum expected expected;
 
     // The rest is empty unless the case failed.
     char tensor[32];
@@ -26,7 +30,14 @@ struct finding {
     char where[256]; // where the errors cluster
     char diagnosis[32];
     char advice[400];
+    char saved[PATH_SIZE + 32]; // the folder with its tensors
 
     char note[256];
     bool spoiled_memory; // the library wrote where it must not, so the process is not to be trusted
 };
+
+static inline void finding_name(struct finding *finding, const char *diagnosis,
+                                const char *advice) {
+    text_copy(finding->diagnosis, sizeof finding->diagnosis, diagnosis);
+    text_copy(finding->advice, sizeof finding->advice, advice);
+}

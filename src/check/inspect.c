@@ -9,8 +9,7 @@ static void name_fault(struct finding *finding, const char *tensor, const char *
                        const char *advice) {
     finding->errors = 1;
     text_copy(finding->tensor, sizeof finding->tensor, tensor);
-    text_copy(finding->diagnosis, sizeof finding->diagnosis, diagnosis);
-    text_copy(finding->advice, sizeof finding->advice, advice);
+    finding_name(finding, diagnosis, advice);
 }
 
 static bool guards_hold(const struct buffer *buffer, const char *name, enum poison poison,

@@ -48,6 +48,8 @@ void judge_add_tally(struct tally *sum, const struct tally *part) {
 }
 
 bool judge_accepts(const struct expectation *expectation, double value) {
+    if (expectation->non_finite)
+        return !isfinite(value);
     return !expectation->judged || (value >= expectation->low && value <= expectation->high);
 }
 
@@ -110,6 +112,17 @@ static void keep_for_audit(struct audit *audit, int64_t start, int64_t count, co
     }
 }
 
+// Where a NaN or an infinity has to come through, all of them are taken as plus infinity.
+static void require_non_finite(const double *values, struct intervals *run, double *got) {
+    for (int64_t i = 0; i < run->count; i++) {
+        if (isfinite(values[i]))
+            continue;
+        run->low[i] = run->high[i] = (double)INFINITY;
+        run->unjudged[i] = 0;
+        got[i] = isfinite(got[i]) ? got[i] : (double)INFINITY;
+    }
+}
+
 static void compare_run(void *context, int64_t start, int64_t count, const double *values,
                         const double *errors) {
     struct comparison *comparison = context;
@@ -121,7 +134,11 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
     interval_run(&comparison->reference->chain, start, count, values, errors, &run);
     interval_round(output->dtype, &run);
     dtype_load(output->dtype, output->data, start, 1, count, got);
-    const struct tally tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
+    struct tally tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
+    if (tally.unjudged && chain_keeps_non_finite(&comparison->reference->chain)) {
+        require_non_finite(values, &run, got);
+        tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
+    }
     judge_add_tally(&comparison->threads[omp_get_thread_num()].tally, &tally);
     if (tally.errors)
         mark_wrong(comparison, &run, got);

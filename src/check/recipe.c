@@ -241,7 +241,8 @@ static void set_factors(const struct cook *cook, struct fill_rule *src, struct f
         product.most = greater(product.most * before / rule_rms(scale), 3 * product.deviation);
     }
     if (src_is_integer && wei_is_integer) {
-        if (!exact && rule_rms(src) * rule_rms(wei) > product.most)
+        if (!exact && cook->problem->settings.filling != FILLING_FULL &&
+            rule_rms(src) * rule_rms(wei) > product.most)
             narrow_product(src, wei, scale ? product.deviation : product.most, terms);
         return;
     }
@@ -269,7 +270,11 @@ static double set_product(const struct cook *cook, struct arithmetic arithmetic)
     const double terms = greater(summation.terms, 1);
     struct fill_rule *src = rule_of(cook, ROLE_SRC, 0);
     struct fill_rule *wei = rule_of(cook, ROLE_WEI, 0);
-    respect_limits(wei, arithmetic);
+    if (problem->settings.filling != FILLING_FULL)
+        respect_limits(wei, arithmetic);
+    src->has_non_finite =
+        problem->settings.filling == FILLING_NAN && type_of(cook, src)->has_infinity;
+    src->line_axis = summation.source_axis;
     set_quantization(cook, QUANTIZED_SRC, src);
     set_quantization(cook, QUANTIZED_WEI, wei);
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "input/data_folder.h"
 #include "op/op.h"
 #include "tensor/pack.h"
 
@@ -60,10 +61,16 @@ static bool create(struct trial *trial, struct outcome *outcome) {
     trial->describe_ms = clock_ms_since(start);
     text_copy(library->watch->kernel, sizeof library->watch->kernel, trial->kernel.name);
 
-    watch_set(library->watch, ACTIVITY_CREATING);
     start = clock_now_ns();
-    const bool built = library->backend->build(trial->plan, outcome);
+    const bool built = trial_rebuild(trial, outcome);
     trial->build_ms = clock_ms_since(start);
+    return built;
+}
+
+bool trial_rebuild(struct trial *trial, struct outcome *outcome) {
+    watch_set(trial->library.watch, ACTIVITY_CREATING);
+    const bool built = trial->library.backend->build(trial->plan, outcome);
+    watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
     return built;
 }
 
@@ -83,15 +90,30 @@ bool trial_open(struct trial *trial, struct library library, const struct proble
     return created;
 }
 
-static bool allocate(struct trial *trial) {
+static bool allocate_tensors(struct trial *trial) {
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
-        if (!tensor_create(&trial->tensors[i], argument->dtype, &argument->shape) ||
-            (has_buffer(argument) && !buffer_create(&trial->buffers[i], trial->layouts[i].bytes)))
+        if (!trial->tensors[i].data &&
+            !tensor_create(&trial->tensors[i], argument->dtype, &argument->shape))
+            return false;
+    }
+    return true;
+}
+
+static bool allocate_buffers(struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (has_buffer(&trial->signature.at[i]) &&
+            !buffer_create(&trial->buffers[i], trial->layouts[i].bytes))
             return false;
     }
     return !trial->kernel.scratch_bytes ||
            buffer_create(&trial->scratch, trial->kernel.scratch_bytes);
+}
+
+static bool refused_memory(const struct trial *trial, struct outcome *outcome) {
+    return outcome_skip(outcome, SKIP_MEMORY,
+                        "the case needs %s of memory, which the system refused",
+                        number_size_text(bytes_needed(trial)).text);
 }
 
 bool trial_allocate(struct trial *trial, struct outcome *outcome) {
@@ -108,10 +130,8 @@ bool trial_allocate(struct trial *trial, struct outcome *outcome) {
     }
     if (!fits_in_memory(trial, outcome))
         return false;
-    if (!allocate(trial))
-        return outcome_skip(outcome, SKIP_MEMORY,
-                            "the case needs %s of memory, which the system refused",
-                            number_size_text(bytes_needed(trial)).text);
+    if (!allocate_buffers(trial))
+        return refused_memory(trial, outcome);
     for (int i = 0; i < signature->count; i++) {
         if (has_buffer(&signature->at[i]) &&
             !backend->bind(trial->plan, i, trial->buffers[i].data, outcome))
@@ -149,10 +169,28 @@ static bool import(struct trial *trial, int place, struct outcome *outcome) {
     return ok;
 }
 
+bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome) {
+    const struct problem *problem = trial->problem;
+    struct error error;
+    if (!allocate_tensors(trial))
+        return refused_memory(trial, outcome);
+    if (problem->settings.data[0] &&
+        !data_folder_read(problem, &trial->signature, trial->tensors, trial->given, &error))
+        return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
+    recipe_make(problem, &trial->signature, trial->kernel.arithmetic, pass, &trial->recipe);
+    recipe_fill(&trial->recipe, &trial->signature, trial->given, trial->tensors);
+    return true;
+}
+
+struct operands trial_operands(const struct trial *trial) {
+    return (struct operands){trial->problem, &trial->signature, trial->tensors,
+                             trial->problem->settings.data[0] != '\0'};
+}
+
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
-    recipe_make(trial->problem, signature, trial->kernel.arithmetic, pass, &trial->recipe);
-    recipe_fill(&trial->recipe, signature, NULL, trial->tensors);
+    if (!trial_generate(trial, pass, outcome))
+        return false;
     for (int i = 0; i < signature->count; i++) {
         if (!has_buffer(&signature->at[i]) || signature->at[i].is_output)
             continue;

@@ -4,6 +4,7 @@
 #include "backend/backend.h"
 #include "base/watch.h"
 #include "check/recipe.h"
+#include "ref/operands.h"
 #include "tensor/buffer.h"
 
 // The library in this process, and the watch that its calls are timed against.
@@ -23,6 +24,7 @@ struct trial {
 
     struct recipe recipe; // of the data that is loaded
     struct tensor tensors[MAX_ARGUMENTS];
+    bool given[MAX_ARGUMENTS]; // read from the user's --data
     struct layout layouts[MAX_ARGUMENTS];
     struct buffer buffers[MAX_ARGUMENTS];
     uint64_t checksums[MAX_ARGUMENTS]; // of the inputs' buffers, as loaded
@@ -36,10 +38,19 @@ struct trial {
 bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
                 struct outcome *outcome);
 
-// Allocates tensors and buffers, if they fit in memory.
+// Allocates the kernel's buffers, if they and our tensors fit in memory.
 bool trial_allocate(struct trial *trial, struct outcome *outcome);
 
-// Generates the data of a pass, and puts it in the kernel's buffers.
+// Replaces the primitive by one that has never run.
+bool trial_rebuild(struct trial *trial, struct outcome *outcome);
+
+// Fills our tensors with the data of a pass, or the user's. It needs no kernel.
+bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome);
+
+// What a reference reads, once there is data.
+struct operands trial_operands(const struct trial *trial);
+
+// Generates the data, and puts it in the kernel's buffers.
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);
 
 // Arms all guards, and gives the outputs their old contents, or poison if they have none.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "input/data_folder.h"
 #include "problem/line.h"
 
 void sweep_clear(struct sweep *sweep, enum option_id id) {
@@ -103,7 +104,10 @@ static bool add_case(struct expansion *expansion, struct error *error) {
         expansion->suite->unmatched++;
         return true;
     }
-    if (!op_declare(&expansion->finished, &expansion->signature, error))
+    const struct problem *problem = &expansion->finished;
+    if (!op_declare(problem, &expansion->signature, error) ||
+        (problem->settings.data[0] &&
+         !data_folder_check(problem, &expansion->signature, expansion->suite, error)))
         return false;
     words_add(&expansion->suite->cases, expansion->line.data, 0);
     return true;

@@ -12,6 +12,14 @@ static void print_sizes(struct text *text, const struct problem *problem) {
     window_print(text, WINDOW_CONVOLUTION, &problem->window);
 }
 
+static int get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
+    return window_get_sizes(&problem->window, WINDOW_CONVOLUTION, sizes);
+}
+
+static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
+    window_set_sizes(&problem->window, WINDOW_CONVOLUTION, sizes);
+}
+
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     const struct window *window = &problem->window;
@@ -57,6 +65,7 @@ static struct summation summation(const struct problem *problem) {
         .length = group_inputs(window) * axes[0].kernel * axes[1].kernel * axes[2].kernel,
         .stride = 1,
         .channel_axis = 1,
+        .source_axis = 1,
     };
 }
 
@@ -124,6 +133,8 @@ const struct op conv_op = {
             .options = options,
             .parse_sizes = parse_sizes,
             .print_sizes = print_sizes,
+            .get_sizes = get_sizes,
+            .set_sizes = set_sizes,
         },
     .declare = declare,
     .operations = operations,

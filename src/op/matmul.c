@@ -64,6 +64,37 @@ static void print_sizes(struct text *text, const struct problem *problem) {
                 shape_text(&problem->shapes[1]).text);
 }
 
+// The rank less 1; M, N and K; then, from the innermost batch axis outward, its size and 1 or 2 for
+// whether src and weights are broadcast along it.
+static int get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
+    const struct shape dst = dst_shape(problem);
+    int count = 0;
+    sizes[count++] = dst.rank - 1;
+    sizes[count++] = dst.dims[dst.rank - 2];
+    sizes[count++] = dst.dims[dst.rank - 1];
+    sizes[count++] = problem->shapes[0].dims[dst.rank - 1];
+    for (int64_t axis = dst.rank - 3; axis >= 0; axis--) {
+        sizes[count++] = dst.dims[axis];
+        sizes[count++] = 1 + (problem->shapes[0].dims[axis] > 1);
+        sizes[count++] = 1 + (problem->shapes[1].dims[axis] > 1);
+    }
+    return count;
+}
+
+static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
+    const int64_t rank = sizes[0] + 1;
+    problem->bias_mask >>= problem->bias_dtype ? problem->shapes[0].rank - rank : 0;
+    for (int i = 0; i < 2; i++) {
+        struct shape *shape = &problem->shapes[i];
+        *shape = (struct shape){.rank = rank};
+        shape->dims[rank - 2] = sizes[i ? 3 : 1];
+        shape->dims[rank - 1] = sizes[i ? 2 : 3];
+        const int64_t *batch = sizes + 4;
+        for (int64_t axis = rank - 3; axis >= 0; axis--, batch += 3)
+            shape->dims[axis] = batch[1 + i] > 1 ? batch[0] : 1;
+    }
+}
+
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     struct shape dst;
@@ -96,7 +127,7 @@ static double operations(const struct problem *problem) {
 static struct summation summation(const struct problem *problem) {
     const struct shape *wei = &problem->shapes[1];
     return (struct summation){(double)depth_of(problem), depth_of(problem),
-                              wei->dims[wei->rank - 1], (int)wei->rank - 1};
+                              wei->dims[wei->rank - 1], (int)wei->rank - 1, (int)wei->rank - 1};
 }
 
 static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
@@ -165,6 +196,8 @@ const struct op matmul_op = {
             .options = options,
             .parse_sizes = parse_sizes,
             .print_sizes = print_sizes,
+            .get_sizes = get_sizes,
+            .set_sizes = set_sizes,
         },
     .declare = declare,
     .operations = operations,

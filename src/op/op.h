@@ -11,6 +11,7 @@ struct summation {
     // The weights as runs of `length` elements, `stride` apart, each of which goes into one sum.
     int64_t length, stride;
     int channel_axis; // of the output
+    int source_axis;  // along which src is summed
 };
 
 struct op {

@@ -4,6 +4,8 @@
 #include "problem/option.h"
 #include "problem/problem.h"
 
+enum { MAX_SIZES = 4 + 3 * MAX_RANK };
+
 struct driver_option {
     enum option_id id;
     const char *default_text; // NULL for the option table's
@@ -20,6 +22,10 @@ struct driver {
 
     bool (*parse_sizes)(char *text, struct problem *problem, struct error *error);
     void (*print_sizes)(struct text *text, const struct problem *problem);
+
+    // The descriptor as sizes that can each be cut down to 1 on their own, for shrinking a case.
+    int (*get_sizes)(const struct problem *problem, int64_t sizes[MAX_SIZES]);
+    void (*set_sizes)(struct problem *problem, const int64_t sizes[MAX_SIZES]);
 };
 
 // The attributes that every driver takes, for its list of options.

@@ -5,7 +5,8 @@
 #include "problem/driver.h"
 #include "problem/option_types.h"
 
-static const char *const modes[] = {"C", "P", "CP", "R", "I", "L"};
+static const char *const modes[] = {"C", "P", "CP", "R", "I", "L", "B"};
+static const char *const fillings[] = {"default", "full", "nan"};
 static const char *const engines[] = {"cpu", "gpu", "cpu:0", "gpu:0"};
 static const char *const references[] = {"fast", "scalar"};
 static const char *const directions[] = {"FWD_B", "FWD_D",  "FWD_I", "BWD_D",
@@ -46,7 +47,8 @@ static bool has_bias(const struct problem *problem) {
 // clang-format off
 static const struct option options[OPTION_COUNT] = {
     [OPTION_MODE] = {"mode", NULL, "MODE",
-        "C checks, P times, CP does both; R only runs, I only creates, L only lists",
+        "C checks, P times, CP does both, B checks bitwise repeatability; "
+        "R only runs, I only creates, L only lists",
         "C", SCOPE_SETTING, CHOICE(settings.mode, modes)},
     [OPTION_MAX_MS] = {"max-ms-per-prb", NULL, "MS",
         "the most time to spend on timing a case",
@@ -75,6 +77,16 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_REF] = {"ref", NULL, "PATH",
         "the reference: fast (f64 GEMM, audited by the scalar code) or scalar",
         "fast", SCOPE_SETTING, CHOICE(settings.reference, references)},
+    [OPTION_FILL] = {"fill", NULL, "KIND",
+        "the test data: default, full (whole integer ranges, even past the library's documented "
+        "limits) or nan (NaN and infinity in some rows)",
+        "default", SCOPE_SETTING, true, CHOICE(settings.filling, fillings)},
+    [OPTION_DATA] = {"data", NULL, "DIR",
+        "read src.npy, wei.npy, bia.npy and so on from a folder; dst.npy is the expected output",
+        "", SCOPE_SETTING, FIELD(path, settings.data)},
+    [OPTION_SAVE_FAILED] = {"save-failed", NULL, "DIR",
+        "save the tensors of each wrong result under DIR, in the form that --data reads",
+        "", SCOPE_SETTING, FIELD(path, settings.save_folder)},
 
     [OPTION_DIR] = {"dir", NULL, "DIR",
         "FWD_B (training, with an f32 bias), FWD_D (training) or FWD_I (inference)",

@@ -16,7 +16,16 @@ enum convolution_algorithm { CONVOLUTION_DIRECT, CONVOLUTION_WINOGRAD, CONVOLUTI
 // The main tensors, in the order in which --dt and --strides list them.
 enum main_tensor { MAIN_SRC, MAIN_WEI, MAIN_DST, MAIN_COUNT };
 
-enum mode { MODE_CHECK, MODE_TIME, MODE_CHECK_TIME, MODE_EXECUTE, MODE_INITIALIZE, MODE_LIST };
+enum mode {
+    MODE_CHECK,
+    MODE_TIME,
+    MODE_CHECK_TIME,
+    MODE_EXECUTE,
+    MODE_INITIALIZE,
+    MODE_LIST,
+    MODE_BITWISE
+};
+enum filling { FILLING_DEFAULT, FILLING_FULL, FILLING_NAN };
 enum engine { ENGINE_CPU, ENGINE_GPU };
 enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
 
@@ -38,10 +47,13 @@ struct environment {
 struct settings {
     enum mode mode;
     enum reference_path reference;
+    enum filling filling;
     int64_t seed;
     int64_t fixed_runs; // 0 to sample until the median is known
     float budget_ms;
-    float timeout_s; // 0 for the default
+    float timeout_s;             // 0 for the default
+    char data[PATH_SIZE];        // the folder of the user's tensors, or empty
+    char save_folder[PATH_SIZE]; // where a failing case's tensors go, or empty
     struct environment environment;
 };
 

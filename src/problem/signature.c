@@ -157,3 +157,10 @@ double signature_bytes(const struct signature *signature, bool outputs) {
     }
     return bytes;
 }
+
+int64_t signature_output_count(const struct signature *signature) {
+    int64_t count = 0;
+    for (int i = 0; i < signature->count; i++)
+        count += signature->at[i].is_output ? shape_count(&signature->at[i].shape) : 0;
+    return count;
+}

@@ -60,3 +60,6 @@ bool signature_add_attributes(struct signature *signature, const struct problem 
 
 // The bytes of the inputs or of the outputs, without padding.
 double signature_bytes(const struct signature *signature, bool outputs);
+
+// The elements of all outputs together.
+int64_t signature_output_count(const struct signature *signature);

@@ -262,3 +262,46 @@ struct shape window_weights_shape(const struct window *window) {
     shape_append(&shape, window->input_channels / number_max(window->groups, 1));
     return with_axes(shape, window, KERNEL);
 }
+
+enum { CHANNEL_SIZES = 5, AXIS_SIZES = 7 };
+
+int window_get_sizes(const struct window *window, enum window_kind kind, int64_t *sizes) {
+    const int64_t groups = number_max(window->groups, 1);
+    const int64_t channels[CHANNEL_SIZES] = {
+        window->rank + (kind == WINDOW_WHOLE), window->minibatch, window->groups + 1,
+        window->output_channels / groups, window->input_channels / groups};
+    memcpy(sizes, channels, sizeof channels);
+    for (int64_t i = 0; i < SPATIAL_AXES; i++) {
+        const struct window_axis *axis = &window->axes[i];
+        const int64_t end = window_end_padding(axis, kind);
+        const int64_t own[AXIS_SIZES] = {kind == WINDOW_TRANSPOSED ? axis->input : axis->output,
+                                         axis->dilation + 1,
+                                         number_max(-end, 0) + 1,
+                                         axis->stride,
+                                         axis->padding + 1,
+                                         number_max(end, 0) + 1,
+                                         axis->kernel};
+        memcpy(sizes + CHANNEL_SIZES + i * AXIS_SIZES, own, sizeof own);
+    }
+    return CHANNEL_SIZES + SPATIAL_AXES * AXIS_SIZES;
+}
+
+void window_set_sizes(struct window *window, enum window_kind kind, const int64_t *sizes) {
+    window->rank = sizes[0] - (kind == WINDOW_WHOLE);
+    window->minibatch = sizes[1];
+    window->groups = sizes[2] - 1;
+    window->input_channels = sizes[4] * number_max(window->groups, 1);
+    window->output_channels = sizes[kind == WINDOW_POOLING ? 4 : 3] * number_max(window->groups, 1);
+    for (int64_t i = 0; i < SPATIAL_AXES; i++) {
+        const int64_t *own = sizes + CHANNEL_SIZES + i * AXIS_SIZES;
+        struct window_axis *axis = &window->axes[i];
+        *axis = (struct window_axis){
+            .kernel = own[6], .stride = own[3], .dilation = own[1] - 1, .padding = own[4] - 1};
+        const int64_t slid_over = number_max(
+            (own[0] - 1) * axis->stride + reach(axis) - axis->padding - own[5] + own[2], 1);
+        axis->input = kind == WINDOW_TRANSPOSED ? own[0] : slid_over;
+        axis->output = kind == WINDOW_TRANSPOSED ? slid_over : own[0];
+        if (i < SPATIAL_AXES - window->rank)
+            *axis = absent_axis;
+    }
+}

@@ -47,3 +47,7 @@ double window_taps_inside(const struct window *window, enum window_kind kind);
 struct shape window_input_shape(const struct window *window);
 struct shape window_output_shape(const struct window *window);
 struct shape window_weights_shape(const struct window *window);
+
+// The window as sizes that can each be cut down to 1 on their own. Returns how many there are.
+int window_get_sizes(const struct window *window, enum window_kind kind, int64_t *sizes);
+void window_set_sizes(struct window *window, enum window_kind kind, const int64_t *sizes);

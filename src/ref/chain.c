@@ -101,12 +101,22 @@ void chain_settle(struct chain *chain, double quantum) {
     }
 }
 
+bool chain_keeps_non_finite(const struct chain *chain) {
+    for (int i = 0; i < chain->count; i++) {
+        if (chain->steps[i].stage == STAGE_POST_OP && chain->steps[i].function.algorithm != ALG_SUM)
+            return false;
+    }
+    return dtype_info(chain->dtype)->has_infinity;
+}
+
 double chain_value(const struct chain *chain, int64_t index, double x) {
     for (int i = 0; i < chain->count; i++) {
         const struct step *step = &chain->steps[i];
         const struct function *function = &step->function;
         const double operand = step->operand.tensor ? broadcast_get(&step->operand, index) : 0;
-        if (function->algorithm == ALG_SUM)
+        if (step->distort)
+            x = step->distort(x, function->alpha, function->beta);
+        else if (function->algorithm == ALG_SUM)
             x += function->alpha * (operand - function->beta);
         else if (function->algorithm == ALG_SELECT)
             x = broadcast_get(&step->condition, index) != 0 ? x : operand;

@@ -15,6 +15,9 @@ struct step {
     struct broadcast operand;
     struct broadcast condition; // select's
     struct grid grid;           // of the operand
+    // In place of an algorithm: a rounding or a clamp, with which a diagnosis models a wrong
+    // kernel.
+    double (*distort)(double x, double alpha, double beta);
 
     // The error that the step may add, for each unit of these magnitudes.
     double input_error, operand_error, result_error;
@@ -41,6 +44,9 @@ void chain_add_attributes(struct chain *chain, const struct operands *operands);
 // Works out where f32 arithmetic is exact, given that an exact input is a multiple of `quantum`
 // (0 if it never is). Call it after the last change to the steps.
 void chain_settle(struct chain *chain, double quantum);
+
+// Whether a NaN or an infinity that enters the chain must still be one in the output.
+bool chain_keeps_non_finite(const struct chain *chain);
 
 // The specification: what becomes of `x` at one output, before it is converted to dst's type.
 double chain_value(const struct chain *chain, int64_t index, double x);

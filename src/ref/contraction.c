@@ -27,31 +27,37 @@ int64_t contraction_slide_offset(const struct contraction *contraction, int64_t 
     return offset;
 }
 
+struct contraction_place contraction_locate(const struct contraction *contraction, int64_t index) {
+    const int64_t batch = index / contraction->batch_stride % shape_count(&contraction->batch);
+    const int64_t row = index / contraction->row_stride % contraction->rows;
+    const int64_t column = index / contraction->column_stride % contraction->columns;
+    return (struct contraction_place){
+        .left = contraction_batch_offset(contraction, &contraction->left, batch) +
+                row * contraction->left.free_stride,
+        .right = contraction_batch_offset(contraction, &contraction->right, batch) +
+                 column * contraction->right.free_stride,
+        .position = index % contraction_positions(contraction),
+    };
+}
+
 // The specification.
 static void element(const void *core, int64_t index, double *value, double *error) {
     const struct contraction *contraction = core;
     const struct factor *left = &contraction->left;
     const struct factor *right = &contraction->right;
-    const int64_t batch = index / contraction->batch_stride % shape_count(&contraction->batch);
-    const int64_t row = index / contraction->row_stride % contraction->rows;
-    const int64_t column = index / contraction->column_stride % contraction->columns;
-    const int64_t position = index % contraction_positions(contraction);
-    const int64_t left_start =
-        contraction_batch_offset(contraction, left, batch) + row * left->free_stride;
-    const int64_t right_start =
-        contraction_batch_offset(contraction, right, batch) + column * right->free_stride;
+    const struct contraction_place place = contraction_locate(contraction, index);
 
     double sum = 0;
     double left_squares = 0;
     double right_squares = 0;
     for (int64_t tap = 0; tap < contraction_taps(contraction); tap++) {
-        const int64_t slid = contraction_slide_offset(contraction, position, tap);
+        const int64_t slid = contraction_slide_offset(contraction, place.position, tap);
         for (int64_t depth = 0; depth < contraction->depth; depth++) {
-            const int64_t a_index = left_start + depth * left->depth_stride + tap;
-            const int64_t b_index = right_start + depth * right->depth_stride + slid;
+            const int64_t a_index = place.left + depth * left->depth_stride + tap;
+            const int64_t b_index = place.right + depth * right->depth_stride + slid;
             const double a = tensor_get(&left->values, a_index) - left->zero_point;
             const double b = slid < 0 ? 0 : tensor_get(&right->values, b_index) - right->zero_point;
-            sum += a * b;
+            sum += slid < 0 ? 0 : a * b;
             left_squares += a * a;
             right_squares += b * b;
         }

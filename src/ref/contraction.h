@@ -78,6 +78,12 @@ static inline int64_t contraction_slide(const struct slide *slide, int64_t posit
 int64_t contraction_slide_offset(const struct contraction *contraction, int64_t position,
                                  int64_t tap);
 
+// Where the terms of one output start in each factor, and its position.
+struct contraction_place {
+    int64_t left, right, position;
+};
+struct contraction_place contraction_locate(const struct contraction *contraction, int64_t index);
+
 // Where a batch starts in a factor.
 int64_t contraction_batch_offset(const struct contraction *contraction, const struct factor *factor,
                                  int64_t batch);

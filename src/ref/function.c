@@ -1,5 +1,6 @@
 #include "ref/function.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/vector.h"
@@ -94,6 +95,8 @@ bool function_is_defined(const struct function *function, double low, double hig
     switch (function->algorithm) {
     case ALG_LOG: return low > 0;
     case ALG_SQRT: return low >= 0;
+    // Kernels form alpha x in f32, where it can overflow although the result would not.
+    case ALG_SOFT_RELU: return fabs(function->alpha) * greater(-low, high) < (double)FLT_MAX;
     case ALG_POW:
         if (function->beta < 0 && low <= 0 && high >= 0)
             return false;

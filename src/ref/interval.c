@@ -128,6 +128,12 @@ static void apply_function(const struct step *step, struct intervals *run) {
 static void apply(const struct step *step, struct intervals *run) {
     const struct function *function = &step->function;
     double operand[RUN_LENGTH];
+    if (step->distort) {
+        for (int64_t i = 0; i < run->count; i++)
+            put(run, i, step->distort(run->low[i], function->alpha, function->beta),
+                step->distort(run->high[i], function->alpha, function->beta), 0);
+        return;
+    }
     if (step->operand.tensor)
         broadcast_load(&step->operand, run->start, run->count, operand);
     else if (function->algorithm == ALG_RELU)

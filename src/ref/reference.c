@@ -1,25 +1,30 @@
 #include "ref/reference.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/number.h"
 
-struct expectation reference_expect(const struct reference *reference, int64_t index) {
+struct expectation reference_finish(const struct reference *reference, int64_t index, double core,
+                                    double error) {
     const struct chain *chain = &reference->chain;
-    double core = 0;
-    double error = 0;
-    reference->type->element(reference->core, index, &core, &error);
-
     struct intervals run;
     interval_run(chain, index, 1, &core, &error, &run);
     interval_round(chain->dtype, &run);
     return (struct expectation){
-        .core = core,
         .value = dtype_round_one(chain->dtype, chain_value(chain, index, core)),
         .low = run.low[0],
         .high = run.high[0],
         .judged = run.unjudged[0] == 0,
+        .non_finite = !isfinite(core) && chain_keeps_non_finite(chain),
     };
+}
+
+struct expectation reference_expect(const struct reference *reference, int64_t index) {
+    double core = 0;
+    double error = 0;
+    reference->type->element(reference->core, index, &core, &error);
+    return reference_finish(reference, index, core, error);
 }
 
 void reference_sweep(const struct reference *reference, enum reference_path path, core_sink *sink,

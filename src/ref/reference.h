@@ -27,13 +27,18 @@ struct reference {
 
 // What the scalar code says of one output, in the output's type.
 struct expectation {
-    double core; // before the chain
+
     double value;
     double low, high;
     bool judged;
+    bool non_finite; // any NaN or infinity is right, and nothing else
 };
 
 struct expectation reference_expect(const struct reference *reference, int64_t index);
+
+// The same, where the core's result is known.
+struct expectation reference_finish(const struct reference *reference, int64_t index, double core,
+                                    double error);
 
 // Passes every output to `sink`, through the fast path if there is one and `path` allows it.
 void reference_sweep(const struct reference *reference, enum reference_path path, core_sink *sink,

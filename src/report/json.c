@@ -91,10 +91,15 @@ static json_t *elements_json(const struct finding *finding) {
 }
 
 static void set_check(json_t *check, const struct finding *finding) {
-    set_integer(check, "errors", finding->errors);
-    set_integer(check, "total", finding->total);
-    set_integer(check, "unjudged", finding->unjudged);
-    set_integer(check, "passes", finding->passes);
+    static const char *const expectations[] = {"", "agrees", "differs"};
+    if (finding->passes) {
+        set_integer(check, "errors", finding->errors);
+        set_integer(check, "total", finding->total);
+        set_integer(check, "unjudged", finding->unjudged);
+        set_integer(check, "passes", finding->passes);
+    }
+    set_text(check, "expected", expectations[finding->expected]);
+    set_text(check, "saved", finding->saved);
     set_text(check, "tensor", finding->tensor);
     set_text(check, "data", finding->data);
     set_text(check, "where", finding->where);
@@ -133,6 +138,7 @@ static void add(void *state, const struct record *record) {
     set_text(item, "reason", result->outcome.reason);
     set_text(item, "limit", outcome_skip_owner(result->outcome.skip));
     set_text(item, "kernel", result->kernel);
+    set_text(item, "known_deviation", result->deviation);
     if (result->is_reference_kernel)
         json_object_set_new(item, "reference_kernel", json_true());
     if (record->device) {
@@ -143,7 +149,7 @@ static void add(void *state, const struct record *record) {
         set_integer(item, "threads", record->device->threads);
         set_integer(item, "seed", record->problem->settings.seed);
     }
-    if (result->finding.passes)
+    if (result->finding.passes || result->finding.expected)
         set_check(add_object(item, "check"), &result->finding);
     if (result->timing.samples)
         set_time(item, result);

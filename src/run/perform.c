@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "check/check.h"
+#include "check/expected.h"
+#include "check/repeat.h"
 #include "measure/sampler.h"
 #include "op/op.h"
 
@@ -38,6 +40,10 @@ static void run_trial(struct trial *trial, struct result *result) {
     if (problem->settings.mode == MODE_INITIALIZE || !trial_allocate(trial, outcome))
         return;
     outcome->status = STATUS_EXECUTED;
+    if (problem->settings.mode == MODE_BITWISE) {
+        repeat_trial(trial, &result->finding, outcome);
+        return;
+    }
     if (problem_checks(problem)) {
         check_trial(trial, &result->finding, outcome);
         if (!problem_times(problem) ||
@@ -63,6 +69,11 @@ void perform_case(struct library library, const struct problem *problem, struct 
         result->output_bytes = signature_bytes(&trial->signature, true);
         run_trial(trial, result);
     }
+    if (problem->settings.data[0] && problem_checks(problem) &&
+        result->outcome.skip != SKIP_MEMORY && !result->finding.spoiled_memory)
+        expected_compare(trial, &result->finding, &result->outcome);
+    if (outcome_is_failure(result->outcome.status))
+        result->timing = (struct timing){0};
     text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
     result->is_reference_kernel = trial->kernel.is_reference;
     result->describe_ms = trial->describe_ms;

@@ -9,6 +9,7 @@ struct result {
     struct outcome outcome;
     char kernel[128]; // empty if none was chosen
     bool is_reference_kernel;
+    char deviation[48]; // the entry of docs/deviations.md that a failure matches, or empty
     struct finding finding;
     struct timing timing;
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive

@@ -127,6 +127,13 @@ const struct device_info *supervisor_run(struct supervisor *supervisor,
                                                                  : "runs");
     }
     result->elapsed_ms = clock_ms_since(start);
+    if (outcome_is_failure(result->outcome.status)) {
+        const char *deviation = backend_for(&slot->environment)
+                                    ->known_deviation(&(struct symptoms){
+                                        problem, &slot->info, result->kernel,
+                                        result->outcome.status, result->finding.diagnosis});
+        text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
+    }
     if (reply != REPLY_INTERRUPTED)
         return &slot->info;
     error_set(error, "interrupted");

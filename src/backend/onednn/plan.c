@@ -5,6 +5,7 @@
 
 #include "backend/onednn/attributes.h"
 #include "backend/onednn/descriptor.h"
+#include "backend/onednn/deviations.h"
 #include "backend/onednn/limits.h"
 #include "backend/onednn/primitives.h"
 #include "base/memory.h"
@@ -172,6 +173,9 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
 }
 
 static bool build(struct plan *plan, struct outcome *outcome) {
+    if (plan->primitive)
+        plan->device->api.primitive_destroy(plan->primitive);
+    plan->primitive = NULL;
     return device_succeeded(
         plan->device, plan->device->api.primitive_create(&plan->primitive, plan->primitive_desc),
         "create the primitive", outcome);
@@ -264,4 +268,5 @@ const struct backend onednn_backend = {
     .import = import,
     .execute = execute,
     .release = release,
+    .known_deviation = deviations_find,
 };

@@ -1,0 +1,264 @@
+// Mistakes between the sum and the output: a step lost, moved or changed, or a wrong conversion.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "check/hypothesis.h"
+
+typedef double distortion(double x, double alpha, double beta);
+
+// A scratch copy of the reference, which each guess starts from afresh.
+struct editor {
+    struct inquiry *inquiry;
+    const struct chain *original;
+    struct reference guess;
+};
+
+static struct chain *restart(struct editor *editor) {
+    editor->guess = *editor->inquiry->reference;
+    return &editor->guess.chain;
+}
+
+static const struct reference *settled(struct editor *editor) {
+    chain_settle(&editor->guess.chain, editor->guess.quantum);
+    return &editor->guess;
+}
+
+static const struct reference *with_distortion(struct editor *editor, int place,
+                                               distortion *distort, double alpha, double beta) {
+    struct chain *chain = restart(editor);
+    memmove(&chain->steps[place + 1], &chain->steps[place],
+            (size_t)(chain->count++ - place) * sizeof *chain->steps);
+    chain->steps[place] = (struct step){
+        .stage = STAGE_POST_OP, .function = {ALG_UNDEF, alpha, beta}, .distort = distort};
+    return settled(editor);
+}
+
+struct step_name {
+    char text[64];
+};
+
+static struct step_name name_of(const struct editor *editor, int place) {
+    static const char *const stages[] = {"scale", "bias", "post-op", "dst scale", "dst zero point"};
+    struct step_name name = {"the conversion to dst"};
+    if (place == editor->original->count)
+        return name;
+    const struct step *step = &editor->original->steps[place];
+    const struct operands *operands = editor->inquiry->operands;
+    if (step->stage == STAGE_POST_OP)
+        text_format(name.text, sizeof name.text, "the %s post-op",
+                    algorithm_name(step->function.algorithm));
+    else if (step->stage == STAGE_SCALE)
+        text_format(
+            name.text, sizeof name.text, "the %.*s scale",
+            (int)strcspn(operands->signature->at[step->operand.tensor - operands->tensors].name,
+                         "_"),
+            operands->signature->at[step->operand.tensor - operands->tensors].name);
+    else
+        text_format(name.text, sizeof name.text, "the %s", stages[step->stage]);
+    return name;
+}
+
+static double clamped(double x, double low, double high) {
+    return clamp(x, low, high);
+}
+
+static double converted(double x, double low, double high) {
+    return nearbyint(clamp(x, low, high));
+}
+
+static double wrapped(double x, double low, double high) {
+    const double span = high - low + 1;
+    return nearbyint(x) - span * floor((nearbyint(x) - low) / span);
+}
+
+static void try_early_saturation(struct editor *editor, int place, const struct dtype_info *type) {
+    const char *diagnosis = "saturated-early";
+    for (int later = editor->original->count - 1; later >= place; later--) {
+        const struct step *step = &editor->original->steps[later];
+        diagnosis = step->function.algorithm == ALG_SUM ? "saturated-before-sum"
+                    : step->stage == STAGE_DST_SCALE    ? "saturated-before-dst-scale"
+                                                        : diagnosis;
+    }
+    distortion *const ways[] = {clamped, converted};
+    for (int way = 0; way < COUNT_OF(ways); way++)
+        inquiry_try(
+            editor->inquiry, with_distortion(editor, place, ways[way], type->lowest, type->highest),
+            diagnosis,
+            "The result is saturated to %s before %s; keep it in f32 until the dst scale and "
+            "zero point are applied, and convert once.",
+            type->name, name_of(editor, place).text);
+}
+
+// Each rounds to a grid of `bits` significant bits, or to whole numbers if that is 0.
+static double on_grid(double x, double bits, double (*to_whole)(double)) {
+    const int shift = bits > 0 && isnormal(x) ? (int)bits - 1 - ilogb(x) : 0;
+    return ldexp(to_whole(ldexp(x, shift)), -shift);
+}
+
+static double half_up(double x) {
+    return floor(x + 0.5);
+}
+
+static const struct {
+    const char *name;
+    double (*to_whole)(double);
+} roundings[] = {
+    {"rounds ties away from zero", round},
+    {"rounds ties upward", half_up},
+    {"rounds toward zero", trunc},
+    {"rounds down", floor},
+    {"rounds up", ceil},
+};
+
+static double misrounded(double x, double bits, double rounding) {
+    return on_grid(x, bits, roundings[(int)rounding].to_whole);
+}
+
+static void try_conversions(struct editor *editor) {
+    struct inquiry *inquiry = editor->inquiry;
+    const struct dtype_info *type = dtype_info(editor->original->dtype);
+    const int end = editor->original->count;
+    for (int i = 0; (type->is_integer || type->bits < 32) && i < COUNT_OF(roundings); i++)
+        inquiry_try(inquiry,
+                    with_distortion(editor, end, misrounded,
+                                    type->is_integer ? 0 : type->mantissa_bits + 1, i),
+                    "rounding-mode",
+                    "The conversion to %s %s; it must round to nearest, with ties to even.",
+                    type->name, roundings[i].name);
+    if (!type->is_integer)
+        return;
+    inquiry_try(inquiry, with_distortion(editor, end, wrapped, type->lowest, type->highest),
+                "wrapped",
+                "Values beyond the range of %s wrap around; saturate them before the conversion.",
+                type->name);
+    for (int place = end - 1; type->bits <= 8 && place >= 0; place--) {
+        try_early_saturation(editor, place, type);
+        if (type->lowest == 0)
+            try_early_saturation(editor, place, dtype_info(DTYPE_S8));
+    }
+}
+
+// This one is fitted to the output, so it is tried last, and needs several outputs at the limit.
+static void try_wrong_limits(struct editor *editor) {
+    const struct tally *tally = editor->inquiry->tally;
+    const struct dtype_info *type = dtype_info(editor->original->dtype);
+    if (type->is_integer && tally->errors >= 4 && tally->most - tally->least > 8)
+        inquiry_try(
+            editor->inquiry,
+            with_distortion(editor, editor->original->count, clamped, tally->least, tally->most),
+            "wrong-clamp",
+            "The output is clamped to %.0f..%.0f, but %s reaches %.0f..%.0f; correct the "
+            "saturation limits.",
+            tally->least, tally->most, type->name, type->lowest, type->highest);
+}
+
+static const struct reference *without_steps(struct editor *editor, int first, int end) {
+    struct chain *chain = restart(editor);
+    memmove(&chain->steps[first], &chain->steps[end],
+            (size_t)(chain->count - end) * sizeof *chain->steps);
+    chain->count -= end - first;
+    return settled(editor);
+}
+
+static const struct reference *with_function(struct editor *editor, int place,
+                                             struct function function) {
+    restart(editor)->steps[place].function = function;
+    return settled(editor);
+}
+
+static void try_omissions(struct editor *editor) {
+    static const char advice[] =
+        "The output is as if %s%s were not there; the kernel must apply it, or decline the case.";
+    const struct chain *chain = editor->original;
+    int first_post_op = chain->count;
+    int post_ops = 0;
+    for (int place = 0; place < chain->count; place++) {
+        const struct step *step = &chain->steps[place];
+        const struct function function = step->function;
+        const struct step_name name = name_of(editor, place);
+        inquiry_try(editor->inquiry, without_steps(editor, place, place + 1), "attribute-ignored",
+                    advice, "", name.text);
+        if (step->stage != STAGE_POST_OP)
+            continue;
+        first_post_op = post_ops++ ? first_post_op : place;
+        const bool is_sum = function.algorithm == ALG_SUM;
+        for (int neutral = is_sum; neutral < 2; neutral++)
+            inquiry_try(
+                editor->inquiry,
+                with_function(editor, place,
+                              (struct function){function.algorithm, neutral, function.beta}),
+                "attribute-ignored", advice, is_sum ? "the scale of " : "alpha of ", name.text);
+        inquiry_try(
+            editor->inquiry,
+            with_function(editor, place, (struct function){function.algorithm, function.alpha, 0}),
+            "attribute-ignored", advice, is_sum ? "the zero point of " : "beta of ", name.text);
+    }
+    if (post_ops > 1)
+        inquiry_try(editor->inquiry, without_steps(editor, first_post_op, first_post_op + post_ops),
+                    "attribute-ignored", advice, "", "the chain of post-ops");
+}
+
+static void try_lost_precision(struct editor *editor, const struct narrow_float *narrow) {
+    for (int place = editor->original->count; place >= 0; place--) {
+        const struct step_name name = name_of(editor, place);
+        inquiry_try(editor->inquiry, with_distortion(editor, place, narrow->round, 0, 0),
+                    "reduced-precision", "The result is %s before %s; keep it in f32 to the end.",
+                    narrow->name, name.text);
+        if (place == editor->original->count)
+            continue;
+        const struct function function = editor->original->steps[place].function;
+        const struct function coarse = {function.algorithm, narrow->round(function.alpha, 0, 0),
+                                        narrow->round(function.beta, 0, 0)};
+        inquiry_try(editor->inquiry, with_function(editor, place, coarse), "reduced-precision",
+                    "The parameters of %s are %s; keep them in f32.", name.text, narrow->name);
+    }
+}
+
+static void try_confusions(struct editor *editor) {
+    static const enum algorithm pairs[][2] = {
+        {ALG_GELU_ERF, ALG_GELU_TANH},
+        {ALG_GE, ALG_GT},
+        {ALG_LE, ALG_LT},
+        {ALG_MAX, ALG_MIN},
+        {ALG_ADD, ALG_SUB},
+        {ALG_MUL, ALG_DIV},
+    };
+    for (int place = 0; place < editor->original->count; place++) {
+        struct function function = editor->original->steps[place].function;
+        const enum algorithm right = function.algorithm;
+        for (int i = 0; i < 2 * COUNT_OF(pairs); i++) {
+            function.algorithm = pairs[i / 2][1 - i % 2];
+            if (pairs[i / 2][i % 2] == right)
+                inquiry_try(editor->inquiry, with_function(editor, place, function),
+                            "wrong-function", "For %s the kernel computes %s; it must compute %s.",
+                            name_of(editor, place).text, algorithm_name(function.algorithm),
+                            algorithm_name(right));
+        }
+        // A step that comes too early.
+        for (int earlier = place - 1; earlier >= 0; earlier--) {
+            struct chain *chain = restart(editor);
+            memmove(&chain->steps[earlier + 1], &chain->steps[earlier],
+                    (size_t)(place - earlier) * sizeof *chain->steps);
+            chain->steps[earlier] = editor->original->steps[place];
+            inquiry_try(editor->inquiry, settled(editor), "wrong-order",
+                        "The kernel applies %s before %s; it must come after.",
+                        name_of(editor, place).text, name_of(editor, earlier).text);
+        }
+    }
+}
+
+void hypotheses_on_chain(struct inquiry *inquiry) {
+    struct editor *editor = memory_new(1, sizeof *editor);
+    editor->inquiry = inquiry;
+    editor->original = &inquiry->reference->chain;
+    try_omissions(editor);
+    try_conversions(editor);
+    for (int i = 0; i < NARROW_FLOATS; i++)
+        try_lost_precision(editor, &hypothesis_narrow_floats[i]);
+    try_confusions(editor);
+    if (!inquiry->diagnosis)
+        try_wrong_limits(editor);
+    free(editor);
+}

@@ -1,0 +1,50 @@
+// Guesses at what a wrong kernel does. Each is the reference with one mistake put in, and is
+// believed only if it reproduces the kernel's output.
+#pragma once
+
+#include "check/finding.h"
+#include "check/judge.h"
+
+enum { WRONG_SAMPLES = 32, SAMPLES = 128 };
+
+// The evidence, and the best explanation so far.
+struct inquiry {
+    const struct operands *operands;
+    const struct argument *argument; // the output that is wrong
+    const struct reference *reference;
+    const struct tensor *output;
+    const struct tally *tally;
+
+    int sample_count, wrong_count; // the wrong ones come first
+    int64_t samples[SAMPLES];
+    double values[SAMPLES], errors[SAMPLES]; // of the reference's core
+
+    const char *diagnosis;
+    char advice[sizeof((struct finding *)0)->advice];
+    bool is_ambiguous; // another diagnosis fits too
+};
+
+// Whether more guesses can still change the answer.
+bool inquiry_is_open(const struct inquiry *inquiry);
+
+// Tries one guess. `guess` may share its core with the inquiry's reference.
+void inquiry_try(struct inquiry *inquiry, const struct reference *guess, const char *diagnosis,
+                 const char *advice_format, ...) PRINTF_LIKE(4);
+
+// The families of guesses.
+void hypotheses_on_sums(struct inquiry *inquiry);   // how products are accumulated
+void hypotheses_on_chain(struct inquiry *inquiry);  // the steps after that, and the conversion
+void hypotheses_on_inputs(struct inquiry *inquiry); // how tensors are read
+
+// Rounds to a float with fewer bits, to nearest or toward zero.
+struct narrow_float {
+    const char *name;
+    double (*round)(double x, double unused, double also_unused);
+};
+enum { NARROW_FLOATS = 6 };
+extern const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS];
+
+// Fills the finding's diagnosis and advice, if one explanation fits.
+void hypothesis_find(const struct operands *operands, const struct argument *argument,
+                     const struct reference *reference, const struct tensor *output,
+                     const struct judgement *judgement, struct finding *finding);

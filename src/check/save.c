@@ -1,0 +1,88 @@
+#include "check/save.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/file.h"
+#include "base/random.h"
+#include "op/op.h"
+#include "problem/line.h"
+#include "tensor/npy.h"
+
+struct evaluation {
+    const struct chain *chain;
+    struct tensor *expected;
+};
+
+static void store_expected(void *context, int64_t start, int64_t count, const double *values,
+                           const double *errors) {
+    (void)errors;
+    const struct evaluation *evaluation = context;
+    for (int64_t i = 0; i < count; i++) {
+        const double value = chain_value(evaluation->chain, start + i, values[i]);
+        const bool has_no_code = isnan(value) && dtype_is_integer(evaluation->expected->dtype);
+        tensor_set(evaluation->expected, start + i, has_no_code ? 0 : value);
+    }
+}
+
+static bool save_expected(const struct trial *trial, const struct argument *output,
+                          const char *path, struct error *error) {
+    const struct operands operands = trial_operands(trial);
+    struct reference reference;
+    struct tensor expected;
+    bool ok = tensor_create(&expected, output->dtype, &output->shape) &&
+              op_of(trial->problem)->reference(&operands, output->role, &reference);
+    if (ok) {
+        reference_sweep(&reference, trial->problem->settings.reference, store_expected,
+                        &(struct evaluation){&reference.chain, &expected});
+        reference_free(&reference);
+    }
+    ok = ok ? npy_write(path, &expected, error)
+            : FAIL(error, "there is no memory for the reference");
+    tensor_free(&expected);
+    return ok;
+}
+
+static bool save_files(const struct trial *trial, const char *folder, const char *line,
+                       struct error *error) {
+    char path[PATH_SIZE + 128];
+    for (int i = 0; i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        text_format(path, sizeof path, "%s/%s%s.npy", folder, argument->name,
+                    argument->is_output ? ".got" : "");
+        if (!npy_write(path, &trial->tensors[i], error))
+            return false;
+        text_format(path, sizeof path, "%s/%s.npy", folder, argument->name);
+        if (argument->is_output && !save_expected(trial, argument, path, error))
+            return false;
+    }
+    struct output_file file;
+    text_format(path, sizeof path, "%s/args", folder);
+    if (!file_begin(&file, path, error))
+        return false;
+    fprintf(file.stream, "%s\n", line);
+    return file_commit(&file, error);
+}
+
+void save_trial(const struct trial *trial, struct finding *finding) {
+    struct problem problem = *trial->problem;
+    text_copy(problem.settings.save_folder, PATH_SIZE, "");
+    text_copy(problem.settings.data, PATH_SIZE, "");
+    struct text line = {0};
+    line_print(&line, &problem, LINE_WHOLE);
+    // The folder's name comes from the case, so that runs in parallel do not collide.
+    uint64_t hash = 0;
+    for (size_t i = 0; i < line.length; i++)
+        hash = random_key(hash, (unsigned char)line.data[i]);
+    text_format(finding->saved, sizeof finding->saved, "%s/%s-%08" PRIx64,
+                trial->problem->settings.save_folder, problem.driver->name, hash >> 32);
+
+    struct error error;
+    if (!file_make_folder(finding->saved, &error) ||
+        !save_files(trial, finding->saved, line.data, &error)) {
+        text_format(finding->note, sizeof finding->note, "the tensors were not saved: %s",
+                    error.message);
+        finding->saved[0] = '\0';
+    }
+    text_free(&line);
+}

@@ -1,0 +1,110 @@
+#include "input/data_folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tensor/npy.h"
+
+struct path {
+    char text[PATH_SIZE + 64];
+};
+
+static bool find_file(const struct problem *problem, const struct argument *argument,
+                      struct path *path) {
+    text_format(path->text, sizeof path->text, "%s/%s.npy", problem->settings.data, argument->name);
+    return access(path->text, F_OK) == 0;
+}
+
+// The entry whose stated value the argument holds, or NULL.
+static const struct quantization_entry *stated_entry(const struct problem *problem,
+                                                     const struct argument *argument) {
+    if (argument->role != ROLE_SCALE && argument->role != ROLE_ZERO_POINT)
+        return NULL;
+    const struct quantization_entry *entry =
+        &(argument->role == ROLE_SCALE ? &problem->scales : &problem->zero_points)
+             ->of[argument->index];
+    return mask_is_single(entry->mask) ? entry : NULL;
+}
+
+bool data_folder_read(const struct problem *problem, const struct signature *signature,
+                      struct tensor *tensors, bool given[MAX_ARGUMENTS], struct error *error) {
+    for (int i = 0; i < signature->count; i++) {
+        struct path path;
+        given[i] = find_file(problem, &signature->at[i], &path);
+        if (given[i] && !npy_read(path.text, &tensors[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_file(const struct problem *problem, const struct argument *argument,
+                       const char *path, struct error *error) {
+    struct tensor tensor;
+    if (!tensor_create(&tensor, argument->dtype, &argument->shape))
+        return FAIL(error, "%s: there is no memory for a tensor of %s", path,
+                    shape_text(&argument->shape).text);
+    const struct quantization_entry *entry = stated_entry(problem, argument);
+    bool ok = npy_read(path, &tensor, error);
+    if (ok && entry && tensor_get(&tensor, 0) != dtype_round_one(entry->dtype, entry->value))
+        ok = FAIL(error, "%s holds %.9g, but the case states %.9g", path, tensor_get(&tensor, 0),
+                  entry->value);
+    tensor_free(&tensor);
+    return ok;
+}
+
+static bool is_tensor_file(const struct signature *signature, const char *file) {
+    for (int i = 0; i < signature->count; i++) {
+        const char *name = signature->at[i].name;
+        const char *rest = text_starts_with(file, name) ? file + strlen(name) : "";
+        if (strcmp(rest, ".npy") == 0 || strcmp(rest, ".got.npy") == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool warn_of_unused(const char *folder, const struct signature *signature, const char *names,
+                           struct suite *suite, struct error *error) {
+    DIR *directory = opendir(folder);
+    if (!directory)
+        return FAIL(error, "--data=%s: %s", folder, strerror(errno));
+    for (const struct dirent *entry = readdir(directory); entry; entry = readdir(directory)) {
+        const char *suffix = strrchr(entry->d_name, '.');
+        if (suffix && strcmp(suffix, ".npy") == 0 && !is_tensor_file(signature, entry->d_name))
+            suite_warn(suite, "%s/%s is not used: the case's tensors are %s", folder, entry->d_name,
+                       names);
+    }
+    closedir(directory);
+    return true;
+}
+
+bool data_folder_check(const struct problem *problem, const struct signature *signature,
+                       struct suite *suite, struct error *error) {
+    const char *folder = problem->settings.data;
+    char names[512] = "";
+    const char *generated = NULL;
+    bool has_any = false;
+    bool has_output = false;
+    for (int i = 0; i < signature->count; i++) {
+        const struct argument *argument = &signature->at[i];
+        struct path path;
+        text_append(names, sizeof names, "%s%s.npy", i ? ", " : "", argument->name);
+        if (find_file(problem, argument, &path)) {
+            if (!check_file(problem, argument, path.text, error))
+                return false;
+            has_any = true;
+            has_output = has_output || argument->is_output;
+        } else if (!argument->is_output && !stated_entry(problem, argument) && !generated) {
+            generated = argument->name;
+        }
+    }
+    if (!warn_of_unused(folder, signature, names, suite, error))
+        return false;
+    if (has_output && generated)
+        suite_warn(suite,
+                   "%s has an expected output but no %s.npy, so that input is generated and "
+                   "the output will hardly agree",
+                   folder, generated);
+    return has_any || FAIL(error, "--data=%s: the folder has none of %s", folder, names);
+}
