@@ -1,1 +1,40 @@
-random_cases = executable('random_cases', 'support/random_cases.c', 'support/random_case.c', dependencies: dnnprobe_dep)
+support = static_library(
+  'support', 'support/random_case.c', 'support/sample.c', 'support/tool.c',
+  dependencies: [dnnprobe_dep, deps['cmocka']],
+)
+executable('random_cases', 'support/random_cases.c', link_with: support, dependencies: dnnprobe_dep)
+
+# Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
+wrapper = shared_module(
+  'dnnl_wrapper',
+  'wrapper/epilogue_bugs.c', 'wrapper/input_bugs.c', 'wrapper/process_bugs.c',
+  'wrapper/tensors.c', 'wrapper/wrapper.c',
+  c_args: onednn_include,
+  dependencies: [
+    system,
+    cc.find_library('dnnl', dirs: fs.is_absolute(onednn_library) ? [fs.parent(onednn_library)] : []),
+  ],
+)
+
+foreach name : [
+  'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
+  'planted_bugs',
+]
+  test(
+    name,
+    executable(
+      'test_' + name, 'test_' + name + '.c',
+      link_with: support,
+      dependencies: [dnnprobe_dep, deps['cmocka']],
+    ),
+    depends: [dnnprobe, wrapper],
+    env: {
+      'CMOCKA_MESSAGE_OUTPUT': 'TAP',
+      'DNNPROBE': dnnprobe.full_path(),
+      'WRAPPER': wrapper.full_path(),
+      'SOURCE_ROOT': meson.project_source_root(),
+    },
+    is_parallel: false,
+    timeout: 900,
+  )
+endforeach

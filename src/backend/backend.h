@@ -34,6 +34,7 @@ struct symptoms {
     const struct device_info *device;
     const char *kernel;
     enum status status;
+    const char *reason;
     const char *diagnosis;
 };
 

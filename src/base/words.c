@@ -40,6 +40,18 @@ static const char *read_quoted(const char *at, struct text *word) {
     return at;
 }
 
+// A lone backslash carries on a list that stops at a separator, as in "f32, \". After any other
+// word it only breaks the line, as in a shell. Returns the line on which the word began.
+static int reopen_unfinished(struct words *words, struct text *word, int line) {
+    struct word *last = words->count ? &words->items[words->count - 1] : NULL;
+    if (!last || !*last->text || !strchr(",+:=_", last->text[strlen(last->text) - 1]))
+        return line;
+    text_add(word, last->text);
+    free(last->text);
+    words->count--;
+    return last->line;
+}
+
 bool words_split(const char *text, struct words *words, int *line, struct error *error) {
     struct text word = {0};
     int first_line = 0;
@@ -66,6 +78,8 @@ bool words_split(const char *text, struct words *words, int *line, struct error 
         } else {
             const size_t length = strcspn(at, blanks);
             continues = at[length - 1] == '\\';
+            if (continues && length == 1 && word.length == 0)
+                first_line = reopen_unfinished(words, &word, first_line);
             text_add_bytes(&word, at, length - continues);
             at += length;
         }

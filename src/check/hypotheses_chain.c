@@ -81,6 +81,9 @@ static void try_early_saturation(struct editor *editor, int place, const struct 
                     : step->stage == STAGE_DST_SCALE    ? "saturated-before-dst-scale"
                                                         : diagnosis;
     }
+    // With nothing but a relu to follow, the limits of another type are just wrong limits.
+    if (type != dtype_info(editor->original->dtype) && strcmp(diagnosis, "saturated-early") == 0)
+        return;
     distortion *const ways[] = {clamped, converted};
     for (int way = 0; way < COUNT_OF(ways); way++)
         inquiry_try(

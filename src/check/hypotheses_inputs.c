@@ -88,8 +88,10 @@ static void try_halved_weights(struct misreading *misreading, int place) {
     static const char advice[] = ", so odd ones lose their last bit; oneDNN does this for an s8 "
                                  "source without VNNI, so use even weights or a u8 source";
     // Twice the half of 127 is 128, which needs a wider type.
-    misread(misreading, place, DTYPE_S32, to_multiple, 2, 128);
-    conclude(misreading, "halved-weights", "The kernel halves the weights", advice);
+    for (int highest = 128; highest >= 126; highest--) {
+        misread(misreading, place, DTYPE_S32, to_multiple, 2, highest);
+        conclude(misreading, "halved-weights", "The kernel halves the weights", advice);
+    }
     for (int downward = 0; downward < 2; downward++) {
         misread(misreading, place, DTYPE_S32, cut_to_multiple, 2, downward);
         conclude(misreading, "halved-weights", "The kernel halves the weights", advice);

@@ -98,7 +98,10 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
 
     const enum reply reply =
         process_await(process, result, sizeof *result, limit_s, 10 * default_s);
-    if (reply == REPLY_RECEIVED && !result->finding.spoiled_memory)
+    // A library that has failed once may fail for good: after an error in its code generator,
+    // oneDNN
+    // can create no more kernels on that thread.
+    if (reply == REPLY_RECEIVED && result->outcome.status != STATUS_FAILED)
         return reply;
     const struct ending ending = process_kill(process);
     if (reply != REPLY_RECEIVED)
@@ -128,10 +131,11 @@ const struct device_info *supervisor_run(struct supervisor *supervisor,
     }
     result->elapsed_ms = clock_ms_since(start);
     if (outcome_is_failure(result->outcome.status)) {
-        const char *deviation = backend_for(&slot->environment)
-                                    ->known_deviation(&(struct symptoms){
-                                        problem, &slot->info, result->kernel,
-                                        result->outcome.status, result->finding.diagnosis});
+        const char *deviation =
+            backend_for(&slot->environment)
+                ->known_deviation(&(struct symptoms){problem, &slot->info, result->kernel,
+                                                     result->outcome.status, result->outcome.reason,
+                                                     result->finding.diagnosis});
         text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
     }
     if (reply != REPLY_INTERRUPTED)

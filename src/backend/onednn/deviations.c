@@ -1,5 +1,130 @@
 #include "backend/onednn/deviations.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "op/op.h"
+
+// The newest version in which these were seen. A failure in a later one deserves a fresh look.
+enum { LAST_MINOR_SEEN = 13 };
+
+struct suspect {
+    const struct symptoms *symptoms;
+    const struct problem *problem;
+    struct signature signature;
+};
+
+static bool diagnosed(const struct suspect *suspect, const char *diagnosis) {
+    return strcmp(suspect->symptoms->diagnosis, diagnosis) == 0;
+}
+
+static bool has_post_op(const struct suspect *suspect, bool (*is_of_kind)(enum algorithm)) {
+    const struct post_ops *post_ops = &suspect->problem->post_ops;
+    for (int i = 0; i < post_ops->count; i++) {
+        if (is_of_kind(post_ops->at[i].algorithm))
+            return true;
+    }
+    return false;
+}
+
+static bool has_operand(enum algorithm algorithm) {
+    return algorithm_is_binary(algorithm) || algorithm == ALG_PRELU;
+}
+
+static bool spoils_zeros(enum algorithm algorithm) {
+    return algorithm_is_comparison(algorithm) || algorithm == ALG_DIV;
+}
+
+static bool is_row_major(const struct argument *argument) {
+    return text_starts_with("abcdefghijkl", argument->tag.text);
+}
+
+static bool is_permuted(const struct argument *argument) {
+    return !tag_is_any(&argument->tag) && !is_row_major(argument);
+}
+
+static const struct argument *dst_of(const struct suspect *suspect) {
+    return signature_get(&suspect->signature, ROLE_DST, 0);
+}
+
+static bool gemm_comparison_tail(const struct suspect *suspect) {
+    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
+           has_post_op(suspect, algorithm_is_comparison) &&
+           quantization_has(&suspect->problem->zero_points, QUANTIZED_DST);
+}
+
+static bool dst_scale_mask(const struct suspect *suspect) {
+    const struct argument *scale = signature_get(&suspect->signature, ROLE_SCALE, QUANTIZED_DST);
+    return scale && shape_count(&scale->shape) > 1;
+}
+
+static bool gemm_single_column(const struct suspect *suspect) {
+    const struct argument *dst = dst_of(suspect);
+    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
+           dst->shape.dims[dst->shape.rank - 1] == 1 && (dst->strides.rank || is_permuted(dst));
+}
+
+static bool brg_permuted_dst(const struct suspect *suspect) {
+    return dst_of(suspect)->shape.rank > 2 && is_permuted(dst_of(suspect)) &&
+           has_post_op(suspect, has_operand);
+}
+
+static bool brg_permuted_operand(const struct suspect *suspect) {
+    for (int i = 0; i < suspect->signature.count; i++) {
+        const struct argument *operand = &suspect->signature.at[i];
+        if (operand->role == ROLE_OPERAND && is_permuted(operand) &&
+            __builtin_popcount((unsigned)operand->mask) > 1 &&
+            suspect->problem->post_ops.at[operand->index].algorithm != ALG_PRELU)
+            return true;
+    }
+    return false;
+}
+
+static bool gemm_conv_channels_first(const struct suspect *suspect) {
+    return suspect->problem->window.input_channels == 1 && is_row_major(dst_of(suspect));
+}
+
+static bool binary_dirties_padding(const struct suspect *suspect) {
+    return diagnosed(suspect, "dirty-padding") && has_post_op(suspect, spoils_zeros);
+}
+
+static bool bf16_comparison_not_generated(const struct suspect *suspect) {
+    return strstr(suspect->symptoms->reason, "runtime_error") &&
+           has_post_op(suspect, algorithm_is_comparison);
+}
+
+static const struct deviation {
+    const char *name;
+    const char *op;
+    const char *kernel; // part of its name
+    bool may_crash;
+    bool (*fits)(const struct suspect *suspect);
+} deviations[] = {
+    {"matmul-dst-scale-mask", "matmul", "", false, dst_scale_mask},
+    {"gemm-comparison-tail", "matmul", "gemm:jit", false, gemm_comparison_tail},
+    {"gemm-single-column", "matmul", "gemm:jit", false, gemm_single_column},
+    {"brg-permuted-dst", "matmul", "brg_matmul", true, brg_permuted_dst},
+    {"brg-permuted-operand", "matmul", "brg_matmul", false, brg_permuted_operand},
+    {"gemm-conv-channels-first", "conv", "gemm_s8", false, gemm_conv_channels_first},
+    {"binary-dirties-padding", "conv", "jit", false, binary_dirties_padding},
+    {"bf16-comparison-not-generated", "conv", "bf16", false, bf16_comparison_not_generated},
+};
+
 const char *deviations_find(const struct symptoms *symptoms) {
-    (void)symptoms;
+    const char *minor = strchr(symptoms->device->library_version, '.');
+    if (!minor || strtol(minor + 1, NULL, 10) > LAST_MINOR_SEEN)
+        return NULL;
+    struct suspect suspect = {symptoms, symptoms->problem};
+    struct error ignored;
+    op_declare(symptoms->problem, &suspect.signature, &ignored);
+    const bool crashed = symptoms->status == STATUS_CRASHED || symptoms->status == STATUS_TIMEOUT;
+    for (int i = 0; i < COUNT_OF(deviations); i++) {
+        const struct deviation *deviation = &deviations[i];
+        if (strcmp(deviation->op, symptoms->problem->driver->name) == 0 &&
+            strstr(symptoms->kernel, deviation->kernel) &&
+            (crashed ? deviation->may_crash : symptoms->status == STATUS_FAILED) &&
+            deviation->fits(&suspect))
+            return deviation->name;
+    }
     return NULL;
 }

@@ -1,0 +1,76 @@
+#include "sample.h"
+
+#include "input/arguments.h"
+#include "testing.h"
+
+bool sample_read_suite(const char *line, struct suite *suite, struct error *error) {
+    struct words words = {0};
+    int line_number = 0;
+    assert_true(words_split(line, &words, &line_number, error));
+    char **arguments = memory_new((size_t)words.count, sizeof *arguments);
+    for (int i = 0; i < words.count; i++)
+        arguments[i] = words.items[i].text;
+    const bool ok = arguments_read(words.count, arguments, "C", suite, error);
+    free(arguments);
+    words_free(&words);
+    return ok;
+}
+
+struct sample *sample_new(const char *line, enum pass pass) {
+    struct sample *sample = memory_new(1, sizeof *sample);
+    struct suite suite = {0};
+    struct error error;
+    if (!sample_read_suite(line, &suite, &error))
+        fail_msg("%s: %s", line, error.message);
+    suite_get(&suite, 0, &sample->problem);
+    suite_free(&suite);
+    assert_true(op_declare(&sample->problem, &sample->signature, &error));
+    for (int i = 0; i < sample->signature.count; i++) {
+        const struct argument *argument = &sample->signature.at[i];
+        assert_true(tensor_create(&sample->tensors[i], argument->dtype, &argument->shape));
+    }
+    recipe_make(&sample->problem, &sample->signature, (struct arithmetic){0}, pass,
+                &sample->recipe);
+    recipe_fill(&sample->recipe, &sample->signature, NULL, sample->tensors);
+    return sample;
+}
+
+static int place_of(const struct sample *sample, const char *name) {
+    for (int i = 0; i < sample->signature.count; i++) {
+        if (strcmp(sample->signature.at[i].name, name) == 0)
+            return i;
+    }
+    fail_msg("the case has no tensor %s", name);
+    return 0;
+}
+
+struct tensor *sample_tensor(struct sample *sample, const char *name) {
+    return &sample->tensors[place_of(sample, name)];
+}
+
+void sample_set(struct sample *sample, const char *name, const char *numbers) {
+    struct tensor *tensor = sample_tensor(sample, name);
+    for (int64_t i = 0; i < shape_count(&tensor->shape); i++) {
+        char *end = NULL;
+        tensor_set(tensor, i, strtod(numbers, &end));
+        assert_ptr_not_equal(end, numbers);
+        numbers = end;
+    }
+    assert_string_equal(numbers, "");
+}
+
+const struct reference *sample_reference(struct sample *sample, const char *output) {
+    const struct operands operands = {&sample->problem, &sample->signature, sample->tensors, false};
+    reference_free(&sample->reference);
+    assert_true(op_of(&sample->problem)
+                    ->reference(&operands, sample->signature.at[place_of(sample, output)].role,
+                                &sample->reference));
+    return &sample->reference;
+}
+
+void sample_free(struct sample *sample) {
+    reference_free(&sample->reference);
+    for (int i = 0; i < sample->signature.count; i++)
+        tensor_free(&sample->tensors[i]);
+    free(sample);
+}

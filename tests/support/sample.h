@@ -1,0 +1,30 @@
+// A case with its tensors, in the test's own process and with no library.
+#pragma once
+
+#include "check/recipe.h"
+#include "input/suite.h"
+#include "op/op.h"
+
+struct sample {
+    struct problem problem;
+    struct signature signature;
+    struct tensor tensors[MAX_ARGUMENTS];
+    struct recipe recipe;
+    struct reference reference; // once sample_reference has been called
+};
+
+// Reads a line of arguments, as the command line would be read.
+bool sample_read_suite(const char *line, struct suite *suite, struct error *error);
+
+// The first case of the line, with generated data. It fails the test if the line is bad.
+struct sample *sample_new(const char *line, enum pass pass);
+
+struct tensor *sample_tensor(struct sample *sample, const char *name);
+
+// Replaces a tensor's elements by numbers that are separated by spaces, one for each.
+void sample_set(struct sample *sample, const char *name, const char *numbers);
+
+// The reference for an output, on the data as it is now.
+const struct reference *sample_reference(struct sample *sample, const char *output);
+
+void sample_free(struct sample *sample);

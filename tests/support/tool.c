@@ -1,0 +1,96 @@
+#include "tool.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "testing.h"
+
+static char scratch[1024];
+static struct tool_run latest;
+static struct text output;
+
+int tool_enter_scratch(void **state) {
+    (void)state;
+    const char *parent = getenv("TMPDIR");
+    text_format(scratch, sizeof scratch, "%s/dnnprobe-test-XXXXXX", parent ? parent : "/tmp");
+    return mkdtemp(scratch) && setenv("SCRATCH", scratch, 1) == 0 ? chdir(scratch) : -1;
+}
+
+int tool_leave_scratch(void **state) {
+    (void)state;
+    const int code = tool_shell("rm -r \"$SCRATCH\"")->code;
+    text_free(&output);
+    return code;
+}
+
+const struct tool_run *tool_shell(const char *format, ...) {
+    char command[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(command, sizeof command, format, arguments);
+    va_end(arguments);
+    json_decref(latest.json);
+    unlink("result.json");
+
+    text_clear(&output);
+    text_printf(&output, "{ %s\n} 2>&1; exit $?", command);
+    FILE *stream = popen(output.data, "r"); // NOLINT(cert-env33-c): the tests are shell commands
+    assert_non_null(stream);
+    text_clear(&output);
+    char block[4096];
+    for (size_t count = 0; (count = fread(block, 1, sizeof block, stream)) > 0;)
+        text_add_bytes(&output, block, count);
+    const int status = pclose(stream);
+    latest = (struct tool_run){WEXITSTATUS(status), text_string(&output),
+                               json_load_file("result.json", JSON_REJECT_DUPLICATES, NULL)};
+    assert_lacks(latest.output, "Sanitizer");
+    assert_lacks(latest.output, "runtime error:");
+    return &latest;
+}
+
+const struct tool_run *tool_run(const char *bug, const char *format, ...) {
+    char words[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words, sizeof words, format, arguments);
+    va_end(arguments);
+    return tool_shell("DNNPROBE_TEST_BUG=%s \"$DNNPROBE\" %s --json=result.json %s", bug ? bug : "",
+                      words, bug ? "--lib=\"$WRAPPER\"" : "");
+}
+
+static json_t *find(const struct tool_run *run, int index, const char *path) {
+    json_t *value = json_array_get(json_object_get(run->json, "cases"), (size_t)index);
+    if (!value)
+        fail_msg("there is no case %d in the JSON of:\n%s", index, run->output);
+    char copy[128];
+    text_copy(copy, sizeof copy, path);
+    for (char *cursor = copy; cursor;)
+        value = json_object_get(value, text_next_field(&cursor, '.'));
+    return value;
+}
+
+const char *tool_text(const struct tool_run *run, int index, const char *path) {
+    const char *text = json_string_value(find(run, index, path));
+    return text ? text : "";
+}
+
+double tool_number(const struct tool_run *run, int index, const char *path) {
+    const json_t *value = find(run, index, path);
+    return json_is_number(value) ? json_number_value(value) : -1;
+}
+
+int tool_case_count(const struct tool_run *run) {
+    return (int)json_array_size(json_object_get(run->json, "cases"));
+}
+
+void tool_write_file(const char *path, const void *bytes, size_t size) {
+    FILE *stream = fopen(path, "wb");
+    assert_non_null(stream);
+    assert_int_equal(fwrite(bytes, 1, size, stream), size);
+    assert_int_equal(fclose(stream), 0);
+}
+
+void tool_write_text(const char *path, const char *text) {
+    tool_write_file(path, text, strlen(text));
+}

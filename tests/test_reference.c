@@ -1,0 +1,273 @@
+// The reference against literal values, and its fast path against its scalar code.
+#include "support/testing.h"
+
+#include "check/judge.h"
+#include "support/random_case.h"
+#include "support/sample.h"
+
+// Each row is a tensor's name and its elements. The last is the output, and what it must be.
+static void assert_gives(const char *line, const char *const rows[][2], int count) {
+    struct sample *sample = sample_new(line, PASS_MAIN);
+    for (int i = 0; i < count; i++)
+        sample_set(sample, rows[i][0], rows[i][1]);
+    const struct tensor *expected = sample_tensor(sample, rows[count - 1][0]);
+    const struct reference *reference = sample_reference(sample, rows[count - 1][0]);
+    for (int64_t i = 0; i < shape_count(&expected->shape); i++) {
+        const struct expectation expectation = reference_expect(reference, i);
+        assert_exactly(expectation.value, tensor_get(expected, i));
+        assert_true(expectation.judged && judge_accepts(&expectation, expectation.value));
+    }
+    sample_free(sample);
+}
+
+#define GIVES(line, ...)                                                                           \
+    do {                                                                                           \
+        static const char *const rows[][2] = {__VA_ARGS__};                                        \
+        assert_gives(line, rows, COUNT_OF(rows));                                                  \
+    } while (0)
+
+TEST(the_formula_has_its_order) {
+    // Sums 46 and -34; scaled 11.5 and -17; with bias 12.5 and -15; with the sum 17.5 and -18;
+    // after relu 17.5 and -4.5; divided 8.75 and -2.25; with the zero point 13.75 and 2.75.
+    GIVES(
+        "--matmul --dt=u8:s8:s8 --bia-dt=f32 --attr-scales=src:common:0.5+wei:per_oc+dst:common:2 "
+        "--attr-zero-points=src:common:3+wei:common:1+dst:common:5 "
+        "--attr-post-ops=sum:0.5:4+relu:0.25 1x2:2x2",
+        {"src", "10 5"}, {"wei", "7 -3 3 -2"}, {"wei_scale", "0.5 1"}, {"bia", "1 2"},
+        {"old_dst", "14 -2"}, {"dst", "14 3"});
+}
+
+TEST(saturation_comes_after_the_dst_scale_and_the_sum) {
+    GIVES("--matmul --dt=s8:s8:s8 --attr-scales=dst:common:2 1x1:1x3", {"src", "100"},
+          {"wei", "2 3 -3"}, {"dst", "100 127 -128"});
+    GIVES("--matmul --dt=s8:s8:s8 --attr-post-ops=sum 1x1:1x1", {"src", "100"}, {"wei", "2"},
+          {"old_dst", "-100"}, {"dst", "100"});
+}
+
+TEST(post_ops_apply_from_left_to_right) {
+    GIVES("--matmul --attr-post-ops=relu+sum 1x1:1x1", {"src", "1"}, {"wei", "-2"},
+          {"old_dst", "5"}, {"dst", "5"});
+    GIVES("--matmul --attr-post-ops=sum+relu 1x1:1x1", {"src", "1"}, {"wei", "-2"},
+          {"old_dst", "5"}, {"dst", "3"});
+    GIVES("--matmul --attr-post-ops=sub:f32:1+prelu:2+div:s8 2x1:1x2", {"src", "1 2"},
+          {"wei", "1 10"}, {"post_op_0", "3 30"}, {"post_op_1", "0.5 2"}, {"post_op_2", "4"},
+          {"dst", "-0.25 1.75 -3.5 -5"});
+}
+
+TEST(a_padded_tap_adds_nothing_even_with_a_zero_point) {
+    GIVES("--conv --dir=FWD_I --dt=u8:s8:s32 --attr-zero-points=src:common:10 mb1ic1oc1iw3kw3pw1",
+          {"src", "11 12 13"}, {"wei", "1 10 100"}, {"dst", "210 321 32"});
+}
+
+TEST(groups_strides_and_dilation_pick_their_elements) {
+    GIVES("--conv g2mb1ic2oc2iw5ow2kw2sw2dw1pw1", {"src", "1 2 3 4 5 6 7 8 9 0"},
+          {"wei", "1 10 100 1000"}, {"bia", "0.5 0"}, {"dst", "20.5 42.5 7000 9700"});
+    GIVES("--conv --dir=FWD_D mb1ic2oc1ih2iw2kh2kw1", {"src", "1 2 3 4 5 6 7 8"},
+          {"wei", "1 10 100 1000"}, {"dst", "7531 8642"});
+}
+
+TEST(batches_and_bias_broadcast) {
+    GIVES("--matmul --bia-dt=f32 --bia_mask=2 2x1x1x2:1x2x2x1", {"src", "1 2 3 4"},
+          {"wei", "1 0 0 10"}, {"bia", "0.5 0.25"}, {"dst", "1.5 20.25 3.5 40.25"});
+}
+
+TEST(scales_and_zero_points_may_vary_along_k_in_groups) {
+    GIVES("--matmul --dt=u8:s8:f32 --attr-scales=wei:per_ocic:f32:2x1 "
+          "--attr-zero-points=src:per_oc 1x4:4x1",
+          {"src", "2 4 6 8"}, {"src_zero_point", "1 2 3 4"}, {"wei", "1 1 1 1"},
+          {"wei_scale", "1 10"}, {"dst", "73"});
+}
+
+TEST(functions_have_their_textbook_values) {
+    static const struct {
+        struct function function;
+        double x, f;
+    } rows[] = {
+        {{ALG_GELU_ERF}, 1, 0.8413447460685429},
+        {{ALG_GELU_TANH}, 1, 0.8411919906082768},
+        {{ALG_ELU, 2}, -1, -1.2642411176571153},
+        {{ALG_MISH}, 1, 0.8650983882673103},
+        {{ALG_SWISH, 2}, 1, 0.8807970779778823},
+        {{ALG_SOFT_RELU, -2}, 1, -0.06346400552148625},
+        {{ALG_HARDSWISH, 0.25, 0.5}, 1, 0.75},
+        {{ALG_HARDSIGMOID, 0.25, 0.5}, -3, 0},
+        {{ALG_POW, 3, 2}, -2, 12},
+        {{ALG_ROUND}, 2.5, 2},
+        {{ALG_CLIP, -1, 2}, 5, 2},
+        {{ALG_LOGISTIC}, -1, 0.2689414213699951},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        assert_near(function_value(&rows[i].function, rows[i].x), rows[i].f, 1e-15);
+}
+
+static struct expectation expect_first(const char *line, const char *src, const char *wei) {
+    struct sample *sample = sample_new(line, PASS_MAIN);
+    sample_set(sample, "src", src);
+    sample_set(sample, "wei", wei);
+    const struct expectation expectation = reference_expect(sample_reference(sample, "dst"), 0);
+    sample_free(sample);
+    return expectation;
+}
+
+TEST(an_exact_tie_has_one_right_answer_and_an_inexact_one_has_two) {
+    struct expectation tie =
+        expect_first("--matmul --dt=s8:s8:s8 --attr-scales=dst:common:2 1x1:1x1", "5", "1");
+    assert_exactly(tie.low, 2);
+    assert_exactly(tie.high, 2);
+    tie = expect_first("--matmul --dt=s8:s8:s8 --attr-scales=dst:common:6 1x1:1x1", "15", "1");
+    assert_exactly(tie.low, 2);
+    assert_exactly(tie.high, 3);
+}
+
+TEST(poles_and_overflow_are_not_judged) {
+    assert_false(expect_first("--matmul --attr-post-ops=log 1x1:1x1", "-1", "1").judged);
+    assert_false(
+        expect_first("--matmul --attr-post-ops=pow:1:-1 1x2:2x1", "0.3 0.3", "0.7 -0.7").judged);
+    assert_false(
+        expect_first("--matmul --attr-post-ops=exp+linear:1e-30 1x1:1x1", "100", "1").judged);
+    assert_false(
+        expect_first("--matmul --attr-post-ops=soft_relu:2.5 1x1:1x1", "2e38", "1").judged);
+    assert_true(expect_first("--matmul --attr-post-ops=log 1x1:1x1", "1", "1").judged);
+}
+
+// Wide intervals cross the turning points of functions, which the ends alone would miss.
+TEST(an_interval_holds_the_result_of_every_value_in_it) {
+    static const char *const post_ops[] = {"abs",
+                                           "square",
+                                           "gelu_erf",
+                                           "gelu_tanh",
+                                           "mish",
+                                           "swish:1",
+                                           "swish:-3",
+                                           "hardswish:0.2:0.5",
+                                           "hardswish:-2:3",
+                                           "relu:-1",
+                                           "elu:-1",
+                                           "pow:1:2",
+                                           "prelu",
+                                           "eq:s8",
+                                           "ne:s8",
+                                           "max:f32",
+                                           "mul:f32",
+                                           "linear:-1",
+                                           "round"};
+    for (int i = 0; i < COUNT_OF(post_ops); i++) {
+        char line[128];
+        text_format(line, sizeof line, "--matmul --attr-post-ops=%s 1x1:1x1", post_ops[i]);
+        struct sample *sample = sample_new(line, PASS_MAIN);
+        const struct reference *reference = sample_reference(sample, "dst");
+        for (int center = -64; center <= 64; center++) {
+            const struct expectation range = reference_finish(reference, 0, center / 8.0, 0.75);
+            for (int step = -48; step <= 48; step++)
+                assert_true(
+                    judge_accepts(&range, (double)(float)chain_value(&reference->chain, 0,
+                                                                     center / 8.0 + step / 64.0)));
+        }
+        sample_free(sample);
+    }
+}
+
+struct collected {
+    double *values, *errors;
+    int *visits;
+};
+
+static void collect(void *context, int64_t start, int64_t count, const double *values,
+                    const double *errors) {
+    const struct collected *collected = context;
+    for (int64_t i = 0; i < count; i++) {
+        collected->values[start + i] = values[i];
+        collected->errors[start + i] = errors[i];
+        collected->visits[start + i]++;
+    }
+}
+
+static void assert_paths_agree(const char *line, enum pass pass) {
+    struct sample *sample = sample_new(line, pass);
+    for (int place = 0; place < sample->signature.count; place++) {
+        if (!sample->signature.at[place].is_output)
+            continue;
+        const struct reference *reference =
+            sample_reference(sample, sample->signature.at[place].name);
+        const size_t total = (size_t)shape_count(&reference->chain.shape);
+        struct collected fast = {memory_new(total, sizeof(double)),
+                                 memory_new(total, sizeof(double)), memory_new(total, sizeof(int))};
+        reference_sweep(reference, REFERENCE_FAST, collect, &fast);
+        for (size_t i = 0; i < total; i++) {
+            double value = 0;
+            double error = 0;
+            reference->type->element(reference->core, (int64_t)i, &value, &error);
+            // Integer sums, and all those of the exact pass, must be equal.
+            const double tolerance = reference->quantum > 0 ? 0 : error * 1e-6;
+            if (fast.visits[i] != 1 || !(fabs(fast.values[i] - value) <= tolerance) ||
+                !(fabs(fast.errors[i] - error) <= error * 1e-6))
+                fail_msg("%s: output %zu is %.17g on the fast path and %.17g on the scalar one",
+                         line, i, fast.values[i], value);
+        }
+        free(fast.values);
+        free(fast.errors);
+        free(fast.visits);
+    }
+    sample_free(sample);
+}
+
+TEST(the_fast_path_agrees_with_the_scalar_code_on_random_cases) {
+    struct text line = {0};
+    for (uint64_t seed = 0; seed < 400; seed++) {
+        text_clear(&line);
+        text_printf(&line, "--seed=%d ", (int)seed);
+        random_case(seed, NULL, &line);
+        assert_paths_agree(line.data, (enum pass)(seed % PASS_COUNT));
+    }
+    text_free(&line);
+}
+
+TEST(the_fast_path_agrees_across_the_edges_of_its_tiles) {
+    assert_paths_agree("--matmul --dt=u8:s8:s32 513x129:129x257", PASS_MAIN);
+    assert_paths_agree("--matmul 3x5:5x1025", PASS_MAIN);
+    assert_paths_agree("--matmul --bia-dt=f32 40x0:0x40", PASS_MAIN);
+    assert_paths_agree("--conv --dt=u8:s8:f32 --attr-zero-points=src:per_dim_1 mb3ic2oc3ih21kh9ph4",
+                       PASS_MAIN);
+}
+
+static void wrong_sweep(const void *core, core_sink *sink, void *context) {
+    (void)core;
+    const double zeros[RUN_LENGTH] = {0};
+    for (int64_t row = 0; row < 64; row++)
+        sink(context, row * 64, 64, zeros, zeros);
+}
+
+TEST(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel) {
+    struct sample *sample = sample_new("--matmul 64x64:64x64", PASS_MAIN);
+    struct reference broken = *sample_reference(sample, "dst");
+    const struct core_type type = {broken.type->element, wrong_sweep, NULL};
+    broken.type = &type;
+    struct tensor *dst = sample_tensor(sample, "dst");
+    memset(dst->data, 0, tensor_bytes(dst));
+    struct judgement judgement = {0};
+    judge_output(&broken, dst, 0, REFERENCE_FAST, &judgement);
+    assert_true(judgement.distrusted_fast_path);
+    assert_int_equal(judgement.tally.errors, 64 * 64);
+    judge_free(&judgement);
+    sample_free(sample);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_formula_has_its_order),
+        cmocka_unit_test(saturation_comes_after_the_dst_scale_and_the_sum),
+        cmocka_unit_test(post_ops_apply_from_left_to_right),
+        cmocka_unit_test(a_padded_tap_adds_nothing_even_with_a_zero_point),
+        cmocka_unit_test(groups_strides_and_dilation_pick_their_elements),
+        cmocka_unit_test(batches_and_bias_broadcast),
+        cmocka_unit_test(scales_and_zero_points_may_vary_along_k_in_groups),
+        cmocka_unit_test(functions_have_their_textbook_values),
+        cmocka_unit_test(an_exact_tie_has_one_right_answer_and_an_inexact_one_has_two),
+        cmocka_unit_test(poles_and_overflow_are_not_judged),
+        cmocka_unit_test(an_interval_holds_the_result_of_every_value_in_it),
+        cmocka_unit_test(the_fast_path_agrees_with_the_scalar_code_on_random_cases),
+        cmocka_unit_test(the_fast_path_agrees_across_the_edges_of_its_tiles),
+        cmocka_unit_test(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
