@@ -18,7 +18,7 @@ wrapper = shared_module(
 
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
-  'planted_bugs',
+  'planted_bugs', 'real_kernels',
 ]
   test(
     name,

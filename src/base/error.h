@@ -5,6 +5,9 @@
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+// For a parameter that a callback has no use for.
+#define UNUSED __attribute__((unused))
+
 struct error {
     char message[1024];
 };

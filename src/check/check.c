@@ -127,9 +127,8 @@ static int64_t telling_outputs(const struct tally *tally) {
 
 static void conclude(const struct tally *tally, struct outcome *outcome) {
     const double total = (double)tally->total;
-    if (tally->total == 0)
-        outcome_end(outcome, STATUS_PASSED, "%s", "");
-    else if ((double)tally->unjudged > 0.8 * total)
+    *outcome = (struct outcome){.status = STATUS_PASSED};
+    if ((double)tally->unjudged > 0.8 * total)
         outcome_end(outcome, STATUS_MISTRUSTED,
                     "%.0f%% of the outputs cannot be judged: they overflow, or lie at a pole or "
                     "outside a function's domain",
@@ -139,8 +138,6 @@ static void conclude(const struct tally *tally, struct outcome *outcome) {
                     100 * (double)tally->trivial / (total - (double)tally->unjudged));
     else if (tally->total >= 48 && tally->least == tally->most)
         outcome_end(outcome, STATUS_MISTRUSTED, "every output is %g", tally->least);
-    else
-        outcome_end(outcome, STATUS_PASSED, "%s", "");
 }
 
 // Whether relu or saturation may have hidden all of a channel, or all that a weight goes into.

@@ -47,7 +47,7 @@ VECTORIZED static void draw_paired_sides(uint64_t key, int64_t start, int count,
     for (int i = 0; i < count; i++) {
         const uint32_t bits = random_bits(key, (uint32_t)start + (uint32_t)i);
         const double side = ((int32_t)(bits & 0xFF) + 0.5) * 0x1p-8;
-        sides[i] = opposite & (bits >> 28 != 0) ? 1 - side : side;
+        sides[i] = (opposite & (bits >> 28 != 0)) ? 1 - side : side;
     }
 }
 

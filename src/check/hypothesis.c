@@ -22,32 +22,29 @@ static double narrowed(double x, int bits, double (*to_whole)(double)) {
     return ldexp(to_whole(ldexp(fraction, bits)), exponent - bits);
 }
 
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-static double bf16_nearest(double x, double unused, double also_unused) {
+static double bf16_nearest(double x, UNUSED double alpha, UNUSED double beta) {
     return narrowed(x, 8, nearbyint);
 }
 
-static double bf16_cut(double x, double unused, double also_unused) {
+static double bf16_cut(double x, UNUSED double alpha, UNUSED double beta) {
     return narrowed(x, 8, trunc);
 }
 
-static double f16_nearest(double x, double unused, double also_unused) {
+static double f16_nearest(double x, UNUSED double alpha, UNUSED double beta) {
     return dtype_round_one(DTYPE_F16, (double)(float)x);
 }
 
-static double tf32_nearest(double x, double unused, double also_unused) {
+static double tf32_nearest(double x, UNUSED double alpha, UNUSED double beta) {
     return narrowed(x, 11, nearbyint);
 }
 
-static double tf32_away(double x, double unused, double also_unused) {
+static double tf32_away(double x, UNUSED double alpha, UNUSED double beta) {
     return narrowed(x, 11, round);
 }
 
-static double tf32_cut(double x, double unused, double also_unused) {
+static double tf32_cut(double x, UNUSED double alpha, UNUSED double beta) {
     return narrowed(x, 11, trunc);
 }
-#pragma GCC diagnostic pop
 
 const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS] = {
     {"rounded to bf16", bf16_nearest},

@@ -39,7 +39,7 @@ void hypotheses_on_inputs(struct inquiry *inquiry); // how tensors are read
 // Rounds to a float with fewer bits, to nearest or toward zero.
 struct narrow_float {
     const char *name;
-    double (*round)(double x, double unused, double also_unused);
+    double (*round)(double x, double alpha, double beta);
 };
 enum { NARROW_FLOATS = 6 };
 extern const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS];

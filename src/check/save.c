@@ -15,8 +15,7 @@ struct evaluation {
 };
 
 static void store_expected(void *context, int64_t start, int64_t count, const double *values,
-                           const double *errors) {
-    (void)errors;
+                           UNUSED const double *errors) {
     const struct evaluation *evaluation = context;
     for (int64_t i = 0; i < count; i++) {
         const double value = chain_value(evaluation->chain, start + i, values[i]);

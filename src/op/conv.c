@@ -110,7 +110,7 @@ static bool reference(const struct operands *operands, enum role output,
         product.left.output_axis[axis] = axis <= (window->groups > 0) ? 1 : -1;
         product.right.output_axis[axis] = axis == 0 ? 0 : -1;
     }
-    product.bias_view = shape_masked(&operands_get(operands, output, 0)->shape, 2);
+    product.bias_view = shape_masked(&operands_require(operands, output)->shape, 2);
     return product_build(&product, operands, reference);
 }
 

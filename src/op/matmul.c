@@ -83,7 +83,7 @@ static int get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
 
 static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
     const int64_t rank = sizes[0] + 1;
-    problem->bias_mask >>= problem->bias_dtype ? problem->shapes[0].rank - rank : 0;
+    problem->bias_mask >>= problem->bias_dtype ? (int)(problem->shapes[0].rank - rank) : 0;
     for (int i = 0; i < 2; i++) {
         struct shape *shape = &problem->shapes[i];
         *shape = (struct shape){.rank = rank};

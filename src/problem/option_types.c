@@ -5,9 +5,6 @@
 
 #include "base/number.h"
 
-// Most kinds have no use for the row.
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
 static bool parse_choice(const struct option *option, const char *text, void *field,
                          struct error *error) {
     int index = 0;
@@ -27,7 +24,7 @@ static bool parse_int64(const struct option *option, const char *text, void *fie
     return number_parse_integer(text, (int64_t)option->least, (int64_t)option->most, field, error);
 }
 
-static void print_int64(const struct option *option, const void *field, struct text *text) {
+static void print_int64(UNUSED const struct option *option, const void *field, struct text *text) {
     text_printf(text, "%" PRId64, *(const int64_t *)field);
 }
 
@@ -40,7 +37,7 @@ static bool parse_int(const struct option *option, const char *text, void *field
     return true;
 }
 
-static void print_int(const struct option *option, const void *field, struct text *text) {
+static void print_int(UNUSED const struct option *option, const void *field, struct text *text) {
     text_printf(text, "%d", *(const int *)field);
 }
 
@@ -55,11 +52,11 @@ static bool parse_float(const struct option *option, const char *text, void *fie
     return true;
 }
 
-static void print_float(const struct option *option, const void *field, struct text *text) {
+static void print_float(UNUSED const struct option *option, const void *field, struct text *text) {
     number_print_float(text, *(const float *)field);
 }
 
-static bool parse_path(const struct option *option, const char *text, void *field,
+static bool parse_path(UNUSED const struct option *option, const char *text, void *field,
                        struct error *error) {
     if (strpbrk(text, "\r\n"))
         return FAIL(error, "the path has a line break in it");
@@ -67,16 +64,16 @@ static bool parse_path(const struct option *option, const char *text, void *fiel
            FAIL(error, "the path is longer than %d bytes", PATH_SIZE - 1);
 }
 
-static void print_string(const struct option *option, const void *field, struct text *text) {
+static void print_string(UNUSED const struct option *option, const void *field, struct text *text) {
     text_add(text, field);
 }
 
-static bool parse_dtype(const struct option *option, const char *text, void *field,
+static bool parse_dtype(UNUSED const struct option *option, const char *text, void *field,
                         struct error *error) {
     return dtype_parse(text, field, error);
 }
 
-static void print_dtype(const struct option *option, const void *field, struct text *text) {
+static void print_dtype(UNUSED const struct option *option, const void *field, struct text *text) {
     text_add(text, dtype_name(*(const enum dtype *)field));
 }
 
@@ -99,7 +96,7 @@ static bool split_parts(const char *text, struct parts *parts, struct error *err
     return true;
 }
 
-static bool parse_dtypes(const struct option *option, const char *text, void *field,
+static bool parse_dtypes(UNUSED const struct option *option, const char *text, void *field,
                          struct error *error) {
     enum dtype *dtypes = field;
     struct parts parts;
@@ -116,18 +113,18 @@ static bool parse_dtypes(const struct option *option, const char *text, void *fi
     return true;
 }
 
-static void print_dtypes(const struct option *option, const void *field, struct text *text) {
+static void print_dtypes(UNUSED const struct option *option, const void *field, struct text *text) {
     const enum dtype *dtypes = field;
     for (int i = 0; i < MAIN_COUNT; i++)
         text_printf(text, "%s%s", i ? ":" : "", dtype_name(dtypes[i]));
 }
 
-static bool parse_tag(const struct option *option, const char *text, void *field,
+static bool parse_tag(UNUSED const struct option *option, const char *text, void *field,
                       struct error *error) {
     return tag_parse(text, field, error);
 }
 
-static bool parse_strides(const struct option *option, const char *text, void *field,
+static bool parse_strides(UNUSED const struct option *option, const char *text, void *field,
                           struct error *error) {
     struct shape *strides = field;
     struct parts parts;
@@ -143,36 +140,39 @@ static bool parse_strides(const struct option *option, const char *text, void *f
     return true;
 }
 
-static void print_strides(const struct option *option, const void *field, struct text *text) {
+static void print_strides(UNUSED const struct option *option, const void *field,
+                          struct text *text) {
     const struct shape *strides = field;
     for (int i = 0; i < MAIN_COUNT; i++)
         text_printf(text, "%s%s", i ? ":" : "", shape_text(&strides[i]).text);
 }
 
-static bool parse_scales(const struct option *option, const char *text, void *field,
+static bool parse_scales(UNUSED const struct option *option, const char *text, void *field,
                          struct error *error) {
     return quantization_parse_scales(text, field, error);
 }
 
-static void print_scales(const struct option *option, const void *field, struct text *text) {
+static void print_scales(UNUSED const struct option *option, const void *field, struct text *text) {
     quantization_print_scales(text, field);
 }
 
-static bool parse_zero_points(const struct option *option, const char *text, void *field,
+static bool parse_zero_points(UNUSED const struct option *option, const char *text, void *field,
                               struct error *error) {
     return quantization_parse_zero_points(text, field, error);
 }
 
-static void print_zero_points(const struct option *option, const void *field, struct text *text) {
+static void print_zero_points(UNUSED const struct option *option, const void *field,
+                              struct text *text) {
     quantization_print_zero_points(text, field);
 }
 
-static bool parse_post_ops(const struct option *option, const char *text, void *field,
+static bool parse_post_ops(UNUSED const struct option *option, const char *text, void *field,
                            struct error *error) {
     return post_ops_parse(text, field, error);
 }
 
-static void print_post_ops(const struct option *option, const void *field, struct text *text) {
+static void print_post_ops(UNUSED const struct option *option, const void *field,
+                           struct text *text) {
     post_ops_print(text, field);
 }
 
@@ -192,22 +192,23 @@ static bool parse_filter(const char *text, bool keeps, struct kernel_filter *fil
     return true;
 }
 
-static bool parse_kept(const struct option *option, const char *text, void *field,
+static bool parse_kept(UNUSED const struct option *option, const char *text, void *field,
                        struct error *error) {
     return parse_filter(text, true, field, error);
 }
 
-static void print_kept(const struct option *option, const void *field, struct text *text) {
+static void print_kept(UNUSED const struct option *option, const void *field, struct text *text) {
     const struct kernel_filter *filter = field;
     text_add(text, filter->keeps ? filter->names : "");
 }
 
-static bool parse_skipped(const struct option *option, const char *text, void *field,
+static bool parse_skipped(UNUSED const struct option *option, const char *text, void *field,
                           struct error *error) {
     return parse_filter(text, false, field, error);
 }
 
-static void print_skipped(const struct option *option, const void *field, struct text *text) {
+static void print_skipped(UNUSED const struct option *option, const void *field,
+                          struct text *text) {
     const struct kernel_filter *filter = field;
     text_add(text, filter->keeps ? "" : filter->names);
 }

@@ -106,15 +106,17 @@ static bool read_axes(const int64_t entries[ENTRY_COUNT], enum window_kind kind,
                       struct window *window, struct error *error) {
     bool given[SPATIAL_AXES];
     for (int i = 0; i < SPATIAL_AXES; i++) {
-        const int64_t *entry = entries + i;
+        int64_t entry[FIELD_COUNT];
+        for (int64_t field = 0; field < FIELD_COUNT; field++)
+            entry[field] = entries[field * SPATIAL_AXES + i];
         struct window_axis *axis = &window->axes[i];
         *axis = (struct window_axis){
-            .input = entry[INPUT * SPATIAL_AXES],
-            .output = entry[OUTPUT * SPATIAL_AXES],
-            .kernel = entry[KERNEL * SPATIAL_AXES],
-            .stride = entry[STRIDE * SPATIAL_AXES] == UNSET ? 1 : entry[STRIDE * SPATIAL_AXES],
-            .dilation = number_max(entry[DILATION * SPATIAL_AXES], 0),
-            .padding = entry[PADDING * SPATIAL_AXES],
+            .input = entry[INPUT],
+            .output = entry[OUTPUT],
+            .kernel = entry[KERNEL],
+            .stride = entry[STRIDE] == UNSET ? 1 : entry[STRIDE],
+            .dilation = number_max(entry[DILATION], 0),
+            .padding = entry[PADDING],
         };
         given[i] = axis->input > 0 || axis->output > 0 || axis->kernel > 0 || axis->stride != 1 ||
                    axis->dilation > 0 || axis->padding > 0;

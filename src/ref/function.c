@@ -54,7 +54,7 @@ double function_allowance(const struct function *function, double x, double f) {
     case ALG_TANH: return 8 * u * fabs(f);
     case ALG_EXP:
     case ALG_LOGISTIC: return (8 + 2 * lesser(fabs(x), 128)) * u * fabs(f) + 0x1p-125;
-    case ALG_LINEAR: return 4 * u * (fabs(alpha * x) + fabs(function->beta));
+    case ALG_LINEAR:
     case ALG_HARDSIGMOID: return 4 * u * (fabs(alpha * x) + fabs(function->beta));
     case ALG_ELU: return 4 * u * greater(fabs(alpha), fabs(f));
     case ALG_GELU_ERF:

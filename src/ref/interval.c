@@ -69,7 +69,7 @@ VECTORIZED static void rectify(const struct step *step, const double *slope,
         const double high = run->high[i];
         const double a = low > 0 ? low : low * slope[i];
         const double b = high > 0 ? high : high * slope[i];
-        const double turn = (low < 0) & (high > 0) ? 0 : a;
+        const double turn = ((low < 0) & (high > 0)) ? 0 : a;
         const bool exact = (low > 0) | ((low == high) & (fabs(a) < exact_below));
         put(run, i, lesser(turn, lesser(a, b)), greater(turn, greater(a, b)),
             exact ? 0 : 4 * ROUNDOFF * fabs(a));

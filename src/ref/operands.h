@@ -11,6 +11,12 @@ struct operands {
     bool structured; // not known to be random, so rounding errors may all have one sign
 };
 
+// The tensor of an argument that the problem is known to have.
+static inline const struct tensor *operands_require(const struct operands *operands,
+                                                    enum role role) {
+    return &operands->tensors[signature_find(operands->signature, role, 0)];
+}
+
 // The tensor of an argument, or NULL if the problem has none.
 static inline const struct tensor *operands_get(const struct operands *operands, enum role role,
                                                 int index) {

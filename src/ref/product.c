@@ -75,7 +75,7 @@ static double largest_magnitude(const struct tensor *tensor) {
 // Gives the factor its values, and the chain the scale that can wait until after the sum.
 static bool bind_factor(const struct product_input *input, const struct operands *operands,
                         struct chain *chain, struct factor *factor, struct traits *traits) {
-    const struct tensor *tensor = operands_get(operands, input->role, 0);
+    const struct tensor *tensor = operands_require(operands, input->role);
     const int quantized = input->role == ROLE_WEI ? QUANTIZED_WEI : QUANTIZED_SRC;
     const struct tensor *scale = operands_get(operands, ROLE_SCALE, quantized);
     const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, quantized);
@@ -185,7 +185,7 @@ bool product_build(const struct product *product, const struct operands *operand
     reference->quantum = 0;
 
     struct chain *chain = &reference->chain;
-    chain_start(chain, operands_get(operands, product->output, 0));
+    chain_start(chain, operands_require(operands, product->output));
     struct traits left;
     struct traits right;
     if (!bind_factor(&product->left, operands, chain, &contraction->left, &left) ||

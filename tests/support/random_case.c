@@ -126,7 +126,7 @@ static void add_kernel_choice(struct dice *dice) {
 }
 
 static void add_window(struct dice *dice, int axes, int pointwise) {
-    for (const char *axis = "dhw" + 3 - axes; *axis; axis++) {
+    for (const char *axis = &"dhw"[3 - axes]; *axis; axis++) {
         const int kernel = pointwise ? 1 : one_in(dice, 2) ? 3 : 1 + below(dice, axes == 3 ? 3 : 7);
         const int dilation = kernel > 1 && one_in(dice, 5) ? 1 + below(dice, 2) : 0;
         const int reach = (kernel - 1) * (dilation + 1) + 1;

@@ -10,7 +10,7 @@
 #include "backend/onednn/primitives.h"
 #include "base/memory.h"
 
-int plan_quantized_id(enum quantized tensor) {
+int plan_quantized_id(int tensor) {
     static const int ids[QUANTIZED_COUNT] = {
         [QUANTIZED_SRC] = DNNL_ARG_SRC,
         [QUANTIZED_SRC1] = DNNL_ARG_SRC_1,

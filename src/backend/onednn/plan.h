@@ -22,4 +22,4 @@ static inline const_dnnl_memory_desc_t plan_descriptor(const struct plan *plan, 
 }
 
 // The DNNL_ARG_ number of a quantised tensor.
-int plan_quantized_id(enum quantized tensor);
+int plan_quantized_id(int tensor);

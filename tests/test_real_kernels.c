@@ -1,0 +1,95 @@
+// The installed oneDNN on random cases, and on the lists in ../shared where that folder exists.
+// Whatever the CPU is, the only failures allowed are the library's known ones.
+#include "support/testing.h"
+
+#include <unistd.h>
+
+#include "support/random_case.h"
+#include "support/tool.h"
+
+// Returns how many cases passed.
+static int assert_nothing_unexplained(const struct tool_run *run) {
+    int passed = 0;
+    assert_true(tool_case_count(run) > 0);
+    for (int i = 0; i < tool_case_count(run); i++) {
+        const char *status = tool_text(run, i, "status");
+        passed += strcmp(status, "PASSED") == 0;
+        if (!strstr("PASSED MISTRUSTED SKIPPED", status) && !*tool_text(run, i, "known_deviation"))
+            fail_msg("%s: %s: %s", tool_text(run, i, "repro"), status, tool_text(run, i, "reason"));
+    }
+    return passed;
+}
+
+static void need_shared_folder(void) {
+    char path[1024];
+    text_format(path, sizeof path, "%s/../shared/workloads", getenv("SOURCE_ROOT"));
+    if (access(path, R_OK) != 0)
+        skip();
+}
+
+TEST(random_cases_raise_no_false_alarm) {
+    enum { CASES = 400 };
+    struct text batch = {0};
+    for (int seed = 0; seed < CASES; seed++) {
+        text_printf(&batch, "--reset --seed=%d --isa=%s ", seed, seed % 2 ? "avx2" : "default");
+        random_case((uint64_t)seed, NULL, &batch);
+        text_add(&batch, "\n");
+    }
+    tool_write_text("random", batch.data);
+    text_free(&batch);
+    assert_between(assert_nothing_unexplained(tool_run(NULL, "--batch=random")), CASES / 2, CASES);
+}
+
+TEST(each_reproducer_of_a_known_bug_passes_or_is_recognised) {
+    assert_nothing_unexplained(tool_run(NULL, "--batch=\"$SOURCE_ROOT/cases/deviations.batch\""));
+    const struct tool_run *run =
+        tool_shell("cd \"$SOURCE_ROOT\"; sed -n 's/^    {\"\\([a-z0-9-]*\\)\",.*/\\1/p' "
+                   "src/backend/onednn/deviations.c | while read -r name; do "
+                   "grep -qx \"## $name\" docs/deviations.md && grep -q \"n$name\\$\" "
+                   "cases/deviations.batch && echo listed || echo \"$name is missing\"; done");
+    assert_contains(run->output, "listed");
+    assert_lacks(run->output, "missing");
+}
+
+TEST(the_smoke_list_passes) {
+    const struct tool_run *run = tool_run(NULL, "--batch=\"$SOURCE_ROOT/cases/smoke.batch\"");
+    assert_int_equal(assert_nothing_unexplained(run), tool_case_count(run));
+}
+
+TEST(the_speed_workloads_pass) {
+    need_shared_folder();
+    static const char *const lists[] = {"conv_f32", "conv_int8", "matmul_f32", "matmul_int8",
+                                        "conv_many_small"};
+    for (int i = 0; i < COUNT_OF(lists); i++) {
+        const struct tool_run *run =
+            tool_run(NULL, "--%.*s --batch=\"$SOURCE_ROOT/../shared/workloads/%s\"",
+                     (int)strcspn(lists[i], "_"), lists[i], lists[i]);
+        assert_int_equal(assert_nothing_unexplained(run), tool_case_count(run));
+    }
+}
+
+TEST(the_reference_agrees_with_onnx) {
+    need_shared_folder();
+    const struct tool_run *run =
+        tool_run(NULL, "$(for folder in \"$SOURCE_ROOT\"/../shared/onnx/*; do grep -qE "
+                       "'^--(conv|matmul) ' $folder/args && "
+                       "echo --reset --data=$folder --batch=$folder/args; done)");
+    assert_between(tool_case_count(run), 19, 1000);
+    for (int i = 0; i < tool_case_count(run); i++) {
+        assert_string_equal(tool_text(run, i, "check.expected"), "agrees");
+        // Without VNNI, one of them is past a documented limit.
+        if (!strstr("PASSED SKIPPED", tool_text(run, i, "status")))
+            assert_string_equal(tool_text(run, i, "check.diagnosis"), "s16-saturation");
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_cases_raise_no_false_alarm),
+        cmocka_unit_test(each_reproducer_of_a_known_bug_passes_or_is_recognised),
+        cmocka_unit_test(the_smoke_list_passes),
+        cmocka_unit_test(the_speed_workloads_pass),
+        cmocka_unit_test(the_reference_agrees_with_onnx),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
