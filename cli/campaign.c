@@ -6,6 +6,7 @@
 #include "cli.h"
 #include "input/arguments.h"
 #include "progress.h"
+#include "report/summary.h"
 #include "report/template.h"
 #include "run/interrupt.h"
 
@@ -40,8 +41,12 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
     *record = (struct record){
         .problem = problem, .line = run->suite.cases.items[index].text, .result = result};
     suite_get(&run->suite, index, problem);
+    if (index < suite_number(&run->suite, OPTION_START))
+        return !outcome_skip(&result->outcome, SKIP_START, "--start comes after it");
     if (problem->settings.mode == MODE_LIST)
         return true;
+    if (suite_number(&run->suite, OPTION_VERBOSE) >= 1)
+        printf("run: %s\n", record->line);
     fflush(stdout);
     if (run->shows_progress)
         progress_show(index, run->suite.cases.count, record->line);
@@ -87,7 +92,8 @@ int campaign_run(const struct campaign_style *style, int count, char **arguments
     int code = EXIT_OK;
     run->shows_progress = style->shows_progress && progress_is_wanted();
     if (arguments_read(count, arguments, style->default_mode, &run->suite, &error) &&
-        template_check(run->suite.reports[OPTION_PERF_TEMPLATE], &error)) {
+        template_check(run->suite.reports[OPTION_PERF_TEMPLATE], &error) &&
+        summary_parse(run->suite.reports[OPTION_SUMMARY], &(struct summary_parts){0}, &error)) {
         for (int i = 0; i < run->suite.warnings.count; i++)
             fprintf(stderr, "dnnprobe: warning: %s\n", run->suite.warnings.items[i].text);
         code = run_cases(run, style);

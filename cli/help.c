@@ -78,7 +78,8 @@ static void print_options(struct text *text, const struct driver *only, int widt
     for (int scope = 0; scope < COUNT_OF(titles); scope++) {
         text_printf(text, "\n%s:\n", titles[scope]);
         for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-            if ((int)option_get(id)->scope == scope && (!only || driver_takes(only, id)))
+            if ((int)option_get(id)->scope == scope && option_get(id)->help &&
+                (!only || driver_takes(only, id)))
                 print_option(text, id, only, width);
         }
     }

@@ -65,6 +65,8 @@ struct backend {
     bool (*bind)(struct plan *plan, int argument, void *memory, struct outcome *outcome);
     // Fills a bound argument whose layout is opaque, from the same tensor in row-major order.
     bool (*import)(struct plan *plan, int argument, void *dense, struct outcome *outcome);
+    // Called when the inputs are in place. A backward pass may first need its forward one.
+    bool (*prime)(struct plan *plan, struct outcome *outcome);
     // Runs the kernel `calls` times, and waits for it.
     bool (*execute)(struct plan *plan, int64_t calls, struct outcome *outcome);
     void (*release)(struct plan *plan);

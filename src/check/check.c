@@ -97,11 +97,18 @@ static bool execute_and_judge(struct checker *checker, enum pass pass, bool is_r
         if (is_repeat && checksum == checker->first_results[i] &&
             !layout_has_gaps(&trial->layouts[i]))
             continue;
+        const bool changed = is_repeat && !layout_has_gaps(&trial->layouts[i]);
         checker->first_results[i] = checksum;
         pack_extract(trial->buffers[i].data, &trial->layouts[i], &trial->tensors[i]);
         if (!judge(checker, (struct failure){i, poison, pass, is_repeat}) ||
             !inspect_spare_bytes(trial, i, poison, checker->finding, checker->outcome))
             return false;
+        if (changed && trial->problem->deterministic) {
+            checker->finding->errors = 1;
+            experiment_name_nondeterminism(checker->finding);
+            return outcome_end(checker->outcome, STATUS_FAILED,
+                               "two executions differ, despite --attr-deterministic");
+        }
     }
     return true;
 }
@@ -143,7 +150,9 @@ static void conclude(const struct tally *tally, struct outcome *outcome) {
 // Whether relu or saturation may have hidden all of a channel, or all that a weight goes into.
 static bool may_hide_channels(const struct checker *checker) {
     const struct problem *problem = checker->trial->problem;
-    const struct argument *dst = signature_get(&checker->trial->signature, ROLE_DST, 0);
+    const struct argument *dst = signature_output(&checker->trial->signature);
+    if (!op_of(problem)->summation)
+        return false;
     const int64_t channels = dst->shape.dims[op_of(problem)->summation(problem).channel_axis];
     const int64_t telling = telling_outputs(&checker->tally);
     return telling * 20 < checker->tally.total * 19 && telling < 16 * channels;
@@ -159,7 +168,7 @@ void check_trial(struct trial *trial, struct finding *finding, struct outcome *o
     finding->unjudged = number_min(checker.tally.unjudged, finding->total);
 
     const bool small =
-        op_of(trial->problem)->operations(trial->problem) <= SMALL_OPERATIONS &&
+        op_operations(trial->problem) <= SMALL_OPERATIONS &&
         signature_bytes(signature, false) + signature_bytes(signature, true) <= SMALL_BYTES;
     const bool mirrored =
         !settings->data[0] && (small || trial->recipe.misses_curve || may_hide_channels(&checker));

@@ -74,7 +74,7 @@ static bool depends_on_old_contents(struct laboratory *laboratory, struct findin
             finding, "unwritten",
             "The wrong elements are never written; check that the loops and the split between "
             "threads cover the whole output.");
-    else if (signature_find(&trial->signature, ROLE_OLD_DST, 0) < 0 && is_right_now(laboratory))
+    else if (trial_old_contents(trial) < 0 && is_right_now(laboratory))
         finding_name(
             finding, "old-dst-read",
             "The result is right only if the output was zero before; without a sum post-op "

@@ -1,6 +1,7 @@
 #include "check/fill.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/random.h"
@@ -13,7 +14,8 @@ enum stream {
     STREAM_THINNING,
     STREAM_EXTREMES,
     STREAM_LOW_BITS,
-    STREAM_NON_FINITE
+    STREAM_NON_FINITE,
+    STREAM_OCTAVE
 };
 
 // Two numbers in [0, 1) for each element: which side of the center it is on, and how far.
@@ -96,6 +98,18 @@ VECTORIZED static void thin(uint64_t key, int64_t start, int count, double densi
         values[i] = random_bits(key, (uint32_t)start + (uint32_t)i) < threshold ? values[i] : 0;
 }
 
+VECTORIZED static void spread_over_octaves(uint64_t key, int64_t start, int count, int octaves,
+                                           double *restrict values) {
+    for (int i = 0; i < count; i++) {
+        const uint64_t octave =
+            (random_bits(key, (uint32_t)start + (uint32_t)i) >> 16) * (uint32_t)octaves >> 16;
+        const uint64_t bits = (octave + 1023) << 52;
+        double factor = 0;
+        memcpy(&factor, &bits, sizeof factor);
+        values[i] *= factor;
+    }
+}
+
 VECTORIZED static void place(const struct fill_rule *rule, int count, double *restrict values) {
     const double center = rule->center;
     const double lowest = rule->lowest;
@@ -117,6 +131,11 @@ static void generate(const struct fill_rule *rule, enum dtype dtype,
     if (rule->length > 1)
         balance_sides(rule, start, count, draws.side);
     shape_values(rule, &draws, count, values);
+    if (rule->kind == FILL_OCTAVE && rule->octaves > 1)
+        spread_over_octaves(key_for(rule, STREAM_OCTAVE, start), start, count, rule->octaves,
+                            values);
+    if (rule->kind == FILL_OCTAVE && rule->coarse)
+        dtype_round(rule->coarse, values, count);
     if (rule->density < 1)
         thin(key_for(rule, STREAM_THINNING, start), start, count, rule->density, values);
     if (centers->tensor) {

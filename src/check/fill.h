@@ -6,7 +6,7 @@
 enum fill_kind {
     FILL_NONE,
     FILL_CONSTANT, // `unit`
-    FILL_OCTAVE,   // magnitudes from `unit` to twice that, with every bit of the mantissa in use
+    FILL_OCTAVE,   // magnitudes from `unit` upward, with every bit of the mantissa in use
     FILL_STEPS,    // `center` plus or minus a whole number of units, at least one
     FILL_POWERS,   // `unit` times 1, 2 or 4
 };
@@ -15,6 +15,8 @@ struct fill_rule {
     enum fill_kind kind;
     uint64_t key;
     double unit;
+    int octaves;       // with FILL_OCTAVE: how many, from `unit` upward
+    enum dtype coarse; // if set, floats have no more bits than this type
     double center;
     const struct tensor *centers; // if set, these zero points are added to the center
     double above, below; // how many steps each way; with FILL_OCTAVE, the odds of each sign

@@ -40,7 +40,8 @@ struct step_name {
 };
 
 static struct step_name name_of(const struct editor *editor, int place) {
-    static const char *const stages[] = {"scale", "bias", "post-op", "dst scale", "dst zero point"};
+    static const char *const stages[] = {"scale",   "bias",      "function",
+                                         "post-op", "dst scale", "dst zero point"};
     struct step_name name = {"the conversion to dst"};
     if (place == editor->original->count)
         return name;
@@ -183,9 +184,10 @@ static void try_omissions(struct editor *editor) {
         const struct step_name name = name_of(editor, place);
         inquiry_try(editor->inquiry, without_steps(editor, place, place + 1), "attribute-ignored",
                     advice, "", name.text);
-        if (step->stage != STAGE_POST_OP)
+        if (step->stage != STAGE_POST_OP && step->stage != STAGE_FUNCTION)
             continue;
-        first_post_op = post_ops++ ? first_post_op : place;
+        if (step->stage == STAGE_POST_OP && post_ops++ == 0)
+            first_post_op = place;
         const bool is_sum = function.algorithm == ALG_SUM;
         for (int neutral = is_sum; neutral < 2; neutral++)
             inquiry_try(

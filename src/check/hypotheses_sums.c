@@ -88,7 +88,8 @@ void hypotheses_on_sums(struct inquiry *inquiry) {
         return;
     const struct contraction *contraction = inquiry->reference->core;
     const struct tensor *wei = operands_get(inquiry->operands, ROLE_WEI, 0);
-    const struct faulty_sum sound = {contraction, contraction->right.values.data == wei->data};
+    const struct faulty_sum sound = {contraction,
+                                     wei && contraction->right.values.data == wei->data};
     struct faulty_sum fault = sound;
     struct reference *guess = memory_new(1, sizeof *guess);
     *guess = *inquiry->reference;

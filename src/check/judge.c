@@ -186,6 +186,7 @@ static void choose_audit(const struct shape *shape, struct audit *audit) {
 
 // Two orders of summing in f64 differ by far less than a thousandth of what f32 is allowed.
 static bool audit_agrees(const struct reference *reference, const struct audit *audit) {
+    const double share = reference->chain.dtype == DTYPE_F64 ? 0.5 : 1.0 / 1024;
     int disagreements = 0;
 #pragma omp parallel for schedule(static) reduction(+ : disagreements) if (reference->terms > 32)
     for (int i = 0; i < audit->count; i++) {
@@ -195,8 +196,8 @@ static bool audit_agrees(const struct reference *reference, const struct audit *
         if (!isfinite(value) || !isfinite(error))
             disagreements += isfinite(audit->values[i]) && isfinite(audit->errors[i]);
         else
-            disagreements += !(fabs(value - audit->values[i]) <= error / 1024 &&
-                               fabs(error - audit->errors[i]) <= error / 1024);
+            disagreements += !(fabs(value - audit->values[i]) <= error * share &&
+                               fabs(error - audit->errors[i]) <= error * share);
     }
     return disagreements == 0;
 }

@@ -8,10 +8,10 @@
 // Most functions bend within a deviation or two of this.
 #define CURVE 1.5
 
-static struct target target_for_dst(const struct problem *problem) {
-    const struct quantization_entry *scale = &problem->scales.of[QUANTIZED_DST];
-    const struct quantization_entry *zero_point = &problem->zero_points.of[QUANTIZED_DST];
-    const struct dtype_info *info = dtype_info(problem->dtypes[MAIN_DST]);
+static struct target target_for_dst(const struct problem *problem, struct target_stage stage) {
+    const struct quantization_entry *scale = &problem->scales.of[stage.quantized];
+    const struct quantization_entry *zero_point = &problem->zero_points.of[stage.quantized];
+    const struct dtype_info *info = dtype_info(stage.dtype);
     const double factor = !scale->mask.policy            ? 1
                           : !mask_is_single(scale->mask) ? TYPICAL_FACTOR
                           : scale->value > 0             ? scale->value
@@ -26,8 +26,9 @@ static struct target target_for_dst(const struct problem *problem) {
     if (info->is_integer)
         return (struct target){factor * 1e5, factor * 0x1p31};
     const double most = factor * lesser(info->highest, 1e30) / 16;
-    return (struct target){lesser(most * 4, zero_point->mask.policy ? CURVE * factor : CURVE),
-                           most};
+    return (struct target){
+        lesser(most * 4, zero_point->mask.policy || info->bits <= 8 ? CURVE * factor : CURVE),
+        most};
 }
 
 static struct target exactly(double deviation) {
@@ -52,7 +53,7 @@ static struct target before_power(struct target after, double factor, double exp
                            pow(after.most, 1 / exponent) / exponent};
 }
 
-static struct target before(const struct post_op *post_op, struct target after, bool curved) {
+struct target target_before(const struct post_op *post_op, struct target after, bool curved) {
     const double alpha = fabs((double)post_op->alpha);
     const double beta = fabs((double)post_op->beta);
     switch (algorithm_forward(post_op->algorithm)) {
@@ -86,10 +87,14 @@ static struct target before(const struct post_op *post_op, struct target after, 
     }
 }
 
-struct target target_before_post_ops(const struct problem *problem, bool curved) {
-    struct target target = target_for_dst(problem);
-    for (int64_t i = problem->post_ops.count - 1; i >= 0; i--) {
-        target = before(&problem->post_ops.at[i], target, curved);
+struct target target_before_post_ops(const struct problem *problem, struct target_stage stage,
+                                     bool curved) {
+    struct target target = target_for_dst(problem, stage);
+    int end = stage.first;
+    while (end < problem->post_ops.count && problem->post_ops.at[end].algorithm != ALG_DEPTHWISE)
+        end++;
+    for (int i = end - 1; i >= stage.first; i--) {
+        target = target_before(&problem->post_ops.at[i], target, curved);
         target.deviation = clamp(target.deviation, 1e-12, 1e12);
         target.most = clamp(target.most, target.deviation, 1e30);
     }

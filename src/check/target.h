@@ -13,9 +13,20 @@ struct target {
     double most;      // where more would do no harm, this is larger
 };
 
+// The post-ops from `first` up to a depthwise one or the end, and the tensor that they lead to.
+struct target_stage {
+    int first;
+    enum dtype dtype;
+    enum quantized quantized;
+};
+
 // With `curved`, functions such as gelu get inputs on which they bend. Otherwise covering the
 // output's range comes first.
-struct target target_before_post_ops(const struct problem *problem, bool curved);
+struct target target_before_post_ops(const struct problem *problem, struct target_stage stage,
+                                     bool curved);
+
+// The same across one post-op.
+struct target target_before(const struct post_op *post_op, struct target after, bool curved);
 
 // The deviation after a post-op whose input has `deviation`.
 double target_after(const struct post_op *post_op, double deviation);

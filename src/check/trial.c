@@ -1,5 +1,6 @@
 #include "check/trial.h"
 
+#include <omp.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -8,8 +9,42 @@
 #include "op/op.h"
 #include "tensor/pack.h"
 
-static bool has_buffer(const struct argument *argument) {
-    return argument->role != ROLE_OLD_DST;
+static bool shares_output(const struct trial *trial, int place) {
+    return trial->signature.shares_output & ROLE_BIT(trial->signature.at[place].role);
+}
+
+static bool is_bound(const struct trial *trial, int place) {
+    const enum role role = trial->signature.at[place].role;
+    return role != ROLE_OLD_DST && role != ROLE_INTERMEDIATE;
+}
+
+static bool has_buffer(const struct trial *trial, int place) {
+    return is_bound(trial, place) && !shares_output(trial, place);
+}
+
+static int first_output(const struct trial *trial) {
+    return (int)(signature_output(&trial->signature) - trial->signature.at);
+}
+
+int trial_old_contents(const struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (shares_output(trial, i) || trial->signature.at[i].role == ROLE_OLD_DST)
+            return i;
+    }
+    return -1;
+}
+
+void trial_enter(const struct trial *trial, enum activity activity) {
+    const int threads = activity == ACTIVITY_CREATING ? trial->problem->creation_threads
+                                                      : trial->problem->execution_threads;
+    if (threads)
+        omp_set_num_threads(threads);
+    watch_set(trial->library.watch, activity);
+}
+
+void trial_leave(const struct trial *trial) {
+    watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
+    omp_set_num_threads(trial->own_threads);
 }
 
 // Our tensors, and the kernel's copies of them.
@@ -19,7 +54,7 @@ static double bytes_needed(const struct trial *trial) {
         const struct argument *argument = &trial->signature.at[i];
         const double count = (double)shape_count(&argument->shape);
         const double own = count * dtype_size(argument->dtype);
-        bytes += own + (has_buffer(argument) ? greater(own, (double)trial->layouts[i].bytes) : 0);
+        bytes += own + (has_buffer(trial, i) ? greater(own, (double)trial->layouts[i].bytes) : 0);
     }
     return bytes;
 }
@@ -68,9 +103,9 @@ static bool create(struct trial *trial, struct outcome *outcome) {
 }
 
 bool trial_rebuild(struct trial *trial, struct outcome *outcome) {
-    watch_set(trial->library.watch, ACTIVITY_CREATING);
+    trial_enter(trial, ACTIVITY_CREATING);
     const bool built = trial->library.backend->build(trial->plan, outcome);
-    watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
+    trial_leave(trial);
     return built;
 }
 
@@ -78,15 +113,16 @@ bool trial_open(struct trial *trial, struct library library, const struct proble
                 struct outcome *outcome) {
     trial->library = library;
     trial->problem = problem;
+    trial->own_threads = omp_get_max_threads();
     struct error error;
     if (!op_declare(problem, &trial->signature, &error))
         return outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
     // Creating a primitive for a huge problem can itself take all memory.
     if (problem->settings.mode != MODE_INITIALIZE && !fits_in_memory(trial, outcome))
         return false;
-    watch_set(library.watch, ACTIVITY_CREATING);
+    trial_enter(trial, ACTIVITY_CREATING);
     const bool created = create(trial, outcome);
-    watch_set(library.watch, ACTIVITY_OWN_WORK);
+    trial_leave(trial);
     return created;
 }
 
@@ -102,8 +138,7 @@ static bool allocate_tensors(struct trial *trial) {
 
 static bool allocate_buffers(struct trial *trial) {
     for (int i = 0; i < trial->signature.count; i++) {
-        if (has_buffer(&trial->signature.at[i]) &&
-            !buffer_create(&trial->buffers[i], trial->layouts[i].bytes))
+        if (has_buffer(trial, i) && !buffer_create(&trial->buffers[i], trial->layouts[i].bytes))
             return false;
     }
     return !trial->kernel.scratch_bytes ||
@@ -116,25 +151,42 @@ static bool refused_memory(const struct trial *trial, struct outcome *outcome) {
                         number_size_text(bytes_needed(trial)).text);
 }
 
+// The cases that no library could run, but that one may accept, since it sees no buffers yet.
+static bool can_share_output(const struct trial *trial, struct outcome *outcome) {
+    const int old = trial_old_contents(trial);
+    if (old < 0)
+        return true;
+    const struct layout *output = &trial->layouts[first_output(trial)];
+    const struct argument *argument = &trial->signature.at[old];
+    if (argument->role == ROLE_OLD_DST)
+        return (dtype_info(argument->dtype)->bits == dtype_info(output->dtype)->bits &&
+                shape_equal(&argument->shape, &output->shape)) ||
+               outcome_skip(outcome, SKIP_INVALID,
+                            "sum cannot read dst as another shape, or as a type of another size");
+    if (signature_get(&trial->signature, ROLE_OLD_DST, 0))
+        return outcome_skip(outcome, SKIP_INVALID,
+                            "in place, dst has no contents of its own to sum");
+    return layout_equal(&trial->layouts[old], output) ||
+           outcome_skip(outcome, SKIP_INVALID,
+                        "in place, %s needs the shape, type and layout of the output",
+                        argument->name);
+}
+
 bool trial_allocate(struct trial *trial, struct outcome *outcome) {
     const struct backend *backend = trial->library.backend;
     const struct signature *signature = &trial->signature;
-    const struct argument *old_dst = signature_get(signature, ROLE_OLD_DST, 0);
-    if (old_dst &&
-        dtype_info(old_dst->dtype)->bits != dtype_info(trial->problem->dtypes[MAIN_DST])->bits)
-        return outcome_skip(outcome, SKIP_INVALID, "sum cannot read dst as a type of another size");
     for (int i = 0; i < signature->count; i++) {
-        if (has_buffer(&signature->at[i]) &&
+        if (is_bound(trial, i) &&
             !backend->describe_layout(trial->plan, i, &trial->layouts[i], outcome))
             return false;
     }
-    if (!fits_in_memory(trial, outcome))
+    if (!can_share_output(trial, outcome) || !fits_in_memory(trial, outcome))
         return false;
     if (!allocate_buffers(trial))
         return refused_memory(trial, outcome);
     for (int i = 0; i < signature->count; i++) {
-        if (has_buffer(&signature->at[i]) &&
-            !backend->bind(trial->plan, i, trial->buffers[i].data, outcome))
+        void *memory = trial->buffers[shares_output(trial, i) ? first_output(trial) : i].data;
+        if (is_bound(trial, i) && !backend->bind(trial->plan, i, memory, outcome))
             return false;
     }
     return !trial->scratch.data ||
@@ -162,9 +214,9 @@ static bool import(struct trial *trial, int place, struct outcome *outcome) {
         return outcome_skip(outcome, SKIP_MEMORY, "there is no memory for a copy of the weights");
     store(tensor, &layout, &dense, POISON_FIRST);
     memset(trial->buffers[place].data, 0, trial->buffers[place].bytes);
-    watch_set(trial->library.watch, ACTIVITY_EXECUTING);
+    trial_enter(trial, ACTIVITY_EXECUTING);
     const bool ok = trial->library.backend->import(trial->plan, place, dense.data, outcome);
-    watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
+    trial_leave(trial);
     buffer_free(&dense);
     return ok;
 }
@@ -192,7 +244,7 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     if (!trial_generate(trial, pass, outcome))
         return false;
     for (int i = 0; i < signature->count; i++) {
-        if (!has_buffer(&signature->at[i]) || signature->at[i].is_output)
+        if (!has_buffer(trial, i) || signature->at[i].is_output)
             continue;
         if (!trial->layouts[i].is_opaque)
             store(&trial->tensors[i], &trial->layouts[i], &trial->buffers[i], POISON_FIRST);
@@ -200,18 +252,21 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
             return false;
         trial->checksums[i] = buffer_checksum(&trial->buffers[i]);
     }
-    return true;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const bool primed = trial->library.backend->prime(trial->plan, outcome);
+    trial_leave(trial);
+    return primed;
 }
 
 void trial_reset(struct trial *trial, enum poison poison) {
-    const int old_dst = signature_find(&trial->signature, ROLE_OLD_DST, 0);
+    const int old = trial_old_contents(trial);
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
-        if (!has_buffer(argument))
+        if (!has_buffer(trial, i))
             continue;
         buffer_arm(&trial->buffers[i], poison);
-        if (argument->role == ROLE_DST && old_dst >= 0)
-            store(&trial->tensors[old_dst], &trial->layouts[i], &trial->buffers[i], poison);
+        if (old >= 0 && i == first_output(trial))
+            store(&trial->tensors[old], &trial->layouts[i], &trial->buffers[i], poison);
         else if (argument->is_output)
             buffer_poison(&trial->buffers[i], poison);
     }
@@ -222,9 +277,9 @@ void trial_reset(struct trial *trial, enum poison poison) {
 }
 
 bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) {
-    watch_set(trial->library.watch, ACTIVITY_EXECUTING);
+    trial_enter(trial, ACTIVITY_EXECUTING);
     const bool ok = trial->library.backend->execute(trial->plan, calls, outcome);
-    watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
+    trial_leave(trial);
     return ok;
 }
 

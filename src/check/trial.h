@@ -20,6 +20,7 @@ struct trial {
     struct signature signature;
     struct plan *plan;
     struct kernel kernel;
+    int own_threads;              // outside the library
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
 
     struct recipe recipe; // of the data that is loaded
@@ -52,6 +53,13 @@ struct operands trial_operands(const struct trial *trial);
 
 // Generates the data, and puts it in the kernel's buffers.
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);
+
+// The place of the tensor that the first output holds before it is written, or -1.
+int trial_old_contents(const struct trial *trial);
+
+// Go around each call into the library: they start its time limit, and give it its threads.
+void trial_enter(const struct trial *trial, enum activity activity);
+void trial_leave(const struct trial *trial);
 
 // Arms all guards, and gives the outputs their old contents, or poison if they have none.
 void trial_reset(struct trial *trial, enum poison poison);

@@ -1,9 +1,11 @@
 #include "input/arguments.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/number.h"
 #include "input/batch.h"
 #include "input/sweep.h"
 
@@ -12,6 +14,8 @@ enum { DEEPEST_INCLUDE = 32, MOST_WORDS = 20000000 };
 struct reader {
     struct suite *suite;
     struct sweep sweep;
+    const struct op *first_op; // decides what options mean before a driver is named
+    struct words verbatim;     // the options of a driver that dnnprobe lacks
     bool unused[OPTION_COUNT]; // given since the last problem
     bool pinned[OPTION_COUNT]; // a setting after the last problem: it holds for the whole run
     int problems;
@@ -42,6 +46,7 @@ static bool changes_problems(enum option_id id) {
 }
 
 static void reset(struct reader *reader, bool keep_unused) {
+    words_free(&reader->verbatim);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         if (changes_problems(id) && !(keep_unused && reader->unused[id]))
             sweep_clear(&reader->sweep, id);
@@ -99,7 +104,7 @@ static bool read_batch(struct reader *reader, const char *name, struct error *er
 
 static bool find_option(const struct reader *reader, const struct flag *flag, enum option_id *id,
                         struct error *error) {
-    const struct op *op = reader->sweep.op;
+    const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
     if (option_find(flag->name, op ? &op->driver : NULL, id, error))
         return true;
     for (int i = 0; !flag->value && i < op_count(); i++) {
@@ -125,6 +130,15 @@ static bool read_option(struct reader *reader, const struct flag *flag, struct e
     const char *value = flag->value ? flag->value : "";
     if (id == OPTION_BATCH)
         return read_batch(reader, value, error);
+    if (id == OPTION_SAME_PD_CHECK && strcasecmp(value, "true") == 0)
+        suite_warn(reader->suite,
+                   "--attr-same-pd-check has no effect: dnnprobe does not make that check");
+    if (option->scope == SCOPE_IGNORED)
+        return true;
+    int64_t number = 0;
+    if (option->scope == SCOPE_REPORT && option->most > 0 && *value &&
+        !number_parse_integer(value, 0, (int64_t)option->most, &number, error))
+        return false;
     if (option->scope == SCOPE_REPORT) {
         free(reader->suite->reports[id]);
         reader->suite->reports[id] = *value ? memory_copy_string(value) : NULL;
@@ -139,9 +153,35 @@ static bool read_option(struct reader *reader, const struct flag *flag, struct e
     return valid;
 }
 
+// Such a case is skipped, so its options are not swept. The graph driver's problem is --case.
+static bool read_verbatim(struct reader *reader, const char *word, struct error *error) {
+    if (*word == '-' && !text_starts_with(word, "--case=")) {
+        const size_t length = strcspn(word, "=");
+        for (int i = 0; i < reader->verbatim.count; i++) {
+            if (strncmp(reader->verbatim.items[i].text, word, length + 1) == 0)
+                reader->verbatim.items[i].text[0] = '\0';
+        }
+        words_add(&reader->verbatim, word, 0);
+        return true;
+    }
+    struct text problem = {0};
+    for (int i = 0; i < reader->verbatim.count; i++)
+        text_printf(&problem, "%s%s", reader->verbatim.items[i].text,
+                    *reader->verbatim.items[i].text ? " " : "");
+    text_add(&problem, word);
+    reader->problems++;
+    const bool ok = sweep_expand(&reader->sweep, problem.data, reader->suite, error);
+    text_free(&problem);
+    return ok;
+}
+
 static bool read_word(struct reader *reader, const char *word, struct error *error) {
     if (++reader->words > MOST_WORDS)
         return FAIL(error, "the batch files expand to more than %d words", MOST_WORDS);
+    if (text_starts_with(word, "-v") && isdigit((unsigned char)word[2]))
+        return read_option(reader, &(struct flag){"verbose", word + 2}, error);
+    if (reader->sweep.op && !reader->sweep.op->driver.syntax && *word && suite_is_verbatim(word))
+        return read_verbatim(reader, word, error);
     if (text_starts_with(word, "--")) {
         const struct flag flag = split_flag(word);
         const struct op *op = flag.value ? NULL : op_find(flag.name);
@@ -223,10 +263,13 @@ bool arguments_read(int count, char *const *arguments, const char *default_mode,
     struct reader *reader = memory_new(1, sizeof *reader);
     reader->suite = suite;
     sweep_set(&reader->sweep, OPTION_MODE, default_mode, error);
+    for (int i = 0; !reader->first_op && i < count; i++)
+        reader->first_op = text_starts_with(arguments[i], "--") ? op_find(arguments[i] + 2) : NULL;
     preset_settings(reader, count, arguments);
     const bool ok = read_command_line(reader, count, arguments, error);
     sweep_free(&reader->sweep);
     words_free(&reader->batches);
+    words_free(&reader->verbatim);
     free(reader);
     return ok;
 }

@@ -21,6 +21,16 @@ void suite_warn(struct suite *suite, const char *format, ...) {
         words_add(&suite->warnings, warning, 0);
 }
 
+bool suite_is_verbatim(const char *word) {
+    char name[64];
+    text_format(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    const char *bare = name + strspn(name, "-");
+    enum option_id id = OPTION_NONE;
+    struct error ignored;
+    return !op_find(bare) &&
+           (!option_find(bare, NULL, &id, &ignored) || option_get(id)->scope == SCOPE_PROBLEM);
+}
+
 static bool apply_words(const struct words *words, struct problem *problem, struct error *error) {
     const struct op *op = NULL;
     for (int i = 0; !op && i < words->count; i++)
@@ -31,6 +41,10 @@ static bool apply_words(const struct words *words, struct problem *problem, stru
     driver_start_problem(&op->driver, problem);
 
     for (int i = 0; i + 1 < words->count; i++) {
+        if (!op->driver.syntax && suite_is_verbatim(words->items[i].text)) {
+            text_append(problem->verbatim, PATH_SIZE, "%s ", words->items[i].text);
+            continue;
+        }
         char *value = words->items[i].text;
         const char *name = text_next_field(&value, '=');
         enum option_id id = OPTION_NONE;
@@ -38,7 +52,11 @@ static bool apply_words(const struct words *words, struct problem *problem, stru
                        option_is_in_line(id) && option_apply(id, value, problem, error)))
             return FAIL_IN(error, "%s", name);
     }
-    return problem_parse_descriptor(problem, words->items[words->count - 1].text, error);
+    const char *descriptor = words->items[words->count - 1].text;
+    if (op->driver.syntax)
+        return problem_parse_descriptor(problem, descriptor, error);
+    text_append(problem->verbatim, PATH_SIZE, "%s", descriptor);
+    return true;
 }
 
 bool suite_parse_line(const char *line, struct problem *problem, struct error *error) {
@@ -57,6 +75,10 @@ void suite_get(const struct suite *suite, int index, struct problem *problem) {
                 error.message);
         abort();
     }
+}
+
+int suite_number(const struct suite *suite, enum option_id id) {
+    return suite->reports[id] ? (int)strtol(suite->reports[id], NULL, 10) : 0;
 }
 
 void suite_free(struct suite *suite) {

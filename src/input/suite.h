@@ -17,6 +17,12 @@ struct suite {
 // Adds a warning, unless it is there already.
 void suite_warn(struct suite *suite, const char *format, ...) PRINTF_LIKE(2);
 
+// For a driver that dnnprobe lacks: whether a word is that driver's own, and so is kept as it is.
+bool suite_is_verbatim(const char *word);
+
+// The value of a report option that is a number.
+int suite_number(const struct suite *suite, enum option_id id);
+
 // Turns a canonical line back into its case.
 bool suite_parse_line(const char *line, struct problem *problem, struct error *error);
 

@@ -30,8 +30,13 @@ static bool set_match(struct sweep *sweep, const char *pattern, struct error *er
 
 bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct error *error) {
     sweep_clear(sweep, id);
-    if (id == OPTION_IMPL || id == OPTION_SKIP_IMPL)
-        sweep_clear(sweep, id == OPTION_IMPL ? OPTION_SKIP_IMPL : OPTION_IMPL);
+    // Two options that set one field, such as --impl and --skip-impl: the later one holds.
+    for (enum option_id other = OPTION_FIRST; other < OPTION_COUNT; other++) {
+        if (option_is_in_line(id) && option_is_in_line(other) &&
+            option_get(id)->scope != SCOPE_PROBLEM &&
+            option_get(other)->offset == option_get(id)->offset)
+            sweep_clear(sweep, other);
+    }
     if (!*text)
         return true;
     if (id == OPTION_MATCH)
@@ -52,8 +57,13 @@ bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct 
 
 // Makes the case canonical. Where that drops something that was given, the user is told.
 static void normalize(struct problem *problem, struct suite *suite) {
+    if (problem->settings.global_filter.names[0])
+        problem->filter = problem->settings.global_filter;
+    problem->settings.global_filter = (struct kernel_filter){0};
+    problem->settings.repeats = 1;
     if (problem->minibatch)
-        problem->window.minibatch = problem->minibatch;
+        *(problem->shapes[0].rank ? problem->shapes[0].dims : &problem->window.minibatch) =
+            problem->minibatch;
     problem->minibatch = 0;
 
     if (problem->bias_dtype && driver_takes(problem->driver, OPTION_DIR) &&
@@ -106,10 +116,14 @@ static bool add_case(struct expansion *expansion, struct error *error) {
     }
     const struct problem *problem = &expansion->finished;
     if (!op_declare(problem, &expansion->signature, error) ||
-        (problem->settings.data[0] &&
+        (problem->settings.data[0] && expansion->signature.count &&
          !data_folder_check(problem, &expansion->signature, expansion->suite, error)))
         return false;
-    words_add(&expansion->suite->cases, expansion->line.data, 0);
+    const int repeats = expansion->problem.settings.repeats;
+    if (repeats > MAX_CASES - expansion->suite->cases.count)
+        return FAIL(error, "there are more cases than the limit of %d", MAX_CASES);
+    for (int i = 0; i < repeats; i++)
+        words_add(&expansion->suite->cases, expansion->line.data, 0);
     return true;
 }
 

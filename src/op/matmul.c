@@ -59,11 +59,6 @@ static bool parse_sizes(char *text, struct problem *problem, struct error *error
                  shape_text(&implied).text));
 }
 
-static void print_sizes(struct text *text, const struct problem *problem) {
-    text_printf(text, "%s:%s", shape_text(&problem->shapes[0]).text,
-                shape_text(&problem->shapes[1]).text);
-}
-
 // The rank less 1; M, N and K; then, from the innermost batch axis outward, its size and 1 or 2 for
 // whether src and weights are broadcast along it.
 static int get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
@@ -95,9 +90,30 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
     }
 }
 
+static const struct syntax syntax = {parse_sizes, syntax_print_shapes, get_sizes, set_sizes};
+
+// Dst has the run-time dimensions of src's rows, the weights' columns, and either's batches.
+static void mark_runtime_dims(const struct problem *problem, struct signature *signature) {
+    const int *masks = problem->runtime_masks;
+    const int columns = 1 << (problem->shapes[0].rank - 1);
+    const int rows = columns / 2;
+    const int dst = ((masks[0] | masks[1]) & (rows - 1)) | (masks[0] & rows) | (masks[1] & columns);
+    for (int i = 0; i < signature->count; i++) {
+        struct argument *argument = &signature->at[i];
+        argument->runtime_mask = argument->role == ROLE_SRC   ? masks[0]
+                                 : argument->role == ROLE_WEI ? masks[1]
+                                 : argument->role == ROLE_DST ? dst
+                                                              : dst & problem->bias_mask;
+        struct error ignored;
+        if (argument->role == ROLE_BIAS && dst)
+            tag_resolve(&(struct tag){"abx"}, (int)argument->shape.rank, &argument->tag, &ignored);
+    }
+}
+
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     struct shape dst;
+    signature->outputs = ROLE_BIT(ROLE_DST);
     if (!find_dst_shape(problem, &dst, error) ||
         !signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &problem->shapes[0], error) ||
         !signature_add_main(signature, problem, ROLE_WEI, MAIN_WEI, &problem->shapes[1], error) ||
@@ -107,6 +123,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
         const struct shape bias = shape_masked(&dst, problem->bias_mask);
         signature_add(signature, ROLE_BIAS, problem->bias_dtype, &bias);
     }
+    mark_runtime_dims(problem, signature);
     struct policy_masks masks;
     for (int i = 0; i < QUANTIZED_COUNT; i++) {
         masks.per_oc[i] = 1 << (dst.rank - 1);
@@ -126,8 +143,13 @@ static double operations(const struct problem *problem) {
 
 static struct summation summation(const struct problem *problem) {
     const struct shape *wei = &problem->shapes[1];
-    return (struct summation){(double)depth_of(problem), depth_of(problem),
-                              wei->dims[wei->rank - 1], (int)wei->rank - 1, (int)wei->rank - 1};
+    return (struct summation){ROLE_SRC,
+                              ROLE_WEI,
+                              (double)depth_of(problem),
+                              depth_of(problem),
+                              wei->dims[wei->rank - 1],
+                              (int)wei->rank - 1,
+                              (int)wei->rank - 1};
 }
 
 static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
@@ -147,29 +169,15 @@ static bool reference(const struct operands *operands, enum role output,
     const struct problem *problem = operands->problem;
     const struct shape dst = dst_shape(problem);
     const int rank = (int)dst.rank;
-    const int64_t m = dst.dims[rank - 2];
-    const int64_t n = dst.dims[rank - 1];
-    const int64_t k = depth_of(problem);
     struct product product = {
         .contraction =
-            {
-                .left = {.free_stride = k, .depth_stride = 1},
-                .right = {.depth_stride = n, .slide_stride = 1},
-                .batch = dst,
-                .rows = m,
-                .columns = 1,
-                .depth = k,
-                .slides = {contraction_plain_slide(1), contraction_plain_slide(1),
-                           contraction_plain_slide(n)},
-                .batch_stride = m * n,
-                .row_stride = n,
-                .column_stride = n,
-            },
+            contraction_of_matrices(dst.dims[rank - 2], dst.dims[rank - 1], depth_of(problem)),
         .left.role = ROLE_SRC,
         .right.role = ROLE_WEI,
         .output = output,
         .bias_view = shape_masked(&dst, problem->bias_mask),
     };
+    product.contraction.batch = dst;
     product.contraction.batch.rank -= 2;
     set_batch_strides(&problem->shapes[0], &product.contraction.left);
     set_batch_strides(&problem->shapes[1], &product.contraction.right);
@@ -181,24 +189,14 @@ static bool reference(const struct operands *operands, enum role output,
 }
 
 static const struct driver_option options[] = {
-    {OPTION_DT, NULL},      {OPTION_STAG, NULL},      {OPTION_WTAG, NULL},
-    {OPTION_DTAG, NULL},    {OPTION_STRIDES, NULL},   DRIVER_ATTRIBUTES,
-    {OPTION_BIAS_DT, NULL}, {OPTION_BIAS_MASK, NULL}, {OPTION_NONE, NULL},
+    {OPTION_DT},       {OPTION_STAG},    {OPTION_WTAG},      {OPTION_DTAG},
+    {OPTION_ENCODING}, {OPTION_GROUPED}, {OPTION_STRIDES},   {OPTION_RUNTIME_MASKS},
+    DRIVER_ATTRIBUTES, {OPTION_BIAS_DT}, {OPTION_BIAS_MASK}, {OPTION_NONE},
 };
 
 const struct op matmul_op = {
-    .driver =
-        {
-            .name = "matmul",
-            .summary = "matrix multiplication, with batches",
-            .example = "64x256:256x32",
-            .csv_columns = "%sdt%,%stag%,%wtag%,%dtag%",
-            .options = options,
-            .parse_sizes = parse_sizes,
-            .print_sizes = print_sizes,
-            .get_sizes = get_sizes,
-            .set_sizes = set_sizes,
-        },
+    {"matmul", "matrix multiplication, with batches", "64x256:256x32", "%sdt%,%stag%,%wtag%,%dtag%",
+     options, &syntax},
     .declare = declare,
     .operations = operations,
     .summation = summation,

@@ -2,10 +2,24 @@
 
 #include <string.h>
 
-extern const struct op conv_op;
-extern const struct op matmul_op;
+extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
+    reorder_op;
 
-static const struct op *const ops[] = {&conv_op, &matmul_op};
+static const struct op *const ops[] = {&conv_op, &deconv_op,  &ip_op,     &matmul_op,
+                                       &pool_op, &eltwise_op, &binary_op, &reorder_op};
+
+static const struct driver_option no_options[] = {{OPTION_NONE}};
+
+#define UNBUILT(text)                                                                              \
+    {                                                                                              \
+        { .name = (text), .example = "PROBLEM", .options = no_options }                            \
+    }
+static const struct op unbuilt_ops[] = {
+    UNBUILT("bnorm"),     UNBUILT("brgemm"),     UNBUILT("concat"), UNBUILT("gnorm"),
+    UNBUILT("graph"),     UNBUILT("lnorm"),      UNBUILT("lrn"),    UNBUILT("prelu"),
+    UNBUILT("reduction"), UNBUILT("resampling"), UNBUILT("rnn"),    UNBUILT("sdpa"),
+    UNBUILT("shuffle"),   UNBUILT("softmax"),    UNBUILT("sum"),    UNBUILT("zeropad"),
+};
 
 int op_count(void) {
     return COUNT_OF(ops);
@@ -20,7 +34,36 @@ const struct op *op_find(const char *name) {
         if (strcmp(ops[i]->driver.name, name) == 0)
             return ops[i];
     }
+    for (int i = 0; i < COUNT_OF(unbuilt_ops); i++) {
+        if (strcmp(unbuilt_ops[i].driver.name, name) == 0)
+            return &unbuilt_ops[i];
+    }
     return NULL;
+}
+
+double op_operations(const struct problem *problem) {
+    return op_of(problem)->operations ? op_of(problem)->operations(problem) : 0;
+}
+
+bool op_has_direction(const struct problem *problem, struct error *error) {
+    return problem->direction <= BWD_D ||
+           FAIL(error, "--%s has no weights, so its only backward direction is BWD_D",
+                problem->driver->name);
+}
+
+bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome) {
+    if (!problem->driver->syntax)
+        return !outcome_skip(outcome, SKIP_UNBUILT, "there is no --%s driver",
+                             problem->driver->name);
+    const char *option = option_first_unbuilt(problem);
+    if (option)
+        return !outcome_skip(outcome, SKIP_UNBUILT, "--%s is not supported", option);
+    for (int i = 0; i < QUANTIZED_COUNT; i++) {
+        if (problem->scales.of[i].mask.policy >= POLICY_MX)
+            return !outcome_skip(outcome, SKIP_UNBUILT,
+                                 "--attr-scales with mx or dynamic_fp is not supported");
+    }
+    return false;
 }
 
 void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]) {
@@ -37,11 +80,27 @@ double op_estimate_cost(const struct problem *problem) {
     struct signature signature;
     struct error ignored;
     op_declare(problem, &signature, &ignored);
-    return op_of(problem)->operations(problem) + signature_bytes(&signature, false) +
-           signature_bytes(&signature, true);
+    double taps = 1;
+    for (int i = 0; problem->driver->window_kind == WINDOW_POOLING && i < SPATIAL_AXES; i++)
+        taps *= (double)problem->window.axes[i].kernel;
+    return op_operations(problem) +
+           taps * (signature_bytes(&signature, false) + signature_bytes(&signature, true));
 }
 
 bool op_declare(const struct problem *problem, struct signature *signature, struct error *error) {
     signature->count = 0;
+    signature->shares_output = 0;
+    // What is not built has rules of its own for shapes.
+    struct outcome ignored;
+    if (op_is_unbuilt(problem, &ignored))
+        return true;
+    const struct post_ops *post_ops = &problem->post_ops;
+    for (int i = post_ops_find(post_ops, ALG_DEPTHWISE), seen = 0; i >= 0 && i < post_ops->count;
+         i++) {
+        seen += post_ops->at[i].algorithm == ALG_DEPTHWISE;
+        if (seen > 1 || !problem->window.rank ||
+            problem->driver->window_kind != WINDOW_CONVOLUTION || !problem_is_forward(problem))
+            return FAIL(error, "only a forward convolution takes a dw post-op, and only one");
+    }
     return op_of(problem)->declare(problem, signature, error);
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "problem/driver.h"
+#include "problem/outcome.h"
 #include "problem/signature.h"
 #include "ref/reference.h"
 
 // How an op sums, which decides the magnitudes of its test data.
 struct summation {
-    double terms; // in an average output
+    enum role source, weights; // the two factors, whatever they are in a backward pass
+    double terms;              // in an average output
     // The weights as runs of `length` elements, `stride` apart, each of which goes into one sum.
     int64_t length, stride;
     int channel_axis; // of the output
@@ -21,9 +23,9 @@ struct op {
     bool (*declare)(const struct problem *problem, struct signature *signature,
                     struct error *error);
 
-    // Multiplications and additions, as benchdnn counts them.
+    // For an op that sums products; NULL for the others. Operations are multiplications and
+    // additions, as benchdnn counts them.
     double (*operations)(const struct problem *problem);
-
     struct summation (*summation)(const struct problem *problem);
 
     // Names the dimensions of an output, in the singular, for messages.
@@ -37,7 +39,7 @@ struct op {
 int op_count(void);
 const struct op *op_at(int index);
 
-// The op with this name, or NULL.
+// The op with this name, or NULL. For another of benchdnn's drivers it is a row with only a name.
 const struct op *op_find(const char *name);
 
 static inline const struct op *op_of(const struct problem *problem) {
@@ -47,8 +49,17 @@ static inline const struct op *op_of(const struct problem *problem) {
 // Names the axes of a tensor of images: minibatch, channels, and up to three in space.
 void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]);
 
+// 0 for an op that counts none.
+double op_operations(const struct problem *problem);
+
+// For an op that has only forward directions and BWD_D.
+bool op_has_direction(const struct problem *problem, struct error *error);
+
+// Whether the case needs something that dnnprobe does not have. If so, it fills the outcome.
+bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome);
+
 // Roughly how many steps a plain kernel takes for a valid problem, also where `operations` is 0.
 double op_estimate_cost(const struct problem *problem);
 
-// Empties the signature, and has the problem's op fill it.
+// Empties the signature, and has the problem's op fill it, unless the case is unbuilt.
 bool op_declare(const struct problem *problem, struct signature *signature, struct error *error);

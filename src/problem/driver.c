@@ -22,6 +22,8 @@ const char *driver_default(const struct driver *driver, enum option_id id) {
 void driver_start_problem(const struct driver *driver, struct problem *problem) {
     memset(problem, 0, sizeof *problem);
     problem->driver = driver;
+    for (int i = 0; i < MAIN_COUNT; i++)
+        problem->tags[i] = (struct tag){"any"};
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         struct error ignored;
         if (option_is_in_line(id) && driver_takes(driver, id))

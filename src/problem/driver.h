@@ -2,9 +2,7 @@
 #pragma once
 
 #include "problem/option.h"
-#include "problem/problem.h"
-
-enum { MAX_SIZES = 4 + 3 * MAX_RANK };
+#include "problem/syntax.h"
 
 struct driver_option {
     enum option_id id;
@@ -20,19 +18,17 @@ struct driver {
     // In the order of a sweep, slowest first, as benchdnn has it. Ends with OPTION_NONE.
     const struct driver_option *options;
 
-    bool (*parse_sizes)(char *text, struct problem *problem, struct error *error);
-    void (*print_sizes)(struct text *text, const struct problem *problem);
-
-    // The descriptor as sizes that can each be cut down to 1 on their own, for shrinking a case.
-    int (*get_sizes)(const struct problem *problem, int64_t sizes[MAX_SIZES]);
-    void (*set_sizes)(struct problem *problem, const int64_t sizes[MAX_SIZES]);
+    const struct syntax *syntax; // NULL for a driver of benchdnn's that dnnprobe does not have
+    enum window_kind window_kind;
 };
 
 // The attributes that every driver takes, for its list of options.
+// clang-format off
 #define DRIVER_ATTRIBUTES                                                                          \
-    {OPTION_SCALES, NULL}, {OPTION_ZERO_POINTS, NULL}, {OPTION_POST_OPS, NULL}, {                  \
-        OPTION_SCRATCHPAD, NULL                                                                    \
-    }
+    {OPTION_SCALES}, {OPTION_ZERO_POINTS}, {OPTION_REDUCTIONS}, {OPTION_POST_OPS},                 \
+    {OPTION_SCRATCHPAD}, {OPTION_FPMATH}, {OPTION_ACCUMULATION}, {OPTION_DETERMINISTIC},           \
+    {OPTION_DROPOUT}, {OPTION_ROUNDING}, {OPTION_CREATION_THREADS}, {OPTION_EXECUTION_THREADS}
+// clang-format on
 
 // Whether the option means something to the driver. Settings and filters always do.
 bool driver_takes(const struct driver *driver, enum option_id id);

@@ -20,12 +20,17 @@ void line_words(struct words *words, const struct problem *problem, enum line_fo
         text_printf(&word, "--%s=", option->name);
         const size_t start = word.length;
         option_print(&word, id, problem);
-        if (strcmp(word.data + start, driver_default(problem->driver, id)) != 0)
+        const bool is_spelled =
+            form == LINE_WHOLE && problem->settings.spells_defaults && option->help &&
+            word.length > start &&
+            (option->scope == SCOPE_PROBLEM || id == OPTION_MODE || id == OPTION_ENGINE);
+        if (is_spelled || strcmp(word.data + start, driver_default(problem->driver, id)) != 0)
             words_add(words, word.data, 0);
     }
     text_clear(&word);
     problem_print_descriptor(&word, problem);
-    words_add(words, word.data, 0);
+    for (char *cursor = word.data; cursor;)
+        words_add(words, text_next_field(&cursor, problem->driver->syntax ? '\0' : ' '), 0);
     text_free(&word);
 }
 

@@ -1,11 +1,22 @@
 #include "problem/option.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "problem/driver.h"
 #include "problem/option_types.h"
 
-static const char *const modes[] = {"C", "P", "CP", "R", "I", "L", "B"};
+static const char *const modes[] = {"C", "P", "CP", "R", "I", "L", "B", "F", "S"};
+static const char *const booleans[] = {"false", "true", "0", "1"};
+static const char *const hints_names[] = {"none", "no_hints", "prefer_ymm"};
+static const char *const cold_caches[] = {"none", "wei", "all"};
+static const char *const accumulations[] = {"strict", "relaxed", "any", "s32", "f32", "f16"};
+static const char *const poolings[] = {"max",
+                                       "avg_np",
+                                       "avg_p",
+                                       "pooling_max",
+                                       "pooling_avg_exclude_padding",
+                                       "pooling_avg_include_padding"};
 static const char *const fillings[] = {"default", "full", "nan"};
 static const char *const engines[] = {"cpu", "gpu", "cpu:0", "gpu:0"};
 static const char *const references[] = {"fast", "scalar"};
@@ -43,12 +54,16 @@ static bool has_bias(const struct problem *problem) {
 #define CHOICE(member, list)                                                                       \
     FIELD(choice, member), .choices = {list, sizeof(char *), COUNT_OF(list)}
 
+#define BOOLEAN(member) CHOICE(member, booleans), .most = 2
+#define UNBUILT(which) FIELD(unbuilt, unbuilt[UNBUILT_##which])
+enum { SRC = 1 << MAIN_SRC, WEI = 1 << MAIN_WEI, DST = 1 << MAIN_DST };
+
 // One row an option: name, alias, value, help and default; then scope and type.
 // clang-format off
 static const struct option options[OPTION_COUNT] = {
     [OPTION_MODE] = {"mode", NULL, "MODE",
         "C checks, P times, CP does both, B checks bitwise repeatability; "
-        "R only runs, I only creates, L only lists",
+        "R only runs, I only creates, L only lists; F times for at most 10 ms, S times one call",
         "C", SCOPE_SETTING, CHOICE(settings.mode, modes)},
     [OPTION_MAX_MS] = {"max-ms-per-prb", NULL, "MS",
         "the most time to spend on timing a case",
@@ -59,6 +74,27 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_ENGINE] = {"engine", NULL, "KIND",
         "the device; only cpu can run cases",
         "cpu", SCOPE_SETTING, CHOICE(settings.environment.engine, engines), .most = 2},
+    [OPTION_CANONICAL] = {"canonical", NULL, "BOOL",
+        "spell out a problem's options in reproducers even at their defaults",
+        "false", SCOPE_SETTING, BOOLEAN(settings.spells_defaults)},
+    [OPTION_ISA_HINTS] = {"cpu-isa-hints", NULL, "HINTS",
+        "none, no_hints or prefer_ymm",
+        "none", SCOPE_SETTING, CHOICE(settings.environment.isa_hints, hints_names)},
+    [OPTION_CHECK_REF_IMPL] = {"check-ref-impl", NULL, "BOOL",
+        "fail a case that gets a reference kernel",
+        "false", SCOPE_SETTING, BOOLEAN(settings.forbids_reference_kernel)},
+    [OPTION_COLD_CACHE] = {"cold-cache", NULL, "WHAT",
+        "what to flush from the caches before each timed call: none, wei or all",
+        "none", SCOPE_SETTING, CHOICE(settings.cold_cache, cold_caches)},
+    [OPTION_REPEATS] = {"repeats-per-prb", NULL, "N",
+        "run each case N times",
+        "1", SCOPE_SETTING, FIELD(int, settings.repeats), .least = 1, .most = 1e6},
+    [OPTION_GLOBAL_IMPL] = {"global-impl", NULL, "NAME,...",
+        "as --impl, in place of any filter that a batch file sets",
+        "", SCOPE_SETTING, FIELD(kept_kernels, settings.global_filter)},
+    [OPTION_GLOBAL_SKIP_IMPL] = {"global-skip-impl", NULL, "NAME,...",
+        "as --skip-impl, in place of any filter that a batch file sets",
+        "", SCOPE_SETTING, FIELD(skipped_kernels, settings.global_filter)},
     [OPTION_LIB] = {"lib", NULL, "PATH",
         "the oneDNN 3.x to test: a libdnnl.so, or a folder or prefix that has one",
         "", SCOPE_SETTING, FIELD(path, settings.environment.library)},
@@ -89,11 +125,28 @@ static const struct option options[OPTION_COUNT] = {
         "", SCOPE_SETTING, FIELD(path, settings.save_folder)},
 
     [OPTION_DIR] = {"dir", NULL, "DIR",
-        "FWD_B (training, with an f32 bias), FWD_D (training) or FWD_I (inference)",
+        "FWD_B (training, with an f32 bias), FWD_D (training), FWD_I (inference), or the gradient "
+        "of src (BWD_D), weights (BWD_W), or weights and bias (BWD_WB)",
         "FWD_B", SCOPE_PROBLEM, true, CHOICE(direction, directions)},
     [OPTION_DT] = {"dt", NULL, "SRC:WEI:DST",
-        "data types, or one for all three: f32, bf16, f16, s32, s8, u8",
-        "f32:f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes)},
+        "data types, or one for all three: f32, bf16, f16, s32, s8, u8, f64, f8_e5m2, f8_e4m3, "
+        "f4_e2m1, s4, u4",
+        "f32:f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | WEI | DST},
+    [OPTION_POOL_DT] = {"dt", NULL, "SRC:DST",
+        "data types, or one for both",
+        "f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | DST},
+    [OPTION_ELTWISE_DT] = {"dt", NULL, "TYPE",
+        "the data type",
+        "f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | DST, .most = 1},
+    [OPTION_BINARY_SDT] = {"sdt", NULL, "SRC:SRC1",
+        "the inputs' data types",
+        "f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | WEI},
+    [OPTION_REORDER_SDT] = {"sdt", NULL, "TYPE",
+        "src's data type",
+        "f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC},
+    [OPTION_DDT] = {"ddt", NULL, "TYPE",
+        "dst's data type",
+        "f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = DST},
     [OPTION_BIAS_DT] = {"bia-dt", "bia_dt", "TYPE",
         "the bias's data type; undef for no bias",
         "undef", SCOPE_PROBLEM, true, FIELD(dtype, bias_dtype)},
@@ -103,6 +156,12 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_STAG] = {"stag", NULL, "TAG",
         "src's layout: any, abx, axb, acdb, nhwc, aBx16b and so on",
         "any", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_SRC])},
+    [OPTION_TAG] = {"tag", NULL, "TAG",
+        "src's layout, which dst follows",
+        "abx", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_SRC])},
+    [OPTION_BINARY_STAG] = {"stag", NULL, "SRC:SRC1",
+        "the inputs' layouts",
+        "abx:any", SCOPE_PROBLEM, true, FIELD(tags, tags), .tensors = SRC | WEI},
     [OPTION_WTAG] = {"wtag", NULL, "TAG",
         "the weights' layout",
         "any", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_WEI])},
@@ -111,7 +170,36 @@ static const struct option options[OPTION_COUNT] = {
         "any", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_DST])},
     [OPTION_STRIDES] = {"strides", NULL, "SRC:WEI:DST",
         "strides in elements, in place of tags, such as 8x1::16x1",
-        "::", SCOPE_PROBLEM, true, FIELD(strides, strides)},
+        "::", SCOPE_PROBLEM, true, FIELD(strides, strides), .tensors = SRC | WEI | DST},
+    [OPTION_REORDER_STRIDES] = {"strides", NULL, "SRC:DST",
+        "strides in elements, in place of tags",
+        ":", SCOPE_PROBLEM, true, FIELD(strides, strides), .tensors = SRC | DST},
+    [OPTION_RUNTIME_MASKS] = {"runtime_dims_masks", NULL, "SRC:WEI",
+        "the dimensions that the library learns only at execution, as bits",
+        "0:0", SCOPE_PROBLEM, true, FIELD(mask_pair, runtime_masks)},
+    [OPTION_REORDER_RUNTIME_MASK] = {"runtime-dim-mask", NULL, "BITS",
+        "the dimensions that the library learns only at execution",
+        "0", SCOPE_PROBLEM, true, FIELD(int, runtime_masks), .most = 4095},
+    [OPTION_POOL_ALG] = {"alg", NULL, "ALG",
+        "max, avg_np (an average without padding) or avg_p (with it)",
+        "max", SCOPE_PROBLEM, true, CHOICE(pooling, poolings), .most = 3},
+    [OPTION_ELTWISE_ALG] = {"alg", NULL, "ALG",
+        "a function such as relu, gelu_erf or tanh_dst",
+        "relu", SCOPE_PROBLEM, true, FIELD(algorithm, algorithm), .least = ALG_ABS,
+        .most = ALG_TANH_DST},
+    [OPTION_BINARY_ALG] = {"alg", NULL, "ALG",
+        "add, sub, mul, div, max, min, eq, ne, ge, gt, le, lt or select",
+        "add", SCOPE_PROBLEM, true, FIELD(algorithm, algorithm), .least = ALG_ADD,
+        .most = ALG_SELECT},
+    [OPTION_ALPHA] = {"alpha", NULL, "X",
+        "the function's first parameter",
+        "0", SCOPE_PROBLEM, true, FIELD(float, alpha), .least = -HUGE_VAL, .most = HUGE_VAL},
+    [OPTION_BETA] = {"beta", NULL, "X",
+        "the function's second parameter",
+        "0", SCOPE_PROBLEM, true, FIELD(float, beta), .least = -HUGE_VAL, .most = HUGE_VAL},
+    [OPTION_INPLACE] = {"inplace", NULL, "BOOL",
+        "write the output over the input",
+        "false", SCOPE_PROBLEM, true, BOOLEAN(in_place)},
     [OPTION_CONVOLUTION_ALG] = {"alg", NULL, "ALG",
         "direct, wino or auto",
         "direct", SCOPE_PROBLEM, true, CHOICE(convolution_algorithm, convolution_algorithms),
@@ -126,11 +214,44 @@ static const struct option options[OPTION_COUNT] = {
         "zero points, such as src:common:3+dst:per_dim_1",
         "", SCOPE_PROBLEM, true, FIELD(zero_points, zero_points)},
     [OPTION_POST_OPS] = {"attr-post-ops", NULL, "OP+...",
-        "sum[:SCALE[:ZP[:TYPE]]], ELTWISE[:ALPHA[:BETA]], BINARY:TYPE[:MASK[:TAG]], prelu[:MASK]",
+        "sum[:SCALE[:ZP[:TYPE]]], ELTWISE[:ALPHA[:BETA]], BINARY:TYPE[:MASK[:TAG]], prelu[:MASK], "
+        "select:TYPE[.MASK[.TAG]], dw:kKsSpP[:TYPE]",
         "", SCOPE_PROBLEM, true, FIELD(post_ops, post_ops)},
     [OPTION_SCRATCHPAD] = {"attr-scratchpad", NULL, "OWNER",
         "who provides scratch memory: library or user",
         "library", SCOPE_PROBLEM, true, CHOICE(scratchpad, scratchpads)},
+    [OPTION_FPMATH] = {"attr-fpmath", NULL, "MODE[:BOOL]",
+        "what f32 may be rounded to: strict, tf32, bf16, f16 or any; true also lets integer "
+        "weights be converted",
+        "strict", SCOPE_PROBLEM, true, FIELD(fpmath, fpmath)},
+    [OPTION_ACCUMULATION] = {"attr-acc-mode", NULL, "MODE",
+        "the accumulator: strict, relaxed, any, s32, f32 or f16",
+        "strict", SCOPE_PROBLEM, true, CHOICE(accumulation, accumulations)},
+    [OPTION_DETERMINISTIC] = {"attr-deterministic", NULL, "BOOL",
+        "ask for, and check, the same bits from every execution",
+        "false", SCOPE_PROBLEM, true, BOOLEAN(deterministic)},
+    [OPTION_CREATION_THREADS] = {"ctx-init", NULL, "THREADS",
+        "the threads that the library sees while it creates a primitive",
+        "auto", SCOPE_PROBLEM, true, FIELD(context, creation_threads)},
+    [OPTION_EXECUTION_THREADS] = {"ctx-exe", NULL, "THREADS",
+        "the threads that the library has while it executes one",
+        "auto", SCOPE_PROBLEM, true, FIELD(context, execution_threads)},
+
+    // These have no help, and a case that uses one is skipped.
+    [OPTION_OFLAG] = {"oflag", NULL, "FLAGS", NULL, "", SCOPE_PROBLEM, true, UNBUILT(OFLAG)},
+    [OPTION_CROSS_ENGINE] = {"cross-engine", NULL, "KIND", NULL,
+        "none", SCOPE_PROBLEM, true, UNBUILT(CROSS_ENGINE)},
+    [OPTION_ENCODING] = {"encoding", NULL, "ENCODINGS", NULL,
+        "::", SCOPE_PROBLEM, true, UNBUILT(ENCODING)},
+    [OPTION_GROUPED] = {"grouped", NULL, "GROUPS", NULL, "", SCOPE_PROBLEM, true, UNBUILT(GROUPED)},
+    [OPTION_REDUCTIONS] = {"attr-precomputed-reductions", NULL, "ENTRIES", NULL,
+        "", SCOPE_PROBLEM, true, UNBUILT(REDUCTIONS)},
+    [OPTION_DROPOUT] = {"attr-dropout", NULL, "PROBABILITY", NULL,
+        "0", SCOPE_PROBLEM, true, UNBUILT(DROPOUT)},
+    [OPTION_ROUNDING] = {"attr-rounding-mode", NULL, "ENTRIES", NULL,
+        "dst:environment", SCOPE_PROBLEM, true, UNBUILT(ROUNDING)},
+    [OPTION_BUFFER_PREFIX] = {"buffer-prefix", NULL, "PREFIX", NULL,
+        "", SCOPE_SETTING, UNBUILT(BUFFER_PREFIX)},
 
     [OPTION_IMPL] = {"impl", NULL, "NAME,...",
         "use the first kernel whose name contains one of these",
@@ -154,6 +275,25 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_PERF_TEMPLATE] = {"perf-template", NULL, "TEMPLATE",
         "the format of perf lines: def, csv, or text with fields such as %prb% and %-time%",
         "def", SCOPE_REPORT},
+    [OPTION_SUMMARY] = {"summary", NULL, "[no-]PART+...",
+        "the closing blocks of benchdnn-style output: failures, impl and impl-csv",
+        "failures+impl", SCOPE_REPORT},
+    [OPTION_VERBOSE] = {"verbose", NULL, "N",
+        "also -vN: from 1, print each case before it runs; from 5, its kernel too",
+        "0", SCOPE_REPORT, .most = 1000},
+    [OPTION_START] = {"start", NULL, "N",
+        "skip the cases before this one, counted from 0",
+        "0", SCOPE_REPORT, .most = INT32_MAX},
+
+    [OPTION_FAST_REF] = {"fast-ref", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
+    [OPTION_ENUM_TAGS_ONLY] = {"allow-enum-tags-only", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
+    [OPTION_MEM_CHECK] = {"mem-check", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
+    [OPTION_MEMORY_KIND] = {"memory-kind", NULL, "KIND", NULL, "", SCOPE_IGNORED},
+    [OPTION_STREAM_KIND] = {"stream-kind", NULL, "KIND", NULL, "", SCOPE_IGNORED},
+    [OPTION_NUM_STREAMS] = {"num-streams", NULL, "N", NULL, "", SCOPE_IGNORED},
+    [OPTION_MODE_MODIFIER] = {"mode-modifier", NULL, "LETTERS", NULL, "", SCOPE_IGNORED},
+    [OPTION_EXECUTION_MODE] = {"execution-mode", NULL, "MODE", NULL, "", SCOPE_IGNORED},
+    [OPTION_SAME_PD_CHECK] = {"attr-same-pd-check", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
 };
 // clang-format on
 
@@ -163,6 +303,20 @@ const struct option *option_get(enum option_id id) {
 
 const char *option_isa_name(int isa) {
     return isas[isa];
+}
+
+const char *option_isa_hints_name(int hints) {
+    return hints_names[hints];
+}
+
+const char *option_first_unbuilt(const struct problem *problem) {
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        const char *value = (const char *)problem + options[id].offset;
+        if (options[id].type == &option_unbuilt && *value &&
+            strcmp(value, options[id].default_text) != 0)
+            return options[id].name;
+    }
+    return NULL;
 }
 
 bool option_is_in_line(enum option_id id) {

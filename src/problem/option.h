@@ -14,6 +14,11 @@ enum option_id {
     OPTION_MAX_MS,
     OPTION_FIXED_RUNS,
     OPTION_ENGINE, // the driver's name stands before this one
+    OPTION_CANONICAL,
+    OPTION_ISA_HINTS,
+    OPTION_CHECK_REF_IMPL,
+    OPTION_COLD_CACHE,
+    OPTION_BUFFER_PREFIX,
     OPTION_LIB,
     OPTION_ISA,
     OPTION_THREADS,
@@ -23,20 +28,51 @@ enum option_id {
     OPTION_FILL,
     OPTION_DATA,
     OPTION_SAVE_FAILED,
+    OPTION_REPEATS,
+    OPTION_GLOBAL_IMPL,
+    OPTION_GLOBAL_SKIP_IMPL,
     OPTION_DIR,
     OPTION_DT,
+    OPTION_POOL_DT,
+    OPTION_ELTWISE_DT,
+    OPTION_BINARY_SDT,
+    OPTION_REORDER_SDT,
+    OPTION_DDT,
     OPTION_BIAS_DT,
     OPTION_BIAS_MASK,
+    OPTION_TAG,
     OPTION_STAG,
+    OPTION_BINARY_STAG,
     OPTION_WTAG,
     OPTION_DTAG,
     OPTION_STRIDES,
+    OPTION_REORDER_STRIDES,
+    OPTION_RUNTIME_MASKS,
+    OPTION_REORDER_RUNTIME_MASK,
     OPTION_CONVOLUTION_ALG,
+    OPTION_POOL_ALG,
+    OPTION_ELTWISE_ALG,
+    OPTION_BINARY_ALG,
+    OPTION_ALPHA,
+    OPTION_BETA,
+    OPTION_INPLACE,
     OPTION_MB,
     OPTION_SCALES,
     OPTION_ZERO_POINTS,
     OPTION_POST_OPS,
     OPTION_SCRATCHPAD,
+    OPTION_FPMATH,
+    OPTION_ACCUMULATION,
+    OPTION_DETERMINISTIC,
+    OPTION_CREATION_THREADS,
+    OPTION_EXECUTION_THREADS,
+    OPTION_OFLAG,
+    OPTION_CROSS_ENGINE,
+    OPTION_ENCODING,
+    OPTION_GROUPED,
+    OPTION_REDUCTIONS,
+    OPTION_DROPOUT,
+    OPTION_ROUNDING,
     OPTION_IMPL,
     OPTION_SKIP_IMPL,
     OPTION_MATCH,
@@ -44,6 +80,18 @@ enum option_id {
     OPTION_RESET,
     OPTION_JSON,
     OPTION_PERF_TEMPLATE,
+    OPTION_SUMMARY,
+    OPTION_VERBOSE,
+    OPTION_START,
+    OPTION_FAST_REF,
+    OPTION_ENUM_TAGS_ONLY,
+    OPTION_MEM_CHECK,
+    OPTION_MEMORY_KIND,
+    OPTION_STREAM_KIND,
+    OPTION_NUM_STREAMS,
+    OPTION_MODE_MODIFIER,
+    OPTION_EXECUTION_MODE,
+    OPTION_SAME_PD_CHECK,
     OPTION_COUNT
 };
 
@@ -53,6 +101,7 @@ enum option_scope {
     SCOPE_SETTING, // says how cases run, and may stand anywhere
     SCOPE_REPORT,  // belongs to the whole run, and may stand anywhere
     SCOPE_ACTION,  // does something where it stands
+    SCOPE_IGNORED, // is benchdnn's, changes no problem, and means nothing here
 };
 
 struct option;
@@ -76,6 +125,7 @@ struct option {
     size_t offset;                  // of its field in struct problem
     struct names choices;
     double least, most;
+    unsigned tensors; // for a value such as a:b:c, one bit for each main tensor that it lists
 
     // Whether the value matters, given the options before it. If not, it is not swept.
     bool (*matters)(const struct problem *problem);
@@ -98,3 +148,7 @@ void option_print(struct text *text, enum option_id id, const struct problem *pr
 
 // The name of an ISA limit, as oneDNN spells it in lower case.
 const char *option_isa_name(int isa);
+const char *option_isa_hints_name(int hints);
+
+// The name of the first option in the case that dnnprobe cannot run, or NULL.
+const char *option_first_unbuilt(const struct problem *problem);

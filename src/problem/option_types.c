@@ -81,7 +81,8 @@ static void print_dtype(UNUSED const struct option *option, const void *field, s
 struct parts {
     char storage[1024];
     const char *at[MAIN_COUNT];
-    int count; // may exceed MAIN_COUNT
+    const char *given[MAIN_COUNT]; // by tensor; NULL for one that the option does not list
+    int count;                     // may exceed MAIN_COUNT
 };
 
 static bool split_parts(const char *text, struct parts *parts, struct error *error) {
@@ -96,27 +97,56 @@ static bool split_parts(const char *text, struct parts *parts, struct error *err
     return true;
 }
 
-static bool parse_dtypes(UNUSED const struct option *option, const char *text, void *field,
+// Gives each of the row's tensors its part of the value, or the only part if that may serve all.
+static bool split_among_tensors(const struct option *option, const char *text, bool may_share,
+                                struct parts *parts, struct error *error) {
+    if (!split_parts(text, parts, error))
+        return false;
+    const int wanted = option->most > 0 ? (int)option->most : __builtin_popcount(option->tensors);
+    if (parts->count != wanted && !(may_share && parts->count == 1))
+        return FAIL(error, "it has %d part%s, but the form is %s%s", parts->count,
+                    parts->count == 1 ? "" : "s", option->value_name,
+                    !may_share   ? ", where a part may be empty"
+                    : wanted > 1 ? ", or one for all"
+                                 : "");
+    for (int i = MAIN_COUNT - 1, next = parts->count - 1; i >= 0; i--) {
+        const char *part = option->tensors >> i & 1 ? parts->at[next] : NULL;
+        next -= part && next > 0;
+        parts->given[i] = part;
+    }
+    return true;
+}
+
+static void print_parts(const struct option *option, const char *const parts[MAIN_COUNT],
+                        struct text *text) {
+    for (int i = 0, printed = 0; i < MAIN_COUNT && (option->most == 0 || printed < option->most);
+         i++) {
+        if (option->tensors >> i & 1)
+            text_printf(text, "%s%s", printed++ ? ":" : "", parts[i]);
+    }
+}
+
+static bool parse_dtypes(const struct option *option, const char *text, void *field,
                          struct error *error) {
     enum dtype *dtypes = field;
     struct parts parts;
-    if (!split_parts(text, &parts, error))
+    if (!split_among_tensors(option, text, true, &parts, error))
         return false;
-    if (parts.count != 1 && parts.count != MAIN_COUNT)
-        return FAIL(error, "give one type, or three as SRC:WEI:DST, not %d", parts.count);
     for (int i = 0; i < MAIN_COUNT; i++) {
-        if (!dtype_parse(parts.at[parts.count == 1 ? 0 : i], &dtypes[i], error))
+        if (parts.given[i] && !dtype_parse(parts.given[i], &dtypes[i], error))
             return false;
-        if (dtypes[i] == DTYPE_UNDEF)
+        if (parts.given[i] && dtypes[i] == DTYPE_UNDEF)
             return FAIL(error, "only the bias can be undef");
     }
     return true;
 }
 
-static void print_dtypes(UNUSED const struct option *option, const void *field, struct text *text) {
+static void print_dtypes(const struct option *option, const void *field, struct text *text) {
     const enum dtype *dtypes = field;
-    for (int i = 0; i < MAIN_COUNT; i++)
-        text_printf(text, "%s%s", i ? ":" : "", dtype_name(dtypes[i]));
+    print_parts(
+        option,
+        (const char *const[]){dtype_name(dtypes[0]), dtype_name(dtypes[1]), dtype_name(dtypes[2])},
+        text);
 }
 
 static bool parse_tag(UNUSED const struct option *option, const char *text, void *field,
@@ -124,27 +154,124 @@ static bool parse_tag(UNUSED const struct option *option, const char *text, void
     return tag_parse(text, field, error);
 }
 
-static bool parse_strides(UNUSED const struct option *option, const char *text, void *field,
+static bool parse_tags(const struct option *option, const char *text, void *field,
+                       struct error *error) {
+    struct tag *tags = field;
+    struct parts parts;
+    bool ok = split_among_tensors(option, text, true, &parts, error);
+    for (int i = 0; ok && i < MAIN_COUNT; i++)
+        ok = !parts.given[i] || tag_parse(parts.given[i], &tags[i], error);
+    return ok;
+}
+
+static void print_tags(const struct option *option, const void *field, struct text *text) {
+    const struct tag *tags = field;
+    print_parts(option, (const char *const[]){tags[0].text, tags[1].text, tags[2].text}, text);
+}
+
+static bool parse_strides(const struct option *option, const char *text, void *field,
                           struct error *error) {
     struct shape *strides = field;
     struct parts parts;
+    bool ok = split_among_tensors(option, text, false, &parts, error);
+    for (int i = 0; ok && i < MAIN_COUNT; i++) {
+        strides[i] = (struct shape){0};
+        ok = !parts.given[i] || !*parts.given[i] || shape_parse(parts.given[i], &strides[i], error);
+    }
+    return ok;
+}
+
+static void print_strides(const struct option *option, const void *field, struct text *text) {
+    const struct shape *strides = field;
+    const struct shape_text lists[] = {shape_text(&strides[0]), shape_text(&strides[1]),
+                                       shape_text(&strides[2])};
+    print_parts(option, (const char *const[]){lists[0].text, lists[1].text, lists[2].text}, text);
+}
+
+static bool parse_mask_pair(UNUSED const struct option *option, const char *text, void *field,
+                            struct error *error) {
+    struct parts parts;
     if (!split_parts(text, &parts, error))
         return false;
-    if (parts.count != MAIN_COUNT)
-        return FAIL(error, "give three lists as SRC:WEI:DST; any may be empty, as in 8x1::");
-    for (int i = 0; i < MAIN_COUNT; i++) {
-        strides[i] = (struct shape){0};
-        if (*parts.at[i] && !shape_parse(parts.at[i], &strides[i], error))
+    for (int i = 0; i < 2; i++) {
+        int64_t mask = 0;
+        if (i < parts.count && *parts.at[i] &&
+            !number_parse_integer(parts.at[i], 0, (1 << MAX_RANK) - 1, &mask, error))
             return false;
+        ((int *)field)[i] = (int)mask;
+    }
+    return parts.count <= 2 || FAIL(error, "give two masks, as SRC:WEI");
+}
+
+static void print_mask_pair(UNUSED const struct option *option, const void *field,
+                            struct text *text) {
+    text_printf(text, "%d:%d", ((const int *)field)[0], ((const int *)field)[1]);
+}
+
+static bool parse_algorithm(const struct option *option, const char *text, void *field,
+                            struct error *error) {
+    enum algorithm *algorithm = field;
+    return algorithm_parse("algorithm", text, algorithm, error) &&
+           ((*algorithm >= option->least && *algorithm <= option->most) ||
+            FAIL(error, "%s is not an algorithm of this driver", algorithm_name(*algorithm)));
+}
+
+static void print_algorithm(UNUSED const struct option *option, const void *field,
+                            struct text *text) {
+    text_add(text, algorithm_name(*(const enum algorithm *)field));
+}
+
+static const char *const fpmath_names[] = {"strict", "bf16", "f16", "any", "tf32"};
+
+static bool parse_fpmath(UNUSED const struct option *option, const char *text, void *field,
+                         struct error *error) {
+    static const char *const booleans[] = {"false", "true", "0", "1"};
+    struct parts parts;
+    int mode = 0;
+    int applies = 0;
+    if (!split_parts(text, &parts, error) ||
+        !names_parse(NAMES(fpmath_names), "math mode", parts.at[0], &mode, error) ||
+        (parts.count > 1 &&
+         !names_parse(NAMES(booleans), "truth value", parts.at[1], &applies, error)))
+        return false;
+    *(struct fpmath *)field = (struct fpmath){(enum fpmath_mode)mode, applies % 2};
+    return parts.count <= 2 || FAIL(error, "the form is MODE or MODE:BOOL");
+}
+
+static void print_fpmath(UNUSED const struct option *option, const void *field, struct text *text) {
+    const struct fpmath *fpmath = field;
+    text_printf(text, "%s%s", fpmath_names[fpmath->mode],
+                fpmath->applies_to_integers ? ":true" : "");
+}
+
+static bool parse_context(UNUSED const struct option *option, const char *text, void *field,
+                          struct error *error) {
+    struct parts parts;
+    int64_t threads = 0;
+    if (!split_parts(text, &parts, error) ||
+        (strcmp(parts.at[0], "auto") != 0 &&
+         !number_parse_integer(parts.at[0], 1, 4096, &threads, error)))
+        return false;
+    *(int *)field = (int)threads;
+    for (int i = 1; i < parts.count; i++) {
+        if (i >= MAIN_COUNT || strcmp(parts.at[i], "auto") != 0)
+            return FAIL(error, "a core type and threads per core need TBB, which dnnprobe does not "
+                               "steer; give only a number of threads");
     }
     return true;
 }
 
-static void print_strides(UNUSED const struct option *option, const void *field,
-                          struct text *text) {
-    const struct shape *strides = field;
-    for (int i = 0; i < MAIN_COUNT; i++)
-        text_printf(text, "%s%s", i ? ":" : "", shape_text(&strides[i]).text);
+static void print_context(const struct option *option, const void *field, struct text *text) {
+    if (*(const int *)field)
+        print_int(option, field, text);
+    else
+        text_add(text, "auto");
+}
+
+static bool parse_unbuilt(UNUSED const struct option *option, const char *text, void *field,
+                          struct error *error) {
+    return text_copy(field, NAME_SIZE, text) ||
+           FAIL(error, "the value is longer than %d bytes", NAME_SIZE - 1);
 }
 
 static bool parse_scales(UNUSED const struct option *option, const char *text, void *field,
@@ -227,3 +354,9 @@ const struct option_type option_zero_points = {parse_zero_points, print_zero_poi
 const struct option_type option_post_ops = {parse_post_ops, print_post_ops};
 const struct option_type option_kept_kernels = {parse_kept, print_kept};
 const struct option_type option_skipped_kernels = {parse_skipped, print_skipped};
+const struct option_type option_tags = {parse_tags, print_tags};
+const struct option_type option_mask_pair = {parse_mask_pair, print_mask_pair};
+const struct option_type option_algorithm = {parse_algorithm, print_algorithm};
+const struct option_type option_fpmath = {parse_fpmath, print_fpmath};
+const struct option_type option_context = {parse_context, print_context};
+const struct option_type option_unbuilt = {parse_unbuilt, print_string};

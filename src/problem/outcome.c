@@ -21,6 +21,7 @@ static const struct {
     [SKIP_DATA_TYPE] = {"machine", "Data type not supported"},
     [SKIP_MEMORY] = {"machine", "Not enough RAM"},
     [SKIP_FILTER] = {"filter", "Skip-impl option hit"},
+    [SKIP_START] = {"filter", "Skip-start option hit"},
     [SKIP_UNBUILT] = {"dnnprobe", "Case not supported"},
 };
 

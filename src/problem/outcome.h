@@ -28,6 +28,7 @@ enum skip {
     SKIP_DATA_TYPE,   // the machine's
     SKIP_MEMORY,      // the machine's
     SKIP_FILTER,      // a filter's
+    SKIP_START,       // a filter's
     SKIP_UNBUILT,     // dnnprobe's
 };
 

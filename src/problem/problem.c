@@ -7,6 +7,7 @@
 
 enum dtype problem_bias_dtype(const struct problem *problem) {
     if (driver_takes(problem->driver, OPTION_DIR) &&
+        driver_takes(problem->driver, OPTION_BIAS_DT) &&
         (problem->direction == FWD_B || problem->direction == BWD_WB))
         return problem->dtypes[MAIN_WEI] == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
     return problem->bias_dtype;
@@ -34,6 +35,9 @@ static bool parse_name(const char *text, char name[NAME_SIZE], struct error *err
 }
 
 bool problem_parse_descriptor(struct problem *problem, const char *text, struct error *error) {
+    if (!problem->driver->syntax)
+        return text_copy(problem->verbatim, PATH_SIZE, text) ||
+               FAIL(error, "the problem is longer than %d bytes", PATH_SIZE - 1);
     if (!isalnum((unsigned char)*text) && *text != '_')
         return FAIL(error, "this is not a descriptor, such as %s", problem->driver->example);
     size_t length = strcspn(text, "n");
@@ -45,7 +49,7 @@ bool problem_parse_descriptor(struct problem *problem, const char *text, struct 
     if (length >= sizeof sizes)
         return FAIL(error, "the descriptor is longer than %zu characters", sizeof sizes - 1);
     text_format(sizes, sizeof sizes, "%.*s", (int)length, text);
-    if (problem->driver->parse_sizes(sizes, problem, error))
+    if (problem->driver->syntax->parse(sizes, problem, error))
         return true;
     // Where the text is nothing like this driver's descriptors, an example helps most.
     if (!isdigit((unsigned char)*text) != !isdigit((unsigned char)*problem->driver->example))
@@ -55,7 +59,11 @@ bool problem_parse_descriptor(struct problem *problem, const char *text, struct 
 }
 
 void problem_print_descriptor(struct text *text, const struct problem *problem) {
-    problem->driver->print_sizes(text, problem);
+    if (!problem->driver->syntax) {
+        text_add(text, problem->verbatim);
+        return;
+    }
+    problem->driver->syntax->print(text, problem);
     if (problem->name[0])
         text_printf(text, "%sn%s", problem->shapes[0].rank ? "_" : "", problem->name);
 }

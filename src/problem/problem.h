@@ -12,8 +12,37 @@
 enum direction { FWD_B, FWD_D, FWD_I, BWD_D, BWD_W, BWD_WB, BWD_DW };
 enum scratchpad { SCRATCHPAD_LIBRARY, SCRATCHPAD_USER };
 enum convolution_algorithm { CONVOLUTION_DIRECT, CONVOLUTION_WINOGRAD, CONVOLUTION_AUTO };
+enum pooling_algorithm { POOLING_MAX, POOLING_AVERAGE, POOLING_AVERAGE_WITH_PADDING };
+enum fpmath_mode { FPMATH_STRICT, FPMATH_BF16, FPMATH_F16, FPMATH_ANY, FPMATH_TF32 };
+enum accumulation {
+    ACCUMULATE_STRICT,
+    ACCUMULATE_RELAXED,
+    ACCUMULATE_ANY,
+    ACCUMULATE_S32,
+    ACCUMULATE_F32,
+    ACCUMULATE_F16
+};
 
-// The main tensors, in the order in which --dt and --strides list them.
+struct fpmath {
+    enum fpmath_mode mode;
+    int applies_to_integers;
+};
+
+// Options that dnnprobe reads and prints, but cannot run.
+enum unbuilt {
+    UNBUILT_OFLAG,
+    UNBUILT_CROSS_ENGINE,
+    UNBUILT_ENCODING,
+    UNBUILT_GROUPED,
+    UNBUILT_REDUCTIONS,
+    UNBUILT_DROPOUT,
+    UNBUILT_ROUNDING,
+    UNBUILT_BUFFER_PREFIX,
+    UNBUILT_COUNT
+};
+
+// The main tensors, in the order in which --dt and --strides list them. The second is a binary op's
+// src1.
 enum main_tensor { MAIN_SRC, MAIN_WEI, MAIN_DST, MAIN_COUNT };
 
 enum mode {
@@ -23,8 +52,11 @@ enum mode {
     MODE_EXECUTE,
     MODE_INITIALIZE,
     MODE_LIST,
-    MODE_BITWISE
+    MODE_BITWISE,
+    MODE_FAST,
+    MODE_SIMULATION
 };
+enum cold_cache { COLD_NONE, COLD_WEIGHTS, COLD_ALL };
 enum filling { FILLING_DEFAULT, FILLING_FULL, FILLING_NAN };
 enum engine { ENGINE_CPU, ENGINE_GPU };
 enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
@@ -40,14 +72,20 @@ struct kernel_filter {
 struct environment {
     char library[PATH_SIZE]; // empty for the one found at build time
     enum engine engine;
-    int isa;     // see option_isa_name; 0 for no limit
-    int threads; // 0 for the OpenMP default
+    int isa_hints; // see option_isa_hints_name; 0 for none
+    int isa;       // see option_isa_name; 0 for no limit
+    int threads;   // 0 for the OpenMP default
 };
 
 struct settings {
     enum mode mode;
     enum reference_path reference;
     enum filling filling;
+    enum cold_cache cold_cache;
+    int forbids_reference_kernel;
+    int spells_defaults;                // --canonical
+    int repeats;                        // until the case has been listed that often
+    struct kernel_filter global_filter; // until it has replaced the problem's own
     int64_t seed;
     int64_t fixed_runs; // 0 to sample until the median is known
     float budget_ms;
@@ -65,9 +103,15 @@ struct problem {
     struct window window;
     struct shape shapes[2];
     char name[NAME_SIZE];
+    char verbatim[PATH_SIZE]; // all options and the descriptor, for a driver that dnnprobe lacks
 
     enum direction direction;
     enum convolution_algorithm convolution_algorithm;
+    enum pooling_algorithm pooling;
+    enum algorithm algorithm; // of eltwise and binary
+    float alpha, beta;
+    int in_place;
+    int runtime_masks[2];
     enum dtype dtypes[MAIN_COUNT];
     struct tag tags[MAIN_COUNT];
     struct shape strides[MAIN_COUNT]; // rank 0 for none
@@ -79,6 +123,11 @@ struct problem {
     struct quantization zero_points;
     struct post_ops post_ops;
     enum scratchpad scratchpad;
+    struct fpmath fpmath;
+    enum accumulation accumulation;
+    int deterministic;
+    int creation_threads, execution_threads; // 0 for all
+    char unbuilt[UNBUILT_COUNT][NAME_SIZE];
     struct kernel_filter filter;
 };
 
@@ -91,11 +140,18 @@ static inline bool problem_checks(const struct problem *problem) {
 }
 
 static inline bool problem_times(const struct problem *problem) {
-    return problem->settings.mode == MODE_TIME || problem->settings.mode == MODE_CHECK_TIME;
+    return problem->settings.mode == MODE_TIME || problem->settings.mode == MODE_CHECK_TIME ||
+           problem->settings.mode >= MODE_FAST;
 }
 
 // The bias's type, which FWD_B and BWD_WB imply. DTYPE_UNDEF if there is no bias.
 enum dtype problem_bias_dtype(const struct problem *problem);
+
+// The significant bits to which --attr-fpmath lets a kernel round its f32 inputs; 24 if none.
+static inline int problem_fpmath_bits(const struct problem *problem) {
+    const enum fpmath_mode mode = problem->fpmath.mode;
+    return mode == FPMATH_STRICT ? 24 : mode == FPMATH_F16 || mode == FPMATH_TF32 ? 11 : 8;
+}
 
 // Whether --impl or --skip-impl lets the kernel run.
 bool problem_allows_kernel(const struct problem *problem, const char *kernel);

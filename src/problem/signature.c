@@ -1,13 +1,19 @@
 #include "problem/signature.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "problem/driver.h"
 #include "tensor/layout.h"
 
 static const char *const role_names[] = {
-    [ROLE_SRC] = "src", [ROLE_WEI] = "wei",         [ROLE_BIAS] = "bia",
-    [ROLE_DST] = "dst", [ROLE_OLD_DST] = "old_dst",
+    [ROLE_SRC] = "src",           [ROLE_WEI] = "wei",
+    [ROLE_BIAS] = "bia",          [ROLE_DST] = "dst",
+    [ROLE_OLD_DST] = "old_dst",   [ROLE_SRC1] = "src1",
+    [ROLE_SRC2] = "src2",         [ROLE_DIFF_SRC] = "diff_src",
+    [ROLE_DIFF_WEI] = "diff_wei", [ROLE_DIFF_BIAS] = "diff_bia",
+    [ROLE_DIFF_DST] = "diff_dst", [ROLE_INTERMEDIATE] = "intermediate",
+    [ROLE_DW_WEI] = "dw_wei",     [ROLE_DW_BIAS] = "dw_bia",
 };
 
 int signature_find(const struct signature *signature, enum role role, int index) {
@@ -23,10 +29,18 @@ const struct argument *signature_get(const struct signature *signature, enum rol
     return place < 0 ? NULL : &signature->at[place];
 }
 
+const struct argument *signature_output(const struct signature *signature) {
+    int place = 0;
+    while (place + 1 < signature->count && !signature->at[place].is_output)
+        place++;
+    return &signature->at[place];
+}
+
 struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
                                const struct shape *shape) {
     struct argument *argument = &signature->at[signature->count++];
     *argument = (struct argument){.role = role, .dtype = dtype, .shape = *shape, .tag = {"any"}};
+    argument->is_output = signature->outputs & ROLE_BIT(role);
     if (role_names[role])
         text_copy(argument->name, sizeof argument->name, role_names[role]);
     return argument;
@@ -51,8 +65,9 @@ static bool set_layout(struct argument *argument, const struct tag *tag,
 bool signature_add_main(struct signature *signature, const struct problem *problem, enum role role,
                         enum main_tensor tensor, const struct shape *shape, struct error *error) {
     struct argument *argument = signature_add(signature, role, problem->dtypes[tensor], shape);
-    argument->is_output = role == ROLE_DST;
-    if (problem->strides[tensor].rank && !tag_is_any(&problem->tags[tensor]))
+    // Those two are the tags that drivers have by default.
+    if (problem->strides[tensor].rank && !tag_is_any(&problem->tags[tensor]) &&
+        strcmp(problem->tags[tensor].text, "abx") != 0)
         return FAIL(error, "%s has both a tag and --strides; give one", argument->name);
     return set_layout(argument, &problem->tags[tensor], &problem->strides[tensor], error);
 }
@@ -73,18 +88,43 @@ static bool divide_into_groups(struct argument *argument, const int64_t groups[2
     return true;
 }
 
+struct policy_masks signature_plain_masks(void) {
+    struct policy_masks masks;
+    for (int i = 0; i < QUANTIZED_COUNT; i++) {
+        masks.per_oc[i] = 2;
+        masks.per_ocic[i] = 3;
+    }
+    return masks;
+}
+
+// The tensor that an attribute belongs to, or NULL. In a backward pass it is a gradient.
+static const struct argument *quantized_tensor(const struct signature *signature,
+                                               enum quantized tensor) {
+    static const enum role roles[QUANTIZED_COUNT][3] = {
+        [QUANTIZED_SRC] = {ROLE_SRC, ROLE_DIFF_SRC, ROLE_SRC},
+        [QUANTIZED_SRC1] = {ROLE_SRC1, ROLE_SRC1, ROLE_SRC1},
+        [QUANTIZED_DST] = {ROLE_INTERMEDIATE, ROLE_DST, ROLE_DIFF_DST},
+        [QUANTIZED_WEI] = {ROLE_WEI, ROLE_DIFF_WEI, ROLE_WEI},
+        [QUANTIZED_DW_DST] = {ROLE_DST, ROLE_DST, ROLE_DST},
+        [QUANTIZED_DW_WEI] = {ROLE_DW_WEI, ROLE_DW_WEI, ROLE_DW_WEI},
+    };
+    const struct argument *found = NULL;
+    for (int i = 0; !found && i < 3; i++)
+        found = signature_get(signature, roles[tensor][i], 0);
+    return tensor == QUANTIZED_DW_DST && !signature_get(signature, ROLE_DW_WEI, 0) ? NULL : found;
+}
+
 static bool add_quantization(struct signature *signature, const struct problem *problem,
                              enum role role, const struct policy_masks *masks,
                              struct error *error) {
-    static const int roles[QUANTIZED_COUNT] = {ROLE_SRC, -1, ROLE_DST, ROLE_WEI, -1, -1};
+
     const struct quantization *set = role == ROLE_SCALE ? &problem->scales : &problem->zero_points;
     for (enum quantized tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
         const struct quantization_entry *entry = &set->of[tensor];
         const char *name = quantization_tensor_name(tensor);
         if (!quantization_has(set, tensor))
             continue;
-        const struct argument *whole =
-            roles[tensor] < 0 ? NULL : signature_get(signature, (enum role)roles[tensor], 0);
+        const struct argument *whole = quantized_tensor(signature, tensor);
         if (!whole)
             return FAIL(error, "there is a %s for %s, but this %s has no such tensor",
                         role == ROLE_SCALE ? "scale" : "zero point", name, problem->driver->name);
@@ -134,10 +174,13 @@ bool signature_add_attributes(struct signature *signature, const struct problem 
     if (!add_quantization(signature, problem, ROLE_SCALE, masks, error) ||
         !add_quantization(signature, problem, ROLE_ZERO_POINT, masks, error))
         return false;
-    const struct argument *dst = signature_get(signature, ROLE_DST, 0);
+    const struct argument *intermediate = signature_get(signature, ROLE_INTERMEDIATE, 0);
+    const struct argument *dst = intermediate ? intermediate : signature_output(signature);
     const struct post_ops *post_ops = &problem->post_ops;
     for (int i = 0; i < post_ops->count; i++) {
         const struct post_op *post_op = &post_ops->at[i];
+        if (post_op->algorithm == ALG_DEPTHWISE)
+            dst = signature_output(signature);
         if (i == post_ops_find(post_ops, ALG_SUM))
             signature_add(signature, ROLE_OLD_DST, post_op->dtype ? post_op->dtype : dst->dtype,
                           &dst->shape);
@@ -152,7 +195,7 @@ double signature_bytes(const struct signature *signature, bool outputs) {
     double bytes = 0;
     for (int i = 0; i < signature->count; i++) {
         const struct argument *argument = &signature->at[i];
-        if (argument->is_output == outputs)
+        if (argument->is_output == outputs && argument->role != ROLE_INTERMEDIATE)
             bytes += (double)shape_count(&argument->shape) * dtype_info(argument->dtype)->bits / 8;
     }
     return bytes;

@@ -8,12 +8,23 @@ enum role {
     ROLE_WEI,
     ROLE_BIAS,
     ROLE_DST,
+    ROLE_SRC1,
+    ROLE_SRC2, // the condition of a binary select
+    ROLE_DIFF_SRC,
+    ROLE_DIFF_WEI,
+    ROLE_DIFF_BIAS,
+    ROLE_DIFF_DST,
+    ROLE_INTERMEDIATE, // a convolution's result before its depthwise post-op; it has no buffer
+    ROLE_DW_WEI,
+    ROLE_DW_BIAS,
     ROLE_SCALE,      // index: an enum quantized
     ROLE_ZERO_POINT, // index: an enum quantized
     ROLE_OPERAND,    // index: the binary or prelu post-op
     ROLE_CONDITION,  // index: the select post-op
     ROLE_OLD_DST,    // what dst holds before a sum post-op; it has no buffer of its own
 };
+
+#define ROLE_BIT(role) (1U << (role))
 
 struct argument {
     enum role role;
@@ -24,12 +35,15 @@ struct argument {
     struct tag tag;       // in the letters a, b, c..., or "any"
     struct shape strides; // rank 0 unless they replace the tag
     int mask;             // for attributes: the dimensions along which it varies
+    int runtime_mask;     // the dimensions that the library learns only at execution
     bool is_output;
 };
 
 enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
 
 struct signature {
+    unsigned outputs;       // the roles that are written, as bits; an op sets this first
+    unsigned shares_output; // the role of an input that lies in the first output's buffer, as a bit
     int count;
     struct argument at[MAX_ARGUMENTS];
 };
@@ -40,7 +54,10 @@ int signature_find(const struct signature *signature, enum role role, int index)
 // The argument itself, or NULL.
 const struct argument *signature_get(const struct signature *signature, enum role role, int index);
 
-// Adds an input that may have any layout.
+// The first output.
+const struct argument *signature_output(const struct signature *signature);
+
+// Adds a tensor that may have any layout.
 struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
                                const struct shape *shape);
 
@@ -53,6 +70,9 @@ struct policy_masks {
     int per_oc[QUANTIZED_COUNT];
     int per_ocic[QUANTIZED_COUNT];
 };
+
+// Both start at the second dimension, as for a tensor of images.
+struct policy_masks signature_plain_masks(void);
 
 // Adds the tensors of scales, zero points and post-ops, once the op's own are there.
 bool signature_add_attributes(struct signature *signature, const struct problem *problem,

@@ -20,7 +20,8 @@ static struct step *add_step(struct chain *chain, enum stage stage, enum algorit
     }
     // Kernels may reorder or fuse the steps that are part of the primitive itself, and divide by
     // multiplying with a reciprocal. A binary post-op is one rounded operation.
-    if (stage == STAGE_SCALE || (stage == STAGE_POST_OP && algorithm != ALG_SUM))
+    if (stage == STAGE_SCALE || stage == STAGE_FUNCTION ||
+        (stage == STAGE_POST_OP && algorithm != ALG_SUM))
         step->result_error = 2 * ROUNDOFF;
     else if (stage == STAGE_DST_SCALE)
         step->result_error = 4 * ROUNDOFF;
@@ -37,30 +38,55 @@ void chain_add_bias(struct chain *chain, const struct tensor *bias, const struct
     add_step(chain, STAGE_BIAS, ALG_ADD, bias, view);
 }
 
-static void add_post_op(struct chain *chain, const struct operands *operands, int index) {
-    const struct post_op *post_op = &operands->problem->post_ops.at[index];
-    const bool is_sum = post_op->algorithm == ALG_SUM;
-    const struct tensor *operand = is_sum ? operands_get(operands, ROLE_OLD_DST, 0)
-                                          : operands_get(operands, ROLE_OPERAND, index);
-    struct step *step =
-        add_step(chain, STAGE_POST_OP, algorithm_forward(post_op->algorithm), operand, NULL);
-    step->post_op = index;
-    step->function.alpha = (double)(is_sum ? post_op->scale : post_op->alpha);
-    step->function.beta = is_sum ? (double)post_op->zero_point : (double)post_op->beta;
-    const struct tensor *condition = operands_get(operands, ROLE_CONDITION, index);
+static struct step *add_function(struct chain *chain, enum stage stage,
+                                 const struct function *function, const struct tensor *operand,
+                                 const struct tensor *condition) {
+    struct step *step = add_step(chain, stage, function->algorithm, operand, NULL);
+    step->function = *function;
     if (condition)
         step->condition = broadcast_over(condition, &condition->shape, &chain->shape);
+    return step;
 }
 
-void chain_add_attributes(struct chain *chain, const struct operands *operands) {
-    for (int i = 0; i < operands->problem->post_ops.count; i++)
+struct step *chain_add_function(struct chain *chain, const struct function *function,
+                                const struct tensor *operand, const struct tensor *condition) {
+    return add_function(chain, STAGE_FUNCTION, function, operand, condition);
+}
+
+static void add_post_op(struct chain *chain, const struct operands *operands, int index) {
+    const struct post_op *post_op = &operands->problem->post_ops.at[index];
+    if (post_op->algorithm == ALG_SUM)
+        add_function(chain, STAGE_POST_OP,
+                     &(struct function){ALG_SUM, (double)post_op->scale, post_op->zero_point},
+                     operands_get(operands, ROLE_OLD_DST, 0), NULL);
+    else
+        add_function(chain, STAGE_POST_OP,
+                     &(struct function){algorithm_forward(post_op->algorithm),
+                                        (double)post_op->alpha, (double)post_op->beta},
+                     operands_get(operands, ROLE_OPERAND, index),
+                     operands_get(operands, ROLE_CONDITION, index));
+}
+
+static void add_attributes(struct chain *chain, const struct operands *operands, int first,
+                           enum quantized dst) {
+    const struct post_ops *post_ops = &operands->problem->post_ops;
+    for (int i = first; i < post_ops->count && post_ops->at[i].algorithm != ALG_DEPTHWISE; i++)
         add_post_op(chain, operands, i);
-    const struct tensor *scale = operands_get(operands, ROLE_SCALE, QUANTIZED_DST);
-    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, QUANTIZED_DST);
+    const struct tensor *scale = operands_get(operands, ROLE_SCALE, (int)dst);
+    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, (int)dst);
     if (scale)
         add_step(chain, STAGE_DST_SCALE, ALG_DIV, scale, NULL);
     if (zero_point)
         add_step(chain, STAGE_DST_ZERO_POINT, ALG_ADD, zero_point, NULL);
+}
+
+void chain_add_attributes(struct chain *chain, const struct operands *operands) {
+    add_attributes(chain, operands, 0, QUANTIZED_DST);
+}
+
+void chain_add_attributes_after_depthwise(struct chain *chain, const struct operands *operands) {
+    add_attributes(chain, operands, post_ops_find(&operands->problem->post_ops, ALG_DEPTHWISE) + 1,
+                   QUANTIZED_DW_DST);
 }
 
 static double quantum_of(double value) {
@@ -103,7 +129,9 @@ void chain_settle(struct chain *chain, double quantum) {
 
 bool chain_keeps_non_finite(const struct chain *chain) {
     for (int i = 0; i < chain->count; i++) {
-        if (chain->steps[i].stage == STAGE_POST_OP && chain->steps[i].function.algorithm != ALG_SUM)
+        const enum stage stage = chain->steps[i].stage;
+        if ((stage == STAGE_FUNCTION || stage == STAGE_POST_OP) &&
+            chain->steps[i].function.algorithm != ALG_SUM)
             return false;
     }
     return dtype_info(chain->dtype)->has_infinity;

@@ -6,11 +6,18 @@
 #include "ref/operands.h"
 #include "tensor/broadcast.h"
 
-enum stage { STAGE_SCALE, STAGE_BIAS, STAGE_POST_OP, STAGE_DST_SCALE, STAGE_DST_ZERO_POINT };
+enum stage {
+    STAGE_SCALE,
+    STAGE_BIAS,
+    STAGE_FUNCTION,
+    STAGE_POST_OP,
+    STAGE_DST_SCALE,
+    STAGE_DST_ZERO_POINT
+};
 
 struct step {
     enum stage stage;
-    int post_op;              // its index, with STAGE_POST_OP
+
     struct function function; // for sum, alpha is its scale and beta its zero point
     struct broadcast operand;
     struct broadcast condition; // select's
@@ -38,8 +45,14 @@ void chain_start(struct chain *chain, const struct tensor *output);
 void chain_add_scale(struct chain *chain, const struct tensor *scale, const struct shape *view);
 void chain_add_bias(struct chain *chain, const struct tensor *bias, const struct shape *view);
 
-// Adds the problem's post-ops, dst scale and dst zero point.
+// Adds an op's own function. A binary one has an operand, and select has a condition too.
+struct step *chain_add_function(struct chain *chain, const struct function *function,
+                                const struct tensor *operand, const struct tensor *condition);
+
+// Adds the problem's post-ops, dst scale and dst zero point: those up to a depthwise post-op, or
+// those after it.
 void chain_add_attributes(struct chain *chain, const struct operands *operands);
+void chain_add_attributes_after_depthwise(struct chain *chain, const struct operands *operands);
 
 // Works out where f32 arithmetic is exact, given that an exact input is a multiple of `quantum`
 // (0 if it never is). Call it after the last change to the steps.

@@ -1,4 +1,4 @@
-// The one sum of products behind convolution and matrix multiplication:
+// The one sum of products behind conv, deconv, ip and matmul, in every direction:
 //
 //     out[batch, row, column, position] =
 //         sum over depth and tap of  left[batch, row, depth, tap] *
@@ -54,6 +54,23 @@ extern const struct core_type contraction_type;
 // An axis along which the position is the coordinate, as for the columns of a matrix.
 static inline struct slide contraction_plain_slide(int64_t size) {
     return (struct slide){size, 1, size, 1, 0, 0, 1};
+}
+
+// The product of two row-major matrices.
+static inline struct contraction contraction_of_matrices(int64_t rows, int64_t columns,
+                                                         int64_t depth) {
+    return (struct contraction){
+        .left = {.free_stride = depth, .depth_stride = 1},
+        .right = {.depth_stride = columns, .slide_stride = 1},
+        .rows = rows,
+        .columns = 1,
+        .depth = depth,
+        .slides = {contraction_plain_slide(1), contraction_plain_slide(1),
+                   contraction_plain_slide(columns)},
+        .batch_stride = rows * columns,
+        .row_stride = columns,
+        .column_stride = columns,
+    };
 }
 
 static inline int64_t contraction_positions(const struct contraction *contraction) {

@@ -25,7 +25,8 @@ struct tiling {
     int64_t positions, taps, terms, columns;
     int64_t tile_rows, tile_columns, panel_depth;
     int64_t row_tiles, column_tiles;
-    bool is_plain; // no window: the position is the right factor's coordinate
+    bool is_plain;      // no window: the position is the right factor's coordinate
+    bool is_transposed; // plain, and the right factor's terms are adjacent, so its panel is too
 };
 
 struct tile {
@@ -58,6 +59,9 @@ static struct tiling plan_tiles(const struct contraction *contraction) {
                           slide->position_step == 1 && slide->divisor == 1 &&
                           slide->positions == slide->size;
     }
+    tiling.is_transposed = tiling.is_plain && contraction->columns == 1 &&
+                           contraction->right.depth_stride == 1 &&
+                           contraction->right.slide_stride > 1;
     tiling.panel_depth = even_piece(tiling.terms, PANEL_DEPTH);
     tiling.tile_rows = even_piece(contraction->rows, TILE_ROWS);
     tiling.tile_columns =
@@ -187,7 +191,16 @@ static void load_panels(const struct tiling *tiling, struct tile *tile, int64_t 
                       term, terms, values);
         tile->left_norms[row] += sum_squares(values, terms);
     }
-    for (int64_t i = 0; i < terms; i++) {
+    const struct factor *right = &contraction->right;
+    for (int64_t column = 0; tiling->is_transposed && column < tile->columns; column++) {
+        double *values = tile->right + column * terms;
+        dtype_load(right->values.dtype, right->values.data,
+                   tile->right_start + (tile->column + column) * right->slide_stride + term, 1,
+                   terms, values);
+        vector_add(values, terms, -right->zero_point);
+        tile->right_norms[column] += sum_squares(values, terms);
+    }
+    for (int64_t i = 0; !tiling->is_transposed && i < terms; i++) {
         double *values = tile->right + i * tile->columns;
         const int64_t start =
             tile->right_start + (term + i) / tiling->taps * contraction->right.depth_stride;
@@ -200,6 +213,26 @@ static void load_panels(const struct tiling *tiling, struct tile *tile, int64_t 
     }
 }
 
+// For a row or two, GEMM would spend more on repacking the right panel than on multiplying.
+static void multiply_panels(const struct tiling *tiling, struct tile *tile, int terms,
+                            double keep) {
+    const int columns = (int)tile->columns;
+    const bool transposed = tiling->is_transposed;
+    const int length = transposed ? terms : columns;
+    if (tile->rows > 2) {
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, transposed ? CblasTrans : CblasNoTrans,
+                    (int)tile->rows, columns, terms, 1, tile->left, terms, tile->right, length,
+                    keep, tile->product, columns);
+        return;
+    }
+    if (keep == 0)
+        vector_fill(tile->product, tile->rows * columns, 0);
+    for (int64_t row = 0; row < tile->rows; row++)
+        cblas_dgemv(CblasRowMajor, transposed ? CblasNoTrans : CblasTrans,
+                    transposed ? columns : terms, length, 1, tile->right, length,
+                    tile->left + row * terms, 1, 1, tile->product + row * columns, 1);
+}
+
 static void multiply_tile(const struct tiling *tiling, struct tile *tile) {
     memset(tile->left_norms, 0, (size_t)tile->rows * sizeof(double));
     memset(tile->right_norms, 0, (size_t)tile->columns * sizeof(double));
@@ -208,10 +241,8 @@ static void multiply_tile(const struct tiling *tiling, struct tile *tile) {
         vector_fill(tile->product, tile->rows * tile->columns, 0);
     for (int64_t term = 0; term < tiling->terms; term += tiling->panel_depth) {
         const int terms = (int)number_min(tiling->panel_depth, tiling->terms - term);
-        const int columns = (int)tile->columns;
         load_panels(tiling, tile, term, terms);
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)tile->rows, columns, terms, 1,
-                    tile->left, terms, tile->right, columns, term > 0, tile->product, columns);
+        multiply_panels(tiling, tile, terms, term > 0);
     }
     for (int64_t column = 0; column < tile->columns; column++)
         tile->right_norms[column] = sqrt(tile->right_norms[column]);

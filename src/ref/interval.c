@@ -175,6 +175,10 @@ void interval_round(enum dtype dtype, struct intervals *run) {
         run->low[i] = lesser(s32_ceiling, lesser((double)(float)run->low[i], run->low[i]));
         run->high[i] = greater((double)(float)run->high[i], run->high[i]);
     }
+    // Past the range of an 8-bit float, oneDNN saturates in some kernels and overflows in others.
+    const struct dtype_info *type = dtype_info(dtype);
+    for (int64_t i = 0; type->bits == 8 && !type->is_integer && i < run->count; i++)
+        run->unjudged[i] += magnitude(run->low[i], run->high[i]) > type->highest;
     dtype_round(dtype, run->low, run->count);
     dtype_round(dtype, run->high, run->count);
 }

@@ -1,12 +1,13 @@
 #include "ref/product.h"
 
-#include "base/memory.h"
 #include "base/number.h"
 
 // What the error bound needs to know of a factor.
 struct traits {
     bool is_integer; // multiplied and summed as integers
     bool is_weights;
+    bool is_scaled;
+    enum dtype dtype;
     double zero_point; // the largest magnitude
     struct grid grid;
 };
@@ -75,10 +76,16 @@ static double largest_magnitude(const struct tensor *tensor) {
 // Gives the factor its values, and the chain the scale that can wait until after the sum.
 static bool bind_factor(const struct product_input *input, const struct operands *operands,
                         struct chain *chain, struct factor *factor, struct traits *traits) {
-    const struct tensor *tensor = operands_require(operands, input->role);
-    const int quantized = input->role == ROLE_WEI ? QUANTIZED_WEI : QUANTIZED_SRC;
+    static float one = 1;
+    const struct tensor ones = {DTYPE_F32, {1, {1}}, &one};
+    const struct tensor *tensor = input->is_ones ? &ones : operands_require(operands, input->role);
+    const int quantized = input->is_ones            ? -1
+                          : input->role == ROLE_WEI ? QUANTIZED_WEI
+                          : input->role == ROLE_SRC ? QUANTIZED_SRC
+                                                    : -1;
     const struct tensor *scale = operands_get(operands, ROLE_SCALE, quantized);
     const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, quantized);
+    const bool is_scaled = scale != NULL;
     struct shape view;
     if (scale && view_in_output(input, tensor, scale, &chain->shape, &view)) {
         chain_add_scale(chain, scale, &view);
@@ -95,9 +102,17 @@ static bool bind_factor(const struct product_input *input, const struct operands
         .is_integer = dtype_is_integer(tensor->dtype) && !scale,
         .is_weights = input->role == ROLE_WEI,
         .zero_point = largest_magnitude(zero_point),
-        .grid = scale ? (struct grid){0} : tensor_grid(tensor),
+        .dtype = tensor->dtype,
+        .is_scaled = is_scaled,
+        .grid = tensor_grid(tensor),
     };
+
     traits->grid.largest += traits->zero_point;
+    if (scale) {
+        const struct grid scales = tensor_grid(scale);
+        traits->grid.quantum *= scales.powers_of_two ? scales.quantum : 0;
+        traits->grid.largest *= scales.largest;
+    }
     return true;
 }
 
@@ -145,47 +160,86 @@ static bool sums_exactly(struct grid sum, const struct chain *chain) {
     return sum.largest * ROUNDOFF < sum.quantum;
 }
 
+static int precision_of(enum dtype dtype) {
+    return dtype_is_integer(dtype) ? 24 : dtype_info(dtype)->mantissa_bits + 1;
+}
+
+// The significant bits of the accumulator. The reference's own sums have 53, which takes one.
+static int accumulator_bits(const struct problem *problem) {
+    const enum dtype *dtypes = problem->dtypes;
+    if (problem->accumulation == ACCUMULATE_F16)
+        return 11;
+    if (problem->accumulation == ACCUMULATE_RELAXED || problem->accumulation == ACCUMULATE_ANY)
+        return (int)number_min(
+            24, number_min(precision_of(dtypes[MAIN_SRC]), precision_of(dtypes[MAIN_DST])));
+    return dtypes[MAIN_SRC] == DTYPE_F64 && problem->accumulation == ACCUMULATE_STRICT ? 52 : 24;
+}
+
+// The relative error with which a kernel may round each term's factors before it multiplies them.
+// Generated data already has no more bits than --attr-fpmath keeps. Integer weights that are scaled
+// to floats are rounded to src's precision.
+static double input_roundoff(const struct operands *operands, const struct traits *left,
+                             const struct traits *right) {
+    const struct traits *weights = left->is_weights ? left : right;
+    const struct traits *source = left->is_weights ? right : left;
+    const int bits = problem_fpmath_bits(operands->problem);
+    if (!dtype_is_integer(source->dtype) && dtype_info(weights->dtype)->bits <= 8 &&
+        dtype_info(source->dtype)->bits > 8 && weights->is_scaled)
+        return ldexp(1, -(int)number_min(bits, precision_of(source->dtype)));
+    return operands->structured && bits < 24 ? ldexp(1, 2 - bits) : 0;
+}
+
 // docs/checking.md derives both bounds.
-static struct error_model float_model(double terms, bool structured, struct chain *chain) {
+static struct error_model float_model(const struct operands *operands, double terms,
+                                      double input_roundoff, struct chain *chain) {
+    const bool structured = operands->structured;
     const double root = sqrt(terms);
-    const double unit = ROUNDOFF * (structured ? 2 * greater(terms, 4) : 8);
+    const double unit =
+        ldexp(structured ? 2 * greater(terms, 4) : 8, -accumulator_bits(operands->problem));
     for (int i = 0; i < folded_steps(chain); i++) {
         struct step *step = &chain->steps[i];
         if (step->stage != STAGE_SCALE)
             step->operand_error = greater(step->operand_error, structured ? unit : unit * root);
     }
-    return (struct error_model){
-        .norms = 1, .value = structured ? 0 : root, .unit = unit, .overflow_at = (double)INFINITY};
+    // Rounding errors of random terms mostly cancel.
+    const double inputs = input_roundoff * (structured ? 2 : lesser(2, 4 / greater(root, 1)));
+    return (struct error_model){.norms = 1 + inputs / unit,
+                                .value = structured ? 0 : root,
+                                .unit = unit,
+                                .overflow_at = (double)INFINITY};
 }
 
 static void bound_errors(struct contraction *contraction, const struct traits *left,
-                         const struct traits *right, bool structured, struct reference *reference) {
+                         const struct traits *right, const struct operands *operands,
+                         struct reference *reference) {
+    const struct problem *problem = operands->problem;
+    const double roundoff = input_roundoff(operands, left, right);
     const double terms = (double)reference->terms;
     const struct grid sum = {left->grid.quantum * right->grid.quantum,
                              terms * left->grid.largest * right->grid.largest, false};
-    if (left->is_integer && right->is_integer) {
-        contraction->model = integer_model(left, right, terms, structured);
+    if (left->is_integer && right->is_integer && problem->accumulation != ACCUMULATE_F32 &&
+        problem->accumulation != ACCUMULATE_F16) {
+        contraction->model = integer_model(left, right, terms, operands->structured);
         reference->quantum = 1;
-    } else if (sums_exactly(sum, &reference->chain)) {
+    } else if (accumulator_bits(problem) >= 24 && (roundoff == 0 || !operands->structured) &&
+               sums_exactly(sum, &reference->chain)) {
         contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
         reference->quantum = sum.quantum;
     } else {
-        contraction->model = float_model(terms, structured, &reference->chain);
+        contraction->model = float_model(operands, terms, roundoff, &reference->chain);
     }
     chain_settle(&reference->chain, reference->quantum);
 }
 
 bool product_build(const struct product *product, const struct operands *operands,
                    struct reference *reference) {
-    struct contraction *contraction = memory_new(1, sizeof *contraction);
+    struct contraction *contraction =
+        reference_start(reference, &contraction_type, sizeof *contraction,
+                        operands_require(operands, product->output));
     *contraction = product->contraction;
-    reference->type = &contraction_type;
-    reference->core = contraction;
     reference->terms = contraction->depth * contraction_taps(contraction);
-    reference->quantum = 0;
 
     struct chain *chain = &reference->chain;
-    chain_start(chain, operands_require(operands, product->output));
     struct traits left;
     struct traits right;
     if (!bind_factor(&product->left, operands, chain, &contraction->left, &left) ||
@@ -197,6 +251,6 @@ bool product_build(const struct product *product, const struct operands *operand
     if (bias)
         chain_add_bias(chain, bias, &product->bias_view);
     chain_add_attributes(chain, operands);
-    bound_errors(contraction, &left, &right, operands->structured, reference);
+    bound_errors(contraction, &left, &right, operands, reference);
     return true;
 }

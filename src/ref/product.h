@@ -6,6 +6,7 @@
 // How one of the problem's tensors enters a contraction.
 struct product_input {
     enum role role;
+    bool is_ones; // in place of a tensor; the factor then has no strides
     // For each of its axes, the output's axis that it becomes, or -1 if it is summed over or
     // slides. Neighbours may become the same one, as groups and their channels do.
     int output_axis[MAX_RANK];

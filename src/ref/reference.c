@@ -3,7 +3,18 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/number.h"
+
+void *reference_start(struct reference *reference, const struct core_type *type, size_t core_size,
+                      const struct tensor *output) {
+    reference->type = type;
+    reference->core = memory_new(1, core_size);
+    reference->terms = 1;
+    reference->quantum = 0;
+    chain_start(&reference->chain, output);
+    return reference->core;
+}
 
 struct expectation reference_finish(const struct reference *reference, int64_t index, double core,
                                     double error) {

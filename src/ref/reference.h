@@ -25,6 +25,10 @@ struct reference {
     struct chain chain;
 };
 
+// Starts a reference with an empty chain and one term, and returns its zeroed core.
+void *reference_start(struct reference *reference, const struct core_type *type, size_t core_size,
+                      const struct tensor *output);
+
 // What the scalar code says of one output, in the output's type.
 struct expectation {
 

@@ -5,6 +5,7 @@
 
 #include "report/details.h"
 #include "report/report.h"
+#include "report/summary.h"
 #include "report/template.h"
 
 enum { LISTED_FAILURES = 10 };
@@ -17,6 +18,8 @@ struct kernel_use {
 struct lines {
     FILE *stream;
     const char *template;
+    struct summary_parts parts;
+    int verbosity;
     bool printed_header, timed;
     double min_ms, mean_ms;
     struct words failures;
@@ -27,6 +30,9 @@ struct lines {
 static void *begin(FILE *stream, const struct run_start *start) {
     struct lines *lines = memory_new(1, sizeof *lines);
     lines->stream = stream;
+    lines->verbosity = suite_number(start->suite, OPTION_VERBOSE);
+    struct error ignored;
+    summary_parse(start->suite->reports[OPTION_SUMMARY], &lines->parts, &ignored);
     lines->template = start->suite->reports[OPTION_PERF_TEMPLATE];
     return lines;
 }
@@ -62,10 +68,13 @@ static void add(void *state, const struct record *record) {
     struct lines *lines = state;
     const struct result *result = record->result;
     struct text text = {0};
+    if (lines->verbosity >= 5 && result->kernel[0])
+        text_printf(&text, "oneDNN implementation: %s\n", result->kernel);
+    const size_t start = text.length;
     if (result->outcome.status != STATUS_EXECUTED || !problem_times(record->problem)) {
         print_result_line(&text, record);
         if (outcome_is_failure(result->outcome.status) && lines->failures.count < LISTED_FAILURES)
-            words_add(&lines->failures, text.data, 0);
+            words_add(&lines->failures, text.data + start, 0);
         text_add(&text, "\n");
     }
     if (result->finding.errors)
@@ -94,7 +103,6 @@ static int more_used_first(const void *a, const void *b) {
 }
 
 static void print_kernels(const struct lines *lines) {
-    qsort(lines->kernels, (size_t)lines->kernel_count, sizeof *lines->kernels, more_used_first);
     int width = 0;
     int total = 0;
     for (int i = 0; i < lines->kernel_count; i++) {
@@ -106,6 +114,13 @@ static void print_kernels(const struct lines *lines) {
     for (int i = 0; i < lines->kernel_count; i++)
         fprintf(lines->stream, "| %*s : %d (%.0f%%)\n", width, lines->kernels[i].name,
                 lines->kernels[i].count, 100.0 * lines->kernels[i].count / total);
+}
+
+static void print_kernels_csv(const struct lines *lines) {
+    fputs("benchdnn_summary,impl_names", lines->stream);
+    for (int i = 0; i < lines->kernel_count; i++)
+        fprintf(lines->stream, ",%s:%d", lines->kernels[i].name, lines->kernels[i].count);
+    fputs("\n", lines->stream);
 }
 
 static void print_failures(const struct lines *lines, int failures) {
@@ -120,8 +135,12 @@ static void end(void *state, const struct totals *totals) {
     struct lines *lines = state;
     const int *count = totals->by_status;
     if (lines->kernel_count)
+        qsort(lines->kernels, (size_t)lines->kernel_count, sizeof *lines->kernels, more_used_first);
+    if (lines->kernel_count && lines->parts.kernels)
         print_kernels(lines);
-    if (totals->failures && totals->cases > 1)
+    if (lines->kernel_count && lines->parts.kernels_csv)
+        print_kernels_csv(lines);
+    if (lines->parts.failures && totals->failures && totals->cases > 1)
         print_failures(lines, totals->failures);
     fprintf(lines->stream,
             "tests:%d passed:%d skipped:%d mistrusted:%d unimplemented:%d invalid_arguments:%d "

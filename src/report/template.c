@@ -40,11 +40,10 @@ enum field_id {
     WTAG,
     DTAG,
     TAG,
-    CTX_INIT,
-    CTX_EXE,
+
 };
 
-// Those after ctx-exe belong to other drivers, and are empty, as in benchdnn.
+// Those after `tag` are the options of the same name, or are empty, as in benchdnn.
 static const char *const field_names[] = {
     "time",    "flops",   "bw",     "ops",   "ibytes", "obytes",   "iobytes",    "ctime",
     "cptime",  "cpdtime", "clocks", "freq",  "prb",    "desc",     "name",       "impl",
@@ -166,9 +165,12 @@ static void print_field(struct text *text, const struct field *field, const stru
     case IDX: text_printf(text, "%d", record->index); break;
     case DRIVER: text_add(text, problem->driver->name); break;
     case ATTR: print_attributes(text, problem); break;
-    case MB: text_printf(text, "%" PRId64, problem->window.minibatch); break;
-    case CTX_INIT:
-    case CTX_EXE: text_add(text, "auto"); break;
+    case MB:
+        text_printf(text, "%" PRId64,
+                    problem->shapes[0].rank ? problem->shapes[0].dims[0]
+                                            : problem->window.minibatch);
+        break;
+
     case SDT:
     case CFG: {
         const size_t length = text->length;

@@ -5,6 +5,7 @@
 #include "check/check.h"
 #include "check/expected.h"
 #include "check/repeat.h"
+#include "measure/cache.h"
 #include "measure/sampler.h"
 #include "op/op.h"
 
@@ -13,30 +14,53 @@ struct timed_trial {
     struct outcome *outcome;
 };
 
+static void flush_arguments(const struct trial *trial) {
+    const enum cold_cache cold = trial->problem->settings.cold_cache;
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (cold == COLD_ALL || trial->signature.at[i].role == ROLE_WEI)
+            cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
+    }
+}
+
+// With a cold cache, calls are made one by one, and the flushes between them are not timed.
 static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
     const struct timed_trial *timed = context;
-    const struct library *library = &timed->trial->library;
-    watch_set(library->watch, ACTIVITY_EXECUTING);
-    const int64_t start = clock_now_ns();
-    const bool ok = library->backend->execute(timed->trial->plan, calls, timed->outcome);
-    *elapsed_ms = clock_ms_since(start);
+    const struct trial *trial = timed->trial;
+    const bool is_cold = trial->problem->settings.cold_cache != COLD_NONE;
+    bool ok = true;
+    *elapsed_ms = 0;
+    for (int64_t left = calls; ok && left > 0; left -= is_cold ? 1 : calls) {
+        if (is_cold)
+            flush_arguments(trial);
+        trial_enter(trial, ACTIVITY_EXECUTING);
+        const int64_t start = clock_now_ns();
+        ok = trial->library.backend->execute(trial->plan, is_cold ? 1 : calls, timed->outcome);
+        *elapsed_ms += clock_ms_since(start);
+    }
     return ok;
 }
 
 static void time_trial(struct trial *trial, struct result *result) {
     const struct settings *settings = &trial->problem->settings;
     struct timed_trial timed = {trial, &result->outcome};
-    const struct sampler sampler = {time_calls, &timed, (double)settings->budget_ms,
-                                    settings->fixed_runs};
+    const struct sampler sampler = {time_calls, &timed,
+                                    settings->mode == MODE_FAST
+                                        ? lesser((double)settings->budget_ms, 10)
+                                        : (double)settings->budget_ms,
+                                    settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs};
     if (!sampler_measure(&sampler, &result->timing))
         result->timing = (struct timing){0};
-    watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
+    trial_leave(trial);
 }
 
 static void run_trial(struct trial *trial, struct result *result) {
     const struct problem *problem = trial->problem;
     struct outcome *outcome = &result->outcome;
     outcome->status = STATUS_INITIALIZED;
+    if (problem->settings.forbids_reference_kernel && trial->kernel.is_reference) {
+        outcome_end(outcome, STATUS_FAILED, "Ref Impl Not Expected");
+        return;
+    }
     if (problem->settings.mode == MODE_INITIALIZE || !trial_allocate(trial, outcome))
         return;
     outcome->status = STATUS_EXECUTED;
@@ -64,7 +88,7 @@ void perform_case(struct library library, const struct problem *problem, struct 
     *result = (struct result){0};
     struct trial *trial = memory_new(1, sizeof *trial);
     if (trial_open(trial, library, problem, &result->outcome)) {
-        result->operations = op_of(problem)->operations(problem);
+        result->operations = op_operations(problem);
         result->input_bytes = signature_bytes(&trial->signature, false);
         result->output_bytes = signature_bytes(&trial->signature, true);
         run_trial(trial, result);

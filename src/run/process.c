@@ -31,6 +31,11 @@ static void set_variables(const struct environment *environment, struct words *v
                     option_isa_name(environment->isa));
         words_add(variables, variable, 0);
     }
+    if (environment->isa_hints) {
+        text_format(variable, sizeof variable, "ONEDNN_CPU_ISA_HINTS=%s",
+                    option_isa_hints_name(environment->isa_hints));
+        words_add(variables, variable, 0);
+    }
     const int ours = variables->count;
     for (char **inherited = environ; *inherited; inherited++) {
         bool replaced = false;

@@ -121,7 +121,7 @@ static int ascending(const void *a, const void *b) {
 static void cut_size(struct search *search, int which) {
     const struct driver *driver = search->shrinking->problem.driver;
     int64_t sizes[MAX_SIZES];
-    if (which >= driver->get_sizes(&search->shrinking->problem, sizes))
+    if (which >= driver->syntax->get_sizes(&search->shrinking->problem, sizes))
         return;
     const int64_t size = sizes[which];
     int64_t smaller[] = {1,         2,         3,
@@ -137,7 +137,7 @@ static void cut_size(struct search *search, int which) {
         if (smaller[i] < 1 || (i > 0 && smaller[i] == smaller[i - 1]))
             continue;
         sizes[which] = smaller[i];
-        driver->set_sizes(propose(search), sizes);
+        driver->syntax->set_sizes(propose(search), sizes);
         if (attempt(search))
             return;
     }

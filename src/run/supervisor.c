@@ -115,6 +115,9 @@ const struct device_info *supervisor_run(struct supervisor *supervisor,
     struct worker_slot *slot = ready_slot(supervisor, &problem->settings.environment, error);
     if (!slot)
         return NULL;
+    *result = (struct result){0};
+    if (op_is_unbuilt(problem, &result->outcome))
+        return &slot->info;
     const int64_t start = clock_now_ns();
     enum reply reply = attempt(slot, problem, line, result);
 

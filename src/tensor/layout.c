@@ -15,6 +15,15 @@ int64_t layout_axis_offset(const struct layout *layout, int64_t axis, int64_t in
     return offset + index * layout->strides[axis];
 }
 
+bool layout_equal(const struct layout *a, const struct layout *b) {
+    bool equal = a->dtype == b->dtype && shape_equal(&a->shape, &b->shape) && a->bytes == b->bytes;
+    for (int axis = 0; axis < a->shape.rank; axis++) {
+        for (int64_t index = 0; equal && index < a->shape.dims[axis]; index++)
+            equal = layout_axis_offset(a, axis, index) == layout_axis_offset(b, axis, index);
+    }
+    return equal;
+}
+
 int64_t layout_offset(const struct layout *layout, int64_t index) {
     int64_t position[MAX_RANK];
     shape_locate(&layout->shape, index, position);

@@ -22,6 +22,9 @@ struct layout {
 // Row-major, with no gaps.
 struct layout layout_dense(enum dtype dtype, const struct shape *shape);
 
+// Whether both put the same elements in the same places.
+bool layout_equal(const struct layout *a, const struct layout *b);
+
 // How many elements into the buffer `index` along `axis` moves. Offsets of axes add up.
 int64_t layout_axis_offset(const struct layout *layout, int64_t axis, int64_t index);
 

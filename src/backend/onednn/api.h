@@ -32,6 +32,7 @@
     X(post_ops_append_eltwise)                                                                     \
     X(post_ops_append_binary)                                                                      \
     X(post_ops_append_prelu)                                                                       \
+    X(post_ops_append_dw)                                                                          \
     X(post_ops_destroy)                                                                            \
     X(primitive_attr_create)                                                                       \
     X(primitive_attr_set_scales_mask)                                                              \
@@ -41,6 +42,19 @@
     X(primitive_attr_set_fpmath_mode)                                                              \
     X(primitive_attr_destroy)                                                                      \
     X(convolution_forward_primitive_desc_create)                                                   \
+    X(convolution_backward_data_primitive_desc_create)                                             \
+    X(convolution_backward_weights_primitive_desc_create)                                          \
+    X(deconvolution_forward_primitive_desc_create)                                                 \
+    X(deconvolution_backward_data_primitive_desc_create)                                           \
+    X(deconvolution_backward_weights_primitive_desc_create)                                        \
+    X(inner_product_forward_primitive_desc_create)                                                 \
+    X(inner_product_backward_data_primitive_desc_create)                                           \
+    X(inner_product_backward_weights_primitive_desc_create)                                        \
+    X(pooling_forward_primitive_desc_create)                                                       \
+    X(pooling_backward_primitive_desc_create)                                                      \
+    X(eltwise_forward_primitive_desc_create)                                                       \
+    X(eltwise_backward_primitive_desc_create)                                                      \
+    X(binary_primitive_desc_create)                                                                \
     X(matmul_primitive_desc_create)                                                                \
     X(reorder_primitive_desc_create)                                                               \
     X(primitive_desc_next_impl)                                                                    \
@@ -61,6 +75,12 @@
     X(memory_set_host_scalar_value, dnnl_memory_t, const void *)                                   \
     X(post_ops_append_binary_v2, dnnl_post_ops_t, dnnl_alg_kind_t, const_dnnl_memory_desc_t,       \
       const_dnnl_memory_desc_t)                                                                    \
+    X(binary_primitive_desc_create_v2, dnnl_primitive_desc_t *, dnnl_engine_t, dnnl_alg_kind_t,    \
+      const_dnnl_memory_desc_t, const_dnnl_memory_desc_t, const_dnnl_memory_desc_t,                \
+      const_dnnl_memory_desc_t, const_dnnl_primitive_attr_t)                                       \
+    X(primitive_attr_set_fpmath_mode_v2, dnnl_primitive_attr_t, dnnl_fpmath_mode_t, int)           \
+    X(primitive_attr_set_accumulation_mode, dnnl_primitive_attr_t, int)                            \
+    X(primitive_attr_set_deterministic, dnnl_primitive_attr_t, int)                                \
     X(primitive_attr_set_scales, dnnl_primitive_attr_t, int, int, int, const dnnl_dim_t *,         \
       dnnl_data_type_t)                                                                            \
     X(primitive_attr_set_scales_v2, dnnl_primitive_attr_t, int, int, int, const dnnl_dim_t *,      \

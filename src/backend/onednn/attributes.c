@@ -90,6 +90,11 @@ static bool append_post_op(const struct plan *plan, int index, dnnl_post_ops_t l
     if (post_op->algorithm == ALG_SUM) {
         status = api->post_ops_append_sum(list, post_op->scale, post_op->zero_point,
                                           descriptor_dtype(post_op->dtype));
+    } else if (post_op->algorithm == ALG_DEPTHWISE) {
+        status = api->post_ops_append_dw(list, descriptor_dtype(plan->problem->dtypes[MAIN_WEI]),
+                                         descriptor_dtype(problem_bias_dtype(plan->problem)),
+                                         descriptor_dtype(post_op->dtype), post_op->kernel,
+                                         post_op->stride, post_op->padding);
     } else if (post_op->algorithm == ALG_PRELU) {
         status = api->post_ops_append_prelu(
             list, signature_get(plan->signature, ROLE_OPERAND, index)->mask);
@@ -121,14 +126,31 @@ static bool set_post_ops(const struct plan *plan, dnnl_primitive_attr_t attribut
     return ok;
 }
 
-// The math mode is always set, so that ONEDNN_DEFAULT_FPMATH_MODE cannot change a case.
+// The math mode is always set, so that ONEDNN_DEFAULT_FPMATH_MODE cannot change a case. Our enums
+// for it and for accumulation have oneDNN's order.
 static bool set_modes(const struct plan *plan, dnnl_primitive_attr_t attributes,
                       struct outcome *outcome) {
-    const struct api *api = &plan->device->api;
-    dnnl_status_t status = api->primitive_attr_set_fpmath_mode(attributes, dnnl_fpmath_mode_strict);
-    if (status == dnnl_success && plan->problem->scratchpad == SCRATCHPAD_USER)
+    const struct device *device = plan->device;
+    const struct api *api = &device->api;
+    const struct problem *problem = plan->problem;
+    const dnnl_fpmath_mode_t fpmath = (dnnl_fpmath_mode_t)problem->fpmath.mode;
+    if (problem->fpmath.applies_to_integers && !api->primitive_attr_set_fpmath_mode_v2)
+        return device_lacks(device, "math mode for integer weights", outcome);
+    if (problem->accumulation && !api->primitive_attr_set_accumulation_mode)
+        return device_lacks(device, "accumulation mode", outcome);
+    if (problem->deterministic && !api->primitive_attr_set_deterministic)
+        return device_lacks(device, "deterministic mode", outcome);
+
+    dnnl_status_t status = problem->fpmath.applies_to_integers
+                               ? api->primitive_attr_set_fpmath_mode_v2(attributes, fpmath, true)
+                               : api->primitive_attr_set_fpmath_mode(attributes, fpmath);
+    if (status == dnnl_success && problem->scratchpad == SCRATCHPAD_USER)
         status = api->primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user);
-    return device_succeeded(plan->device, status, "set a mode", outcome);
+    if (status == dnnl_success && problem->accumulation)
+        status = api->primitive_attr_set_accumulation_mode(attributes, (int)problem->accumulation);
+    if (status == dnnl_success && problem->deterministic)
+        status = api->primitive_attr_set_deterministic(attributes, true);
+    return device_succeeded(device, status, "set a mode", outcome);
 }
 
 bool attributes_create(const struct plan *plan, dnnl_primitive_attr_t *attributes,

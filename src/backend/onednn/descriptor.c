@@ -96,8 +96,9 @@ void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descr
 
     // Weights that the library chose may carry compensation after their elements. No public query
     // says so, but the size does.
-    layout->is_opaque = argument->role == ROLE_WEI && tag_is_any(&argument->tag) &&
-                        !argument->strides.rank && layout->bytes > plain_bytes(layout);
+    layout->is_opaque = (argument->role == ROLE_WEI || argument->role == ROLE_DW_WEI) &&
+                        tag_is_any(&argument->tag) && !argument->strides.rank &&
+                        layout->bytes > plain_bytes(layout);
     if (layout->bytes < layout_span(layout))
         layout->bytes = layout_span(layout);
 }

@@ -44,7 +44,7 @@ static bool is_permuted(const struct argument *argument) {
 }
 
 static const struct argument *dst_of(const struct suspect *suspect) {
-    return signature_get(&suspect->signature, ROLE_DST, 0);
+    return signature_output(&suspect->signature);
 }
 
 static bool gemm_comparison_tail(const struct suspect *suspect) {

@@ -44,6 +44,14 @@ static int id_of(const struct plan *plan, int place) {
     case ROLE_SRC: return DNNL_ARG_SRC;
     case ROLE_WEI: return DNNL_ARG_WEIGHTS;
     case ROLE_BIAS: return DNNL_ARG_BIAS;
+    case ROLE_SRC1: return DNNL_ARG_SRC_1;
+    case ROLE_SRC2: return DNNL_ARG_SRC_2;
+    case ROLE_DIFF_SRC: return DNNL_ARG_DIFF_SRC;
+    case ROLE_DIFF_WEI: return DNNL_ARG_DIFF_WEIGHTS;
+    case ROLE_DIFF_BIAS: return DNNL_ARG_DIFF_BIAS;
+    case ROLE_DIFF_DST: return DNNL_ARG_DIFF_DST;
+    case ROLE_DW_WEI: return DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS;
+    case ROLE_DW_BIAS: return DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS;
     case ROLE_SCALE: return DNNL_ARG_ATTR_SCALES | plan_quantized_id(argument->index);
     case ROLE_ZERO_POINT: return DNNL_ARG_ATTR_ZERO_POINTS | plan_quantized_id(argument->index);
     case ROLE_OPERAND:
@@ -55,7 +63,8 @@ static int id_of(const struct plan *plan, int place) {
 
 // The descriptor with which the argument is passed: the library's choice, where it had one.
 static const_dnnl_memory_desc_t settled_descriptor(const struct plan *plan, int place) {
-    if (place != SCRATCH && !tag_is_any(&plan->signature->at[place].tag))
+    if (place != SCRATCH &&
+        (!tag_is_any(&plan->signature->at[place].tag) || plan->signature->at[place].strides.rank))
         return plan->descriptors[place];
     return plan->device->api.primitive_desc_query_md(plan->primitive_desc, dnnl_query_exec_arg_md,
                                                      id_of(plan, place));
@@ -79,6 +88,21 @@ static bool is_quantization(const struct argument *argument) {
     return argument->role == ROLE_SCALE || argument->role == ROLE_ZERO_POINT;
 }
 
+static bool describe_vaguely(struct plan *plan, int place, struct outcome *outcome) {
+    struct argument vague = plan->signature->at[place];
+    for (int axis = 0; axis < vague.shape.rank; axis++) {
+        if (vague.runtime_mask >> axis & 1)
+            vague.shape.dims[axis] = DNNL_RUNTIME_DIM_VAL;
+    }
+    if (shape_equal(&vague.shape, &plan->signature->at[place].shape))
+        return true;
+    if (tag_is_any(&vague.tag) && !vague.strides.rank)
+        return outcome_skip(outcome, SKIP_INVALID,
+                            "%s has run-time dimensions, so it needs a tag other than any",
+                            vague.name);
+    return descriptor_create(plan->device, &vague, &plan->vague[place], outcome);
+}
+
 static bool describe_arguments(struct plan *plan, struct outcome *outcome) {
     const struct device *device = plan->device;
     for (int i = 0; i < plan->signature->count; i++) {
@@ -96,7 +120,8 @@ static bool describe_arguments(struct plan *plan, struct outcome *outcome) {
             continue;
         }
         const struct argument passed = is_quantization(argument) ? squeezed(argument) : *argument;
-        if (!descriptor_create(device, &passed, &plan->descriptors[i], outcome))
+        if (!descriptor_create(device, &passed, &plan->descriptors[i], outcome) ||
+            !describe_vaguely(plan, i, outcome))
             return false;
     }
     return true;
@@ -110,9 +135,13 @@ static void release(struct plan *plan) {
         api->primitive_destroy(plan->primitive);
     if (plan->primitive_desc)
         api->primitive_desc_destroy(plan->primitive_desc);
+    if (plan->hint)
+        api->primitive_desc_destroy(plan->hint);
     for (int i = 0; i < plan->signature->count; i++) {
         if (plan->descriptors[i])
             api->memory_desc_destroy(plan->descriptors[i]);
+        if (plan->vague[i])
+            api->memory_desc_destroy(plan->vague[i]);
     }
     free(plan);
 }
@@ -202,24 +231,71 @@ static dnnl_status_t run(const struct device *device, const_dnnl_primitive_t pri
     return status == dnnl_success ? device->api.stream_wait(device->stream) : status;
 }
 
+// Creates a primitive, runs it once, and destroys it.
+static dnnl_status_t run_once(const struct device *device,
+                              const_dnnl_primitive_desc_t primitive_desc, int count,
+                              const dnnl_exec_arg_t *arguments) {
+    dnnl_primitive_t primitive = NULL;
+    dnnl_status_t status = device->api.primitive_create(&primitive, primitive_desc);
+    if (status == dnnl_success) {
+        status = run(device, primitive, 1, count, arguments);
+        device->api.primitive_destroy(primitive);
+    }
+    return status;
+}
+
+static dnnl_memory_t bound_memory(const struct plan *plan, int id) {
+    for (int i = 0; i < plan->bound_count; i++) {
+        if (plan->bound[i].arg == id)
+            return plan->bound[i].memory;
+    }
+    return NULL;
+}
+
+// Max pooling's backward pass reads a workspace that only the forward pass can fill.
+static bool prime(struct plan *plan, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    const struct api *api = &device->api;
+    const_dnnl_memory_desc_t workspace =
+        plan->hint ? api->primitive_desc_query_md(plan->hint, dnnl_query_workspace_md, 0) : NULL;
+    if (!workspace || api->memory_desc_get_size(workspace) == 0)
+        return true;
+    dnnl_status_t status = dnnl_success;
+    if (!bound_memory(plan, DNNL_ARG_WORKSPACE)) {
+        dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
+        bound->arg = DNNL_ARG_WORKSPACE;
+        status =
+            api->memory_create(&bound->memory, workspace, device->engine, DNNL_MEMORY_ALLOCATE);
+        plan->bound_count += status == dnnl_success;
+    }
+    dnnl_exec_arg_t arguments[] = {{DNNL_ARG_DST, NULL},
+                                   {DNNL_ARG_SRC, bound_memory(plan, DNNL_ARG_SRC)},
+                                   {DNNL_ARG_WORKSPACE, bound_memory(plan, DNNL_ARG_WORKSPACE)}};
+    if (status == dnnl_success)
+        status = api->memory_create(&arguments[0].memory,
+                                    api->primitive_desc_query_md(plan->hint, dnnl_query_dst_md, 0),
+                                    device->engine, DNNL_MEMORY_ALLOCATE);
+    if (status == dnnl_success) {
+        status = run_once(device, plan->hint, COUNT_OF(arguments), arguments);
+        api->memory_destroy(arguments[0].memory);
+    }
+    return device_succeeded(device, status, "run the forward pass", outcome);
+}
+
 static dnnl_status_t reorder(const struct device *device, const_dnnl_memory_desc_t from, void *data,
                              const_dnnl_memory_desc_t to, dnnl_memory_t target) {
     const struct api *api = &device->api;
     dnnl_primitive_desc_t primitive_desc = NULL;
-    dnnl_primitive_t primitive = NULL;
     dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, NULL}, {DNNL_ARG_TO, target}};
     dnnl_status_t status = api->reorder_primitive_desc_create(&primitive_desc, from, device->engine,
                                                               to, device->engine, NULL);
     if (status == dnnl_success)
-        status = api->primitive_create(&primitive, primitive_desc);
-    if (status == dnnl_success)
         status = api->memory_create(&arguments[0].memory, from, device->engine, data);
     if (status == dnnl_success)
-        status = run(device, primitive, 1, COUNT_OF(arguments), arguments);
+        status = run_once(device, primitive_desc, COUNT_OF(arguments), arguments);
     if (arguments[0].memory)
         api->memory_destroy(arguments[0].memory);
-    if (primitive)
-        api->primitive_destroy(primitive);
+
     if (primitive_desc)
         api->primitive_desc_destroy(primitive_desc);
     return status;
@@ -227,9 +303,7 @@ static dnnl_status_t reorder(const struct device *device, const_dnnl_memory_desc
 
 static bool import(struct plan *plan, int place, void *dense, struct outcome *outcome) {
     const struct device *device = plan->device;
-    dnnl_memory_t target = NULL;
-    for (int i = 0; i < plan->bound_count; i++)
-        target = plan->bound[i].arg == id_of(plan, place) ? plan->bound[i].memory : target;
+    dnnl_memory_t target = bound_memory(plan, id_of(plan, place));
     struct argument plain = plan->signature->at[place];
     if (is_host_scalar(plan, &plain))
         return device_succeeded(device, device->api.memory_set_host_scalar_value(target, dense),
@@ -266,6 +340,7 @@ const struct backend onednn_backend = {
     .build = build,
     .bind = bind,
     .import = import,
+    .prime = prime,
     .execute = execute,
     .release = release,
     .known_deviation = deviations_find,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/onednn/attributes.h"
 #include "problem/driver.h"
 
 struct geometry {
@@ -25,17 +26,128 @@ static dnnl_prop_kind_t forward_kind(const struct problem *problem) {
     return problem->direction == FWD_I ? dnnl_forward_inference : dnnl_forward_training;
 }
 
+// The descriptor of a tensor, or of its gradient where the problem has that instead.
+static const_dnnl_memory_desc_t either(const struct plan *plan, enum role role,
+                                       enum role gradient) {
+    return plan_descriptor(plan, role, 0) ? plan_descriptor(plan, role, 0)
+                                          : plan_descriptor(plan, gradient, 0);
+}
+
+struct operands_desc {
+    const_dnnl_memory_desc_t src, wei, bias, dst;
+};
+
+static struct operands_desc descriptors_of(const struct plan *plan) {
+    const_dnnl_memory_desc_t intermediate = plan_descriptor(plan, ROLE_INTERMEDIATE, 0);
+    return (struct operands_desc){
+        either(plan, ROLE_SRC, ROLE_DIFF_SRC), either(plan, ROLE_WEI, ROLE_DIFF_WEI),
+        either(plan, ROLE_BIAS, ROLE_DIFF_BIAS),
+        intermediate ? intermediate : either(plan, ROLE_DST, ROLE_DIFF_DST)};
+}
+
+// Deconvolution's calls have the same parameters as convolution's.
 static dnnl_status_t describe_conv(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
-    static const dnnl_alg_kind_t algorithms[] = {dnnl_convolution_direct, dnnl_convolution_winograd,
-                                                 dnnl_convolution_auto};
+    static const dnnl_alg_kind_t algorithms[2][3] = {
+        {dnnl_convolution_direct, dnnl_convolution_winograd, dnnl_convolution_auto},
+        {dnnl_deconvolution_direct, dnnl_deconvolution_winograd, dnnl_deconvolution_direct},
+    };
+    const struct api *api = &plan->device->api;
     const struct problem *problem = plan->problem;
-    const struct geometry geometry = geometry_of(&problem->window, WINDOW_CONVOLUTION);
-    return plan->device->api.convolution_forward_primitive_desc_create(
-        &plan->primitive_desc, plan->device->engine, forward_kind(problem),
-        algorithms[problem->convolution_algorithm], plan_descriptor(plan, ROLE_SRC, 0),
-        plan_descriptor(plan, ROLE_WEI, 0), plan_descriptor(plan, ROLE_BIAS, 0),
-        plan_descriptor(plan, ROLE_DST, 0), geometry.strides, geometry.dilations,
-        geometry.start_padding, geometry.end_padding, attributes);
+    const bool transposed = problem->driver->window_kind == WINDOW_TRANSPOSED;
+    const dnnl_alg_kind_t algorithm = algorithms[transposed][problem->convolution_algorithm];
+    const struct geometry at = geometry_of(&problem->window, problem->driver->window_kind);
+    const struct operands_desc of = descriptors_of(plan);
+    dnnl_engine_t engine = plan->device->engine;
+    if (problem_is_forward(problem))
+        return (transposed ? api->deconvolution_forward_primitive_desc_create
+                           : api->convolution_forward_primitive_desc_create)(
+            &plan->primitive_desc, engine, forward_kind(problem), algorithm, of.src, of.wei,
+            of.bias, of.dst, at.strides, at.dilations, at.start_padding, at.end_padding,
+            attributes);
+    if (problem->direction == BWD_D)
+        return (transposed ? api->deconvolution_backward_data_primitive_desc_create
+                           : api->convolution_backward_data_primitive_desc_create)(
+            &plan->primitive_desc, engine, algorithm, of.src, of.wei, of.dst, at.strides,
+            at.dilations, at.start_padding, at.end_padding, NULL, attributes);
+    return (transposed ? api->deconvolution_backward_weights_primitive_desc_create
+                       : api->convolution_backward_weights_primitive_desc_create)(
+        &plan->primitive_desc, engine, algorithm, of.src, of.wei, of.bias, of.dst, at.strides,
+        at.dilations, at.start_padding, at.end_padding, NULL, attributes);
+}
+
+static dnnl_status_t describe_ip(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
+    const struct api *api = &plan->device->api;
+    const struct operands_desc of = descriptors_of(plan);
+    dnnl_engine_t engine = plan->device->engine;
+    if (problem_is_forward(plan->problem))
+        return api->inner_product_forward_primitive_desc_create(
+            &plan->primitive_desc, engine, forward_kind(plan->problem), of.src, of.wei, of.bias,
+            of.dst, attributes);
+    if (plan->problem->direction == BWD_D)
+        return api->inner_product_backward_data_primitive_desc_create(
+            &plan->primitive_desc, engine, of.src, of.wei, of.dst, NULL, attributes);
+    return api->inner_product_backward_weights_primitive_desc_create(
+        &plan->primitive_desc, engine, of.src, of.wei, of.bias, of.dst, NULL, attributes);
+}
+
+static dnnl_status_t describe_pool(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
+    static const dnnl_alg_kind_t algorithms[] = {dnnl_pooling_max, dnnl_pooling_avg_exclude_padding,
+                                                 dnnl_pooling_avg_include_padding};
+    const struct api *api = &plan->device->api;
+    const struct problem *problem = plan->problem;
+    const bool forward = problem_is_forward(problem);
+    const struct geometry at = geometry_of(&problem->window, WINDOW_POOLING);
+    const struct operands_desc of = descriptors_of(plan);
+    const dnnl_status_t status = api->pooling_forward_primitive_desc_create(
+        forward ? &plan->primitive_desc : &plan->hint, plan->device->engine, forward_kind(problem),
+        algorithms[problem->pooling], of.src, of.dst, at.strides, at.kernel, at.dilations,
+        at.start_padding, at.end_padding, forward ? attributes : NULL);
+    if (forward || status != dnnl_success)
+        return status;
+    return api->pooling_backward_primitive_desc_create(
+        &plan->primitive_desc, plan->device->engine, algorithms[problem->pooling], of.src, of.dst,
+        at.strides, at.kernel, at.dilations, at.start_padding, at.end_padding, plan->hint,
+        attributes);
+}
+
+static dnnl_status_t describe_eltwise(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
+    const struct api *api = &plan->device->api;
+    const struct problem *problem = plan->problem;
+    const bool forward = problem_is_forward(problem);
+    const dnnl_alg_kind_t algorithm = attributes_algorithm(problem->algorithm);
+    const_dnnl_memory_desc_t data = either(plan, ROLE_SRC, ROLE_DST);
+    const dnnl_status_t status = api->eltwise_forward_primitive_desc_create(
+        forward ? &plan->primitive_desc : &plan->hint, plan->device->engine, forward_kind(problem),
+        algorithm, data, forward ? plan_descriptor(plan, ROLE_DST, 0) : data, problem->alpha,
+        problem->beta, forward ? attributes : NULL);
+    if (forward || status != dnnl_success)
+        return status;
+    return api->eltwise_backward_primitive_desc_create(
+        &plan->primitive_desc, plan->device->engine, algorithm,
+        plan_descriptor(plan, ROLE_DIFF_SRC, 0), plan_descriptor(plan, ROLE_DIFF_DST, 0), data,
+        problem->alpha, problem->beta, plan->hint, attributes);
+}
+
+static dnnl_status_t describe_binary(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
+    const struct api *api = &plan->device->api;
+    const dnnl_alg_kind_t algorithm = attributes_algorithm(plan->problem->algorithm);
+    const struct operands_desc of = descriptors_of(plan);
+    const_dnnl_memory_desc_t second = plan_descriptor(plan, ROLE_SRC1, 0);
+    if (plan->problem->algorithm != ALG_SELECT)
+        return api->binary_primitive_desc_create(&plan->primitive_desc, plan->device->engine,
+                                                 algorithm, of.src, second, of.dst, attributes);
+    if (!api->binary_primitive_desc_create_v2)
+        return dnnl_unimplemented;
+    return api->binary_primitive_desc_create_v2(
+        &plan->primitive_desc, plan->device->engine, algorithm, of.src, second,
+        plan_descriptor(plan, ROLE_SRC2, 0), of.dst, attributes);
+}
+
+static dnnl_status_t describe_reorder(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
+    const struct operands_desc of = descriptors_of(plan);
+    dnnl_engine_t engine = plan->device->engine;
+    return plan->device->api.reorder_primitive_desc_create(&plan->primitive_desc, of.src, engine,
+                                                           of.dst, engine, attributes);
 }
 
 static dnnl_status_t describe_matmul(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
@@ -49,8 +161,9 @@ static const struct {
     const char *op;
     dnnl_status_t (*describe)(struct plan *plan, const_dnnl_primitive_attr_t attributes);
 } primitives[] = {
-    {"conv", describe_conv},
-    {"matmul", describe_matmul},
+    {"conv", describe_conv},       {"deconv", describe_conv},     {"ip", describe_ip},
+    {"pool", describe_pool},       {"eltwise", describe_eltwise}, {"binary", describe_binary},
+    {"reorder", describe_reorder}, {"matmul", describe_matmul},
 };
 
 bool primitives_describe(struct plan *plan, const_dnnl_primitive_attr_t attributes,

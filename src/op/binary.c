@@ -1,0 +1,91 @@
+// A binary function of two tensors, either of which may be broadcast.
+#include <inttypes.h>
+
+#include "op/op.h"
+#include "ref/elementwise.h"
+
+static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
+    const struct shape *first = &problem->shapes[0];
+    const struct shape *second = &problem->shapes[1];
+    *dst = *first;
+    for (int axis = 0; axis < dst->rank; axis++) {
+        if (first->dims[axis] == 1)
+            dst->dims[axis] = second->dims[axis];
+        else if (second->dims[axis] != 1 && second->dims[axis] != first->dims[axis])
+            return FAIL(error,
+                        "dimension %d is %" PRId64 " in src but %" PRId64
+                        " in src1; they must be equal, or one must be 1",
+                        axis, first->dims[axis], second->dims[axis]);
+    }
+    return true;
+}
+
+// A second shape with fewer dimensions is completed with ones at its end.
+static bool parse_sizes(char *text, struct problem *problem, struct error *error) {
+    struct shape *shapes = problem->shapes;
+    if (!shape_parse(text_next_field(&text, ':'), &shapes[0], error))
+        return FAIL_IN(error, "src");
+    if (!text)
+        return FAIL(error, "the sizes of src1 are missing, as in 8x16:1x16");
+    if (!shape_parse(text, &shapes[1], error))
+        return FAIL_IN(error, "src1");
+    while (shapes[1].rank < shapes[0].rank)
+        shape_append(&shapes[1], 1);
+    return shapes[1].rank == shapes[0].rank || FAIL(error, "src1 has more dimensions than src");
+}
+
+// The rank; then, for each axis, its size and 1 or 2 for whether each input is broadcast along it.
+static int get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
+    struct shape dst;
+    struct error ignored;
+    find_dst_shape(problem, &dst, &ignored);
+    int count = 0;
+    sizes[count++] = dst.rank;
+    for (int axis = 0; axis < dst.rank; axis++) {
+        sizes[count++] = dst.dims[axis];
+        for (int i = 0; i < 2; i++)
+            sizes[count++] = 1 + (problem->shapes[i].dims[axis] > 1);
+    }
+    return count;
+}
+
+static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
+    for (int i = 0; i < 2; i++) {
+        problem->shapes[i] = (struct shape){0};
+        for (int64_t axis = 0; axis < sizes[0]; axis++)
+            shape_append(&problem->shapes[i],
+                         sizes[2 + 3 * axis + i] > 1 ? sizes[1 + 3 * axis] : 1);
+    }
+}
+
+static const struct syntax syntax = {parse_sizes, syntax_print_shapes, get_sizes, set_sizes};
+
+static bool declare(const struct problem *problem, struct signature *signature,
+                    struct error *error) {
+    struct shape dst;
+    signature->outputs = ROLE_BIT(ROLE_DST);
+    signature->shares_output = problem->in_place ? ROLE_BIT(ROLE_SRC) : 0;
+    if (!find_dst_shape(problem, &dst, error) ||
+        !signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &problem->shapes[0], error) ||
+        !signature_add_main(signature, problem, ROLE_SRC1, MAIN_WEI, &problem->shapes[1], error) ||
+        !signature_add_main(signature, problem, ROLE_DST, MAIN_DST, &dst, error))
+        return false;
+    if (problem->algorithm == ALG_SELECT)
+        signature_add(signature, ROLE_SRC2, DTYPE_S8, &problem->shapes[0])->tag =
+            signature->at[0].tag;
+    const struct policy_masks masks = signature_plain_masks();
+    return signature_add_attributes(signature, problem, &masks, error);
+}
+
+static const struct driver_option options[] = {
+    {OPTION_BINARY_SDT}, {OPTION_DDT},      {OPTION_BINARY_STAG}, {OPTION_DTAG}, {OPTION_STRIDES},
+    {OPTION_BINARY_ALG}, DRIVER_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
+};
+
+const struct op binary_op = {
+    {"binary", "a function of two tensors", "2x16x14x14:1x16x1x1",
+     "%sdt%,%ddt%,%stag%,%dtag%,%alg%", options, &syntax},
+    .declare = declare,
+    .name_axes = op_name_image_axes,
+    .reference = elementwise_build,
+};

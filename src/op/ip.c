@@ -1,0 +1,49 @@
+// Inner product: a convolution whose window is the whole of src.
+#include "op/sliding.h"
+
+// The convolution's contraction would do, but its outputs are not adjacent. As a product of two
+// matrices they are, which the fast path needs.
+static void flatten(const struct operands *operands, struct product *product) {
+    const struct window *window = &operands->problem->window;
+    const struct shape src = window_input_shape(window);
+    const int64_t images = window->minibatch;
+    const int64_t inputs = shape_count_between(&src, 1, src.rank);
+    const int64_t outputs = window->output_channels;
+    if (product->output == ROLE_DIFF_WEI) {
+        product->contraction = contraction_of_matrices(outputs, inputs, images);
+        product->contraction.left = (struct factor){.free_stride = 1, .depth_stride = outputs};
+        return;
+    }
+    const struct product_input weights = product->left;
+    product->left = product->right;
+    product->right = weights;
+    if (product->output == ROLE_DIFF_SRC) {
+        product->contraction = contraction_of_matrices(images, inputs, outputs);
+    } else {
+        product->contraction = contraction_of_matrices(images, outputs, inputs);
+        product->contraction.right = (struct factor){.depth_stride = 1, .slide_stride = inputs};
+    }
+}
+
+static bool reference(const struct operands *operands, enum role output,
+                      struct reference *reference) {
+    struct product product = sliding_product(operands, output);
+    if (output != ROLE_DIFF_BIAS)
+        flatten(operands, &product);
+    return product_build(&product, operands, reference);
+}
+
+static const struct driver_option options[] = {
+    {OPTION_DIR},  {OPTION_DT},       {OPTION_BIAS_DT}, {OPTION_STAG}, {OPTION_WTAG},
+    {OPTION_DTAG}, DRIVER_ATTRIBUTES, {OPTION_MB},      {OPTION_NONE},
+};
+
+const struct op ip_op = {
+    {"ip", "inner product", "mb8ic2048oc1000", "%dir%,%sdt%,%stag%,%wtag%,%dtag%", options,
+     &syntax_window, WINDOW_WHOLE},
+    .declare = sliding_declare,
+    .operations = sliding_operations,
+    .summation = sliding_summation,
+    .name_axes = sliding_name_axes,
+    .reference = reference,
+};

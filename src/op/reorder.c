@@ -1,0 +1,28 @@
+// Reorder: another layout or data type, with scales, zero points and a sum.
+#include "op/op.h"
+#include "ref/elementwise.h"
+
+static bool declare(const struct problem *problem, struct signature *signature,
+                    struct error *error) {
+    signature->outputs = ROLE_BIT(ROLE_DST);
+    if (!signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &problem->shapes[0], error) ||
+        !signature_add_main(signature, problem, ROLE_DST, MAIN_DST, &problem->shapes[0], error))
+        return false;
+    signature->at[0].runtime_mask = signature->at[1].runtime_mask = problem->runtime_masks[0];
+    const struct policy_masks masks = signature_plain_masks();
+    return signature_add_attributes(signature, problem, &masks, error);
+}
+
+static const struct driver_option options[] = {
+    {OPTION_REORDER_SDT},          {OPTION_DDT},   {OPTION_STAG, "abx"},  {OPTION_DTAG, "abx"},
+    {OPTION_REORDER_STRIDES},      {OPTION_OFLAG}, {OPTION_CROSS_ENGINE}, DRIVER_ATTRIBUTES,
+    {OPTION_REORDER_RUNTIME_MASK}, {OPTION_NONE},
+};
+
+const struct op reorder_op = {
+    {"reorder", "a change of layout or data type", "2x16x14x14",
+     "%sdt%,%ddt%,%stag%,%dtag%,%flags%", options, &syntax_shape},
+    .declare = declare,
+    .name_axes = op_name_image_axes,
+    .reference = elementwise_build,
+};

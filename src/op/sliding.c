@@ -1,0 +1,266 @@
+#include "op/sliding.h"
+
+#include "base/number.h"
+
+static bool computes_weights(const struct problem *problem) {
+    return problem->direction == BWD_W || problem->direction == BWD_WB;
+}
+
+// What the depthwise post-op adds. The convolution's own result becomes the intermediate tensor.
+static bool declare_depthwise(const struct problem *problem, const struct post_op *depthwise,
+                              struct signature *signature, struct error *error) {
+    const struct window *window = &problem->window;
+    if (window->rank != 2)
+        return FAIL(error, "the dw post-op needs a 2-D convolution");
+    struct shape dst = window_output_shape(window);
+    for (int axis = 2; axis < dst.rank; axis++)
+        dst.dims[axis] = number_divide_up(dst.dims[axis], depthwise->stride);
+    signature_add(signature, ROLE_DST, depthwise->dtype, &dst);
+    const struct shape wei = {
+        5, {window->output_channels, 1, 1, depthwise->kernel, depthwise->kernel}};
+    if (!shape_is_addressable(&wei))
+        return FAIL(error, "the dw post-op's weights have too many elements to address");
+    signature_add(signature, ROLE_DW_WEI, problem->dtypes[MAIN_WEI], &wei);
+    if (problem_bias_dtype(problem))
+        signature_add(signature, ROLE_DW_BIAS, problem_bias_dtype(problem),
+                      &(struct shape){1, {window->output_channels}});
+    return true;
+}
+
+bool sliding_declare(const struct problem *problem, struct signature *signature,
+                     struct error *error) {
+    const enum window_kind kind = problem->driver->window_kind;
+    const struct window *window = &problem->window;
+    const bool forward = problem_is_forward(problem);
+    const int fused = forward && kind == WINDOW_CONVOLUTION
+                          ? post_ops_find(&problem->post_ops, ALG_DEPTHWISE)
+                          : -1;
+    if (problem->direction == BWD_DW)
+        return FAIL(error, "--%s has no direction BWD_DW; use BWD_D, BWD_W or BWD_WB",
+                    problem->driver->name);
+    if (!window_check(window, kind, error))
+        return false;
+    const struct shape src = window_input_shape(window);
+    const struct shape wei = window_weights_shape(window);
+    struct shape dst = window_output_shape(window);
+    if (kind == WINDOW_WHOLE)
+        dst = (struct shape){2, {dst.dims[0], dst.dims[1]}};
+    signature->outputs = forward ? ROLE_BIT(ROLE_DST)
+                         : computes_weights(problem)
+                             ? ROLE_BIT(ROLE_DIFF_WEI) | ROLE_BIT(ROLE_DIFF_BIAS)
+                             : ROLE_BIT(ROLE_DIFF_SRC);
+    const enum role dst_role = fused >= 0 ? ROLE_INTERMEDIATE : forward ? ROLE_DST : ROLE_DIFF_DST;
+    if (!signature_add_main(signature, problem,
+                            problem->direction == BWD_D ? ROLE_DIFF_SRC : ROLE_SRC, MAIN_SRC, &src,
+                            error) ||
+        !signature_add_main(signature, problem,
+                            computes_weights(problem) ? ROLE_DIFF_WEI : ROLE_WEI, MAIN_WEI, &wei,
+                            error) ||
+        !signature_add_main(signature, problem, dst_role, MAIN_DST, &dst, error) ||
+        (fused >= 0 && !declare_depthwise(problem, &problem->post_ops.at[fused], signature, error)))
+        return false;
+    if (problem_bias_dtype(problem) && problem->direction != BWD_D)
+        signature_add(signature, forward ? ROLE_BIAS : ROLE_DIFF_BIAS, problem_bias_dtype(problem),
+                      &(struct shape){1, {window->output_channels}});
+
+    struct policy_masks masks = signature_plain_masks();
+    masks.per_oc[QUANTIZED_WEI] = window->groups ? 3 : 1;
+    masks.per_ocic[QUANTIZED_WEI] = window->groups ? 6 : 3;
+    masks.per_oc[QUANTIZED_DW_WEI] = 3;
+    return signature_add_attributes(signature, problem, &masks, error);
+}
+
+// The sizes of src or dst, for one group.
+struct side {
+    int64_t channels, positions;
+    bool is_slid_over; // rather than one element for each place of the window
+};
+
+struct sizes {
+    int64_t groups, images, taps;
+    struct side src, dst;
+};
+
+static struct sizes sizes_of(const struct window *window, enum window_kind kind) {
+    const int64_t groups = number_max(window->groups, 1);
+    struct sizes sizes = {groups,
+                          window->minibatch,
+                          1,
+                          {window->input_channels / groups, 1, kind != WINDOW_TRANSPOSED},
+                          {window->output_channels / groups, 1, kind == WINDOW_TRANSPOSED}};
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        sizes.taps *= window->axes[i].kernel;
+        sizes.src.positions *= window->axes[i].input;
+        sizes.dst.positions *= window->axes[i].output;
+    }
+    return sizes;
+}
+
+double sliding_operations(const struct problem *problem) {
+    const enum window_kind kind = problem->driver->window_kind;
+    const struct sizes sizes = sizes_of(&problem->window, kind);
+    return 2 * (double)sizes.images * (double)problem->window.output_channels *
+           (double)sizes.src.channels * window_taps_inside(&problem->window, kind);
+}
+
+struct summation sliding_summation(const struct problem *problem) {
+    const enum window_kind kind = problem->driver->window_kind;
+    const struct sizes sizes = sizes_of(&problem->window, kind);
+    const double inside = window_taps_inside(&problem->window, kind);
+    if (computes_weights(problem))
+        return (struct summation){ROLE_SRC, ROLE_DIFF_DST,
+                                  (double)sizes.images * inside / (double)sizes.taps,
+                                  .source_axis = 0};
+    if (problem->direction == BWD_D)
+        return (struct summation){ROLE_DIFF_DST,
+                                  ROLE_WEI,
+                                  (double)sizes.dst.channels * inside / (double)sizes.src.positions,
+                                  sizes.dst.channels,
+                                  sizes.src.channels * sizes.taps,
+                                  1,
+                                  1};
+    return (struct summation){ROLE_SRC,
+                              ROLE_WEI,
+                              (double)sizes.src.channels * inside / (double)sizes.dst.positions,
+                              sizes.src.channels * sizes.taps,
+                              1,
+                              1,
+                              1};
+}
+
+void sliding_name_axes(const struct argument *output, const char *names[MAX_RANK]) {
+    op_name_image_axes(output, names);
+    if (output->role == ROLE_DIFF_BIAS)
+        names[0] = "channel";
+    // With groups the first three are group, output and input, which the rank alone does not tell.
+    static const char *const places[] = {"1st-dimension value", "2nd-dimension value",
+                                         "3rd-dimension value", "4th-dimension value",
+                                         "5th-dimension value", "6th-dimension value"};
+    for (int axis = 0; output->role == ROLE_DIFF_WEI && axis < output->shape.rank; axis++)
+        names[axis] = places[axis];
+}
+
+// A tensor of images as a factor. Its channels are either summed over or free.
+static struct factor images_factor(const struct sizes *sizes, struct side side,
+                                   bool sums_channels) {
+    const int64_t image = sizes->groups * side.channels * side.positions;
+    return (struct factor){
+        .batch_strides = {side.channels * side.positions},
+        .free_stride = sums_channels ? image : side.positions,
+        .depth_stride = sums_channels ? side.positions : image,
+        .slide_stride = 1,
+    };
+}
+
+// Along each axis: slid-over = place * stride + tap * dilation - padding. The output is one of the
+// three, and of the other two the right factor is the one that is solved for.
+enum unknown { FINDS_PLACES, FINDS_SLID_OVER, FINDS_TAPS };
+
+static void set_slides(const struct window *window, enum window_kind kind, enum unknown unknown,
+                       struct slide *slides) {
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        const struct window_axis *axis = &window->axes[i];
+        const int64_t places = kind == WINDOW_TRANSPOSED ? axis->input : axis->output;
+        const int64_t size = kind == WINDOW_TRANSPOSED ? axis->output : axis->input;
+        const int64_t spacing = axis->dilation + 1;
+        if (unknown == FINDS_PLACES)
+            slides[i] = (struct slide){places,  axis->kernel,   size, axis->stride,
+                                       spacing, -axis->padding, 1};
+        else if (unknown == FINDS_SLID_OVER)
+            slides[i] = (struct slide){size,     axis->kernel,  places,      1,
+                                       -spacing, axis->padding, axis->stride};
+        else
+            slides[i] = (struct slide){axis->kernel, places,         size, spacing,
+                                       axis->stride, -axis->padding, 1};
+    }
+}
+
+// Dst from src, or the gradient of src from that of dst.
+static void describe_images(const struct window *window, enum window_kind kind, bool forward,
+                            struct product *product) {
+    const struct sizes sizes = sizes_of(window, kind);
+    const struct side from = forward ? sizes.src : sizes.dst;
+    const struct side to = forward ? sizes.dst : sizes.src;
+    const int64_t filter = sizes.src.channels * sizes.taps;
+    product->contraction = (struct contraction){
+        .left = {.batch_strides = {sizes.dst.channels * filter},
+                 .free_stride = forward ? filter : sizes.taps,
+                 .depth_stride = forward ? sizes.taps : filter},
+        .right = images_factor(&sizes, from, true),
+        .batch = {1, {sizes.groups}},
+        .rows = to.channels,
+        .columns = sizes.images,
+        .depth = from.channels,
+        .batch_stride = to.channels * to.positions,
+        .row_stride = to.positions,
+        .column_stride = sizes.groups * to.channels * to.positions,
+    };
+    set_slides(window, kind, to.is_slid_over ? FINDS_SLID_OVER : FINDS_PLACES,
+               product->contraction.slides);
+    product->left.role = ROLE_WEI;
+    product->right.role = forward ? ROLE_SRC : ROLE_DIFF_DST;
+    if (forward) {
+        product->left.output_axis[0] = 1;
+        product->left.output_axis[window->groups > 0] = 1;
+        product->right.output_axis[0] = 0;
+    }
+}
+
+static void describe_weights(const struct window *window, enum window_kind kind,
+                             struct product *product) {
+    const struct sizes sizes = sizes_of(window, kind);
+    const bool transposed = kind == WINDOW_TRANSPOSED;
+    const struct side places = transposed ? sizes.src : sizes.dst;
+    const struct side slid_over = transposed ? sizes.dst : sizes.src;
+    const int64_t filter = sizes.src.channels * sizes.taps;
+    product->contraction = (struct contraction){
+        .left = images_factor(&sizes, places, false),
+        .right = images_factor(&sizes, slid_over, false),
+        .batch = {1, {sizes.groups}},
+        .rows = places.channels,
+        .columns = slid_over.channels,
+        .depth = sizes.images,
+        .batch_stride = sizes.dst.channels * filter,
+        .row_stride = transposed ? sizes.taps : filter,
+        .column_stride = transposed ? filter : sizes.taps,
+    };
+    set_slides(window, kind, FINDS_TAPS, product->contraction.slides);
+    product->left.role = transposed ? ROLE_SRC : ROLE_DIFF_DST;
+    product->right.role = transposed ? ROLE_DIFF_DST : ROLE_SRC;
+}
+
+// The gradient of the bias is that of dst times ones.
+static void describe_bias(const struct window *window, enum window_kind kind,
+                          struct product *product) {
+    const struct sizes sizes = sizes_of(window, kind);
+    product->contraction = (struct contraction){
+        .left = images_factor(&sizes, sizes.dst, false),
+        .rows = window->output_channels,
+        .columns = 1,
+        .depth = sizes.images,
+        .slides = {contraction_plain_slide(1),
+                   contraction_plain_slide(1),
+                   {1, sizes.dst.positions, 1, 0, 0, 0, 1}},
+        .batch_stride = window->output_channels,
+        .row_stride = 1,
+        .column_stride = 1,
+    };
+    product->left.role = ROLE_DIFF_DST;
+    product->right.is_ones = true;
+}
+
+struct product sliding_product(const struct operands *operands, enum role output) {
+    const enum window_kind kind = operands->problem->driver->window_kind;
+    const struct window *window = &operands->problem->window;
+    struct product product = {.output = output};
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        product.left.output_axis[axis] = product.right.output_axis[axis] = -1;
+    product.bias_view = shape_masked(&operands_require(operands, output)->shape, 2);
+    if (output == ROLE_DIFF_WEI)
+        describe_weights(window, kind, &product);
+    else if (output == ROLE_DIFF_BIAS)
+        describe_bias(window, kind, &product);
+    else
+        describe_images(window, kind, output != ROLE_DIFF_SRC, &product);
+    return product;
+}

@@ -1,0 +1,50 @@
+#include "problem/syntax.h"
+
+#include <string.h>
+
+#include "problem/driver.h"
+
+// NOLINTBEGIN(readability-non-const-parameter): other forms cut their text up
+static bool parse_window(char *text, struct problem *problem, struct error *error) {
+    return window_parse(text, problem->driver->window_kind, &problem->window, error);
+}
+
+static bool parse_shape(char *text, struct problem *problem, struct error *error) {
+    return shape_parse(text, &problem->shapes[0], error);
+}
+// NOLINTEND(readability-non-const-parameter)
+
+static void print_window(struct text *text, const struct problem *problem) {
+    window_print(text, problem->driver->window_kind, &problem->window);
+}
+
+static int get_window_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
+    return window_get_sizes(&problem->window, problem->driver->window_kind, sizes);
+}
+
+static void set_window_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
+    window_set_sizes(&problem->window, problem->driver->window_kind, sizes);
+}
+
+const struct syntax syntax_window = {parse_window, print_window, get_window_sizes,
+                                     set_window_sizes};
+
+void syntax_print_shapes(struct text *text, const struct problem *problem) {
+    for (int i = 0; i < 2 && problem->shapes[i].rank; i++)
+        text_printf(text, "%s%s", i ? ":" : "", shape_text(&problem->shapes[i]).text);
+}
+
+static int get_shape_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
+    sizes[0] = problem->shapes[0].rank;
+    memcpy(sizes + 1, problem->shapes[0].dims, sizeof problem->shapes[0].dims);
+    return 1 + (int)sizes[0];
+}
+
+static void set_shape_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
+    problem->shapes[0] = (struct shape){0};
+    for (int axis = 0; axis < sizes[0]; axis++)
+        shape_append(&problem->shapes[0], sizes[1 + axis]);
+}
+
+const struct syntax syntax_shape = {parse_shape, syntax_print_shapes, get_shape_sizes,
+                                    set_shape_sizes};

@@ -1,0 +1,22 @@
+// The forms that descriptors have.
+#pragma once
+
+#include "problem/problem.h"
+
+enum { MAX_SIZES = 4 + 3 * MAX_RANK };
+
+struct syntax {
+    // The text has no name, and may be cut up.
+    bool (*parse)(char *text, struct problem *problem, struct error *error);
+    void (*print)(struct text *text, const struct problem *problem);
+
+    // The descriptor as sizes that can each be cut down to 1 on their own, for shrinking a case.
+    int (*get_sizes)(const struct problem *problem, int64_t sizes[MAX_SIZES]);
+    void (*set_sizes)(struct problem *problem, const int64_t sizes[MAX_SIZES]);
+};
+
+extern const struct syntax syntax_window; // of the driver's kind
+extern const struct syntax syntax_shape;  // one list of sizes
+
+// Prints the one or two lists of sizes that the problem has.
+void syntax_print_shapes(struct text *text, const struct problem *problem);

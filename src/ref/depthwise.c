@@ -1,0 +1,120 @@
+#include "ref/depthwise.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+// The intermediate tensor is rounded to its type, so each of its elements is known only to lie
+// between two values. That doubt is carried through the second sum.
+struct depthwise {
+    const struct post_op *sizes;
+    struct shape intermediate, output;
+    double *middles, *radii;
+    const struct tensor *weights;
+    bool is_integer;
+    const struct chain *first_chain; // while the intermediate tensor is computed
+};
+
+static void keep_intermediate(void *context, int64_t start, int64_t count, const double *values,
+                              const double *errors) {
+    struct depthwise *depthwise = context;
+    struct intervals run;
+    interval_run(depthwise->first_chain, start, count, values, errors, &run);
+    interval_round(depthwise->first_chain->dtype, &run);
+    for (int64_t i = 0; i < count; i++) {
+        const bool known = run.unjudged[i] == 0 && isfinite(run.high[i] - run.low[i]);
+        depthwise->middles[start + i] = known ? (run.low[i] + run.high[i]) / 2 : 0;
+        depthwise->radii[start + i] = known ? (run.high[i] - run.low[i]) / 2 : (double)INFINITY;
+    }
+}
+
+// The specification.
+static void element(const void *core, int64_t index, double *value, double *error) {
+    const struct depthwise *depthwise = core;
+    const int64_t kernel = depthwise->sizes->kernel;
+    const int64_t *size = depthwise->intermediate.dims;
+    int64_t at[MAX_RANK];
+    shape_locate(&depthwise->output, index, at);
+    double magnitudes = 0;
+    *value = *error = 0;
+    for (int64_t tap = 0; tap < kernel * kernel; tap++) {
+        const int64_t y =
+            at[2] * depthwise->sizes->stride - depthwise->sizes->padding + tap / kernel;
+        const int64_t x =
+            at[3] * depthwise->sizes->stride - depthwise->sizes->padding + tap % kernel;
+        if (y < 0 || y >= size[2] || x < 0 || x >= size[3])
+            continue;
+        const int64_t source = ((at[0] * size[1] + at[1]) * size[2] + y) * size[3] + x;
+        const double weight = tensor_get(depthwise->weights, at[1] * kernel * kernel + tap);
+        *value += weight * depthwise->middles[source];
+        *error += fabs(weight) * depthwise->radii[source];
+        magnitudes += fabs(weight * depthwise->middles[source]);
+    }
+    if (!depthwise->is_integer || magnitudes >= 0x1p24)
+        *error += 2 * (double)(kernel * kernel) * ROUNDOFF * magnitudes;
+}
+
+static void release(void *core) {
+    struct depthwise *depthwise = core;
+    free(depthwise->middles);
+    free(depthwise->radii);
+}
+
+static const struct core_type depthwise_type = {.element = element, .release = release};
+
+static bool compute_intermediate(const struct product *first, const struct operands *operands,
+                                 struct depthwise *depthwise) {
+    const size_t bytes = (size_t)shape_count(&depthwise->intermediate) * sizeof(double);
+    depthwise->middles = memory_new_bulk(bytes);
+    depthwise->radii = memory_new_bulk(bytes);
+    struct reference convolution;
+    if (!depthwise->middles || !depthwise->radii || !product_build(first, operands, &convolution))
+        return false;
+    depthwise->first_chain = &convolution.chain;
+    reference_sweep(&convolution, operands->problem->settings.reference, keep_intermediate,
+                    depthwise);
+    depthwise->first_chain = NULL;
+    reference_free(&convolution);
+    return true;
+}
+
+bool depthwise_build(const struct product *first, const struct operands *operands,
+                     struct reference *reference) {
+    const struct post_ops *post_ops = &operands->problem->post_ops;
+    const struct tensor *intermediate = operands_require(operands, ROLE_INTERMEDIATE);
+    struct depthwise *depthwise = reference_start(reference, &depthwise_type, sizeof *depthwise,
+                                                  operands_require(operands, ROLE_DST));
+    struct chain *chain = &reference->chain;
+    depthwise->sizes = &post_ops->at[post_ops_find(post_ops, ALG_DEPTHWISE)];
+    depthwise->intermediate = intermediate->shape;
+    depthwise->output = chain->shape;
+    depthwise->weights = operands_require(operands, ROLE_DW_WEI);
+    depthwise->is_integer =
+        dtype_is_integer(intermediate->dtype) && dtype_is_integer(depthwise->weights->dtype);
+    if (!compute_intermediate(first, operands, depthwise)) {
+        reference_free(reference);
+        return false;
+    }
+
+    // The convolution's dst scale is the second stage's src scale.
+    const struct shape channels = shape_masked(&chain->shape, 2);
+    const struct shape single = shape_masked(&chain->shape, 0);
+    static const enum quantized scaled[] = {QUANTIZED_DST, QUANTIZED_DW_WEI};
+    for (int i = 0; i < COUNT_OF(scaled); i++) {
+        const struct tensor *scale = operands_get(operands, ROLE_SCALE, (int)scaled[i]);
+        if (scale)
+            chain_add_scale(chain, scale,
+                            shape_count(&scale->shape) == shape_count(&channels) ? &channels
+                                                                                 : &single);
+    }
+    reference->terms = depthwise->sizes->kernel * depthwise->sizes->kernel;
+    const struct tensor *bias = operands_get(operands, ROLE_DW_BIAS, 0);
+    if (bias) {
+        chain_add_bias(chain, bias, &channels);
+        chain->steps[chain->count - 1].operand_error *= (double)reference->terms;
+    }
+    chain_add_attributes_after_depthwise(chain, operands);
+    reference->quantum = depthwise->is_integer;
+    chain_settle(chain, reference->quantum);
+    return true;
+}

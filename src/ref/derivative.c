@@ -1,0 +1,85 @@
+#include "ref/derivative.h"
+
+#include <math.h>
+
+#include "base/vector.h"
+
+static struct slope relative(double value, double units) {
+    return (struct slope){value, units * ROUNDOFF * fabs(value)};
+}
+
+// For a slope that is a difference of terms of this size, so that its error does not shrink with
+// it.
+static struct slope absolute(double value, double units, double size) {
+    return (struct slope){value, units * ROUNDOFF * greater(size, fabs(value))};
+}
+
+static double of(enum algorithm algorithm, double x) {
+    return function_value(&(struct function){algorithm, 1, 0}, x);
+}
+
+// The slopes of hardsigmoid and hardswish jump where alpha x + beta is 0 or 1. Within f32's
+// error of that, both sides are right.
+static struct slope hard_slope(const struct function *function, double x) {
+    const double inner = function->alpha * x + function->beta;
+    const double size = fabs(function->alpha * x) + fabs(function->beta);
+    const bool is_swish = function->algorithm == ALG_HARDSWISH;
+    const double middle = is_swish ? inner + function->alpha * x : function->alpha;
+    const double outside = is_swish && inner > 0.5 ? 1 : 0;
+    const double error = is_swish ? 8 * ROUNDOFF * size : 0;
+    if (lesser(fabs(inner), fabs(inner - 1)) <= 4 * ROUNDOFF * size)
+        return (struct slope){(middle + outside) / 2, fabs(middle - outside) / 2 + error};
+    return inner > 0 && inner < 1 ? (struct slope){middle, error} : (struct slope){outside, 0};
+}
+
+// docs/checking.md has this table too.
+struct slope derivative_at(const struct function *function, double x) {
+    const double alpha = function->alpha;
+    const double beta = function->beta;
+    switch (function->algorithm) {
+    case ALG_ABS: return relative((x > 0) - (x < 0), 0);
+    case ALG_CLIP: return relative(x > alpha && x <= beta, 0);
+    case ALG_CLIP_V2:
+    case ALG_CLIP_V2_DST: return relative(x > alpha && x < beta, 0);
+    case ALG_RELU:
+    case ALG_RELU_DST: return relative(x > 0 ? 1 : alpha, 0);
+    case ALG_LINEAR: return relative(alpha, 0);
+    case ALG_SQUARE: return relative(2 * x, 0);
+    case ALG_EXP_DST: return relative(x, 0);
+    case ALG_LOG: return relative(1 / x, 4);
+    case ALG_SQRT: return relative(0.5 / sqrt(x), 4);
+    case ALG_SQRT_DST: return relative(0.5 / x, 4);
+    // Kernels divide the power by x, and round beta - 1.
+    case ALG_POW:
+        return relative(beta == 0 ? 0 : alpha * beta * pow(x, beta - 1),
+                        8 + fabs(beta * log(fabs(x) + 0x1p-126)));
+    case ALG_EXP: return (struct slope){exp(x), function_allowance(function, x, exp(x))};
+    case ALG_ELU: return x > 0 ? relative(1, 0) : absolute(alpha * exp(x), 8, fabs(alpha));
+    case ALG_ELU_DST: return relative(x > 0 ? 1 : x + alpha, 2);
+    case ALG_TANH: return absolute(1 - tanh(x) * tanh(x), 16, 1);
+    case ALG_TANH_DST: return absolute(1 - x * x, 4, 1);
+    case ALG_LOGISTIC: return absolute(of(ALG_LOGISTIC, x) * of(ALG_LOGISTIC, -x), 8, 1);
+    case ALG_LOGISTIC_DST: return absolute(x * (1 - x), 4, fabs(x));
+    case ALG_SOFT_RELU: return absolute(of(ALG_LOGISTIC, alpha * x), 8, 1);
+    case ALG_SWISH:
+        return absolute(of(ALG_LOGISTIC, alpha * x) *
+                            (1 + alpha * x * of(ALG_LOGISTIC, -alpha * x)),
+                        16, 1 + fabs(alpha * x));
+    case ALG_GELU_ERF:
+        return absolute(erfc(-x * M_SQRT1_2) / 2 + x * exp(-x * x / 2) / sqrt(2 * M_PI), 16, 1);
+    case ALG_GELU_TANH: {
+        const double inner = 2 * sqrt(M_2_PI) * (x + 0.044715 * x * x * x);
+        const double stretch = 2 * sqrt(M_2_PI) * x * (1 + 3 * 0.044715 * x * x);
+        return absolute(of(ALG_LOGISTIC, inner) * (1 + stretch * of(ALG_LOGISTIC, -inner)), 16,
+                        1 + lesser(fabs(stretch), 64));
+    }
+    case ALG_MISH: {
+        const double squashed = tanh(of(ALG_SOFT_RELU, x));
+        return absolute(squashed + x * (1 - squashed * squashed) * of(ALG_LOGISTIC, x), 16,
+                        1 + fabs(x));
+    }
+    case ALG_HARDSIGMOID:
+    case ALG_HARDSWISH: return hard_slope(function, x);
+    default: return (struct slope){(double)NAN, 0};
+    }
+}
