@@ -5,6 +5,8 @@ onednn_sources = files(
   'backend/onednn/deviations.c',
   'backend/onednn/device.c',
   'backend/onednn/limits.c',
+  'backend/onednn/limits_elementwise.c',
+  'backend/onednn/limits_products.c',
   'backend/onednn/plan.c',
   'backend/onednn/primitives.c',
 )

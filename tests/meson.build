@@ -7,7 +7,7 @@ executable('random_cases', 'support/random_cases.c', link_with: support, depende
 # Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
 wrapper = shared_module(
   'dnnl_wrapper',
-  'wrapper/epilogue_bugs.c', 'wrapper/input_bugs.c', 'wrapper/process_bugs.c',
+  'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/input_bugs.c', 'wrapper/process_bugs.c',
   'wrapper/tensors.c', 'wrapper/wrapper.c',
   c_args: onednn_include,
   dependencies: [
@@ -18,7 +18,7 @@ wrapper = shared_module(
 
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
-  'planted_bugs', 'real_kernels',
+  'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
     name,

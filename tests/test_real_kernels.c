@@ -68,13 +68,26 @@ TEST(the_speed_workloads_pass) {
     }
 }
 
+TEST(the_smoke_lists_of_benchdnn_pass) {
+    need_shared_folder();
+    static const char *const drivers[] = {"conv", "deconv",  "matmul",  "ip",
+                                          "pool", "reorder", "eltwise", "binary"};
+    static const int counts[] = {252, 224, 208, 48, 396, 1152, 210, 250};
+    for (int i = 0; i < COUNT_OF(drivers); i++) {
+        const struct tool_run *run = tool_run(
+            NULL, "--%s --batch=\"$SOURCE_ROOT/../shared/benchdnn-inputs/%s/test_%s_smoke\"",
+            drivers[i], drivers[i], drivers[i]);
+        assert_int_equal(tool_case_count(run), counts[i]);
+        assert_between(assert_nothing_unexplained(run), counts[i] / 3, counts[i]);
+    }
+}
+
 TEST(the_reference_agrees_with_onnx) {
     need_shared_folder();
     const struct tool_run *run =
-        tool_run(NULL, "$(for folder in \"$SOURCE_ROOT\"/../shared/onnx/*; do grep -qE "
-                       "'^--(conv|matmul) ' $folder/args && "
+        tool_run(NULL, "$(for folder in \"$SOURCE_ROOT\"/../shared/onnx/*/; do "
                        "echo --reset --data=$folder --batch=$folder/args; done)");
-    assert_between(tool_case_count(run), 19, 1000);
+    assert_between(tool_case_count(run), 35, 1000);
     for (int i = 0; i < tool_case_count(run); i++) {
         assert_string_equal(tool_text(run, i, "check.expected"), "agrees");
         // Without VNNI, one of them is past a documented limit.
@@ -89,6 +102,7 @@ int main(void) {
         cmocka_unit_test(each_reproducer_of_a_known_bug_passes_or_is_recognised),
         cmocka_unit_test(the_smoke_list_passes),
         cmocka_unit_test(the_speed_workloads_pass),
+        cmocka_unit_test(the_smoke_lists_of_benchdnn_pass),
         cmocka_unit_test(the_reference_agrees_with_onnx),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

@@ -36,6 +36,7 @@ struct symptoms {
     enum status status;
     const char *reason;
     const char *diagnosis;
+    const char *data; // the pass that failed
 };
 
 struct device; // a library and one of its engines

@@ -55,6 +55,8 @@ static FILE *open_temporary(struct output_file *file) {
 
 bool file_begin(struct output_file *file, const char *path, struct error *error) {
     *file = (struct output_file){0};
+    if (strcmp(path, "-") == 0)
+        return FAIL(error, "cannot write to -: standard output holds the report, so name a file");
     struct stat status;
     const bool exists = stat(path, &status) == 0;
     // Renaming over a symbolic link would replace the link, not the file that it names.

@@ -138,8 +138,10 @@ void cook_quantization(const struct cook *cook, enum quantized tensor, struct fi
     }
 }
 
-void cook_condition(struct fill_rule *rule) {
+void cook_condition(const struct cook *cook, struct fill_rule *rule) {
     cook_steps(rule, 127);
+    if (cook->pass != PASS_MIRRORED && cook->problem->settings.filling != FILLING_FULL)
+        rule->below = 0;
     rule->density = 0.5;
 }
 

@@ -35,8 +35,9 @@ void cook_addend(const struct cook *cook, struct fill_rule *rule, double rms);
 // An operand that is multiplied or divided by, and is never zero.
 void cook_multiplier(const struct cook *cook, struct fill_rule *rule, double typical);
 
-// True and false in equal shares.
-void cook_condition(struct fill_rule *rule);
+// True and false in equal shares. True is negative only in the mirrored pass and with --fill=full,
+// so that a kernel that misreads such values has its other results checked first.
+void cook_condition(const struct cook *cook, struct fill_rule *rule);
 
 // Sets a tensor's scale and zero point, and centers integer data on its zero point.
 void cook_quantization(const struct cook *cook, enum quantized tensor, struct fill_rule *data);

@@ -60,7 +60,7 @@ static void set_post_ops(const struct cook *cook, struct arithmetic arithmetic, 
         else if (operand)
             cook_addend(cook, operand, 0.5 * deviation);
         if (condition)
-            cook_condition(condition);
+            cook_condition(cook, condition);
         deviation = post_op->algorithm == ALG_DEPTHWISE
                         ? cook_depthwise(cook, arithmetic, deviation)
                         : target_after(post_op, deviation);

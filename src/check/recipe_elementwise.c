@@ -88,7 +88,7 @@ static void set_second_input(const struct cook *cook, struct fill_rule *first, d
         cook_steps(second, 2);
     }
     if (algorithm == ALG_SELECT)
-        cook_condition(cook_rule(cook, ROLE_SRC2, 0));
+        cook_condition(cook, cook_rule(cook, ROLE_SRC2, 0));
 }
 
 double cook_elementwise(const struct cook *cook) {

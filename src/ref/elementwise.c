@@ -1,5 +1,6 @@
 #include "ref/elementwise.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -117,10 +118,11 @@ static void gradient_element(const void *core, int64_t index, double *value, dou
     const struct slope slope =
         derivative_at(&gradient->function, tensor_get(gradient->data, index));
     const double incoming = tensor_get(gradient->incoming, index);
-    // Where the slope is not finite, nothing is required.
-    *value = isfinite(slope.value) ? incoming * slope.value : 0;
-    *error = isfinite(slope.value) ? fabs(incoming) * slope.error + 2 * ROUNDOFF * fabs(*value)
-                                   : (double)INFINITY;
+    // Where the slope itself is past the range of f32, nothing is required.
+    const bool is_finite = fabs(slope.value) + slope.error <= (double)FLT_MAX;
+    *value = is_finite ? incoming * slope.value : 0;
+    *error =
+        is_finite ? fabs(incoming) * slope.error + 2 * ROUNDOFF * fabs(*value) : (double)INFINITY;
     *error += *value != 0 && fabs(*value) < 0x1p-125 ? 0x1p-125 : 0;
 }
 

@@ -179,6 +179,13 @@ void interval_round(enum dtype dtype, struct intervals *run) {
     const struct dtype_info *type = dtype_info(dtype);
     for (int64_t i = 0; type->bits == 8 && !type->is_integer && i < run->count; i++)
         run->unjudged[i] += magnitude(run->low[i], run->high[i]) > type->highest;
+    // oneDNN documents that it may reach 8-bit and 4-bit floats by way of f16 or bf16.
+    for (int64_t i = 0; type->bits <= 8 && !type->is_integer && i < run->count; i++) {
+        run->low[i] = lesser(run->low[i], lesser(dtype_round_one(DTYPE_F16, run->low[i]),
+                                                 dtype_round_one(DTYPE_BF16, run->low[i])));
+        run->high[i] = greater(run->high[i], greater(dtype_round_one(DTYPE_F16, run->high[i]),
+                                                     dtype_round_one(DTYPE_BF16, run->high[i])));
+    }
     dtype_round(dtype, run->low, run->count);
     dtype_round(dtype, run->high, run->count);
 }

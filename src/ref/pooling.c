@@ -12,6 +12,7 @@ struct pooling {
     const struct tensor *incoming; // the gradient of dst
     bool sums_exactly;
     bool structured;
+    double sum_roundoff; // of the type in which the backward pass may add
 };
 
 // The coordinates that a window's taps have inside the image, along one axis.
@@ -138,7 +139,8 @@ static void backward(const void *core, int64_t index, double *value, double *err
         magnitudes += fabs(term);
         terms++;
     }
-    *error += 2 * ROUNDOFF * (terms + 2) * magnitudes;
+    *error +=
+        (2 * ROUNDOFF * (terms + 2) + (terms > 1) * terms * pooling->sum_roundoff) * magnitudes;
 }
 
 static const struct core_type forward_type = {.element = forward};
@@ -165,6 +167,8 @@ bool pooling_build(const struct operands *operands, enum role output, struct ref
         pooling->taps *= pooling->axes[i].kernel;
     }
     reference->terms = pooling->taps;
+    if (problem->accumulation == ACCUMULATE_RELAXED || problem->accumulation == ACCUMULATE_ANY)
+        pooling->sum_roundoff = exp2(-1 - dtype_info(problem->dtypes[MAIN_SRC])->mantissa_bits);
     if (output == ROLE_DST) {
         const struct grid grid = tensor_grid(operands_require(operands, ROLE_SRC));
         pooling->sums_exactly = grid.largest * (double)pooling->taps * ROUNDOFF < grid.quantum;

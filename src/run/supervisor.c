@@ -136,9 +136,9 @@ const struct device_info *supervisor_run(struct supervisor *supervisor,
     if (outcome_is_failure(result->outcome.status)) {
         const char *deviation =
             backend_for(&slot->environment)
-                ->known_deviation(&(struct symptoms){problem, &slot->info, result->kernel,
-                                                     result->outcome.status, result->outcome.reason,
-                                                     result->finding.diagnosis});
+                ->known_deviation(&(struct symptoms){
+                    problem, &slot->info, result->kernel, result->outcome.status,
+                    result->outcome.reason, result->finding.diagnosis, result->finding.data});
         text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
     }
     if (reply != REPLY_INTERRUPTED)

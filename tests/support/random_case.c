@@ -177,6 +177,138 @@ static void add_conv(struct dice *dice) {
     add_window(dice, axes, form == 2);
 }
 
+static void add_image_tags(struct dice *dice) {
+    if (one_in(dice, 2)) {
+        const char *tag = pick(dice, "axb axb abx aBx8b aBx16b");
+        text_printf(dice->line, " --stag=%s --dtag=%s", tag, tag);
+    }
+}
+
+static void add_channels(struct dice *dice) {
+    const int groups = one_in(dice, 4) ? 1 + below(dice, 4) : 1;
+    const int inputs = size_up_to(dice, 40);
+    const int outputs = size_up_to(dice, 40);
+    text_printf(dice->line, " g%dmb%dic%doc%d", groups, 1 + below(dice, 3), groups * inputs,
+                groups * outputs);
+}
+
+static void add_conv_gradient(struct dice *dice) {
+    text_printf(dice->line, "--conv --dir=%s", pick(dice, "BWD_D BWD_W BWD_WB"));
+    text_add(dice->line, one_in(dice, 4) ? " --dt=bf16" : "");
+    add_image_tags(dice);
+    add_kernel_choice(dice);
+    add_channels(dice);
+    const int axes = 1 + below(dice, 3);
+    add_window(dice, axes, one_in(dice, 5));
+}
+
+// Chooses the direction, and the types and post-ops that go with it.
+static void add_any_direction(struct dice *dice, int rank) {
+    if (one_in(dice, 2)) {
+        text_printf(dice->line, " --dir=%s", pick(dice, "BWD_D BWD_W BWD_WB"));
+    } else {
+        text_add(dice->line, " --dir=FWD_I");
+        add_post_ops(dice, rank, add_product_types(dice, one_in(dice, 2)).sum_forms);
+    }
+    add_kernel_choice(dice);
+}
+
+static void add_deconv(struct dice *dice) {
+    const int axes = 1 + below(dice, 2);
+    text_add(dice->line, "--deconv");
+    add_any_direction(dice, axes + 2);
+    add_channels(dice);
+    for (const char *axis = &"dhw"[3 - axes]; *axis; axis++) {
+        const int kernel = 1 + below(dice, 4);
+        const int input = 1 + below(dice, 12);
+        const int stride = 1 + below(dice, 3);
+        text_printf(dice->line, "i%c%dk%c%ds%c%dp%c%d", *axis, input, *axis, kernel, *axis, stride,
+                    *axis, below(dice, (kernel + 1) / 2));
+    }
+}
+
+static void add_ip(struct dice *dice) {
+    text_add(dice->line, "--ip");
+    add_any_direction(dice, 2);
+    text_printf(dice->line, " mb%d", size_up_to(dice, 40));
+    text_printf(dice->line, "ic%d", size_up_to(dice, 130));
+    text_printf(dice->line, "oc%d", size_up_to(dice, 130));
+    text_add(dice->line, pick(dice, "n2d n2d iw3 ih2iw3"));
+}
+
+static void add_pool(struct dice *dice) {
+    const int axes = 1 + below(dice, 3);
+    const bool forward = !one_in(dice, 3);
+    text_printf(dice->line, "--pool --dir=%s", forward ? pick(dice, "FWD_I FWD_D") : "BWD_D");
+    text_printf(dice->line, " --dt=%s",
+                pick(dice, forward ? "f32 f32 bf16 s8 u8 s32" : "f32 f32 bf16"));
+    text_printf(dice->line, " --alg=%s", pick(dice, "max avg_p avg_np"));
+    text_printf(dice->line, " --tag=%s", pick(dice, "abx axb aBx8b aBx16b"));
+    if (forward && one_in(dice, 3))
+        text_printf(dice->line, " --attr-post-ops=%s",
+                    pick(dice, "relu linear:0.5:-1 add:f32:per_oc mul:s8:per_tensor+tanh"));
+    text_printf(dice->line, " mb2ic%d", size_up_to(dice, 40));
+    add_window(dice, axes, false);
+}
+
+// Adds the shape, and after it a broadcast of it if `twice`.
+static void add_shapes(struct dice *dice, int rank, bool twice) {
+    char second[64] = "";
+    for (int axis = 0; axis < rank; axis++) {
+        const int size = size_up_to(dice, axis == 1 ? 40 : 9);
+        text_printf(dice->line, "%c%d", axis ? 'x' : ' ', size);
+        text_append(second, sizeof second, "%c%d", axis ? 'x' : ':', one_in(dice, 2) ? 1 : size);
+    }
+    text_add(dice->line, twice ? second : "");
+}
+
+static void add_eltwise(struct dice *dice) {
+    text_printf(dice->line, "--eltwise --dir=%s", pick(dice, "FWD_D BWD_D"));
+    text_printf(dice->line, " --dt=%s", pick(dice, "f32 f32 bf16"));
+    text_printf(dice->line, " --tag=%s", pick(dice, "abx axb aBx8b aBx16b"));
+    text_printf(dice->line, " --alg=%s",
+                pick(dice, "abs clip clip_v2 clip_v2_dst elu elu_dst exp exp_dst gelu_erf "
+                           "gelu_tanh hardsigmoid hardswish linear log logistic logistic_dst mish "
+                           "pow relu relu_dst soft_relu sqrt sqrt_dst square swish tanh tanh_dst"));
+    text_printf(dice->line, " --alpha=%s", pick(dice, "0.25 0.37 1"));
+    text_printf(dice->line, " --beta=%s", pick(dice, "1.5 2 3"));
+    text_add(dice->line, one_in(dice, 3) ? " --inplace=true" : "");
+    add_shapes(dice, 2 + below(dice, 3), false);
+}
+
+static void add_binary(struct dice *dice) {
+    const int rank = 2 + below(dice, 3);
+    text_printf(dice->line, "--binary --alg=%s",
+                pick(dice, "add sub mul div max min ge gt le lt eq ne"));
+    text_printf(dice->line, " --sdt=%s", pick(dice, "f32:f32 f32:f32 bf16:bf16 s8:u8 u8:f32"));
+    text_printf(dice->line, " --ddt=%s", pick(dice, "f32 f32 bf16 s8 u8"));
+    text_printf(dice->line, " --stag=%s", pick(dice, "abx:abx axb:axb abx:axb aBx16b:aBx16b"));
+    const char *lead = " --attr-scales=";
+    add_entry(dice, &lead, "src", NULL, scale_value(dice));
+    add_entry(dice, &lead, "src1", NULL, scale_value(dice));
+    if (one_in(dice, 3))
+        text_printf(dice->line, " --attr-post-ops=%s",
+                    pick(dice, "sum:0.5 relu add:f32:per_oc tanh"));
+    add_shapes(dice, rank, true);
+}
+
+static void add_reorder(struct dice *dice) {
+    const char *types = "f32 f32 bf16 s32 s8 u8";
+    const char *tags = "abx axb aBx8b aBx16b ABx8a8b";
+    text_printf(dice->line, "--reorder --sdt=%s", pick(dice, types));
+    text_printf(dice->line, " --ddt=%s", pick(dice, types));
+    text_printf(dice->line, " --stag=%s", pick(dice, tags));
+    text_printf(dice->line, " --dtag=%s", pick(dice, tags));
+    const char *lead = " --attr-scales=";
+    add_entry(dice, &lead, "src", "per_dim_1", scale_value(dice));
+    add_entry(dice, &lead, "dst", "per_dim_1", scale_value(dice));
+    lead = " --attr-zero-points=";
+    if (one_in(dice, 3))
+        add_entry(dice, &lead, pick(dice, "src dst"), NULL, "3");
+    text_add(dice->line, one_in(dice, 4) ? " --attr-post-ops=sum:0.5" : "");
+    add_shapes(dice, 2 + below(dice, 3), false);
+}
+
 static void add_matmul_quantization(struct dice *dice, int rank, bool is_int8) {
     const char *lead = " --attr-scales=";
     if (is_int8 || one_in(dice, 3)) {
@@ -231,9 +363,13 @@ void random_case(uint64_t seed, const char *op, struct text *line) {
     static const struct {
         const char *op;
         void (*add)(struct dice *dice);
-    } makers[] = {{"conv", add_conv}, {"matmul", add_matmul}};
+    } makers[] = {
+        {"conv", add_conv},       {"matmul", add_matmul}, {"conv-gradient", add_conv_gradient},
+        {"deconv", add_deconv},   {"ip", add_ip},         {"pool", add_pool},
+        {"eltwise", add_eltwise}, {"binary", add_binary}, {"reorder", add_reorder}};
     struct dice dice = {random_key(seed, 0), 0, line};
-    int chosen = below(&dice, COUNT_OF(makers));
+    // The first two have by far the most kernels and attributes.
+    int chosen = below(&dice, one_in(&dice, 2) ? 2 : COUNT_OF(makers));
     for (int i = 0; op && i < COUNT_OF(makers); i++)
         chosen = strcmp(makers[i].op, op) == 0 ? i : chosen;
     makers[chosen].add(&dice);

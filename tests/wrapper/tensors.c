@@ -41,8 +41,26 @@ unsigned char *wrapper_bytes(const struct call *call, int argument, size_t *size
     return bytes;
 }
 
+// oneDNN has no such reorder for CPUs.
+static void transfer_f64(dnnl_memory_t memory, const struct values *values, bool writes) {
+    void *data = NULL;
+    require(dnnl_memory_get_data_handle(memory, &data));
+    for (int64_t i = 0; i < values->count; i++) {
+        if (writes)
+            ((double *)data)[i] = (double)values->at[i];
+        else
+            values->at[i] = (float)((const double *)data)[i];
+    }
+}
+
 static void transfer(const struct call *call, dnnl_memory_t memory, const struct values *values,
                      bool writes) {
+    dnnl_data_type_t type = dnnl_f32;
+    require(dnnl_memory_desc_query(descriptor_of(memory), dnnl_query_data_type, &type));
+    if (type == dnnl_f64) {
+        transfer_f64(memory, values, writes);
+        return;
+    }
     dnnl_dims_t strides;
     for (int64_t axis = values->rank - 1, stride = 1; axis >= 0; stride *= values->dims[axis--])
         strides[axis] = stride;

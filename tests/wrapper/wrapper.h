@@ -1,5 +1,5 @@
 // A library that forwards to oneDNN and plants one bug, named by DNNPROBE_TEST_BUG, in every
-// convolution and matmul. It shares no code with dnnprobe: it reads and writes tensors through
+// primitive. It shares no code with dnnprobe: it reads and writes tensors through
 // oneDNN's own reorder.
 #pragma once
 
@@ -43,6 +43,7 @@ struct bug {
 extern const struct bug input_bugs[];
 extern const struct bug epilogue_bugs[];
 extern const struct bug process_bugs[];
+extern const struct bug emulations[];
 
 bool wrapper_bug_is(const char *name);
 

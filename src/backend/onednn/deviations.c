@@ -93,9 +93,33 @@ static bool bf16_comparison_not_generated(const struct suspect *suspect) {
            has_post_op(suspect, algorithm_is_comparison);
 }
 
+static bool pool_gradient_summed_narrow(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    bool windows_overlap = false;
+    for (int i = 0; i < SPATIAL_AXES; i++)
+        windows_overlap |= problem->window.axes[i].kernel > problem->window.axes[i].stride;
+    return !problem_is_forward(problem) && windows_overlap &&
+           dtype_info(problem->dtypes[MAIN_SRC])->bits == 16;
+}
+
+static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    bool is_strided = false;
+    for (int i = 0; i < SPATIAL_AXES; i++)
+        is_strided |= problem->window.axes[i].stride > 1;
+    return is_strided && (problem->direction == BWD_W || problem->direction == BWD_WB);
+}
+
+static bool select_negative_condition(const struct suspect *suspect) {
+    return post_ops_find(&suspect->problem->post_ops, ALG_SELECT) >= 0 &&
+           !strstr(suspect->symptoms->kernel, "ref") &&
+           (strcmp(suspect->symptoms->data, "mirrored") == 0 ||
+            suspect->problem->settings.filling == FILLING_FULL);
+}
+
 static const struct deviation {
     const char *name;
-    const char *op;
+    const char *op;     // NULL for any
     const char *kernel; // part of its name
     bool may_crash;
     bool (*fits)(const struct suspect *suspect);
@@ -108,6 +132,9 @@ static const struct deviation {
     {"gemm-conv-channels-first", "conv", "gemm_s8", false, gemm_conv_channels_first},
     {"binary-dirties-padding", "conv", "jit", false, binary_dirties_padding},
     {"bf16-comparison-not-generated", "conv", "bf16", false, bf16_comparison_not_generated},
+    {"pool-gradient-summed-narrow", "pool", "jit", false, pool_gradient_summed_narrow},
+    {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2", true, strided_1x1_weights_gradient},
+    {"select-negative-condition", NULL, "", false, select_negative_condition},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
@@ -120,7 +147,7 @@ const char *deviations_find(const struct symptoms *symptoms) {
     const bool crashed = symptoms->status == STATUS_CRASHED || symptoms->status == STATUS_TIMEOUT;
     for (int i = 0; i < COUNT_OF(deviations); i++) {
         const struct deviation *deviation = &deviations[i];
-        if (strcmp(deviation->op, symptoms->problem->driver->name) == 0 &&
+        if ((!deviation->op || strcmp(deviation->op, symptoms->problem->driver->name) == 0) &&
             strstr(symptoms->kernel, deviation->kernel) &&
             (crashed ? deviation->may_crash : symptoms->status == STATUS_FAILED) &&
             deviation->fits(&suspect))

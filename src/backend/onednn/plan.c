@@ -252,12 +252,12 @@ static dnnl_memory_t bound_memory(const struct plan *plan, int id) {
     return NULL;
 }
 
-// Max pooling's backward pass reads a workspace that only the forward pass can fill.
+// Max pooling for training writes a workspace, which its backward pass then reads.
 static bool prime(struct plan *plan, struct outcome *outcome) {
     const struct device *device = plan->device;
     const struct api *api = &device->api;
-    const_dnnl_memory_desc_t workspace =
-        plan->hint ? api->primitive_desc_query_md(plan->hint, dnnl_query_workspace_md, 0) : NULL;
+    const_dnnl_memory_desc_t workspace = api->primitive_desc_query_md(
+        plan->hint ? plan->hint : plan->primitive_desc, dnnl_query_workspace_md, 0);
     if (!workspace || api->memory_desc_get_size(workspace) == 0)
         return true;
     dnnl_status_t status = dnnl_success;
@@ -268,6 +268,8 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
             api->memory_create(&bound->memory, workspace, device->engine, DNNL_MEMORY_ALLOCATE);
         plan->bound_count += status == dnnl_success;
     }
+    if (!plan->hint)
+        return device_succeeded(device, status, "allocate the workspace", outcome);
     dnnl_exec_arg_t arguments[] = {{DNNL_ARG_DST, NULL},
                                    {DNNL_ARG_SRC, bound_memory(plan, DNNL_ARG_SRC)},
                                    {DNNL_ARG_WORKSPACE, bound_memory(plan, DNNL_ARG_WORKSPACE)}};

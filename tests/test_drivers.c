@@ -1,0 +1,189 @@
+// Every driver, direction and data type, through the built tool.
+#include "support/testing.h"
+#include "support/tool.h"
+
+#define PLAIN "--stag=abx --wtag=abx --dtag=abx "
+
+static void assert_all_end_as(const struct tool_run *run, const char *status) {
+    if (tool_case_count(run) < 1)
+        fail_msg("%s", run->output);
+    for (int i = 0; i < tool_case_count(run); i++) {
+        if (strcmp(tool_text(run, i, "status"), status) != 0)
+            fail_msg("%s: %s: %s", tool_text(run, i, "repro"), tool_text(run, i, "status"),
+                     tool_text(run, i, "reason"));
+    }
+}
+
+// Each has a kernel on every CPU, and one main input that a bug can spoil.
+static const struct {
+    const char *arguments;
+    const char *bug;
+} cases[] = {
+    {"--conv --dir=BWD_D mb2ic19ih9oc21kh3sh2ph1", "wei-bf16"},
+    {"--conv --dir=BWD_W,BWD_WB mb2ic19ih9oc21kh3ph1", "src-tf32"},
+    {"--deconv --dir=FWD_B,BWD_D g2mb2ic6ih5oc10kh3sh2ph1", "wei-bf16"},
+    {"--deconv --dir=FWD_B,BWD_WB mb2ic6ih5oc10kh3sh2ph1", "src-tf32"},
+    {"--ip --dir=FWD_B,BWD_D mb5ic19ih3oc21", "wei-bf16"},
+    {"--ip --dir=FWD_B,BWD_WB mb5ic19oc21", "src-tf32"},
+    {"--pool --dir=FWD_D,FWD_I --alg=max,avg_p,avg_np mb2ic19ih9kh3sh2dh1ph1", "src-tf32"},
+    {"--eltwise --dir=FWD_D,BWD_D --alg=tanh,square,log --inplace=false 4x19x7", "src-tf32"},
+    {"--binary --alg=add,mul,div,max 4x19x7:1x19x1", "src-tf32"},
+    {"--reorder --dtag=aBx8b --attr-scales=,src:per_dim_1 4x19x7", "src-tf32"},
+};
+
+TEST(each_driver_passes_a_right_kernel) {
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_all_end_as(tool_run(NULL, "%s", cases[i].arguments), "PASSED");
+    assert_all_end_as(
+        tool_run(NULL, "--pool --dir=BWD_D --alg=max,avg_p,avg_np mb2ic19ih9kh3sh2ph1 "
+                       "--eltwise --alg=relu,exp --inplace=true --dir=FWD_D,BWD_D 4x19x7 "
+                       "--binary --alg=sub --inplace=true 4x19:4x1 "
+                       "--matmul " PLAIN "--runtime_dims_masks=3:3,1:0 5x19:19x7 "
+                       "--reset --attr-acc-mode=relaxed --attr-deterministic=true 5x19:19x7 "
+                       "--reset --attr-fpmath=bf16,tf32 5x19:19x7"),
+        "PASSED");
+}
+
+TEST(each_driver_catches_lost_precision) {
+    setenv("DNNPROBE_TEST_REORDERS", "1", 1);
+    assert_all_end_as(tool_run("src-tf32", "%s", cases[COUNT_OF(cases) - 1].arguments), "FAILED");
+    unsetenv("DNNPROBE_TEST_REORDERS");
+    for (int i = 0; i < COUNT_OF(cases) - 1; i++)
+        assert_all_end_as(tool_run(cases[i].bug, "%s", cases[i].arguments), "FAILED");
+}
+
+TEST(fpmath_allows_only_the_precision_that_it_names) {
+    assert_all_end_as(tool_run("wei-bf16", "--matmul --attr-fpmath=bf16,any 9x19:19x17"), "PASSED");
+    assert_all_end_as(tool_run("wei-bf16", "--matmul --attr-fpmath=tf32,f16 9x19:19x17"), "FAILED");
+}
+
+TEST(narrow_floats_pass_when_computed_in_f32) {
+    assert_all_end_as(
+        tool_run("emulated",
+                 "--matmul " PLAIN "--dt=bf16,f16,f16:f16:f32,f8_e5m2:f8_e4m3:f32,f8_e4m3,f8_e5m2 "
+                 "--attr-post-ops=,sum:0.5+relu 33x70:70x45 "
+                 "--conv " PLAIN "--dir=FWD_I --dt=bf16,f16,f8_e4m3:f8_e4m3:f16,f8_e5m2 "
+                 "mb2ic19ih9oc21kh3ph1"),
+        "PASSED");
+}
+
+TEST(f16_does_not_pass_through_bf16_nor_f64_through_f32) {
+    assert_all_end_as(tool_run("emulated-through-bf16", "--matmul " PLAIN "--dt=f16 33x70:70x45"),
+                      "FAILED");
+    const struct tool_run *run =
+        tool_run("emulated", "--matmul " PLAIN "--dt=f64 33x70:70x45 "
+                             "--conv " PLAIN "--dir=FWD_I --dt=f64 mb2ic19ih9oc21kh3ph1");
+    assert_all_end_as(run, "FAILED");
+    assert_between((int64_t)tool_number(run, 0, "check.errors"), 1000, 33 * 45);
+}
+
+TEST(narrow_floats_convert_in_both_directions) {
+    const struct tool_run *run =
+        tool_run(NULL, "--reorder --sdt=f32 --ddt=bf16,f16,f8_e5m2,f8_e4m3,f4_e2m1 64x1024 "
+                       "--sdt=bf16,f16,f8_e5m2,f8_e4m3,f4_e2m1 --ddt=f32 64x1024");
+    assert_int_equal(tool_case_count(run), 10);
+    for (int i = 0; i < 10; i++)
+        assert_contains("PASSED SKIPPED", tool_text(run, i, "status"));
+}
+
+TEST(the_depthwise_post_op_is_checked) {
+    const char *arguments = "--conv --dir=FWD_I --attr-post-ops=relu+dw:k3s2p1+tanh ic16ih9oc32kh1";
+    assert_all_end_as(tool_run(NULL, "%s", arguments), "PASSED");
+    assert_all_end_as(tool_run("eltwise-dropped", "%s", arguments), "FAILED");
+}
+
+TEST(what_is_not_built_is_skipped_by_name) {
+    static const char *const skipped[][2] = {
+        {"--reorder --oflag=s8s8_comp:1 --ddt=s8 16x16", "--oflag"},
+        {"--matmul --attr-dropout=0.5:1 4x4:4x4", "--attr-dropout"},
+        {"--matmul --attr-rounding-mode=dst:stochastic 4x4:4x4", "--attr-rounding-mode"},
+        {"--matmul --encoding=csr+0.9:: 4x4:4x4", "--encoding"},
+        {"--softmax --axis=1 4x4", "softmax"},
+    };
+    for (int i = 0; i < COUNT_OF(skipped); i++) {
+        const struct tool_run *run = tool_run(NULL, "%s", skipped[i][0]);
+        assert_all_end_as(run, "SKIPPED");
+        assert_contains(tool_text(run, 0, "reason"), skipped[i][1]);
+        assert_contains(tool_text(run, 0, "reason"), "dnnprobe");
+    }
+}
+
+TEST(the_library_s_limits_are_named) {
+    static const char *const refused[][2] = {
+        {"--pool --alg=avg_np ic4iw13ow14kw3pw3", "only padding"},
+        {"--eltwise --dir=BWD_D --alg=round 4x4", "no gradient"},
+        {"--eltwise --dt=s8 --alg=tanh 4x4", "only relu"},
+        {"--reorder --attr-zero-points=src:common:1 4x4", "integer tensors"},
+        {"--matmul --dt=f32:s8:f32 4x4:4x4", "--attr-fpmath"},
+        {"--conv --dir=BWD_D --attr-post-ops=relu ic4ih4oc4kh1", "backward"},
+    };
+    for (int i = 0; i < COUNT_OF(refused); i++) {
+        const struct tool_run *run = tool_run(NULL, "%s", refused[i][0]);
+        assert_all_end_as(run, "SKIPPED");
+        assert_contains(tool_text(run, 0, "reason"), refused[i][1]);
+    }
+}
+
+TEST(weights_may_be_quantized_in_groups) {
+    const char *arguments =
+        "--matmul --dt=f32:s8:f32,f32:u4:f32 --wtag=ab --attr-fpmath=strict:true "
+        "--attr-scales=wei:per_ocic:f32:32x1 --attr-zero-points=,wei:per_ocic:u8:32x1 5x128:128x48";
+    assert_all_end_as(tool_run(NULL, "%s", arguments), "PASSED");
+    assert_all_end_as(tool_run("wei-scale-bf16", "%s", arguments), "FAILED");
+}
+
+TEST(a_dash_is_not_taken_for_a_file_name) {
+    const struct tool_run *run = tool_shell("$DNNPROBE --json=- --matmul 2x2:2x2");
+    assert_int_equal(run->code, 4);
+    assert_contains(run->output, "name a file");
+}
+
+TEST(options_that_choose_cases) {
+    const struct tool_run *run = tool_run(NULL, "--matmul --start=2 1x2:2x3 2x3:3x4 3x4:4x5");
+    assert_contains(run->output, "2:PASSED");
+    assert_lacks(run->output, "1:PASSED");
+    assert_int_equal(tool_case_count(tool_run(NULL, "--matmul --repeats-per-prb=3 2x3:3x4")), 3);
+    run = tool_run(NULL, "--matmul --global-impl=ref --impl=gemm 8x8:8x8");
+    assert_contains(tool_text(run, 0, "kernel"), "ref");
+    assert_all_end_as(tool_run(NULL, "--matmul --check-ref-impl=true --impl=ref 8x8:8x8"),
+                      "FAILED");
+}
+
+TEST(options_that_change_the_report) {
+    assert_contains(tool_run(NULL, "--matmul --canonical=true 8x8:8x8")->output, "--stag=any");
+    assert_contains(tool_run(NULL, "-v1 --matmul 8x8:8x8")->output, "run: --matmul 8x8:8x8");
+    assert_lacks(tool_run("wei-bf16", "--summary=no-failures --matmul 8x8:8x8")->output,
+                 "= Failed");
+    assert_contains(tool_run("wei-bf16", "--matmul 8x8:8x8")->output, "= Failed");
+}
+
+TEST(options_that_change_the_timing) {
+    const struct tool_run *run =
+        tool_run(NULL, "--matmul --mode=CP --fix-times-per-prb=5 --cold-cache=wei 64x64:64x64 "
+                       "--cold-cache=all --ctx-init=1 --ctx-exe=1 --fast-ref=false 64x64:64x64 "
+                       "--cold-cache=none --mode=F --cpu-isa-hints=prefer_ymm 64x64:64x64");
+    assert_int_equal(run->code, 0);
+    assert_int_equal(tool_case_count(run), 3);
+    for (int i = 0; i < 3; i++)
+        assert_true(tool_number(run, i, "time.median_ms") > 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_driver_passes_a_right_kernel),
+        cmocka_unit_test(each_driver_catches_lost_precision),
+        cmocka_unit_test(fpmath_allows_only_the_precision_that_it_names),
+        cmocka_unit_test(narrow_floats_pass_when_computed_in_f32),
+        cmocka_unit_test(f16_does_not_pass_through_bf16_nor_f64_through_f32),
+        cmocka_unit_test(narrow_floats_convert_in_both_directions),
+        cmocka_unit_test(the_depthwise_post_op_is_checked),
+        cmocka_unit_test(what_is_not_built_is_skipped_by_name),
+        cmocka_unit_test(the_library_s_limits_are_named),
+        cmocka_unit_test(weights_may_be_quantized_in_groups),
+        cmocka_unit_test(a_dash_is_not_taken_for_a_file_name),
+        cmocka_unit_test(options_that_choose_cases),
+        cmocka_unit_test(options_that_change_the_report),
+        cmocka_unit_test(options_that_change_the_timing),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
