@@ -132,6 +132,14 @@ TEST(weights_may_be_quantized_in_groups) {
     assert_all_end_as(tool_run("wei-scale-bf16", "%s", arguments), "FAILED");
 }
 
+TEST(weights_are_halved_where_the_library_wants_that) {
+    assert_all_end_as(
+        tool_run(
+            NULL,
+            "--isa=avx512_core --deconv --dir=FWD_I --dt=s8:s8:s32 mb3ic5iw11oc4ow23kw3sw2pw0"),
+        "PASSED");
+}
+
 TEST(a_dash_is_not_taken_for_a_file_name) {
     const struct tool_run *run = tool_shell("$DNNPROBE --json=- --matmul 2x2:2x2");
     assert_int_equal(run->code, 4);
@@ -152,9 +160,9 @@ TEST(options_that_choose_cases) {
 TEST(options_that_change_the_report) {
     assert_contains(tool_run(NULL, "--matmul --canonical=true 8x8:8x8")->output, "--stag=any");
     assert_contains(tool_run(NULL, "-v1 --matmul 8x8:8x8")->output, "run: --matmul 8x8:8x8");
-    assert_lacks(tool_run("wei-bf16", "--summary=no-failures --matmul 8x8:8x8")->output,
+    assert_lacks(tool_run("wei-bf16", "--summary=no-failures --matmul 8x8:8x8 9x8:8x8")->output,
                  "= Failed");
-    assert_contains(tool_run("wei-bf16", "--matmul 8x8:8x8")->output, "= Failed");
+    assert_contains(tool_run("wei-bf16", "--matmul 8x8:8x8 9x8:8x8")->output, "= Failed");
 }
 
 TEST(options_that_change_the_timing) {
@@ -180,6 +188,7 @@ int main(void) {
         cmocka_unit_test(what_is_not_built_is_skipped_by_name),
         cmocka_unit_test(the_library_s_limits_are_named),
         cmocka_unit_test(weights_may_be_quantized_in_groups),
+        cmocka_unit_test(weights_are_halved_where_the_library_wants_that),
         cmocka_unit_test(a_dash_is_not_taken_for_a_file_name),
         cmocka_unit_test(options_that_choose_cases),
         cmocka_unit_test(options_that_change_the_report),

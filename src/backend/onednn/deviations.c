@@ -117,6 +117,60 @@ static bool select_negative_condition(const struct suspect *suspect) {
             suspect->problem->settings.filling == FILLING_FULL);
 }
 
+static bool ip_weights_in_other_order(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->direction == FWD_I && problem->window.rank > 0 &&
+
+           !is_row_major(signature_get(&suspect->signature, ROLE_SRC, 0)) &&
+           (strstr(suspect->symptoms->kernel, "matmul") ||
+            text_starts_with(suspect->symptoms->kernel, "gemm:jit"));
+}
+
+static bool has_s8_src(const struct suspect *suspect) {
+    return suspect->problem->dtypes[MAIN_SRC] == DTYPE_S8;
+}
+
+static bool deconv_stride_past_kernel(const struct suspect *suspect) {
+    bool leaves_gaps = false;
+    for (int i = 0; i < SPATIAL_AXES; i++)
+        leaves_gaps |=
+            suspect->problem->window.axes[i].stride > suspect->problem->window.axes[i].kernel;
+    return leaves_gaps && has_s8_src(suspect);
+}
+
+static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
+    return suspect->symptoms->status == STATUS_CRASHED && suspect->problem->post_ops.count &&
+           dtype_is_int8(dst_of(suspect)->dtype) &&
+           strpbrk(suspect->problem->tags[MAIN_SRC].text, "0123456789");
+}
+
+static bool second_prelu_mask(const struct suspect *suspect) {
+    int first_mask = -1;
+    for (int i = 0; i < suspect->signature.count; i++) {
+        const struct argument *slopes = &suspect->signature.at[i];
+        if (slopes->role != ROLE_OPERAND ||
+            suspect->problem->post_ops.at[slopes->index].algorithm != ALG_PRELU)
+            continue;
+        if (first_mask >= 0 && slopes->mask != first_mask)
+            return !strstr(suspect->symptoms->kernel, "avx");
+        first_mask = slopes->mask;
+    }
+    return false;
+}
+
+static bool gemm_ip_drops_prelu(const struct suspect *suspect) {
+    return suspect->problem->dtypes[MAIN_SRC] == DTYPE_BF16 &&
+           dst_of(suspect)->dtype == DTYPE_F32 &&
+           post_ops_find(&suspect->problem->post_ops, ALG_PRELU) >= 0;
+}
+
+static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return dtype_is_int8(problem->dtypes[MAIN_SRC]) && !dtype_is_int8(problem->dtypes[MAIN_WEI]) &&
+           strcmp(problem->tags[MAIN_SRC].text, problem->tags[MAIN_WEI].text) != 0 &&
+           shape_equal(&problem->shapes[0], &problem->shapes[1]);
+}
+
 static const struct deviation {
     const char *name;
     const char *op;     // NULL for any
@@ -135,6 +189,13 @@ static const struct deviation {
     {"pool-gradient-summed-narrow", "pool", "jit", false, pool_gradient_summed_narrow},
     {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2", true, strided_1x1_weights_gradient},
     {"select-negative-condition", NULL, "", false, select_negative_condition},
+    {"ip-weights-in-other-order", "ip", "", false, ip_weights_in_other_order},
+    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", false, has_s8_src},
+    {"deconv-stride-past-kernel", "deconv", "jit_uni_int8", true, deconv_stride_past_kernel},
+    {"second-prelu-mask", NULL, "", false, second_prelu_mask},
+    {"gemm-ip-drops-prelu", "ip", "gemm", false, gemm_ip_drops_prelu},
+    {"binary-mixed-layouts-and-sizes", "binary", "jit", true, binary_mixed_layouts_and_sizes},
+    {"binary-blocked-int8-post-op", "binary", "jit", true, binary_blocked_int8_post_op},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {

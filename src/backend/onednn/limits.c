@@ -70,7 +70,7 @@ static const struct {
     const char *op;
     bool (*fits)(const struct refusal *refusal);
 } op_rules[] = {
-    {"conv", limits_conv_fits},     {"deconv", limits_conv_fits},
+    {"conv", limits_conv_fits},     {"deconv", limits_deconv_fits},
     {"ip", limits_ip_fits},         {"matmul", limits_matmul_fits},
     {"pool", limits_pool_fits},     {"eltwise", limits_eltwise_fits},
     {"binary", limits_binary_fits}, {"reorder", limits_reorder_fits},

@@ -142,6 +142,14 @@ bool limits_matmul_fits(const struct refusal *refusal) {
            matmul_scales_fit(refusal, rank) && matmul_zero_points_fit(refusal, rank);
 }
 
+bool limits_deconv_fits(const struct refusal *refusal) {
+    if (dtype_is_integer(refusal->bias))
+        return UNSUPPORTED(
+            refusal,
+            "only some deconv kernels take an integer bias, and none of them takes this case");
+    return limits_conv_fits(refusal);
+}
+
 bool limits_ip_fits(const struct refusal *refusal) {
     if (!quantization_is_empty(&refusal->problem->zero_points))
         return UNSUPPORTED(refusal, "ip takes no zero points");

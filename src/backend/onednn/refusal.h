@@ -36,6 +36,7 @@ bool limits_eltwise_is_valid(const struct refusal *refusal, enum algorithm algor
                              float beta);
 
 bool limits_conv_fits(const struct refusal *refusal);
+bool limits_deconv_fits(const struct refusal *refusal);
 bool limits_ip_fits(const struct refusal *refusal);
 bool limits_matmul_fits(const struct refusal *refusal);
 bool limits_pool_fits(const struct refusal *refusal);
