@@ -74,7 +74,7 @@ TEST(f16_does_not_pass_through_bf16_nor_f64_through_f32) {
         tool_run("emulated", "--matmul " PLAIN "--dt=f64 33x70:70x45 "
                              "--conv " PLAIN "--dir=FWD_I --dt=f64 mb2ic19ih9oc21kh3ph1");
     assert_all_end_as(run, "FAILED");
-    assert_between((int64_t)tool_number(run, 0, "check.errors"), 1000, 33 * 45);
+    assert_between((int64_t)tool_number(run, 0, "check.errors"), 1000, 1485);
 }
 
 TEST(narrow_floats_convert_in_both_directions) {

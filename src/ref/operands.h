@@ -12,8 +12,8 @@ struct operands {
 };
 
 // The tensor of an argument that the problem is known to have.
-__attribute__((returns_nonnull)) static inline const struct tensor *
-operands_require(const struct operands *operands, enum role role) {
+static inline const struct tensor *operands_require(const struct operands *operands,
+                                                    enum role role) {
     return &operands->tensors[signature_find(operands->signature, role, 0)];
 }
 

@@ -78,7 +78,8 @@ static bool bind_factor(const struct product_input *input, const struct operands
                         struct chain *chain, struct factor *factor, struct traits *traits) {
     static float one = 1;
     const struct tensor ones = {DTYPE_F32, {1, {1}}, &one};
-    const struct tensor *tensor = input->is_ones ? &ones : operands_require(operands, input->role);
+    const struct tensor whole = input->is_ones ? ones : *operands_require(operands, input->role);
+    const struct tensor *tensor = &whole;
     const int quantized = input->is_ones            ? -1
                           : input->role == ROLE_WEI ? QUANTIZED_WEI
                           : input->role == ROLE_SRC ? QUANTIZED_SRC
