@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "check/judge.h"
+#include "ref/derivative.h"
 #include "support/random_case.h"
 #include "support/sample.h"
 
@@ -198,9 +199,9 @@ static void assert_paths_agree(const char *line, enum pass pass) {
             double error = 0;
             reference->type->element(reference->core, (int64_t)i, &value, &error);
             // Integer sums, and all those of the exact pass, must be equal.
-            const double tolerance = reference->quantum > 0 ? 0 : error * 1e-6;
+            const double tolerance = reference->quantum > 0 || isinf(error) ? 0 : error * 1e-6;
             if (fast.visits[i] != 1 || !(fabs(fast.values[i] - value) <= tolerance) ||
-                !(fabs(fast.errors[i] - error) <= error * 1e-6))
+                !(fast.errors[i] == error || fabs(fast.errors[i] - error) <= error * 1e-6))
                 fail_msg("%s: output %zu is %.17g on the fast path and %.17g on the scalar one",
                          line, i, fast.values[i], value);
         }
@@ -211,9 +212,61 @@ static void assert_paths_agree(const char *line, enum pass pass) {
     sample_free(sample);
 }
 
+TEST(gradients_of_a_convolution) {
+    GIVES("--conv --dir=BWD_D mb1ic1iw3oc1kw2", {"wei", "1 10"}, {"diff_dst", "2 3"},
+          {"diff_src", "2 23 30"});
+    GIVES("--conv --dir=BWD_W mb1ic1iw3oc1kw2", {"src", "1 10 100"}, {"diff_dst", "2 3"},
+          {"diff_wei", "32 320"});
+    GIVES("--conv --dir=BWD_WB mb1ic1iw3oc1kw2", {"diff_dst", "2 3"}, {"diff_bia", "5"});
+}
+
+TEST(deconvolution_and_inner_product) {
+    GIVES("--deconv --dir=FWD_I mb1ic1iw2oc1ow4kw2sw2pw0", {"src", "2 3"}, {"wei", "1 10"},
+          {"dst", "2 20 3 30"});
+    GIVES("--ip --dir=FWD_I mb1ic2iw2oc1", {"src", "1 2 3 4"}, {"wei", "1000 100 10 1"},
+          {"dst", "1234"});
+}
+
+TEST(pooling_and_its_gradients) {
+    GIVES("--pool --alg=avg_p mb1ic1iw2ow3kw2pw1", {"src", "2 8"}, {"dst", "1 5 4"});
+    GIVES("--pool --alg=avg_np mb1ic1iw2ow3kw2pw1", {"src", "2 8"}, {"dst", "2 5 8"});
+    GIVES("--pool --alg=max mb1ic1iw3ow1kw2dw1pw0", {"src", "-3 9 -2"}, {"dst", "-2"});
+    GIVES("--pool --dir=BWD_D --alg=max mb1ic1iw3ow2kw2pw0", {"src", "1 9 2"}, {"diff_dst", "3 4"},
+          {"diff_src", "0 7 0"});
+}
+
+TEST(reorder_and_binary_scale_before_they_add) {
+    GIVES("--reorder --sdt=u8 --ddt=s8 --attr-scales=src:common:3+dst:common:2 "
+          "--attr-zero-points=src:common:10+dst:common:1 3",
+          {"src", "12 0 255"}, {"dst", "4 -14 127"});
+    GIVES("--binary --alg=sub --attr-scales=src:common:2+src1:common:10 2x2:1x2",
+          {"src", "1 2 3 4"}, {"src1", "1 -1"}, {"dst", "-8 14 -4 18"});
+}
+
+TEST(each_derivative_is_the_slope_of_its_function) {
+    static const double places[] = {-2.3, -0.6, 0.45, 1.1, 3.7};
+    for (enum algorithm algorithm = 0; algorithm < ALG_COUNT; algorithm++) {
+        if (!algorithm_is_eltwise(algorithm) || algorithm == ALG_ROUND)
+            continue;
+        const struct function own = {algorithm, 0.3, 0.7};
+        const struct function forward = {algorithm_forward(algorithm), 0.3, 0.7};
+        for (int i = 0; i < COUNT_OF(places); i++) {
+            const double x = places[i];
+            if (!function_is_defined(&forward, x, x))
+                continue;
+            const double slope =
+                (function_value(&forward, x + 1e-6) - function_value(&forward, x - 1e-6)) / 2e-6;
+            const double given =
+                own.algorithm == forward.algorithm ? x : function_value(&forward, x);
+            if (!(fabs(derivative_at(&own, given).value - slope) < 1e-6))
+                fail_msg("%s at %g", algorithm_name(algorithm), x);
+        }
+    }
+}
+
 TEST(the_fast_path_agrees_with_the_scalar_code_on_random_cases) {
     struct text line = {0};
-    for (uint64_t seed = 0; seed < 400; seed++) {
+    for (uint64_t seed = 0; seed < 600; seed++) {
         text_clear(&line);
         text_printf(&line, "--seed=%d ", (int)seed);
         random_case(seed, NULL, &line);
@@ -265,6 +318,11 @@ int main(void) {
         cmocka_unit_test(an_exact_tie_has_one_right_answer_and_an_inexact_one_has_two),
         cmocka_unit_test(poles_and_overflow_are_not_judged),
         cmocka_unit_test(an_interval_holds_the_result_of_every_value_in_it),
+        cmocka_unit_test(gradients_of_a_convolution),
+        cmocka_unit_test(deconvolution_and_inner_product),
+        cmocka_unit_test(pooling_and_its_gradients),
+        cmocka_unit_test(reorder_and_binary_scale_before_they_add),
+        cmocka_unit_test(each_derivative_is_the_slope_of_its_function),
         cmocka_unit_test(the_fast_path_agrees_with_the_scalar_code_on_random_cases),
         cmocka_unit_test(the_fast_path_agrees_across_the_edges_of_its_tiles),
         cmocka_unit_test(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel),
