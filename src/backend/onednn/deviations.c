@@ -55,7 +55,7 @@ static bool gemm_comparison_tail(const struct suspect *suspect) {
 
 static bool dst_scale_mask(const struct suspect *suspect) {
     const struct argument *scale = signature_get(&suspect->signature, ROLE_SCALE, QUANTIZED_DST);
-    return scale && shape_count(&scale->shape) > 1;
+    return scale && scale->mask > 0;
 }
 
 static bool gemm_single_column(const struct suspect *suspect) {
@@ -85,7 +85,8 @@ static bool gemm_conv_channels_first(const struct suspect *suspect) {
 }
 
 static bool binary_dirties_padding(const struct suspect *suspect) {
-    return diagnosed(suspect, "dirty-padding") && has_post_op(suspect, spoils_zeros);
+    return diagnosed(suspect, "dirty-padding") &&
+           (has_post_op(suspect, spoils_zeros) || spoils_zeros(suspect->problem->algorithm));
 }
 
 static bool bf16_comparison_not_generated(const struct suspect *suspect) {
@@ -171,6 +172,15 @@ static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
            shape_equal(&problem->shapes[0], &problem->shapes[1]);
 }
 
+static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
+    return shape_count(&suspect->problem->shapes[1]) == 1 && has_post_op(suspect, has_operand);
+}
+
+static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
+    return suspect->problem->post_ops.count &&
+           quantization_has(&suspect->problem->scales, QUANTIZED_DST);
+}
+
 static const struct deviation {
     const char *name;
     const char *op;     // NULL for any
@@ -184,7 +194,7 @@ static const struct deviation {
     {"brg-permuted-dst", "matmul", "brg_matmul", true, brg_permuted_dst},
     {"brg-permuted-operand", "matmul", "brg_matmul", false, brg_permuted_operand},
     {"gemm-conv-channels-first", "conv", "gemm_s8", false, gemm_conv_channels_first},
-    {"binary-dirties-padding", "conv", "jit", false, binary_dirties_padding},
+    {"binary-dirties-padding", NULL, "jit", false, binary_dirties_padding},
     {"bf16-comparison-not-generated", "conv", "bf16", false, bf16_comparison_not_generated},
     {"pool-gradient-summed-narrow", "pool", "jit", false, pool_gradient_summed_narrow},
     {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2", true, strided_1x1_weights_gradient},
@@ -196,6 +206,8 @@ static const struct deviation {
     {"gemm-ip-drops-prelu", "ip", "gemm", false, gemm_ip_drops_prelu},
     {"binary-mixed-layouts-and-sizes", "binary", "jit", true, binary_mixed_layouts_and_sizes},
     {"binary-blocked-int8-post-op", "binary", "jit", true, binary_blocked_int8_post_op},
+    {"binary-scalar-post-op-mask", "binary", "jit", false, binary_scalar_post_op_mask},
+    {"reorder-sum-after-dst-scale", "reorder", "simple", false, reorder_sum_after_dst_scale},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
