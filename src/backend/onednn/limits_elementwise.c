@@ -84,7 +84,7 @@ static bool reorder_types_fit(const struct refusal *refusal) {
                            "a CPU reorder has few kernels for 4-bit types, and none for this case");
     if ((both & TYPE(S32) && both & (TYPE(BF16) | TYPE(F16) | FP8)) ||
         (both & FP8 && both & INT8) || (both & TYPE(F16) && both & TYPE(BF16)) || both == FP8)
-        return UNSUPPORTED(refusal, "a CPU reorder does not convert %s to %s",
+        return UNSUPPORTED(refusal, "a CPU reorder has no general kernel from %s to %s",
                            dtype_name(refusal->src), dtype_name(refusal->dst));
     return true;
 }
