@@ -212,7 +212,7 @@ static bool parse_algorithm(const struct option *option, const char *text, void 
                             struct error *error) {
     enum algorithm *algorithm = field;
     return algorithm_parse("algorithm", text, algorithm, error) &&
-           ((*algorithm >= option->least && *algorithm <= option->most) ||
+           (((int)*algorithm >= option->least && (int)*algorithm <= option->most) ||
             FAIL(error, "%s is not an algorithm of this driver", algorithm_name(*algorithm)));
 }
 
