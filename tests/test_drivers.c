@@ -140,6 +140,13 @@ TEST(weights_are_halved_where_the_library_wants_that) {
         "PASSED");
 }
 
+TEST(nan_may_reach_the_padding_of_its_own_pixel) {
+    assert_all_end_as(
+        tool_run(NULL,
+                 "--isa=avx2 --fill=nan --conv --stag=aBx8b --dtag=aBx8b mb2ic19ih9oc37kh3ph1"),
+        "PASSED");
+}
+
 TEST(a_dash_is_not_taken_for_a_file_name) {
     const struct tool_run *run = tool_shell("$DNNPROBE --json=- --matmul 2x2:2x2");
     assert_int_equal(run->code, 4);
@@ -189,6 +196,7 @@ int main(void) {
         cmocka_unit_test(the_library_s_limits_are_named),
         cmocka_unit_test(weights_may_be_quantized_in_groups),
         cmocka_unit_test(weights_are_halved_where_the_library_wants_that),
+        cmocka_unit_test(nan_may_reach_the_padding_of_its_own_pixel),
         cmocka_unit_test(a_dash_is_not_taken_for_a_file_name),
         cmocka_unit_test(options_that_choose_cases),
         cmocka_unit_test(options_that_change_the_report),

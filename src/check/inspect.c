@@ -88,7 +88,8 @@ bool inspect_spare_bytes(struct trial *trial, int output, enum poison poison,
     const struct layout *layout = &trial->layouts[output];
     const char *name = trial->signature.at[output].name;
     const bool is_padding = layout_has_padding(layout);
-    if (!is_padding && !layout_has_gaps(layout))
+    // A right kernel multiplies a NaN in src by the zeros that pad its weights, too.
+    if (is_padding ? trial->problem->settings.filling == FILLING_NAN : !layout_has_gaps(layout))
         return true;
     const int64_t stray = find_stray_byte(layout, &trial->buffers[output], is_padding, poison);
     if (stray == -1)

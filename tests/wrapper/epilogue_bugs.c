@@ -70,7 +70,8 @@ static float finish(const struct epilogue *epilogue, float x, float old) {
     }
 }
 
-// For a 2-D matmul with u8 src and no scales.
+// For a 2-D matmul with u8 src, an even K, and no scales or bias. It starts from zero, because
+// without VNNI the real sums have saturated already.
 static void saturate_pairs(const struct values *src, const struct values *wei,
                            struct values *sums) {
     const int64_t depth = src->dims[1];
@@ -78,10 +79,11 @@ static void saturate_pairs(const struct values *src, const struct values *wei,
     for (int64_t i = 0; i < sums->count; i++) {
         const float *row = src->at + i / columns * depth;
         const float *column = wei->at + i % columns;
+        sums->at[i] = 0;
         for (int64_t k = 0; k + 1 < depth; k += 2) {
             const float pair =
                 row[k] * column[k * columns] + row[k + 1] * column[(k + 1) * columns];
-            sums->at[i] += fminf(fmaxf(pair, INT16_MIN), INT16_MAX) - pair;
+            sums->at[i] += fminf(fmaxf(pair, INT16_MIN), INT16_MAX);
         }
     }
 }

@@ -181,6 +181,13 @@ static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
            quantization_has(&suspect->problem->scales, QUANTIZED_DST);
 }
 
+static bool bf16_odd_channels_leak_nan(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const int64_t groups = problem->window.groups ? problem->window.groups : 1;
+    return problem->settings.filling == FILLING_NAN && problem->dtypes[MAIN_SRC] == DTYPE_BF16 &&
+           problem->window.input_channels / groups % 2;
+}
+
 static const struct deviation {
     const char *name;
     const char *op;     // NULL for any
@@ -208,6 +215,7 @@ static const struct deviation {
     {"binary-blocked-int8-post-op", "binary", "jit", true, binary_blocked_int8_post_op},
     {"binary-scalar-post-op-mask", "binary", "jit", false, binary_scalar_post_op_mask},
     {"reorder-sum-after-dst-scale", "reorder", "simple", false, reorder_sum_after_dst_scale},
+    {"bf16-odd-channels-leak-nan", "conv", "bf16", false, bf16_odd_channels_leak_nan},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
