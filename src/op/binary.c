@@ -1,23 +1,10 @@
 // A binary function of two tensors, either of which may be broadcast.
-#include <inttypes.h>
-
 #include "op/op.h"
 #include "ref/elementwise.h"
 
 static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
-    const struct shape *first = &problem->shapes[0];
-    const struct shape *second = &problem->shapes[1];
-    *dst = *first;
-    for (int axis = 0; axis < dst->rank; axis++) {
-        if (first->dims[axis] == 1)
-            dst->dims[axis] = second->dims[axis];
-        else if (second->dims[axis] != 1 && second->dims[axis] != first->dims[axis])
-            return FAIL(error,
-                        "dimension %d is %" PRId64 " in src but %" PRId64
-                        " in src1; they must be equal, or one must be 1",
-                        axis, first->dims[axis], second->dims[axis]);
-    }
-    return true;
+    *dst = problem->shapes[0];
+    return op_broadcast(dst, &problem->shapes[1], dst->rank, "dimension", "src1", error);
 }
 
 // A second shape with fewer dimensions is completed with ones at its end.

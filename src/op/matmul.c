@@ -20,16 +20,7 @@ static bool find_dst_shape(const struct problem *problem, struct shape *dst, str
         return FAIL(error, "K is %" PRId64 " in src but %" PRId64 " in weights",
                     src->dims[rank - 1], wei->dims[rank - 2]);
     dst->dims[rank - 1] = wei->dims[rank - 1];
-    for (int axis = 0; axis < rank - 2; axis++) {
-        if (src->dims[axis] == 1)
-            dst->dims[axis] = wei->dims[axis];
-        else if (wei->dims[axis] != 1 && wei->dims[axis] != src->dims[axis])
-            return FAIL(error,
-                        "batch dimension %d is %" PRId64 " in src but %" PRId64
-                        " in weights; they must be equal, or one must be 1",
-                        axis, src->dims[axis], wei->dims[axis]);
-    }
-    return true;
+    return op_broadcast(dst, wei, rank - 2, "batch dimension", "weights", error);
 }
 
 static struct shape dst_shape(const struct problem *problem) {

@@ -1,5 +1,7 @@
 #include "op/op.h"
 
+#include <inttypes.h>
+
 #include <string.h>
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
@@ -39,6 +41,20 @@ const struct op *op_find(const char *name) {
             return &unbuilt_ops[i];
     }
     return NULL;
+}
+
+bool op_broadcast(struct shape *dst, const struct shape *other, int64_t count, const char *kind,
+                  const char *name, struct error *error) {
+    for (int axis = 0; axis < count; axis++) {
+        if (dst->dims[axis] == 1)
+            dst->dims[axis] = other->dims[axis];
+        else if (other->dims[axis] != 1 && other->dims[axis] != dst->dims[axis])
+            return FAIL(error,
+                        "%s %d is %" PRId64 " in src but %" PRId64
+                        " in %s; they must be equal, or one must be 1",
+                        kind, axis, dst->dims[axis], other->dims[axis], name);
+    }
+    return true;
 }
 
 double op_operations(const struct problem *problem) {

@@ -135,6 +135,11 @@ static inline bool problem_is_forward(const struct problem *problem) {
     return problem->direction <= FWD_I;
 }
 
+static inline bool problem_is_quantized(const struct problem *problem) {
+    return !quantization_is_empty(&problem->scales) ||
+           !quantization_is_empty(&problem->zero_points);
+}
+
 static inline bool problem_checks(const struct problem *problem) {
     return problem->settings.mode == MODE_CHECK || problem->settings.mode == MODE_CHECK_TIME;
 }

@@ -58,7 +58,7 @@ static bool read_entries(const char *text, enum window_kind kind, int64_t entrie
     return true;
 }
 
-static int64_t reach(const struct window_axis *axis) {
+int64_t window_reach(const struct window_axis *axis) {
     return (axis->kernel - 1) * (axis->dilation + 1) + 1;
 }
 
@@ -66,7 +66,8 @@ static int64_t reach(const struct window_axis *axis) {
 static int64_t total_padding(const struct window_axis *axis, enum window_kind kind) {
     const bool transposed = kind == WINDOW_TRANSPOSED;
     const int64_t positions = transposed ? axis->input : axis->output;
-    return (positions - 1) * axis->stride - (transposed ? axis->output : axis->input) + reach(axis);
+    return (positions - 1) * axis->stride - (transposed ? axis->output : axis->input) +
+           window_reach(axis);
 }
 
 int64_t window_end_padding(const struct window_axis *axis, enum window_kind kind) {
@@ -92,13 +93,14 @@ static bool complete_axis(struct window_axis *axis, enum window_kind kind, char 
     }
     axis->padding = number_max(axis->padding, 0);
     axis->output = kind == WINDOW_TRANSPOSED
-                       ? (axis->input - 1) * axis->stride + reach(axis) - 2 * axis->padding
-                       : (axis->input - reach(axis) + 2 * axis->padding) / axis->stride + 1;
+                       ? (axis->input - 1) * axis->stride + window_reach(axis) - 2 * axis->padding
+                       : (axis->input - window_reach(axis) + 2 * axis->padding) / axis->stride + 1;
     if (axis->output <= 0)
         return FAIL(error,
                     "o%c would be %" PRId64 ": the kernel spans %" PRId64 ", with i%c %" PRId64
                     " and p%c %" PRId64,
-                    letter, axis->output, reach(axis), letter, axis->input, letter, axis->padding);
+                    letter, axis->output, window_reach(axis), letter, axis->input, letter,
+                    axis->padding);
     return true;
 }
 
@@ -300,7 +302,7 @@ void window_set_sizes(struct window *window, enum window_kind kind, const int64_
         *axis = (struct window_axis){
             .kernel = own[6], .stride = own[3], .dilation = own[1] - 1, .padding = own[4] - 1};
         const int64_t slid_over = number_max(
-            (own[0] - 1) * axis->stride + reach(axis) - axis->padding - own[5] + own[2], 1);
+            (own[0] - 1) * axis->stride + window_reach(axis) - axis->padding - own[5] + own[2], 1);
         axis->input = kind == WINDOW_TRANSPOSED ? own[0] : slid_over;
         axis->output = kind == WINDOW_TRANSPOSED ? slid_over : own[0];
         if (i < SPATIAL_AXES - window->rank)

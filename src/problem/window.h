@@ -38,6 +38,9 @@ void window_print(struct text *text, enum window_kind kind, const struct window 
 // Checks the rules that tie the sizes together.
 bool window_check(const struct window *window, enum window_kind kind, struct error *error);
 
+// How many elements a window spans, from its first tap to its last.
+int64_t window_reach(const struct window_axis *axis);
+
 // The padding after the last element. It is negative where the last elements go unused.
 int64_t window_end_padding(const struct window_axis *axis, enum window_kind kind);
 

@@ -96,7 +96,7 @@ static void forward(const void *core, int64_t index, double *value, double *erro
 // The places of the windows that have `coordinate` as one of their taps are those in this range
 // for which `covers` holds.
 static struct span windows_near(const struct window_axis *axis, int64_t coordinate) {
-    const int64_t reach = (axis->kernel - 1) * (axis->dilation + 1);
+    const int64_t reach = window_reach(axis) - 1;
     const int64_t first =
         number_divide_up(number_max(coordinate + axis->padding - reach, 0), axis->stride);
     const int64_t end = number_min(axis->output, (coordinate + axis->padding) / axis->stride + 1);

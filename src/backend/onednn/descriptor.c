@@ -73,7 +73,7 @@ static size_t plain_bytes(const struct layout *layout) {
 }
 
 void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descriptor,
-                     const struct argument *argument, struct layout *layout) {
+                     const struct argument *argument, enum dtype src, struct layout *layout) {
     const struct api *api = &device->api;
     *layout = (struct layout){
         .dtype = argument->dtype,
@@ -94,11 +94,13 @@ void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descr
     read_list(device, descriptor, dnnl_query_inner_blks, layout->block_count, layout->block_sizes);
     read_list(device, descriptor, dnnl_query_inner_idxs, layout->block_count, layout->block_axes);
 
-    // Weights that the library chose may carry compensation after their elements. No public query
-    // says so, but the size does.
+    // Weights that the library chose may carry compensation after their elements, which only their
+    // size shows. With s8 src they may also have to be halved, which nothing shows.
+    const bool may_be_halved = argument->role == ROLE_WEI && src == DTYPE_S8 &&
+                               layout->block_count > 0 && shape_count(&argument->shape) > 0;
     layout->is_opaque = (argument->role == ROLE_WEI || argument->role == ROLE_DW_WEI) &&
                         tag_is_any(&argument->tag) && !argument->strides.rank &&
-                        layout->bytes > plain_bytes(layout);
+                        (may_be_halved || layout->bytes > plain_bytes(layout));
     if (layout->bytes < layout_span(layout))
         layout->bytes = layout_span(layout);
 }

@@ -14,4 +14,4 @@ bool descriptor_create(const struct device *device, const struct argument *argum
 
 // Reads the layout that the library settled on for the argument.
 void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descriptor,
-                     const struct argument *argument, struct layout *layout);
+                     const struct argument *argument, enum dtype src, struct layout *layout);

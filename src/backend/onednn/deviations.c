@@ -121,7 +121,6 @@ static bool select_negative_condition(const struct suspect *suspect) {
 static bool ip_weights_in_other_order(const struct suspect *suspect) {
     const struct problem *problem = suspect->problem;
     return problem->direction == FWD_I && problem->window.rank > 0 &&
-
            !is_row_major(signature_get(&suspect->signature, ROLE_SRC, 0)) &&
            (strstr(suspect->symptoms->kernel, "matmul") ||
             text_starts_with(suspect->symptoms->kernel, "gemm:jit"));

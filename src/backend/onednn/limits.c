@@ -57,9 +57,7 @@ static bool post_ops_are_valid(const struct refusal *refusal) {
 
 static bool direction_takes_attributes(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
-    if (!problem_is_forward(problem) &&
-        (problem->post_ops.count || !quantization_is_empty(&problem->scales) ||
-         !quantization_is_empty(&problem->zero_points)))
+    if (!problem_is_forward(problem) && (problem->post_ops.count || problem_is_quantized(problem)))
         return UNSUPPORTED(refusal, "a backward pass takes no scales, zero points or post-ops");
     if (problem->direction > BWD_D && dtype_is_integer(refusal->src))
         return UNSUPPORTED(refusal, "there are no integer gradients for weights");

@@ -8,7 +8,7 @@ static bool has_post_op(const struct refusal *refusal, enum algorithm algorithm)
 
 static bool is_unquantized(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
-    if (!quantization_is_empty(&problem->scales) || !quantization_is_empty(&problem->zero_points))
+    if (problem_is_quantized(problem))
         return UNSUPPORTED(refusal, "%s takes no scales or zero points", problem->driver->name);
     return true;
 }
@@ -23,7 +23,7 @@ bool limits_pool_fits(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     for (int i = 0; i < SPATIAL_AXES; i++) {
         const struct window_axis *axis = &problem->window.axes[i];
-        const int64_t reach = (axis->kernel - 1) * (axis->dilation + 1) + 1;
+        const int64_t reach = window_reach(axis);
         const int64_t end_padding = window_end_padding(axis, WINDOW_POOLING);
         if (axis->padding < 0 || end_padding + axis->stride < 0)
             return INVALID(

@@ -46,8 +46,7 @@ static bool conv_attributes_fit(const struct refusal *refusal) {
     const int wei_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_WEI);
     const int src_zero = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_SRC);
     const int dst_zero = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_DST);
-    if (!dtype_is_int8(refusal->src) &&
-        (!quantization_is_empty(&problem->scales) || !quantization_is_empty(&problem->zero_points)))
+    if (!dtype_is_int8(refusal->src) && problem_is_quantized(problem))
         return UNSUPPORTED(refusal, "a %s takes scales and zero points only with int8 src",
                            problem->driver->name);
     if (mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC) > 0 ||

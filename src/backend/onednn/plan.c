@@ -197,11 +197,7 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
     if ((kind == dnnl_format_kind_undef || kind == dnnl_format_kind_any) &&
         shape_count(&argument->shape) > 0)
         return outcome_end(outcome, STATUS_FAILED, "oneDNN chose no layout for %s", argument->name);
-    descriptor_read(plan->device, descriptor, argument, layout);
-    // With s8 src, the library may want its own layout to hold halved weights. Nothing shows that.
-    layout->is_opaque |= argument->role == ROLE_WEI && tag_is_any(&argument->tag) &&
-                         !argument->strides.rank && plan->problem->dtypes[MAIN_SRC] == DTYPE_S8 &&
-                         shape_count(&argument->shape) > 0 && layout->block_count > 0;
+    descriptor_read(plan->device, descriptor, argument, plan->problem->dtypes[MAIN_SRC], layout);
     return true;
 }
 
