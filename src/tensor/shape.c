@@ -30,10 +30,6 @@ struct shape_text shape_text(const struct shape *shape) {
     return spelled;
 }
 
-void shape_print(struct text *text, const struct shape *shape) {
-    text_add(text, shape_text(shape).text);
-}
-
 bool shape_equal(const struct shape *a, const struct shape *b) {
     return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
 }

@@ -18,7 +18,6 @@ struct shape {
 };
 
 bool shape_parse(const char *text, struct shape *shape, struct error *error);
-void shape_print(struct text *text, const struct shape *shape);
 
 // The same spelling, for messages.
 struct shape_text {
