@@ -31,6 +31,7 @@ deps = {}
 install_rpath = ''
 foreach name, facts : {
   'jansson': ['jansson.h', true],
+  'yaml': ['yaml.h', true],
   'openblas': ['openblas_config.h', true],
   'cmocka': ['cmocka.h', get_option('tests')],
 }
@@ -41,7 +42,7 @@ foreach name, facts : {
     )}
     install_rpath = deps_prefix / 'lib'
   else
-    deps += {name: dependency(name, required: facts[1], include_type: 'system')}
+    deps += {name: dependency(name == 'yaml' ? 'yaml-0.1' : name, required: facts[1], include_type: 'system')}
   endif
 endforeach
 
@@ -78,11 +79,11 @@ openmp = dependency('openmp')
 system = [openmp, cc.find_library('m'), dependency('dl')]
 
 subdir('src')
+subdir('cli')
 
 dnnprobe = executable(
   'dnnprobe',
-  'cli/campaign.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/progress.c', 'cli/run.c',
-  'cli/shrink.c',
+  cli_sources,
   dependencies: dnnprobe_dep,
   install: true,
   install_rpath: install_rpath,

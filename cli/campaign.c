@@ -3,11 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "cli.h"
-#include "input/arguments.h"
+#include "gate/expectation.h"
+#include "gate/remeasure.h"
+#include "input/command_line.h"
+#include "input/run_options.h"
 #include "progress.h"
 #include "report/summary.h"
 #include "report/template.h"
+#include "results/field.h"
 #include "run/interrupt.h"
 
 // Loads each library once before any case runs, so that a bad one costs no time. `first` is filled
@@ -15,7 +20,7 @@
 static bool prepare(struct campaign *run, struct device_info *first, struct error *error) {
     struct problem problem;
     struct environment previous = {0};
-    for (int i = 0; i < run->suite.cases.count; i++) {
+    for (int i = 0; i < run->suite.count; i++) {
         suite_get(&run->suite, i, &problem);
         const struct environment *environment = &problem.settings.environment;
         if (problem.settings.save_folder[0] &&
@@ -35,11 +40,27 @@ static bool prepare(struct campaign *run, struct device_info *first, struct erro
     return true;
 }
 
+// One slow moment must not fail a case's least throughput.
+static bool retime_if_slow(struct campaign *run, const struct record *record, struct result *result,
+                           struct error *error) {
+    enum { RETRIES = 3 };
+    for (int i = 0; i < RETRIES && expectation_is_too_slow(record->source->annotation, result);
+         i++) {
+        struct result again;
+        if (!remeasure_case(&run->supervisor, record->problem, &again, error))
+            return false;
+        if (again.timing.samples && again.timing.median_ms < result->timing.median_ms)
+            result->timing = again.timing;
+    }
+    return true;
+}
+
 bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
                        struct result *result, struct record *record, struct error *error) {
+    const struct suite_case *source = &run->suite.cases[index];
     *result = (struct result){.outcome.status = STATUS_LISTED};
     *record = (struct record){
-        .problem = problem, .line = run->suite.cases.items[index].text, .result = result};
+        .source = source, .problem = problem, .line = source->line, .result = result};
     suite_get(&run->suite, index, problem);
     if (index < suite_number(&run->suite, OPTION_START))
         return !outcome_skip(&result->outcome, SKIP_START, "--start comes after it");
@@ -49,59 +70,153 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
         printf("run: %s\n", record->line);
     fflush(stdout);
     if (run->shows_progress)
-        progress_show(index, run->suite.cases.count, record->line);
+        progress_show(index, run->suite.count, record->line);
     record->device = supervisor_run(&run->supervisor, problem, record->line, result, error);
+    const bool ok = record->device && retime_if_slow(run, record, result, error);
     if (run->shows_progress)
         progress_clear();
-    return record->device != NULL;
+    return ok;
 }
 
-static int run_cases(struct campaign *run, const struct campaign_style *style) {
-    struct error error;
-    struct device_info first = {0};
-    interrupt_catch();
-    if (!outputs_open(&run->outputs, style->console, &run->suite, &error))
-        return cli_fail(EXIT_UNUSABLE, &error);
-    if (!prepare(run, &first, &error)) {
-        outputs_abandon(&run->outputs);
-        return cli_fail(EXIT_UNUSABLE, &error);
+void campaign_report(struct campaign *run, struct record record) {
+    const struct annotation *annotation = record.source->annotation;
+    record.index = run->counts.cases;
+    if (!record.entry)
+        record.entry = entry_from_record(&record);
+    // A case that was only listed, or that --start passed over, has nothing to be judged by.
+    if (record.device && !field_get(record.entry, "gate"))
+        expectation_judge(record.entry, annotation, &run->suite);
+    if (run->baseline.head)
+        baseline_compare(&run->baseline, record.entry,
+                         run_options_threshold(&run->suite, annotation));
+    if (baseline_suspects(record.entry)) {
+        run->suspects = memory_make_room(run->suspects, run->suspect_count, sizeof *run->suspects);
+        run->suspects[run->suspect_count++] = record.index;
     }
-    outputs_begin(&run->outputs, &(struct run_start){&run->suite, first.threads ? &first : NULL});
-    const int count = run->suite.cases.count;
+    document_count(&run->counts, entry_status(record.entry), entry_gate(record.entry));
+    if (run->document.head)
+        document_add(&run->document, record.entry);
+    run->style->console->add(run->console, &record);
+    json_decref(record.entry);
+}
+
+static void announce_remeasurement(int done, const char *line) {
+    progress_show(done, 0, line);
+}
+
+static bool settle_suspects(struct campaign *run, struct error *error) {
+    if (!run->suspect_count)
+        return true;
+    cli_say("%d case%s slower than the baseline, and will be measured again", run->suspect_count,
+            run->suspect_count == 1 ? " looks" : "s look");
+    const bool ok = remeasure_suspects(
+        &(struct remeasurement){&run->supervisor, &run->suite, &run->document, run->suspects,
+                                run->suspect_count,
+                                run->shows_progress ? announce_remeasurement : NULL},
+        error);
+    if (run->shows_progress)
+        progress_clear();
+    return ok;
+}
+
+// Files come first: standard output may be blocked or closed.
+static bool finish_reports(struct campaign *run, bool is_partial, double elapsed_ms) {
+    struct document *document = run->document.head ? &run->document : NULL;
+    struct error error;
+    bool written = true;
+    if (document) {
+        field_set_real(document->head, "elapsed_s", elapsed_ms / 1000);
+        if (is_partial)
+            json_object_set_new(document->head, "partial", json_true());
+        if (run->baseline.head)
+            baseline_conclude(&run->baseline, &run->suite.sharded, document);
+        document_summarize(document);
+        run->counts = document_counts(document);
+        written =
+            report_write_files(&run->suite, document, &error) && document_check(document, &error);
+    }
+    run->style->console->end(run->console, &(struct run_end){run->counts, elapsed_ms, document});
+    if (!written)
+        cli_fail(EXIT_UNUSABLE, &error);
+    return written;
+}
+
+static bool begin(struct campaign *run, struct error *error) {
+    const struct suite *suite = &run->suite;
+    const bool needs_document =
+        run->style->console->needs_document || run->baseline.head || report_wants_files(suite);
+    struct device_info first = {0};
+    if (!report_check_files(suite, error) ||
+        (needs_document && !document_open(&run->document, error)) || !prepare(run, &first, error))
+        return false;
+    const struct run_start start = {suite, first.threads ? &first : NULL};
+    if (needs_document)
+        document_describe_run(&run->document, suite, start.device);
+    if (run->baseline.head)
+        baseline_check_machine(&run->baseline, run->document.head);
+    run->console = run->style->console->begin(stdout, &start);
+    return true;
+}
+
+static int run_cases(struct campaign *run) {
+    const int64_t start = clock_now_ns();
+    const int count = run->suite.count;
+    struct error error;
+    interrupt_catch();
+    if (!begin(run, &error))
+        return cli_fail(EXIT_UNUSABLE, &error);
     int done = 0;
     bool usable = true;
     while (done < count && usable && !interrupt_signal() && !ferror(stdout)) {
-        usable = style->run_case(run, done, &error);
+        usable = run->style->run_case(run, done, &error);
         done += usable;
     }
+    usable = usable && (done < count || settle_suspects(run, &error));
 
-    struct error write_error;
-    const bool written = outputs_end(&run->outputs, done < count, &write_error);
-    if (!written)
-        cli_fail(EXIT_UNUSABLE, &write_error);
-    if (done < count && interrupt_signal())
+    const bool is_partial = done < count || !usable;
+    const bool written = finish_reports(run, is_partial, clock_ms_since(start));
+    if (is_partial && interrupt_signal())
         error_set(&error, "interrupted after %d of %d cases", done, count);
-    if (!usable || (done < count && interrupt_signal()))
+    if (!usable || (is_partial && interrupt_signal()))
         return cli_fail(EXIT_UNUSABLE, &error);
-    return !written ? EXIT_UNUSABLE : run->outputs.totals.failures ? EXIT_WRONG : EXIT_OK;
+    return written ? cli_exit_code(&run->counts) : EXIT_UNUSABLE;
+}
+
+static bool read_input(struct campaign *run, int count, char **arguments) {
+    struct suite *suite = &run->suite;
+    struct error error;
+    command_line_read(count, arguments, run->style->default_mode, suite);
+    const char *baseline = suite->values[OPTION_BASELINE];
+    if (!template_check(suite->values[OPTION_PERF_TEMPLATE], &error) ||
+        !summary_parse(suite->values[OPTION_SUMMARY], &(struct summary_parts){0}, &error))
+        suite_reject(suite, "%s", error.message);
+    if (suite->given[OPTION_BASELINE] && !run->style->takes_baseline)
+        suite_reject(suite, "--baseline is for 'dnnprobe run' and 'dnnprobe report'");
+    else if (baseline && run->style->takes_baseline &&
+             !baseline_load(&run->baseline, baseline, &error))
+        suite_reject(suite, "%s", error.message);
+
+    const int errors = suite->errors.count + suite->unlisted_errors;
+    for (int i = 0; i < suite->warnings.count; i++)
+        cli_say("warning: %s", suite->warnings.items[i].text);
+    for (int i = 0; i < suite->errors.count; i++)
+        cli_say("%s", suite->errors.items[i].text);
+    if (errors > 1)
+        cli_say("%d errors%s; nothing was run", errors,
+                suite->unlisted_errors ? ", not all listed" : "");
+    return errors == 0;
 }
 
 int campaign_run(const struct campaign_style *style, int count, char **arguments) {
     struct campaign *run = memory_new(1, sizeof *run);
-    struct error error;
-    int code = EXIT_OK;
+    run->style = style;
     run->shows_progress = style->shows_progress && progress_is_wanted();
-    if (arguments_read(count, arguments, style->default_mode, &run->suite, &error) &&
-        template_check(run->suite.reports[OPTION_PERF_TEMPLATE], &error) &&
-        summary_parse(run->suite.reports[OPTION_SUMMARY], &(struct summary_parts){0}, &error)) {
-        for (int i = 0; i < run->suite.warnings.count; i++)
-            fprintf(stderr, "dnnprobe: warning: %s\n", run->suite.warnings.items[i].text);
-        code = run_cases(run, style);
-    } else {
-        code = cli_fail(EXIT_BAD_INPUT, &error);
-    }
+    const int code = read_input(run, count, arguments) ? run_cases(run) : EXIT_BAD_INPUT;
     supervisor_stop(&run->supervisor);
+    baseline_free(&run->baseline);
+    document_free(&run->document);
     suite_free(&run->suite);
+    free(run->suspects);
     free(run);
     return code;
 }

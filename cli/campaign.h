@@ -1,21 +1,30 @@
 // What the commands that run cases have in common: input, libraries, reports and the exit code.
 #pragma once
 
-#include "report/outputs.h"
+#include "gate/baseline.h"
+#include "report/report.h"
 #include "run/supervisor.h"
 
 struct campaign {
+    const struct campaign_style *style;
     struct suite suite;
     struct supervisor supervisor;
-    struct outputs outputs;
     bool shows_progress;
+
+    void *console; // the state of the style's format
+    struct case_counts counts;
+    struct document document; // open if a report or the gate needs it
+    struct baseline baseline; // loaded if one is named
+    int *suspects;            // entries that look slower than the baseline
+    int suspect_count;
 };
 
 struct campaign_style {
     const char *default_mode;
-    const struct report_format *console;
+    const struct console_format *console;
     bool shows_progress;
-    // Runs one case and reports it. False if the run cannot go on.
+    bool takes_baseline; // it reports each case once, as it stands
+    // Runs the case at `index` and reports it. False if the run cannot go on.
     bool (*run_case)(struct campaign *run, int index, struct error *error);
 };
 
@@ -25,3 +34,6 @@ int campaign_run(const struct campaign_style *style, int count, char **arguments
 // Runs a case as it stands, and fills `record` with it. False if the run cannot go on.
 bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
                        struct result *result, struct record *record, struct error *error);
+
+// Judges a case, and adds it to all reports. This takes over the record's entry, or makes one.
+void campaign_report(struct campaign *run, struct record record);

@@ -12,13 +12,18 @@ static const char usage[] =
     "dnnprobe checks and times deep-learning kernels against its own reference.\n"
     "\n"
     "Usage:\n"
-    "  dnnprobe --DRIVER [OPTION]... PROBLEM...       check, and answer as benchdnn does\n"
-    "  dnnprobe run --DRIVER [OPTION]... PROBLEM...   check and time, as a table\n"
-    "  dnnprobe shrink --DRIVER [OPTION]... PROBLEM   find the smallest case that still fails\n"
-    "  dnnprobe info [--lib=PATH]                     show the library, ISA and threads\n"
+    "  dnnprobe --DRIVER [OPTION]... PROBLEM...   check, and answer as benchdnn does\n"
+    "  dnnprobe run INPUT...                      check and time, as a table\n"
+    "  dnnprobe shrink INPUT...                   find the smallest case that still fails\n"
+    "  dnnprobe report RESULT.json...             merge or convert stored results\n"
+    "  dnnprobe info [--lib=PATH]                 show the library, ISA and threads\n"
+    "  dnnprobe schema                            print the JSON Schema of case files\n"
     "  dnnprobe --version\n"
     "\n"
+    "An INPUT is a driver with options and problems, a YAML case file, or a folder of them.\n"
+    "\n"
     "Examples:\n"
+    "  dnnprobe run cases/ --labels=int8 --baseline=old.json --junit=report.xml\n"
     "  dnnprobe run --matmul --dt=f32,u8:s8:f32 128x768:768x3072\n"
     "  dnnprobe --conv --attr-post-ops=sum+relu mb1ic64ih56oc64oh56kh3ph1\n"
     "  dnnprobe --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc ic32ih14oc64kh3ph1\n"
@@ -27,8 +32,9 @@ static const char usage[] =
 static const char exit_codes[] =
     "\nExit codes:\n"
     "  0  nothing is wrong\n"
-    "  1  a wrong result, a crash, a time-out, or a refusal that no rule explains\n"
+    "  1  a wrong result, a crash, a time-out, an unexplained refusal or an unmet expectation\n"
     "  2  bad input or an empty selection; nothing was run\n"
+    "  3  all is correct, but slower than the baseline\n"
     "  4  the library, the device or an output file is not usable\n";
 
 static void print_entry(struct text *text, const char *term, const char *meaning, int width) {
@@ -72,6 +78,7 @@ static void print_options(struct text *text, const struct driver *only, int widt
             "Options that change the problems after them (commas sweep; defaults in brackets)",
         [SCOPE_FILTER] = "Filters for the problems after them",
         [SCOPE_SETTING] = "Settings, which may stand anywhere",
+        [SCOPE_RUN] = "Selection and the gate",
         [SCOPE_REPORT] = "Reports",
         [SCOPE_ACTION] = "Input",
     };

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/machine.h"
 #include "cli.h"
 #include "config.h"
 #include "problem/option.h"
-#include "report/machine.h"
 #include "run/supervisor.h"
 
 static bool read_setting(const char *word, struct problem *problem, struct error *error) {

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/names.h"
 #include "cli.h"
@@ -15,17 +16,9 @@ static const struct {
     const char *name;
     int (*run)(int count, char **arguments);
 } commands[] = {
-    {"run", command_run},
-    {"shrink", command_shrink},
-    {"info", command_info},
-    {"help", command_help},
+    {"run", command_run},       {"shrink", command_shrink}, {"report", command_report},
+    {"schema", command_schema}, {"info", command_info},     {"help", command_help},
 };
-
-int cli_fail(enum exit_code code, const struct error *error) {
-    fflush(stdout);
-    fprintf(stderr, "dnnprobe: %s\n", error->message);
-    return (int)code;
-}
 
 static bool has_flag(int count, char **arguments, const char *flag) {
     for (int i = 0; i < count; i++) {
@@ -51,7 +44,10 @@ static int dispatch(int count, char **arguments) {
         return command_benchdnn(count, arguments);
     int index = 0;
     if (!names_parse(NAMES_IN(commands, name), "command", arguments[0], &index, &error)) {
-        if (!names_nearest(NAMES_IN(commands, name), arguments[0]))
+        if (access(arguments[0], F_OK) == 0)
+            error_set(&error, "a command must come first, as in 'dnnprobe run %.400s'",
+                      arguments[0]);
+        else if (!names_nearest(NAMES_IN(commands, name), arguments[0]))
             text_append(error.message, sizeof error.message,
                         ", or start with a driver such as --conv");
         return cli_fail(EXIT_BAD_INPUT, &error);

@@ -8,16 +8,16 @@ static bool run_case(struct campaign *run, int index, struct error *error) {
     struct record record;
     if (!campaign_run_case(run, index, &problem, &result, &record, error))
         return false;
-    outputs_add(&run->outputs, record);
+    campaign_report(run, record);
     return true;
 }
 
 int command_benchdnn(int count, char **arguments) {
-    return campaign_run(&(struct campaign_style){"C", &report_lines, false, run_case}, count,
+    return campaign_run(&(struct campaign_style){"C", &console_lines, false, true, run_case}, count,
                         arguments);
 }
 
 int command_run(int count, char **arguments) {
-    return campaign_run(&(struct campaign_style){"CP", &report_table, true, run_case}, count,
+    return campaign_run(&(struct campaign_style){"CP", &console_table, true, true, run_case}, count,
                         arguments);
 }

@@ -22,9 +22,14 @@ static bool report_smallest(struct campaign *run, struct shrinking *shrinking, s
            finished ? "" : " and an early stop");
     struct text line = {0};
     line_print(&line, &shrinking->problem, LINE_WHOLE);
+    // The smallest case is a problem of its own: the file expects nothing of it.
+    const struct suite_case source = {line.data, NULL,
+                                      suite_count_problem(&run->suite, &shrinking->problem),
+                                      record.source->position};
+    record.source = &source;
     record.line = line.data;
     record.device = &device;
-    outputs_add(&run->outputs, record);
+    campaign_report(run, record);
     text_free(&line);
     return finished;
 }
@@ -40,13 +45,13 @@ static bool shrink_one(struct campaign *run, int index, struct error *error) {
         ok = report_smallest(run, shrinking, record, error);
     } else if (ok) {
         puts("This case does not fail, so there is nothing to shrink:");
-        outputs_add(&run->outputs, record);
+        campaign_report(run, record);
     }
     free(shrinking);
     return ok;
 }
 
 int command_shrink(int count, char **arguments) {
-    return campaign_run(&(struct campaign_style){"C", &report_lines, true, shrink_one}, count,
-                        arguments);
+    return campaign_run(&(struct campaign_style){"C", &console_lines, true, false, shrink_one},
+                        count, arguments);
 }

@@ -14,6 +14,8 @@ onednn_sources = files(
 sources = files(
   'base/error.c',
   'base/file.c',
+  'base/lookup.c',
+  'base/machine.c',
   'base/memory.c',
   'base/names.c',
   'base/number.c',
@@ -30,6 +32,7 @@ sources = files(
   'tensor/tag.c',
   'tensor/tensor.c',
   'problem/algorithm.c',
+  'problem/diagnosis.c',
   'problem/driver.c',
   'problem/entries.c',
   'problem/line.c',
@@ -63,11 +66,24 @@ sources = files(
   'op/pool.c',
   'op/reorder.c',
   'op/sliding.c',
+  'input/annotation.c',
   'input/arguments.c',
   'input/batch.c',
+  'input/case_attributes.c',
+  'input/case_entry.c',
+  'input/case_expect.c',
+  'input/case_file.c',
+  'input/case_folder.c',
+  'input/case_scope.c',
+  'input/command_line.c',
   'input/data_folder.c',
+  'input/presets.c',
+  'input/run_options.c',
+  'input/schema.c',
+  'input/selection.c',
   'input/suite.c',
   'input/sweep.c',
+  'input/yaml_tree.c',
   'backend/backend.c',
   'check/check.c',
   'check/cook.c',
@@ -89,6 +105,7 @@ sources = files(
   'check/target.c',
   'check/trial.c',
   'measure/cache.c',
+  'measure/placement.c',
   'measure/sampler.c',
   'measure/statistics.c',
   'run/interrupt.c',
@@ -98,11 +115,23 @@ sources = files(
   'run/shrink.c',
   'run/supervisor.c',
   'run/worker.c',
+  'results/document.c',
+  'results/entry.c',
+  'results/field.c',
+  'results/merge.c',
+  'results/stored.c',
+  'gate/baseline.c',
+  'gate/expectation.c',
+  'gate/remeasure.c',
+  'report/csv.c',
   'report/details.c',
+  'report/html.c',
   'report/json.c',
+  'report/junit.c',
   'report/lines.c',
-  'report/machine.c',
-  'report/outputs.c',
+  'report/markdown.c',
+  'report/markup.c',
+  'report/outline.c',
   'report/report.c',
   'report/summary.c',
   'report/table.c',
@@ -118,7 +147,17 @@ onednn_backend = static_library(
   dependencies: system,
 )
 
-libraries = [system, deps['jansson'], deps['openblas']]
+embed = find_program('../scripts/embed')
+foreach name : ['page.css', 'page.js', 'views.html']
+  sources += custom_target(
+    input: 'report/page' / name,
+    output: name + '.inc',
+    command: [embed, '@INPUT@'],
+    capture: true,
+  )
+endforeach
+
+libraries = [system, deps['jansson'], deps['yaml'], deps['openblas']]
 dnnprobe_dep = declare_dependency(
   link_with: static_library(
     'dnnprobe', sources,

@@ -13,8 +13,8 @@ static void assert_cases(const char *input, const char *expected) {
     struct text lines = {0};
     if (!sample_read_suite(input, &suite, &error))
         fail_msg("%s: %s", input, error.message);
-    for (int i = 0; i < suite.cases.count; i++)
-        text_printf(&lines, "%s%s", i ? " | " : "", suite.cases.items[i].text);
+    for (int i = 0; i < suite.count; i++)
+        text_printf(&lines, "%s%s", i ? " | " : "", suite.cases[i].line);
     assert_string_equal(text_string(&lines), expected);
     text_free(&lines);
     suite_free(&suite);
@@ -165,7 +165,7 @@ static void assert_survives_print_and_parse(const char *input) {
         fail_msg("%s: %s", input, error.message);
     suite_get(&suite, 0, &first);
     line_print(&line, &first, LINE_WHOLE);
-    assert_string_equal(line.data, suite.cases.items[0].text);
+    assert_string_equal(line.data, suite.cases[0].line);
     suite_free(&suite);
 
     // Through the command line's reader this time.

@@ -10,6 +10,20 @@
 // Adds the whole file to `contents`. Fails if it is longer than `limit` bytes.
 bool file_read(const char *path, size_t limit, struct text *contents, struct error *error);
 
+// The same for text, which comes back as UTF-8 without a byte-order mark, also from UTF-16.
+bool file_read_text(const char *path, size_t limit, struct text *contents, struct error *error);
+
+// Sets `path` to `name` as seen from the folder of the file `neighbour`, and says if it exists.
+bool file_find_beside(const char *neighbour, const char *name, struct text *path);
+
+bool file_is_folder(const char *path);
+
+// Equal for two paths that lead to one file, whether or not that exists yet.
+struct file_identity {
+    char text[320];
+};
+struct file_identity file_identify(const char *path);
+
 // Copies the rest of the first line that starts with `key`. For /proc and /sys.
 bool file_find_line(const char *path, const char *key, char *rest, size_t size);
 
@@ -23,9 +37,15 @@ struct output_file {
 
 bool file_begin(struct output_file *file, const char *path, struct error *error);
 
+// Whether file_begin would succeed. It leaves nothing behind.
+bool file_can_be_written(const char *path, struct error *error);
+
 // Both close the file. After a failed commit or a discard, an older file is as it was.
 bool file_commit(struct output_file *file, struct error *error);
 void file_discard(struct output_file *file);
+
+// A file without a name, in TMPDIR or else in memory. NULL if there can be none.
+FILE *file_open_scratch(void);
 
 // Makes a folder and its parents, unless they exist, and checks that it can be written to.
 bool file_make_folder(const char *path, struct error *error);

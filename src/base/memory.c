@@ -28,6 +28,11 @@ void *memory_resize(void *block, size_t count, size_t size) {
     return require(reallocarray(block, count ? count : 1, size));
 }
 
+void *memory_make_room(void *array, int64_t count, size_t size) {
+    return array && count & (count - 1) ? array
+                                        : memory_resize(array, count ? 2 * (size_t)count : 1, size);
+}
+
 char *memory_copy_string(const char *string) {
     return require(strdup(string));
 }

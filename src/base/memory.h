@@ -11,6 +11,9 @@ void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
 
+// Gives an array of `count` elements, which only ever grew through this, room for one more.
+void *memory_make_room(void *array, int64_t count, size_t size) __attribute__((returns_nonnull));
+
 // Uninitialised, page-aligned memory for data, released with free(). NULL if there is none.
 void *memory_new_bulk(size_t bytes);
 

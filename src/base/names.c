@@ -9,7 +9,7 @@
 
 enum { LONGEST_NAME = 48 };
 
-static const char *name_at(struct names names, int index) {
+const char *names_at(struct names names, int index) {
     const char *name = NULL;
     memcpy(&name, (const char *)names.first + (size_t)index * names.stride, sizeof name);
     return name;
@@ -17,7 +17,7 @@ static const char *name_at(struct names names, int index) {
 
 int names_find(struct names names, const char *word) {
     for (int i = 0; i < names.count; i++) {
-        const char *name = name_at(names, i);
+        const char *name = names_at(names, i);
         if (name && strcasecmp(name, word) == 0)
             return i;
     }
@@ -55,7 +55,7 @@ const char *names_nearest(struct names names, const char *word) {
     const char *nearest = NULL;
     const char *containing = NULL;
     for (int i = 0; i < names.count; i++) {
-        const char *name = name_at(names, i);
+        const char *name = names_at(names, i);
         if (!name)
             continue;
         const int64_t distance = edit_distance(word, name);
@@ -86,9 +86,9 @@ bool names_parse(struct names names, const char *kind, const char *word, int *in
         error_set(error, "the %s is missing; use one of", kind);
     const char *separator = " ";
     for (int i = 0; i < names.count; i++) {
-        if (name_at(names, i)) {
+        if (names_at(names, i)) {
             text_append(error->message, sizeof error->message, "%s%s", separator,
-                        name_at(names, i));
+                        names_at(names, i));
             separator = ", ";
         }
     }

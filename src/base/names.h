@@ -19,6 +19,8 @@ struct names {
 #define NAMES_IN(table, member)                                                                    \
     ((struct names){&(table)[0].member, sizeof((table)[0]), COUNT_OF(table)})
 
+const char *names_at(struct names names, int index);
+
 // The index of `word`, whatever its case, or -1.
 int names_find(struct names names, const char *word);
 

@@ -117,3 +117,20 @@ void text_add_utf8(struct text *text, const char *string) {
         string += length ? length : 1;
     }
 }
+
+void text_add_visible(struct text *text, const char *string) {
+    struct text valid = {0};
+    text_add_utf8(&valid, string);
+    text_add(text, "");
+    for (const unsigned char *at = (const unsigned char *)text_string(&valid); *at; at++) {
+        if (*at == '\n' || *at == '\r' || *at == '\t')
+            text_add(text, *at == '\n' ? "\\n" : *at == '\r' ? "\\r" : "\\t");
+        else if (*at < 0x20 || *at == 0x7F)
+            text_printf(text, "\\x%02x", *at);
+        else if (at[0] == 0xC2 && at[1] < 0xA0)
+            text_printf(text, "\\x%02x", *++at);
+        else
+            text_add_bytes(text, (const char *)at, 1);
+    }
+    text_free(&valid);
+}

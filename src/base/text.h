@@ -38,3 +38,6 @@ int text_utf8_length(const char *string);
 
 // Adds `string`, with U+FFFD for each byte that is not part of well-formed UTF-8.
 void text_add_utf8(struct text *text, const char *string);
+
+// The same, with control characters spelled as \n, \t or \x1b, so that they act on nothing.
+void text_add_visible(struct text *text, const char *string);

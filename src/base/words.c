@@ -23,6 +23,24 @@ void words_free(struct words *words) {
     *words = (struct words){0};
 }
 
+void words_add_all(struct words *words, const struct words *more) {
+    for (int i = 0; i < more->count; i++)
+        words_add(words, more->items[i].text, more->items[i].line);
+}
+
+bool words_contain(const struct words *words, const char *text) {
+    for (int i = 0; i < words->count; i++) {
+        if (strcmp(words->items[i].text, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+void words_join(struct text *text, const struct words *words, const char *separator) {
+    for (int i = 0; i < words->count; i++)
+        text_printf(text, "%s%s", i ? separator : "", words->items[i].text);
+}
+
 // Reads a word of quoted pieces and escaped quotes. Returns its end, or NULL if a quote is open.
 static const char *read_quoted(const char *at, struct text *word) {
     while (*at && !strchr(blanks, *at)) {

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/names.h"
 #include "base/text.h"
 
 struct word {
@@ -20,6 +20,15 @@ struct words {
 
 void words_add(struct words *words, const char *text, int line);
 void words_free(struct words *words);
+void words_add_all(struct words *words, const struct words *more);
+bool words_contain(const struct words *words, const char *text);
+
+static inline struct names words_names(const struct words *words) {
+    return (struct names){(const char *const *)words->items, sizeof *words->items, words->count};
+}
+
+// Adds the words to `text`, with `separator` between them.
+void words_join(struct text *text, const struct words *words, const char *separator);
 
 // Splits at white space. A word that starts with '#' begins a comment, one that ends in '\' is
 // joined to the next, and one that starts with a single quote is unquoted as by a shell.

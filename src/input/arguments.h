@@ -1,9 +1,44 @@
-// benchdnn's command line, and the batch files that it names, turned into a suite.
+// benchdnn's arguments, and the batch files that they name, read one word at a time into a suite.
 #pragma once
 
-#include "input/suite.h"
+#include "input/sweep.h"
 
-// `default_mode` is the value of --mode until the input gives one. Release the suite even after
-// a failure.
-bool arguments_read(int count, char *const *arguments, const char *default_mode,
-                    struct suite *suite, struct error *error);
+enum { DEEPEST_INCLUDE = 32 };
+
+// Set what the first group needs and zero the rest. Release it with arguments_free.
+struct arguments {
+    struct suite *suite;
+    struct sweep sweep;
+    const struct op *first_op; // decides what options mean before a driver is named
+    bool pinned[OPTION_COUNT]; // a setting that words can no longer change
+    const char *case_file;     // that the words stand in, or NULL
+
+    struct words verbatim;     // the options of a driver that dnnprobe lacks
+    bool unused[OPTION_COUNT]; // given since the last problem
+    char stranded[400];        // the first such word outside batch files
+    int problems;
+    int words;
+    struct words batches; // every file read so far
+    int depth;            // of includes
+    const char *paths[DEEPEST_INCLUDE];
+    bool error_is_placed; // it has its file, line and word
+};
+
+// A word that starts with two dashes, in its parts.
+struct flag {
+    char name[64];
+    const char *value; // NULL without '='
+};
+
+// The family of the option that a word sets, or OPTION_NONE.
+enum option_id arguments_option(const char *word, struct flag *flag);
+
+// The op that a word such as --conv names, or NULL.
+const struct op *arguments_driver(const char *word);
+
+bool arguments_read(struct arguments *reader, const char *word, struct error *error);
+
+// Checks that there was a problem, and that every option had one to change.
+bool arguments_end(const struct arguments *reader, struct error *error);
+
+void arguments_free(struct arguments *reader);

@@ -6,19 +6,69 @@
 #include <string.h>
 
 #include "op/op.h"
+#include "problem/line.h"
+
+enum { MOST_WARNINGS = 100, MOST_ERRORS = 1000 };
+
+// False if the message is new, but the list is full.
+__attribute__((format(printf, 4, 0))) static bool add_message(struct suite *suite,
+                                                              struct words *list, int most,
+                                                              const char *format,
+                                                              va_list arguments) {
+    char message[2048];
+    vsnprintf(message, sizeof message, format, arguments);
+    if ((*lookup_at(&suite->messages, message))++)
+        return true;
+    if (list->count == most)
+        return false;
+    words_add(list, message, 0);
+    return true;
+}
 
 void suite_warn(struct suite *suite, const char *format, ...) {
-    char warning[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(warning, sizeof warning, format, arguments);
+    add_message(suite, &suite->warnings, MOST_WARNINGS, format, arguments);
     va_end(arguments);
-    for (int i = 0; i < suite->warnings.count; i++) {
-        if (strcmp(suite->warnings.items[i].text, warning) == 0)
-            return;
-    }
-    if (suite->warnings.count < 100)
-        words_add(&suite->warnings, warning, 0);
+}
+
+void suite_reject(struct suite *suite, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    suite->unlisted_errors += !add_message(suite, &suite->errors, MOST_ERRORS, format, arguments);
+    va_end(arguments);
+}
+
+void suite_print_id(struct text *id, const struct problem *problem, int repeat) {
+    line_print(id, problem, LINE_ID);
+    if (repeat > 1)
+        text_printf(id, " #%d", repeat);
+}
+
+int suite_count_problem(struct suite *suite, const struct problem *problem) {
+    struct text id = {0};
+    suite_print_id(&id, problem, 1);
+    const int repeat = ++*lookup_at(&suite->occurrences, id.data);
+    text_free(&id);
+    return repeat;
+}
+
+void suite_add(struct suite *suite, const char *line, int repeat,
+               const struct annotation *annotation) {
+    suite->cases = memory_make_room(suite->cases, suite->count, sizeof *suite->cases);
+    suite->cases[suite->count] =
+        (struct suite_case){memory_copy_string(line), annotation, repeat, suite->count};
+    suite->count++;
+}
+
+const struct annotation *suite_keep_annotation(struct suite *suite,
+                                               const struct annotation *annotation) {
+    struct annotation *copy = memory_new(1, sizeof *copy);
+    *copy = annotation_copy(annotation);
+    suite->annotations =
+        memory_make_room(suite->annotations, suite->annotation_count, sizeof(void *));
+    suite->annotations[suite->annotation_count++] = copy;
+    return copy;
 }
 
 bool suite_is_verbatim(const char *word) {
@@ -70,21 +120,33 @@ bool suite_parse_line(const char *line, struct problem *problem, struct error *e
 
 void suite_get(const struct suite *suite, int index, struct problem *problem) {
     struct error error;
-    if (!suite_parse_line(suite->cases.items[index].text, problem, &error)) {
-        fprintf(stderr, "dnnprobe: internal error: %s: %s\n", suite->cases.items[index].text,
+    if (!suite_parse_line(suite->cases[index].line, problem, &error)) {
+        fprintf(stderr, "dnnprobe: internal error: %s: %s\n", suite->cases[index].line,
                 error.message);
         abort();
     }
 }
 
 int suite_number(const struct suite *suite, enum option_id id) {
-    return suite->reports[id] ? (int)strtol(suite->reports[id], NULL, 10) : 0;
+    return suite->values[id] ? (int)strtol(suite->values[id], NULL, 10) : 0;
 }
 
 void suite_free(struct suite *suite) {
-    words_free(&suite->cases);
-    words_free(&suite->warnings);
+    for (int i = 0; i < suite->count; i++)
+        free(suite->cases[i].line);
+    free(suite->cases);
+    for (int i = 0; i < suite->annotation_count; i++) {
+        annotation_free(suite->annotations[i]);
+        free(suite->annotations[i]);
+    }
+    free(suite->annotations);
     for (int id = 0; id < OPTION_COUNT; id++)
-        free(suite->reports[id]);
+        free(suite->values[id]);
+    words_free(&suite->warnings);
+    words_free(&suite->errors);
+    lookup_free(&suite->sharded);
+    lookup_free(&suite->inputs);
+    lookup_free(&suite->messages);
+    lookup_free(&suite->occurrences);
     *suite = (struct suite){0};
 }

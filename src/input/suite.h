@@ -1,26 +1,64 @@
 // Everything that a command line asks for, parsed and validated: cases, and where reports go.
 #pragma once
 
-#include "base/words.h"
+#include "base/lookup.h"
+#include "input/annotation.h"
 #include "problem/option.h"
 
-enum { MAX_CASES = 1000000 };
+enum { MAX_CASES = 1000000, MOST_SHARDS = 10000 };
+
+struct suite_case {
+    char *line;                          // canonical
+    const struct annotation *annotation; // NULL unless a case file made it
+    int repeat;   // which occurrence of its problem this is, from 1, before any selection
+    int position; // among the cases of all shards, from 0
+};
+
+struct shard {
+    int index, count; // from 1; both are 0 for a whole run
+    int cases;        // in all shards
+    uint64_t digest;  // of their ids
+};
 
 // Zero-initialise it, and release it with suite_free.
 struct suite {
-    struct words cases; // canonical lines
-    struct words warnings;
-    int unmatched;               // cases that --match left out
-    char *reports[OPTION_COUNT]; // the values of report options; NULL where not given
+    struct suite_case *cases;
+    int count;
+    int unmatched; // cases that --match left out
+    struct shard shard;
+    struct lookup sharded; // 1 for the id of each case of any shard
+
+    char *values[OPTION_COUNT]; // of the options that belong to the whole run; NULL if not given
+    bool given[OPTION_COUNT];   // on the command line
+    struct lookup inputs;       // 1 for the identity of each file that was read
+
+    struct words warnings, errors;
+    int unlisted_errors;
+    struct lookup messages, occurrences;
+    struct annotation **annotations;
+    int annotation_count;
 };
 
-// Adds a warning, unless it is there already.
+// Both add a message, unless it is there already.
 void suite_warn(struct suite *suite, const char *format, ...) PRINTF_LIKE(2);
+void suite_reject(struct suite *suite, const char *format, ...) PRINTF_LIKE(2);
+
+// Counts an occurrence of the problem, and returns its number.
+int suite_count_problem(struct suite *suite, const struct problem *problem);
+void suite_add(struct suite *suite, const char *line, int repeat,
+               const struct annotation *annotation);
+
+// A copy that lives as long as the suite.
+const struct annotation *suite_keep_annotation(struct suite *suite,
+                                               const struct annotation *annotation);
+
+// Adds a case's id: its problem, with a number if that repeats.
+void suite_print_id(struct text *id, const struct problem *problem, int repeat);
 
 // For a driver that dnnprobe lacks: whether a word is that driver's own, and so is kept as it is.
 bool suite_is_verbatim(const char *word);
 
-// The value of a report option that is a number.
+// The value of a whole-run option that is a number.
 int suite_number(const struct suite *suite, enum option_id id);
 
 // Turns a canonical line back into its case.

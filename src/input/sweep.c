@@ -1,14 +1,13 @@
 #include "input/sweep.h"
 
+#include <regex.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "input/data_folder.h"
 #include "problem/line.h"
 
 void sweep_clear(struct sweep *sweep, enum option_id id) {
-    if (id == OPTION_MATCH && sweep->values[id].count)
-        regfree(&sweep->match);
+
     words_free(&sweep->values[id]);
 }
 
@@ -17,42 +16,19 @@ void sweep_free(struct sweep *sweep) {
         sweep_clear(sweep, id);
 }
 
-static bool set_match(struct sweep *sweep, const char *pattern, struct error *error) {
-    const int code = regcomp(&sweep->match, pattern, REG_NOSUB);
-    if (code == 0) {
-        words_add(&sweep->values[OPTION_MATCH], pattern, 0);
-        return true;
-    }
-    char cause[128];
-    regerror(code, &sweep->match, cause, sizeof cause);
-    return FAIL(error, "not a regular expression: %s", cause);
-}
-
 bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct error *error) {
-    sweep_clear(sweep, id);
-    // Two options that set one field, such as --impl and --skip-impl: the later one holds.
     for (enum option_id other = OPTION_FIRST; other < OPTION_COUNT; other++) {
-        if (option_is_in_line(id) && option_is_in_line(other) &&
-            option_get(id)->scope != SCOPE_PROBLEM &&
-            option_get(other)->offset == option_get(id)->offset)
+        if (presets_are_rivals(id, other))
             sweep_clear(sweep, other);
     }
-    if (!*text)
-        return true;
-    if (id == OPTION_MATCH)
-        return set_match(sweep, text, error);
-
-    struct problem *scratch = memory_new(1, sizeof *scratch);
-    char *copy = memory_copy_string(text);
-    bool ok = true;
-    for (char *cursor = copy; ok && cursor;) {
-        const char *value = text_next_field(&cursor, option_get(id)->sweeps ? ',' : '\0');
-        ok = option_apply(id, value, scratch, error);
-        words_add(&sweep->values[id], value, 0);
+    // An empty value asks for the option's own default, so it has to hide a fallback.
+    if (*text || (sweep->fallbacks && sweep->fallbacks->values[option_family(id)].count))
+        presets_split(id, text, &sweep->values[id]);
+    for (int i = 0; i < sweep->values[id].count; i++) {
+        if (!presets_check(id, false, sweep->values[id].items[i].text, error))
+            return false;
     }
-    free(copy);
-    free(scratch);
-    return ok;
+    return true;
 }
 
 // Makes the case canonical. Where that drops something that was given, the user is told.
@@ -96,34 +72,46 @@ static void normalize(struct problem *problem, struct suite *suite) {
 struct expansion {
     const struct sweep *sweep;
     struct suite *suite;
-    enum option_id order[OPTION_COUNT]; // the options that have values, slowest first
+    const struct words *values[OPTION_COUNT]; // NULL where the option is at its default
+    enum option_id order[OPTION_COUNT];       // the options that have values, slowest first
     int count;
+    regex_t match; // compiled if values[OPTION_MATCH] is set
     struct problem problem;
     struct problem finished;
     struct signature signature;
     struct text line;
 };
 
+static bool matches(const struct expansion *expansion) {
+    const struct annotation *annotation = expansion->sweep->annotation;
+    return !expansion->values[OPTION_MATCH] ||
+           regexec(&expansion->match, expansion->line.data, 0, NULL, 0) == 0 ||
+           (annotation && annotation->name &&
+            regexec(&expansion->match, annotation->name, 0, NULL, 0) == 0);
+}
+
 static bool add_case(struct expansion *expansion, struct error *error) {
-    expansion->finished = expansion->problem;
-    normalize(&expansion->finished, expansion->suite);
-    text_clear(&expansion->line);
-    line_print(&expansion->line, &expansion->finished, LINE_WHOLE);
-    if (expansion->sweep->values[OPTION_MATCH].count &&
-        regexec(&expansion->sweep->match, expansion->line.data, 0, NULL, 0) != 0) {
-        expansion->suite->unmatched++;
-        return true;
-    }
     const struct problem *problem = &expansion->finished;
-    if (!op_declare(problem, &expansion->signature, error) ||
-        (problem->settings.data[0] && expansion->signature.count &&
-         !data_folder_check(problem, &expansion->signature, expansion->suite, error)))
+    struct suite *suite = expansion->suite;
+    expansion->finished = expansion->problem;
+    normalize(&expansion->finished, suite);
+    text_clear(&expansion->line);
+    line_print(&expansion->line, problem, LINE_WHOLE);
+    const bool is_wanted = matches(expansion);
+    if (is_wanted && (!op_declare(problem, &expansion->signature, error) ||
+                      (problem->settings.data[0] && expansion->signature.count &&
+                       !data_folder_check(problem, &expansion->signature, suite, error))))
         return false;
     const int repeats = expansion->problem.settings.repeats;
-    if (repeats > MAX_CASES - expansion->suite->cases.count)
+    if (repeats > MAX_CASES - suite->count - suite->unmatched)
         return FAIL(error, "there are more cases than the limit of %d", MAX_CASES);
-    for (int i = 0; i < repeats; i++)
-        words_add(&expansion->suite->cases, expansion->line.data, 0);
+    // Cases that are left out are numbered too, so that no selection changes an id.
+    for (int i = 0; i < repeats; i++) {
+        const int repeat = suite_count_problem(suite, problem);
+        if (is_wanted)
+            suite_add(suite, expansion->line.data, repeat, expansion->sweep->annotation);
+        suite->unmatched += !is_wanted;
+    }
     return true;
 }
 
@@ -132,36 +120,71 @@ static bool expand(struct expansion *expansion, int level, struct error *error) 
     if (level == expansion->count)
         return add_case(expansion, error);
     const enum option_id id = expansion->order[level];
-    const struct words *values = &expansion->sweep->values[id];
+    const struct words *values = expansion->values[id];
     const struct option *option = option_get(id);
     const bool matters = !option->matters || option->matters(&expansion->problem);
     for (int i = 0; i < (matters ? values->count : 1); i++) {
-        if (!option_apply(id, matters ? values->items[i].text : "", &expansion->problem, error) ||
-            !expand(expansion, level + 1, error))
+        const char *value = matters ? values->items[i].text : "";
+        if (!option_apply(id, value, &expansion->problem, error))
+            return FAIL_IN(error, "%s does not take %s=%s", expansion->problem.driver->name,
+                           option->name, value);
+        if (!expand(expansion, level + 1, error))
             return false;
     }
     return true;
 }
 
+static void lay_over(struct expansion *expansion, enum option_id id, const struct words *values) {
+    for (enum option_id other = OPTION_FIRST; other < OPTION_COUNT; other++) {
+        if (expansion->values[other] && presets_are_rivals(id, other))
+            expansion->values[other] = NULL;
+    }
+    expansion->values[id] = values;
+}
+
+static void lay_presets_over(struct expansion *expansion, const struct presets *presets) {
+    for (enum option_id family = OPTION_FIRST; presets && family < OPTION_COUNT; family++) {
+        const struct driver *driver = expansion->problem.driver;
+        enum option_id id = OPTION_NONE;
+        struct error ignored;
+        if (presets->values[family].count &&
+            option_find(option_get(family)->name, driver, &id, &ignored) &&
+            driver_takes(driver, id))
+            lay_over(expansion, id, &presets->values[family]);
+    }
+}
+
+static void gather_values(struct expansion *expansion) {
+    const struct sweep *sweep = expansion->sweep;
+    lay_presets_over(expansion, sweep->fallbacks);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (sweep->values[id].count)
+            lay_over(expansion, id, &sweep->values[id]);
+    }
+    lay_presets_over(expansion, sweep->overrides);
+    const struct words *pattern = expansion->values[OPTION_MATCH];
+    if (pattern && regcomp(&expansion->match, pattern->items[0].text, REG_NOSUB) != 0)
+        expansion->values[OPTION_MATCH] = NULL;
+}
+
 // Settings come first, so that a sweep over them changes workers as seldom as it can.
 static bool order_options(struct expansion *expansion, struct error *error) {
-    const struct sweep *sweep = expansion->sweep;
-    const struct driver *driver = &sweep->op->driver;
+    const struct driver *driver = expansion->problem.driver;
     double cases = 1;
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-        if (!sweep->values[id].count || !option_is_in_line(id))
+        if (!expansion->values[id] || !option_is_in_line(id))
             continue;
         if (!driver_takes(driver, id))
             return FAIL(error, "--%s is not an option of --%s", option_get(id)->name, driver->name);
         if (option_get(id)->scope != SCOPE_PROBLEM)
             expansion->order[expansion->count++] = id;
-        cases *= sweep->values[id].count;
+        cases *= expansion->values[id]->count;
     }
     for (const struct driver_option *option = driver->options; option->id; option++) {
-        if (sweep->values[option->id].count)
+        if (expansion->values[option->id])
             expansion->order[expansion->count++] = option->id;
     }
-    cases += expansion->suite->cases.count + expansion->suite->unmatched;
+    cases += expansion->suite->count + expansion->suite->unmatched;
     return cases <= MAX_CASES ||
            FAIL(error, "the sweeps make %.0f cases, and the limit is %d", cases, MAX_CASES);
 }
@@ -172,8 +195,11 @@ bool sweep_expand(const struct sweep *sweep, const char *descriptor, struct suit
     expansion->sweep = sweep;
     expansion->suite = suite;
     driver_start_problem(&sweep->op->driver, &expansion->problem);
+    gather_values(expansion);
     const bool ok = problem_parse_descriptor(&expansion->problem, descriptor, error) &&
                     order_options(expansion, error) && expand(expansion, 0, error);
+    if (expansion->values[OPTION_MATCH])
+        regfree(&expansion->match);
     text_free(&expansion->line);
     free(expansion);
     return ok;

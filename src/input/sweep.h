@@ -2,16 +2,18 @@
 // descriptor. This is the one expander behind every way in.
 #pragma once
 
-#include <regex.h>
-
+#include "input/presets.h"
 #include "input/suite.h"
 #include "op/op.h"
 
 // Zero-initialise it, and release it with sweep_free.
 struct sweep {
     const struct op *op;
-    struct words values[OPTION_COUNT]; // empty where the option is at its default
-    regex_t match;                     // compiled while values[OPTION_MATCH] is set
+    struct words values[OPTION_COUNT]; // empty where the option is not set
+
+    // Each may be NULL. A driver passes over the presets that it does not take.
+    const struct presets *fallbacks, *overrides;
+    const struct annotation *annotation;
 };
 
 // Replaces an option's values with those in `text`, and checks each.

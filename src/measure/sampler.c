@@ -47,8 +47,7 @@ bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
             free(samples);
             return false;
         }
-        if ((count & (count - 1)) == 0)
-            samples = memory_resize(samples, 2 * (size_t)count + 1, sizeof *samples);
+        samples = memory_make_room(samples, count, sizeof *samples);
         samples[count++] = elapsed_ms / (double)calls;
         spent_ms += elapsed_ms;
         if (sampler->fixed_runs) {

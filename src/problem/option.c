@@ -260,7 +260,7 @@ static const struct option options[OPTION_COUNT] = {
         "pass over kernels whose name contains one of these",
         "", SCOPE_FILTER, FIELD(skipped_kernels, filter)},
     [OPTION_MATCH] = {"match", NULL, "REGEX",
-        "keep only cases whose reproducer matches this POSIX basic regular expression",
+        "keep only cases whose reproducer or name matches this POSIX basic regular expression",
         "", SCOPE_FILTER},
     [OPTION_BATCH] = {"batch", NULL, "FILE",
         "read options and problems from a file",
@@ -269,8 +269,37 @@ static const struct option options[OPTION_COUNT] = {
         "put problem options and filters back to their defaults",
         "", SCOPE_ACTION},
 
+    [OPTION_LABELS] = {"labels", NULL, "LABEL,...",
+        "keep only cases that have one of these labels; a+b needs both, and -a leaves a out",
+        "", SCOPE_RUN},
+    [OPTION_SHARD] = {"shard", NULL, "I/N",
+        "run only part I, counted from 1, of N parts of about equal cost",
+        "", SCOPE_RUN},
+    [OPTION_FAIL_ON] = {"fail-on", NULL, "WHAT,...",
+        "also fail the run for cases that are skipped, mistrusted, on a ref kernel, or marked as "
+        "a known bug but fixed",
+        "", SCOPE_RUN},
+    [OPTION_BASELINE] = {"baseline", NULL, "FILE",
+        "compare with the JSON results of an earlier run, and exit 3 if a case is slower",
+        "", SCOPE_RUN},
+    [OPTION_THRESHOLD] = {"threshold", NULL, "PERCENT",
+        "how much slower a case may be, beyond the noise",
+        "10", SCOPE_RUN},
+
     [OPTION_JSON] = {"json", NULL, "FILE",
         "also write the results as JSON",
+        "", SCOPE_REPORT},
+    [OPTION_JUNIT] = {"junit", NULL, "FILE",
+        "also write them as JUnit XML",
+        "", SCOPE_REPORT},
+    [OPTION_CSV] = {"csv", NULL, "FILE",
+        "also write them as CSV",
+        "", SCOPE_REPORT},
+    [OPTION_MARKDOWN] = {"markdown", NULL, "FILE",
+        "also write a summary in Markdown",
+        "", SCOPE_REPORT},
+    [OPTION_HTML] = {"html", NULL, "FILE",
+        "also write one self-contained HTML page",
         "", SCOPE_REPORT},
     [OPTION_PERF_TEMPLATE] = {"perf-template", NULL, "TEMPLATE",
         "the format of perf lines: def, csv, or text with fields such as %prb% and %-time%",
@@ -283,7 +312,7 @@ static const struct option options[OPTION_COUNT] = {
         "0", SCOPE_REPORT, .most = 1000},
     [OPTION_START] = {"start", NULL, "N",
         "skip the cases before this one, counted from 0",
-        "0", SCOPE_REPORT, .most = INT32_MAX},
+        "0", SCOPE_RUN, .most = INT32_MAX},
 
     [OPTION_FAST_REF] = {"fast-ref", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
     [OPTION_ENUM_TAGS_ONLY] = {"allow-enum-tags-only", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
@@ -339,6 +368,18 @@ bool option_find(const char *name, const struct driver *driver, enum option_id *
     if (nearest)
         return FAIL(error, "unknown option; did you mean --%s?", nearest);
     return FAIL(error, "unknown option; dnnprobe --help lists them");
+}
+
+enum option_id option_family(enum option_id id) {
+    enum option_id first = OPTION_FIRST;
+    while (options[first].name[0] != options[id].name[0] ||
+           strcmp(options[first].name, options[id].name) != 0)
+        first++;
+    return first;
+}
+
+bool option_names_file(enum option_id id) {
+    return options[id].value_name && strcmp(options[id].value_name, "FILE") == 0;
 }
 
 bool option_apply(enum option_id id, const char *text, struct problem *problem,

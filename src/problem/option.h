@@ -1,4 +1,5 @@
-// The option table. It drives the command line, batch files, --help and the canonical line.
+// The option table. It drives the command line, batch and case files, --help and the canonical
+// line.
 #pragma once
 
 #include <stddef.h>
@@ -78,7 +79,16 @@ enum option_id {
     OPTION_MATCH,
     OPTION_BATCH,
     OPTION_RESET,
+    OPTION_LABELS,
+    OPTION_SHARD,
+    OPTION_FAIL_ON,
+    OPTION_BASELINE,
+    OPTION_THRESHOLD,
     OPTION_JSON,
+    OPTION_JUNIT,
+    OPTION_CSV,
+    OPTION_MARKDOWN,
+    OPTION_HTML,
     OPTION_PERF_TEMPLATE,
     OPTION_SUMMARY,
     OPTION_VERBOSE,
@@ -99,7 +109,8 @@ enum option_scope {
     SCOPE_PROBLEM, // changes the problems after it, if their driver takes it; --reset undoes it
     SCOPE_FILTER,  // the same, for every driver
     SCOPE_SETTING, // says how cases run, and may stand anywhere
-    SCOPE_REPORT,  // belongs to the whole run, and may stand anywhere
+    SCOPE_RUN,     // belongs to the whole run, and may stand anywhere
+    SCOPE_REPORT,  // the same, and says only how the run is reported
     SCOPE_ACTION,  // does something where it stands
     SCOPE_IGNORED, // is benchdnn's, changes no problem, and means nothing here
 };
@@ -136,10 +147,24 @@ const struct option *option_get(enum option_id id);
 // Whether the option is part of a case, and so of its canonical line.
 bool option_is_in_line(enum option_id id);
 
+static inline bool option_changes_problems(enum option_id id) {
+    return option_get(id)->scope == SCOPE_PROBLEM || option_get(id)->scope == SCOPE_FILTER;
+}
+
+static inline bool option_is_for_run(enum option_id id) {
+    return option_get(id)->scope == SCOPE_RUN || option_get(id)->scope == SCOPE_REPORT;
+}
+
 // Finds an option by its name without dashes. Where several share the name, it is the one that
 // `driver` takes. `driver` may be NULL. The error suggests the nearest name.
 bool option_find(const char *name, const struct driver *driver, enum option_id *id,
                  struct error *error);
+
+// The first option that has this one's name. Drivers differ in which of them they take.
+enum option_id option_family(enum option_id id);
+
+// Whether it is --json=FILE or the like.
+bool option_names_file(enum option_id id);
 
 // Sets one value. An empty text means the default of the problem's driver.
 bool option_apply(enum option_id id, const char *text, struct problem *problem,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/names.h"
 #include "base/text.h"
 
 static const char *const status_names[STATUS_COUNT] = {
@@ -27,6 +28,13 @@ static const struct {
 
 const char *outcome_status_name(enum status status) {
     return status_names[status];
+}
+
+bool outcome_parse_status(const char *text, enum status *status, struct error *error) {
+    int index = 0;
+    const bool known = names_parse(NAMES(status_names), "status", text, &index, error);
+    *status = (enum status)index;
+    return known;
 }
 
 bool outcome_is_failure(enum status status) {

@@ -41,6 +41,9 @@ struct outcome {
 const char *outcome_status_name(enum status status);
 bool outcome_is_failure(enum status status);
 
+// Reads a status's name, in any case.
+bool outcome_parse_status(const char *text, enum status *status, struct error *error);
+
 // "library", "machine", "filter" or "dnnprobe".
 const char *outcome_skip_owner(enum skip skip);
 

@@ -1,41 +1,126 @@
 #include "report/details.h"
 
-#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-static void print_element(struct text *text, const char *tensor,
-                          const struct wrong_element *element) {
-    text_printf(text, "%s[", tensor);
-    for (int axis = 0; axis < element->position.rank; axis++)
-        text_printf(text, "%s%" PRId64, axis ? "," : "", element->position.dims[axis]);
-    text_printf(text, "]: expected %.10g, got %.10g, allowed ", element->expected, element->got);
-    if (!isfinite(element->expected))
+#include "results/field.h"
+
+static void print_element(struct text *text, const char *tensor, const json_t *element) {
+    const json_t *index = field_get(element, "index");
+    const double expected = field_number(element, "expected");
+    const double low = field_number(element, "low");
+    const double high = field_number(element, "high");
+    text_add_visible(text, tensor);
+    text_add(text, "[");
+    for (size_t axis = 0; axis < json_array_size(index); axis++)
+        text_printf(text, "%s%lld", axis ? "," : "",
+                    json_integer_value(json_array_get(index, axis)));
+    text_printf(text, "]: expected %.10g, got %.10g, allowed ", expected,
+                field_number(element, "got"));
+    if (!isfinite(expected))
         text_add(text, "any NaN or infinity\n");
-    else if (element->low == element->high)
+    else if (low == high)
         text_add(text, "only that\n");
     else
-        text_printf(text, "%.10g to %.10g\n", element->low, element->high);
+        text_printf(text, "%.10g to %.10g\n", low, high);
 }
 
-void details_print(struct text *text, const struct result *result, const char *indent) {
-    const struct finding *finding = &result->finding;
-    for (int i = 0; i < finding->element_count; i++) {
+// Adds nothing for an empty value.
+static void print_line(struct text *text, const char *indent, const char *prefix,
+                       const char *value) {
+    if (!*value)
+        return;
+    text_printf(text, "%s%s", indent, prefix);
+    text_add_visible(text, value);
+    text_add(text, "\n");
+}
+
+static void print_check(struct text *text, const json_t *entry, const char *indent) {
+    const json_t *check = field_get(entry, "check");
+    const json_t *elements = field_get(check, "elements");
+    const char *expected = field_text(check, "expected");
+    char diagnosis[512] = "";
+    for (size_t i = 0; i < json_array_size(elements); i++) {
         text_add(text, indent);
-        print_element(text, finding->tensor, &finding->elements[i]);
+        print_element(text, field_text(check, "tensor"), json_array_get(elements, i));
     }
-    if (finding->where[0])
-        text_printf(text, "%swhere: %s\n", indent, finding->where);
-    if (finding->diagnosis[0])
-        text_printf(text, "%sdiagnosis: %s. %s\n", indent, finding->diagnosis, finding->advice);
-    if (result->deviation[0])
-        text_printf(text,
-                    "%sknown: this looks like a known oneDNN bug; see docs/deviations.md#%s\n",
-                    indent, result->deviation);
-    if (finding->expected)
+    print_line(text, indent, "where: ", field_text(check, "where"));
+    if (*field_text(check, "diagnosis"))
+        text_format(diagnosis, sizeof diagnosis, "%s. %s", field_text(check, "diagnosis"),
+                    field_text(check, "advice"));
+    print_line(text, indent, "diagnosis: ", diagnosis);
+    print_line(text, indent, "known: this looks like a known oneDNN bug; see docs/deviations.md#",
+               field_text(entry, "known_deviation"));
+    if (*expected)
         text_printf(text, "%sexpected: the reference %s the output in --data\n", indent,
-                    finding->expected == EXPECTED_AGREES ? "agrees with" : "differs from");
-    if (finding->saved[0])
-        text_printf(text, "%ssaved: %s\n", indent, finding->saved);
-    if (finding->note[0])
-        text_printf(text, "%snote: %s\n", indent, finding->note);
+                    strcmp(expected, "agrees") == 0 ? "agrees with" : "differs from");
+    print_line(text, indent, "saved: ", field_text(check, "saved"));
+    print_line(text, indent, "note: ", field_text(check, "note"));
+}
+
+void details_print(struct text *text, const json_t *entry, const char *indent) {
+    const enum gate gate = entry_gate(entry);
+    const bool is_marked =
+        gate == GATE_KNOWN_BUG || gate == GATE_FIXED || outcome_is_failure(entry_status(entry));
+    print_check(text, entry, indent);
+    print_line(text, indent,
+               gate >= GATE_SLOWER  ? "fails the run: "
+               : gate == GATE_FIXED ? "fixed: "
+                                    : "",
+               field_text(entry, "gate_reason"));
+    print_line(text, indent, "known bug: ", is_marked ? field_text(entry, "known_bug") : "");
+}
+
+void details_print_all(struct text *text, const json_t *entry) {
+    text_add(text, "");
+    print_line(text, "", "", field_text(entry, "reason"));
+    details_print(text, entry, "");
+    if (entry_gate(entry) == GATE_OK)
+        return;
+    print_line(text, "", "kernel: ", field_text(entry, "kernel"));
+    if (*field_text(entry, "file")) {
+        char place[PATH_SIZE];
+        text_format(place, sizeof place, "%s:%lld", field_text(entry, "file"),
+                    (long long)field_integer(entry, "line"));
+        print_line(text, "", "from: ", place);
+    }
+    print_line(text, "", "reproduce: dnnprobe ", field_text(entry, "repro"));
+}
+
+const char *details_headline(const json_t *entry) {
+    const enum gate gate = entry_gate(entry);
+    const char *const lines[] = {
+        gate == GATE_KNOWN_BUG || gate == GATE_FIXED ? field_text(entry, "known_bug") : "",
+        field_text(entry, "gate_reason"), field_text(entry, "reason")};
+    for (int i = 0; i < COUNT_OF(lines); i++) {
+        if (*lines[i])
+            return lines[i];
+    }
+    return "";
+}
+
+const char *details_status(const json_t *entry) {
+    const enum status status = entry_status(entry);
+    switch (entry_gate(entry)) {
+    case GATE_KNOWN_BUG: return "known bug";
+    case GATE_FIXED: return "FIXED";
+    case GATE_SLOWER: return "SLOWER";
+    case GATE_FAILED: return outcome_is_failure(status) ? field_text(entry, "status") : "UNMET";
+    default:
+        return status == STATUS_EXECUTED && field_get(entry, "time") ? "unchecked"
+                                                                     : field_text(entry, "status");
+    }
+}
+
+void details_print_time(struct text *text, double ms, bool is_aligned) {
+    const double value = ms >= 999.5       ? ms / 1e3
+                         : ms >= 0.9995    ? ms
+                         : ms >= 0.9995e-3 ? ms * 1e3
+                                           : ms * 1e6;
+    const char *unit = ms >= 999.5 ? "s" : ms >= 0.9995 ? "ms" : ms >= 0.9995e-3 ? "us" : "ns";
+    text_printf(text, "%*.*f %-*s", is_aligned ? 6 : 0,
+                value >= 99.95   ? 0
+                : value >= 9.995 ? 1
+                                 : 2,
+                value, is_aligned ? 2 : 0, unit);
 }

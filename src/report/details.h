@@ -1,8 +1,20 @@
-// The account of a failure, for people.
+// A case's result in words, for people.
 #pragma once
 
-#include "base/text.h"
-#include "run/result.h"
+#include "results/entry.h"
 
-// Adds whole lines, each after `indent`: wrong elements, where they cluster, and the diagnosis.
-void details_print(struct text *text, const struct result *result, const char *indent);
+// Adds whole lines, each after `indent`: wrong elements, where they cluster, the diagnosis, and
+// what the gate made of the case. Control characters are spelled out.
+void details_print(struct text *text, const json_t *entry, const char *indent);
+
+// The same after the reason, and with the kernel and the reproducer if the case fails the run.
+void details_print_all(struct text *text, const json_t *entry);
+
+// The one line that says most.
+const char *details_headline(const json_t *entry);
+
+// The status, or what the gate made of it where that says more.
+const char *details_status(const json_t *entry);
+
+// With three digits and a unit. `is_aligned` makes all times equally wide.
+void details_print_time(struct text *text, double ms, bool is_aligned);

@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "report/details.h"
+#include "report/outline.h"
 #include "report/report.h"
 #include "report/summary.h"
 #include "report/template.h"
+#include "results/field.h"
 
-enum { LISTED_FAILURES = 10 };
+enum { LISTED_FAILURES = 10, LISTED_CHANGES = 100 };
 
 struct kernel_use {
     char name[128];
@@ -32,8 +34,8 @@ static void *begin(FILE *stream, const struct run_start *start) {
     lines->stream = stream;
     lines->verbosity = suite_number(start->suite, OPTION_VERBOSE);
     struct error ignored;
-    summary_parse(start->suite->reports[OPTION_SUMMARY], &lines->parts, &ignored);
-    lines->template = start->suite->reports[OPTION_PERF_TEMPLATE];
+    summary_parse(start->suite->values[OPTION_SUMMARY], &lines->parts, &ignored);
+    lines->template = start->suite->values[OPTION_PERF_TEMPLATE];
     return lines;
 }
 
@@ -79,7 +81,7 @@ static void add(void *state, const struct record *record) {
     }
     if (result->finding.errors)
         text_printf(&text, "    %s: %s\n", result->kernel, result->outcome.reason);
-    details_print(&text, result, "    ");
+    details_print(&text, record->entry, "    ");
     if (result->timing.samples) {
         if (!lines->printed_header)
             template_print_header(&text, lines->template, record->problem);
@@ -131,31 +133,46 @@ static void print_failures(const struct lines *lines, int failures) {
         fprintf(lines->stream, "(... %d more cases ...)\n", failures - lines->failures.count);
 }
 
-static void end(void *state, const struct totals *totals) {
+static void print_changes(const struct lines *lines, struct document *document) {
+    struct outline outline;
+    struct text text = {0};
+    outline_make(&outline, document, LISTED_CHANGES);
+    outline_print(&text, &outline, false);
+    fputs(text_string(&text), lines->stream);
+    text_free(&text);
+    outline_free(&outline);
+}
+
+static void end(void *state, const struct run_end *run) {
     struct lines *lines = state;
-    const int *count = totals->by_status;
+    const int *count = run->counts.by_status;
+    int failures = 0;
+    for (enum status status = 0; status < STATUS_COUNT; status++)
+        failures += outcome_is_failure(status) ? count[status] : 0;
+    if (run->document && field_get(run->document->head, "baseline"))
+        print_changes(lines, run->document);
     if (lines->kernel_count)
         qsort(lines->kernels, (size_t)lines->kernel_count, sizeof *lines->kernels, more_used_first);
     if (lines->kernel_count && lines->parts.kernels)
         print_kernels(lines);
     if (lines->kernel_count && lines->parts.kernels_csv)
         print_kernels_csv(lines);
-    if (lines->parts.failures && totals->failures && totals->cases > 1)
-        print_failures(lines, totals->failures);
+    if (lines->parts.failures && failures && run->counts.cases > 1)
+        print_failures(lines, failures);
     fprintf(lines->stream,
             "tests:%d passed:%d skipped:%d mistrusted:%d unimplemented:%d invalid_arguments:%d "
             "failed:%d listed:%d\n",
-            totals->cases,
+            run->counts.cases,
             count[STATUS_PASSED] + count[STATUS_EXECUTED] + count[STATUS_INITIALIZED],
             count[STATUS_SKIPPED], count[STATUS_MISTRUSTED], count[STATUS_UNIMPLEMENTED],
-            count[STATUS_INVALID_ARGUMENTS], totals->failures, count[STATUS_LISTED]);
+            count[STATUS_INVALID_ARGUMENTS], failures, count[STATUS_LISTED]);
     if (lines->timed)
         fprintf(lines->stream, "total perf: min(ms):%g avg(ms):%g\n", lines->min_ms,
                 lines->mean_ms);
-    fprintf(lines->stream, "total: %.2fs;\n", totals->elapsed_ms / 1000);
+    fprintf(lines->stream, "total: %.2fs;\n", run->elapsed_ms / 1000);
     words_free(&lines->failures);
     free(lines->kernels);
     free(lines);
 }
 
-const struct report_format report_lines = {OPTION_NONE, begin, add, end};
+const struct console_format console_lines = {false, begin, add, end};

@@ -1,46 +1,39 @@
-// Reports: each format is told of a run's start, of each case as it ends, and of the run's end.
+// Reports. The console follows a run as it goes; a file is written from its finished results.
 #pragma once
 
-#include <stdio.h>
-
-#include "backend/backend.h"
-#include "input/suite.h"
-#include "run/result.h"
+#include "results/document.h"
 
 struct run_start {
     const struct suite *suite;
     const struct device_info *device; // of the first case that needs one; NULL if none does
 };
 
-struct record {
-    int index;
-    const struct problem *problem;
-    const char *id;
-    const char *line;
-    const struct result *result;
-    const struct device_info *device; // NULL if the case needed none
-};
-
-struct totals {
-    int cases; // that have ended
-    int by_status[STATUS_COUNT];
-    int failures;
-    bool is_partial; // the run stopped early
+struct run_end {
+    struct case_counts counts;
     double elapsed_ms;
+    struct document *document; // NULL if nothing needed one
 };
 
-struct report_format {
-    enum option_id option; // that names its file; OPTION_NONE for standard output
+struct console_format {
+    bool needs_document;
     // Returns the state that the others get, and that `end` releases.
     void *(*begin)(FILE *stream, const struct run_start *start);
     void (*add)(void *state, const struct record *record);
-    void (*end)(void *state, const struct totals *totals);
+    void (*end)(void *state, const struct run_end *end);
 };
 
-// For standard output.
-extern const struct report_format report_lines; // as benchdnn prints them
-extern const struct report_format report_table;
+extern const struct console_format console_lines; // as benchdnn prints them
+extern const struct console_format console_table;
 
-// The formats that go to files.
-int report_file_format_count(void);
-const struct report_format *report_file_format(int index);
+struct file_format {
+    enum option_id option; // that names its file
+    void (*write)(FILE *stream, struct document *document);
+};
+
+bool report_wants_files(const struct suite *suite);
+
+// Finds a path that cannot be written, without touching any.
+bool report_check_files(const struct suite *suite, struct error *error);
+
+// Writes each file whole or not at all. One that fails does not stop the others.
+bool report_write_files(const struct suite *suite, struct document *document, struct error *error);

@@ -1,6 +1,5 @@
 // The table of `dnnprobe run`. Rows are printed as cases end, so the layout is fixed beforehand
 // from the list of cases: options that a run of cases shares become its heading.
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,10 +7,13 @@
 #include "base/vector.h"
 #include "problem/line.h"
 #include "report/details.h"
+#include "report/outline.h"
 #include "report/report.h"
 #include "report/terminal.h"
 
 enum {
+    SHORT_TABLE = 20,
+    LISTED_CASES = 100,
     STATUS_WIDTH = 10,
     KERNEL_WIDTH = 34,
     NARROW_KERNEL_WIDTH = 22,
@@ -38,23 +40,21 @@ static void read_words(const struct suite *suite, int index, struct words *words
     line_words(words, &problem, LINE_WHOLE);
 }
 
-static bool contains(const struct words *words, const char *text) {
-    for (int i = 0; i < words->count; i++) {
-        if (strcmp(words->items[i].text, text) == 0)
-            return true;
-    }
-    return false;
-}
-
 // Keeps the options that `other` has too. The last word of a line is its descriptor.
 static struct words shared_options(const struct words *options, int count,
                                    const struct words *other) {
     struct words shared = {0};
     for (int i = 0; i < count; i++) {
-        if (contains(other, options->items[i].text))
+        if (words_contain(other, options->items[i].text))
             words_add(&shared, options->items[i].text, 0);
     }
     return shared;
+}
+
+// The entry of a case file that made the case, if that has a name.
+static const struct annotation *named_group(const struct suite *suite, int index) {
+    const struct annotation *annotation = suite->cases[index].annotation;
+    return annotation && annotation->name && *annotation->name ? annotation : NULL;
 }
 
 // A heading covers the cases that have its options and no more. Where options change from one
@@ -64,7 +64,7 @@ static int find_heading(const struct suite *suite, int first, struct words *head
     read_words(suite, first, &previous);
     *heading = shared_options(&previous, previous.count - 1, &previous);
     int end = first + 1;
-    for (; end < suite->cases.count; end++) {
+    for (; end < suite->count && named_group(suite, end) == named_group(suite, first); end++) {
         struct words words = {0};
         read_words(suite, end, &words);
         struct words shared = shared_options(heading, heading->count, &words);
@@ -90,10 +90,21 @@ static void print_label(struct text *text, const struct suite *suite, int index,
     read_words(suite, index, &words);
     text_add(text, words.items[words.count - 1].text);
     for (int i = 0; i + 1 < words.count; i++) {
-        if (!contains(heading, words.items[i].text))
+        if (!words_contain(heading, words.items[i].text))
             text_printf(text, " %s", words.items[i].text);
     }
     words_free(&words);
+}
+
+// Wide enough for every problem that fits the room. 0, for a line each, if most do not.
+static int column_width(const int *widths, int count, int room) {
+    int longest = LEAST_PROBLEM_WIDTH;
+    int fitting = 0;
+    for (int i = 0; i < count; i++) {
+        fitting += widths[i] <= room;
+        longest = widths[i] <= room && widths[i] > longest ? widths[i] : longest;
+    }
+    return 2 * fitting > count && longest <= room ? longest : 0;
 }
 
 static void choose_widths(struct table *table) {
@@ -101,8 +112,9 @@ static void choose_widths(struct table *table) {
     const struct suite *suite = table->suite;
     struct words heading = {0};
     struct text label = {0};
-    int longest = LEAST_PROBLEM_WIDTH;
-    for (int i = 0, end = 0; i < suite->cases.count; i++) {
+    int widths[LOOKED_AT];
+    int count = 0;
+    for (int i = 0, end = 0; i < suite->count; i++) {
         struct problem problem;
         suite_get(suite, i, &problem);
         table->timed = table->timed || problem_times(&problem);
@@ -114,14 +126,14 @@ static void choose_widths(struct table *table) {
         }
         text_clear(&label);
         print_label(&label, suite, i, &heading);
-        longest = (int)number_max(longest, terminal_columns(label.data));
+        widths[count++] = terminal_columns(label.data);
     }
     words_free(&heading);
     text_free(&label);
 
     // What is left after the figures goes to the problem, then to the kernel, then to the extras.
     const int room = table->width - STATUS_WIDTH - 2 - (table->timed ? MAIN_FIGURES_WIDTH : 0);
-    table->problem_width = longest <= room - NARROW_KERNEL_WIDTH ? longest : 0;
+    table->problem_width = column_width(widths, count, room - NARROW_KERNEL_WIDTH);
     const int rest = room - table->problem_width;
     table->has_extras = table->timed && rest - EXTRA_FIGURES_WIDTH >= NARROW_KERNEL_WIDTH;
     table->kernel_width = (int)number_max(
@@ -172,15 +184,6 @@ static void *begin(FILE *stream, const struct run_start *start) {
     return table;
 }
 
-static void print_time(struct text *text, double ms) {
-    const double value = ms >= 999.5       ? ms / 1e3
-                         : ms >= 0.9995    ? ms
-                         : ms >= 0.9995e-3 ? ms * 1e3
-                                           : ms * 1e6;
-    const char *unit = ms >= 999.5 ? "s " : ms >= 0.9995 ? "ms" : ms >= 0.9995e-3 ? "us" : "ns";
-    text_printf(text, "%6.*f %s", value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, value, unit);
-}
-
 static void print_rate(struct text *text, int width, double rate) {
     text_printf(text, " %*.*f", width, rate >= 99.95 ? 0 : rate >= 9.995 ? 1 : 2, rate);
 }
@@ -191,18 +194,21 @@ static void print_figures(const struct table *table, const struct result *result
     const double percent = 100 * statistics_uncertainty(&result->timing);
     text_format(interval, sizeof interval, "%.*f%%", percent < 9.95, lesser(percent, 999));
     pad_to(text, kernel_column(table) + table->kernel_width + 1);
-    print_time(text, result->timing.median_ms);
+    details_print_time(text, result->timing.median_ms, true);
     if (result->timing.samples < 6)
         text_printf(text, " %4s%-2d", "n=", (int)result->timing.samples);
     else
         text_printf(text, " %*s±%s", 5 - (int)strlen(interval), "", interval);
-    print_rate(text, 8, result_gflops(result));
+    if (result->operations > 0)
+        print_rate(text, 8, result_gflops(result));
+    else
+        text_printf(text, " %8s", "-");
     print_rate(text, 6, result_gbps(result));
     if (table->has_extras) {
         text_add(text, " ");
-        print_time(text, result->timing.min_ms);
+        details_print_time(text, result->timing.min_ms, true);
         text_add(text, " ");
-        print_time(text, result_create_ms(result));
+        details_print_time(text, result_create_ms(result), true);
     }
 }
 
@@ -220,8 +226,11 @@ static void start_heading(struct table *table, int index, struct text *text) {
     struct text options = {0};
     words_free(&table->heading);
     table->heading_end = find_heading(table->suite, index, &table->heading);
-    for (int i = 0; i < table->heading.count; i++)
-        text_printf(&options, "%s%s", i ? " " : "", table->heading.items[i].text);
+    if (named_group(table->suite, index)) {
+        text_add_visible(&options, named_group(table->suite, index)->name);
+        text_add(&options, table->heading.count ? ": " : "");
+    }
+    words_join(&options, &table->heading, " ");
     text_add(text, index ? "\n" : "");
     terminal_wrap(text, text_string(&options), 0, 2, table->width);
     text_free(&options);
@@ -232,11 +241,11 @@ static void print_notes(const struct table *table, const struct record *record, 
     struct text notes = {0};
     if (result->outcome.reason[0])
         text_printf(&notes, "    %s\n", result->outcome.reason);
-    details_print(&notes, result, "    ");
+    details_print(&notes, record->entry, "    ");
     terminal_wrap(text, text_string(&notes), 0, 6, table->width);
     text_free(&notes);
     // In one piece, so that it can be copied.
-    if (outcome_is_failure(result->outcome.status))
+    if (entry_gate(record->entry) == GATE_FAILED)
         text_printf(text, "    reproduce: dnnprobe %s\n", record->line);
 }
 
@@ -249,7 +258,7 @@ static void add(void *state, const struct record *record) {
     if (record->index >= table->heading_end)
         start_heading(table, record->index, &text);
     print_label(&label, table->suite, record->index, &table->heading);
-    const char *status = unchecked ? "unchecked" : outcome_status_name(result->outcome.status);
+    const char *status = details_status(record->entry);
     text_printf(&text, "%-*s ", STATUS_WIDTH, status);
     const int column = (int)number_max(STATUS_WIDTH, (int64_t)strlen(status)) + 1;
     // A problem that is too wide for its column has the line to itself.
@@ -270,22 +279,17 @@ static void add(void *state, const struct record *record) {
     emit(table, &text);
 }
 
-static void end(void *state, const struct totals *totals) {
+static void end(void *state, const struct run_end *run) {
     struct table *table = state;
     struct text summary = {0};
     struct text text = {0};
-    text_printf(&summary, "%d case%s in %.1f s", totals->cases, totals->cases == 1 ? "" : "s",
-                totals->elapsed_ms / 1000);
-    const char *separator = ": ";
-    for (enum status status = 0; status < STATUS_COUNT; status++) {
-        if (!totals->by_status[status])
-            continue;
-        text_printf(&summary, "%s%d ", separator, totals->by_status[status]);
-        for (const char *at = outcome_status_name(status); *at; at++)
-            text_printf(&summary, "%c", *at == '_' ? ' ' : tolower((unsigned char)*at));
-        separator = ", ";
-    }
-    text_add(&summary, ".\n");
+    struct outline outline;
+    outline_make(&outline, run->document, LISTED_CASES);
+    // A short table needs no second list of its failures.
+    if (run->counts.cases > SHORT_TABLE || outline.baseline.length)
+        outline_print(&text, &outline, false);
+    text_printf(&summary, "%s\n", outline.counts.data);
+    outline_free(&outline);
     if (table->unchecked)
         text_add(&summary,
                  "Unchecked figures may come from a wrong kernel; --mode=CP checks first.\n");
@@ -302,4 +306,4 @@ static void end(void *state, const struct totals *totals) {
     free(table);
 }
 
-const struct report_format report_table = {OPTION_NONE, begin, add, end};
+const struct console_format console_table = {true, begin, add, end};

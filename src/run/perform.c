@@ -6,6 +6,7 @@
 #include "check/expected.h"
 #include "check/repeat.h"
 #include "measure/cache.h"
+#include "measure/placement.h"
 #include "measure/sampler.h"
 #include "op/op.h"
 
@@ -48,7 +49,12 @@ static void time_trial(struct trial *trial, struct result *result) {
                                         ? lesser((double)settings->budget_ms, 10)
                                         : (double)settings->budget_ms,
                                     settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs};
-    if (!sampler_measure(&sampler, &result->timing))
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    placement_spread_threads();
+    bool ok = sampler_measure(&sampler, &result->timing);
+    if (ok && placement_spread_threads() && !sampler.fixed_runs)
+        ok = sampler_measure(&sampler, &result->timing);
+    if (!ok)
         result->timing = (struct timing){0};
     trial_leave(trial);
 }

@@ -1,6 +1,6 @@
 #include "sample.h"
 
-#include "input/arguments.h"
+#include "input/command_line.h"
 #include "testing.h"
 
 bool sample_read_suite(const char *line, struct suite *suite, struct error *error) {
@@ -10,7 +10,8 @@ bool sample_read_suite(const char *line, struct suite *suite, struct error *erro
     char **arguments = memory_new((size_t)words.count, sizeof *arguments);
     for (int i = 0; i < words.count; i++)
         arguments[i] = words.items[i].text;
-    const bool ok = arguments_read(words.count, arguments, "C", suite, error);
+    const bool ok = command_line_read(words.count, arguments, "C", suite) ||
+                    FAIL(error, "%s", suite->errors.items[0].text);
     free(arguments);
     words_free(&words);
     return ok;

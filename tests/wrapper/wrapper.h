@@ -43,6 +43,7 @@ struct bug {
 extern const struct bug input_bugs[];
 extern const struct bug epilogue_bugs[];
 extern const struct bug process_bugs[];
+extern const struct bug speed_bugs[];
 extern const struct bug emulations[];
 
 bool wrapper_bug_is(const char *name);

@@ -1,4 +1,4 @@
-#include "report/machine.h"
+#include "base/machine.h"
 
 #include <string.h>
 #include <sys/utsname.h>

@@ -1,0 +1,12 @@
+cli_sources = files(
+  'campaign.c',
+  'cli.c',
+  'help.c',
+  'info.c',
+  'main.c',
+  'progress.c',
+  'report.c',
+  'run.c',
+  'schema.c',
+  'shrink.c',
+)

@@ -1,0 +1,116 @@
+// `dnnprobe report`: merges stored results, and writes them in other formats.
+#include "report/report.h"
+
+#include "base/file.h"
+#include "cli.h"
+#include "gate/baseline.h"
+#include "gate/expectation.h"
+#include "input/arguments.h"
+#include "input/run_options.h"
+#include "report/outline.h"
+#include "results/merge.h"
+
+enum { LISTED_CASES = 100 };
+
+struct job {
+    struct suite suite; // only its options
+    struct words paths, gaps;
+    struct document document;
+    struct baseline baseline;
+};
+
+static bool read_word(struct job *job, const char *word, struct error *error) {
+    struct flag flag = {0};
+    const enum option_id id = arguments_option(word, &flag);
+    if (*word != '-') {
+        words_add(&job->paths, word, 0);
+        return true;
+    }
+    if (!id && *flag.name && !option_find(flag.name, NULL, &(enum option_id){0}, error) &&
+        !arguments_driver(word))
+        return false;
+    if (!id || !option_is_for_run(id) ||
+        !(option_names_file(id) || id == OPTION_FAIL_ON || id == OPTION_THRESHOLD))
+        return FAIL(error,
+                    "report takes JSON files, and only --json, --junit, --csv, --markdown, --html, "
+                    "--baseline, --threshold and --fail-on");
+    job->suite.given[id] = true;
+    return flag.value ? run_options_set(&job->suite, id, flag.value, NULL, error)
+                      : FAIL(error, "it needs a value, joined by '='");
+}
+
+static bool read_words(struct job *job, int count, char **arguments, struct error *error) {
+    for (int i = 0; i < count; i++) {
+        if (!read_word(job, arguments[i], error))
+            return FAIL_IN(error, "%.400s", arguments[i]);
+    }
+    for (int i = 0; i < job->paths.count; i++)
+        *lookup_at(&job->suite.inputs, file_identify(job->paths.items[i].text).text) = 1;
+    return (job->paths.count ||
+            FAIL(error,
+                 "name the JSON results, as in 'dnnprobe report a.json b.json --html=all.html'")) &&
+           run_options_check_files(&job->suite, error);
+}
+
+static void judge(struct job *job) {
+    struct document *document = &job->document;
+    const bool compares = job->baseline.head;
+    if (compares)
+        baseline_check_machine(&job->baseline, document->head);
+    for (int i = 0; (compares || job->suite.values[OPTION_FAIL_ON]) && i < document->count; i++) {
+        json_t *entry = document_get(document, i);
+        expectation_apply_fail_on(entry, run_options_fail_on(&job->suite, NULL));
+        if (compares) {
+            baseline_compare(&job->baseline, entry, run_options_threshold(&job->suite, NULL));
+            baseline_settle(entry);
+        }
+        document_replace(document, i, entry);
+        json_decref(entry);
+    }
+    if (compares)
+        baseline_conclude(&job->baseline, &job->suite.sharded, document);
+    document_summarize(document);
+}
+
+static void print_outline(struct document *document) {
+    struct outline outline;
+    struct text text = {0};
+    outline_make(&outline, document, LISTED_CASES);
+    outline_print(&text, &outline, true);
+    printf("%s\n%s\n%s\n", outline.machine.data, text_string(&text), outline.counts.data);
+    text_free(&text);
+    outline_free(&outline);
+}
+
+static int run_job(struct job *job, int count, char **arguments) {
+    struct error error;
+    if (!read_words(job, count, arguments, &error))
+        return cli_fail(EXIT_BAD_INPUT, &error);
+    if (!report_check_files(&job->suite, &error) || !document_open(&job->document, &error))
+        return cli_fail(EXIT_UNUSABLE, &error);
+    const char *baseline = job->suite.values[OPTION_BASELINE];
+    if (!merge_files(&job->paths, &job->document, &job->gaps, &error) ||
+        (baseline && !baseline_load(&job->baseline, baseline, &error)))
+        return cli_fail(EXIT_BAD_INPUT, &error);
+    judge(job);
+    const bool written = document_check(&job->document, &error) &&
+                         report_write_files(&job->suite, &job->document, &error);
+    print_outline(&job->document);
+    if (!written)
+        return cli_fail(EXIT_UNUSABLE, &error);
+    for (int i = 0; i < job->gaps.count; i++)
+        cli_say("%s", job->gaps.items[i].text);
+    const struct case_counts counts = document_counts(&job->document);
+    return job->gaps.count ? EXIT_BAD_INPUT : cli_exit_code(&counts);
+}
+
+int command_report(int count, char **arguments) {
+    struct job job = {0};
+    const int code = run_job(&job, count, arguments);
+    baseline_free(&job.baseline);
+    document_free(&job.document);
+    words_free(&job.paths);
+    words_free(&job.gaps);
+    suite_free(&job.suite);
+    return code;
+}

@@ -1,0 +1,249 @@
+#include "gate/baseline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "results/field.h"
+#include "results/stored.h"
+
+#define LUCK 0.5
+
+// The end of an interval, or the median where there is none.
+static double end_of(const json_t *entry, const char *path) {
+    const double end = field_number(entry, path);
+    return isnan(end) ? field_number(entry, "time.median_ms") : end;
+}
+
+static void take(json_t *entry, void *context) {
+    struct baseline *baseline = context;
+    const double median_ms = field_number(entry, "time.median_ms");
+    baseline->cases = memory_make_room(baseline->cases, baseline->count, sizeof *baseline->cases);
+    baseline->cases[baseline->count++] = (struct earlier_case){
+        .id = memory_copy_string(field_text(entry, "id")),
+        .kernel = memory_copy_string(field_text(entry, "kernel")),
+        .isa = memory_copy_string(field_text(entry, "isa")),
+        .status = entry_status(entry),
+        .gate = entry_gate(entry),
+        .threads = (int)field_integer(entry, "threads"),
+        .median_ms = median_ms,
+        .low_ms = fmin(end_of(entry, "time.low_ms"), median_ms),
+        .high_ms = fmax(end_of(entry, "time.high_ms"), median_ms),
+    };
+    *lookup_at(&baseline->places, field_text(entry, "id")) = baseline->count;
+}
+
+bool baseline_load(struct baseline *baseline, const char *path, struct error *error) {
+    struct stored_file file;
+    baseline->path = path;
+    const bool ok = stored_read(path, take, baseline, &file, error) || FAIL_IN(error, "--baseline");
+    baseline->head = file.head;
+    return ok;
+}
+
+void baseline_free(struct baseline *baseline) {
+    for (int i = 0; i < baseline->count; i++) {
+        free(baseline->cases[i].id);
+        free(baseline->cases[i].kernel);
+        free(baseline->cases[i].isa);
+    }
+    free(baseline->cases);
+    json_decref(baseline->head);
+    lookup_free(&baseline->places);
+    words_free(&baseline->warnings);
+    *baseline = (struct baseline){0};
+}
+
+static void warn(struct baseline *baseline, const char *warning) {
+    if (!words_contain(&baseline->warnings, warning))
+        words_add(&baseline->warnings, warning, 0);
+}
+
+static void warn_if_different(struct baseline *baseline, const char *what, const char *earlier,
+                              const char *now) {
+    char warning[512];
+    if (!*earlier || !*now || strcmp(earlier, now) == 0)
+        return;
+    text_format(warning, sizeof warning,
+                "the %s was %.150s in the baseline and is %.150s now, so times may not compare",
+                what, earlier, now);
+    warn(baseline, warning);
+}
+
+static void warn_of_threads(struct baseline *baseline, int64_t earlier, int64_t now) {
+    char counts[2][24];
+    text_format(counts[0], sizeof counts[0], "%lld", (long long)earlier);
+    text_format(counts[1], sizeof counts[1], "%lld", (long long)now);
+    if (earlier && now)
+        warn_if_different(baseline, "number of threads", counts[0], counts[1]);
+}
+
+void baseline_check_machine(struct baseline *baseline, const json_t *head) {
+    warn_if_different(baseline, "machine's CPU", field_text(baseline->head, "machine.cpu"),
+                      field_text(head, "machine.cpu"));
+    warn_if_different(baseline, "machine's ISA", field_text(baseline->head, "machine.isa"),
+                      field_text(head, "machine.isa"));
+    warn_of_threads(baseline, field_integer(baseline->head, "machine.threads"),
+                    field_integer(head, "machine.threads"));
+    if (json_is_true(field_get(baseline->head, "partial")))
+        warn(baseline, "the baseline is partial: its run did not finish");
+}
+
+static void add_change(json_t *entry, const char *change) {
+    field_append_text(field_list(field_object(entry, "baseline"), "changes"), change);
+}
+
+// The least time that counts as slower than the baseline.
+static double limit_of(const json_t *entry) {
+    return field_number(entry, "baseline.high_ms") *
+           (1 + field_number(entry, "baseline.threshold") / 100);
+}
+
+// A suspect is `unclear` until it is settled.
+static void set_versus(json_t *entry) {
+    const double median_ms = field_number(entry, "baseline.median_ms");
+    const double low = end_of(entry, "time.low_ms") / field_number(entry, "baseline.high_ms");
+    const double high = end_of(entry, "time.high_ms") / field_number(entry, "baseline.low_ms");
+    const double allowed = 1 + field_number(entry, "baseline.threshold") / 100;
+    const double ratio = field_number(entry, "time.median_ms") / median_ms;
+    json_t *versus = field_object(entry, "versus");
+    field_set_text(versus, "id", field_text(entry, "id"));
+    field_set_real(versus, "ratio", ratio);
+    field_set_real(versus, "low", low);
+    field_set_real(versus, "high", high);
+    field_set_text(versus, "verdict",
+                   high * allowed < 1                         ? "faster"
+                   : ratio <= allowed && ratio * allowed >= 1 ? "same"
+                                                              : "unclear");
+}
+
+static void compare_outcomes(const struct earlier_case *earlier, json_t *entry) {
+    const enum status status = entry_status(entry);
+    const bool failed = outcome_is_failure(earlier->status);
+    const bool fails = outcome_is_failure(status);
+    const char *kernel = field_text(entry, "kernel");
+    if (fails ? !failed
+              : entry_gate(entry) == GATE_FAILED && earlier->gate != GATE_FAILED &&
+                    status != STATUS_SKIPPED)
+        add_change(entry, "new-failure");
+    else if (status == STATUS_SKIPPED && earlier->status != STATUS_SKIPPED &&
+             earlier->status != STATUS_LISTED)
+        add_change(entry, "new-skip");
+    else if (status == STATUS_MISTRUSTED && earlier->status == STATUS_PASSED)
+        add_change(entry, "new-mistrust");
+    else if (failed && status == STATUS_PASSED)
+        add_change(entry, "repaired");
+    if (*kernel && *earlier->kernel && strcmp(kernel, earlier->kernel) != 0)
+        add_change(entry, "kernel");
+}
+
+void baseline_compare(struct baseline *baseline, json_t *entry, double threshold) {
+    const int place = lookup_get(&baseline->places, field_text(entry, "id"));
+    if (field_get(entry, "baseline"))
+        json_object_del(entry, "versus");
+    if (field_get(entry, "baseline") && entry_gate(entry) == GATE_SLOWER)
+        entry_set_gate(entry, GATE_OK, "");
+    json_object_del(entry, "baseline");
+    if (!place) {
+        add_change(entry, "added");
+        return;
+    }
+    struct earlier_case *earlier = &baseline->cases[place - 1];
+    json_t *known = field_object(entry, "baseline");
+    earlier->is_matched = true;
+    field_set_text(known, "status", outcome_status_name(earlier->status));
+    field_set_text(known, "kernel", earlier->kernel);
+    compare_outcomes(earlier, entry);
+    if (!field_get(entry, "time.median_ms"))
+        return;
+    if (!(earlier->median_ms > 0)) {
+        if (earlier->status == STATUS_PASSED)
+            warn(baseline,
+                 "some cases of the baseline were not timed, so a slowdown would not show");
+        return;
+    }
+    warn_if_different(baseline, "machine's ISA", earlier->isa, field_text(entry, "isa"));
+    warn_of_threads(baseline, earlier->threads, field_integer(entry, "threads"));
+    field_set_real(known, "median_ms", earlier->median_ms);
+    field_set_real(known, "low_ms", earlier->low_ms);
+    field_set_real(known, "high_ms", earlier->high_ms);
+    field_set_real(known, "threshold", 100 * threshold);
+    set_versus(entry);
+}
+
+bool baseline_suspects(const json_t *entry) {
+    return field_number(entry, "time.median_ms") > limit_of(entry) &&
+           entry_gate(entry) != GATE_KNOWN_BUG;
+}
+
+void baseline_add_measurement(json_t *entry, const struct result *result) {
+    json_t *medians = field_list(field_object(entry, "baseline"), "medians_ms");
+    const double best_ms = field_number(entry, "time.median_ms");
+    if (!json_array_size(medians))
+        json_array_append_new(medians, json_real(best_ms));
+    json_array_append_new(medians, json_real(result->timing.median_ms));
+    if (result->timing.median_ms < best_ms) {
+        entry_set_time(entry, result);
+        set_versus(entry);
+    }
+}
+
+bool baseline_is_certain(const json_t *entry) {
+    return json_array_size(field_get(entry, "baseline.medians_ms")) >= 3 &&
+           field_number(entry, "time.median_ms") > 4 * limit_of(entry);
+}
+
+// The baseline was one measurement, and may have been a lucky one. How far luck goes on this
+// machine shows in how far this run's best measurement lies below its usual one.
+static double luckiest_time(const json_t *entry) {
+    const json_t *list = field_get(entry, "baseline.medians_ms");
+    const size_t count = json_array_size(list);
+    if (!count)
+        return end_of(entry, "time.low_ms");
+    double *medians = memory_new(count, sizeof *medians);
+    for (size_t i = 0; i < count; i++)
+        medians[i] = json_number_value(json_array_get(list, i));
+    const struct timing spread = statistics_summarize(medians, (int64_t)count);
+    free(medians);
+    return spread.min_ms * pow(spread.min_ms / spread.median_ms, LUCK);
+}
+
+void baseline_settle(json_t *entry) {
+    const size_t count = json_array_size(field_get(entry, "baseline.medians_ms"));
+    if (!baseline_suspects(entry))
+        return;
+    if (luckiest_time(entry) <= limit_of(entry)) {
+        add_change(entry, "maybe-slower");
+        return;
+    }
+    char reason[160];
+    text_format(reason, sizeof reason, "%.0f%% slower than the baseline",
+                100 * (field_number(entry, "versus.ratio") - 1));
+    if (count)
+        text_append(reason, sizeof reason, ", in the best of %d measurements", (int)count);
+    else
+        text_append(reason, sizeof reason, ", in a stored result that cannot be measured again");
+    field_set_text(field_object(entry, "versus"), "verdict", "slower");
+    add_change(entry, "slower");
+    if (entry_gate(entry) != GATE_FAILED)
+        entry_set_gate(entry, GATE_SLOWER, reason);
+}
+
+void baseline_conclude(struct baseline *baseline, const struct lookup *elsewhere,
+                       struct document *document) {
+    json_object_del(document->head, "baseline");
+    json_t *summary = field_object(document->head, "baseline");
+    field_set_text(summary, "path", baseline->path);
+    if (field_get(baseline->head, "library"))
+        json_object_set(summary, "library", field_get(baseline->head, "library"));
+    int matched = 0;
+    for (const struct earlier_case *at = baseline->cases; at < baseline->cases + baseline->count;
+         at++) {
+        matched += at->is_matched;
+        if (!at->is_matched && !lookup_get(elsewhere, at->id))
+            field_append_text(field_list(summary, "missing"), at->id);
+    }
+    if (!matched && document->count)
+        warn(baseline, "no case of this run is in the baseline, so nothing was compared");
+    field_set_words(summary, "warnings", &baseline->warnings);
+}

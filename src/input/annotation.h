@@ -1,0 +1,38 @@
+// What a case file says about a case, beyond its problem and its settings.
+#pragma once
+
+#include "base/names.h"
+#include "base/words.h"
+
+// What --fail-on can make fatal, as bits.
+enum { FAIL_ON_SKIPPED = 1, FAIL_ON_MISTRUSTED = 2, FAIL_ON_REF = 4, FAIL_ON_FIXED = 8 };
+
+// Each list is empty, and each number is 0, where nothing is expected.
+struct case_expectation {
+    unsigned statuses;        // any of these, as bits
+    struct words kernels;     // the kernel's name contains one of these
+    struct words not_kernels; // and none of these
+    struct words diagnoses;
+    double least_gflops, least_gbps;
+    char *known_bug; // why the case is expected to fail, or NULL
+};
+
+// Zero-initialise it, and release it with annotation_free.
+struct annotation {
+    char *name; // or NULL
+    char *file;
+    int line;
+    struct words labels;
+    struct case_expectation expectation;
+    char *fail_on, *threshold; // as the options spell them, or NULL
+};
+
+struct annotation annotation_copy(const struct annotation *annotation);
+void annotation_free(struct annotation *annotation);
+
+// The words of --fail-on, in the order of their bits.
+struct names annotation_fail_on_names(void);
+bool annotation_parse_fail_on(const char *text, unsigned *bits, struct error *error);
+
+// Reads a percentage, and gives it as a share.
+bool annotation_parse_threshold(const char *text, double *share, struct error *error);

@@ -1,0 +1,129 @@
+#include "input/case_entry.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/arguments.h"
+
+static bool read_word(struct arguments *reader, const struct node *node, const char *word) {
+    struct error error;
+    return arguments_read(reader, word, &error) ||
+           node_reject(reader->suite, node, "%s", error.message);
+}
+
+static bool read_args(struct arguments *reader, const struct node *args) {
+    struct words words = {0};
+    struct error error;
+    int line = 0;
+    bool ok = args->kind != NODE_TEXT || words_split(args->text, &words, &line, &error) ||
+              node_reject(reader->suite, args, "%s", error.message);
+    for (int i = 0; ok && args->kind != NODE_TEXT && i < node_choice_count(args); i++) {
+        ok = node_expect(reader->suite, node_choice(args, i), NODE_TEXT, "args");
+        words_add(&words, node_choice(args, i)->text, 0);
+    }
+    for (int i = 0; !reader->first_op && i < words.count; i++)
+        reader->first_op = arguments_driver(words.items[i].text);
+    for (int i = 0; ok && i < words.count; i++) {
+        const char *word = words.items[i].text;
+        struct flag flag = {0};
+        // On a command line a setting may follow its problem, so here it may too.
+        const enum option_id id = arguments_option(word, &flag);
+        if (id && flag.value && option_get(id)->scope == SCOPE_SETTING &&
+            !reader->sweep.values[id].count && !sweep_set(&reader->sweep, id, flag.value, &error))
+            sweep_clear(&reader->sweep, id);
+    }
+    for (int i = 0; ok && i < words.count; i++)
+        ok =
+            read_word(reader, args->kind == NODE_LIST ? args->items[i] : args, words.items[i].text);
+    words_free(&words);
+    return ok;
+}
+
+static bool read_batches(struct arguments *reader, const struct node *batches) {
+    struct text word = {0};
+    bool ok = true;
+    for (int i = 0; i < node_choice_count(batches); i++) {
+        const struct node *batch = node_choice(batches, i);
+        text_clear(&word);
+        text_printf(&word, "--batch=%s", batch->text);
+        ok = node_expect(reader->suite, batch, NODE_TEXT, "batch") &&
+             read_word(reader, batch, word.data) && ok;
+    }
+    text_free(&word);
+    return ok;
+}
+
+static const struct node *own_problems(const struct node *entry) {
+    const struct node *problems = node_get(entry, "problems");
+    return problems ? problems : node_get(entry, "problem");
+}
+
+static bool read_problems(struct arguments *reader, const struct node *entry,
+                          const struct case_scope *scope) {
+    const struct node *own = own_problems(entry);
+    if (!reader->sweep.op)
+        return !scope->is_broken &&
+               node_reject(reader->suite, entry, "this case has no 'op', such as conv or matmul");
+
+    bool ok = true;
+    for (int i = 0; i < scope->problems.count; i++) {
+        const struct node *node = own ? node_choice(own, i) : entry;
+        const char *descriptor = scope->problems.items[i].text;
+
+        if (own && node->kind != NODE_TEXT)
+            ok = false;
+        else if (*descriptor == '-')
+            ok = node_reject(reader->suite, node, "%.200s: options are keys, or go in 'args'",
+                             descriptor);
+        else
+            ok = read_word(reader, node, descriptor) && ok;
+    }
+    return ok;
+}
+
+static void expand_for_op(struct arguments *reader, const struct node *entry,
+                          const struct case_scope *scope) {
+    const struct node *args = node_get(entry, "args");
+    const struct node *batches = node_get(entry, "batch");
+    struct error error;
+    bool ok = !args || read_args(reader, args);
+    ok = ok && (!batches || read_batches(reader, batches));
+    if (ok && scope->problems.count && (own_problems(entry) || !reader->problems))
+        ok = read_problems(reader, entry, scope);
+    if (!ok || (scope->is_broken && !args && !batches))
+        return;
+    if (!args && !batches && !scope->problems.count)
+        node_reject(reader->suite, entry,
+                    "this case has no 'problems', 'args', 'batch' or 'include'");
+    else if (!arguments_end(reader, &error))
+        node_reject(reader->suite, args ? args : batches ? batches : entry, "%s", error.message);
+}
+
+void case_entry_expand(const struct node *entry, const struct case_scope *scope,
+                       const struct presets *overrides, struct suite *suite) {
+    // In a broken scope, the problems are still checked, but without its options.
+    static const struct presets none;
+    struct annotation annotation = scope->annotation;
+    annotation.file = memory_copy_string(entry->path);
+    annotation.line = entry->line;
+    const struct annotation *kept = suite_keep_annotation(suite, &annotation);
+    free(annotation.file);
+
+    // A line that names its own driver runs once, whichever ops the defaults list.
+    const bool takes_ops =
+        node_get(entry, "op") || !(node_get(entry, "args") || node_get(entry, "batch"));
+    struct arguments *reader = memory_new(1, sizeof *reader);
+    for (int i = 0; i == 0 || (takes_ops && i < scope->ops.count); i++) {
+        *reader = (struct arguments){
+            .suite = suite,
+            .sweep = {.op = scope->ops.count ? op_find(scope->ops.items[i].text) : NULL,
+                      .fallbacks = scope->is_broken ? &none : &scope->options,
+                      .overrides = overrides,
+                      .annotation = kept},
+            .case_file = entry->path,
+        };
+        expand_for_op(reader, entry, scope);
+        arguments_free(reader);
+    }
+    free(reader);
+}

@@ -1,0 +1,175 @@
+#include "input/command_line.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "input/arguments.h"
+#include "input/case_file.h"
+#include "input/case_folder.h"
+#include "input/run_options.h"
+#include "input/selection.h"
+
+struct command_line {
+    int count;
+    char *const *words;
+    bool *is_case_file;
+    int last_input;      // the last word that brings cases, or -1
+    bool has_case_files; // among the inputs
+    bool has_arguments;  // a driver or a batch file
+    struct presets fallbacks;
+    struct arguments reader;
+};
+
+// After a driver, a word is a descriptor unless it is plainly a path.
+static bool names_case_file(const char *word, bool follows_driver) {
+    if (*word == '-')
+        return false;
+    if (!follows_driver)
+        return case_folder_has_suffix(word) || strchr(word, '/') || access(word, F_OK) == 0;
+    const bool may_be_named_problem = strpbrk(word, "0123456789") && !strchr("./", *word);
+    return case_folder_has_suffix(word) ? !may_be_named_problem || access(word, F_OK) == 0
+                                        : file_is_folder(word);
+}
+
+static void survey(struct command_line *line) {
+    line->is_case_file = memory_new((size_t)line->count + 1, sizeof *line->is_case_file);
+    line->last_input = -1;
+    for (int i = 0; i < line->count; i++) {
+        const char *word = line->words[i];
+        struct flag flag = {0};
+        const enum option_id id = arguments_option(word, &flag);
+        line->reader.suite->given[id] = true;
+        line->is_case_file[i] = names_case_file(word, line->has_arguments);
+        line->has_case_files = line->has_case_files || line->is_case_file[i];
+        line->has_arguments = line->has_arguments || id == OPTION_BATCH || arguments_driver(word);
+        if (!line->reader.first_op)
+            line->reader.first_op = arguments_driver(word);
+        if (id == OPTION_BATCH || *word != '-')
+            line->last_input = i;
+    }
+}
+
+// A setting may stand anywhere. Its first value also covers the problems before it, and a value
+// that no problem follows covers them all. Errors are reported when the word itself is read.
+static void preset_settings(struct command_line *line) {
+    struct arguments *reader = &line->reader;
+    for (int i = line->count - 1; i >= 0; i--) {
+        struct flag flag = {0};
+        struct error ignored;
+        const enum option_id id = arguments_option(line->words[i], &flag);
+        if (!id || !flag.value || option_get(id)->scope != SCOPE_SETTING || reader->pinned[id])
+            continue;
+        if (!sweep_set(&reader->sweep, id, flag.value, &ignored))
+            sweep_clear(&reader->sweep, id);
+        reader->pinned[id] = i > line->last_input;
+    }
+}
+
+// Checks the values too. A word that sets nothing in a case is passed over.
+static bool override(struct presets *overrides, const char *word, bool only_settings,
+                     struct error *error) {
+    struct flag flag = {0};
+    const enum option_id id = arguments_option(word, &flag);
+    for (enum option_id other = OPTION_FIRST; id == OPTION_RESET && other < OPTION_COUNT; other++) {
+        if (option_changes_problems(other))
+            words_free(&overrides->values[other]);
+    }
+    if (!id || !flag.value ||
+        !(option_get(id)->scope == SCOPE_SETTING ||
+          (!only_settings && option_changes_problems(id))))
+        return true;
+    struct words values = {0};
+    bool ok = true;
+    presets_split(id, flag.value, &values);
+    for (int i = 0; ok && i < values.count; i++)
+        ok = presets_check(id, true, values.items[i].text, error) || FAIL_IN(error, "%.400s", word);
+    if (ok)
+        presets_set(overrides, id, &values);
+    words_free(&values);
+    return ok;
+}
+
+// A case file yields to the options before it, and to those after the last input.
+static void read_case_file(struct command_line *line, int at) {
+    struct presets overrides = {0};
+    struct error ignored;
+    for (int i = line->last_input; i > at; i--)
+        override(&overrides, line->words[i], true, &ignored);
+    for (int i = 0; i < line->count; i++) {
+        if (i < at || i > line->last_input)
+            override(&overrides, line->words[i], false, &ignored);
+    }
+    case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
+    presets_free(&overrides);
+    line->reader.problems++;
+    line->reader.stranded[0] = '\0';
+}
+
+static bool read_word(struct command_line *line, int at, struct error *error) {
+    const char *word = line->words[at];
+    struct flag flag = {0};
+    const enum option_id id = arguments_option(word, &flag);
+    const bool is_for_files = line->has_case_files && line->is_case_file[line->last_input] &&
+                              (!line->has_arguments || at > line->last_input);
+    if (!(is_for_files && id && flag.value && option_changes_problems(id)))
+        return arguments_read(&line->reader, word, error);
+    struct presets scratch = {0};
+    const bool ok = override(&scratch, word, false, error);
+    presets_free(&scratch);
+    return ok;
+}
+
+// Each error in a case file is listed. Among other words, one error would cause the next.
+static void read_words(struct command_line *line) {
+    struct suite *suite = line->reader.suite;
+    struct error error;
+    bool ok = true;
+    for (int i = 0; i < line->count; i++) {
+        if (line->is_case_file[i])
+            read_case_file(line, i);
+        else if (ok)
+            ok = read_word(line, i, &error);
+    }
+    if (!ok || !arguments_end(&line->reader, &error))
+        suite_reject(suite, "%s", error.message);
+}
+
+static bool finish(struct suite *suite, struct error *error) {
+    if (suite->count == 0 && suite->unmatched)
+        return FAIL(error, "--match left none of the %d cases", suite->unmatched);
+    if (suite->count == 0)
+        return FAIL(error, "there is nothing to run: the case files have no 'cases'");
+    return run_options_check_files(suite, error) && selection_apply(suite, error);
+}
+
+static int in_reading_order(const void *a, const void *b) {
+    return strverscmp(((const struct word *)a)->text, ((const struct word *)b)->text);
+}
+
+bool command_line_read(int count, char *const *words, const char *default_mode,
+                       struct suite *suite) {
+    struct command_line *line = memory_new(1, sizeof *line);
+    line->count = count;
+    line->words = words;
+    words_add(&line->fallbacks.values[OPTION_MODE], default_mode, 0);
+    line->reader.suite = suite;
+    line->reader.sweep.fallbacks = &line->fallbacks;
+    survey(line);
+    preset_settings(line);
+    read_words(line);
+    lookup_free(&suite->occurrences);
+
+    struct error error;
+    if (suite->errors.count)
+        qsort(suite->errors.items, (size_t)suite->errors.count, sizeof *suite->errors.items,
+              in_reading_order);
+    else if (!finish(suite, &error))
+        suite_reject(suite, "%s", error.message);
+    arguments_free(&line->reader);
+    presets_free(&line->fallbacks);
+    free(line->is_case_file);
+    free(line);
+    return suite->errors.count == 0;
+}

@@ -1,0 +1,9 @@
+// A command line, with the batch and case files that it names, turned into a suite.
+#pragma once
+
+#include "input/suite.h"
+
+// `default_mode` is the value of --mode where the input gives none. On failure, the suite's
+// `errors` say why. Release the suite in either case.
+bool command_line_read(int count, char *const *words, const char *default_mode,
+                       struct suite *suite);

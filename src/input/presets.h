@@ -1,0 +1,26 @@
+// Values for options before it is known which driver gets them: those of a case file, and those of
+// the command line that override a case file.
+#pragma once
+
+#include "base/words.h"
+#include "problem/driver.h"
+
+// Zero-initialise it, and release it with presets_free.
+struct presets {
+    struct words values[OPTION_COUNT]; // at option_family(id); empty where none is given
+};
+
+// Adds the values in `text` to a list: several, if commas separate this option's.
+void presets_split(enum option_id id, const char *text, struct words *values);
+
+// Checks one value. For any driver, `id` is a family, and one option of it must take the value.
+bool presets_check(enum option_id id, bool for_any_driver, const char *value, struct error *error);
+
+// Whether two options set one field, as --impl and --skip-impl do. An option is its own rival.
+bool presets_are_rivals(enum option_id id, enum option_id other);
+
+// Replaces the values of the option and of its rivals.
+void presets_set(struct presets *presets, enum option_id id, const struct words *values);
+
+struct presets presets_copy(const struct presets *presets);
+void presets_free(struct presets *presets);

@@ -1,0 +1,37 @@
+// What a reader of a run wants to know first, in a form that each report lays out in its own way.
+#pragma once
+
+#include "results/document.h"
+
+struct outline_item {
+    char *title;   // the case
+    char *remark;  // one line; may be empty
+    char *details; // whole lines; empty outside the sections for cases that fail the run
+};
+
+struct outline_section {
+    const char *title;
+    int total; // of which only the first are listed
+    int count;
+    struct outline_item *items;
+};
+
+enum { OUTLINE_SECTIONS = 11 };
+
+// Release it with outline_free. Its text is the users', so it needs escaping.
+struct outline {
+    const char *verdict;   // "passed", "failed", "slower" or "incomplete"
+    struct text counts;    // one sentence
+    struct text machine;   // one line
+    struct words warnings; // among them, that the run is partial
+    struct text baseline;  // one sentence, or empty
+    int section_count;
+    struct outline_section sections[OUTLINE_SECTIONS]; // the gravest first; none is empty
+};
+
+// Lists at most `limit` cases in each section.
+void outline_make(struct outline *outline, struct document *document, int limit);
+void outline_free(struct outline *outline);
+
+// The sections and the warnings as plain text for a terminal.
+void outline_print(struct text *text, const struct outline *outline, bool with_details);

@@ -1,0 +1,144 @@
+#include "results/entry.h"
+
+#include "problem/driver.h"
+#include "results/field.h"
+
+static const char *const gate_names[GATE_COUNT] = {"ok", "known-bug", "fixed", "slower", "failed"};
+
+static json_t *elements_json(const struct finding *finding) {
+    json_t *elements = json_array();
+    for (int i = 0; i < finding->element_count; i++) {
+        const struct wrong_element *wrong = &finding->elements[i];
+        json_t *element = json_object();
+        json_t *index = json_array();
+        for (int axis = 0; axis < wrong->position.rank; axis++)
+            json_array_append_new(index, json_integer(wrong->position.dims[axis]));
+        json_object_set_new(element, "index", index);
+        field_set_real(element, "expected", wrong->expected);
+        field_set_real(element, "got", wrong->got);
+        field_set_real(element, "low", wrong->low);
+        field_set_real(element, "high", wrong->high);
+        json_array_append_new(elements, element);
+    }
+    return elements;
+}
+
+static void set_check(json_t *check, const struct finding *finding) {
+    static const char *const expectations[] = {"", "agrees", "differs"};
+    if (finding->passes) {
+        field_set_integer(check, "errors", finding->errors);
+        field_set_integer(check, "total", finding->total);
+        field_set_integer(check, "unjudged", finding->unjudged);
+        field_set_integer(check, "passes", finding->passes);
+    }
+    field_set_text(check, "expected", expectations[finding->expected]);
+    field_set_text(check, "saved", finding->saved);
+    field_set_text(check, "tensor", finding->tensor);
+    field_set_text(check, "data", finding->data);
+    field_set_text(check, "where", finding->where);
+    field_set_text(check, "diagnosis", finding->diagnosis);
+    field_set_text(check, "advice", finding->advice);
+    field_set_text(check, "note", finding->note);
+    if (finding->element_count)
+        json_object_set_new(check, "elements", elements_json(finding));
+}
+
+void entry_set_time(json_t *entry, const struct result *result) {
+    const struct timing *timing = &result->timing;
+    json_t *time = field_object(entry, "time");
+    field_set_real(time, "median_ms", timing->median_ms);
+    field_set_real(time, "low_ms", timing->low_ms);
+    field_set_real(time, "high_ms", timing->high_ms);
+    field_set_real(time, "min_ms", timing->min_ms);
+    field_set_real(time, "mean_ms", timing->mean_ms);
+    field_set_integer(time, "samples", timing->samples);
+    field_set_integer(time, "calls_per_sample", timing->calls_per_sample);
+    field_set_real(time, "create_ms", result_create_ms(result));
+    if (result->operations > 0 && timing->median_ms > 0)
+        field_set_real(entry, "gflops", result_gflops(result));
+    if (timing->median_ms > 0)
+        field_set_real(entry, "gbps", result_gbps(result));
+}
+
+void entry_set_library(json_t *object, const struct device_info *device) {
+    json_t *library = field_object(object, "library");
+    field_set_text(library, "path", device->library_path);
+    field_set_text(library, "version", device->library_version);
+}
+
+static void set_identity(json_t *entry, const struct record *record) {
+    const struct annotation *annotation = record->source->annotation;
+    const char *name = annotation && annotation->name ? annotation->name : "";
+    struct text text = {0};
+    suite_print_id(&text, record->problem, record->source->repeat);
+    field_set_text(entry, "id", text.data);
+    text_clear(&text);
+    text_printf(&text, "%s%s%s", name, *name && record->problem->name[0] ? "/" : "",
+                record->problem->name);
+    field_set_text(entry, "name", text.data);
+    text_free(&text);
+    field_set_integer(entry, "index", record->source->position);
+    field_set_text(entry, "op", record->problem->driver->name);
+    field_set_text(entry, "repro", record->line);
+    if (annotation) {
+        field_set_words(entry, "labels", &annotation->labels);
+        field_set_text(entry, "file", annotation->file);
+        field_set_integer(entry, "line", annotation->line);
+    }
+}
+
+json_t *entry_from_record(const struct record *record) {
+    const struct result *result = record->result;
+    json_t *entry = json_object();
+    set_identity(entry, record);
+    field_set_text(entry, "status", outcome_status_name(result->outcome.status));
+    field_set_text(entry, "reason", result->outcome.reason);
+    field_set_text(entry, "limit", outcome_skip_owner(result->outcome.skip));
+    field_set_text(entry, "kernel", result->kernel);
+    field_set_text(entry, "known_deviation", result->deviation);
+    if (result->is_reference_kernel)
+        json_object_set_new(entry, "reference_kernel", json_true());
+    if (record->device) {
+        entry_set_library(entry, record->device);
+        field_set_text(entry, "isa", record->device->isa);
+        field_set_integer(entry, "threads", record->device->threads);
+        field_set_integer(entry, "seed", record->problem->settings.seed);
+        field_set_real(entry, "elapsed_ms", result->elapsed_ms);
+    }
+    if (result->finding.passes || result->finding.expected)
+        set_check(field_object(entry, "check"), &result->finding);
+    if (result->timing.samples) {
+        entry_set_time(entry, result);
+        field_set_real(entry, "operations", result->operations);
+        field_set_real(entry, "bytes", result->input_bytes + result->output_bytes);
+    }
+    return entry;
+}
+
+const char *entry_gate_name(enum gate gate) {
+    return gate_names[gate];
+}
+
+void entry_set_gate(json_t *entry, enum gate gate, const char *reason) {
+    field_set_text(entry, "gate", gate_names[gate]);
+    field_set_text(entry, "gate_reason", reason);
+}
+
+enum gate entry_gate(const json_t *entry) {
+    const int gate = names_find(NAMES(gate_names), field_text(entry, "gate"));
+    return gate >= 0                                 ? (enum gate)gate
+           : outcome_is_failure(entry_status(entry)) ? GATE_FAILED
+                                                     : GATE_OK;
+}
+
+enum status entry_status(const json_t *entry) {
+    enum status status = STATUS_COUNT;
+    struct error ignored;
+    return outcome_parse_status(field_text(entry, "status"), &status, &ignored) ? status
+                                                                                : STATUS_COUNT;
+}
+
+void entry_print_title(struct text *text, const json_t *entry) {
+    const char *name = field_text(entry, "name");
+    text_printf(text, "%s%s%s", name, *name ? ": " : "", field_text(entry, "id"));
+}

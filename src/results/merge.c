@@ -1,0 +1,190 @@
+#include "results/merge.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "results/field.h"
+#include "results/stored.h"
+
+struct part {
+    const char *path;
+    struct stored_file file;
+    int first, end; // its entries
+    int group;      // the first part of the same sharded run
+};
+
+static void take(json_t *entry, void *context) {
+    struct document *document = context;
+    document_add(document, entry);
+    document->entries[document->count - 1].order = field_integer(entry, "index") & INT32_MAX;
+}
+
+static int64_t shard_of(const struct part *part, const char *key) {
+    return field_integer(field_get(part->file.head, "shard"), key);
+}
+
+static bool are_of_one_run(const struct part *a, const struct part *b) {
+    return shard_of(a, "count") && shard_of(a, "count") == shard_of(b, "count") &&
+           strcmp(field_text(a->file.head, "shard.digest"),
+                  field_text(b->file.head, "shard.digest")) == 0;
+}
+
+static bool find_group(struct part *parts, int at, struct error *error) {
+    struct part *part = &parts[at];
+    const int64_t index = shard_of(part, "index");
+    const int64_t count = shard_of(part, "count");
+    if (field_get(part->file.head, "shard") && (index < 1 || index > count || count > MOST_SHARDS))
+        return FAIL(error, "%s has a \"shard\" that no run could have", part->path);
+    part->group = at;
+    for (const struct part *other = parts; other < part; other++) {
+        if (are_of_one_run(part, other) && index == shard_of(other, "index"))
+            return FAIL(error, "shard %d/%d is repeated, in %s and %s", (int)index, (int)count,
+                        other->path, part->path);
+        if (part->file.digest == other->file.digest)
+            return FAIL(error, "the same results are repeated, in %s and %s", other->path,
+                        part->path);
+        if (are_of_one_run(part, other))
+            part->group = other->group;
+    }
+    return true;
+}
+
+static void list_missing_shards(const struct part *parts, int count, int group, struct text *list) {
+    const int shards = (int)shard_of(&parts[group], "count");
+    bool *present = memory_new((size_t)shards + 1, sizeof *present);
+    for (int i = 0; i < count; i++) {
+        if (parts[i].group == group)
+            present[shard_of(&parts[i], "index")] = true;
+    }
+    for (int index = 1; index <= shards && list->length < 200; index++) {
+        if (!present[index])
+            text_printf(list, "%s%d/%d", list->length ? ", " : "", index, shards);
+    }
+    if (list->length >= 200)
+        text_add(list, " and perhaps more");
+    free(present);
+}
+
+static void find_gaps(const struct part *parts, int count, struct words *gaps) {
+    int sharded_runs = 0;
+    for (int i = 0; i < count; i++)
+        sharded_runs += parts[i].group == i && shard_of(&parts[i], "count");
+    for (int i = 0; i < count; i++) {
+        struct text list = {0};
+        struct text gap = {0};
+        if (parts[i].group == i)
+            list_missing_shards(parts, count, i, &list);
+        if (list.length) {
+            const bool several = strchr(list.data, ',');
+            text_printf(&gap, "shard%s %s of the run in %s %s missing%s", several ? "s" : "",
+                        list.data, parts[i].path, several ? "are" : "is",
+                        sharded_runs > 1
+                            ? "; shards fit together only if they had the same cases and --mode"
+                            : "");
+            words_add(gaps, gap.data, 0);
+        }
+        if (shard_of(&parts[i], "count") &&
+            json_is_true(field_get(parts[i].file.head, "partial"))) {
+            text_clear(&gap);
+            text_printf(&gap, "shard %d/%d in %s was interrupted, so cases are missing",
+                        (int)shard_of(&parts[i], "index"), (int)shard_of(&parts[i], "count"),
+                        parts[i].path);
+            words_add(gaps, gap.data, 0);
+        }
+        text_free(&list);
+        text_free(&gap);
+    }
+}
+
+static void unite_lists(json_t *into, const json_t *from, const char *key) {
+    const json_t *more = field_get(from, key);
+    struct lookup seen = {0};
+    json_t *list = field_list(into, key);
+    json_array_extend(list, (json_t *)more);
+    json_t *united = json_array();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *text = json_string_value(json_array_get(list, i));
+        if (text && !(*lookup_at(&seen, text))++)
+            field_append_text(united, text);
+    }
+    json_object_set_new(into, key, united);
+    if (!json_array_size(united))
+        json_object_del(into, key);
+    lookup_free(&seen);
+}
+
+static void merge_head(json_t *head, const json_t *other) {
+    const double elapsed_s = field_number(head, "elapsed_s") + field_number(other, "elapsed_s");
+    if (field_get(other, "baseline") && field_get(head, "baseline")) {
+        unite_lists(field_object(head, "baseline"), field_get(other, "baseline"), "missing");
+        unite_lists(field_object(head, "baseline"), field_get(other, "baseline"), "warnings");
+    }
+    if (json_is_true(field_get(other, "partial")))
+        json_object_set_new(head, "partial", json_true());
+    json_object_update_missing(head, (json_t *)other);
+    json_object_del(head, "shard");
+    if (isfinite(elapsed_s))
+        field_set_real(head, "elapsed_s", elapsed_s);
+}
+
+// Keeps ids unique, and lets a case from another machine say so.
+static void settle_entries(struct document *document, const struct part *part, struct lookup *ids) {
+    const char *cpu = field_text(part->file.head, "machine.cpu");
+    const bool is_foreign = strcmp(cpu, field_text(document->head, "machine.cpu")) != 0;
+    for (int i = part->first; i < part->end; i++) {
+        json_t *entry = document_get(document, i);
+        const char *own = field_text(entry, "id");
+        const char *mark = strrchr(own, ' ');
+        const size_t stem = mark && mark[1] == '#' ? (size_t)(mark - own) : strlen(own);
+        struct text id = {0};
+        text_add(&id, own);
+        for (int number = 2; lookup_get(ids, id.data); number++) {
+            text_clear(&id);
+            text_printf(&id, "%.*s #%d", (int)stem, own, number);
+        }
+        *lookup_at(ids, id.data) = 1;
+        const bool is_renamed = strcmp(id.data, own) != 0;
+        field_set_text(entry, "id", id.data);
+        if (is_foreign && !field_get(entry, "cpu"))
+            field_set_text(entry, "cpu", cpu);
+        if (is_renamed || is_foreign)
+            document_replace(document, i, entry);
+        const int64_t place = shard_of(part, "count") ? document->entries[i].order : i;
+        document->entries[i].order = ((int64_t)part->group << 32) + place;
+        text_free(&id);
+        json_decref(entry);
+    }
+}
+
+bool merge_files(const struct words *paths, struct document *document, struct words *gaps,
+                 struct error *error) {
+    struct part *parts = memory_new((size_t)paths->count, sizeof *parts);
+    bool ok = true;
+    for (int i = 0; ok && i < paths->count; i++) {
+        parts[i] = (struct part){paths->items[i].text, .first = document->count};
+        ok = stored_read(parts[i].path, take, document, &parts[i].file, error) &&
+             find_group(parts, i, error);
+        parts[i].end = document->count;
+    }
+    if (ok) {
+        struct lookup ids = {0};
+        find_gaps(parts, paths->count, gaps);
+        json_object_update(document->head, parts[0].file.head);
+        for (int i = 0; i < paths->count; i++) {
+            if (i)
+                merge_head(document->head, parts[i].file.head);
+            settle_entries(document, &parts[i], &ids);
+        }
+        document_sort(document);
+        lookup_free(&ids);
+    }
+    if (gaps->count) {
+        json_object_set_new(document->head, "partial", json_true());
+        field_set_words(document->head, "gaps", gaps);
+    }
+    for (int i = 0; i < paths->count; i++)
+        json_decref(parts[i].file.head);
+    free(parts);
+    return ok;
+}
