@@ -18,7 +18,7 @@ wrapper = shared_module(
 
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
-  'planted_bugs', 'drivers', 'real_kernels',
+  'case_files', 'gate', 'reports', 'shards', 'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
     name,
@@ -32,6 +32,7 @@ foreach name : [
       'CMOCKA_MESSAGE_OUTPUT': 'TAP',
       'DNNPROBE': dnnprobe.full_path(),
       'WRAPPER': wrapper.full_path(),
+      'PYTHON': find_program('python3').full_path(),
       'SOURCE_ROOT': meson.project_source_root(),
     },
     is_parallel: false,

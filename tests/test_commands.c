@@ -179,10 +179,12 @@ TEST(info_help_and_version_answer) {
 
 TEST(the_examples_in_the_help_run) {
     const struct tool_run *run =
-        tool_shell("\"$DNNPROBE\" --help | sed -n '/^Examples/,/^$/s/^  dnnprobe //p' | while read "
+        tool_shell("mkdir cases && cp \"$SOURCE_ROOT/cases/smoke.yaml\" cases && "
+                   "\"$DNNPROBE\" run cases --mode=L --json=old.json >/dev/null; "
+                   "\"$DNNPROBE\" --help | sed -n '/^Examples/,/^$/s/^  dnnprobe //p' | while read "
                    "-r line; do "
                    "\"$DNNPROBE\" $line --fix-times-per-prb=1 >/dev/null; echo code $?; done");
-    assert_string_equal(run->output, "code 0\ncode 0\ncode 0\ncode 0\n");
+    assert_string_equal(run->output, "code 0\ncode 0\ncode 0\ncode 0\ncode 0\n");
 }
 
 TEST(shrink_drops_attributes_and_cuts_sizes) {

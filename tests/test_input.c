@@ -6,29 +6,6 @@
 #include "support/sample.h"
 #include "support/tool.h"
 
-// The suite's canonical lines, joined by " | ".
-static void assert_cases(const char *input, const char *expected) {
-    struct suite suite = {0};
-    struct error error;
-    struct text lines = {0};
-    if (!sample_read_suite(input, &suite, &error))
-        fail_msg("%s: %s", input, error.message);
-    for (int i = 0; i < suite.count; i++)
-        text_printf(&lines, "%s%s", i ? " | " : "", suite.cases[i].line);
-    assert_string_equal(text_string(&lines), expected);
-    text_free(&lines);
-    suite_free(&suite);
-}
-
-static void assert_refused(const char *input, const char *message) {
-    struct suite suite = {0};
-    struct error error;
-    if (sample_read_suite(input, &suite, &error))
-        fail_msg("%s was accepted", input);
-    assert_contains(error.message, message);
-    suite_free(&suite);
-}
-
 TEST(descriptors_are_completed_as_benchdnn_does) {
     assert_cases("--conv ic3ih7oc8kh3", "--conv ic3ih7oc8oh5kh3ph0");
     assert_cases("--conv ic3ih224oc64oh112kh7sh2", "--conv ic3ih224oc64oh112kh7sh2ph2");

@@ -1,5 +1,6 @@
 // Each planted bug must be caught at every seed, with its diagnosis, and its case must pass
 // without it. DNNPROBE_TEST_SEEDS sets how many seeds are tried.
+#include "problem/diagnosis.h"
 #include "support/testing.h"
 #include "support/tool.h"
 
@@ -165,6 +166,7 @@ static void bug_is_caught_and_named(void **state) {
                      tool_text(run, i, "check.diagnosis"), tool_text(run, i, "check.where"));
     }
     assert_int_equal(run->code, 1);
+    assert_true(!*row->diagnosis || names_find(diagnosis_names(), row->diagnosis) >= 0);
 
     run = run_seeds("none", row->arguments);
     for (int i = 0; i < tool_case_count(run); i++)

@@ -51,8 +51,9 @@ TEST(each_reproducer_of_a_known_bug_passes_or_is_recognised) {
     assert_lacks(run->output, "missing");
 }
 
-TEST(the_smoke_list_passes) {
-    const struct tool_run *run = tool_run(NULL, "--batch=\"$SOURCE_ROOT/cases/smoke.batch\"");
+TEST(the_smoke_and_quantization_suites_pass) {
+    const struct tool_run *run =
+        tool_run(NULL, "run --mode=C \"$SOURCE_ROOT/cases\" --labels=smoke,quantization");
     assert_int_equal(assert_nothing_unexplained(run), tool_case_count(run));
 }
 
@@ -100,7 +101,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_cases_raise_no_false_alarm),
         cmocka_unit_test(each_reproducer_of_a_known_bug_passes_or_is_recognised),
-        cmocka_unit_test(the_smoke_list_passes),
+        cmocka_unit_test(the_smoke_and_quantization_suites_pass),
         cmocka_unit_test(the_speed_workloads_pass),
         cmocka_unit_test(the_smoke_lists_of_benchdnn_pass),
         cmocka_unit_test(the_reference_agrees_with_onnx),

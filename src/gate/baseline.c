@@ -7,7 +7,9 @@
 #include "results/field.h"
 #include "results/stored.h"
 
-#define LUCK 0.5
+// On a shared host, waking and joining threads costs up to this much more at one time than at
+// another, and stays so for many seconds. An interval from one moment does not show that.
+#define JITTER_MS 0.02
 
 // The end of an interval, or the median where there is none.
 static double end_of(const json_t *entry, const char *path) {
@@ -193,26 +195,24 @@ bool baseline_is_certain(const json_t *entry) {
            field_number(entry, "time.median_ms") > 4 * limit_of(entry);
 }
 
-// The baseline was one measurement, and may have been a lucky one. How far luck goes on this
-// machine shows in how far this run's best measurement lies below its usual one.
-static double luckiest_time(const json_t *entry) {
-    const json_t *list = field_get(entry, "baseline.medians_ms");
-    const size_t count = json_array_size(list);
-    if (!count)
-        return end_of(entry, "time.low_ms");
-    double *medians = memory_new(count, sizeof *medians);
-    for (size_t i = 0; i < count; i++)
-        medians[i] = json_number_value(json_array_get(list, i));
-    const struct timing spread = statistics_summarize(medians, (int64_t)count);
-    free(medians);
-    return spread.min_ms * pow(spread.min_ms / spread.median_ms, LUCK);
+// The baseline may have caught a lucky moment. That is allowed for as far as this run's own
+// measurements scatter, so a quiet machine keeps the whole sensitivity.
+static bool is_beyond_noise(const json_t *entry) {
+    const json_t *medians = field_get(entry, "baseline.medians_ms");
+    const bool is_stored = !json_array_size(medians);
+    const double best_ms = end_of(entry, is_stored ? "time.low_ms" : "time.median_ms");
+    double scatter = is_stored ? 1 : 0;
+    for (size_t i = 0; i < json_array_size(medians); i++)
+        scatter = fmax(scatter, json_number_value(json_array_get(medians, i)) / best_ms - 1);
+    const double jitter = JITTER_MS / (JITTER_MS + field_number(entry, "baseline.median_ms"));
+    return best_ms > limit_of(entry) * (1 + fmin(jitter, 3 * scatter));
 }
 
 void baseline_settle(json_t *entry) {
     const size_t count = json_array_size(field_get(entry, "baseline.medians_ms"));
     if (!baseline_suspects(entry))
         return;
-    if (luckiest_time(entry) <= limit_of(entry)) {
+    if (!is_beyond_noise(entry)) {
         add_change(entry, "maybe-slower");
         return;
     }

@@ -8,7 +8,7 @@
 #include "run/interrupt.h"
 
 // A shared machine stays in a slow or a fast state for seconds, so rounds are spread over several.
-enum { ROUNDS = 11, ROUND_MS = 700 };
+enum { ROUNDS = 9, ROUND_MS = 1300 };
 
 bool remeasure_case(struct supervisor *supervisor, const struct problem *problem,
                     struct result *result, struct error *error) {

@@ -73,6 +73,11 @@ static void find_gaps(const struct part *parts, int count, struct words *gaps) {
     for (int i = 0; i < count; i++) {
         struct text list = {0};
         struct text gap = {0};
+        const json_t *earlier = field_get(parts[i].file.head, "gaps");
+        for (size_t j = 0; j < json_array_size(earlier); j++) {
+            if (json_is_string(json_array_get(earlier, j)))
+                words_add(gaps, json_string_value(json_array_get(earlier, j)), 0);
+        }
         if (parts[i].group == i)
             list_missing_shards(parts, count, i, &list);
         if (list.length) {
@@ -179,7 +184,8 @@ bool merge_files(const struct words *paths, struct document *document, struct wo
         document_sort(document);
         lookup_free(&ids);
     }
-    if (gaps->count) {
+    // A lone shard stays what it is, so that it can still be merged.
+    if (gaps->count && !field_get(document->head, "shard")) {
         json_object_set_new(document->head, "partial", json_true());
         field_set_words(document->head, "gaps", gaps);
     }

@@ -75,3 +75,25 @@ void sample_free(struct sample *sample) {
         tensor_free(&sample->tensors[i]);
     free(sample);
 }
+
+void assert_cases(const char *input, const char *expected) {
+    struct suite suite = {0};
+    struct error error;
+    struct text lines = {0};
+    if (!sample_read_suite(input, &suite, &error))
+        fail_msg("%s: %s", input, error.message);
+    for (int i = 0; i < suite.count; i++)
+        text_printf(&lines, "%s%s", i ? " | " : "", suite.cases[i].line);
+    assert_string_equal(text_string(&lines), expected);
+    text_free(&lines);
+    suite_free(&suite);
+}
+
+void assert_refused(const char *input, const char *message) {
+    struct suite suite = {0};
+    struct error error;
+    if (sample_read_suite(input, &suite, &error))
+        fail_msg("%s was accepted", input);
+    assert_contains(error.message, message);
+    suite_free(&suite);
+}

@@ -28,3 +28,9 @@ void sample_set(struct sample *sample, const char *name, const char *numbers);
 const struct reference *sample_reference(struct sample *sample, const char *output);
 
 void sample_free(struct sample *sample);
+
+// Reads a command line, whose canonical lines, joined by " | ", must be these.
+void assert_cases(const char *input, const char *expected);
+
+// Reads a command line, whose first error must contain the message.
+void assert_refused(const char *input, const char *message);

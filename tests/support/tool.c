@@ -84,6 +84,11 @@ int tool_case_count(const struct tool_run *run) {
     return (int)json_array_size(json_object_get(run->json, "cases"));
 }
 
+void tool_require(const char *command) {
+    if (tool_shell("%s", command)->code != 0)
+        skip();
+}
+
 void tool_write_file(const char *path, const void *bytes, size_t size) {
     FILE *stream = fopen(path, "wb");
     assert_non_null(stream);

@@ -28,5 +28,8 @@ const char *tool_text(const struct tool_run *run, int index, const char *path);
 double tool_number(const struct tool_run *run, int index, const char *path);
 int tool_case_count(const struct tool_run *run);
 
+// Skips the test unless the shell command succeeds. It is for programs that only tests use.
+void tool_require(const char *command);
+
 void tool_write_file(const char *path, const void *bytes, size_t size);
 void tool_write_text(const char *path, const char *text);

@@ -1,0 +1,178 @@
+// What makes a run fail: expectations, --fail-on and the baseline.
+#include "support/testing.h"
+
+#include "support/tool.h"
+
+#define WRONG "dt: u8:s8:s8, attr-scales: {dst: 4}"
+
+static const struct tool_run *run_case(const char *bug, const char *keys, const char *options) {
+    char yaml[512];
+    text_format(
+        yaml, sizeof yaml,
+        "defaults: {op: matmul, problems: 16x64:64x32, fix-times-per-prb: 3}\ncases: [{%s}]", keys);
+    tool_write_text("a.yaml", yaml);
+    return tool_run(bug, "run a.yaml %s", options);
+}
+
+TEST(expectations_and_fail_on_decide_the_gate) {
+    static const char bug[] = "saturated-before-dst-scale";
+    static const struct {
+        const char *bug, *keys, *options, *gate, *output;
+    } rows[] = {
+        {NULL,
+         "expect: {status: [skipped, Passed], kernel: [none, ':'], min-gflops: 1e-9, min-gbps: "
+         "1e-9}",
+         "", "ok", "PASSED"},
+        {NULL, "expect: {status: skipped}", "", "failed", "expected SKIPPED, got PASSED"},
+        {NULL, "expect: {status: failed}", "", "failed", "expected FAILED, got PASSED"},
+        {NULL, "expect: {kernel: none}", "", "failed",
+         "expected a kernel with 'none' in its name, got "},
+        {NULL, "impl: ref, expect: {kernel-not: [none, ref]}", "", "failed",
+         "expected no 'ref' kernel, got ref"},
+        {NULL, "impl: none, expect: {kernel: ref}", "", "failed", "got none"},
+        {NULL, "expect: {min-gflops: 1e9}", "", "failed", "expected at least 1e+09 GFLOP/s, got "},
+        {NULL, "expect: {min-gbps: 1e9}", "", "failed", "GB/s, got "},
+        {NULL, "mode: C, expect: {min-gbps: 1}", "", "failed", "not timed"},
+        {NULL, "mode: P, expect: {status: passed}", "", "failed", "expected PASSED, got EXECUTED"},
+        {NULL, "expect: {min-gbps: 1e9}", "--mode=C", "ok", "PASSED"},
+        {NULL, "expect: {status: passed}", "--mode=P", "ok", "unchecked"},
+        {NULL, "expect: {diagnosis: wrapped}", "", "failed",
+         "expected the diagnosis wrapped, got none"},
+
+        {bug, WRONG, "", "failed", "reproduce: dnnprobe "},
+        {bug, WRONG ", expect: {kernel-not: none}", "", "failed", "FAILED"},
+        {bug, WRONG ", expect: {status: failed}", "", "known-bug", "Known bugs: 1."},
+        {bug, WRONG ", expect: {diagnosis: saturated-before-dst-scale}", "", "known-bug",
+         "known bug"},
+        {bug, WRONG ", expect: {status: passed, known-bug: 'see #12'}", "", "known-bug",
+         "known bug: see #12"},
+        {bug, WRONG ", expect: {known-bug: it wraps, diagnosis: wrapped}", "", "failed",
+         "got saturated-before-dst-scale"},
+        {"crash", "expect: {known-bug: it wraps, status: failed}", "", "failed",
+         "expected FAILED, got CRASHED"},
+        {NULL, "expect: {known-bug: it wraps, status: failed}", "", "fixed",
+         "marked as a known bug, but passes"},
+        {NULL, "expect: {known-bug: it wraps}", "--fail-on=fixed", "failed", "--fail-on=fixed"},
+        {NULL, "impl: ref, expect: {known-bug: no fast kernel, kernel-not: ref}", "", "known-bug",
+         "no fast kernel"},
+
+        {NULL, "impl: none", "--fail-on=ref,mistrusted", "ok", "SKIPPED"},
+        {NULL, "impl: none", "--fail-on=skipped", "failed", "--fail-on=skipped makes this fatal"},
+        {NULL, "impl: none, expect: {status: skipped}", "--fail-on=skipped", "ok", "SKIPPED"},
+        {NULL, "attr-post-ops: linear:0:0", "--fail-on=mistrusted", "failed",
+         "--fail-on=mistrusted"},
+        {NULL, "impl: ref", "--fail-on=ref", "failed", "--fail-on=ref"},
+        {NULL, "impl: ref, fail-on: [skipped, ref]", "", "failed", "--fail-on=ref"},
+        {NULL, "impl: ref, fail-on: ref", "--fail-on=", "ok", "PASSED"},
+        {NULL, "impl: ref, expect: {kernel: ref}", "--fail-on=ref", "ok", "PASSED"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = run_case(rows[i].bug, rows[i].keys, rows[i].options);
+        if (strcmp(tool_text(run, 0, "gate"), rows[i].gate) != 0)
+            fail_msg("{%s} %s:\n%s", rows[i].keys, rows[i].options, run->output);
+        assert_contains(run->output, rows[i].output);
+        assert_int_equal(run->code, strcmp(rows[i].gate, "failed") == 0);
+    }
+}
+
+TEST(fail_on_applies_to_stored_results_too) {
+    tool_shell("\"$DNNPROBE\" --matmul --impl=ref 2x3:3x4 --json=old.json");
+    assert_int_equal(tool_run(NULL, "report old.json --fail-on=skipped")->code, 0);
+    assert_int_equal(tool_run(NULL, "report old.json --fail-on=ref")->code, 1);
+}
+
+TEST(a_baseline_lists_what_has_changed) {
+    tool_write_text(
+        "old.json",
+        "{\"schema\": 1, \"machine\": {\"cpu\": \"Other\", \"threads\": 77}, \"cases\": ["
+        "{\"id\": \"--matmul 2x3:3x4\", \"status\": \"PASSED\", \"kernel\": \"old:kernel\"},"
+        "{\"id\": \"--matmul 2x3:3x13\", \"status\": \"PASSED\"},"
+        "{\"id\": \"--matmul 2x3:3x14\", \"status\": \"CRASHED\"},"
+        "{\"id\": \"--matmul 2x3:3x5\", \"status\": \"FAILED\"},"
+        "{\"id\": \"--matmul --impl=none 2x3:3x4\", \"status\": \"PASSED\"},"
+        "{\"id\": \"--matmul 9x9:9x9\", \"status\": \"PASSED\"}]}");
+    const struct tool_run *run =
+        tool_run("crash", "run --mode=C --baseline=old.json --matmul 2x3:3x4 2x3:3x13 2x3:3x14 "
+                          "2x3:3x5 2x3:3x6 --impl=none 2x3:3x4");
+    assert_int_equal(run->code, 1);
+    assert_contains(run->output,
+                    "New failures (1):\n  --matmul 2x3:3x13\n    was PASSED, is CRASHED");
+    assert_contains(run->output, "New skips (1):\n  --matmul --impl=none 2x3:3x4\n");
+    assert_contains(run->output, "Changed kernels (1):\n  --matmul 2x3:3x4\n    old:kernel to ");
+    assert_contains(run->output, "No longer failing (1):\n  --matmul 2x3:3x5\n");
+    assert_contains(run->output, "Missing from the baseline (1):\n  --matmul 2x3:3x6\n");
+    assert_contains(run->output, "Missing from this run (1):\n  --matmul 9x9:9x9\n");
+    assert_contains(run->output, "CPU was Other in the baseline");
+    assert_contains(run->output, "number of threads was 77 in the baseline");
+}
+
+static void write_timed(const char *path, double low_ms, double median_ms, double high_ms) {
+    char json[512];
+    text_format(
+        json, sizeof json,
+        "{\"schema\": 1, \"cases\": [{\"id\": \"--matmul 2x3:3x4\", \"status\": \"PASSED\", "
+        "\"time\": {\"low_ms\": %g, \"median_ms\": %g, \"high_ms\": %g}}]}",
+        low_ms, median_ms, high_ms);
+    tool_write_text(path, json);
+}
+
+TEST(a_slowdown_must_pass_the_threshold_beyond_both_intervals) {
+    static const struct {
+        double low_ms, median_ms, high_ms;
+        const char *options, *verdict;
+    } rows[] = {
+        {104, 105, 106, "", "same"},
+        {110, 111, 112, "", "unclear"},
+        {110, 130, 140, "", "unclear"},
+        {113, 115, 117, "", "slower"},
+        {113, 115, 117, "--threshold=20", "same"},
+        {104, 105, 106, "--threshold=1%", "slower"},
+        {79, 80, 81, "", "faster"},
+    };
+    write_timed("old.json", 98, 100, 102);
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        write_timed("new.json", rows[i].low_ms, rows[i].median_ms, rows[i].high_ms);
+        const struct tool_run *run =
+            tool_run(NULL, "report new.json --baseline=old.json %s", rows[i].options);
+        assert_string_equal(tool_text(run, 0, "versus.verdict"), rows[i].verdict);
+        assert_near(tool_number(run, 0, "versus.ratio"), rows[i].median_ms / 100, 1e-9);
+        assert_int_equal(run->code, strcmp(rows[i].verdict, "slower") == 0 ? 3 : 0);
+    }
+}
+
+// The wrapper sleeps, so these hold on a machine of any speed.
+TEST(a_slowdown_that_holds_exits_3_unless_something_is_wrong) {
+    write_timed("old.json", 1e-4, 1e-4, 1e-4);
+    const struct tool_run *run = tool_run(
+        "stall", "run --baseline=old.json --fix-times-per-prb=2 --matmul 2x3:3x4 --junit=r.xml");
+    assert_int_equal(run->code, 3);
+    assert_string_equal(tool_text(run, 0, "gate"), "slower");
+    assert_contains(tool_text(run, 0, "gate_reason"), "in the best of ");
+    assert_contains(run->output, "Slower (1):");
+    assert_contains(tool_shell("cat r.xml")->output, "<failure message=\"SLOWER: ");
+    run = tool_run("stall", "--mode=P --baseline=old.json --fix-times-per-prb=2 --fail-on=skipped "
+                            "--matmul 2x3:3x4 --impl=none 2x3:3x4");
+    assert_int_equal(run->code, 1);
+}
+
+TEST(a_slowdown_that_passes_is_cleared) {
+    write_timed("old.json", 800, 800, 800);
+    const struct tool_run *run =
+        tool_run("stall-in-first-process",
+                 "run --mode=P --baseline=old.json --fix-times-per-prb=1 --matmul 2x3:3x4");
+    assert_contains(run->output, "will be measured again");
+    assert_int_equal(run->code, 0);
+    assert_string_equal(tool_text(run, 0, "gate"), "ok");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(expectations_and_fail_on_decide_the_gate),
+        cmocka_unit_test(fail_on_applies_to_stored_results_too),
+        cmocka_unit_test(a_baseline_lists_what_has_changed),
+        cmocka_unit_test(a_slowdown_must_pass_the_threshold_beyond_both_intervals),
+        cmocka_unit_test(a_slowdown_that_holds_exits_3_unless_something_is_wrong),
+        cmocka_unit_test(a_slowdown_that_passes_is_cleared),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
