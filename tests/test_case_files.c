@@ -215,6 +215,7 @@ TEST(what_would_be_silently_lost_is_refused) {
     static const char *const rows[][2] = {
         {"", "nothing to run"},
         {"version: 2\ncases: []", "needs a newer dnnprobe"},
+        {"version:\302\2401", "no-break space"},
         {"- op: conv", "put this list under 'cases:'"},
         {"op: conv", "goes in a case"},
         {"cases: {op: conv}", "cases must be a list"},

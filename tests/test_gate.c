@@ -136,7 +136,10 @@ TEST(a_slowdown_must_pass_the_threshold_beyond_both_intervals) {
             tool_run(NULL, "report new.json --baseline=old.json %s", rows[i].options);
         assert_string_equal(tool_text(run, 0, "versus.verdict"), rows[i].verdict);
         assert_near(tool_number(run, 0, "versus.ratio"), rows[i].median_ms / 100, 1e-9);
-        assert_int_equal(run->code, strcmp(rows[i].verdict, "slower") == 0 ? 3 : 0);
+        // A stored result cannot be measured again, so it is only listed.
+        assert_int_equal(strstr(run->output, "not measured again") != NULL,
+                         strcmp(rows[i].verdict, "slower") == 0);
+        assert_int_equal(run->code, 0);
     }
 }
 

@@ -192,7 +192,7 @@ void baseline_add_measurement(json_t *entry, const struct result *result) {
 
 bool baseline_is_certain(const json_t *entry) {
     return json_array_size(field_get(entry, "baseline.medians_ms")) >= 3 &&
-           field_number(entry, "time.median_ms") > 4 * limit_of(entry);
+           field_number(entry, "time.median_ms") > 4 * limit_of(entry) + JITTER_MS;
 }
 
 // The baseline may have caught a lucky moment. That is allowed for as far as this run's own
@@ -201,11 +201,11 @@ static bool is_beyond_noise(const json_t *entry) {
     const json_t *medians = field_get(entry, "baseline.medians_ms");
     const bool is_stored = !json_array_size(medians);
     const double best_ms = end_of(entry, is_stored ? "time.low_ms" : "time.median_ms");
-    double scatter = is_stored ? 1 : 0;
+    double scatter = 0;
     for (size_t i = 0; i < json_array_size(medians); i++)
         scatter = fmax(scatter, json_number_value(json_array_get(medians, i)) / best_ms - 1);
-    const double jitter = JITTER_MS / (JITTER_MS + field_number(entry, "baseline.median_ms"));
-    return best_ms > limit_of(entry) * (1 + fmin(jitter, 3 * scatter));
+    return best_ms >
+           limit_of(entry) + (is_stored ? JITTER_MS : fmin(JITTER_MS, 3 * scatter * best_ms));
 }
 
 void baseline_settle(json_t *entry) {
@@ -216,16 +216,13 @@ void baseline_settle(json_t *entry) {
         add_change(entry, "maybe-slower");
         return;
     }
-    char reason[160];
-    text_format(reason, sizeof reason, "%.0f%% slower than the baseline",
-                100 * (field_number(entry, "versus.ratio") - 1));
-    if (count)
-        text_append(reason, sizeof reason, ", in the best of %d measurements", (int)count);
-    else
-        text_append(reason, sizeof reason, ", in a stored result that cannot be measured again");
     field_set_text(field_object(entry, "versus"), "verdict", "slower");
-    add_change(entry, "slower");
-    if (entry_gate(entry) != GATE_FAILED)
+    add_change(entry, count ? "slower" : "slower-once");
+    char reason[160];
+    text_format(reason, sizeof reason,
+                "%.0f%% slower than the baseline, in the best of %d measurements",
+                100 * (field_number(entry, "versus.ratio") - 1), (int)count);
+    if (count && entry_gate(entry) != GATE_FAILED)
         entry_set_gate(entry, GATE_SLOWER, reason);
 }
 

@@ -39,7 +39,7 @@ void baseline_add_measurement(json_t *entry, const struct result *result);
 // Whether a suspect has been so much slower, and so often, that no noise explains it.
 bool baseline_is_certain(const json_t *entry);
 
-// Decides on a suspect from the measurements that it has.
+// Decides on a suspect. One that was not measured again is noted, but cannot fail the run.
 void baseline_settle(json_t *entry);
 
 // Sets the head's `baseline`. Cases whose ids are in `elsewhere` do not count as missing.

@@ -16,6 +16,9 @@ bool node_reject(struct suite *suite, const struct node *node, const char *forma
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    if (node->text && strstr(node->text, "\xC2\xA0"))
+        text_append(message, sizeof message,
+                    " (there is a no-break space here, which YAML does not take for a space)");
     suite_reject(suite, "%s:%d:%d: %s", node->path, node->line, node->column, message);
     return false;
 }

@@ -9,7 +9,7 @@
 #include "report/report.h"
 #include "results/field.h"
 
-enum { MOST_ITEMS = 200, OPEN_ITEMS = 5 };
+enum { MOST_ITEMS = 200, OPEN_ITEMS = 3 };
 
 static const unsigned char style[] = {
 #include "src/page.css.inc"

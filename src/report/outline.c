@@ -63,6 +63,7 @@ static const struct section_kind {
     {"New skips", 0, "new-skip", remark_on_status},
     {"Newly mistrusted", 0, "new-mistrust", remark_on_status},
     {"Changed kernels", 0, "kernel", remark_on_kernel},
+    {"Slower, but not measured again", 0, "slower-once", remark_on_time},
     {"Perhaps slower, but too noisy to tell", 0, "maybe-slower", remark_on_time},
     {"No longer failing", 0, "repaired", remark_on_status},
     {"Missing from the baseline", 0, "added", NULL},

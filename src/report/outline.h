@@ -16,7 +16,7 @@ struct outline_section {
     struct outline_item *items;
 };
 
-enum { OUTLINE_SECTIONS = 11 };
+enum { OUTLINE_SECTIONS = 12 };
 
 // Release it with outline_free. Its text is the users', so it needs escaping.
 struct outline {
