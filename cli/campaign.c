@@ -15,29 +15,36 @@
 #include "results/field.h"
 #include "run/interrupt.h"
 
+static bool prepare_line(struct campaign *run, const char *line, struct lookup *loaded,
+                         struct device_info *first, struct error *error) {
+    struct problem problem;
+    char key[PATH_SIZE + 16];
+    suite_get_line(line, &problem);
+    const struct environment *environment = &problem.settings.environment;
+    if (problem.settings.save_folder[0] && !file_make_folder(problem.settings.save_folder, error))
+        return false;
+    text_format(key, sizeof key, "%d %s", environment->engine, environment->library);
+    if (problem.settings.mode == MODE_LIST || (*lookup_at(loaded, key))++)
+        return true;
+    const struct device_info *device = supervisor_prepare(&run->supervisor, environment, error);
+    if (device && !first->threads)
+        *first = *device;
+    return device;
+}
+
 // Loads each library once before any case runs, so that a bad one costs no time. `first` is filled
 // from the first that is needed.
 static bool prepare(struct campaign *run, struct device_info *first, struct error *error) {
-    struct problem problem;
-    struct environment previous = {0};
-    for (int i = 0; i < run->suite.count; i++) {
-        suite_get(&run->suite, i, &problem);
-        const struct environment *environment = &problem.settings.environment;
-        if (problem.settings.save_folder[0] &&
-            !file_make_folder(problem.settings.save_folder, error))
-            return false;
-        if (problem.settings.mode == MODE_LIST ||
-            (first->threads && environment->engine == previous.engine &&
-             strcmp(environment->library, previous.library) == 0))
-            continue;
-        const struct device_info *device = supervisor_prepare(&run->supervisor, environment, error);
-        if (!device)
-            return false;
-        if (!first->threads)
-            *first = *device;
-        previous = *environment;
+    struct lookup loaded = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < run->suite.count; i++) {
+        const struct suite_case *source = &run->suite.cases[i];
+        ok = prepare_line(run, source->line, &loaded, first, error);
+        for (int j = 0; ok && j < source->rival_count; j++)
+            ok = prepare_line(run, source->rivals[j].line, &loaded, first, error);
     }
-    return true;
+    lookup_free(&loaded);
+    return ok;
 }
 
 // One slow moment must not fail a case's least throughput.
@@ -55,22 +62,29 @@ static bool retime_if_slow(struct campaign *run, const struct record *record, st
     return true;
 }
 
-bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
-                       struct result *result, struct record *record, struct error *error) {
+bool campaign_start_case(struct campaign *run, int index, struct problem *problem,
+                         struct result *result, struct record *record) {
     const struct suite_case *source = &run->suite.cases[index];
     *result = (struct result){.outcome.status = STATUS_LISTED};
     *record = (struct record){
         .source = source, .problem = problem, .line = source->line, .result = result};
     suite_get(&run->suite, index, problem);
     if (index < suite_number(&run->suite, OPTION_START))
-        return !outcome_skip(&result->outcome, SKIP_START, "--start comes after it");
+        return outcome_skip(&result->outcome, SKIP_START, "--start comes after it");
     if (problem->settings.mode == MODE_LIST)
-        return true;
+        return false;
     if (suite_number(&run->suite, OPTION_VERBOSE) >= 1)
         printf("run: %s\n", record->line);
     fflush(stdout);
     if (run->shows_progress)
         progress_show(index, run->suite.count, record->line);
+    return true;
+}
+
+bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
+                       struct result *result, struct record *record, struct error *error) {
+    if (!campaign_start_case(run, index, problem, result, record))
+        return true;
     record->device = supervisor_run(&run->supervisor, problem, record->line, result, error);
     const bool ok = record->device && retime_if_slow(run, record, result, error);
     if (run->shows_progress)
@@ -185,7 +199,7 @@ static int run_cases(struct campaign *run) {
 static bool read_input(struct campaign *run, int count, char **arguments) {
     struct suite *suite = &run->suite;
     struct error error;
-    command_line_read(count, arguments, run->style->default_mode, suite);
+    command_line_read(count, arguments, run->style->default_mode, run->style->compares, suite);
     const char *baseline = suite->values[OPTION_BASELINE];
     if (!template_check(suite->values[OPTION_PERF_TEMPLATE], &error) ||
         !summary_parse(suite->values[OPTION_SUMMARY], &(struct summary_parts){0}, &error))

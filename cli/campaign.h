@@ -22,14 +22,19 @@ struct campaign {
 struct campaign_style {
     const char *default_mode;
     const struct console_format *console;
-    bool shows_progress;
-    bool takes_baseline; // it reports each case once, as it stands
     // Runs the case at `index` and reports it. False if the run cannot go on.
     bool (*run_case)(struct campaign *run, int index, struct error *error);
+    bool shows_progress;
+    bool takes_baseline; // it reports each case once, as it stands
+    bool compares;       // cases get their rivals
 };
 
 // Returns the exit code.
 int campaign_run(const struct campaign_style *style, int count, char **arguments);
+
+// Fills the three with a case that has not run, and says whether it is to run.
+bool campaign_start_case(struct campaign *run, int index, struct problem *problem,
+                         struct result *result, struct record *record);
 
 // Runs a case as it stands, and fills `record` with it. False if the run cannot go on.
 bool campaign_run_case(struct campaign *run, int index, struct problem *problem,

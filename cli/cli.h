@@ -13,6 +13,8 @@ enum exit_code {
 
 int command_benchdnn(int count, char **arguments);
 int command_run(int count, char **arguments);
+int command_compare(int count, char **arguments);
+int command_explain(int count, char **arguments);
 int command_shrink(int count, char **arguments);
 int command_report(int count, char **arguments);
 int command_schema(int count, char **arguments);

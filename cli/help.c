@@ -14,6 +14,8 @@ static const char usage[] =
     "Usage:\n"
     "  dnnprobe --DRIVER [OPTION]... PROBLEM...   check, and answer as benchdnn does\n"
     "  dnnprobe run INPUT...                      check and time, as a table\n"
+    "  dnnprobe compare INPUT...                  set kernels, libraries or options side by side\n"
+    "  dnnprobe explain INPUT...                  say why this kernel, and what gets a faster one\n"
     "  dnnprobe shrink INPUT...                   find the smallest case that still fails\n"
     "  dnnprobe report RESULT.json...             merge or convert stored results\n"
     "  dnnprobe info [--lib=PATH]                 show the library, ISA and threads\n"

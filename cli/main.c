@@ -16,8 +16,9 @@ static const struct {
     const char *name;
     int (*run)(int count, char **arguments);
 } commands[] = {
-    {"run", command_run},       {"shrink", command_shrink}, {"report", command_report},
-    {"schema", command_schema}, {"info", command_info},     {"help", command_help},
+    {"run", command_run},       {"compare", command_compare}, {"explain", command_explain},
+    {"shrink", command_shrink}, {"report", command_report},   {"schema", command_schema},
+    {"info", command_info},     {"help", command_help},
 };
 
 static bool has_flag(int count, char **arguments, const char *flag) {

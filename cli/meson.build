@@ -1,6 +1,8 @@
 cli_sources = files(
   'campaign.c',
   'cli.c',
+  'compare.c',
+  'explain.c',
   'help.c',
   'info.c',
   'main.c',

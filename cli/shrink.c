@@ -52,6 +52,7 @@ static bool shrink_one(struct campaign *run, int index, struct error *error) {
 }
 
 int command_shrink(int count, char **arguments) {
-    return campaign_run(&(struct campaign_style){"C", &console_lines, true, false, shrink_one},
-                        count, arguments);
+    return campaign_run(
+        &(struct campaign_style){"C", &console_lines, shrink_one, .shows_progress = true}, count,
+        arguments);
 }

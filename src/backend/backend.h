@@ -29,6 +29,16 @@ struct kernel {
     size_t scratch_bytes; // that the caller must provide
 };
 
+// Why the kernels before the chosen one declined a problem, in the library's words.
+struct declines {
+    int count;
+    struct decline {
+        char reason[160];
+        char kernels[240]; // separated by ", "
+        bool is_routine;   // they are for another data type or instruction set
+    } at[16];
+};
+
 struct symptoms {
     const struct problem *problem;
     const struct device_info *device;
@@ -55,6 +65,8 @@ struct backend {
     // the signature must outlive the plan.
     struct plan *(*plan)(struct device *device, const struct problem *problem,
                          const struct signature *signature, struct outcome *outcome);
+    // What the library has said since the last call, if the environment collects that.
+    void (*take_declines)(struct device *device, struct declines *declines);
     bool (*next_kernel)(struct plan *plan);
     void (*describe_kernel)(const struct plan *plan, struct kernel *kernel);
     bool (*describe_layout)(struct plan *plan, int argument, struct layout *layout,

@@ -75,31 +75,21 @@ static bool fits_in_memory(const struct trial *trial, struct outcome *outcome) {
 static bool choose_kernel(struct trial *trial, struct outcome *outcome) {
     const struct backend *backend = trial->library.backend;
     char offered[256] = "";
+    int passed_over = 0;
     do {
         backend->describe_kernel(trial->plan, &trial->kernel);
-        if (problem_allows_kernel(trial->problem, trial->kernel.name))
+        trial->limits = trial->kernel.arithmetic;
+        if (problem_allows_kernel(trial->problem, trial->kernel.name) &&
+            passed_over++ == trial->problem->kernel_index)
             return true;
         text_append(offered, sizeof offered, "%s%s", *offered ? ", " : "", trial->kernel.name);
     } while (backend->next_kernel(trial->plan));
     trial->kernel = (struct kernel){0};
     return outcome_skip(outcome, SKIP_FILTER, "--%s leaves none of %s",
-                        trial->problem->filter.keeps ? "impl" : "skip-impl", offered);
-}
-
-static bool create(struct trial *trial, struct outcome *outcome) {
-    const struct library *library = &trial->library;
-    int64_t start = clock_now_ns();
-    trial->plan =
-        library->backend->plan(library->device, trial->problem, &trial->signature, outcome);
-    if (!trial->plan || !choose_kernel(trial, outcome))
-        return false;
-    trial->describe_ms = clock_ms_since(start);
-    text_copy(library->watch->kernel, sizeof library->watch->kernel, trial->kernel.name);
-
-    start = clock_now_ns();
-    const bool built = trial_rebuild(trial, outcome);
-    trial->build_ms = clock_ms_since(start);
-    return built;
+                        passed_over                    ? "impl-index"
+                        : trial->problem->filter.keeps ? "impl"
+                                                       : "skip-impl",
+                        offered);
 }
 
 bool trial_rebuild(struct trial *trial, struct outcome *outcome) {
@@ -109,8 +99,8 @@ bool trial_rebuild(struct trial *trial, struct outcome *outcome) {
     return built;
 }
 
-bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
-                struct outcome *outcome) {
+static bool declare(struct trial *trial, struct library library, const struct problem *problem,
+                    struct outcome *outcome) {
     trial->library = library;
     trial->problem = problem;
     trial->own_threads = omp_get_max_threads();
@@ -118,12 +108,38 @@ bool trial_open(struct trial *trial, struct library library, const struct proble
     if (!op_declare(problem, &trial->signature, &error))
         return outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
     // Creating a primitive for a huge problem can itself take all memory.
-    if (problem->settings.mode != MODE_INITIALIZE && !fits_in_memory(trial, outcome))
+    return problem->settings.mode == MODE_INITIALIZE || fits_in_memory(trial, outcome);
+}
+
+bool trial_offer(struct trial *trial, struct library library, const struct problem *problem,
+                 struct outcome *outcome) {
+    if (!declare(trial, library, problem, outcome))
         return false;
+    const int64_t start = clock_now_ns();
     trial_enter(trial, ACTIVITY_CREATING);
-    const bool created = create(trial, outcome);
+    trial->plan = library.backend->plan(library.device, problem, &trial->signature, outcome);
     trial_leave(trial);
-    return created;
+    trial->describe_ms = clock_ms_since(start);
+    return trial->plan;
+}
+
+bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
+                struct outcome *outcome) {
+    if (!trial_offer(trial, library, problem, outcome))
+        return false;
+    int64_t start = clock_now_ns();
+    trial_enter(trial, ACTIVITY_CREATING);
+    const bool is_chosen = choose_kernel(trial, outcome);
+    trial_leave(trial);
+    if (!is_chosen)
+        return false;
+    trial->describe_ms += clock_ms_since(start);
+    text_copy(library.watch->kernel, sizeof library.watch->kernel, trial->kernel.name);
+
+    start = clock_now_ns();
+    const bool built = trial_rebuild(trial, outcome);
+    trial->build_ms = clock_ms_since(start);
+    return built;
 }
 
 static bool allocate_tensors(struct trial *trial) {
@@ -229,7 +245,7 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
     if (problem->settings.data[0] &&
         !data_folder_read(problem, &trial->signature, trial->tensors, trial->given, &error))
         return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
-    recipe_make(problem, &trial->signature, trial->kernel.arithmetic, pass, &trial->recipe);
+    recipe_make(problem, &trial->signature, trial->limits, pass, &trial->recipe);
     recipe_fill(&trial->recipe, &trial->signature, trial->given, trial->tensors);
     return true;
 }
@@ -278,7 +294,9 @@ void trial_reset(struct trial *trial, enum poison poison) {
 
 bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) {
     trial_enter(trial, ACTIVITY_EXECUTING);
+    const int64_t start = clock_now_ns();
     const bool ok = trial->library.backend->execute(trial->plan, calls, outcome);
+    trial->call_ms = clock_ms_since(start) / (double)calls;
     trial_leave(trial);
     return ok;
 }

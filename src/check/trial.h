@@ -23,7 +23,10 @@ struct trial {
     int own_threads;              // outside the library
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
 
-    struct recipe recipe; // of the data that is loaded
+    double call_ms; // of the last trial_execute; 0 before the first
+
+    struct arithmetic limits; // that the data stays inside: the kernel's, unless they are changed
+    struct recipe recipe;     // of the data that is loaded
     struct tensor tensors[MAX_ARGUMENTS];
     bool given[MAX_ARGUMENTS]; // read from the user's --data
     struct layout layouts[MAX_ARGUMENTS];
@@ -38,6 +41,10 @@ struct trial {
 // zeroed, and closed afterwards whatever happens.
 bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
                 struct outcome *outcome);
+
+// The first part of that: the plan stands at the library's first choice, and nothing is built.
+bool trial_offer(struct trial *trial, struct library library, const struct problem *problem,
+                 struct outcome *outcome);
 
 // Allocates the kernel's buffers, if they and our tensors fit in memory.
 bool trial_allocate(struct trial *trial, struct outcome *outcome);

@@ -8,6 +8,7 @@
 #include "input/arguments.h"
 #include "input/case_file.h"
 #include "input/case_folder.h"
+#include "input/rivals.h"
 #include "input/run_options.h"
 #include "input/selection.h"
 
@@ -18,6 +19,9 @@ struct command_line {
     int last_input;      // the last word that brings cases, or -1
     bool has_case_files; // among the inputs
     bool has_arguments;  // a driver or a batch file
+    bool compares;
+    struct presets contenders; // all values of the settings that `compare` varies by itself
+    struct presets first_contender;
     struct presets fallbacks;
     struct arguments reader;
 };
@@ -67,6 +71,28 @@ static void preset_settings(struct command_line *line) {
     }
 }
 
+// To `compare`, a setting that is given several times lists contenders.
+static void collect_contenders(struct command_line *line) {
+    for (int i = 0; i < line->count; i++) {
+        struct flag flag = {0};
+        const enum option_id id = arguments_option(line->words[i], &flag);
+        if (!id || !flag.value || !rivals_differ_in(id))
+            continue;
+        struct words *values = &line->contenders.values[id];
+        char *copy = memory_copy_string(flag.value);
+        const char separator = id == OPTION_LIB && access(copy, F_OK) == 0 ? '\0' : ',';
+        for (char *cursor = copy; cursor;) {
+            struct error error;
+            words_add(values, text_next_field(&cursor, separator), 0);
+            if (!presets_check(id, false, values->items[values->count - 1].text, &error))
+                suite_reject(line->reader.suite, "%.400s: %s", line->words[i], error.message);
+        }
+        if (!line->first_contender.values[id].count)
+            words_add(&line->first_contender.values[id], values->items[0].text, 0);
+        free(copy);
+    }
+}
+
 // Checks the values too. A word that sets nothing in a case is passed over.
 static bool override(struct presets *overrides, const char *word, bool only_settings,
                      struct error *error) {
@@ -101,6 +127,10 @@ static void read_case_file(struct command_line *line, int at) {
         if (i < at || i > line->last_input)
             override(&overrides, line->words[i], false, &ignored);
     }
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (line->first_contender.values[id].count)
+            presets_set(&overrides, id, &line->first_contender.values[id]);
+    }
     case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
     presets_free(&overrides);
     line->reader.problems++;
@@ -111,6 +141,8 @@ static bool read_word(struct command_line *line, int at, struct error *error) {
     const char *word = line->words[at];
     struct flag flag = {0};
     const enum option_id id = arguments_option(word, &flag);
+    if (id && flag.value && line->contenders.values[id].count)
+        return true;
     const bool is_for_files = line->has_case_files && line->is_case_file[line->last_input] &&
                               (!line->has_arguments || at > line->last_input);
     if (!(is_for_files && id && flag.value && option_changes_problems(id)))
@@ -136,27 +168,38 @@ static void read_words(struct command_line *line) {
         suite_reject(suite, "%s", error.message);
 }
 
-static bool finish(struct suite *suite, struct error *error) {
+static bool finish(const struct command_line *line, struct error *error) {
+    struct suite *suite = line->reader.suite;
+    if (suite->given[OPTION_BY] && !line->compares)
+        return FAIL(error, "--by is for 'dnnprobe compare'");
     if (suite->count == 0 && suite->unmatched)
         return FAIL(error, "--match left none of the %d cases", suite->unmatched);
     if (suite->count == 0)
         return FAIL(error, "there is nothing to run: the case files have no 'cases'");
-    return run_options_check_files(suite, error) && selection_apply(suite, error);
+    if (!run_options_check_files(suite, error) || !selection_apply_labels(suite, error) ||
+        (line->compares && !rivals_assign(suite, &line->contenders, error)))
+        return false;
+    selection_apply_shard(suite);
+    return true;
 }
 
 static int in_reading_order(const void *a, const void *b) {
     return strverscmp(((const struct word *)a)->text, ((const struct word *)b)->text);
 }
 
-bool command_line_read(int count, char *const *words, const char *default_mode,
+bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
                        struct suite *suite) {
     struct command_line *line = memory_new(1, sizeof *line);
     line->count = count;
     line->words = words;
+    line->compares = compares;
+    line->reader.sweep.overrides = &line->first_contender;
     words_add(&line->fallbacks.values[OPTION_MODE], default_mode, 0);
     line->reader.suite = suite;
     line->reader.sweep.fallbacks = &line->fallbacks;
     survey(line);
+    if (compares)
+        collect_contenders(line);
     preset_settings(line);
     read_words(line);
     lookup_free(&suite->occurrences);
@@ -165,10 +208,12 @@ bool command_line_read(int count, char *const *words, const char *default_mode,
     if (suite->errors.count)
         qsort(suite->errors.items, (size_t)suite->errors.count, sizeof *suite->errors.items,
               in_reading_order);
-    else if (!finish(suite, &error))
+    else if (!finish(line, &error))
         suite_reject(suite, "%s", error.message);
     arguments_free(&line->reader);
     presets_free(&line->fallbacks);
+    presets_free(&line->contenders);
+    presets_free(&line->first_contender);
     free(line->is_case_file);
     free(line);
     return suite->errors.count == 0;

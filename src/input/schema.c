@@ -122,7 +122,7 @@ static void describe_option(json_t *properties, enum option_id id) {
         }
         text_add(&help, option_get(row)->help);
     }
-    const bool takes_list = option_is_in_line(id) || id == OPTION_FAIL_ON;
+    const bool takes_list = option_is_in_line(id) || id == OPTION_FAIL_ON || id == OPTION_BY;
     describe(properties, option->name, help.data,
              takes_list ? one_or_many(option_value(id)) : option_value(id));
     if (option->alias)

@@ -100,33 +100,18 @@ static void warn_of_unknown_labels(struct suite *suite, const struct clauses *cl
     words_free(&known);
 }
 
-// Closes the gaps that cases without a line leave.
-static void compact(struct suite *suite) {
-    int kept = 0;
-    for (int i = 0; i < suite->count; i++) {
-        if (suite->cases[i].line)
-            suite->cases[kept++] = suite->cases[i];
-    }
-    suite->count = kept;
-}
-
-static void drop(struct suite_case *dropped) {
-    free(dropped->line);
-    dropped->line = NULL;
-}
-
-static bool apply_labels(struct suite *suite, struct error *error) {
+bool selection_apply_labels(struct suite *suite, struct error *error) {
+    if (!suite->values[OPTION_LABELS])
+        return true;
     const int before = suite->count;
     struct clauses clauses = split_clauses(suite->values[OPTION_LABELS]);
     warn_of_unknown_labels(suite, &clauses);
-    for (int i = 0, position = 0; i < suite->count; i++) {
-        if (is_selected(&clauses, suite->cases[i].annotation))
-            suite->cases[i].position = position++;
-        else
-            drop(&suite->cases[i]);
+    for (int i = 0; i < suite->count; i++) {
+        if (!is_selected(&clauses, suite->cases[i].annotation))
+            suite_drop(&suite->cases[i]);
     }
     free_clauses(&clauses);
-    compact(suite);
+    suite_compact(suite);
     return suite->count || FAIL(error, "--labels left none of the %d cases", before);
 }
 
@@ -198,9 +183,9 @@ static void apply_shard(struct suite *suite) {
             least = totals[other] < totals[least] ? other : least;
         totals[least] += cases[i].cost;
         if (least + 1 != shard->index)
-            drop(&suite->cases[cases[i].index]);
+            suite_drop(&suite->cases[cases[i].index]);
     }
-    compact(suite);
+    suite_compact(suite);
     if (!suite->count)
         suite_warn(suite, "shard %d/%d is empty: there are only %d cases", shard->index,
                    shard->count, shard->cases);
@@ -210,11 +195,11 @@ static void apply_shard(struct suite *suite) {
     free(cases);
 }
 
-bool selection_apply(struct suite *suite, struct error *error) {
-    if (suite->values[OPTION_LABELS] && !apply_labels(suite, error))
-        return false;
+void selection_apply_shard(struct suite *suite) {
+    struct error ignored;
+    for (int i = 0; i < suite->count; i++)
+        suite->cases[i].position = i;
     if (suite->values[OPTION_SHARD] &&
-        selection_parse_shard(suite->values[OPTION_SHARD], &suite->shard, error))
+        selection_parse_shard(suite->values[OPTION_SHARD], &suite->shard, &ignored))
         apply_shard(suite);
-    return true;
 }

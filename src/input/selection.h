@@ -9,5 +9,6 @@ bool selection_check_label(const char *label, struct error *error);
 bool selection_check_labels(const char *text, struct error *error);
 bool selection_parse_shard(const char *text, struct shard *shard, struct error *error);
 
-// Drops the cases that are not selected. Fails if the labels leave none; a shard may be empty.
-bool selection_apply(struct suite *suite, struct error *error);
+// Both drop the cases that are not selected. The labels must leave one; a shard may be empty.
+bool selection_apply_labels(struct suite *suite, struct error *error);
+void selection_apply_shard(struct suite *suite);

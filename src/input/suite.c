@@ -56,9 +56,25 @@ int suite_count_problem(struct suite *suite, const struct problem *problem) {
 void suite_add(struct suite *suite, const char *line, int repeat,
                const struct annotation *annotation) {
     suite->cases = memory_make_room(suite->cases, suite->count, sizeof *suite->cases);
-    suite->cases[suite->count] =
-        (struct suite_case){memory_copy_string(line), annotation, repeat, suite->count};
+    suite->cases[suite->count] = (struct suite_case){memory_copy_string(line), annotation, repeat};
     suite->count++;
+}
+
+void suite_drop(struct suite_case *dropped) {
+    for (int i = 0; i < dropped->rival_count; i++)
+        free(dropped->rivals[i].line);
+    free(dropped->rivals);
+    free(dropped->line);
+    *dropped = (struct suite_case){0};
+}
+
+void suite_compact(struct suite *suite) {
+    int kept = 0;
+    for (int i = 0; i < suite->count; i++) {
+        if (suite->cases[i].line)
+            suite->cases[kept++] = suite->cases[i];
+    }
+    suite->count = kept;
 }
 
 const struct annotation *suite_keep_annotation(struct suite *suite,
@@ -118,13 +134,16 @@ bool suite_parse_line(const char *line, struct problem *problem, struct error *e
     return ok;
 }
 
-void suite_get(const struct suite *suite, int index, struct problem *problem) {
+void suite_get_line(const char *line, struct problem *problem) {
     struct error error;
-    if (!suite_parse_line(suite->cases[index].line, problem, &error)) {
-        fprintf(stderr, "dnnprobe: internal error: %s: %s\n", suite->cases[index].line,
-                error.message);
+    if (!suite_parse_line(line, problem, &error)) {
+        fprintf(stderr, "dnnprobe: internal error: %s: %s\n", line, error.message);
         abort();
     }
+}
+
+void suite_get(const struct suite *suite, int index, struct problem *problem) {
+    suite_get_line(suite->cases[index].line, problem);
 }
 
 int suite_number(const struct suite *suite, enum option_id id) {
@@ -133,7 +152,7 @@ int suite_number(const struct suite *suite, enum option_id id) {
 
 void suite_free(struct suite *suite) {
     for (int i = 0; i < suite->count; i++)
-        free(suite->cases[i].line);
+        suite_drop(&suite->cases[i]);
     free(suite->cases);
     for (int i = 0; i < suite->annotation_count; i++) {
         annotation_free(suite->annotations[i]);

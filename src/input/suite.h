@@ -12,6 +12,8 @@ struct suite_case {
     const struct annotation *annotation; // NULL unless a case file made it
     int repeat;   // which occurrence of its problem this is, from 1, before any selection
     int position; // among the cases of all shards, from 0
+    int rival_count;
+    struct suite_case *rivals; // what `compare` sets beside it
 };
 
 struct shard {
@@ -48,6 +50,12 @@ int suite_count_problem(struct suite *suite, const struct problem *problem);
 void suite_add(struct suite *suite, const char *line, int repeat,
                const struct annotation *annotation);
 
+// Releases what a case owns, and leaves it without a line.
+void suite_drop(struct suite_case *dropped);
+
+// Closes the gaps that dropped cases leave.
+void suite_compact(struct suite *suite);
+
 // A copy that lives as long as the suite.
 const struct annotation *suite_keep_annotation(struct suite *suite,
                                                const struct annotation *annotation);
@@ -64,7 +72,8 @@ int suite_number(const struct suite *suite, enum option_id id);
 // Turns a canonical line back into its case.
 bool suite_parse_line(const char *line, struct problem *problem, struct error *error);
 
-// The case at `index`. Lines in a suite always parse.
+// Lines in a suite always parse.
 void suite_get(const struct suite *suite, int index, struct problem *problem);
+void suite_get_line(const char *line, struct problem *problem);
 
 void suite_free(struct suite *suite);

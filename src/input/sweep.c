@@ -38,8 +38,7 @@ static void normalize(struct problem *problem, struct suite *suite) {
     problem->settings.global_filter = (struct kernel_filter){0};
     problem->settings.repeats = 1;
     if (problem->minibatch)
-        *(problem->shapes[0].rank ? problem->shapes[0].dims : &problem->window.minibatch) =
-            problem->minibatch;
+        *problem_minibatch(problem) = problem->minibatch;
     problem->minibatch = 0;
 
     if (problem->bias_dtype && driver_takes(problem->driver, OPTION_DIR) &&

@@ -34,7 +34,7 @@ static bool warm_up(const struct sampler *sampler, int64_t *calls, double *spent
 bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
     int64_t calls = 1;
     double warm_up_ms = 0;
-    if (!warm_up(sampler, &calls, &warm_up_ms))
+    if (!sampler->is_warm && !warm_up(sampler, &calls, &warm_up_ms))
         return false;
 
     double *samples = NULL;

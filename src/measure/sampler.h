@@ -11,6 +11,7 @@ struct sampler {
     void *context;
     double budget_ms;   // for all calls, warm-up included
     int64_t fixed_runs; // if set, exactly this many single calls are timed, after one to warm up
+    bool is_warm;       // and its calls are long enough to be timed one by one
 };
 
 // False if `run` failed.

@@ -44,3 +44,27 @@ void line_print(struct text *text, const struct problem *problem, enum line_form
     }
     words_free(&words);
 }
+
+void line_print_option(struct text *text, const struct problem *problem, enum option_id id) {
+    struct text word = {0};
+    if (id) {
+        text_printf(&word, "--%s=", option_get(id)->name);
+        option_print(&word, id, problem);
+    } else {
+        problem_print_descriptor(&word, problem);
+    }
+    words_quote(text, word.data);
+    text_free(&word);
+}
+
+bool line_differs(const struct problem *a, const struct problem *b, enum option_id id) {
+    if (id && (!option_is_in_line(id) || !driver_takes(a->driver, id)))
+        return false;
+    struct text words[2] = {{0}};
+    line_print_option(&words[0], a, id);
+    line_print_option(&words[1], b, id);
+    const bool differs = strcmp(words[0].data, words[1].data) != 0;
+    text_free(&words[0]);
+    text_free(&words[1]);
+    return differs;
+}

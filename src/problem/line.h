@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/words.h"
-#include "problem/problem.h"
+#include "problem/option.h"
 
 enum line_form {
     LINE_WHOLE, // everything that is not at its default
@@ -13,3 +13,10 @@ void line_print(struct text *text, const struct problem *problem, enum line_form
 
 // The same as separate, unquoted words. The descriptor is the last.
 void line_words(struct words *words, const struct problem *problem, enum line_form form);
+
+// Adds the word for one option, even at its default.
+void line_print_option(struct text *text, const struct problem *problem, enum option_id id);
+
+// Whether an option has different values in two problems of one driver. OPTION_NONE stands for the
+// descriptor, here and above.
+bool line_differs(const struct problem *a, const struct problem *b, enum option_id id);

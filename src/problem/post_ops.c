@@ -166,3 +166,9 @@ int post_ops_find(const struct post_ops *post_ops, enum algorithm algorithm) {
     }
     return -1;
 }
+
+void post_ops_remove(struct post_ops *post_ops, int64_t index) {
+    memmove(&post_ops->at[index], &post_ops->at[index + 1],
+            (size_t)(--post_ops->count - index) * sizeof *post_ops->at);
+    post_ops->at[post_ops->count] = (struct post_op){0};
+}

@@ -32,3 +32,5 @@ void post_ops_print_one(struct text *text, const struct post_op *post_op);
 
 // The index of the first post-op with the algorithm, or -1.
 int post_ops_find(const struct post_ops *post_ops, enum algorithm algorithm);
+
+void post_ops_remove(struct post_ops *post_ops, int64_t index);

@@ -72,9 +72,10 @@ struct kernel_filter {
 struct environment {
     char library[PATH_SIZE]; // empty for the one found at build time
     enum engine engine;
-    int isa_hints; // see option_isa_hints_name; 0 for none
-    int isa;       // see option_isa_name; 0 for no limit
-    int threads;   // 0 for the OpenMP default
+    int isa_hints;         // see option_isa_hints_name; 0 for none
+    int isa;               // see option_isa_name; 0 for no limit
+    int threads;           // 0 for the OpenMP default
+    int collects_declines; // the library is to say why kernels decline
 };
 
 struct settings {
@@ -129,6 +130,7 @@ struct problem {
     int creation_threads, execution_threads; // 0 for all
     char unbuilt[UNBUILT_COUNT][NAME_SIZE];
     struct kernel_filter filter;
+    int kernel_index; // among those that the filter leaves
 };
 
 static inline bool problem_is_forward(const struct problem *problem) {
@@ -147,6 +149,11 @@ static inline bool problem_checks(const struct problem *problem) {
 static inline bool problem_times(const struct problem *problem) {
     return problem->settings.mode == MODE_TIME || problem->settings.mode == MODE_CHECK_TIME ||
            problem->settings.mode >= MODE_FAST;
+}
+
+// The descriptor's first size, which --mb replaces.
+static inline int64_t *problem_minibatch(struct problem *problem) {
+    return problem->shapes[0].rank ? problem->shapes[0].dims : &problem->window.minibatch;
 }
 
 // The bias's type, which FWD_B and BWD_WB imply. DTYPE_UNDEF if there is no bias.

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/advice.h"
 #include "results/field.h"
 
 static void print_element(struct text *text, const char *tensor, const json_t *element) {
@@ -75,6 +76,7 @@ void details_print_all(struct text *text, const json_t *entry) {
     text_add(text, "");
     print_line(text, "", "", field_text(entry, "reason"));
     details_print(text, entry, "");
+    advice_print(text, entry, 100);
     if (entry_gate(entry) == GATE_OK)
         return;
     print_line(text, "", "kernel: ", field_text(entry, "kernel"));

@@ -144,6 +144,10 @@ static void write_markdown(FILE *stream, struct document *document) {
     text_add(&text, outline.baseline.length ? "\n\n" : "");
     add_prose(&text, outline.baseline.data);
     text_add(&text, "\n");
+    if (outline.standings.length) {
+        text_add(&text, "\n");
+        add_fenced(&text, outline.standings.data);
+    }
     for (int i = 0; i < outline.warnings.count; i++) {
         text_add(&text, "\n**Warning:** ");
         add_prose(&text, outline.warnings.items[i].text);

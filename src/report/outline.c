@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "report/details.h"
+#include "report/standings.h"
 #include "results/field.h"
 
 static void remark_on_failure(struct text *text, const json_t *entry) {
@@ -226,6 +227,7 @@ void outline_make(struct outline *outline, struct document *document, int limit)
     print_counts(&outline->counts, &counts, field_number(head, "elapsed_s"));
     describe_machine(&outline->machine, head);
     describe_baseline(&outline->baseline, head, &speed);
+    standings_print(&outline->standings, document);
     if (is_partial)
         words_add(&outline->warnings, "these results are partial: not every case was run", 0);
     add_warnings(&outline->warnings, field_get(head, "gaps"));
@@ -245,6 +247,7 @@ void outline_free(struct outline *outline) {
     text_free(&outline->counts);
     text_free(&outline->machine);
     text_free(&outline->baseline);
+    text_free(&outline->standings);
     words_free(&outline->warnings);
 }
 
@@ -264,6 +267,8 @@ void outline_print(struct text *text, const struct outline *outline, bool with_d
         if (section->total > section->count)
             text_printf(text, "  and %d more, which --json has\n", section->total - section->count);
     }
+    if (outline->standings.length)
+        text_printf(text, "\n%s", outline->standings.data);
     if (outline->baseline.length || outline->warnings.count)
         text_add(text, "\n");
     for (int i = 0; i < outline->warnings.count; i++)

@@ -25,6 +25,7 @@ struct outline {
     struct text machine;   // one line
     struct words warnings; // among them, that the run is partial
     struct text baseline;  // one sentence, or empty
+    struct text standings; // whole lines on the comparisons of many cases, or empty
     int section_count;
     struct outline_section sections[OUTLINE_SECTIONS]; // the gravest first; none is empty
 };

@@ -24,6 +24,8 @@ struct console_format {
 
 extern const struct console_format console_lines; // as benchdnn prints them
 extern const struct console_format console_table;
+extern const struct console_format console_side_by_side;
+extern const struct console_format console_explained;
 
 struct file_format {
     enum option_id option; // that names its file

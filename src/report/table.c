@@ -6,14 +6,12 @@
 #include "base/number.h"
 #include "base/vector.h"
 #include "problem/line.h"
+#include "report/console.h"
 #include "report/details.h"
-#include "report/outline.h"
-#include "report/report.h"
 #include "report/terminal.h"
 
 enum {
-    SHORT_TABLE = 20,
-    LISTED_CASES = 100,
+
     STATUS_WIDTH = 10,
     KERNEL_WIDTH = 34,
     NARROW_KERNEL_WIDTH = 22,
@@ -163,10 +161,8 @@ static void *begin(FILE *stream, const struct run_start *start) {
     choose_widths(table);
 
     struct text text = {0};
-    const struct device_info *device = start->device;
-    if (device)
-        text_printf(&text, "oneDNN %s, %s, %d thread%s\n\n", device->library_version, device->isa,
-                    device->threads, device->threads == 1 ? "" : "s");
+    console_print_device(stream, start->device);
+    text_add(&text, start->device ? "\n" : "");
     text_printf(&text, "%-*s %s", STATUS_WIDTH, "status",
                 table->problem_width ? "problem" : "problem, kernel");
     if (table->problem_width) {
@@ -236,19 +232,6 @@ static void start_heading(struct table *table, int index, struct text *text) {
     text_free(&options);
 }
 
-static void print_notes(const struct table *table, const struct record *record, struct text *text) {
-    const struct result *result = record->result;
-    struct text notes = {0};
-    if (result->outcome.reason[0])
-        text_printf(&notes, "    %s\n", result->outcome.reason);
-    details_print(&notes, record->entry, "    ");
-    terminal_wrap(text, text_string(&notes), 0, 6, table->width);
-    text_free(&notes);
-    // In one piece, so that it can be copied.
-    if (entry_gate(record->entry) == GATE_FAILED)
-        text_printf(text, "    reproduce: dnnprobe %s\n", record->line);
-}
-
 static void add(void *state, const struct record *record) {
     struct table *table = state;
     const struct result *result = record->result;
@@ -272,7 +255,7 @@ static void add(void *state, const struct record *record) {
         print_figures(table, result, &text);
     if (text.data[text.length - 1] != '\n')
         text_add(&text, "\n");
-    print_notes(table, record, &text);
+    console_print_notes(&text, record->entry, table->width);
     table->reference_kernels += result->is_reference_kernel;
     table->unchecked += unchecked;
     text_free(&label);
@@ -283,23 +266,17 @@ static void end(void *state, const struct run_end *run) {
     struct table *table = state;
     struct text summary = {0};
     struct text text = {0};
-    struct outline outline;
-    outline_make(&outline, run->document, LISTED_CASES);
-    // A short table needs no second list of its failures.
-    if (run->counts.cases > SHORT_TABLE || outline.baseline.length)
-        outline_print(&text, &outline, false);
-    text_printf(&summary, "%s\n", outline.counts.data);
-    outline_free(&outline);
+    console_print_closing(table->stream, run);
     if (table->unchecked)
         text_add(&summary,
                  "Unchecked figures may come from a wrong kernel; --mode=CP checks first.\n");
     if (table->reference_kernels)
         text_printf(
             &summary,
-            "[ref]: %d ran on a reference kernel, which is far slower than an optimised one.\n",
+            "[ref]: %d ran on a reference kernel, which is far slower than an optimised one. "
+            "'dnnprobe explain' with the same arguments says why, and looks for a cure.\n",
             table->reference_kernels);
-    text_add(&text, "\n");
-    terminal_wrap(&text, summary.data, 0, 2, table->width);
+    terminal_wrap(&text, text_string(&summary), 0, 2, table->width);
     emit(table, &text);
     text_free(&summary);
     words_free(&table->heading);

@@ -1,115 +1,127 @@
 #include "run/perform.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "check/check.h"
 #include "check/expected.h"
 #include "check/repeat.h"
-#include "measure/cache.h"
-#include "measure/placement.h"
-#include "measure/sampler.h"
 #include "op/op.h"
+#include "run/timing.h"
 
-struct timed_trial {
-    struct trial *trial;
-    struct outcome *outcome;
-};
-
-static void flush_arguments(const struct trial *trial) {
-    const enum cold_cache cold = trial->problem->settings.cold_cache;
-    for (int i = 0; i < trial->signature.count; i++) {
-        if (cold == COLD_ALL || trial->signature.at[i].role == ROLE_WEI)
-            cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
-    }
-}
-
-// With a cold cache, calls are made one by one, and the flushes between them are not timed.
-static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
-    const struct timed_trial *timed = context;
-    const struct trial *trial = timed->trial;
-    const bool is_cold = trial->problem->settings.cold_cache != COLD_NONE;
-    bool ok = true;
-    *elapsed_ms = 0;
-    for (int64_t left = calls; ok && left > 0; left -= is_cold ? 1 : calls) {
-        if (is_cold)
-            flush_arguments(trial);
-        trial_enter(trial, ACTIVITY_EXECUTING);
-        const int64_t start = clock_now_ns();
-        ok = trial->library.backend->execute(trial->plan, is_cold ? 1 : calls, timed->outcome);
-        *elapsed_ms += clock_ms_since(start);
-    }
-    return ok;
-}
-
-static void time_trial(struct trial *trial, struct result *result) {
-    const struct settings *settings = &trial->problem->settings;
-    struct timed_trial timed = {trial, &result->outcome};
-    const struct sampler sampler = {time_calls, &timed,
-                                    settings->mode == MODE_FAST
-                                        ? lesser((double)settings->budget_ms, 10)
-                                        : (double)settings->budget_ms,
-                                    settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs};
-    trial_enter(trial, ACTIVITY_EXECUTING);
-    placement_spread_threads();
-    bool ok = sampler_measure(&sampler, &result->timing);
-    if (ok && placement_spread_threads() && !sampler.fixed_runs)
-        ok = sampler_measure(&sampler, &result->timing);
-    if (!ok)
-        result->timing = (struct timing){0};
-    trial_leave(trial);
-}
-
-static void run_trial(struct trial *trial, struct result *result) {
+// Says whether the trial is now ready to be timed.
+static bool run_trial(struct trial *trial, struct result *result) {
     const struct problem *problem = trial->problem;
     struct outcome *outcome = &result->outcome;
     outcome->status = STATUS_INITIALIZED;
     if (problem->settings.forbids_reference_kernel && trial->kernel.is_reference) {
         outcome_end(outcome, STATUS_FAILED, "Ref Impl Not Expected");
-        return;
+        return false;
     }
     if (problem->settings.mode == MODE_INITIALIZE || !trial_allocate(trial, outcome))
-        return;
+        return false;
     outcome->status = STATUS_EXECUTED;
     if (problem->settings.mode == MODE_BITWISE) {
         repeat_trial(trial, &result->finding, outcome);
-        return;
+        return false;
     }
     if (problem_checks(problem)) {
         check_trial(trial, &result->finding, outcome);
         if (!problem_times(problem) ||
             (outcome->status != STATUS_PASSED && outcome->status != STATUS_MISTRUSTED))
-            return;
+            return false;
     }
     // Timing always runs on the main data, whatever a check ended with.
     if (result->finding.passes != 1 && !trial_load(trial, PASS_MAIN, outcome))
-        return;
+        return false;
     trial_reset(trial, POISON_FIRST);
-    if (problem_times(problem))
-        time_trial(trial, result);
-    else
+    if (!problem_times(problem))
         trial_execute(trial, 1, outcome);
+    return problem_times(problem);
 }
 
-void perform_case(struct library library, const struct problem *problem, struct result *result) {
+// Comparing with the user's outputs changes only our tensors, so timing can follow it.
+static struct trial *prepare(struct library library, const struct problem *problem, bool only_data,
+                             struct result *result) {
     *result = (struct result){0};
     struct trial *trial = memory_new(1, sizeof *trial);
-    if (trial_open(trial, library, problem, &result->outcome)) {
+    bool is_ready = trial_open(trial, library, problem, &result->outcome);
+    if (is_ready) {
         result->operations = op_operations(problem);
         result->input_bytes = signature_bytes(&trial->signature, false);
         result->output_bytes = signature_bytes(&trial->signature, true);
-        run_trial(trial, result);
+        result->outcome.status = STATUS_EXECUTED;
+        is_ready = only_data ? trial_generate(trial, PASS_MAIN, &result->outcome)
+                             : run_trial(trial, result);
     }
-    if (problem->settings.data[0] && problem_checks(problem) &&
+    if (problem->settings.data[0] && problem_checks(problem) && !only_data &&
         result->outcome.skip != SKIP_MEMORY && !result->finding.spoiled_memory)
         expected_compare(trial, &result->finding, &result->outcome);
-    if (outcome_is_failure(result->outcome.status))
-        result->timing = (struct timing){0};
     text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
     result->is_reference_kernel = trial->kernel.is_reference;
+    result->limits = trial->kernel.arithmetic;
     result->describe_ms = trial->describe_ms;
     result->build_ms = trial->build_ms;
-    if (result->finding.spoiled_memory)
-        return; // NOLINT(clang-analyzer-unix.Malloc): the heap may be broken, and the process ends
-    trial_close(trial);
+    if (is_ready && !outcome_is_failure(result->outcome.status))
+        return trial;
+    if (!result->finding.spoiled_memory)
+        perform_release(trial);
+    return NULL; // NOLINT(clang-analyzer-unix.Malloc): the heap may be broken, and the process ends
+}
+
+void perform_case(struct library library, const struct problem *problem, struct result *result) {
+    struct trial *trial = prepare(library, problem, false, result);
+    if (trial)
+        timing_measure(trial, result);
+    perform_release(trial);
+}
+
+void perform_hold(struct library library, const struct problem *problem, bool is_scalar,
+                  struct held_case *held, struct result *result) {
+    *held = (struct held_case){prepare(library, problem, is_scalar, result), is_scalar};
+}
+
+void perform_turn(struct held_case *held, double turn_ms, struct arithmetic limits,
+                  struct result *result) {
+    struct trial *trial = held->trial;
+    *result = (struct result){.outcome.status = STATUS_EXECUTED};
+    if (!trial) {
+        outcome_end(&result->outcome, STATUS_CRASHED, "the worker lost its case between two turns");
+        return;
+    }
+    if (held->is_scalar) {
+        timing_take_scalar_turn(trial, turn_ms, result);
+        return;
+    }
+    if (memcmp(&limits, &trial->limits, sizeof limits) != 0) {
+        trial->limits = limits;
+        if (!trial_load(trial, PASS_MAIN, &result->outcome))
+            return;
+        trial_reset(trial, POISON_FIRST);
+    }
+    timing_take_turn(trial, turn_ms, held->turns++ == 0, result);
+}
+
+void perform_release(struct trial *trial) {
+    if (trial)
+        trial_close(trial);
     free(trial);
+}
+
+void perform_survey(struct library library, const struct problem *problem, int most,
+                    struct survey *survey) {
+    const struct backend *backend = library.backend;
+    struct trial *trial = memory_new(1, sizeof *trial);
+    *survey = (struct survey){.result.outcome.status = STATUS_INITIALIZED};
+    const bool is_offered = trial_offer(trial, library, problem, &survey->result.outcome);
+    backend->take_declines(library.device, &survey->declines);
+    trial_enter(trial, ACTIVITY_CREATING);
+    for (bool more = is_offered; more;) {
+        backend->describe_kernel(trial->plan, &survey->kernels[survey->count++]);
+        more = survey->count < most && survey->count < MOST_KERNELS &&
+               backend->next_kernel(trial->plan);
+    }
+    trial_leave(trial);
+    backend->take_declines(library.device, &(struct declines){0});
+    perform_release(trial);
 }

@@ -146,6 +146,23 @@ enum reply process_await(struct process *process, void *message, size_t size, do
     return REPLY_RECEIVED;
 }
 
+void process_freeze(struct process *process) {
+    siginfo_t change;
+    if (process->is_frozen || kill(process->pid, SIGSTOP) != 0)
+        return;
+    process->is_frozen = true;
+    // This leaves a worker that has died to whoever asks how it did.
+    while (waitid(P_PID, (id_t)process->pid, &change, WSTOPPED | WEXITED | WNOWAIT) != 0 &&
+           errno == EINTR) {
+    }
+}
+
+void process_thaw(struct process *process) {
+    if (process->is_frozen)
+        kill(process->pid, SIGCONT);
+    process->is_frozen = false;
+}
+
 static const char *signal_name(int number) {
     switch (number) {
     case SIGSEGV: return "SIGSEGV";
@@ -175,6 +192,7 @@ struct ending process_kill(struct process *process) {
 }
 
 void process_finish(struct process *process) {
+    process_thaw(process);
     // The socket hangs up when the worker has gone.
     shutdown(process->socket, SHUT_WR);
     struct pollfd waiting = {process->socket, POLLIN, 0};

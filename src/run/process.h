@@ -10,6 +10,7 @@ struct process {
     pid_t pid; // 0 if there is none
     int socket;
     struct watch *watch;
+    bool is_frozen;
 };
 
 enum reply { REPLY_RECEIVED, REPLY_DIED, REPLY_LATE, REPLY_INTERRUPTED };
@@ -22,6 +23,10 @@ bool process_start(struct process *process, const struct environment *environmen
 // worker's own work between two calls has taken `own_limit_s`.
 enum reply process_await(struct process *process, void *message, size_t size, double call_limit_s,
                          double own_limit_s);
+
+// Stops an idle worker, whose threads would otherwise spin for a while, and lets it go on.
+void process_freeze(struct process *process);
+void process_thaw(struct process *process);
 
 // What a worker was doing when it was stopped, and how it ended.
 struct ending {

@@ -2,17 +2,37 @@
 // are plain structs.
 //
 //     supervisor: struct environment          worker: struct greeting
-//     supervisor: a length, a canonical line  worker: struct result       (any number of times)
+//     supervisor: struct request, its line    worker: struct result or survey (any number of times)
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "backend/backend.h"
+#include "run/result.h"
 
 // The first argument that makes the executable a worker, and the descriptors that it inherits.
 #define WORKER_ARGUMENT "--internal-worker"
 enum { WORKER_SOCKET = 3, WORKER_WATCH = 4 };
+
+enum request_kind {
+    REQUEST_RUN,         // take the case through its mode
+    REQUEST_HOLD,        // the same, but in place of timing it, keep it for turns
+    REQUEST_HOLD_SCALAR, // keep the scalar reference for turns
+    REQUEST_TURN,        // time what is kept, briefly; there is no line
+    REQUEST_SURVEY,      // list the kernels, and build none
+};
+
+struct request {
+    enum request_kind kind;
+    int kernels; // the most that a survey lists
+    double turn_ms;
+    struct arithmetic limits; // that a turn's data stays inside
+    size_t length;            // of the line
+};
+
+static inline size_t protocol_reply_size(enum request_kind kind) {
+    return kind == REQUEST_SURVEY ? sizeof(struct survey) : sizeof(struct result);
+}
 
 struct greeting {
     bool ready;

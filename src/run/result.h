@@ -1,6 +1,7 @@
 // All that is known of a case once it has run. A worker sends it as it is.
 #pragma once
 
+#include "backend/backend.h"
 #include "check/finding.h"
 #include "measure/statistics.h"
 #include "problem/outcome.h"
@@ -9,12 +10,23 @@ struct result {
     struct outcome outcome;
     char kernel[128]; // empty if none was chosen
     bool is_reference_kernel;
-    char deviation[48]; // the entry of docs/deviations.md that a failure matches, or empty
+    struct arithmetic limits; // of the kernel
+    char deviation[48];       // the entry of docs/deviations.md that a failure matches, or empty
     struct finding finding;
     struct timing timing;
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
     double operations, input_bytes, output_bytes;
     double elapsed_ms; // for the whole case
+};
+
+enum { MOST_KERNELS = 32 };
+
+// The kernels that the library offers for a case, whatever its filter, from the first choice down.
+struct survey {
+    struct result result; // says why, if there are none
+    int count;
+    struct kernel kernels[MOST_KERNELS];
+    struct declines declines; // of those before the first
 };
 
 static inline double result_create_ms(const struct result *result) {

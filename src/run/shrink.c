@@ -95,10 +95,7 @@ static void drop_quantization(struct search *search) {
 static void drop_post_ops(struct search *search) {
     const struct post_ops *current = &search->shrinking->problem.post_ops;
     for (int64_t i = current->count - 1; i >= 0; i--) {
-        struct post_ops *post_ops = &propose(search)->post_ops;
-        memmove(&post_ops->at[i], &post_ops->at[i + 1],
-                (size_t)(--post_ops->count - i) * sizeof *post_ops->at);
-        post_ops->at[post_ops->count] = (struct post_op){0};
+        post_ops_remove(&propose(search)->post_ops, i);
         if (attempt(search) || !algorithm_is_binary(current->at[i].algorithm))
             continue;
         struct post_op *post_op = &propose(search)->post_ops.at[i];

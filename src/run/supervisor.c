@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "op/op.h"
+#include "problem/line.h"
 #include "run/interrupt.h"
 
 #define DEFAULT_TIMEOUT_S 60.0
@@ -82,25 +83,26 @@ static void record_ending(const struct ending *ending, enum reply reply, double 
 }
 
 static enum reply attempt(struct worker_slot *slot, const struct problem *problem, const char *line,
-                          struct result *result) {
+                          struct request request, struct result *result) {
     const double default_s = DEFAULT_TIMEOUT_S + op_estimate_cost(problem) / SLOWEST_RATE;
     const double limit_s =
         problem->settings.timeout_s > 0 ? (double)problem->settings.timeout_s : default_s;
     struct process *process = &slot->process;
-    const size_t length = strlen(line);
-    process->watch->kernel[0] = '\0';
+    request.length = strlen(line);
+    if (request.kind != REQUEST_TURN)
+        process->watch->kernel[0] = '\0';
     watch_set(process->watch, ACTIVITY_OWN_WORK);
     slot->served++;
     fflush(stdout);
     // If these fail the worker is gone, which the wait finds out.
-    protocol_send(process->socket, &length, sizeof length);
-    protocol_send(process->socket, line, length);
+    process_thaw(process);
+    protocol_send(process->socket, &request, sizeof request);
+    protocol_send(process->socket, line, request.length);
 
     const enum reply reply =
-        process_await(process, result, sizeof *result, limit_s, 10 * default_s);
+        process_await(process, result, protocol_reply_size(request.kind), limit_s, 10 * default_s);
     // A library that has failed once may fail for good: after an error in its code generator,
-    // oneDNN
-    // can create no more kernels on that thread.
+    // oneDNN can create no more kernels on that thread.
     if (reply == REPLY_RECEIVED && result->outcome.status != STATUS_FAILED)
         return reply;
     const struct ending ending = process_kill(process);
@@ -109,9 +111,10 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
     return reply;
 }
 
-const struct device_info *supervisor_run(struct supervisor *supervisor,
+const struct device_info *supervisor_ask(struct supervisor *supervisor,
                                          const struct problem *problem, const char *line,
-                                         struct result *result, struct error *error) {
+                                         struct request request, struct result *result,
+                                         struct error *error) {
     struct worker_slot *slot = ready_slot(supervisor, &problem->settings.environment, error);
     if (!slot)
         return NULL;
@@ -119,13 +122,14 @@ const struct device_info *supervisor_run(struct supervisor *supervisor,
     if (op_is_unbuilt(problem, &result->outcome))
         return &slot->info;
     const int64_t start = clock_now_ns();
-    enum reply reply = attempt(slot, problem, line, result);
+    enum reply reply = attempt(slot, problem, line, request, result);
 
     // An earlier case may have left the damage. The crash counts all the same, since it may be
     // this case's and rare, but the user should know that the reproducer may not show it.
-    if (reply == REPLY_DIED && slot->served > 1 && start_worker(slot, error)) {
+    if (reply == REPLY_DIED && request.kind == REQUEST_RUN && slot->served > 1 &&
+        start_worker(slot, error)) {
         struct result alone;
-        reply = attempt(slot, problem, line, &alone);
+        reply = attempt(slot, problem, line, request, &alone);
         if (reply == REPLY_RECEIVED)
             text_append(result->outcome.reason, sizeof result->outcome.reason,
                         "; alone in a new worker it %s, so an earlier case may be to blame",
@@ -145,6 +149,32 @@ const struct device_info *supervisor_run(struct supervisor *supervisor,
         return &slot->info;
     error_set(error, "interrupted");
     return NULL;
+}
+
+const struct device_info *supervisor_run(struct supervisor *supervisor,
+                                         const struct problem *problem, const char *line,
+                                         struct result *result, struct error *error) {
+    return supervisor_ask(supervisor, problem, line, (struct request){REQUEST_RUN}, result, error);
+}
+
+const struct device_info *supervisor_survey(struct supervisor *supervisor,
+                                            const struct problem *problem, int kernels,
+                                            struct survey *survey, struct error *error) {
+    struct text line = {0};
+    line_print(&line, problem, LINE_WHOLE);
+    *survey = (struct survey){0};
+    const struct device_info *device =
+        supervisor_ask(supervisor, problem, line.data, (struct request){REQUEST_SURVEY, kernels},
+                       &survey->result, error);
+    text_free(&line);
+    return device;
+}
+
+void supervisor_freeze(struct supervisor *supervisor) {
+    for (int i = 0; i < MAX_WORKERS; i++) {
+        if (supervisor->slots[i].process.pid)
+            process_freeze(&supervisor->slots[i].process);
+    }
 }
 
 void supervisor_stop(struct supervisor *supervisor) {

@@ -30,4 +30,18 @@ const struct device_info *supervisor_run(struct supervisor *supervisor,
                                          const struct problem *problem, const char *line,
                                          struct result *result, struct error *error);
 
+// The same for any request but a survey.
+const struct device_info *supervisor_ask(struct supervisor *supervisor,
+                                         const struct problem *problem, const char *line,
+                                         struct request request, struct result *result,
+                                         struct error *error);
+
+// Lists at most `kernels` of the case's kernels.
+const struct device_info *supervisor_survey(struct supervisor *supervisor,
+                                            const struct problem *problem, int kernels,
+                                            struct survey *survey, struct error *error);
+
+// Stops all workers until each is next asked for something.
+void supervisor_freeze(struct supervisor *supervisor);
+
 void supervisor_stop(struct supervisor *supervisor);

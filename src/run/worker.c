@@ -13,22 +13,51 @@
 #include "run/perform.h"
 #include "run/protocol.h"
 
-static bool serve_case(struct library library, struct problem *problem) {
-    size_t length = 0;
-    if (!protocol_receive(WORKER_SOCKET, &length, sizeof length))
-        return false;
-    char *line = memory_new(length + 1, 1);
-    struct result result = {0};
+struct worker {
+    struct library library;
+    struct problem problem;
+    struct held_case held;
+    struct survey reply; // most requests get only its result
+};
+
+static void answer(struct worker *worker, const struct request *request, const char *line) {
+    struct result *result = &worker->reply.result;
     struct error error;
-    const bool received = protocol_receive(WORKER_SOCKET, line, length);
-    if (received && suite_parse_line(line, problem, &error))
-        perform_case(library, problem, &result);
-    else if (received)
-        outcome_end(&result.outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
+    if (request->kind == REQUEST_TURN) {
+        perform_turn(&worker->held, request->turn_ms, request->limits, result);
+        return;
+    }
+    perform_release(worker->held.trial);
+    worker->held.trial = NULL;
+    if (!suite_parse_line(line, &worker->problem, &error)) {
+        worker->reply = (struct survey){0};
+        outcome_end(&result->outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
+    } else if (request->kind == REQUEST_RUN) {
+        perform_case(worker->library, &worker->problem, result);
+    } else if (request->kind == REQUEST_SURVEY) {
+        perform_survey(worker->library, &worker->problem, request->kernels, &worker->reply);
+    } else {
+        // It is about to be stopped between turns. A stopped process in the supervisor's group
+        // would get that whole group hung up if the shell that started it went away.
+        setpgid(0, 0);
+        perform_hold(worker->library, &worker->problem, request->kind == REQUEST_HOLD_SCALAR,
+                     &worker->held, result);
+    }
+}
+
+static bool serve_request(struct worker *worker) {
+    struct request request;
+    if (!protocol_receive(WORKER_SOCKET, &request, sizeof request))
+        return false;
+    char *line = memory_new(request.length + 1, 1);
+    const bool received = protocol_receive(WORKER_SOCKET, line, request.length);
+    if (received)
+        answer(worker, &request, line);
     // What the library printed comes before the supervisor's line on the case.
     fflush(stdout);
-    const bool sent = received && protocol_send(WORKER_SOCKET, &result, sizeof result);
-    while (result.finding.spoiled_memory)
+    const bool sent =
+        received && protocol_send(WORKER_SOCKET, &worker->reply, protocol_reply_size(request.kind));
+    while (worker->reply.result.finding.spoiled_memory)
         pause(); // until the supervisor kills this process
     free(line);
     return sent;
@@ -43,6 +72,7 @@ static bool attach(void) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "dnnprobe-worker");
     signal(SIGINT, SIG_IGN);
+    signal(SIGTTOU, SIG_IGN);
     fcntl(WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
     return getppid() == supervisor.pid;
 }
@@ -63,10 +93,12 @@ bool worker_serve(void) {
     greeting.ready = library.device != NULL;
     fflush(stdout);
     if (protocol_send(WORKER_SOCKET, &greeting, sizeof greeting) && greeting.ready) {
-        struct problem *problem = memory_new(1, sizeof *problem);
-        while (serve_case(library, problem)) {
+        struct worker *worker = memory_new(1, sizeof *worker);
+        worker->library = library;
+        while (serve_request(worker)) {
         }
-        free(problem);
+        perform_release(worker->held.trial);
+        free(worker);
     }
     if (library.device)
         library.backend->close(library.device);

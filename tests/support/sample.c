@@ -10,7 +10,7 @@ bool sample_read_suite(const char *line, struct suite *suite, struct error *erro
     char **arguments = memory_new((size_t)words.count, sizeof *arguments);
     for (int i = 0; i < words.count; i++)
         arguments[i] = words.items[i].text;
-    const bool ok = command_line_read(words.count, arguments, "C", suite) ||
+    const bool ok = command_line_read(words.count, arguments, "C", false, suite) ||
                     FAIL(error, "%s", suite->errors.items[0].text);
     free(arguments);
     words_free(&words);

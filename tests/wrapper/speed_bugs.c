@@ -14,7 +14,7 @@ static double now_s(void) {
 // The variant is a percentage of the call's own time.
 static void slow_down(const struct bug *bug, struct call *call) {
     const double start = now_s();
-    wrapper_execute(call);
+    wrapper_execute_only(call);
     const double end = start + (now_s() - start) * (1 + bug->variant / 100.0);
     while (now_s() < end) {
     }
@@ -22,7 +22,7 @@ static void slow_down(const struct bug *bug, struct call *call) {
 
 // The variant is in milliseconds.
 static void stall(const struct bug *bug, struct call *call) {
-    wrapper_execute(call);
+    wrapper_execute_only(call);
     usleep((useconds_t)bug->variant * 1000);
 }
 
@@ -34,7 +34,7 @@ static void stall_in_first_process(const struct bug *bug, struct call *call) {
     if (descriptor > 0)
         stall(bug, call);
     else
-        wrapper_execute(call);
+        wrapper_execute_only(call);
 }
 
 const struct bug speed_bugs[] = {

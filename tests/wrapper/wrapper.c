@@ -11,6 +11,9 @@
 static struct {
     const_dnnl_primitive_t primitive;
     int executions;
+    // Looked up once, so that a call costs no more than its bug says.
+    const struct bug *bug;
+    __typeof__(dnnl_primitive_execute) *execute;
 } latest;
 
 bool wrapper_bug_is(const char *name) {
@@ -59,16 +62,18 @@ dnnl_status_t dnnl_primitive_create(dnnl_primitive_t *primitive,
     if (status == dnnl_success && is_under_test(primitive_desc)) {
         latest.primitive = *primitive;
         latest.executions = 0;
+        latest.bug = planted_bug();
     }
     return status;
 }
 
 dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
                                      int nargs, const dnnl_exec_arg_t *args) {
-    REAL(dnnl_primitive_execute);
-    const struct bug *bug = planted_bug();
+    const struct bug *bug = latest.bug;
+    if (!latest.execute)
+        wrapper_find_real("dnnl_primitive_execute", (void *)&latest.execute);
     if (!bug || primitive != latest.primitive || nargs > MOST_ARGUMENTS)
-        return real(primitive, stream, nargs, args);
+        return latest.execute(primitive, stream, nargs, args);
     if (!bug->plant)
         return dnnl_runtime_error;
 
@@ -81,6 +86,10 @@ dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stre
     for (int i = 0; i < call.copy_count; i++)
         dnnl_memory_destroy(call.copies[i]);
     return dnnl_success;
+}
+
+void wrapper_execute_only(const struct call *call) {
+    latest.execute(call->primitive, call->stream, call->count, call->arguments);
 }
 
 const dnnl_version_t *dnnl_version(void) {

@@ -59,6 +59,9 @@ void wrapper_execute(struct call *call);
 void wrapper_run(const struct call *call, const_dnnl_primitive_t primitive, int count,
                  const dnnl_exec_arg_t *arguments);
 
+// The same with nothing around it, for bugs whose size is a time.
+void wrapper_execute_only(const struct call *call);
+
 // NULL if the call has no such argument.
 dnnl_memory_t wrapper_memory(const struct call *call, int argument);
 unsigned char *wrapper_bytes(const struct call *call, int argument, size_t *size);

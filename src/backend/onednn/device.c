@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/onednn/dispatch.h"
 #include "base/memory.h"
 
 // Values of dnnl_cpu_isa_t, which are sets of bits. They are given as numbers, because the
@@ -107,6 +108,8 @@ static void describe(const struct device *device, struct device_info *info) {
 static bool start(struct device *device, const struct environment *environment,
                   struct error *error) {
     const struct api *api = &device->api;
+    if (environment->collects_declines)
+        dispatch_start(device);
     if (!api_load(environment->library, &device->api, error))
         return false;
     if (environment->engine == ENGINE_GPU)
@@ -144,6 +147,8 @@ void device_close(struct device *device) {
         device->api.stream_destroy(device->stream);
     if (device->engine)
         device->api.engine_destroy(device->engine);
+    if (device->messages)
+        fclose(device->messages);
     free(device->tag_names);
     free(device);
 }

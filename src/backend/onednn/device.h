@@ -1,6 +1,8 @@
 // A loaded oneDNN, with an engine and a stream.
 #pragma once
 
+#include <stdio.h>
+
 #include "backend/backend.h"
 #include "backend/onednn/api.h"
 
@@ -11,6 +13,8 @@ struct isa_features {
 };
 
 struct device {
+    FILE *messages; // what the library prints, if that is collected
+
     struct api api;
     dnnl_engine_t engine;
     dnnl_stream_t stream;

@@ -6,6 +6,7 @@
 #include "backend/onednn/attributes.h"
 #include "backend/onednn/descriptor.h"
 #include "backend/onednn/deviations.h"
+#include "backend/onednn/dispatch.h"
 #include "backend/onednn/limits.h"
 #include "backend/onednn/primitives.h"
 #include "base/memory.h"
@@ -336,6 +337,7 @@ const struct backend onednn_backend = {
     .open = device_open,
     .close = device_close,
     .plan = create,
+    .take_declines = dispatch_take_declines,
     .next_kernel = next_kernel,
     .describe_kernel = describe_kernel,
     .describe_layout = describe_layout,

@@ -1,0 +1,143 @@
+// `dnnprobe compare`: kernels, libraries or settings side by side.
+#include <stdlib.h>
+
+#include "campaign.h"
+#include "cli.h"
+#include "compare/lineup.h"
+#include "gate/expectation.h"
+#include "input/run_options.h"
+#include "problem/line.h"
+#include "progress.h"
+#include "results/field.h"
+
+static void set_comparison(json_t *object, const struct comparison *comparison) {
+    field_set_real(object, "ratio", comparison->ratio);
+    field_set_real(object, "low", comparison->low);
+    field_set_real(object, "high", comparison->high);
+    field_set_text(object, "verdict", pairs_verdict_name(comparison->verdict));
+    field_set_integer(object, "pairs", comparison->pairs);
+}
+
+static void set_versus(json_t *entry, const struct lineup *lineup, int index, int repeat) {
+    json_t *versus = field_object(entry, "versus");
+    struct text id = {0};
+    lineup_print_id(&id, lineup, 0, repeat);
+    field_set_text(versus, "id", id.data);
+    field_set_text(versus, "contender", lineup->places[0].label);
+    field_set_text(versus, "kernel", lineup->contenders[0].result.kernel);
+    set_comparison(versus, &lineup->contenders[index].comparison);
+    text_free(&id);
+}
+
+// How the first choice does against the fastest kernel that is clearly faster, or else itself.
+static void set_fastest(json_t *entry, const struct lineup *lineup) {
+    int best = 0;
+    double ratio = 1;
+    for (int i = 1; i < lineup->count; i++) {
+        const struct contender *other = &lineup->contenders[i];
+        if (!other->is_scalar && !other->is_cut && other->comparison.verdict == VERDICT_FASTER &&
+            other->comparison.ratio < ratio) {
+            best = i;
+            ratio = other->comparison.ratio;
+        }
+    }
+    json_t *fastest = field_object(entry, "fastest");
+    field_set_text(fastest, "kernel", lineup->places[best].label);
+    field_set_real(fastest, "ratio", 1 / ratio);
+    field_set_text(fastest, "verdict", best ? "slower" : "same");
+}
+
+// What a case expects, it expects of the kernel that an application would get.
+static void judge(json_t *entry, const struct lineup *lineup, int index,
+                  const struct suite *suite) {
+    const struct comparison *comparison = &lineup->contenders[index].comparison;
+    const struct annotation *annotation = lineup->places[index].annotation;
+    if (lineup->walks_kernels && index > 0) {
+        entry_set_gate(entry, entry_gate(entry), "");
+        return;
+    }
+    expectation_judge(entry, annotation, suite);
+    if (!lineup->places[index].differs_only_in_library || comparison->verdict != VERDICT_SLOWER ||
+        comparison->ratio <= 1 + run_options_threshold(suite, annotation) ||
+        entry_gate(entry) == GATE_FAILED)
+        return;
+    char reason[96];
+    text_format(reason, sizeof reason, "%.0f%% slower than with the first library",
+                100 * (comparison->ratio - 1));
+    entry_set_gate(entry, GATE_SLOWER, reason);
+}
+
+static void report_contender(struct campaign *run, struct lineup *lineup, int index,
+                             const struct record *whole) {
+    struct contender *contender = &lineup->contenders[index];
+    struct suite_case source = *whole->source;
+    struct text text = {0};
+    struct text line = {0};
+    source.annotation =
+        lineup->walks_kernels ? source.annotation : lineup->places[index].annotation;
+    if (contender->is_scalar) {
+        text_copy(contender->result.kernel, sizeof contender->result.kernel,
+                  lineup->places[index].label);
+        contender->result.is_reference_kernel = false;
+    }
+    line_print(&line, &contender->problem, LINE_WHOLE);
+    struct record record = {0,
+                            &source,
+                            &contender->problem,
+                            line.data,
+                            &contender->result,
+                            whole->result->outcome.status == STATUS_EXECUTED ? &contender->device
+                                                                             : NULL,
+                            .has_followers = index + 1 < lineup->count};
+    json_t *entry = record.entry = entry_from_record(&record);
+    lineup_print_id(&text, lineup, index, source.repeat);
+    field_set_text(entry, "id", text.data);
+    text_clear(&text);
+    suite_print_id(&text, whole->problem, source.repeat);
+    field_set_text(entry, "contest", text.data);
+    field_set_text(entry, "contender", lineup->places[index].label);
+    if (lineup->walks_kernels)
+        field_set_integer(entry, "choice", index + 1);
+    if (contender->is_scalar && field_get(entry, "time"))
+        json_object_set_new(field_get(entry, "time"), "estimated", json_true());
+    if (contender->comparison.verdict && !contender->is_cut)
+        set_versus(entry, lineup, index, source.repeat);
+    if (lineup->walks_kernels && index == 0 && contender->result.timing.samples)
+        set_fastest(entry, lineup);
+    if (record.device)
+        judge(entry, lineup, index, &run->suite);
+    campaign_report(run, record);
+    text_free(&text);
+    text_free(&line);
+}
+
+static bool compare_case(struct campaign *run, int index, struct error *error) {
+    struct lineup *lineup = memory_new(1, sizeof *lineup);
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct result result;
+    struct record whole;
+    const bool runs = campaign_start_case(run, index, problem, &result, &whole);
+    const bool ok =
+        lineup_make(lineup, whole.source, run->suite.values[OPTION_BY] || !runs, &run->supervisor,
+                    error) &&
+        (!runs || contest_run(lineup->contenders, lineup->count, &run->supervisor, error));
+    if (run->shows_progress)
+        progress_clear();
+    json_object_set_new(run->document.head, "compares", json_true());
+    if (runs)
+        result.outcome.status = STATUS_EXECUTED;
+    for (int i = 0; ok && i < lineup->count; i++) {
+        if (!runs)
+            lineup->contenders[i].result = result;
+        report_contender(run, lineup, i, &whole);
+    }
+    free(problem);
+    free(lineup);
+    return ok;
+}
+
+int command_compare(int count, char **arguments) {
+    return campaign_run(&(struct campaign_style){"CP", &console_side_by_side, compare_case,
+                                                 .shows_progress = true, .compares = true},
+                        count, arguments);
+}

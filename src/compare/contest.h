@@ -1,0 +1,24 @@
+// Checks several cases, and times them in turns, so that whatever the machine does meets them all.
+#pragma once
+
+#include "measure/pairs.h"
+#include "run/supervisor.h"
+
+// Set the first group and zero the rest.
+struct contender {
+    struct problem problem;
+    bool is_scalar;    // it stands for our scalar reference
+    double patience_s; // if set, a longer call ends it as `is_cut`, and not as a time-out
+    bool is_done;      // it keeps the result and the first turn of an earlier contest
+
+    struct result result;
+    struct device_info device;
+    bool is_cut;                  // its one turn is then a lower bound
+    struct comparison comparison; // with the first contender
+    double turns_ms[MOST_ROUNDS];
+};
+
+// Cases that are not timed simply run on `supervisor`. False if a library became unusable or the
+// run was interrupted.
+bool contest_run(struct contender *contenders, int count, struct supervisor *supervisor,
+                 struct error *error);

@@ -1,0 +1,297 @@
+#include "explain/changes.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "op/op.h"
+
+// The first families are the options' ids.
+enum {
+    FAMILY_CHANNELS = OPTION_COUNT,
+    FAMILY_TYPE,                                     // and one more for each tensor
+    FAMILY_ATTRIBUTE = FAMILY_TYPE + MAIN_COUNT + 1, // and two more for each argument
+};
+
+struct editor {
+    const struct problem *original;
+    struct signature signature, edited_signature;
+    struct problem edited;
+    void (*visit)(const struct change *change, void *context);
+    void *context;
+};
+
+static struct problem *edit(struct editor *editor) {
+    editor->edited = *editor->original;
+    return &editor->edited;
+}
+
+PRINTF_LIKE(4)
+static void offer(struct editor *editor, enum effect effect, int family, const char *format, ...) {
+    char summary[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(summary, sizeof summary, format, arguments);
+    va_end(arguments);
+    editor->visit(&(struct change){&editor->edited, effect, family, summary}, editor->context);
+}
+
+static void offer_option(struct editor *editor, enum option_id id, const char *value,
+                         enum effect effect, const char *summary) {
+    struct error ignored;
+    if (driver_takes(editor->original->driver, id) &&
+        option_apply(id, value, edit(editor), &ignored))
+        offer(editor, effect, (int)id, "%s", summary);
+}
+
+static void change_options(struct editor *editor) {
+    static const struct {
+        enum option_id id;
+        const char *value;
+        const char *summary;
+    } rows[] = {
+        {OPTION_RUNTIME_MASKS, "", "all sizes known at creation"},
+        {OPTION_REORDER_RUNTIME_MASK, "", "all sizes known at creation"},
+        {OPTION_CONVOLUTION_ALG, "direct", "the direct algorithm"},
+        {OPTION_INPLACE, "", "not in place"},
+        {OPTION_SCRATCHPAD, "", "the library's own scratch memory"},
+        {OPTION_DETERMINISTIC, "", "no promise of equal bits from run to run"},
+        {OPTION_ACCUMULATION, "", "the default accumulator"},
+        {OPTION_CREATION_THREADS, "", "created for all threads"},
+        {OPTION_IMPL, "", "no filter on kernels"},
+        {OPTION_IMPL_INDEX, "", "the library's first choice"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        offer_option(editor, rows[i].id, rows[i].value, EFFECT_NONE, rows[i].summary);
+    offer_option(editor, OPTION_FPMATH, "", EFFECT_ATTRIBUTE, "strict f32 arithmetic");
+    if (editor->original->direction == FWD_D)
+        offer_option(editor, OPTION_DIR, "FWD_I", EFFECT_NONE, "for inference only");
+}
+
+static void change_layouts(struct editor *editor) {
+    static const char *const tags[][2] = {{"any", "the layout that the library prefers"},
+                                          {"axb", "channels-last"},
+                                          {"abx", "plain row-major order"}};
+    const struct problem *original = editor->original;
+    const bool has_weights = signature_get(&editor->signature, ROLE_WEI, 0) ||
+                             signature_get(&editor->signature, ROLE_DIFF_WEI, 0);
+    const char *const names[] = {"src", has_weights ? "the weights" : "src1", "dst"};
+    for (int tensor = 0; tensor < MAIN_COUNT; tensor++) {
+        // The library has weighed the other layouts already.
+        if (tag_is_any(&original->tags[tensor]) && !original->strides[tensor].rank)
+            continue;
+        for (int i = 0; i < COUNT_OF(tags); i++) {
+            text_copy(edit(editor)->tags[tensor].text, TAG_SIZE, tags[i][0]);
+            editor->edited.strides[tensor] = (struct shape){0};
+            offer(editor, EFFECT_NONE, OPTION_STAG + tensor, "%s in %s", names[tensor], tags[i][1]);
+        }
+    }
+}
+
+static int64_t round_up(int64_t size, int64_t multiple) {
+    return number_divide_up(size, multiple) * multiple;
+}
+
+static void round_window(struct editor *editor, int64_t multiple, bool inputs, bool outputs) {
+    struct window *window = &edit(editor)->window;
+    const int64_t groups = number_max(window->groups, 1);
+    if (groups > 1 && window->input_channels == groups && window->output_channels == groups) {
+        window->groups = window->input_channels = window->output_channels =
+            round_up(groups, multiple);
+    } else {
+        outputs = editor->original->driver->window_kind == WINDOW_POOLING ? inputs : outputs;
+        window->input_channels = round_up(window->input_channels, inputs ? groups * multiple : 1);
+        window->output_channels =
+            round_up(window->output_channels, outputs ? groups * multiple : 1);
+    }
+    offer(editor, EFFECT_PADDED, FAMILY_CHANNELS, "channels rounded up to %lld in and %lld out",
+          (long long)window->input_channels, (long long)window->output_channels);
+}
+
+static void round_matrices(struct editor *editor, int64_t multiple, bool inputs, bool outputs) {
+    struct shape *shapes = edit(editor)->shapes;
+    const int64_t last = shapes[1].rank - 1;
+    shapes[0].dims[last] = shapes[1].dims[last - 1] =
+        round_up(shapes[0].dims[last], inputs ? multiple : 1);
+    shapes[1].dims[last] = round_up(shapes[1].dims[last], outputs ? multiple : 1);
+    offer(editor, EFFECT_PADDED, FAMILY_CHANNELS, "K and N rounded up to %lld and %lld",
+          (long long)shapes[0].dims[last], (long long)shapes[1].dims[last]);
+}
+
+static void round_channels(struct editor *editor) {
+    const struct problem *original = editor->original;
+    const bool has_matrices = op_of(original)->summation && original->shapes[1].rank >= 2;
+    if (!has_matrices && original->driver->syntax != &syntax_window)
+        return;
+    for (int64_t multiple = 4; multiple <= 64; multiple *= 2) {
+        for (int sides = 1; sides <= 3; sides++)
+            (has_matrices ? round_matrices : round_window)(editor, multiple, sides & 1, sides & 2);
+    }
+}
+
+// A tensor that varies along more dimensions can hold the old one's values, repeated.
+static void offer_mask(struct editor *editor, int place, const char *name) {
+    const struct argument *old = &editor->signature.at[place];
+    struct error ignored;
+    if (!op_declare(&editor->edited, &editor->edited_signature, &ignored))
+        return;
+    const struct argument *new = signature_get(&editor->edited_signature, old->role, old->index);
+    if (!new || shape_equal(&new->shape, &old->shape))
+        return;
+    bool is_wider = new->shape.rank == old->shape.rank;
+    for (int axis = 0; axis < old->shape.rank; axis++)
+        is_wider = is_wider && new->shape.dims[axis] % number_max(old->shape.dims[axis], 1) == 0;
+    offer(editor, is_wider ? EFFECT_PADDED : EFFECT_ATTRIBUTE, FAMILY_ATTRIBUTE + 2 * place,
+          "%s of shape %s, not %s", name, shape_text(&new->shape).text,
+          shape_text(&old->shape).text);
+}
+
+// The masks that kernels tend to support: a value for each channel, for all, or for each element.
+static int usual_masks(const struct editor *editor, int masks[3]) {
+    const int rank = (int)signature_output(&editor->signature)->shape.rank;
+    const struct op *op = op_of(editor->original);
+    masks[0] = 1 << (op->summation ? op->summation(editor->original).channel_axis : rank > 1);
+    masks[1] = 0;
+    masks[2] = (1 << rank) - 1;
+    return 3;
+}
+
+static void change_bias(struct editor *editor, int place) {
+    int masks[3];
+    const int family = FAMILY_ATTRIBUTE + 2 * place;
+    for (int i = 0; i < usual_masks(editor, masks); i++) {
+        edit(editor)->bias_mask = masks[i];
+        if (driver_takes(editor->original->driver, OPTION_BIAS_MASK))
+            offer_mask(editor, place, "a bias");
+    }
+    if (editor->original->bias_dtype) {
+        edit(editor)->bias_dtype = DTYPE_F32;
+        offer(editor, EFFECT_PADDED, family, "the bias in f32");
+    }
+    edit(editor)->bias_dtype = DTYPE_UNDEF;
+    if (driver_takes(editor->original->driver, OPTION_DIR))
+        editor->edited.direction = editor->edited.direction == FWD_B    ? FWD_D
+                                   : editor->edited.direction == BWD_WB ? BWD_W
+                                                                        : editor->edited.direction;
+    offer(editor, EFFECT_ATTRIBUTE, family + 1, "without the bias");
+}
+
+static struct quantization_entry *edit_entry(struct editor *editor,
+                                             const struct argument *argument) {
+    struct problem *problem = edit(editor);
+    return &(argument->role == ROLE_SCALE ? &problem->scales : &problem->zero_points)
+                ->of[argument->index];
+}
+
+static void change_quantization(struct editor *editor, int place) {
+    const struct argument *argument = &editor->signature.at[place];
+    const bool is_scale = argument->role == ROLE_SCALE;
+    const enum dtype usual = is_scale ? DTYPE_F32 : DTYPE_S32;
+    char name[64];
+    text_format(name, sizeof name, "a %s %s",
+                quantization_tensor_name((enum quantized)argument->index),
+                is_scale ? "scale" : "zero point");
+    struct quantization_entry *entry = edit_entry(editor, argument);
+    if (entry->mask.policy == POLICY_HOST_SCALAR) {
+        entry->mask.policy = POLICY_COMMON;
+        offer(editor, EFFECT_NONE, FAMILY_ATTRIBUTE + 2 * place, "%s in device memory", name);
+    }
+    edit_entry(editor, argument)->dtype = usual;
+    offer(editor, EFFECT_PADDED, FAMILY_ATTRIBUTE + 2 * place, "%s in %s", name, dtype_name(usual));
+    *edit_entry(editor, argument) = (struct quantization_entry){{POLICY_PER_OC}, argument->dtype};
+    offer_mask(editor, place, name);
+    // Any value will do, but one that changes nothing would flatter the kernel.
+    *edit_entry(editor, argument) =
+        (struct quantization_entry){{POLICY_COMMON}, argument->dtype, is_scale ? 0.5 : 1};
+    offer_mask(editor, place, name);
+    *edit_entry(editor, argument) = (struct quantization_entry){0};
+    offer(editor, EFFECT_ATTRIBUTE, FAMILY_ATTRIBUTE + 2 * place + 1, "without the %s", name + 2);
+}
+
+static void change_operand(struct editor *editor, int place) {
+    const int index = editor->signature.at[place].index;
+    const struct post_op *post_op = &editor->original->post_ops.at[index];
+    const int family = FAMILY_ATTRIBUTE + 2 * place;
+    char name[64];
+    int masks[3];
+    text_format(name, sizeof name, "the operand of %s", algorithm_name(post_op->algorithm));
+    if (algorithm_is_binary(post_op->algorithm)) {
+        edit(editor)->post_ops.at[index].tag = (struct tag){"any"};
+        editor->edited.post_ops.at[index].strides = (struct shape){0};
+        offer(editor, EFFECT_NONE, family, "%s in the layout of dst", name);
+        edit(editor)->post_ops.at[index].dtype = DTYPE_F32;
+        offer(editor, EFFECT_PADDED, family, "%s in f32", name);
+    }
+    for (int i = 0; i < usual_masks(editor, masks); i++) {
+        edit(editor)->post_ops.at[index].mask = (struct mask){POLICY_BITS, masks[i]};
+        offer_mask(editor, place, name);
+    }
+}
+
+static void change_post_ops(struct editor *editor) {
+    const struct post_ops *original = &editor->original->post_ops;
+    const int family = FAMILY_ATTRIBUTE + 2 * MAX_ARGUMENTS;
+    for (int i = 0; i < original->count; i++) {
+        if (original->at[i].algorithm == ALG_SUM) {
+            edit(editor)->post_ops.at[i] =
+                (struct post_op){ALG_SUM, .scale = original->at[i].scale};
+            offer(editor, EFFECT_ATTRIBUTE, family + i,
+                  "a sum with no zero point or type of its own");
+            edit(editor)->post_ops.at[i] = (struct post_op){ALG_SUM, .scale = 1};
+            offer(editor, EFFECT_ATTRIBUTE, family + i, "a plain sum");
+        }
+        post_ops_remove(&edit(editor)->post_ops, i);
+        offer(editor, EFFECT_ATTRIBUTE, family + i, "without the %s post-op",
+              algorithm_name(original->at[i].algorithm));
+    }
+}
+
+static void change_types(struct editor *editor) {
+    static const enum dtype singles[] = {DTYPE_F32, DTYPE_S8, DTYPE_U8, DTYPE_BF16, DTYPE_S32};
+    static const enum dtype sets[][MAIN_COUNT] = {{DTYPE_F32, DTYPE_F32, DTYPE_F32},
+                                                  {DTYPE_BF16, DTYPE_BF16, DTYPE_BF16},
+                                                  {DTYPE_U8, DTYPE_S8, DTYPE_F32}};
+    static const char *const names[] = {"src", "the second input", "dst"};
+    const bool sums = op_of(editor->original)->summation;
+    for (int tensor = MAIN_COUNT - 1; tensor >= 0; tensor--) {
+        for (int i = 0; i < COUNT_OF(singles); i++) {
+            edit(editor)->dtypes[tensor] = singles[i];
+            offer(editor, EFFECT_TYPE, FAMILY_TYPE + 1 + tensor, "%s in %s",
+                  tensor == MAIN_WEI && sums ? "the weights" : names[tensor],
+                  dtype_name(singles[i]));
+        }
+    }
+    for (int i = 0; i < COUNT_OF(sets); i++) {
+        memcpy(edit(editor)->dtypes, sets[i], sizeof sets[i]);
+        offer(editor, EFFECT_TYPE, FAMILY_TYPE, "computed in %s",
+              i < 2 ? dtype_name(sets[i][0]) : "int8");
+    }
+}
+
+void changes_visit(const struct problem *problem,
+                   void (*visit)(const struct change *change, void *context), void *context) {
+    struct editor *editor = memory_new(1, sizeof *editor);
+    struct error ignored;
+    editor->original = problem;
+    editor->visit = visit;
+    editor->context = context;
+    if (op_declare(problem, &editor->signature, &ignored) && editor->signature.count) {
+        change_layouts(editor);
+        change_options(editor);
+        round_channels(editor);
+        for (int i = 0; i < editor->signature.count; i++) {
+            const enum role role = editor->signature.at[i].role;
+            if (role == ROLE_BIAS || role == ROLE_DIFF_BIAS)
+                change_bias(editor, i);
+            else if (role == ROLE_SCALE || role == ROLE_ZERO_POINT)
+                change_quantization(editor, i);
+            else if (role == ROLE_OPERAND)
+                change_operand(editor, i);
+        }
+        change_post_ops(editor);
+        change_types(editor);
+    }
+    free(editor);
+}

@@ -1,0 +1,122 @@
+#include "input/rivals.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "problem/line.h"
+
+bool rivals_differ_in(enum option_id id) {
+    return id == OPTION_LIB || id == OPTION_ISA || id == OPTION_THREADS || id == OPTION_ENGINE;
+}
+
+bool rivals_parse_by(const char *text, bool varied[OPTION_COUNT], struct error *error) {
+    char *copy = memory_copy_string(text);
+    bool ok = true;
+    for (char *cursor = copy; ok && cursor;) {
+        const char *name = text_next_field(&cursor, ',');
+        enum option_id id = OPTION_NONE;
+        ok = (option_find(name + strspn(name, "-"), NULL, &id, error) ||
+              FAIL_IN(error, "%.100s", name)) &&
+             (option_is_in_line(id) || FAIL(error, "%s is no option that a case has", name));
+        varied[id] = ok;
+    }
+    free(copy);
+    return ok;
+}
+
+static void add_rival(struct suite_case *base, const char *line,
+                      const struct annotation *annotation) {
+    base->rivals = memory_make_room(base->rivals, base->rival_count, sizeof *base->rivals);
+    base->rivals[base->rival_count++] = (struct suite_case){memory_copy_string(line), annotation};
+}
+
+// What the cases of a group share. A case that is listed again starts another group.
+static void print_group_key(struct text *key, const char *line, const bool varied[OPTION_COUNT],
+                            struct lookup *seen) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct error ignored;
+    suite_get_line(line, problem);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (option_is_in_line(id) && driver_takes(problem->driver, id) &&
+            (varied[option_family(id)] || rivals_differ_in(id)))
+            option_apply(id, "", problem, &ignored);
+    }
+    // --mb has become part of the descriptor.
+    if (varied[OPTION_MB] && driver_takes(problem->driver, OPTION_MB))
+        *problem_minibatch(problem) = 1;
+    line_print(key, problem, LINE_WHOLE);
+    text_printf(key, " %d", ++*lookup_at(seen, line));
+    free(problem);
+}
+
+static bool group_cases(struct suite *suite, const bool varied[OPTION_COUNT]) {
+    struct lookup seen = {0};
+    struct lookup bases = {0};
+    struct text key = {0};
+    bool has_rivals = false;
+    for (int i = 0; i < suite->count; i++) {
+        text_clear(&key);
+        print_group_key(&key, suite->cases[i].line, varied, &seen);
+        int *base = lookup_at(&bases, key.data);
+        if (!*base) {
+            *base = i + 1;
+            continue;
+        }
+        add_rival(&suite->cases[*base - 1], suite->cases[i].line, suite->cases[i].annotation);
+        suite_drop(&suite->cases[i]);
+        has_rivals = true;
+    }
+    suite_compact(suite);
+    lookup_free(&seen);
+    lookup_free(&bases);
+    text_free(&key);
+    return has_rivals;
+}
+
+static void multiply(struct suite_case *base, enum option_id id, const struct words *values,
+                     struct problem *problem) {
+    const int members = 1 + base->rival_count;
+    struct text line = {0};
+    struct error ignored;
+    for (int i = 1; i < values->count && base->rival_count < MOST_CONTENDERS; i++) {
+        for (int member = 0; member < members; member++) {
+            const struct suite_case source = member ? base->rivals[member - 1] : *base;
+            suite_get_line(source.line, problem);
+            option_apply(id, values->items[i].text, problem, &ignored);
+            text_clear(&line);
+            line_print(&line, problem, LINE_WHOLE);
+            add_rival(base, line.data, source.annotation);
+        }
+    }
+    text_free(&line);
+}
+
+bool rivals_assign(struct suite *suite, const struct presets *contenders, struct error *error) {
+    const char *by = suite->values[OPTION_BY];
+    bool varied[OPTION_COUNT] = {0};
+    if (by && !rivals_parse_by(by, varied, error))
+        return false;
+    bool has_rivals = group_cases(suite, varied);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+        has_rivals = has_rivals || (varied[id] && contenders->values[id].count > 1);
+    if (by && !has_rivals)
+        return FAIL(error,
+                    "--by=%s has nothing to compare: no two cases differ only in that; give it "
+                    "several values, as in --by=dt --dt=f32,bf16",
+                    by);
+
+    struct problem *problem = memory_new(1, sizeof *problem);
+    int most = 0;
+    for (struct suite_case *base = suite->cases; base < suite->cases + suite->count; base++) {
+        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+            if (contenders->values[id].count > 1)
+                multiply(base, id, &contenders->values[id], problem);
+        }
+        most = base->rival_count > most ? base->rival_count : most;
+        suite_get_line(base->line, problem);
+        base->repeat = suite_count_problem(suite, problem);
+    }
+    free(problem);
+    return most < MOST_CONTENDERS ||
+           FAIL(error, "a case may have at most %d contenders", MOST_CONTENDERS);
+}

@@ -1,0 +1,92 @@
+#include "report/advice.h"
+
+#include <string.h>
+
+#include "report/details.h"
+#include "report/terminal.h"
+#include "results/field.h"
+
+static void add_line(struct text *text, struct text *line, int hang, int width) {
+    struct text visible = {0};
+    text_add_visible(&visible, text_string(line));
+    terminal_wrap(text, visible.data, 0, hang, width);
+    text_free(&visible);
+    text_free(line);
+}
+
+static void print_declines(struct text *text, const json_t *declines, int width) {
+    text_add(text, json_array_size(declines) ? "  Why other kernels declined:\n" : "");
+    for (size_t i = 0; i < json_array_size(declines); i++) {
+        const json_t *decline = json_array_get(declines, i);
+        struct text line = {0};
+        text_printf(&line, "    %s (%s)", field_text(decline, "reason"),
+                    field_text(decline, "kernels"));
+        add_line(text, &line, 6, width);
+    }
+}
+
+static void print_fix(struct text *text, const json_t *fix, int width) {
+    const double speedup = field_number(fix, "speedup");
+    struct text line = {0};
+    text_printf(&line, "    %s: %s", field_text(fix, "change"), field_text(fix, "summary"));
+    add_line(text, &line, 8, width);
+    text_add(&line, "      ");
+    if (speedup > 0)
+        text_printf(&line, "%s%.*f times as fast, ", field_get(fix, "at_least") ? "at least " : "",
+                    speedup >= 19.95 ? 0
+                    : speedup >= 2   ? 1
+                                     : 2,
+                    speedup);
+    if (field_get(fix, "median_ms")) {
+        details_print_time(&line, field_number(fix, "median_ms"), false);
+        text_add(&line, " ");
+    }
+    text_printf(&line, "on %s, %s", field_text(fix, "kernel"), field_text(fix, "status"));
+    add_line(text, &line, 8, width);
+    text_add(text, "      dnnprobe ");
+    text_add_visible(text, field_text(fix, "repro"));
+    text_add(text, "\n");
+}
+
+static void print_fixes(struct text *text, const json_t *fixes, int width) {
+    const char *previous = "";
+    for (size_t i = 0; i < json_array_size(fixes); i++) {
+        const json_t *fix = json_array_get(fixes, i);
+        const char *result = field_text(fix, "result");
+        if (strcmp(result, previous) != 0)
+            text_printf(text, "  Fixes that %s:\n",
+                        strcmp(result, "unchanged") == 0 ? "keep the result"
+                        : strcmp(result, "padded") == 0
+                            ? "keep the result, if you pad or widen the data"
+                            : "change the result");
+        print_fix(text, fix, width);
+        previous = result;
+    }
+}
+
+static void print_tried(struct text *text, const json_t *entry, int width) {
+    const json_t *rejected = field_get(entry, "tried.rejected");
+    const size_t singles = json_array_size(field_get(entry, "tried.changes"));
+    struct text line = {0};
+    if (!json_array_size(field_get(entry, "fixes"))) {
+        text_printf(&line, "  Nothing helps. It tried %zu changes and %lld combinations of them%s",
+                    singles, (long long)field_integer(entry, "tried.combinations"),
+                    singles ? ": " : ".");
+        field_join(&line, entry, "tried.changes", "; ");
+        add_line(text, &line, 4, width);
+    }
+    text_add(text, json_array_size(rejected) ? "  Run, but no help:\n" : "");
+    for (size_t i = 0; i < json_array_size(rejected); i++) {
+        const char *reason = json_string_value(json_array_get(rejected, i));
+        text_printf(&line, "    %s", reason ? reason : "");
+        add_line(text, &line, 6, width);
+    }
+}
+
+void advice_print(struct text *text, const json_t *entry, int width) {
+    if (!field_get(entry, "tried"))
+        return;
+    print_declines(text, field_get(entry, "declined"), width);
+    print_fixes(text, field_get(entry, "fixes"), width);
+    print_tried(text, entry, width);
+}

@@ -1,0 +1,50 @@
+#include "report/console.h"
+
+#include "report/details.h"
+#include "report/outline.h"
+#include "report/terminal.h"
+#include "results/field.h"
+
+enum { SHORT_RUN = 20, LISTED_CASES = 100 };
+
+void console_print_device(FILE *stream, const struct device_info *device) {
+    if (device)
+        fprintf(stream, "oneDNN %s, %s, %d thread%s\n", device->library_version, device->isa,
+                device->threads, device->threads == 1 ? "" : "s");
+}
+
+void console_print_title(struct text *text, const char *name, const char *problem, int width) {
+    struct text title = {0};
+    text_add_visible(&title, name);
+    text_add(&title, *name ? ": " : "");
+    text_add_visible(&title, problem);
+    text_add(text, "\n");
+    terminal_wrap(text, title.data, 0, 4, width);
+    text_free(&title);
+}
+
+void console_print_notes(struct text *text, const json_t *entry, int width) {
+    struct text notes = {0};
+    if (*field_text(entry, "reason"))
+        text_printf(&notes, "    %s\n", field_text(entry, "reason"));
+    details_print(&notes, entry, "    ");
+    terminal_wrap(text, text_string(&notes), 0, 6, width);
+    text_free(&notes);
+    // In one piece, so that it can be copied.
+    if (entry_gate(entry) == GATE_FAILED)
+        text_printf(text, "    reproduce: dnnprobe %s\n", field_text(entry, "repro"));
+}
+
+void console_print_closing(FILE *stream, const struct run_end *run) {
+    struct outline outline;
+    struct text text = {0};
+    outline_make(&outline, run->document, LISTED_CASES);
+    // A short run needs no second list of its failures.
+    if (run->counts.cases > SHORT_RUN || outline.baseline.length || outline.standings.length)
+        outline_print(&text, &outline, false);
+    text_add(&text, "\n");
+    terminal_wrap(&text, outline.counts.data, 0, 2, terminal_width(stream));
+    fputs(text.data, stream);
+    text_free(&text);
+    outline_free(&outline);
+}

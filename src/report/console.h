@@ -1,0 +1,16 @@
+// The parts that the consoles of run, compare and explain have in common.
+#pragma once
+
+#include "report/report.h"
+
+// One line, or none without a device.
+void console_print_device(FILE *stream, const struct device_info *device);
+
+// A blank line, and a case's name and problem.
+void console_print_title(struct text *text, const char *name, const char *problem, int width);
+
+// The reason and the details under a case's row, and its reproducer if it fails the run.
+void console_print_notes(struct text *text, const json_t *entry, int width);
+
+// The lists of what went wrong or changed, and the counts.
+void console_print_closing(FILE *stream, const struct run_end *run);

@@ -1,0 +1,117 @@
+#include "report/standings.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "results/field.h"
+
+enum { MOST_LABELS = 40, WORST = 5 };
+
+static const char *const verdicts[] = {"faster", "same", "unclear", "slower"};
+
+struct standing {
+    char *label;
+    int cases, by_verdict[COUNT_OF(verdicts)];
+    double log_ratios;
+    struct bad_case {
+        double ratio;
+        char *line;
+    } worst[WORST + 1];
+};
+
+struct standings {
+    int count;
+    struct standing at[MOST_LABELS];
+};
+
+static struct standing *find(struct standings *standings, const char *label) {
+    for (int i = 0; i < standings->count; i++) {
+        if (strcmp(standings->at[i].label, label) == 0)
+            return &standings->at[i];
+    }
+    if (standings->count == MOST_LABELS)
+        return NULL;
+    standings->at[standings->count].label = memory_copy_string(label);
+    return &standings->at[standings->count++];
+}
+
+static void keep_if_bad(struct standing *standing, double ratio, const json_t *entry,
+                        const char *other_kernel) {
+    struct text title = {0};
+    struct text line = {0};
+    const char *kernel = field_text(entry, "kernel");
+    const char *name = field_text(entry, "name");
+    text_printf(&title, "%s%s%s (%s", name, *name ? ": " : "", field_text(entry, "contest"),
+                kernel);
+    text_printf(&title, "%s%s)", strcmp(kernel, other_kernel) ? " against " : "",
+                strcmp(kernel, other_kernel) ? other_kernel : "");
+    text_add_visible(&line, title.data);
+    text_free(&title);
+    int place = WORST;
+    for (; place > 0 && standing->worst[place - 1].ratio < ratio; place--)
+        standing->worst[place] = standing->worst[place - 1];
+    standing->worst[place] = (struct bad_case){ratio, line.data};
+    free(standing->worst[WORST].line);
+    standing->worst[WORST] = (struct bad_case){0};
+}
+
+// Among kernels, what counts is how the first choice does against the fastest.
+static void take(struct standings *standings, const json_t *entry) {
+    const bool is_first_choice = field_get(entry, "fastest");
+    const json_t *figures = field_get(entry, is_first_choice ? "fastest" : "versus");
+    const double ratio = field_number(figures, "ratio");
+    if (!(ratio > 0) || !field_get(entry, "contest") ||
+        (!is_first_choice && field_get(entry, "choice")))
+        return;
+    struct text label = {0};
+    if (is_first_choice)
+        text_add(&label, "The first choice against the fastest kernel");
+    else
+        text_printf(&label, "%s against %s", field_text(entry, "contender"),
+                    field_text(figures, "contender"));
+    struct standing *standing = find(standings, label.data);
+    text_free(&label);
+    const int verdict = names_find(NAMES(verdicts), field_text(figures, "verdict"));
+    if (!standing || verdict < 0)
+        return;
+    standing->cases++;
+    standing->by_verdict[verdict]++;
+    standing->log_ratios += log(ratio);
+    if (ratio > 1)
+        keep_if_bad(standing, ratio, entry, field_text(figures, "kernel"));
+}
+
+static void print_standing(struct text *text, const struct standing *standing) {
+    const double mean = exp(standing->log_ratios / standing->cases);
+    text_add_visible(text, standing->label);
+    text_printf(text, ": %.*f times the time, as a geometric mean of %d cases (",
+                mean < 0.1 ? 4 : 2, mean, standing->cases);
+    for (int i = 0, listed = 0; i < COUNT_OF(verdicts); i++) {
+        if (standing->by_verdict[i])
+            text_printf(text, "%s%d %s", listed++ ? ", " : "", standing->by_verdict[i],
+                        verdicts[i]);
+    }
+    text_printf(text, ").%s\n", standing->worst[0].line ? " The worst:" : "");
+    for (const struct bad_case *bad = standing->worst; bad->line; bad++)
+        text_printf(text, "  %5.2f  %s\n", bad->ratio, bad->line);
+}
+
+void standings_print(struct text *text, struct document *document) {
+    struct standings standings = {0};
+    text_add(text, "");
+    for (int i = 0; json_is_true(field_get(document->head, "compares")) && i < document->count;
+         i++) {
+        json_t *entry = document_get(document, i);
+        take(&standings, entry);
+        json_decref(entry);
+    }
+    for (struct standing *standing = standings.at; standing < standings.at + standings.count;
+         standing++) {
+        if (standing->cases > 1)
+            print_standing(text, standing);
+        for (int i = 0; i < WORST; i++)
+            free(standing->worst[i].line);
+        free(standing->label);
+    }
+}

@@ -1,0 +1,120 @@
+#include "run/timing.h"
+
+#include "base/random.h"
+#include "measure/cache.h"
+#include "measure/placement.h"
+#include "measure/sampler.h"
+#include "op/op.h"
+
+// Beside a call this long, cold caches and sleeping threads do not count.
+#define LONG_CALL_MS 50.0
+
+struct timed_trial {
+    struct trial *trial;
+    struct outcome *outcome;
+};
+
+static void flush_arguments(const struct trial *trial) {
+    const enum cold_cache cold = trial->problem->settings.cold_cache;
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (cold == COLD_ALL || trial->signature.at[i].role == ROLE_WEI)
+            cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
+    }
+}
+
+// With a cold cache, calls are made one by one, and the flushes between them are not timed.
+static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
+    const struct timed_trial *timed = context;
+    const struct trial *trial = timed->trial;
+    const bool is_cold = trial->problem->settings.cold_cache != COLD_NONE;
+    bool ok = true;
+    *elapsed_ms = 0;
+    for (int64_t left = calls; ok && left > 0; left -= is_cold ? 1 : calls) {
+        if (is_cold)
+            flush_arguments(trial);
+        trial_enter(trial, ACTIVITY_EXECUTING);
+        const int64_t start = clock_now_ns();
+        ok = trial->library.backend->execute(trial->plan, is_cold ? 1 : calls, timed->outcome);
+        *elapsed_ms += clock_ms_since(start);
+    }
+    return ok;
+}
+
+void timing_measure(struct trial *trial, struct result *result) {
+    const struct settings *settings = &trial->problem->settings;
+    struct timed_trial timed = {trial, &result->outcome};
+    const struct sampler sampler = {time_calls, &timed,
+                                    settings->mode == MODE_FAST
+                                        ? lesser((double)settings->budget_ms, 10)
+                                        : (double)settings->budget_ms,
+                                    settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs};
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    placement_spread_threads();
+    bool ok = sampler_measure(&sampler, &result->timing);
+    if (ok && placement_spread_threads() && !sampler.fixed_runs)
+        ok = sampler_measure(&sampler, &result->timing);
+    if (!ok)
+        result->timing = (struct timing){0};
+    trial_leave(trial);
+}
+
+static struct timing single_call(double ms) {
+    return statistics_summarize(&ms, 1);
+}
+
+void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct result *result) {
+    struct timed_trial timed = {trial, &result->outcome};
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    placement_spread_threads();
+    // The last call of the check serves as a slow kernel's first sample.
+    const bool has_sample = is_first && trial->call_ms > LONG_CALL_MS;
+    if (!has_sample && !trial_execute(trial, 1, &result->outcome))
+        return;
+    if (trial->call_ms > LONG_CALL_MS)
+        result->timing = single_call(trial->call_ms);
+    else if (!sampler_measure(&(struct sampler){time_calls, &timed, turn_ms,
+                                                .is_warm = trial->call_ms > turn_ms / 10},
+                              &result->timing))
+        result->timing = (struct timing){0};
+    trial_leave(trial);
+}
+
+// Returns the estimated time for the whole output, or a negative number if there is no memory.
+static double time_scalar_output(const struct trial *trial, const struct argument *output,
+                                 double turn_ms, uint64_t key) {
+    enum { RUN = 16 };
+    const struct operands operands = trial_operands(trial);
+    const int64_t count = shape_count(&output->shape);
+    struct reference reference;
+    if (!count)
+        return 0;
+    if (!op_of(trial->problem)->reference(&operands, output->role, &reference))
+        return -1;
+    const int64_t start = clock_now_ns();
+    int64_t done = 0;
+    // Runs of neighbours from all over the tensor cost what the whole loop would, for each output.
+    while (!done || clock_ms_since(start) < turn_ms) {
+        const int64_t first = random_below(key, (uint64_t)done, count);
+        for (int64_t i = 0; i < RUN; i++, done++)
+            reference_expect(&reference, (first + i) % count);
+    }
+    const double elapsed_ms = clock_ms_since(start);
+    reference_free(&reference);
+    return elapsed_ms * (double)count / (double)done;
+}
+
+void timing_take_scalar_turn(struct trial *trial, double turn_ms, struct result *result) {
+    double total_ms = 0;
+    for (int i = 0; i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        const double ms = argument->is_output ? time_scalar_output(trial, argument, turn_ms,
+                                                                   (uint64_t)clock_now_ns())
+                                              : 0;
+        if (ms < 0) {
+            outcome_skip(&result->outcome, SKIP_MEMORY, "there is no memory for the reference");
+            return;
+        }
+        total_ms += ms;
+    }
+    result->timing = single_call(total_ms);
+}

@@ -1,0 +1,15 @@
+// Timing a trial whose data is loaded: once and for all, or in short turns beside others.
+#pragma once
+
+#include "check/trial.h"
+#include "run/result.h"
+
+// Each fills the result's timing, or its outcome if a call fails.
+
+void timing_measure(struct trial *trial, struct result *result);
+
+// `is_first` says that the trial has had no turn yet.
+void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct result *result);
+
+// Times the scalar reference on as many outputs as fit the turn, and scales that up to all of them.
+void timing_take_scalar_turn(struct trial *trial, double turn_ms, struct result *result);
