@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "base/random.h"
+#include "measure/pairs.h"
 #include "measure/sampler.h"
 
 struct fake_kernel {
@@ -76,6 +77,41 @@ TEST(a_fixed_count_overrides_the_budget) {
     assert_int_equal(kernel.calls, 8);
 }
 
+// Both kernels drift together by a factor of three. Each session has a ratio of its own.
+static struct comparison compare_sessions(const double *ratios, int sessions, int rounds) {
+    double times[MOST_ROUNDS] = {0};
+    double base[MOST_ROUNDS] = {0};
+    for (int session = 0; session < sessions; session++) {
+        for (int round = 0; round < rounds; round++) {
+            const int at = session * SESSION_ROUNDS + round;
+            base[at] = 1 + at % 3;
+            times[at] = base[at] * ratios[session] * (1 + 0.002 * (round - 3));
+        }
+    }
+    return pairs_compare(times, base);
+}
+
+TEST(paired_rounds_cancel_drift) {
+    const struct comparison slower =
+        compare_sessions((double[]){1.15, 1.15, 1.15, 1.15}, 4, SESSION_ROUNDS);
+    assert_int_equal(slower.verdict, VERDICT_SLOWER);
+    assert_near(slower.ratio, 1.15, 1e-9);
+    assert_true(slower.is_settled && slower.low > 1.14 && slower.high < 1.16);
+    assert_int_equal(compare_sessions((double[]){0.9, 0.9, 0.9}, 3, SESSION_ROUNDS).verdict,
+                     VERDICT_FASTER);
+    assert_int_equal(compare_sessions((double[]){1.02, 1.02, 1.02}, 3, SESSION_ROUNDS).verdict,
+                     VERDICT_SAME);
+}
+
+TEST(one_lucky_process_or_a_few_samples_make_no_verdict) {
+    assert_int_equal(compare_sessions((double[]){1.1}, 1, SESSION_ROUNDS).verdict, VERDICT_UNCLEAR);
+    assert_int_equal(compare_sessions((double[]){1.1, 1.1, 1.1, 1}, 4, SESSION_ROUNDS).verdict,
+                     VERDICT_UNCLEAR);
+    assert_int_equal(compare_sessions((double[]){1.3}, 1, 1).verdict, VERDICT_UNCLEAR);
+    assert_int_equal(compare_sessions((double[]){300}, 1, 1).verdict, VERDICT_SLOWER);
+    assert_int_equal(compare_sessions(NULL, 0, 0).verdict, VERDICT_NONE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_has_the_ranks_of_the_binomial_tables),
@@ -84,6 +120,8 @@ int main(void) {
         cmocka_unit_test(a_kernel_slower_than_the_budget_gets_one_sample),
         cmocka_unit_test(calls_too_short_for_the_clock_are_batched),
         cmocka_unit_test(a_fixed_count_overrides_the_budget),
+        cmocka_unit_test(paired_rounds_cancel_drift),
+        cmocka_unit_test(one_lucky_process_or_a_few_samples_make_no_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,9 @@
 // The first families are the options' ids.
 enum {
     FAMILY_CHANNELS = OPTION_COUNT,
+    FAMILY_PADDING,
+    FAMILY_DILATION,
+    FAMILY_BROADCAST,
     FAMILY_TYPE,                                     // and one more for each tensor
     FAMILY_ATTRIBUTE = FAMILY_TYPE + MAIN_COUNT + 1, // and two more for each argument
 };
@@ -71,7 +74,7 @@ static void change_options(struct editor *editor) {
 }
 
 static void change_layouts(struct editor *editor) {
-    static const char *const tags[][2] = {{"any", "the layout that the library prefers"},
+    static const char *const tags[][2] = {{"any", "the library's layout"},
                                           {"axb", "channels-last"},
                                           {"abx", "plain row-major order"}};
     const struct problem *original = editor->original;
@@ -129,6 +132,39 @@ static void round_channels(struct editor *editor) {
         for (int sides = 1; sides <= 3; sides++)
             (has_matrices ? round_matrices : round_window)(editor, multiple, sides & 1, sides & 2);
     }
+}
+
+// The output keeps its size, and the input becomes what that needs.
+static void change_window(struct editor *editor) {
+    const enum window_kind kind = editor->original->driver->window_kind;
+    if (editor->original->driver->syntax != &syntax_window ||
+        (kind != WINDOW_CONVOLUTION && kind != WINDOW_POOLING))
+        return;
+    struct window_axis *axes = edit(editor)->window.axes;
+    for (struct window_axis *axis = axes; axis < axes + SPATIAL_AXES; axis++) {
+        axis->input += axis->padding + number_max(window_end_padding(axis, kind), 0);
+        axis->padding = 0;
+    }
+    offer(editor, kind == WINDOW_POOLING ? EFFECT_ATTRIBUTE : EFFECT_PADDED, FAMILY_PADDING,
+          "src padded beforehand");
+    axes = edit(editor)->window.axes;
+    for (struct window_axis *axis = axes; axis < axes + SPATIAL_AXES; axis++) {
+        axis->input = number_max(axis->input - (axis->kernel - 1) * axis->dilation, 1);
+        axis->padding =
+            axis->dilation ? number_min(axis->padding, axis->kernel - 1) : axis->padding;
+        axis->dilation = 0;
+    }
+    offer(editor, EFFECT_ATTRIBUTE, FAMILY_DILATION, "without dilation");
+}
+
+// A matmul broadcasts only its batch, and a binary op everything.
+static void expand_broadcast(struct editor *editor) {
+    struct shape *shapes = edit(editor)->shapes;
+    const int64_t count = shapes[1].rank - (op_of(editor->original)->summation ? 2 : 0);
+    for (int axis = 0; axis < count; axis++)
+        shapes[0].dims[axis] = shapes[1].dims[axis] =
+            number_max(shapes[0].dims[axis], shapes[1].dims[axis]);
+    offer(editor, EFFECT_PADDED, FAMILY_BROADCAST, "the inputs repeated, and not broadcast");
 }
 
 // A tensor that varies along more dimensions can hold the old one's values, repeated.
@@ -281,6 +317,8 @@ void changes_visit(const struct problem *problem,
         change_layouts(editor);
         change_options(editor);
         round_channels(editor);
+        change_window(editor);
+        expand_broadcast(editor);
         for (int i = 0; i < editor->signature.count; i++) {
             const enum role role = editor->signature.at[i].role;
             if (role == ROLE_BIAS || role == ROLE_DIFF_BIAS)

@@ -235,8 +235,9 @@ static int milder_first(const void *a, const void *b) {
         return (int)first->effect - (int)second->effect;
     if (first->size != second->size)
         return first->size - second->size;
-    return (first->comparison.ratio > second->comparison.ratio) -
-           (first->comparison.ratio < second->comparison.ratio);
+    const double times[] = {first->contender.result.timing.median_ms,
+                            second->contender.result.timing.median_ms};
+    return (times[0] > times[1]) - (times[0] < times[1]);
 }
 
 // The library's messages need a worker of their own, since they slow creation down.

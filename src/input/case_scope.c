@@ -82,7 +82,7 @@ static bool read_ops(struct words *ops, const struct node *value, struct suite *
         if (op_find(ops->items[i].text))
             continue;
         if (names_parse(words_names(&known), "op", ops->items[i].text, &index, &error))
-            replace(&ops->items[i].text, known.items[index].text);
+            replace(&ops->items[i].text, op_at(index)->driver.name);
         else
             ok = node_reject(suite, node_choice(value, i), "%s", error.message);
     }

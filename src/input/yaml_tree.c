@@ -126,7 +126,7 @@ static bool settle_keys(struct builder *builder, struct node *map) {
             node_reject(builder->suite, key, "'<<' is given twice; merge several as <<: [*a, *b]");
         } else if (merges) {
             sources = written.items[i + 1];
-        } else if (earlier >= 0) {
+        } else if (earlier >= 0 && map->items) {
             node_reject(builder->suite, key, "'%.100s' is given twice, first on line %d", key->text,
                         map->items[earlier]->line);
         } else {
@@ -182,7 +182,7 @@ static bool add_scalar(struct builder *builder, const yaml_event_t *event) {
 static bool add_alias(struct builder *builder, const yaml_event_t *event, const struct node *here) {
     const char *anchor = (const char *)event->data.alias.anchor;
     const int at = lookup_get(&builder->anchors, anchor);
-    if (!at)
+    if (!at || !builder->anchored.items)
         return node_reject(builder->suite, here,
                            "there is no finished anchor &%.100s above this alias", anchor);
     const struct node *node = builder->anchored.items[at - 1];
@@ -230,7 +230,7 @@ static bool take_event(struct builder *builder, const yaml_event_t *event) {
         return open_node(builder, NODE_MAP, event->data.mapping_start.anchor,
                          event->data.mapping_start.tag, event->start_mark);
     case YAML_SEQUENCE_END_EVENT:
-    case YAML_MAPPING_END_EVENT: return close_node(builder);
+    case YAML_MAPPING_END_EVENT: return builder->depth > 0 && close_node(builder);
     default: return event->type != YAML_STREAM_END_EVENT;
     }
 }

@@ -50,6 +50,8 @@ static void print_fix(struct text *text, const json_t *fix, int width) {
 
 static void print_fixes(struct text *text, const json_t *fixes, int width) {
     const char *previous = "";
+    if (strcmp(field_text(json_array_get(fixes, 0), "result"), "changed") == 0)
+        text_add(text, "  No change that keeps the result helps.\n");
     for (size_t i = 0; i < json_array_size(fixes); i++) {
         const json_t *fix = json_array_get(fixes, i);
         const char *result = field_text(fix, "result");
