@@ -23,6 +23,9 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     const struct environment *environment = &problem.settings.environment;
     if (problem.settings.save_folder[0] && !file_make_folder(problem.settings.save_folder, error))
         return false;
+    if (problem.settings.save_packed[0] &&
+        !file_can_be_written(problem.settings.save_packed, error))
+        return false;
     text_format(key, sizeof key, "%d %s", environment->engine, environment->library);
     if (problem.settings.mode == MODE_LIST || (*lookup_at(loaded, key))++)
         return true;
@@ -56,7 +59,10 @@ static bool retime_if_slow(struct campaign *run, const struct record *record, st
         struct result again;
         if (!remeasure_case(&run->supervisor, record->problem, &again, error))
             return false;
-        if (again.timing.samples && again.timing.median_ms < result->timing.median_ms)
+        if (outcome_is_failure(again.outcome.status))
+            result->outcome = again.outcome;
+        if (outcome_is_failure(again.outcome.status) ||
+            (again.timing.samples && again.timing.median_ms < result->timing.median_ms))
             result->timing = again.timing;
     }
     return true;
@@ -95,10 +101,18 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
 void campaign_report(struct campaign *run, struct record record) {
     const struct annotation *annotation = record.source->annotation;
     record.index = run->counts.cases;
+    if (record.result->output_error[0]) {
+        cli_say("%s", record.result->output_error);
+        run->has_lost_output = true;
+    }
     if (!record.entry)
         record.entry = entry_from_record(&record);
-    // A case that was only listed, or that --start passed over, has nothing to be judged by.
-    if (record.device && !field_get(record.entry, "gate"))
+    // A case that the command line only lists, or passes over, has nothing to be judged by.
+    const struct outcome *outcome = &record.result->outcome;
+    if (outcome->skip == SKIP_START)
+        field_append_text(field_list(record.entry, "allowed"), "skipped");
+    else if (!field_get(record.entry, "gate") &&
+             !(outcome->status == STATUS_LISTED && run->suite.given[OPTION_MODE]))
         expectation_judge(record.entry, annotation, &run->suite);
     if (run->baseline.head)
         baseline_compare(&run->baseline, record.entry,
@@ -193,7 +207,7 @@ static int run_cases(struct campaign *run) {
         error_set(&error, "interrupted after %d of %d cases", done, count);
     if (!usable || (is_partial && interrupt_signal()))
         return cli_fail(EXIT_UNUSABLE, &error);
-    return written ? cli_exit_code(&run->counts) : EXIT_UNUSABLE;
+    return written && !run->has_lost_output ? cli_exit_code(&run->counts) : EXIT_UNUSABLE;
 }
 
 static bool read_input(struct campaign *run, int count, char **arguments) {
@@ -204,10 +218,14 @@ static bool read_input(struct campaign *run, int count, char **arguments) {
     if (!template_check(suite->values[OPTION_PERF_TEMPLATE], &error) ||
         !summary_parse(suite->values[OPTION_SUMMARY], &(struct summary_parts){0}, &error))
         suite_reject(suite, "%s", error.message);
-    if (suite->given[OPTION_BASELINE] && !run->style->takes_baseline)
+    for (int i = 0; !run->style->runs_once && i < suite->count; i++) {
+        if (strstr(suite->cases[i].line, " --save-packed=") ||
+            strstr(suite->cases[i].line, " '--save-packed="))
+            suite_reject(suite, "--save-packed is for 'dnnprobe run', which runs a case once");
+    }
+    if (suite->given[OPTION_BASELINE] && !run->style->runs_once)
         suite_reject(suite, "--baseline is for 'dnnprobe run' and 'dnnprobe report'");
-    else if (baseline && run->style->takes_baseline &&
-             !baseline_load(&run->baseline, baseline, &error))
+    else if (baseline && run->style->runs_once && !baseline_load(&run->baseline, baseline, &error))
         suite_reject(suite, "%s", error.message);
 
     const int errors = suite->errors.count + suite->unlisted_errors;

@@ -10,6 +10,7 @@ struct campaign {
     struct suite suite;
     struct supervisor supervisor;
     bool shows_progress;
+    bool has_lost_output; // a case could not write its file
 
     void *console; // the state of the style's format
     struct case_counts counts;
@@ -25,8 +26,8 @@ struct campaign_style {
     // Runs the case at `index` and reports it. False if the run cannot go on.
     bool (*run_case)(struct campaign *run, int index, struct error *error);
     bool shows_progress;
-    bool takes_baseline; // it reports each case once, as it stands
-    bool compares;       // cases get their rivals
+    bool runs_once; // it runs and reports each case once, as it stands
+    bool compares;  // cases get their rivals
 };
 
 // Returns the exit code.

@@ -21,10 +21,11 @@ static void set_comparison(json_t *object, const struct comparison *comparison) 
 static void set_versus(json_t *entry, const struct lineup *lineup, int index, int repeat) {
     json_t *versus = field_object(entry, "versus");
     struct text id = {0};
-    lineup_print_id(&id, lineup, 0, repeat);
+    const int base = lineup->contenders[index].base;
+    lineup_print_id(&id, lineup, base, repeat);
     field_set_text(versus, "id", id.data);
-    field_set_text(versus, "contender", lineup->places[0].label);
-    field_set_text(versus, "kernel", lineup->contenders[0].result.kernel);
+    field_set_text(versus, "contender", lineup->places[base].label);
+    field_set_text(versus, "kernel", lineup->contenders[base].result.kernel);
     set_comparison(versus, &lineup->contenders[index].comparison);
     text_free(&id);
 }
@@ -51,13 +52,15 @@ static void set_fastest(json_t *entry, const struct lineup *lineup) {
 static void judge(json_t *entry, const struct lineup *lineup, int index,
                   const struct suite *suite) {
     const struct comparison *comparison = &lineup->contenders[index].comparison;
-    const struct annotation *annotation = lineup->places[index].annotation;
-    if (lineup->walks_kernels && index > 0) {
+    const struct annotation *annotation =
+        lineup->places[lineup->walks_kernels ? 0 : index].annotation;
+    const bool may_be_known = annotation && outcome_is_failure(entry_status(entry));
+    if (lineup->walks_kernels && index > 0 && !may_be_known) {
         entry_set_gate(entry, entry_gate(entry), "");
         return;
     }
     expectation_judge(entry, annotation, suite);
-    if (!lineup->places[index].differs_only_in_library || comparison->verdict != VERDICT_SLOWER ||
+    if (!lineup->contenders[index].keeps_base || comparison->verdict != VERDICT_SLOWER ||
         comparison->ratio <= 1 + run_options_threshold(suite, annotation) ||
         entry_gate(entry) == GATE_FAILED)
         return;

@@ -20,6 +20,9 @@ static bool explain_case(struct campaign *run, int index, struct error *error) {
     }
     if (record.entry)
         account_add(record.entry, explanation);
+    // That explain did not wait says nothing against the case.
+    if (record.entry && base->is_cut)
+        entry_set_gate(record.entry, GATE_OK, "");
     if (ok)
         campaign_report(run, record);
     search_free(explanation);

@@ -92,7 +92,10 @@ static int run_job(struct job *job, int count, char **arguments) {
     if (!merge_files(&job->paths, &job->document, &job->gaps, &error) ||
         (baseline && !baseline_load(&job->baseline, baseline, &error)))
         return cli_fail(EXIT_BAD_INPUT, &error);
+    for (int i = 0; i < job->suite.warnings.count; i++)
+        cli_say("warning: %s", job->suite.warnings.items[i].text);
     judge(job);
+
     const bool written = document_check(&job->document, &error) &&
                          report_write_files(&job->suite, &job->document, &error);
     print_outline(&job->document);

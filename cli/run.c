@@ -13,13 +13,12 @@ static bool run_case(struct campaign *run, int index, struct error *error) {
 }
 
 int command_benchdnn(int count, char **arguments) {
-    return campaign_run(
-        &(struct campaign_style){"C", &console_lines, run_case, .takes_baseline = true}, count,
-        arguments);
+    return campaign_run(&(struct campaign_style){"C", &console_lines, run_case, .runs_once = true},
+                        count, arguments);
 }
 
 int command_run(int count, char **arguments) {
     return campaign_run(&(struct campaign_style){"CP", &console_table, run_case,
-                                                 .shows_progress = true, .takes_baseline = true},
+                                                 .shows_progress = true, .runs_once = true},
                         count, arguments);
 }

@@ -3,7 +3,7 @@
 
 #include "problem/outcome.h"
 #include "problem/signature.h"
-#include "tensor/layout.h"
+#include "tensor/packed_file.h"
 
 struct device_info {
     char library_path[PATH_SIZE];
@@ -37,6 +37,24 @@ struct declines {
         char kernels[240]; // separated by ", "
         bool is_routine;   // they are for another data type or instruction set
     } at[16];
+};
+
+// The parts of one execution, in order. Those around the kernel are reorders.
+enum timed_step { STEP_INPUTS, STEP_WEIGHTS, STEP_KERNEL, STEP_OUTPUTS, STEP_COUNT };
+
+// What became of weights that were packed beforehand.
+struct packing {
+    bool applies; // if not, the rest is zero
+    bool is_pinned;
+    bool is_same_layout;
+    bool is_from_plain; // the repack could not start from the packed weights
+    char packed_layout[160];
+    char kernel_layout[160]; // what the library wants once it knows all, pinned or not
+    char note[160];          // why it is from the plain weights
+    size_t packed_bytes, kernel_bytes;
+    int repacks; // of the weights that were imported last
+    double query_ms, pack_ms, repack_ms;
+    double aside_ms; // spent on this report, which no framework would
 };
 
 struct symptoms {
@@ -76,12 +94,21 @@ struct backend {
     bool (*build)(struct plan *plan, struct outcome *outcome);
     // Gives the kernel the caller's memory for an argument.
     bool (*bind)(struct plan *plan, int argument, void *memory, struct outcome *outcome);
+    // Has each execution reorder a bound argument from or to the caller's memory, which is in the
+    // argument's `held` layout. An output with old contents goes both ways.
+    bool (*stage)(struct plan *plan, int argument, void *memory, bool has_old_contents,
+                  struct outcome *outcome);
     // Fills a bound argument whose layout is opaque, from the same tensor in row-major order.
     bool (*import)(struct plan *plan, int argument, void *dense, struct outcome *outcome);
     // Called when the inputs are in place. A backward pass may first need its forward one.
     bool (*prime)(struct plan *plan, struct outcome *outcome);
-    // Runs the kernel `calls` times, and waits for it.
+    // Runs all steps `calls` times, and waits for them.
     bool (*execute)(struct plan *plan, int64_t calls, struct outcome *outcome);
+    // Runs them once, and times each. One that has no work takes 0.
+    bool (*time_steps)(struct plan *plan, double ms[STEP_COUNT], struct outcome *outcome);
+    void (*describe_packing)(const struct plan *plan, struct packing *packing);
+    // Fills the file's build, layout and descriptor, and the size of its packed weights.
+    void (*export_weights)(struct plan *plan, struct packed_file *file);
     void (*release)(struct plan *plan);
 
     // The entry of docs/deviations.md that a failure matches, or NULL. This one needs no device, so

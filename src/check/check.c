@@ -170,9 +170,10 @@ void check_trial(struct trial *trial, struct finding *finding, struct outcome *o
     const bool small =
         op_operations(trial->problem) <= SMALL_OPERATIONS &&
         signature_bytes(signature, false) + signature_bytes(signature, true) <= SMALL_BYTES;
-    const bool mirrored =
-        !settings->data[0] && (small || trial->recipe.misses_curve || may_hide_channels(&checker));
-    const bool exact = !settings->data[0] && settings->filling == FILLING_DEFAULT &&
+    const bool mirrored = !problem_has_user_data(trial->problem) &&
+                          (small || trial->recipe.misses_curve || may_hide_channels(&checker));
+    const bool exact = !problem_has_user_data(trial->problem) &&
+                       settings->filling == FILLING_DEFAULT &&
                        (small || trial->recipe.misses_terms);
     if ((!mirrored || run_pass(&checker, PASS_MIRRORED)) &&
         (!exact || run_pass(&checker, PASS_EXACT)))

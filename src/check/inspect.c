@@ -33,7 +33,8 @@ bool inspect_surroundings(const struct trial *trial, enum poison poison, struct 
                           struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
     for (int i = 0; i < signature->count; i++) {
-        if (!guards_hold(&trial->buffers[i], signature->at[i].name, poison, finding, outcome))
+        if (!guards_hold(&trial->buffers[i], signature->at[i].name, poison, finding, outcome) ||
+            !guards_hold(&trial->inner[i], signature->at[i].name, poison, finding, outcome))
             return false;
     }
     if (!guards_hold(&trial->scratch, "the scratchpad", poison, finding, outcome))

@@ -67,6 +67,8 @@ void save_trial(const struct trial *trial, struct finding *finding) {
     struct problem problem = *trial->problem;
     text_copy(problem.settings.save_folder, PATH_SIZE, "");
     text_copy(problem.settings.data, PATH_SIZE, "");
+    text_copy(problem.settings.load_packed, PATH_SIZE, "");
+    text_copy(problem.settings.save_packed, PATH_SIZE, "");
     struct text line = {0};
     line_print(&line, &problem, LINE_WHOLE);
     // The folder's name comes from the case, so that runs in parallel do not collide.

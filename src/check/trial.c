@@ -5,30 +5,19 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "check/placing.h"
 #include "input/data_folder.h"
 #include "op/op.h"
 #include "tensor/pack.h"
 
-static bool shares_output(const struct trial *trial, int place) {
-    return trial->signature.shares_output & ROLE_BIT(trial->signature.at[place].role);
-}
-
-static bool is_bound(const struct trial *trial, int place) {
-    const enum role role = trial->signature.at[place].role;
-    return role != ROLE_OLD_DST && role != ROLE_INTERMEDIATE;
-}
-
-static bool has_buffer(const struct trial *trial, int place) {
-    return is_bound(trial, place) && !shares_output(trial, place);
-}
-
-static int first_output(const struct trial *trial) {
+int trial_first_output(const struct trial *trial) {
     return (int)(signature_output(&trial->signature) - trial->signature.at);
 }
 
 int trial_old_contents(const struct trial *trial) {
     for (int i = 0; i < trial->signature.count; i++) {
-        if (shares_output(trial, i) || trial->signature.at[i].role == ROLE_OLD_DST)
+        const enum role role = trial->signature.at[i].role;
+        if (trial->signature.shares_output & ROLE_BIT(role) || role == ROLE_OLD_DST)
             return i;
     }
     return -1;
@@ -54,7 +43,8 @@ static double bytes_needed(const struct trial *trial) {
         const struct argument *argument = &trial->signature.at[i];
         const double count = (double)shape_count(&argument->shape);
         const double own = count * dtype_size(argument->dtype);
-        bytes += own + (has_buffer(trial, i) ? greater(own, (double)trial->layouts[i].bytes) : 0);
+        bytes += (double)trial->inner[i].bytes + own +
+                 (placing_has_buffer(trial, i) ? greater(own, (double)trial->layouts[i].bytes) : 0);
     }
     return bytes;
 }
@@ -107,36 +97,77 @@ static bool declare(struct trial *trial, struct library library, const struct pr
     struct error error;
     if (!op_declare(problem, &trial->signature, &error))
         return outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
+    if (problem->settings.load_packed[0]) {
+        trial->signature.stored = &trial->stored;
+        if (!data_folder_read_packed(problem, &trial->signature, &trial->stored, &error))
+            return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
+    }
+    // Weights that are reordered on every call are held as their file has them.
+    const int weights = signature_find(&trial->signature, ROLE_WEI, 0);
+    struct tag order;
+    if (!problem->has_constant_weights && placing_find_view(trial, weights, &order))
+        trial->signature.at[weights].held = order;
     // Creating a primitive for a huge problem can itself take all memory.
     return problem->settings.mode == MODE_INITIALIZE || fits_in_memory(trial, outcome);
 }
 
-bool trial_offer(struct trial *trial, struct library library, const struct problem *problem,
-                 struct outcome *outcome) {
-    if (!declare(trial, library, problem, outcome))
-        return false;
+static bool make_plan(struct trial *trial, struct outcome *outcome) {
+    const struct library *library = &trial->library;
+    if (trial->plan)
+        library->backend->release(trial->plan);
     const int64_t start = clock_now_ns();
     trial_enter(trial, ACTIVITY_CREATING);
-    trial->plan = library.backend->plan(library.device, problem, &trial->signature, outcome);
+    trial->plan =
+        library->backend->plan(library->device, trial->problem, &trial->signature, outcome);
     trial_leave(trial);
     trial->describe_ms = clock_ms_since(start);
     return trial->plan;
 }
 
-bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
-                struct outcome *outcome) {
-    if (!trial_offer(trial, library, problem, outcome))
-        return false;
-    int64_t start = clock_now_ns();
+bool trial_offer(struct trial *trial, struct library library, const struct problem *problem,
+                 struct outcome *outcome) {
+    return declare(trial, library, problem, outcome) && make_plan(trial, outcome);
+}
+
+static bool take_kernel(struct trial *trial, struct outcome *outcome) {
+    const int64_t start = clock_now_ns();
     trial_enter(trial, ACTIVITY_CREATING);
     const bool is_chosen = choose_kernel(trial, outcome);
     trial_leave(trial);
-    if (!is_chosen)
-        return false;
     trial->describe_ms += clock_ms_since(start);
-    text_copy(library.watch->kernel, sizeof library.watch->kernel, trial->kernel.name);
+    return is_chosen;
+}
 
-    start = clock_now_ns();
+// Where src may have any layout, it gets that of its file, as long as the kernel stays the same.
+static bool adopt_file_order(struct trial *trial, struct outcome *outcome) {
+    const int place = signature_find(&trial->signature, ROLE_SRC, 0);
+    struct argument *src = &trial->signature.at[place < 0 ? 0 : place];
+    struct tag order;
+    if (place < 0 || !tag_is_any(&src->tag) || src->strides.rank || src->held.text[0] ||
+        !placing_find_view(trial, place, &order))
+        return true;
+    const struct kernel first = trial->kernel;
+    struct outcome ignored;
+    src->tag = order;
+    if (make_plan(trial, &ignored) && take_kernel(trial, &ignored) &&
+        strcmp(trial->kernel.name, first.name) == 0)
+        return true;
+    src->tag = (struct tag){"any"};
+    return make_plan(trial, outcome) && take_kernel(trial, outcome);
+}
+
+bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
+                struct outcome *outcome) {
+    if (!trial_offer(trial, library, problem, outcome) || !take_kernel(trial, outcome) ||
+        !adopt_file_order(trial, outcome))
+        return false;
+    text_copy(library.watch->kernel, sizeof library.watch->kernel, trial->kernel.name);
+    // Stored weights may meet any machine's kernels.
+    if (problem->settings.save_packed[0] && dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
+        problem->dtypes[MAIN_WEI] == DTYPE_S8)
+        trial->limits = (struct arithmetic){true, true};
+
+    const int64_t start = clock_now_ns();
     const bool built = trial_rebuild(trial, outcome);
     trial->build_ms = clock_ms_since(start);
     return built;
@@ -152,15 +183,6 @@ static bool allocate_tensors(struct trial *trial) {
     return true;
 }
 
-static bool allocate_buffers(struct trial *trial) {
-    for (int i = 0; i < trial->signature.count; i++) {
-        if (has_buffer(trial, i) && !buffer_create(&trial->buffers[i], trial->layouts[i].bytes))
-            return false;
-    }
-    return !trial->kernel.scratch_bytes ||
-           buffer_create(&trial->scratch, trial->kernel.scratch_bytes);
-}
-
 static bool refused_memory(const struct trial *trial, struct outcome *outcome) {
     return outcome_skip(outcome, SKIP_MEMORY,
                         "the case needs %s of memory, which the system refused",
@@ -172,7 +194,7 @@ static bool can_share_output(const struct trial *trial, struct outcome *outcome)
     const int old = trial_old_contents(trial);
     if (old < 0)
         return true;
-    const struct layout *output = &trial->layouts[first_output(trial)];
+    const struct layout *output = &trial->layouts[trial_first_output(trial)];
     const struct argument *argument = &trial->signature.at[old];
     if (argument->role == ROLE_OLD_DST)
         return (dtype_info(argument->dtype)->bits == dtype_info(output->dtype)->bits &&
@@ -189,24 +211,15 @@ static bool can_share_output(const struct trial *trial, struct outcome *outcome)
 }
 
 bool trial_allocate(struct trial *trial, struct outcome *outcome) {
-    const struct backend *backend = trial->library.backend;
-    const struct signature *signature = &trial->signature;
-    for (int i = 0; i < signature->count; i++) {
-        if (is_bound(trial, i) &&
-            !backend->describe_layout(trial->plan, i, &trial->layouts[i], outcome))
-            return false;
-    }
-    if (!can_share_output(trial, outcome) || !fits_in_memory(trial, outcome))
+    if (!placing_describe(trial, outcome) || !can_share_output(trial, outcome) ||
+        !fits_in_memory(trial, outcome))
         return false;
-    if (!allocate_buffers(trial))
+    if (!placing_allocate(trial))
         return refused_memory(trial, outcome);
-    for (int i = 0; i < signature->count; i++) {
-        void *memory = trial->buffers[shares_output(trial, i) ? first_output(trial) : i].data;
-        if (is_bound(trial, i) && !backend->bind(trial->plan, i, memory, outcome))
-            return false;
-    }
-    return !trial->scratch.data ||
-           backend->bind(trial->plan, SCRATCH, trial->scratch.data, outcome);
+    trial_enter(trial, ACTIVITY_CREATING);
+    const bool is_bound = placing_bind(trial, outcome);
+    trial_leave(trial);
+    return is_bound;
 }
 
 // Padding is zero, as kernels may assume. Gaps are poison, so that using them shows.
@@ -245,6 +258,12 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
     if (problem->settings.data[0] &&
         !data_folder_read(problem, &trial->signature, trial->tensors, trial->given, &error))
         return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
+    if (trial->signature.stored) {
+        const int weights = signature_find(&trial->signature, ROLE_WEI, 0);
+        const struct layout dense = layout_dense(trial->stored.dtype, &trial->stored.shape);
+        pack_extract(trial->stored.plain.data, &dense, &trial->tensors[weights]);
+        trial->given[weights] = true;
+    }
     recipe_make(problem, &trial->signature, trial->limits, pass, &trial->recipe);
     recipe_fill(&trial->recipe, &trial->signature, trial->given, trial->tensors);
     return true;
@@ -252,7 +271,7 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
 
 struct operands trial_operands(const struct trial *trial) {
     return (struct operands){trial->problem, &trial->signature, trial->tensors,
-                             trial->problem->settings.data[0] != '\0'};
+                             problem_has_user_data(trial->problem)};
 }
 
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
@@ -260,12 +279,12 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     if (!trial_generate(trial, pass, outcome))
         return false;
     for (int i = 0; i < signature->count; i++) {
-        if (!has_buffer(trial, i) || signature->at[i].is_output)
+        if (!placing_has_buffer(trial, i) || signature->at[i].is_output)
             continue;
-        if (!trial->layouts[i].is_opaque)
-            store(&trial->tensors[i], &trial->layouts[i], &trial->buffers[i], POISON_FIRST);
-        else if (!import(trial, i, outcome))
+        if (trial->layouts[i].is_opaque && !import(trial, i, outcome))
             return false;
+        if (!trial->layouts[i].is_opaque && !trial->buffers[i].mapping)
+            store(&trial->tensors[i], &trial->layouts[i], &trial->buffers[i], POISON_FIRST);
         trial->checksums[i] = buffer_checksum(&trial->buffers[i]);
     }
     trial_enter(trial, ACTIVITY_EXECUTING);
@@ -274,22 +293,27 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     return primed;
 }
 
+static void reset_workspace(struct buffer *buffer, enum poison poison) {
+    if (buffer->data) {
+        buffer_arm(buffer, poison);
+        buffer_poison(buffer, poison);
+    }
+}
+
 void trial_reset(struct trial *trial, enum poison poison) {
     const int old = trial_old_contents(trial);
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
-        if (!has_buffer(trial, i))
+        if (!placing_has_buffer(trial, i))
             continue;
         buffer_arm(&trial->buffers[i], poison);
-        if (old >= 0 && i == first_output(trial))
+        reset_workspace(&trial->inner[i], poison);
+        if (old >= 0 && i == trial_first_output(trial))
             store(&trial->tensors[old], &trial->layouts[i], &trial->buffers[i], poison);
         else if (argument->is_output)
             buffer_poison(&trial->buffers[i], poison);
     }
-    if (trial->scratch.data) {
-        buffer_arm(&trial->scratch, poison);
-        buffer_poison(&trial->scratch, poison);
-    }
+    reset_workspace(&trial->scratch, poison);
 }
 
 bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) {
@@ -297,6 +321,8 @@ bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) 
     const int64_t start = clock_now_ns();
     const bool ok = trial->library.backend->execute(trial->plan, calls, outcome);
     trial->call_ms = clock_ms_since(start) / (double)calls;
+    if (trial->first_call_ms == 0)
+        trial->first_call_ms = trial->call_ms;
     trial_leave(trial);
     return ok;
 }
@@ -307,6 +333,8 @@ void trial_close(struct trial *trial) {
     for (int i = 0; i < trial->signature.count; i++) {
         tensor_free(&trial->tensors[i]);
         buffer_free(&trial->buffers[i]);
+        buffer_free(&trial->inner[i]);
     }
     buffer_free(&trial->scratch);
+    packed_file_free(&trial->stored);
 }

@@ -23,7 +23,7 @@ struct trial {
     int own_threads;              // outside the library
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
 
-    double call_ms; // of the last trial_execute; 0 before the first
+    double first_call_ms, call_ms; // of the first and the last trial_execute; 0 before them
 
     struct arithmetic limits; // that the data stays inside: the kernel's, unless they are changed
     struct recipe recipe;     // of the data that is loaded
@@ -33,6 +33,10 @@ struct trial {
     struct buffer buffers[MAX_ARGUMENTS];
     uint64_t checksums[MAX_ARGUMENTS]; // of the inputs' buffers, as loaded
     struct buffer scratch;
+
+    struct buffer inner[MAX_ARGUMENTS]; // the kernel's, where `buffers` are the application's
+    char reorders[256];                 // between the two, in words
+    struct packed_file stored;          // of --load-packed
 };
 
 // A function that takes an outcome fills it when, and only when, it fails.
@@ -60,6 +64,8 @@ struct operands trial_operands(const struct trial *trial);
 
 // Generates the data, and puts it in the kernel's buffers.
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);
+
+int trial_first_output(const struct trial *trial);
 
 // The place of the tensor that the first output holds before it is written, or -1.
 int trial_old_contents(const struct trial *trial);

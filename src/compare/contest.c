@@ -16,6 +16,7 @@
 struct lane {
     struct supervisor supervisor;
     bool is_timed, is_held;
+    bool is_wanted; // in the next session
     double spent_ms;
     int64_t samples;
     double min_ms;
@@ -144,28 +145,36 @@ static bool run_round(struct contest *contest, int round, uint64_t key) {
 }
 
 // Returns whether any contender could still gain from another session.
-static bool compare_with_first(struct contest *contest) {
-    struct contender *base = contest->contenders;
+static bool compare_with_bases(struct contest *contest) {
+    struct contender *contenders = contest->contenders;
+    int first = -1;
     bool is_open = false;
     for (int i = 0; i < contest->count; i++) {
-        struct contender *contender = &contest->contenders[i];
+        struct contender *contender = &contenders[i];
+        struct lane *lane = &contest->lanes[i];
         if (contender->is_cut)
             contender->turns_ms[0] = 1000 * contender->patience_s;
-        if (i == 0)
-            continue;
-        contender->comparison = pairs_compare(contender->turns_ms, base->turns_ms);
-        contest->lanes[i].is_timed =
-            has_time_left(contest, i) && !contender->comparison.is_settled && !contender->is_scalar;
-        is_open = is_open || contest->lanes[i].is_timed;
+        // Where a base has no time, the first that has one stands in.
+        if (first >= 0 && contenders[contender->base].turns_ms[0] == 0 && !contender->keeps_base)
+            contender->base = first;
+        first = first < 0 && contender->turns_ms[0] > 0 ? i : first;
+        if (i != contender->base)
+            contender->comparison =
+                pairs_compare(contender->turns_ms, contenders[contender->base].turns_ms);
+        lane->is_wanted = i != contender->base && !contender->is_scalar &&
+                          !contender->comparison.is_settled && has_time_left(contest, i) &&
+                          has_time_left(contest, contender->base);
+        contest->lanes[contender->base].is_wanted |= lane->is_wanted;
+        is_open = is_open || lane->is_wanted;
     }
-    return is_open && has_time_left(contest, 0);
+    return is_open;
 }
 
 static bool run_session(struct contest *contest, int session) {
     const uint64_t key = (uint64_t)clock_now_ns();
     bool ok = true;
     for (int i = 0; ok && i < contest->count; i++) {
-        if (contest->lanes[i].is_timed)
+        if (contest->lanes[i].is_timed && (session == 0 || contest->lanes[i].is_wanted))
             ok = hold(contest, i, session > 0);
     }
     for (int round = 0; ok && round < SESSION_ROUNDS; round++)
@@ -220,7 +229,7 @@ bool contest_run(struct contender *contenders, int count, struct supervisor *sup
         if (session == 0 && clock_ms_since(start) > budget_ms / 3)
             start = clock_now_ns() - (int64_t)(budget_ms / 3 * 1e6);
         const double next_ms = session ? clock_ms_since(session_start) : 0;
-        if (!compare_with_first(&contest) || clock_ms_since(start) + next_ms > budget_ms)
+        if (!compare_with_bases(&contest) || clock_ms_since(start) + next_ms > budget_ms)
             break;
     }
     for (int i = 0; i < count; i++)

@@ -7,6 +7,8 @@
 // Set the first group and zero the rest.
 struct contender {
     struct problem problem;
+    int base;          // the earlier contender that it is compared with
+    bool keeps_base;   // even if that has no time
     bool is_scalar;    // it stands for our scalar reference
     double patience_s; // if set, a longer call ends it as `is_cut`, and not as a time-out
     bool is_done;      // it keeps the result and the first turn of an earlier contest
@@ -14,7 +16,7 @@ struct contender {
     struct result result;
     struct device_info device;
     bool is_cut;                  // its one turn is then a lower bound
-    struct comparison comparison; // with the first contender
+    struct comparison comparison; // with its base
     double turns_ms[MOST_ROUNDS];
 };
 

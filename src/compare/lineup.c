@@ -15,15 +15,33 @@ static bool varies(const struct lineup *lineup, enum option_id id) {
     return false;
 }
 
+static bool differ_only_in_library(const struct problem *a, const struct problem *b) {
+    for (enum option_id id = OPTION_NONE; id < OPTION_COUNT; id++) {
+        if (id != OPTION_LIB && line_differs(a, b, id))
+            return false;
+    }
+    return true;
+}
+
+// A later library is held against the first one with the same other settings.
+static void choose_base(struct lineup *lineup, int index) {
+    struct contender *contender = &lineup->contenders[index];
+    for (int i = index - 1; i >= 0; i--) {
+        if (differ_only_in_library(&lineup->contenders[i].problem, &contender->problem)) {
+            contender->base = i;
+            contender->keeps_base = true;
+        }
+    }
+}
+
 static void label_rivals(struct lineup *lineup) {
     for (int i = 0; i < lineup->count; i++) {
-        const struct problem *problem = &lineup->contenders[i].problem;
-        struct place *place = &lineup->places[i];
+        struct problem *problem = &lineup->contenders[i].problem;
         struct text label = {0};
-        int differences = 0;
-        for (enum option_id id = OPTION_NONE; id < OPTION_COUNT; id++) {
-            differences +=
-                id != OPTION_LIB && line_differs(&lineup->contenders[0].problem, problem, id);
+        // Only --mb makes descriptors differ.
+        if (varies(lineup, OPTION_NONE))
+            text_printf(&label, "--mb=%lld", (long long)*problem_minibatch(problem));
+        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
             if (varies(lineup, id)) {
                 text_add(&label, label.length ? " " : "");
                 line_print_option(&label, problem, id);
@@ -32,8 +50,8 @@ static void label_rivals(struct lineup *lineup) {
         // A case may be set against itself, to see what the noise is.
         if (!label.length && lineup->count > 1)
             text_printf(&label, "contender %d", i + 1);
-        text_copy(place->label, sizeof place->label, text_string(&label));
-        place->differs_only_in_library = i > 0 && !differences;
+        text_copy(lineup->places[i].label, sizeof lineup->places[i].label, text_string(&label));
+        choose_base(lineup, i);
         text_free(&label);
     }
 }

@@ -11,7 +11,7 @@ struct lineup {
     struct place {
         const struct annotation *annotation;
         char label[PATH_SIZE + 256]; // what sets it apart, as options or a kernel's name
-        bool differs_only_in_library;
+
     } places[MOST_CONTENDERS];
 };
 

@@ -11,6 +11,7 @@
 // The first families are the options' ids.
 enum {
     FAMILY_CHANNELS = OPTION_COUNT,
+    FAMILY_NATIVE,
     FAMILY_PADDING,
     FAMILY_DILATION,
     FAMILY_BROADCAST,
@@ -58,6 +59,7 @@ static void change_options(struct editor *editor) {
         {OPTION_RUNTIME_MASKS, "", "all sizes known at creation"},
         {OPTION_REORDER_RUNTIME_MASK, "", "all sizes known at creation"},
         {OPTION_CONVOLUTION_ALG, "direct", "the direct algorithm"},
+        {OPTION_CONST_WEIGHTS, "", "the weights reordered once, as constants"},
         {OPTION_INPLACE, "", "not in place"},
         {OPTION_SCRATCHPAD, "", "the library's own scratch memory"},
         {OPTION_DETERMINISTIC, "", "no promise of equal bits from run to run"},
@@ -68,6 +70,10 @@ static void change_options(struct editor *editor) {
     };
     for (int i = 0; i < COUNT_OF(rows); i++)
         offer_option(editor, rows[i].id, rows[i].value, EFFECT_NONE, rows[i].summary);
+    if (editor->original->prepack == PREPACK_PIN)
+        offer_option(editor, OPTION_PREPACK, "requery", EFFECT_NONE,
+                     "asking for the weights' layout again once the attributes are known, and "
+                     "repacking once");
     offer_option(editor, OPTION_FPMATH, "", EFFECT_ATTRIBUTE, "strict f32 arithmetic");
     if (editor->original->direction == FWD_D)
         offer_option(editor, OPTION_DIR, "FWD_I", EFFECT_NONE, "for inference only");
@@ -91,6 +97,22 @@ static void change_layouts(struct editor *editor) {
             offer(editor, EFFECT_NONE, OPTION_STAG + tensor, "%s in %s", names[tensor], tags[i][1]);
         }
     }
+}
+
+// Either the application moves to channels-last, or the kernel to the application's layout.
+static void change_data_format(struct editor *editor) {
+    const struct argument *src = signature_get(&editor->signature, ROLE_SRC, 0);
+    const struct argument *dst = signature_get(&editor->signature, ROLE_DST, 0);
+    if (tag_is_any(&editor->original->data_format))
+        return;
+    offer_option(editor, OPTION_DATA_FORMAT, "nhwc", EFFECT_NONE,
+                 "the application's tensors in channels-last");
+    if (!src || !dst)
+        return;
+    edit(editor)->tags[MAIN_SRC] = src->held;
+    editor->edited.tags[MAIN_DST] = dst->held;
+    offer(editor, EFFECT_NONE, FAMILY_NATIVE,
+          "the kernel in the application's layout, without reorders");
 }
 
 static int64_t round_up(int64_t size, int64_t multiple) {
@@ -316,6 +338,7 @@ void changes_visit(const struct problem *problem,
     if (op_declare(problem, &editor->signature, &ignored) && editor->signature.count) {
         change_layouts(editor);
         change_options(editor);
+        change_data_format(editor);
         round_channels(editor);
         change_window(editor);
         expand_broadcast(editor);

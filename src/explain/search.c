@@ -61,13 +61,15 @@ static bool is_slow_kind(const struct kernel *kernel) {
     return last ? strstr(last, "ref") != NULL : kernel->is_reference;
 }
 
-static bool promises(const struct search *search, const struct kernel *kernel, enum effect effect) {
-    if (!kernel || !search->kernel.name[0])
-        return kernel;
-    if (is_slow_kind(kernel))
-        return false;
+static bool promises(const struct search *search, const struct kernel *kernel,
+                     const struct node *node) {
+    if (!kernel || is_slow_kind(kernel))
+        return kernel && !search->kernel.name[0] && !search->explanation->fix_count;
+    if (!search->kernel.name[0])
+        return true;
     // One optimised kernel can be much faster on another layout.
-    return strcmp(kernel->name, search->kernel.name) != 0 || effect == EFFECT_NONE;
+    return strcmp(kernel->name, search->kernel.name) != 0 ||
+           (node->effect == EFFECT_NONE && node->size == 1);
 }
 
 static bool has_family(const struct node *node, int family) {
@@ -113,7 +115,7 @@ static void visit(const struct change *change, void *context) {
     text_printf(&summary, "%s%s%s", node.summary, *node.summary ? ", and " : "", change->summary);
     node.line = line.data;
     node.summary = summary.data;
-    node.is_promising = promises(search, find_kernel(search, &search->candidate), node.effect);
+    node.is_promising = promises(search, find_kernel(search, &search->candidate), &node);
     if (node.size == 1)
         words_add(&search->explanation->tried, node.summary, 0);
     search->explanation->combinations += node.size > 1;
@@ -155,7 +157,9 @@ static void reject(struct explanation *explanation, const struct node *node,
     struct text text = {0};
     text_printf(&text, "%s: %s ", node->summary, contender->result.kernel);
     if (contender->comparison.verdict)
-        text_printf(&text, "takes %.2f times as long", contender->comparison.ratio);
+        text_printf(&text, "takes %.2f times as long%s", contender->comparison.ratio,
+                    contender->comparison.verdict == VERDICT_UNCLEAR ? ", which is within the noise"
+                                                                     : "");
     else
         text_printf(&text, "is %s%s%s", outcome_status_name(outcome->status),
                     *outcome->reason ? ": " : "", outcome->reason);
@@ -202,6 +206,7 @@ static bool measure(struct search *search, int size) {
                 suite_get_line(node->line, &contenders[count].problem);
                 contenders[count].patience_s =
                     base->patience_s > 0 && !search->kernel.name[0] ? base->patience_s : 0;
+                contenders[count].keeps_base = true;
                 chosen[count++] = node;
             }
         }
@@ -261,10 +266,16 @@ static bool search_levels(struct search *search) {
             return false;
         qsort(explanation->fixes, (size_t)explanation->fix_count, sizeof *explanation->fixes,
               milder_first);
-        if (explanation->fix_count && explanation->fixes[0].effect == EFFECT_NONE)
+        // A refused case that now gets a reference kernel is not cured yet.
+        const struct fix *best = explanation->fixes;
+        while (best < explanation->fixes + explanation->fix_count &&
+               best->contender.result.is_reference_kernel && !search->kernel.name[0])
+            best++;
+        const bool is_cured = best < explanation->fixes + explanation->fix_count;
+        if (is_cured && best->effect == EFFECT_NONE)
             break;
-        if (explanation->fix_count)
-            search->worst = explanation->fixes[0].effect - 1;
+        if (is_cured)
+            search->worst = best->effect - 1;
         if (is_optimised)
             search->worst = EFFECT_NONE;
     }

@@ -145,7 +145,11 @@ void baseline_compare(struct baseline *baseline, json_t *entry, double threshold
         json_object_del(entry, "versus");
     if (field_get(entry, "baseline") && entry_gate(entry) == GATE_SLOWER)
         entry_set_gate(entry, GATE_OK, "");
+    // How often the case was measured belongs to its own run, whichever the baseline is.
+    json_t *medians = json_incref(field_get(entry, "baseline.medians_ms"));
     json_object_del(entry, "baseline");
+    if (medians)
+        json_object_set_new(field_object(entry, "baseline"), "medians_ms", medians);
     if (!place) {
         add_change(entry, "added");
         return;
@@ -156,8 +160,12 @@ void baseline_compare(struct baseline *baseline, json_t *entry, double threshold
     field_set_text(known, "status", outcome_status_name(earlier->status));
     field_set_text(known, "kernel", earlier->kernel);
     compare_outcomes(earlier, entry);
-    if (!field_get(entry, "time.median_ms"))
+    if (!field_get(entry, "time.median_ms")) {
+        if (earlier->median_ms > 0 && entry_status(entry) <= STATUS_PASSED)
+            warn(baseline,
+                 "some cases were timed in the baseline but not now, so a slowdown would not show");
         return;
+    }
     if (!(earlier->median_ms > 0)) {
         if (earlier->status == STATUS_PASSED)
             warn(baseline,
@@ -188,6 +196,16 @@ void baseline_add_measurement(json_t *entry, const struct result *result) {
         entry_set_time(entry, result);
         set_versus(entry);
     }
+}
+
+void baseline_add_failure(json_t *entry, const struct outcome *outcome) {
+    static const char *const figures[] = {"time", "gflops", "gbps", "versus"};
+    for (int i = 0; i < COUNT_OF(figures); i++)
+        json_object_del(entry, figures[i]);
+    field_set_text(entry, "status", outcome_status_name(outcome->status));
+    field_set_text(entry, "reason", outcome->reason);
+    entry_set_gate(entry, GATE_FAILED, "");
+    add_change(entry, "new-failure");
 }
 
 bool baseline_is_certain(const json_t *entry) {

@@ -36,6 +36,9 @@ bool baseline_suspects(const json_t *entry);
 // Records one more measurement of a suspect, which is cleared unless that one is slow too.
 void baseline_add_measurement(json_t *entry, const struct result *result);
 
+// Records that a suspect failed while it was measured again. It then has no time.
+void baseline_add_failure(json_t *entry, const struct outcome *outcome);
+
 // Whether a suspect has been so much slower, and so often, that no noise explains it.
 bool baseline_is_certain(const json_t *entry);
 

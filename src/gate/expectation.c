@@ -58,7 +58,7 @@ static void judge_diagnosis(struct judgement *judgement) {
 
 static const char *find_part(const struct words *parts, const char *kernel) {
     for (int i = 0; i < parts->count; i++) {
-        if (strstr(kernel, parts->items[i].text))
+        if (strcasestr(kernel, parts->items[i].text))
             return parts->items[i].text;
     }
     return NULL;
@@ -118,21 +118,51 @@ void expectation_apply_fail_on(json_t *entry, unsigned fail_on) {
     entry_set_gate(entry, GATE_FAILED, reason);
 }
 
-// A known bug covers a failure of the kind that `expect` states, or of any kind. If `expect` states
-// no failure, it also covers a kernel or a speed that is not yet as wanted.
-static void settle_known_bug(struct judgement *judgement, bool states_failure) {
-    json_t *entry = judgement->entry;
+static void judge_result(struct judgement *judgement) {
+    judge_status(judgement);
+    judge_diagnosis(judgement);
+}
+
+static void judge_speed(struct judgement *judgement) {
+    judge_kernel(judgement);
+    judge_throughput(judgement, "gflops", "GFLOP/s", judgement->expected->least_gflops);
+    judge_throughput(judgement, "gbps", "GB/s", judgement->expected->least_gbps);
+}
+
+static void settle_plainly(struct judgement *judgement, bool states_failure) {
     const bool fails = outcome_is_failure(judgement->status);
-    field_set_text(entry, "known_bug", judgement->expected->known_bug);
-    if (fails && states_failure && judgement->unmet.length)
-        entry_set_gate(entry, GATE_FAILED, judgement->unmet.data);
-    else if (fails ||
-             (!states_failure && judgement->unmet.length && judgement->status != STATUS_SKIPPED))
-        entry_set_gate(entry, GATE_KNOWN_BUG, fails ? "" : judgement->unmet.data);
-    else if (judgement->status == STATUS_PASSED)
-        entry_set_gate(entry, GATE_FIXED, "it is marked as a known bug, but passes");
-    else
-        entry_set_gate(entry, GATE_OK, "");
+    entry_set_gate(judgement->entry,
+                   judgement->unmet.length || (fails && !states_failure) ? GATE_FAILED
+                   : fails                                               ? GATE_KNOWN_BUG
+                                                                         : GATE_OK,
+                   text_string(&judgement->unmet));
+}
+
+// The case must still be right.
+static void settle_bug_in_speed(struct judgement *judgement) {
+    const struct case_expectation *expected = judgement->expected;
+    judge_result(judgement);
+    settle_plainly(judgement, false);
+    if (entry_gate(judgement->entry) != GATE_OK || judgement->status == STATUS_SKIPPED)
+        return;
+    judge_speed(judgement);
+    if (judgement->unmet.length)
+        entry_set_gate(judgement->entry, GATE_KNOWN_BUG, judgement->unmet.data);
+    else if (field_get(judgement->entry, "time") ||
+             (expected->least_gflops == 0 && expected->least_gbps == 0))
+        entry_set_gate(judgement->entry, GATE_FIXED, "it is marked as a known bug, but passes");
+}
+
+// It covers a failure of the kind that `expect` states, or else of any kind.
+static void settle_bug_in_result(struct judgement *judgement, bool states_failure) {
+    const bool fails = outcome_is_failure(judgement->status);
+    if (fails && states_failure)
+        judge_result(judgement);
+    if (!fails && judgement->status != STATUS_SKIPPED)
+        judge_speed(judgement);
+    settle_plainly(judgement, true);
+    if (judgement->status == STATUS_PASSED && !judgement->unmet.length)
+        entry_set_gate(judgement->entry, GATE_FIXED, "it is marked as a known bug, but passes");
 }
 
 // What a case states for itself is no surprise, so --fail-on lets it be.
@@ -158,22 +188,18 @@ void expectation_judge(json_t *entry, const struct annotation *annotation,
                                   suite->given[OPTION_MODE] && status < STATUS_PASSED,
                                   suite->given[OPTION_MODE]};
 
-    judge_status(&judgement);
-    judge_diagnosis(&judgement);
-    judge_kernel(&judgement);
-    judge_throughput(&judgement, "gflops", "GFLOP/s", expected->least_gflops);
-    judge_throughput(&judgement, "gbps", "GB/s", expected->least_gbps);
-
     const bool states_failure =
         expected->statuses >> STATUS_UNIMPLEMENTED || expected->diagnoses.count;
-    if (expected->known_bug)
-        settle_known_bug(&judgement, states_failure);
-    else if (judgement.unmet.length)
-        entry_set_gate(entry, GATE_FAILED, judgement.unmet.data);
-    else if (outcome_is_failure(status))
-        entry_set_gate(entry, states_failure ? GATE_KNOWN_BUG : GATE_FAILED, "");
-    else
-        entry_set_gate(entry, GATE_OK, "");
+    field_set_text(entry, "known_bug", expected->known_bug ? expected->known_bug : "");
+    if (!expected->known_bug) {
+        judge_result(&judgement);
+        judge_speed(&judgement);
+        settle_plainly(&judgement, states_failure);
+    } else if (expected->bug_is_in_speed) {
+        settle_bug_in_speed(&judgement);
+    } else {
+        settle_bug_in_result(&judgement, states_failure);
+    }
     text_free(&judgement.unmet);
 
     list_allowed(entry, expected, status);

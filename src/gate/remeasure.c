@@ -15,6 +15,7 @@ bool remeasure_case(struct supervisor *supervisor, const struct problem *problem
     struct problem *timed = memory_new(1, sizeof *timed);
     struct text line = {0};
     *timed = *problem;
+    timed->settings.save_packed[0] = '\0';
     if (timed->settings.mode == MODE_CHECK_TIME)
         timed->settings.mode = MODE_TIME;
     line_print(&line, timed, LINE_WHOLE);
@@ -43,10 +44,11 @@ static bool run_round(const struct remeasurement *job, int *left, int *count, in
             job->announce((*done)++, job->suite->cases[left[i]].line);
         ok = remeasure_case(job->supervisor, problem, &result, error);
         json_t *entry = document_get(job->document, left[i]);
-        if (ok && result.timing.samples) {
+        if (ok && outcome_is_failure(result.outcome.status))
+            baseline_add_failure(entry, &result.outcome);
+        else if (ok && result.timing.samples)
             baseline_add_measurement(entry, &result);
-            document_replace(job->document, left[i], entry);
-        }
+        document_replace(job->document, left[i], entry);
         if (baseline_suspects(entry) && !baseline_is_certain(entry))
             left[kept++] = left[i];
         json_decref(entry);

@@ -102,6 +102,9 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
                    "--attr-same-pd-check has no effect: dnnprobe does not make that check");
     if (option->scope == SCOPE_IGNORED)
         return true;
+    if (reader->case_file && option_is_for_run(id) &&
+        (option->scope == SCOPE_RUN || option_names_file(id)))
+        return FAIL(error, "it would hold for the whole run, and not for this case; make it a key");
     if (option_is_for_run(id))
         return run_options_set(reader->suite, id, value, reader->case_file, error);
     reader->unused[id] = true;

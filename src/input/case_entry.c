@@ -1,5 +1,6 @@
 #include "input/case_entry.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@ static bool read_word(struct arguments *reader, const struct node *node, const c
            node_reject(reader->suite, node, "%s", error.message);
 }
 
-static bool read_args(struct arguments *reader, const struct node *args) {
+static bool read_args(struct arguments *reader, const struct node *args, bool has_own_op) {
     struct words words = {0};
     struct error error;
     int line = 0;
@@ -32,9 +33,13 @@ static bool read_args(struct arguments *reader, const struct node *args) {
             !reader->sweep.values[id].count && !sweep_set(&reader->sweep, id, flag.value, &error))
             sweep_clear(&reader->sweep, id);
     }
-    for (int i = 0; ok && i < words.count; i++)
-        ok =
-            read_word(reader, args->kind == NODE_LIST ? args->items[i] : args, words.items[i].text);
+    if (reader->first_op && has_own_op && reader->first_op != reader->sweep.op)
+        ok = node_reject(reader->suite, args, "the line is for --%s, but 'op' says otherwise",
+                         reader->first_op->driver.name);
+    for (int i = 0, count = ok ? words.count : 0; i < count; i++)
+        ok = read_word(reader, args->kind == NODE_LIST ? args->items[i] : args,
+                       words.items[i].text) &&
+             ok;
     words_free(&words);
     return ok;
 }
@@ -58,6 +63,19 @@ static const struct node *own_problems(const struct node *entry) {
     return problems ? problems : node_get(entry, "problem");
 }
 
+// A descriptor's name runs to its end, so it would swallow another descriptor.
+static bool hides_problem(const struct driver *driver, const char *descriptor) {
+    struct problem *scratch = memory_new(1, sizeof *scratch);
+    bool found = false;
+    scratch->driver = driver;
+    for (const char *at = strpbrk(descriptor, ", "); at && !found && driver->syntax;
+         at = strpbrk(at + 1, ", "))
+        found = isalnum((unsigned char)at[1]) && strpbrk(at, "xh") &&
+                problem_parse_descriptor(scratch, at + 1, &(struct error){""});
+    free(scratch);
+    return found;
+}
+
 static bool read_problems(struct arguments *reader, const struct node *entry,
                           const struct case_scope *scope) {
     const struct node *own = own_problems(entry);
@@ -72,6 +90,10 @@ static bool read_problems(struct arguments *reader, const struct node *entry,
 
         if (own && node->kind != NODE_TEXT)
             ok = false;
+        else if (hides_problem(&reader->sweep.op->driver, descriptor))
+            ok =
+                node_reject(reader->suite, node,
+                            "%.200s: these are several problems; write them as a list", descriptor);
         else if (*descriptor == '-')
             ok = node_reject(reader->suite, node, "%.200s: options are keys, or go in 'args'",
                              descriptor);
@@ -86,7 +108,7 @@ static void expand_for_op(struct arguments *reader, const struct node *entry,
     const struct node *args = node_get(entry, "args");
     const struct node *batches = node_get(entry, "batch");
     struct error error;
-    bool ok = !args || read_args(reader, args);
+    bool ok = !args || read_args(reader, args, node_get(entry, "op") && reader->sweep.op);
     ok = ok && (!batches || read_batches(reader, batches));
     if (ok && scope->problems.count && (own_problems(entry) || !reader->problems))
         ok = read_problems(reader, entry, scope);
@@ -97,6 +119,17 @@ static void expand_for_op(struct arguments *reader, const struct node *entry,
                     "this case has no 'problems', 'args', 'batch' or 'include'");
     else if (!arguments_end(reader, &error))
         node_reject(reader->suite, args ? args : batches ? batches : entry, "%s", error.message);
+}
+
+// Which drivers a line or a batch has shows only once it has been read.
+static void check_keys_were_taken(const struct node *entry, struct suite *suite) {
+    for (int i = 0; i < entry->count; i += 2) {
+        enum option_id id = OPTION_NONE;
+        if (option_find(entry->items[i]->text, NULL, &id, &(struct error){""}) &&
+            option_get(id)->scope == SCOPE_PROBLEM && !suite->took_fallback[id])
+            node_reject(suite, entry->items[i], "no driver of this case has an option '%s'",
+                        entry->items[i]->text);
+    }
 }
 
 void case_entry_expand(const struct node *entry, const struct case_scope *scope,
@@ -113,6 +146,8 @@ void case_entry_expand(const struct node *entry, const struct case_scope *scope,
     const bool takes_ops =
         node_get(entry, "op") || !(node_get(entry, "args") || node_get(entry, "batch"));
     struct arguments *reader = memory_new(1, sizeof *reader);
+    const int errors = suite->errors.count;
+    memset(suite->took_fallback, 0, sizeof suite->took_fallback);
     for (int i = 0; i == 0 || (takes_ops && i < scope->ops.count); i++) {
         *reader = (struct arguments){
             .suite = suite,
@@ -125,5 +160,7 @@ void case_entry_expand(const struct node *entry, const struct case_scope *scope,
         expand_for_op(reader, entry, scope);
         arguments_free(reader);
     }
+    if (!scope->is_broken && suite->errors.count == errors)
+        check_keys_were_taken(entry, suite);
     free(reader);
 }

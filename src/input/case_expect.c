@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "problem/diagnosis.h"
 #include "problem/outcome.h"
@@ -35,8 +36,22 @@ static bool read_item(enum expect_key key, const char *text, struct case_expecta
     default:
         words_add(key == EXPECT_KERNEL ? &expectation->kernels : &expectation->not_kernels, text,
                   0);
-        return *text || FAIL(error, "the kernel's name is empty");
+        return (*text && !strchr(text, ' ')) ||
+               FAIL(error, "'%.100s' is in no kernel's name; separate several with commas", text);
     }
+}
+
+// Commas separate items, as they do in options.
+static bool read_items(enum expect_key key, const char *text, struct case_expectation *expectation,
+                       struct error *error) {
+    char *copy = memory_copy_string(text);
+    bool ok = true;
+    for (char *cursor = copy; ok && cursor;) {
+        const char *item = text_next_field(&cursor, ',');
+        ok = read_item(key, item + strspn(item, " "), expectation, error);
+    }
+    free(copy);
+    return ok;
 }
 
 static bool read_list(enum expect_key key, const struct node *list,
@@ -52,7 +67,7 @@ static bool read_list(enum expect_key key, const struct node *list,
         const struct node *item = node_choice(list, i);
         struct error error;
         ok = node_expect(suite, item, NODE_TEXT, case_expect_keys[key].name) &&
-             (read_item(key, item->text, expectation, &error) ||
+             (read_items(key, item->text, expectation, &error) ||
               node_reject(suite, item, "%s", error.message)) &&
              ok;
     }
@@ -92,5 +107,12 @@ bool case_expect_read(const struct node *map, struct case_expectation *expectati
         ok =
             key >= 0 && read_key((enum expect_key)key, map->items[i + 1], expectation, suite) && ok;
     }
+    // A known bug is about what stands beside it, and not about what the defaults expect.
+    if (node_get(map, "known-bug"))
+        expectation->bug_is_in_speed =
+            (node_get(map, "kernel") || node_get(map, "kernel-not") ||
+             node_get(map, "min-gflops") || node_get(map, "min-gbps")) &&
+            !node_get(map, "diagnosis") &&
+            !(node_get(map, "status") && expectation->statuses >> STATUS_UNIMPLEMENTED);
     return ok;
 }

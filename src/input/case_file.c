@@ -131,6 +131,13 @@ static void read_path(struct reading *reading, const char *path, const struct ca
     case_scope_free(&own);
 }
 
+static void borrow_from(struct reading *reading, const char *path, struct case_scope *scope) {
+    struct words files = case_folder_list(path, reading->suite);
+    for (int i = 0; i < files.count; i++)
+        read_file(reading, files.items[i].text, scope, true);
+    words_free(&files);
+}
+
 // To `borrow` is to take only the defaults that the files lend.
 static void read_includes(struct reading *reading, const struct node *names,
                           struct case_scope *scope, bool borrow) {
@@ -140,8 +147,8 @@ static void read_includes(struct reading *reading, const struct node *names,
             scope->is_broken = scope->is_broken || borrow;
         else if (!borrow)
             read_path(reading, path.data, scope);
-        else if (!file_is_folder(path.data))
-            read_file(reading, path.data, scope, true);
+        else
+            borrow_from(reading, path.data, scope);
     }
     text_free(&path);
 }
@@ -224,15 +231,26 @@ static void read_document(struct reading *reading, const struct node *document,
 
 static void read_file(struct reading *reading, const char *path, struct case_scope *scope,
                       bool borrow) {
+    struct suite *suite = reading->suite;
+    const int errors = suite->errors.count;
+    const int entries = suite->annotation_count;
     const struct file_identity identity = file_identify(path);
-    *lookup_at(&reading->suite->inputs, identity.text) = 1;
+    *lookup_at(&suite->inputs, identity.text) = 1;
     *lookup_at(&reading->visited, identity.text) = 1;
     reading->files++;
     reading->open[reading->depth++] = path;
     struct yaml_tree tree;
     yaml_tree_read(path, &tree, reading->suite);
-    for (int i = 0; i < tree.documents.count; i++)
+    bool has_keys = false;
+    for (int i = 0; i < tree.documents.count; i++) {
+        has_keys = has_keys || tree.documents.items[i]->count;
         read_document(reading, tree.documents.items[i], scope, borrow);
+    }
+    // A file that is cut short must not pass for a suite.
+    if (!has_keys && suite->errors.count == errors)
+        suite_reject(suite, "%s is empty", path);
+    else if (reading->depth == 1 && suite->annotation_count == entries && !suite->errors.count)
+        suite_warn(suite, "%s has no cases, and no file of this run includes it", path);
     yaml_tree_free(&tree);
     reading->depth--;
 }

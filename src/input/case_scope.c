@@ -115,7 +115,8 @@ static void spell_text(enum option_id id, const struct node *value, struct text 
     static const char *const truths[] = {"no", "yes", "off", "on", "n", "y"};
     const char *kind = option_get(id)->value_name;
     const int truth = strcmp(kind, "BOOL") == 0 ? names_find(NAMES(truths), value->text) : -1;
-    const bool is_input = id == OPTION_LIB || id == OPTION_DATA || id == OPTION_BASELINE;
+    const bool is_input =
+        id == OPTION_LIB || id == OPTION_DATA || id == OPTION_LOAD_PACKED || id == OPTION_BASELINE;
     if (is_input && *value->text && file_find_beside(value->path, value->text, text))
         return;
     text_clear(text);

@@ -16,9 +16,10 @@ struct command_line {
     int count;
     char *const *words;
     bool *is_case_file;
-    int last_input;      // the last word that brings cases, or -1
-    bool has_case_files; // among the inputs
-    bool has_arguments;  // a driver or a batch file
+    int last_input;                 // the last word that brings cases, or -1
+    bool has_case_files;            // among the inputs
+    bool has_arguments;             // a driver or a batch file
+    bool is_override[OPTION_COUNT]; // for some case file
     bool compares;
     struct presets contenders; // all values of the settings that `compare` varies by itself
     struct presets first_contender;
@@ -132,6 +133,8 @@ static void read_case_file(struct command_line *line, int at) {
             presets_set(&overrides, id, &line->first_contender.values[id]);
     }
     case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+        line->is_override[id] |= overrides.values[id].count > 0;
     presets_free(&overrides);
     line->reader.problems++;
     line->reader.stranded[0] = '\0';
@@ -173,14 +176,24 @@ static bool finish(const struct command_line *line, struct error *error) {
     if (suite->given[OPTION_BY] && !line->compares)
         return FAIL(error, "--by is for 'dnnprobe compare'");
     if (suite->count == 0 && suite->unmatched)
-        return FAIL(error, "--match left none of the %d cases", suite->unmatched);
+        return FAIL(error,
+                    "--match left none of the %d cases; in its basic regular expressions, write "
+                    "\\| for 'or'",
+                    suite->unmatched);
     if (suite->count == 0)
         return FAIL(error, "there is nothing to run: the case files have no 'cases'");
-    if (!run_options_check_files(suite, error) || !selection_apply_labels(suite, error) ||
+    if (!selection_apply_labels(suite, error) || !run_options_check_files(suite, error) ||
         (line->compares && !rivals_assign(suite, &line->contenders, error)))
         return false;
     selection_apply_shard(suite);
-    return true;
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT && !line->has_arguments; id++) {
+        if (line->is_override[id] && !suite->took_override[id])
+            suite_warn(suite, "--%s has no effect: no case's driver takes it",
+                       option_get(id)->name);
+    }
+    return !suite->count || suite_number(suite, OPTION_START) < suite->count ||
+           FAIL(error, "--start leaves none of the %d cases; they are counted from 0",
+                suite->count);
 }
 
 static int in_reading_order(const void *a, const void *b) {

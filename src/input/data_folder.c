@@ -39,6 +39,29 @@ bool data_folder_read(const struct problem *problem, const struct signature *sig
     return true;
 }
 
+bool data_folder_find_view(const struct problem *problem, const struct argument *argument,
+                           struct npy_view *view) {
+    struct path path;
+    return problem->settings.data[0] && find_file(problem, argument, &path) &&
+           text_copy(view->path, sizeof view->path, path.text) &&
+           npy_locate(path.text, argument->dtype, &argument->shape, &view->offset, &view->order);
+}
+
+bool data_folder_read_packed(const struct problem *problem, const struct signature *signature,
+                             struct packed_file *file, struct error *error) {
+    const struct argument *weights = signature_get(signature, ROLE_WEI, 0);
+    const char *path = problem->settings.load_packed;
+    struct path other;
+    if (!packed_file_read(path, file, error))
+        return false;
+    if (file->dtype != weights->dtype || !shape_equal(&file->shape, &weights->shape))
+        return FAIL(error, "%s has %s weights of %s, but the case needs %s weights of %s", path,
+                    dtype_name(file->dtype), shape_text(&file->shape).text,
+                    dtype_name(weights->dtype), shape_text(&weights->shape).text);
+    return !problem->settings.data[0] || !find_file(problem, weights, &other) ||
+           FAIL(error, "both %s and %s have the weights; give one", path, other.text);
+}
+
 static bool check_file(const struct problem *problem, const struct argument *argument,
                        const char *path, struct error *error) {
     struct tensor tensor;

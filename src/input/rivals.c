@@ -41,6 +41,11 @@ static void print_group_key(struct text *key, const char *line, const bool varie
             (varied[option_family(id)] || rivals_differ_in(id)))
             option_apply(id, "", problem, &ignored);
     }
+    // These two follow from others.
+    if (varied[OPTION_DIR] && driver_takes(problem->driver, OPTION_BIAS_DT))
+        problem->bias_dtype = DTYPE_UNDEF;
+    if (varied[OPTION_BIAS_DT] && driver_takes(problem->driver, OPTION_BIAS_MASK))
+        option_apply(OPTION_BIAS_MASK, "", problem, &ignored);
     // --mb has become part of the descriptor.
     if (varied[OPTION_MB] && driver_takes(problem->driver, OPTION_MB))
         *problem_minibatch(problem) = 1;

@@ -8,7 +8,7 @@
 bool run_options_set(struct suite *suite, enum option_id id, const char *value,
                      const char *case_file, struct error *error);
 
-// Checks that no report would replace an input or another report.
+// Checks that no output would replace an input or another output.
 bool run_options_check_files(const struct suite *suite, struct error *error);
 
 // What holds for a case. `annotation` may be NULL.

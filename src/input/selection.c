@@ -10,6 +10,9 @@
 bool selection_check_label(const char *label, struct error *error) {
     if (!*label)
         return FAIL(error, "a label is empty");
+    if (strpbrk(label, " \t\n"))
+        return FAIL(error, "the label '%.100s' has a space in it; several labels are a list",
+                    label);
     return (*label != '-' && !strpbrk(label, ",+")) ||
            FAIL(error,
                 "the label '%.100s' has a ',', a '+' or a leading '-', which --labels "

@@ -45,6 +45,12 @@ void suite_print_id(struct text *id, const struct problem *problem, int repeat) 
         text_printf(id, " #%d", repeat);
 }
 
+void suite_print_name(struct text *text, const struct problem *problem,
+                      const struct annotation *annotation) {
+    const char *name = annotation && annotation->name ? annotation->name : "";
+    text_printf(text, "%s%s%s", name, *name && problem->name[0] ? "/" : "", problem->name);
+}
+
 int suite_count_problem(struct suite *suite, const struct problem *problem) {
     struct text id = {0};
     suite_print_id(&id, problem, 1);

@@ -32,7 +32,8 @@ struct suite {
 
     char *values[OPTION_COUNT]; // of the options that belong to the whole run; NULL if not given
     bool given[OPTION_COUNT];   // on the command line
-    struct lookup inputs;       // 1 for the identity of each file that was read
+    bool took_fallback[OPTION_COUNT], took_override[OPTION_COUNT]; // by family: some driver did
+    struct lookup inputs; // 1 for the identity of each file that was read
 
     struct words warnings, errors;
     int unlisted_errors;
@@ -62,6 +63,11 @@ const struct annotation *suite_keep_annotation(struct suite *suite,
 
 // Adds a case's id: its problem, with a number if that repeats.
 void suite_print_id(struct text *id, const struct problem *problem, int repeat);
+
+// Adds the name that a case file gives a case, and that of its descriptor. `annotation` may be
+// NULL.
+void suite_print_name(struct text *text, const struct problem *problem,
+                      const struct annotation *annotation);
 
 // For a driver that dnnprobe lacks: whether a word is that driver's own, and so is kept as it is.
 bool suite_is_verbatim(const char *word);

@@ -3,6 +3,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "input/data_folder.h"
 #include "problem/line.h"
 
@@ -74,7 +75,8 @@ struct expansion {
     const struct words *values[OPTION_COUNT]; // NULL where the option is at its default
     enum option_id order[OPTION_COUNT];       // the options that have values, slowest first
     int count;
-    regex_t match; // compiled if values[OPTION_MATCH] is set
+    regex_t patterns[2]; // of --match
+    int pattern_count;
     struct problem problem;
     struct problem finished;
     struct signature signature;
@@ -83,10 +85,37 @@ struct expansion {
 
 static bool matches(const struct expansion *expansion) {
     const struct annotation *annotation = expansion->sweep->annotation;
-    return !expansion->values[OPTION_MATCH] ||
-           regexec(&expansion->match, expansion->line.data, 0, NULL, 0) == 0 ||
-           (annotation && annotation->name &&
-            regexec(&expansion->match, annotation->name, 0, NULL, 0) == 0);
+    const char *group = annotation && annotation->name ? annotation->name : "";
+    struct text name = {0};
+    bool is_wanted = true;
+    if (expansion->pattern_count)
+        suite_print_name(&name, &expansion->finished, annotation);
+    for (const regex_t *pattern = expansion->patterns;
+         pattern < expansion->patterns + expansion->pattern_count; pattern++)
+        is_wanted = is_wanted && (regexec(pattern, expansion->line.data, 0, NULL, 0) == 0 ||
+                                  (name.length && regexec(pattern, name.data, 0, NULL, 0) == 0) ||
+                                  (*group && regexec(pattern, group, 0, NULL, 0) == 0));
+    text_free(&name);
+    return is_wanted;
+}
+
+static bool check_case(struct expansion *expansion, struct error *error) {
+    const struct problem *problem = &expansion->finished;
+    const struct settings *settings = &problem->settings;
+    const struct signature *signature = &expansion->signature;
+    struct suite *suite = expansion->suite;
+    struct packed_file packed = {0};
+    if (!op_declare(problem, &expansion->signature, error))
+        return false;
+    if (!signature->count)
+        return true;
+    if (settings->load_packed[0])
+        *lookup_at(&suite->inputs, file_identify(settings->load_packed).text) = 1;
+    const bool ok =
+        (!settings->data[0] || data_folder_check(problem, signature, suite, error)) &&
+        (!settings->load_packed[0] || data_folder_read_packed(problem, signature, &packed, error));
+    packed_file_free(&packed);
+    return ok;
 }
 
 static bool add_case(struct expansion *expansion, struct error *error) {
@@ -97,9 +126,7 @@ static bool add_case(struct expansion *expansion, struct error *error) {
     text_clear(&expansion->line);
     line_print(&expansion->line, problem, LINE_WHOLE);
     const bool is_wanted = matches(expansion);
-    if (is_wanted && (!op_declare(problem, &expansion->signature, error) ||
-                      (problem->settings.data[0] && expansion->signature.count &&
-                       !data_folder_check(problem, &expansion->signature, suite, error))))
+    if (is_wanted && !check_case(expansion, error))
         return false;
     const int repeats = expansion->problem.settings.repeats;
     if (repeats > MAX_CASES - suite->count - suite->unmatched)
@@ -141,29 +168,40 @@ static void lay_over(struct expansion *expansion, enum option_id id, const struc
     expansion->values[id] = values;
 }
 
-static void lay_presets_over(struct expansion *expansion, const struct presets *presets) {
+static void lay_presets_over(struct expansion *expansion, const struct presets *presets,
+                             bool *took) {
     for (enum option_id family = OPTION_FIRST; presets && family < OPTION_COUNT; family++) {
         const struct driver *driver = expansion->problem.driver;
         enum option_id id = OPTION_NONE;
         struct error ignored;
         if (presets->values[family].count &&
             option_find(option_get(family)->name, driver, &id, &ignored) &&
-            driver_takes(driver, id))
+            driver_takes(driver, id)) {
             lay_over(expansion, id, &presets->values[family]);
+            took[family] = true;
+        }
     }
+}
+
+static void add_pattern(struct expansion *expansion) {
+    const struct words *pattern = expansion->values[OPTION_MATCH];
+    if (pattern && regcomp(&expansion->patterns[expansion->pattern_count], pattern->items[0].text,
+                           REG_NOSUB) == 0)
+        expansion->pattern_count++;
+    expansion->values[OPTION_MATCH] = NULL;
 }
 
 static void gather_values(struct expansion *expansion) {
     const struct sweep *sweep = expansion->sweep;
-    lay_presets_over(expansion, sweep->fallbacks);
+    lay_presets_over(expansion, sweep->fallbacks, expansion->suite->took_fallback);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         if (sweep->values[id].count)
             lay_over(expansion, id, &sweep->values[id]);
     }
-    lay_presets_over(expansion, sweep->overrides);
-    const struct words *pattern = expansion->values[OPTION_MATCH];
-    if (pattern && regcomp(&expansion->match, pattern->items[0].text, REG_NOSUB) != 0)
-        expansion->values[OPTION_MATCH] = NULL;
+    // One filter narrows another, and does not replace it.
+    add_pattern(expansion);
+    lay_presets_over(expansion, sweep->overrides, expansion->suite->took_override);
+    add_pattern(expansion);
 }
 
 // Settings come first, so that a sweep over them changes workers as seldom as it can.
@@ -197,8 +235,8 @@ bool sweep_expand(const struct sweep *sweep, const char *descriptor, struct suit
     gather_values(expansion);
     const bool ok = problem_parse_descriptor(&expansion->problem, descriptor, error) &&
                     order_options(expansion, error) && expand(expansion, 0, error);
-    if (expansion->values[OPTION_MATCH])
-        regfree(&expansion->match);
+    for (int i = 0; i < expansion->pattern_count; i++)
+        regfree(&expansion->patterns[i]);
     text_free(&expansion->line);
     free(expansion);
     return ok;

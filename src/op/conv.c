@@ -11,9 +11,9 @@ static bool reference(const struct operands *operands, enum role output,
 }
 
 static const struct driver_option options[] = {
-    {OPTION_DIR},      {OPTION_DT},   {OPTION_BIAS_DT}, {OPTION_STAG},
-    {OPTION_WTAG},     {OPTION_DTAG}, {OPTION_STRIDES}, {OPTION_CONVOLUTION_ALG},
-    DRIVER_ATTRIBUTES, {OPTION_MB},   {OPTION_NONE},
+    {OPTION_DIR},      {OPTION_DT},   {OPTION_BIAS_DT},  {OPTION_STAG},
+    {OPTION_WTAG},     {OPTION_DTAG}, {OPTION_STRIDES},  {OPTION_CONVOLUTION_ALG},
+    DRIVER_ATTRIBUTES, {OPTION_MB},   FRAMEWORK_OPTIONS, {OPTION_NONE},
 };
 
 static const char csv_columns[] = "%dir%,%sdt%,%stag%,%wtag%,%dtag%,%alg%";

@@ -34,8 +34,8 @@ static bool reference(const struct operands *operands, enum role output,
 }
 
 static const struct driver_option options[] = {
-    {OPTION_DIR},  {OPTION_DT},       {OPTION_BIAS_DT}, {OPTION_STAG}, {OPTION_WTAG},
-    {OPTION_DTAG}, DRIVER_ATTRIBUTES, {OPTION_MB},      {OPTION_NONE},
+    {OPTION_DIR},  {OPTION_DT},       {OPTION_BIAS_DT}, {OPTION_STAG},     {OPTION_WTAG},
+    {OPTION_DTAG}, DRIVER_ATTRIBUTES, {OPTION_MB},      FRAMEWORK_OPTIONS, {OPTION_NONE},
 };
 
 const struct op ip_op = {

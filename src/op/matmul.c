@@ -182,7 +182,8 @@ static bool reference(const struct operands *operands, enum role output,
 static const struct driver_option options[] = {
     {OPTION_DT},       {OPTION_STAG},    {OPTION_WTAG},      {OPTION_DTAG},
     {OPTION_ENCODING}, {OPTION_GROUPED}, {OPTION_STRIDES},   {OPTION_RUNTIME_MASKS},
-    DRIVER_ATTRIBUTES, {OPTION_BIAS_DT}, {OPTION_BIAS_MASK}, {OPTION_NONE},
+    DRIVER_ATTRIBUTES, {OPTION_BIAS_DT}, {OPTION_BIAS_MASK}, FRAMEWORK_OPTIONS,
+    {OPTION_NONE},
 };
 
 const struct op matmul_op = {

@@ -106,6 +106,7 @@ double op_estimate_cost(const struct problem *problem) {
 bool op_declare(const struct problem *problem, struct signature *signature, struct error *error) {
     signature->count = 0;
     signature->shares_output = 0;
+    signature->stored = NULL;
     // What is not built has rules of its own for shapes.
     struct outcome ignored;
     if (op_is_unbuilt(problem, &ignored))
@@ -118,5 +119,6 @@ bool op_declare(const struct problem *problem, struct signature *signature, stru
             problem->driver->window_kind != WINDOW_CONVOLUTION || !problem_is_forward(problem))
             return FAIL(error, "only a forward convolution takes a dw post-op, and only one");
     }
-    return op_of(problem)->declare(problem, signature, error);
+    return op_of(problem)->declare(problem, signature, error) &&
+           framework_declare(problem, signature, error);
 }

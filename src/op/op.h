@@ -2,8 +2,8 @@
 #pragma once
 
 #include "problem/driver.h"
+#include "problem/framework.h"
 #include "problem/outcome.h"
-#include "problem/signature.h"
 #include "ref/reference.h"
 
 // How an op sums, which decides the magnitudes of its test data.

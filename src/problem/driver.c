@@ -22,6 +22,8 @@ const char *driver_default(const struct driver *driver, enum option_id id) {
 void driver_start_problem(const struct driver *driver, struct problem *problem) {
     memset(problem, 0, sizeof *problem);
     problem->driver = driver;
+    problem->data_format = (struct tag){"any"};
+    problem->has_constant_weights = true;
     for (int i = 0; i < MAIN_COUNT; i++)
         problem->tags[i] = (struct tag){"any"};
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {

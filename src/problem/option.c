@@ -22,6 +22,7 @@ static const char *const engines[] = {"cpu", "gpu", "cpu:0", "gpu:0"};
 static const char *const references[] = {"fast", "scalar"};
 static const char *const directions[] = {"FWD_B", "FWD_D",  "FWD_I", "BWD_D",
                                          "BWD_W", "BWD_WB", "BWD_DW"};
+static const char *const prepacks[] = {"none", "pin", "requery"};
 static const char *const scratchpads[] = {"library", "user"};
 static const char *const convolution_algorithms[] = {
     "direct", "wino", "auto", "convolution_direct", "convolution_winograd", "convolution_auto",
@@ -48,6 +49,10 @@ static const char *const isas[] = {
 
 static bool has_bias(const struct problem *problem) {
     return problem->bias_dtype != DTYPE_UNDEF;
+}
+
+static bool is_prepacked(const struct problem *problem) {
+    return problem->prepack != PREPACK_NONE;
 }
 
 #define FIELD(kind, member) .type = &option_##kind, .offset = offsetof(struct problem, member)
@@ -123,13 +128,20 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_SAVE_FAILED] = {"save-failed", NULL, "DIR",
         "save the tensors of each wrong result under DIR, in the form that --data reads",
         "", SCOPE_SETTING, FIELD(path, settings.save_folder)},
+    [OPTION_SAVE_PACKED] = {"save-packed", NULL, "FILE",
+        "store one case's weights in its kernel's layout",
+        "", SCOPE_SETTING, FIELD(path, settings.save_packed)},
+    [OPTION_LOAD_PACKED] = {"load-packed", NULL, "FILE",
+        "run from stored weights, and repack them if the kernel wants another layout",
+        "", SCOPE_SETTING, FIELD(path, settings.load_packed)},
 
     [OPTION_DIR] = {"dir", NULL, "DIR",
         "FWD_B (training, with an f32 bias), FWD_D (training), FWD_I (inference), or the gradient "
         "of src (BWD_D), weights (BWD_W), or weights and bias (BWD_WB)",
         "FWD_B", SCOPE_PROBLEM, true, CHOICE(direction, directions)},
     [OPTION_DT] = {"dt", NULL, "SRC:WEI:DST",
-        "data types, or one for all three: f32, bf16, f16, s32, s8, u8, f64, f8_e5m2, f8_e4m3, "
+        "data types, or one for all three, by PyTorch's names or these: "
+        "f32, bf16, f16, s32, s8, u8, f64, f8_e5m2, f8_e4m3, "
         "f4_e2m1, s4, u4",
         "f32:f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | WEI | DST},
     [OPTION_POOL_DT] = {"dt", NULL, "SRC:DST",
@@ -236,6 +248,21 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_EXECUTION_THREADS] = {"ctx-exe", NULL, "THREADS",
         "the threads that the library has while it executes one",
         "auto", SCOPE_PROBLEM, true, FIELD(context, execution_threads)},
+    [OPTION_PREPACK] = {"prepack", NULL, "FLOW",
+        "pack the weights before the attributes are known, as PyTorch does; then pin that layout, "
+        "or requery and repack once",
+        "none", SCOPE_PROBLEM, true, CHOICE(prepack, prepacks)},
+    [OPTION_PREPACK_MB] = {"prepack-mb", NULL, "N",
+        "the minibatch, or a matmul's rows, assumed at packing; 0 is the case's own",
+        "0", SCOPE_PROBLEM, true, FIELD(int, prepack_minibatch), .most = INT32_MAX,
+        .matters = is_prepacked},
+    [OPTION_DATA_FORMAT] = {"data-format", NULL, "TAG",
+        "the layout in which the application holds src and dst: nhwc, nchw or a plain tag; "
+        "reorders to and from the kernel's are timed with it",
+        "any", SCOPE_PROBLEM, true, FIELD(data_format, data_format)},
+    [OPTION_CONST_WEIGHTS] = {"const-weights", NULL, "BOOL",
+        "false reorders the weights from plain order on every call",
+        "true", SCOPE_PROBLEM, true, BOOLEAN(has_constant_weights)},
 
     // These have no help, and a case that uses one is skipped.
     [OPTION_OFLAG] = {"oflag", NULL, "FLAGS", NULL, "", SCOPE_PROBLEM, true, UNBUILT(OFLAG)},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "problem/framework.h"
 
 static bool parse_choice(const struct option *option, const char *text, void *field,
                          struct error *error) {
@@ -152,6 +153,11 @@ static void print_dtypes(const struct option *option, const void *field, struct 
 static bool parse_tag(UNUSED const struct option *option, const char *text, void *field,
                       struct error *error) {
     return tag_parse(text, field, error);
+}
+
+static bool parse_data_format(UNUSED const struct option *option, const char *text, void *field,
+                              struct error *error) {
+    return framework_parse_format(text, field, error);
 }
 
 static bool parse_tags(const struct option *option, const char *text, void *field,
@@ -348,6 +354,7 @@ const struct option_type option_path = {parse_path, print_string};
 const struct option_type option_dtype = {parse_dtype, print_dtype};
 const struct option_type option_dtypes = {parse_dtypes, print_dtypes};
 const struct option_type option_tag = {parse_tag, print_string};
+const struct option_type option_data_format = {parse_data_format, print_string};
 const struct option_type option_strides = {parse_strides, print_strides};
 const struct option_type option_scales = {parse_scales, print_scales};
 const struct option_type option_zero_points = {parse_zero_points, print_zero_points};

@@ -10,6 +10,7 @@
 #include "problem/window.h"
 
 enum direction { FWD_B, FWD_D, FWD_I, BWD_D, BWD_W, BWD_WB, BWD_DW };
+enum prepack { PREPACK_NONE, PREPACK_PIN, PREPACK_REQUERY };
 enum scratchpad { SCRATCHPAD_LIBRARY, SCRATCHPAD_USER };
 enum convolution_algorithm { CONVOLUTION_DIRECT, CONVOLUTION_WINOGRAD, CONVOLUTION_AUTO };
 enum pooling_algorithm { POOLING_MAX, POOLING_AVERAGE, POOLING_AVERAGE_WITH_PADDING };
@@ -93,6 +94,7 @@ struct settings {
     float timeout_s;             // 0 for the default
     char data[PATH_SIZE];        // the folder of the user's tensors, or empty
     char save_folder[PATH_SIZE]; // where a failing case's tensors go, or empty
+    char save_packed[PATH_SIZE], load_packed[PATH_SIZE]; // files of weights, or empty
     struct environment environment;
 };
 
@@ -128,6 +130,12 @@ struct problem {
     enum accumulation accumulation;
     int deterministic;
     int creation_threads, execution_threads; // 0 for all
+
+    enum prepack prepack;
+    int prepack_minibatch;  // 0 for the problem's own
+    struct tag data_format; // "any" if the application holds tensors as the kernel likes
+    int has_constant_weights;
+
     char unbuilt[UNBUILT_COUNT][NAME_SIZE];
     struct kernel_filter filter;
     int kernel_index; // among those that the filter leaves
@@ -140,6 +148,11 @@ static inline bool problem_is_forward(const struct problem *problem) {
 static inline bool problem_is_quantized(const struct problem *problem) {
     return !quantization_is_empty(&problem->scales) ||
            !quantization_is_empty(&problem->zero_points);
+}
+
+// Such data may be structured, and cannot be replaced by another pass's.
+static inline bool problem_has_user_data(const struct problem *problem) {
+    return problem->settings.data[0] || problem->settings.load_packed[0];
 }
 
 static inline bool problem_checks(const struct problem *problem) {

@@ -37,6 +37,7 @@ struct argument {
     int mask;             // for attributes: the dimensions along which it varies
     int runtime_mask;     // the dimensions that the library learns only at execution
     bool is_output;
+    struct tag held; // the plain layout in which the application holds it; empty for the kernel's
 };
 
 enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
@@ -46,6 +47,7 @@ struct signature {
     unsigned shares_output; // the role of an input that lies in the first output's buffer, as a bit
     int count;
     struct argument at[MAX_ARGUMENTS];
+    const struct packed_file *stored; // the weights of --load-packed, once they have been read
 };
 
 // The place of an argument in the signature, or -1. `index` is 0 for an op's own tensors.

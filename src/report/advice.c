@@ -85,9 +85,22 @@ static void print_tried(struct text *text, const json_t *entry, int width) {
     }
 }
 
+static void print_cause(struct text *text, const json_t *entry, int width) {
+    const json_t *fixes = field_get(entry, "fixes");
+    struct text line = {0};
+    for (size_t i = 0; !line.length && i < json_array_size(fixes); i++) {
+        if (strcmp(field_text(json_array_get(fixes, i), "change"), "--prepack=requery") == 0)
+            text_add(&line, "  Cause: the weights were packed before the attributes and the batch "
+                            "were known, and "
+                            "the faster kernel does not take that layout with them.");
+    }
+    add_line(text, &line, 4, width);
+}
+
 void advice_print(struct text *text, const json_t *entry, int width) {
     if (!field_get(entry, "tried"))
         return;
+    print_cause(text, entry, width);
     print_declines(text, field_get(entry, "declined"), width);
     print_fixes(text, field_get(entry, "fixes"), width);
     print_tried(text, entry, width);

@@ -30,6 +30,8 @@ static const struct {
     {"create_ms", "time.create_ms"},
     {"gflops", "gflops"},
     {"gbps", "gbps"},
+    {"kernel_ms", "steps.kernel_ms"},
+    {"repacks", "packing.repacks"},
     {"ratio", "versus.ratio"},
     {"ratio_low", "versus.low"},
     {"ratio_high", "versus.high"},

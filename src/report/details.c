@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/advice.h"
+#include "report/flow.h"
 #include "results/field.h"
 
 static void print_element(struct text *text, const char *tensor, const json_t *element) {
@@ -61,15 +62,15 @@ static void print_check(struct text *text, const json_t *entry, const char *inde
 
 void details_print(struct text *text, const json_t *entry, const char *indent) {
     const enum gate gate = entry_gate(entry);
-    const bool is_marked =
-        gate == GATE_KNOWN_BUG || gate == GATE_FIXED || outcome_is_failure(entry_status(entry));
+
+    flow_print(text, entry, indent);
     print_check(text, entry, indent);
     print_line(text, indent,
                gate >= GATE_SLOWER  ? "fails the run: "
                : gate == GATE_FIXED ? "fixed: "
                                     : "",
                field_text(entry, "gate_reason"));
-    print_line(text, indent, "known bug: ", is_marked ? field_text(entry, "known_bug") : "");
+    print_line(text, indent, "known bug: ", gate != GATE_OK ? field_text(entry, "known_bug") : "");
 }
 
 void details_print_all(struct text *text, const json_t *entry) {

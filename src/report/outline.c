@@ -33,7 +33,7 @@ static void print_times(struct text *text, const json_t *entry) {
 static void remark_on_kernel(struct text *text, const json_t *entry) {
     text_printf(text, "%s to %s", field_text(entry, "baseline.kernel"),
                 field_text(entry, "kernel"));
-    if (field_get(entry, "baseline.median_ms")) {
+    if (field_get(entry, "baseline.median_ms") && field_get(entry, "time")) {
         text_add(text, ", ");
         print_times(text, entry);
     }
@@ -67,6 +67,7 @@ static const struct section_kind {
     {"Slower, but not measured again", 0, "slower-once", remark_on_time},
     {"Perhaps slower, but too noisy to tell", 0, "maybe-slower", remark_on_time},
     {"No longer failing", 0, "repaired", remark_on_status},
+    {"Known bugs", GATE_KNOWN_BUG, NULL, remark_with_headline},
     {"Missing from the baseline", 0, "added", NULL},
     {"Missing from this run", 0, "", NULL},
 };
@@ -186,9 +187,6 @@ static void describe_machine(struct text *text, const json_t *head) {
         text_printf(text, ", %lld thread%s", threads, threads == 1 ? "" : "s");
     if (field_get(head, "seed"))
         text_printf(text, ", seed %lld", (long long)field_integer(head, "seed"));
-    if (field_get(head, "shard"))
-        text_printf(text, ", shard %lld/%lld", (long long)field_integer(head, "shard.index"),
-                    (long long)field_integer(head, "shard.count"));
 }
 
 static void describe_baseline(struct text *text, const json_t *head, const struct speed *speed) {
@@ -222,15 +220,24 @@ void outline_make(struct outline *outline, struct document *document, int limit)
     *outline = (struct outline){counts.by_gate[GATE_FAILED]   ? "failed"
                                 : counts.by_gate[GATE_SLOWER] ? "slower"
                                 : is_partial                  ? "incomplete"
-                                                              : "passed"};
+                                : counts.cases == counts.by_status[STATUS_LISTED] +
+                                                      counts.by_status[STATUS_SKIPPED]
+                                    ? "nothing ran"
+                                    : "passed"};
     gather(outline, document, limit, &speed);
     print_counts(&outline->counts, &counts, field_number(head, "elapsed_s"));
+    if (field_get(head, "shard"))
+        text_printf(&outline->counts, " This is shard %lld/%lld of %lld cases.",
+                    (long long)field_integer(head, "shard.index"),
+                    (long long)field_integer(head, "shard.count"),
+                    (long long)field_integer(head, "shard.cases"));
     describe_machine(&outline->machine, head);
     describe_baseline(&outline->baseline, head, &speed);
     standings_print(&outline->standings, document);
     if (is_partial)
         words_add(&outline->warnings, "these results are partial: not every case was run", 0);
     add_warnings(&outline->warnings, field_get(head, "gaps"));
+    add_warnings(&outline->warnings, field_get(head, "warnings"));
     add_warnings(&outline->warnings, field_get(head, "baseline.warnings"));
 }
 

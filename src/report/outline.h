@@ -16,11 +16,11 @@ struct outline_section {
     struct outline_item *items;
 };
 
-enum { OUTLINE_SECTIONS = 12 };
+enum { OUTLINE_SECTIONS = 13 };
 
 // Release it with outline_free. Its text is the users', so it needs escaping.
 struct outline {
-    const char *verdict;   // "passed", "failed", "slower" or "incomplete"
+    const char *verdict;   // "passed", "failed", "slower", "incomplete" or "nothing ran"
     struct text counts;    // one sentence
     struct text machine;   // one line
     struct words warnings; // among them, that the run is partial

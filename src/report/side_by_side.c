@@ -47,10 +47,26 @@ static void print_label(struct text *text, const json_t *entry, const json_t *gr
     text_add_visible(text, is_telling && *version ? version : label);
 }
 
+static const char *rate_key(const json_t *group) {
+    for (size_t i = 0; i < json_array_size(group); i++) {
+        if (field_get(json_array_get(group, i), "gflops"))
+            return "gflops";
+    }
+    return "gbps";
+}
+
+// The row of the entry's base, from 1, or 0 if it has none.
+static size_t base_row(const json_t *entry, const json_t *group) {
+    for (size_t i = 0; i < json_array_size(group); i++) {
+        if (strcmp(field_text(entry, "versus.id"), field_text(json_array_get(group, i), "id")) == 0)
+            return i + 1;
+    }
+    return 0;
+}
+
 static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const json_t *group) {
     const bool is_scalar = json_is_true(field_get(entry, "time.estimated"));
-    const bool has_operations = field_get(json_array_get(group, 0), "gflops");
-    const double rate = field_number(entry, has_operations ? "gflops" : "gbps");
+    const double rate = field_number(entry, rate_key(group));
     const bool walks = field_get(entry, "choice");
     if (!walks)
         print_label(&cells[LABEL], entry, group);
@@ -61,8 +77,8 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
         details_print_time(&cells[TIME], field_number(entry, "time.median_ms"), true);
     if (isfinite(rate))
         text_printf(&cells[RATE], "%.*f", rate >= 99.95 ? 0 : rate >= 9.995 ? 1 : 2, rate);
-    if (entry == json_array_get(group, 0) && field_get(entry, "time") && json_array_size(group) > 1)
-        text_add(&cells[VERDICT], walks ? "first choice" : "base");
+    if (!field_get(entry, "versus") && field_get(entry, "time") && json_array_size(group) > 1)
+        text_add(&cells[VERDICT], field_integer(entry, "choice") == 1 ? "first choice" : "base");
     if (!field_get(entry, "versus"))
         return;
     print_factor(&cells[SPEEDUP], 1 / field_number(entry, "versus.ratio"));
@@ -71,6 +87,8 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
     text_add(&cells[VERDICT], " to ");
     print_factor(&cells[VERDICT], 1 / field_number(entry, "versus.low"));
     text_add(&cells[VERDICT], ")");
+    if (base_row(entry, group) > 1)
+        text_printf(&cells[VERDICT], ", against row %zu", base_row(entry, group));
 }
 
 static void print_row(struct text *text, const struct text cells[COLUMNS],
@@ -93,8 +111,8 @@ static void print_table(struct text *text, const json_t *group, int width) {
                                          "kernel",
                                          "status",
                                          "median",
-                                         field_get(json_array_get(group, 0), "gflops") ? "GFLOP/s"
-                                                                                       : "GB/s",
+                                         strcmp(rate_key(group), "gflops") == 0 ? "GFLOP/s"
+                                                                                : "GB/s",
                                          "speed-up",
                                          "verdict (95%)"};
     struct text(*cells)[COLUMNS] = memory_new((size_t)rows, sizeof *cells);

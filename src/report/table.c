@@ -274,7 +274,7 @@ static void end(void *state, const struct run_end *run) {
         text_printf(
             &summary,
             "[ref]: %d ran on a reference kernel, which is far slower than an optimised one. "
-            "'dnnprobe explain' with the same arguments says why, and looks for a cure.\n",
+            "'dnnprobe explain' on such a case says why, and looks for a cure.\n",
             table->reference_kernels);
     terminal_wrap(&text, text_string(&summary), 0, 2, table->width);
     emit(table, &text);

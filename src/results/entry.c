@@ -43,6 +43,51 @@ static void set_check(json_t *check, const struct finding *finding) {
         json_object_set_new(check, "elements", elements_json(finding));
 }
 
+static void set_steps(json_t *steps, const struct result *result) {
+    static const char *const keys[STEP_COUNT] = {"inputs_ms", "weights_ms", "kernel_ms",
+                                                 "outputs_ms"};
+    for (enum timed_step step = 0; step < STEP_COUNT; step++) {
+        const double share = result->reorders[0] ? result->step_shares[step] : step == STEP_KERNEL;
+        field_set_real(steps, keys[step], share * result->timing.median_ms);
+    }
+}
+
+static void set_packing(json_t *object, const struct problem *problem,
+                        const struct result *result) {
+    const struct packing *packing = &result->packing;
+    field_set_text(object, "flow", packing->is_pinned ? "pin" : "requery");
+    field_set_text(object, "packed_layout", packing->packed_layout);
+    field_set_integer(object, "packed_bytes", (int64_t)packing->packed_bytes);
+    field_set_text(object, "kernel_layout", packing->kernel_layout);
+    field_set_integer(object, "kernel_bytes", (int64_t)packing->kernel_bytes);
+    json_object_set_new(object, "same_layout", json_boolean(packing->is_same_layout));
+    if (result->first_run_ms == 0)
+        return;
+    field_set_integer(object, "repacks", packing->repacks);
+    if (!problem->settings.load_packed[0])
+        field_set_real(object, "pack_ms", packing->query_ms + packing->pack_ms);
+    field_set_real(object, "first_run_ms", result->first_run_ms);
+    if (packing->repacks) {
+        field_set_text(object, "repacked_from", packing->is_from_plain ? "plain" : "packed");
+        field_set_text(object, "note", packing->note);
+        field_set_real(object, "repack_ms", packing->repack_ms);
+    }
+}
+
+static void set_flow(json_t *entry, const struct problem *problem, const struct result *result) {
+    char views[sizeof result->views];
+    const bool has_run = result->outcome.status >= STATUS_EXECUTED &&
+                         result->outcome.status != STATUS_SKIPPED && result->operations > 0;
+    if (result->packing.applies)
+        set_packing(field_object(entry, "packing"), problem, result);
+    if (has_run && result->describe_ms > 0 &&
+        (!tag_is_any(&problem->data_format) || !problem->has_constant_weights))
+        field_set_text(field_object(entry, "steps"), "reorders", result->reorders);
+    text_copy(views, sizeof views, result->views);
+    for (char *cursor = *views ? views : NULL; cursor;)
+        field_append_text(field_list(entry, "views"), text_next_field(&cursor, ' '));
+}
+
 void entry_set_time(json_t *entry, const struct result *result) {
     const struct timing *timing = &result->timing;
     json_t *time = field_object(entry, "time");
@@ -54,6 +99,8 @@ void entry_set_time(json_t *entry, const struct result *result) {
     field_set_integer(time, "samples", timing->samples);
     field_set_integer(time, "calls_per_sample", timing->calls_per_sample);
     field_set_real(time, "create_ms", result_create_ms(result));
+    if (field_get(entry, "steps"))
+        set_steps(field_get(entry, "steps"), result);
     if (result->operations > 0 && timing->median_ms > 0)
         field_set_real(entry, "gflops", result_gflops(result));
     if (timing->median_ms > 0)
@@ -68,13 +115,12 @@ void entry_set_library(json_t *object, const struct device_info *device) {
 
 static void set_identity(json_t *entry, const struct record *record) {
     const struct annotation *annotation = record->source->annotation;
-    const char *name = annotation && annotation->name ? annotation->name : "";
+
     struct text text = {0};
     suite_print_id(&text, record->problem, record->source->repeat);
     field_set_text(entry, "id", text.data);
     text_clear(&text);
-    text_printf(&text, "%s%s%s", name, *name && record->problem->name[0] ? "/" : "",
-                record->problem->name);
+    suite_print_name(&text, record->problem, annotation);
     field_set_text(entry, "name", text.data);
     text_free(&text);
     field_set_integer(entry, "index", record->source->position);
@@ -107,6 +153,7 @@ json_t *entry_from_record(const struct record *record) {
     }
     if (result->finding.passes || result->finding.expected)
         set_check(field_object(entry, "check"), &result->finding);
+    set_flow(entry, record->problem, result);
     if (result->timing.samples) {
         entry_set_time(entry, result);
         field_set_real(entry, "operations", result->operations);

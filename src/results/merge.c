@@ -89,12 +89,9 @@ static void find_gaps(const struct part *parts, int count, struct words *gaps) {
                             : "");
             words_add(gaps, gap.data, 0);
         }
-        if (shard_of(&parts[i], "count") &&
-            json_is_true(field_get(parts[i].file.head, "partial"))) {
+        if (!earlier && json_is_true(field_get(parts[i].file.head, "partial"))) {
             text_clear(&gap);
-            text_printf(&gap, "shard %d/%d in %s was interrupted, so cases are missing",
-                        (int)shard_of(&parts[i], "index"), (int)shard_of(&parts[i], "count"),
-                        parts[i].path);
+            text_printf(&gap, "the run in %s was interrupted, so cases are missing", parts[i].path);
             words_add(gaps, gap.data, 0);
         }
         text_free(&list);
@@ -119,8 +116,28 @@ static void unite_lists(json_t *into, const json_t *from, const char *key) {
     lookup_free(&seen);
 }
 
+static void warn_of_differences(json_t *head, const json_t *other) {
+    static const char *const facts[][2] = {{"library.version", "library"},
+                                           {"machine.cpu", "CPU"},
+                                           {"machine.isa", "ISA"},
+                                           {"machine.threads", "number of threads"},
+                                           {"seed", "seed"}};
+    for (int i = 0; i < COUNT_OF(facts); i++) {
+        const json_t *own = field_get(head, facts[i][0]);
+        const json_t *theirs = field_get(other, facts[i][0]);
+        char warning[128];
+        text_format(warning, sizeof warning,
+                    "the merged runs differ in their %s; each case in the JSON has its own",
+                    facts[i][1]);
+        if (own && theirs && !json_equal(own, theirs))
+            field_append_text(field_list(head, "warnings"), warning);
+    }
+    unite_lists(head, other, "warnings");
+}
+
 static void merge_head(json_t *head, const json_t *other) {
     const double elapsed_s = field_number(head, "elapsed_s") + field_number(other, "elapsed_s");
+    warn_of_differences(head, other);
     if (field_get(other, "baseline") && field_get(head, "baseline")) {
         unite_lists(field_object(head, "baseline"), field_get(other, "baseline"), "missing");
         unite_lists(field_object(head, "baseline"), field_get(other, "baseline"), "warnings");
@@ -171,6 +188,10 @@ bool merge_files(const struct words *paths, struct document *document, struct wo
         ok = stored_read(parts[i].path, take, document, &parts[i].file, error) &&
              find_group(parts, i, error);
         parts[i].end = document->count;
+        if (json_is_true(field_get(parts[i].file.head, "shard.whole"))) {
+            json_object_del(parts[i].file.head, "partial");
+            json_object_del(parts[i].file.head, "gaps");
+        }
     }
     if (ok) {
         struct lookup ids = {0};
@@ -184,8 +205,10 @@ bool merge_files(const struct words *paths, struct document *document, struct wo
         document_sort(document);
         lookup_free(&ids);
     }
-    // A lone shard stays what it is, so that it can still be merged.
-    if (gaps->count && !field_get(document->head, "shard")) {
+    if (gaps->count) {
+        // A lone shard is partial as a run, but whole as a shard, and may still be merged.
+        if (field_get(document->head, "shard") && !field_get(document->head, "partial"))
+            json_object_set_new(field_get(document->head, "shard"), "whole", json_true());
         json_object_set_new(document->head, "partial", json_true());
         field_set_words(document->head, "gaps", gaps);
     }

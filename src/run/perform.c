@@ -6,6 +6,7 @@
 #include "check/check.h"
 #include "check/expected.h"
 #include "check/repeat.h"
+#include "check/stored_weights.h"
 #include "op/op.h"
 #include "run/timing.h"
 
@@ -27,17 +28,38 @@ static bool run_trial(struct trial *trial, struct result *result) {
     }
     if (problem_checks(problem)) {
         check_trial(trial, &result->finding, outcome);
-        if (!problem_times(problem) ||
+        if ((!problem_times(problem) && !problem->settings.save_packed[0]) ||
             (outcome->status != STATUS_PASSED && outcome->status != STATUS_MISTRUSTED))
             return false;
     }
-    // Timing always runs on the main data, whatever a check ended with.
+    // Timing and saving always use the main data, whatever a check ended with.
     if (result->finding.passes != 1 && !trial_load(trial, PASS_MAIN, outcome))
         return false;
     trial_reset(trial, POISON_FIRST);
-    if (!problem_times(problem))
-        trial_execute(trial, 1, outcome);
-    return problem_times(problem);
+    const bool needs_call = !problem_times(problem) || problem->prepack || trial->signature.stored;
+    if (needs_call && trial->first_call_ms == 0 && !trial_execute(trial, 1, outcome))
+        return false;
+    struct error error;
+    if (problem->settings.save_packed[0] && !stored_weights_save(trial, &error))
+        text_copy(result->output_error, sizeof result->output_error, error.message);
+    return problem_times(problem) && timing_split(trial, result);
+}
+
+static void describe_flow(const struct trial *trial, struct result *result) {
+    if (trial->plan && trial->kernel.name[0])
+        trial->library.backend->describe_packing(trial->plan, &result->packing);
+    result->describe_ms =
+        greater(trial->describe_ms - result->packing.query_ms - result->packing.aside_ms, 0);
+    result->build_ms = trial->build_ms;
+    if (trial->first_call_ms > 0)
+        result->first_run_ms =
+            result_create_ms(result) + result->packing.repack_ms + trial->first_call_ms;
+    text_copy(result->reorders, sizeof result->reorders, trial->reorders);
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (trial->buffers[i].mapping)
+            text_append(result->views, sizeof result->views, "%s%s", *result->views ? " " : "",
+                        trial->signature.at[i].name);
+    }
 }
 
 // Comparing with the user's outputs changes only our tensors, so timing can follow it.
@@ -60,8 +82,8 @@ static struct trial *prepare(struct library library, const struct problem *probl
     text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
     result->is_reference_kernel = trial->kernel.is_reference;
     result->limits = trial->kernel.arithmetic;
-    result->describe_ms = trial->describe_ms;
-    result->build_ms = trial->build_ms;
+    if (!result->finding.spoiled_memory && !only_data)
+        describe_flow(trial, result);
     if (is_ready && !outcome_is_failure(result->outcome.status))
         return trial;
     if (!result->finding.spoiled_memory)

@@ -17,6 +17,13 @@ struct result {
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
     double operations, input_bytes, output_bytes;
     double elapsed_ms; // for the whole case
+
+    struct packing packing;
+    double first_run_ms;            // with packing: creation, the repack and the first call
+    char reorders[256];             // that each call makes
+    double step_shares[STEP_COUNT]; // of a call's time; all 0 if they were not timed
+    char views[256]; // the tensors that the library reads from their files, separated by spaces
+    char output_error[512]; // why --save-packed could not be written
 };
 
 enum { MOST_KERNELS = 32 };

@@ -68,7 +68,8 @@ static void drop_options(struct search *search) {
     const struct driver *driver = search->shrinking->problem.driver;
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         const bool is_droppable = option_get(id)->scope != SCOPE_SETTING || id == OPTION_SEED ||
-                                  id == OPTION_FILL || id == OPTION_DATA;
+                                  id == OPTION_FILL || id == OPTION_LOAD_PACKED ||
+                                  id == OPTION_DATA;
         struct error ignored;
         // The default direction has a bias, so it is no simpler.
         const char *simplest =
@@ -154,7 +155,8 @@ bool shrink_case(struct shrinking *shrinking, struct error *error) {
         drop_post_ops(search);
         drop_quantization(search);
         // The user's files have one shape.
-        for (int which = 0; which < MAX_SIZES && !shrinking->problem.settings.data[0]; which++)
+        for (int which = 0; which < MAX_SIZES && !problem_has_user_data(&shrinking->problem);
+             which++)
             cut_size(search, which);
     } while (search->improved);
     const bool finished = !search->stopped;

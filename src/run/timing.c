@@ -17,8 +17,10 @@ struct timed_trial {
 static void flush_arguments(const struct trial *trial) {
     const enum cold_cache cold = trial->problem->settings.cold_cache;
     for (int i = 0; i < trial->signature.count; i++) {
-        if (cold == COLD_ALL || trial->signature.at[i].role == ROLE_WEI)
-            cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
+        if (cold != COLD_ALL && trial->signature.at[i].role != ROLE_WEI)
+            continue;
+        cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
+        cache_flush(trial->inner[i].data, trial->inner[i].bytes);
     }
 }
 
@@ -56,6 +58,37 @@ void timing_measure(struct trial *trial, struct result *result) {
     if (!ok)
         result->timing = (struct timing){0};
     trial_leave(trial);
+}
+
+// The steps are timed within whole calls, so that each finds the caches as it would in use.
+bool timing_split(struct trial *trial, struct result *result) {
+    enum { MOST_CALLS = 201, SPLIT_MS = 25 };
+    double samples[STEP_COUNT][MOST_CALLS];
+    double total_ms = 0;
+    int calls = 0;
+    if (!trial->reorders[0])
+        return true;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    placement_spread_threads();
+    bool ok = trial->call_ms > 0 || trial_execute(trial, 1, &result->outcome);
+    for (const int64_t start = clock_now_ns();
+         ok && calls < MOST_CALLS && (!calls || clock_ms_since(start) < SPLIT_MS); calls++) {
+        double ms[STEP_COUNT] = {0};
+        if (trial->problem->settings.cold_cache != COLD_NONE)
+            flush_arguments(trial);
+        trial_enter(trial, ACTIVITY_EXECUTING);
+        ok = trial->library.backend->time_steps(trial->plan, ms, &result->outcome);
+        for (int step = 0; step < STEP_COUNT; step++)
+            samples[step][calls] = ms[step];
+    }
+    trial_leave(trial);
+    for (int step = 0; ok && step < STEP_COUNT; step++) {
+        result->step_shares[step] = statistics_summarize(samples[step], calls).median_ms;
+        total_ms += result->step_shares[step];
+    }
+    for (int step = 0; total_ms > 0 && step < STEP_COUNT; step++)
+        result->step_shares[step] /= total_ms;
+    return ok;
 }
 
 static struct timing single_call(double ms) {

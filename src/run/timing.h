@@ -8,6 +8,9 @@
 
 void timing_measure(struct trial *trial, struct result *result);
 
+// Fills the result's shares of the steps, if there are reorders. False if a call failed.
+bool timing_split(struct trial *trial, struct result *result);
+
 // `is_first` says that the trial has had no turn yet.
 void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct result *result);
 

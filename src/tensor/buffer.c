@@ -1,7 +1,10 @@
 #include "tensor/buffer.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -15,8 +18,29 @@ bool buffer_create(struct buffer *buffer, size_t bytes) {
     return block != NULL;
 }
 
+bool buffer_map(struct buffer *buffer, const char *path, size_t offset, size_t bytes) {
+    const size_t margin = (size_t)number_max(sysconf(_SC_PAGESIZE), GUARD);
+    const size_t total = offset + bytes + 3 * margin;
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    unsigned char *mapping =
+        mmap(NULL, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const bool ok = mapping != MAP_FAILED && lseek(file, 0, SEEK_END) >= (off_t)(offset + bytes) &&
+                    mmap(mapping + margin, offset + bytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
+    close(file);
+    if (ok)
+        *buffer = (struct buffer){mapping + margin + offset, bytes, mapping, total};
+    else if (mapping != MAP_FAILED)
+        munmap(mapping, total);
+    return ok;
+}
+
 void buffer_free(struct buffer *buffer) {
-    if (buffer->data)
+    if (buffer->mapping)
+        munmap(buffer->mapping, buffer->mapping_bytes);
+    else if (buffer->data)
         free(buffer->data - GUARD);
     *buffer = (struct buffer){0};
 }

@@ -10,12 +10,19 @@
 enum poison { POISON_FIRST = 0xFFF5, POISON_SECOND = 0x7FFA };
 
 struct buffer {
-    unsigned char *data; // page-aligned
+    unsigned char *data; // page-aligned, unless it is a view
     size_t bytes;
+    unsigned char *mapping; // NULL unless it is a view of a file
+    size_t mapping_bytes;
 };
 
 // False if there is no memory. The guards are not set until buffer_arm.
 bool buffer_create(struct buffer *buffer, size_t bytes);
+
+// A private view of a file's bytes from `offset`, with guards as for any buffer. Nothing is copied
+// but the pages that are written to, and the file never changes. False if it cannot be mapped.
+bool buffer_map(struct buffer *buffer, const char *path, size_t offset, size_t bytes);
+
 void buffer_free(struct buffer *buffer);
 
 // Fills the guards, or the contents, with a pattern.

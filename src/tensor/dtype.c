@@ -45,8 +45,37 @@ int dtype_size(enum dtype dtype) {
     return (dtypes[dtype].bits + 7) / 8;
 }
 
+// PyTorch's names.
+static const struct {
+    const char *name;
+    enum dtype dtype;
+} aliases[] = {
+    {"float", DTYPE_F32},
+    {"float32", DTYPE_F32},
+    {"double", DTYPE_F64},
+    {"float64", DTYPE_F64},
+    {"half", DTYPE_F16},
+    {"float16", DTYPE_F16},
+    {"bfloat16", DTYPE_BF16},
+    {"qint8", DTYPE_S8},
+    {"int8", DTYPE_S8},
+    {"quint8", DTYPE_U8},
+    {"uint8", DTYPE_U8},
+    {"qint32", DTYPE_S32},
+    {"int32", DTYPE_S32},
+    {"float8_e5m2", DTYPE_F8_E5M2},
+    {"float8_e4m3fn", DTYPE_F8_E4M3},
+};
+
 bool dtype_parse(const char *text, enum dtype *dtype, struct error *error) {
-    int index = 0;
+    const bool is_torch = strncmp(text, "torch.", 6) == 0;
+    int index = names_find(NAMES_IN(aliases, name), text);
+    if (is_torch && !names_parse(NAMES_IN(aliases, name), "PyTorch type", text + 6, &index, error))
+        return false;
+    if (index >= 0) {
+        *dtype = aliases[index].dtype;
+        return true;
+    }
     if (!names_parse(NAMES_IN(dtypes, name), "data type", text, &index, error))
         return false;
     *dtype = (enum dtype)index;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 int64_t layout_axis_offset(const struct layout *layout, int64_t axis, int64_t index) {
     int64_t offset = 0;
     int64_t stride = 1;
@@ -43,6 +45,42 @@ struct layout layout_dense(enum dtype dtype, const struct shape *shape) {
         layout.strides[axis] = shape_count_between(shape, axis + 1, shape->rank);
     layout.bytes = bytes_of(&layout, shape_count(shape));
     return layout;
+}
+
+struct layout layout_plain(enum dtype dtype, const struct shape *shape, const struct tag *order) {
+    struct layout layout = layout_dense(dtype, shape);
+    for (int64_t i = shape->rank - 1, stride = 1; i >= 0; i--) {
+        const int axis = order->text[i] - 'a';
+        layout.strides[axis] = stride;
+        stride *= shape->dims[axis];
+    }
+    return layout;
+}
+
+struct tag layout_tag(const struct layout *layout) {
+    struct tag tag = {""};
+    int64_t outer[MAX_RANK] = {0};
+    bool is_blocked[MAX_RANK] = {0};
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        outer[axis] = layout->padded.dims[axis];
+    for (int block = 0; block < layout->block_count; block++) {
+        outer[layout->block_axes[block]] /= layout->block_sizes[block];
+        is_blocked[layout->block_axes[block]] = true;
+    }
+    // Of two axes with one stride, the one that is longer than 1 lies outside the other.
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        int place = 0;
+        for (int other = 0; other < layout->shape.rank; other++)
+            place += layout->strides[other] != layout->strides[axis]
+                         ? layout->strides[other] > layout->strides[axis]
+                     : outer[other] != outer[axis] ? outer[other] > outer[axis]
+                                                   : other < axis;
+        tag.text[place] = (char)((is_blocked[axis] ? 'A' : 'a') + axis);
+    }
+    for (int block = 0; block < layout->block_count; block++)
+        text_append(tag.text, TAG_SIZE, "%" PRId64 "%c", layout->block_sizes[block],
+                    (char)('a' + layout->block_axes[block]));
+    return tag;
 }
 
 size_t layout_span(const struct layout *layout) {

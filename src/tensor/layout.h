@@ -6,6 +6,7 @@
 
 #include "tensor/dtype.h"
 #include "tensor/shape.h"
+#include "tensor/tag.h"
 
 struct layout {
     enum dtype dtype;
@@ -21,6 +22,12 @@ struct layout {
 
 // Row-major, with no gaps.
 struct layout layout_dense(enum dtype dtype, const struct shape *shape);
+
+// The same in the order of a resolved tag without blocks.
+struct layout layout_plain(enum dtype dtype, const struct shape *shape, const struct tag *order);
+
+// The tag that has the layout's order and blocks.
+struct tag layout_tag(const struct layout *layout);
 
 // Whether both put the same elements in the same places.
 bool layout_equal(const struct layout *a, const struct layout *b);

@@ -217,6 +217,27 @@ bool npy_read(const char *path, struct tensor *tensor, struct error *error) {
     return ok || FAIL_IN(error, "%s", path);
 }
 
+bool npy_locate(const char *path, enum dtype dtype, const struct shape *shape, size_t *offset,
+                struct tag *order) {
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return false;
+    struct header header = {0};
+    struct error ignored;
+    enum dtype stored = DTYPE_UNDEF;
+    const bool ok = read_header(stream, &header, &ignored) &&
+                    check_header(&header, &(struct tensor){dtype, *shape}, &stored, &ignored);
+    *offset = (size_t)ftell(stream);
+    fclose(stream);
+    *order = (struct tag){""};
+    for (int64_t i = 0; i < shape->rank; i++)
+        order->text[i] = (char)('a' + (header.is_fortran ? shape->rank - 1 - i : i));
+    return ok && stored == dtype && dtype_info(dtype)->bits >= 8 && *offset % 16 == 0 &&
+           shape_count(shape) > 0 &&
+           (dtype_size(dtype) == 1 ||
+            header.is_big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__));
+}
+
 static void write_header(FILE *stream, const char *code, const struct shape *shape) {
     struct text header = {0};
     text_printf(&header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",

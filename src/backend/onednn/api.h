@@ -26,6 +26,9 @@
     X(memory_desc_get_size)                                                                        \
     X(memory_desc_destroy)                                                                         \
     X(memory_create)                                                                               \
+    X(memory_desc_equal)                                                                           \
+    X(memory_get_memory_desc)                                                                      \
+    X(memory_get_data_handle)                                                                      \
     X(memory_destroy)                                                                              \
     X(post_ops_create)                                                                             \
     X(post_ops_append_sum)                                                                         \
@@ -70,6 +73,8 @@
 #define API_OPTIONAL(X)                                                                            \
     X(memory_desc_create_with_string_tag, dnnl_memory_desc_t *, int, const dnnl_dim_t *,           \
       dnnl_data_type_t, const char *)                                                              \
+    X(memory_desc_get_blob, uint8_t *, size_t *, const_dnnl_memory_desc_t)                         \
+    X(memory_desc_create_with_blob, dnnl_memory_desc_t *, const uint8_t *)                         \
     X(memory_desc_create_host_scalar, dnnl_memory_desc_t *, dnnl_data_type_t)                      \
     X(memory_create_host_scalar, dnnl_memory_t *, const_dnnl_memory_desc_t, void *)                \
     X(memory_set_host_scalar_value, dnnl_memory_t, const void *)                                   \

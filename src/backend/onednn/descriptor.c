@@ -53,6 +53,23 @@ bool descriptor_create(const struct device *device, const struct argument *argum
     return device_succeeded(device, status, action, outcome);
 }
 
+bool descriptor_wrap(const struct device *device, const struct argument *argument, void *data,
+                     dnnl_memory_t *memory, struct outcome *outcome) {
+    dnnl_memory_desc_t descriptor = NULL;
+    if (!descriptor_create(device, argument, &descriptor, outcome))
+        return false;
+    const dnnl_status_t status =
+        device->api.memory_create(memory, descriptor, device->engine, data);
+    device->api.memory_desc_destroy(descriptor);
+    return device_succeeded(device, status, "wrap a buffer", outcome);
+}
+
+bool descriptor_is_blocked(const struct device *device, const_dnnl_memory_desc_t descriptor) {
+    dnnl_format_kind_t kind = dnnl_format_kind_undef;
+    device->api.memory_desc_query(descriptor, dnnl_query_format_kind, &kind);
+    return kind == dnnl_blocked;
+}
+
 static void read_list(const struct device *device, const_dnnl_memory_desc_t descriptor,
                       dnnl_query_t query, int64_t count, int64_t *values) {
     const dnnl_dims_t *list = NULL;
@@ -72,6 +89,10 @@ static size_t plain_bytes(const struct layout *layout) {
                               (int64_t)layout_span(layout));
 }
 
+size_t descriptor_extra_bytes(const struct layout *layout) {
+    return layout->bytes > plain_bytes(layout) ? layout->bytes - plain_bytes(layout) : 0;
+}
+
 void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descriptor,
                      const struct argument *argument, enum dtype src, struct layout *layout) {
     const struct api *api = &device->api;
@@ -81,9 +102,7 @@ void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descr
         .padded = argument->shape,
         .bytes = api->memory_desc_get_size(descriptor),
     };
-    dnnl_format_kind_t kind = dnnl_format_kind_undef;
-    api->memory_desc_query(descriptor, dnnl_query_format_kind, &kind);
-    if (kind != dnnl_blocked) {
+    if (!descriptor_is_blocked(device, descriptor)) {
         layout->is_opaque = shape_count(&argument->shape) > 0;
         return;
     }
@@ -100,7 +119,7 @@ void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descr
                                layout->block_count > 0 && shape_count(&argument->shape) > 0;
     layout->is_opaque = (argument->role == ROLE_WEI || argument->role == ROLE_DW_WEI) &&
                         tag_is_any(&argument->tag) && !argument->strides.rank &&
-                        (may_be_halved || layout->bytes > plain_bytes(layout));
+                        (may_be_halved || descriptor_extra_bytes(layout));
     if (layout->bytes < layout_span(layout))
         layout->bytes = layout_span(layout);
 }

@@ -15,3 +15,13 @@ bool descriptor_create(const struct device *device, const struct argument *argum
 // Reads the layout that the library settled on for the argument.
 void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descriptor,
                      const struct argument *argument, enum dtype src, struct layout *layout);
+
+// Makes a memory over the caller's data, in the argument's tag.
+bool descriptor_wrap(const struct device *device, const struct argument *argument, void *data,
+                     dnnl_memory_t *memory, struct outcome *outcome);
+
+// Whether strides and blocks say where the elements are.
+bool descriptor_is_blocked(const struct device *device, const_dnnl_memory_desc_t descriptor);
+
+// What a layout that descriptor_read filled holds after its elements.
+size_t descriptor_extra_bytes(const struct layout *layout);

@@ -187,6 +187,18 @@ static bool bf16_odd_channels_leak_nan(const struct suspect *suspect) {
            problem->window.input_channels / groups % 2;
 }
 
+static bool binary_int8_dst_layout(const struct suspect *suspect) {
+    const struct argument *src = signature_get(&suspect->signature, ROLE_SRC, 0);
+    const struct argument *dst = signature_output(&suspect->signature);
+    return dtype_is_int8(dst->dtype) && !tag_is_any(&dst->tag) &&
+           strcmp(src->tag.text, dst->tag.text) != 0;
+}
+
+static bool pinned_halved_weights(const struct suspect *suspect) {
+    return suspect->problem->prepack == PREPACK_PIN &&
+           (has_s8_src(suspect) || suspect->problem->settings.load_packed[0]);
+}
+
 static const struct deviation {
     const char *name;
     const char *op;     // NULL for any
@@ -214,6 +226,8 @@ static const struct deviation {
     {"binary-blocked-int8-post-op", "binary", "jit", true, binary_blocked_int8_post_op},
     {"binary-scalar-post-op-mask", "binary", "jit", false, binary_scalar_post_op_mask},
     {"reorder-sum-after-dst-scale", "reorder", "simple", false, reorder_sum_after_dst_scale},
+    {"binary-int8-dst-layout", "binary", "jit", true, binary_int8_dst_layout},
+    {"pinned-halved-weights", NULL, "ref", false, pinned_halved_weights},
     {"bf16-odd-channels-leak-nan", "conv", "bf16", false, bf16_odd_channels_leak_nan},
 };
 

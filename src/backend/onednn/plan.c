@@ -8,7 +8,9 @@
 #include "backend/onednn/deviations.h"
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/limits.h"
+#include "backend/onednn/packing.h"
 #include "backend/onednn/primitives.h"
+#include "backend/onednn/steps.h"
 #include "base/memory.h"
 
 int plan_quantized_id(int tensor) {
@@ -62,8 +64,7 @@ static int id_of(const struct plan *plan, int place) {
     }
 }
 
-// The descriptor with which the argument is passed: the library's choice, where it had one.
-static const_dnnl_memory_desc_t settled_descriptor(const struct plan *plan, int place) {
+const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int place) {
     if (place != SCRATCH &&
         (!tag_is_any(&plan->signature->at[place].tag) || plan->signature->at[place].strides.rank))
         return plan->descriptors[place];
@@ -128,8 +129,11 @@ static bool describe_arguments(struct plan *plan, struct outcome *outcome) {
     return true;
 }
 
-static void release(struct plan *plan) {
+void plan_release(struct plan *plan) {
     const struct api *api = &plan->device->api;
+    steps_release(plan);
+    if (plan->packed)
+        api->memory_desc_destroy(plan->packed);
     for (int i = 0; i < plan->bound_count; i++)
         api->memory_destroy(plan->bound[i].memory);
     if (plan->primitive)
@@ -147,23 +151,25 @@ static void release(struct plan *plan) {
     free(plan);
 }
 
-static struct plan *create(struct device *device, const struct problem *problem,
-                           const struct signature *signature, struct outcome *outcome) {
+struct plan *plan_create(struct device *device, const struct problem *problem,
+                         const struct signature *signature, struct outcome *outcome) {
     struct plan *plan = memory_new(1, sizeof *plan);
     plan->device = device;
     plan->problem = problem;
     plan->signature = signature;
     dnnl_primitive_attr_t attributes = NULL;
-    const bool ok = describe_arguments(plan, outcome) &&
+    const bool ok = describe_arguments(plan, outcome) && packing_choose_layout(plan, outcome) &&
                     attributes_create(plan, &attributes, outcome) &&
                     primitives_describe(plan, attributes, outcome);
     if (attributes)
         device->api.primitive_attr_destroy(attributes);
     if (ok)
         return plan;
-    if (outcome->status == STATUS_UNIMPLEMENTED || outcome->status == STATUS_INVALID_ARGUMENTS)
+    if (outcome->status == STATUS_UNIMPLEMENTED || outcome->status == STATUS_INVALID_ARGUMENTS) {
         limits_explain(device, problem, signature, outcome);
-    release(plan);
+        packing_explain_refusal(plan, outcome);
+    }
+    plan_release(plan);
     return NULL;
 }
 
@@ -180,13 +186,13 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     kernel->is_reference = strstr(kernel->name, "ref") != NULL;
     kernel->arithmetic = limits_of_arithmetic(plan->device, plan->problem, kernel->name);
     if (plan->problem->scratchpad == SCRATCHPAD_USER)
-        kernel->scratch_bytes = api->memory_desc_get_size(settled_descriptor(plan, SCRATCH));
+        kernel->scratch_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, SCRATCH));
 }
 
 static bool describe_layout(struct plan *plan, int place, struct layout *layout,
                             struct outcome *outcome) {
     const struct argument *argument = &plan->signature->at[place];
-    const_dnnl_memory_desc_t descriptor = settled_descriptor(plan, place);
+    const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
     if (is_quantization(argument)) {
         *layout = layout_dense(argument->dtype, &argument->shape);
         layout->is_opaque = is_host_scalar(plan, argument);
@@ -199,6 +205,7 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
         shape_count(&argument->shape) > 0)
         return outcome_end(outcome, STATUS_FAILED, "oneDNN chose no layout for %s", argument->name);
     descriptor_read(plan->device, descriptor, argument, plan->problem->dtypes[MAIN_SRC], layout);
+    layout->is_opaque = layout->is_opaque || (argument->role == ROLE_WEI && plan->packing.applies);
     return true;
 }
 
@@ -213,7 +220,7 @@ static bool build(struct plan *plan, struct outcome *outcome) {
 
 static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
     const struct device *device = plan->device;
-    const_dnnl_memory_desc_t descriptor = settled_descriptor(plan, place);
+    const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
     dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
     bound->arg = id_of(plan, place);
     const dnnl_status_t status =
@@ -224,14 +231,6 @@ static bool bind(struct plan *plan, int place, void *memory, struct outcome *out
     return device_succeeded(device, status, "wrap a buffer", outcome);
 }
 
-static dnnl_status_t run(const struct device *device, const_dnnl_primitive_t primitive,
-                         int64_t calls, int count, const dnnl_exec_arg_t *arguments) {
-    dnnl_status_t status = dnnl_success;
-    for (int64_t call = 0; call < calls && status == dnnl_success; call++)
-        status = device->api.primitive_execute(primitive, device->stream, count, arguments);
-    return status == dnnl_success ? device->api.stream_wait(device->stream) : status;
-}
-
 // Creates a primitive, runs it once, and destroys it.
 static dnnl_status_t run_once(const struct device *device,
                               const_dnnl_primitive_desc_t primitive_desc, int count,
@@ -239,7 +238,9 @@ static dnnl_status_t run_once(const struct device *device,
     dnnl_primitive_t primitive = NULL;
     dnnl_status_t status = device->api.primitive_create(&primitive, primitive_desc);
     if (status == dnnl_success) {
-        status = run(device, primitive, 1, count, arguments);
+        status = device->api.primitive_execute(primitive, device->stream, count, arguments);
+        if (status == dnnl_success)
+            status = device->api.stream_wait(device->stream);
         device->api.primitive_destroy(primitive);
     }
     return status;
@@ -285,58 +286,23 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     return device_succeeded(device, status, "run the forward pass", outcome);
 }
 
-static dnnl_status_t reorder(const struct device *device, const_dnnl_memory_desc_t from, void *data,
-                             const_dnnl_memory_desc_t to, dnnl_memory_t target) {
-    const struct api *api = &device->api;
-    dnnl_primitive_desc_t primitive_desc = NULL;
-    dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, NULL}, {DNNL_ARG_TO, target}};
-    dnnl_status_t status = api->reorder_primitive_desc_create(&primitive_desc, from, device->engine,
-                                                              to, device->engine, NULL);
-    if (status == dnnl_success)
-        status = api->memory_create(&arguments[0].memory, from, device->engine, data);
-    if (status == dnnl_success)
-        status = run_once(device, primitive_desc, COUNT_OF(arguments), arguments);
-    if (arguments[0].memory)
-        api->memory_destroy(arguments[0].memory);
-
-    if (primitive_desc)
-        api->primitive_desc_destroy(primitive_desc);
-    return status;
+dnnl_memory_t plan_memory(const struct plan *plan, int place) {
+    return bound_memory(plan, id_of(plan, place));
 }
 
 static bool import(struct plan *plan, int place, void *dense, struct outcome *outcome) {
     const struct device *device = plan->device;
-    dnnl_memory_t target = bound_memory(plan, id_of(plan, place));
-    struct argument plain = plan->signature->at[place];
-    if (is_host_scalar(plan, &plain))
-        return device_succeeded(device, device->api.memory_set_host_scalar_value(target, dense),
-                                "set a host scalar", outcome);
-
-    struct error ignored;
-    tag_resolve(&(struct tag){"abx"}, (int)plain.shape.rank, &plain.tag, &ignored);
-    dnnl_memory_desc_t from = NULL;
-    if (!descriptor_create(device, &plain, &from, outcome))
-        return false;
-    const dnnl_status_t status =
-        reorder(device, from, dense, settled_descriptor(plan, place), target);
-    device->api.memory_desc_destroy(from);
-    return device_succeeded(device, status, "reorder the weights into the layout that it chose",
-                            outcome);
-}
-
-static bool execute(struct plan *plan, int64_t calls, struct outcome *outcome) {
-    const dnnl_status_t status =
-        run(plan->device, plan->primitive, calls, plan->bound_count, plan->bound);
-    if (device_succeeded(plan->device, status, "execute the primitive", outcome))
-        return true;
-    outcome->status = STATUS_FAILED;
-    return false;
+    if (!is_host_scalar(plan, &plan->signature->at[place]))
+        return packing_import(plan, place, dense, outcome);
+    return device_succeeded(
+        device, device->api.memory_set_host_scalar_value(plan_memory(plan, place), dense),
+        "set a host scalar", outcome);
 }
 
 const struct backend onednn_backend = {
     .open = device_open,
     .close = device_close,
-    .plan = create,
+    .plan = plan_create,
     .take_declines = dispatch_take_declines,
     .next_kernel = next_kernel,
     .describe_kernel = describe_kernel,
@@ -345,7 +311,11 @@ const struct backend onednn_backend = {
     .bind = bind,
     .import = import,
     .prime = prime,
-    .execute = execute,
-    .release = release,
+    .stage = steps_stage,
+    .execute = steps_execute,
+    .time_steps = steps_time,
+    .describe_packing = packing_describe,
+    .export_weights = packing_export,
+    .release = plan_release,
     .known_deviation = deviations_find,
 };

@@ -3,6 +3,12 @@
 
 #include "backend/onednn/device.h"
 
+struct reorder {
+    dnnl_primitive_t primitive;
+    dnnl_exec_arg_t arguments[2];
+    enum timed_step step;
+};
+
 struct plan {
     struct device *device;
     const struct problem *problem;
@@ -14,6 +20,13 @@ struct plan {
     dnnl_primitive_t primitive;
     dnnl_exec_arg_t bound[MAX_ARGUMENTS + 2]; // with scratch memory and a workspace
     int bound_count;
+
+    dnnl_memory_t held[MAIN_COUNT]; // the application's tensors, where they are not the kernel's
+    struct reorder reorders[MAIN_COUNT + 1];
+    int held_count, reorder_count;
+
+    dnnl_memory_desc_t packed; // the layout of weights that were packed beforehand, or NULL
+    struct packing packing;
 };
 
 // The descriptor that was asked for, or NULL if the problem has no such argument.
@@ -25,3 +38,14 @@ static inline const_dnnl_memory_desc_t plan_descriptor(const struct plan *plan, 
 
 // The DNNL_ARG_ number of a quantised tensor.
 int plan_quantized_id(int tensor);
+
+// These are the back end's `plan` and `release`.
+struct plan *plan_create(struct device *device, const struct problem *problem,
+                         const struct signature *signature, struct outcome *outcome);
+void plan_release(struct plan *plan);
+
+// The descriptor with which the argument is passed: the library's choice, where it had one.
+const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int place);
+
+// The memory of an argument that is bound.
+dnnl_memory_t plan_memory(const struct plan *plan, int place);
