@@ -96,7 +96,7 @@ static void report_contender(struct campaign *run, struct lineup *lineup, int in
     lineup_print_id(&text, lineup, index, source.repeat);
     field_set_text(entry, "id", text.data);
     text_clear(&text);
-    suite_print_id(&text, whole->problem, source.repeat);
+    lineup_print_title(&text, lineup, whole->problem, source.repeat);
     field_set_text(entry, "contest", text.data);
     field_set_text(entry, "contender", lineup->places[index].label);
     if (lineup->walks_kernels)

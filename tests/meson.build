@@ -18,7 +18,7 @@ wrapper = shared_module(
 
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
-  'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'planted_bugs', 'drivers', 'real_kernels',
+  'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
     name,

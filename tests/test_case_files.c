@@ -145,6 +145,18 @@ TEST(the_command_line_overrides_the_file_from_either_side) {
     assert_refused("a.yaml --match=nothing", "left none of the 2 cases");
 }
 
+TEST(what_has_no_effect_is_warned_of) {
+    tool_shell("mkdir -p lone/common");
+    tool_write_text("lone/common/d.yaml", "defaults: {sdt: s8}");
+    tool_write_text("lone/a.yaml", "cases: [{name: one, args: --reorder --match=4 4_nfour 5}]");
+    const struct tool_run *run = tool_run(NULL, "run --mode=L lone --alg=max --match=one/four");
+    assert_contains(run->output, "d.yaml has no cases, and no file of this run includes it");
+    assert_contains(run->output, "--alg has no effect");
+    assert_cases("lone --match=reorder", "--reorder 4_nfour");
+    tool_write_text("lone/a.yaml", "include: common\ncases: [{args: --reorder 4}]");
+    assert_cases("lone", "--reorder --sdt=s8 4");
+}
+
 TEST(labels_select) {
     tool_write_text("a.yaml", "defaults: {op: reorder, labels: all}\n"
                               "cases: [{labels: [a], problems: 1}, {labels: [a, b], problems: 2}, "
@@ -152,6 +164,7 @@ TEST(labels_select) {
     assert_cases("a.yaml --labels=b,c", "--reorder 2 | --reorder 3");
     assert_cases("a.yaml --labels=a+b", "--reorder 2");
     assert_cases("--labels=all,-b a.yaml", "--reorder 1 | --reorder 3");
+    assert_cases("a.yaml --labels=a --labels=-b", "--reorder 1");
     assert_cases("a.yaml --labels=-a", "--reorder 3");
     const struct tool_run *run = tool_run(NULL, "run a.yaml --labels=alll");
     assert_int_equal(run->code, 2);
@@ -213,7 +226,14 @@ TEST(every_error_is_listed_with_its_place) {
 
 TEST(what_would_be_silently_lost_is_refused) {
     static const char *const rows[][2] = {
-        {"", "nothing to run"},
+        {"", "a.yaml is empty"},
+        {"cases: []", "nothing to run"},
+        {"cases: [{args: --matmul 4x4:4x4, dir: BWD_D}]",
+         "no driver of this case has an option 'dir'"},
+        {"cases: [{op: conv, args: --matmul 4x4:4x4}]", "'op' says otherwise"},
+        {"cases: [{args: --reorder --labels=a 4}]", "would hold for the whole run"},
+        {"cases: [{op: conv, problems: 'ic4ih4oc4kh1na,ic8ih4oc4kh1nb'}]", "several problems"},
+        {"cases: [{op: reorder, labels: a b, problems: 4}]", "has a space"},
         {"version: 2\ncases: []", "needs a newer dnnprobe"},
         {"version:\302\2401", "no-break space"},
         {"- op: conv", "put this list under 'cases:'"},
@@ -235,7 +255,7 @@ TEST(what_would_be_silently_lost_is_refused) {
         {"cases: [{name: \"a\\0b\", args: --reorder 4}]", "zero byte"},
         {"defaults: {csv: a.yaml}\ncases: [{args: --reorder 4}]", "would overwrite an input"},
     };
-    tool_write_text("b.yaml", "");
+    tool_write_text("b.yaml", "defaults: {}");
     for (int i = 0; i < COUNT_OF(rows); i++)
         assert_bad_yaml(rows[i][0], rows[i][1]);
 }
@@ -285,6 +305,7 @@ int main(void) {
         cmocka_unit_test(includes_lend_defaults_or_bring_cases_and_a_folder_reads_each_once),
         cmocka_unit_test(a_batch_is_found_beside_its_file_and_resets_to_the_case),
         cmocka_unit_test(the_command_line_overrides_the_file_from_either_side),
+        cmocka_unit_test(what_has_no_effect_is_warned_of),
         cmocka_unit_test(labels_select),
         cmocka_unit_test(files_as_editors_save_them_give_the_same_cases),
         cmocka_unit_test(every_error_is_listed_with_its_place),

@@ -88,6 +88,23 @@ TEST(a_slower_library_exits_3_beyond_the_threshold) {
     assert_contains(tool_shell("cat r.md")->output, "as a geometric mean of 2 cases (2 faster)");
 }
 
+TEST(each_library_is_held_against_the_first_with_the_same_settings) {
+    const struct tool_run *run =
+        tool_shell("DNNPROBE_TEST_BUG=stall-reference \"$DNNPROBE\" compare" BRIEFLY
+                   "--lib= --lib=\"$WRAPPER\" --by=bia_mask --matmul --bia-dt=f32 --bia_mask=2,3 "
+                   "4x3:3x4 --json=result.json");
+    assert_int_equal(run->code, 3);
+    assert_string_equal(tool_text(run, 3, "versus.id"), tool_text(run, 1, "id"));
+    assert_string_equal(tool_text(run, 3, "gate"), "slower");
+    assert_contains(run->output, "against row 2");
+}
+
+TEST(a_base_without_a_time_gives_way_to_the_next) {
+    const struct tool_run *run =
+        tool_run(NULL, "compare" BRIEFLY "--by=dt --matmul --dt=f64,f32,u8:s8:f32 4x3:3x4");
+    assert_string_equal(tool_text(run, 2, "versus.id"), tool_text(run, 1, "id"));
+}
+
 TEST(a_slower_setting_is_no_failure) {
     const struct tool_run *run =
         tool_run("stall-reference",
@@ -163,6 +180,8 @@ int main(void) {
         cmocka_unit_test(a_wrong_or_crashing_kernel_fails_the_run_and_gets_no_time),
         cmocka_unit_test(it_says_when_the_first_choice_is_not_the_fastest),
         cmocka_unit_test(a_slower_library_exits_3_beyond_the_threshold),
+        cmocka_unit_test(each_library_is_held_against_the_first_with_the_same_settings),
+        cmocka_unit_test(a_base_without_a_time_gives_way_to_the_next),
         cmocka_unit_test(a_slower_setting_is_no_failure),
         cmocka_unit_test(contenders_come_from_flags_sweeps_and_case_files),
         cmocka_unit_test(bad_comparisons_are_refused_before_the_run),

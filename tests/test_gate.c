@@ -56,6 +56,16 @@ TEST(expectations_and_fail_on_decide_the_gate) {
         {NULL, "impl: ref, expect: {known-bug: no fast kernel, kernel-not: ref}", "", "known-bug",
          "no fast kernel"},
 
+        {"crash", "expect: {known-bug: slow, min-gflops: 1e9}", "", "failed", "CRASHED"},
+        {bug, WRONG ", expect: {known-bug: slow, kernel: none, status: passed}", "", "failed",
+         "got FAILED"},
+        {NULL, "expect: {known-bug: slow, min-gflops: 1e9}", "--mode=C --fail-on=fixed", "ok",
+         "PASSED"},
+        {NULL, "expect: {known-bug: slow, min-gflops: 1e-9}", "", "fixed", "known bug: slow"},
+        {NULL, "impl: ref, expect: {kernel-not: 'none, REF'}", "", "failed",
+         "expected no 'REF' kernel"},
+        {NULL, "mode: L, expect: {status: passed}", "", "failed", "expected PASSED, got LISTED"},
+        {NULL, "impl: none", "--fail-on=skipped --fail-on=ref", "failed", "--fail-on=skipped"},
         {NULL, "impl: none", "--fail-on=ref,mistrusted", "ok", "SKIPPED"},
         {NULL, "impl: none", "--fail-on=skipped", "failed", "--fail-on=skipped makes this fatal"},
         {NULL, "impl: none, expect: {status: skipped}", "--fail-on=skipped", "ok", "SKIPPED"},
@@ -152,6 +162,8 @@ TEST(a_slowdown_that_holds_exits_3_unless_something_is_wrong) {
     assert_string_equal(tool_text(run, 0, "gate"), "slower");
     assert_contains(tool_text(run, 0, "gate_reason"), "in the best of ");
     assert_contains(run->output, "Slower (1):");
+    json_dump_file(run->json, "slow.json", 0);
+    assert_int_equal(tool_run(NULL, "report slow.json --baseline=old.json")->code, 3);
     assert_contains(tool_shell("cat r.xml")->output, "<failure message=\"SLOWER: ");
     run = tool_run("stall", "--mode=P --baseline=old.json --fix-times-per-prb=2 --fail-on=skipped "
                             "--matmul 2x3:3x4 --impl=none 2x3:3x4");
@@ -168,6 +180,27 @@ TEST(a_slowdown_that_passes_is_cleared) {
     assert_string_equal(tool_text(run, 0, "gate"), "ok");
 }
 
+TEST(a_crash_while_measuring_again_fails_the_run) {
+    write_timed("old.json", 1e-6, 1e-6, 1e-6);
+    tool_shell("rm -f stalled");
+    const struct tool_run *run =
+        tool_run("crash-in-later-processes",
+                 "run --mode=P --baseline=old.json --fix-times-per-prb=1 --matmul 2x3:3x4");
+    assert_int_equal(run->code, 1);
+    assert_string_equal(tool_text(run, 0, "status"), "CRASHED");
+    assert_contains(run->output, "New failures (1)");
+}
+
+TEST(a_gate_that_compares_nothing_says_so_and_keeps_its_baseline) {
+    write_timed("old.json", 1, 1, 1);
+    assert_contains(tool_run(NULL, "--baseline=old.json --matmul 2x3:3x4")->output,
+                    "timed in the baseline but not now");
+    assert_contains(tool_run(NULL, "--baseline=old.json --matmul 2x3:3x5")->output,
+                    "nothing was compared");
+    assert_int_equal(
+        tool_shell("\"$DNNPROBE\" --baseline=old.json --json=old.json --reorder 4")->code, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expectations_and_fail_on_decide_the_gate),
@@ -176,6 +209,8 @@ int main(void) {
         cmocka_unit_test(a_slowdown_must_pass_the_threshold_beyond_both_intervals),
         cmocka_unit_test(a_slowdown_that_holds_exits_3_unless_something_is_wrong),
         cmocka_unit_test(a_slowdown_that_passes_is_cleared),
+        cmocka_unit_test(a_crash_while_measuring_again_fails_the_run),
+        cmocka_unit_test(a_gate_that_compares_nothing_says_so_and_keeps_its_baseline),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

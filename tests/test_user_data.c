@@ -152,6 +152,57 @@ TEST(a_saved_failure_replays_from_its_files) {
     assert_string_equal(tool_text(run, 0, "check.expected"), "agrees");
 }
 
+// 2x3 times 3x2, of which one or both are in Fortran order.
+static void write_matrices(bool is_src_fortran) {
+    static const float by_columns[] = {1, 4, 2, 5, 3, 6};
+    static const float weights[] = {1, 3, 5, 2, 4, 6};
+    static const float product[] = {22, 28, 49, 64};
+    char header[128];
+    tool_shell("mkdir -p views");
+    text_format(header, sizeof header, "%-117s\n",
+                is_src_fortran ? HEADER("<f4", "True", "2, 3") : HEADER("<f4", "False", "2, 3"));
+    write_npy("views/src.npy", 1, header, is_src_fortran ? by_columns : counting, sizeof counting);
+    text_format(header, sizeof header, "%-117s\n", HEADER("<f4", "True", "3, 2"));
+    write_npy("views/wei.npy", 1, header, weights, sizeof weights);
+    write_npy("views/dst.npy", 1, HEADER("<f4", "False", "2, 2"), product, sizeof product);
+}
+
+TEST(a_file_in_the_kernels_layout_is_given_to_the_library_as_it_lies) {
+    static const struct {
+        bool is_src_fortran;
+        const char *options;
+        bool views_src, views_weights;
+    } rows[] = {
+        {false, "--stag=ab --wtag=ba", true, true}, {true, "--stag=ba --wtag=ab", true, false},
+        {true, "--stag=ab --wtag=ba", false, true}, {true, "--impl=ref --wtag=ab", true, false},
+        {false, "--strides=3x1:1x3:", true, true},  {false, "--strides=4x1:1x4:", false, false},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        write_matrices(rows[i].is_src_fortran);
+        const struct tool_run *run =
+            tool_run("tell-mappings", "--matmul --data=views %s 2x3:3x2", rows[i].options);
+        assert_string_equal(tool_text(run, 0, "status"), "PASSED");
+        assert_string_equal(tool_text(run, 0, "check.expected"), "agrees");
+        assert_int_equal(strstr(run->output, "mapped from src.npy") != NULL, rows[i].views_src);
+        assert_int_equal(strstr(run->output, "mapped from wei.npy") != NULL, rows[i].views_weights);
+        assert_int_equal(strstr(run->output, "views: the library reads the .npy of src") != NULL,
+                         rows[i].views_src);
+    }
+}
+
+TEST(a_view_is_guarded_and_its_file_never_changes) {
+    static const char *const rows[][2] = {{"src-modified", "input-modified"},
+                                          {"write-after-src", "out-of-bounds"}};
+    write_matrices(false);
+    tool_shell("cp views/src.npy before.npy");
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run =
+            tool_run(rows[i][0], "--matmul --data=views --stag=ab 2x3:3x2");
+        assert_string_equal(tool_text(run, 0, "check.diagnosis"), rows[i][1]);
+        assert_int_equal(tool_shell("cmp views/src.npy before.npy")->code, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_versions_orders_and_byte_orders_are_read),
@@ -161,6 +212,8 @@ int main(void) {
         cmocka_unit_test(files_are_checked_before_anything_runs),
         cmocka_unit_test(structured_data_raises_no_false_alarm),
         cmocka_unit_test(a_saved_failure_replays_from_its_files),
+        cmocka_unit_test(a_file_in_the_kernels_layout_is_given_to_the_library_as_it_lies),
+        cmocka_unit_test(a_view_is_guarded_and_its_file_never_changes),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

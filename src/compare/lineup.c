@@ -148,3 +148,16 @@ void lineup_print_id(struct text *id, const struct lineup *lineup, int index, in
         text_printf(id, " (%d)", number);
     text_free(&other);
 }
+
+void lineup_print_title(struct text *title, const struct lineup *lineup,
+                        const struct problem *problem, int repeat) {
+    struct problem *common = memory_new(1, sizeof *common);
+    struct error ignored;
+    *common = *problem;
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT && !lineup->walks_kernels; id++) {
+        if (varies(lineup, id))
+            option_apply(id, "", common, &ignored);
+    }
+    suite_print_id(title, common, repeat);
+    free(common);
+}

@@ -21,3 +21,7 @@ bool lineup_make(struct lineup *lineup, const struct suite_case *source, bool ha
 
 // The id of the case, with the settings that the contender varies.
 void lineup_print_id(struct text *id, const struct lineup *lineup, int index, int repeat);
+
+// What all contenders have in common.
+void lineup_print_title(struct text *title, const struct lineup *lineup,
+                        const struct problem *problem, int repeat);

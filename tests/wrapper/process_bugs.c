@@ -80,6 +80,27 @@ static void hang(const struct bug *bug, struct call *call) {
         pause();
 }
 
+// No bug: it prints the file, if any, that each of src and the weights is mapped from.
+static void tell_mappings(const struct bug *bug, struct call *call) {
+    (void)bug;
+    for (int i = 0; i < 2 && call->execution == 1; i++) {
+        size_t size = 0;
+        const uintptr_t address =
+            (uintptr_t)wrapper_bytes(call, i ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC, &size);
+        FILE *maps = fopen("/proc/self/maps", "re");
+        char line[1024];
+        while (maps && fgets(line, sizeof line, maps)) {
+            char *end = NULL;
+            if (strtoull(line, &end, 16) <= address && address < strtoull(end + 1, NULL, 16) &&
+                strrchr(line, '/'))
+                printf("mapped from %s", strrchr(line, '/') + 1);
+        }
+        if (maps)
+            fclose(maps);
+    }
+    wrapper_execute(call);
+}
+
 const struct bug process_bugs[] = {
     {"last-byte-unwritten", leave_unwritten, DNNL_ARG_DST, 1},
     {"last-float-unwritten", leave_unwritten, DNNL_ARG_DST, 4},
@@ -96,6 +117,7 @@ const struct bug process_bugs[] = {
     {"wei-modified", write_from_end, DNNL_ARG_WEIGHTS, -1},
     {"bias-modified", write_from_start, DNNL_ARG_BIAS, 0},
     {"last-place-flickers", flicker, DNNL_ARG_DST},
+    {"tell-mappings", tell_mappings},
     {"crash", die, 0, SIGSEGV},
     {"exit", die, 0, 0},
     {"hang", hang},

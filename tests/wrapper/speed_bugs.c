@@ -29,15 +29,26 @@ static void stall(const struct bug *bug, struct call *call) {
     usleep((useconds_t)bug->variant * 1000);
 }
 
-// As a busy neighbour would: only the process that first makes the file `stalled` is slow.
-static void stall_in_first_process(const struct bug *bug, struct call *call) {
+// Whether this is the process that made the file `stalled`.
+static bool is_first_process(void) {
     static int descriptor;
     if (!descriptor)
         descriptor = open("stalled", O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    if (descriptor > 0)
+    return descriptor > 0;
+}
+
+// As a busy neighbour would.
+static void stall_in_first_process(const struct bug *bug, struct call *call) {
+    if (is_first_process())
         stall(bug, call);
     else
         wrapper_execute_only(call);
+}
+
+static void crash_in_later_processes(const struct bug *bug, struct call *call) {
+    if (!is_first_process())
+        abort();
+    stall(bug, call);
 }
 
 static bool runs_on_reference(const struct call *call) {
@@ -91,6 +102,7 @@ const struct bug speed_bugs[] = {
     {"slower-by-15", slow_down, 0, 15},
     {"slower-by-30", slow_down, 0, 30},
     {"stall", stall, 0, 20},
+    {"crash-in-later-processes", crash_in_later_processes, 0, 1},
     {"stall-optimised", stall_optimised, 0, 60},
     {"stall-reference", stall_reference, 0, 60},
     {"stall-reference-for-long", stall_reference, 0, 60000},

@@ -199,6 +199,16 @@ static bool pinned_halved_weights(const struct suspect *suspect) {
            (has_s8_src(suspect) || suspect->problem->settings.load_packed[0]);
 }
 
+static bool strided_1x1_int8_race(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return (axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1) &&
+           suspect->symptoms->device->threads > 1 && diagnosed(suspect, "nondeterministic");
+}
+
+static bool has_odd_input_channels(const struct suspect *suspect) {
+    return suspect->problem->window.input_channels % 2;
+}
+
 static const struct deviation {
     const char *name;
     const char *op;     // NULL for any
@@ -219,7 +229,7 @@ static const struct deviation {
     {"select-negative-condition", NULL, "", false, select_negative_condition},
     {"ip-weights-in-other-order", "ip", "", false, ip_weights_in_other_order},
     {"brg-strided-deconv-s8", "deconv", "brgconv_strided", false, has_s8_src},
-    {"deconv-stride-past-kernel", "deconv", "jit_uni_int8", true, deconv_stride_past_kernel},
+    {"deconv-stride-past-kernel", "deconv", "jit_", true, deconv_stride_past_kernel},
     {"second-prelu-mask", NULL, "", false, second_prelu_mask},
     {"gemm-ip-drops-prelu", "ip", "gemm", false, gemm_ip_drops_prelu},
     {"binary-mixed-layouts-and-sizes", "binary", "jit", true, binary_mixed_layouts_and_sizes},
@@ -227,8 +237,10 @@ static const struct deviation {
     {"binary-scalar-post-op-mask", "binary", "jit", false, binary_scalar_post_op_mask},
     {"reorder-sum-after-dst-scale", "reorder", "simple", false, reorder_sum_after_dst_scale},
     {"binary-int8-dst-layout", "binary", "jit", true, binary_int8_dst_layout},
+    {"strided-1x1-int8-race", "conv", "jit_uni_int8_1x1", false, strided_1x1_int8_race},
     {"pinned-halved-weights", NULL, "ref", false, pinned_halved_weights},
     {"bf16-odd-channels-leak-nan", "conv", "bf16", false, bf16_odd_channels_leak_nan},
+    {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", false, has_odd_input_channels},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
