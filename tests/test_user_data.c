@@ -169,13 +169,12 @@ static void write_matrices(bool is_src_fortran) {
 
 TEST(a_file_in_the_kernels_layout_is_given_to_the_library_as_it_lies) {
     static const struct {
-        bool is_src_fortran;
         const char *options;
-        bool views_src, views_weights;
+        bool is_src_fortran, views_src, views_weights;
     } rows[] = {
-        {false, "--stag=ab --wtag=ba", true, true}, {true, "--stag=ba --wtag=ab", true, false},
-        {true, "--stag=ab --wtag=ba", false, true}, {true, "--impl=ref --wtag=ab", true, false},
-        {false, "--strides=3x1:1x3:", true, true},  {false, "--strides=4x1:1x4:", false, false},
+        {"--stag=ab --wtag=ba", false, true, true}, {"--stag=ba --wtag=ab", true, true, false},
+        {"--stag=ab --wtag=ba", true, false, true}, {"--impl=ref --wtag=ab", true, true, false},
+        {"--strides=3x1:1x3:", false, true, true},  {"--strides=4x1:1x4:", false, false, false},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
         write_matrices(rows[i].is_src_fortran);
