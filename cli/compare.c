@@ -55,7 +55,7 @@ static void judge(json_t *entry, const struct lineup *lineup, int index,
     const struct annotation *annotation =
         lineup->places[lineup->walks_kernels ? 0 : index].annotation;
     const bool may_be_known = annotation && outcome_is_failure(entry_status(entry));
-    if (lineup->walks_kernels && index > 0 && !may_be_known) {
+    if ((index ? lineup->walks_kernels : lineup->is_base_unjudged) && !may_be_known) {
         entry_set_gate(entry, entry_gate(entry), "");
         return;
     }

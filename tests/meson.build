@@ -7,8 +7,8 @@ executable('random_cases', 'support/random_cases.c', link_with: support, depende
 # Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
 wrapper = shared_module(
   'dnnl_wrapper',
-  'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/input_bugs.c', 'wrapper/process_bugs.c',
-  'wrapper/speed_bugs.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
+  'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/graph_bugs.c', 'wrapper/input_bugs.c',
+  'wrapper/process_bugs.c', 'wrapper/speed_bugs.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
   c_args: onednn_include,
   dependencies: [
     system,
@@ -18,7 +18,8 @@ wrapper = shared_module(
 
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
-  'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'planted_bugs', 'drivers', 'real_kernels',
+  'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
+  'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
     name,

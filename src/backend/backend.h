@@ -57,6 +57,14 @@ struct packing {
     double aside_ms; // spent on this report, which no framework would
 };
 
+// How the library has split a graph.
+struct partitioning {
+    int count;
+    // A word for each, in order: '+' or '-' for whether it is supported, and its ops between
+    // commas.
+    char text[4608];
+};
+
 struct symptoms {
     const struct problem *problem;
     const struct device_info *device;
@@ -87,6 +95,8 @@ struct backend {
     void (*take_declines)(struct device *device, struct declines *declines);
     bool (*next_kernel)(struct plan *plan);
     void (*describe_kernel)(const struct plan *plan, struct kernel *kernel);
+    void (*describe_partitions)(const struct plan *plan,
+                                struct partitioning *partitioning); // or NULL
     bool (*describe_layout)(struct plan *plan, int argument, struct layout *layout,
                             struct outcome *outcome);
 
@@ -106,7 +116,7 @@ struct backend {
     bool (*execute)(struct plan *plan, int64_t calls, struct outcome *outcome);
     // Runs them once, and times each. One that has no work takes 0.
     bool (*time_steps)(struct plan *plan, double ms[STEP_COUNT], struct outcome *outcome);
-    void (*describe_packing)(const struct plan *plan, struct packing *packing);
+    void (*describe_packing)(const struct plan *plan, struct packing *packing); // or NULL
     // Fills the file's build, layout and descriptor, and the size of its packed weights.
     void (*export_weights)(struct plan *plan, struct packed_file *file);
     void (*release)(struct plan *plan);
@@ -117,3 +127,6 @@ struct backend {
 };
 
 const struct backend *backend_for(const struct environment *environment);
+
+// The back end that runs this problem on a device which its environment's has opened.
+const struct backend *backend_for_problem(const struct problem *problem);

@@ -35,14 +35,18 @@ static void explain(struct checker *checker, const struct failure *failure) {
     struct finding *finding = checker->finding;
     const struct argument *argument = &trial->signature.at[failure->output];
     const struct tensor *tensor = &trial->tensors[failure->output];
-    const struct operands operands = trial_operands(trial);
+    const struct operands operands = trial_operands(trial, failure->output);
     describe_errors(trial->problem, argument, failure->reference, tensor, failure->judgement,
                     finding);
     outcome_end(checker->outcome, STATUS_FAILED,
                 "%" PRId64 " of %" PRId64 " values of %s are wrong%s", finding->errors,
                 failure->judgement->tally.total, argument->name,
                 failure->is_repeat ? " on the second execution" : "");
-    if (!experiment_on(trial, failure, finding))
+    if (experiment_on(trial, failure, finding))
+        return;
+    if (problem_is_graph(trial->problem))
+        hypotheses_on_graph(&operands, tensor, finding);
+    else
         hypothesis_find(&operands, argument, failure->reference, tensor, failure->judgement,
                         finding);
 }
@@ -50,7 +54,7 @@ static void explain(struct checker *checker, const struct failure *failure) {
 static bool judge(struct checker *checker, struct failure attempt) {
     const struct trial *trial = checker->trial;
     const struct problem *problem = trial->problem;
-    const struct operands operands = trial_operands(trial);
+    const struct operands operands = trial_operands(trial, attempt.output);
     struct finding *finding = checker->finding;
     struct reference reference;
     if (!op_of(problem)->reference(&operands, trial->signature.at[attempt.output].role, &reference))

@@ -49,3 +49,6 @@ double cook_scale(const struct cook *cook, enum quantized tensor);
 double cook_product(const struct cook *cook, struct arithmetic arithmetic);
 double cook_depthwise(const struct cook *cook, struct arithmetic arithmetic, double deviation);
 double cook_elementwise(const struct cook *cook);
+
+// Sets every input of a graph.
+void cook_graph(const struct cook *cook);

@@ -7,7 +7,7 @@
 
 // Returns the number of values that differ, or -1 if there is no memory.
 static int64_t compare_output(const struct trial *trial, int output, struct finding *described) {
-    const struct operands operands = trial_operands(trial);
+    const struct operands operands = trial_operands(trial, output);
     const struct argument *argument = &trial->signature.at[output];
     struct reference reference;
     if (!op_of(trial->problem)->reference(&operands, argument->role, &reference))

@@ -44,6 +44,10 @@ struct narrow_float {
 enum { NARROW_FLOATS = 6 };
 extern const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS];
 
+// The same as below, for an output of a graph.
+void hypotheses_on_graph(const struct operands *operands, const struct tensor *output,
+                         struct finding *finding);
+
 // Fills the finding's diagnosis and advice, if one explanation fits.
 void hypothesis_find(const struct operands *operands, const struct argument *argument,
                      const struct reference *reference, const struct tensor *output,

@@ -14,7 +14,9 @@ static void start_rules(const struct cook *cook) {
         const bool is_attribute = argument->role == ROLE_SCALE || argument->role == ROLE_ZERO_POINT;
         // The mirrored pass has the main one's magnitudes, but scales and zero points of its own.
         const enum pass pass =
-            cook->pass == PASS_MIRRORED && !is_attribute ? PASS_MAIN : cook->pass;
+            cook->pass == PASS_MIRRORED && !is_attribute && !problem_is_graph(cook->problem)
+                ? PASS_MAIN
+                : cook->pass;
         uint64_t key = random_key((uint64_t)cook->problem->settings.seed, pass);
         key = random_key(random_key(key, argument->role), (uint64_t)argument->index);
         cook->recipe->rules[i] = (struct fill_rule){
@@ -72,6 +74,10 @@ void recipe_make(const struct problem *problem, const struct signature *signatur
     const struct cook cook = {problem, signature, pass, recipe};
     start_rules(&cook);
     recipe->misses_terms = false;
+    if (problem_is_graph(problem)) {
+        cook_graph(&cook);
+        return;
+    }
     const double deviation =
         op_of(problem)->summation ? cook_product(&cook, arithmetic) : cook_elementwise(&cook);
     if (cook_rule(&cook, ROLE_BIAS, 0))

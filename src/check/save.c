@@ -26,7 +26,7 @@ static void store_expected(void *context, int64_t start, int64_t count, const do
 
 static bool save_expected(const struct trial *trial, const struct argument *output,
                           const char *path, struct error *error) {
-    const struct operands operands = trial_operands(trial);
+    const struct operands operands = trial_operands(trial, (int)(output - trial->signature.at));
     struct reference reference;
     struct tensor expected;
     bool ok = tensor_create(&expected, output->dtype, &output->shape) &&

@@ -269,9 +269,10 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
     return true;
 }
 
-struct operands trial_operands(const struct trial *trial) {
+struct operands trial_operands(const struct trial *trial, int output) {
     return (struct operands){trial->problem, &trial->signature, trial->tensors,
-                             problem_has_user_data(trial->problem)};
+                             problem_has_user_data(trial->problem),
+                             trial->signature.at[output].index};
 }
 
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {

@@ -59,8 +59,8 @@ bool trial_rebuild(struct trial *trial, struct outcome *outcome);
 // Fills our tensors with the data of a pass, or the user's. It needs no kernel.
 bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome);
 
-// What a reference reads, once there is data.
-struct operands trial_operands(const struct trial *trial);
+// What the reference for the output at this place reads, once there is data.
+struct operands trial_operands(const struct trial *trial, int output);
 
 // Generates the data, and puts it in the kernel's buffers.
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);

@@ -101,6 +101,18 @@ static void add_kernels(struct lineup *lineup, const struct survey *survey) {
     free(wanted);
 }
 
+// One op a partition is the base, so that the speed-up is what fusion gains. What the case expects,
+// it expects of the fused graph.
+static void add_unfused(struct lineup *lineup) {
+    lineup->count = 2;
+    lineup->contenders[1].problem = lineup->contenders[0].problem;
+    lineup->contenders[1].problem.fuses = true;
+    lineup->places[1].annotation = lineup->places[0].annotation;
+    lineup->contenders[0].problem.fuses = false;
+
+    lineup->is_base_unjudged = true;
+}
+
 bool lineup_make(struct lineup *lineup, const struct suite_case *source, bool has_by,
                  struct supervisor *supervisor, struct error *error) {
     lineup->count = 1 + source->rival_count;
@@ -109,7 +121,9 @@ bool lineup_make(struct lineup *lineup, const struct suite_case *source, bool ha
         suite_get_line(member->line, &lineup->contenders[i].problem);
         lineup->places[i].annotation = member->annotation;
     }
-    if (source->rival_count || has_by || lineup->contenders->problem.settings.mode == MODE_LIST) {
+    if (!source->rival_count && !has_by && problem_is_graph(&lineup->contenders->problem))
+        add_unfused(lineup);
+    if (lineup->count > 1 || has_by || lineup->contenders->problem.settings.mode == MODE_LIST) {
         label_rivals(lineup);
         return true;
     }

@@ -7,6 +7,7 @@
 struct lineup {
     int count;
     bool walks_kernels;
+    bool is_base_unjudged; // by what the case expects
     struct contender contenders[MOST_CONTENDERS];
     struct place {
         const struct annotation *annotation;

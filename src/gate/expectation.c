@@ -124,6 +124,13 @@ static void judge_result(struct judgement *judgement) {
 }
 
 static void judge_speed(struct judgement *judgement) {
+    const int expected = judgement->expected->partitions;
+    const int partitions = (int)json_array_size(field_get(judgement->entry, "partitions"));
+    if (expected && partitions != expected &&
+        (partitions || !allows(judgement->expected, judgement->status)) &&
+        !outcome_is_failure(judgement->status))
+        text_printf(add_unmet(judgement), "%d partition%s, got %d", expected,
+                    expected == 1 ? "" : "s", partitions);
     judge_kernel(judgement);
     judge_throughput(judgement, "gflops", "GFLOP/s", judgement->expected->least_gflops);
     judge_throughput(judgement, "gbps", "GB/s", judgement->expected->least_gbps);

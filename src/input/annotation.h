@@ -14,6 +14,7 @@ struct case_expectation {
     struct words not_kernels; // and none of these
     struct words diagnoses;
     double least_gflops, least_gbps;
+    int partitions;
     char *known_bug;      // why the case is expected to fail, or NULL
     bool bug_is_in_speed; // it excuses the kernel and the throughput, and not the result
 };

@@ -82,6 +82,27 @@ static bool find_option(const struct arguments *reader, const struct flag *flag,
     return false;
 }
 
+static bool read_problem(struct arguments *reader, const char *descriptor, struct error *error) {
+    if (!reader->sweep.op)
+        return FAIL(error, "name a driver first, such as --conv or --matmul");
+    reader->problems++;
+    memset(reader->unused, 0, sizeof reader->unused);
+    return sweep_expand(&reader->sweep, descriptor, reader->suite, error);
+}
+
+static bool read_graph_file(struct arguments *reader, const char *name, struct error *error) {
+    struct text path = {0};
+    struct text descriptor = {0};
+    const char *includer = reader->depth ? reader->paths[reader->depth - 1] : reader->case_file;
+    bool ok = *name ? batch_locate(name, includer, &reader->batches, &path, error)
+                    : FAIL(error, "the file name is missing");
+    text_printf(&descriptor, "--case=%s", text_string(&path));
+    ok = ok && read_problem(reader, descriptor.data, error);
+    text_free(&path);
+    text_free(&descriptor);
+    return ok;
+}
+
 static bool read_option(struct arguments *reader, const struct flag *flag, struct error *error) {
     enum option_id id = OPTION_NONE;
     if (!find_option(reader, flag, &id, error))
@@ -97,6 +118,8 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
     const char *value = flag->value ? flag->value : "";
     if (id == OPTION_BATCH)
         return read_batch(reader, value, error);
+    if (id == OPTION_CASE)
+        return read_graph_file(reader, value, error);
     if (id == OPTION_SAME_PD_CHECK && strcasecmp(value, "true") == 0)
         suite_warn(reader->suite,
                    "--attr-same-pd-check has no effect: dnnprobe does not make that check");
@@ -116,9 +139,9 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
     return valid;
 }
 
-// Such a case is skipped, so its options are not swept. The graph driver's problem is --case.
+// Such a case is skipped, so its options are not swept.
 static bool read_verbatim(struct arguments *reader, const char *word, struct error *error) {
-    if (*word == '-' && !text_starts_with(word, "--case=")) {
+    if (*word == '-') {
         const size_t length = strcspn(word, "=");
         for (int i = 0; i < reader->verbatim.count; i++) {
             if (strncmp(reader->verbatim.items[i].text, word, length + 1) == 0)
@@ -157,11 +180,7 @@ static bool read_word(struct arguments *reader, const char *word, struct error *
     }
     if (*word == '-')
         return FAIL(error, "options start with two dashes");
-    if (!reader->sweep.op)
-        return FAIL(error, "name a driver first, such as --conv or --matmul");
-    reader->problems++;
-    memset(reader->unused, 0, sizeof reader->unused);
-    return sweep_expand(&reader->sweep, word, reader->suite, error);
+    return read_problem(reader, word, error);
 }
 // NOLINTEND(misc-no-recursion)
 

@@ -22,7 +22,7 @@ bool batch_locate(const char *name, const char *includer, const struct words *ea
     }
     struct stat status;
     if (stat(name, &status) == 0)
-        return FAIL(error, "%s is a folder, not a batch file", name);
+        return FAIL(error, "%s is a folder, not a file", name);
     if (includer && *name != '/')
         return FAIL(error, "there is no such file beside %s or in the working folder", includer);
     return FAIL(error, "cannot read %s: %s", name, strerror(errno));

@@ -44,15 +44,15 @@ static bool read_args(struct arguments *reader, const struct node *args, bool ha
     return ok;
 }
 
-static bool read_batches(struct arguments *reader, const struct node *batches) {
+static bool read_files(struct arguments *reader, const char *key, const struct node *files) {
     struct text word = {0};
     bool ok = true;
-    for (int i = 0; i < node_choice_count(batches); i++) {
-        const struct node *batch = node_choice(batches, i);
+    for (int i = 0; i < node_choice_count(files); i++) {
+        const struct node *file = node_choice(files, i);
         text_clear(&word);
-        text_printf(&word, "--batch=%s", batch->text);
-        ok = node_expect(reader->suite, batch, NODE_TEXT, "batch") &&
-             read_word(reader, batch, word.data) && ok;
+        text_printf(&word, "--%s=%s", key, file->text);
+        ok = node_expect(reader->suite, file, NODE_TEXT, key) &&
+             read_word(reader, file, word.data) && ok;
     }
     text_free(&word);
     return ok;
@@ -107,14 +107,16 @@ static void expand_for_op(struct arguments *reader, const struct node *entry,
                           const struct case_scope *scope) {
     const struct node *args = node_get(entry, "args");
     const struct node *batches = node_get(entry, "batch");
+    const struct node *graphs = node_get(entry, "case");
     struct error error;
     bool ok = !args || read_args(reader, args, node_get(entry, "op") && reader->sweep.op);
-    ok = ok && (!batches || read_batches(reader, batches));
+    ok = ok && (!batches || read_files(reader, "batch", batches));
+    ok = ok && (!graphs || read_files(reader, "case", graphs));
     if (ok && scope->problems.count && (own_problems(entry) || !reader->problems))
         ok = read_problems(reader, entry, scope);
     if (!ok || (scope->is_broken && !args && !batches))
         return;
-    if (!args && !batches && !scope->problems.count)
+    if (!args && !batches && !graphs && !scope->problems.count)
         node_reject(reader->suite, entry,
                     "this case has no 'problems', 'args', 'batch' or 'include'");
     else if (!arguments_end(reader, &error))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "problem/diagnosis.h"
 #include "problem/outcome.h"
 
@@ -14,6 +15,7 @@ const struct case_key case_expect_keys[EXPECT_KEY_COUNT] = {
     [EXPECT_DIAGNOSIS] = {"diagnosis", "the case must fail with this diagnosis, or one of these"},
     [EXPECT_GFLOPS] = {"min-gflops", "the least GFLOP/s at the median time"},
     [EXPECT_GBPS] = {"min-gbps", "the least GB/s at the median time"},
+    [EXPECT_PARTITIONS] = {"partitions", "how many partitions a graph must have"},
     [EXPECT_KNOWN_BUG] = {"known-bug",
                           "why the case is expected to fail; a pass is reported as fixed"},
 };
@@ -89,6 +91,15 @@ static bool read_key(enum expect_key key, const struct node *value,
                node_reject(suite, value,
                            "known-bug takes the reason, such as a link to the bug report");
     }
+    if (key == EXPECT_PARTITIONS) {
+        int64_t count = 0;
+        struct error error;
+        const bool ok = !*value->text ||
+                        number_parse_integer(value->text, 1, 1000000, &count, &error) ||
+                        node_reject(suite, value, "partitions: %s", error.message);
+        expectation->partitions = (int)count;
+        return ok;
+    }
     char *end = NULL;
     const double least = strtod(value->text, &end);
     *(key == EXPECT_GFLOPS ? &expectation->least_gflops : &expectation->least_gbps) = least;
@@ -110,8 +121,9 @@ bool case_expect_read(const struct node *map, struct case_expectation *expectati
     // A known bug is about what stands beside it, and not about what the defaults expect.
     if (node_get(map, "known-bug"))
         expectation->bug_is_in_speed =
-            (node_get(map, "kernel") || node_get(map, "kernel-not") ||
-             node_get(map, "min-gflops") || node_get(map, "min-gbps")) &&
+            (node_get(map, "partitions") || node_get(map, "kernel") ||
+             node_get(map, "kernel-not") || node_get(map, "min-gflops") ||
+             node_get(map, "min-gbps")) &&
             !node_get(map, "diagnosis") &&
             !(node_get(map, "status") && expectation->statuses >> STATUS_UNIMPLEMENTED);
     return ok;

@@ -155,7 +155,7 @@ static void read_includes(struct reading *reading, const struct node *names,
 
 static void read_entry(struct reading *reading, const struct node *entry,
                        const struct case_scope *defaults) {
-    static const char *const sources[] = {"problems", "problem", "args", "batch"};
+    static const char *const sources[] = {"problems", "problem", "args", "batch", "case"};
     if (!node_expect(reading->suite, entry, NODE_MAP, "a case"))
         return;
     const struct node *includes = node_get(entry, "include");

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -14,6 +15,15 @@ bool case_folder_has_suffix(const char *path) {
 
 static int in_byte_order(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+// Such a folder, for instance one that needs a GPU, runs only where it is named.
+static bool is_on_request(const char *folder) {
+    struct text marker = {0};
+    text_printf(&marker, "%s/.on-request", folder);
+    const bool exists = access(marker.data, F_OK) == 0;
+    text_free(&marker);
+    return exists;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each folder is entered once
@@ -29,9 +39,10 @@ static void list_folder(const char *folder, struct lookup *seen, struct words *f
         struct text path = {0};
         text_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
                     entries[i]->d_name);
-        if (entries[i]->d_name[0] != '.' && file_is_folder(path.data))
+        const bool is_folder = file_is_folder(path.data);
+        if (entries[i]->d_name[0] != '.' && is_folder && !is_on_request(path.data))
             list_folder(path.data, seen, files, suite);
-        else if (entries[i]->d_name[0] != '.' && case_folder_has_suffix(path.data))
+        else if (entries[i]->d_name[0] != '.' && !is_folder && case_folder_has_suffix(path.data))
             words_add(files, path.data, 0);
         text_free(&path);
         free(entries[i]);

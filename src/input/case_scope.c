@@ -19,6 +19,7 @@ const struct case_key case_keys[CASE_KEY_COUNT] = {
     [CASE_PROBLEM] = {"problem", "the same as problems"},
     [CASE_ARGS] = {"args", "a benchdnn line, or a list of its words"},
     [CASE_BATCH] = {"batch", "benchdnn batch files"},
+    [CASE_GRAPH_FILE] = {"case", "for op: graph, files in oneDNN's graph dump format"},
     [CASE_INCLUDE] = {"include", "case files or folders, which get this entry's keys as defaults"},
 };
 

@@ -13,6 +13,7 @@ enum case_key_id {
     CASE_PROBLEM,
     CASE_ARGS,
     CASE_BATCH,
+    CASE_GRAPH_FILE,
     CASE_INCLUDE,
     CASE_KEY_COUNT
 };

@@ -51,7 +51,7 @@ static void survey(struct command_line *line) {
         line->has_arguments = line->has_arguments || id == OPTION_BATCH || arguments_driver(word);
         if (!line->reader.first_op)
             line->reader.first_op = arguments_driver(word);
-        if (id == OPTION_BATCH || *word != '-')
+        if (id == OPTION_BATCH || id == OPTION_CASE || *word != '-')
             line->last_input = i;
     }
 }

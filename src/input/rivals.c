@@ -47,7 +47,7 @@ static void print_group_key(struct text *key, const char *line, const bool varie
     if (varied[OPTION_BIAS_DT] && driver_takes(problem->driver, OPTION_BIAS_MASK))
         option_apply(OPTION_BIAS_MASK, "", problem, &ignored);
     // --mb has become part of the descriptor.
-    if (varied[OPTION_MB] && driver_takes(problem->driver, OPTION_MB))
+    if (varied[OPTION_MB] && !problem->graph_file[0] && driver_takes(problem->driver, OPTION_MB))
         *problem_minibatch(problem) = 1;
     line_print(key, problem, LINE_WHOLE);
     text_printf(key, " %d", ++*lookup_at(seen, line));

@@ -38,9 +38,10 @@ static void normalize(struct problem *problem, struct suite *suite) {
         problem->filter = problem->settings.global_filter;
     problem->settings.global_filter = (struct kernel_filter){0};
     problem->settings.repeats = 1;
-    if (problem->minibatch)
+    if (problem->minibatch && !problem->graph_file[0]) {
         *problem_minibatch(problem) = problem->minibatch;
-    problem->minibatch = 0;
+        problem->minibatch = 0;
+    }
 
     if (problem->bias_dtype && driver_takes(problem->driver, OPTION_DIR) &&
         (problem->direction == FWD_B || problem->direction == BWD_WB)) {
@@ -109,6 +110,10 @@ static bool check_case(struct expansion *expansion, struct error *error) {
         return false;
     if (!signature->count)
         return true;
+    if (signature->warning[0])
+        suite_warn(suite, "%s: %s", problem->graph_file, signature->warning);
+    if (problem->graph_file[0])
+        *lookup_at(&suite->inputs, file_identify(problem->graph_file).text) = 1;
     if (settings->load_packed[0])
         *lookup_at(&suite->inputs, file_identify(settings->load_packed).text) = 1;
     const bool ok =

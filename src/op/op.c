@@ -5,10 +5,11 @@
 #include <string.h>
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
-    reorder_op;
+    reorder_op, graph_driver_op;
 
-static const struct op *const ops[] = {&conv_op, &deconv_op,  &ip_op,     &matmul_op,
-                                       &pool_op, &eltwise_op, &binary_op, &reorder_op};
+static const struct op *const ops[] = {&conv_op,   &deconv_op,  &ip_op,
+                                       &matmul_op, &pool_op,    &eltwise_op,
+                                       &binary_op, &reorder_op, &graph_driver_op};
 
 static const struct driver_option no_options[] = {{OPTION_NONE}};
 
@@ -17,10 +18,10 @@ static const struct driver_option no_options[] = {{OPTION_NONE}};
         { .name = (text), .example = "PROBLEM", .options = no_options }                            \
     }
 static const struct op unbuilt_ops[] = {
-    UNBUILT("bnorm"),     UNBUILT("brgemm"),     UNBUILT("concat"), UNBUILT("gnorm"),
-    UNBUILT("graph"),     UNBUILT("lnorm"),      UNBUILT("lrn"),    UNBUILT("prelu"),
-    UNBUILT("reduction"), UNBUILT("resampling"), UNBUILT("rnn"),    UNBUILT("sdpa"),
-    UNBUILT("shuffle"),   UNBUILT("softmax"),    UNBUILT("sum"),    UNBUILT("zeropad"),
+    UNBUILT("bnorm"),      UNBUILT("brgemm"), UNBUILT("concat"),  UNBUILT("gnorm"),
+    UNBUILT("lnorm"),      UNBUILT("lrn"),    UNBUILT("prelu"),   UNBUILT("reduction"),
+    UNBUILT("resampling"), UNBUILT("rnn"),    UNBUILT("sdpa"),    UNBUILT("shuffle"),
+    UNBUILT("softmax"),    UNBUILT("sum"),    UNBUILT("zeropad"),
 };
 
 int op_count(void) {
@@ -79,7 +80,7 @@ bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome) {
             return !outcome_skip(outcome, SKIP_UNBUILT,
                                  "--attr-scales with mx or dynamic_fp is not supported");
     }
-    return false;
+    return op_of(problem)->is_unbuilt && op_of(problem)->is_unbuilt(problem, outcome);
 }
 
 void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]) {
@@ -97,7 +98,9 @@ double op_estimate_cost(const struct problem *problem) {
     struct error ignored;
     op_declare(problem, &signature, &ignored);
     double taps = 1;
-    for (int i = 0; problem->driver->window_kind == WINDOW_POOLING && i < SPATIAL_AXES; i++)
+    for (int i = 0;
+         problem->driver->window_kind == WINDOW_POOLING && problem->window.rank && i < SPATIAL_AXES;
+         i++)
         taps *= (double)problem->window.axes[i].kernel;
     return op_operations(problem) +
            taps * (signature_bytes(&signature, false) + signature_bytes(&signature, true));
@@ -107,6 +110,7 @@ bool op_declare(const struct problem *problem, struct signature *signature, stru
     signature->count = 0;
     signature->shares_output = 0;
     signature->stored = NULL;
+    signature->warning[0] = '\0';
     // What is not built has rules of its own for shapes.
     struct outcome ignored;
     if (op_is_unbuilt(problem, &ignored))

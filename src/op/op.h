@@ -23,6 +23,9 @@ struct op {
     bool (*declare)(const struct problem *problem, struct signature *signature,
                     struct error *error);
 
+    // Optional: whether the case needs something that dnnprobe lacks. If so, it fills the outcome.
+    bool (*is_unbuilt)(const struct problem *problem, struct outcome *outcome);
+
     // For an op that sums products; NULL for the others. Operations are multiplications and
     // additions, as benchdnn counts them.
     double (*operations)(const struct problem *problem);

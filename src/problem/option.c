@@ -23,6 +23,7 @@ static const char *const references[] = {"fast", "scalar"};
 static const char *const directions[] = {"FWD_B", "FWD_D",  "FWD_I", "BWD_D",
                                          "BWD_W", "BWD_WB", "BWD_DW"};
 static const char *const prepacks[] = {"none", "pin", "requery"};
+static const char *const formats[] = {"NCX", "NXC"};
 static const char *const scratchpads[] = {"library", "user"};
 static const char *const convolution_algorithms[] = {
     "direct", "wino", "auto", "convolution_direct", "convolution_winograd", "convolution_auto",
@@ -216,6 +217,33 @@ static const struct option options[OPTION_COUNT] = {
         "direct, wino or auto",
         "direct", SCOPE_PROBLEM, true, CHOICE(convolution_algorithm, convolution_algorithms),
         .most = 3},
+    [OPTION_GRAPH_DT] = {"dt", NULL, "TYPE",
+        "a chain's input type (f32, or u8 before deq); for a file, the type of all its tensors, "
+        "or ID:TYPE+...",
+        "", SCOPE_PROBLEM, true, FIELD(path, graph_types)},
+    [OPTION_FORMAT] = {"format", NULL, "FORMAT",
+        "the order of a chain's dimensions: NCX or NXC",
+        "NCX", SCOPE_PROBLEM, true, CHOICE(is_channels_last, formats)},
+    [OPTION_CHAIN] = {"chain", NULL, "STEP+...",
+        "deq[:SCALE[:ZP]], maxpool[:FLAG], avgpool[:FLAG], UNARY[:ALPHA[:BETA]], "
+        "BINARY[:TYPE[:MASK[:SCALE[:ZP]]]], reshape:SIZES, transpose:ORDER, "
+        "quant:TYPE[:SCALE[:ZP]]",
+        DEFAULT_CHAIN, SCOPE_PROBLEM, true, FIELD(path, chain)},
+    [OPTION_IN_SHAPES] = {"in-shapes", NULL, "ID:SHAPE[*STRIDES]+...",
+        "new shapes for a file's inputs",
+        "", SCOPE_PROBLEM, true, FIELD(path, input_shapes)},
+    [OPTION_OP_ATTRS] = {"op-attrs", NULL, "ID:NAME:VALUE[*...]+...",
+        "new attributes for a file's ops",
+        "", SCOPE_PROBLEM, true, FIELD(path, op_attributes)},
+    [OPTION_OP_KIND] = {"op-kind", NULL, "ID:KIND+...",
+        "new kinds for a file's ops",
+        "", SCOPE_PROBLEM, true, FIELD(path, op_kinds)},
+    [OPTION_PARTITIONS] = {"expected-n-partitions", NULL, "N",
+        "fail unless the graph has N partitions; 0 allows any number",
+        "0", SCOPE_PROBLEM, true, FIELD(int, expected_partitions), .most = 1e6},
+    [OPTION_FUSE] = {"fuse", NULL, "BOOL",
+        "false asks for one op a partition",
+        "true", SCOPE_PROBLEM, true, BOOLEAN(fuses)},
     [OPTION_MB] = {"mb", NULL, "N",
         "replaces the descriptor's minibatch; 0 keeps it",
         "0", SCOPE_PROBLEM, true, FIELD(int, minibatch), .most = INT32_MAX},
@@ -294,6 +322,9 @@ static const struct option options[OPTION_COUNT] = {
         "", SCOPE_FILTER},
     [OPTION_BATCH] = {"batch", NULL, "FILE",
         "read options and problems from a file",
+        "", SCOPE_ACTION},
+    [OPTION_CASE] = {"case", NULL, "FILE",
+        "for --graph, in place of a descriptor: a file in oneDNN's graph dump format",
         "", SCOPE_ACTION},
     [OPTION_RESET] = {"reset", NULL, NULL,
         "put problem options and filters back to their defaults",

@@ -60,9 +60,9 @@ static void print_float(UNUSED const struct option *option, const void *field, s
 static bool parse_path(UNUSED const struct option *option, const char *text, void *field,
                        struct error *error) {
     if (strpbrk(text, "\r\n"))
-        return FAIL(error, "the path has a line break in it");
+        return FAIL(error, "the value has a line break in it");
     return text_copy(field, PATH_SIZE, text) ||
-           FAIL(error, "the path is longer than %d bytes", PATH_SIZE - 1);
+           FAIL(error, "the value is longer than %d bytes", PATH_SIZE - 1);
 }
 
 static void print_string(UNUSED const struct option *option, const void *field, struct text *text) {

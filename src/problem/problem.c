@@ -38,6 +38,10 @@ bool problem_parse_descriptor(struct problem *problem, const char *text, struct 
     if (!problem->driver->syntax)
         return text_copy(problem->verbatim, PATH_SIZE, text) ||
                FAIL(error, "the problem is longer than %d bytes", PATH_SIZE - 1);
+    if (text_starts_with(text, "--case="))
+        return (driver_takes(problem->driver, OPTION_CHAIN) || FAIL(error, "it is for --graph")) &&
+               (text_copy(problem->graph_file, PATH_SIZE, strchr(text, '=') + 1) ||
+                FAIL(error, "the path is longer than %d bytes", PATH_SIZE - 1));
     if (!isalnum((unsigned char)*text) && *text != '_')
         return FAIL(error, "this is not a descriptor, such as %s", problem->driver->example);
     size_t length = strcspn(text, "n");

@@ -64,6 +64,8 @@ enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
 
 enum { NAME_SIZE = 256, PATH_SIZE = 1024 };
 
+#define DEFAULT_CHAIN "avgpool"
+
 struct kernel_filter {
     bool keeps;      // --impl rather than --skip-impl
     char names[255]; // separated by commas; empty for no filter
@@ -136,6 +138,12 @@ struct problem {
     struct tag data_format; // "any" if the application holds tensors as the kernel likes
     int has_constant_weights;
 
+    // A graph: a chain on the window, or a file with what rewrites it.
+    char chain[PATH_SIZE], graph_file[PATH_SIZE];
+    char graph_types[PATH_SIZE], input_shapes[PATH_SIZE], op_attributes[PATH_SIZE],
+        op_kinds[PATH_SIZE];
+    int is_channels_last, expected_partitions, fuses;
+
     char unbuilt[UNBUILT_COUNT][NAME_SIZE];
     struct kernel_filter filter;
     int kernel_index; // among those that the filter leaves
@@ -143,6 +151,10 @@ struct problem {
 
 static inline bool problem_is_forward(const struct problem *problem) {
     return problem->direction <= FWD_I;
+}
+
+static inline bool problem_is_graph(const struct problem *problem) {
+    return problem->chain[0];
 }
 
 static inline bool problem_is_quantized(const struct problem *problem) {

@@ -17,11 +17,13 @@ enum role {
     ROLE_INTERMEDIATE, // a convolution's result before its depthwise post-op; it has no buffer
     ROLE_DW_WEI,
     ROLE_DW_BIAS,
-    ROLE_SCALE,      // index: an enum quantized
-    ROLE_ZERO_POINT, // index: an enum quantized
-    ROLE_OPERAND,    // index: the binary or prelu post-op
-    ROLE_CONDITION,  // index: the select post-op
-    ROLE_OLD_DST,    // what dst holds before a sum post-op; it has no buffer of its own
+    ROLE_SCALE,        // index: an enum quantized
+    ROLE_ZERO_POINT,   // index: an enum quantized
+    ROLE_OPERAND,      // index: the binary or prelu post-op
+    ROLE_CONDITION,    // index: the select post-op
+    ROLE_GRAPH_INPUT,  // index: the tensor's place in the graph
+    ROLE_GRAPH_OUTPUT, // likewise
+    ROLE_OLD_DST,      // what dst holds before a sum post-op; it has no buffer of its own
 };
 
 #define ROLE_BIT(role) (1U << (role))
@@ -47,6 +49,7 @@ struct signature {
     unsigned shares_output; // the role of an input that lies in the first output's buffer, as a bit
     int count;
     struct argument at[MAX_ARGUMENTS];
+    char warning[300];                // about the input, or empty
     const struct packed_file *stored; // the weights of --load-packed, once they have been read
 };
 

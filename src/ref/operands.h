@@ -8,7 +8,8 @@ struct operands {
     const struct problem *problem;
     const struct signature *signature;
     const struct tensor *tensors; // in the signature's order
-    bool structured; // not known to be random, so rounding errors may all have one sign
+    bool structured;  // not known to be random, so rounding errors may all have one sign
+    int output_index; // of the output that a reference is asked for
 };
 
 // The tensor of an argument that the problem is known to have.

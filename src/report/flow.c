@@ -72,7 +72,23 @@ static void print_steps(struct text *text, const json_t *entry, const char *inde
     text_add(text, field_get(steps, "kernel_ms") && *reorders ? ")\n" : "\n");
 }
 
+static void print_partitions(struct text *text, const json_t *partitions, const char *indent) {
+    struct text list = {0};
+    for (size_t i = 0; i < json_array_size(partitions); i++) {
+        const json_t *partition = json_array_get(partitions, i);
+        text_add(&list, json_is_true(field_get(partition, "supported")) ? " [" : " [unsupported: ");
+        field_join(&list, partition, "ops", ", ");
+        text_add(&list, "]");
+    }
+    text_printf(text, "%spartitions:", indent);
+    text_add_visible(text, text_string(&list));
+    text_add(text, "\n");
+    text_free(&list);
+}
+
 void flow_print(struct text *text, const json_t *entry, const char *indent) {
+    if (field_get(entry, "partitions"))
+        print_partitions(text, field_get(entry, "partitions"), indent);
     if (field_get(entry, "packing"))
         print_packing(text, entry, indent);
     if (field_get(entry, "steps"))

@@ -1,4 +1,4 @@
-// What happened around a kernel, in words: packing, reorders and views.
+// What happened around a kernel, in words: partitions, packing, reorders and views.
 #pragma once
 
 #include "results/entry.h"

@@ -74,10 +74,22 @@ static void set_packing(json_t *object, const struct problem *problem,
     }
 }
 
+static void set_partitions(json_t *list, struct partitioning partitioning) {
+    for (char *cursor = partitioning.text; cursor;) {
+        char *ops = text_next_field(&cursor, ' ');
+        json_t *partition = json_pack("{s:[],s:b}", "ops", "supported", *ops == '+');
+        for (ops += *ops != '\0'; ops;)
+            field_append_text(field_list(partition, "ops"), text_next_field(&ops, ','));
+        json_array_append_new(list, partition);
+    }
+}
+
 static void set_flow(json_t *entry, const struct problem *problem, const struct result *result) {
     char views[sizeof result->views];
     const bool has_run = result->outcome.status >= STATUS_EXECUTED &&
                          result->outcome.status != STATUS_SKIPPED && result->operations > 0;
+    if (result->partitioning.count)
+        set_partitions(field_list(entry, "partitions"), result->partitioning);
     if (result->packing.applies)
         set_packing(field_object(entry, "packing"), problem, result);
     if (has_run && result->describe_ms > 0 &&

@@ -46,8 +46,11 @@ static bool run_trial(struct trial *trial, struct result *result) {
 }
 
 static void describe_flow(const struct trial *trial, struct result *result) {
-    if (trial->plan && trial->kernel.name[0])
-        trial->library.backend->describe_packing(trial->plan, &result->packing);
+    const struct backend *backend = trial->library.backend;
+    if (trial->plan && trial->kernel.name[0] && backend->describe_packing)
+        backend->describe_packing(trial->plan, &result->packing);
+    if (trial->plan && backend->describe_partitions)
+        backend->describe_partitions(trial->plan, &result->partitioning);
     result->describe_ms =
         greater(trial->describe_ms - result->packing.query_ms - result->packing.aside_ms, 0);
     result->build_ms = trial->build_ms;
@@ -84,6 +87,13 @@ static struct trial *prepare(struct library library, const struct problem *probl
     result->limits = trial->kernel.arithmetic;
     if (!result->finding.spoiled_memory && !only_data)
         describe_flow(trial, result);
+    const int expected = problem->fuses ? problem->expected_partitions : 0;
+    if (expected && result->partitioning.count != expected &&
+        result->outcome.status < STATUS_SKIPPED)
+        outcome_end(&result->outcome, STATUS_FAILED,
+                    "the graph has %d partition%s, but --expected-n-partitions is %d",
+                    result->partitioning.count, result->partitioning.count == 1 ? "" : "s",
+                    expected);
     if (is_ready && !outcome_is_failure(result->outcome.status))
         return trial;
     if (!result->finding.spoiled_memory)

@@ -18,6 +18,7 @@ struct result {
     double operations, input_bytes, output_bytes;
     double elapsed_ms; // for the whole case
 
+    struct partitioning partitioning;
     struct packing packing;
     double first_run_ms;            // with packing: creation, the repack and the first call
     char reorders[256];             // that each call makes

@@ -109,6 +109,20 @@ static void drop_post_ops(struct search *search) {
     }
 }
 
+// A chain that loses a step which it needs is no valid case, and is not run.
+static void drop_chain_steps(struct search *search) {
+    const char *chain = search->shrinking->problem.chain;
+    for (size_t start = 0; start < strlen(chain);) {
+        const size_t end = start + strcspn(chain + start, "+");
+        char shorter[PATH_SIZE];
+        text_format(shorter, sizeof shorter, "%.*s%s", (int)start - (start && !chain[end]), chain,
+                    chain + end + (chain[end] != '\0'));
+        text_copy(propose(search)->chain, PATH_SIZE, shorter);
+        if (!*shorter || !attempt(search))
+            start = end + 1;
+    }
+}
+
 static int ascending(const void *a, const void *b) {
     const int64_t first = *(const int64_t *)a;
     const int64_t second = *(const int64_t *)b;
@@ -153,6 +167,7 @@ bool shrink_case(struct shrinking *shrinking, struct error *error) {
         search->improved = false;
         drop_options(search);
         drop_post_ops(search);
+        drop_chain_steps(search);
         drop_quantization(search);
         // The user's files have one shape.
         for (int which = 0; which < MAX_SIZES && !problem_has_user_data(&shrinking->problem);

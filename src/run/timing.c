@@ -116,7 +116,7 @@ void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct
 static double time_scalar_output(const struct trial *trial, const struct argument *output,
                                  double turn_ms, uint64_t key) {
     enum { RUN = 16 };
-    const struct operands operands = trial_operands(trial);
+    const struct operands operands = trial_operands(trial, (int)(output - trial->signature.at));
     const int64_t count = shape_count(&output->shape);
     struct reference reference;
     if (!count)

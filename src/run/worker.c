@@ -32,7 +32,10 @@ static void answer(struct worker *worker, const struct request *request, const c
     if (!suite_parse_line(line, &worker->problem, &error)) {
         worker->reply = (struct survey){0};
         outcome_end(&result->outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
-    } else if (request->kind == REQUEST_RUN) {
+        return;
+    }
+    worker->library.backend = backend_for_problem(&worker->problem);
+    if (request->kind == REQUEST_RUN) {
         perform_case(worker->library, &worker->problem, result);
     } else if (request->kind == REQUEST_SURVEY) {
         perform_survey(worker->library, &worker->problem, request->kernels, &worker->reply);

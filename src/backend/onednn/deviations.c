@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/onednn/graph_deviations.h"
 #include "op/op.h"
 
 // The newest version in which these were seen. A failure in a later one deserves a fresh look.
@@ -209,6 +210,16 @@ static bool has_odd_input_channels(const struct suspect *suspect) {
     return suspect->problem->window.input_channels % 2;
 }
 
+static bool pool_row_major_operand(const struct suspect *suspect) {
+    for (int i = 0; i < suspect->signature.count; i++) {
+        const struct argument *operand = &suspect->signature.at[i];
+        if (operand->role == ROLE_OPERAND && is_row_major(operand) &&
+            shape_equal(&operand->shape, &dst_of(suspect)->shape))
+            return is_row_major(signature_get(&suspect->signature, ROLE_SRC, 0));
+    }
+    return false;
+}
+
 static const struct deviation {
     const char *name;
     const char *op;     // NULL for any
@@ -241,12 +252,15 @@ static const struct deviation {
     {"pinned-halved-weights", NULL, "ref", false, pinned_halved_weights},
     {"bf16-odd-channels-leak-nan", "conv", "bf16", false, bf16_odd_channels_leak_nan},
     {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", false, has_odd_input_channels},
+    {"pool-row-major-operand", "pool", "jit:avx512", false, pool_row_major_operand},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
     const char *minor = strchr(symptoms->device->library_version, '.');
     if (!minor || strtol(minor + 1, NULL, 10) > LAST_MINOR_SEEN)
         return NULL;
+    if (strcmp(symptoms->problem->driver->name, "graph") == 0)
+        return graph_deviations_find(symptoms);
     struct suspect suspect = {symptoms, symptoms->problem};
     struct error ignored;
     op_declare(symptoms->problem, &suspect.signature, &ignored);

@@ -1,0 +1,120 @@
+#include "graph/graph.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "graph/shapes.h"
+
+struct graph *graph_new(void) {
+    return memory_new(1, sizeof(struct graph));
+}
+
+void graph_free(struct graph *graph) {
+    for (int i = 0; graph && i < graph->node_count; i++)
+        json_decref(graph->nodes[i].attributes);
+    free(graph);
+}
+
+int graph_find_tensor(const struct graph *graph, int64_t id) {
+    for (int i = 0; i < graph->tensor_count; i++) {
+        if (graph->tensors[i].id == id)
+            return i;
+    }
+    return -1;
+}
+
+int graph_add_tensor(struct graph *graph, int64_t id, enum dtype dtype) {
+    struct graph_tensor *tensor = &graph->tensors[graph->tensor_count];
+    *tensor = (struct graph_tensor){id, .dtype = dtype, .producer = -1};
+    text_format(tensor->name, sizeof tensor->name, "tensor_%" PRId64, id);
+    return graph->tensor_count++;
+}
+
+int graph_add_node(struct graph *graph, int64_t id, const struct graph_op *op, json_t *attributes,
+                   const int *inputs, int input_count, int output) {
+    struct graph_node *node = &graph->nodes[graph->node_count];
+    *node = (struct graph_node){id, op, attributes, input_count, .output = output};
+    for (int i = 0; i < input_count; i++) {
+        node->inputs[i] = inputs[i];
+        graph->tensors[inputs[i]].consumers++;
+    }
+    graph->tensors[output].producer = graph->node_count;
+    return graph->node_count++;
+}
+
+// The node among those from `first` on that makes one of this node's inputs, or -1.
+static int waits_for(const struct graph *graph, int node, int first) {
+    for (int port = 0; port < graph->nodes[node].input_count; port++) {
+        const int producer = graph_input(graph, &graph->nodes[node], port)->producer;
+        if (producer >= first)
+            return producer;
+    }
+    return -1;
+}
+
+// Every node that is left waits for another, so following them must come round.
+static bool name_cycle(const struct graph *graph, int first, struct error *error) {
+    int start = first;
+    for (int i = 0; i < graph->node_count; i++)
+        start = waits_for(graph, start, first);
+    error_set(error, "the graph has a cycle: ");
+    int node = start;
+    do {
+        text_append(error->message, sizeof error->message, "op %" PRId64 " (%s) reads from ",
+                    graph->nodes[node].id, graph->nodes[node].op->kind);
+        node = waits_for(graph, node, first);
+    } while (node != start);
+    text_append(error->message, sizeof error->message, "op %" PRId64, graph->nodes[start].id);
+    return false;
+}
+
+static bool sort_nodes(struct graph *graph, struct error *error) {
+    for (int placed = 0; placed < graph->node_count; placed++) {
+        int next = placed;
+        while (next < graph->node_count && waits_for(graph, next, placed) >= 0)
+            next++;
+        if (next == graph->node_count)
+            return name_cycle(graph, placed, error);
+        const struct graph_node node = graph->nodes[next];
+        graph->nodes[next] = graph->nodes[placed];
+        graph->nodes[placed] = node;
+        graph->tensors[graph->nodes[next].output].producer = next;
+        graph->tensors[node.output].producer = placed;
+    }
+    return true;
+}
+
+bool graph_settle(struct graph *graph, struct error *error) {
+    if (!sort_nodes(graph, error))
+        return false;
+    for (int i = 0; !graph->unbuilt[0] && i < graph->node_count; i++) {
+        const struct graph_node *node = &graph->nodes[i];
+        graph->tensors[node->output].is_output |= graph->tensors[node->output].consumers == 0;
+        if (!shapes_infer(graph, node, error))
+            return FAIL_IN(error, "op %" PRId64 " (%s)", node->id, node->op->kind);
+    }
+    return true;
+}
+
+const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise) {
+    const char *text = json_string_value(json_object_get(node->attributes, name));
+    return text ? text : otherwise;
+}
+
+double graph_number(const struct graph_node *node, const char *name, double otherwise) {
+    const json_t *value = json_object_get(node->attributes, name);
+    return json_is_number(value)    ? json_number_value(value)
+           : json_is_boolean(value) ? json_is_true(value)
+                                    : otherwise;
+}
+
+struct shape graph_list(const struct graph_node *node, const char *name) {
+    const json_t *list = json_object_get(node->attributes, name);
+    struct shape shape = {0};
+    if (json_is_integer(list))
+        shape_append(&shape, json_integer_value(list));
+    for (size_t i = 0; i < json_array_size(list) && i < MAX_RANK; i++)
+        shape_append(&shape, json_integer_value(json_array_get(list, i)));
+    return shape;
+}

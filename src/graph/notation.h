@@ -1,0 +1,8 @@
+// --chain: a pooling and the ops around it, on one line.
+#pragma once
+
+#include "graph/graph.h"
+#include "problem/problem.h"
+
+// Adds the nodes of the problem's chain, on the tensor and the window of its descriptor.
+bool notation_build(const struct problem *problem, struct graph *graph, struct error *error);

@@ -1,0 +1,255 @@
+#include "op/graph_values.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "graph/shapes.h"
+
+bool bounded_create(struct bounded *value, const struct shape *shape) {
+    *value = (struct bounded){0};
+    return tensor_create(&value->middle, DTYPE_F64, shape) &&
+           tensor_create(&value->radius, DTYPE_F32, shape);
+}
+
+void bounded_free(struct bounded *value) {
+    if (!value->is_borrowed)
+        tensor_free(&value->middle);
+    tensor_free(&value->radius);
+    *value = (struct bounded){0};
+}
+
+void bounded_set(struct bounded *value, int64_t index, double middle, double radius) {
+    const bool is_known = isfinite(middle) && radius < 1e38;
+    ((double *)value->middle.data)[index] = is_known ? middle : 0;
+    // Storing it as f32 must not make it smaller.
+    ((float *)value->radius.data)[index] = !is_known ? INFINITY
+                                           : radius > 0
+                                               ? (float)(radius * (1 + 4 * ROUNDOFF) + 0x1p-126)
+                                               : 0;
+}
+
+static void set_ends(struct bounded *value, int64_t index, double low, double high) {
+    bounded_set(value, index, (low + high) / 2, (high - low) / 2);
+}
+
+bool bounded_permute(const struct bounded *value, const struct shape *order,
+                     struct bounded *result) {
+    const struct shape *old = &value->middle.shape;
+    const struct shape shape = shapes_permuted(old, order);
+    const int64_t total = shape_count(&shape);
+    int64_t strides[MAX_RANK];
+    for (int axis = 0; axis < shape.rank; axis++)
+        strides[axis] = shape_count_between(old, order->dims[axis] + 1, old->rank);
+    if (!bounded_create(result, &shape))
+        return false;
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t index = 0; index < total; index++) {
+        int64_t source = 0;
+        for (int64_t axis = shape.rank - 1, rest = index; axis >= 0; rest /= shape.dims[axis--])
+            source += rest % shape.dims[axis] * strides[axis];
+        ((double *)result->middle.data)[index] = tensor_get(&value->middle, source);
+        ((float *)result->radius.data)[index] = (float)bounded_radius(value, source);
+    }
+    return true;
+}
+
+static void compute_unary(const struct graph_node *node, const struct bounded *input,
+                          struct bounded *result) {
+    const struct function function = shapes_function(node);
+    const int64_t total = shape_count(&result->middle.shape);
+    struct chain *chain = memory_new(1, sizeof *chain);
+    chain_start(chain, &result->middle);
+    chain_add_function(chain, &function, NULL, NULL);
+    chain_settle(chain, 0);
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, total - start);
+        double values[RUN_LENGTH];
+        double errors[RUN_LENGTH];
+        struct intervals run;
+        for (int64_t i = 0; i < count; i++) {
+            values[i] = tensor_get(&input->middle, start + i);
+            errors[i] = bounded_radius(input, start + i);
+        }
+        interval_run(chain, start, count, values, errors, &run);
+        for (int64_t i = 0; i < count; i++)
+            set_ends(result, start + i, run.low[i],
+                     run.unjudged[i] != 0 ? (double)INFINITY : run.high[i]);
+    }
+    free(chain);
+}
+
+// Each of these functions is monotonic in either input, so its extremes lie at the corners. A fused
+// kernel may move scales across a sum, so the error of a sum follows its terms and not its result.
+static void combine(enum algorithm algorithm, const double middles[2], const double radii[2],
+                    struct bounded *result, int64_t index) {
+    double low = (double)INFINITY;
+    double high = -(double)INFINITY;
+    for (int corner = 0; corner < 4; corner++) {
+        const double value =
+            function_binary(algorithm, middles[0] + (corner & 1 ? radii[0] : -radii[0]),
+                            middles[1] + (corner & 2 ? radii[1] : -radii[1]));
+        low = lesser(value, low);
+        high = greater(value, high);
+    }
+    const double size =
+        algorithm == ALG_ADD || algorithm == ALG_SUB   ? fabs(middles[0]) + fabs(middles[1])
+        : algorithm == ALG_MUL || algorithm == ALG_DIV ? greater(fabs(low), fabs(high))
+                                                       : 0;
+    const bool is_known = isfinite(middles[0] + middles[1] + radii[0] + radii[1]) && size < 1e38 &&
+                          (algorithm != ALG_DIV || fabs(middles[1]) > radii[1]);
+    set_ends(result, index, low - 4 * ROUNDOFF * size,
+             is_known ? high + 4 * ROUNDOFF * size : (double)INFINITY);
+}
+
+static void compute_binary(enum algorithm algorithm, const struct bounded *const inputs[2],
+                           struct bounded *result) {
+    const struct shape *shape = &result->middle.shape;
+    const int64_t total = shape_count(shape);
+    struct broadcast spreads[2];
+    for (int i = 0; i < 2; i++) {
+        const struct shape view = shapes_widened(&inputs[i]->middle.shape, shape->rank);
+        spreads[i] = broadcast_over(&inputs[i]->middle, &view, shape);
+    }
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t index = 0; index < total; index++) {
+        double middles[2];
+        double radii[2];
+        for (int i = 0; i < 2; i++) {
+            const int64_t source = broadcast_source(&spreads[i], index);
+            middles[i] = tensor_get(&inputs[i]->middle, source);
+            radii[i] = bounded_radius(inputs[i], source);
+        }
+        combine(algorithm, middles, radii, result, index);
+    }
+}
+
+// A kernel may apply the scale and the zero point in either order, and far from where they stand,
+// so the error follows the magnitudes of both.
+static void compute_quantization(const struct graph_node *node, const struct bounded *input,
+                                 struct bounded *result) {
+    const struct shape *shape = &result->middle.shape;
+    const int axis = shapes_quantized_axis(node, shape->rank);
+    const int64_t channels = axis < 0 ? 1 : shape->dims[axis];
+    const int64_t inner = shape_count_between(shape, axis + 1, shape->rank);
+    const int64_t total = shape_count(shape);
+    const bool quantizes = node->op->class == CLASS_QUANTIZE;
+    double(*parameters)[2] = memory_new((size_t)channels, sizeof *parameters);
+    for (size_t i = 0; i < (size_t)channels; i++) {
+        parameters[i][0] = (double)(float)json_number_value(
+            json_array_get(json_object_get(node->attributes, "scales"), i));
+        parameters[i][1] =
+            json_number_value(json_array_get(json_object_get(node->attributes, "zps"), i));
+    }
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t index = 0; index < total; index++) {
+        const double *own = parameters[channels > 1 ? index / inner % channels : 0];
+        const double factor = fabs(quantizes ? 1 / own[0] : own[0]);
+        const double x = tensor_get(&input->middle, index);
+        const double size =
+            quantizes ? fabs(x) * factor + fabs(own[1]) : (fabs(x) + fabs(own[1])) * factor;
+        bounded_set(result, index, quantizes ? x / own[0] + own[1] : (x - own[1]) * own[0],
+                    bounded_radius(input, index) * factor + 4 * ROUNDOFF * size);
+    }
+    free(parameters);
+}
+
+// What later ops read of a tensor. A fused kernel may skip the rounding to a narrow float.
+static void round_to(enum dtype dtype, struct bounded *value) {
+    const int64_t total = shape_count(&value->middle.shape);
+    if (dtype == DTYPE_F32)
+        return;
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t index = 0; index < total; index++) {
+        const double radius = bounded_radius(value, index);
+        const double ends[] = {tensor_get(&value->middle, index) - radius,
+                               tensor_get(&value->middle, index) + radius};
+        const double low = dtype_round_one(dtype, ends[0]);
+        const double high = dtype_round_one(dtype, ends[1]);
+        if (isfinite(radius) && dtype_is_integer(dtype))
+            set_ends(value, index, low, high);
+        else if (isfinite(radius))
+            set_ends(value, index, lesser(low, ends[0]), greater(high, ends[1]));
+    }
+}
+
+static bool compute(const struct graph *graph, const struct graph_node *node,
+                    const struct operands *operands, const struct bounded *values,
+                    struct bounded *result) {
+    const struct bounded *const inputs[] = {&values[node->inputs[0]],
+                                            &values[node->inputs[node->input_count > 1]]};
+    const struct shape *shape = &graph->tensors[node->output].shape;
+    const enum graph_class class = node->op->class;
+    if (class == CLASS_POOL || class == CLASS_CONVOLUTION || class == CLASS_MATMUL)
+        return graph_sums_compute(graph, node, operands, values, result);
+    if (class >= CLASS_RESHAPE) {
+        const struct shape order = class == CLASS_TRANSPOSE
+                                       ? shapes_input_order(graph, node, 0)
+                                       : shapes_same_order(inputs[0]->middle.shape.rank);
+        const bool ok = bounded_permute(inputs[0], &order, result);
+        result->middle.shape = result->radius.shape = *shape;
+        return ok;
+    }
+    if (!bounded_create(result, shape))
+        return false;
+    if (class == CLASS_UNARY)
+        compute_unary(node, inputs[0], result);
+    else if (class == CLASS_BINARY)
+        compute_binary(node->op->algorithm, inputs, result);
+    else
+        compute_quantization(node, inputs[0], result);
+    return true;
+}
+
+// Leaves only the tensor at `place`, not yet rounded to its type.
+static bool evaluate(const struct graph *graph, const struct operands *operands, int place,
+                     struct bounded *values) {
+    int *readers = memory_new((size_t)graph->tensor_count, sizeof *readers);
+    bool ok = true;
+    for (int i = 0; i < graph->tensor_count; i++) {
+        const struct tensor *input = operands_get(operands, ROLE_GRAPH_INPUT, i);
+        readers[i] = graph->tensors[i].consumers;
+        if (input)
+            values[i] = (struct bounded){{input->dtype, graph->tensors[i].shape, input->data},
+                                         .is_borrowed = true};
+    }
+    for (const struct graph_node *node = graph->nodes;
+         ok && node <= graph->nodes + graph->tensors[place].producer; node++) {
+        ok = compute(graph, node, operands, values, &values[node->output]);
+        if (ok && node->output != place)
+            round_to(graph->tensors[node->output].dtype, &values[node->output]);
+        for (int port = 0; port < node->input_count; port++) {
+            if (--readers[node->inputs[port]] == 0)
+                bounded_free(&values[node->inputs[port]]);
+        }
+    }
+    for (int i = 0; i < graph->tensor_count; i++) {
+        if (i != place || !ok)
+            bounded_free(&values[i]);
+    }
+    free(readers);
+    return ok;
+}
+
+static void element(const void *core, int64_t index, double *value, double *error) {
+    *value = tensor_get(&((const struct bounded *)core)->middle, index);
+    *error = bounded_radius(core, index);
+}
+
+static void release(void *core) {
+    bounded_free(core);
+}
+
+bool graph_values_reference(const struct graph *graph, const struct operands *operands, int place,
+                            const struct tensor *output, struct reference *reference) {
+    static const struct core_type type = {.element = element, .release = release};
+    struct bounded *values = memory_new((size_t)graph->tensor_count, sizeof *values);
+    const bool ok = evaluate(graph, operands, place, values);
+    if (ok)
+        *(struct bounded *)reference_start(reference, &type, sizeof *values, output) =
+            values[place];
+    free(values);
+    return ok;
+}
