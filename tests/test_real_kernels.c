@@ -40,6 +40,22 @@ TEST(random_cases_raise_no_false_alarm) {
     assert_between(assert_nothing_unexplained(tool_run(NULL, "--batch=random")), CASES / 2, CASES);
 }
 
+TEST(random_graphs_raise_no_false_alarm_and_are_right_unfused) {
+    enum { CASES = 300 };
+    struct text batch = {0};
+    for (int seed = 0; seed < CASES; seed++) {
+        random_case((uint64_t)seed, "graph", &batch);
+        text_add(&batch, "\n");
+    }
+    tool_write_text("graphs", batch.data);
+    text_free(&batch);
+    assert_between(assert_nothing_unexplained(tool_run(NULL, "--graph --batch=graphs")), CASES / 3,
+                   CASES);
+    const struct tool_run *run = tool_run(NULL, "--graph --fuse=false --batch=graphs");
+    assert_between(assert_nothing_unexplained(run), CASES * 3 / 4, CASES);
+    assert_lacks(run->output, ":FAILED");
+}
+
 TEST(each_reproducer_of_a_known_bug_passes_or_is_recognised) {
     assert_nothing_unexplained(tool_run(NULL, "--batch=\"$SOURCE_ROOT/cases/deviations.batch\""));
     const struct tool_run *run =
@@ -100,6 +116,7 @@ TEST(the_reference_agrees_with_onnx) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_cases_raise_no_false_alarm),
+        cmocka_unit_test(random_graphs_raise_no_false_alarm_and_are_right_unfused),
         cmocka_unit_test(each_reproducer_of_a_known_bug_passes_or_is_recognised),
         cmocka_unit_test(the_smoke_and_quantization_suites_pass),
         cmocka_unit_test(the_speed_workloads_pass),

@@ -359,6 +359,57 @@ static void add_matmul(struct dice *dice) {
     text_printf(dice->line, " %s%dx%d:%s%dx%d", src, m, k, wei, k, n);
 }
 
+// Few values, so that two ends often share one: the library folds those away.
+static void add_graph_quantization(struct dice *dice, const char *type) {
+    text_printf(dice->line, ":%s", pick(dice, "1 0.5 0.37 0.59 0.021 2.5"));
+    text_printf(dice->line, ":%s", pick(dice, *type == 'u' ? "0 0 25 100 201" : "0 0 25 -9 -70"));
+}
+
+static void add_graph_steps(struct dice *dice) {
+    for (int steps = below(dice, 4); steps > 0; steps--) {
+        if (one_in(dice, 2)) {
+            text_printf(dice->line, "+%s", pick(dice, "add sub mul div max min"));
+            text_printf(dice->line, ":f32:%s", pick(dice, "common per_oc per_tensor 1 4"));
+        } else {
+            text_printf(dice->line, "+%s",
+                        pick(dice, "abs clip:-1:3 elu:0.7 exp gelu_erf gelu_tanh hardswish relu "
+                                   "hardsigmoid:0.2:0.5 relu:0.1 log mish round logistic soft_relu "
+                                   "sqrt square tanh"));
+        }
+    }
+}
+
+static void add_graph(struct dice *dice) {
+    const bool is_int8 = !one_in(dice, 3);
+    const char *type = !is_int8 ? "f32" : one_in(dice, 2) ? "u8" : "s8";
+    text_printf(dice->line, "--graph --dt=%s --format=%s --chain=", type, pick(dice, "NCX NXC"));
+    if (is_int8) {
+        text_add(dice->line, "deq");
+        add_graph_quantization(dice, type);
+        text_add(dice->line, "+");
+    }
+    text_add(dice->line, pick(dice, "maxpool maxpool avgpool avgpool:exclude_pad"));
+    if (one_in(dice, 2))
+        text_printf(dice->line, ":%s", pick(dice, "ceil same_upper same_lower valid"));
+    if (is_int8 && one_in(dice, 3)) {
+        text_printf(dice->line, "+add:%s:%s", type, pick(dice, "per_tensor per_oc"));
+        add_graph_quantization(dice, type);
+    }
+    add_graph_steps(dice);
+    if (is_int8) {
+        text_printf(dice->line, "+quant:%s", type);
+        add_graph_quantization(dice, type);
+    }
+    text_printf(dice->line, " mb%d", 1 + below(dice, 3));
+    text_printf(dice->line, "ic%d", size_up_to(dice, 40));
+    for (const char *axis = &"dhw"[below(dice, 3)]; *axis; axis++) {
+        const int kernel = 1 + below(dice, 3);
+        text_printf(dice->line, "i%c%dk%c%d", *axis, 6 + below(dice, 6), *axis, kernel);
+        text_printf(dice->line, "s%c%d", *axis, 1 + below(dice, 2));
+        text_printf(dice->line, "p%c%d", *axis, below(dice, 1 + kernel / 2));
+    }
+}
+
 void random_case(uint64_t seed, const char *op, struct text *line) {
     static const struct {
         const char *op;
@@ -366,10 +417,11 @@ void random_case(uint64_t seed, const char *op, struct text *line) {
     } makers[] = {
         {"conv", add_conv},       {"matmul", add_matmul}, {"conv-gradient", add_conv_gradient},
         {"deconv", add_deconv},   {"ip", add_ip},         {"pool", add_pool},
-        {"eltwise", add_eltwise}, {"binary", add_binary}, {"reorder", add_reorder}};
+        {"eltwise", add_eltwise}, {"binary", add_binary}, {"reorder", add_reorder},
+        {"graph", add_graph}};
     struct dice dice = {random_key(seed, 0), 0, line};
-    // The first two have by far the most kernels and attributes.
-    int chosen = below(&dice, one_in(&dice, 2) ? 2 : COUNT_OF(makers));
+    // The first two have by far the most kernels and attributes. Graphs come only on request.
+    int chosen = below(&dice, one_in(&dice, 2) ? 2 : COUNT_OF(makers) - 1);
     for (int i = 0; op && i < COUNT_OF(makers); i++)
         chosen = strcmp(makers[i].op, op) == 0 ? i : chosen;
     makers[chosen].add(&dice);

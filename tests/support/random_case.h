@@ -6,5 +6,5 @@
 
 #include "base/text.h"
 
-// The same seed always gives the same line. `op` may be NULL for any.
+// The same seed always gives the same line. `op` may be NULL for any but "graph".
 void random_case(uint64_t seed, const char *op, struct text *line);

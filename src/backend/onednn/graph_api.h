@@ -7,24 +7,19 @@
 #include "graph/graph.h"
 
 // Without the dnnl_graph_ prefix.
-#define GRAPH_API(X)                                                                               \
-    X(op_create)                                                                                   \
-    X(op_destroy)                                                                                  \
-    X(op_add_input)                                                                                \
-    X(op_add_output)                                                                               \
-    X(op_set_attr_f32)                                                                             \
-    X(op_set_attr_bool)                                                                            \
-    X(op_set_attr_s64)                                                                             \
-    X(op_set_attr_str) X(graph_create_with_fpmath_mode) X(graph_destroy) X(add_op)                 \
-        X(graph_finalize) X(graph_filter) X(graph_get_partition_num) X(graph_get_partitions)       \
-            X(partition_destroy) X(partition_get_op_num) X(partition_get_ops)                      \
-                X(partition_is_supported) X(partition_compile) X(partition_get_input_ports_num)    \
-                    X(partition_get_input_ports) X(partition_get_output_ports_num)                 \
-                        X(partition_get_output_ports) X(compiled_partition_create)                 \
-                            X(compiled_partition_execute) X(compiled_partition_destroy)            \
-                                X(compiled_partition_query_logical_tensor)                         \
-                                    X(logical_tensor_get_mem_size) X(tensor_create)                \
-                                        X(tensor_destroy) X(set_compiled_partition_cache_capacity)
+// clang-format off
+#define GRAPH_API(X) \
+    X(op_create) X(op_destroy) X(op_add_input) X(op_add_output) X(op_set_attr_f32) \
+    X(op_set_attr_bool) X(op_set_attr_s64) X(op_set_attr_str) X(graph_create_with_fpmath_mode) \
+    X(graph_destroy) X(add_op) X(graph_finalize) X(graph_filter) X(graph_get_partition_num) \
+    X(graph_get_partitions) X(partition_destroy) X(partition_get_op_num) X(partition_get_ops) \
+    X(partition_is_supported) X(partition_compile) X(partition_get_input_ports_num) \
+    X(partition_get_input_ports) X(partition_get_output_ports_num) \
+    X(partition_get_output_ports) X(compiled_partition_create) X(compiled_partition_execute) \
+    X(compiled_partition_destroy) X(compiled_partition_query_logical_tensor) \
+    X(logical_tensor_get_mem_size) X(tensor_create) X(tensor_destroy) \
+    X(set_compiled_partition_cache_capacity)
+// clang-format on
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define GRAPH_API_DECLARE(name) __typeof__(dnnl_graph_##name) *name;
