@@ -65,6 +65,7 @@ sources = files(
   'ref/pooling.c',
   'ref/product.c',
   'ref/reference.c',
+  'graph/attributes.c',
   'graph/build.c',
   'graph/catalog.c',
   'graph/dump.c',

@@ -102,6 +102,9 @@ TEST(a_bug_in_a_fused_partition_is_caught) {
         {"graph-swaps-binary", "maxpool+add:f32:per_oc+mul:f32:per_oc", ""},
         {"graph-rounds-parameters", "deq:0.37:9+maxpool+quant:u8:0.59:25", ""},
         {"graph-rounds-parameters", "maxpool+elu:0.7", ""},
+        {"graph-rounds-parameters", "maxpool+relu:0.1+add:f32:per_oc+sqrt", ""},
+        {"graph-drops-dst-zero-point",
+         "deq:0.37:100+maxpool+add:u8:per_tensor:0.59:25+quant:u8:0.71:60", "attribute-ignored"},
         {"graph-counts-padding", "avgpool:exclude_pad+tanh", ""},
     };
     for (int i = 0; i < 2 * COUNT_OF(rows); i++) {
@@ -115,6 +118,32 @@ TEST(a_bug_in_a_fused_partition_is_caught) {
     }
 }
 
+TEST(a_large_window_leaves_negative_maxima_to_check) {
+    const struct tool_run *run = tool_run(
+        "graph-rounds-parameters",
+        "--graph --chain=maxpool+relu:0.1,maxpool+elu:0.7 mb2ic64ih7kh7 mb1ic16ih28kh14sh14");
+    assert_contains(run->output, "tests:4 passed:0 skipped:0 mistrusted:0");
+}
+
+TEST(a_wrong_attribute_is_an_error_that_names_it) {
+    static const char *const rows[][2] = {{"kernal:2", "kernel"},
+                                          {"exclude_pad:yes", "true or false"},
+                                          {"exclude_pad:-", "needs the attribute 'exclude_pad'"},
+                                          {"pads_begin:1.5", "list of integers"},
+                                          {"rounding_type:CEIL", "one of: floor ceil"},
+                                          {"alpha:1", "takes no attribute 'alpha'"}};
+    static const char valid[] =
+        "--graph --op-attrs='1:kernel:2*strides:2*pads_begin:0*pads_end:0*exclude_pad:true";
+    write_graph("", OP(1, "AvgPool", TENSOR(0, "2,8,9"), TENSOR(1, "2,4,9")));
+    assert_string_equal(tool_text(tool_run(NULL, "%s' --case=g.json", valid), 0, "status"),
+                        "PASSED");
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_run(NULL, "%s*%s' --case=g.json", valid, rows[i][0]);
+        assert_int_equal(run->code, 2);
+        assert_contains(run->output, rows[i][1]);
+    }
+}
+
 TEST(partitions_are_listed_and_can_be_expected) {
     const struct tool_run *run =
         tool_run(NULL, "--graph --expected-n-partitions=1 --chain=maxpool+relu,deq+maxpool " SHAPE);
@@ -125,6 +154,9 @@ TEST(partitions_are_listed_and_can_be_expected) {
     assert_contains(run->output, "[MaxPool, ReLU]");
     assert_contains(run->output, "[Dequantize] [MaxPool]");
     tool_write_text("a.yaml", "cases: [{op: graph, problems: " SHAPE ", expect: {partitions: 2}}]");
+    assert_string_equal(tool_text(tool_run(NULL, "run --mode=C a.yaml"), 0, "gate"), "failed");
+    tool_write_text("a.yaml", "cases: [{op: graph, chain: avgpool:ceil, problems: " SHAPE
+                              ", expect: {partitions: 1}}]");
     assert_string_equal(tool_text(tool_run(NULL, "run --mode=C a.yaml"), 0, "gate"), "failed");
 }
 
@@ -143,7 +175,8 @@ TEST(a_limit_skips_with_its_op_and_rule) {
 
 TEST(compare_sets_fused_against_one_op_a_partition) {
     const struct tool_run *run =
-        tool_run(NULL, "compare --max-ms-per-prb=30 --graph --chain=maxpool+mul+relu " SHAPE);
+        tool_run(NULL, "compare --max-ms-per-prb=30 --graph --expected-n-partitions=1 "
+                       "--chain=maxpool+mul+relu " SHAPE);
     assert_int_equal(run->code, 0);
     assert_string_equal(tool_text(run, 0, "kernel"), "graph:3_partitions");
     assert_string_equal(tool_text(run, 1, "kernel"), "graph:1_partition");
@@ -161,6 +194,16 @@ TEST(a_file_may_be_any_dag_and_can_be_rewritten) {
     }
     tool_write_text("a.yaml", "cases: [{op: graph, case: g.json}]");
     assert_string_equal(tool_text(tool_run(NULL, "run --mode=C a.yaml"), 0, "status"), "PASSED");
+}
+
+TEST(f8_between_two_ops_raises_no_false_alarm) {
+    write_graph("", OP(1, "Quantize", TENSOR(0, "50,40"), TENSOR(1, "50,40")) "," OP(
+                        2, "Dequantize", TENSOR(1, "50,40"), TENSOR(2, "50,40")));
+    const struct tool_run *run = tool_run(
+        NULL,
+        "--graph --dt=1:f8_e4m3,1:f8_e5m2 --op-attrs=1:scales:0.5+2:scales:0.5 --case=g.json");
+    assert_int_equal(tool_case_count(run), 2);
+    assert_int_equal(run->code, 0);
 }
 
 TEST(an_op_without_a_reference_skips_by_name) {
@@ -195,6 +238,8 @@ TEST(a_broken_file_is_an_error_that_names_the_cause) {
 TEST(a_broken_chain_is_an_error_that_names_the_step) {
     static const char *const rows[][2] = {
         {"maxpol", "maxpool"},
+        {"maxpool:floor:ceil", "contradict"},
+        {"maxpool+clip:3:1", "min is above"},
         {"maxpool+avgpool", "one pooling"},
         {"maxpool+deq", "deq reads integers"},
         {"deq:0+maxpool", "normal number"},
@@ -217,10 +262,13 @@ int main(void) {
         cmocka_unit_test(a_folder_on_request_runs_only_where_it_is_named),
         cmocka_unit_test(the_pooling_files_of_onednn_pass),
         cmocka_unit_test(a_bug_in_a_fused_partition_is_caught),
+        cmocka_unit_test(a_large_window_leaves_negative_maxima_to_check),
+        cmocka_unit_test(a_wrong_attribute_is_an_error_that_names_it),
         cmocka_unit_test(partitions_are_listed_and_can_be_expected),
         cmocka_unit_test(a_limit_skips_with_its_op_and_rule),
         cmocka_unit_test(compare_sets_fused_against_one_op_a_partition),
         cmocka_unit_test(a_file_may_be_any_dag_and_can_be_rewritten),
+        cmocka_unit_test(f8_between_two_ops_raises_no_false_alarm),
         cmocka_unit_test(an_op_without_a_reference_skips_by_name),
         cmocka_unit_test(a_broken_file_is_an_error_that_names_the_cause),
         cmocka_unit_test(a_broken_chain_is_an_error_that_names_the_step),

@@ -141,8 +141,8 @@ static void conclude(const struct tally *tally, struct outcome *outcome) {
     *outcome = (struct outcome){.status = STATUS_PASSED};
     if ((double)tally->unjudged > 0.8 * total)
         outcome_end(outcome, STATUS_MISTRUSTED,
-                    "%.0f%% of the outputs cannot be judged: they overflow, or lie at a pole or "
-                    "outside a function's domain",
+                    "%.0f%% of the outputs cannot be judged: they overflow, lie at a pole or "
+                    "outside a function's domain, or have too wide an error bound",
                     100 * (double)tally->unjudged / total);
     else if ((double)telling_outputs(tally) * 32 < total)
         outcome_end(outcome, STATUS_MISTRUSTED, "%.0f%% of the outputs are zero or saturated",

@@ -85,7 +85,9 @@ void hypotheses_on_graph(const struct operands *operands, const struct tensor *o
                          struct finding *finding) {
     struct guessing guessing = {build_graph(operands->problem, &(struct error){""}), operands,
                                 output, 0, finding};
-    const double nodes = guessing.graph ? guessing.graph->node_count : 0;
+    if (!guessing.graph)
+        return;
+    const double nodes = guessing.graph->node_count;
     const bool is_affordable =
         nodes * nodes * signature_bytes(operands->signature, false) <= MOST_WORK;
     for (int i = 0; is_affordable && i < (int)nodes; i++) {

@@ -13,6 +13,7 @@ struct wish {
     bool is_positive;     // a logarithm or a root follows
     bool is_weights;
     double center; // of an integer tensor
+    double rivals; // how many of its values a maximum is taken of, or 0
 };
 
 static double first_of(const struct graph_node *node, const char *name) {
@@ -54,14 +55,20 @@ static struct wish wish_of_unary(const struct cook *cook, const struct graph_nod
                   algorithm == ALG_LOG && after.is_positive ? 8 : 1);
 }
 
-static struct wish wish_of_binary(const struct graph *graph, const struct graph_node *node,
-                                  int port, struct wish after) {
+static struct wish wish_of_binary(const struct cook *cook, const struct graph *graph,
+                                  const struct graph_node *node, int port, struct wish after) {
     const enum algorithm algorithm = node->op->algorithm;
     const int lesser_port = algorithm == ALG_DIV ||
                             !is_operand(graph, graph_input(graph, node, 0)) ||
                             is_operand(graph, graph_input(graph, node, 1));
     if (algorithm == ALG_MUL || algorithm == ALG_DIV)
         return port == lesser_port ? plain_wish(TYPICAL_FACTOR, after.is_positive) : after;
+    // A sum stays positive if only its smaller term is ever negative.
+    if (algorithm == ALG_ADD && after.is_positive) {
+        cook->recipe->misses_curve = true;
+        if (cook->pass == PASS_MIRRORED && port != lesser_port)
+            return plain_wish(0.08 * after.target.deviation, false);
+    }
     return scaled(after, algorithm == ALG_SUB && after.is_positive && port ? 0.1
                          : algorithm == ALG_ADD || algorithm == ALG_SUB    ? 0.7
                                                                            : 1);
@@ -97,17 +104,24 @@ static struct wish wish_of_input(const struct cook *cook, const struct graph *gr
     const double zero_point = first_of(node, "zps");
     switch (node->op->class) {
     case CLASS_UNARY: return wish_of_unary(cook, node, after);
-    case CLASS_BINARY: return wish_of_binary(graph, node, port, after);
+    case CLASS_BINARY: return wish_of_binary(cook, graph, node, port, after);
     case CLASS_CONVOLUTION:
     case CLASS_MATMUL: return wish_of_product(graph, node, port, after);
+    case CLASS_POOL:
+        if (node->op->algorithm == ALG_MAX) {
+            const struct shape kernel = graph_list(node, "kernel");
+            after.rivals = greater(after.rivals, 1) * (double)shape_count(&kernel);
+            cook->recipe->misses_curve = true;
+        }
+        return after;
     case CLASS_QUANTIZE:
         return (struct wish){
             plain_wish(scale * lesser(after.target.most, greater(type->highest - zero_point,
                                                                  zero_point - type->lowest) /
-                                                             1.8),
+                                                             (type->is_integer ? 1.8 : 4)),
                        false)
                 .target,
-            after.is_positive, after.is_weights};
+            after.is_positive, after.is_weights, .rivals = after.rivals};
     case CLASS_DEQUANTIZE:
         // Where more would do no harm, integers take their whole range.
         after.target.deviation = after.target.most;
@@ -132,6 +146,8 @@ static void set_integers(const struct cook *cook, struct fill_rule *rule, const 
                                                 wish->is_weights ? 1 : 3, 255);
     rule->above = floor(clamp((rule->highest - rule->center) / rule->unit, 0, steps));
     rule->below = floor(clamp((rule->center - rule->lowest) / rule->unit, 0, steps));
+    if (cook->pass == PASS_MIRRORED && wish->rivals > 1 && rule->below > 0)
+        rule->above = lesser(rule->above, ceil(rule->below / (1.4 * wish->rivals)));
     rule->above += rule->above + rule->below == 0;
     rule->extremes = wish->is_weights ? 0 : 2;
     cook->recipe->misses_terms |= steps < 128;
@@ -146,8 +162,11 @@ static void set_rule(const struct cook *cook, struct fill_rule *rule, const stru
     rule->kind = FILL_OCTAVE;
     rule->octaves = wish->is_weights ? 1 : 3;
     rule->unit = wish->target.deviation / (wish->is_weights ? 1.5 : 4);
-    // The maximum of a window is rarely negative, unless most of it is.
-    rule->below = wish->is_positive ? 0 : cook->pass == PASS_MIRRORED && !wish->is_weights ? 5 : 1;
+    // With these odds, the maximum of a window of any size is negative about half the time.
+    rule->below = wish->is_positive ? 0
+                  : cook->pass == PASS_MIRRORED && !wish->is_weights
+                      ? greater(1.4 * wish->rivals, 3)
+                      : 1;
 }
 
 void cook_graph(const struct cook *cook) {
@@ -167,6 +186,7 @@ void cook_graph(const struct cook *cook) {
             *wish = wish_of_input(cook, graph, node, port, after);
             wish->is_positive |= earlier.is_positive;
             wish->is_weights |= earlier.is_weights;
+            wish->rivals = greater(wish->rivals, earlier.rivals);
         }
     }
     for (int i = 0; i < graph->tensor_count; i++) {

@@ -109,6 +109,7 @@ static void add_unfused(struct lineup *lineup) {
     lineup->contenders[1].problem.fuses = true;
     lineup->places[1].annotation = lineup->places[0].annotation;
     lineup->contenders[0].problem.fuses = false;
+    lineup->contenders[0].problem.expected_partitions = 0;
 
     lineup->is_base_unjudged = true;
 }

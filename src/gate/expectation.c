@@ -123,14 +123,22 @@ static void judge_result(struct judgement *judgement) {
     judge_diagnosis(judgement);
 }
 
-static void judge_speed(struct judgement *judgement) {
+static void judge_partitions(struct judgement *judgement) {
     const int expected = judgement->expected->partitions;
     const int partitions = (int)json_array_size(field_get(judgement->entry, "partitions"));
-    if (expected && partitions != expected &&
-        (partitions || !allows(judgement->expected, judgement->status)) &&
-        !outcome_is_failure(judgement->status))
-        text_printf(add_unmet(judgement), "%d partition%s, got %d", expected,
-                    expected == 1 ? "" : "s", partitions);
+    const bool is_allowed = allows(judgement->expected, judgement->status);
+    if (!expected || outcome_is_failure(judgement->status) || judgement->status == STATUS_LISTED ||
+        (!partitions && is_allowed))
+        return;
+    if (judgement->status == STATUS_SKIPPED && !is_allowed)
+        text_printf(add_unmet(judgement), "%d partition(s) that run, but the case was skipped",
+                    expected);
+    else if (partitions != expected)
+        text_printf(add_unmet(judgement), "%d partition(s), got %d", expected, partitions);
+}
+
+static void judge_speed(struct judgement *judgement) {
+    judge_partitions(judgement);
     judge_kernel(judgement);
     judge_throughput(judgement, "gflops", "GFLOP/s", judgement->expected->least_gflops);
     judge_throughput(judgement, "gbps", "GB/s", judgement->expected->least_gbps);

@@ -202,11 +202,15 @@ static bool rewrite(const struct problem *problem, struct graph *graph, struct e
            (!problem->minibatch || rewrite_minibatch(graph, problem->minibatch, error));
 }
 
+static const char *const fpmath_modes[] = {"strict", "bf16", "f16", "any", "tf32"};
+
 static bool build_from_file(const struct problem *problem, struct graph *graph,
                             struct error *error) {
     if (strcmp(problem->chain, DEFAULT_CHAIN) != 0 || problem->is_channels_last)
         return FAIL(error, "a file has its own ops, so it takes no --chain or --format");
     if (!dump_read(problem->graph_file, graph, error) ||
+        (graph->fpmath[0] &&
+         !names_parse(NAMES(fpmath_modes), "fpmath_mode", graph->fpmath, &(int){0}, error)) ||
         (!graph->unbuilt[0] && !rewrite(problem, graph, error)))
         return false;
     // After a rewrite, the shapes that the file declares for results no longer hold.
@@ -250,7 +254,7 @@ struct graph *build_graph(const struct problem *problem, struct error *error) {
 }
 
 enum fpmath_mode build_fpmath(const struct problem *problem, const struct graph *graph) {
-    static const char *const modes[] = {"strict", "bf16", "f16", "any", "tf32"};
-    const int stated = names_find(NAMES(modes), graph->fpmath);
+
+    const int stated = names_find(NAMES(fpmath_modes), graph->fpmath);
     return problem->fpmath.mode || stated < 0 ? problem->fpmath.mode : (enum fpmath_mode)stated;
 }

@@ -38,10 +38,18 @@ static bool read_tensor(const json_t *object, struct graph *graph, int *place,
     struct shape shape;
     if (!json_is_integer(id) || json_integer_value(id) < 0)
         return FAIL(error, "a tensor has no \"id\"");
+    if (json_array_size(json_object_get(object, "shape")) > MAX_RANK)
+        return FAIL(error, "tensor %lld has more than %d dimensions", json_integer_value(id),
+                    MAX_RANK);
     const bool has_shape = read_sizes(json_object_get(object, "shape"), 0, &shape);
     *place = graph_find_tensor(graph, json_integer_value(id));
     if (*place >= 0) {
         const struct graph_tensor *known = &graph->tensors[*place];
+        if (known->dtype && *text_of(object, "dtype") &&
+            strcasecmp(text_of(object, "dtype"), dtype_name(known->dtype)) != 0)
+            text_format(graph->warning, sizeof graph->warning,
+                        "tensor %" PRId64 " is %s, but is also read as %.20s; the first holds",
+                        known->id, dtype_name(known->dtype), text_of(object, "dtype"));
         if (!has_shape || !known->has_shape || shape_equal(&shape, &known->shape))
             return true;
         error_set(error, "tensor %" PRId64 " is %s, but is also read as %s", known->id,

@@ -104,6 +104,8 @@ static bool add_pool(struct builder *builder, bool is_max, char *fields, struct 
         given[flag] = true;
         padding = flag < FLOOR ? flags[flag] : padding;
     }
+    if (given[0] + given[1] + given[2] > 1 || (given[FLOOR] && given[CEIL]))
+        return FAIL(error, "its flags contradict each other");
     if (builder->has_pool)
         return FAIL(error, "a chain has one pooling, which the descriptor describes");
     builder->has_pool = true;
@@ -150,7 +152,7 @@ static bool add_rearrangement(struct builder *builder, bool is_reshape, char *fi
 
 static bool add_unary(struct builder *builder, enum algorithm algorithm, char *fields,
                       struct error *error) {
-    float values[2] = {algorithm == ALG_SOFT_RELU, 0};
+    float values[2] = {algorithm == ALG_SOFT_RELU ? 1.0F : 0, 0};
     int count = 0;
     for (; fields && count < 2; count++) {
         if (!number_parse_float(text_next_field(&fields, ':'), &values[count], error))
@@ -233,6 +235,8 @@ bool notation_build(const struct problem *problem, struct graph *graph, struct e
     enum dtype dtype = strncasecmp(problem->chain, "deq", 3) == 0 ? DTYPE_U8 : DTYPE_F32;
     if (problem->graph_types[0] && !dtype_parse(problem->graph_types, &dtype, error))
         return FAIL_IN(error, "--dt");
+    if (dtype == DTYPE_UNDEF)
+        return FAIL(error, "--dt: a tensor cannot be undef");
     if (!window_check(&problem->window, WINDOW_POOLING, error))
         return false;
     builder.current = new_tensor(&builder, dtype);

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/names.h"
 #include "base/number.h"
+#include "graph/attributes.h"
 
 static bool has(const struct graph_node *node, const char *name, const char *value,
                 const char *otherwise) {
@@ -139,24 +139,11 @@ static bool check_list(const struct graph_node *node, const char *name, int64_t 
     return true;
 }
 
-static bool check_choice(const struct graph_node *node, const char *name, struct names names,
-                         struct error *error) {
-    return names_parse(names, name, graph_text(node, name, names_at(names, 0)), &(int){0}, error);
-}
-
 static bool check_window_attributes(const struct graph_node *node, int64_t axes,
                                     struct error *error) {
-    static const char *const formats[] = {"NXC", "NCX"};
-    static const char *const weights_formats[] = {"XIO", "OIX"};
-    static const char *const paddings[] = {"None", "SAME_UPPER", "SAME_LOWER", "VALID"};
-    static const char *const roundings[] = {"floor", "ceil"};
     if (axes < 1 || axes > SPATIAL_AXES)
         return FAIL(error, "its input has %" PRId64 " dimensions, and needs 3 to 5", axes + 2);
-    return check_choice(node, "data_format", NAMES(formats), error) &&
-           check_choice(node, "weights_format", NAMES(weights_formats), error) &&
-           check_choice(node, "auto_pad", NAMES(paddings), error) &&
-           check_choice(node, "rounding_type", NAMES(roundings), error) &&
-           (node->op->class != CLASS_POOL || check_list(node, "kernel", axes, 1, true, error)) &&
+    return (node->op->class != CLASS_POOL || check_list(node, "kernel", axes, 1, true, error)) &&
            check_list(node, "strides", axes, 1, true, error) &&
            check_list(node, "dilations", axes, 1, false, error) &&
            check_list(node, "pads_begin", axes, 0, false, error) &&
@@ -290,7 +277,6 @@ int shapes_quantized_axis(const struct graph_node *node, int64_t rank) {
 
 static bool check_quantization(const struct graph *graph, const struct graph_node *node,
                                struct error *error) {
-    static const char *const kinds[] = {"per_tensor", "per_channel"};
     const struct graph_tensor *input = graph_input(graph, node, 0);
     const int axis = shapes_quantized_axis(node, input->shape.rank);
     const size_t wanted = axis < 0                   ? 1
@@ -298,8 +284,6 @@ static bool check_quantization(const struct graph *graph, const struct graph_nod
                                                      : 0;
     const json_t *scales = json_object_get(node->attributes, "scales");
     const json_t *zero_points = json_object_get(node->attributes, "zps");
-    if (!check_choice(node, "qtype", NAMES(kinds), error))
-        return false;
     if (!wanted)
         return FAIL(error, "its axis is not one of its input's");
     if (json_array_size(scales) != wanted ||
@@ -307,6 +291,9 @@ static bool check_quantization(const struct graph *graph, const struct graph_nod
         return FAIL(error, "it needs %zu scale(s), and as many zero points if it has any", wanted);
     for (size_t i = 0; i < wanted; i++) {
         const float scale = (float)json_number_value(json_array_get(scales, i));
+        const json_int_t zero_point = json_integer_value(json_array_get(zero_points, i));
+        if (zero_point < INT32_MIN || zero_point > INT32_MAX)
+            return FAIL(error, "the zero point %lld is no s32", zero_point);
         if (!isnormal(scale))
             return FAIL(error, "the scale %g is not a normal f32", (double)scale);
     }
@@ -321,6 +308,8 @@ static bool infer(const struct graph *graph, const struct graph_node *node, stru
     *shape = *first;
     switch (node->op->class) {
     case CLASS_UNARY:
+        if (node->op->algorithm == ALG_CLIP && function.alpha > function.beta)
+            return FAIL(error, "its min is above its max");
         return (!isnan(function.alpha) && !isnan(function.beta)) ||
                FAIL(error, "it needs the attribute '%s'",
                     isnan(function.alpha) ? node->op->alpha : node->op->beta);
@@ -349,7 +338,7 @@ bool shapes_infer(struct graph *graph, const struct graph_node *node, struct err
     struct shape shape;
     if (node->input_count < least || node->input_count > least + has_weights)
         return FAIL(error, "it has %d input(s), and needs %d", node->input_count, least);
-    if (!infer(graph, node, &shape, error))
+    if (!attributes_check(node, error) || !infer(graph, node, &shape, error))
         return false;
     if (!shape_is_addressable(&shape))
         return FAIL(error, "its output has too many elements to address");

@@ -26,6 +26,8 @@ static bool is_unbuilt(const struct problem *problem, struct outcome *outcome) {
 // An argument's index is its tensor's place in the graph.
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
+    if (problem->settings.filling == FILLING_NAN)
+        return FAIL(error, "--fill=nan is not for graphs, whose ops promise nothing for NaN");
     struct graph *graph = build_graph(problem, error);
     bool ok = graph != NULL;
     signature->outputs = ROLE_BIT(ROLE_GRAPH_OUTPUT);

@@ -159,6 +159,8 @@ static void compute_quantization(const struct graph_node *node, const struct bou
 // What later ops read of a tensor. A fused kernel may skip the rounding to a narrow float.
 static void round_to(enum dtype dtype, struct bounded *value) {
     const int64_t total = shape_count(&value->middle.shape);
+    // oneDNN converts to f8 through f16, and so rounds twice.
+    const enum dtype way = dtype == DTYPE_F8_E4M3 || dtype == DTYPE_F8_E5M2 ? DTYPE_F16 : dtype;
     if (dtype == DTYPE_F32)
         return;
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
@@ -166,10 +168,14 @@ static void round_to(enum dtype dtype, struct bounded *value) {
         const double radius = bounded_radius(value, index);
         const double ends[] = {tensor_get(&value->middle, index) - radius,
                                tensor_get(&value->middle, index) + radius};
-        const double low = dtype_round_one(dtype, ends[0]);
-        const double high = dtype_round_one(dtype, ends[1]);
+        const double low = lesser(dtype_round_one(dtype, ends[0]),
+                                  dtype_round_one(dtype, dtype_round_one(way, ends[0])));
+        const double high = greater(dtype_round_one(dtype, ends[1]),
+                                    dtype_round_one(dtype, dtype_round_one(way, ends[1])));
         if (isfinite(radius) && dtype_is_integer(dtype))
             set_ends(value, index, low, high);
+        else if (greater(fabs(ends[0]), fabs(ends[1])) > dtype_info(dtype)->highest)
+            bounded_set(value, index, 0, (double)INFINITY); // it may saturate, or not
         else if (isfinite(radius))
             set_ends(value, index, lesser(low, ends[0]), greater(high, ends[1]));
     }

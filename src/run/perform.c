@@ -87,7 +87,7 @@ static struct trial *prepare(struct library library, const struct problem *probl
     result->limits = trial->kernel.arithmetic;
     if (!result->finding.spoiled_memory && !only_data)
         describe_flow(trial, result);
-    const int expected = problem->fuses ? problem->expected_partitions : 0;
+    const int expected = problem->expected_partitions;
     if (expected && result->partitioning.count != expected &&
         result->outcome.status < STATUS_SKIPPED)
         outcome_end(&result->outcome, STATUS_FAILED,

@@ -30,7 +30,9 @@ static struct problem *propose(struct search *search) {
 // A tiny case may be too small to diagnose, but one with another diagnosis is another bug.
 static bool fails_alike(const struct search *search, const struct result *result) {
     const char *diagnosis = result->finding.diagnosis;
+    const char *deviation = search->shrinking->result.deviation;
     return result->outcome.status == search->status &&
+           (!*result->deviation || !*deviation || strcmp(result->deviation, deviation) == 0) &&
            (!*diagnosis || !*search->diagnosis || strcmp(diagnosis, search->diagnosis) == 0);
 }
 

@@ -11,6 +11,8 @@ struct fusion {
     const struct graph *graph;
     const struct graph_node *pool;
     struct window window;
+    bool has_avx512;
+    const struct graph_node *quantizer;
     const struct graph_node *dequantizer; // before it, if a Quantize ends the chain
     int count;
     const struct graph_node *after[MOST_NODES]; // unary and binary
@@ -32,8 +34,10 @@ static void follow(const struct graph *graph, const struct graph_node *pool, boo
          node++) {
         if (node->inputs[0] != tensor && node->inputs[node->input_count - 1] != tensor)
             continue;
-        if (node->op->class == CLASS_QUANTIZE)
+        if (node->op->class == CLASS_QUANTIZE) {
+            fusion->quantizer = node;
             fusion->dequantizer = dequantizer_of(graph, pool, 0);
+        }
         if (node->op->class <= CLASS_BINARY)
             fusion->after[fusion->count++] = node;
         else if (node->op->class != CLASS_RESHAPE && node->op->class != CLASS_TRANSPOSE)
@@ -81,10 +85,19 @@ static bool unary_in_a_type_it_lacks(const struct fusion *fusion) {
     return false;
 }
 
+static double scale_of(const struct graph_node *node) {
+    return json_number_value(json_array_get(json_object_get(node->attributes, "scales"), 0));
+}
+
+// It needs a scale that the library can fold away.
 static bool second_zero_point(const struct fusion *fusion) {
-    return fusion->dequantizer && fusion->count && operand_count(fusion, 0) &&
-           (has_zero_point(dequantizer_of(fusion->graph, fusion->after[0], 0)) ||
-            has_zero_point(dequantizer_of(fusion->graph, fusion->after[0], 1)));
+    for (int port = 0; fusion->dequantizer && fusion->count && port < fusion->after[0]->input_count;
+         port++) {
+        const struct graph_node *second = dequantizer_of(fusion->graph, fusion->after[0], port);
+        if (has_zero_point(second))
+            return scale_of(second) == (fusion->count == 1 ? scale_of(fusion->quantizer) : 1);
+    }
+    return false;
 }
 
 static bool padding_with_zero_point(const struct fusion *fusion) {
@@ -110,7 +123,7 @@ static bool full_operand(const struct fusion *fusion) {
     const int64_t whole = shape_count(&fusion->graph->tensors[fusion->pool->output].shape);
     for (int i = 0; i < fusion->count && operand_count(fusion, i); i++) {
         if (operand_count(fusion, i) == whole)
-            return !is_channels_last(fusion) && !fusion->dequantizer;
+            return fusion->has_avx512 && !is_channels_last(fusion) && !fusion->dequantizer;
     }
     return false;
 }
@@ -153,6 +166,8 @@ const char *graph_deviations_find(const struct symptoms *symptoms) {
         if (graph->nodes[i].op->class != CLASS_POOL)
             continue;
         follow(graph, &graph->nodes[i], symptoms->problem->fuses, &fusion);
+        fusion.has_avx512 = text_starts_with(symptoms->device->isa, "avx512") ||
+                            text_starts_with(symptoms->device->isa, "avx10");
         for (int j = 0; !name && j < COUNT_OF(deviations); j++) {
             if (deviations[j].status == symptoms->status && deviations[j].fits(&fusion))
                 name = deviations[j].name;

@@ -1,0 +1,6 @@
+// Which attributes an op may and must have, and of what types.
+#pragma once
+
+#include "graph/graph.h"
+
+bool attributes_check(const struct graph_node *node, struct error *error);
