@@ -200,10 +200,12 @@ static bool pinned_halved_weights(const struct suspect *suspect) {
            (has_s8_src(suspect) || suspect->problem->settings.load_packed[0]);
 }
 
+// The threads may collide alike in two runs, and then the race has no diagnosis.
 static bool strided_1x1_int8_race(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
     return (axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1) &&
-           suspect->symptoms->device->threads > 1 && diagnosed(suspect, "nondeterministic");
+           suspect->symptoms->device->threads > 1 &&
+           (diagnosed(suspect, "nondeterministic") || diagnosed(suspect, ""));
 }
 
 static bool has_odd_input_channels(const struct suspect *suspect) {
