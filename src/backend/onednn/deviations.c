@@ -200,12 +200,14 @@ static bool pinned_halved_weights(const struct suspect *suspect) {
            (has_s8_src(suspect) || suspect->problem->settings.load_packed[0]);
 }
 
-// The threads may collide alike in two runs, and then the race has no diagnosis.
+// The threads may collide alike in two runs, or only in the one with another old dst, so the race
+// is not always diagnosed as one.
 static bool strided_1x1_int8_race(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
     return (axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1) &&
            suspect->symptoms->device->threads > 1 &&
-           (diagnosed(suspect, "nondeterministic") || diagnosed(suspect, ""));
+           (diagnosed(suspect, "nondeterministic") || diagnosed(suspect, "old-dst-read") ||
+            diagnosed(suspect, ""));
 }
 
 static bool has_odd_input_channels(const struct suspect *suspect) {
