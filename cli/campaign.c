@@ -18,7 +18,7 @@
 static bool prepare_line(struct campaign *run, const char *line, struct lookup *loaded,
                          struct device_info *first, struct error *error) {
     struct problem problem;
-    char key[PATH_SIZE + 16];
+    char key[PATH_SIZE + 48];
     suite_get_line(line, &problem);
     const struct environment *environment = &problem.settings.environment;
     if (problem.settings.save_folder[0] && !file_make_folder(problem.settings.save_folder, error))
@@ -26,7 +26,8 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     if (problem.settings.save_packed[0] &&
         !file_can_be_written(problem.settings.save_packed, error))
         return false;
-    text_format(key, sizeof key, "%d %s", environment->engine, environment->library);
+    text_format(key, sizeof key, "%d %d %d %s", environment->engine.kind, environment->engine.index,
+                environment->gpu_model, environment->library);
     if (problem.settings.mode == MODE_LIST || (*lookup_at(loaded, key))++)
         return true;
     const struct device_info *device = supervisor_prepare(&run->supervisor, environment, error);

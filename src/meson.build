@@ -1,21 +1,4 @@
-onednn_sources = files(
-  'backend/onednn/api.c',
-  'backend/onednn/attributes.c',
-  'backend/onednn/descriptor.c',
-  'backend/onednn/deviations.c',
-  'backend/onednn/device.c',
-  'backend/onednn/dispatch.c',
-  'backend/onednn/graph_api.c',
-  'backend/onednn/graph_deviations.c',
-  'backend/onednn/graph_plan.c',
-  'backend/onednn/limits.c',
-  'backend/onednn/limits_elementwise.c',
-  'backend/onednn/limits_products.c',
-  'backend/onednn/packing.c',
-  'backend/onednn/plan.c',
-  'backend/onednn/primitives.c',
-  'backend/onednn/steps.c',
-)
+subdir('backend')
 
 sources = files(
   'base/error.c',
@@ -103,7 +86,6 @@ sources = files(
   'input/suite.c',
   'input/sweep.c',
   'input/yaml_tree.c',
-  'backend/backend.c',
   'check/check.c',
   'check/cook.c',
   'check/describe.c',
@@ -175,13 +157,7 @@ sources = files(
   'report/terminal.c',
 )
 
-# Only this library is told where oneDNN's headers are.
-onednn_backend = static_library(
-  'onednn_backend', onednn_sources,
-  c_args: onednn_include,
-  include_directories: includes,
-  dependencies: [system, deps['jansson']],
-)
+sources += backend_sources
 
 embed = find_program('../scripts/embed')
 foreach name : ['page.css', 'page.js', 'views.html']

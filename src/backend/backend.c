@@ -8,7 +8,7 @@ static const struct backend *const backends[] = {
 };
 
 const struct backend *backend_for(const struct environment *environment) {
-    return backends[environment->engine];
+    return backends[environment->engine.kind == ENGINE_CPU ? ENGINE_CPU : ENGINE_GPU];
 }
 
 const struct backend *backend_for_problem(const struct problem *problem) {

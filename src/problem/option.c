@@ -18,7 +18,8 @@ static const char *const poolings[] = {"max",
                                        "pooling_avg_exclude_padding",
                                        "pooling_avg_include_padding"};
 static const char *const fillings[] = {"default", "full", "nan"};
-static const char *const engines[] = {"cpu", "gpu", "cpu:0", "gpu:0"};
+static const char *const engines[] = {"cpu", "gpu", "cuda"};
+static const char *const gpu_models[] = {"none", "a100", "h100"};
 static const char *const references[] = {"fast", "scalar"};
 static const char *const directions[] = {"FWD_B", "FWD_D",  "FWD_I", "BWD_D",
                                          "BWD_W", "BWD_WB", "BWD_DW"};
@@ -77,9 +78,17 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_FIXED_RUNS] = {"fix-times-per-prb", NULL, "N",
         "time exactly N calls; 0 samples until the median is known",
         "0", SCOPE_SETTING, FIELD(int64, settings.fixed_runs), .most = 1e7},
-    [OPTION_ENGINE] = {"engine", NULL, "KIND",
-        "the device; only cpu can run cases",
-        "cpu", SCOPE_SETTING, CHOICE(settings.environment.engine, engines), .most = 2},
+    [OPTION_ENGINE] = {"engine", NULL, "KIND[:N]",
+        "cpu; cuda, for cuDNN and cuBLASLt; or gpu, which is oneDNN's GPU engine if it has one, "
+        "and otherwise cuda",
+        "cpu", SCOPE_SETTING, FIELD(engine, settings.environment.engine),
+        .choices = {engines, sizeof(char *), COUNT_OF(engines)}},
+    [OPTION_GPU_MODEL] = {"gpu-model", NULL, "MODEL",
+        "with --engine=cuda --mode=I, find kernels for an a100 or an h100 without a device",
+        "none", SCOPE_SETTING, CHOICE(settings.environment.gpu_model, gpu_models)},
+    [OPTION_LIBRARY_MEMORY] = {"library-memory", NULL, "BOOL",
+        "let oneDNN allocate every tensor on a CPU too, and copy in and out as for a GPU",
+        "false", SCOPE_SETTING, BOOLEAN(settings.environment.uses_library_memory)},
     [OPTION_CANONICAL] = {"canonical", NULL, "BOOL",
         "spell out a problem's options in reproducers even at their defaults",
         "false", SCOPE_SETTING, BOOLEAN(settings.spells_defaults)},

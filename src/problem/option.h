@@ -15,6 +15,8 @@ enum option_id {
     OPTION_MAX_MS,
     OPTION_FIXED_RUNS,
     OPTION_ENGINE, // the driver's name stands before this one
+    OPTION_GPU_MODEL,
+    OPTION_LIBRARY_MEMORY,
     OPTION_CANONICAL,
     OPTION_ISA_HINTS,
     OPTION_CHECK_REF_IMPL,

@@ -346,6 +346,29 @@ static void print_skipped(UNUSED const struct option *option, const void *field,
     text_add(text, filter->keeps ? "" : filter->names);
 }
 
+static bool parse_engine(const struct option *option, const char *text, void *field,
+                         struct error *error) {
+    const char *colon = strchr(text, ':');
+    char name[64];
+    int kind = 0;
+    int64_t index = 0;
+    text_format(name, sizeof name, "%.*s", (int)strcspn(text, ":"), text);
+    if (!names_parse(option->choices, "value", name, &kind, error))
+        return false;
+    if (colon && !number_parse_integer(colon + 1, 0, kind == ENGINE_CPU ? 0 : 1023, &index, error))
+        return FAIL_IN(error, "the device's number");
+    *(struct engine *)field = (struct engine){(enum engine_kind)kind, (int)index};
+    return true;
+}
+
+static void print_engine(const struct option *option, const void *field, struct text *text) {
+    const struct engine *engine = field;
+    text_add(text, names_at(option->choices, (int)engine->kind));
+    if (engine->index)
+        text_printf(text, ":%d", engine->index);
+}
+
+const struct option_type option_engine = {parse_engine, print_engine};
 const struct option_type option_choice = {parse_choice, print_choice};
 const struct option_type option_int = {parse_int, print_int};
 const struct option_type option_int64 = {parse_int64, print_int64};

@@ -17,6 +17,7 @@ extern const struct option_type option_data_format;
 extern const struct option_type option_strides;   // one list for each of the row's `tensors`
 extern const struct option_type option_mask_pair; // int[2]
 extern const struct option_type option_algorithm; // an enum algorithm from `least` to `most`
+extern const struct option_type option_engine;    // struct engine, by the row's `choices`
 extern const struct option_type option_fpmath;
 extern const struct option_type option_context; // an int: benchdnn's threading context
 extern const struct option_type option_unbuilt; // char[NAME_SIZE], kept as it is

@@ -59,7 +59,8 @@ enum mode {
 };
 enum cold_cache { COLD_NONE, COLD_WEIGHTS, COLD_ALL };
 enum filling { FILLING_DEFAULT, FILLING_FULL, FILLING_NAN };
-enum engine { ENGINE_CPU, ENGINE_GPU };
+enum engine_kind { ENGINE_CPU, ENGINE_GPU, ENGINE_CUDA };
+enum gpu_model { GPU_MODEL_NONE, GPU_MODEL_A100, GPU_MODEL_H100 };
 enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
 
 enum { NAME_SIZE = 256, PATH_SIZE = 1024 };
@@ -71,14 +72,21 @@ struct kernel_filter {
     char names[255]; // separated by commas; empty for no filter
 };
 
+struct engine {
+    enum engine_kind kind;
+    int index;
+};
+
 // What decides which worker process a case needs.
 struct environment {
     char library[PATH_SIZE]; // empty for the one found at build time
-    enum engine engine;
-    int isa_hints;         // see option_isa_hints_name; 0 for none
-    int isa;               // see option_isa_name; 0 for no limit
-    int threads;           // 0 for the OpenMP default
-    int collects_declines; // the library is to say why kernels decline
+    struct engine engine;
+    enum gpu_model gpu_model; // to plan for, in place of a device
+    int uses_library_memory;  // even where the library could use ours
+    int isa_hints;            // see option_isa_hints_name; 0 for none
+    int isa;                  // see option_isa_name; 0 for no limit
+    int threads;              // 0 for the OpenMP default
+    int collects_declines;    // the library is to say why kernels decline
 };
 
 struct settings {

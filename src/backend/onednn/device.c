@@ -115,7 +115,7 @@ static bool start(struct device *device, const struct environment *environment,
         dispatch_start(device);
     if (!api_load(environment->library, &device->api, error))
         return false;
-    if (environment->engine == ENGINE_GPU)
+    if (environment->engine.kind != ENGINE_CPU)
         return FAIL(error, "--engine=gpu: %s",
                     api->engine_get_count(dnnl_gpu) ? "dnnprobe runs cases only on the CPU engine"
                                                     : "this oneDNN finds no GPU");

@@ -1,0 +1,28 @@
+backend_sources = files('backend.c')
+
+onednn_sources = files(
+  'onednn/api.c',
+  'onednn/attributes.c',
+  'onednn/descriptor.c',
+  'onednn/deviations.c',
+  'onednn/device.c',
+  'onednn/dispatch.c',
+  'onednn/graph_api.c',
+  'onednn/graph_deviations.c',
+  'onednn/graph_plan.c',
+  'onednn/limits.c',
+  'onednn/limits_elementwise.c',
+  'onednn/limits_products.c',
+  'onednn/packing.c',
+  'onednn/plan.c',
+  'onednn/primitives.c',
+  'onednn/steps.c',
+)
+
+# Only this library is told where oneDNN's headers are.
+onednn_backend = static_library(
+  'onednn_backend', onednn_sources,
+  c_args: onednn_include,
+  include_directories: includes,
+  dependencies: [system, deps['jansson']],
+)
