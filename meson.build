@@ -70,9 +70,12 @@ if not cc.has_header('oneapi/dnnl/dnnl_version.h', args: onednn_include) or cc.g
   error('oneDNN 3.x was not found. Name its prefix with -Donednn_prefix=DIR, or let scripts/run install it.')
 endif
 
+module_folder = get_option('libdir') / 'dnnprobe'
 configure_file(output: 'config.h', configuration: {
   'DNNPROBE_VERSION': '"@0@"'.format(meson.project_version()),
   'ONEDNN_LIBRARY': '"@0@"'.format(onednn_library),
+  'CUDA_MODULE': '"libdnnprobe_cuda.so"',
+  'MODULE_FOLDER': '"../@0@"'.format(module_folder),
 })
 includes = include_directories('.', 'src')
 openmp = dependency('openmp')
@@ -89,6 +92,21 @@ dnnprobe = executable(
   install_rpath: install_rpath,
 )
 
+subdir('src/backend/cuda')
+if has_cuda
+  shared_module(
+    'dnnprobe_cuda',
+    link_whole: cuda_backend,
+    dependencies: [dnnprobe_dep, cuda_libraries],
+    install: true,
+    install_dir: module_folder,
+    install_rpath: ':'.join(cuda_folders),
+  )
+endif
+
 if deps['cmocka'].found() and not get_option('tests').disabled()
   subdir('tests')
+  if has_cuda
+    subdir('tests/gpu')
+  endif
 endif

@@ -10,7 +10,8 @@
 #include "run/supervisor.h"
 
 static bool read_setting(const char *word, struct problem *problem, struct error *error) {
-    static const enum option_id taken[] = {OPTION_LIB, OPTION_ISA, OPTION_THREADS, OPTION_ENGINE};
+    static const enum option_id taken[] = {OPTION_LIB, OPTION_ISA, OPTION_THREADS, OPTION_ENGINE,
+                                           OPTION_GPU_MODEL};
     for (int i = 0; i < COUNT_OF(taken); i++) {
         char prefix[32];
         text_format(prefix, sizeof prefix, "--%s=", option_get(taken[i])->name);
@@ -18,7 +19,9 @@ static bool read_setting(const char *word, struct problem *problem, struct error
             return option_apply(taken[i], word + strlen(prefix), problem, error) ||
                    FAIL_IN(error, "%s", word);
     }
-    return FAIL(error, "%.200s: info takes only --lib=, --isa=, --threads= and --engine=", word);
+    return FAIL(
+        error,
+        "%.200s: info takes only --lib=, --isa=, --threads=, --engine= and --gpu-model=", word);
 }
 
 static void print_info(const struct device_info *device) {
@@ -26,14 +29,18 @@ static void print_info(const struct device_info *device) {
     machine_cpu_name(cpu, sizeof cpu);
     printf("dnnprobe   %s\n", DNNPROBE_VERSION);
     printf("library    %s\n", device->library_path);
-    printf("version    oneDNN %s%s%s\n", device->library_version,
+    printf("version    %s %s%s%s\n", device->library_name, device->library_version,
            device->library_commit[0] ? ", commit " : "", device->library_commit);
+    if (device->companions[0])
+        printf("with       %s\n", device->companions);
+    if (device->gpu[0])
+        printf("gpu        %s\n", device->gpu);
     printf("cpu        %s\n", cpu);
     printf("isa        %s\n", device->isa);
     printf("threads    %d (%s)\n", device->threads, device->threading);
     printf("openmp     %s\n", device->openmp_path);
     if (device->gpu_count)
-        printf("devices    cpu, and %d gpu that dnnprobe does not use\n", device->gpu_count);
+        printf("devices    cpu, %d gpu\n", device->gpu_count);
     else
         printf("devices    cpu\n");
 }

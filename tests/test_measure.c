@@ -24,8 +24,8 @@ static bool run_fake(void *context, int64_t calls, double *elapsed_ms) {
 
 static struct timing measure(struct fake_kernel *kernel, double budget_ms, int64_t fixed_runs) {
     struct timing timing;
-    assert_true(
-        sampler_measure(&(struct sampler){run_fake, kernel, budget_ms, fixed_runs}, &timing));
+    assert_true(sampler_measure(
+        &(struct sampler){run_fake, kernel, budget_ms, fixed_runs, .shortest_ms = 0.01}, &timing));
     return timing;
 }
 

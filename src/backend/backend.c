@@ -1,17 +1,56 @@
 #include "backend/backend.h"
 
+#include <stdio.h>
+
+#include "backend/module.h"
+
 extern const struct backend onednn_backend, onednn_graph_backend;
 
-static const struct backend *const backends[] = {
-    [ENGINE_CPU] = &onednn_backend,
-    [ENGINE_GPU] = &onednn_backend,
-};
-
-const struct backend *backend_for(const struct environment *environment) {
-    return backends[environment->engine.kind == ENGINE_CPU ? ENGINE_CPU : ENGINE_GPU];
+static bool open_on(const struct backend *backend, const struct environment *environment,
+                    struct opening *opening, struct error *error) {
+    opening->backend = backend;
+    opening->device = backend ? backend->open(environment, &opening->info, error) : NULL;
+    return opening->device;
 }
 
-const struct backend *backend_for_problem(const struct problem *problem) {
-    return problem_is_graph(problem) ? &onednn_graph_backend
-                                     : backend_for(&problem->settings.environment);
+bool backend_open(const struct environment *environment, struct opening *opening,
+                  struct error *error) {
+    const enum engine_kind kind = environment->engine.kind;
+    *opening = (struct opening){0};
+    if (kind == ENGINE_CUDA || environment->gpu_model)
+        return open_on(module_load_cuda(error), environment, opening, error);
+    if (open_on(&onednn_backend, environment, opening, error))
+        return true;
+    if (kind == ENGINE_CPU || opening->info.gpu_count)
+        return false;
+
+    const struct error onednn = *error;
+    const bool is_named_in_vain = environment->library[0] && !opening->info.library_version[0];
+    if (open_on(module_load_cuda(error), environment, opening, error)) {
+        if (is_named_in_vain)
+            fprintf(stderr, "dnnprobe: warning: --lib cannot be loaded, so CUDA is tested\n");
+        return true;
+    }
+    const struct error cuda = *error;
+    return FAIL(error, "no GPU: %s, and %s", onednn.message, cuda.message);
+}
+
+const struct backend *backend_for_problem(const struct opening *opening,
+                                          const struct problem *problem) {
+    return problem_is_graph(problem) && opening->backend == &onednn_backend ? &onednn_graph_backend
+                                                                            : opening->backend;
+}
+
+bool backend_check_settings(const struct settings *settings, struct error *error) {
+    if (settings->environment.gpu_model && settings->environment.engine.kind == ENGINE_CPU)
+        return FAIL(error, "--gpu-model needs --engine=cuda");
+    return !settings->environment.gpu_model || settings->mode == MODE_INITIALIZE ||
+           settings->mode == MODE_LIST ||
+           FAIL(error, "--gpu-model finds kernels but cannot run them, so it needs --mode=I");
+}
+
+const char *backend_known_deviation(const struct symptoms *symptoms) {
+    return symptoms->problem->settings.environment.engine.kind == ENGINE_CPU
+               ? onednn_backend.known_deviation(symptoms)
+               : NULL;
 }

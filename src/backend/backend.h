@@ -6,6 +6,7 @@
 #include "tensor/packed_file.h"
 
 struct device_info {
+    char library_name[16];
     char library_path[PATH_SIZE];
     char library_version[32];
     char library_commit[48];
@@ -13,7 +14,10 @@ struct device_info {
     char threading[16];          // the library's: OpenMP, TBB and so on
     char openmp_path[PATH_SIZE]; // the OpenMP runtime that was loaded
     int threads;
-    int gpu_count;
+    int gpu_count;       // that the library sees, even if it then fails to open
+    char gpu[128];       // the one in use; empty for the CPU
+    char companions[96]; // other libraries that take part, with their versions
+    bool is_remote;      // kernels work on copies of our buffers
 };
 
 // Documented limits of a kernel's arithmetic. Default test data stays inside them.
@@ -22,11 +26,20 @@ struct arithmetic {
     bool halves_weights;        // for an s8 source
 };
 
+// What the CUDA back end adds around a library's kernel.
+struct gpu_use {
+    bool applies;                          // if not, the rest is zero
+    size_t scratch_bytes, workspace_bytes; // for our kernels, and for the library's
+    double epilogue_bytes;                 // that the last of our kernels reads and writes
+    char before[64], after[64];            // our kernels, in words
+};
+
 struct kernel {
     char name[128];
     bool is_reference;
     struct arithmetic arithmetic;
     size_t scratch_bytes; // that the caller must provide
+    struct gpu_use gpu;
 };
 
 // Why the kernels before the chosen one declined a problem, in the library's words.
@@ -39,7 +52,8 @@ struct declines {
     } at[16];
 };
 
-// The parts of one execution, in order. Those around the kernel are reorders.
+// The parts of one execution, in order. Those around the kernel are reorders, or our own
+// kernels on a GPU.
 enum timed_step { STEP_INPUTS, STEP_WEIGHTS, STEP_KERNEL, STEP_OUTPUTS, STEP_COUNT };
 
 // What became of weights that were packed beforehand.
@@ -81,6 +95,9 @@ struct plan;   // a problem on a device, at one of the kernels that the library 
 // Stands for scratch memory where an argument's place in the signature is expected.
 enum { SCRATCH = -1 };
 
+// Between our buffers and a remote device's copies of them.
+enum transfer { TRANSFER_SEND, TRANSFER_FETCH };
+
 // A function that takes an outcome fills it when, and only when, it fails.
 struct backend {
     struct device *(*open)(const struct environment *environment, struct device_info *info,
@@ -110,10 +127,16 @@ struct backend {
                   struct outcome *outcome);
     // Fills a bound argument whose layout is opaque, from the same tensor in row-major order.
     bool (*import)(struct plan *plan, int argument, void *dense, struct outcome *outcome);
+    // For a remote device: copies all that is bound or staged.
+    bool (*transfer)(struct plan *plan, enum transfer way, struct outcome *outcome);
+    // For a remote device: empties its caches.
+    bool (*flush)(struct device *device, struct outcome *outcome);
     // Called when the inputs are in place. A backward pass may first need its forward one.
     bool (*prime)(struct plan *plan, struct outcome *outcome);
     // Runs all steps `calls` times, and waits for them.
     bool (*execute)(struct plan *plan, int64_t calls, struct outcome *outcome);
+    // The same, by the device's own clock. NULL if the host's is to be used.
+    bool (*time)(struct plan *plan, int64_t calls, double *elapsed_ms, struct outcome *outcome);
     // Runs them once, and times each. One that has no work takes 0.
     bool (*time_steps)(struct plan *plan, double ms[STEP_COUNT], struct outcome *outcome);
     void (*describe_packing)(const struct plan *plan, struct packing *packing); // or NULL
@@ -126,7 +149,20 @@ struct backend {
     const char *(*known_deviation)(const struct symptoms *symptoms);
 };
 
-const struct backend *backend_for(const struct environment *environment);
+struct opening {
+    const struct backend *backend;
+    struct device *device;
+    struct device_info info;
+};
 
-// The back end that runs this problem on a device which its environment's has opened.
-const struct backend *backend_for_problem(const struct problem *problem);
+// Opens the device that the environment asks for, on whichever back end has it.
+bool backend_open(const struct environment *environment, struct opening *opening,
+                  struct error *error);
+
+// The back end that runs this problem on an open device.
+const struct backend *backend_for_problem(const struct opening *opening,
+                                          const struct problem *problem);
+
+// These two are for the supervisor, and need no device.
+bool backend_check_settings(const struct settings *settings, struct error *error);
+const char *backend_known_deviation(const struct symptoms *symptoms);

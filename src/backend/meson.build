@@ -1,4 +1,4 @@
-backend_sources = files('backend.c')
+backend_sources = files('backend.c', 'module.c')
 
 onednn_sources = files(
   'onednn/api.c',
@@ -13,6 +13,7 @@ onednn_sources = files(
   'onednn/limits.c',
   'onednn/limits_elementwise.c',
   'onednn/limits_products.c',
+  'onednn/mirrors.c',
   'onednn/packing.c',
   'onednn/plan.c',
   'onednn/primitives.c',

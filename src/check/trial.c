@@ -275,6 +275,20 @@ struct operands trial_operands(const struct trial *trial, int output) {
                              trial->signature.at[output].index};
 }
 
+static bool transfer(const struct trial *trial, enum transfer way, struct outcome *outcome) {
+    if (!trial->library.is_remote)
+        return true;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const bool ok = trial->library.backend->transfer(trial->plan, way, outcome);
+    trial_leave(trial);
+    return ok;
+}
+
+bool trial_send(struct trial *trial, struct outcome *outcome) {
+    trial->is_sent = trial->is_sent || transfer(trial, TRANSFER_SEND, outcome);
+    return trial->is_sent;
+}
+
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
     if (!trial_generate(trial, pass, outcome))
@@ -288,6 +302,9 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
             store(&trial->tensors[i], &trial->layouts[i], &trial->buffers[i], POISON_FIRST);
         trial->checksums[i] = buffer_checksum(&trial->buffers[i]);
     }
+    trial->is_sent = false;
+    if (!trial_send(trial, outcome))
+        return false;
     trial_enter(trial, ACTIVITY_EXECUTING);
     const bool primed = trial->library.backend->prime(trial->plan, outcome);
     trial_leave(trial);
@@ -315,9 +332,12 @@ void trial_reset(struct trial *trial, enum poison poison) {
             buffer_poison(&trial->buffers[i], poison);
     }
     reset_workspace(&trial->scratch, poison);
+    trial->is_sent = false;
 }
 
 bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) {
+    if (!trial_send(trial, outcome))
+        return false;
     trial_enter(trial, ACTIVITY_EXECUTING);
     const int64_t start = clock_now_ns();
     const bool ok = trial->library.backend->execute(trial->plan, calls, outcome);
@@ -325,7 +345,7 @@ bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) 
     if (trial->first_call_ms == 0)
         trial->first_call_ms = trial->call_ms;
     trial_leave(trial);
-    return ok;
+    return ok && transfer(trial, TRANSFER_FETCH, outcome);
 }
 
 void trial_close(struct trial *trial) {

@@ -12,6 +12,7 @@ struct library {
     const struct backend *backend;
     struct device *device;
     struct watch *watch;
+    bool is_remote; // it works on copies of the buffers
 };
 
 struct trial {
@@ -33,6 +34,7 @@ struct trial {
     struct buffer buffers[MAX_ARGUMENTS];
     uint64_t checksums[MAX_ARGUMENTS]; // of the inputs' buffers, as loaded
     struct buffer scratch;
+    bool is_sent; // a remote device has what the buffers hold
 
     struct buffer inner[MAX_ARGUMENTS]; // the kernel's, where `buffers` are the application's
     char reorders[256];                 // between the two, in words
@@ -77,6 +79,10 @@ void trial_leave(const struct trial *trial);
 // Arms all guards, and gives the outputs their old contents, or poison if they have none.
 void trial_reset(struct trial *trial, enum poison poison);
 
+// Gives a remote device the buffers, unless it has them.
+bool trial_send(struct trial *trial, struct outcome *outcome);
+
+// Afterwards the buffers hold what the kernel left, on any device.
 bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome);
 
 void trial_close(struct trial *trial);

@@ -6,8 +6,7 @@
 #include "base/memory.h"
 
 #define WARM_UP_MS 10.0
-#define SHORTEST_SAMPLE_MS 0.01 // several hundred times the cost of reading the clock
-#define SHORTEST_SPAN_MS 50.0   // samples that are all close in time share one machine state
+#define SHORTEST_SPAN_MS 50.0 // samples that are all close in time share one machine state
 #define WANTED_UNCERTAINTY 0.02
 
 enum { FEWEST_SAMPLES = 10, MOST_SAMPLES = 1000000 };
@@ -21,7 +20,7 @@ static bool warm_up(const struct sampler *sampler, int64_t *calls, double *spent
         if (!sampler->run(sampler->context, *calls, &elapsed_ms))
             return false;
         *spent_ms += elapsed_ms;
-        const bool too_short = !sampler->fixed_runs && elapsed_ms < SHORTEST_SAMPLE_MS;
+        const bool too_short = !sampler->fixed_runs && elapsed_ms < sampler->shortest_ms;
         // The first call is slow, so it says nothing of how many are needed.
         const bool settled = round > 0 || sampler->fixed_runs || elapsed_ms > WARM_UP_MS;
         if (too_short && *calls < MOST_SAMPLES)

@@ -12,6 +12,7 @@ struct sampler {
     double budget_ms;   // for all calls, warm-up included
     int64_t fixed_runs; // if set, exactly this many single calls are timed, after one to warm up
     bool is_warm;       // and its calls are long enough to be timed one by one
+    double shortest_ms; // of a sample, which has as many calls as that takes
 };
 
 // False if `run` failed.

@@ -8,7 +8,10 @@
 enum { SHORT_RUN = 20, LISTED_CASES = 100 };
 
 void console_print_device(FILE *stream, const struct device_info *device) {
-    if (device)
+    if (device && device->gpu[0])
+        fprintf(stream, "%s %s%s%s, on %s\n", device->library_name, device->library_version,
+                device->companions[0] ? ", " : "", device->companions, device->gpu);
+    else if (device)
         fprintf(stream, "oneDNN %s, %s, %d thread%s\n", device->library_version, device->isa,
                 device->threads, device->threads == 1 ? "" : "s");
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "report/details.h"
 #include "results/field.h"
 
@@ -86,9 +87,49 @@ static void print_partitions(struct text *text, const json_t *partitions, const 
     text_free(&list);
 }
 
+static void print_gpu(struct text *text, const json_t *gpu, const char *indent) {
+    const double scratch = field_number(gpu, "scratch_bytes");
+    const double workspace = field_number(gpu, "workspace_bytes");
+    const char *before = field_text(gpu, "before");
+    const char *after = field_text(gpu, "after");
+    struct text line = {0};
+    if (field_get(gpu, "kernels")) {
+        field_join(&line, gpu, "kernels", ", ");
+        text_printf(text, "%skernels: ", indent);
+        text_add_visible(text, text_string(&line));
+        text_add(text, "\n");
+        text_clear(&line);
+    }
+    if ((*before || *after) && field_get(gpu, "library_ms")) {
+        const char *separator = "";
+        add_time(&line, &separator, before, field_number(gpu, "before_ms"));
+        add_time(&line, &separator, "the kernel", field_number(gpu, "library_ms"));
+        add_time(&line, &separator, after, field_number(gpu, "after_ms"));
+    } else if (*before || *after) {
+        text_printf(&line, "%s%sthe kernel%s%s", before, *before ? ", " : "", *after ? ", " : "",
+                    after);
+    }
+    if (field_get(gpu, "after_gbps"))
+        text_printf(&line, " (%.4g GB/s)", field_number(gpu, "after_gbps"));
+    if (scratch > 0)
+        text_printf(&line, "%s%s of scratch memory", line.length ? "; " : "",
+                    number_size_text(scratch).text);
+    if (workspace > 0)
+        text_printf(&line, "%s%s of workspace", line.length ? "; " : "",
+                    number_size_text(workspace).text);
+    if (line.length) {
+        text_printf(text, "%sgpu: ", indent);
+        text_add_visible(text, line.data);
+        text_add(text, "\n");
+    }
+    text_free(&line);
+}
+
 void flow_print(struct text *text, const json_t *entry, const char *indent) {
     if (field_get(entry, "partitions"))
         print_partitions(text, field_get(entry, "partitions"), indent);
+    if (field_get(entry, "gpu"))
+        print_gpu(text, field_get(entry, "gpu"), indent);
     if (field_get(entry, "packing"))
         print_packing(text, entry, indent);
     if (field_get(entry, "steps"))

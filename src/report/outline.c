@@ -180,7 +180,9 @@ static void add_fact(struct text *text, const char *prefix, const char *value) {
 static void describe_machine(struct text *text, const json_t *head) {
     const long long threads = field_integer(head, "machine.threads");
     text_add(text, "");
-    add_fact(text, "oneDNN ", field_text(head, "library.version"));
+    add_fact(text, strcmp(field_text(head, "library.name"), "cuDNN") == 0 ? "cuDNN " : "oneDNN ",
+             field_text(head, "library.version"));
+    add_fact(text, "", field_text(head, "machine.gpu"));
     add_fact(text, "", field_text(head, "machine.cpu"));
     add_fact(text, "", field_text(head, "machine.isa"));
     if (threads)

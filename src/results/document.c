@@ -130,6 +130,7 @@ void document_describe_run(struct document *document, const struct suite *suite,
     machine_cpu_name(text, sizeof text);
     field_set_text(machine, "cpu", text);
     if (device) {
+        field_set_text(machine, "gpu", device->gpu);
         field_set_text(machine, "isa", device->isa);
         field_set_integer(machine, "threads", device->threads);
         field_set_text(machine, "openmp", device->openmp_path);

@@ -84,12 +84,40 @@ static void set_partitions(json_t *list, struct partitioning partitioning) {
     }
 }
 
+static void set_gpu(json_t *entry, const struct result *result) {
+    json_t *gpu = field_object(entry, "gpu");
+    char offered[sizeof result->offered];
+    field_set_integer(gpu, "scratch_bytes", (int64_t)result->gpu.scratch_bytes);
+    field_set_integer(gpu, "workspace_bytes", (int64_t)result->gpu.workspace_bytes);
+    field_set_text(gpu, "before", result->gpu.before);
+    field_set_text(gpu, "after", result->gpu.after);
+    text_copy(offered, sizeof offered, result->offered);
+    for (char *cursor = *offered ? offered : NULL; cursor;)
+        field_append_text(field_list(gpu, "kernels"), text_next_field(&cursor, ' '));
+}
+
+static void set_gpu_times(json_t *gpu, const struct result *result) {
+    const double *shares = result->step_shares;
+    const double median_ms = result->timing.median_ms;
+    field_set_real(gpu, "library_ms",
+                   (shares[STEP_KERNEL] > 0 ? shares[STEP_KERNEL] : 1) * median_ms);
+    if (shares[STEP_INPUTS] > 0)
+        field_set_real(gpu, "before_ms", shares[STEP_INPUTS] * median_ms);
+    if (shares[STEP_OUTPUTS] * median_ms > 0) {
+        field_set_real(gpu, "after_ms", shares[STEP_OUTPUTS] * median_ms);
+        field_set_real(gpu, "after_gbps",
+                       result->gpu.epilogue_bytes / (shares[STEP_OUTPUTS] * median_ms) * 1e-6);
+    }
+}
+
 static void set_flow(json_t *entry, const struct problem *problem, const struct result *result) {
     char views[sizeof result->views];
     const bool has_run = result->outcome.status >= STATUS_EXECUTED &&
                          result->outcome.status != STATUS_SKIPPED && result->operations > 0;
     if (result->partitioning.count)
         set_partitions(field_list(entry, "partitions"), result->partitioning);
+    if (result->gpu.applies)
+        set_gpu(entry, result);
     if (result->packing.applies)
         set_packing(field_object(entry, "packing"), problem, result);
     if (has_run && result->describe_ms > 0 &&
@@ -113,6 +141,8 @@ void entry_set_time(json_t *entry, const struct result *result) {
     field_set_real(time, "create_ms", result_create_ms(result));
     if (field_get(entry, "steps"))
         set_steps(field_get(entry, "steps"), result);
+    if (field_get(entry, "gpu"))
+        set_gpu_times(field_get(entry, "gpu"), result);
     if (result->operations > 0 && timing->median_ms > 0)
         field_set_real(entry, "gflops", result_gflops(result));
     if (timing->median_ms > 0)
@@ -121,8 +151,10 @@ void entry_set_time(json_t *entry, const struct result *result) {
 
 void entry_set_library(json_t *object, const struct device_info *device) {
     json_t *library = field_object(object, "library");
+    field_set_text(library, "name", device->library_name);
     field_set_text(library, "path", device->library_path);
     field_set_text(library, "version", device->library_version);
+    field_set_text(library, "with", device->companions);
 }
 
 static void set_identity(json_t *entry, const struct record *record) {
@@ -158,6 +190,7 @@ json_t *entry_from_record(const struct record *record) {
         json_object_set_new(entry, "reference_kernel", json_true());
     if (record->device) {
         entry_set_library(entry, record->device);
+        field_set_text(entry, "device", record->device->gpu);
         field_set_text(entry, "isa", record->device->isa);
         field_set_integer(entry, "threads", record->device->threads);
         field_set_integer(entry, "seed", record->problem->settings.seed);

@@ -10,6 +10,18 @@
 #include "op/op.h"
 #include "run/timing.h"
 
+static void list_later_kernels(const struct trial *trial, struct result *result) {
+    const struct backend *backend = trial->library.backend;
+    struct kernel kernel;
+    text_copy(result->offered, sizeof result->offered, trial->kernel.name);
+    for (trial_enter(trial, ACTIVITY_CREATING); backend->next_kernel(trial->plan);) {
+        backend->describe_kernel(trial->plan, &kernel);
+        if (problem_allows_kernel(trial->problem, kernel.name))
+            text_append(result->offered, sizeof result->offered, " %s", kernel.name);
+    }
+    trial_leave(trial);
+}
+
 // Says whether the trial is now ready to be timed.
 static bool run_trial(struct trial *trial, struct result *result) {
     const struct problem *problem = trial->problem;
@@ -17,6 +29,10 @@ static bool run_trial(struct trial *trial, struct result *result) {
     outcome->status = STATUS_INITIALIZED;
     if (problem->settings.forbids_reference_kernel && trial->kernel.is_reference) {
         outcome_end(outcome, STATUS_FAILED, "Ref Impl Not Expected");
+        return false;
+    }
+    if (problem->settings.environment.gpu_model) {
+        list_later_kernels(trial, result);
         return false;
     }
     if (problem->settings.mode == MODE_INITIALIZE || !trial_allocate(trial, outcome))
@@ -85,6 +101,7 @@ static struct trial *prepare(struct library library, const struct problem *probl
     text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
     result->is_reference_kernel = trial->kernel.is_reference;
     result->limits = trial->kernel.arithmetic;
+    result->gpu = trial->kernel.gpu;
     if (!result->finding.spoiled_memory && !only_data)
         describe_flow(trial, result);
     const int expected = problem->expected_partitions;

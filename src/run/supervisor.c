@@ -42,7 +42,9 @@ static bool start_worker(struct worker_slot *slot, struct error *error) {
     if (reply == REPLY_RECEIVED)
         return FAIL(error, "%s", greeting.error.message);
     return FAIL(error, "loading %s ended in %s",
-                slot->environment.library[0] ? slot->environment.library : "oneDNN",
+                slot->environment.engine.kind != ENGINE_CPU ? "the GPU's libraries"
+                : slot->environment.library[0]              ? slot->environment.library
+                                                            : "oneDNN",
                 reply == REPLY_DIED   ? ending.cause
                 : reply == REPLY_LATE ? "a time-out"
                                       : "an interrupt");
@@ -138,11 +140,9 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
     }
     result->elapsed_ms = clock_ms_since(start);
     if (outcome_is_failure(result->outcome.status)) {
-        const char *deviation =
-            backend_for(&slot->environment)
-                ->known_deviation(&(struct symptoms){
-                    problem, &slot->info, result->kernel, result->outcome.status,
-                    result->outcome.reason, result->finding.diagnosis, result->finding.data});
+        const char *deviation = backend_known_deviation(&(struct symptoms){
+            problem, &slot->info, result->kernel, result->outcome.status, result->outcome.reason,
+            result->finding.diagnosis, result->finding.data});
         text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
     }
     if (reply != REPLY_INTERRUPTED)

@@ -14,32 +14,54 @@ struct timed_trial {
     struct outcome *outcome;
 };
 
-static void flush_arguments(const struct trial *trial) {
+// A remote device can only lose all that it has cached.
+static bool flush_caches(const struct trial *trial, struct outcome *outcome) {
     const enum cold_cache cold = trial->problem->settings.cold_cache;
-    for (int i = 0; i < trial->signature.count; i++) {
+    if (cold != COLD_NONE && trial->library.is_remote)
+        return trial->library.backend->flush(trial->library.device, outcome);
+    for (int i = 0; cold != COLD_NONE && i < trial->signature.count; i++) {
         if (cold != COLD_ALL && trial->signature.at[i].role != ROLE_WEI)
             continue;
         cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
         cache_flush(trial->inner[i].data, trial->inner[i].bytes);
     }
+    return true;
+}
+
+static bool time_batch(const struct trial *trial, int64_t calls, double *ms,
+                       struct outcome *outcome) {
+    const struct backend *backend = trial->library.backend;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    if (backend->time)
+        return backend->time(trial->plan, calls, ms, outcome);
+    const int64_t start = clock_now_ns();
+    const bool ok = backend->execute(trial->plan, calls, outcome);
+    *ms = clock_ms_since(start);
+    return ok;
 }
 
 // With a cold cache, calls are made one by one, and the flushes between them are not timed.
 static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
     const struct timed_trial *timed = context;
-    const struct trial *trial = timed->trial;
-    const bool is_cold = trial->problem->settings.cold_cache != COLD_NONE;
-    bool ok = true;
+    const int64_t batch = timed->trial->problem->settings.cold_cache != COLD_NONE ? 1 : calls;
+    bool ok = trial_send(timed->trial, timed->outcome);
     *elapsed_ms = 0;
-    for (int64_t left = calls; ok && left > 0; left -= is_cold ? 1 : calls) {
-        if (is_cold)
-            flush_arguments(trial);
-        trial_enter(trial, ACTIVITY_EXECUTING);
-        const int64_t start = clock_now_ns();
-        ok = trial->library.backend->execute(trial->plan, is_cold ? 1 : calls, timed->outcome);
-        *elapsed_ms += clock_ms_since(start);
+    for (int64_t left = calls; ok && left > 0; left -= batch) {
+        double ms = 0;
+        ok = flush_caches(timed->trial, timed->outcome) &&
+             time_batch(timed->trial, batch, &ms, timed->outcome);
+        *elapsed_ms += ms;
     }
     return ok;
+}
+
+// A sample must outweigh what it costs to start and stop the clock: tens of nanoseconds on a
+// CPU, a few microseconds with a GPU's events, and up to a hundred to wait for a GPU.
+static double shortest_sample_ms(const struct trial *trial) {
+    const struct settings *settings = &trial->problem->settings;
+    if (settings->environment.engine.kind == ENGINE_CPU)
+        return 0.01;
+    return settings->cold_cache != COLD_NONE ? 0 : trial->library.backend->time ? 0.2 : 5;
 }
 
 void timing_measure(struct trial *trial, struct result *result) {
@@ -49,7 +71,8 @@ void timing_measure(struct trial *trial, struct result *result) {
                                     settings->mode == MODE_FAST
                                         ? lesser((double)settings->budget_ms, 10)
                                         : (double)settings->budget_ms,
-                                    settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs};
+                                    settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs,
+                                    .shortest_ms = shortest_sample_ms(trial)};
     trial_enter(trial, ACTIVITY_EXECUTING);
     placement_spread_threads();
     bool ok = sampler_measure(&sampler, &result->timing);
@@ -66,18 +89,18 @@ bool timing_split(struct trial *trial, struct result *result) {
     double samples[STEP_COUNT][MOST_CALLS];
     double total_ms = 0;
     int calls = 0;
-    if (!trial->reorders[0])
+    if (!trial->reorders[0] && !trial->kernel.gpu.before[0] && !trial->kernel.gpu.after[0])
         return true;
     trial_enter(trial, ACTIVITY_EXECUTING);
     placement_spread_threads();
-    bool ok = trial->call_ms > 0 || trial_execute(trial, 1, &result->outcome);
+    bool ok = trial->call_ms > 0 ? trial_send(trial, &result->outcome)
+                                 : trial_execute(trial, 1, &result->outcome);
     for (const int64_t start = clock_now_ns();
          ok && calls < MOST_CALLS && (!calls || clock_ms_since(start) < SPLIT_MS); calls++) {
         double ms[STEP_COUNT] = {0};
-        if (trial->problem->settings.cold_cache != COLD_NONE)
-            flush_arguments(trial);
         trial_enter(trial, ACTIVITY_EXECUTING);
-        ok = trial->library.backend->time_steps(trial->plan, ms, &result->outcome);
+        ok = flush_caches(trial, &result->outcome) &&
+             trial->library.backend->time_steps(trial->plan, ms, &result->outcome);
         for (int step = 0; step < STEP_COUNT; step++)
             samples[step][calls] = ms[step];
     }
@@ -105,9 +128,12 @@ void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct
         return;
     if (trial->call_ms > LONG_CALL_MS)
         result->timing = single_call(trial->call_ms);
-    else if (!sampler_measure(&(struct sampler){time_calls, &timed, turn_ms,
-                                                .is_warm = trial->call_ms > turn_ms / 10},
-                              &result->timing))
+    else if (!sampler_measure(
+                 &(struct sampler){time_calls, &timed, turn_ms,
+                                   .is_warm = trial->call_ms >
+                                              greater(turn_ms / 10, shortest_sample_ms(trial)),
+                                   .shortest_ms = shortest_sample_ms(trial)},
+                 &result->timing))
         result->timing = (struct timing){0};
     trial_leave(trial);
 }

@@ -14,6 +14,7 @@
 #include "run/protocol.h"
 
 struct worker {
+    struct opening opening;
     struct library library;
     struct problem problem;
     struct held_case held;
@@ -34,7 +35,7 @@ static void answer(struct worker *worker, const struct request *request, const c
         outcome_end(&result->outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
         return;
     }
-    worker->library.backend = backend_for_problem(&worker->problem);
+    worker->library.backend = backend_for_problem(&worker->opening, &worker->problem);
     if (request->kind == REQUEST_RUN) {
         perform_case(worker->library, &worker->problem, result);
     } else if (request->kind == REQUEST_SURVEY) {
@@ -90,20 +91,21 @@ bool worker_serve(void) {
         return false;
     memory_keep_freed();
 
-    struct library library = {backend_for(&environment), NULL, watch};
+    struct worker *worker = memory_new(1, sizeof *worker);
+    struct opening *opening = &worker->opening;
     struct greeting greeting = {0};
-    library.device = library.backend->open(&environment, &greeting.info, &greeting.error);
-    greeting.ready = library.device != NULL;
+    greeting.ready = backend_open(&environment, opening, &greeting.error);
+    greeting.info = opening->info;
+    worker->library =
+        (struct library){opening->backend, opening->device, watch, opening->info.is_remote};
     fflush(stdout);
     if (protocol_send(WORKER_SOCKET, &greeting, sizeof greeting) && greeting.ready) {
-        struct worker *worker = memory_new(1, sizeof *worker);
-        worker->library = library;
         while (serve_request(worker)) {
         }
         perform_release(worker->held.trial);
-        free(worker);
     }
-    if (library.device)
-        library.backend->close(library.device);
+    if (opening->device)
+        opening->backend->close(opening->device);
+    free(worker);
     return true;
 }

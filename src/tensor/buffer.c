@@ -10,7 +10,7 @@
 #include "base/number.h"
 #include "base/vector.h"
 
-enum { GUARD = 4096, PIECE = 65536 };
+enum { GUARD = BUFFER_GUARD, PIECE = 65536 };
 
 bool buffer_create(struct buffer *buffer, size_t bytes) {
     unsigned char *block = memory_new_bulk(bytes + 2 * (size_t)GUARD);

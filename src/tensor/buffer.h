@@ -9,6 +9,8 @@
 // A kernel that uses memory that it should not gives NaN, or another result with the other poison.
 enum poison { POISON_FIRST = 0xFFF5, POISON_SECOND = 0x7FFA };
 
+enum { BUFFER_GUARD = 4096 }; // bytes on each side
+
 struct buffer {
     unsigned char *data; // page-aligned, unless it is a view
     size_t bytes;

@@ -29,6 +29,8 @@
     X(memory_desc_equal)                                                                           \
     X(memory_get_memory_desc)                                                                      \
     X(memory_get_data_handle)                                                                      \
+    X(memory_map_data)                                                                             \
+    X(memory_unmap_data)                                                                           \
     X(memory_destroy)                                                                              \
     X(post_ops_create)                                                                             \
     X(post_ops_append_sum)                                                                         \
@@ -68,11 +70,15 @@
     X(primitive_execute)                                                                           \
     X(primitive_destroy)
 
-// What only later versions export. The parameters are spelled out, because the headers that
-// dnnprobe is built with may be older than the library that it tests.
+// What only later versions, or builds for GPUs, export. The parameters are spelled out, because the
+// headers that dnnprobe is built with may be older than the library that it tests.
 #define API_OPTIONAL(X)                                                                            \
     X(memory_desc_create_with_string_tag, dnnl_memory_desc_t *, int, const dnnl_dim_t *,           \
       dnnl_data_type_t, const char *)                                                              \
+    X(ocl_interop_memory_create, dnnl_memory_t *, const_dnnl_memory_desc_t, dnnl_engine_t, int,    \
+      void *)                                                                                      \
+    X(sycl_interop_memory_create, dnnl_memory_t *, const_dnnl_memory_desc_t, dnnl_engine_t, int,   \
+      void *)                                                                                      \
     X(memory_desc_get_blob, uint8_t *, size_t *, const_dnnl_memory_desc_t)                         \
     X(memory_desc_create_with_blob, dnnl_memory_desc_t *, const uint8_t *)                         \
     X(memory_desc_create_host_scalar, dnnl_memory_desc_t *, dnnl_data_type_t)                      \

@@ -53,13 +53,13 @@ bool descriptor_create(const struct device *device, const struct argument *argum
     return device_succeeded(device, status, action, outcome);
 }
 
-bool descriptor_wrap(const struct device *device, const struct argument *argument, void *data,
+bool descriptor_wrap(struct mirrors *mirrors, const struct argument *argument, void *data,
                      dnnl_memory_t *memory, struct outcome *outcome) {
+    const struct device *device = mirrors->device;
     dnnl_memory_desc_t descriptor = NULL;
     if (!descriptor_create(device, argument, &descriptor, outcome))
         return false;
-    const dnnl_status_t status =
-        device->api.memory_create(memory, descriptor, device->engine, data);
+    const dnnl_status_t status = mirrors_add(mirrors, descriptor, data, memory);
     device->api.memory_desc_destroy(descriptor);
     return device_succeeded(device, status, "wrap a buffer", outcome);
 }

@@ -1,7 +1,7 @@
 // Memory descriptors: made from an argument, and read back as a layout.
 #pragma once
 
-#include "backend/onednn/device.h"
+#include "backend/onednn/mirrors.h"
 
 dnnl_data_type_t descriptor_dtype(enum dtype dtype);
 
@@ -16,8 +16,8 @@ bool descriptor_create(const struct device *device, const struct argument *argum
 void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descriptor,
                      const struct argument *argument, enum dtype src, struct layout *layout);
 
-// Makes a memory over the caller's data, in the argument's tag.
-bool descriptor_wrap(const struct device *device, const struct argument *argument, void *data,
+// Adds a memory over the caller's data, in the argument's tag, to the list.
+bool descriptor_wrap(struct mirrors *mirrors, const struct argument *argument, void *data,
                      dnnl_memory_t *memory, struct outcome *outcome);
 
 // Whether strides and blocks say where the elements are.

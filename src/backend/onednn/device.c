@@ -45,6 +45,12 @@ static bool includes(unsigned isa, unsigned bits) {
 }
 
 static void read_isa(struct device *device) {
+    // The C API does not say what a GPU has, so no refusal is put down to the machine.
+    if (device->kind == dnnl_gpu) {
+        device->isa_name = "gpu";
+        device->features = (struct isa_features){true, true, true, true};
+        return;
+    }
 #ifdef __x86_64__
     const unsigned isa = device->api.get_effective_cpu_isa();
 #else
@@ -82,10 +88,11 @@ dnnl_format_tag_t device_find_tag(const struct device *device, const char *tag) 
     return dnnl_format_tag_undef;
 }
 
-static void describe(const struct device *device, struct device_info *info) {
+static void describe_library(const struct device *device, struct device_info *info) {
     const dnnl_version_t *version = device->api.version();
     const unsigned runtime = version->cpu_runtime;
     *info = (struct device_info){
+        .library_name = "oneDNN",
         .threads = runtime == DNNL_RUNTIME_SEQ ? 1 : omp_get_max_threads(),
         .gpu_count = (int)device->api.engine_get_count(dnnl_gpu),
     };
@@ -94,7 +101,6 @@ static void describe(const struct device *device, struct device_info *info) {
                 version->minor, version->patch);
     text_copy(info->library_commit, sizeof info->library_commit,
               version->hash && strcmp(version->hash, "N/A") != 0 ? version->hash : "");
-    text_copy(info->isa, sizeof info->isa, device->isa_name);
     text_copy(info->threading, sizeof info->threading,
               runtime == DNNL_RUNTIME_OMP   ? "OpenMP"
               : runtime == DNNL_RUNTIME_TBB ? "TBB"
@@ -108,44 +114,63 @@ static void describe(const struct device *device, struct device_info *info) {
     free(path);
 }
 
+static bool start_engine(struct device *device, const struct environment *environment,
+                         const struct device_info *info, struct error *error) {
+    const struct api *api = &device->api;
+    const struct engine *engine = &environment->engine;
+    const bool is_gpu = engine->kind != ENGINE_CPU;
+    if (is_gpu && !info->gpu_count)
+        return FAIL(error, "oneDNN %s %s", info->library_version,
+                    api->version()->gpu_runtime == DNNL_RUNTIME_NONE ? "has no GPU engine"
+                                                                     : "finds none");
+    if (is_gpu && engine->index >= info->gpu_count)
+        return FAIL(error, "there is no GPU %d: oneDNN finds %d, counted from 0", engine->index,
+                    info->gpu_count);
+    device->kind = is_gpu ? dnnl_gpu : dnnl_cpu;
+    device->allocates = is_gpu || environment->uses_library_memory;
+    dnnl_status_t status = api->engine_create(&device->engine, device->kind, (size_t)engine->index);
+    if (status == dnnl_success)
+        status = api->stream_create(&device->stream, device->engine, dnnl_stream_default_flags);
+    return status == dnnl_success || FAIL(error, "oneDNN cannot start its %s engine: %s",
+                                          is_gpu ? "GPU" : "CPU", api->status2str(status));
+}
+
 static bool start(struct device *device, const struct environment *environment,
-                  struct error *error) {
+                  struct device_info *info, struct error *error) {
     const struct api *api = &device->api;
     if (environment->collects_declines)
         dispatch_start(device);
     if (!api_load(environment->library, &device->api, error))
         return false;
-    if (environment->engine.kind != ENGINE_CPU)
-        return FAIL(error, "--engine=gpu: %s",
-                    api->engine_get_count(dnnl_gpu) ? "dnnprobe runs cases only on the CPU engine"
-                                                    : "this oneDNN finds no GPU");
-    dnnl_status_t status = api->engine_create(&device->engine, dnnl_cpu, 0);
-    if (status == dnnl_success)
-        status = api->stream_create(&device->stream, device->engine, dnnl_stream_default_flags);
-    if (status != dnnl_success)
-        return FAIL(error, "oneDNN cannot start its CPU engine: %s", api->status2str(status));
-
+    describe_library(device, info);
+    if (!start_engine(device, environment, info, error))
+        return false;
     // Without the cache, creation times are real and memory stays flat over a long run.
     if (!getenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY"))
         api->set_primitive_cache_capacity(0);
     device->minor_version = api->version()->minor;
     read_isa(device);
     read_tags(device);
+    text_copy(info->isa, sizeof info->isa, device->isa_name);
+    info->is_remote = device->allocates;
+    if (device->kind == dnnl_gpu)
+        text_format(info->gpu, sizeof info->gpu, "GPU %d", environment->engine.index);
     return true;
 }
 
 struct device *device_open(const struct environment *environment, struct device_info *info,
                            struct error *error) {
     struct device *device = memory_new(1, sizeof *device);
-    if (!start(device, environment, error)) {
+    if (!start(device, environment, info, error)) {
         device_close(device);
         return NULL;
     }
-    describe(device, info);
     return device;
 }
 
 void device_close(struct device *device) {
+    for (int i = 0; i < COUNT_OF(device->ballast) && device->ballast[i]; i++)
+        device->api.memory_destroy(device->ballast[i]);
     if (device->stream)
         device->api.stream_destroy(device->stream);
     if (device->engine)

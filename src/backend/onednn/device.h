@@ -18,6 +18,9 @@ struct device {
     FILE *messages; // what the library prints, if that is collected
 
     struct api api;
+    dnnl_engine_kind_t kind;
+    bool allocates;           // all memory, so that our buffers are copied
+    dnnl_memory_t ballast[2]; // to flush caches with, once that has been done
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     int minor_version;

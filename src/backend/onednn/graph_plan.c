@@ -5,6 +5,7 @@
 
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/graph_api.h"
+#include "backend/onednn/mirrors.h"
 #include "base/memory.h"
 #include "graph/build.h"
 
@@ -31,9 +32,9 @@ struct graph_plan {
     struct slot {
         dnnl_graph_logical_tensor_t logical; // as it was compiled
         dnnl_graph_tensor_t tensor;
-        void *memory;
-        bool owns_memory; // it lies between two partitions
+        void *memory; // NULL until it is bound, or needed between two partitions
     } * slots;
+    struct mirrors mirrors;
 };
 
 static struct graph_plan *own(const struct plan *plan) {
@@ -117,7 +118,7 @@ static bool make_partitions(struct graph_plan *plan, const struct problem *probl
     const bool ok =
         device_succeeded(device,
                          api->graph_create_with_fpmath_mode(
-                             &graph, dnnl_cpu, modes[build_fpmath(problem, plan->graph)]),
+                             &graph, device->kind, modes[build_fpmath(problem, plan->graph)]),
                          "create a graph", outcome) &&
         graph_api_add_ops(device, api, plan->graph, graph, outcome) &&
         device_succeeded(device, api->graph_finalize(graph), "finalize the graph", outcome) &&
@@ -137,13 +138,13 @@ static void release(struct plan *opaque) {
     for (int i = 0; plan->slots && i < plan->graph->tensor_count; i++) {
         if (plan->slots[i].tensor)
             plan->api.tensor_destroy(plan->slots[i].tensor);
-        free(plan->slots[i].owns_memory ? plan->slots[i].memory : NULL);
     }
     for (int i = 0; i < plan->count; i++) {
         if (plan->partitions[i].compiled)
             plan->api.compiled_partition_destroy(plan->partitions[i].compiled);
         plan->api.partition_destroy(plan->partitions[i].handle);
     }
+    mirrors_free(&plan->mirrors);
     free(plan->slots);
     free(plan->partitions);
     graph_free(plan->graph);
@@ -154,7 +155,8 @@ static struct plan *create(struct device *device, const struct problem *problem,
                            const struct signature *signature, struct outcome *outcome) {
     struct graph_plan *plan = memory_new(1, sizeof *plan);
     struct error error;
-    *plan = (struct graph_plan){device, signature, .graph = build_graph(problem, &error)};
+    *plan = (struct graph_plan){device, signature, .graph = build_graph(problem, &error),
+                                .mirrors = {device}};
     const bool ok =
         (plan->graph || outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message)) &&
         (graph_api_load(device, &plan->api) ||
@@ -250,7 +252,7 @@ static const char *find_limit(const struct graph_plan *plan, const struct partit
     for (size_t i = 0; i < partition->op_count; i++) {
         const struct graph_node *node = &graph->nodes[partition->ops[i]];
         const json_t *zero_points = json_object_get(node->attributes, "zps");
-        if (node->op->class == CLASS_POOL &&
+        if (node->op->class == CLASS_POOL && plan->device->kind == dnnl_cpu &&
             graph->tensors[partition->ports[0][0]].dtype != graph->tensors[last->output].dtype)
             return "on a CPU, a fused pooling must end in the type that it starts from";
         for (size_t j = 0; json_array_size(zero_points) > 1 && j < json_array_size(zero_points);
@@ -314,21 +316,28 @@ static bool build(struct plan *opaque, struct outcome *outcome) {
     return true;
 }
 
-static bool bind(struct plan *plan, int place, void *memory, UNUSED struct outcome *outcome) {
-    own(plan)->slots[own(plan)->signature->at[place].index].memory = memory;
-    return true;
+static bool bind(struct plan *opaque, int place, void *memory, struct outcome *outcome) {
+    struct graph_plan *plan = own(opaque);
+    struct layout layout;
+    describe_layout(opaque, place, &layout, outcome);
+    return device_succeeded(
+        plan->device,
+        mirrors_add_bytes(&plan->mirrors, layout.bytes, memory,
+                          &plan->slots[plan->signature->at[place].index].memory),
+        "wrap a buffer", outcome);
+}
+
+static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
+    return mirrors_transfer(&own(plan)->mirrors, way, outcome);
 }
 
 static bool wrap(struct graph_plan *plan, struct slot *slot, struct outcome *outcome) {
     size_t bytes = 0;
     if (!slot->memory) {
         plan->api.logical_tensor_get_mem_size(&slot->logical, &bytes);
-        slot->memory = memory_new_bulk(bytes + 1);
-        slot->owns_memory = true;
-        if (!slot->memory)
+        if (mirrors_add_bytes(&plan->mirrors, bytes + 1, NULL, &slot->memory) != dnnl_success)
             return outcome_skip(outcome, SKIP_MEMORY,
                                 "there is no memory for a tensor between two partitions");
-        memset(slot->memory, 0xFF, bytes);
     }
     return slot->tensor ||
            device_succeeded(plan->device,
@@ -341,7 +350,7 @@ static bool prime(struct plan *opaque, struct outcome *outcome) {
     struct graph_plan *plan = own(opaque);
     // Setting the capacity empties the cache of constants, which are new data now.
     if (plan->api.set_constant_cache_capacity)
-        plan->api.set_constant_cache_capacity(dnnl_cpu, (size_t)1 << 20);
+        plan->api.set_constant_cache_capacity(plan->device->kind, (size_t)1 << 20);
     for (struct partition *partition = plan->partitions; partition < plan->partitions + plan->count;
          partition++) {
         for (int side = 0; side < 2; side++) {
@@ -385,6 +394,8 @@ const struct backend onednn_graph_backend = {
     .describe_layout = describe_layout,
     .build = build,
     .bind = bind,
+    .transfer = transfer,
+    .flush = mirrors_flush_caches,
     .prime = prime,
     .execute = execute,
     .release = release,

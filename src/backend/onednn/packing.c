@@ -161,13 +161,8 @@ static dnnl_status_t convert(const struct device *device, dnnl_memory_t from, dn
 
 static dnnl_status_t fill_packed(struct plan *plan, dnnl_memory_t plain, dnnl_memory_t packed) {
     const struct packed_file *file = plan->signature->stored;
-    void *data = NULL;
-    if (!file)
-        return convert(plan->device, plain, packed, &plan->packing.pack_ms);
-    const dnnl_status_t status = plan->device->api.memory_get_data_handle(packed, &data);
-    if (status == dnnl_success && file->packed.bytes)
-        memcpy(data, file->packed.data, file->packed.bytes);
-    return status;
+    return file ? mirrors_copy(plan->device, packed, (void *)file->packed.data, TRANSFER_SEND)
+                : convert(plan->device, plain, packed, &plan->packing.pack_ms);
 }
 
 // oneDNN offers a reorder out of weights with compensation, but where it has also halved them, that
@@ -217,11 +212,15 @@ bool packing_import(struct plan *plan, int place, void *dense, struct outcome *o
     struct argument argument = plan->signature->at[place];
     dnnl_memory_t target = plan_memory(plan, place);
     dnnl_memory_t plain = NULL;
+    struct mirrors temporary = {plan->device};
     struct error ignored;
     tag_resolve(&(struct tag){"abx"}, (int)argument.shape.rank, &argument.tag, &ignored);
     argument.strides = (struct shape){0};
-    if (!descriptor_wrap(device, &argument, dense, &plain, outcome))
+    if (!descriptor_wrap(&temporary, &argument, dense, &plain, outcome) ||
+        !mirrors_transfer(&temporary, TRANSFER_SEND, outcome)) {
+        mirrors_free(&temporary);
         return false;
+    }
     dnnl_status_t status = dnnl_success;
     if (!packing->applies || argument.role != ROLE_WEI) {
         status = convert(device, plain, target, &(double){0});
@@ -232,7 +231,9 @@ bool packing_import(struct plan *plan, int place, void *dense, struct outcome *o
                                               plan->packed, plan_settled_descriptor(plan, place));
         status = fits ? fill_packed(plan, plain, target) : repack(plan, plain, target);
     }
-    device->api.memory_destroy(plain);
+    mirrors_free(&temporary);
+    if (status == dnnl_success)
+        status = mirrors_fetch_one(&plan->mirrors, target);
     return device_succeeded(device, status, "reorder the weights into the layout that it chose",
                             outcome);
 }

@@ -134,8 +134,7 @@ void plan_release(struct plan *plan) {
     steps_release(plan);
     if (plan->packed)
         api->memory_desc_destroy(plan->packed);
-    for (int i = 0; i < plan->bound_count; i++)
-        api->memory_destroy(plan->bound[i].memory);
+    mirrors_free(&plan->mirrors);
     if (plan->primitive)
         api->primitive_destroy(plan->primitive);
     if (plan->primitive_desc)
@@ -154,7 +153,7 @@ void plan_release(struct plan *plan) {
 struct plan *plan_create(struct device *device, const struct problem *problem,
                          const struct signature *signature, struct outcome *outcome) {
     struct plan *plan = memory_new(1, sizeof *plan);
-    plan->device = device;
+    plan->device = plan->mirrors.device = device;
     plan->problem = problem;
     plan->signature = signature;
     dnnl_primitive_attr_t attributes = NULL;
@@ -219,16 +218,19 @@ static bool build(struct plan *plan, struct outcome *outcome) {
 }
 
 static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
-    const struct device *device = plan->device;
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
     dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
     bound->arg = id_of(plan, place);
     const dnnl_status_t status =
         place != SCRATCH && is_host_scalar(plan, &plan->signature->at[place])
-            ? device->api.memory_create_host_scalar(&bound->memory, descriptor, memory)
-            : device->api.memory_create(&bound->memory, descriptor, device->engine, memory);
+            ? mirrors_add_host_scalar(&plan->mirrors, descriptor, memory, &bound->memory)
+            : mirrors_add(&plan->mirrors, descriptor, memory, &bound->memory);
     plan->bound_count += status == dnnl_success;
-    return device_succeeded(device, status, "wrap a buffer", outcome);
+    return device_succeeded(plan->device, status, "wrap a buffer", outcome);
+}
+
+static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
+    return mirrors_transfer(&plan->mirrors, way, outcome);
 }
 
 // Creates a primitive, runs it once, and destroys it.
@@ -266,8 +268,7 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     if (!bound_memory(plan, DNNL_ARG_WORKSPACE)) {
         dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
         bound->arg = DNNL_ARG_WORKSPACE;
-        status =
-            api->memory_create(&bound->memory, workspace, device->engine, DNNL_MEMORY_ALLOCATE);
+        status = mirrors_add(&plan->mirrors, workspace, NULL, &bound->memory);
         plan->bound_count += status == dnnl_success;
     }
     if (!plan->hint)
@@ -310,6 +311,8 @@ const struct backend onednn_backend = {
     .build = build,
     .bind = bind,
     .import = import,
+    .transfer = transfer,
+    .flush = mirrors_flush_caches,
     .prime = prime,
     .stage = steps_stage,
     .execute = steps_execute,

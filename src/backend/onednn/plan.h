@@ -1,7 +1,7 @@
 // A problem as oneDNN sees it: descriptors, attributes, a primitive and its arguments.
 #pragma once
 
-#include "backend/onednn/device.h"
+#include "backend/onednn/mirrors.h"
 
 struct reorder {
     dnnl_primitive_t primitive;
@@ -21,9 +21,9 @@ struct plan {
     dnnl_exec_arg_t bound[MAX_ARGUMENTS + 2]; // with scratch memory and a workspace
     int bound_count;
 
-    dnnl_memory_t held[MAIN_COUNT]; // the application's tensors, where they are not the kernel's
+    struct mirrors mirrors; // owns what is bound, and the application's tensors
     struct reorder reorders[MAIN_COUNT + 1];
-    int held_count, reorder_count;
+    int reorder_count;
 
     dnnl_memory_desc_t packed; // the layout of weights that were packed beforehand, or NULL
     struct packing packing;

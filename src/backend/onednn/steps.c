@@ -38,17 +38,16 @@ bool steps_stage(struct plan *plan, int place, void *memory, bool has_old_conten
     const struct device *device = plan->device;
     struct argument held = plan->signature->at[place];
     dnnl_memory_t inner = plan_memory(plan, place);
-    dnnl_memory_t *outer = &plan->held[plan->held_count];
+    dnnl_memory_t outer = NULL;
     held.tag = held.held;
-    if (!descriptor_wrap(device, &held, memory, outer, outcome))
+    if (!descriptor_wrap(&plan->mirrors, &held, memory, &outer, outcome))
         return false;
-    plan->held_count++;
     dnnl_status_t status = dnnl_success;
     if (!held.is_output || has_old_contents)
         status =
-            add_reorder(plan, held.role == ROLE_WEI ? STEP_WEIGHTS : STEP_INPUTS, *outer, inner);
+            add_reorder(plan, held.role == ROLE_WEI ? STEP_WEIGHTS : STEP_INPUTS, outer, inner);
     if (held.is_output && status == dnnl_success)
-        status = add_reorder(plan, STEP_OUTPUTS, inner, *outer);
+        status = add_reorder(plan, STEP_OUTPUTS, inner, outer);
     char action[96];
     text_format(action, sizeof action,
                 "reorder %s between the application's layout and the kernel's", held.name);
@@ -102,6 +101,4 @@ bool steps_time(struct plan *plan, double ms[STEP_COUNT], struct outcome *outcom
 void steps_release(struct plan *plan) {
     for (int i = 0; i < plan->reorder_count; i++)
         plan->device->api.primitive_destroy(plan->reorders[i].primitive);
-    for (int i = 0; i < plan->held_count; i++)
-        plan->device->api.memory_destroy(plan->held[i]);
 }

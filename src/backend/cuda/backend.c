@@ -1,0 +1,120 @@
+// The CUDA back end, as the module exports it.
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cuda/buffers.h"
+#include "backend/cuda/execution.h"
+#include "backend/cuda/launches.h"
+#include "backend/cuda/scope.h"
+#include "backend/module.h"
+#include "base/memory.h"
+
+static struct array array_as_given(const struct argument *argument, int place) {
+    const struct layout layout =
+        tag_is_any(&argument->tag)
+            ? layout_dense(argument->dtype, &argument->shape)
+            : layout_plain(argument->dtype, &argument->shape, &argument->tag);
+    struct array array = {place, argument->dtype, argument->shape};
+    memcpy(array.strides, argument->strides.rank ? argument->strides.dims : layout.strides,
+           sizeof array.strides);
+    return array;
+}
+
+// The operands of post-ops are read beside dst, so they lie as it does.
+static void lay_out_operands(struct plan *plan) {
+    const struct array *dst = plan_main(plan, ROLE_DST);
+    const struct order order = array_order(dst, 0, dst->shape.rank);
+    for (int i = 0; i < plan->signature->count; i++) {
+        const struct argument *argument = &plan->signature->at[i];
+        if ((argument->role == ROLE_OPERAND || argument->role == ROLE_CONDITION) &&
+            tag_is_any(&argument->tag) && !argument->strides.rank)
+            plan->arguments[i] = array_dense(i, argument->dtype, &argument->shape, &order);
+    }
+}
+
+static void release(struct plan *plan) {
+    plan->core->release(plan);
+    buffers_release(plan);
+    free(plan);
+}
+
+static struct plan *create(struct device *device, const struct problem *problem,
+                           const struct signature *signature, struct outcome *outcome) {
+    const struct core *core = scope_find_core(problem, signature, outcome);
+    if (!core)
+        return NULL;
+    struct plan *plan = memory_new(1, sizeof *plan);
+    plan->device = device;
+    plan->problem = problem;
+    plan->signature = signature;
+    plan->core = core;
+    for (int i = 0; i < signature->count; i++)
+        plan->arguments[i] = array_as_given(&signature->at[i], i);
+    const bool has_kernel = core->start(plan, outcome);
+    lay_out_operands(plan);
+    if (has_kernel && launches_list(plan, outcome))
+        return plan;
+    release(plan);
+    return NULL;
+}
+
+static void take_declines(UNUSED struct device *device, struct declines *declines) {
+    *declines = (struct declines){0};
+}
+
+static bool next_kernel(struct plan *plan) {
+    return plan->core->next(plan) && launches_list(plan, &(struct outcome){0});
+}
+
+static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
+    const size_t *bytes = plan->route.bytes;
+    struct gpu_use *use = &kernel->gpu;
+    *kernel = (struct kernel){.gpu = {true, 0, bytes[SLOT_WORKSPACE], plan->epilogue_bytes}};
+    text_copy(kernel->name, sizeof kernel->name, plan->kernel);
+    for (int slot = SLOT_SOURCE; slot < SLOT_WORKSPACE; slot++)
+        use->scratch_bytes += bytes[slot];
+    text_format(use->before, sizeof use->before, "%s%s%s",
+                bytes[SLOT_SOURCE] ? "a copy of src" : "",
+                bytes[SLOT_SOURCE] && bytes[SLOT_SOURCE_SUMS] ? " and " : "",
+                bytes[SLOT_SOURCE_SUMS] ? "src's sums" : "");
+    if (bytes[SLOT_RESULT])
+        text_format(use->after, sizeof use->after, "the epilogue from %s",
+                    dtype_name(plan->route.result.dtype));
+}
+
+static bool describe_layout(struct plan *plan, int place, struct layout *layout,
+                            UNUSED struct outcome *outcome) {
+    const struct array *array = &plan->arguments[place];
+    *layout = layout_dense(array->dtype, &array->shape);
+    memcpy(layout->strides, array->strides, sizeof layout->strides);
+    layout->bytes = layout_span(layout);
+    return true;
+}
+
+// To know that a kernel takes the problem, cuDNN has had to build it already.
+static bool build(UNUSED struct plan *plan, UNUSED struct outcome *outcome) {
+    return true;
+}
+
+// No layout is opaque or held, and no weights are packed, so what serves those is unset.
+static const struct backend cuda_backend = {
+    .open = gpu_open,
+    .close = gpu_close,
+    .plan = create,
+    .take_declines = take_declines,
+    .next_kernel = next_kernel,
+    .describe_kernel = describe_kernel,
+    .describe_layout = describe_layout,
+    .build = build,
+    .bind = buffers_bind,
+    .transfer = buffers_transfer,
+    .flush = execution_flush,
+    .prime = execution_prime,
+    .execute = execution_run,
+    .time = execution_time,
+    .time_steps = execution_time_steps,
+    .release = release,
+};
+
+__attribute__((visibility("default")))
+const struct module MODULE_SYMBOL = {DNNPROBE_VERSION, MODULE_SHARED_BYTES, &cuda_backend};

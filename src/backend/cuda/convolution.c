@@ -1,0 +1,198 @@
+// Forward convolution through cuDNN. Of several ways to pose the problem, the cheapest for which it
+// has an engine is taken.
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "backend/cuda/descriptors.h"
+#include "backend/cuda/engines.h"
+#include "backend/cuda/plan.h"
+#include "base/memory.h"
+#include "base/number.h"
+
+#define NOTE(name) (1U << CUDNN_NUMERICAL_NOTE_##name)
+
+struct way {
+    enum dtype input, output;
+    bool pads_copy; // a copy of src holds the padding
+};
+
+static bool is_channels_first(const struct plan *plan) {
+    const struct array *src = plan_main(plan, ROLE_SRC);
+    const struct order order = array_row_major(0, src->shape.rank);
+    const struct array plain = array_dense(src->slot, src->dtype, &src->shape, &order);
+    return !dtype_is_int8(src->dtype) && !plan_is_free(plan, ROLE_SRC) && src->strides[1] > 1 &&
+           array_lies_like(src, &plain);
+}
+
+static struct order order_of(const struct plan *plan, int64_t rank) {
+    const int channels = (int)(rank - plan->problem->window.rank) - 1;
+    return array_with_last(rank, is_channels_first(plan) ? (int)rank - 1 : channels);
+}
+
+// The same memory with cuDNN's axes, where one spatial axis is the second of two.
+static struct array for_cudnn(const struct plan *plan, int slot, enum dtype dtype,
+                              struct shape shape) {
+    const int64_t spatial = plan->problem->window.rank;
+    struct shape theirs = {2,
+                           {shape_count_between(&shape, 0, shape.rank - spatial - 1),
+                            shape.dims[shape.rank - spatial - 1]}};
+    if (spatial == 1)
+        shape_append(&theirs, 1);
+    for (int64_t axis = shape.rank - spatial; axis < shape.rank; axis++)
+        shape_append(&theirs, shape.dims[axis]);
+    const struct order order =
+        array_with_last(theirs.rank, is_channels_first(plan) ? (int)theirs.rank - 1 : 1);
+    return array_dense(slot, dtype, &theirs, &order);
+}
+
+// cuDNN derives the output's size from the padding, takes none that is negative, and has more
+// engines where both ends have the same. What no padding can express, a copy of src has to.
+static void describe_source(struct plan *plan, struct way way, struct convolution *convolution) {
+    const struct window *window = &plan->problem->window;
+    const int64_t axes = number_max(window->rank, 2);
+    struct shape whole = plan_main(plan, ROLE_SRC)->shape;
+    struct shape copied = whole;
+    int64_t starts[MAX_RANK] = {0};
+    for (int64_t i = 0; i < axes; i++) {
+        const struct window_axis *along = &window->axes[SPATIAL_AXES - axes + i];
+        const int64_t axis = whole.rank - axes + i;
+        const int64_t end = window_end_padding(along, WINDOW_CONVOLUTION);
+        const bool is_even = along->padding >= end && along->padding < end + along->stride;
+        const int64_t after = is_even ? along->padding : number_max(end, 0);
+        const bool crops = !is_even && end <= -along->stride;
+        convolution->strides[i] = along->stride;
+        convolution->dilations[i] = along->dilation + 1;
+        convolution->before[i] = way.pads_copy ? 0 : along->padding;
+        convolution->after[i] = way.pads_copy ? 0 : after;
+        if (axis < 2)
+            continue;
+        copied.dims[axis] = number_max(along->input + (crops ? end : 0), 1);
+        starts[axis] = way.pads_copy ? along->padding : 0;
+        whole.dims[axis] = copied.dims[axis] + (way.pads_copy ? along->padding + after : 0);
+    }
+    const struct order order = order_of(plan, whole.rank);
+    const struct array wanted = array_dense(SLOT_SOURCE, way.input, &whole, &order);
+    struct array *source = &plan->route.factors[SIDE_SOURCE];
+    *source = plan_choose(plan, ROLE_SRC, &wanted);
+    source->shape = copied;
+    for (int axis = 0; axis < whole.rank; axis++)
+        source->offset += starts[axis] * source->strides[axis];
+    if (source->offset || !shape_equal(&copied, &whole)) {
+        source->slot = SLOT_SOURCE;
+        plan->route.bytes[SLOT_SOURCE] = (size_t)(array_span(&wanted) * dtype_size(way.input));
+    }
+    convolution->x = for_cudnn(plan, source->slot, way.input, whole);
+}
+
+static struct array choose(struct plan *plan, enum role role, int slot, enum dtype dtype) {
+    const struct shape *shape = &plan_main(plan, role)->shape;
+    const struct order order = order_of(plan, shape->rank);
+    const struct array wanted = array_dense(slot, dtype, shape, &order);
+    return plan_choose(plan, role, &wanted);
+}
+
+// Tensor cores round f32 to TF32, which loses nothing of what was f16 or bf16.
+static unsigned forbidden_notes(const struct problem *problem) {
+    const bool is_strict =
+        problem->fpmath.mode == FPMATH_STRICT &&
+        (problem->dtypes[MAIN_SRC] == DTYPE_F32 || problem->dtypes[MAIN_WEI] == DTYPE_F32);
+    return NOTE(DOWN_CONVERT_INPUTS) | NOTE(REDUCED_PRECISION_REDUCTION) | NOTE(FFT) |
+           NOTE(WINOGRAD) | NOTE(WINOGRAD_TILE_4x4) | NOTE(WINOGRAD_TILE_6x6) |
+           NOTE(WINOGRAD_TILE_13x13) | (is_strict ? NOTE(TENSOR_CORE) : 0) |
+           (problem->deterministic ? NOTE(NONDETERMINISTIC) : 0);
+}
+
+static struct convolution describe(struct plan *plan, struct way way) {
+    struct convolution convolution = {.forbidden_notes = forbidden_notes(plan->problem)};
+    struct route *route = &plan->route;
+    *route = (struct route){0};
+    describe_source(plan, way, &convolution);
+    const struct array *weights = &route->factors[SIDE_WEIGHTS];
+    route->factors[SIDE_WEIGHTS] = choose(plan, ROLE_WEI, SLOT_WEIGHTS, way.input);
+    route->result = choose(plan, ROLE_DST, SLOT_RESULT, way.output);
+    convolution.w = for_cudnn(plan, weights->slot, way.input, weights->shape);
+    convolution.y = for_cudnn(plan, route->result.slot, way.output, route->result.shape);
+    return convolution;
+}
+
+// A result that is rounded to f16 or bf16 can only be dst itself, or it would be rounded twice.
+static int list_ways(const struct plan *plan, struct way ways[3]) {
+    const enum dtype *dtypes = plan->problem->dtypes;
+    const enum dtype src = dtypes[MAIN_SRC];
+    int count = 0;
+    if (dtype_is_int8(src)) {
+        ways[count++] = (struct way){DTYPE_S8, DTYPE_S32};
+        ways[count++] = (struct way){DTYPE_S8, DTYPE_F32};
+        return count;
+    }
+    if (src != DTYPE_F32 && src == dtypes[MAIN_WEI]) {
+        if (src == dtypes[MAIN_DST] && !plan_has_epilogue(plan))
+            ways[count++] = (struct way){src, src};
+        ways[count++] = (struct way){src, DTYPE_F32};
+    }
+    ways[count++] = (struct way){DTYPE_F32, DTYPE_F32};
+    return count;
+}
+
+static void name_engine(struct plan *plan) {
+    const enum dtype input = plan->route.factors[SIDE_SOURCE].dtype;
+    plan->route.bytes[SLOT_WORKSPACE] = engines_workspace_bytes(plan->state);
+    text_format(plan->kernel, sizeof plan->kernel, "cudnn:eng%" PRId64 ":%s:%s",
+                engines_number(plan->state), dtype_name(input),
+                dtype_name(plan->route.result.dtype));
+}
+
+static bool next(struct plan *plan) {
+    if (!engines_next(plan->state, &(cudnnStatus_t){0}))
+        return false;
+    name_engine(plan);
+    return true;
+}
+
+static bool start(struct plan *plan, struct outcome *outcome) {
+    static const enum role roles[] = {ROLE_SRC, ROLE_WEI, ROLE_DST};
+    for (int i = 0; i < COUNT_OF(roles); i++) {
+        const struct order order = order_of(plan, plan_main(plan, roles[i])->shape.rank);
+        plan_lay_out(plan, roles[i], &order);
+    }
+    struct way ways[3];
+    const int count = list_ways(plan, ways);
+    cudnnStatus_t fault = CUDNN_STATUS_SUCCESS;
+    for (int i = 0; i < 2 * count; i++) {
+        struct way way = ways[i % count];
+        cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
+        way.pads_copy = i >= count;
+        const struct convolution convolution = describe(plan, way);
+        engines_close(plan->state);
+        plan->state = engines_open(plan->device, &convolution);
+        if (engines_next(plan->state, &status)) {
+            name_engine(plan);
+            return true;
+        }
+        fault = fault || descriptors_is_refusal(status) ? fault : status;
+    }
+    return gpu_cudnn_succeeded(fault, "find an engine", outcome) &&
+           outcome_skip(outcome, SKIP_UNSUPPORTED,
+                        "cuDNN has no engine for this convolution that "
+                        "computes it as precisely as oneDNN would");
+}
+
+static bool attach(struct plan *plan, struct outcome *outcome) {
+    const struct route *route = &plan->route;
+    void *pointers[] = {plan->memories[route->factors[SIDE_SOURCE].slot].data,
+                        plan->memories[route->factors[SIDE_WEIGHTS].slot].data,
+                        plan->memories[route->result.slot].data};
+    return gpu_cudnn_succeeded(
+        engines_attach(plan->state, pointers, plan->memories[SLOT_WORKSPACE].data),
+        "take the tensors", outcome);
+}
+
+static bool queue(struct plan *plan, struct outcome *outcome) {
+    return gpu_cudnn_succeeded(engines_queue(plan->state), "run the convolution", outcome);
+}
+
+static void release(struct plan *plan) {
+    engines_close(plan->state);
+}
+
+const struct core convolution_core = {start, next, attach, queue, release};

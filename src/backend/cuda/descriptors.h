@@ -1,0 +1,29 @@
+// cuDNN's descriptors, each made in one call.
+#pragma once
+
+#include <cudnn.h>
+
+#include "tensor/dtype.h"
+
+struct attribute {
+    cudnnBackendAttributeName_t name;
+    cudnnBackendAttributeType_t type;
+    int64_t count;
+    const void *values;
+};
+
+// Creates a descriptor, sets the attributes up to the first without values, and finalizes it. The
+// caller destroys *descriptor if it is set, even on failure.
+cudnnStatus_t descriptors_make(cudnnBackendDescriptorType_t type,
+                               const struct attribute *attributes,
+                               cudnnBackendDescriptor_t *descriptor);
+
+// Destroys those that are set, last first, and unsets them.
+void descriptors_free(cudnnBackendDescriptor_t *descriptors, int count);
+
+cudnnDataType_t descriptors_dtype(enum dtype dtype);
+
+// Whether a status says "not this problem", as opposed to a mistake or a fault.
+static inline bool descriptors_is_refusal(cudnnStatus_t status) {
+    return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
+}

@@ -1,0 +1,54 @@
+cuda = get_option('cuda')
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: cuda)
+has_cuda = false
+if not nvcc.found()
+  subdir_done()
+endif
+
+# nvcc may be a script, but it says where its toolkit is. Debian's has the usual folders.
+settings = run_command(nvcc, '--dryrun', '-E', 'none.cu', check: false).stderr().split('#$ TOP=')
+toolkit = settings.length() > 1 ? settings[1].split('\n')[0] : '/usr'
+cuda_include = toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include']
+cuda_folders = [toolkit / 'lib64', toolkit / 'lib']
+cuda_libraries = []
+foreach name, needed : {
+  'cudart': ['cuda_runtime_api.h', 'cudaLibraryLoadData'],
+  'cublasLt': ['cublasLt.h', 'cublasLtMatmul'],
+  'cudnn': ['cudnn.h', 'CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP'],
+}
+  cuda_libraries += cc.find_library(name, dirs: cuda_folders, required: cuda)
+  if not cuda_libraries[-1].found() or not cc.has_header_symbol(
+    needed[0], needed[1], args: cuda_include, required: cuda)
+    subdir_done()
+  endif
+endforeach
+has_cuda = true
+
+# The kernels become an image that the module carries, so that all host code is C.
+architectures = []
+foreach number : get_option('gpu_architectures')
+  architectures += ['-gencode', 'arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(number)]
+endforeach
+kernel_image = custom_target(
+  input: 'kernels/entries.cu',
+  output: 'kernels.fatbin',
+  depfile: 'kernels.d',
+  # Nothing is fused, so that the device rounds where the host build of the same code does.
+  command: [nvcc, '-fatbin', '--fmad=false', architectures,
+            get_option('werror') ? ['-Werror', 'all-warnings'] : [],
+            '-I', meson.project_source_root() / 'src', '-MD', '-MF', '@DEPFILE@',
+            '-o', '@OUTPUT@', '@INPUT@'],
+)
+
+cuda_backend = static_library(
+  'cuda_backend',
+  'array.c', 'backend.c', 'buffers.c', 'compensation.c', 'convolution.c', 'descriptors.c',
+  'engines.c', 'execution.c', 'folding.c', 'geometry.c', 'gpu.c', 'launches.c', 'matrices.c',
+  'models.c', 'plan.c', 'pooling.c', 'product.c', 'scope.c',
+  custom_target(input: kernel_image, output: 'kernels.inc', command: [embed, '@INPUT@'],
+                capture: true),
+  c_args: cuda_include,
+  include_directories: includes,
+  dependencies: openmp,
+  gnu_symbol_visibility: 'hidden',
+)

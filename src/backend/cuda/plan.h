@@ -1,0 +1,95 @@
+// A problem on the GPU. One call is up to three steps: our kernels prepare src, a library's kernel
+// does the op, and our epilogue turns its result into dst.
+#pragma once
+
+#include "backend/cuda/array.h"
+#include "backend/cuda/gpu.h"
+
+enum factor_side { SIDE_SOURCE, SIDE_WEIGHTS, SIDES };
+
+// What a library's kernel reads and writes. Each is an argument's own memory, or scratch memory.
+struct route {
+    // Where the argument's elements go, which may be fewer than it has, or broadcast to more. The
+    // rest of the memory is zero. u8 is lowered by 128 on its way to s8.
+    struct array factors[SIDES];
+    struct array result;      // with the shape of dst
+    size_t bytes[SLOT_COUNT]; // of the scratch memory
+};
+
+// One of our kernels, ready to be launched.
+struct launch {
+    enum entry entry;
+    uint32_t threads;
+    bool is_once; // it reads only constants
+    enum timed_step step;
+    union {
+        struct map_job map;
+        struct window_job window;
+    } job;
+};
+
+struct plan {
+    struct device *device;
+    const struct problem *problem;
+    const struct signature *signature;
+    const struct core *core;
+    void *state; // the core's
+
+    struct array arguments[MAX_ARGUMENTS];
+    struct route route;
+    char kernel[64];
+    struct launch launches[6];
+    int launch_count;
+    double epilogue_bytes;
+
+    struct memory {
+        unsigned char *ours; // for an argument
+        char *data;          // on the device
+        size_t bytes;
+    } memories[SLOT_COUNT];
+    bool has_run; // so that the libraries have loaded its code
+};
+
+// How one op gets to a library. A function that takes an outcome fills it only when it fails.
+struct core {
+    // Lays out the arguments that may have any layout. Then it stands at the first kernel, for
+    // which it sets the plan's route and name.
+    bool (*start)(struct plan *plan, struct outcome *outcome);
+    bool (*next)(struct plan *plan);
+    // Optional: called when all memory is there.
+    bool (*attach)(struct plan *plan, struct outcome *outcome);
+    bool (*queue)(struct plan *plan, struct outcome *outcome);
+    void (*release)(struct plan *plan);
+};
+
+extern const struct core convolution_core, product_core, pooling_core;
+
+// NULL if the problem has no such argument.
+static inline const struct array *plan_argument(const struct plan *plan, enum role role,
+                                                int index) {
+    const int place = signature_find(plan->signature, role, index);
+    return place < 0 ? NULL : &plan->arguments[place];
+}
+
+// The same for src, weights or dst, which the problem is known to have.
+static inline const struct array *plan_main(const struct plan *plan, enum role role) {
+    return &plan->arguments[signature_find(plan->signature, role, 0)];
+}
+
+// NULL until there is memory.
+static inline char *plan_address(const struct plan *plan, const struct array *array) {
+    char *data = plan->memories[array->slot].data;
+    return data ? data + array->offset * dtype_size(array->dtype) : NULL;
+}
+
+bool plan_is_free(const struct plan *plan, enum role role);
+
+// Gives an argument a dense layout in this order, if it may have any.
+void plan_lay_out(struct plan *plan, enum role role, const struct order *order);
+
+// Whether dst is more than the library's result, converted.
+bool plan_has_epilogue(const struct plan *plan);
+
+// The route's array for what the library wants as `wanted`, whose slot is scratch memory: the
+// argument itself if it lies like that already.
+struct array plan_choose(struct plan *plan, enum role role, const struct array *wanted);

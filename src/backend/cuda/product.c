@@ -1,0 +1,177 @@
+// Matmul and inner product through cuBLASLt. Its matrices are column-major, so it is asked for the
+// transposed product: A is the weights, B is src, and a row of dst is a column of D.
+#include <stdlib.h>
+
+#include "backend/cuda/matrices.h"
+#include "base/memory.h"
+
+enum { MOST_ALGORITHMS = 8, WORKSPACE_BYTES = 32 << 20 };
+enum layout_name { A, B, D, LAYOUTS };
+
+struct product {
+    struct matrices matrices;
+    cublasLtMatmulDesc_t operation;
+    cublasLtMatrixLayout_t layouts[LAYOUTS];
+    cublasLtMatmulPreference_t preference;
+    cublasLtMatmulHeuristicResult_t algorithms[MOST_ALGORITHMS];
+    int count, current;
+};
+
+static cudaDataType_t type_of(enum dtype dtype) {
+    switch (dtype) {
+    case DTYPE_BF16: return CUDA_R_16BF;
+    case DTYPE_F16: return CUDA_R_16F;
+    case DTYPE_S32: return CUDA_R_32I;
+    case DTYPE_S8: return CUDA_R_8I;
+    default: return CUDA_R_32F;
+    }
+}
+
+static cublasStatus_t describe_matrix(const struct matrix *matrix, int64_t length, int32_t batch,
+                                      cublasLtMatrixLayout_t *layout) {
+    cublasStatus_t status = cublasLtMatrixLayoutCreate(
+        layout, type_of(matrix->dtype), (uint64_t)(matrix->is_transposed ? matrix->rows : length),
+        (uint64_t)(matrix->is_transposed ? length : matrix->rows), matrix->leading);
+    if (!status && batch > 1)
+        status = cublasLtMatrixLayoutSetAttribute(*layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                                                  &batch, sizeof batch);
+    if (!status && batch > 1)
+        status =
+            cublasLtMatrixLayoutSetAttribute(*layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                             &matrix->batch_stride, sizeof matrix->batch_stride);
+    return status;
+}
+
+static cublasStatus_t describe_operation(const struct problem *problem, struct product *product) {
+    const struct matrix *factors = product->matrices.factors;
+    const enum dtype input = factors[SIDE_SOURCE].dtype;
+    const bool allows_tf32 = input == DTYPE_F32 && problem->fpmath.mode != FPMATH_STRICT;
+    const int32_t for_a = factors[SIDE_WEIGHTS].is_transposed ? CUBLAS_OP_N : CUBLAS_OP_T;
+    const int32_t for_b = factors[SIDE_SOURCE].is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    cublasStatus_t status = cublasLtMatmulDescCreate(&product->operation,
+                                                     input == DTYPE_S8 ? CUBLAS_COMPUTE_32I
+                                                     : allows_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                   : CUBLAS_COMPUTE_32F,
+                                                     input == DTYPE_S8 ? CUDA_R_32I : CUDA_R_32F);
+    if (!status)
+        status = cublasLtMatmulDescSetAttribute(product->operation, CUBLASLT_MATMUL_DESC_TRANSA,
+                                                &for_a, sizeof for_a);
+    if (!status)
+        status = cublasLtMatmulDescSetAttribute(product->operation, CUBLASLT_MATMUL_DESC_TRANSB,
+                                                &for_b, sizeof for_b);
+    return status;
+}
+
+// The other ways to split a sum keep its parts in dst's type.
+static cublasStatus_t describe_preference(struct product *product) {
+    const uint64_t workspace = WORKSPACE_BYTES;
+    const uint32_t schemes = dtype_size(product->matrices.result.dtype) < 4
+                                 ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
+                                 : CUBLASLT_REDUCTION_SCHEME_MASK;
+    cublasStatus_t status = cublasLtMatmulPreferenceCreate(&product->preference);
+    if (!status)
+        status = cublasLtMatmulPreferenceSetAttribute(product->preference,
+                                                      CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                                      &workspace, sizeof workspace);
+    if (!status)
+        status = cublasLtMatmulPreferenceSetAttribute(product->preference,
+                                                      CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+                                                      &schemes, sizeof schemes);
+    return status;
+}
+
+static cublasStatus_t describe(const struct problem *problem, struct product *product) {
+    const struct matrices *matrices = &product->matrices;
+    const struct matrix *weights = &matrices->factors[SIDE_WEIGHTS];
+    const int32_t batch = (int32_t)matrices->batch;
+    cublasStatus_t status = describe_operation(problem, product);
+    if (!status)
+        status = describe_matrix(weights, matrices->depth, batch, &product->layouts[A]);
+    if (!status)
+        status = describe_matrix(&matrices->factors[SIDE_SOURCE], matrices->depth, batch,
+                                 &product->layouts[B]);
+    if (!status)
+        status = describe_matrix(&matrices->result, weights->rows, batch, &product->layouts[D]);
+    return status ? status : describe_preference(product);
+}
+
+// Every attribute that is asked for has four bytes.
+static bool name_algorithm(struct plan *plan, const cublasLtMatmulAlgo_t *algorithm) {
+    static const cublasLtMatmulAlgoConfigAttributes_t names[] = {
+        CUBLASLT_ALGO_CONFIG_ID, CUBLASLT_ALGO_CONFIG_TILE_ID, CUBLASLT_ALGO_CONFIG_STAGES_ID,
+        CUBLASLT_ALGO_CONFIG_SPLITK_NUM};
+    int32_t values[COUNT_OF(names)] = {0};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        if (cublasLtMatmulAlgoConfigGetAttribute(algorithm, names[i], &values[i], sizeof *values,
+                                                 &(size_t){0}))
+            return false;
+    }
+    text_format(plan->kernel, sizeof plan->kernel, "cublaslt:algo%d:tile%d:stages%d:split%d",
+                values[0], values[1], values[2], values[3]);
+    return true;
+}
+
+static bool next(struct plan *plan) {
+    struct product *product = plan->state;
+    while (++product->current < product->count) {
+        const cublasLtMatmulHeuristicResult_t *found = &product->algorithms[product->current];
+        plan->route.bytes[SLOT_WORKSPACE] = found->workspaceSize;
+        if (found->state == CUBLAS_STATUS_SUCCESS && name_algorithm(plan, &found->algo))
+            return true;
+    }
+    return false;
+}
+
+static bool start(struct plan *plan, struct outcome *outcome) {
+    struct product *product = plan->state = memory_new(1, sizeof *product);
+    product->matrices = matrices_arrange(plan);
+    product->current = -1;
+    if (product->matrices.batch > INT32_MAX)
+        return outcome_skip(outcome, SKIP_UNSUPPORTED, "cuBLASLt takes less than 2^31 batches");
+    if (!gpu_cublas_succeeded(describe(plan->problem, product), "describe the matrices", outcome))
+        return false;
+    if (plan->device->model)
+        return outcome_skip(outcome, SKIP_UNSUPPORTED,
+                            "cuBLASLt lists its algorithms only on a device");
+    const cublasLtMatrixLayout_t *layouts = product->layouts;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+        plan->device->cublas, product->operation, layouts[A], layouts[B], layouts[D], layouts[D],
+        product->preference, MOST_ALGORITHMS, product->algorithms, &product->count);
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED &&
+        !gpu_cublas_succeeded(status, "find an algorithm", outcome))
+        return false;
+    return (!status && next(plan)) ||
+           outcome_skip(outcome, SKIP_UNSUPPORTED, "cuBLASLt has no algorithm for these matrices");
+}
+
+static bool queue(struct plan *plan, struct outcome *outcome) {
+    static const int32_t integers[] = {1, 0};
+    static const float floats[] = {1, 0};
+    const struct product *product = plan->state;
+    const struct matrices *matrices = &product->matrices;
+    const struct memory *memories = plan->memories;
+    const bool is_integer = matrices->result.dtype == DTYPE_S32;
+    void *result = memories[matrices->result.slot].data;
+    return gpu_cublas_succeeded(
+        cublasLtMatmul(
+            plan->device->cublas, product->operation, is_integer ? (const void *)integers : floats,
+            memories[matrices->factors[SIDE_WEIGHTS].slot].data, product->layouts[A],
+            memories[matrices->factors[SIDE_SOURCE].slot].data, product->layouts[B],
+            is_integer ? (const void *)&integers[1] : &floats[1], result, product->layouts[D],
+            result, product->layouts[D], &product->algorithms[product->current].algo,
+            memories[SLOT_WORKSPACE].data, memories[SLOT_WORKSPACE].bytes, plan->device->stream),
+        "multiply", outcome);
+}
+
+static void release(struct plan *plan) {
+    struct product *product = plan->state;
+    if (product->preference)
+        cublasLtMatmulPreferenceDestroy(product->preference);
+    for (int i = 0; i < LAYOUTS && product->layouts[i]; i++)
+        cublasLtMatrixLayoutDestroy(product->layouts[i]);
+    if (product->operation)
+        cublasLtMatmulDescDestroy(product->operation);
+    free(product);
+}
+
+const struct core product_core = {start, next, NULL, queue, release};

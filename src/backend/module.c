@@ -1,0 +1,41 @@
+#include "backend/module.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+
+#define QUOTED(name) #name
+#define NAME_OF(symbol) QUOTED(symbol)
+
+static bool locate(struct text *path) {
+    const char *named = getenv("DNNPROBE_CUDA_MODULE");
+    if (named && *named) {
+        text_add(path, named);
+        return true;
+    }
+    char *self = realpath("/proc/self/exe", NULL);
+    const bool found = self && (file_find_beside(self, CUDA_MODULE, path) ||
+                                file_find_beside(self, MODULE_FOLDER "/" CUDA_MODULE, path));
+    free(self);
+    return found;
+}
+
+const struct backend *module_load_cuda(struct error *error) {
+    struct text path = {0};
+    const bool found = locate(&path);
+    void *handle = found ? dlopen(path.data, RTLD_NOW | RTLD_LOCAL) : NULL;
+    const struct module *module = handle ? dlsym(handle, NAME_OF(MODULE_SYMBOL)) : NULL;
+    const bool fits = module && strcmp(module->version, DNNPROBE_VERSION) == 0 &&
+                      module->shared_bytes == MODULE_SHARED_BYTES;
+    if (!found)
+        error_set(error, "this dnnprobe has no CUDA back end; build it where nvcc, cuDNN and "
+                         "cuBLASLt are installed");
+    else if (!handle)
+        error_set(error, "the CUDA back end cannot be loaded: %s", dlerror());
+    else if (!fits)
+        error_set(error, "%s is not the CUDA back end of this dnnprobe", path.data);
+    text_free(&path);
+    return fits ? module->backend : NULL;
+}
