@@ -77,7 +77,8 @@ TEST(the_shipped_suite_meets_its_expectations) {
 TEST(a_folder_on_request_runs_only_where_it_is_named) {
     assert_lacks(tool_run(NULL, "run --mode=L \"$SOURCE_ROOT/cases\"")->output,
                  "second-input-with");
-    assert_int_equal(tool_case_count(tool_run(NULL, "run --mode=L \"$SOURCE_ROOT/cases/gpu\"")), 2);
+    assert_int_equal(
+        tool_case_count(tool_run(NULL, "run --mode=L \"$SOURCE_ROOT/cases/gpu/onednn\"")), 2);
 }
 
 TEST(the_pooling_files_of_onednn_pass) {

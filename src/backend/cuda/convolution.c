@@ -45,43 +45,39 @@ static struct array for_cudnn(const struct plan *plan, int slot, enum dtype dtyp
     return array_dense(slot, dtype, &theirs, &order);
 }
 
-// cuDNN derives the output's size from the padding, takes none that is negative, and has more
-// engines where both ends have the same. What no padding can express, a copy of src has to.
+// cuDNN derives the output's size from the padding, so that at the end may be up to a stride more.
+// It takes none that is negative, and has more engines where both ends have the same.
+static int64_t end_padding(const struct window_axis *axis) {
+    const int64_t least = window_end_padding(axis, WINDOW_CONVOLUTION);
+    return axis->padding >= least && axis->padding < least + axis->stride ? axis->padding
+                                                                          : number_max(least, 0);
+}
+
 static void describe_source(struct plan *plan, struct way way, struct convolution *convolution) {
     const struct window *window = &plan->problem->window;
     const int64_t axes = number_max(window->rank, 2);
-    struct shape whole = plan_main(plan, ROLE_SRC)->shape;
-    struct shape copied = whole;
+    struct shape padded = plan_main(plan, ROLE_SRC)->shape;
     int64_t starts[MAX_RANK] = {0};
     for (int64_t i = 0; i < axes; i++) {
         const struct window_axis *along = &window->axes[SPATIAL_AXES - axes + i];
-        const int64_t axis = whole.rank - axes + i;
-        const int64_t end = window_end_padding(along, WINDOW_CONVOLUTION);
-        const bool is_even = along->padding >= end && along->padding < end + along->stride;
-        const int64_t after = is_even ? along->padding : number_max(end, 0);
-        const bool crops = !is_even && end <= -along->stride;
         convolution->strides[i] = along->stride;
         convolution->dilations[i] = along->dilation + 1;
-        convolution->before[i] = way.pads_copy ? 0 : along->padding;
-        convolution->after[i] = way.pads_copy ? 0 : after;
-        if (axis < 2)
-            continue;
-        copied.dims[axis] = number_max(along->input + (crops ? end : 0), 1);
-        starts[axis] = way.pads_copy ? along->padding : 0;
-        whole.dims[axis] = copied.dims[axis] + (way.pads_copy ? along->padding + after : 0);
+        if (way.pads_copy) {
+            starts[padded.rank - axes + i] = along->padding;
+            padded.dims[padded.rank - axes + i] += along->padding + end_padding(along);
+        } else {
+            convolution->before[i] = along->padding;
+            convolution->after[i] = end_padding(along);
+        }
     }
-    const struct order order = order_of(plan, whole.rank);
-    const struct array wanted = array_dense(SLOT_SOURCE, way.input, &whole, &order);
+    const struct order order = order_of(plan, padded.rank);
+    const struct array wanted = array_dense(SLOT_SOURCE, way.input, &padded, &order);
     struct array *source = &plan->route.factors[SIDE_SOURCE];
     *source = plan_choose(plan, ROLE_SRC, &wanted);
-    source->shape = copied;
-    for (int axis = 0; axis < whole.rank; axis++)
+    source->shape = plan_main(plan, ROLE_SRC)->shape;
+    for (int axis = 0; axis < padded.rank; axis++)
         source->offset += starts[axis] * source->strides[axis];
-    if (source->offset || !shape_equal(&copied, &whole)) {
-        source->slot = SLOT_SOURCE;
-        plan->route.bytes[SLOT_SOURCE] = (size_t)(array_span(&wanted) * dtype_size(way.input));
-    }
-    convolution->x = for_cudnn(plan, source->slot, way.input, whole);
+    convolution->x = for_cudnn(plan, source->slot, way.input, padded);
 }
 
 static struct array choose(struct plan *plan, enum role role, int slot, enum dtype dtype) {
@@ -115,15 +111,30 @@ static struct convolution describe(struct plan *plan, struct way way) {
     return convolution;
 }
 
+// cuDNN's first choice has tensor cores only for an f32 result. But f32 holds every integer only up
+// to 2^24, and compensation may take most of a larger sum away again. That needs weights that are
+// mostly on one side of zero.
+static bool prefers_s32(const struct plan *plan) {
+    const struct problem *problem = plan->problem;
+    const int64_t terms =
+        shape_count(&plan_main(plan, ROLE_WEI)->shape) / problem->window.output_channels;
+    const bool may_be_one_sided =
+        problem->dtypes[MAIN_WEI] == DTYPE_U8 ||
+        quantization_has(&problem->zero_points, QUANTIZED_WEI) ||
+        (problem->dtypes[MAIN_SRC] == DTYPE_U8 && problem_has_user_data(problem));
+    return (may_be_one_sided && terms * 128 * 128 > 1 << 24) ||
+           (problem->dtypes[MAIN_DST] == DTYPE_S32 && !plan_has_epilogue(plan));
+}
+
 // A result that is rounded to f16 or bf16 can only be dst itself, or it would be rounded twice.
 static int list_ways(const struct plan *plan, struct way ways[3]) {
     const enum dtype *dtypes = plan->problem->dtypes;
     const enum dtype src = dtypes[MAIN_SRC];
     int count = 0;
     if (dtype_is_int8(src)) {
-        ways[count++] = (struct way){DTYPE_S8, DTYPE_S32};
-        ways[count++] = (struct way){DTYPE_S8, DTYPE_F32};
-        return count;
+        ways[!prefers_s32(plan)] = (struct way){DTYPE_S8, DTYPE_S32};
+        ways[prefers_s32(plan)] = (struct way){DTYPE_S8, DTYPE_F32};
+        return 2;
     }
     if (src != DTYPE_F32 && src == dtypes[MAIN_WEI]) {
         if (src == dtypes[MAIN_DST] && !plan_has_epilogue(plan))

@@ -1,5 +1,7 @@
 #include "backend/cuda/execution.h"
 
+#include <stdio.h>
+
 #include "backend/cuda/buffers.h"
 #include "backend/cuda/launches.h"
 #include "base/number.h"
@@ -15,6 +17,7 @@ static bool queue_launch(const struct plan *plan, const struct launch *launch,
 }
 
 bool execution_prime(struct plan *plan, struct outcome *outcome) {
+    plan->device->gate->has_timed_out = false;
     bool ok = buffers_add_scratch(plan, outcome) && launches_list(plan, outcome) &&
               (!plan->core->attach || plan->core->attach(plan, outcome));
     for (int i = 0; ok && i < plan->launch_count; i++)
@@ -70,13 +73,18 @@ static bool run_between_events(struct plan *plan, int64_t calls, bool marks_step
     if (!plan->has_run && !execution_run(plan, 1, outcome))
         return false;
     device->gate->is_open = false;
-    const bool is_queued = (device->gate->has_timed_out ||
-                            gpu_launch(device, ENTRY_WAIT, 1, &device->gate_on_device, outcome)) &&
-                           record(device, 0, outcome) &&
-                           queue_calls(plan, calls, marks_steps, outcome) &&
-                           record(device, EVENTS - 1, outcome);
+    const bool waits = !device->gate->has_timed_out;
+    const bool is_queued =
+        (!waits || gpu_launch(device, ENTRY_WAIT, 1, &device->gate_on_device, outcome)) &&
+        record(device, 0, outcome) && queue_calls(plan, calls, marks_steps, outcome) &&
+        record(device, EVENTS - 1, outcome);
     device->gate->is_open = true;
-    return is_queued && gpu_wait(device, outcome);
+    const bool ok = is_queued && gpu_wait(device, outcome);
+    if (waits && device->gate->has_timed_out)
+        fprintf(stderr,
+                "dnnprobe: warning: a launch blocked, so the time of %s includes launch latency\n",
+                plan->kernel);
+    return ok;
 }
 
 static bool add_elapsed(const struct device *device, int from, int to, double *ms,

@@ -9,8 +9,8 @@ enum factor_side { SIDE_SOURCE, SIDE_WEIGHTS, SIDES };
 
 // What a library's kernel reads and writes. Each is an argument's own memory, or scratch memory.
 struct route {
-    // Where the argument's elements go, which may be fewer than it has, or broadcast to more. The
-    // rest of the memory is zero. u8 is lowered by 128 on its way to s8.
+    // Where the argument's elements go, which may be broadcast to more than it has. The rest of the
+    // memory is zero. u8 is lowered by 128 on its way to s8.
     struct array factors[SIDES];
     struct array result;      // with the shape of dst
     size_t bytes[SLOT_COUNT]; // of the scratch memory

@@ -106,8 +106,8 @@ static bool name_algorithm(struct plan *plan, const cublasLtMatmulAlgo_t *algori
                                                  &(size_t){0}))
             return false;
     }
-    text_format(plan->kernel, sizeof plan->kernel, "cublaslt:algo%d:tile%d:stages%d:split%d",
-                values[0], values[1], values[2], values[3]);
+    text_format(plan->kernel, sizeof plan->kernel, "cublaslt:algo%d:t%ds%dk%d", values[0],
+                values[1], values[2], values[3]);
     return true;
 }
 

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../schema.json
+# yaml-language-server: $schema=../../schema.json
 # On a GPU, oneDNN Graph fuses a second dequantised input only if its zero point is zero.
 # The counts follow from the patterns in oneDNN 3.13's source. They have not been run on a GPU.
 version: 1

@@ -1,0 +1,84 @@
+"""Usage: gpu_peer.py RESULTS.json DEVICE
+
+Sets dnnprobe's results for cases/gpu/speed.yaml beside PyTorch on the same GPU: the plain cases
+against its bf16 calls, and the epilogue against its copy. Exits 1 if a target is missed.
+"""
+import json
+import re
+import statistics
+import sys
+from typing import Callable
+
+import torch
+
+CALLS = 16
+MOST_TIME = 1.05
+LEAST_BANDWIDTH = 0.70
+
+
+def median_ms(call: Callable[[], object]) -> float:
+    """Replays the calls as one CUDA graph, which hides launch latency as dnnprobe does."""
+    call()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(CALLS):
+            call()
+    samples = []
+    for _ in range(50):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        samples.append(float(start.elapsed_time(end)) / CALLS)
+    return statistics.median(samples)
+
+
+def random_tensor(*sizes: int) -> torch.Tensor:
+    return torch.randn(sizes, dtype=torch.bfloat16, device="cuda")
+
+
+def peer_call(op: str, descriptor: str) -> Callable[[], object]:
+    if op == "matmul":
+        a, b = (random_tensor(*map(int, sizes.split("x"))) for sizes in descriptor.split(":"))
+        return lambda: a @ b
+    size = {"mb": 2, "sh": 1, "ph": 0}
+    size.update((key, int(value)) for key, value in re.findall(r"([a-z]+)(\d+)", descriptor))
+    x, w = (
+        random_tensor(first, size["ic"], side, side).contiguous(memory_format=torch.channels_last)
+        for first, side in ((size["mb"], size["ih"]), (size["oc"], size["kh"]))
+    )
+    return lambda: torch.nn.functional.conv2d(x, w, stride=size["sh"], padding=size["ph"])
+
+
+def copy_gbps() -> float:
+    source = random_tensor(1 << 27)
+    target = torch.empty_like(source)
+    return 4 * float(source.numel()) / median_ms(lambda: target.copy_(source)) * 1e-6
+
+
+def main(path: str, device: str) -> int:
+    with open(path, encoding="utf-8") as file:
+        cases = json.load(file)["cases"]
+    torch.cuda.set_device(int(device))
+    copy = copy_gbps()
+    print(f"PyTorch {torch.__version__} copies at {copy:.0f} GB/s")
+    missed = 0
+    for case in cases:
+        if "time" not in case:
+            is_met, figure = False, case["status"]
+        elif "plain" in case["labels"]:
+            peer = median_ms(peer_call(case["op"], case["repro"].split()[-1]))
+            ratio = case["time"]["median_ms"] / peer
+            is_met, figure = ratio <= MOST_TIME, f"{ratio:.2f} of PyTorch's {peer:.4f} ms"
+        else:
+            share = case["gpu"]["after_gbps"] / copy
+            is_met, figure = share >= LEAST_BANDWIDTH, f"epilogue at {share:.0%} of a copy"
+        missed += not is_met
+        print("met   " if is_met else "MISSED", figure, case["id"], sep="\t")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) == 3 else __doc__)
