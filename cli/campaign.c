@@ -211,6 +211,20 @@ static int run_cases(struct campaign *run) {
     return written && !run->has_lost_output ? cli_exit_code(&run->counts) : EXIT_UNUSABLE;
 }
 
+static void check_engines(struct suite *suite) {
+    struct problem problem;
+    struct error error;
+    for (int i = 0; i < suite->count; i++) {
+        if (!strstr(suite->cases[i].line, " --gpu-model="))
+            continue;
+        suite_get(suite, i, &problem);
+        if (!backend_check_settings(&problem.settings, &error)) {
+            suite_reject(suite, "%s", error.message);
+            return;
+        }
+    }
+}
+
 static bool read_input(struct campaign *run, int count, char **arguments) {
     struct suite *suite = &run->suite;
     struct error error;
@@ -224,6 +238,7 @@ static bool read_input(struct campaign *run, int count, char **arguments) {
             strstr(suite->cases[i].line, " '--save-packed="))
             suite_reject(suite, "--save-packed is for 'dnnprobe run', which runs a case once");
     }
+    check_engines(suite);
     if (suite->given[OPTION_BASELINE] && !run->style->runs_once)
         suite_reject(suite, "--baseline is for 'dnnprobe run' and 'dnnprobe report'");
     else if (baseline && run->style->runs_once && !baseline_load(&run->baseline, baseline, &error))

@@ -7,8 +7,9 @@ executable('random_cases', 'support/random_cases.c', link_with: support, depende
 # Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
 wrapper = shared_module(
   'dnnl_wrapper',
-  'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/graph_bugs.c', 'wrapper/input_bugs.c',
-  'wrapper/process_bugs.c', 'wrapper/speed_bugs.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
+  'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c', 'wrapper/graph_bugs.c',
+  'wrapper/input_bugs.c', 'wrapper/process_bugs.c', 'wrapper/speed_bugs.c', 'wrapper/tensors.c',
+  'wrapper/wrapper.c',
   c_args: onednn_include,
   dependencies: [
     system,
@@ -19,6 +20,7 @@ wrapper = shared_module(
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
   'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
+  'gpu_engine', 'gpu_kernels', 'cuda',
   'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(

@@ -49,7 +49,7 @@ TEST(the_gpu_suite_passes_on_the_host) {
 
 TEST(it_also_passes_where_cudnn_takes_no_padding_and_no_mixed_types) {
     const struct tool_run *run =
-        run_on_double("DNNPROBE_TEST_BUG=fussy", "run --match=--conv " SUITE);
+        run_on_double("DNNPROBE_TEST_BUG=fussy", "run --library-memory=true --match=--conv " SUITE);
     assert_all(run, "PASSED");
     assert_string_equal(tool_text(run, 0, "kernel"), "cudnn:eng28:s8:s32");
     assert_string_equal(tool_text(run, 0, "gpu.before"), "a copy of src");
@@ -127,7 +127,7 @@ TEST(times_hide_launches_and_show_our_kernels_apart) {
     assert_near(tool_number(run, 0, "gpu.before_ms"), 0.02, 1e-6);
     assert_near(tool_number(run, 0, "gpu.library_ms"), 0.03, 1e-6);
     assert_near(tool_number(run, 0, "gpu.after_ms"), 0.01, 1e-6);
-    run = run_on_double("", "run --cold-cache=all --matmul 8x8:8x8");
+    run = run_on_double("", "run --cold-cache=all --fix-times-per-prb=3 --matmul 8x8:8x8");
     assert_near(tool_number(run, 0, "time.median_ms"), 0.06, 1e-6);
     run = run_on_double("DNNPROBE_TEST_BUG=blocking-launches", "run --matmul 8x8:8x8");
     assert_near(tool_number(run, 0, "time.median_ms"), 0.08, 1e-6);
@@ -146,6 +146,20 @@ TEST(compare_walks_engines_and_algorithms) {
     for (int i = 0; i < COUNT_OF(kernels); i++)
         assert_string_equal(tool_text(run, i, "kernel"), kernels[i]);
     assert_near(tool_number(run, 1, "versus.ratio"), 4, 1e-3);
+    assert_exactly(tool_number(run, 2, "gpu.library_ms"), -1);
+}
+
+TEST(every_way_to_pose_a_convolution_gives_kernels_that_can_be_pinned) {
+    static const char *const kernels[] = {"cudnn:eng5:bf16:bf16", "cudnn:eng5:bf16:f32",
+                                          "cudnn:eng5:f32:f32"};
+    const struct tool_run *run =
+        run_on_double("", "compare --mode=C --conv --dir=FWD_I --dt=bf16 ic8ih6oc8kh3ph1");
+    assert_all(run, "PASSED");
+    assert_int_equal(tool_case_count(run), 3 * COUNT_OF(kernels));
+    for (int i = 0; i < COUNT_OF(kernels); i++)
+        assert_string_equal(tool_text(run, 3 * i, "kernel"), kernels[i]);
+    run = run_on_double("DNNPROBE_TEST_BUG=fussy", "--conv --impl=eng0: ic8ih6oc8kh3ph1");
+    assert_all(run, "PASSED");
 }
 
 TEST(faults_of_a_library_on_the_device_are_caught) {
@@ -184,7 +198,7 @@ TEST(any_call_may_fail_without_a_crash_a_leak_or_a_wrong_result) {
                 break;
             assert_lacks(run->output, "CRASHED");
             assert_lacks(run->output, "are wrong");
-            assert_true(!run->code || strstr(run->output, " returned ") ||
+            assert_true(strstr(run->output, "PASSED") || strstr(run->output, " returned ") ||
                         strstr(run->output, "cannot start"));
             reported += run->code != 0;
         }
@@ -268,6 +282,7 @@ int main(void) {
         cmocka_unit_test(scratch_memory_is_reported),
         cmocka_unit_test(times_hide_launches_and_show_our_kernels_apart),
         cmocka_unit_test(compare_walks_engines_and_algorithms),
+        cmocka_unit_test(every_way_to_pose_a_convolution_gives_kernels_that_can_be_pinned),
         cmocka_unit_test(faults_of_a_library_on_the_device_are_caught),
         cmocka_unit_test(any_call_may_fail_without_a_crash_a_leak_or_a_wrong_result),
         cmocka_unit_test(no_driver_or_device_is_one_line_and_exit_4),

@@ -83,6 +83,8 @@ static void warn_of_threads(struct baseline *baseline, int64_t earlier, int64_t 
 void baseline_check_machine(struct baseline *baseline, const json_t *head) {
     warn_if_different(baseline, "machine's CPU", field_text(baseline->head, "machine.cpu"),
                       field_text(head, "machine.cpu"));
+    warn_if_different(baseline, "machine's GPU", field_text(baseline->head, "machine.gpu"),
+                      field_text(head, "machine.gpu"));
     warn_if_different(baseline, "machine's ISA", field_text(baseline->head, "machine.isa"),
                       field_text(head, "machine.isa"));
     warn_of_threads(baseline, field_integer(baseline->head, "machine.threads"),

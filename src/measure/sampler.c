@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #define WARM_UP_MS 10.0
@@ -11,9 +12,14 @@
 
 enum { FEWEST_SAMPLES = 10, MOST_SAMPLES = 1000000 };
 
+static bool is_late(const struct sampler *sampler, int64_t start, double share) {
+    return sampler->patience_ms > 0 && clock_ms_since(start) > share * sampler->patience_ms;
+}
+
 // Warms up, and finds how many calls make a sample that the clock can measure.
 static bool warm_up(const struct sampler *sampler, int64_t *calls, double *spent_ms) {
     const double wanted_ms = sampler->fixed_runs ? 0 : fmin(WARM_UP_MS, sampler->budget_ms / 10);
+    const int64_t start = clock_now_ns();
     *calls = 1;
     for (int round = 0;; round++) {
         double elapsed_ms = 0;
@@ -25,12 +31,14 @@ static bool warm_up(const struct sampler *sampler, int64_t *calls, double *spent
         const bool settled = round > 0 || sampler->fixed_runs || elapsed_ms > WARM_UP_MS;
         if (too_short && *calls < MOST_SAMPLES)
             *calls *= 2;
-        else if ((*spent_ms >= wanted_ms && settled) || round > MOST_SAMPLES)
+        else if ((*spent_ms >= wanted_ms && settled) || round > MOST_SAMPLES ||
+                 is_late(sampler, start, 0.1))
             return true;
     }
 }
 
 bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
+    const int64_t start = clock_now_ns();
     int64_t calls = 1;
     double warm_up_ms = 0;
     if (!sampler->is_warm && !warm_up(sampler, &calls, &warm_up_ms))
@@ -51,7 +59,8 @@ bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
         spent_ms += elapsed_ms;
         if (sampler->fixed_runs) {
             done = count == sampler->fixed_runs;
-        } else if (warm_up_ms + spent_ms >= sampler->budget_ms || count == MOST_SAMPLES) {
+        } else if (warm_up_ms + spent_ms >= sampler->budget_ms || count == MOST_SAMPLES ||
+                   is_late(sampler, start, 1)) {
             done = true;
         } else if (count >= next_look && spent_ms >= SHORTEST_SPAN_MS) {
             *timing = statistics_summarize(samples, count);

@@ -13,6 +13,7 @@ struct sampler {
     int64_t fixed_runs; // if set, exactly this many single calls are timed, after one to warm up
     bool is_warm;       // and its calls are long enough to be timed one by one
     double shortest_ms; // of a sample, which has as many calls as that takes
+    double patience_ms; // if set, for all that `run` does, timed or not
 };
 
 // False if `run` failed.

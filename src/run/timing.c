@@ -64,15 +64,21 @@ static double shortest_sample_ms(const struct trial *trial) {
     return settings->cold_cache != COLD_NONE ? 0 : trial->library.backend->time ? 0.2 : 5;
 }
 
+// Flushing caches may take far longer than the calls between, which the budget alone would not see.
+static struct sampler sampler_for(struct timed_trial *timed, double budget_ms) {
+    const bool is_cold = timed->trial->problem->settings.cold_cache != COLD_NONE;
+    return (struct sampler){time_calls, timed, budget_ms,
+                            .shortest_ms = shortest_sample_ms(timed->trial),
+                            .patience_ms = is_cold ? 3 * budget_ms : 0};
+}
+
 void timing_measure(struct trial *trial, struct result *result) {
     const struct settings *settings = &trial->problem->settings;
     struct timed_trial timed = {trial, &result->outcome};
-    const struct sampler sampler = {time_calls, &timed,
-                                    settings->mode == MODE_FAST
-                                        ? lesser((double)settings->budget_ms, 10)
-                                        : (double)settings->budget_ms,
-                                    settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs,
-                                    .shortest_ms = shortest_sample_ms(trial)};
+    const double budget_ms = (double)settings->budget_ms;
+    struct sampler sampler =
+        sampler_for(&timed, settings->mode == MODE_FAST ? lesser(budget_ms, 10) : budget_ms);
+    sampler.fixed_runs = settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs;
     trial_enter(trial, ACTIVITY_EXECUTING);
     placement_spread_threads();
     bool ok = sampler_measure(&sampler, &result->timing);
@@ -120,20 +126,20 @@ static struct timing single_call(double ms) {
 
 void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct result *result) {
     struct timed_trial timed = {trial, &result->outcome};
+    struct sampler sampler = sampler_for(&timed, turn_ms);
     trial_enter(trial, ACTIVITY_EXECUTING);
-    placement_spread_threads();
-    // The last call of the check serves as a slow kernel's first sample.
-    const bool has_sample = is_first && trial->call_ms > LONG_CALL_MS;
-    if (!has_sample && !trial_execute(trial, 1, &result->outcome))
-        return;
-    if (trial->call_ms > LONG_CALL_MS)
-        result->timing = single_call(trial->call_ms);
-    else if (!sampler_measure(
-                 &(struct sampler){time_calls, &timed, turn_ms,
-                                   .is_warm = trial->call_ms >
-                                              greater(turn_ms / 10, shortest_sample_ms(trial)),
-                                   .shortest_ms = shortest_sample_ms(trial)},
-                 &result->timing))
+    // On a GPU, a single call on the host's clock says little: the first also loads code.
+    if (trial->problem->settings.environment.engine.kind == ENGINE_CPU) {
+        placement_spread_threads();
+        // The last call of the check serves as a slow kernel's first sample.
+        const bool has_sample = is_first && trial->call_ms > LONG_CALL_MS;
+        if (!has_sample && !trial_execute(trial, 1, &result->outcome))
+            return;
+        sampler.is_warm = trial->call_ms > turn_ms / 10;
+        if (trial->call_ms > LONG_CALL_MS)
+            result->timing = single_call(trial->call_ms);
+    }
+    if (!result->timing.samples && !sampler_measure(&sampler, &result->timing))
         result->timing = (struct timing){0};
     trial_leave(trial);
 }

@@ -1,7 +1,5 @@
 #include "backend/cuda/buffers.h"
 
-#include "tensor/buffer.h"
-
 static bool allocate(struct memory *memory, size_t bytes, size_t guard, struct outcome *outcome) {
     void *start = NULL;
     if (!gpu_succeeded(cudaMalloc(&start, bytes + 2 * guard), "hold the tensors", outcome))
@@ -15,7 +13,7 @@ bool buffers_bind(struct plan *plan, int place, void *ours, struct outcome *outc
     const struct array *array = &plan->arguments[place];
     plan->memories[place].ours = ours;
     return allocate(&plan->memories[place], (size_t)(array_span(array) * dtype_size(array->dtype)),
-                    BUFFER_GUARD, outcome);
+                    plan->device->guard_bytes, outcome);
 }
 
 static bool fill(const struct plan *plan, int slot, int byte, struct outcome *outcome) {
@@ -32,11 +30,12 @@ bool buffers_transfer(struct plan *plan, enum transfer way, struct outcome *outc
         const struct memory *memory = &plan->memories[i];
         if (!memory->data)
             continue;
-        void *ours = memory->ours - BUFFER_GUARD;
-        void *theirs = memory->data - BUFFER_GUARD;
-        status = cudaMemcpyAsync(
-            sends ? theirs : ours, sends ? ours : theirs, memory->bytes + 2 * (size_t)BUFFER_GUARD,
-            sends ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, plan->device->stream);
+        void *ours = memory->ours - plan->device->guard_bytes;
+        void *theirs = memory->data - plan->device->guard_bytes;
+        status = cudaMemcpyAsync(sends ? theirs : ours, sends ? ours : theirs,
+                                 memory->bytes + 2 * plan->device->guard_bytes,
+                                 sends ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
+                                 plan->device->stream);
     }
     // What the library leaves unwritten must not be right from an earlier call.
     return gpu_succeeded(status, "copy a tensor", outcome) &&
@@ -57,6 +56,7 @@ bool buffers_add_scratch(struct plan *plan, struct outcome *outcome) {
 void buffers_release(struct plan *plan) {
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
         if (plan->memories[slot].data)
-            cudaFree(plan->memories[slot].data - (slot < SLOT_SOURCE ? BUFFER_GUARD : 0));
+            cudaFree(plan->memories[slot].data -
+                     (slot < SLOT_SOURCE ? plan->device->guard_bytes : 0));
     }
 }

@@ -1,6 +1,7 @@
-// Forward convolution through cuDNN. Of several ways to pose the problem, the cheapest for which it
-// has an engine is taken.
+// Forward convolution through cuDNN. The problem can be posed in several ways, and the kernels
+// are the engines of each, from the cheapest way on.
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "backend/cuda/descriptors.h"
@@ -13,7 +14,18 @@
 
 struct way {
     enum dtype input, output;
-    bool pads_copy; // a copy of src holds the padding
+    bool pads_copy;      // a copy of src holds the padding
+    bool is_last_resort; // it is tried only if no earlier one has an engine
+};
+
+enum { MOST_WAYS = 6 };
+
+struct search {
+    struct way ways[MOST_WAYS];
+    int way_count, next_way;
+    struct engines *engines; // of the way before that
+    bool has_built;
+    cudnnStatus_t fault;
 };
 
 static bool is_channels_first(const struct plan *plan) {
@@ -111,81 +123,104 @@ static struct convolution describe(struct plan *plan, struct way way) {
     return convolution;
 }
 
-// cuDNN's first choice has tensor cores only for an f32 result. But f32 holds every integer only up
-// to 2^24, and compensation may take most of a larger sum away again. That needs weights that are
-// mostly on one side of zero.
-static bool prefers_s32(const struct plan *plan) {
+// f32 holds every integer only up to 2^24, and compensation may take most of a larger sum away
+// again. That needs weights that are mostly on one side of zero, as generated s8 ones are not.
+static bool may_outgrow_f32(const struct plan *plan) {
     const struct problem *problem = plan->problem;
     const int64_t terms =
         shape_count(&plan_main(plan, ROLE_WEI)->shape) / problem->window.output_channels;
-    const bool may_be_one_sided =
-        problem->dtypes[MAIN_WEI] == DTYPE_U8 ||
-        quantization_has(&problem->zero_points, QUANTIZED_WEI) ||
-        (problem->dtypes[MAIN_SRC] == DTYPE_U8 && problem_has_user_data(problem));
-    return (may_be_one_sided && terms * 128 * 128 > 1 << 24) ||
-           (problem->dtypes[MAIN_DST] == DTYPE_S32 && !plan_has_epilogue(plan));
+    const bool shifts_src = problem->dtypes[MAIN_SRC] == DTYPE_U8 ||
+                            quantization_has(&problem->zero_points, QUANTIZED_SRC);
+    return terms * 128 * 128 > 1 << 24 && (problem->dtypes[MAIN_WEI] == DTYPE_U8 ||
+                                           quantization_has(&problem->zero_points, QUANTIZED_WEI) ||
+                                           (shifts_src && problem_has_user_data(problem)));
 }
 
-// A result that is rounded to f16 or bf16 can only be dst itself, or it would be rounded twice.
-static int list_ways(const struct plan *plan, struct way ways[3]) {
+// For int8, cuDNN's first choice has tensor cores only with an f32 result. A result that is rounded
+// to f16 or bf16 can only be dst itself, or it would be rounded twice.
+static int list_ways(const struct plan *plan, struct way ways[MOST_WAYS]) {
     const enum dtype *dtypes = plan->problem->dtypes;
     const enum dtype src = dtypes[MAIN_SRC];
+    const bool is_plain = !plan_has_epilogue(plan);
     int count = 0;
     if (dtype_is_int8(src)) {
-        ways[!prefers_s32(plan)] = (struct way){DTYPE_S8, DTYPE_S32};
-        ways[prefers_s32(plan)] = (struct way){DTYPE_S8, DTYPE_F32};
-        return 2;
-    }
-    if (src != DTYPE_F32 && src == dtypes[MAIN_WEI]) {
-        if (src == dtypes[MAIN_DST] && !plan_has_epilogue(plan))
+        const bool prefers_s32 =
+            may_outgrow_f32(plan) || (dtypes[MAIN_DST] == DTYPE_S32 && is_plain);
+        ways[!prefers_s32] = (struct way){DTYPE_S8, DTYPE_S32};
+        ways[prefers_s32] =
+            (struct way){DTYPE_S8, DTYPE_F32, .is_last_resort = may_outgrow_f32(plan)};
+        count = 2;
+    } else {
+        if (src != DTYPE_F32 && src == dtypes[MAIN_WEI] && src == dtypes[MAIN_DST] && is_plain)
             ways[count++] = (struct way){src, src};
-        ways[count++] = (struct way){src, DTYPE_F32};
+        if (src != DTYPE_F32 && src == dtypes[MAIN_WEI])
+            ways[count++] = (struct way){src, DTYPE_F32};
+        ways[count++] = (struct way){DTYPE_F32, DTYPE_F32};
     }
-    ways[count++] = (struct way){DTYPE_F32, DTYPE_F32};
-    return count;
+    for (int i = 0; i < count; i++)
+        ways[count + i] = (struct way){ways[i].input, ways[i].output, true, true};
+    return 2 * count;
 }
 
-static void name_engine(struct plan *plan) {
-    const enum dtype input = plan->route.factors[SIDE_SOURCE].dtype;
-    plan->route.bytes[SLOT_WORKSPACE] = engines_workspace_bytes(plan->state);
-    text_format(plan->kernel, sizeof plan->kernel, "cudnn:eng%" PRId64 ":%s:%s",
-                engines_number(plan->state), dtype_name(input),
-                dtype_name(plan->route.result.dtype));
+// A model has no driver to compile engines with, so there such faults are expected.
+static void note_fault(const struct plan *plan, struct search *search) {
+    if (search->fault || !search->engines || !engines_fault(search->engines))
+        return;
+    search->fault = engines_fault(search->engines);
+    if (!plan->device->model)
+        fprintf(
+            stderr,
+            "dnnprobe: warning: cuDNN returned %s while it planned, so an engine may be missing\n",
+            cudnnGetErrorString(search->fault));
+}
+
+// A plan can take seconds to build, so that of an engine which the filter will pass over is not.
+static bool take_engine(struct plan *plan, struct search *search) {
+    while (search->engines && engines_next(search->engines)) {
+        text_format(plan->kernel, sizeof plan->kernel, "cudnn:eng%" PRId64 ":%s:%s",
+                    engines_number(search->engines),
+                    dtype_name(plan->route.factors[SIDE_SOURCE].dtype),
+                    dtype_name(plan->route.result.dtype));
+        const bool builds = problem_allows_kernel(plan->problem, plan->kernel);
+        if (engines_take(search->engines, builds)) {
+            plan->route.bytes[SLOT_WORKSPACE] = engines_workspace_bytes(search->engines);
+            search->has_built = search->has_built || builds;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool next(struct plan *plan) {
-    if (!engines_next(plan->state, &(cudnnStatus_t){0}))
-        return false;
-    name_engine(plan);
-    return true;
+    struct search *search = plan->state;
+    for (;;) {
+        const bool is_found = take_engine(plan, search);
+        note_fault(plan, search);
+        if (is_found || search->next_way == search->way_count ||
+            (search->ways[search->next_way].is_last_resort && search->has_built))
+            return is_found;
+        const struct convolution convolution = describe(plan, search->ways[search->next_way++]);
+        engines_close(search->engines);
+        search->engines = engines_open(plan->device, &convolution);
+    }
 }
 
 static bool start(struct plan *plan, struct outcome *outcome) {
     static const enum role roles[] = {ROLE_SRC, ROLE_WEI, ROLE_DST};
+    struct search *search = plan->state = memory_new(1, sizeof *search);
     for (int i = 0; i < COUNT_OF(roles); i++) {
         const struct order order = order_of(plan, plan_main(plan, roles[i])->shape.rank);
         plan_lay_out(plan, roles[i], &order);
     }
-    struct way ways[3];
-    const int count = list_ways(plan, ways);
-    cudnnStatus_t fault = CUDNN_STATUS_SUCCESS;
-    for (int i = 0; i < 2 * count; i++) {
-        struct way way = ways[i % count];
-        cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
-        way.pads_copy = i >= count;
-        const struct convolution convolution = describe(plan, way);
-        engines_close(plan->state);
-        plan->state = engines_open(plan->device, &convolution);
-        if (engines_next(plan->state, &status)) {
-            name_engine(plan);
-            return true;
-        }
-        fault = fault || descriptors_is_refusal(status) ? fault : status;
-    }
-    return gpu_cudnn_succeeded(fault, "find an engine", outcome) &&
-           outcome_skip(outcome, SKIP_UNSUPPORTED,
-                        "cuDNN has no engine for this convolution that "
-                        "computes it as precisely as oneDNN would");
+    search->way_count = list_ways(plan, search->ways);
+    return next(plan) || (gpu_cudnn_succeeded(search->fault, "find an engine", outcome) &&
+                          outcome_skip(outcome, SKIP_UNSUPPORTED,
+                                       "cuDNN has no engine for this convolution that "
+                                       "computes it as precisely as oneDNN would"));
+}
+
+static struct engines *engines_of(const struct plan *plan) {
+    return ((struct search *)plan->state)->engines;
 }
 
 static bool attach(struct plan *plan, struct outcome *outcome) {
@@ -194,16 +229,17 @@ static bool attach(struct plan *plan, struct outcome *outcome) {
                         plan->memories[route->factors[SIDE_WEIGHTS].slot].data,
                         plan->memories[route->result.slot].data};
     return gpu_cudnn_succeeded(
-        engines_attach(plan->state, pointers, plan->memories[SLOT_WORKSPACE].data),
+        engines_attach(engines_of(plan), pointers, plan->memories[SLOT_WORKSPACE].data),
         "take the tensors", outcome);
 }
 
 static bool queue(struct plan *plan, struct outcome *outcome) {
-    return gpu_cudnn_succeeded(engines_queue(plan->state), "run the convolution", outcome);
+    return gpu_cudnn_succeeded(engines_queue(engines_of(plan)), "run the convolution", outcome);
 }
 
 static void release(struct plan *plan) {
-    engines_close(plan->state);
+    engines_close(engines_of(plan));
+    free(plan->state);
 }
 
 const struct core convolution_core = {start, next, attach, queue, release};

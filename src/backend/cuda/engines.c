@@ -19,6 +19,7 @@ struct engines {
     cudnnBackendDescriptor_t configurations[MOST_CONFIGURATIONS]; // of the mode before `mode`
     int mode;
     int64_t count, next;
+    int64_t number;                       // of the current engine
     int64_t offered[MOST_CONFIGURATIONS]; // the numbers of the engines so far
     int offered_count;
     int64_t workspace_bytes;
@@ -175,26 +176,32 @@ static bool make_plan(struct engines *engines, cudnnBackendDescriptor_t configur
            get(engines, engines->parts[PLAN], workspace, &(int64_t){0});
 }
 
-bool engines_next(struct engines *engines, cudnnStatus_t *status) {
-    while (engines->offered_count < MOST_CONFIGURATIONS &&
+bool engines_next(struct engines *engines) {
+    engines->number = -1;
+    while (engines->number < 0 && engines->offered_count < MOST_CONFIGURATIONS &&
            (engines->next < engines->count || engines->mode < COUNT_OF(modes))) {
-        if (engines->next == engines->count) {
+        if (engines->next == engines->count)
             ask_heuristics(engines);
-            continue;
-        }
-        cudnnBackendDescriptor_t configuration = engines->configurations[engines->next++];
-        const int64_t number = find_new_engine(engines, configuration);
-        if (number >= 0 && make_plan(engines, configuration)) {
-            engines->offered[engines->offered_count++] = number;
-            return true;
-        }
+        else
+            engines->number = find_new_engine(engines, engines->configurations[engines->next++]);
     }
-    *status = engines->fault ? engines->fault : CUDNN_STATUS_NOT_SUPPORTED;
-    return false;
+    return engines->number >= 0;
+}
+
+bool engines_take(struct engines *engines, bool builds) {
+    engines->workspace_bytes = 0;
+    if (builds && !make_plan(engines, engines->configurations[engines->next - 1]))
+        return false;
+    engines->offered[engines->offered_count++] = engines->number;
+    return true;
+}
+
+cudnnStatus_t engines_fault(const struct engines *engines) {
+    return engines->fault;
 }
 
 int64_t engines_number(const struct engines *engines) {
-    return engines->offered[engines->offered_count - 1];
+    return engines->number;
 }
 
 size_t engines_workspace_bytes(const struct engines *engines) {

@@ -17,9 +17,15 @@ struct engines;
 // It stands before the first engine.
 struct engines *engines_open(const struct device *device, const struct convolution *convolution);
 
-// Moves to the next engine that allows a plan, and builds that. If there is none, *status is
-// CUDNN_STATUS_NOT_SUPPORTED, or else a fault that may have cost one.
-bool engines_next(struct engines *engines, cudnnStatus_t *status);
+// Moves to the next configuration of an engine that has not been taken, and says if there is one.
+bool engines_next(struct engines *engines);
+
+// Takes the current engine, so that it does not come again. With `builds`, only if it allows a
+// plan.
+bool engines_take(struct engines *engines, bool builds);
+
+// The first status so far that was more than a refusal, and may have cost an engine.
+cudnnStatus_t engines_fault(const struct engines *engines);
 
 int64_t engines_number(const struct engines *engines);
 size_t engines_workspace_bytes(const struct engines *engines);

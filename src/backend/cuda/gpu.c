@@ -6,6 +6,7 @@
 
 #include "backend/cuda/models.h"
 #include "base/memory.h"
+#include "tensor/buffer.h"
 
 static _Alignas(16) const unsigned char kernel_image[] = {
 #include "kernels.inc"
@@ -135,6 +136,7 @@ struct device *gpu_open(const struct environment *environment, struct device_inf
     struct outcome outcome;
     const int index = environment->engine.index;
     describe_libraries(info);
+    device->guard_bytes = environment->uses_library_memory ? 0 : BUFFER_GUARD;
     const bool ok =
         environment->gpu_model
             ? models_describe(environment->gpu_model, &device->model, info, error)

@@ -21,7 +21,8 @@ struct device {
     cudaEvent_t events[EVENTS];
     struct gate *gate, *gate_on_device;
     size_t cache_bytes;
-    void *ballast; // to flush the cache with, once that has been done
+    size_t guard_bytes; // of our buffers, that go to the device with them
+    void *ballast;      // to flush the cache with, once that has been done
 };
 
 struct device *gpu_open(const struct environment *environment, struct device_info *info,

@@ -20,12 +20,14 @@ static bool is_dense(const struct array *array, int last_axis) {
     return array_lies_like(array, &dense) && array_span(array) <= INT32_MAX;
 }
 
-// cuDNN has one padding for both ends, no dilation, and its own rounding of integer averages.
+// cuDNN has one padding for both ends, no dilation, a limit on images, and its own rounding of
+// integer averages.
 static bool suits_cudnn(const struct plan *plan, int last_axis) {
     const struct problem *problem = plan->problem;
     const struct array *src = plan_main(plan, ROLE_SRC);
     const struct array *dst = plan_main(plan, ROLE_DST);
-    bool suits = !problem->post_ops.count && src->dtype == dst->dtype &&
+    bool suits = !problem->post_ops.count && problem->window.minibatch <= UINT16_MAX &&
+                 src->dtype == dst->dtype &&
                  (!dtype_is_integer(src->dtype) ||
                   (src->dtype == DTYPE_S8 && problem->pooling == POOLING_MAX)) &&
                  is_dense(src, last_axis) && is_dense(dst, last_axis);
