@@ -46,6 +46,13 @@ foreach name, facts : {
   endif
 endforeach
 
+# OpenBLAS is opened when it is first needed.
+openblas_library = 'libopenblas.so.0'
+if deps_prefix != '' and fs.exists(deps_prefix / 'lib' / openblas_library)
+  openblas_library = deps_prefix / 'lib' / openblas_library
+endif
+deps += {'openblas': deps['openblas'].partial_dependency(compile_args: true, includes: true)}
+
 # oneDNN is never linked: its headers are needed, and the path of the library to open by default.
 onednn_prefixes = [get_option('onednn_prefix')]
 if onednn_prefixes == ['']
@@ -74,6 +81,7 @@ module_folder = get_option('libdir') / 'dnnprobe'
 configure_file(output: 'config.h', configuration: {
   'DNNPROBE_VERSION': '"@0@"'.format(meson.project_version()),
   'ONEDNN_LIBRARY': '"@0@"'.format(onednn_library),
+  'OPENBLAS_LIBRARY': '"@0@"'.format(openblas_library),
   'CUDA_MODULE': '"libdnnprobe_cuda.so"',
   'MODULE_FOLDER': '"../@0@"'.format(module_folder),
 })

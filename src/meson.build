@@ -37,6 +37,7 @@ sources = files(
   'problem/signature.c',
   'problem/syntax.c',
   'problem/window.c',
+  'ref/blas.c',
   'ref/chain.c',
   'ref/contraction.c',
   'ref/contraction_sweep.c',

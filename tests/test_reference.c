@@ -283,11 +283,12 @@ TEST(the_fast_path_agrees_across_the_edges_of_its_tiles) {
                        PASS_MAIN);
 }
 
-static void wrong_sweep(const void *core, core_sink *sink, void *context) {
+static bool wrong_sweep(const void *core, core_sink *sink, void *context) {
     (void)core;
     const double zeros[RUN_LENGTH] = {0};
     for (int64_t row = 0; row < 64; row++)
         sink(context, row * 64, 64, zeros, zeros);
+    return true;
 }
 
 TEST(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel) {

@@ -1,5 +1,7 @@
 #include "ref/contraction.h"
 
+#include "base/number.h"
+
 int64_t contraction_batch_offset(const struct contraction *contraction, const struct factor *factor,
                                  int64_t batch) {
     int64_t position[MAX_RANK];
@@ -40,30 +42,66 @@ struct contraction_place contraction_locate(const struct contraction *contractio
     };
 }
 
+struct sums {
+    double products, left_squares, right_squares;
+};
+
+// Adds the terms of one tap. `right_start` is negative for a tap that lies in the padding.
+static void add_tap(const struct contraction *contraction, int64_t left_start, int64_t right_start,
+                    struct sums *total) {
+    const struct factor *left = &contraction->left;
+    const struct factor *right = &contraction->right;
+    struct sums sums = *total;
+    for (int64_t depth = 0; depth < contraction->depth; depth += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, contraction->depth - depth);
+        double lefts[RUN_LENGTH];
+        double rights[RUN_LENGTH];
+        dtype_load(left->values.dtype, left->values.data, left_start + depth * left->depth_stride,
+                   left->depth_stride, count, lefts);
+        if (right_start >= 0)
+            dtype_load(right->values.dtype, right->values.data,
+                       right_start + depth * right->depth_stride, right->depth_stride, count,
+                       rights);
+        for (int64_t i = 0; i < count; i++) {
+            const double a = lefts[i] - left->zero_point;
+            sums.left_squares += a * a;
+            if (right_start >= 0) {
+                const double b = rights[i] - right->zero_point;
+                sums.products += a * b;
+                sums.right_squares += b * b;
+            }
+        }
+    }
+    *total = sums;
+}
+
 // The specification.
 static void element(const void *core, int64_t index, double *value, double *error) {
     const struct contraction *contraction = core;
-    const struct factor *left = &contraction->left;
-    const struct factor *right = &contraction->right;
     const struct contraction_place place = contraction_locate(contraction, index);
-
-    double sum = 0;
-    double left_squares = 0;
-    double right_squares = 0;
-    for (int64_t tap = 0; tap < contraction_taps(contraction); tap++) {
-        const int64_t slid = contraction_slide_offset(contraction, place.position, tap);
-        for (int64_t depth = 0; depth < contraction->depth; depth++) {
-            const int64_t a_index = place.left + depth * left->depth_stride + tap;
-            const int64_t b_index = place.right + depth * right->depth_stride + slid;
-            const double a = tensor_get(&left->values, a_index) - left->zero_point;
-            const double b = slid < 0 ? 0 : tensor_get(&right->values, b_index) - right->zero_point;
-            sum += slid < 0 ? 0 : a * b;
-            left_squares += a * a;
-            right_squares += b * b;
+    const struct slide *slides = contraction->slides;
+    const int64_t line = place.position / slides[2].positions;
+    const int64_t position[] = {line / slides[1].positions, line % slides[1].positions,
+                                place.position % slides[2].positions};
+    struct sums sums = {0};
+    for (int64_t i = 0, tap = 0; i < slides[0].taps; i++) {
+        for (int64_t j = 0; j < slides[1].taps; j++) {
+            for (int64_t k = 0; k < slides[2].taps; k++, tap++) {
+                const int64_t z = contraction_slide(&slides[0], position[0], i);
+                const int64_t y = contraction_slide(&slides[1], position[1], j);
+                const int64_t x = contraction_slide(&slides[2], position[2], k);
+                const int64_t slid = (z * slides[1].size + y) * slides[2].size + x;
+                add_tap(contraction, place.left + tap,
+                        z < 0 || y < 0 || x < 0
+                            ? -1
+                            : place.right + slid * contraction->right.slide_stride,
+                        &sums);
+            }
         }
     }
-    *value = sum;
-    *error = contraction_error(&contraction->model, sum, sqrt(left_squares), sqrt(right_squares));
+    *value = sums.products;
+    *error = contraction_error(&contraction->model, sums.products, sqrt(sums.left_squares),
+                               sqrt(sums.right_squares));
 }
 
 static void release(void *core) {

@@ -113,5 +113,5 @@ static inline double contraction_error(const struct error_model *model, double s
     return size < model->overflow_at ? error : (double)INFINITY;
 }
 
-// The fast path: tiles through f64 GEMM.
-void contraction_sweep(const void *core, core_sink *sink, void *context);
+// The fast path: tiles through GEMM.
+bool contraction_sweep(const void *core, core_sink *sink, void *context);

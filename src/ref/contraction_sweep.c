@@ -2,13 +2,13 @@
 // multiplies them with a single-threaded GEMM, and hands the rows on while they are in cache.
 #include "ref/contraction.h"
 
-#include <cblas.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "ref/blas.h"
 
 enum {
     TILE_ROWS = 512,
@@ -16,23 +16,27 @@ enum {
     TILE_AREA = 128 * 1024,
     PANEL_DEPTH = 128,
     CACHED_TAPS = 64,
+    AHEAD = 4, // rows
 };
 
 // Here a column is a pair of the contraction's column and position, and a term is a pair of
 // depth and tap.
 struct tiling {
     const struct contraction *contraction;
+    const struct blas *blas;
     int64_t positions, taps, terms, columns;
     int64_t tile_rows, tile_columns, panel_depth;
     int64_t row_tiles, column_tiles;
     bool is_plain;      // no window: the position is the right factor's coordinate
     bool is_transposed; // plain, and the right factor's terms are adjacent, so its panel is too
+    bool is_narrow;     // panels hold f32
 };
 
 struct tile {
     int64_t batch, row, column, rows, columns;
     int64_t left_start, right_start;
     double *left, *right, *product;
+    float *narrow_product; // of one pair of narrow panels
     double left_norms[TILE_ROWS], right_norms[TILE_COLUMNS];
     // The right factor's offset for each column, or -1, for the taps that were used last.
     int64_t *offsets;
@@ -44,9 +48,26 @@ static int64_t even_piece(int64_t total, int64_t most) {
     return total ? number_divide_up(total, number_divide_up(total, most)) : 1;
 }
 
+// The largest magnitude of a factor of 8-bit integers, or infinity for any other.
+static double reach_of(const struct factor *factor) {
+    const struct dtype_info *type = dtype_info(factor->values.dtype);
+    return type->is_integer && type->bits <= 8 ? greater(fabs(type->highest - factor->zero_point),
+                                                         fabs(type->lowest - factor->zero_point))
+                                               : (double)INFINITY;
+}
+
+// In f32, which is twice as fast, sums of whole numbers are just as exact while they stay below
+// 2^24.
+static bool is_exact_in_f32(const struct contraction *contraction, int64_t terms) {
+    return reach_of(&contraction->left) * reach_of(&contraction->right) * (double)terms <= 0x1p24 &&
+           contraction->left.zero_point == floor(contraction->left.zero_point) &&
+           contraction->right.zero_point == floor(contraction->right.zero_point);
+}
+
 static struct tiling plan_tiles(const struct contraction *contraction) {
     struct tiling tiling = {
         .contraction = contraction,
+        .blas = blas_load(),
         .positions = contraction_positions(contraction),
         .taps = contraction_taps(contraction),
         .is_plain = true,
@@ -62,7 +83,9 @@ static struct tiling plan_tiles(const struct contraction *contraction) {
     tiling.is_transposed = tiling.is_plain && contraction->columns == 1 &&
                            contraction->right.depth_stride == 1 &&
                            contraction->right.slide_stride > 1;
-    tiling.panel_depth = even_piece(tiling.terms, PANEL_DEPTH);
+    tiling.is_narrow =
+        contraction->rows >= 16 && is_exact_in_f32(contraction, 2 * (int64_t)PANEL_DEPTH);
+    tiling.panel_depth = even_piece(tiling.terms, tiling.is_narrow ? 2 * PANEL_DEPTH : PANEL_DEPTH);
     tiling.tile_rows = even_piece(contraction->rows, TILE_ROWS);
     tiling.tile_columns =
         even_piece(tiling.columns, number_min(TILE_COLUMNS, TILE_AREA / tiling.tile_rows));
@@ -182,34 +205,80 @@ static void gather(const struct factor *right, int64_t start, const int64_t *off
     }
 }
 
-static void load_panels(const struct tiling *tiling, struct tile *tile, int64_t term,
-                        int64_t terms) {
-    const struct contraction *contraction = tiling->contraction;
+VECTORIZED static void narrow(const double *values, int64_t count, float *restrict narrowed) {
+    for (int64_t i = 0; i < count; i++)
+        narrowed[i] = (float)values[i];
+}
+
+VECTORIZED static void widen(const float *values, int64_t count, bool adds, double *restrict sums) {
+    for (int64_t i = 0; i < count; i++)
+        sums[i] = (adds ? sums[i] : 0) + (double)values[i];
+}
+
+// Rows lie too far apart for the processor to see the next one coming.
+static void prefetch(const struct factor *factor, int64_t start, int64_t count) {
+    enum { LINE = 64 };
+    const int64_t size = dtype_size(factor->values.dtype);
+    const char *data = (const char *)factor->values.data + start * size;
+    for (int64_t offset = 0; offset < count * size; offset += LINE)
+        __builtin_prefetch(data + offset);
+}
+
+// A row of a narrow panel is made in `spare`, and then stored.
+static void load_left_panel(const struct tiling *tiling, struct tile *tile, int64_t term,
+                            int64_t terms) {
+    const struct factor *left = &tiling->contraction->left;
+    double spare[2 * PANEL_DEPTH];
     for (int64_t row = 0; row < tile->rows; row++) {
-        double *values = tile->left + row * terms;
-        load_left_row(tiling, tile->left_start + (tile->row + row) * contraction->left.free_stride,
-                      term, terms, values);
+        const int64_t start = tile->left_start + (tile->row + row) * left->free_stride;
+        double *values = tiling->is_narrow ? spare : tile->left + row * terms;
+        if (left->depth_stride == tiling->taps && row + AHEAD < tile->rows)
+            prefetch(left, start + AHEAD * left->free_stride + term, terms);
+        load_left_row(tiling, start, term, terms, values);
         tile->left_norms[row] += sum_squares(values, terms);
+        if (tiling->is_narrow)
+            narrow(values, terms, (float *)tile->left + row * terms);
     }
-    const struct factor *right = &contraction->right;
-    for (int64_t column = 0; tiling->is_transposed && column < tile->columns; column++) {
-        double *values = tile->right + column * terms;
-        dtype_load(right->values.dtype, right->values.data,
-                   tile->right_start + (tile->column + column) * right->slide_stride + term, 1,
-                   terms, values);
+}
+
+static void load_transposed_panel(const struct tiling *tiling, struct tile *tile, int64_t term,
+                                  int64_t terms) {
+    const struct factor *right = &tiling->contraction->right;
+    double spare[2 * PANEL_DEPTH];
+    for (int64_t column = 0; column < tile->columns; column++) {
+        const int64_t start =
+            tile->right_start + (tile->column + column) * right->slide_stride + term;
+        double *values = tiling->is_narrow ? spare : tile->right + column * terms;
+        if (column + AHEAD < tile->columns)
+            prefetch(right, start + AHEAD * right->slide_stride, terms);
+        dtype_load(right->values.dtype, right->values.data, start, 1, terms, values);
         vector_add(values, terms, -right->zero_point);
         tile->right_norms[column] += sum_squares(values, terms);
+        if (tiling->is_narrow)
+            narrow(values, terms, (float *)tile->right + column * terms);
     }
-    for (int64_t i = 0; !tiling->is_transposed && i < terms; i++) {
-        double *values = tile->right + i * tile->columns;
-        const int64_t start =
-            tile->right_start + (term + i) / tiling->taps * contraction->right.depth_stride;
+}
+
+static void load_right_panel(const struct tiling *tiling, struct tile *tile, int64_t term,
+                             int64_t terms) {
+    const struct factor *right = &tiling->contraction->right;
+    const int64_t position = tile->column % tiling->positions;
+    const int64_t first = tile->column / tiling->positions * right->free_stride + position;
+    double spare[TILE_COLUMNS];
+    for (int64_t i = 0; i < terms; i++) {
+        const int64_t start = tile->right_start + (term + i) / tiling->taps * right->depth_stride;
+        double *values = tiling->is_narrow ? spare : tile->right + i * tile->columns;
+        if (tiling->is_plain && right->slide_stride == 1 && term + i + AHEAD < tiling->terms)
+            prefetch(right, start + AHEAD * right->depth_stride + first,
+                     number_min(tile->columns, tiling->positions - position));
         if (tiling->is_plain)
             load_plain_right_row(tiling, tile, start, values);
         else
-            gather(&contraction->right, start,
-                   offsets_for_tap(tiling, tile, (term + i) % tiling->taps), tile->columns, values);
+            gather(right, start, offsets_for_tap(tiling, tile, (term + i) % tiling->taps),
+                   tile->columns, values);
         add_squares(values, tile->columns, tile->right_norms);
+        if (tiling->is_narrow)
+            narrow(values, tile->columns, (float *)tile->right + i * tile->columns);
     }
 }
 
@@ -219,18 +288,25 @@ static void multiply_panels(const struct tiling *tiling, struct tile *tile, int 
     const int columns = (int)tile->columns;
     const bool transposed = tiling->is_transposed;
     const int length = transposed ? terms : columns;
+    if (tiling->is_narrow) {
+        tiling->blas->sgemm(CblasRowMajor, CblasNoTrans, transposed ? CblasTrans : CblasNoTrans,
+                            (int)tile->rows, columns, terms, 1, (float *)tile->left, terms,
+                            (float *)tile->right, length, 0, tile->narrow_product, columns);
+        widen(tile->narrow_product, tile->rows * columns, keep != 0, tile->product);
+        return;
+    }
     if (tile->rows > 2) {
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, transposed ? CblasTrans : CblasNoTrans,
-                    (int)tile->rows, columns, terms, 1, tile->left, terms, tile->right, length,
-                    keep, tile->product, columns);
+        tiling->blas->dgemm(CblasRowMajor, CblasNoTrans, transposed ? CblasTrans : CblasNoTrans,
+                            (int)tile->rows, columns, terms, 1, tile->left, terms, tile->right,
+                            length, keep, tile->product, columns);
         return;
     }
     if (keep == 0)
         vector_fill(tile->product, tile->rows * columns, 0);
     for (int64_t row = 0; row < tile->rows; row++)
-        cblas_dgemv(CblasRowMajor, transposed ? CblasNoTrans : CblasTrans,
-                    transposed ? columns : terms, length, 1, tile->right, length,
-                    tile->left + row * terms, 1, 1, tile->product + row * columns, 1);
+        tiling->blas->dgemv(CblasRowMajor, transposed ? CblasNoTrans : CblasTrans,
+                            transposed ? columns : terms, length, 1, tile->right, length,
+                            tile->left + row * terms, 1, 1, tile->product + row * columns, 1);
 }
 
 static void multiply_tile(const struct tiling *tiling, struct tile *tile) {
@@ -241,7 +317,9 @@ static void multiply_tile(const struct tiling *tiling, struct tile *tile) {
         vector_fill(tile->product, tile->rows * tile->columns, 0);
     for (int64_t term = 0; term < tiling->terms; term += tiling->panel_depth) {
         const int terms = (int)number_min(tiling->panel_depth, tiling->terms - term);
-        load_panels(tiling, tile, term, terms);
+        load_left_panel(tiling, tile, term, terms);
+        (tiling->is_transposed ? load_transposed_panel : load_right_panel)(tiling, tile, term,
+                                                                           terms);
         multiply_panels(tiling, tile, terms, term > 0);
     }
     for (int64_t column = 0; column < tile->columns; column++)
@@ -295,15 +373,17 @@ static void *new_panel(int64_t rows, int64_t columns) {
     return memory_resize(NULL, (size_t)(rows * columns), sizeof(double));
 }
 
-void contraction_sweep(const void *core, core_sink *sink, void *context) {
+bool contraction_sweep(const void *core, core_sink *sink, void *context) {
     const struct tiling tiling = plan_tiles(core);
     const int64_t tiles =
         shape_count(&tiling.contraction->batch) * tiling.row_tiles * tiling.column_tiles;
-    if (openblas_get_num_threads() != 1)
-        openblas_set_num_threads(1);
+    if (!tiling.blas)
+        return false;
 #pragma omp parallel if (tiles > 1)
     {
         struct tile tile;
+        tile.narrow_product =
+            new_panel(tiling.is_narrow ? (tiling.tile_rows + 1) / 2 : 0, tiling.tile_columns);
         tile.left = new_panel(tiling.tile_rows, tiling.panel_depth);
         tile.right = new_panel(tiling.panel_depth, tiling.tile_columns);
         tile.product = new_panel(tiling.tile_rows, tiling.tile_columns);
@@ -318,5 +398,7 @@ void contraction_sweep(const void *core, core_sink *sink, void *context) {
         free(tile.right);
         free(tile.product);
         free(tile.offsets);
+        free(tile.narrow_product);
     }
+    return true;
 }

@@ -31,7 +31,7 @@ static void element(const void *core, int64_t index, double *value, double *erro
     *error = conversion_error(stored, zero_point);
 }
 
-static void sweep(const void *core, core_sink *sink, void *context) {
+static bool sweep(const void *core, core_sink *sink, void *context) {
     const struct source *source = core;
 #pragma omp parallel for schedule(static) if (source->count >= PARALLEL_THRESHOLD / 4)
     for (int64_t start = 0; start < source->count; start += RUN_LENGTH) {
@@ -48,6 +48,7 @@ static void sweep(const void *core, core_sink *sink, void *context) {
         }
         sink(context, start, count, values, errors);
     }
+    return true;
 }
 
 static void release(void *core) {

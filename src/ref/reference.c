@@ -41,10 +41,9 @@ struct expectation reference_expect(const struct reference *reference, int64_t i
 void reference_sweep(const struct reference *reference, enum reference_path path, core_sink *sink,
                      void *context) {
     const int64_t total = shape_count(&reference->chain.shape);
-    if (path == REFERENCE_FAST && reference->type->sweep && total > 0) {
-        reference->type->sweep(reference->core, sink, context);
+    if (path == REFERENCE_FAST && reference->type->sweep && total > 0 &&
+        reference->type->sweep(reference->core, sink, context))
         return;
-    }
     const int64_t length = reference->terms > 16 ? RUN_LENGTH / 8 : RUN_LENGTH;
     const bool large = (double)total * (double)reference->terms >= PARALLEL_THRESHOLD / 4.0;
 #pragma omp parallel for schedule(dynamic) if (large)

@@ -12,7 +12,8 @@ struct core_type {
     // The specification: one output in f64, and the error that a right kernel may have there.
     void (*element)(const void *core, int64_t index, double *value, double *error);
     // Optional, and only there to save time: passes every output to `sink` once, in any order.
-    void (*sweep)(const void *core, core_sink *sink, void *context);
+    // False if it cannot, and has passed none.
+    bool (*sweep)(const void *core, core_sink *sink, void *context);
     // Optional: releases what the core owns, but not the core itself.
     void (*release)(void *core);
 };

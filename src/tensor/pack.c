@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/vector.h"
+#include "tensor/transpose.h"
 
 // A tensor is moved as a matrix: the axes before a split are its rows, and the rest its columns.
 // Tiles keep both the tensor's side and the buffer's side of a transposition in cache.
@@ -58,28 +59,99 @@ static int64_t choose_split(const struct layout *layout) {
     return split;
 }
 
-static inline __attribute__((always_inline)) void move_elements(const struct tile *tile,
-                                                                int64_t size, bool to_buffer) {
-    const int64_t rows = tile->rows;
-    for (int64_t strip = 0; strip < tile->columns; strip += STRIP) {
-        const int64_t end = number_min(strip + STRIP, tile->columns);
-        for (int64_t row = 0; row < rows; row++) {
-            char *ours = tile->tensor + row * tile->row_length * size;
+#define INLINE static inline __attribute__((always_inline))
+
+// Some of a tile's rows and columns.
+struct part {
+    int64_t row, rows, column, columns;
+};
+
+INLINE char *in_tensor(const struct tile *tile, int64_t size, int64_t row, int64_t column) {
+    return tile->tensor + (row * tile->row_length + column) * size;
+}
+
+// Moves `length` columns at a time, which are adjacent in the buffer too.
+INLINE void move_runs(const struct tile *tile, struct part part, int64_t size, int64_t length,
+                      bool to_buffer) {
+    const int64_t width = number_max(STRIP, length);
+    for (int64_t strip = part.column; strip < part.column + part.columns; strip += width) {
+        const int64_t end = number_min(strip + width, part.column + part.columns);
+        for (int64_t row = part.row; row < part.row + part.rows; row++) {
+            char *ours = in_tensor(tile, size, row, 0);
             char *theirs = tile->buffer + tile->row_offsets[row] * size;
-            for (int64_t column = strip; column < end; column++) {
+            for (int64_t column = strip; column < end; column += length) {
                 char *here = ours + column * size;
                 char *there = theirs + tile->column_offsets[column] * size;
-                memcpy(to_buffer ? there : here, to_buffer ? here : there, (size_t)size);
+                memcpy(to_buffer ? there : here, to_buffer ? here : there, (size_t)(length * size));
             }
         }
     }
 }
 
-static void move_rows(const struct tile *tile, int64_t size, bool to_buffer) {
-    for (int64_t row = 0; row < tile->rows; row++) {
-        char *here = tile->tensor + row * tile->row_length * size;
-        char *there = tile->buffer + (tile->row_offsets[row] + tile->column_offsets[0]) * size;
-        memcpy(to_buffer ? there : here, to_buffer ? here : there, (size_t)(tile->columns * size));
+// Moves a vector's worth of columns of `group` rows, which are adjacent in the buffer. On the way
+// from the buffer, the block must be square.
+INLINE void move_block(const struct tile *tile, int64_t row, int64_t column, int64_t size,
+                       int64_t group, bool to_buffer) {
+    vector_of_bytes vectors[VECTOR_BYTES];
+    char *ours = in_tensor(tile, size, row, column);
+    char *theirs = tile->buffer + tile->row_offsets[row] * size;
+    const int64_t row_bytes = tile->row_length * size;
+    const int64_t *offsets = tile->column_offsets + column;
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < group; i++)
+        memcpy(&vectors[i], to_buffer ? ours + i * row_bytes : theirs + offsets[i] * size,
+               VECTOR_BYTES);
+    transpose_rows(size, group, vectors);
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < VECTOR_BYTES / size; i++)
+        memcpy(to_buffer ? theirs + offsets[i] * size : ours + i * row_bytes,
+               (char *)vectors + i * group * size, (size_t)(group * size));
+}
+
+// A strip is a cache line of each row, so that no line is fetched twice.
+INLINE void move_blocks(const struct tile *tile, int64_t size, int64_t group, bool to_buffer) {
+    const int64_t lanes = VECTOR_BYTES / size;
+    const int64_t rows = tile->rows / group * group;
+    const int64_t columns = tile->columns / lanes * lanes;
+    for (int64_t strip = 0; strip < columns; strip += 4 * lanes) {
+        for (int64_t row = 0; row < rows; row += group) {
+            for (int64_t column = strip; column < number_min(strip + 4 * lanes, columns);
+                 column += lanes)
+                move_block(tile, row, column, size, group, to_buffer);
+        }
+    }
+    move_runs(tile, (struct part){0, rows, columns, tile->columns - columns}, size, 1, to_buffer);
+    move_runs(tile, (struct part){rows, tile->rows - rows, 0, tile->columns}, size, 1, to_buffer);
+}
+
+// Whether each whole group of `length` offsets is adjacent.
+static bool come_in_runs(const int64_t *offsets, int64_t count, int64_t length) {
+    for (int64_t start = 0; start + length <= count; start += length) {
+        for (int64_t i = 1; i < length; i++) {
+            if (offsets[start + i] != offsets[start] + i)
+                return false;
+        }
+    }
+    return count >= length;
+}
+
+// Every call has a constant size and direction, so that it becomes plain loads and stores.
+INLINE void move_elements(const struct tile *tile, int64_t size, bool to_buffer) {
+    const struct part whole = {0, tile->rows, 0, tile->columns};
+    const int64_t in_runs = tile->columns / STRIP * STRIP;
+    if (tile->columns >= STRIP &&
+        come_in_runs(tile->column_offsets, tile->columns, tile->columns)) {
+        move_runs(tile, whole, size, tile->columns, to_buffer);
+    } else if (come_in_runs(tile->column_offsets, tile->columns, STRIP)) {
+        move_runs(tile, (struct part){0, tile->rows, 0, in_runs}, size, STRIP, to_buffer);
+        move_runs(tile, (struct part){0, tile->rows, in_runs, tile->columns - in_runs}, size, 1,
+                  to_buffer);
+    } else if (size <= 4 && come_in_runs(tile->row_offsets, tile->rows, VECTOR_BYTES / size)) {
+        move_blocks(tile, size, VECTOR_BYTES / size, to_buffer);
+    } else if (size < 4 && to_buffer && come_in_runs(tile->row_offsets, tile->rows, 4 / size)) {
+        move_blocks(tile, size, 4 / size, true); // weights for dot-product instructions
+    } else {
+        move_runs(tile, whole, size, 1, to_buffer);
     }
 }
 
@@ -99,15 +171,8 @@ static void move_nibbles(const struct tile *tile, bool to_buffer) {
 }
 
 static void move_tile(const struct tile *tile, int bits, bool to_buffer) {
-    bool adjacent = tile->columns >= 16;
-    for (int64_t column = 1; adjacent && column < tile->columns; column++)
-        adjacent = tile->column_offsets[column] == tile->column_offsets[0] + column;
-
-    // Each call has constant arguments, so that it becomes a loop of plain loads and stores.
     if (bits == 4)
         move_nibbles(tile, to_buffer);
-    else if (adjacent)
-        move_rows(tile, bits / 8, to_buffer);
     else if (bits == 8)
         to_buffer ? move_elements(tile, 1, true) : move_elements(tile, 1, false);
     else if (bits == 16)

@@ -1,0 +1,39 @@
+#include "ref/blas.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+
+static bool find(void *handle, const char *name, void *function) {
+    void *address = dlsym(handle, name);
+    memcpy(function, &address, sizeof address);
+    return address;
+}
+
+const struct blas *blas_load(void) {
+    // A process has one copy of a library, so there is nothing to pass around.
+    static struct blas blas;
+    static enum { UNTRIED, LOADED, MISSING } state;
+    if (state == UNTRIED) {
+        void (*set_threads)(int) = NULL;
+        setenv("OPENBLAS_NUM_THREADS", "1", 1);
+        void *handle = dlopen(OPENBLAS_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+        if (!handle)
+            handle = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+        state = handle && find(handle, "cblas_dgemm", (void *)&blas.dgemm) &&
+                        find(handle, "cblas_sgemm", (void *)&blas.sgemm) &&
+                        find(handle, "cblas_dgemv", (void *)&blas.dgemv)
+                    ? LOADED
+                    : MISSING;
+        if (state == MISSING)
+            fprintf(stderr, "dnnprobe: warning: the reference is slow without OpenBLAS: %s\n",
+                    dlerror());
+        else if (find(handle, "openblas_set_num_threads", (void *)&set_threads))
+            set_threads(1);
+    }
+    return state == LOADED ? &blas : NULL;
+}
