@@ -113,6 +113,7 @@ if has_cuda
 endif
 
 if deps['cmocka'].found() and not get_option('tests').disabled()
+  subdir('tests/fuzz')
   subdir('tests')
   if has_cuda
     subdir('tests/gpu')

@@ -20,8 +20,7 @@ struct header {
 _Static_assert(sizeof(struct header) == 448 && HEADER_RANK == (int)MAX_RANK, "the format is fixed");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
-// CRC-64/XZ, continued from `crc`, which starts at 0.
-static uint64_t add_to_crc(uint64_t crc, struct span span) {
+uint64_t packed_file_checksum(uint64_t crc, struct span span) {
     uint64_t table[256];
     for (uint64_t byte = 0; byte < 256; byte++) {
         table[byte] = byte;
@@ -55,7 +54,7 @@ bool packed_file_write(const char *path, const struct packed_file *file, struct 
     if (!file_begin(&output, path, error))
         return false;
     for (int i = 0; i < COUNT_OF(parts); i++) {
-        crc = add_to_crc(crc, parts[i]);
+        crc = packed_file_checksum(crc, parts[i]);
         if (parts[i].bytes)
             fwrite(parts[i].data, 1, parts[i].bytes, output.stream);
     }
@@ -80,7 +79,7 @@ static bool check_whole(struct span whole, struct header *header, struct error *
                     stated > (double)whole.bytes ? "cut short or altered" : "altered", whole.bytes,
                     whole.bytes < sizeof *header ? "at least " : "", stated);
     memcpy(&crc, whole.data + whole.bytes - sizeof crc, sizeof crc);
-    return crc == add_to_crc(0, (struct span){whole.data, whole.bytes - sizeof crc}) ||
+    return crc == packed_file_checksum(0, (struct span){whole.data, whole.bytes - sizeof crc}) ||
            FAIL(error, "it is altered: its checksum does not match");
 }
 

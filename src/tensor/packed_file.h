@@ -25,3 +25,6 @@ struct packed_file {
 bool packed_file_read(const char *path, struct packed_file *file, struct error *error);
 bool packed_file_write(const char *path, const struct packed_file *file, struct error *error);
 void packed_file_free(struct packed_file *file);
+
+// CRC-64/XZ, continued from `crc`, which starts at 0.
+uint64_t packed_file_checksum(uint64_t crc, struct span span);
