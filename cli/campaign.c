@@ -1,9 +1,11 @@
 #include "campaign.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "cli.h"
 #include "gate/expectation.h"
 #include "gate/remeasure.h"
@@ -13,6 +15,8 @@
 #include "report/summary.h"
 #include "report/template.h"
 #include "results/field.h"
+#include "results/logged.h"
+#include "results/totals.h"
 #include "run/interrupt.h"
 
 static bool prepare_line(struct campaign *run, const char *line, struct lookup *loaded,
@@ -78,6 +82,9 @@ bool campaign_start_case(struct campaign *run, int index, struct problem *proble
     suite_get(&run->suite, index, problem);
     if (index < suite_number(&run->suite, OPTION_START))
         return outcome_skip(&result->outcome, SKIP_START, "--start comes after it");
+    const struct logged_case *logged = source->annotation ? source->annotation->logged : NULL;
+    if (logged && logged->obstacle)
+        return outcome_skip(&result->outcome, SKIP_UNBUILT, "%s", logged->obstacle);
     if (problem->settings.mode == MODE_LIST)
         return false;
     if (suite_number(&run->suite, OPTION_VERBOSE) >= 1)
@@ -108,6 +115,8 @@ void campaign_report(struct campaign *run, struct record record) {
     }
     if (!record.entry)
         record.entry = entry_from_record(&record);
+    run->has_calls = run->has_calls || (annotation && annotation->calls);
+    logged_add_to_entry(record.entry, annotation, &run->suite.log);
     // A case that the command line only lists, or passes over, has nothing to be judged by.
     const struct outcome *outcome = &record.result->outcome;
     if (outcome->skip == SKIP_START)
@@ -159,6 +168,8 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
             json_object_set_new(document->head, "partial", json_true());
         if (run->baseline.head)
             baseline_conclude(&run->baseline, &run->suite.sharded, document);
+        if (run->has_calls)
+            totals_conclude(document);
         document_summarize(document);
         run->counts = document_counts(document);
         written =
@@ -179,8 +190,10 @@ static bool begin(struct campaign *run, struct error *error) {
         (needs_document && !document_open(&run->document, error)) || !prepare(run, &first, error))
         return false;
     const struct run_start start = {suite, first.threads ? &first : NULL};
-    if (needs_document)
+    if (needs_document) {
         document_describe_run(&run->document, suite, start.device);
+        logged_add_to_head(run->document.head, &suite->log);
+    }
     if (run->baseline.head)
         baseline_check_machine(&run->baseline, run->document.head);
     run->console = run->style->console->begin(stdout, &start);
@@ -211,6 +224,21 @@ static int run_cases(struct campaign *run) {
     return written && !run->has_lost_output ? cli_exit_code(&run->counts) : EXIT_UNUSABLE;
 }
 
+// For a console that does not end with the log's accounts.
+static void warn_of_log(struct suite *suite) {
+    const struct unreadable_lines *lines = &suite->log.unreadable;
+    enum { MOST_LINES = 10 };
+    for (int64_t i = 0; i < number_min(lines->count, MOST_LINES); i++)
+        suite_warn(suite, "%s, line %" PRId64 " is unreadable: %s", lines->listed[i].file,
+                   lines->listed[i].line, lines->listed[i].reason);
+    if (lines->count > MOST_LINES)
+        suite_warn(suite, "%" PRId64 " more lines are unreadable", lines->count - MOST_LINES);
+    for (enum assumption i = 0; i < ASSUMPTION_COUNT; i++) {
+        if (log_count_assumed(&suite->log, i))
+            suite_warn(suite, "assumed: %s", assumption_text(i));
+    }
+}
+
 static bool read_input(struct campaign *run, int count, char **arguments) {
     struct suite *suite = &run->suite;
     struct error error;
@@ -229,6 +257,8 @@ static bool read_input(struct campaign *run, int count, char **arguments) {
     else if (baseline && run->style->runs_once && !baseline_load(&run->baseline, baseline, &error))
         suite_reject(suite, "%s", error.message);
 
+    if (!run->style->console->needs_document && !suite->errors.count)
+        warn_of_log(suite);
     const int errors = suite->errors.count + suite->unlisted_errors;
     for (int i = 0; i < suite->warnings.count; i++)
         cli_say("warning: %s", suite->warnings.items[i].text);

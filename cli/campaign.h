@@ -11,6 +11,8 @@ struct campaign {
     struct supervisor supervisor;
     bool shows_progress;
     bool has_lost_output; // a case could not write its file
+    bool has_calls;       // some case is weighted, so there are totals
+    int explained;        // how many cases `replay` has looked for a cure for
 
     void *console; // the state of the style's format
     struct case_counts counts;

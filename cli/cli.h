@@ -16,6 +16,7 @@ int command_run(int count, char **arguments);
 int command_compare(int count, char **arguments);
 int command_explain(int count, char **arguments);
 int command_shrink(int count, char **arguments);
+int command_replay(int count, char **arguments);
 int command_report(int count, char **arguments);
 int command_schema(int count, char **arguments);
 int command_info(int count, char **arguments);

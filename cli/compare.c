@@ -60,6 +60,13 @@ static void judge(json_t *entry, const struct lineup *lineup, int index,
         return;
     }
     expectation_judge(entry, annotation, suite);
+    // A model is slower if all its calls together are, which shows only at the end.
+    if (annotation && annotation->calls) {
+        if (lineup->contenders[index].keeps_base && field_get(entry, "versus"))
+            field_set_real(field_get(entry, "versus"), "threshold",
+                           100 * run_options_threshold(suite, annotation));
+        return;
+    }
     if (!lineup->contenders[index].keeps_base || comparison->verdict != VERDICT_SLOWER ||
         comparison->ratio <= 1 + run_options_threshold(suite, annotation) ||
         entry_gate(entry) == GATE_FAILED)

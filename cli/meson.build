@@ -7,6 +7,7 @@ cli_sources = files(
   'info.c',
   'main.c',
   'progress.c',
+  'replay.c',
   'report.c',
   'run.c',
   'schema.c',

@@ -9,6 +9,7 @@
 #include "input/run_options.h"
 #include "report/outline.h"
 #include "results/merge.h"
+#include "results/totals.h"
 
 enum { LISTED_CASES = 100 };
 
@@ -33,7 +34,7 @@ static bool read_word(struct job *job, const char *word, struct error *error) {
         !(option_names_file(id) || id == OPTION_FAIL_ON || id == OPTION_THRESHOLD))
         return FAIL(error,
                     "report takes JSON files, and only --json, --junit, --csv, --markdown, --html, "
-                    "--baseline, --threshold and --fail-on");
+                    "--yaml, --baseline, --threshold and --fail-on");
     job->suite.given[id] = true;
     return flag.value ? run_options_set(&job->suite, id, flag.value, NULL, error)
                       : FAIL(error, "it needs a value, joined by '='");
@@ -69,6 +70,7 @@ static void judge(struct job *job) {
     }
     if (compares)
         baseline_conclude(&job->baseline, &job->suite.sharded, document);
+    totals_conclude(document);
     document_summarize(document);
 }
 

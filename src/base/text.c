@@ -84,6 +84,26 @@ bool text_starts_with(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+bool text_ends_with(const char *string, const char *suffix) {
+    const size_t length = strlen(string);
+    return length >= strlen(suffix) && strcmp(string + length - strlen(suffix), suffix) == 0;
+}
+
+void text_drop_escapes(char *string) {
+    char *out = strchr(string, '\033');
+    if (!out)
+        return;
+    for (const char *at = out; *at;) {
+        if (at[0] != '\033' || (at[1] != '[' && at[1] != '(')) {
+            *out++ = *at++;
+            continue;
+        }
+        at += 2 + strspn(at + 2, "0123456789;:?");
+        at += *at >= '@' && *at <= '~';
+    }
+    *out = '\0';
+}
+
 char *text_next_field(char **cursor, char separator) {
     const char separators[] = {separator, '\0'};
     return strsep(cursor, separators);

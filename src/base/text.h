@@ -28,6 +28,10 @@ void text_format(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE
 void text_append(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3);
 
 bool text_starts_with(const char *string, const char *prefix);
+bool text_ends_with(const char *string, const char *suffix);
+
+// Removes a terminal's control sequences, such as colour codes, in place.
+void text_drop_escapes(char *string);
 
 // Cuts the text at *cursor off at `separator`, in place, and returns it. *cursor moves on, and
 // is NULL after the last field. Fields may be empty. Returns NULL if *cursor is NULL.

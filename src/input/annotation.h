@@ -1,8 +1,9 @@
-// What a case file says about a case, beyond its problem and its settings.
+// What a case file or a log says about a case, beyond its problem and its settings.
 #pragma once
 
 #include "base/names.h"
 #include "base/words.h"
+#include "log/log.h"
 
 // What --fail-on can make fatal, as bits.
 enum { FAIL_ON_SKIPPED = 1, FAIL_ON_MISTRUSTED = 2, FAIL_ON_REF = 4, FAIL_ON_FIXED = 8 };
@@ -26,7 +27,9 @@ struct annotation {
     int line;
     struct words labels;
     struct case_expectation expectation;
-    char *fail_on, *threshold; // as the options spell them, or NULL
+    char *fail_on, *threshold;        // as the options spell them, or NULL
+    int64_t calls;                    // its weight in totals; 0 if it has none
+    const struct logged_case *logged; // which the suite owns, or NULL
 };
 
 struct annotation annotation_copy(const struct annotation *annotation);

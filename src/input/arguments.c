@@ -1,10 +1,13 @@
 #include "input/arguments.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "input/batch.h"
+#include "input/old_spelling.h"
+#include "input/pasted.h"
 #include "input/run_options.h"
 
 enum { MOST_WORDS = 20000000 };
@@ -20,12 +23,18 @@ static struct flag split_flag(const char *word) {
 static void reset(struct arguments *reader, bool keep_unused) {
     words_free(&reader->verbatim);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-        if (option_changes_problems(id) && !(keep_unused && reader->unused[id]))
+        if (option_changes_problems(id) && !reader->pinned[id] &&
+            !(keep_unused && reader->unused[id]))
             sweep_clear(&reader->sweep, id);
     }
 }
 
 static bool read_word(struct arguments *reader, const char *word, struct error *error);
+
+// For an error, which has named the word at fault within a pasted command.
+static const char *name_of(const char *word) {
+    return pasted_is_command(word) ? "the pasted command" : word;
+}
 
 static bool enter_batch(struct arguments *reader, const char *path, struct error *error) {
     const struct file_identity identity = file_identify(path);
@@ -59,7 +68,7 @@ static bool read_batch(struct arguments *reader, const char *name, struct error 
             ok = read_word(reader, words.items[i].text, error);
             if (!ok && !reader->error_is_placed)
                 error_add_context(error, "%s:%d: %s", path.data, words.items[i].line,
-                                  words.items[i].text);
+                                  name_of(words.items[i].text));
             reader->error_is_placed = !ok;
         }
         reader->depth--;
@@ -120,6 +129,8 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
         return read_batch(reader, value, error);
     if (id == OPTION_CASE)
         return read_graph_file(reader, value, error);
+    if (id == OPTION_LOG)
+        return FAIL(error, "it is for the command line, where --yaml=FILE turns a log into cases");
     if (id == OPTION_SAME_PD_CHECK && strcasecmp(value, "true") == 0)
         suite_warn(reader->suite,
                    "--attr-same-pd-check has no effect: dnnprobe does not make that check");
@@ -161,9 +172,7 @@ static bool read_verbatim(struct arguments *reader, const char *word, struct err
     return ok;
 }
 
-static bool read_word(struct arguments *reader, const char *word, struct error *error) {
-    if (++reader->words > MOST_WORDS)
-        return FAIL(error, "the batch files expand to more than %d words", MOST_WORDS);
+static bool read_current(struct arguments *reader, const char *word, struct error *error) {
     if (text_starts_with(word, "-v") && isdigit((unsigned char)word[2]))
         return read_option(reader, &(struct flag){"verbose", word + 2}, error);
     if (reader->sweep.op && !reader->sweep.op->driver.syntax && *word && suite_is_verbatim(word))
@@ -182,7 +191,117 @@ static bool read_word(struct arguments *reader, const char *word, struct error *
         return FAIL(error, "options start with two dashes");
     return read_problem(reader, word, error);
 }
+
+// A pasted command is whole, so it gets no earlier problem's options, and leaves none behind. The
+// user's settings, and options given just for it, override its own.
+static struct arguments *start_pasted(const struct arguments *outer) {
+    struct arguments *reader = memory_new(1, sizeof *reader);
+    *reader = (struct arguments){
+        .suite = outer->suite,
+        .sweep = {.fallbacks = outer->sweep.fallbacks,
+                  .overrides = outer->sweep.overrides,
+                  .annotation = outer->sweep.annotation},
+        .case_file = outer->case_file,
+        .is_pasted = true,
+        .words = outer->words,
+        .depth = outer->depth,
+        .pasted_depth = outer->depth,
+    };
+    memcpy(reader->paths, outer->paths, sizeof reader->paths);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        const bool is_given = outer->suite->given[option_family(id)];
+        const bool is_inherited =
+            !option_changes_problems(id) || (is_given && (!outer->sweep.op || outer->unused[id]));
+        if (is_inherited)
+            words_add_all(&reader->sweep.values[id], &outer->sweep.values[id]);
+        reader->pinned[id] = is_given && reader->sweep.values[id].count;
+    }
+    return reader;
+}
+
+static bool read_command(struct arguments *outer, const struct word *words, int count,
+                         struct error *error) {
+    struct arguments *reader = start_pasted(outer);
+    bool ok = true;
+    arguments_look_ahead(reader, words, count);
+    for (int i = 0; ok && i < count; i++)
+        ok = arguments_read(reader, words[i].text, error);
+    ok = ok && arguments_end(reader, error);
+    outer->problems += reader->problems;
+    outer->words = reader->words;
+    arguments_free(reader);
+    free(reader);
+    return ok;
+}
+
+static bool read_pasted(struct arguments *reader, const char *text, struct error *error) {
+    struct words words = {0};
+    struct words notes = {0};
+    bool ok = true;
+    pasted_split(text, &words, &notes);
+    for (int i = 0; i < notes.count; i++)
+        suite_warn(reader->suite, "%s", notes.items[i].text);
+    for (int first = 0, end = 0; ok && end < words.count; end++) {
+        if (*words.items[end].text)
+            continue;
+        ok = read_command(reader, words.items + first, end - first, error);
+        first = end + 1;
+    }
+    words_free(&words);
+    words_free(&notes);
+    return ok;
+}
+
+static bool read_word(struct arguments *reader, const char *word, struct error *error) {
+    if (++reader->words > MOST_WORDS)
+        return FAIL(error, "the batch files expand to more than %d words", MOST_WORDS);
+    // Only a batch file can bring a pasted command into another, so the nesting is bounded.
+    if (pasted_is_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
+        return read_pasted(reader, word, error);
+    const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
+    struct words today = {0};
+    struct text note = {0};
+    bool ok = old_spelling_translate(word, op ? &op->driver : NULL, reader->is_pasted, &today,
+                                     &note, error);
+    if (note.length)
+        suite_warn(reader->suite, "%s", note.data);
+    else if (ok)
+        ok = read_current(reader, word, error);
+    for (int i = 0; ok && i < today.count; i++)
+        ok = read_current(reader, today.items[i].text, error);
+    words_free(&today);
+    text_free(&note);
+    return ok;
+}
+
+bool arguments_read(struct arguments *reader, const char *word, struct error *error) {
+    const int problems = reader->problems;
+    reader->error_is_placed = false;
+    if (!read_word(reader, word, error))
+        return reader->error_is_placed ? false : FAIL_IN(error, "%.400s", name_of(word));
+    struct flag flag = {0};
+    const enum option_id id = arguments_option(word, &flag);
+    if (reader->problems > problems)
+        reader->stranded[0] = '\0';
+    else if (!reader->stranded[0] &&
+             (id ? option_changes_problems(id) : old_spelling_changes_problems(word)))
+        text_copy(reader->stranded, sizeof reader->stranded, word);
+    return true;
+}
 // NOLINTEND(misc-no-recursion)
+
+void arguments_look_ahead(struct arguments *reader, const struct word *words, int count) {
+    for (int i = 0; i < count; i++) {
+        struct flag flag = {0};
+        const enum option_id id = arguments_option(words[i].text, &flag);
+        if (!reader->first_op)
+            reader->first_op = arguments_driver(words[i].text);
+        if (id && flag.value && option_get(id)->scope == SCOPE_SETTING &&
+            !reader->sweep.values[id].count &&
+            !sweep_set(&reader->sweep, id, flag.value, &(struct error){""}))
+            sweep_clear(&reader->sweep, id);
+    }
+}
 
 enum option_id arguments_option(const char *word, struct flag *flag) {
     enum option_id id = OPTION_NONE;
@@ -196,20 +315,6 @@ enum option_id arguments_option(const char *word, struct flag *flag) {
 
 const struct op *arguments_driver(const char *word) {
     return text_starts_with(word, "--") ? op_find(word + 2) : NULL;
-}
-
-bool arguments_read(struct arguments *reader, const char *word, struct error *error) {
-    const int problems = reader->problems;
-    reader->error_is_placed = false;
-    if (!read_word(reader, word, error))
-        return reader->error_is_placed ? false : FAIL_IN(error, "%.400s", word);
-    struct flag flag = {0};
-    const enum option_id id = arguments_option(word, &flag);
-    if (reader->problems > problems)
-        reader->stranded[0] = '\0';
-    else if (!reader->stranded[0] && id && option_changes_problems(id))
-        text_copy(reader->stranded, sizeof reader->stranded, word);
-    return true;
 }
 
 bool arguments_end(const struct arguments *reader, struct error *error) {

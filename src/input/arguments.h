@@ -10,8 +10,9 @@ struct arguments {
     struct suite *suite;
     struct sweep sweep;
     const struct op *first_op; // decides what options mean before a driver is named
-    bool pinned[OPTION_COUNT]; // a setting that words can no longer change
+    bool pinned[OPTION_COUNT]; // words can no longer change it
     const char *case_file;     // that the words stand in, or NULL
+    bool is_pasted;            // the words are those of one pasted command
 
     struct words verbatim;     // the options of a driver that dnnprobe lacks
     bool unused[OPTION_COUNT]; // given since the last problem
@@ -20,6 +21,7 @@ struct arguments {
     int words;
     struct words batches; // every file read so far
     int depth;            // of includes
+    int pasted_depth;     // that at which the pasted command stood
     const char *paths[DEEPEST_INCLUDE];
     bool error_is_placed; // it has its file, line and word
 };
@@ -36,6 +38,11 @@ enum option_id arguments_option(const char *word, struct flag *flag);
 // The op that a word such as --conv names, or NULL.
 const struct op *arguments_driver(const char *word);
 
+// Notes the first driver among words that are about to be read, and their settings, which may
+// follow the problems that they are for.
+void arguments_look_ahead(struct arguments *reader, const struct word *words, int count);
+
+// The word may hold a whole pasted command, or have an old spelling.
 bool arguments_read(struct arguments *reader, const char *word, struct error *error);
 
 // Checks that there was a problem, and that every option had one to change.

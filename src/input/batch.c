@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "input/pasted.h"
 
 enum { LARGEST_BATCH = 16 * 1000 * 1000 };
 
@@ -32,7 +33,7 @@ bool batch_read(const char *path, struct words *words, struct error *error) {
     struct text contents = {0};
     int line = 0;
     const bool ok = file_read_text(path, LARGEST_BATCH, &contents, error) &&
-                    (words_split(text_string(&contents), words, &line, error) ||
+                    (pasted_split_lines(text_string(&contents), words, &line, error) ||
                      FAIL_IN(error, "%s:%d", path, line));
     text_free(&contents);
     return ok;

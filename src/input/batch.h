@@ -8,5 +8,5 @@
 bool batch_locate(const char *name, const char *includer, const struct words *earlier,
                   struct text *path, struct error *error);
 
-// Reads a file's words, with their line numbers.
+// Reads a file's words, with their line numbers. A pasted command is one word.
 bool batch_read(const char *path, struct words *words, struct error *error);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "input/arguments.h"
+#include "input/pasted.h"
 
 static bool read_word(struct arguments *reader, const struct node *node, const char *word) {
     struct error error;
@@ -16,23 +17,14 @@ static bool read_args(struct arguments *reader, const struct node *args, bool ha
     struct words words = {0};
     struct error error;
     int line = 0;
-    bool ok = args->kind != NODE_TEXT || words_split(args->text, &words, &line, &error) ||
+    bool ok = args->kind != NODE_TEXT || pasted_split_lines(args->text, &words, &line, &error) ||
               node_reject(reader->suite, args, "%s", error.message);
     for (int i = 0; ok && args->kind != NODE_TEXT && i < node_choice_count(args); i++) {
         ok = node_expect(reader->suite, node_choice(args, i), NODE_TEXT, "args");
         words_add(&words, node_choice(args, i)->text, 0);
     }
-    for (int i = 0; !reader->first_op && i < words.count; i++)
-        reader->first_op = arguments_driver(words.items[i].text);
-    for (int i = 0; ok && i < words.count; i++) {
-        const char *word = words.items[i].text;
-        struct flag flag = {0};
-        // On a command line a setting may follow its problem, so here it may too.
-        const enum option_id id = arguments_option(word, &flag);
-        if (id && flag.value && option_get(id)->scope == SCOPE_SETTING &&
-            !reader->sweep.values[id].count && !sweep_set(&reader->sweep, id, flag.value, &error))
-            sweep_clear(&reader->sweep, id);
-    }
+    if (ok)
+        arguments_look_ahead(reader, words.items, words.count);
     if (reader->first_op && has_own_op && reader->first_op != reader->sweep.op)
         ok = node_reject(reader->suite, args, "the line is for --%s, but 'op' says otherwise",
                          reader->first_op->driver.name);

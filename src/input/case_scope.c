@@ -4,15 +4,20 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "input/case_attributes.h"
 #include "input/run_options.h"
 #include "input/selection.h"
 #include "op/op.h"
 
+// A million cases with this many calls each still add up in 64 bits.
+#define MOST_CALLS INT64_C(1000000000000)
+
 const struct case_key case_keys[CASE_KEY_COUNT] = {
     [CASE_NAME] = {"name", "any text, for reports and --match"},
     [CASE_LABELS] = {"labels", "words for --labels; they add to those of the defaults"},
     [CASE_EXPECT] = {"expect", "what must hold, or the run fails"},
+    [CASE_CALLS] = {"calls", "how often a model makes this call, which weights it in totals"},
     [CASE_OP] = {"op", "the driver"},
     [CASE_PROBLEMS] = {"problems",
                        "descriptors, such as mb1ic64ih56oc64kh3ph1 or 128x768:768x3072"},
@@ -93,6 +98,13 @@ static bool read_ops(struct words *ops, const struct node *value, struct suite *
     return ok;
 }
 
+static bool read_calls(int64_t *calls, const struct node *value, struct suite *suite) {
+    struct error error;
+    return node_expect(suite, value, NODE_TEXT, "calls") &&
+           (number_parse_integer(value->text, 1, MOST_CALLS, calls, &error) ||
+            node_reject(suite, value, "calls: %s", error.message));
+}
+
 static bool read_own_key(struct case_scope *scope, enum case_key_id key, const struct node *value,
                          struct suite *suite) {
     switch (key) {
@@ -101,6 +113,7 @@ static bool read_own_key(struct case_scope *scope, enum case_key_id key, const s
         return node_expect(suite, value, NODE_TEXT, "name");
     case CASE_LABELS: return read_labels(&scope->annotation.labels, value, suite);
     case CASE_EXPECT: return case_expect_read(value, &scope->annotation.expectation, suite);
+    case CASE_CALLS: return read_calls(&scope->annotation.calls, value, suite);
     case CASE_PROBLEMS:
     case CASE_PROBLEM:
         words_free(&scope->problems);
@@ -224,11 +237,13 @@ static bool read_option(struct case_scope *scope, enum option_id id, const struc
                         const struct node *value, bool is_defaults, struct suite *suite) {
     const struct option *option = option_get(id);
     if (!case_scope_takes(id, is_defaults))
-        return node_reject(suite, key,
-                           id == OPTION_RESET
-                               ? "'%s' is not needed: each case starts from the defaults"
-                               : "'%s' belongs to the whole run, so it goes under 'defaults'",
-                           key->text);
+        return node_reject(
+            suite, key,
+            id == OPTION_RESET ? "'%s' is not needed: each case starts from the defaults"
+            : id == OPTION_LOG
+                ? "'%s' is for the command line, where --yaml=FILE turns it into cases"
+                : "'%s' belongs to the whole run, so it goes under 'defaults'",
+            key->text);
     if (option->scope == SCOPE_IGNORED)
         return node_expect(suite, value, NODE_TEXT, option->name);
     if (!option_is_in_line(id) || strstr(option->value_name, ",..."))

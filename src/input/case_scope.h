@@ -8,6 +8,7 @@ enum case_key_id {
     CASE_NAME,
     CASE_LABELS,
     CASE_EXPECT,
+    CASE_CALLS,
     CASE_OP,
     CASE_PROBLEMS,
     CASE_PROBLEM,

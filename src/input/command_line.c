@@ -8,6 +8,8 @@
 #include "input/arguments.h"
 #include "input/case_file.h"
 #include "input/case_folder.h"
+#include "input/log_input.h"
+#include "input/pasted.h"
 #include "input/rivals.h"
 #include "input/run_options.h"
 #include "input/selection.h"
@@ -15,7 +17,7 @@
 struct command_line {
     int count;
     char *const *words;
-    bool *is_case_file;
+    bool *is_case_file;             // or a log, which options override in the same way
     int last_input;                 // the last word that brings cases, or -1
     bool has_case_files;            // among the inputs
     bool has_arguments;             // a driver or a batch file
@@ -26,6 +28,24 @@ struct command_line {
     struct presets fallbacks;
     struct arguments reader;
 };
+
+// The option that a word sets. A pasted command may start with one, but sets none.
+static enum option_id option_of(const char *word, struct flag *flag) {
+    return pasted_is_command(word) ? OPTION_NONE : arguments_option(word, flag);
+}
+
+static const struct op *driver_of(const char *word) {
+    struct words words = {0};
+    struct words notes = {0};
+    const struct op *op = arguments_driver(word);
+    if (pasted_is_command(word))
+        pasted_split(word, &words, &notes);
+    for (int i = 0; !op && i < words.count; i++)
+        op = arguments_driver(words.items[i].text);
+    words_free(&words);
+    words_free(&notes);
+    return op;
+}
 
 // After a driver, a word is a descriptor unless it is plainly a path.
 static bool names_case_file(const char *word, bool follows_driver) {
@@ -44,14 +64,18 @@ static void survey(struct command_line *line) {
     for (int i = 0; i < line->count; i++) {
         const char *word = line->words[i];
         struct flag flag = {0};
-        const enum option_id id = arguments_option(word, &flag);
+        const enum option_id id = option_of(word, &flag);
         line->reader.suite->given[id] = true;
-        line->is_case_file[i] = names_case_file(word, line->has_arguments);
+        const bool is_pasted = pasted_is_command(word);
+        line->is_case_file[i] =
+            log_input_is_named(word) || (!is_pasted && names_case_file(word, line->has_arguments));
         line->has_case_files = line->has_case_files || line->is_case_file[i];
-        line->has_arguments = line->has_arguments || id == OPTION_BATCH || arguments_driver(word);
+        line->has_arguments =
+            line->has_arguments || id == OPTION_BATCH || is_pasted || arguments_driver(word);
         if (!line->reader.first_op)
-            line->reader.first_op = arguments_driver(word);
-        if (id == OPTION_BATCH || id == OPTION_CASE || *word != '-')
+            line->reader.first_op = driver_of(word);
+        if (id == OPTION_BATCH || id == OPTION_CASE || id == OPTION_LOG || is_pasted ||
+            *word != '-')
             line->last_input = i;
     }
 }
@@ -63,7 +87,7 @@ static void preset_settings(struct command_line *line) {
     for (int i = line->count - 1; i >= 0; i--) {
         struct flag flag = {0};
         struct error ignored;
-        const enum option_id id = arguments_option(line->words[i], &flag);
+        const enum option_id id = option_of(line->words[i], &flag);
         if (!id || !flag.value || option_get(id)->scope != SCOPE_SETTING || reader->pinned[id])
             continue;
         if (!sweep_set(&reader->sweep, id, flag.value, &ignored))
@@ -76,7 +100,7 @@ static void preset_settings(struct command_line *line) {
 static void collect_contenders(struct command_line *line) {
     for (int i = 0; i < line->count; i++) {
         struct flag flag = {0};
-        const enum option_id id = arguments_option(line->words[i], &flag);
+        const enum option_id id = option_of(line->words[i], &flag);
         if (!id || !flag.value || !rivals_differ_in(id))
             continue;
         struct words *values = &line->contenders.values[id];
@@ -98,7 +122,7 @@ static void collect_contenders(struct command_line *line) {
 static bool override(struct presets *overrides, const char *word, bool only_settings,
                      struct error *error) {
     struct flag flag = {0};
-    const enum option_id id = arguments_option(word, &flag);
+    const enum option_id id = option_of(word, &flag);
     for (enum option_id other = OPTION_FIRST; id == OPTION_RESET && other < OPTION_COUNT; other++) {
         if (option_changes_problems(other))
             words_free(&overrides->values[other]);
@@ -132,7 +156,14 @@ static void read_case_file(struct command_line *line, int at) {
         if (line->first_contender.values[id].count)
             presets_set(&overrides, id, &line->first_contender.values[id]);
     }
-    case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
+    if (!log_input_is_named(line->words[at])) {
+        case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
+    } else {
+        // Logs that follow each other are those of one model, so equal calls in them are one case.
+        log_input_read(line->words[at], line->reader.suite);
+        if (at + 1 == line->count || !log_input_is_named(line->words[at + 1]))
+            log_input_expand(&line->fallbacks, &overrides, line->reader.suite);
+    }
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
         line->is_override[id] |= overrides.values[id].count > 0;
     presets_free(&overrides);
@@ -143,7 +174,7 @@ static void read_case_file(struct command_line *line, int at) {
 static bool read_word(struct command_line *line, int at, struct error *error) {
     const char *word = line->words[at];
     struct flag flag = {0};
-    const enum option_id id = arguments_option(word, &flag);
+    const enum option_id id = option_of(word, &flag);
     if (id && flag.value && line->contenders.values[id].count)
         return true;
     const bool is_for_files = line->has_case_files && line->is_case_file[line->last_input] &&

@@ -1,4 +1,4 @@
-// A command line, with the batch and case files that it names, turned into a suite.
+// A command line, with the batch files, case files and logs that it names, turned into a suite.
 #pragma once
 
 #include "input/suite.h"

@@ -149,7 +149,8 @@ static json_t *own_value(enum case_key_id key) {
     if (key == CASE_EXPECT)
         return expect();
     if (key != CASE_OP)
-        return key == CASE_NAME ? reference("scalar") : one_or_many(reference("scalar"));
+        return key == CASE_NAME || key == CASE_CALLS ? reference("scalar")
+                                                     : one_or_many(reference("scalar"));
     struct words ops = {0};
     for (int i = 0; i < op_count(); i++)
         words_add(&ops, op_at(i)->driver.name, 0);

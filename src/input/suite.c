@@ -167,6 +167,7 @@ void suite_free(struct suite *suite) {
     free(suite->annotations);
     for (int id = 0; id < OPTION_COUNT; id++)
         free(suite->values[id]);
+    log_free(&suite->log);
     words_free(&suite->warnings);
     words_free(&suite->errors);
     lookup_free(&suite->sharded);

@@ -9,7 +9,7 @@ enum { MAX_CASES = 1000000, MOST_SHARDS = 10000 };
 
 struct suite_case {
     char *line;                          // canonical
-    const struct annotation *annotation; // NULL unless a case file made it
+    const struct annotation *annotation; // NULL unless a case file or a log made it
     int repeat;   // which occurrence of its problem this is, from 1, before any selection
     int position; // among the cases of all shards, from 0
     int rival_count;
@@ -34,6 +34,7 @@ struct suite {
     bool given[OPTION_COUNT];   // on the command line
     bool took_fallback[OPTION_COUNT], took_override[OPTION_COUNT]; // by family: some driver did
     struct lookup inputs; // 1 for the identity of each file that was read
+    struct log log;       // all that were read
 
     struct words warnings, errors;
     int unlisted_errors;

@@ -21,7 +21,7 @@ static const struct op unbuilt_ops[] = {
     UNBUILT("bnorm"),      UNBUILT("brgemm"), UNBUILT("concat"),  UNBUILT("gnorm"),
     UNBUILT("lnorm"),      UNBUILT("lrn"),    UNBUILT("prelu"),   UNBUILT("reduction"),
     UNBUILT("resampling"), UNBUILT("rnn"),    UNBUILT("sdpa"),    UNBUILT("shuffle"),
-    UNBUILT("softmax"),    UNBUILT("sum"),    UNBUILT("zeropad"),
+    UNBUILT("softmax"),    UNBUILT("sum"),    UNBUILT("zeropad"), UNBUILT(OP_LOGGED),
 };
 
 int op_count(void) {
@@ -69,6 +69,8 @@ bool op_has_direction(const struct problem *problem, struct error *error) {
 }
 
 bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome) {
+    if (strcmp(problem->driver->name, OP_LOGGED) == 0)
+        return !outcome_skip(outcome, SKIP_UNBUILT, "no driver can spell this logged call");
     if (!problem->driver->syntax)
         return !outcome_skip(outcome, SKIP_UNBUILT, "there is no --%s driver",
                              problem->driver->name);

@@ -39,6 +39,9 @@ struct op {
                       struct reference *reference);
 };
 
+// The driver that stands for a logged call which no driver can spell. Its cases are skipped.
+#define OP_LOGGED "logged"
+
 int op_count(void);
 const struct op *op_at(int index);
 

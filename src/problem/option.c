@@ -9,6 +9,7 @@
 static const char *const modes[] = {"C", "P", "CP", "R", "I", "L", "B", "F", "S"};
 static const char *const booleans[] = {"false", "true", "0", "1"};
 static const char *const hints_names[] = {"none", "no_hints", "prefer_ymm"};
+static const char *const verbosities[] = {"0", "1", "2", "dispatch", "all"};
 static const char *const cold_caches[] = {"none", "wei", "all"};
 static const char *const accumulations[] = {"strict", "relaxed", "any", "s32", "f32", "f16"};
 static const char *const poolings[] = {"max",
@@ -119,6 +120,10 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_THREADS] = {"threads", NULL, "N",
         "OpenMP threads; 0 leaves it to OMP_NUM_THREADS, or uses every core",
         "0", SCOPE_SETTING, true, FIELD(int, settings.environment.threads), .most = 4096},
+    [OPTION_LIBRARY_VERBOSE] = {"onednn-verbose", NULL, "LEVEL",
+        "let oneDNN print its own log, which replay reads: 1 has each call, 2 creations too; or "
+        "dispatch, or all",
+        "0", SCOPE_SETTING, CHOICE(settings.environment.verbosity, verbosities)},
     [OPTION_TIMEOUT] = {"timeout", NULL, "SECONDS",
         "the limit for each library call; 0 means 60 s, and more for very large problems",
         "0", SCOPE_SETTING, FIELD(float, settings.timeout_s), .most = 1e7},
@@ -335,6 +340,9 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_CASE] = {"case", NULL, "FILE",
         "for --graph, in place of a descriptor: a file in oneDNN's graph dump format",
         "", SCOPE_ACTION},
+    [OPTION_LOG] = {"log", NULL, "FILE",
+        "take the cases of an ONEDNN_VERBOSE log, weighted by their calls; - is standard input",
+        "", SCOPE_ACTION},
     [OPTION_RESET] = {"reset", NULL, NULL,
         "put problem options and filters back to their defaults",
         "", SCOPE_ACTION},
@@ -374,6 +382,9 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_HTML] = {"html", NULL, "FILE",
         "also write one self-contained HTML page",
         "", SCOPE_REPORT},
+    [OPTION_YAML] = {"yaml", NULL, "FILE",
+        "also write the cases as a case file, with their calls",
+        "", SCOPE_REPORT},
     [OPTION_PERF_TEMPLATE] = {"perf-template", NULL, "TEMPLATE",
         "the format of perf lines: def, csv, or text with fields such as %prb% and %-time%",
         "def", SCOPE_REPORT},
@@ -409,6 +420,10 @@ const char *option_isa_name(int isa) {
 
 const char *option_isa_hints_name(int hints) {
     return hints_names[hints];
+}
+
+const char *option_verbosity_name(int verbosity) {
+    return verbosities[verbosity];
 }
 
 const char *option_first_unbuilt(const struct problem *problem) {

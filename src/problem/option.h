@@ -25,6 +25,7 @@ enum option_id {
     OPTION_LIB,
     OPTION_ISA,
     OPTION_THREADS,
+    OPTION_LIBRARY_VERBOSE,
     OPTION_TIMEOUT,
     OPTION_SEED,
     OPTION_REF,
@@ -96,6 +97,7 @@ enum option_id {
     OPTION_MATCH,
     OPTION_BATCH,
     OPTION_CASE,
+    OPTION_LOG,
     OPTION_RESET,
     OPTION_LABELS,
     OPTION_SHARD,
@@ -108,6 +110,7 @@ enum option_id {
     OPTION_CSV,
     OPTION_MARKDOWN,
     OPTION_HTML,
+    OPTION_YAML,
     OPTION_PERF_TEMPLATE,
     OPTION_SUMMARY,
     OPTION_VERBOSE,
@@ -193,6 +196,9 @@ void option_print(struct text *text, enum option_id id, const struct problem *pr
 // The name of an ISA limit, as oneDNN spells it in lower case.
 const char *option_isa_name(int isa);
 const char *option_isa_hints_name(int hints);
+
+// The value of ONEDNN_VERBOSE that --onednn-verbose asks for.
+const char *option_verbosity_name(int verbosity);
 
 // The name of the first option in the case that dnnprobe cannot run, or NULL.
 const char *option_first_unbuilt(const struct problem *problem);

@@ -86,6 +86,7 @@ struct environment {
     int isa_hints;            // see option_isa_hints_name; 0 for none
     int isa;                  // see option_isa_name; 0 for no limit
     int threads;              // 0 for the OpenMP default
+    int verbosity;            // see option_verbosity_name; 0 leaves it to the caller's environment
     int collects_declines;    // the library is to say why kernels decline
 };
 

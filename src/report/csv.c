@@ -44,6 +44,10 @@ static const struct {
     {"file", "file"},
     {"line", "line"},
     {"repro", "repro"},
+    {"calls", "calls"},
+    {"logged_kernel", "logged.kernel"},
+    {"logged_median_ms", "logged.median_ms"},
+    {"logged_share", "logged.share"},
 };
 
 static bool is_date(const char *text) {

@@ -2,10 +2,11 @@
 
 #include "base/file.h"
 
-extern const struct file_format report_json, report_junit, report_csv, report_markdown, report_html;
+extern const struct file_format report_json, report_junit, report_csv, report_markdown, report_html,
+    report_yaml;
 
-static const struct file_format *const formats[] = {&report_json, &report_junit, &report_csv,
-                                                    &report_markdown, &report_html};
+static const struct file_format *const formats[] = {&report_json,     &report_junit, &report_csv,
+                                                    &report_markdown, &report_html,  &report_yaml};
 
 bool report_wants_files(const struct suite *suite) {
     for (int i = 0; i < COUNT_OF(formats); i++) {

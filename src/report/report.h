@@ -26,6 +26,7 @@ extern const struct console_format console_lines; // as benchdnn prints them
 extern const struct console_format console_table;
 extern const struct console_format console_side_by_side;
 extern const struct console_format console_explained;
+extern const struct console_format console_replayed;
 
 struct file_format {
     enum option_id option; // that names its file

@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/accounts.h"
+#include "report/details.h"
+#include "report/findings.h"
+#include "report/prose.h"
 #include "results/field.h"
+#include "results/totals.h"
 
 enum { MOST_LABELS = 40, WORST = 5 };
 
@@ -56,20 +61,13 @@ static void keep_if_bad(struct standing *standing, double ratio, const json_t *e
     standing->worst[WORST] = (struct bad_case){0};
 }
 
-// Among kernels, what counts is how the first choice does against the fastest.
 static void take(struct standings *standings, const json_t *entry) {
-    const bool is_first_choice = field_get(entry, "fastest");
-    const json_t *figures = field_get(entry, is_first_choice ? "fastest" : "versus");
-    const double ratio = field_number(figures, "ratio");
-    if (!(ratio > 0) || !field_get(entry, "contest") ||
-        (!is_first_choice && field_get(entry, "choice")))
-        return;
     struct text label = {0};
-    if (is_first_choice)
-        text_add(&label, "The first choice against the fastest kernel");
-    else
-        text_printf(&label, "%s against %s", field_text(entry, "contender"),
-                    field_text(figures, "contender"));
+    const json_t *figures =
+        field_get(entry, "contest") ? totals_find_comparison(&label, entry) : NULL;
+    if (!figures)
+        return;
+    const double ratio = field_number(figures, "ratio");
     struct standing *standing = find(standings, label.data);
     text_free(&label);
     const int verdict = names_find(NAMES(verdicts), field_text(figures, "verdict"));
@@ -97,6 +95,37 @@ static void print_standing(struct text *text, const struct standing *standing) {
         text_printf(text, "  %5.2f  %s\n", bad->ratio, bad->line);
 }
 
+static void print_total(struct text *text, const json_t *total) {
+    struct text line = {0};
+    text_printf(&line, "%s, weighted by calls: ", field_text(total, "label"));
+    details_print_time(&line, field_number(total, "ms"), false);
+    if (field_get(total, "ratio")) {
+        text_add(&line, " against ");
+        details_print_time(&line, field_number(total, "base_ms"), false);
+    }
+    text_add(&line, " for ");
+    prose_add_count(&line, field_integer(total, "calls"), "call");
+    if (field_get(total, "ratio"))
+        text_printf(&line, ", %.2f times the time", field_number(total, "ratio"));
+    if (field_get(total, "verdict"))
+        text_printf(&line, " (%.2f to %.2f): %s", field_number(total, "low"),
+                    field_number(total, "high"), field_text(total, "verdict"));
+    text_add(&line, ".");
+    prose_end(text, &line, 0);
+}
+
+// A log's accounts have the run's own total already.
+static void print_totals(struct text *text, const json_t *head) {
+    const json_t *totals = field_get(head, "totals");
+    for (size_t i = 0, printed = 0; i < json_array_size(totals); i++) {
+        const json_t *total = json_array_get(totals, i);
+        if (field_get(head, "log") && !field_get(total, "ratio"))
+            continue;
+        text_add(text, !printed++ && text->length ? "\n" : "");
+        print_total(text, total);
+    }
+}
+
 void standings_print(struct text *text, struct document *document) {
     struct standings standings = {0};
     text_add(text, "");
@@ -114,4 +143,7 @@ void standings_print(struct text *text, struct document *document) {
             free(standing->worst[i].line);
         free(standing->label);
     }
+    accounts_print(text, document);
+    findings_print(text, document);
+    print_totals(text, document->head);
 }

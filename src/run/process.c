@@ -36,6 +36,11 @@ static void set_variables(const struct environment *environment, struct words *v
                     option_isa_hints_name(environment->isa_hints));
         words_add(variables, variable, 0);
     }
+    if (environment->verbosity) {
+        text_format(variable, sizeof variable, "ONEDNN_VERBOSE=%s",
+                    option_verbosity_name(environment->verbosity));
+        words_add(variables, variable, 0);
+    }
     const int ours = variables->count;
     for (char **inherited = environ; *inherited; inherited++) {
         bool replaced = false;

@@ -1,0 +1,109 @@
+// `dnnprobe replay`: where the time of a framework's log goes, and what its calls do here.
+#include <stdlib.h>
+#include <string.h>
+
+#include "campaign.h"
+#include "cli.h"
+#include "explain/account.h"
+#include "input/arguments.h"
+#include "input/case_folder.h"
+#include "input/log_input.h"
+#include "input/pasted.h"
+#include "results/field.h"
+
+// A search takes seconds, so it is for the few cases with most time.
+enum { MOST_EXPLAINED = 3 };
+
+// Says whether the case gets a reference kernel at the log's instruction set, and then sets that.
+static bool take_logged_isa(struct campaign *run, struct problem *problem, bool *is_reference,
+                            struct error *error) {
+    const char *isa = record_isa_limit(&run->suite.log.header);
+    if (!isa || problem->settings.environment.isa ||
+        problem->settings.environment.engine.kind != ENGINE_CPU)
+        return true;
+    struct survey *survey = memory_new(1, sizeof *survey);
+    const bool ok = option_apply(OPTION_ISA, isa, problem, error) &&
+                    supervisor_survey(&run->supervisor, problem, 1, survey, error);
+    *is_reference = ok && survey->count && survey->kernels[0].is_reference;
+    free(survey);
+    return ok;
+}
+
+// The framework runs on the log's machine, so a cure is wanted even if this one needs none.
+static bool look_for_cure(struct campaign *run, const struct record *record, struct error *error) {
+    struct explanation *explanation = memory_new(1, sizeof *explanation);
+    struct problem *problem = &explanation->base.problem;
+    bool is_reference = record->result->is_reference_kernel;
+    *problem = *record->problem;
+    bool ok = is_reference || take_logged_isa(run, problem, &is_reference, error);
+    if (ok && is_reference) {
+        run->explained++;
+        ok = search_explain(explanation, &run->supervisor, error);
+        if (ok)
+            account_add(record->entry, explanation);
+        if (ok && !record->result->is_reference_kernel)
+            field_set_text(field_object(record->entry, "logged"), "explained_at",
+                           option_isa_name(problem->settings.environment.isa));
+    }
+    search_free(explanation);
+    free(explanation);
+    return ok;
+}
+
+static bool replay_case(struct campaign *run, int index, struct error *error) {
+    struct problem problem;
+    struct result result;
+    struct record record;
+    json_object_set_new(run->document.head, "replays", json_true());
+    if (!campaign_run_case(run, index, &problem, &result, &record, error))
+        return false;
+    // The search starts other workers, so the device is good only until then.
+    record.entry = entry_from_record(&record);
+    const bool is_slow =
+        result.is_reference_kernel || record.source->annotation->logged->is_reference_kernel;
+    const bool searches = is_slow && result.kernel[0] && run->explained < MOST_EXPLAINED &&
+                          (problem_checks(&problem) || problem_times(&problem));
+    record.device = NULL;
+    const bool ok = !searches || look_for_cure(run, &record, error);
+    campaign_report(run, record);
+    return ok;
+}
+
+static bool brings_cases(const char *word) {
+    const enum option_id id = arguments_option(word, &(struct flag){0});
+    return id == OPTION_BATCH || id == OPTION_CASE || arguments_driver(word) ||
+           pasted_is_command(word) || (*word != '-' && case_folder_has_suffix(word));
+}
+
+// Every word that is not an option names a log, whatever it looks like.
+static bool name_logs(int count, char **arguments, struct words *words, struct error *error) {
+    bool has_log = false;
+    for (int i = 0; i < count; i++) {
+        const char *word = arguments[i];
+        const bool is_file = (*word != '-' || !word[1]) && !log_input_is_named(word);
+        if (brings_cases(word))
+            return FAIL(error, "%.200s: replay takes only logs; 'dnnprobe run' takes this", word);
+        struct text option = {0};
+        text_printf(&option, "%s%s", is_file ? "--log=" : "", word);
+        words_add(words, option.data, 0);
+        has_log = has_log || log_input_is_named(option.data);
+        text_free(&option);
+    }
+    return has_log || FAIL(error, "name a log, or - for standard input; record one with "
+                                  "'ONEDNN_VERBOSE=1 python model.py >model.log'");
+}
+
+int command_replay(int count, char **arguments) {
+    static const struct campaign_style style = {"CP", &console_replayed, replay_case,
+                                                .shows_progress = true, .runs_once = true};
+    struct words words = {0};
+    struct error error;
+    char **named = memory_new((size_t)count + 1, sizeof *named);
+    const bool ok = name_logs(count, arguments, &words, &error);
+    for (int i = 0; i < words.count; i++)
+        named[i] = words.items[i].text;
+    const int code = ok ? campaign_run(&style, count, named) : cli_fail(EXIT_BAD_INPUT, &error);
+    words_free(&words);
+    free(named);
+    return code;
+}

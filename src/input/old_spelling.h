@@ -1,0 +1,15 @@
+// The arguments of benchdnn 1 and 2, in today's spelling.
+#pragma once
+
+#include "base/words.h"
+#include "problem/driver.h"
+
+// Whether the word is an option of an old benchdnn, and whether it is one that changes problems.
+bool old_spelling_is_option(const char *word);
+bool old_spelling_changes_problems(const char *word);
+
+// Adds the words that mean today what `word` meant, and a note that says so. It adds nothing for a
+// word that needs no translation, and may add only the note. `driver` may be NULL. A pasted word
+// is also translated where a typed one is more likely a mistake. Fails if there is no equal.
+bool old_spelling_translate(const char *word, const struct driver *driver, bool is_pasted,
+                            struct words *today, struct text *note, struct error *error);

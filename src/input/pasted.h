@@ -1,0 +1,18 @@
+// Commands and result lines as people paste them. What stands around benchdnn's own arguments is
+// dropped, and never run.
+#pragma once
+
+#include "base/words.h"
+
+// Whether one word of a command line holds a whole command.
+bool pasted_is_command(const char *word);
+
+// Whether a line of a batch file is a command with something before its arguments.
+bool pasted_has_prefix(const char *line);
+
+// Adds the arguments of each command in the text, and an empty word after each. Variables that
+// dnnprobe has a setting for come first, as that setting. `notes` get what was dropped or added.
+void pasted_split(const char *text, struct words *arguments, struct words *notes);
+
+// As words_split, but a line for which pasted_has_prefix holds is one word.
+bool pasted_split_lines(const char *text, struct words *words, int *line, struct error *error);

@@ -1,0 +1,230 @@
+#include "log/attributes.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "log/assumption.h"
+#include "problem/entries.h"
+#include "problem/legacy.h"
+
+struct reading {
+    struct problem *problem;
+    bool is_old;
+    unsigned assumed;
+    struct text scales, zero_points, post_ops; // as the options spell them
+    bool is_scale;                             // the list that is being read
+    int sources;                               // in it so far
+};
+
+static void start_entry(struct text *list) {
+    text_add(list, list->length ? "+" : "");
+}
+
+static void add_mask(struct text *text, const struct problem *problem, bool is_weights, int mask) {
+    const int rank = (int)problem->shapes[0].rank;
+    // A convolution's kernels read one scale for each channel of each group, whatever the mask.
+    const bool is_per_channel =
+        rank ? mask == 1 << (rank - 1) : mask == 1 || (mask == 3 && problem->window.groups);
+    if (mask == 0)
+        text_add(text, "common");
+    else if (is_weights && is_per_channel)
+        text_add(text, "per_oc");
+    else if (is_weights && rank > 1 && mask == 3 << (rank - 2))
+        text_add(text, "per_ocic");
+    else
+        text_printf(text, "%d", mask);
+}
+
+// What may follow a mask. Each is NULL if it is not there.
+struct details {
+    const char *value, *dtype, *groups;
+    bool is_on_host;
+};
+
+static bool read_details(char *cursor, bool is_scale, struct details *details,
+                         struct error *error) {
+    while (cursor) {
+        const char *field = text_next_field(&cursor, ':');
+        if (strcmp(field, "host_scalar") == 0)
+            details->is_on_host = true;
+        else if (isalpha((unsigned char)*field) && !details->dtype)
+            details->dtype = field;
+        else if (isalpha((unsigned char)*field))
+            return FAIL(error, "%.40s quantisation is not supported", field);
+        else if (strchr(field, 'x'))
+            details->groups = field;
+        // Version 2 printed scales with six decimals, so a small one is lost.
+        else if (*field != '*' && (!is_scale || strtod(field, NULL) != 0))
+            details->value = field;
+    }
+    return true;
+}
+
+static const char *assumed_value(const char *tensor, bool is_scale) {
+    return !is_scale               ? ASSUMED_ZERO_POINT
+           : strstr(tensor, "dst") ? ASSUMED_DESTINATION_SCALE
+           : strstr(tensor, "wei") ? ASSUMED_WEIGHTS_SCALE
+                                   : ASSUMED_SOURCE_SCALE;
+}
+
+// The cursor is at MASK[:VALUE][:TYPE][:GROUPS].
+static bool add_quantization(struct reading *reading, const char *tensor, char *cursor,
+                             struct error *error) {
+    struct text *list = reading->is_scale ? &reading->scales : &reading->zero_points;
+    struct details details = {0};
+    int64_t mask = 0;
+    const char *bits = cursor ? text_next_field(&cursor, ':') : "";
+    if ((strcmp(bits, "common") != 0 &&
+         !number_parse_integer(bits, 0, (1 << MAX_RANK) - 1, &mask, error)) ||
+        !read_details(cursor, reading->is_scale, &details, error))
+        return false;
+    start_entry(list);
+    text_printf(list, "%s:", tensor);
+    if (details.is_on_host)
+        text_add(list, "host_scalar");
+    else
+        add_mask(list, reading->problem, strstr(tensor, "wei"), (int)mask);
+    if (!mask)
+        text_printf(list, ":%s",
+                    details.value ? details.value : assumed_value(tensor, reading->is_scale));
+    if (details.dtype)
+        text_printf(list, ":%s", details.dtype);
+    if (details.dtype && details.groups)
+        text_printf(list, ":%s", details.groups);
+    reading->assumed |= mask || !details.value ? 1U << ASSUMED_VALUES : 0;
+    return true;
+}
+
+static bool read_quantization(char *entry, void *context, struct error *error) {
+    struct reading *reading = context;
+    const char *tensor = text_next_field(&entry, ':');
+    // Version 1 calls both inputs of a binary op src.
+    if (strcmp(tensor, "src") == 0 && reading->sources++)
+        tensor = "src1";
+    return add_quantization(reading, tensor, entry, error);
+}
+
+// An output scale's mask counts dst's dimensions, and that of the weights counts their own.
+static bool read_output_scale(struct reading *reading, char *value, struct error *error) {
+    if (reading->problem->driver->syntax == &syntax_window && *value == '2')
+        *value = '1';
+    reading->is_scale = true;
+    reading->assumed |= 1U << ASSUMED_OUTPUT_SCALE;
+    return add_quantization(reading, legacy_scaled_tensor(reading->problem->driver), value, error);
+}
+
+static bool read_post_op(char *entry, void *context, UNUSED struct error *error) {
+    struct reading *reading = context;
+    if (text_starts_with(entry, "binary_") || text_starts_with(entry, "prelu")) {
+        // What is at its default is left out, as a person would.
+        if (text_ends_with(entry, ":any"))
+            *strrchr(entry, ':') = '\0';
+        if (text_ends_with(entry, ":0"))
+            *strrchr(entry, ':') = '\0';
+    }
+    if (text_starts_with(entry, "binary_select:")) {
+        for (char *at = strchr(entry, ':') + 1; *at; at++)
+            *at = (char)(*at == ':' ? '.' : *at);
+    }
+    start_entry(&reading->post_ops);
+    if (legacy_post_op(&reading->post_ops, entry, reading->is_old))
+        reading->assumed |= 1U << ASSUMED_POST_OP;
+    return true;
+}
+
+// gemm_api gives the distance between rows, or between the columns of a transposed matrix.
+static bool read_leading_size(struct problem *problem, enum main_tensor tensor, const char *value,
+                              struct error *error) {
+    const bool is_transposed = problem->tags[tensor].text[0] == 'b';
+    problem->tags[tensor] = (struct tag){"any"};
+    problem->strides[tensor] = (struct shape){2, {1, 1}};
+    return number_parse_integer(value, 1, MAX_ELEMENTS,
+                                &problem->strides[tensor].dims[is_transposed], error);
+}
+
+static bool read_attribute(struct reading *reading, const char *name, char *value,
+                           struct error *error) {
+    static const struct {
+        const char *name;
+        enum option_id id;
+    } plain[] = {
+        {"scratchpad", OPTION_SCRATCHPAD}, {"scratchpad-mode", OPTION_SCRATCHPAD},
+        {"fpmath", OPTION_FPMATH},         {"acc", OPTION_ACCUMULATION},
+        {"acc-mode", OPTION_ACCUMULATION}, {"deterministic", OPTION_DETERMINISTIC},
+    };
+    const int row = names_find(NAMES_IN(plain, name), name);
+    if (row >= 0)
+        return option_apply(plain[row].id, value, reading->problem, error);
+    if (strcmp(name, "post-ops") == 0)
+        return entries_parse(value, read_post_op, reading, error);
+    if (strcmp(name, "oscale") == 0)
+        return read_output_scale(reading, value, error);
+    if ((strcmp(name, "lda") == 0 || strcmp(name, "ldb") == 0) &&
+        driver_takes(reading->problem->driver, OPTION_BIAS_MASK))
+        return read_leading_size(reading->problem, name[2] == 'a' ? MAIN_SRC : MAIN_WEI, value,
+                                 error);
+    if (strcmp(name, "scales") != 0 && strcmp(name, "zero-points") != 0)
+        return FAIL(error, "it is not supported");
+    reading->is_scale = *name == 's';
+    reading->sources = 0;
+    return entries_parse(value, read_quantization, reading, error);
+}
+
+// Before 2.3, a list stood in quotes, with ';' after each post-op and '_' between tensors.
+static char *take_quoted(char **cursor) {
+    (*cursor)++;
+    char *value = text_next_field(cursor, '\'');
+    for (char *at = value; *at; at++) {
+        const bool is_between_tensors =
+            *at == '_' && at > value && (isdigit((unsigned char)at[-1]) || at[-1] == '*') &&
+            (text_starts_with(at, "_src") || text_starts_with(at, "_wei:") ||
+             text_starts_with(at, "_dst:"));
+        if (*at == ';' || is_between_tensors)
+            *at = at[1] ? '+' : '\0';
+    }
+    return value;
+}
+
+static char *take_until(char **cursor, const char *separators) {
+    char *start = *cursor;
+    char *end = start + strcspn(start, separators);
+    *cursor = *end ? end + 1 : end;
+    *end = '\0';
+    return start;
+}
+
+static bool read_attributes(struct reading *reading, char *cursor, struct error *error) {
+    while (cursor && cursor[strspn(cursor, " ;")]) {
+        cursor += strspn(cursor, " ;");
+        const bool has_value = cursor[strcspn(cursor, ": ;")] == ':';
+        char *name = take_until(&cursor, ": ;");
+        char *value = !has_value        ? name + strlen(name)
+                      : *cursor == '\'' ? take_quoted(&cursor)
+                                        : take_until(&cursor, " ;");
+        for (char *at = strchr(name, '_'); at; at = strchr(at, '_'))
+            *at = '-';
+        name += text_starts_with(name, "attr-") ? strlen("attr-") : 0;
+        if (!read_attribute(reading, name, value, error))
+            return FAIL_IN(error, "the attribute %.60s", name);
+    }
+    return true;
+}
+
+bool attributes_apply(const char *text, bool is_old, struct problem *problem, unsigned *assumed,
+                      struct error *error) {
+    struct reading reading = {problem, is_old};
+    char *copy = memory_copy_string(text);
+    const bool ok =
+        read_attributes(&reading, copy, error) &&
+        option_apply(OPTION_SCALES, text_string(&reading.scales), problem, error) &&
+        option_apply(OPTION_ZERO_POINTS, text_string(&reading.zero_points), problem, error) &&
+        option_apply(OPTION_POST_OPS, text_string(&reading.post_ops), problem, error);
+    *assumed |= reading.assumed;
+    text_free(&reading.scales);
+    text_free(&reading.zero_points);
+    text_free(&reading.post_ops);
+    free(copy);
+    return ok;
+}

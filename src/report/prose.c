@@ -1,0 +1,50 @@
+#include "report/prose.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "report/details.h"
+#include "report/terminal.h"
+#include "results/field.h"
+
+// These lines also go into files, so they do not follow the terminal's width.
+enum { WIDTH = 100 };
+
+void prose_count(struct portion *portion, const json_t *entry) {
+    portion->cases++;
+    portion->calls +=
+        number_max(0, number_min(field_integer(entry, "calls"), INT64_MAX - portion->calls));
+    portion->ms += field_number(entry, "logged.total_ms");
+    portion->share += field_number(entry, "logged.share");
+}
+
+void prose_add_count(struct text *text, int64_t count, const char *noun) {
+    text_printf(text, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+void prose_add_share(struct text *text, double share) {
+    if (share > 0 && share < 0.0005)
+        text_add(text, "<0.1%");
+    else
+        text_printf(text, "%.1f%%", 100 * share);
+}
+
+void prose_add_portion(struct text *text, const struct portion *portion) {
+    prose_add_count(text, portion->calls, "call");
+    text_add(text, " in ");
+    prose_add_count(text, portion->cases, "case");
+    text_add(text, ", ");
+    details_print_time(text, portion->ms, false);
+    text_add(text, ", ");
+    prose_add_share(text, portion->share);
+    text_add(text, " of the logged time");
+}
+
+void prose_end(struct text *text, struct text *sentence, int indent) {
+    struct text visible = {0};
+    text_printf(&visible, "%*s", indent, "");
+    text_add_visible(&visible, text_string(sentence));
+    terminal_wrap(text, visible.data, 0, indent + 4, WIDTH);
+    text_free(&visible);
+    text_free(sentence);
+}

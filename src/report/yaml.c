@@ -1,0 +1,54 @@
+// The cases of a run as a case file, without the settings that they ran with.
+#include <stdlib.h>
+#include <string.h>
+
+#include "problem/line.h"
+#include "report/report.h"
+#include "results/field.h"
+
+// YAML reads JSON's strings and lists, but takes some letters beyond ASCII for a line's end.
+static void write_value(FILE *stream, const char *key, const json_t *value) {
+    if (!value)
+        return;
+    const char *text = json_string_value(value);
+    const bool is_plain = text && !strpbrk(text, "\x7F\xC2\xE2\xEF");
+    fprintf(stream, "%s: ", key);
+    json_dumpf(value, stream, JSON_ENCODE_ANY | (is_plain ? 0 : JSON_ENSURE_ASCII));
+    fputs("\n", stream);
+}
+
+static void write_case(FILE *stream, const json_t *entry, const char *line) {
+    json_t *arguments = json_string(line);
+    write_value(stream, "  - args", arguments);
+    json_decref(arguments);
+    if (field_integer(entry, "calls") > 0)
+        write_value(stream, "    calls", field_get(entry, "calls"));
+    write_value(stream, "    labels", field_get(entry, "labels"));
+}
+
+static void write_yaml(FILE *stream, struct document *document) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct lookup contenders = {0};
+    struct text line = {0};
+    if (json_is_true(field_get(document->head, "partial")))
+        fputs("# The run was partial, so cases are missing.\n", stream);
+    fprintf(stream, "version: 1\ncases:%s\n", document->count ? "" : " []");
+    for (int i = 0; i < document->count; i++) {
+        json_t *entry = document_get(document, i);
+        const char *contest = field_text(entry, "contest");
+        text_clear(&line);
+        if (field_integer(entry, "choice") <= 1 &&
+            suite_parse_line(field_text(entry, "repro"), problem, &(struct error){""}))
+            line_print(&line, problem, LINE_ID);
+        // Contenders that differ only in settings are one case.
+        const uint64_t digest = lookup_digest(lookup_digest(0, contest), text_string(&line));
+        if (line.length && (!*contest || !(*lookup_at_digest(&contenders, digest))++))
+            write_case(stream, entry, line.data);
+        json_decref(entry);
+    }
+    text_free(&line);
+    lookup_free(&contenders);
+    free(problem);
+}
+
+const struct file_format report_yaml = {OPTION_YAML, write_yaml};
