@@ -115,21 +115,30 @@ static bool read_output_scale(struct reading *reading, char *value, struct error
     return add_quantization(reading, legacy_scaled_tensor(reading->problem->driver), value, error);
 }
 
+// NAME:TYPE:MASK[:TAG[:STRIDES]]. The log leaves out a tag that the application gave if the operand
+// is a vector. Every plain tag is the same then, but 'any' could get another kernel.
+static void add_binary(struct text *list, char *cursor) {
+    const char *name = text_next_field(&cursor, ':');
+    const char *separator = strcmp(name, "binary_select") == 0 ? "." : ":";
+    const char *dtype = text_next_field(&cursor, ':');
+    const char *mask = text_next_field(&cursor, ':');
+    const unsigned long bits = mask ? strtoul(mask, NULL, 10) : 0;
+    const bool is_any = cursor && strcmp(cursor, "any") == 0;
+    text_printf(list, "%s:%s", name, dtype ? dtype : "");
+    if (mask && (bits || !is_any))
+        text_printf(list, "%s%s", separator, mask);
+    if (mask && !cursor && !(bits & (bits - 1)))
+        text_printf(list, "%sabx", separator);
+    while (cursor && !is_any)
+        text_printf(list, "%s%s", separator, text_next_field(&cursor, ':'));
+}
+
 static bool read_post_op(char *entry, void *context, UNUSED struct error *error) {
     struct reading *reading = context;
-    if (text_starts_with(entry, "binary_") || text_starts_with(entry, "prelu")) {
-        // What is at its default is left out, as a person would.
-        if (text_ends_with(entry, ":any"))
-            *strrchr(entry, ':') = '\0';
-        if (text_ends_with(entry, ":0"))
-            *strrchr(entry, ':') = '\0';
-    }
-    if (text_starts_with(entry, "binary_select:")) {
-        for (char *at = strchr(entry, ':') + 1; *at; at++)
-            *at = (char)(*at == ':' ? '.' : *at);
-    }
     start_entry(&reading->post_ops);
-    if (legacy_post_op(&reading->post_ops, entry, reading->is_old))
+    if (text_starts_with(entry, "binary_"))
+        add_binary(&reading->post_ops, entry);
+    else if (legacy_post_op(&reading->post_ops, entry, reading->is_old))
         reading->assumed |= 1U << ASSUMED_POST_OP;
     return true;
 }

@@ -137,9 +137,9 @@ static void print_times(struct text *text, const struct accounts *accounts) {
         prose_end(text, &line, 4);
     }
     if (accounts->creations.cases) {
-        text_add(&line, "For want of exec lines, ");
+        text_add(&line, "For want of exec lines, the log's ");
         prose_add_count(&line, accounts->creations.calls, "create line");
-        text_add(&line, " were used, so the logged times are those of creating the primitives.");
+        text_add(&line, " stood in, so the logged times are those of creation.");
         prose_end(text, &line, 2);
     }
 }
