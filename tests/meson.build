@@ -19,7 +19,7 @@ wrapper = shared_module(
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
   'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
-  'planted_bugs', 'drivers', 'real_kernels',
+  'logs', 'pasted', 'replay', 'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
     name,

@@ -259,10 +259,11 @@ static bool read_word(struct arguments *reader, const char *word, struct error *
     if (pasted_is_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
         return read_pasted(reader, word, error);
     const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
+    const struct old_context context = {op ? &op->driver : NULL, reader->is_pasted,
+                                        &reader->has_output_scale};
     struct words today = {0};
     struct text note = {0};
-    bool ok = old_spelling_translate(word, op ? &op->driver : NULL, reader->is_pasted, &today,
-                                     &note, error);
+    bool ok = old_spelling_translate(word, context, &today, &note, error);
     if (note.length)
         suite_warn(reader->suite, "%s", note.data);
     else if (ok)

@@ -17,6 +17,7 @@ struct arguments {
     struct words verbatim;     // the options of a driver that dnnprobe lacks
     bool unused[OPTION_COUNT]; // given since the last problem
     char stranded[400];        // the first such word outside batch files
+    bool has_output_scale;     // the scales are those of an --attr-oscale
     int problems;
     int words;
     struct words batches; // every file read so far

@@ -9,8 +9,7 @@
 #include "problem/legacy.h"
 
 struct spelling {
-    const struct driver *driver;
-    bool is_pasted;
+    struct old_context context;
     bool is_old;       // the value has shown that it is
     struct text value; // as it is spelled today
     struct text caveats;
@@ -48,8 +47,8 @@ static void add_policy(struct spelling *spelling, char *cursor) {
     const char *policy = text_next_field(&cursor, ':');
     const bool is_number = cursor && (isdigit((unsigned char)*cursor) || strchr("-.", *cursor)) &&
                            *cursor && !strchr(cursor, ':');
-    const bool loses_value =
-        is_number && text_starts_with(policy, "per_") && (spelling->is_old || spelling->is_pasted);
+    const bool loses_value = is_number && text_starts_with(policy, "per_") &&
+                             (spelling->is_old || spelling->context.is_pasted);
     text_add(&spelling->value, policy);
     if (loses_value)
         add_caveat(spelling, "values for each channel are generated");
@@ -94,7 +93,7 @@ static bool respell_quantization(struct spelling *spelling, char *value, struct 
 
 static bool respell_output_scale(struct spelling *spelling, char *value,
                                  UNUSED struct error *error) {
-    const char *tensor = legacy_scaled_tensor(spelling->driver);
+    const char *tensor = legacy_scaled_tensor(spelling->context.driver);
     if (!*value || text_starts_with(value, "none"))
         return true;
     drop_star(spelling, value);
@@ -208,9 +207,28 @@ bool old_spelling_changes_problems(const char *word) {
     return option ? option->today && option->respell != respell_mode : has_name(word, "attr");
 }
 
+// Version 2 had both options, so clearing one must leave the other.
+static bool clears_other_scale(struct spelling *spelling, const struct old_option *option) {
+    const bool is_output_scale = option->respell == respell_output_scale;
+    if (strcmp(option->today, "attr-scales") != 0)
+        return false;
+    if (!spelling->value.length && is_output_scale != *spelling->context.has_output_scale)
+        return true;
+    *spelling->context.has_output_scale = is_output_scale && spelling->value.length;
+    return false;
+}
+
+// In a batch file, no shell has taken a pasted value's quotes away.
+static char *copy_unquoted(const char *value) {
+    const bool is_quoted = *value == '"' && value[1] && text_ends_with(value, "\"");
+    char *copy = memory_copy_string(value + is_quoted);
+    copy[strlen(copy) - is_quoted] = '\0';
+    return copy;
+}
+
 static bool add_option(struct spelling *spelling, const struct old_option *option,
                        const char *value, struct words *today, struct error *error) {
-    char *copy = memory_copy_string(value);
+    char *copy = copy_unquoted(value);
     bool ok = true;
     text_clear(&spelling->value);
     for (char *cursor = copy; ok && cursor;) {
@@ -222,7 +240,7 @@ static bool add_option(struct spelling *spelling, const struct old_option *optio
         text_add(&spelling->value, cursor ? "," : "");
     }
     struct text word = {0};
-    if (option->today) {
+    if (option->today && !clears_other_scale(spelling, option)) {
         text_printf(&word, "--%s=%s", option->today, text_string(&spelling->value));
         words_add(today, word.data, 0);
     }
@@ -258,7 +276,7 @@ static bool add_attributes(struct spelling *spelling, const char *value, struct 
         given |= 1U << (row ? row : 1);
         free(part);
     }
-    for (int row = 1; !spelling->is_pasted && row < COUNT_OF(parts); row++) {
+    for (int row = 1; !spelling->context.is_pasted && row < COUNT_OF(parts); row++) {
         if (!(given >> row & 1))
             words_add(today, parts[row][1], 0);
     }
@@ -279,30 +297,33 @@ static bool respell(struct spelling *spelling, const char *word, struct words *t
         return add_attributes(spelling, strchr(word, '=') + 1, today, error);
     }
     // Today's lists still have --bia_dt, so that it is worth no word there.
-    if (option && (spelling->is_pasted || strcmp(option->name, "bia_dt") != 0)) {
+    if (option && (spelling->context.is_pasted || strcmp(option->name, "bia_dt") != 0)) {
         spelling->is_old = option->respell == respell_output_scale;
         const bool ok = add_option(spelling, option, strchr(word, '=') + 1, today, error);
         *is_changed = !today->count || strcmp(today->items[0].text, word) != 0;
         return ok;
     }
-    *is_changed = spelling->driver && driver_takes(spelling->driver, OPTION_BIAS_MASK) &&
+    *is_changed = spelling->context.driver &&
+                  driver_takes(spelling->context.driver, OPTION_BIAS_MASK) &&
                   legacy_matmul_sizes(&spelling->value, word);
-    if (*is_changed)
+    if (*is_changed) {
         words_add(today, spelling->value.data, 0);
+        add_caveat(spelling, "a tag that is not given is any, and was abx then");
+    }
     return true;
 }
 
-bool old_spelling_translate(const char *word, const struct driver *driver, bool is_pasted,
-                            struct words *today, struct text *note, struct error *error) {
-    struct spelling spelling = {driver, is_pasted};
+bool old_spelling_translate(const char *word, struct old_context context, struct words *today,
+                            struct text *note, struct error *error) {
+    struct spelling spelling = {context};
     struct words words = {0};
     bool is_changed = false;
     // The words of a driver that dnnprobe lacks are kept as they are.
-    const bool ok =
-        (driver && !driver->syntax) || respell(&spelling, word, &words, &is_changed, error);
+    const bool ok = (context.driver && !context.driver->syntax) ||
+                    respell(&spelling, word, &words, &is_changed, error);
     if (ok && is_changed) {
-        text_printf(note, "%.300s is an old spelling, %s", word,
-                    words.count ? "and is read as " : "and has no effect");
+        text_printf(note, "%.300s %s", word,
+                    words.count ? "is an old spelling, and is read as " : "has no effect");
         words_join(note, &words, " ");
         text_add(note, text_string(&spelling.caveats));
         words_add_all(today, &words);

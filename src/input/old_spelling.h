@@ -8,8 +8,14 @@
 bool old_spelling_is_option(const char *word);
 bool old_spelling_changes_problems(const char *word);
 
+// What the meaning of a word depends on.
+struct old_context {
+    const struct driver *driver; // or NULL
+    bool is_pasted; // so a word is translated even where a typed one is more likely a mistake
+    bool *has_output_scale; // kept from word to word: --attr-scales stands for --attr-oscale now
+};
+
 // Adds the words that mean today what `word` meant, and a note that says so. It adds nothing for a
-// word that needs no translation, and may add only the note. `driver` may be NULL. A pasted word
-// is also translated where a typed one is more likely a mistake. Fails if there is no equal.
-bool old_spelling_translate(const char *word, const struct driver *driver, bool is_pasted,
-                            struct words *today, struct text *note, struct error *error);
+// word that needs no translation, and may add only the note. Fails if there is no equal.
+bool old_spelling_translate(const char *word, struct old_context context, struct words *today,
+                            struct text *note, struct error *error);

@@ -145,9 +145,9 @@ static bool add_setting(struct words *settings, const char *word) {
     char setting[160];
     if (!isalnum((unsigned char)*value))
         return false;
+    value = strcasecmp(value, "all") == 0 ? "default" : value;
     // OpenMP's list has a count for each level of nesting, and oneDNN uses the first.
-    text_format(setting, sizeof setting, "--%s=%.*s", name, (int)strcspn(value, ","),
-                strcasecmp(value, "all") == 0 ? "default" : value);
+    text_format(setting, sizeof setting, "--%s=%.*s", name, (int)strcspn(value, ","), value);
     words_add(settings, setting, 0);
     return true;
 }

@@ -113,7 +113,7 @@ static char read_comma(enum log_field field, const char *start, char *comma,
                             : islower((unsigned char)next[3]) || next[3] == ':' || next[3] == '_'))
             return '\0';
         return ends_in_number(start, comma, "beta") && count_fields(next) > 2 ? '.' : ',';
-    case FIELD_TIME: return start[strspn(start, " " DIGITS)] == ',' ? '.' : ',';
+    case FIELD_TIME: return start[strspn(start, DIGITS)] == ',' ? '.' : ',';
     default: return ',';
     }
 }
@@ -140,7 +140,6 @@ static char *take_field(char **cursor, enum log_field field, const struct log_he
 // Whatever wrapped the line may have left a quote or a separator after it.
 static void read_time(const char *text, struct log_record *record) {
     char *end = NULL;
-    text += strspn(text, " ");
     record->ms = strtod(text, &end);
     if (!*text)
         record->damage = cut;
@@ -211,7 +210,6 @@ void record_parse(struct log_message *message, struct log_header *header,
     for (int i = 0; i < FIELD_COUNT; i++)
         record->fields[i] = "";
     char *text = message->text;
-    text[strcspn(text, "\r")] = '\0';
     // The format's version and a timestamp may come first, and then the library's component.
     while (is_digit(text[text[0] == 'v']))
         text = skip_field(text);

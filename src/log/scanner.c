@@ -48,14 +48,18 @@ static char *scan_piece(const struct scanner *scanner, char *piece, bool is_whol
         piece = start + strlen(library) + strlen(suffix);
         struct log_message message = {library, piece, scanner->line};
         offset = find_mark(piece, &library);
-        const size_t length = offset < 0 ? strlen(piece) : (size_t)offset;
+        const size_t room = offset < 0 ? strlen(piece) : (size_t)offset;
+        // A progress bar goes on after a carriage return, on what is still the same line.
+        const char *stop = memchr(piece, '\r', room);
+        size_t length = stop ? (size_t)(stop - piece) : room;
         message.is_too_long = length > LONGEST_MESSAGE;
-        if (offset < 0 && !is_whole && !message.is_too_long)
+        if (offset < 0 && !stop && !is_whole && !message.is_too_long)
             return start;
-        piece[message.is_too_long ? LONGEST_MESSAGE : length] = '\0';
+        length = message.is_too_long ? LONGEST_MESSAGE : length;
+        piece[length] = '\0';
         if (!scanner->visit(&message, scanner->context, scanner->error))
             return NULL;
-        piece += offset < 0 ? length : 0;
+        piece += offset < 0 ? length + (length < room) : 0;
     }
     const size_t length = strlen(piece);
     return piece + (is_whole ? length : length > LONGEST_MARK ? length - LONGEST_MARK : 0);

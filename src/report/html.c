@@ -66,10 +66,13 @@ static void write_outline(FILE *stream, const struct outline *outline) {
 
 static json_t *make_row(const json_t *entry) {
     static const char *const copied[][2] = {
-        {"name", "name"},         {"id", "id"},           {"repro", "repro"},
-        {"labels", "labels"},     {"kernel", "kernel"},   {"ref", "reference_kernel"},
-        {"ms", "time.median_ms"}, {"low", "time.low_ms"}, {"high", "time.high_ms"},
-        {"gflops", "gflops"},     {"gbps", "gbps"},       {"versus", "versus"},
+        {"name", "name"},         {"id", "id"},
+        {"repro", "repro"},       {"labels", "labels"},
+        {"kernel", "kernel"},     {"ref", "reference_kernel"},
+        {"ms", "time.median_ms"}, {"low", "time.low_ms"},
+        {"high", "time.high_ms"}, {"gflops", "gflops"},
+        {"gbps", "gbps"},         {"versus", "versus"},
+        {"calls", "calls"},       {"share", "logged.share"},
     };
     json_t *row = json_object();
     struct text details = {0};

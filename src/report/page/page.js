@@ -45,6 +45,8 @@ const COLUMNS = [
   { title: "Result", key: (item) => GRAVITY.indexOf(item.gate) + item.result },
   { title: "Case", key: title },
   { title: "Kernel", key: (item) => item.kernel },
+  { title: "Logged share", key: (item) => item.share, show: (x) => (100 * x).toFixed(1) + "%" },
+  { title: "Calls", key: (item) => item.calls, show: String },
   { title: "Median", key: (item) => item.ms, show: time },
   { title: "95%", key: spread, show: (x) => "±" + x.toFixed(1) + "%" },
   { title: "GFLOP/s", key: (item) => item.gflops, show: figure },
