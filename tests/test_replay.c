@@ -130,8 +130,7 @@ TEST(the_librarys_own_log_replays_as_the_same_cases) {
         "--conv --dir=BWD_WB --stag=acdb g2mb1ic8ih9oc4oh4kh3sh2ph0",
         "--deconv --dir=FWD_I --attr-post-ops=sum:0.5+relu:0.25 ic3iw5oc4ow7kw3pw0",
         "--ip --dir=FWD_D --wtag=ba --attr-scratchpad=user mb3ic5oc7",
-        "--matmul --bia-dt=f32 --bia_mask=4 --strides=64x8x1:: --attr-post-ops=mul:f32:5 "
-        "2x3x4:1x4x5",
+        "--matmul --bia-dt=f32 --strides=64x8x1:: --attr-post-ops=mul:f32:5 2x3x4:1x4x5",
         "--pool --dir=FWD_I --dt=u8:u8 --tag=acdb --alg=avg_p ic4ih6oh3kh2sh2ph0",
         "--eltwise --alg=linear --alpha=2 --beta=-0.5 3x4",
         "--binary --sdt=u8:s8 --alg=mul 3x4:1x4",

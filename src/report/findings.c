@@ -191,7 +191,8 @@ void findings_print(struct text *text, struct document *document) {
     print_group(text, "Reference kernels", &findings.reference, "");
     print_group(text, "Reference kernels only here", &findings.newly_reference, "");
     print_group(text, "Weights that are repacked on every call", &findings.repacking,
-                "Constant weights need that only once: prepack or freeze the model.");
+                "Constant weights need that only once: freeze the model, or prepack them in the "
+                "layout that the kernel takes.");
     print_group(text,
                 findings.repacking.portion.cases ? "Other reorders that recur"
                                                  : "Reorders that recur",

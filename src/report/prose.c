@@ -25,6 +25,8 @@ void prose_add_count(struct text *text, int64_t count, const char *noun) {
 void prose_add_share(struct text *text, double share) {
     if (share > 0 && share < 0.0005)
         text_add(text, "<0.1%");
+    else if (share >= 0.9995 && share < 1 - 1e-7)
+        text_add(text, ">99.9%");
     else
         text_printf(text, "%.1f%%", 100 * share);
 }

@@ -16,7 +16,7 @@ void prose_count(struct portion *portion, const json_t *entry);
 // "1 call" or "2 calls".
 void prose_add_count(struct text *text, int64_t count, const char *noun);
 
-// "12.5%", with "<0.1%" for what is not quite nothing.
+// "12.5%", with "<0.1%" and ">99.9%" for what is not quite nothing or all.
 void prose_add_share(struct text *text, double share);
 
 // "6 calls in 2 cases, 1.20 ms, 4.5% of the logged time".
