@@ -33,7 +33,6 @@ static const char usage[] =
     "  dnnprobe --conv --attr-post-ops=sum+relu mb1ic64ih56oc64oh56kh3ph1\n"
     "  dnnprobe --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc ic32ih14oc64kh3ph1\n"
     "  ONEDNN_VERBOSE=1 python model.py | dnnprobe replay -\n"
-    "  dnnprobe compare --lib=old.so --lib=new.so --log=model.log\n"
     "  dnnprobe run --isa=avx2 --json=results.json --matmul 1x4096:4096x4096\n";
 
 static const char exit_codes[] =

@@ -151,6 +151,12 @@ TEST(lines_of_versions_1_and_2_become_cases) {
          "dst_f32::blocked:aBcd8b:f0 ws_undef::undef::f0,,alg:pooling_avg,"
          "mb1ic8_ih4oh2kh2sh2ph0_iw4ow2kw2sw2pw0,1",
          "--pool --dir=FWD_I --tag=aBcd8b --alg=avg_np mb1ic8ih4oh2kh2sh2ph0"},
+        {"dnnl_verbose,exec,cpu,pooling,x,forward_training,src_f32::blocked:acb:f0 "
+         "dst_f32::blocked:acb:f0,,alg:pooling_max,mb1ic8_ih1oh1kh1sh1ph0_iw4ow2kw2sw2pw0,1",
+         "--pool --tag=acb mb1ic8iw4ow2kw2sw2pw0"},
+        {"mkldnn_verbose,exec,cpu,inner_product,gemm,forward_inference,src_f32::blocked:aBcd8b:f0 "
+         "wei_f32::blocked:aBcd8b:f0 dst_f32::blocked:ab:f0,,mb1ic72oc10,1",
+         "--ip --dir=FWD_I --dtag=ab mb1ic72oc10", ASSUMED(NO_ATTRIBUTES) | ASSUMED(FLAT)},
         {"mkldnn_verbose,exec,cpu,eltwise,jit,forward_training,data_f32::blocked:ab:f0 "
          "diff_undef::undef::f0,alg:eltwise_bounded_relu:6:0,4x5,1",
          "--eltwise --alg=clip --beta=6 4x5", ASSUMED(NO_ATTRIBUTES) | ASSUMED(POST_OP)},

@@ -55,6 +55,7 @@ TEST(what_surrounds_the_arguments_is_dropped) {
     };
     for (int i = 0; i < COUNT_OF(texts); i++)
         assert_cases(READ(texts[i]), "--matmul --stag=ba 2x3:3x4");
+    assert_cases(READ("./benchdnn ic1ih2oc1kh1"), "--conv ic1ih2oc1oh2kh1ph0");
     assert_cases(READ("benchdnn --dir=FWD_I ic1ih2oc1kh1n\"a b\""),
                  "--conv --dir=FWD_I 'ic1ih2oc1oh2kh1ph0na b'");
 }
@@ -167,6 +168,7 @@ TEST(what_has_no_translation_names_its_cause) {
         {"benchdnn --matmul 2x3:3x4 --cfg=f32", "--cfg=f32: this option comes after the last"},
         {"benchdnn --matmul --cfg=u8s9 2x3:3x4", "'u8s9' is not a list of types"},
         {"benchdnn --matmul --runtime_m=true m2n3k4", "--runtime_dims_masks"},
+        {"benchdnn --eltwise --alg=brelu --alpha=6 4", "use --alg=clip"},
         {"benchdnn --matmul --stag=ba", "there is no problem"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {

@@ -141,12 +141,20 @@ static bool respell_post_ops(struct spelling *spelling, char *value, struct erro
     return entries_parse(value, respell_post_op, spelling, error);
 }
 
+// The O asked for a GPU's own timer.
 static bool respell_mode(struct spelling *spelling, char *value, UNUSED struct error *error) {
-    text_add(&spelling->value, strcasecmp(value, "PC") == 0 ? "CP" : value);
+    text_add(&spelling->value, strcasecmp(value, "PC") == 0   ? "CP"
+                               : strcasecmp(value, "PO") == 0 ? "P"
+                                                              : value);
     return true;
 }
 
-static bool respell_algorithm(struct spelling *spelling, char *value, UNUSED struct error *error) {
+static bool respell_algorithm(struct spelling *spelling, char *value, struct error *error) {
+    if (strcasecmp(value, "brelu") == 0 || strcasestr(value, "bounded_relu"))
+        return FAIL(error, "oneDNN 3 has no bounded relu; use --alg=clip --alpha=0 --beta=BOUND");
+    if (strcasestr(value, "logsigmoid"))
+        return FAIL(error, "oneDNN 3 has no logsigmoid; use --alg=soft_relu --alpha=-1");
+    value += text_starts_with(value, "deconvolution_") ? strlen("de") : 0;
     text_add(&spelling->value, strcasecmp(value, "gelu") == 0 ? "gelu_tanh" : value);
     return true;
 }

@@ -26,7 +26,7 @@ static bool is_benchdnn(const char *word) {
 
 static bool is_program(const char *word) {
     return is_benchdnn(word) || strcmp(base_name(word), "dnnprobe") == 0 ||
-           strcmp(word, result_mark) == 0;
+           strcmp(word, result_mark) == 0 || strcmp(word, "run:") == 0;
 }
 
 static bool is_option(const char *word) {
@@ -64,12 +64,19 @@ static void split(const char *text, struct words *words) {
     text_free(&lines);
 }
 
+// benchdnn needs no option for a convolution.
+static bool starts_arguments(const char *before, const char *word) {
+    const char *channels = strstr(word, "ic");
+    return (is_program(before) && is_option(word)) ||
+           (is_benchdnn(before) && channels && isdigit((unsigned char)channels[2]));
+}
+
 // Where benchdnn's arguments start among the words of one command, or -1. Without a program that
 // is known by its name, they are the options around the driver.
 static int find_start(const struct word *words, int count) {
     int start = 0;
     while (start < count && !arguments_driver(words[start].text) &&
-           !(start && is_program(words[start - 1].text) && is_option(words[start].text)))
+           !(start && starts_arguments(words[start - 1].text, words[start].text)))
         start++;
     if (start == count)
         return -1;

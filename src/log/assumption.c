@@ -15,6 +15,7 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_POST_OP] = "functions and post-ops of oneDNN 1 and 2 became their equals in oneDNN 3",
     [ASSUMED_NO_ATTRIBUTES] = "oneDNN 1.0 does not log attributes, so the cases have none",
     [ASSUMED_BIAS_MASK] = "the log has no mask for a matmul's bias, so it varies along N",
+    [ASSUMED_FLAT] = "the log lacks an inner product's spatial sizes, so its inputs are matrices",
     [ASSUMED_DENSE] = "views with an offset, or with strides that the driver lacks, became dense",
     [ASSUMED_SAME_LAYOUT] = "a pooling's or a function's output has the layout of its input",
     [ASSUMED_MATMUL] = "gemm_api calls became matmuls, for which the library has other kernels",

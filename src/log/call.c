@@ -15,7 +15,8 @@ struct translation {
     const struct log_record *record;
     struct logged_call *call;
     struct error *error;
-    bool is_damaged; // a failure is the line's fault, and not a limit of dnnprobe's
+    bool is_damaged;   // a failure is the line's fault, and not a limit of dnnprobe's
+    bool is_flattened; // the tags of src and weights have more dimensions than the descriptor
     struct logged_tensors tensors;
     const struct logged_tensor *main[MAIN_COUNT]; // NULL where the op has none
     struct problem problem;
@@ -191,11 +192,30 @@ static bool set_descriptor(struct translation *work) {
     return !work->is_damaged || FAIL_IN(work->error, "'%.100s'", logged);
 }
 
+// Old versions print a 1-D window as one of height 1, and an inner product's src as a matrix. The
+// tags have the true rank.
+static void restore_rank(struct translation *work) {
+    struct window *window = &work->problem.window;
+    const char *tag = work->main[MAIN_SRC]->tag;
+    const size_t rank = strcspn(tag, "0123456789");
+    const struct window_axis *height = &window->axes[SPATIAL_AXES - 2];
+    if (work->problem.driver->syntax != &syntax_window)
+        return;
+    if (window->rank == 2 && rank == 3 && height->input == 1 && height->kernel == 1 &&
+        height->output == 1)
+        window->rank = 1;
+    work->is_flattened = window->rank == 0 && rank > 2;
+    if (work->is_flattened)
+        assume(work, ASSUMED_FLAT);
+}
+
 // Whether the library is to choose the layout here, as it did in the log or may have.
 static bool leaves_layout(struct translation *work, enum main_tensor tensor) {
     const struct logged_tensor *logged = work->main[tensor];
     const struct driver *driver = work->problem.driver;
     const bool has_weights = driver_takes(driver, OPTION_WTAG);
+    if (work->is_flattened && tensor != MAIN_DST)
+        return true;
     if (has_weights && tensor == MAIN_WEI && strcmp(logged->kind, "sparse") != 0) {
         const bool is_special = logged->has_extras || !*logged->tag;
         if (is_special || (logged->may_be_any && strpbrk(logged->tag, "0123456789"))) {
@@ -286,6 +306,7 @@ static bool build(struct translation *work, const struct primitive *primitive) {
     driver_start_problem(&op_find(primitive->driver)->driver, problem);
     if (!find_tensors(work, primitive) || !set_descriptor(work))
         return false;
+    restore_rank(work);
     if (work->call->is_reorder)
         work->call->weights = digest_tensor(&problem->shapes[0], work->main[MAIN_DST]);
     if (strchr(record->fields[FIELD_ENGINE], '2') && !strchr(record->fields[FIELD_ENGINE], ':'))
