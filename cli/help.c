@@ -17,18 +17,22 @@ static const char usage[] =
     "  dnnprobe compare INPUT...                  set kernels, libraries or options side by side\n"
     "  dnnprobe explain INPUT...                  say why this kernel, and what gets a faster one\n"
     "  dnnprobe shrink INPUT...                   find the smallest case that still fails\n"
+    "  dnnprobe replay LOG...                     show where the time of a verbose log goes\n"
     "  dnnprobe report RESULT.json...             merge or convert stored results\n"
     "  dnnprobe info [--lib=PATH]                 show the library, ISA and threads\n"
     "  dnnprobe schema                            print the JSON Schema of case files\n"
     "  dnnprobe --version\n"
     "\n"
-    "An INPUT is a driver with options and problems, a YAML case file, or a folder of them.\n"
+    "An INPUT is a driver with options and problems, a YAML case file or a folder of them, "
+    "--log=FILE,\n"
+    "or one quoted argument with a pasted benchdnn command or result line.\n"
     "\n"
     "Examples:\n"
     "  dnnprobe run cases/ --labels=int8 --baseline=old.json --junit=report.xml\n"
     "  dnnprobe run --matmul --dt=f32,u8:s8:f32 128x768:768x3072\n"
     "  dnnprobe --conv --attr-post-ops=sum+relu mb1ic64ih56oc64oh56kh3ph1\n"
     "  dnnprobe --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc ic32ih14oc64kh3ph1\n"
+    "  ONEDNN_VERBOSE=1 python model.py | dnnprobe replay -\n"
     "  dnnprobe run --isa=avx2 --json=results.json --matmul 1x4096:4096x4096\n";
 
 static const char exit_codes[] =

@@ -21,7 +21,7 @@ foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
   'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
   'gpu_engine', 'gpu_kernels', 'cuda',
-  'planted_bugs', 'drivers', 'real_kernels',
+  'logs', 'pasted', 'replay', 'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
     name,

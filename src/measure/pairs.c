@@ -4,8 +4,6 @@
 
 #include "measure/statistics.h"
 
-#define LEAST_DIFFERENCE 1.03 // the whole interval must lie beyond this for faster or slower
-#define SAME_WITHIN 1.05
 #define OBVIOUS 10.0 // no more precision is worth another session
 
 const char *pairs_verdict_name(enum verdict verdict) {

@@ -8,6 +8,9 @@
 // in that one process would show.
 enum { SESSION_ROUNDS = 7, MOST_SESSIONS = 12, MOST_ROUNDS = SESSION_ROUNDS * MOST_SESSIONS };
 
+#define LEAST_DIFFERENCE 1.03 // the whole interval must lie beyond this for faster or slower
+#define SAME_WITHIN 1.05
+
 enum verdict { VERDICT_NONE, VERDICT_SAME, VERDICT_FASTER, VERDICT_SLOWER, VERDICT_UNCLEAR };
 
 struct comparison {

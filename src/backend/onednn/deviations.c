@@ -131,6 +131,10 @@ static bool has_s8_src(const struct suspect *suspect) {
     return suspect->problem->dtypes[MAIN_SRC] == DTYPE_S8;
 }
 
+static bool compensates_src(const struct suspect *suspect) {
+    return has_s8_src(suspect) || quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC);
+}
+
 static bool deconv_stride_past_kernel(const struct suspect *suspect) {
     bool leaves_gaps = false;
     for (int i = 0; i < SPATIAL_AXES; i++)
@@ -243,7 +247,7 @@ static const struct deviation {
     {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2", true, strided_1x1_weights_gradient},
     {"select-negative-condition", NULL, "", false, select_negative_condition},
     {"ip-weights-in-other-order", "ip", "", false, ip_weights_in_other_order},
-    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", false, has_s8_src},
+    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", false, compensates_src},
     {"deconv-stride-past-kernel", "deconv", "jit_", true, deconv_stride_past_kernel},
     {"second-prelu-mask", NULL, "", false, second_prelu_mask},
     {"gemm-ip-drops-prelu", "ip", "gemm", false, gemm_ip_drops_prelu},
