@@ -1,6 +1,7 @@
 subdir('backend')
 
 sources = files(
+  'base/bulk.c',
   'base/error.c',
   'base/file.c',
   'base/lookup.c',

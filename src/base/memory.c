@@ -1,16 +1,12 @@
 #include "base/memory.h"
 
-#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
-
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 static void *require(void *block) {
     if (!block) {
@@ -35,28 +31,6 @@ void *memory_make_room(void *array, int64_t count, size_t size) {
 
 char *memory_copy_string(const char *string) {
     return require(strdup(string));
-}
-
-void *memory_new_bulk(size_t bytes) {
-    void *block = NULL;
-    if (posix_memalign(&block, PAGE, bytes ? bytes : 1) != 0)
-        return NULL;
-    if (bytes >= HUGE_PAGE)
-        madvise(block, bytes, MADV_HUGEPAGE);
-    return block;
-}
-
-void memory_keep_freed(void) {
-#ifdef M_MMAP_MAX
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, 256 << 20);
-#endif
-}
-
-void memory_release_freed(void) {
-#ifdef M_MMAP_MAX
-    malloc_trim(0);
-#endif
 }
 
 // The number after `key` in a /proc or /sys file, or `otherwise`.

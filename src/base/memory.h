@@ -14,12 +14,5 @@ char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
 // Gives an array of `count` elements, which only ever grew through this, room for one more.
 void *memory_make_room(void *array, int64_t count, size_t size) __attribute__((returns_nonnull));
 
-// Uninitialised, page-aligned memory for data, released with free(). NULL if there is none.
-void *memory_new_bulk(size_t bytes);
-
-// Makes the process keep freed memory for its next case: fresh pages cost more than filling them.
-void memory_keep_freed(void);
-void memory_release_freed(void);
-
 // The bytes that this process can still use, given the machine, its cgroup and its limits.
 double memory_available(void);

@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <string.h>
 
+#include "base/bulk.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "check/placing.h"
@@ -55,7 +56,7 @@ static bool fits_in_memory(const struct trial *trial, struct outcome *outcome) {
     if (needed < ALWAYS_FITS || needed <= memory_available())
         return true;
     // What is kept from earlier cases counts as used.
-    memory_release_freed();
+    bulk_release_freed();
     const double available = memory_available();
     return needed <= available ||
            outcome_skip(outcome, SKIP_MEMORY, "the case needs %s of memory, and %s is available",

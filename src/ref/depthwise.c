@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/bulk.h"
 #include "base/memory.h"
 
 // The intermediate tensor is rounded to its type, so each of its elements is known only to lie
@@ -56,8 +57,8 @@ static void element(const void *core, int64_t index, double *value, double *erro
 
 static void release(void *core) {
     struct depthwise *depthwise = core;
-    free(depthwise->middles);
-    free(depthwise->radii);
+    bulk_free(depthwise->middles);
+    bulk_free(depthwise->radii);
 }
 
 static const struct core_type depthwise_type = {.element = element, .release = release};
@@ -65,8 +66,8 @@ static const struct core_type depthwise_type = {.element = element, .release = r
 static bool compute_intermediate(const struct product *first, const struct operands *operands,
                                  struct depthwise *depthwise) {
     const size_t bytes = (size_t)shape_count(&depthwise->intermediate) * sizeof(double);
-    depthwise->middles = memory_new_bulk(bytes);
-    depthwise->radii = memory_new_bulk(bytes);
+    depthwise->middles = bulk_new(bytes);
+    depthwise->radii = bulk_new(bytes);
     struct reference convolution;
     if (!depthwise->middles || !depthwise->radii || !product_build(first, operands, &convolution))
         return false;

@@ -12,16 +12,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/words.h"
 #include "problem/option.h"
 #include "run/interrupt.h"
 
 enum { POLL_MS = 50, FINISH_MS = 3000 };
 
-static void set_variables(const struct environment *environment, struct words *variables) {
+static void set_variables(const struct environment *environment, bool is_passive,
+                          struct words *variables) {
     char variable[128];
-    // The reference runs one single-threaded GEMM on each of its own threads.
+    // For a library under test that brings OpenBLAS along before the reference asks for it.
     words_add(variables, "OPENBLAS_NUM_THREADS=1", 0);
+    if (is_passive) {
+        words_add(variables, "GOMP_SPINCOUNT=300", 0);
+        words_add(variables, "KMP_BLOCKTIME=0", 0);
+    }
     if (environment->threads) {
         text_format(variable, sizeof variable, "OMP_NUM_THREADS=%d", environment->threads);
         words_add(variables, variable, 0);
@@ -53,9 +59,10 @@ static void set_variables(const struct environment *environment, struct words *v
 }
 
 // Returns 0 or an error number. Both descriptors must be above WORKER_WATCH.
-static int spawn(const struct environment *environment, int socket, int watch, pid_t *pid) {
+static int spawn(const struct environment *environment, int socket, int watch,
+                 struct process *process) {
     struct words variables = {0};
-    set_variables(environment, &variables);
+    set_variables(environment, process->is_passive, &variables);
     char **list = memory_new((size_t)variables.count + 1, sizeof *list);
     for (int i = 0; i < variables.count; i++)
         list[i] = variables.items[i].text;
@@ -68,7 +75,7 @@ static int spawn(const struct environment *environment, int socket, int watch, p
     char name[] = "dnnprobe";
     char flag[] = WORKER_ARGUMENT;
     char *const arguments[] = {name, flag, NULL};
-    const int cause = posix_spawn(pid, "/proc/self/exe", &actions, NULL, arguments, list);
+    const int cause = posix_spawn(&process->pid, "/proc/self/exe", &actions, NULL, arguments, list);
     posix_spawn_file_actions_destroy(&actions);
     free(list);
     words_free(&variables);
@@ -98,18 +105,21 @@ static void release(struct process *process) {
     *process = (struct process){0};
 }
 
-bool process_start(struct process *process, const struct environment *environment,
+bool process_start(struct process *process, const struct environment *environment, bool is_passive,
                    struct error *error) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return FAIL(error, "cannot start a worker process: %s", strerror(errno));
     const int theirs = move_above_inherited(sockets[1]);
     const int memory = move_above_inherited(memfd_create("dnnprobe-watch", MFD_CLOEXEC));
-    *process = (struct process){.socket = sockets[0], .watch = map_watch(memory)};
+    *process = (struct process){.socket = sockets[0],
+                                .watch = map_watch(memory),
+                                .is_passive = is_passive,
+                                .looked_ns = clock_now_ns()};
     int cause = errno ? errno : EIO;
     if (process->watch && theirs >= 0) {
         watch_set(process->watch, ACTIVITY_LOADING);
-        cause = spawn(environment, theirs, memory, &process->pid);
+        cause = spawn(environment, theirs, memory, process);
     }
     if (theirs >= 0)
         close(theirs);
@@ -149,6 +159,23 @@ enum reply process_await(struct process *process, void *message, size_t size, do
             return REPLY_LATE;
     }
     return REPLY_RECEIVED;
+}
+
+bool process_is_crowded(struct process *process) {
+    enum { WINDOW_MS = 200 };
+    const double elapsed_ms = clock_ms_since(process->looked_ns);
+    char path[64];
+    char line[128];
+    if (process->is_passive || elapsed_ms < WINDOW_MS || getenv("OMP_WAIT_POLICY") ||
+        getenv("GOMP_SPINCOUNT") || getenv("KMP_BLOCKTIME"))
+        return false;
+    // The second figure is the time that the main thread was ready, but not running.
+    text_format(path, sizeof path, "/proc/%ld/schedstat", (long)process->pid);
+    const int64_t before = process->delayed_ns;
+    if (file_find_line(path, "", line, sizeof line) && strchr(line, ' '))
+        process->delayed_ns = strtoll(strchr(line, ' '), NULL, 10);
+    process->looked_ns = clock_now_ns();
+    return (double)(process->delayed_ns - before) * 1e-6 > 0.35 * elapsed_ms;
 }
 
 void process_freeze(struct process *process) {

@@ -11,13 +11,19 @@ struct process {
     int socket;
     struct watch *watch;
     bool is_frozen;
+    bool is_passive;               // its idle threads sleep almost at once
+    int64_t looked_ns, delayed_ns; // when process_is_crowded last looked, and what it saw
 };
 
 enum reply { REPLY_RECEIVED, REPLY_DIED, REPLY_LATE, REPLY_INTERRUPTED };
 
 // Starts a worker with the environment's variables set.
-bool process_start(struct process *process, const struct environment *environment,
+bool process_start(struct process *process, const struct environment *environment, bool is_passive,
                    struct error *error);
+
+// Whether the worker has of late spent much of its time waiting for a core, while its idle threads
+// spin. False if the user has chosen how they wait.
+bool process_is_crowded(struct process *process);
 
 // Waits for a message. It is late once one call into the library has taken `call_limit_s`, or the
 // worker's own work between two calls has taken `own_limit_s`.

@@ -23,12 +23,13 @@ static struct worker_slot *find_slot(struct supervisor *supervisor,
     if (oldest->process.pid)
         process_finish(&oldest->process);
     oldest->environment = *environment;
+    oldest->is_passive = false;
     return oldest;
 }
 
 static bool start_worker(struct worker_slot *slot, struct error *error) {
     fflush(stdout);
-    if (!process_start(&slot->process, &slot->environment, error))
+    if (!process_start(&slot->process, &slot->environment, slot->is_passive, error))
         return false;
     struct greeting greeting;
     const enum reply reply = process_await(&slot->process, &greeting, sizeof greeting,
@@ -55,6 +56,17 @@ static struct worker_slot *ready_slot(struct supervisor *supervisor,
     struct worker_slot *slot = find_slot(supervisor, environment);
     slot->last_used = ++supervisor->requests;
     return slot->process.pid || start_worker(slot, error) ? slot : NULL;
+}
+
+// On shared cores, spinning threads wait for each other a whole time slice at every barrier, and a
+// check can take thirty times as long. Timing needs them to spin, as they do in an application.
+static void choose_waiting(struct worker_slot *slot, const struct problem *problem) {
+    struct process *process = &slot->process;
+    slot->is_passive = !problem_times(problem) &&
+                       (slot->is_passive ||
+                        (process->pid && slot->info.threads > 1 && process_is_crowded(process)));
+    if (process->pid && process->is_passive != slot->is_passive)
+        process_finish(process);
 }
 
 const struct device_info *supervisor_prepare(struct supervisor *supervisor,
@@ -117,6 +129,8 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
                                          const struct problem *problem, const char *line,
                                          struct request request, struct result *result,
                                          struct error *error) {
+    if (request.kind != REQUEST_TURN)
+        choose_waiting(find_slot(supervisor, &problem->settings.environment), problem);
     struct worker_slot *slot = ready_slot(supervisor, &problem->settings.environment, error);
     if (!slot)
         return NULL;

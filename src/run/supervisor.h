@@ -12,6 +12,7 @@ struct supervisor {
         struct process process;
         struct environment environment;
         struct device_info info;
+        bool is_passive;   // its next process is to be
         int64_t served;    // by this process
         int64_t last_used; // the supervisor's `requests` then
     } slots[MAX_WORKERS];

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/bulk.h"
 #include "input/suite.h"
 #include "run/perform.h"
 #include "run/protocol.h"
@@ -89,7 +90,7 @@ bool worker_serve(void) {
         mmap(NULL, sizeof *watch, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_WATCH, 0);
     if (watch == MAP_FAILED)
         return false;
-    memory_keep_freed();
+    bulk_keep_freed();
 
     struct worker *worker = memory_new(1, sizeof *worker);
     struct opening *opening = &worker->opening;

@@ -6,14 +6,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/bulk.h"
 #include "base/number.h"
 #include "base/vector.h"
 
 enum { GUARD = BUFFER_GUARD, PIECE = 65536 };
 
 bool buffer_create(struct buffer *buffer, size_t bytes) {
-    unsigned char *block = memory_new_bulk(bytes + 2 * (size_t)GUARD);
+    unsigned char *block = bulk_new(bytes + 2 * (size_t)GUARD);
     *buffer = (struct buffer){block ? block + GUARD : NULL, bytes};
     return block != NULL;
 }
@@ -41,7 +41,7 @@ void buffer_free(struct buffer *buffer) {
     if (buffer->mapping)
         munmap(buffer->mapping, buffer->mapping_bytes);
     else if (buffer->data)
-        free(buffer->data - GUARD);
+        bulk_free(buffer->data - GUARD);
     *buffer = (struct buffer){0};
 }
 

@@ -159,7 +159,7 @@ static void reverse_bytes(unsigned char *data, size_t bytes, size_t size) {
 static bool read_values(FILE *stream, const struct header *header, struct tensor *values,
                         struct error *error) {
     const size_t bytes = tensor_bytes(values);
-    unsigned char *data = header->is_fortran ? memory_new_bulk(bytes) : values->data;
+    unsigned char *data = header->is_fortran ? malloc(bytes + 1) : values->data;
     if (!data)
         return FAIL(error, "there is no memory to read it");
     const size_t count = fread(data, 1, bytes, stream);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
+#include "base/bulk.h"
 #include "base/number.h"
 #include "base/vector.h"
 
@@ -19,12 +19,12 @@ size_t tensor_bytes(const struct tensor *tensor) {
 
 bool tensor_create(struct tensor *tensor, enum dtype dtype, const struct shape *shape) {
     *tensor = (struct tensor){.dtype = dtype, .shape = *shape};
-    tensor->data = memory_new_bulk(tensor_bytes(tensor));
+    tensor->data = bulk_new(tensor_bytes(tensor));
     return tensor->data != NULL;
 }
 
 void tensor_free(struct tensor *tensor) {
-    free(tensor->data);
+    bulk_free(tensor->data);
     tensor->data = NULL;
 }
 

@@ -1,0 +1,119 @@
+#include "base/bulk.h"
+
+#include <malloc.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, MOST_BLOCKS = 128 };
+#define REGION_BYTES ((size_t)1 << 36)
+
+// Below this, malloc does as well. AddressSanitizer watches only malloc's blocks.
+#ifdef __SANITIZE_ADDRESS__
+#define LEAST_BYTES REGION_BYTES
+#else
+#define LEAST_BYTES ((size_t)64 << 10)
+#endif
+
+// An allocator belongs to its process.
+static struct {
+    bool is_tried;
+    char *start;
+    size_t usable; // the rest is only reserved
+    struct {
+        size_t start, end;
+    } blocks[MOST_BLOCKS]; // in ascending order
+    int count;
+} region;
+
+static size_t round_up(size_t bytes, size_t multiple) {
+    return (bytes + multiple - 1) / multiple * multiple;
+}
+
+// Under a limit on address space, a reservation would use it up.
+static void reserve(void) {
+    struct rlimit limit;
+    region.is_tried = true;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
+        return;
+    char *start =
+        mmap(NULL, REGION_BYTES + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return;
+    region.start = start + (round_up((size_t)start, HUGE_PAGE) - (size_t)start);
+    madvise(region.start, REGION_BYTES, MADV_HUGEPAGE);
+}
+
+static void *take_first_gap(size_t bytes) {
+    int place = 0;
+    size_t start = 0;
+    for (; place < region.count && region.blocks[place].start - start < bytes; place++)
+        start = region.blocks[place].end;
+    const size_t usable = round_up(start + bytes, HUGE_PAGE);
+    if (!region.start || region.count == MOST_BLOCKS || usable > REGION_BYTES ||
+        (usable > region.usable && mprotect(region.start + region.usable, usable - region.usable,
+                                            PROT_READ | PROT_WRITE) != 0))
+        return NULL;
+    region.usable = usable > region.usable ? usable : region.usable;
+    memmove(&region.blocks[place + 1], &region.blocks[place],
+            (size_t)(region.count++ - place) * sizeof *region.blocks);
+    region.blocks[place].start = start;
+    region.blocks[place].end = start + bytes;
+    return region.start + start;
+}
+
+void *bulk_new(size_t bytes) {
+    void *block = NULL;
+    if (bytes >= LEAST_BYTES && bytes < REGION_BYTES) {
+#pragma omp critical(bulk)
+        {
+            if (!region.is_tried)
+                reserve();
+            block = take_first_gap(round_up(bytes, PAGE));
+        }
+    }
+    return block || posix_memalign(&block, PAGE, bytes ? bytes : 1) == 0 ? block : NULL;
+}
+
+// Releases the pages after the last block, but for the first `kept` bytes of the region.
+static void trim(size_t kept) {
+    const size_t used = round_up(region.count ? region.blocks[region.count - 1].end : 0, HUGE_PAGE);
+    const size_t end = used > kept ? used : kept;
+    if (end < region.usable && madvise(region.start + end, region.usable - end, MADV_DONTNEED) == 0)
+        region.usable = end;
+}
+
+void bulk_free(void *block) {
+    const size_t start = (size_t)block - (size_t)region.start;
+    if (!region.start || start >= REGION_BYTES) {
+        free(block);
+        return;
+    }
+#pragma omp critical(bulk)
+    {
+        int place = 0;
+        while (region.blocks[place].start != start)
+            place++;
+        memmove(&region.blocks[place], &region.blocks[place + 1],
+                (size_t)(--region.count - place) * sizeof *region.blocks);
+        if (!region.count)
+            trim(MOST_KEPT);
+    }
+}
+
+void bulk_keep_freed(void) {
+#ifdef M_MMAP_MAX
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT);
+#endif
+}
+
+void bulk_release_freed(void) {
+#pragma omp critical(bulk)
+    trim(0);
+#ifdef M_MMAP_MAX
+    malloc_trim(0);
+#endif
+}
