@@ -1,0 +1,197 @@
+"""Runs a benchdnn binary and dnnprobe in turn on the same lists, and writes their ratios.
+
+Each ratio is formed within one round, so that a machine whose speed drifts favours neither.
+"""
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterator
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOL = str(ROOT / "build/dnnprobe")
+OWN_LISTS = {
+    "conv_f32": ["--labels=conv+f32", "--mb=4"],
+    "conv_int8": ["--labels=conv+int8", "--mb=4"],
+    "conv_many_small": ["--labels=many_small"],
+    "matmul_f32": ["--labels=matmul+f32"],
+    "matmul_int8": ["--labels=matmul+int8"],
+}
+MOST_TIMED = 24  # cases of a list; benchdnn takes three seconds for each
+
+Row = list[object]
+
+
+@dataclass
+class Run:
+    seconds: float
+    megabytes: float  # of its largest process
+    output: str
+
+
+@dataclass
+class Bench:
+    peer: str
+    lists: dict[str, list[str]]  # the cases of each, as lines of arguments
+    rounds: int
+
+
+def run(command: list[str]) -> Run:
+    with tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"exit {process.returncode}: {' '.join(command)}")
+        output.seek(0)
+        return Run(seconds, usage.ru_maxrss * 1024e-6, output.read())
+
+
+def run_cases(tool: str, cases: list[str], *options: str) -> Run:
+    driver = cases[0].split()[0]
+    with tempfile.NamedTemporaryFile("w") as batch:
+        batch.writelines(f"--reset {case.removeprefix(driver)}\n" for case in cases)
+        batch.flush()
+        return run([tool, driver, *options, f"--batch={batch.name}"])
+
+
+def list_cases(*arguments: str) -> list[str]:
+    lines = re.findall(r"__REPRO: --mode=L (.*)", run([TOOL, "--mode=L", *arguments]).output)
+    return [re.sub(r"(?<=[0-9])_?n\S*'?$", "", line).replace("'", "") for line in lines]
+
+
+def read_lists(folder: Path | None) -> dict[str, list[str]]:
+    if not folder:
+        suite = str(ROOT / "cases/bench")
+        return {name: list_cases(*words, suite) for name, words in OWN_LISTS.items()}
+    paths = sorted([*folder.glob("conv_*"), *folder.glob("matmul_*")])
+    if not paths:
+        sys.exit(f"{folder} has no list named conv_* or matmul_*")
+    return {p.name: list_cases(f"--{p.name.split('_')[0]}", f"--batch={p}") for p in paths}
+
+
+def median_of(runs: list[Run], figure: str) -> float:
+    return float(statistics.median(getattr(one, figure) for one in runs))
+
+
+def spread(dividends: list[Run], divisors: list[Run]) -> list[float]:
+    ratios = [a.seconds / b.seconds for a, b in zip(dividends, divisors)]
+    return [statistics.median(ratios), min(ratios), max(ratios)]
+
+
+def verdict(bench: Bench) -> Iterator[Row]:
+    """`over_running` is dnnprobe's time over its own with --mode=R, which checks nothing."""
+    yield ["list", "cases", "benchdnn_s", "dnnprobe_s", "ratio", "least", "greatest",
+           "over_running", "benchdnn_mb", "dnnprobe_mb"]
+    large = []
+    for name, cases in bench.lists.items():
+        theirs, ours, bare = [], [], []
+        for _ in range(bench.rounds):
+            theirs.append(run_cases(bench.peer, cases))
+            ours.append(run_cases(TOOL, cases))
+            bare.append(run_cases(TOOL, cases, "--mode=R"))
+        # Listing takes what the supervisor holds beside its worker.
+        supervisor = run_cases(TOOL, cases, "--mode=L").megabytes
+        yield [name, len(cases), median_of(theirs, "seconds"), median_of(ours, "seconds"),
+               *spread(theirs, ours), spread(ours, bare)[0],
+               median_of(theirs, "megabytes"), median_of(ours, "megabytes") + supervisor]
+        if "small" not in name:
+            large.append(spread(theirs, ours)[0])
+    if large:
+        yield ["geometric mean of the large", "", "", "", statistics.geometric_mean(large)]
+
+
+def tenfold(case: str) -> str:
+    """A matmul's batch is the first dimension of src, and of weights that have it too."""
+    options, descriptor = case.rsplit(" ", 1)
+    if ":" in descriptor:
+        src, weights = ([int(n) for n in sizes.split("x")] for sizes in descriptor.split(":"))
+        weights[0] *= 10 if len(src) > 2 and weights[0] > 1 else 1
+        src[0] *= 10
+        return f"{options} {'x'.join(map(str, src))}:{'x'.join(map(str, weights))}"
+    images = re.search(r"mb(\d+)", descriptor)
+    return f"{options} --mb={10 * int(images[1] if images else 2)} {descriptor}"
+
+
+def scaling(bench: Bench) -> Iterator[Row]:
+    yield ["list", "tenfold_s", "time_ratio", "least", "greatest", "tenfold_mb", "memory_ratio"]
+    for name, cases in bench.lists.items():
+        if "small" in name:
+            continue
+        plain, large = [], []
+        for _ in range(bench.rounds):
+            plain.append(run_cases(TOOL, cases))
+            large.append(run_cases(TOOL, [tenfold(case) for case in cases]))
+        megabytes = median_of(large, "megabytes")
+        yield [name, median_of(large, "seconds"), *spread(large, plain), megabytes,
+               megabytes / median_of(plain, "megabytes")]
+
+
+def least_times(tool: str, cases: list[str]) -> tuple[float, list[float]]:
+    timed = run_cases(tool, cases, "--mode=P", "--perf-template=least,%-time%")
+    return timed.seconds, [float(ms) for ms in re.findall(r"^least,(\d\S*)", timed.output, re.M)]
+
+
+def timing(bench: Bench) -> Iterator[Row]:
+    """The ratios are of dnnprobe's least time for a case over benchdnn's, in one round."""
+    yield ["list", "cases", "benchdnn_s", "dnnprobe_s", "share", "median_us",
+           "median_ratio", "lower_quartile", "upper_quartile"]
+    for name, cases in bench.lists.items():
+        # An odd step does not keep in time with the sweeps of a long list.
+        cases = cases[::(len(cases) // MOST_TIMED) | 1]
+        their_seconds, our_seconds, times, ratios = 0.0, 0.0, [], []
+        for start in range(0, len(cases), 4):
+            seconds, theirs = least_times(bench.peer, cases[start:start + 4])
+            their_seconds += seconds
+            seconds, ours = least_times(TOOL, cases[start:start + 4])
+            our_seconds += seconds
+            times += theirs
+            ratios += [a / b for a, b in zip(ours, theirs, strict=True)]
+        lower, middle, upper = statistics.quantiles(ratios)
+        yield [name, len(cases), their_seconds, our_seconds, our_seconds / their_seconds,
+               1000 * statistics.median(times), middle, lower, upper]
+
+
+TABLES: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
+    "verdict": ("time-to-verdict.tsv", verdict),
+    "scaling": ("scaling.tsv", scaling),
+    "timing": ("timing.tsv", timing),
+}
+
+
+def main() -> None:
+    shared = ROOT.parent / "shared/workloads"
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("benchdnn")
+    parser.add_argument("workloads", nargs="?", type=Path, default=shared if shared.is_dir() else None,
+                        help="a folder of batch files; by default ../shared/workloads, or else cases/bench")
+    parser.add_argument("rounds", nargs="?", type=int, default=5)
+    parser.add_argument("--only", default=",".join(TABLES), help="some of: %(default)s")
+    parser.add_argument("--out", type=Path, default=ROOT / "results")
+    options = parser.parse_args()
+    if not os.access(options.benchdnn, os.X_OK) or options.rounds < 1:
+        parser.error("name a benchdnn binary that can be run, and at least one round")
+    if unknown := set(options.only.split(",")) - set(TABLES):
+        parser.error(f"--only has no table {unknown.pop()}")
+
+    bench = Bench(os.path.abspath(options.benchdnn), read_lists(options.workloads), options.rounds)
+    facts = re.findall(r"^(?:version|cpu|isa|threads) .*", run([TOOL, "info"]).output, re.M)
+    for name in options.only.split(","):
+        file, table = TABLES[name]
+        lines = [f"# {fact}" for fact in facts]
+        for row in table(bench):
+            lines.append("\t".join(f"{x:.3g}" if isinstance(x, float) else str(x) for x in row))
+            print(lines[-1], flush=True)
+        (options.out / file).write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
