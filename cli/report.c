@@ -10,6 +10,7 @@
 #include "report/outline.h"
 #include "results/merge.h"
 #include "results/totals.h"
+#include "run/interrupt.h"
 
 enum { LISTED_CASES = 100 };
 
@@ -111,6 +112,7 @@ static int run_job(struct job *job, int count, char **arguments) {
 
 int command_report(int count, char **arguments) {
     struct job job = {0};
+    interrupt_survive_writes();
     const int code = run_job(&job, count, arguments);
     baseline_free(&job.baseline);
     document_free(&job.document);

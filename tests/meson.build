@@ -21,13 +21,13 @@ foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
   'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
   'gpu_engine', 'gpu_kernels', 'cuda',
-  'logs', 'pasted', 'replay', 'planted_bugs', 'drivers', 'real_kernels',
+  'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
     name,
     executable(
       'test_' + name, 'test_' + name + '.c',
-      link_with: support,
+      link_with: [support, fuzz_targets],
       dependencies: [dnnprobe_dep, deps['cmocka']],
     ),
     depends: [dnnprobe, wrapper],

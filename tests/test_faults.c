@@ -1,6 +1,11 @@
-// Libraries that crash, hang or are not there, and runs that are interrupted.
+// Libraries that crash, hang or are not there, runs that are interrupted, and output that fails.
 #include "support/testing.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "support/tool.h"
 
 // The wrapper's faults strike the second of these.
@@ -64,21 +69,25 @@ TEST(a_library_that_is_not_usable_stops_the_run_before_it_starts) {
     assert_int_equal(tool_run(NULL, "--matmul --mode=L 1x1:1x1 --lib=./absent.so")->code, 0);
 }
 
-// Signals the tool while its worker hangs, and prints whether the worker outlives it.
-static const struct tool_run *signal_during_hang(const char *name) {
-    return tool_shell(": >log; DNNPROBE_TEST_BUG=hang \"$DNNPROBE\" --lib=\"$WRAPPER\" "
-                      "--json=result.json " THREE_CASES " >log 2>&1 & tool=$!\n"
-                      "until grep -q hanging log; do sleep 0.05; done; worker=$(sed -n 's/hanging "
-                      "in process //p' log)\n"
-                      "kill -%s $tool; wait $tool; code=$?\n"
-                      "alive() { grep -qs '^State:.[^Z]*$' /proc/$worker/status; }\n"
-                      "for i in $(seq 600); do alive || break; sleep 0.05; done\n"
-                      "alive && echo the worker lives; cat log; (exit $code)",
-                      name);
+// Runs `action` while a worker hangs, and prints whether any worker outlives the tool. The action
+// may use $tool, the hanging $worker, and all $workers.
+static const struct tool_run *act_during_hang(const char *arguments, const char *action) {
+    return tool_shell(": >log; DNNPROBE_TEST_BUG=hang \"$DNNPROBE\" %s --lib=\"$WRAPPER\" "
+                      "--json=result.json >log 2>&1 & tool=$!\n"
+                      "until grep -q hanging log; do sleep 0.05; done\n"
+                      "worker=$(sed -n 's/hanging in process //p' log)\n"
+                      "workers=$(grep -ls \"^PPid:.$tool$\" /proc/[0-9]*/status | cut -d/ -f3)\n"
+                      "echo $(echo $workers | wc -w) workers; %s; wait $tool; code=$?\n"
+                      "alive() { grep -qs '^State:.[^Z]*$' /proc/$1/status; }\n"
+                      "for each in $workers; do\n"
+                      "  for i in $(seq 600); do alive $each || break; sleep 0.05; done\n"
+                      "  alive $each && echo the worker lives\n"
+                      "done; cat log; (exit $code)",
+                      arguments, action);
 }
 
 TEST(ctrl_c_keeps_finished_results_and_leaves_no_worker) {
-    const struct tool_run *run = signal_during_hang("INT");
+    const struct tool_run *run = act_during_hang(THREE_CASES, "kill -INT $tool");
     assert_int_equal(run->code, 130);
     assert_lacks(run->output, "the worker lives");
     assert_contains(run->output, "tests:1 passed:1 ");
@@ -88,10 +97,101 @@ TEST(ctrl_c_keeps_finished_results_and_leaves_no_worker) {
 }
 
 TEST(a_killed_supervisor_takes_its_worker_along) {
-    const struct tool_run *run = signal_during_hang("KILL");
+    const struct tool_run *run = act_during_hang(THREE_CASES, "kill -KILL $tool");
     assert_int_equal(run->code, 137);
     assert_lacks(run->output, "the worker lives");
     assert_null(run->json);
+}
+
+TEST(a_killed_comparison_takes_its_stopped_workers_along) {
+    const struct tool_run *run =
+        act_during_hang("compare --mode=P --threads=1 --isa=default,avx2 --matmul 2x2:2x2 2x2:2x20",
+                        "kill -KILL $tool");
+    assert_int_equal(run->code, 137);
+    assert_contains(run->output, "2 workers");
+    assert_lacks(run->output, "the worker lives");
+    assert_null(run->json);
+}
+
+TEST(a_killed_worker_costs_one_case) {
+    const struct tool_run *run = act_during_hang("--matmul 2x2:2x20 3x3:3x3", "kill -KILL $worker");
+    assert_int_equal(run->code, 1);
+    assert_lacks(run->output, "the worker lives");
+    assert_string_equal(tool_text(run, 0, "reason"),
+                        "SIGKILL, perhaps for want of memory, while executing the primitive");
+    assert_string_equal(tool_text(run, 1, "status"), "PASSED");
+}
+
+TEST(a_kill_during_a_write_leaves_only_the_older_file) {
+    tool_shell("mkdir killed && echo older >killed/report");
+    const pid_t child = fork();
+    if (child == 0) {
+        struct output_file file;
+        struct error error;
+        if (!file_begin(&file, "killed/report", &error) || fputs("half", file.stream) < 0 ||
+            fflush(file.stream) != 0)
+            _exit(1);
+        raise(SIGKILL);
+    }
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFSIGNALED(status));
+    assert_string_equal(tool_shell("ls -A killed; cat killed/report")->output, "report\nolder\n");
+}
+
+// Runs the tool in the folder `full`, where no file may have more than 2 kB, and lists what is
+// left.
+static const struct tool_run *run_with_little_room(const char *bug, const char *arguments) {
+    return tool_shell("rm -rf full; mkdir full; cd full; echo older >report; ulimit -f 4\n"
+                      "DNNPROBE_TEST_BUG=%s \"$DNNPROBE\" %s; code=$?\n"
+                      "echo left: $(find . ! -name .) $(cat report); (exit $code)",
+                      bug, arguments);
+}
+
+TEST(a_full_disk_is_named_for_each_report) {
+    static const char *const formats[] = {"json", "junit", "csv", "markdown", "html", "yaml"};
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        const struct tool_run *run =
+            tool_shell("\"$DNNPROBE\" --reorder 4 --%s=/dev/full --%s=whole", formats[i],
+                       formats[(i + 1) % COUNT_OF(formats)]);
+        assert_int_equal(run->code, 4);
+        assert_contains(run->output, "cannot write /dev/full: No space left on device");
+        assert_int_equal(tool_shell("test -s whole && rm whole")->code, 0);
+    }
+}
+
+TEST(a_file_that_outgrows_its_room_is_not_left_half_written) {
+    static const char *const rows[][2] = {
+        {"--reorder 4 --html=report", "report: File too large"},
+        {"report ../stored.json --html=report", "report: File too large"},
+        {"--reorder $(seq 40) --yaml=report", "scratch file: File too large; set TMPDIR"},
+        {"--matmul 1x64:64x64 --save-packed=report", "report: File too large"},
+    };
+    assert_int_equal(tool_shell("\"$DNNPROBE\" --reorder 4 --json=stored.json")->code, 0);
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = run_with_little_room("", rows[i][0]);
+        assert_contains(run->output, rows[i][1]);
+        assert_contains(run->output, "left: ./report older\n");
+        assert_int_equal(run->code, 4);
+    }
+}
+
+TEST(tensors_are_saved_all_or_not_at_all) {
+    const struct tool_run *run = run_with_little_room(
+        "last-float-unwritten", "--lib=\"$WRAPPER\" --save-failed=. --matmul 1x64:64x64");
+    assert_int_equal(run->code, 1);
+    assert_contains(run->output, "the tensors were not saved: cannot write");
+    assert_contains(run->output, "wei.npy: File too large");
+    assert_contains(run->output, "left: ./report older\n");
+}
+
+TEST(a_closed_pipe_ends_the_run_with_a_whole_report) {
+    const struct tool_run *run =
+        tool_shell("{ \"$DNNPROBE\" --mode=L --json=result.json --reorder $(seq 20000); "
+                   "echo exit $? >&2; } | head -n 1");
+    assert_contains(run->output, "exit 4");
+    assert_between(tool_case_count(run), 1, 19999);
+    assert_true(json_is_true(json_object_get(run->json, "partial")));
 }
 
 int main(void) {
@@ -102,6 +202,13 @@ int main(void) {
         cmocka_unit_test(a_library_that_is_not_usable_stops_the_run_before_it_starts),
         cmocka_unit_test(ctrl_c_keeps_finished_results_and_leaves_no_worker),
         cmocka_unit_test(a_killed_supervisor_takes_its_worker_along),
+        cmocka_unit_test(a_killed_comparison_takes_its_stopped_workers_along),
+        cmocka_unit_test(a_killed_worker_costs_one_case),
+        cmocka_unit_test(a_kill_during_a_write_leaves_only_the_older_file),
+        cmocka_unit_test(a_full_disk_is_named_for_each_report),
+        cmocka_unit_test(a_file_that_outgrows_its_room_is_not_left_half_written),
+        cmocka_unit_test(tensors_are_saved_all_or_not_at_all),
+        cmocka_unit_test(a_closed_pipe_ends_the_run_with_a_whole_report),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -12,22 +12,59 @@
 #include "base/memory.h"
 #include "base/number.h"
 
-bool file_read(const char *path, size_t limit, struct text *contents, struct error *error) {
+// A file's size is known beforehand, but a pipe's only once it has been read into memory.
+enum { LARGEST_PIPE = 128 * 1000 * 1000 };
+
+static bool starts_as_utf16(const char *text) {
+    return text_starts_with(text, "\xFF\xFE") || text_starts_with(text, "\xFE\xFF");
+}
+
+// Text is read only as far as a zero byte, which is enough to refuse it.
+static bool read_blocks(FILE *stream, size_t limit, bool is_text, struct text *contents) {
+    char block[65536];
+    for (size_t count = 0; (count = fread(block, 1, sizeof block, stream)) > 0;) {
+        text_add_bytes(contents, block, count);
+        if (contents->length > limit ||
+            (is_text && memchr(block, '\0', count) && !starts_as_utf16(contents->data)))
+            break;
+    }
+    return !ferror(stream);
+}
+
+static bool read_whole(const char *path, size_t limit, bool is_text, struct text *contents,
+                       struct error *error) {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return FAIL(error, "cannot read %s: %s", path, strerror(errno));
-    char block[65536];
-    size_t count = 0;
-    while (contents->length <= limit && (count = fread(block, 1, sizeof block, stream)) > 0)
-        text_add_bytes(contents, block, count);
-    const int cause = ferror(stream) ? errno : 0;
+    struct stat status = {0};
+    const bool has_size = fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
+    const size_t most = has_size || limit < LARGEST_PIPE ? limit : LARGEST_PIPE;
+    const bool is_too_large = has_size && (size_t)status.st_size > most;
+    const int cause = is_too_large || read_blocks(stream, most, is_text, contents) ? 0 : errno;
     fclose(stream);
     if (cause)
         return FAIL(error, "cannot read %s: %s", path, strerror(cause));
-    if (contents->length > limit)
-        return FAIL(error, "%s is larger than the limit of %s", path,
-                    number_size_text((double)limit).text);
-    return true;
+    return (!is_too_large && contents->length <= most) ||
+           FAIL(error, "%s is larger than the limit of %s%s", path,
+                number_size_text((double)most).text,
+                most < limit ? " for a pipe; save it to a file" : "");
+}
+
+bool file_read(const char *path, size_t limit, struct text *contents, struct error *error) {
+    return read_whole(path, limit, false, contents, error);
+}
+
+bool file_is_stream(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+bool file_can_be_reread(const char *path, struct error *error) {
+    return !file_is_stream(path) ||
+           FAIL(error,
+                "%s is a pipe or a device, but has to be read more than once; save it to "
+                "a file",
+                path);
 }
 
 static bool convert_utf16(struct text *contents, struct error *error) {
@@ -49,11 +86,9 @@ static bool convert_utf16(struct text *contents, struct error *error) {
 }
 
 bool file_read_text(const char *path, size_t limit, struct text *contents, struct error *error) {
-    if (!file_read(path, limit, contents, error))
+    if (!read_whole(path, limit, true, contents, error))
         return false;
-    const char *text = text_string(contents);
-    if ((text_starts_with(text, "\xFF\xFE") || text_starts_with(text, "\xFE\xFF")) &&
-        !convert_utf16(contents, error))
+    if (starts_as_utf16(text_string(contents)) && !convert_utf16(contents, error))
         return FAIL_IN(error, "%s", path);
     if (text_starts_with(text_string(contents), "\xEF\xBB\xBF")) {
         contents->length -= 3;
@@ -113,13 +148,40 @@ bool file_find_line(const char *path, const char *key, char *rest, size_t size) 
     return found;
 }
 
+struct descriptor_path {
+    char text[40];
+};
+
+static struct descriptor_path path_of(int descriptor) {
+    struct descriptor_path path;
+    text_format(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+// A file without a name goes with its process, however that ends. NULL if the system has none.
+static FILE *open_unnamed(const char *path) {
+    struct text folder = {0};
+    file_find_beside(path, ".", &folder);
+    const int descriptor = open(folder.data, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    text_free(&folder);
+    if (descriptor < 0)
+        return NULL;
+    FILE *stream = access(path_of(descriptor).text, F_OK) == 0 ? fdopen(descriptor, "w") : NULL;
+    if (!stream)
+        close(descriptor);
+    return stream;
+}
+
 static FILE *open_temporary(struct output_file *file) {
     struct text name = {0};
     text_printf(&name, "%s.%ld.tmp", file->path, (long)getpid());
-    unlink(name.data);
-    FILE *stream = fopen(name.data, "wxe");
     file->temporary = name.data;
-    return stream;
+    // A name that is too long has to show now, and not once the work is done.
+    if (unlink(name.data) != 0 && errno != ENOENT)
+        return NULL;
+    FILE *stream = open_unnamed(file->path);
+    file->is_unnamed = stream;
+    return stream ? stream : fopen(name.data, "wxe");
 }
 
 bool file_begin(struct output_file *file, const char *path, struct error *error) {
@@ -152,17 +214,30 @@ bool file_can_be_written(const char *path, struct error *error) {
     return true;
 }
 
+int file_flush(FILE *stream) {
+    if (fflush(stream) != 0)
+        return errno;
+    if (!ferror(stream))
+        return 0;
+    // A stream does not keep the cause of an earlier failure, but another write meets it again.
+    return write(fileno(stream), "\n", 1) < 0 ? errno : EIO;
+}
+
 bool file_commit(struct output_file *file, struct error *error) {
-    errno = 0;
-    bool written = fflush(file->stream) == 0 && !ferror(file->stream);
-    written = fclose(file->stream) == 0 && written;
+    int cause = file_flush(file->stream);
+    if (!cause && file->is_unnamed &&
+        linkat(AT_FDCWD, path_of(fileno(file->stream)).text, AT_FDCWD, file->temporary,
+               AT_SYMLINK_FOLLOW) != 0)
+        cause = errno;
+    if (fclose(file->stream) != 0 && !cause)
+        cause = errno;
     file->stream = NULL;
-    if (written && file->temporary)
-        written = rename(file->temporary, file->path) == 0;
-    if (!written)
-        error_set(error, "cannot write %s: %s", file->path, strerror(errno ? errno : EIO));
+    if (!cause && file->temporary && rename(file->temporary, file->path) != 0)
+        cause = errno;
+    if (cause)
+        error_set(error, "cannot write %s: %s", file->path, strerror(cause));
     file_discard(file);
-    return written;
+    return !cause;
 }
 
 void file_discard(struct output_file *file) {

@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
-// Adds the whole file to `contents`. Fails if it is longer than `limit` bytes.
+// Adds the whole file to `contents`. Fails if it is longer than `limit` bytes, or is a pipe of
+// more than 128 MB.
 bool file_read(const char *path, size_t limit, struct text *contents, struct error *error);
 
 // The same for text, which comes back as UTF-8 without a byte-order mark, also from UTF-16.
@@ -17,6 +18,10 @@ bool file_read_text(const char *path, size_t limit, struct text *contents, struc
 bool file_find_beside(const char *neighbour, const char *name, struct text *path);
 
 bool file_is_folder(const char *path);
+
+// Whether it is a pipe or a device, which gives its contents only once.
+bool file_is_stream(const char *path);
+bool file_can_be_reread(const char *path, struct error *error);
 
 // Equal for two paths that lead to one file, whether or not that exists yet.
 struct file_identity {
@@ -33,6 +38,7 @@ struct output_file {
     FILE *stream;
     char *path;
     char *temporary; // NULL when written directly
+    bool is_unnamed; // it gets even its temporary name only when it is whole
 };
 
 bool file_begin(struct output_file *file, const char *path, struct error *error);
@@ -43,6 +49,9 @@ bool file_can_be_written(const char *path, struct error *error);
 // Both close the file. After a failed commit or a discard, an older file is as it was.
 bool file_commit(struct output_file *file, struct error *error);
 void file_discard(struct output_file *file);
+
+// Returns 0 if all that was ever written to the stream has arrived, and otherwise an error number.
+int file_flush(FILE *stream);
 
 // A file without a name, in TMPDIR or else in memory. NULL if there can be none.
 FILE *file_open_scratch(void);

@@ -1,6 +1,7 @@
 #include "base/names.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -32,7 +33,8 @@ static bool same_letter(char a, char b) {
 static int64_t edit_distance(const char *a, const char *b) {
     const int rows = (int)strnlen(a, LONGEST_NAME);
     const int columns = (int)strnlen(b, LONGEST_NAME);
-    int64_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
+    int64_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    cost[rows][columns] = 0;
     for (int i = 0; i <= rows; i++) {
         for (int j = 0; j <= columns; j++) {
             if (i == 0 || j == 0) {
@@ -58,7 +60,9 @@ const char *names_nearest(struct names names, const char *word) {
         const char *name = names_at(names, i);
         if (!name)
             continue;
-        const int64_t distance = edit_distance(word, name);
+        const int64_t least =
+            llabs(number_min(length, LONGEST_NAME) - (int64_t)strnlen(name, LONGEST_NAME));
+        const int64_t distance = least < best ? edit_distance(word, name) : least;
         if (distance < best) {
             best = distance;
             nearest = name;

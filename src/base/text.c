@@ -27,18 +27,21 @@ void text_add(struct text *text, const char *string) {
 }
 
 void text_printf(struct text *text, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    const int length = vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        return;
-
-    reserve(text, (size_t)length);
-    va_start(arguments, format);
-    vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
-    va_end(arguments);
-    text->length += (size_t)length;
+    // Most pieces fit at the first try.
+    for (size_t needed = 0;;) {
+        reserve(text, needed);
+        const size_t room = text->capacity - text->length;
+        va_list arguments;
+        va_start(arguments, format);
+        const int length = vsnprintf(text->data + text->length, room, format, arguments);
+        va_end(arguments);
+        needed = length < 0 ? 0 : (size_t)length;
+        if (needed < room) {
+            text->length += needed;
+            text->data[text->length] = '\0';
+            return;
+        }
+    }
 }
 
 void text_clear(struct text *text) {

@@ -17,6 +17,8 @@ void words_add(struct words *words, const char *text, int line) {
 }
 
 void words_free(struct words *words) {
+    if (!words->items)
+        return;
     for (int i = 0; i < words->count; i++)
         free(words->items[i].text);
     free(words->items);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/random.h"
@@ -42,21 +43,25 @@ static bool save_expected(const struct trial *trial, const struct argument *outp
     return ok;
 }
 
+// `paths` get the name of each file that is begun.
 static bool save_files(const struct trial *trial, const char *folder, const char *line,
-                       struct error *error) {
+                       struct words *paths, struct error *error) {
     char path[PATH_SIZE + 128];
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
         text_format(path, sizeof path, "%s/%s%s.npy", folder, argument->name,
                     argument->is_output ? ".got" : "");
+        words_add(paths, path, 0);
         if (!npy_write(path, &trial->tensors[i], error))
             return false;
         text_format(path, sizeof path, "%s/%s.npy", folder, argument->name);
+        words_add(paths, path, 0);
         if (argument->is_output && !save_expected(trial, argument, path, error))
             return false;
     }
     struct output_file file;
     text_format(path, sizeof path, "%s/args", folder);
+    words_add(paths, path, 0);
     if (!file_begin(&file, path, error))
         return false;
     fprintf(file.stream, "%s\n", line);
@@ -79,11 +84,17 @@ void save_trial(const struct trial *trial, struct finding *finding) {
                 trial->problem->settings.save_folder, problem.driver->name, hash >> 32);
 
     struct error error;
+    struct words paths = {0};
     if (!file_make_folder(finding->saved, &error) ||
-        !save_files(trial, finding->saved, line.data, &error)) {
+        !save_files(trial, finding->saved, line.data, &paths, &error)) {
+        // With only some of the tensors, --data would generate the rest and run another case.
+        for (int i = 0; i < paths.count; i++)
+            unlink(paths.items[i].text);
+        rmdir(finding->saved);
         text_format(finding->note, sizeof finding->note, "the tensors were not saved: %s",
                     error.message);
         finding->saved[0] = '\0';
     }
+    words_free(&paths);
     text_free(&line);
 }

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json_extent.h"
 
-enum { LARGEST_FILE = 64 * 1000 * 1000 };
+enum { LARGEST_FILE = 16 * 1000 * 1000, MOST_VALUES = 200000 };
 
 static const char *text_of(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -210,7 +211,9 @@ static bool read_root(const json_t *root, struct graph *graph, struct error *err
 bool dump_read(const char *path, struct graph *graph, struct error *error) {
     struct text contents = {0};
     json_error_t problem;
-    bool ok = file_read_text(path, LARGEST_FILE, &contents, error);
+    bool ok = file_can_be_reread(path, error) &&
+              file_read_text(path, LARGEST_FILE, &contents, error) &&
+              json_extent_check(text_string(&contents), MOST_VALUES, error);
     json_t *root = ok ? json_loads(text_string(&contents), JSON_REJECT_DUPLICATES, &problem) : NULL;
     if (ok && !root)
         ok = FAIL(error, "line %d: this is not valid JSON: %s", problem.line, problem.text);

@@ -10,12 +10,12 @@
 #include "input/pasted.h"
 #include "input/run_options.h"
 
-enum { MOST_WORDS = 20000000 };
+enum { MOST_VERBATIM = 100 };
 
 static struct flag split_flag(const char *word) {
-    struct flag flag;
+    struct flag flag = {0};
     const size_t length = strcspn(word + 2, "=");
-    text_format(flag.name, sizeof flag.name, "%.*s", (int)length, word + 2);
+    memcpy(flag.name, word + 2, length < sizeof flag.name ? length : sizeof flag.name - 1);
     flag.value = word[2 + length] ? word + 3 + length : NULL;
     return flag;
 }
@@ -36,16 +36,22 @@ static const char *name_of(const char *word) {
     return pasted_is_command(word) ? "the pasted command" : word;
 }
 
-static bool enter_batch(struct arguments *reader, const char *path, struct error *error) {
-    const struct file_identity identity = file_identify(path);
+static const char *includer_of(const struct arguments *reader) {
+    return reader->depth ? reader->open[reader->depth - 1].path : reader->case_file;
+}
+
+static bool enter_batch(struct arguments *reader, const char *path, const char *identity,
+                        struct error *error) {
     for (int i = 0; i < reader->depth; i++) {
-        if (strcmp(file_identify(reader->paths[i]).text, identity.text) == 0)
+        if (strcmp(reader->open[i].identity, identity) == 0)
             return FAIL(error, "this is an include loop: %s is already being read", path);
     }
-    if (reader->depth == DEEPEST_INCLUDE)
+    if (reader->depth == DEEPEST_INCLUDE) {
+        reader->suite->intake.is_stopped = true;
         return FAIL(error, "batch files are nested more than %d deep", DEEPEST_INCLUDE);
-    reader->paths[reader->depth++] = path;
-    *lookup_at(&reader->suite->inputs, identity.text) = 1;
+    }
+    reader->open[reader->depth++] = (struct open_batch){path, identity};
+    *lookup_at(&reader->suite->inputs, identity) = 1;
     if (!words_contain(&reader->batches, path))
         words_add(&reader->batches, path, 0);
     return true;
@@ -57,13 +63,11 @@ static bool read_batch(struct arguments *reader, const char *name, struct error 
         return FAIL(error, "the file name is missing");
     struct text path = {0};
     struct words words = {0};
-    const char *includer = reader->depth ? reader->paths[reader->depth - 1] : reader->case_file;
-    bool ok = batch_locate(name, includer, &reader->batches, &path, error) &&
-              enter_batch(reader, path.data, error);
+    bool ok = batch_locate(name, includer_of(reader), &reader->batches, &path, error);
+    const struct file_identity identity = file_identify(text_string(&path));
+    ok = ok && enter_batch(reader, path.data, identity.text, error);
     if (ok) {
-        ok = batch_read(path.data, &words, error);
-        // Opening a file costs as much as reading a few hundred words.
-        reader->words += 200;
+        ok = batch_read(path.data, &reader->suite->intake, &words, error);
         for (int i = 0; ok && i < words.count; i++) {
             ok = read_word(reader, words.items[i].text, error);
             if (!ok && !reader->error_is_placed)
@@ -102,8 +106,7 @@ static bool read_problem(struct arguments *reader, const char *descriptor, struc
 static bool read_graph_file(struct arguments *reader, const char *name, struct error *error) {
     struct text path = {0};
     struct text descriptor = {0};
-    const char *includer = reader->depth ? reader->paths[reader->depth - 1] : reader->case_file;
-    bool ok = *name ? batch_locate(name, includer, &reader->batches, &path, error)
+    bool ok = *name ? batch_locate(name, includer_of(reader), &reader->batches, &path, error)
                     : FAIL(error, "the file name is missing");
     text_printf(&descriptor, "--case=%s", text_string(&path));
     ok = ok && read_problem(reader, descriptor.data, error);
@@ -142,6 +145,11 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
     if (option_is_for_run(id))
         return run_options_set(reader->suite, id, value, reader->case_file, error);
     reader->unused[id] = true;
+    if (reader->suite->only_counts) {
+        if (!reader->pinned[id])
+            sweep_set_unchecked(&reader->sweep, id, value);
+        return true;
+    }
     if (!reader->pinned[id])
         return sweep_set(&reader->sweep, id, value, error);
     struct sweep overridden = {0};
@@ -152,19 +160,24 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
 
 // Such a case is skipped, so its options are not swept.
 static bool read_verbatim(struct arguments *reader, const char *word, struct error *error) {
+    struct words *options = &reader->verbatim;
     if (*word == '-') {
         const size_t length = strcspn(word, "=");
-        for (int i = 0; i < reader->verbatim.count; i++) {
-            if (strncmp(reader->verbatim.items[i].text, word, length + 1) == 0)
-                reader->verbatim.items[i].text[0] = '\0';
+        int kept = 0;
+        for (int i = 0; i < options->count; i++) {
+            if (strncmp(options->items[i].text, word, length + 1) == 0)
+                free(options->items[i].text);
+            else
+                options->items[kept++] = options->items[i];
         }
-        words_add(&reader->verbatim, word, 0);
-        return true;
+        options->count = kept;
+        words_add(options, word, 0);
+        return options->count <= MOST_VERBATIM ||
+               FAIL(error, "a problem may have at most %d options", MOST_VERBATIM);
     }
     struct text problem = {0};
-    for (int i = 0; i < reader->verbatim.count; i++)
-        text_printf(&problem, "%s%s", reader->verbatim.items[i].text,
-                    *reader->verbatim.items[i].text ? " " : "");
+    for (int i = 0; i < options->count; i++)
+        text_printf(&problem, "%s ", options->items[i].text);
     text_add(&problem, word);
     reader->problems++;
     const bool ok = sweep_expand(&reader->sweep, problem.data, reader->suite, error);
@@ -203,11 +216,10 @@ static struct arguments *start_pasted(const struct arguments *outer) {
                   .annotation = outer->sweep.annotation},
         .case_file = outer->case_file,
         .is_pasted = true,
-        .words = outer->words,
         .depth = outer->depth,
         .pasted_depth = outer->depth,
     };
-    memcpy(reader->paths, outer->paths, sizeof reader->paths);
+    memcpy(reader->open, outer->open, sizeof reader->open);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         const bool is_given = outer->suite->given[option_family(id)];
         const bool is_inherited =
@@ -228,7 +240,6 @@ static bool read_command(struct arguments *outer, const struct word *words, int 
         ok = arguments_read(reader, words[i].text, error);
     ok = ok && arguments_end(reader, error);
     outer->problems += reader->problems;
-    outer->words = reader->words;
     arguments_free(reader);
     free(reader);
     return ok;
@@ -253,8 +264,6 @@ static bool read_pasted(struct arguments *reader, const char *text, struct error
 }
 
 static bool read_word(struct arguments *reader, const char *word, struct error *error) {
-    if (++reader->words > MOST_WORDS)
-        return FAIL(error, "the batch files expand to more than %d words", MOST_WORDS);
     // Only a batch file can bring a pasted command into another, so the nesting is bounded.
     if (pasted_is_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
         return read_pasted(reader, word, error);
@@ -305,13 +314,10 @@ void arguments_look_ahead(struct arguments *reader, const struct word *words, in
 }
 
 enum option_id arguments_option(const char *word, struct flag *flag) {
-    enum option_id id = OPTION_NONE;
-    struct error ignored;
-    if (text_starts_with(word, "--")) {
-        *flag = split_flag(word);
-        option_find(flag->name, NULL, &id, &ignored);
-    }
-    return id;
+    if (!text_starts_with(word, "--"))
+        return OPTION_NONE;
+    *flag = split_flag(word);
+    return option_named(flag->name, NULL);
 }
 
 const struct op *arguments_driver(const char *word) {

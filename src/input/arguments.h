@@ -3,8 +3,6 @@
 
 #include "input/sweep.h"
 
-enum { DEEPEST_INCLUDE = 32 };
-
 // Set what the first group needs and zero the rest. Release it with arguments_free.
 struct arguments {
     struct suite *suite;
@@ -19,11 +17,12 @@ struct arguments {
     char stranded[400];        // the first such word outside batch files
     bool has_output_scale;     // the scales are those of an --attr-oscale
     int problems;
-    int words;
     struct words batches; // every file read so far
     int depth;            // of includes
     int pasted_depth;     // that at which the pasted command stood
-    const char *paths[DEEPEST_INCLUDE];
+    struct open_batch {
+        const char *path, *identity;
+    } open[DEEPEST_INCLUDE];
     bool error_is_placed; // it has its file, line and word
 };
 

@@ -7,8 +7,6 @@
 #include "base/file.h"
 #include "input/pasted.h"
 
-enum { LARGEST_BATCH = 16 * 1000 * 1000 };
-
 static bool exists_beside(const char *neighbour, const char *name, struct text *path) {
     return file_find_beside(neighbour, name, path) && !file_is_folder(path->data);
 }
@@ -29,11 +27,25 @@ bool batch_locate(const char *name, const char *includer, const struct words *ea
     return FAIL(error, "cannot read %s: %s", name, strerror(errno));
 }
 
-bool batch_read(const char *path, struct words *words, struct error *error) {
+static int64_t count_words(const char *text) {
+    int64_t count = 0;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        count += at[0] > ' ' && at[1] <= ' ';
+    return count;
+}
+
+bool batch_split(const char *text, struct intake *intake, struct words *words, int *line,
+                 struct error *error) {
+    *line = 1;
+    return intake_add(intake, INTAKE_WORDS, count_words(text), error) &&
+           pasted_split_lines(text, words, line, error);
+}
+
+bool batch_read(const char *path, struct intake *intake, struct words *words, struct error *error) {
     struct text contents = {0};
     int line = 0;
-    const bool ok = file_read_text(path, LARGEST_BATCH, &contents, error) &&
-                    (pasted_split_lines(text_string(&contents), words, &line, error) ||
+    const bool ok = intake_read(intake, path, &contents, error) &&
+                    (batch_split(text_string(&contents), intake, words, &line, error) ||
                      FAIL_IN(error, "%s:%d", path, line));
     text_free(&contents);
     return ok;

@@ -1,12 +1,14 @@
 // Finding and reading benchdnn's batch files.
 #pragma once
 
-#include "base/words.h"
+#include "input/intake.h"
 
 // Finds `name` beside the file that includes it (`includer` may be NULL), in the working folder,
 // or beside any file in `earlier`, and adds its path to `path`.
 bool batch_locate(const char *name, const char *includer, const struct words *earlier,
                   struct text *path, struct error *error);
 
-// Reads a file's words, with their line numbers. A pasted command is one word.
-bool batch_read(const char *path, struct words *words, struct error *error);
+// Both give words with their line numbers. A pasted command is one word.
+bool batch_split(const char *text, struct intake *intake, struct words *words, int *line,
+                 struct error *error);
+bool batch_read(const char *path, struct intake *intake, struct words *words, struct error *error);

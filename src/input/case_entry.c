@@ -5,19 +5,20 @@
 #include <string.h>
 
 #include "input/arguments.h"
-#include "input/pasted.h"
+#include "input/batch.h"
 
 static bool read_word(struct arguments *reader, const struct node *node, const char *word) {
     struct error error;
-    return arguments_read(reader, word, &error) ||
-           node_reject(reader->suite, node, "%s", error.message);
+    return !reader->suite->is_refused && (arguments_read(reader, word, &error) ||
+                                          node_reject(reader->suite, node, "%s", error.message));
 }
 
 static bool read_args(struct arguments *reader, const struct node *args, bool has_own_op) {
     struct words words = {0};
     struct error error;
     int line = 0;
-    bool ok = args->kind != NODE_TEXT || pasted_split_lines(args->text, &words, &line, &error) ||
+    bool ok = args->kind != NODE_TEXT ||
+              batch_split(args->text, &reader->suite->intake, &words, &line, &error) ||
               node_reject(reader->suite, args, "%s", error.message);
     for (int i = 0; ok && args->kind != NODE_TEXT && i < node_choice_count(args); i++) {
         ok = node_expect(reader->suite, node_choice(args, i), NODE_TEXT, "args");
@@ -57,6 +58,8 @@ static const struct node *own_problems(const struct node *entry) {
 
 // A descriptor's name runs to its end, so it would swallow another descriptor.
 static bool hides_problem(const struct driver *driver, const char *descriptor) {
+    if (!strpbrk(descriptor, ", "))
+        return false;
     struct problem *scratch = memory_new(1, sizeof *scratch);
     bool found = false;
     scratch->driver = driver;
@@ -75,11 +78,13 @@ static bool read_problems(struct arguments *reader, const struct node *entry,
         return !scope->is_broken &&
                node_reject(reader->suite, entry, "this case has no 'op', such as conv or matmul");
 
+    struct error error;
+    if (!intake_add(&reader->suite->intake, INTAKE_WORDS, scope->problems.count, &error))
+        return node_reject(reader->suite, entry, "%s", error.message);
     bool ok = true;
     for (int i = 0; i < scope->problems.count; i++) {
         const struct node *node = own ? node_choice(own, i) : entry;
         const char *descriptor = scope->problems.items[i].text;
-
         if (own && node->kind != NODE_TEXT)
             ok = false;
         else if (hides_problem(&reader->sweep.op->driver, descriptor))
@@ -118,9 +123,8 @@ static void expand_for_op(struct arguments *reader, const struct node *entry,
 // Which drivers a line or a batch has shows only once it has been read.
 static void check_keys_were_taken(const struct node *entry, struct suite *suite) {
     for (int i = 0; i < entry->count; i += 2) {
-        enum option_id id = OPTION_NONE;
-        if (option_find(entry->items[i]->text, NULL, &id, &(struct error){""}) &&
-            option_get(id)->scope == SCOPE_PROBLEM && !suite->took_fallback[id])
+        const enum option_id id = option_named(entry->items[i]->text, NULL);
+        if (id && option_get(id)->scope == SCOPE_PROBLEM && !suite->took_fallback[id])
             node_reject(suite, entry->items[i], "no driver of this case has an option '%s'",
                         entry->items[i]->text);
     }
@@ -142,7 +146,7 @@ void case_entry_expand(const struct node *entry, const struct case_scope *scope,
     struct arguments *reader = memory_new(1, sizeof *reader);
     const int errors = suite->errors.count;
     memset(suite->took_fallback, 0, sizeof suite->took_fallback);
-    for (int i = 0; i == 0 || (takes_ops && i < scope->ops.count); i++) {
+    for (int i = 0; i == 0 || (takes_ops && i < scope->ops.count && !suite->is_refused); i++) {
         *reader = (struct arguments){
             .suite = suite,
             .sweep = {.op = scope->ops.count ? op_find(scope->ops.items[i].text) : NULL,

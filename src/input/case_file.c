@@ -9,8 +9,6 @@
 #include "input/case_entry.h"
 #include "input/case_folder.h"
 
-enum { MOST_FILES = 10000 };
-
 const struct case_key case_file_keys[FILE_KEY_COUNT] = {
     [FILE_VERSION] = {"version", "the format's version"},
     [FILE_INCLUDE] = {"include", "case files or folders; a file without cases lends its defaults"},
@@ -21,9 +19,8 @@ const struct case_key case_file_keys[FILE_KEY_COUNT] = {
 struct reading {
     struct suite *suite;
     const struct presets *overrides;
-    const char *open[DEEPEST_INCLUDE]; // the files that include the current one
+    const char *open[DEEPEST_INCLUDE]; // the identities of the current file and its includers
     int depth;
-    int files;
     struct lookup visited; // 1 for the identity of each file
 };
 
@@ -51,7 +48,9 @@ static void note_includes(const struct node *map, struct lookup *included, struc
 static struct lookup find_included(const struct words *files) {
     struct lookup included = {0};
     struct suite ignored = {0};
-    for (int i = 0; files->count > 1 && i < files->count; i++) {
+    for (int i = 0; files->count > 1 && i < files->count && !ignored.is_refused; i++) {
+        if (file_is_stream(files->items[i].text))
+            continue;
         struct yaml_tree tree;
         yaml_tree_read(files->items[i].text, &tree, &ignored);
         for (int j = 0; j < tree.documents.count; j++) {
@@ -78,12 +77,12 @@ static void read_folder(struct reading *reading, const char *folder,
     struct lookup included = find_included(&files);
     if (!files.count)
         suite_reject(reading->suite, "the folder %s has no .yaml or .yml files", folder);
-    for (int i = 0; i < 2 * files.count; i++) {
+    for (int i = 0; i < 2 * files.count && !reading->suite->is_refused; i++) {
         const char *path = files.items[i % files.count].text;
         const struct file_identity identity = file_identify(path);
         if (lookup_get(i < files.count ? &included : &reading->visited, identity.text))
             continue;
-        struct case_scope own = case_scope_copy(scope);
+        struct case_scope own = case_scope_copy(scope, reading->suite);
         read_file(reading, path, &own, false);
         case_scope_free(&own);
     }
@@ -94,7 +93,7 @@ static void read_folder(struct reading *reading, const char *folder,
 static bool is_open(const struct reading *reading, const char *path) {
     const struct file_identity identity = file_identify(path);
     for (int i = 0; i < reading->depth; i++) {
-        if (strcmp(file_identify(reading->open[i]).text, identity.text) == 0)
+        if (strcmp(reading->open[i], identity.text) == 0)
             return true;
     }
     return false;
@@ -108,10 +107,10 @@ static bool may_include(const struct reading *reading, const struct node *name, 
         return node_reject(suite, name,
                            "there is no '%.200s' beside this file or in the working folder",
                            name->text);
-    if (reading->depth == DEEPEST_INCLUDE)
+    if (reading->depth == DEEPEST_INCLUDE) {
+        suite->intake.is_stopped = true;
         return node_reject(suite, name, "includes are nested more than %d deep", DEEPEST_INCLUDE);
-    if (reading->files >= MOST_FILES)
-        return node_reject(suite, name, "more than %d files are read", MOST_FILES);
+    }
     struct words files = case_folder_list(path->data, suite);
     bool ok = true;
     for (int i = 0; ok && i < files.count; i++)
@@ -123,7 +122,7 @@ static bool may_include(const struct reading *reading, const struct node *name, 
 }
 
 static void read_path(struct reading *reading, const char *path, const struct case_scope *scope) {
-    struct case_scope own = case_scope_copy(scope);
+    struct case_scope own = case_scope_copy(scope, reading->suite);
     if (file_is_folder(path))
         read_folder(reading, path, scope);
     else
@@ -133,7 +132,7 @@ static void read_path(struct reading *reading, const char *path, const struct ca
 
 static void borrow_from(struct reading *reading, const char *path, struct case_scope *scope) {
     struct words files = case_folder_list(path, reading->suite);
-    for (int i = 0; i < files.count; i++)
+    for (int i = 0; i < files.count && !reading->suite->is_refused; i++)
         read_file(reading, files.items[i].text, scope, true);
     words_free(&files);
 }
@@ -142,7 +141,7 @@ static void borrow_from(struct reading *reading, const char *path, struct case_s
 static void read_includes(struct reading *reading, const struct node *names,
                           struct case_scope *scope, bool borrow) {
     struct text path = {0};
-    for (int i = 0; names && i < node_choice_count(names); i++) {
+    for (int i = 0; names && i < node_choice_count(names) && !reading->suite->is_refused; i++) {
         if (!may_include(reading, node_choice(names, i), &path))
             scope->is_broken = scope->is_broken || borrow;
         else if (!borrow)
@@ -159,7 +158,7 @@ static void read_entry(struct reading *reading, const struct node *entry,
     if (!node_expect(reading->suite, entry, NODE_MAP, "a case"))
         return;
     const struct node *includes = node_get(entry, "include");
-    struct case_scope scope = case_scope_copy(defaults);
+    struct case_scope scope = case_scope_copy(defaults, reading->suite);
     case_scope_apply(&scope, entry, false, reading->suite);
     for (int i = 0; includes && i < COUNT_OF(sources); i++) {
         if (node_get(entry, sources[i]))
@@ -215,7 +214,7 @@ static void read_document(struct reading *reading, const struct node *document,
     const struct node *cases = node_get(document, "cases");
     if ((borrow && cases) || !check_document(document, reading->suite))
         return;
-    struct case_scope own = case_scope_copy(outer);
+    struct case_scope own = case_scope_copy(outer, reading->suite);
     struct case_scope *scope = cases ? &own : outer;
     includes = is_given(includes) ? includes : NULL;
     read_includes(reading, includes, scope, true);
@@ -224,7 +223,7 @@ static void read_document(struct reading *reading, const struct node *document,
     if (!borrow)
         read_includes(reading, includes, scope, false);
     const bool has_list = is_given(cases) && node_expect(reading->suite, cases, NODE_LIST, "cases");
-    for (int i = 0; has_list && i < cases->count; i++)
+    for (int i = 0; has_list && i < cases->count && !reading->suite->is_refused; i++)
         read_entry(reading, cases->items[i], scope);
     case_scope_free(&own);
 }
@@ -237,12 +236,11 @@ static void read_file(struct reading *reading, const char *path, struct case_sco
     const struct file_identity identity = file_identify(path);
     *lookup_at(&suite->inputs, identity.text) = 1;
     *lookup_at(&reading->visited, identity.text) = 1;
-    reading->files++;
-    reading->open[reading->depth++] = path;
+    reading->open[reading->depth++] = identity.text;
     struct yaml_tree tree;
     yaml_tree_read(path, &tree, reading->suite);
     bool has_keys = false;
-    for (int i = 0; i < tree.documents.count; i++) {
+    for (int i = 0; i < tree.documents.count && !suite->is_refused; i++) {
         has_keys = has_keys || tree.documents.items[i]->count;
         read_document(reading, tree.documents.items[i], scope, borrow);
     }

@@ -13,6 +13,8 @@
 // A million cases with this many calls each still add up in 64 bits.
 #define MOST_CALLS INT64_C(1000000000000)
 
+enum { MOST_LABELS = 1000 };
+
 const struct case_key case_keys[CASE_KEY_COUNT] = {
     [CASE_NAME] = {"name", "any text, for reports and --match"},
     [CASE_LABELS] = {"labels", "words for --labels; they add to those of the defaults"},
@@ -29,8 +31,7 @@ const struct case_key case_keys[CASE_KEY_COUNT] = {
 };
 
 bool case_scope_knows(const char *key) {
-    return names_find(NAMES_IN(case_keys, name), key) >= 0 ||
-           option_find(key, NULL, &(enum option_id){0}, &(struct error){""});
+    return names_find(NAMES_IN(case_keys, name), key) >= 0 || option_named(key, NULL);
 }
 
 bool case_scope_takes(enum option_id id, bool in_defaults) {
@@ -66,6 +67,8 @@ static bool read_labels(struct words *labels, const struct node *value, struct s
             ok = false;
         else if (!selection_check_label(label->text, &error))
             ok = node_reject(suite, label, "%s", error.message);
+        else if (labels->count == MOST_LABELS)
+            return node_reject(suite, label, "a case may have at most %d labels", MOST_LABELS);
         else if (!words_contain(labels, label->text))
             words_add(labels, label->text, 0);
     }
@@ -225,9 +228,8 @@ static bool check_ops_take(const struct case_scope *scope, const struct node *ke
                            struct suite *suite) {
     for (int i = 0; i < scope->ops.count; i++) {
         const struct driver *driver = &op_find(scope->ops.items[i].text)->driver;
-        enum option_id id = OPTION_NONE;
-        struct error ignored;
-        if (option_find(key->text, driver, &id, &ignored) && !driver_takes(driver, id))
+        const enum option_id id = option_named(key->text, driver);
+        if (id && !driver_takes(driver, id))
             return node_reject(suite, key, "%s has no option '%s'", driver->name, key->text);
     }
     return true;
@@ -275,10 +277,8 @@ static bool reject_key(const struct node *key, struct suite *suite) {
 // Keys that differ as text can still say the same thing, as impl and skip-impl do.
 static bool check_alone(const struct node *map, int at, enum option_id id, struct suite *suite) {
     for (int i = 0; i < at; i += 2) {
-        enum option_id other = OPTION_NONE;
-        struct error ignored;
-        if (option_find(map->items[i]->text, NULL, &other, &ignored) &&
-            presets_are_rivals(id, other))
+        const enum option_id other = option_named(map->items[i]->text, NULL);
+        if (other == id || other == presets_rival(id))
             return node_reject(suite, map->items[at], "'%s' and '%s' set the same thing; keep one",
                                map->items[i]->text, map->items[at]->text);
     }
@@ -289,8 +289,6 @@ static bool read_key(struct case_scope *scope, const struct node *map, int at, b
                      struct suite *suite) {
     const struct node *key = map->items[at];
     const int own = names_find(NAMES_IN(case_keys, name), key->text);
-    enum option_id id = OPTION_NONE;
-    struct error ignored;
     if (own >= 0 && strcmp(case_keys[own].name, key->text) == 0) {
         if (is_defaults && own >= CASE_ARGS)
             return node_reject(suite, key, "'%s' makes cases, so it goes under 'cases'", key->text);
@@ -298,7 +296,8 @@ static bool read_key(struct case_scope *scope, const struct node *map, int at, b
             return node_reject(suite, key, "'problem' and 'problems' set the same thing; keep one");
         return read_own_key(scope, (enum case_key_id)own, map->items[at + 1], suite);
     }
-    if (!option_find(key->text, NULL, &id, &ignored))
+    const enum option_id id = option_named(key->text, NULL);
+    if (!id)
         return reject_key(key, suite);
     return check_alone(map, at, id, suite) &&
            read_option(scope, id, key, map->items[at + 1], is_defaults, suite);
@@ -325,7 +324,22 @@ void case_scope_apply(struct case_scope *scope, const struct node *map, bool is_
         scope->ops = inherited;
 }
 
-struct case_scope case_scope_copy(const struct case_scope *scope) {
+// Long lists in the defaults are spelled out again for each case, which the intake has to know.
+static void count_copy(const struct case_scope *scope, struct suite *suite) {
+    enum { FREE_WORDS = 100 };
+    const struct case_expectation *expectation = &scope->annotation.expectation;
+    int64_t count = (int64_t)scope->ops.count + scope->problems.count +
+                    scope->annotation.labels.count + expectation->kernels.count +
+                    expectation->not_kernels.count + expectation->diagnoses.count;
+    struct error error;
+    for (int id = 0; id < OPTION_COUNT; id++)
+        count += scope->options.values[id].count;
+    if (!intake_add(&suite->intake, INTAKE_WORDS, number_max(count - FREE_WORDS, 0), &error))
+        suite_reject(suite, "%s", error.message);
+}
+
+struct case_scope case_scope_copy(const struct case_scope *scope, struct suite *suite) {
+    count_copy(scope, suite);
     struct case_scope copy = {presets_copy(&scope->options), annotation_copy(&scope->annotation),
                               .is_broken = scope->is_broken};
     words_add_all(&copy.ops, &scope->ops);

@@ -40,5 +40,5 @@ struct case_scope {
 void case_scope_apply(struct case_scope *scope, const struct node *map, bool is_defaults,
                       struct suite *suite);
 
-struct case_scope case_scope_copy(const struct case_scope *scope);
+struct case_scope case_scope_copy(const struct case_scope *scope, struct suite *suite);
 void case_scope_free(struct case_scope *scope);

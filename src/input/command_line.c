@@ -158,7 +158,7 @@ static void read_case_file(struct command_line *line, int at) {
     }
     if (!log_input_is_named(line->words[at])) {
         case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
-    } else {
+    } else if (!line->reader.suite->only_counts) {
         // Logs that follow each other are those of one model, so equal calls in them are one case.
         log_input_read(line->words[at], line->reader.suite);
         if (at + 1 == line->count || !log_input_is_named(line->words[at + 1]))
@@ -192,7 +192,7 @@ static void read_words(struct command_line *line) {
     struct suite *suite = line->reader.suite;
     struct error error;
     bool ok = true;
-    for (int i = 0; i < line->count; i++) {
+    for (int i = 0; i < line->count && !suite->intake.is_stopped; i++) {
         if (line->is_case_file[i])
             read_case_file(line, i);
         else if (ok)
@@ -231,8 +231,8 @@ static int in_reading_order(const void *a, const void *b) {
     return strverscmp(((const struct word *)a)->text, ((const struct word *)b)->text);
 }
 
-bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
-                       struct suite *suite) {
+static void read_once(int count, char *const *words, const char *default_mode, bool compares,
+                      struct suite *suite) {
     struct command_line *line = memory_new(1, sizeof *line);
     line->count = count;
     line->words = words;
@@ -252,7 +252,7 @@ bool command_line_read(int count, char *const *words, const char *default_mode, 
     if (suite->errors.count)
         qsort(suite->errors.items, (size_t)suite->errors.count, sizeof *suite->errors.items,
               in_reading_order);
-    else if (!finish(line, &error))
+    else if (!suite->only_counts && !finish(line, &error))
         suite_reject(suite, "%s", error.message);
     arguments_free(&line->reader);
     presets_free(&line->fallbacks);
@@ -260,5 +260,22 @@ bool command_line_read(int count, char *const *words, const char *default_mode, 
     presets_free(&line->first_contender);
     free(line->is_case_file);
     free(line);
+}
+
+// A million cases take many seconds to make, so the input is first only counted.
+bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
+                       struct suite *suite) {
+    struct suite counted = {.only_counts = true};
+    read_once(count, words, default_mode, compares, &counted);
+    if (counted.is_refused) {
+        words_add_all(&suite->errors, &counted.errors);
+        suite->unlisted_errors = counted.unlisted_errors;
+    }
+    const bool is_refused = counted.is_refused;
+    suite->intake.pipes = counted.intake.pipes;
+    counted.intake.pipes = (struct words){0};
+    suite_free(&counted);
+    if (!is_refused)
+        read_once(count, words, default_mode, compares, suite);
     return suite->errors.count == 0;
 }

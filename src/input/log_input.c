@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -35,12 +36,32 @@ static const char *compression_of(FILE *stream) {
     return NULL;
 }
 
+// A log may have any length, so one of these would be read for ever.
+static bool check_ends(FILE *stream, struct error *error) {
+    struct stat status;
+    struct stat null;
+    return fstat(fileno(stream), &status) != 0 || !S_ISCHR(status.st_mode) ||
+           isatty(fileno(stream)) ||
+           (stat("/dev/null", &null) == 0 && null.st_rdev == status.st_rdev) ||
+           FAIL(error, "it is a device, not a log");
+}
+
+static bool read_stream(FILE *stream, const char *name, struct suite *suite, struct error *error) {
+    const char *compression = compression_of(stream);
+    if (compression)
+        return FAIL(error,
+                    "%.400s is compressed; pipe it in, as in '%s -dc FILE | dnnprobe replay -'",
+                    name, compression);
+    return (check_ends(stream, error) || FAIL_IN(error, "%.400s", name)) &&
+           log_read(&suite->log, stream, name, error);
+}
+
 static bool read_file(const char *path, struct suite *suite, struct error *error) {
     if (!*path)
         return FAIL(error, "--log=: the file name is missing");
     if (strcmp(path, "-") == 0) {
         *lookup_at(&suite->inputs, file_identify("/dev/stdin").text) = 1;
-        return log_read(&suite->log, stdin, "standard input", error);
+        return read_stream(stdin, "standard input", suite, error);
     }
     if (file_is_folder(path))
         return FAIL(error, "%.400s is a folder; name the logs in it", path);
@@ -48,12 +69,7 @@ static bool read_file(const char *path, struct suite *suite, struct error *error
     if (!stream)
         return FAIL(error, "cannot read %.400s: %s", path, strerror(errno));
     *lookup_at(&suite->inputs, file_identify(path).text) = 1;
-    const char *compression = compression_of(stream);
-    const bool ok = compression ? FAIL(error,
-                                       "%.400s is compressed; pipe it in, as in "
-                                       "'%s -dc FILE | dnnprobe replay -'",
-                                       path, compression)
-                                : log_read(&suite->log, stream, path, error);
+    const bool ok = read_stream(stream, path, suite, error);
     fclose(stream);
     return ok;
 }
@@ -88,19 +104,36 @@ static bool expand_case(const struct logged_case *logged, struct arguments *read
     return ok;
 }
 
+// A log is read only once, so its cases are counted here, before any of them is made.
+static bool check_count(struct sweep sweep, int first, struct suite *suite, struct error *error) {
+    double count = 0;
+    for (int i = first; i < suite->log.count; i++) {
+        char driver[32];
+        const char *line = suite->log.cases[i]->line;
+        text_format(driver, sizeof driver, "%.*s", (int)strcspn(line, " "), line);
+        sweep.op = arguments_driver(driver);
+        count += sweep.op ? sweep_count(&sweep, suite) : 1;
+    }
+    return suite->intake.cases + count <= MAX_CASES ||
+           intake_add_cases(&suite->intake, count, error);
+}
+
 void log_input_expand(const struct presets *fallbacks, const struct presets *overrides,
                       struct suite *suite) {
     struct log *log = &suite->log;
     struct arguments *reader = memory_new(1, sizeof *reader);
     const int first = log->settled;
     log_settle(log);
-    for (int i = first; i < log->count; i++) {
+    struct error error;
+    if (!check_count((struct sweep){.fallbacks = fallbacks, .overrides = overrides}, first, suite,
+                     &error))
+        suite_reject(suite, "%s", error.message);
+    for (int i = first; i < log->count && !suite->is_refused; i++) {
         const struct logged_case *logged = log->cases[i];
         struct annotation annotation = {.file = memory_copy_string(logged->file),
                                         .line = (int)number_min(logged->first_line, INT32_MAX),
                                         .calls = logged->calls,
                                         .logged = logged};
-        struct error error;
         *reader =
             (struct arguments){.suite = suite,
                                .sweep = {.fallbacks = fallbacks,

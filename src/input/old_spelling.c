@@ -141,11 +141,12 @@ static bool respell_post_ops(struct spelling *spelling, char *value, struct erro
     return entries_parse(value, respell_post_op, spelling, error);
 }
 
-// The O asked for a GPU's own timer.
+// Only a mode's letters C, P and L counted, and the O asked for a GPU's own timer.
 static bool respell_mode(struct spelling *spelling, char *value, UNUSED struct error *error) {
-    text_add(&spelling->value, strcasecmp(value, "PC") == 0   ? "CP"
-                               : strcasecmp(value, "PO") == 0 ? "P"
-                                                              : value);
+    static const char *const modes[][2] = {{"PC", "CP"},  {"PO", "P"},   {"PERF", "P"},
+                                           {"CORR", "C"}, {"LIST", "L"}, {"CORRnPERF", "CP"}};
+    const int row = names_find((struct names){modes[0], sizeof modes[0], COUNT_OF(modes)}, value);
+    text_add(&spelling->value, row < 0 ? value : modes[row][1]);
     return true;
 }
 
@@ -194,8 +195,8 @@ static const char *const replaced[][2] = {
 };
 
 static bool has_name(const char *word, const char *name) {
-    return text_starts_with(word, "--") && text_starts_with(word + 2, name) &&
-           word[2 + strlen(name)] == '=';
+    return word[0] == '-' && word[1] == '-' && word[2] == *name &&
+           text_starts_with(word + 2, name) && word[2 + strlen(name)] == '=';
 }
 
 static const struct old_option *find_option(const char *word) {

@@ -64,11 +64,15 @@ static void split(const char *text, struct words *words) {
     text_free(&lines);
 }
 
-// benchdnn needs no option for a convolution.
+// benchdnn needs no option for a convolution, and its oldest result lines have none.
+static bool implies_convolution(const char *program) {
+    return is_benchdnn(program) || strcmp(program, result_mark) == 0;
+}
+
 static bool starts_arguments(const char *before, const char *word) {
     const char *channels = strstr(word, "ic");
     return (is_program(before) && is_option(word)) ||
-           (is_benchdnn(before) && channels && isdigit((unsigned char)channels[2]));
+           (implies_convolution(before) && channels && isdigit((unsigned char)channels[2]));
 }
 
 // Where benchdnn's arguments start among the words of one command, or -1. Without a program that
@@ -194,7 +198,7 @@ static void start_command(struct splitting *work, const struct word *words, int 
     for (int i = start; i < count; i++)
         names_driver = names_driver || arguments_driver(words[i].text);
     // The driver may be on a later line, which then replaces this one.
-    if (!names_driver && is_benchdnn(words[start - 1].text))
+    if (!names_driver && implies_convolution(words[start - 1].text))
         words_add(work->arguments, "--conv", 0);
     add_arguments(work, words + start, count - start);
     work->is_open = true;

@@ -16,10 +16,10 @@ void presets_split(enum option_id id, const char *text, struct words *values);
 // Checks one value. For any driver, `id` is a family, and one option of it must take the value.
 bool presets_check(enum option_id id, bool for_any_driver, const char *value, struct error *error);
 
-// Whether two options set one field, as --impl and --skip-impl do. An option is its own rival.
-bool presets_are_rivals(enum option_id id, enum option_id other);
+// The other option that sets this one's field, as --skip-impl does that of --impl; or else `id`.
+enum option_id presets_rival(enum option_id id);
 
-// Replaces the values of the option and of its rivals.
+// Replaces the values of the option and of its rival.
 void presets_set(struct presets *presets, enum option_id id, const struct words *values);
 
 struct presets presets_copy(const struct presets *presets);

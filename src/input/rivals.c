@@ -112,7 +112,8 @@ bool rivals_assign(struct suite *suite, const struct presets *contenders, struct
 
     struct problem *problem = memory_new(1, sizeof *problem);
     int most = 0;
-    for (struct suite_case *base = suite->cases; base < suite->cases + suite->count; base++) {
+    for (struct suite_case *base = suite->cases;
+         base < suite->cases + suite->count && most < MOST_CONTENDERS; base++) {
         for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
             if (contenders->values[id].count > 1)
                 multiply(base, id, &contenders->values[id], problem);

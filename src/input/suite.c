@@ -33,9 +33,13 @@ void suite_warn(struct suite *suite, const char *format, ...) {
 }
 
 void suite_reject(struct suite *suite, const char *format, ...) {
+    if (suite->is_refused)
+        return;
+    suite->is_refused = suite->intake.is_stopped;
     va_list arguments;
     va_start(arguments, format);
-    suite->unlisted_errors += !add_message(suite, &suite->errors, MOST_ERRORS, format, arguments);
+    suite->unlisted_errors +=
+        !add_message(suite, &suite->errors, MOST_ERRORS + suite->is_refused, format, arguments);
     va_end(arguments);
 }
 
@@ -97,10 +101,8 @@ bool suite_is_verbatim(const char *word) {
     char name[64];
     text_format(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     const char *bare = name + strspn(name, "-");
-    enum option_id id = OPTION_NONE;
-    struct error ignored;
-    return !op_find(bare) &&
-           (!option_find(bare, NULL, &id, &ignored) || option_get(id)->scope == SCOPE_PROBLEM);
+    const enum option_id id = option_named(bare, NULL);
+    return !op_find(bare) && (!id || option_get(id)->scope == SCOPE_PROBLEM);
 }
 
 static bool apply_words(const struct words *words, struct problem *problem, struct error *error) {
@@ -168,6 +170,7 @@ void suite_free(struct suite *suite) {
     for (int id = 0; id < OPTION_COUNT; id++)
         free(suite->values[id]);
     log_free(&suite->log);
+    intake_free(&suite->intake);
     words_free(&suite->warnings);
     words_free(&suite->errors);
     lookup_free(&suite->sharded);

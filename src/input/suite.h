@@ -3,9 +3,10 @@
 
 #include "base/lookup.h"
 #include "input/annotation.h"
+#include "input/intake.h"
 #include "problem/option.h"
 
-enum { MAX_CASES = 1000000, MOST_SHARDS = 10000 };
+enum { MOST_SHARDS = 10000 };
 
 struct suite_case {
     char *line;                          // canonical
@@ -35,6 +36,10 @@ struct suite {
     bool took_fallback[OPTION_COUNT], took_override[OPTION_COUNT]; // by family: some driver did
     struct lookup inputs; // 1 for the identity of each file that was read
     struct log log;       // all that were read
+
+    struct intake intake;
+    bool only_counts; // the input is held against the limits, and makes no cases
+    bool is_refused;  // the errors say why the intake has stopped, and take no more
 
     struct words warnings, errors;
     int unlisted_errors;

@@ -1,14 +1,15 @@
 #include "input/sweep.h"
 
-#include <regex.h>
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "input/data_folder.h"
+#include "input/pattern.h"
 #include "problem/line.h"
 
 void sweep_clear(struct sweep *sweep, enum option_id id) {
-
+    sweep->counted_op = NULL;
     words_free(&sweep->values[id]);
 }
 
@@ -17,14 +18,16 @@ void sweep_free(struct sweep *sweep) {
         sweep_clear(sweep, id);
 }
 
-bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct error *error) {
-    for (enum option_id other = OPTION_FIRST; other < OPTION_COUNT; other++) {
-        if (presets_are_rivals(id, other))
-            sweep_clear(sweep, other);
-    }
+void sweep_set_unchecked(struct sweep *sweep, enum option_id id, const char *text) {
+    sweep_clear(sweep, id);
+    sweep_clear(sweep, presets_rival(id));
     // An empty value asks for the option's own default, so it has to hide a fallback.
     if (*text || (sweep->fallbacks && sweep->fallbacks->values[option_family(id)].count))
         presets_split(id, text, &sweep->values[id]);
+}
+
+bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct error *error) {
+    sweep_set_unchecked(sweep, id, text);
     for (int i = 0; i < sweep->values[id].count; i++) {
         if (!presets_check(id, false, sweep->values[id].items[i].text, error))
             return false;
@@ -133,11 +136,8 @@ static bool add_case(struct expansion *expansion, struct error *error) {
     const bool is_wanted = matches(expansion);
     if (is_wanted && !check_case(expansion, error))
         return false;
-    const int repeats = expansion->problem.settings.repeats;
-    if (repeats > MAX_CASES - suite->count - suite->unmatched)
-        return FAIL(error, "there are more cases than the limit of %d", MAX_CASES);
     // Cases that are left out are numbered too, so that no selection changes an id.
-    for (int i = 0; i < repeats; i++) {
+    for (int i = 0; i < expansion->problem.settings.repeats; i++) {
         const int repeat = suite_count_problem(suite, problem);
         if (is_wanted)
             suite_add(suite, expansion->line.data, repeat, expansion->sweep->annotation);
@@ -165,54 +165,75 @@ static bool expand(struct expansion *expansion, int level, struct error *error) 
     return true;
 }
 
-static void lay_over(struct expansion *expansion, enum option_id id, const struct words *values) {
-    for (enum option_id other = OPTION_FIRST; other < OPTION_COUNT; other++) {
-        if (expansion->values[other] && presets_are_rivals(id, other))
-            expansion->values[other] = NULL;
-    }
-    expansion->values[id] = values;
+static void lay_over(const struct words *layers[], enum option_id id, const struct words *values) {
+    layers[presets_rival(id)] = NULL;
+    layers[id] = values;
 }
 
-static void lay_presets_over(struct expansion *expansion, const struct presets *presets,
-                             bool *took) {
+static void lay_presets_over(const struct words *layers[], const struct driver *driver,
+                             const struct presets *presets, bool *took) {
     for (enum option_id family = OPTION_FIRST; presets && family < OPTION_COUNT; family++) {
-        const struct driver *driver = expansion->problem.driver;
-        enum option_id id = OPTION_NONE;
-        struct error ignored;
-        if (presets->values[family].count &&
-            option_find(option_get(family)->name, driver, &id, &ignored) &&
-            driver_takes(driver, id)) {
-            lay_over(expansion, id, &presets->values[family]);
+        if (!presets->values[family].count)
+            continue;
+        const enum option_id id = option_named(option_get(family)->name, driver);
+        if (driver_takes(driver, id)) {
+            lay_over(layers, id, &presets->values[family]);
             took[family] = true;
         }
     }
 }
 
-static void add_pattern(struct expansion *expansion) {
-    const struct words *pattern = expansion->values[OPTION_MATCH];
-    if (pattern && regcomp(&expansion->patterns[expansion->pattern_count], pattern->items[0].text,
-                           REG_NOSUB) == 0)
-        expansion->pattern_count++;
-    expansion->values[OPTION_MATCH] = NULL;
-}
-
-static void gather_values(struct expansion *expansion) {
-    const struct sweep *sweep = expansion->sweep;
-    lay_presets_over(expansion, sweep->fallbacks, expansion->suite->took_fallback);
+// Sets the values that hold for each option. Returns those of --match that the overrides hide.
+static const struct words *gather_values(const struct sweep *sweep, struct suite *suite,
+                                         const struct words *layers[OPTION_COUNT]) {
+    lay_presets_over(layers, &sweep->op->driver, sweep->fallbacks, suite->took_fallback);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         if (sweep->values[id].count)
-            lay_over(expansion, id, &sweep->values[id]);
+            lay_over(layers, id, &sweep->values[id]);
     }
-    // One filter narrows another, and does not replace it.
-    add_pattern(expansion);
-    lay_presets_over(expansion, sweep->overrides, expansion->suite->took_override);
-    add_pattern(expansion);
+    const struct words *pattern = layers[OPTION_MATCH];
+    layers[OPTION_MATCH] = NULL;
+    lay_presets_over(layers, &sweep->op->driver, sweep->overrides, suite->took_override);
+    return pattern;
+}
+
+// A bad number counts as one, and is reported when the sweep is expanded.
+static double count_repeats(const struct words *values) {
+    double sum = 0;
+    for (int i = 0; i < values->count; i++) {
+        int64_t repeats = 1;
+        struct error ignored;
+        number_parse_integer(values->items[i].text, 1, MAX_CASES, &repeats, &ignored);
+        sum += (double)repeats;
+    }
+    return sum;
+}
+
+double sweep_count(struct sweep *sweep, struct suite *suite) {
+    if (sweep->counted_op == sweep->op)
+        return sweep->count;
+    const struct words *layers[OPTION_COUNT] = {0};
+    gather_values(sweep, suite, layers);
+    sweep->counted_op = sweep->op;
+    sweep->count = 1;
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (layers[id] && option_is_in_line(id))
+            sweep->count *= id == OPTION_REPEATS ? count_repeats(layers[id]) : layers[id]->count;
+    }
+    return sweep->count;
+}
+
+// A pattern that is not valid has been reported where it was given.
+static void add_pattern(struct expansion *expansion, const struct words *pattern) {
+    struct error ignored;
+    if (pattern && pattern_compile(pattern->items[0].text,
+                                   &expansion->patterns[expansion->pattern_count], &ignored))
+        expansion->pattern_count++;
 }
 
 // Settings come first, so that a sweep over them changes workers as seldom as it can.
 static bool order_options(struct expansion *expansion, struct error *error) {
     const struct driver *driver = expansion->problem.driver;
-    double cases = 1;
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         if (!expansion->values[id] || !option_is_in_line(id))
             continue;
@@ -220,24 +241,27 @@ static bool order_options(struct expansion *expansion, struct error *error) {
             return FAIL(error, "--%s is not an option of --%s", option_get(id)->name, driver->name);
         if (option_get(id)->scope != SCOPE_PROBLEM)
             expansion->order[expansion->count++] = id;
-        cases *= expansion->values[id]->count;
     }
     for (const struct driver_option *option = driver->options; option->id; option++) {
         if (expansion->values[option->id])
             expansion->order[expansion->count++] = option->id;
     }
-    cases += expansion->suite->count + expansion->suite->unmatched;
-    return cases <= MAX_CASES ||
-           FAIL(error, "the sweeps make %.0f cases, and the limit is %d", cases, MAX_CASES);
+    return true;
 }
 
-bool sweep_expand(const struct sweep *sweep, const char *descriptor, struct suite *suite,
+bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
                   struct error *error) {
+    if (!intake_add_cases(&suite->intake, sweep_count(sweep, suite), error))
+        return false;
+    if (suite->only_counts)
+        return true;
     struct expansion *expansion = memory_new(1, sizeof *expansion);
     expansion->sweep = sweep;
     expansion->suite = suite;
     driver_start_problem(&sweep->op->driver, &expansion->problem);
-    gather_values(expansion);
+    // One filter narrows another, and does not replace it.
+    add_pattern(expansion, gather_values(sweep, suite, expansion->values));
+    add_pattern(expansion, expansion->values[OPTION_MATCH]);
     const bool ok = problem_parse_descriptor(&expansion->problem, descriptor, error) &&
                     order_options(expansion, error) && expand(expansion, 0, error);
     for (int i = 0; i < expansion->pattern_count; i++)

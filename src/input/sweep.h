@@ -14,14 +14,21 @@ struct sweep {
     // Each may be NULL. A driver passes over the presets that it does not take.
     const struct presets *fallbacks, *overrides;
     const struct annotation *annotation;
+
+    const struct op *counted_op; // that `count` is for, or NULL if a value has changed since
+    double count;
 };
 
 // Replaces an option's values with those in `text`, and checks each.
 bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct error *error);
+void sweep_set_unchecked(struct sweep *sweep, enum option_id id, const char *text);
 void sweep_clear(struct sweep *sweep, enum option_id id);
 
+// The most cases that a descriptor makes.
+double sweep_count(struct sweep *sweep, struct suite *suite);
+
 // Adds one case to the suite for each combination of values.
-bool sweep_expand(const struct sweep *sweep, const char *descriptor, struct suite *suite,
+bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
                   struct error *error);
 
 void sweep_free(struct sweep *sweep);

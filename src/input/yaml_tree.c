@@ -5,10 +5,9 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "base/file.h"
 #include "base/number.h"
 
-enum { LARGEST_FILE = 16 * 1000 * 1000, DEEPEST = 32, MOST_KEYS = 500, MOST_NODES = 1000000 };
+enum { DEEPEST = 32, MOST_KEYS = 500 };
 
 bool node_reject(struct suite *suite, const struct node *node, const char *format, ...) {
     char message[1400];
@@ -68,7 +67,7 @@ struct builder {
         char *anchor;
     } open[DEEPEST + 1]; // the first is the list of documents
     int depth;
-    int64_t weight;
+    int64_t weight;        // of what the intake has not been told of yet
     struct lookup anchors; // places in `anchored`, from 1
     struct node anchored;  // a list
 };
@@ -216,10 +215,10 @@ static bool take_event(struct builder *builder, const yaml_event_t *event) {
     const struct node here = {.path = builder->tree->path,
                               .line = (int)event->start_mark.line + 1,
                               .column = (int)event->start_mark.column + 1};
-    if (builder->weight > MOST_NODES)
-        return node_reject(builder->suite, &here,
-                           "with its aliases spelled out, the file has more than %d values",
-                           MOST_NODES);
+    struct error error;
+    if (!intake_add(&builder->suite->intake, INTAKE_VALUES, builder->weight, &error))
+        return node_reject(builder->suite, &here, "%s", error.message);
+    builder->weight = 0;
     switch (event->type) {
     case YAML_SCALAR_EVENT: return add_scalar(builder, event);
     case YAML_ALIAS_EVENT: return add_alias(builder, event, &here);
@@ -287,7 +286,7 @@ void yaml_tree_read(const char *path, struct yaml_tree *tree, struct suite *suit
     struct builder builder = {tree, suite, .open = {{&tree->documents}}};
     struct text contents = {0};
     struct error error;
-    if (file_read_text(path, LARGEST_FILE, &contents, &error))
+    if (intake_read(&suite->intake, path, &contents, &error))
         build(&builder, &contents);
     else
         suite_reject(suite, "%s", error.message);

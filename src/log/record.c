@@ -164,6 +164,10 @@ static void read_columns(char *cursor, const char *library, struct log_header *h
             record->damage = cut;
             return;
         }
+        // Whatever the template says, these lines at first had no such field.
+        if (field == FIELD_AUXILIARY && is_digit(*cursor) &&
+            strcmp(record->fields[FIELD_PRIMITIVE], "gemm_api") == 0)
+            continue;
         record->fields[field] = take_field(&cursor, field, header);
     }
     read_time(record->fields[FIELD_TIME], record);

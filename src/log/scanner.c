@@ -68,6 +68,8 @@ static char *scan_piece(const struct scanner *scanner, char *piece, bool is_whol
 // Messages are ASCII, so this is all that it takes to read them from UTF-16, which is what
 // PowerShell redirects into. It also closes the holes that a rotated log has.
 static size_t drop_zeros(char *bytes, size_t count) {
+    if (count && !*bytes && memcmp(bytes, bytes + 1, count - 1) == 0)
+        return 0;
     const char *first = memchr(bytes, '\0', count);
     size_t kept = first ? (size_t)(first - bytes) : count;
     for (size_t i = kept; i < count; i++) {

@@ -17,7 +17,9 @@ void line_words(struct words *words, const struct problem *problem, enum line_fo
             (form == LINE_ID && option->scope == SCOPE_SETTING && id != OPTION_ENGINE))
             continue;
         text_clear(&word);
-        text_printf(&word, "--%s=", option->name);
+        text_add(&word, "--");
+        text_add(&word, option->name);
+        text_add(&word, "=");
         const size_t start = word.length;
         option_print(&word, id, problem);
         const bool is_spelled =

@@ -440,16 +440,25 @@ bool option_is_in_line(enum option_id id) {
     return options[id].type != NULL;
 }
 
+static bool is_spelled(const char *name, const char *spelling) {
+    return spelling && *name == *spelling && strcmp(name, spelling) == 0;
+}
+
+enum option_id option_named(const char *name, const struct driver *driver) {
+    enum option_id id = OPTION_NONE;
+    for (enum option_id row = OPTION_FIRST; row < OPTION_COUNT; row++) {
+        if (!is_spelled(name, options[row].name) && !is_spelled(name, options[row].alias))
+            continue;
+        if (!driver || driver_takes(driver, row))
+            return row;
+        id = id ? id : row;
+    }
+    return id;
+}
+
 bool option_find(const char *name, const struct driver *driver, enum option_id *id,
                  struct error *error) {
-    *id = OPTION_NONE;
-    for (enum option_id row = OPTION_FIRST; row < OPTION_COUNT; row++) {
-        const struct option *option = &options[row];
-        if (strcmp(name, option->name) != 0 && (!option->alias || strcmp(name, option->alias) != 0))
-            continue;
-        if (!*id || (driver && driver_takes(driver, row)))
-            *id = row;
-    }
+    *id = option_named(name, driver);
     if (*id)
         return true;
     const char *nearest = names_nearest(NAMES_IN(options, name), name);

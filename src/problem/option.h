@@ -177,8 +177,11 @@ static inline bool option_is_for_run(enum option_id id) {
     return option_get(id)->scope == SCOPE_RUN || option_get(id)->scope == SCOPE_REPORT;
 }
 
-// Finds an option by its name without dashes. Where several share the name, it is the one that
-// `driver` takes. `driver` may be NULL. The error suggests the nearest name.
+// An option by its name without dashes, or OPTION_NONE. Where several share the name, it is the one
+// that `driver` takes. `driver` may be NULL.
+enum option_id option_named(const char *name, const struct driver *driver);
+
+// The same, with an error that suggests the nearest name.
 bool option_find(const char *name, const struct driver *driver, enum option_id *id,
                  struct error *error);
 

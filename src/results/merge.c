@@ -161,9 +161,10 @@ static void settle_entries(struct document *document, const struct part *part, s
         const size_t stem = mark && mark[1] == '#' ? (size_t)(mark - own) : strlen(own);
         struct text id = {0};
         text_add(&id, own);
-        for (int number = 2; lookup_get(ids, id.data); number++) {
+        // An id keeps the last number that was tried for it, so that none is tried twice.
+        while (lookup_get(ids, id.data)) {
             text_clear(&id);
-            text_printf(&id, "%.*s #%d", (int)stem, own, number);
+            text_printf(&id, "%.*s #%d", (int)stem, own, ++*lookup_at(ids, own));
         }
         *lookup_at(ids, id.data) = 1;
         const bool is_renamed = strcmp(id.data, own) != 0;

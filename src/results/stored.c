@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json_extent.h"
 #include "results/document.h"
 #include "results/field.h"
 
-enum { LARGEST_FILE = 2000 * 1000 * 1000 };
+// One value of the head may list every case of a run.
+enum { LARGEST_FILE = 2000 * 1000 * 1000, MOST_VALUES = 2 * MAX_CASES };
 
 // Jansson reads each value. Only the outer object and the list of cases are walked here.
 struct cursor {
@@ -38,6 +40,11 @@ static bool expect(struct cursor *cursor, char mark) {
 
 static json_t *read_value(struct cursor *cursor) {
     json_error_t problem;
+    struct error excess;
+    if (!json_extent_check(cursor->at, MOST_VALUES, &excess)) {
+        fail_at(cursor, excess.message);
+        return NULL;
+    }
     json_t *value =
         json_loadb(cursor->at, (size_t)(cursor->end - cursor->at),
                    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &problem);
@@ -130,7 +137,7 @@ bool stored_read(const char *path, void (*take)(json_t *entry, void *context), v
     const char *text = text_string(&contents);
     struct cursor cursor = {path, text, text, text + contents.length, error};
     ok = ok && read_members(&cursor, take, context, file->head);
-    file->digest = ok ? lookup_digest(0, text) : 0;
+    file->digest = ok ? lookup_quick_digest(0, text) : 0;
     text_free(&contents);
     return ok;
 }

@@ -21,6 +21,11 @@ static void note(int number) {
     errno = saved;
 }
 
+void interrupt_survive_writes(void) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
 void interrupt_catch(void) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     if (pipe2(wake_up, O_CLOEXEC | O_NONBLOCK) != 0)
@@ -34,7 +39,7 @@ void interrupt_catch(void) {
         if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) // as nohup leaves it
             sigaction(numbers[i], &action, NULL);
     }
-    signal(SIGPIPE, SIG_IGN);
+    interrupt_survive_writes();
 }
 
 int interrupt_signal(void) {

@@ -1,7 +1,10 @@
 // Ctrl-C and other requests to stop, turned into something that a run can poll for.
 #pragma once
 
-// From here on SIGINT, SIGTERM and SIGHUP are only noted, and a closed pipe is a write error.
+// From here on a closed pipe and a file that outgrows its limit are write errors, in workers too.
+void interrupt_survive_writes(void);
+
+// The same, and SIGINT, SIGTERM and SIGHUP are only noted.
 void interrupt_catch(void);
 
 // The signal that was caught, or 0.

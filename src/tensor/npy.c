@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -155,10 +156,24 @@ static void reverse_bytes(unsigned char *data, size_t bytes, size_t size) {
     }
 }
 
+// Before anything is read, so that a large file is refused at once.
+static bool check_size(FILE *stream, size_t bytes, struct error *error) {
+    struct stat status;
+    if (fstat(fileno(stream), &status) != 0)
+        return FAIL(error, "%s", strerror(errno));
+    const size_t left = (size_t)(status.st_size - ftell(stream));
+    if (left < bytes)
+        return FAIL(error, "it is cut off: it has %zu bytes of data, and needs %zu", left, bytes);
+    return left == bytes ||
+           FAIL(error, "it has more than the %zu bytes of data that its header describes", bytes);
+}
+
 // Fills `values`, which is allocated in the file's type, in row-major order.
 static bool read_values(FILE *stream, const struct header *header, struct tensor *values,
                         struct error *error) {
     const size_t bytes = tensor_bytes(values);
+    if (!check_size(stream, bytes, error))
+        return false;
     unsigned char *data = header->is_fortran ? memory_new_bulk(bytes) : values->data;
     if (!data)
         return FAIL(error, "there is no memory to read it");
@@ -175,10 +190,8 @@ static bool read_values(FILE *stream, const struct header *header, struct tensor
             pack_extract(data, &layout, values);
         free(data);
     }
-    if (count < bytes)
-        return FAIL(error, "it is cut off: it has %zu bytes of data, and needs %zu", count, bytes);
-    return fgetc(stream) == EOF ||
-           FAIL(error, "it has more than the %zu bytes of data that its header describes", bytes);
+    return count == bytes ||
+           FAIL(error, "%s", ferror(stream) ? strerror(errno) : "it has shrunk while it was read");
 }
 
 static bool convert_exactly(const struct tensor *from, struct tensor *to, struct error *error) {
@@ -209,6 +222,8 @@ static bool read_stream(FILE *stream, struct tensor *tensor, struct error *error
 }
 
 bool npy_read(const char *path, struct tensor *tensor, struct error *error) {
+    if (!file_can_be_reread(path, error))
+        return false;
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return FAIL(error, "cannot read %s: %s", path, strerror(errno));

@@ -1,6 +1,8 @@
 #include "tensor/packed_file.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -62,22 +64,40 @@ bool packed_file_write(const char *path, const struct packed_file *file, struct 
     return file_commit(&output, error);
 }
 
-static bool check_whole(struct span whole, struct header *header, struct error *error) {
-    uint64_t crc = 0;
-    memcpy(header, whole.data, whole.bytes < sizeof *header ? whole.bytes : sizeof *header);
-    if (memcmp(header->magic, magic, whole.bytes < sizeof magic ? whole.bytes : sizeof magic) != 0)
+// `bytes` is the size of the file.
+static bool check_header(const struct header *header, size_t bytes, struct error *error) {
+    if (memcmp(header->magic, magic, bytes < sizeof magic ? bytes : sizeof magic) != 0)
         return FAIL(error, "it is not a file from --save-packed");
     if (header->version > VERSION)
         return FAIL(error,
                     "it has version %llu, so it is altered or needs a newer dnnprobe; this one "
                     "reads version %d",
                     (unsigned long long)header->version, VERSION);
-    const double stated = (double)(sizeof *header + sizeof crc) + (double)header->descriptor_bytes +
-                          (double)header->packed_bytes + (double)header->plain_bytes;
-    if (stated != (double)whole.bytes)
-        return FAIL(error, "it is %s: it has %zu bytes, and should have %s%.0f",
-                    stated > (double)whole.bytes ? "cut short or altered" : "altered", whole.bytes,
-                    whole.bytes < sizeof *header ? "at least " : "", stated);
+    const double stated = (double)(sizeof *header + sizeof(uint64_t)) +
+                          (double)header->descriptor_bytes + (double)header->packed_bytes +
+                          (double)header->plain_bytes;
+    return stated == (double)bytes ||
+           FAIL(error, "it is %s: it has %zu bytes, and should have %s%.0f",
+                stated > (double)bytes ? "cut short or altered" : "altered", bytes,
+                bytes < sizeof *header ? "at least " : "", stated);
+}
+
+// A file that is none of ours is refused by its first bytes, however large it is.
+static bool read_header(const char *path, struct header *header, struct error *error) {
+    struct stat status = {0};
+    FILE *stream = fopen(path, "rbe");
+    const bool is_read = stream && fstat(fileno(stream), &status) == 0 &&
+                         (fread(header, 1, sizeof *header, stream) || !ferror(stream));
+    if (!is_read)
+        error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (stream)
+        fclose(stream);
+    return is_read &&
+           (check_header(header, (size_t)status.st_size, error) || FAIL_IN(error, "%s", path));
+}
+
+static bool check_sum(struct span whole, struct error *error) {
+    uint64_t crc = 0;
     memcpy(&crc, whole.data + whole.bytes - sizeof crc, sizeof crc);
     return crc == packed_file_checksum(0, (struct span){whole.data, whole.bytes - sizeof crc}) ||
            FAIL(error, "it is altered: its checksum does not match");
@@ -102,10 +122,12 @@ static bool read_fields(struct header *header, struct packed_file *file, struct 
 bool packed_file_read(const char *path, struct packed_file *file, struct error *error) {
     struct header header = {0};
     *file = (struct packed_file){0};
-    if (!file_read(path, (size_t)(memory_available() / 4), &file->contents, error))
+    if (!file_can_be_reread(path, error) || !read_header(path, &header, error) ||
+        !file_read(path, (size_t)(memory_available() / 4), &file->contents, error))
         return false;
     const unsigned char *data = (const unsigned char *)text_string(&file->contents);
-    if (!check_whole((struct span){data, file->contents.length}, &header, error) ||
+    if (!check_header(&header, file->contents.length, error) ||
+        !check_sum((struct span){data, file->contents.length}, error) ||
         !read_fields(&header, file, error))
         return FAIL_IN(error, "%s", path);
     file->descriptor = (struct span){data + sizeof header, header.descriptor_bytes};

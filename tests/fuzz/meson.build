@@ -1,5 +1,5 @@
 fuzz_targets = static_library('fuzz_targets', 'targets.c', dependencies: dnnprobe_dep)
-fuzz_entry = static_library('fuzz_entry', 'fuzzer.c')
+fuzz_entry = static_library('fuzz_entry', 'fuzzer.c', dependencies: dnnprobe_dep)
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   executable(
     'fuzzer',

@@ -27,7 +27,7 @@ static void write_input(const char *path, const void *data, size_t size) {
 }
 
 // Every case must come back from its line as it was, and every refusal must have a message.
-static void read_words(const char *first, const char *second, const char *third) {
+static bool read_words(const char *first, const char *second, const char *third) {
     const char *words[] = {first, second, third};
     struct suite suite = {0};
     const bool ok = command_line_read(third    ? 3
@@ -46,49 +46,49 @@ static void read_words(const char *first, const char *second, const char *third)
         text_free(&again);
     }
     suite_free(&suite);
+    return ok;
 }
 
 // The first line is the driver, and the rest its descriptor.
-static void descriptor(char *text, UNUSED size_t size) {
+static bool descriptor(char *text, UNUSED size_t size) {
     const char *driver = text_next_field(&text, '\n');
-    if (text && text_starts_with(driver, "--") && op_find(driver + 2) && *text != '-')
-        read_words(driver, text, NULL);
+    return text && text_starts_with(driver, "--") && op_find(driver + 2) && *text != '-' &&
+           read_words(driver, text, NULL);
 }
 
 // The first line is the driver, and the rest one option.
-static void attributes(char *text, UNUSED size_t size) {
+static bool attributes(char *text, UNUSED size_t size) {
     const char *driver = text_next_field(&text, '\n');
     const struct op *op = text && text_starts_with(driver, "--") ? op_find(driver + 2) : NULL;
-    if (op && text_starts_with(text, "--"))
-        read_words(driver, text, op->driver.example);
+    return op && text_starts_with(text, "--") && read_words(driver, text, op->driver.example);
 }
 
-static void pasted(char *text, UNUSED size_t size) {
-    read_words(text, NULL, NULL);
+static bool pasted(char *text, UNUSED size_t size) {
+    return read_words(text, NULL, NULL);
 }
 
-static void batch(char *data, size_t size) {
+static bool batch(char *data, size_t size) {
     write_input("input", data, size);
-    read_words("--conv", "--batch=input", NULL);
+    return read_words("--conv", "--batch=input", NULL);
 }
 
-static void yaml(char *data, size_t size) {
+static bool yaml(char *data, size_t size) {
     write_input("input.yaml", data, size);
-    read_words("input.yaml", NULL, NULL);
+    return read_words("input.yaml", NULL, NULL);
 }
 
-static void verbose_log(char *data, size_t size) {
+static bool verbose_log(char *data, size_t size) {
     write_input("input", data, size);
-    read_words("--log=input", NULL, NULL);
+    return read_words("--log=input", NULL, NULL);
 }
 
-static void graph(char *data, size_t size) {
+static bool graph(char *data, size_t size) {
     write_input("input", data, size);
-    read_words("--graph", "--case=input", NULL);
+    return read_words("--graph", "--case=input", NULL);
 }
 
 // What is read is also held against itself as a baseline, and written in every format.
-static void results(char *data, size_t size) {
+static bool results(char *data, size_t size) {
     static const enum option_id formats[] = {OPTION_JSON, OPTION_JUNIT, OPTION_CSV, OPTION_MARKDOWN,
                                              OPTION_HTML};
     struct words paths = {0};
@@ -100,8 +100,9 @@ static void results(char *data, size_t size) {
     write_input("input", data, size);
     words_add(&paths, "input", 0);
     require(document_open(&document, &error), "no scratch file", "");
-    if (merge_files(&paths, &document, &gaps, &error) &&
-        baseline_load(&baseline, "input", &error)) {
+    const bool ok =
+        merge_files(&paths, &document, &gaps, &error) && baseline_load(&baseline, "input", &error);
+    if (ok) {
         struct outline outline;
         for (int i = 0; i < document.count; i++) {
             json_t *entry = document_get(&document, i);
@@ -123,10 +124,12 @@ static void results(char *data, size_t size) {
     document_free(&document);
     words_free(&gaps);
     words_free(&paths);
+    return ok;
 }
 
-static void npy(char *data, size_t size) {
+static bool npy(char *data, size_t size) {
     const struct shape shape = {3, {2, 1, 3}};
+    bool ok = false;
     write_input("input", data, size);
     for (enum dtype dtype = DTYPE_F32; dtype < DTYPE_COUNT; dtype++) {
         struct tensor tensor;
@@ -138,22 +141,26 @@ static void npy(char *data, size_t size) {
             require(is_read && offset + tensor_bytes(&tensor) <= size,
                     "a view of what cannot be read", dtype_name(dtype));
         tensor_free(&tensor);
+        ok = ok || is_read;
     }
+    return ok;
 }
 
 // No fuzzer could guess the checksum, so the input is also tried with the right one after it.
-static void packed(char *data, size_t size) {
+static bool packed(char *data, size_t size) {
     const uint64_t checksum = packed_file_checksum(0, (struct span){(unsigned char *)data, size});
+    bool ok = false;
     memcpy(data + size, &checksum, sizeof checksum);
     for (size_t length = size; length <= size + sizeof checksum; length += sizeof checksum) {
         write_input("input", data, length);
-        read_words("--matmul", "--load-packed=input", "2x3:3x4");
+        ok = read_words("--matmul", "--load-packed=input", "2x3:3x4") || ok;
     }
+    return ok;
 }
 
 static const struct {
     const char *name;
-    void (*run)(char *data, size_t size);
+    bool (*run)(char *data, size_t size);
     bool names_files;
 } targets[] = {
     {"descriptor", descriptor},
@@ -168,8 +175,12 @@ static const struct {
     {"packed", packed},
 };
 
-void targets_run(const char *name, const uint8_t *data, size_t size) {
-    const int index = names_find(NAMES_IN(targets, name), name);
+struct names targets_names(void) {
+    return NAMES_IN(targets, name);
+}
+
+bool targets_run(const char *name, const uint8_t *data, size_t size) {
+    const int index = names_find(targets_names(), name);
     require(index >= 0, "there is no such target", name);
     char *copy = memory_new(size + sizeof(uint64_t), 1);
     if (size)
@@ -180,7 +191,7 @@ void targets_run(const char *name, const uint8_t *data, size_t size) {
                          !(memmem(copy, size, "repeats", 7) || memmem(copy, size, "log=-", 5) ||
                            memmem(copy, size, "..", 2) || memmem(copy, size, "/dev", 4) ||
                            memmem(copy, size, "/proc", 5) || memmem(copy, size, "/sys", 4));
-    if (may_run)
-        targets[index].run(copy, size);
+    const bool ok = may_run && targets[index].run(copy, size);
     free(copy);
+    return ok;
 }

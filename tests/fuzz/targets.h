@@ -4,6 +4,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Runs the target of this name, which writes files in the working folder. It aborts if there is no
-// such target, or if what was accepted does not hold up.
-void targets_run(const char *name, const uint8_t *data, size_t size);
+#include "base/names.h"
+
+struct names targets_names(void);
+
+// Runs the target of this name, which writes files in the working folder, and says if the input was
+// accepted. It aborts if there is no such target, or if what was accepted does not hold up.
+bool targets_run(const char *name, const uint8_t *data, size_t size);
