@@ -28,7 +28,7 @@ endif
 
 # A library in the prefix wins over the system's.
 deps = {}
-install_rpath = ''
+library_folders = []
 foreach name, facts : {
   'jansson': ['jansson.h', true],
   'yaml': ['yaml.h', true],
@@ -40,9 +40,13 @@ foreach name, facts : {
       compile_args: ['-isystem', deps_prefix / 'include'],
       dependencies: cc.find_library(name, dirs: deps_prefix / 'lib'),
     )}
-    install_rpath = deps_prefix / 'lib'
+    folder = deps_prefix / 'lib'
   else
     deps += {name: dependency(name == 'yaml' ? 'yaml-0.1' : name, required: facts[1], include_type: 'system')}
+    folder = deps[name].found() ? deps[name].get_variable(pkgconfig: 'libdir', default_value: '/lib') : '/lib'
+  endif
+  if not (folder.startswith('/lib') or folder.startswith('/usr/lib') or folder in library_folders)
+    library_folders += folder
   endif
 endforeach
 
@@ -78,12 +82,17 @@ if not cc.has_header('oneapi/dnnl/dnnl_version.h', args: onednn_include) or cc.g
 endif
 
 module_folder = get_option('libdir') / 'dnnprobe'
+suites_folder = get_option('datadir') / 'dnnprobe/cases'
+docs_folder = get_option('datadir') / 'doc/dnnprobe'
 configure_file(output: 'config.h', configuration: {
   'DNNPROBE_VERSION': '"@0@"'.format(meson.project_version()),
   'ONEDNN_LIBRARY': '"@0@"'.format(onednn_library),
   'OPENBLAS_LIBRARY': '"@0@"'.format(openblas_library),
   'CUDA_MODULE': '"libdnnprobe_cuda.so"',
   'MODULE_FOLDER': '"../@0@"'.format(module_folder),
+  'SUITES_FOLDER': '"../@0@"'.format(suites_folder),
+  'INSTALLED_SUITES': '"@0@"'.format(get_option('prefix') / suites_folder),
+  'INSTALLED_DOCS': '"@0@"'.format(get_option('prefix') / docs_folder),
 })
 includes = include_directories('.', 'src')
 openmp = dependency('openmp')
@@ -95,10 +104,22 @@ subdir('cli')
 dnnprobe = executable(
   'dnnprobe',
   cli_sources,
+  include_directories: 'cli',
   dependencies: dnnprobe_dep,
   install: true,
-  install_rpath: install_rpath,
+  install_rpath: ':'.join(library_folders),
 )
+
+install_subdir('cases', install_dir: suites_folder, strip_directory: true)
+install_subdir('docs', install_dir: docs_folder)
+install_subdir('results', install_dir: docs_folder)
+install_data('README.md', install_dir: docs_folder)
+subdir('cli/help')
+if deps_prefix.startswith(meson.project_source_root() + '/')
+  meson.add_install_script(
+    find_program('echo'), 'The installed dnnprobe needs the libraries in', deps_prefix + '.',
+    'To be free of the checkout, build with -Ddeps_prefix=DIR; see docs/install.md.')
+endif
 
 subdir('src/backend/cuda')
 if has_cuda
@@ -108,7 +129,7 @@ if has_cuda
     dependencies: [dnnprobe_dep, cuda_libraries],
     install: true,
     install_dir: module_folder,
-    install_rpath: ':'.join(cuda_folders),
+    install_rpath: ':'.join(cuda_folders + library_folders),
   )
 endif
 

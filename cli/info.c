@@ -1,8 +1,10 @@
 // `dnnprobe info`: what a run would use.
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/machine.h"
 #include "cli.h"
 #include "config.h"
@@ -24,6 +26,20 @@ static bool read_setting(const char *word, struct problem *problem, struct error
         "%.200s: info takes only --lib=, --isa=, --threads=, --engine= and --gpu-model=", word);
 }
 
+// The suites lie beside an installed program, and in the checkout for one in its build folder.
+static void print_suites(void) {
+    struct text path = {0};
+    char *self = realpath("/proc/self/exe", NULL);
+    if (self && (file_find_beside(self, SUITES_FOLDER "/smoke.yaml", &path) ||
+                 file_find_beside(self, "../cases/smoke.yaml", &path))) {
+        char *folder = realpath(dirname(path.data), NULL);
+        printf("suites     %s\n", folder ? folder : path.data);
+        free(folder);
+    }
+    free(self);
+    text_free(&path);
+}
+
 static void print_info(const struct device_info *device) {
     char cpu[128];
     machine_cpu_name(cpu, sizeof cpu);
@@ -43,6 +59,7 @@ static void print_info(const struct device_info *device) {
         printf("devices    cpu, %d gpu\n", device->gpu_count);
     else
         printf("devices    cpu\n");
+    print_suites();
 }
 
 int command_info(int count, char **arguments) {

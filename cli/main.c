@@ -7,21 +7,13 @@
 
 #include "base/names.h"
 #include "cli.h"
+#include "commands.h"
 #include "config.h"
 #include "input/log_input.h"
 #include "input/pasted.h"
 #include "run/interrupt.h"
 #include "run/protocol.h"
 #include "run/worker.h"
-
-static const struct {
-    const char *name;
-    int (*run)(int count, char **arguments);
-} commands[] = {
-    {"run", command_run},       {"compare", command_compare}, {"explain", command_explain},
-    {"shrink", command_shrink}, {"report", command_report},   {"schema", command_schema},
-    {"info", command_info},     {"help", command_help},       {"replay", command_replay},
-};
 
 static bool has_flag(int count, char **arguments, const char *flag) {
     for (int i = 0; i < count; i++) {
@@ -46,16 +38,16 @@ static int dispatch(int count, char **arguments) {
     if (arguments[0][0] == '-' || pasted_is_command(arguments[0]))
         return command_benchdnn(count, arguments);
     int index = 0;
-    if (!names_parse(NAMES_IN(commands, name), "command", arguments[0], &index, &error)) {
+    if (!names_parse(commands_names(), "command", arguments[0], &index, &error)) {
         if (access(arguments[0], F_OK) == 0 || log_input_is_named(arguments[0]))
             error_set(&error, "a command must come first, as in 'dnnprobe %s %.400s'",
                       log_input_is_named(arguments[0]) ? "replay" : "run", arguments[0]);
-        else if (!names_nearest(NAMES_IN(commands, name), arguments[0]))
+        else if (!names_nearest(commands_names(), arguments[0]))
             text_append(error.message, sizeof error.message,
                         ", or start with a driver such as --conv");
         return cli_fail(EXIT_BAD_INPUT, &error);
     }
-    return commands[index].run(count - 1, arguments + 1);
+    return commands_at(index)->run(count - 1, arguments + 1);
 }
 
 int main(int argc, char **argv) {

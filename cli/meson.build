@@ -1,9 +1,13 @@
 cli_sources = files(
   'campaign.c',
   'cli.c',
+  'commands.c',
   'compare.c',
   'explain.c',
-  'help.c',
+  'help/completion.c',
+  'help/formats.c',
+  'help/help.c',
+  'help/manual.c',
   'info.c',
   'main.c',
   'progress.c',
@@ -12,4 +16,10 @@ cli_sources = files(
   'run.c',
   'schema.c',
   'shrink.c',
+)
+cli_sources += custom_target(
+  input: 'help/completion.bash',
+  output: 'completion.bash.inc',
+  command: [embed, '@INPUT@'],
+  capture: true,
 )

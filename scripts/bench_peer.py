@@ -171,8 +171,10 @@ def main() -> None:
     shared = ROOT.parent / "shared/workloads"
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("benchdnn")
-    parser.add_argument("workloads", nargs="?", type=Path, default=shared if shared.is_dir() else None,
-                        help="a folder of batch files; by default ../shared/workloads, or else cases/bench")
+    parser.add_argument("workloads", nargs="?", type=Path,
+                        default=shared if shared.is_dir() else None,
+                        help="a folder of batch files; by default ../shared/workloads, "
+                             "or else cases/bench")
     parser.add_argument("rounds", nargs="?", type=int, default=5)
     parser.add_argument("--only", default=",".join(TABLES), help="some of: %(default)s")
     parser.add_argument("--out", type=Path, default=ROOT / "results")

@@ -17,10 +17,11 @@ wrapper = shared_module(
   ],
 )
 
+python = find_program('python3').full_path()
 foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
   'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
-  'gpu_engine', 'gpu_kernels', 'cuda',
+  'gpu_engine', 'gpu_kernels', 'cuda', 'manual',
   'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'real_kernels',
 ]
   test(
@@ -35,7 +36,7 @@ foreach name : [
       'CMOCKA_MESSAGE_OUTPUT': 'TAP',
       'DNNPROBE': dnnprobe.full_path(),
       'WRAPPER': wrapper.full_path(),
-      'PYTHON': find_program('python3').full_path(),
+      'PYTHON': python,
       'SOURCE_ROOT': meson.project_source_root(),
     },
     is_parallel: false,

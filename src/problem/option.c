@@ -131,7 +131,7 @@ static const struct option options[OPTION_COUNT] = {
         "the seed of the test data",
         "0", SCOPE_SETTING, true, FIELD(int64, settings.seed), .most = 0x1p53},
     [OPTION_REF] = {"ref", NULL, "PATH",
-        "the reference: fast (f64 GEMM, audited by the scalar code) or scalar",
+        "the reference: fast (GEMM, audited by the scalar code) or scalar",
         "fast", SCOPE_SETTING, CHOICE(settings.reference, references)},
     [OPTION_FILL] = {"fill", NULL, "KIND",
         "the test data: default, full (whole integer ranges, even past the library's documented "

@@ -1,0 +1,35 @@
+// `dnnprobe help` and `--help`.
+#include <string.h>
+
+#include "base/number.h"
+#include "cli.h"
+#include "help/completion.h"
+#include "help/manual.h"
+#include "op/op.h"
+#include "report/terminal.h"
+
+enum { NARROWEST = 72, WIDEST = 100 };
+
+static bool asks_for(int count, char **arguments, const char *form) {
+    return count == 1 && strcmp(arguments[0], form) == 0;
+}
+
+int command_help(int count, char **arguments) {
+    struct manual manual = {
+        .format = asks_for(count, arguments, "man")        ? &manual_roff
+                  : asks_for(count, arguments, "markdown") ? &manual_markdown
+                                                           : &manual_terminal,
+        .width = (int)number_max(NARROWEST, number_min(terminal_width(stdout), WIDEST)),
+    };
+    for (int i = 0; !manual.only && i < count; i++) {
+        const struct op *op = op_find(arguments[i] + strspn(arguments[i], "-"));
+        manual.only = op ? &op->driver : NULL;
+    }
+    if (asks_for(count, arguments, "bash"))
+        completion_write(&manual.text);
+    else
+        manual_write(&manual);
+    fputs(manual.text.data, stdout);
+    text_free(&manual.text);
+    return EXIT_OK;
+}

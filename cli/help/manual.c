@@ -1,0 +1,143 @@
+#include "help/manual.h"
+
+#include <string.h>
+
+#include "commands.h"
+#include "op/op.h"
+
+enum { USAGE_COLUMN = 45, OPTION_COLUMN = 26, CODE_COLUMN = 5 };
+
+static void section(struct manual *manual, const char *title, const char *term, int column) {
+    manual->column = column;
+    manual->format->section(manual, title, term);
+}
+
+static void write_usage(struct manual *manual) {
+    section(manual, "Usage", "Command", USAGE_COLUMN);
+    manual->format->entry(manual, "dnnprobe --DRIVER [OPTION]... PROBLEM...",
+                          "check, and answer as benchdnn does");
+    for (int i = 0; i < commands_names().count; i++) {
+        const struct command *command = commands_at(i);
+        char term[96];
+        text_format(term, sizeof term, "dnnprobe %s%s%s", command->name,
+                    *command->arguments ? " " : "", command->arguments);
+        manual->format->entry(manual, term, command->summary);
+    }
+    manual->format->entry(manual, "dnnprobe [--DRIVER] --help",
+                          "list every option, or those of one driver");
+    manual->format->entry(manual, "dnnprobe --version", "print the version");
+    manual->format->paragraph(
+        manual, "An INPUT is a driver with options and problems, a YAML case file or a folder of "
+                "them, --log=FILE, or one quoted argument with a pasted benchdnn command or result "
+                "line.");
+}
+
+static void write_examples(struct manual *manual) {
+    static const char *const lines[] = {
+        "dnnprobe run cases/ --labels=int8 --baseline=old.json --junit=report.xml",
+        "dnnprobe run --matmul --dt=f32,u8:s8:f32 128x768:768x3072",
+        "dnnprobe --conv --attr-post-ops=sum+relu mb1ic64ih56oc64oh56kh3ph1",
+        "dnnprobe --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc ic32ih14oc64kh3ph1",
+        "ONEDNN_VERBOSE=1 python model.py | dnnprobe replay -",
+        "dnnprobe run --isa=avx2 --json=results.json --matmul 1x4096:4096x4096",
+    };
+    section(manual, "Examples", NULL, 0);
+    manual->format->examples(manual, lines, COUNT_OF(lines));
+}
+
+static void write_drivers(struct manual *manual) {
+    section(manual, "Drivers", "Driver", OPTION_COLUMN);
+    for (int i = 0; i < op_count(); i++) {
+        const struct driver *driver = &op_at(i)->driver;
+        char term[32];
+        char meaning[160];
+        text_format(term, sizeof term, "--%s", driver->name);
+        text_format(meaning, sizeof meaning, "%s: %s", driver->summary, driver->example);
+        manual->format->entry(manual, term, meaning);
+    }
+}
+
+static void write_option(struct manual *manual, enum option_id id) {
+    const struct option *option = option_get(id);
+    const struct driver *only = manual->only;
+    struct text meaning = {0};
+    int takers = 0;
+    for (int i = 0; i < op_count(); i++) {
+        if (driver_takes(&op_at(i)->driver, id))
+            text_printf(&meaning, "%s%s", takers++ ? ", " : "", op_at(i)->driver.name);
+    }
+    if (only || takers == op_count())
+        text_clear(&meaning);
+    text_printf(&meaning, "%s%s", meaning.length ? ": " : "", option->help);
+    const char *default_text = only ? driver_default(only, id) : option->default_text;
+    if (*default_text && *default_text != ':' && strcmp(default_text, "default") != 0)
+        text_printf(&meaning, " [%s]", default_text);
+
+    char term[96];
+    text_format(term, sizeof term, "--%s%s%s", option->name, option->value_name ? "=" : "",
+                option->value_name ? option->value_name : "");
+    manual->format->entry(manual, term, meaning.data);
+    text_free(&meaning);
+}
+
+static void write_options(struct manual *manual) {
+    static const char *const titles[] = {
+        [SCOPE_PROBLEM] =
+            "Options that change the problems after them (commas sweep; defaults in brackets)",
+        [SCOPE_FILTER] = "Filters for the problems after them",
+        [SCOPE_SETTING] = "Settings, which may stand anywhere",
+        [SCOPE_RUN] = "Selection and the gate",
+        [SCOPE_REPORT] = "Reports",
+        [SCOPE_ACTION] = "Input",
+    };
+    for (int scope = 0; scope < COUNT_OF(titles); scope++) {
+        section(manual, titles[scope], "Option", OPTION_COLUMN);
+        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+            if ((int)option_get(id)->scope == scope && option_get(id)->help &&
+                (!manual->only || driver_takes(manual->only, id)))
+                write_option(manual, id);
+        }
+    }
+}
+
+static void write_environment(struct manual *manual) {
+    static const char *const variables[][2] = {
+        {"OMP_NUM_THREADS", "the threads, where --threads is 0"},
+        {"ONEDNN_MAX_CPU_ISA", "the newest instruction set, where --isa names none"},
+        {"OMP_WAIT_POLICY", "how idle threads wait; if it is unset, they stop spinning when a "
+                            "check finds the cores crowded"},
+        {"DNNPROBE_CUDA_MODULE", "the CUDA back end, in place of the installed one"},
+        {"TMPDIR", "where results wait until the reports are written"},
+        {"COLUMNS", "the width of tables"},
+    };
+    section(manual, "Environment", "Variable", OPTION_COLUMN);
+    for (int i = 0; i < COUNT_OF(variables); i++)
+        manual->format->entry(manual, variables[i][0], variables[i][1]);
+}
+
+static void write_exit_codes(struct manual *manual) {
+    static const char *const codes[][2] = {
+        {"0", "nothing is wrong"},
+        {"1",
+         "a wrong result, a crash, a time-out, an unexplained refusal or an unmet expectation"},
+        {"2", "bad input or an empty selection; nothing was run"},
+        {"3", "all is correct, but slower than the baseline"},
+        {"4", "the library, the device or an output file is not usable"},
+    };
+    section(manual, "Exit codes", "Code", CODE_COLUMN);
+    for (int i = 0; i < COUNT_OF(codes); i++)
+        manual->format->entry(manual, codes[i][0], codes[i][1]);
+}
+
+void manual_write(struct manual *manual) {
+    manual->format->begin(manual,
+                          "checks and times deep-learning kernels against its own reference");
+    write_usage(manual);
+    write_examples(manual);
+    write_drivers(manual);
+    write_options(manual);
+    write_environment(manual);
+    write_exit_codes(manual);
+    if (manual->format->end)
+        manual->format->end(manual);
+}

@@ -1,0 +1,67 @@
+// What is made from the option table, and what the README shows.
+#include "support/testing.h"
+
+#include "support/tool.h"
+
+// What bash offers at the end of the line.
+static const char *complete(const char *line) {
+    tool_write_text("complete.bash", "source <(\"$DNNPROBE\" help bash)\n"
+                                     "COMP_LINE=$1 COMP_POINT=${#1} COMP_WORDBREAKS=$' \\t=:'\n"
+                                     "_dnnprobe\n"
+                                     "echo -n \"${COMPREPLY[*]}\"\n");
+    return tool_shell("bash complete.bash '%s'", line)->output;
+}
+
+TEST(commands_and_drivers_complete) {
+    assert_string_equal(complete("dnnprobe re"), "replay report");
+    assert_string_equal(complete("dnnprobe --mat"), "--matmul --match=");
+}
+
+TEST(only_the_options_of_the_last_driver_complete) {
+    assert_string_equal(complete("dnnprobe run --matmul --bia"), "--bia-dt= --bia_mask=");
+    assert_string_equal(complete("dnnprobe run --matmul 2x3:3x4 --conv --bia"), "--bia-dt=");
+    assert_string_equal(complete("dnnprobe run --pool --bia"), "");
+    assert_string_equal(complete("dnnprobe run --ju"), "--junit=");
+}
+
+TEST(values_complete_after_each_separator) {
+    assert_string_equal(complete("dnnprobe --pool --alg="), "max avg_np avg_p");
+    assert_string_equal(complete("dnnprobe --eltwise --alg=ge"), "gelu_erf gelu_tanh");
+    assert_string_equal(complete("dnnprobe --conv --dt=u8:s8:b"), "bf16");
+    assert_string_equal(complete("dnnprobe --conv --dt=f32,b"), "f32,bf16");
+    assert_string_equal(complete("dnnprobe info --engine=c"), "cpu cuda");
+}
+
+TEST(paths_are_left_to_bash) {
+    assert_string_equal(complete("dnnprobe run --json=F"), "");
+    assert_string_equal(complete("dnnprobe run ru"), "");
+}
+
+TEST(the_man_page_has_every_option_of_the_help) {
+    tool_require("command -v man && command -v groff");
+    const struct tool_run *run =
+        tool_shell("\"$DNNPROBE\" help man >page.1 && MANWIDTH=200 man --warnings -l page.1 >page; "
+                   "\"$DNNPROBE\" --help | grep -o '^  --[^ ]*' | cut -c3- >options; "
+                   "test $(wc -l <options) -gt 80 || echo too few; "
+                   "while read -r option; do grep -qF -- \"$option\" page || echo $option; "
+                   "done <options");
+    assert_string_equal(run->output, "");
+}
+
+TEST(the_page_of_options_is_current) {
+    assert_int_equal(
+        tool_shell("\"$DNNPROBE\" help markdown | cmp - \"$SOURCE_ROOT/docs/options.md\"")->code,
+        0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(commands_and_drivers_complete),
+        cmocka_unit_test(only_the_options_of_the_last_driver_complete),
+        cmocka_unit_test(values_complete_after_each_separator),
+        cmocka_unit_test(paths_are_left_to_bash),
+        cmocka_unit_test(the_man_page_has_every_option_of_the_help),
+        cmocka_unit_test(the_page_of_options_is_current),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
