@@ -283,6 +283,29 @@ TEST(the_fast_path_agrees_across_the_edges_of_its_tiles) {
                        PASS_MAIN);
 }
 
+// Odd products of one sign pass 2^24 soonest, and f32 would round their sum.
+TEST(the_fast_path_is_exact_on_the_largest_integer_sums) {
+    static const int zero_points[] = {0, -2, -300};
+    for (int i = 0; i < COUNT_OF(zero_points); i++) {
+        char line[128];
+        text_format(line, sizeof line,
+                    "--matmul --dt=u8:s8:s32 --attr-zero-points=src:common:%d+wei:common:-128 "
+                    "17x767:767x19",
+                    zero_points[i]);
+        struct sample *sample = sample_new(line, PASS_MAIN);
+        memset(sample_tensor(sample, "src")->data, 255, tensor_bytes(sample_tensor(sample, "src")));
+        memset(sample_tensor(sample, "wei")->data, 127, tensor_bytes(sample_tensor(sample, "wei")));
+        double values[17 * 19];
+        double errors[COUNT_OF(values)];
+        int visits[COUNT_OF(values)] = {0};
+        reference_sweep(sample_reference(sample, "dst"), REFERENCE_FAST, collect,
+                        &(struct collected){values, errors, visits});
+        for (int output = 0; output < COUNT_OF(values); output++)
+            assert_exactly(values[output], 767.0 * (255 - zero_points[i]) * 255);
+        sample_free(sample);
+    }
+}
+
 static bool wrong_sweep(const void *core, core_sink *sink, void *context) {
     (void)core;
     const double zeros[RUN_LENGTH] = {0};
@@ -326,6 +349,7 @@ int main(void) {
         cmocka_unit_test(each_derivative_is_the_slope_of_its_function),
         cmocka_unit_test(the_fast_path_agrees_with_the_scalar_code_on_random_cases),
         cmocka_unit_test(the_fast_path_agrees_across_the_edges_of_its_tiles),
+        cmocka_unit_test(the_fast_path_is_exact_on_the_largest_integer_sums),
         cmocka_unit_test(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

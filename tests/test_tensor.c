@@ -1,6 +1,8 @@
 // Data types, tags, layouts, broadcasting and guarded buffers.
 #include "support/testing.h"
 
+#include "base/bulk.h"
+#include "base/number.h"
 #include "base/random.h"
 #include "tensor/broadcast.h"
 #include "tensor/buffer.h"
@@ -160,33 +162,82 @@ static struct layout random_layout(uint64_t key, enum dtype dtype) {
     return layout;
 }
 
+static void assert_packs(const struct layout *layout, uint64_t seed) {
+    const enum dtype dtype = layout->dtype;
+    struct tensor tensor;
+    struct tensor back;
+    assert_true(tensor_create(&tensor, dtype, &layout->shape) &&
+                tensor_create(&back, dtype, &layout->shape));
+    for (int64_t i = 0; i < shape_count(&layout->shape); i++)
+        tensor_set(&tensor, i,
+                   (double)random_below(seed, (uint64_t)i, dtype == DTYPE_U4 ? 16 : 256));
+    uint8_t *packed = memory_new(layout->bytes, 1);
+    pack_tensor(&tensor, layout, packed);
+    const struct tensor view = {.dtype = dtype, .data = packed};
+    for (int64_t i = 0; i < shape_count(&layout->shape); i++) {
+        const int64_t offset = layout_offset(layout, i);
+        assert_exactly(dtype == DTYPE_U4 ? packed[offset / 2] >> (offset % 2 * 4) & 15
+                                         : tensor_get(&view, offset),
+                       tensor_get(&tensor, i));
+    }
+    pack_extract(packed, layout, &back);
+    assert_memory_equal(back.data, tensor.data, tensor_bytes(&tensor));
+    free(packed);
+    tensor_free(&tensor);
+    tensor_free(&back);
+}
+
 TEST(packing_puts_each_element_at_its_offset_and_extracting_undoes_it) {
     static const enum dtype dtypes[] = {DTYPE_U8, DTYPE_BF16, DTYPE_F32, DTYPE_F64, DTYPE_U4};
     for (uint64_t seed = 0; seed < 150; seed++) {
         const enum dtype dtype = dtypes[seed % 5];
         const struct layout layout =
             seed < 5 ? blocked_layout(dtype) : random_layout(random_key(seed, 0), dtype);
-        struct tensor tensor;
-        struct tensor back;
-        assert_true(tensor_create(&tensor, dtype, &layout.shape) &&
-                    tensor_create(&back, dtype, &layout.shape));
-        for (int64_t i = 0; i < shape_count(&layout.shape); i++)
-            tensor_set(&tensor, i,
-                       (double)random_below(seed, (uint64_t)i, dtype == DTYPE_U4 ? 16 : 256));
-        uint8_t *packed = memory_new(layout.bytes, 1);
-        pack_tensor(&tensor, &layout, packed);
-        const struct tensor view = {.dtype = dtype, .data = packed};
-        for (int64_t i = 0; i < shape_count(&layout.shape); i++) {
-            const int64_t offset = layout_offset(&layout, i);
-            assert_exactly(dtype == DTYPE_U4 ? packed[offset / 2] >> (offset % 2 * 4) & 15
-                                             : tensor_get(&view, offset),
-                           tensor_get(&tensor, i));
+        assert_packs(&layout, seed);
+    }
+}
+
+// BA4a16bNa, where N rows are adjacent: each N takes another of the vector paths.
+TEST(packing_interleaves_rows_up_to_the_ragged_edges) {
+    static const enum dtype dtypes[] = {DTYPE_U8, DTYPE_BF16, DTYPE_F32};
+    static const int64_t sizes[][2] = {{64, 64}, {67, 35}, {9, 1030}, {130, 17}};
+    for (int i = 0; i < COUNT_OF(dtypes) * COUNT_OF(sizes); i++) {
+        for (int64_t adjacent = 1; adjacent <= 16; adjacent *= 2) {
+            const int64_t *size = sizes[i % COUNT_OF(sizes)];
+            const int64_t rows = number_divide_up(size[0], 4 * adjacent) * 4 * adjacent;
+            const int64_t columns = number_divide_up(size[1], 16) * 16;
+            struct layout layout = {dtypes[i / COUNT_OF(sizes)],
+                                    {2, {size[0], size[1]}},
+                                    {2, {rows, columns}},
+                                    {64 * adjacent, 16 * rows},
+                                    3,
+                                    {4, 16, adjacent},
+                                    {0, 1, 0}};
+            layout.bytes = layout_span(&layout);
+            assert_packs(&layout, (uint64_t)i);
         }
-        pack_extract(packed, &layout, &back);
-        assert_memory_equal(back.data, tensor.data, tensor_bytes(&tensor));
-        free(packed);
-        tensor_free(&tensor);
-        tensor_free(&back);
+    }
+}
+
+// More blocks than the region keeps track of, so that some come from malloc.
+TEST(bulk_blocks_are_aligned_and_never_overlap_as_they_come_and_go) {
+    enum { BLOCKS = 200, PAGE = 4096 };
+    unsigned char *blocks[BLOCKS] = {0};
+    size_t sizes[BLOCKS] = {0};
+    for (uint64_t step = 0; step < 5 * (uint64_t)BLOCKS; step++) {
+        const int64_t i =
+            step < 4 * (uint64_t)BLOCKS ? random_below(1, step, BLOCKS) : (int64_t)(step % BLOCKS);
+        for (size_t at = 0; at < sizes[i]; at += PAGE)
+            assert_int_equal(blocks[i][at], i);
+        bulk_free(blocks[i]);
+        if (step % 100 == 0)
+            bulk_release_freed();
+        if (step >= 4 * (uint64_t)BLOCKS)
+            continue;
+        sizes[i] = (size_t)random_below(2, step, 500000);
+        blocks[i] = bulk_new(sizes[i]);
+        assert_true(blocks[i] && (uintptr_t)blocks[i] % PAGE == 0);
+        memset(blocks[i], (int)i, sizes[i]);
     }
 }
 
@@ -247,6 +298,8 @@ int main(void) {
         cmocka_unit_test(malformed_tags_are_refused),
         cmocka_unit_test(blocked_offsets_match_those_worked_out_by_hand),
         cmocka_unit_test(packing_puts_each_element_at_its_offset_and_extracting_undoes_it),
+        cmocka_unit_test(packing_interleaves_rows_up_to_the_ragged_edges),
+        cmocka_unit_test(bulk_blocks_are_aligned_and_never_overlap_as_they_come_and_go),
         cmocka_unit_test(broadcasting_agrees_with_dividing_each_coordinate),
         cmocka_unit_test(guards_begin_at_the_first_byte_outside_an_odd_sized_buffer),
     };

@@ -1,4 +1,4 @@
-// The contraction's fast path. Each thread unfolds tiles of both factors into f64 panels,
+// The contraction's fast path. Each thread unfolds tiles of both factors into panels,
 // multiplies them with a single-threaded GEMM, and hands the rows on while they are in cache.
 #include "ref/contraction.h"
 
