@@ -3,6 +3,7 @@
 Each ratio is formed within one round, so that a machine whose speed drifts favours neither.
 """
 import argparse
+import math
 import os
 import re
 import statistics
@@ -141,23 +142,29 @@ def least_times(tool: str, cases: list[str]) -> tuple[float, list[float]]:
 
 
 def timing(bench: Bench) -> Iterator[Row]:
-    """The ratios are of dnnprobe's least time for a case over benchdnn's, in one round."""
+    """The ratios are of dnnprobe's least time for a case over benchdnn's, in one round.
+
+    benchdnn's clock is a double that counts milliseconds since 1970, so it moves in steps of a
+    quarter of a microsecond, and its least time is rounded down to one. `on_its_clock` is the
+    median ratio with dnnprobe's times rounded in the same way.
+    """
+    step = math.ulp(1000 * time.time())
     yield ["list", "cases", "benchdnn_s", "dnnprobe_s", "share", "median_us",
-           "median_ratio", "lower_quartile", "upper_quartile"]
+           "median_ratio", "lower_quartile", "upper_quartile", "on_its_clock"]
     for name, cases in bench.lists.items():
         # An odd step does not keep in time with the sweeps of a long list.
         cases = cases[::(len(cases) // MOST_TIMED) | 1]
-        their_seconds, our_seconds, times, ratios = 0.0, 0.0, [], []
+        their_seconds, our_seconds, pairs = 0.0, 0.0, list[tuple[float, float]]()
         for start in range(0, len(cases), 4):
             seconds, theirs = least_times(bench.peer, cases[start:start + 4])
             their_seconds += seconds
             seconds, ours = least_times(TOOL, cases[start:start + 4])
             our_seconds += seconds
-            times += theirs
-            ratios += [a / b for a, b in zip(ours, theirs, strict=True)]
-        lower, middle, upper = statistics.quantiles(ratios)
+            pairs += zip(ours, theirs, strict=True)
+        lower, middle, upper = statistics.quantiles(a / b for a, b in pairs)
         yield [name, len(cases), their_seconds, our_seconds, our_seconds / their_seconds,
-               1000 * statistics.median(times), middle, lower, upper]
+               1000 * statistics.median(b for _, b in pairs), middle, lower, upper,
+               statistics.median(a // step * step / b for a, b in pairs)]
 
 
 TABLES: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {

@@ -2,6 +2,7 @@ subdir('backend')
 
 sources = files(
   'base/bulk.c',
+  'base/clock.c',
   'base/error.c',
   'base/file.c',
   'base/json_extent.c',

@@ -13,3 +13,6 @@ static inline int64_t clock_now_ns(void) {
 static inline double clock_ms_since(int64_t start_ns) {
     return (double)(clock_now_ns() - start_ns) * 1e-6;
 }
+
+// What it takes to read the clock once, which is also what two readings add to the time between.
+double clock_cost_ms(void);

@@ -36,7 +36,8 @@ static bool time_batch(const struct trial *trial, int64_t calls, double *ms,
         return backend->time(trial->plan, calls, ms, outcome);
     const int64_t start = clock_now_ns();
     const bool ok = backend->execute(trial->plan, calls, outcome);
-    *ms = clock_ms_since(start);
+    const double elapsed_ms = clock_ms_since(start);
+    *ms = elapsed_ms - lesser(clock_cost_ms(), elapsed_ms / 2);
     return ok;
 }
 
@@ -60,7 +61,7 @@ static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
 static double shortest_sample_ms(const struct trial *trial) {
     const struct settings *settings = &trial->problem->settings;
     if (settings->environment.engine.kind == ENGINE_CPU)
-        return 0.01;
+        return greater(0.001, 40 * clock_cost_ms());
     return settings->cold_cache != COLD_NONE ? 0 : trial->library.backend->time ? 0.2 : 5;
 }
 
