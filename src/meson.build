@@ -53,6 +53,7 @@ sources = files(
   'ref/pooling.c',
   'ref/product.c',
   'ref/reference.c',
+  'ref/tile.c',
   'graph/attributes.c',
   'graph/build.c',
   'graph/catalog.c',
