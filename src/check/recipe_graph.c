@@ -16,10 +16,6 @@ struct wish {
     double rivals; // how many of its values a maximum is taken of, or 0
 };
 
-static double first_of(const struct graph_node *node, const char *name) {
-    return json_number_value(json_array_get(json_object_get(node->attributes, name), 0));
-}
-
 static struct wish scaled(struct wish wish, double factor) {
     wish.target = (struct target){clamp(wish.target.deviation * factor, 1e-12, 1e12),
                                   clamp(wish.target.most * factor, 1e-12, 1e30)};
@@ -77,7 +73,6 @@ static struct wish wish_of_binary(const struct cook *cook, const struct graph *g
 static struct wish wish_of_product(const struct graph *graph, const struct graph_node *node,
                                    int port, struct wish after) {
     const struct shape *weights = &graph_input(graph, node, 1)->shape;
-    const struct graph_tensor *src = graph_input(graph, node, 0);
     struct shape shapes[3];
     if (node->op->class == CLASS_MATMUL)
         shapes_of_matmul(graph, node, shapes);
@@ -86,11 +81,8 @@ static struct wish wish_of_product(const struct graph *graph, const struct graph
             ? (double)shapes[0].dims[shapes[0].rank - 1]
             : (double)shape_count(weights) / (double)shapes_window(graph, node).output_channels;
     // A dequantised factor cannot be smaller than a few of its steps.
-    const struct graph_node *dequantizer =
-        src->producer >= 0 && graph->nodes[src->producer].op->class == CLASS_DEQUANTIZE
-            ? &graph->nodes[src->producer]
-            : NULL;
-    const double source = dequantizer ? 3 * fabs(first_of(dequantizer, "scales")) : 1;
+    const struct graph_node *dequantizer = graph_dequantizer(graph, node, 0);
+    const double source = dequantizer ? 3 * fabs(graph_quantization(dequantizer, 0).scale) : 1;
     struct wish wish = port == 0 ? plain_wish(source, after.is_positive)
                                  : scaled(after, port == 1 ? 1 / (source * sqrt(terms)) : 0.35);
     wish.is_weights = port == 1;
@@ -100,8 +92,8 @@ static struct wish wish_of_product(const struct graph *graph, const struct graph
 static struct wish wish_of_input(const struct cook *cook, const struct graph *graph,
                                  const struct graph_node *node, int port, struct wish after) {
     const struct dtype_info *type = dtype_info(graph->tensors[node->output].dtype);
-    const double scale = fabs(first_of(node, "scales"));
-    const double zero_point = first_of(node, "zps");
+    const double scale = fabs(graph_quantization(node, 0).scale);
+    const double zero_point = graph_quantization(node, 0).zero_point;
     switch (node->op->class) {
     case CLASS_UNARY: return wish_of_unary(cook, node, after);
     case CLASS_BINARY: return wish_of_binary(cook, graph, node, port, after);

@@ -118,3 +118,23 @@ struct shape graph_list(const struct graph_node *node, const char *name) {
         shape_append(&shape, json_integer_value(json_array_get(list, i)));
     return shape;
 }
+
+struct graph_quantization graph_quantization(const struct graph_node *node, int64_t channel) {
+    const json_t *scales = json_object_get(node->attributes, "scales");
+    const json_t *zero_points = json_object_get(node->attributes, "zps");
+    return (struct graph_quantization){
+        (double)(float)json_number_value(json_array_get(scales, (size_t)channel)),
+        json_number_value(json_array_get(zero_points, (size_t)channel))};
+}
+
+int64_t graph_scale_count(const struct graph_node *node) {
+    return (int64_t)json_array_size(json_object_get(node->attributes, "scales"));
+}
+
+const struct graph_node *graph_dequantizer(const struct graph *graph, const struct graph_node *node,
+                                           int port) {
+    const int producer = graph_input(graph, node, port)->producer;
+    return producer >= 0 && graph->nodes[producer].op->class == CLASS_DEQUANTIZE
+               ? &graph->nodes[producer]
+               : NULL;
+}

@@ -58,6 +58,19 @@ const char *graph_text(const struct graph_node *node, const char *name, const ch
 double graph_number(const struct graph_node *node, const char *name, double otherwise);
 struct shape graph_list(const struct graph_node *node, const char *name);
 
+// What a Quantize or Dequantize has for a channel. Both are 0 where the node has none.
+struct graph_quantization {
+    double scale, zero_point;
+};
+struct graph_quantization graph_quantization(const struct graph_node *node, int64_t channel);
+
+// How many scales the node has.
+int64_t graph_scale_count(const struct graph_node *node);
+
+// The Dequantize that makes one of the node's inputs, or NULL.
+const struct graph_node *graph_dequantizer(const struct graph *graph, const struct graph_node *node,
+                                           int port);
+
 static inline const struct graph_tensor *graph_input(const struct graph *graph,
                                                      const struct graph_node *node, int port) {
     return &graph->tensors[node->inputs[port]];

@@ -279,23 +279,20 @@ static bool check_quantization(const struct graph *graph, const struct graph_nod
                                struct error *error) {
     const struct graph_tensor *input = graph_input(graph, node, 0);
     const int axis = shapes_quantized_axis(node, input->shape.rank);
-    const size_t wanted = axis < 0                   ? 1
-                          : axis < input->shape.rank ? (size_t)input->shape.dims[axis]
-                                                     : 0;
-    const json_t *scales = json_object_get(node->attributes, "scales");
     const json_t *zero_points = json_object_get(node->attributes, "zps");
-    if (!wanted)
+    if (axis >= input->shape.rank)
         return FAIL(error, "its axis is not one of its input's");
-    if (json_array_size(scales) != wanted ||
-        (zero_points && json_array_size(zero_points) != wanted))
-        return FAIL(error, "it needs %zu scale(s), and as many zero points if it has any", wanted);
-    for (size_t i = 0; i < wanted; i++) {
-        const float scale = (float)json_number_value(json_array_get(scales, i));
-        const json_int_t zero_point = json_integer_value(json_array_get(zero_points, i));
-        if (zero_point < INT32_MIN || zero_point > INT32_MAX)
-            return FAIL(error, "the zero point %lld is no s32", zero_point);
-        if (!isnormal(scale))
-            return FAIL(error, "the scale %g is not a normal f32", (double)scale);
+    const int64_t wanted = axis < 0 ? 1 : input->shape.dims[axis];
+    if (graph_scale_count(node) != wanted ||
+        (zero_points && json_array_size(zero_points) != (size_t)wanted))
+        return FAIL(error, "it needs %" PRId64 " scale(s), and as many zero points if it has any",
+                    wanted);
+    for (int64_t i = 0; i < wanted; i++) {
+        const struct graph_quantization own = graph_quantization(node, i);
+        if (own.zero_point < INT32_MIN || own.zero_point > INT32_MAX)
+            return FAIL(error, "the zero point %.0f is no s32", own.zero_point);
+        if (!isnormal((float)own.scale))
+            return FAIL(error, "the scale %g is not a normal f32", own.scale);
     }
     return true;
 }

@@ -136,21 +136,19 @@ static void compute_quantization(const struct graph_node *node, const struct bou
     const int64_t inner = shape_count_between(shape, axis + 1, shape->rank);
     const int64_t total = shape_count(shape);
     const bool quantizes = node->op->class == CLASS_QUANTIZE;
-    double(*parameters)[2] = memory_new((size_t)channels, sizeof *parameters);
-    for (size_t i = 0; i < (size_t)channels; i++) {
-        parameters[i][0] = (double)(float)json_number_value(
-            json_array_get(json_object_get(node->attributes, "scales"), i));
-        parameters[i][1] =
-            json_number_value(json_array_get(json_object_get(node->attributes, "zps"), i));
-    }
+    struct graph_quantization *parameters = memory_new((size_t)channels, sizeof *parameters);
+    for (int64_t i = 0; i < channels; i++)
+        parameters[i] = graph_quantization(node, i);
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
     for (int64_t index = 0; index < total; index++) {
-        const double *own = parameters[channels > 1 ? index / inner % channels : 0];
-        const double factor = fabs(quantizes ? 1 / own[0] : own[0]);
+        const struct graph_quantization own =
+            parameters[channels > 1 ? index / inner % channels : 0];
+        const double factor = fabs(quantizes ? 1 / own.scale : own.scale);
         const double x = tensor_get(&input->middle, index);
-        const double size =
-            quantizes ? fabs(x) * factor + fabs(own[1]) : (fabs(x) + fabs(own[1])) * factor;
-        bounded_set(result, index, quantizes ? x / own[0] + own[1] : (x - own[1]) * own[0],
+        const double size = quantizes ? fabs(x) * factor + fabs(own.zero_point)
+                                      : (fabs(x) + fabs(own.zero_point)) * factor;
+        bounded_set(result, index,
+                    quantizes ? x / own.scale + own.zero_point : (x - own.zero_point) * own.scale,
                     bounded_radius(input, index) * factor + 4 * ROUNDOFF * size);
     }
     free(parameters);

@@ -18,14 +18,6 @@ struct fusion {
     const struct graph_node *after[MOST_NODES]; // unary and binary
 };
 
-static const struct graph_node *dequantizer_of(const struct graph *graph,
-                                               const struct graph_node *node, int port) {
-    const int producer = graph_input(graph, node, port)->producer;
-    return producer >= 0 && graph->nodes[producer].op->class == CLASS_DEQUANTIZE
-               ? &graph->nodes[producer]
-               : NULL;
-}
-
 static void follow(const struct graph *graph, const struct graph_node *pool, bool fuses,
                    struct fusion *fusion) {
     *fusion = (struct fusion){graph, pool, shapes_window(graph, pool)};
@@ -36,7 +28,7 @@ static void follow(const struct graph *graph, const struct graph_node *pool, boo
             continue;
         if (node->op->class == CLASS_QUANTIZE) {
             fusion->quantizer = node;
-            fusion->dequantizer = dequantizer_of(graph, pool, 0);
+            fusion->dequantizer = graph_dequantizer(graph, pool, 0);
         }
         if (node->op->class <= CLASS_BINARY)
             fusion->after[fusion->count++] = node;
@@ -47,7 +39,7 @@ static void follow(const struct graph *graph, const struct graph_node *pool, boo
 }
 
 static bool has_zero_point(const struct graph_node *node) {
-    return node && json_integer_value(json_array_get(json_object_get(node->attributes, "zps"), 0));
+    return node && graph_quantization(node, 0).zero_point != 0;
 }
 
 static bool is_channels_last(const struct fusion *fusion) {
@@ -85,17 +77,14 @@ static bool unary_in_a_type_it_lacks(const struct fusion *fusion) {
     return false;
 }
 
-static double scale_of(const struct graph_node *node) {
-    return json_number_value(json_array_get(json_object_get(node->attributes, "scales"), 0));
-}
-
 // It needs a scale that the library can fold away.
 static bool second_zero_point(const struct fusion *fusion) {
     for (int port = 0; fusion->dequantizer && fusion->count && port < fusion->after[0]->input_count;
          port++) {
-        const struct graph_node *second = dequantizer_of(fusion->graph, fusion->after[0], port);
+        const struct graph_node *second = graph_dequantizer(fusion->graph, fusion->after[0], port);
         if (has_zero_point(second))
-            return scale_of(second) == (fusion->count == 1 ? scale_of(fusion->quantizer) : 1);
+            return graph_quantization(second, 0).scale ==
+                   (fusion->count == 1 ? graph_quantization(fusion->quantizer, 0).scale : 1);
     }
     return false;
 }

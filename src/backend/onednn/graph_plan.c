@@ -251,13 +251,12 @@ static const char *find_limit(const struct graph_plan *plan, const struct partit
     const struct graph_node *last = &graph->nodes[partition->ops[partition->op_count - 1]];
     for (size_t i = 0; i < partition->op_count; i++) {
         const struct graph_node *node = &graph->nodes[partition->ops[i]];
-        const json_t *zero_points = json_object_get(node->attributes, "zps");
+        const int64_t channels = graph_scale_count(node);
         if (node->op->class == CLASS_POOL && plan->device->kind == dnnl_cpu &&
             graph->tensors[partition->ports[0][0]].dtype != graph->tensors[last->output].dtype)
             return "on a CPU, a fused pooling must end in the type that it starts from";
-        for (size_t j = 0; json_array_size(zero_points) > 1 && j < json_array_size(zero_points);
-             j++) {
-            if (json_integer_value(json_array_get(zero_points, j)))
+        for (int64_t channel = 0; channels > 1 && channel < channels; channel++) {
+            if (graph_quantization(node, channel).zero_point != 0)
                 return "zero points for each channel must be zero";
         }
     }
