@@ -58,6 +58,7 @@ sources = files(
   'graph/dump.c',
   'graph/graph.c',
   'graph/notation.c',
+  'graph/rewrite.c',
   'graph/shapes.c',
   'op/binary.c',
   'op/conv.c',

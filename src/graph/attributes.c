@@ -76,6 +76,11 @@ static bool has_type(const struct attribute *attribute, const json_t *value) {
     return json_is_array(value);
 }
 
+bool attributes_is_list(const char *name) {
+    const int row = names_find(NAMES_IN(attributes, name), name);
+    return row >= 0 && (attributes[row].type == NUMBERS || attributes[row].type == INTEGERS);
+}
+
 bool attributes_check(const struct graph_node *node, struct error *error) {
     static const char *const types[] = {"a number, such as 0.5",
                                         "a list of numbers, such as 0.5",

@@ -227,8 +227,6 @@ static void print_algorithm(UNUSED const struct option *option, const void *fiel
     text_add(text, algorithm_name(*(const enum algorithm *)field));
 }
 
-static const char *const fpmath_names[] = {"strict", "bf16", "f16", "any", "tf32"};
-
 static bool parse_fpmath(UNUSED const struct option *option, const char *text, void *field,
                          struct error *error) {
     static const char *const booleans[] = {"false", "true", "0", "1"};
@@ -236,7 +234,7 @@ static bool parse_fpmath(UNUSED const struct option *option, const char *text, v
     int mode = 0;
     int applies = 0;
     if (!split_parts(text, &parts, error) ||
-        !names_parse(NAMES(fpmath_names), "math mode", parts.at[0], &mode, error) ||
+        !names_parse(problem_fpmath_names(), "math mode", parts.at[0], &mode, error) ||
         (parts.count > 1 &&
          !names_parse(NAMES(booleans), "truth value", parts.at[1], &applies, error)))
         return false;
@@ -246,7 +244,7 @@ static bool parse_fpmath(UNUSED const struct option *option, const char *text, v
 
 static void print_fpmath(UNUSED const struct option *option, const void *field, struct text *text) {
     const struct fpmath *fpmath = field;
-    text_printf(text, "%s%s", fpmath_names[fpmath->mode],
+    text_printf(text, "%s%s", names_at(problem_fpmath_names(), (int)fpmath->mode),
                 fpmath->applies_to_integers ? ":true" : "");
 }
 

@@ -13,6 +13,11 @@ enum dtype problem_bias_dtype(const struct problem *problem) {
     return problem->bias_dtype;
 }
 
+struct names problem_fpmath_names(void) {
+    static const char *const names[] = {"strict", "bf16", "f16", "any", "tf32"};
+    return NAMES(names);
+}
+
 bool problem_allows_kernel(const struct problem *problem, const char *kernel) {
     struct kernel_filter filter = problem->filter;
     if (!filter.names[0])

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/names.h"
 #include "problem/post_ops.h"
 #include "problem/quantization.h"
 #include "problem/window.h"
@@ -198,6 +199,9 @@ static inline int problem_fpmath_bits(const struct problem *problem) {
     const enum fpmath_mode mode = problem->fpmath.mode;
     return mode == FPMATH_STRICT ? 24 : mode == FPMATH_F16 || mode == FPMATH_TF32 ? 11 : 8;
 }
+
+// The names of the math modes, in the order of their enum.
+struct names problem_fpmath_names(void);
 
 // Whether --impl or --skip-impl lets the kernel run.
 bool problem_allows_kernel(const struct problem *problem, const char *kernel);

@@ -109,16 +109,13 @@ static bool read_partitions(struct graph_plan *plan, dnnl_graph_graph_t graph,
 
 static bool make_partitions(struct graph_plan *plan, const struct problem *problem,
                             struct outcome *outcome) {
-    static const dnnl_fpmath_mode_t modes[] = {dnnl_fpmath_mode_strict, dnnl_fpmath_mode_bf16,
-                                               dnnl_fpmath_mode_f16, dnnl_fpmath_mode_any,
-                                               dnnl_fpmath_mode_tf32};
+    // Our enum has oneDNN's order.
+    const dnnl_fpmath_mode_t mode = (dnnl_fpmath_mode_t)build_fpmath(problem, plan->graph);
     const struct graph_api *api = &plan->api;
     const struct device *device = plan->device;
     dnnl_graph_graph_t graph = NULL;
     const bool ok =
-        device_succeeded(device,
-                         api->graph_create_with_fpmath_mode(
-                             &graph, device->kind, modes[build_fpmath(problem, plan->graph)]),
+        device_succeeded(device, api->graph_create_with_fpmath_mode(&graph, device->kind, mode),
                          "create a graph", outcome) &&
         graph_api_add_ops(device, api, plan->graph, graph, outcome) &&
         device_succeeded(device, api->graph_finalize(graph), "finalize the graph", outcome) &&

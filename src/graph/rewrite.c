@@ -1,0 +1,186 @@
+#include "graph/rewrite.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "graph/attributes.h"
+#include "problem/entries.h"
+#include "tensor/layout.h"
+
+void rewrite_strides(struct graph_tensor *tensor, const struct shape *old_shape) {
+    struct layout old = layout_dense(DTYPE_F32, old_shape);
+    memcpy(old.strides, tensor->strides.dims, sizeof old.strides);
+    const struct tag order = layout_tag(&old);
+    if (tensor->strides.rank != tensor->shape.rank || old_shape->rank != tensor->shape.rank)
+        tensor->strides = (struct shape){0};
+    else if (!shape_equal(old_shape, &tensor->shape))
+        memcpy(tensor->strides.dims, layout_plain(DTYPE_F32, &tensor->shape, &order).strides,
+               sizeof old.strides);
+}
+
+static bool take_id(char **text, int64_t *id, struct error *error) {
+    return number_parse_integer(text_next_field(text, ':'), 0, INT64_MAX, id, error) &&
+           (*text || FAIL(error, "a ':' and a value must follow the id"));
+}
+
+static struct graph_tensor *take_tensor(struct graph *graph, char **text, struct error *error) {
+    int64_t id = 0;
+    if (!take_id(text, &id, error))
+        return NULL;
+    const int place = graph_find_tensor(graph, id);
+    if (place < 0)
+        error_set(error, "the graph has no tensor %" PRId64, id);
+    return place < 0 ? NULL : &graph->tensors[place];
+}
+
+static struct graph_node *take_node(struct graph *graph, char **text, struct error *error) {
+    int64_t id = 0;
+    if (!take_id(text, &id, error))
+        return NULL;
+    for (int i = 0; i < graph->node_count; i++) {
+        if (graph->nodes[i].id == id)
+            return &graph->nodes[i];
+    }
+    error_set(error, "the graph has no op %" PRId64, id);
+    return NULL;
+}
+
+// ID:[SHAPE][*STRIDES], where the strides may be a tag.
+static bool rewrite_shape(char *text, void *graph, struct error *error) {
+    struct graph_tensor *tensor = take_tensor(graph, &text, error);
+    if (!tensor)
+        return false;
+    if (tensor->producer != -1)
+        return FAIL(error, "tensor %" PRId64 " is not an input of the graph", tensor->id);
+    const char *sizes = text_next_field(&text, '*');
+    struct tag tag;
+    if (*sizes) {
+        tensor->shape = tensor->strides = (struct shape){0};
+        tensor->has_shape = true;
+        if (strcmp(sizes, "-") != 0 && !shape_parse(sizes, &tensor->shape, error))
+            return false;
+    }
+    if (!text || (*text >= '0' && *text <= '9'))
+        return !text || shape_parse(text, &tensor->strides, error);
+    if (!shape_is_addressable(&tensor->shape) || !tag_parse(text, &tag, error) ||
+        !tag_resolve(&tag, (int)tensor->shape.rank, &tag, error) || tag_is_any(&tag) ||
+        strpbrk(tag.text, "0123456789"))
+        return FAIL(error, "'%s' is not an order of the tensor's dimensions, such as acdb", text);
+    tensor->strides.rank = tensor->shape.rank;
+    memcpy(tensor->strides.dims, layout_plain(DTYPE_F32, &tensor->shape, &tag).strides,
+           sizeof tensor->strides.dims);
+    return true;
+}
+
+static bool rewrite_type(char *text, void *target, struct error *error) {
+    struct graph *graph = target;
+    if (strchr(text, ':')) {
+        struct graph_tensor *tensor = take_tensor(graph, &text, error);
+        return tensor && dtype_parse(text, &tensor->dtype, error) &&
+               (tensor->dtype || FAIL(error, "a tensor cannot be undef"));
+    }
+    enum dtype dtype = DTYPE_UNDEF;
+    if (!dtype_parse(text, &dtype, error))
+        return false;
+    for (int i = 0; dtype && i < graph->tensor_count; i++) {
+        if (dtype_is_integer(dtype) || dtype_is_integer(graph->tensors[i].dtype))
+            return FAIL(error,
+                        "one type for all is for floating-point graphs; name tensors, as in 0:s8");
+        graph->tensors[i].dtype = dtype;
+    }
+    return true;
+}
+
+static json_t *parse_attribute(const char *name, char *text) {
+    if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
+        return json_boolean(*text == 't');
+    json_t *list = json_array();
+    for (char *rest = text; strchr("-.0123456789", *text) && rest;) {
+        json_t *number = json_loads(text_next_field(&rest, 'x'), JSON_DECODE_ANY, NULL);
+        json_array_append_new(list, json_is_number(number) ? json_incref(number) : json_null());
+        json_decref(number);
+    }
+    json_t *value = attributes_is_list(name) ? json_incref(list)
+                    : json_array_size(list)  ? json_incref(json_array_get(list, 0))
+                                             : json_string(text);
+    json_decref(list);
+    return value;
+}
+
+// ID:NAME:VALUE[*NAME:VALUE]..., where a value of '-' drops the attribute.
+static bool rewrite_attributes(char *text, void *graph, struct error *error) {
+    struct graph_node *node = take_node(graph, &text, error);
+    while (node && text) {
+        char *value = text_next_field(&text, '*');
+        const char *name = text_next_field(&value, ':');
+        if (!value || !*value)
+            return FAIL(error, "the attribute '%s' has no value", name);
+        if (strcmp(value, "-") == 0)
+            json_object_del(node->attributes, name);
+        else
+            json_object_set_new(node->attributes, name, parse_attribute(name, value));
+    }
+    return node;
+}
+
+static bool rewrite_kind(char *text, void *target, struct error *error) {
+    struct graph *graph = target;
+    struct graph_node *node = take_node(graph, &text, error);
+    if (node && catalog_find(text)->class == CLASS_UNKNOWN)
+        text_format(graph->unbuilt, sizeof graph->unbuilt,
+                    "there is no reference for the graph op %.100s", text);
+    else if (node)
+        node->op = catalog_find(text);
+    return node;
+}
+
+// Whether the tensor is, or only becomes, the weights or the bias of some op.
+static bool is_parameter(const struct graph *graph, int place) {
+    for (int hops = 0, i = 0; i < graph->node_count && hops < MOST_NODES; i++) {
+        const struct graph_node *node = &graph->nodes[i];
+        const enum graph_class class = node->op->class;
+        for (int port = 1; port < node->input_count; port++) {
+            if (node->inputs[port] == place &&
+                (class == CLASS_CONVOLUTION ||
+                 (class == CLASS_MATMUL && (port == 2 || graph->tensors[place].shape.rank < 3))))
+                return true;
+        }
+        if (node->input_count == 1 && node->inputs[0] == place && class >= CLASS_QUANTIZE) {
+            place = node->output;
+            hops++;
+            i = -1;
+        }
+    }
+    return false;
+}
+
+// The batch is the first dimension of the first activation, and of those that look like it.
+static bool rewrite_minibatch(struct graph *graph, int64_t minibatch, struct error *error) {
+    struct shape first = {0};
+    for (int i = 0; i < graph->tensor_count; i++) {
+        struct graph_tensor *tensor = &graph->tensors[i];
+        const struct shape old = tensor->shape;
+        if (tensor->producer != -1 || old.rank < 2 || is_parameter(graph, i))
+            continue;
+        first = first.rank ? first : old;
+        if (old.rank == first.rank && old.dims[0] == first.dims[0]) {
+            tensor->shape.dims[0] = minibatch;
+            if (shape_is_addressable(&tensor->shape) && shape_is_addressable(&old))
+                rewrite_strides(tensor, &old);
+        }
+    }
+    return first.rank || FAIL(error, "--mb: the graph has no input with a batch");
+}
+
+bool rewrite_graph(const struct problem *problem, struct graph *graph, struct error *error) {
+    return (entries_parse(problem->input_shapes, rewrite_shape, graph, error) ||
+            FAIL_IN(error, "--in-shapes")) &&
+           (entries_parse(problem->graph_types, rewrite_type, graph, error) ||
+            FAIL_IN(error, "--dt")) &&
+           (entries_parse(problem->op_attributes, rewrite_attributes, graph, error) ||
+            FAIL_IN(error, "--op-attrs")) &&
+           (entries_parse(problem->op_kinds, rewrite_kind, graph, error) ||
+            FAIL_IN(error, "--op-kind")) &&
+           (!problem->minibatch || rewrite_minibatch(graph, problem->minibatch, error));
+}
