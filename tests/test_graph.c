@@ -6,9 +6,14 @@
 #define SHAPE "mb1ic16ih8oh4kh2sh2"
 #define TENSOR(id, shape)                                                                          \
     "{\"id\":" #id ",\"dtype\":\"f32\",\"shape\":[" shape "],\"layout_type\":\"undef\"}"
-#define OP(id, kind, inputs, output)                                                               \
-    "{\"id\":" #id ",\"kind\":\"" kind "\",\"attrs\":{},\"inputs\":[" inputs                       \
+#define STRIDED(id, shape, strides)                                                                \
+    "{\"id\":" #id ",\"dtype\":\"f32\",\"shape\":[" shape                                          \
+    "],\"layout_type\":\"strided\",\"stride\":[" strides "]}"
+#define OP_WITH(id, kind, attributes, inputs, output)                                              \
+    "{\"id\":" #id ",\"kind\":\"" kind "\",\"attrs\":{" attributes "},\"inputs\":[" inputs         \
     "],\"outputs\":[" output "]}"
+#define OP(id, kind, inputs, output) OP_WITH(id, kind, "", inputs, output)
+#define EMPTY_LIST(name) "\"" name "\":{\"value\":[]}"
 
 // A diamond, out of order: the product is read twice.
 #define DIAMOND                                                                                    \
@@ -127,12 +132,16 @@ TEST(a_large_window_leaves_negative_maxima_to_check) {
 }
 
 TEST(a_wrong_attribute_is_an_error_that_names_it) {
-    static const char *const rows[][2] = {{"kernal:2", "kernel"},
-                                          {"exclude_pad:yes", "true or false"},
-                                          {"exclude_pad:-", "needs the attribute 'exclude_pad'"},
-                                          {"pads_begin:1.5", "list of integers"},
-                                          {"rounding_type:CEIL", "one of: floor ceil"},
-                                          {"alpha:1", "takes no attribute 'alpha'"}};
+    static const char *const rows[][2] = {
+        {"kernal:2", "kernel"},
+        {"exclude_pad:yes", "true or false"},
+        {"exclude_pad:-", "needs the attribute 'exclude_pad'"},
+        {"pads_begin:1.5", "list of integers"},
+        {"kernel:1x1x1x1x1x1x1x1x1x1x1x1x1", "more than 12 values"},
+        {"exclude_pad:1x0", "true or false"},
+        {"rounding_type:\xFF", "must be UTF-8"},
+        {"rounding_type:CEIL", "one of: floor ceil"},
+        {"alpha:1", "takes no attribute 'alpha'"}};
     static const char valid[] =
         "--graph --op-attrs='1:kernel:2*strides:2*pads_begin:0*pads_end:0*exclude_pad:true";
     write_graph("", OP(1, "AvgPool", TENSOR(0, "2,8,9"), TENSOR(1, "2,4,9")));
@@ -142,6 +151,35 @@ TEST(a_wrong_attribute_is_an_error_that_names_it) {
         const struct tool_run *run = tool_run(NULL, "%s*%s' --case=g.json", valid, rows[i][0]);
         assert_int_equal(run->code, 2);
         assert_contains(run->output, rows[i][1]);
+    }
+}
+
+TEST(only_softplus_has_a_default_parameter) {
+    write_graph("", OP(1, "SoftPlus", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
+    assert_string_equal(tool_text(tool_run(NULL, "--graph --case=g.json"), 0, "status"), "PASSED");
+    assert_contains(
+        tool_run(NULL, "--graph --op-kind=1:HardSigmoid --op-attrs=1:alpha:0.2 --case=g.json")
+            ->output,
+        "needs the attribute 'beta'");
+}
+
+TEST(a_convolution_that_would_abort_the_library_is_an_error) {
+    static const char *const rows[][2] = {
+        {"--op-attrs='1:strides:1*dilations:1*pads_begin:0*pads_end:0'", NULL},
+        {"--op-attrs='1:strides:1*dilations:1*auto_pad:SAME_UPPER'", NULL},
+        {"--op-attrs='1:strides:1*dilations:1'", "'pads_begin' has 0 values"},
+        {"--op-attrs='1:strides:1*auto_pad:VALID'", "'dilations' has 0 values"},
+        {"--op-attrs='1:strides:1*dilations:1*auto_pad:VALID' --in-shapes=2:1x4",
+         "4 values, in one dimension"},
+    };
+    write_graph(
+        "", OP_WITH(1, "Convolution",
+                    EMPTY_LIST("pads_begin") "," EMPTY_LIST("pads_end") "," EMPTY_LIST("dilations"),
+                    TENSOR(0, "1,9,3") "," TENSOR(1, "2,3,4") "," TENSOR(2, "4"), TENSOR(3, "-1")));
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_run(NULL, "--graph %s --case=g.json", rows[i][0]);
+        assert_int_equal(run->code, rows[i][1] ? 2 : 0);
+        assert_contains(run->output, rows[i][1] ? rows[i][1] : "0:PASSED");
     }
 }
 
@@ -226,6 +264,12 @@ TEST(a_broken_file_is_an_error_that_names_the_cause) {
          "tensor 8 is dangling"},
         {"", OP(1, "Abs", TENSOR(0, "4,5"), TENSOR(1, "4,6")), "4x6"},
         {"", OP(1, "MatMul", TENSOR(0, "4,5") "," TENSOR(2, "6,7"), TENSOR(1, "4,7")), "6x7"},
+        {"",
+         OP(1, "Abs", TENSOR(2, "4"), TENSOR(3, "4")) "," OP(2, "End", TENSOR(0, "4"),
+                                                             TENSOR(2, "4")),
+         "an End has one input and no output"},
+        {"", OP(1, "Abs", TENSOR(0, "4,5"), STRIDED(1, "4,5", "0,1")),
+         "tensor 1: it is written, so none of its strides can be 0"},
         {"", "{", "not valid JSON"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
@@ -265,6 +309,8 @@ int main(void) {
         cmocka_unit_test(a_bug_in_a_fused_partition_is_caught),
         cmocka_unit_test(a_large_window_leaves_negative_maxima_to_check),
         cmocka_unit_test(a_wrong_attribute_is_an_error_that_names_it),
+        cmocka_unit_test(only_softplus_has_a_default_parameter),
+        cmocka_unit_test(a_convolution_that_would_abort_the_library_is_an_error),
         cmocka_unit_test(partitions_are_listed_and_can_be_expected),
         cmocka_unit_test(a_limit_skips_with_its_op_and_rule),
         cmocka_unit_test(compare_sets_fused_against_one_op_a_partition),

@@ -8,6 +8,7 @@
 #include "graph/dump.h"
 #include "graph/notation.h"
 #include "graph/rewrite.h"
+#include "problem/signature.h"
 #include "tensor/layout.h"
 
 static bool check_input(const struct graph_tensor *tensor, struct error *error) {
@@ -19,6 +20,14 @@ static bool check_input(const struct graph_tensor *tensor, struct error *error) 
         return FAIL(error, "tensor %" PRId64 " must have some elements, and few enough to address",
                     tensor->id);
     return true;
+}
+
+static bool check_strides(const struct graph_tensor *tensor, struct error *error) {
+    return !tensor->strides.rank ||
+           (layout_check_strides(&tensor->shape, &tensor->strides, error) &&
+            (!tensor->is_output ||
+             signature_strides_can_be_written(&tensor->shape, &tensor->strides) ||
+             FAIL(error, "it is written, so none of its strides can be 0")));
 }
 
 static bool build_from_file(const struct problem *problem, struct graph *graph,
@@ -46,9 +55,7 @@ static bool build_from_file(const struct problem *problem, struct graph *graph,
         struct graph_tensor *tensor = &graph->tensors[i];
         if (tensor->producer >= 0)
             rewrite_strides(tensor, &declared[i]);
-        ok = !tensor->strides.rank ||
-             layout_check_strides(&tensor->shape, &tensor->strides, error) ||
-             FAIL_IN(error, "tensor %" PRId64, tensor->id);
+        ok = check_strides(tensor, error) || FAIL_IN(error, "tensor %" PRId64, tensor->id);
     }
     free(declared);
     return ok;

@@ -6,11 +6,18 @@
 #include "base/file.h"
 #include "base/json_extent.h"
 
+// The producer of an op's output until the op is a node, and for good if it is not the first.
+enum { SOME_OP = -2 };
+
 enum { LARGEST_FILE = 16 * 1000 * 1000, MOST_VALUES = 200000 };
 
 static const char *text_of(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+static int64_t id_of(const json_t *object) {
+    return json_integer_value(json_object_get(object, "id"));
 }
 
 static void lack(struct graph *graph, const char *what, const char *name) {
@@ -56,9 +63,8 @@ static bool read_tensor(const json_t *object, struct graph *graph, int *place,
         error_set(error, "tensor %" PRId64 " is %s, but is also read as %s", known->id,
                   shape_text(&known->shape).text, shape_text(&shape).text);
         text_format(graph->warning, sizeof graph->warning,
-                    "%.200s; the shape that its producer gives it holds",
-                    known->producer >= 0 ? error->message : "");
-        return known->producer >= 0;
+                    "%.200s; the shape that its producer gives it holds", error->message);
+        return known->producer != -1;
     }
     if (graph->tensor_count == MOST_GRAPH_TENSORS)
         return FAIL(error, "a graph may have at most %d tensors", MOST_GRAPH_TENSORS);
@@ -99,7 +105,7 @@ static json_t *read_attributes(const json_t *op) {
 }
 
 // Outputs are read first, so that a producer's word on a tensor comes before any reader's.
-static bool read_outputs(const json_t *op, int index, struct graph *graph, struct error *error) {
+static bool read_outputs(const json_t *op, struct graph *graph, struct error *error) {
     const json_t *outputs = json_object_get(op, "outputs");
     for (size_t i = 0; i < json_array_size(outputs); i++) {
         const int known = graph->tensor_count;
@@ -109,7 +115,7 @@ static bool read_outputs(const json_t *op, int index, struct graph *graph, struc
         if (place < known)
             return FAIL(error, "tensor %" PRId64 " is made by another op too",
                         graph->tensors[place].id);
-        graph->tensors[place].producer = index;
+        graph->tensors[place].producer = SOME_OP;
     }
     return true;
 }
@@ -120,7 +126,7 @@ static bool read_op(const json_t *op, struct graph *graph, struct error *error) 
     const struct graph_op *known = catalog_find(kind);
     const json_t *inputs = json_object_get(op, "inputs");
     const json_t *outputs = json_object_get(op, "outputs");
-    const int64_t id = json_integer_value(json_object_get(op, "id"));
+    const int64_t id = id_of(op);
     int places[MOST_NODE_INPUTS + 1] = {0};
     int count = 0;
     if (!*kind || !json_is_integer(json_object_get(op, "id")) || id < 0 || !json_is_array(inputs))
@@ -133,24 +139,21 @@ static bool read_op(const json_t *op, struct graph *graph, struct error *error) 
         if (!read_tensor(json_array_get(inputs, i), graph, &places[count], error))
             return false;
     }
-    if (strcmp(kind, "End") == 0 && count == 1) {
+    const bool is_end = strcmp(kind, "End") == 0;
+    if (is_end && count == 1 && !json_array_size(outputs)) {
         graph->tensors[places[0]].is_output = true;
         return true;
     }
+    if (is_end)
+        return FAIL(error, "an End has one input and no output");
     if (known->class == CLASS_UNKNOWN)
         lack(graph, "there is no reference for the graph op ", kind);
     else if (json_array_size(outputs) != 1 || json_array_size(inputs) > MOST_NODE_INPUTS)
         return FAIL(error, "it has %zu inputs and %zu outputs", json_array_size(inputs),
                     json_array_size(outputs));
-    const int output = graph_find_tensor(
-        graph, json_integer_value(json_object_get(json_array_get(outputs, 0), "id")));
-    for (size_t i = 0; i < json_array_size(outputs); i++)
-        graph
-            ->tensors[graph_find_tensor(
-                graph, json_integer_value(json_object_get(json_array_get(outputs, i), "id")))]
-            .producer = -2;
     if (json_array_size(outputs))
-        graph_add_node(graph, id, known, read_attributes(op), places, count, output);
+        graph_add_node(graph, id, known, read_attributes(op), places, count,
+                       graph_find_tensor(graph, id_of(json_array_get(outputs, 0))));
     return true;
 }
 
@@ -188,19 +191,25 @@ static bool check_ports(const json_t *root, struct graph *graph, struct error *e
     return true;
 }
 
+static bool read_each(const json_t *ops,
+                      bool (*read)(const json_t *op, struct graph *graph, struct error *error),
+                      struct graph *graph, struct error *error) {
+    for (size_t i = 0; i < json_array_size(ops); i++) {
+        const json_t *op = json_array_get(ops, i);
+        if (!read(op, graph, error))
+            return FAIL_IN(error, "op %" PRId64 " (%.100s)", id_of(op), text_of(op, "kind"));
+    }
+    return true;
+}
+
 static bool read_root(const json_t *root, struct graph *graph, struct error *error) {
     const json_t *ops = json_object_get(root, "graph");
     if (!json_array_size(ops))
         return FAIL(error, "it has no \"graph\" with ops in it");
     if (json_array_size(ops) > MOST_NODES)
         return FAIL(error, "a graph may have at most %d ops", MOST_NODES);
-    for (size_t i = 0; i < 2 * json_array_size(ops); i++) {
-        const json_t *op = json_array_get(ops, i % json_array_size(ops));
-        if (i < json_array_size(ops) ? !read_outputs(op, (int)i, graph, error)
-                                     : !read_op(op, graph, error))
-            return FAIL_IN(error, "op %lld (%.100s)", json_integer_value(json_object_get(op, "id")),
-                           text_of(op, "kind"));
-    }
+    if (!read_each(ops, read_outputs, graph, error) || !read_each(ops, read_op, graph, error))
+        return false;
     text_copy(graph->fpmath, sizeof graph->fpmath, text_of(root, "fpmath_mode"));
     // Some of oneDNN's own files for other ops list ports that they no longer have.
     return graph->unbuilt[0] ||

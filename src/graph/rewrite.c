@@ -101,9 +101,10 @@ static json_t *parse_attribute(const char *name, char *text) {
         json_array_append_new(list, json_is_number(number) ? json_incref(number) : json_null());
         json_decref(number);
     }
-    json_t *value = attributes_is_list(name) ? json_incref(list)
-                    : json_array_size(list)  ? json_incref(json_array_get(list, 0))
-                                             : json_string(text);
+    if (attributes_is_list(name) || json_array_size(list) > 1)
+        return list;
+    json_t *value =
+        json_array_size(list) ? json_incref(json_array_get(list, 0)) : json_string(text);
     json_decref(list);
     return value;
 }
@@ -118,8 +119,8 @@ static bool rewrite_attributes(char *text, void *graph, struct error *error) {
             return FAIL(error, "the attribute '%s' has no value", name);
         if (strcmp(value, "-") == 0)
             json_object_del(node->attributes, name);
-        else
-            json_object_set_new(node->attributes, name, parse_attribute(name, value));
+        else if (json_object_set_new(node->attributes, name, parse_attribute(name, value)) != 0)
+            return FAIL(error, "an attribute's name and value must be UTF-8 text");
     }
     return node;
 }

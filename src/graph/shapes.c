@@ -73,12 +73,10 @@ struct function shapes_function(const struct graph_node *node) {
     const struct graph_op *op = node->op;
     if (op->algorithm == ALG_HARDSWISH)
         return (struct function){ALG_HARDSWISH, (double)(1.0F / 6), 0.5};
-    return (struct function){
-        has(node, "mode", "gelu_tanh", "") ? ALG_GELU_TANH : op->algorithm,
-        op->alpha ? (double)(float)graph_number(node, op->alpha,
-                                                op->algorithm == ALG_SOFT_RELU ? 1 : (double)NAN)
-                  : 0,
-        op->beta ? (double)(float)graph_number(node, op->beta, (double)NAN) : 0};
+    // Only SoftPlus may leave its parameter out.
+    return (struct function){has(node, "mode", "gelu_tanh", "") ? ALG_GELU_TANH : op->algorithm,
+                             op->alpha ? (double)(float)graph_number(node, op->alpha, 1) : 0,
+                             op->beta ? (double)(float)graph_number(node, op->beta, 0) : 0};
 }
 
 static void place_window(const struct graph_node *node, int64_t begin, int64_t end,
@@ -125,9 +123,13 @@ struct window shapes_window(const struct graph *graph, const struct graph_node *
 }
 
 static bool check_list(const struct graph_node *node, const char *name, int64_t count,
-                       int64_t least, bool is_needed, struct error *error) {
+                       int64_t least, struct error *error) {
     const struct shape list = graph_list(node, name);
-    if (list.rank != count && (list.rank || is_needed))
+    // With auto_pad, the library works the padding out itself.
+    const bool may_be_empty =
+        text_starts_with(name, "pads_") && !has(node, "auto_pad", "none", "none");
+    if (json_object_get(node->attributes, name) && list.rank != count &&
+        (list.rank || !may_be_empty))
         return FAIL(error,
                     "'%s' has %" PRId64 " values, but the input has %" PRId64 " spatial dimensions",
                     name, list.rank, count);
@@ -143,11 +145,11 @@ static bool check_window_attributes(const struct graph_node *node, int64_t axes,
                                     struct error *error) {
     if (axes < 1 || axes > SPATIAL_AXES)
         return FAIL(error, "its input has %" PRId64 " dimensions, and needs 3 to 5", axes + 2);
-    return (node->op->class != CLASS_POOL || check_list(node, "kernel", axes, 1, true, error)) &&
-           check_list(node, "strides", axes, 1, true, error) &&
-           check_list(node, "dilations", axes, 1, false, error) &&
-           check_list(node, "pads_begin", axes, 0, false, error) &&
-           check_list(node, "pads_end", axes, -INT32_MAX, false, error);
+    return check_list(node, "kernel", axes, 1, error) &&
+           check_list(node, "strides", axes, 1, error) &&
+           check_list(node, "dilations", axes, 1, error) &&
+           check_list(node, "pads_begin", axes, 0, error) &&
+           check_list(node, "pads_end", axes, -INT32_MAX, error);
 }
 
 static bool check_weights(const struct graph *graph, const struct graph_node *node,
@@ -163,9 +165,11 @@ static bool check_weights(const struct graph *graph, const struct graph_node *no
         weights.dims[0] % (int64_t)groups)
         return FAIL(error, "weights of %s in %.0f group(s) do not fit %" PRId64 " input channels",
                     shape_text(given).text, groups, src.dims[1]);
-    return node->input_count < 3 ||
-           shape_count(&graph_input(graph, node, 2)->shape) == weights.dims[0] ||
-           FAIL(error, "its bias must have %" PRId64 " values", weights.dims[0]);
+    if (node->input_count < 3)
+        return true;
+    const struct shape *bias = &graph_input(graph, node, 2)->shape;
+    return (bias->rank <= 1 && shape_count(bias) == weights.dims[0]) ||
+           FAIL(error, "its bias must have %" PRId64 " values, in one dimension", weights.dims[0]);
 }
 
 static bool infer_window(const struct graph *graph, const struct graph_node *node,
@@ -301,15 +305,12 @@ static bool infer(const struct graph *graph, const struct graph_node *node, stru
                   struct error *error) {
     const struct shape *first = &graph_input(graph, node, 0)->shape;
     const struct shape *second = &graph_input(graph, node, node->input_count > 1)->shape;
-    const struct function function = shapes_function(node);
     *shape = *first;
     switch (node->op->class) {
     case CLASS_UNARY:
-        if (node->op->algorithm == ALG_CLIP && function.alpha > function.beta)
-            return FAIL(error, "its min is above its max");
-        return (!isnan(function.alpha) && !isnan(function.beta)) ||
-               FAIL(error, "it needs the attribute '%s'",
-                    isnan(function.alpha) ? node->op->alpha : node->op->beta);
+        return node->op->algorithm != ALG_CLIP ||
+               shapes_function(node).alpha <= shapes_function(node).beta ||
+               FAIL(error, "its min is above its max");
     case CLASS_BINARY:
         return (has(node, "auto_broadcast", "none", "numpy")
                     ? shape_equal(first, second)

@@ -46,6 +46,14 @@ struct argument *signature_add(struct signature *signature, enum role role, enum
     return argument;
 }
 
+bool signature_strides_can_be_written(const struct shape *shape, const struct shape *strides) {
+    for (int axis = 0; axis < strides->rank; axis++) {
+        if (strides->dims[axis] == 0 && shape->dims[axis] > 1)
+            return false;
+    }
+    return true;
+}
+
 static bool set_layout(struct argument *argument, const struct tag *tag,
                        const struct shape *strides, struct error *error) {
     if (!shape_is_addressable(&argument->shape))
@@ -55,11 +63,8 @@ static bool set_layout(struct argument *argument, const struct tag *tag,
         (strides->rank && !layout_check_strides(&argument->shape, strides, error)))
         return FAIL_IN(error, "%s, %s", argument->name, shape_text(&argument->shape).text);
     argument->strides = *strides;
-    for (int axis = 0; argument->is_output && axis < strides->rank; axis++) {
-        if (strides->dims[axis] == 0 && argument->shape.dims[axis] > 1)
-            return FAIL(error, "%s is written, so none of its strides can be 0", argument->name);
-    }
-    return true;
+    return !argument->is_output || signature_strides_can_be_written(&argument->shape, strides) ||
+           FAIL(error, "%s is written, so none of its strides can be 0", argument->name);
 }
 
 bool signature_add_main(struct signature *signature, const struct problem *problem, enum role role,
@@ -117,7 +122,6 @@ static const struct argument *quantized_tensor(const struct signature *signature
 static bool add_quantization(struct signature *signature, const struct problem *problem,
                              enum role role, const struct policy_masks *masks,
                              struct error *error) {
-
     const struct quantization *set = role == ROLE_SCALE ? &problem->scales : &problem->zero_points;
     for (enum quantized tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
         const struct quantization_entry *entry = &set->of[tensor];

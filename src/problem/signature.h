@@ -66,6 +66,9 @@ const struct argument *signature_output(const struct signature *signature);
 struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
                                const struct shape *shape);
 
+// False if a stride of 0 makes several elements share one place.
+bool signature_strides_can_be_written(const struct shape *shape, const struct shape *strides);
+
 // Adds a tensor with the type, tag and strides that the problem gives `tensor`.
 bool signature_add_main(struct signature *signature, const struct problem *problem, enum role role,
                         enum main_tensor tensor, const struct shape *shape, struct error *error);
