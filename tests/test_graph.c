@@ -235,6 +235,15 @@ TEST(a_file_may_be_any_dag_and_can_be_rewritten) {
     assert_string_equal(tool_text(tool_run(NULL, "run --mode=C a.yaml"), 0, "status"), "PASSED");
 }
 
+TEST(a_file_that_is_replaced_while_its_case_runs_raises_no_false_alarm) {
+    write_graph("", OP(1, "Exp", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
+    tool_shell("mv g.json later.json");
+    write_graph("", OP(1, "Tanh", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
+    const struct tool_run *run = tool_run("graph-file-replaced", "--graph --case=g.json");
+    assert_string_equal(tool_text(run, 0, "status"), "PASSED");
+    assert_contains(tool_shell("cat g.json")->output, "Exp");
+}
+
 TEST(f8_between_two_ops_raises_no_false_alarm) {
     write_graph("", OP(1, "Quantize", TENSOR(0, "50,40"), TENSOR(1, "50,40")) "," OP(
                         2, "Dequantize", TENSOR(1, "50,40"), TENSOR(2, "50,40")));
@@ -315,6 +324,7 @@ int main(void) {
         cmocka_unit_test(a_limit_skips_with_its_op_and_rule),
         cmocka_unit_test(compare_sets_fused_against_one_op_a_partition),
         cmocka_unit_test(a_file_may_be_any_dag_and_can_be_rewritten),
+        cmocka_unit_test(a_file_that_is_replaced_while_its_case_runs_raises_no_false_alarm),
         cmocka_unit_test(f8_between_two_ops_raises_no_false_alarm),
         cmocka_unit_test(an_op_without_a_reference_skips_by_name),
         cmocka_unit_test(a_broken_file_is_an_error_that_names_the_cause),

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "check/hypothesis.h"
-#include "graph/build.h"
 #include "op/graph_values.h"
 
 // Each guess costs a whole reference.
@@ -83,10 +82,8 @@ static void swap_with_producer(struct guessing *guessing, struct graph_node *nod
 
 void hypotheses_on_graph(const struct operands *operands, const struct tensor *output,
                          struct finding *finding) {
-    struct guessing guessing = {build_graph(operands->problem, &(struct error){""}), operands,
-                                output, 0, finding};
-    if (!guessing.graph)
-        return;
+    struct guessing guessing = {graph_copy(operands->signature->graph), operands, output, 0,
+                                finding};
     const double nodes = guessing.graph->node_count;
     const bool is_affordable =
         nodes * nodes * signature_bytes(operands->signature, false) <= MOST_WORK;

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/vector.h"
 #include "check/cook.h"
-#include "graph/build.h"
 #include "graph/shapes.h"
 
 struct wish {
@@ -162,9 +161,7 @@ static void set_rule(const struct cook *cook, struct fill_rule *rule, const stru
 }
 
 void cook_graph(const struct cook *cook) {
-    struct graph *graph = build_graph(cook->problem, &(struct error){""});
-    if (!graph)
-        return;
+    const struct graph *graph = cook->signature->graph;
     struct wish *wishes = memory_new((size_t)graph->tensor_count, sizeof *wishes);
     cook->recipe->misses_curve = false;
     for (int i = graph->node_count - 1; i >= 0; i--) {
@@ -187,5 +184,4 @@ void cook_graph(const struct cook *cook) {
             set_rule(cook, rule, &wishes[i]);
     }
     free(wishes);
-    graph_free(graph);
 }

@@ -96,7 +96,7 @@ static bool declare(struct trial *trial, struct library library, const struct pr
     trial->problem = problem;
     trial->own_threads = omp_get_max_threads();
     struct error error;
-    if (!op_declare(problem, &trial->signature, &error))
+    if (!op_open(problem, &trial->signature, &error))
         return outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
     if (problem->settings.load_packed[0]) {
         trial->signature.stored = &trial->stored;
@@ -359,4 +359,5 @@ void trial_close(struct trial *trial) {
     }
     buffer_free(&trial->scratch);
     packed_file_free(&trial->stored);
+    op_close(&trial->signature);
 }

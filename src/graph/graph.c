@@ -10,6 +10,14 @@ struct graph *graph_new(void) {
     return memory_new(1, sizeof(struct graph));
 }
 
+struct graph *graph_copy(const struct graph *graph) {
+    struct graph *copy = graph_new();
+    *copy = *graph;
+    for (int i = 0; i < graph->node_count; i++)
+        copy->nodes[i].attributes = json_deep_copy(graph->nodes[i].attributes);
+    return copy;
+}
+
 void graph_free(struct graph *graph) {
     for (int i = 0; graph && i < graph->node_count; i++)
         json_decref(graph->nodes[i].attributes);

@@ -40,6 +40,7 @@ struct graph {
 };
 
 struct graph *graph_new(void) __attribute__((returns_nonnull));
+struct graph *graph_copy(const struct graph *graph) __attribute__((returns_nonnull));
 void graph_free(struct graph *graph);
 
 // The place of the tensor with this id, or -1.

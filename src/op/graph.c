@@ -9,47 +9,61 @@ static bool is_port(const struct graph_tensor *tensor) {
     return tensor->producer < 0 || tensor->is_output;
 }
 
+static int count_ports(const struct graph *graph) {
+    int ports = 0;
+    for (int i = 0; i < graph->tensor_count; i++)
+        ports += is_port(&graph->tensors[i]);
+    return ports;
+}
+
+// Why the graph cannot be checked, or NULL. A chain with too many ports is an error instead.
+static const char *find_lack(const struct problem *problem, const struct graph *graph) {
+    if (graph->unbuilt[0])
+        return graph->unbuilt;
+    return problem->graph_file[0] && count_ports(graph) > MAX_ARGUMENTS
+               ? "the graph has too many inputs and outputs"
+               : NULL;
+}
+
 static bool is_unbuilt(const struct problem *problem, struct outcome *outcome) {
     struct graph *graph = problem->graph_file[0] ? build_graph(problem, &(struct error){""}) : NULL;
-    int ports = 0;
-    for (int i = 0; graph && i < graph->tensor_count; i++)
-        ports += is_port(&graph->tensors[i]);
-    const bool lacks = graph && (graph->unbuilt[0] || ports > MAX_ARGUMENTS);
-    if (lacks)
-        outcome_skip(outcome, SKIP_UNBUILT, "%s",
-                     graph->unbuilt[0] ? graph->unbuilt
-                                       : "the graph has too many inputs and outputs");
+    const char *lack = graph ? find_lack(problem, graph) : NULL;
+    const bool lacks = lack && !outcome_skip(outcome, SKIP_UNBUILT, "%s", lack);
     graph_free(graph);
     return lacks;
 }
 
 // An argument's index is its tensor's place in the graph.
+static void add_port(const struct graph *graph, int place, struct signature *signature) {
+    const struct graph_tensor *tensor = &graph->tensors[place];
+    const struct shape shape = tensor->shape.rank ? tensor->shape : (struct shape){1, {1}};
+    struct argument *argument = signature_add(
+        signature, tensor->is_output ? ROLE_GRAPH_OUTPUT : ROLE_GRAPH_INPUT, tensor->dtype, &shape);
+    argument->index = place;
+    argument->strides = tensor->strides;
+    text_copy(argument->name, sizeof argument->name, tensor->name);
+}
+
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
+    const struct graph *graph = signature->graph = build_graph(problem, error);
+    if (!graph)
+        return false;
+    if (find_lack(problem, graph)) {
+        op_close(signature);
+        return true;
+    }
     if (problem->settings.filling == FILLING_NAN)
         return FAIL(error, "--fill=nan is not for graphs, whose ops promise nothing for NaN");
-    struct graph *graph = build_graph(problem, error);
-    bool ok = graph != NULL;
+    if (count_ports(graph) > MAX_ARGUMENTS)
+        return FAIL(error, "a graph may have at most %d inputs and outputs", MAX_ARGUMENTS);
     signature->outputs = ROLE_BIT(ROLE_GRAPH_OUTPUT);
-    for (int i = 0; ok && i < graph->tensor_count; i++) {
-        const struct graph_tensor *tensor = &graph->tensors[i];
-        const struct shape shape = tensor->shape.rank ? tensor->shape : (struct shape){1, {1}};
-        if (!is_port(tensor))
-            continue;
-        if (signature->count == MAX_ARGUMENTS) {
-            ok = FAIL(error, "a graph may have at most %d inputs and outputs", MAX_ARGUMENTS);
-            break;
-        }
-        struct argument *argument =
-            signature_add(signature, tensor->is_output ? ROLE_GRAPH_OUTPUT : ROLE_GRAPH_INPUT,
-                          tensor->dtype, &shape);
-        argument->index = i;
-        argument->strides = tensor->strides;
-        text_copy(argument->name, sizeof argument->name, tensor->name);
+    for (int i = 0; i < graph->tensor_count; i++) {
+        if (is_port(&graph->tensors[i]))
+            add_port(graph, i, signature);
     }
-    text_copy(signature->warning, sizeof signature->warning, ok ? graph->warning : "");
-    graph_free(graph);
-    return ok;
+    text_copy(signature->warning, sizeof signature->warning, graph->warning);
+    return true;
 }
 
 static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
@@ -62,12 +76,9 @@ static void name_axes(const struct argument *output, const char *names[MAX_RANK]
 
 static bool reference(const struct operands *operands, enum role output,
                       struct reference *reference) {
-    struct graph *graph = build_graph(operands->problem, &(struct error){""});
-    const bool ok = graph && graph_values_reference(
-                                 graph, operands, operands->output_index,
-                                 operands_get(operands, output, operands->output_index), reference);
-    graph_free(graph);
-    return ok;
+    return graph_values_reference(operands->signature->graph, operands, operands->output_index,
+                                  operands_get(operands, output, operands->output_index),
+                                  reference);
 }
 
 static bool parse(char *text, struct problem *problem, struct error *error) {

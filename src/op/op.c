@@ -1,8 +1,9 @@
 #include "op/op.h"
 
 #include <inttypes.h>
-
 #include <string.h>
+
+#include "graph/graph.h"
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
     reorder_op, graph_driver_op;
@@ -68,7 +69,7 @@ bool op_has_direction(const struct problem *problem, struct error *error) {
                 problem->driver->name);
 }
 
-bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome) {
+static bool has_unbuilt_words(const struct problem *problem, struct outcome *outcome) {
     if (strcmp(problem->driver->name, OP_LOGGED) == 0)
         return !outcome_skip(outcome, SKIP_UNBUILT, "no driver can spell this logged call");
     if (!problem->driver->syntax)
@@ -82,7 +83,12 @@ bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome) {
             return !outcome_skip(outcome, SKIP_UNBUILT,
                                  "--attr-scales with mx or dynamic_fp is not supported");
     }
-    return op_of(problem)->is_unbuilt && op_of(problem)->is_unbuilt(problem, outcome);
+    return false;
+}
+
+bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome) {
+    return has_unbuilt_words(problem, outcome) ||
+           (op_of(problem)->is_unbuilt && op_of(problem)->is_unbuilt(problem, outcome));
 }
 
 void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]) {
@@ -108,14 +114,15 @@ double op_estimate_cost(const struct problem *problem) {
            taps * (signature_bytes(&signature, false) + signature_bytes(&signature, true));
 }
 
-bool op_declare(const struct problem *problem, struct signature *signature, struct error *error) {
+bool op_open(const struct problem *problem, struct signature *signature, struct error *error) {
     signature->count = 0;
     signature->shares_output = 0;
     signature->stored = NULL;
+    signature->graph = NULL;
     signature->warning[0] = '\0';
     // What is not built has rules of its own for shapes.
     struct outcome ignored;
-    if (op_is_unbuilt(problem, &ignored))
+    if (has_unbuilt_words(problem, &ignored))
         return true;
     const struct post_ops *post_ops = &problem->post_ops;
     for (int i = post_ops_find(post_ops, ALG_DEPTHWISE), seen = 0; i >= 0 && i < post_ops->count;
@@ -127,4 +134,15 @@ bool op_declare(const struct problem *problem, struct signature *signature, stru
     }
     return op_of(problem)->declare(problem, signature, error) &&
            framework_declare(problem, signature, error);
+}
+
+void op_close(struct signature *signature) {
+    graph_free(signature->graph);
+    signature->graph = NULL;
+}
+
+bool op_declare(const struct problem *problem, struct signature *signature, struct error *error) {
+    const bool ok = op_open(problem, signature, error);
+    op_close(signature);
+    return ok;
 }

@@ -19,7 +19,8 @@ struct summation {
 struct op {
     struct driver driver;
 
-    // Checks that the shapes are consistent, and lists the tensors.
+    // Checks that the shapes are consistent, and lists the tensors. An op that has `is_unbuilt`
+    // lists none where that holds.
     bool (*declare)(const struct problem *problem, struct signature *signature,
                     struct error *error);
 
@@ -74,3 +75,8 @@ double op_estimate_cost(const struct problem *problem);
 
 // Empties the signature, and has the problem's op fill it, unless the case is unbuilt.
 bool op_declare(const struct problem *problem, struct signature *signature, struct error *error);
+
+// The same, for a case that is to run. Its signature keeps the graph, if it has one, so that the
+// library, the data and the reference all get what was read once. Close it even after a failure.
+bool op_open(const struct problem *problem, struct signature *signature, struct error *error);
+void op_close(struct signature *signature);

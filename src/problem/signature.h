@@ -44,6 +44,8 @@ struct argument {
 
 enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
 
+struct graph;
+
 struct signature {
     unsigned outputs;       // the roles that are written, as bits; an op sets this first
     unsigned shares_output; // the role of an input that lies in the first output's buffer, as a bit
@@ -51,6 +53,7 @@ struct signature {
     struct argument at[MAX_ARGUMENTS];
     char warning[300];                // about the input, or empty
     const struct packed_file *stored; // the weights of --load-packed, once they have been read
+    struct graph *graph;              // of a --graph case, from op_open until op_close
 };
 
 // The place of an argument in the signature, or -1. `index` is 0 for an op's own tensors.

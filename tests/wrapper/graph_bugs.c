@@ -2,6 +2,7 @@
 #include "wrapper.h"
 
 #include <oneapi/dnnl/dnnl_graph.h>
+#include <stdio.h>
 
 static dnnl_graph_op_kind_t latest_kind;
 
@@ -17,6 +18,8 @@ dnnl_status_t dnnl_graph_op_create(dnnl_graph_op_t *op, size_t id, dnnl_graph_op
         kind = exchanged(kind, dnnl_graph_op_tanh, dnnl_graph_op_sigmoid);
     if (wrapper_bug_is("graph-swaps-binary"))
         kind = exchanged(kind, dnnl_graph_op_add, dnnl_graph_op_multiply);
+    if (wrapper_bug_is("graph-file-replaced"))
+        rename("later.json", "g.json");
     latest_kind = kind;
     return real(op, id, kind, verbose_name);
 }

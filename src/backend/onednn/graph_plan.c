@@ -26,7 +26,7 @@ struct graph_plan {
     struct device *device;
     const struct signature *signature;
     struct graph_api api;
-    struct graph *graph;
+    const struct graph *graph;
     int count;
     struct partition *partitions;
     struct slot {
@@ -144,18 +144,18 @@ static void release(struct plan *opaque) {
     mirrors_free(&plan->mirrors);
     free(plan->slots);
     free(plan->partitions);
-    graph_free(plan->graph);
     free(plan);
 }
 
 static struct plan *create(struct device *device, const struct problem *problem,
                            const struct signature *signature, struct outcome *outcome) {
     struct graph_plan *plan = memory_new(1, sizeof *plan);
-    struct error error;
-    *plan = (struct graph_plan){device, signature, .graph = build_graph(problem, &error),
-                                .mirrors = {device}};
+    *plan = (struct graph_plan){device, signature, .graph = signature->graph, .mirrors = {device}};
+    // The supervisor skips a graph that cannot be checked, so a worker meets one only in a new
+    // file.
     const bool ok =
-        (plan->graph || outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message)) &&
+        (plan->graph || outcome_end(outcome, STATUS_INVALID_ARGUMENTS,
+                                    "%s has changed during the run", problem->graph_file)) &&
         (graph_api_load(device, &plan->api) ||
          device_lacks(device, "Graph API in this build", outcome)) &&
         make_partitions(plan, problem, outcome);
