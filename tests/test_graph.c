@@ -244,6 +244,27 @@ TEST(a_file_that_is_replaced_while_its_case_runs_raises_no_false_alarm) {
     assert_contains(tool_shell("cat g.json")->output, "Exp");
 }
 
+// oneDNN fuses all four ops, and each of the three tensors between them has 10^12 elements.
+TEST(a_graph_with_huge_tensors_between_its_ops_is_skipped_with_their_size) {
+    write_graph(
+        "",
+        OP(1, "MatMul", TENSOR(0, "1000000,1") "," TENSOR(1, "1,1000000"), TENSOR(2, "-1")) "," OP(
+            2, "MatMul", TENSOR(0, "1000000,1") "," TENSOR(3, "1,1000000"),
+            TENSOR(4, "-1")) "," OP(3, "Multiply", TENSOR(2, "-1") "," TENSOR(4, "-1"),
+                                    TENSOR(5, "-1")) "," OP(4, "MatMul",
+                                                            TENSOR(5, "-1") "," TENSOR(6,
+                                                                                       "1000000,1"),
+                                                            TENSOR(7, "-1")));
+    // The library needs one of them in f32, and the reference all three at 12 bytes an element.
+    static const char *const rows[][2] = {{"R", "the case needs 4 TB of memory"},
+                                          {"C", "the case needs 36 TB of memory"}};
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_run(NULL, "--graph --mode=%s --case=g.json", rows[i][0]);
+        assert_string_equal(tool_text(run, 0, "status"), "SKIPPED");
+        assert_contains(tool_text(run, 0, "reason"), rows[i][1]);
+    }
+}
+
 TEST(f8_between_two_ops_raises_no_false_alarm) {
     write_graph("", OP(1, "Quantize", TENSOR(0, "50,40"), TENSOR(1, "50,40")) "," OP(
                         2, "Dequantize", TENSOR(1, "50,40"), TENSOR(2, "50,40")));
@@ -325,6 +346,7 @@ int main(void) {
         cmocka_unit_test(compare_sets_fused_against_one_op_a_partition),
         cmocka_unit_test(a_file_may_be_any_dag_and_can_be_rewritten),
         cmocka_unit_test(a_file_that_is_replaced_while_its_case_runs_raises_no_false_alarm),
+        cmocka_unit_test(a_graph_with_huge_tensors_between_its_ops_is_skipped_with_their_size),
         cmocka_unit_test(f8_between_two_ops_raises_no_false_alarm),
         cmocka_unit_test(an_op_without_a_reference_skips_by_name),
         cmocka_unit_test(a_broken_file_is_an_error_that_names_the_cause),

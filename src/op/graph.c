@@ -1,6 +1,7 @@
 // A graph of ops, for the library's graph compiler: a chain around a pooling, or a file.
 #include <string.h>
 
+#include "base/vector.h"
 #include "graph/build.h"
 #include "op/graph_values.h"
 #include "op/op.h"
@@ -44,6 +45,18 @@ static void add_port(const struct graph *graph, int place, struct signature *sig
     text_copy(argument->name, sizeof argument->name, tensor->name);
 }
 
+// Even in one partition the library may hold a whole tensor between two ops, and crashes if it
+// cannot. The reference runs when the library has finished.
+static double count_inner_bytes(const struct problem *problem, const struct graph *graph) {
+    double bytes = problem_checks(problem) ? graph_values_bytes(graph) : 0;
+    for (const struct graph_tensor *tensor = graph->tensors;
+         tensor < graph->tensors + graph->tensor_count; tensor++) {
+        if (!is_port(tensor))
+            bytes = greater(bytes, (double)shape_count(&tensor->shape) * dtype_size(tensor->dtype));
+    }
+    return bytes;
+}
+
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     const struct graph *graph = signature->graph = build_graph(problem, error);
@@ -62,6 +75,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
         if (is_port(&graph->tensors[i]))
             add_port(graph, i, signature);
     }
+    signature->inner_bytes = count_inner_bytes(problem, graph);
     text_copy(signature->warning, sizeof signature->warning, graph->warning);
     return true;
 }

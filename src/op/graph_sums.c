@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/vector.h"
 #include "graph/build.h"
 #include "graph/shapes.h"
 #include "op/graph_values.h"
@@ -196,4 +197,20 @@ bool graph_sums_compute(const struct graph *graph, const struct graph_node *node
     }
     free(stand_in);
     return ok;
+}
+
+double graph_sums_bytes(const struct graph *graph, const struct graph_node *node) {
+    const struct shape *output = &graph->tensors[node->output].shape;
+    const struct shape output_order = shapes_output_order(node, output->rank);
+    const int factors = node->input_count > 1 ? 2 : 1;
+    double copies = 0;
+    double magnitudes = 0;
+    for (int port = 0; port < factors; port++) {
+        const struct shape *shape = &graph_input(graph, node, port)->shape;
+        const struct shape order = shapes_input_order(graph, node, port);
+        copies += is_same_order(&order) ? 0 : bounded_bytes(shape);
+        if (factors == 2 && graph_input(graph, node, 1 - port)->producer >= 0)
+            magnitudes = greater(magnitudes, (double)shape_count(shape) * sizeof(double));
+    }
+    return greater(copies + magnitudes, is_same_order(&output_order) ? 0 : bounded_bytes(output));
 }

@@ -179,6 +179,11 @@ static void round_to(enum dtype dtype, struct bounded *value) {
     }
 }
 
+static bool sums(const struct graph_node *node) {
+    const enum graph_class class = node->op->class;
+    return class == CLASS_POOL || class == CLASS_CONVOLUTION || class == CLASS_MATMUL;
+}
+
 static bool compute(const struct graph *graph, const struct graph_node *node,
                     const struct operands *operands, const struct bounded *values,
                     struct bounded *result) {
@@ -186,7 +191,7 @@ static bool compute(const struct graph *graph, const struct graph_node *node,
                                             &values[node->inputs[node->input_count > 1]]};
     const struct shape *shape = &graph->tensors[node->output].shape;
     const enum graph_class class = node->op->class;
-    if (class == CLASS_POOL || class == CLASS_CONVOLUTION || class == CLASS_MATMUL)
+    if (sums(node))
         return graph_sums_compute(graph, node, operands, values, result);
     if (class >= CLASS_RESHAPE) {
         const struct shape order = class == CLASS_TRANSPOSE
@@ -235,6 +240,24 @@ static bool evaluate(const struct graph *graph, const struct operands *operands,
     }
     free(readers);
     return ok;
+}
+
+double graph_values_bytes(const struct graph *graph) {
+    int *reads = memory_new((size_t)graph->tensor_count, sizeof *reads);
+    double held = 0;
+    double most = 0;
+    for (const struct graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+         node++) {
+        held += bounded_bytes(&graph->tensors[node->output].shape);
+        most = greater(most, held + (sums(node) ? graph_sums_bytes(graph, node) : 0));
+        for (int port = 0; port < node->input_count; port++) {
+            const struct graph_tensor *input = graph_input(graph, node, port);
+            if (++reads[node->inputs[port]] == input->consumers && input->producer >= 0)
+                held -= bounded_bytes(&input->shape);
+        }
+    }
+    free(reads);
+    return most;
 }
 
 static void element(const void *core, int64_t index, double *value, double *error) {

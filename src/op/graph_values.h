@@ -17,7 +17,14 @@ struct bounded {
 bool graph_values_reference(const struct graph *graph, const struct operands *operands, int place,
                             const struct tensor *output, struct reference *reference);
 
+// The most memory that this holds at one time, beside the operands.
+double graph_values_bytes(const struct graph *graph);
+
 // The rest is shared by the files that compute the ops. Each is false if there is no memory.
+
+static inline double bounded_bytes(const struct shape *shape) {
+    return (double)shape_count(shape) * (sizeof(double) + sizeof(float));
+}
 
 bool bounded_create(struct bounded *value, const struct shape *shape);
 void bounded_free(struct bounded *value);
@@ -35,3 +42,6 @@ bool bounded_permute(const struct bounded *value, const struct shape *order,
 bool graph_sums_compute(const struct graph *graph, const struct graph_node *node,
                         const struct operands *operands, const struct bounded *values,
                         struct bounded *result);
+
+// The memory that this holds for a while, beside the node's inputs and its result.
+double graph_sums_bytes(const struct graph *graph, const struct graph_node *node);

@@ -119,6 +119,7 @@ bool op_open(const struct problem *problem, struct signature *signature, struct 
     signature->shares_output = 0;
     signature->stored = NULL;
     signature->graph = NULL;
+    signature->inner_bytes = 0;
     signature->warning[0] = '\0';
     // What is not built has rules of its own for shapes.
     struct outcome ignored;

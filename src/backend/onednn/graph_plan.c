@@ -327,11 +327,18 @@ static bool transfer(struct plan *plan, enum transfer way, struct outcome *outco
     return mirrors_transfer(&own(plan)->mirrors, way, outcome);
 }
 
+static bool has_room(const struct device *device, size_t bytes) {
+    enum { ALWAYS_FITS = 16 << 20 };
+    return device->kind != dnnl_cpu || bytes < ALWAYS_FITS || (double)bytes <= memory_available();
+}
+
 static bool wrap(struct graph_plan *plan, struct slot *slot, struct outcome *outcome) {
     size_t bytes = 0;
     if (!slot->memory) {
         plan->api.logical_tensor_get_mem_size(&slot->logical, &bytes);
-        if (mirrors_add_bytes(&plan->mirrors, bytes + 1, NULL, &slot->memory) != dnnl_success)
+        // The system may grant more than it has, and then kill the process that fills it.
+        if (!has_room(plan->device, bytes) ||
+            mirrors_add_bytes(&plan->mirrors, bytes + 1, NULL, &slot->memory) != dnnl_success)
             return outcome_skip(outcome, SKIP_MEMORY,
                                 "there is no memory for a tensor between two partitions");
     }
