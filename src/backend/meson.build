@@ -9,6 +9,8 @@ onednn_sources = files(
   'onednn/dispatch.c',
   'onednn/graph_api.c',
   'onednn/graph_deviations.c',
+  'onednn/graph_limits.c',
+  'onednn/graph_partitions.c',
   'onednn/graph_plan.c',
   'onednn/limits.c',
   'onednn/limits_elementwise.c',

@@ -163,32 +163,37 @@ static dnnl_status_t describe_op(const struct graph_api *api, const struct graph
     return status;
 }
 
+// An id past the nodes' own makes an End op for the node's output.
+static dnnl_status_t add_op(const struct graph_api *api, const struct graph *graph,
+                            const struct graph_node *node, int id, dnnl_graph_graph_t target) {
+    const dnnl_graph_logical_tensor_t result =
+        graph_api_tensor(api, &graph->tensors[node->output], false);
+    const bool is_end = id >= graph->node_count;
+    const dnnl_graph_op_kind_t kind =
+        is_end ? dnnl_graph_op_end : kinds[names_find(NAMES_IN(kinds, name), node->op->kind)].kind;
+    dnnl_graph_op_t op = NULL;
+    dnnl_status_t status = api->op_create(&op, (size_t)id, kind, node->op->kind);
+    if (status == dnnl_success)
+        status = is_end ? api->op_add_input(op, &result) : describe_op(api, graph, node, op);
+    if (status == dnnl_success)
+        status = api->add_op(target, op);
+    if (op)
+        api->op_destroy(op);
+    return status;
+}
+
 bool graph_api_add_ops(const struct device *device, const struct graph_api *api,
                        const struct graph *graph, dnnl_graph_graph_t target,
                        struct outcome *outcome) {
-    for (int i = 0; i < 2 * graph->node_count; i++) {
-        const struct graph_node *node = &graph->nodes[i % graph->node_count];
+    for (int id = 0; id < 2 * graph->node_count; id++) {
+        const struct graph_node *node = &graph->nodes[id % graph->node_count];
         const struct graph_tensor *output = &graph->tensors[node->output];
-        const dnnl_graph_logical_tensor_t result = graph_api_tensor(api, output, false);
-        const bool is_end = i >= graph->node_count;
-        dnnl_graph_op_t op = NULL;
         char action[96];
-        if (is_end && !(output->is_output && output->consumers))
+        if (id >= graph->node_count && !(output->is_output && output->consumers))
             continue;
-        dnnl_status_t status =
-            api->op_create(&op, (size_t)i,
-                           is_end ? dnnl_graph_op_end
-                                  : kinds[names_find(NAMES_IN(kinds, name), node->op->kind)].kind,
-                           node->op->kind);
-        if (status == dnnl_success)
-            status = is_end ? api->op_add_input(op, &result) : describe_op(api, graph, node, op);
-        if (status == dnnl_success)
-            status = api->add_op(target, op);
-        if (op)
-            api->op_destroy(op);
         text_format(action, sizeof action, "add op %" PRId64 " (%s) with its types and attributes",
                     node->id, node->op->kind);
-        if (!device_succeeded(device, status, action, outcome)) {
+        if (!device_succeeded(device, add_op(api, graph, node, id, target), action, outcome)) {
             outcome->status = STATUS_INVALID_ARGUMENTS;
             return false;
         }
