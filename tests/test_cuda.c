@@ -135,10 +135,11 @@ TEST(times_hide_launches_and_show_our_kernels_apart) {
 }
 
 TEST(compare_walks_engines_and_algorithms) {
-    static const char *const kernels[] = {
-        "cudnn:eng28:f32:f32",   "cudnn:eng0:f32:f32",    "dnnprobe:scalar",
-        "cublaslt:algo0:t0s0k0", "cublaslt:algo2:t2s2k2", "dnnprobe:scalar",
-        "cudnn:pooling",         "dnnprobe:pooling",      "dnnprobe:scalar"};
+    static const char *const kernels[] = {"cudnn:eng28:f32:f32",   "cudnn:eng0:f32:f32",
+                                          "dnnprobe:scalar",       "cublaslt:algo0:t0s0k0",
+                                          "cublaslt:algo2:t2s2k2", "cublaslt:algo0:t0s0k0:2",
+                                          "dnnprobe:scalar",       "cudnn:pooling",
+                                          "dnnprobe:pooling",      "dnnprobe:scalar"};
     const struct tool_run *run =
         run_on_double("", "compare --max-ms-per-prb=20 --conv --dir=FWD_I ic8ih6oc8kh3 --matmul "
                           "8x8:8x8 --pool ic8ih6kh2sh2");
@@ -147,6 +148,16 @@ TEST(compare_walks_engines_and_algorithms) {
         assert_string_equal(tool_text(run, i, "kernel"), kernels[i]);
     assert_near(tool_number(run, 1, "versus.ratio"), 4, 1e-3);
     assert_exactly(tool_number(run, 2, "gpu.library_ms"), -1);
+}
+
+// On the double's clock the first algorithm takes 30 us, and every other 120.
+TEST(algorithms_with_equal_attributes_can_be_told_apart_by_name) {
+    const struct tool_run *run = run_on_double(
+        "",
+        "run --matmul --impl=cublaslt:algo0:t0s0k0 8x8:8x8 --impl=cublaslt:algo0:t0s0k0:2 8x8:8x8");
+    assert_all(run, "PASSED");
+    assert_near(tool_number(run, 0, "time.median_ms"), 0.03, 1e-6);
+    assert_near(tool_number(run, 1, "time.median_ms"), 0.12, 1e-6);
 }
 
 TEST(every_way_to_pose_a_convolution_gives_kernels_that_can_be_pinned) {
@@ -282,6 +293,7 @@ int main(void) {
         cmocka_unit_test(scratch_memory_is_reported),
         cmocka_unit_test(times_hide_launches_and_show_our_kernels_apart),
         cmocka_unit_test(compare_walks_engines_and_algorithms),
+        cmocka_unit_test(algorithms_with_equal_attributes_can_be_told_apart_by_name),
         cmocka_unit_test(every_way_to_pose_a_convolution_gives_kernels_that_can_be_pinned),
         cmocka_unit_test(faults_of_a_library_on_the_device_are_caught),
         cmocka_unit_test(any_call_may_fail_without_a_crash_a_leak_or_a_wrong_result),

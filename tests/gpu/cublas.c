@@ -8,7 +8,8 @@
     if (double_call_fails())                                                                       \
     return CUBLAS_STATUS_INTERNAL_ERROR
 
-enum { ALGORITHMS = 3, WORKSPACE_BYTES = 2000 };
+// The second algorithm is not supported, and the fourth has the attributes of the first.
+enum { ALGORITHMS = 4, WORKSPACE_BYTES = 2000 };
 
 struct matrix {
     enum dtype dtype;
@@ -171,7 +172,7 @@ cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *algo,
                                      UNUSED cublasLtMatmulAlgoConfigAttributes_t attr, void *buf,
                                      size_t sizeInBytes, size_t *sizeWritten) {
     *sizeWritten = sizeInBytes;
-    return set(buf, sizeInBytes, &(int32_t){(int32_t)algo->data[0]}, sizeof(int32_t));
+    return set(buf, sizeInBytes, &(int32_t){(int32_t)algo->data[0] % 3}, sizeof(int32_t));
 }
 
 static void require_memory(const struct matrix *matrix, const void *data) {

@@ -1,11 +1,12 @@
 // Matmul and inner product through cuBLASLt. Its matrices are column-major, so it is asked for the
 // transposed product: A is the weights, B is src, and a row of dst is a column of D.
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/cuda/matrices.h"
 #include "base/memory.h"
 
-enum { MOST_ALGORITHMS = 8, WORKSPACE_BYTES = 32 << 20 };
+enum { MOST_ALGORITHMS = 8, TRAITS = 4, WORKSPACE_BYTES = 32 << 20 };
 enum layout_name { A, B, D, LAYOUTS };
 
 struct product {
@@ -14,7 +15,8 @@ struct product {
     cublasLtMatrixLayout_t layouts[LAYOUTS];
     cublasLtMatmulPreference_t preference;
     cublasLtMatmulHeuristicResult_t algorithms[MOST_ALGORITHMS];
-    int count, current;
+    int32_t traits[MOST_ALGORITHMS][TRAITS]; // that name those which have been offered
+    int count, current, offered;
 };
 
 static cudaDataType_t type_of(enum dtype dtype) {
@@ -95,19 +97,27 @@ static cublasStatus_t describe(const struct problem *problem, struct product *pr
     return status ? status : describe_preference(product);
 }
 
-// Every attribute that is asked for has four bytes.
+// Every attribute that is asked for has four bytes. Algorithms may differ in others alone, such as
+// their swizzle or their cluster, so the later ones of a name are numbered.
 static bool name_algorithm(struct plan *plan, const cublasLtMatmulAlgo_t *algorithm) {
-    static const cublasLtMatmulAlgoConfigAttributes_t names[] = {
+    static const cublasLtMatmulAlgoConfigAttributes_t names[TRAITS] = {
         CUBLASLT_ALGO_CONFIG_ID, CUBLASLT_ALGO_CONFIG_TILE_ID, CUBLASLT_ALGO_CONFIG_STAGES_ID,
         CUBLASLT_ALGO_CONFIG_SPLITK_NUM};
-    int32_t values[COUNT_OF(names)] = {0};
-    for (int i = 0; i < COUNT_OF(names); i++) {
-        if (cublasLtMatmulAlgoConfigGetAttribute(algorithm, names[i], &values[i], sizeof *values,
+    struct product *product = plan->state;
+    int32_t *traits = product->traits[product->offered];
+    for (int i = 0; i < TRAITS; i++) {
+        if (cublasLtMatmulAlgoConfigGetAttribute(algorithm, names[i], &traits[i], sizeof *traits,
                                                  &(size_t){0}))
             return false;
     }
-    text_format(plan->kernel, sizeof plan->kernel, "cublaslt:algo%d:t%ds%dk%d", values[0],
-                values[1], values[2], values[3]);
+    int namesakes = 0;
+    for (int i = 0; i < product->offered; i++)
+        namesakes += memcmp(product->traits[i], traits, sizeof product->traits[i]) == 0;
+    product->offered++;
+    text_format(plan->kernel, sizeof plan->kernel, "cublaslt:algo%d:t%ds%dk%d", traits[0],
+                traits[1], traits[2], traits[3]);
+    if (namesakes)
+        text_append(plan->kernel, sizeof plan->kernel, ":%d", namesakes + 1);
     return true;
 }
 
