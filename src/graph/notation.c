@@ -242,10 +242,8 @@ bool notation_build(const struct problem *problem, struct graph *graph, struct e
     builder.current = new_tensor(&builder, dtype);
     struct graph_tensor *src = &graph->tensors[builder.current];
     const struct shape shape = window_input_shape(&problem->window);
-    for (int64_t axis = 0; axis < shape.rank; axis++)
-        shape_append(&src->shape, shape.dims[!problem->is_channels_last || !axis ? axis
-                                             : axis + 1 == shape.rank            ? 1
-                                                                                 : axis + 1]);
+    const struct shape order = shapes_format_order(problem->is_channels_last, shape.rank);
+    src->shape = shapes_permuted(&shape, &order);
     text_copy(src->name, sizeof src->name, "src");
     if (!shape_is_addressable(&shape) || !shape_count(&shape))
         return FAIL(error, "src must have some elements, and few enough to address");

@@ -55,12 +55,16 @@ struct shape shapes_input_order(const struct graph *graph, const struct graph_no
     return order;
 }
 
-struct shape shapes_output_order(const struct graph_node *node, int64_t rank) {
-    const bool is_last = node->op->class != CLASS_MATMUL && has(node, "data_format", "NXC", "NXC");
+struct shape shapes_format_order(bool is_channels_last, int64_t rank) {
     struct shape order = {rank};
     for (int64_t axis = 0; axis < rank; axis++)
-        order.dims[axis] = !is_last || axis == 0 ? axis : axis == rank - 1 ? 1 : axis + 1;
+        order.dims[axis] = !is_channels_last || axis == 0 ? axis : axis == rank - 1 ? 1 : axis + 1;
     return order;
+}
+
+struct shape shapes_output_order(const struct graph_node *node, int64_t rank) {
+    return shapes_format_order(
+        node->op->class != CLASS_MATMUL && has(node, "data_format", "NXC", "NXC"), rank);
 }
 
 static struct shape ordered_input(const struct graph *graph, const struct graph_node *node,

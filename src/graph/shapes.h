@@ -19,7 +19,8 @@ struct window shapes_window(const struct graph *graph, const struct graph_node *
 // multiplied. For a transposition, it is its result.
 struct shape shapes_input_order(const struct graph *graph, const struct graph_node *node, int port);
 
-// The order that turns NCX into the node's own format.
+// The order that turns NCX into NXC or leaves it, and the one for the node's own format.
+struct shape shapes_format_order(bool is_channels_last, int64_t rank);
 struct shape shapes_output_order(const struct graph_node *node, int64_t rank);
 
 struct shape shapes_same_order(int64_t rank);

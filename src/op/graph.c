@@ -80,14 +80,6 @@ static bool declare(const struct problem *problem, struct signature *signature,
     return true;
 }
 
-static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
-    static const char *const places[MAX_RANK] = {"1st-dimension value", "2nd-dimension value",
-                                                 "3rd-dimension value", "4th-dimension value",
-                                                 "5th-dimension value"};
-    for (int axis = 0; axis < output->shape.rank; axis++)
-        names[axis] = places[axis] ? places[axis] : "position";
-}
-
 static bool reference(const struct operands *operands, enum role output,
                       struct reference *reference) {
     return graph_values_reference(operands->signature->graph, operands, operands->output_index,
@@ -127,6 +119,6 @@ const struct op graph_driver_op = {
      "%engine%", options, &syntax, WINDOW_POOLING},
     .declare = declare,
     .is_unbuilt = is_unbuilt,
-    .name_axes = name_axes,
+    .name_axes = op_name_axes_by_place,
     .reference = reference,
 };

@@ -101,6 +101,14 @@ void op_name_image_axes(const struct argument *output, const char *names[MAX_RAN
                                   : space[rank - 1 - axis];
 }
 
+void op_name_axes_by_place(const struct argument *output, const char *names[MAX_RANK]) {
+    static const char *const places[] = {"1st-dimension value", "2nd-dimension value",
+                                         "3rd-dimension value", "4th-dimension value",
+                                         "5th-dimension value", "6th-dimension value"};
+    for (int axis = 0; axis < output->shape.rank; axis++)
+        names[axis] = axis < COUNT_OF(places) ? places[axis] : "position";
+}
+
 double op_estimate_cost(const struct problem *problem) {
     struct signature signature;
     struct error ignored;

@@ -133,11 +133,8 @@ void sliding_name_axes(const struct argument *output, const char *names[MAX_RANK
     if (output->role == ROLE_DIFF_BIAS)
         names[0] = "channel";
     // With groups the first three are group, output and input, which the rank alone does not tell.
-    static const char *const places[] = {"1st-dimension value", "2nd-dimension value",
-                                         "3rd-dimension value", "4th-dimension value",
-                                         "5th-dimension value", "6th-dimension value"};
-    for (int axis = 0; output->role == ROLE_DIFF_WEI && axis < output->shape.rank; axis++)
-        names[axis] = places[axis];
+    if (output->role == ROLE_DIFF_WEI)
+        op_name_axes_by_place(output, names);
 }
 
 // A tensor of images as a factor. Its channels are either summed over or free.

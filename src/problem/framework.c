@@ -44,7 +44,7 @@ static bool check_weights(const struct problem *problem, const struct argument *
         return FAIL(error,
                     "%s packs the weights once, and --const-weights=false on every call; give one",
                     packs);
-    if (problem->prepack && (!tag_is_any(&weights->tag) || weights->strides.rank))
+    if (problem->prepack && !signature_is_free(weights))
         return FAIL(error, "with --prepack the library chooses the weights' layout, so they take "
                            "no tag or strides");
     if (!problem->has_constant_weights && weights->strides.rank)

@@ -126,7 +126,7 @@ static void print_operand(struct text *text, const struct post_op *post_op) {
         text_printf(text, "%s%s", separator, shape_text(&post_op->strides).text);
 }
 
-void post_ops_print_one(struct text *text, const struct post_op *post_op) {
+static void print_one(struct text *text, const struct post_op *post_op) {
     text_add(text, algorithm_name(post_op->algorithm));
     if (post_op->algorithm == ALG_SUM) {
         const bool has_dtype = post_op->dtype != DTYPE_UNDEF;
@@ -155,7 +155,7 @@ void post_ops_print(struct text *text, const struct post_ops *post_ops) {
     for (int i = 0; i < post_ops->count; i++) {
         if (i)
             text_add(text, "+");
-        post_ops_print_one(text, &post_ops->at[i]);
+        print_one(text, &post_ops->at[i]);
     }
 }
 

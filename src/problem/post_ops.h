@@ -28,7 +28,6 @@ struct post_ops {
 
 bool post_ops_parse(const char *text, struct post_ops *post_ops, struct error *error);
 void post_ops_print(struct text *text, const struct post_ops *post_ops);
-void post_ops_print_one(struct text *text, const struct post_op *post_op);
 
 // The index of the first post-op with the algorithm, or -1.
 int post_ops_find(const struct post_ops *post_ops, enum algorithm algorithm);

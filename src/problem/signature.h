@@ -42,6 +42,11 @@ struct argument {
     struct tag held; // the plain layout in which the application holds it; empty for the kernel's
 };
 
+// Whether the library may choose the argument's layout.
+static inline bool signature_is_free(const struct argument *argument) {
+    return tag_is_any(&argument->tag) && !argument->strides.rank;
+}
+
 enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
 
 struct graph;

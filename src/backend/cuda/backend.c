@@ -27,7 +27,7 @@ static void lay_out_operands(struct plan *plan) {
     for (int i = 0; i < plan->signature->count; i++) {
         const struct argument *argument = &plan->signature->at[i];
         if ((argument->role == ROLE_OPERAND || argument->role == ROLE_CONDITION) &&
-            tag_is_any(&argument->tag) && !argument->strides.rank)
+            signature_is_free(argument))
             plan->arguments[i] = array_dense(i, argument->dtype, &argument->shape, &order);
     }
 }

@@ -2,10 +2,6 @@
 
 #include "base/number.h"
 
-static bool is_matmul(const struct plan *plan) {
-    return plan->problem->shapes[1].rank > 0;
-}
-
 static int64_t groups_of(const struct plan *plan) {
     return number_max(plan->problem->window.groups, 1);
 }
@@ -35,7 +31,7 @@ static void split_channels(const struct plan *plan, struct array *over, const st
 }
 
 struct array geometry_output(const struct plan *plan, const struct array *array) {
-    if (is_matmul(plan))
+    if (plan_is_matmul(plan))
         return *array;
     struct array over = nowhere(array, AXIS_SPACE + SPATIAL_AXES);
     place_axis(&over, AXIS_IMAGE, array, 0);
@@ -46,7 +42,7 @@ struct array geometry_output(const struct plan *plan, const struct array *array)
 }
 
 struct array geometry_bias(const struct plan *plan, const struct array *bias) {
-    if (is_matmul(plan))
+    if (plan_is_matmul(plan))
         return *bias;
     struct array over = nowhere(bias, AXIS_SPACE + SPATIAL_AXES);
     split_channels(plan, &over, bias, 0);
@@ -56,7 +52,7 @@ struct array geometry_bias(const struct plan *plan, const struct array *bias) {
 struct factor geometry_factor(const struct plan *plan, enum factor_side side,
                               const struct array *array) {
     const int64_t rank = array->shape.rank;
-    if (is_matmul(plan)) {
+    if (plan_is_matmul(plan)) {
         const int64_t depth = rank - (side == SIDE_SOURCE ? 1 : 2);
         struct factor factor = {*array, array_stride(array, depth)};
         factor.over.shape.dims[depth] = 1;
@@ -83,13 +79,13 @@ struct factor geometry_factor(const struct plan *plan, enum factor_side side,
 
 int64_t geometry_depth(const struct plan *plan) {
     const struct shape *src = &plan->problem->shapes[0];
-    return is_matmul(plan) ? src->dims[src->rank - 1]
-                           : plan->problem->window.input_channels / groups_of(plan);
+    return plan_is_matmul(plan) ? src->dims[src->rank - 1]
+                                : plan->problem->window.input_channels / groups_of(plan);
 }
 
 struct slide geometry_slide(const struct plan *plan, int axis) {
     const struct window_axis *along = &plan->problem->window.axes[axis];
-    if (is_matmul(plan))
+    if (plan_is_matmul(plan))
         return (struct slide){-1, 1, 1, 1, 1};
     return (struct slide){-1,
                           (int32_t)along->input,

@@ -12,15 +12,11 @@ struct grouping {
     struct shape shape; // with the whole batch, even where the tensor is broadcast
 };
 
-static bool is_matmul(const struct plan *plan) {
-    return plan->problem->shapes[1].rank > 0;
-}
-
 // For dst, the depth is a row of the result.
 static struct grouping group_axes(const struct plan *plan, enum role role) {
     const struct array *array = plan_main(plan, role);
     const int64_t rank = array->shape.rank;
-    if (!is_matmul(plan))
+    if (!plan_is_matmul(plan))
         return (struct grouping){
             {0},
             array_row_major(0, 1),
@@ -105,7 +101,7 @@ static void lay_out_free_arguments(struct plan *plan) {
     const struct array *src = plan_main(plan, ROLE_SRC);
     const int64_t rank = src->shape.rank;
     struct order order = array_row_major(0, rank);
-    if (!is_matmul(plan)) {
+    if (!plan_is_matmul(plan)) {
         const struct order depth = array_order(src, 1, rank);
         for (int i = 0; i < depth.count; i++)
             order.axes[i + 1] = depth.axes[i];

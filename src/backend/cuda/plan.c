@@ -1,8 +1,7 @@
 #include "backend/cuda/plan.h"
 
 bool plan_is_free(const struct plan *plan, enum role role) {
-    const struct argument *argument = signature_get(plan->signature, role, 0);
-    return tag_is_any(&argument->tag) && !argument->strides.rank;
+    return signature_is_free(signature_get(plan->signature, role, 0));
 }
 
 void plan_lay_out(struct plan *plan, enum role role, const struct order *order) {

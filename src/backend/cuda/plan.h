@@ -82,6 +82,11 @@ static inline char *plan_address(const struct plan *plan, const struct array *ar
     return data ? data + array->offset * dtype_size(array->dtype) : NULL;
 }
 
+static inline bool plan_is_matmul(const struct plan *plan) {
+    return plan->problem->shapes[1].rank > 0;
+}
+
+// Whether src, weights or dst may have any layout.
 bool plan_is_free(const struct plan *plan, enum role role);
 
 // Gives an argument a dense layout in this order, if it may have any.

@@ -7,7 +7,7 @@
 // Newer types are given as numbers, because older headers lack them.
 static const struct {
     int value;
-    int since;
+    int since; // the first minor version of oneDNN 3 that has the type
 } dtypes[DTYPE_COUNT] = {
     [DTYPE_F32] = {dnnl_f32, 0}, [DTYPE_BF16] = {dnnl_bf16, 0}, [DTYPE_F16] = {dnnl_f16, 0},
     [DTYPE_S32] = {dnnl_s32, 0}, [DTYPE_S8] = {dnnl_s8, 0},     [DTYPE_U8] = {dnnl_u8, 0},
@@ -20,17 +20,13 @@ dnnl_data_type_t descriptor_dtype(enum dtype dtype) {
     return (dnnl_data_type_t)dtypes[dtype].value;
 }
 
-int descriptor_dtype_since(enum dtype dtype) {
-    return dtypes[dtype].since;
-}
-
 bool descriptor_create(const struct device *device, const struct argument *argument,
                        dnnl_memory_desc_t *descriptor, struct outcome *outcome) {
     const struct api *api = &device->api;
     const int rank = (int)argument->shape.rank;
     const int64_t *dims = argument->shape.dims;
     const dnnl_data_type_t dtype = descriptor_dtype(argument->dtype);
-    if (device->minor_version < descriptor_dtype_since(argument->dtype))
+    if (device->minor_version < dtypes[argument->dtype].since)
         return device_lacks(device, dtype_name(argument->dtype), outcome);
 
     const dnnl_format_tag_t tag = tag_is_any(&argument->tag)
@@ -118,7 +114,7 @@ void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descr
     const bool may_be_halved = argument->role == ROLE_WEI && src == DTYPE_S8 &&
                                layout->block_count > 0 && shape_count(&argument->shape) > 0;
     layout->is_opaque = (argument->role == ROLE_WEI || argument->role == ROLE_DW_WEI) &&
-                        tag_is_any(&argument->tag) && !argument->strides.rank &&
+                        signature_is_free(argument) &&
                         (may_be_halved || descriptor_extra_bytes(layout));
     if (layout->bytes < layout_span(layout))
         layout->bytes = layout_span(layout);

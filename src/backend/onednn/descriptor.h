@@ -5,9 +5,6 @@
 
 dnnl_data_type_t descriptor_dtype(enum dtype dtype);
 
-// The first minor version of oneDNN 3 that has the type.
-int descriptor_dtype_since(enum dtype dtype);
-
 // The caller destroys the result.
 bool descriptor_create(const struct device *device, const struct argument *argument,
                        dnnl_memory_desc_t *descriptor, struct outcome *outcome);

@@ -267,7 +267,7 @@ const char *deviations_find(const struct symptoms *symptoms) {
     const char *minor = strchr(symptoms->device->library_version, '.');
     if (!minor || strtol(minor + 1, NULL, 10) > LAST_MINOR_SEEN)
         return NULL;
-    if (strcmp(symptoms->problem->driver->name, "graph") == 0)
+    if (problem_is_graph(symptoms->problem))
         return graph_deviations_find(symptoms);
     struct suspect suspect = {symptoms, symptoms->problem};
     struct error ignored;

@@ -65,8 +65,7 @@ static int id_of(const struct plan *plan, int place) {
 }
 
 const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int place) {
-    if (place != SCRATCH &&
-        (!tag_is_any(&plan->signature->at[place].tag) || plan->signature->at[place].strides.rank))
+    if (place != SCRATCH && !signature_is_free(&plan->signature->at[place]))
         return plan->descriptors[place];
     return plan->device->api.primitive_desc_query_md(plan->primitive_desc, dnnl_query_exec_arg_md,
                                                      id_of(plan, place));
@@ -98,7 +97,7 @@ static bool describe_vaguely(struct plan *plan, int place, struct outcome *outco
     }
     if (shape_equal(&vague.shape, &plan->signature->at[place].shape))
         return true;
-    if (tag_is_any(&vague.tag) && !vague.strides.rank)
+    if (signature_is_free(&vague))
         return outcome_skip(outcome, SKIP_INVALID,
                             "%s has run-time dimensions, so it needs a tag other than any",
                             vague.name);
