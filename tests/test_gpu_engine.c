@@ -100,6 +100,13 @@ TEST(settings_that_cannot_work_are_bad_input) {
     }
 }
 
+TEST(the_hardware_script_refuses_a_part_that_it_lacks) {
+    const struct tool_run *run =
+        tool_shell("\"$SOURCE_ROOT/scripts/gpu-suite\" 0 speed corectness");
+    assert_int_equal(run->code, 2);
+    assert_contains(run->output, "there is no part 'corectness'");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_cases_pass_on_memory_of_the_library),
@@ -109,6 +116,7 @@ int main(void) {
         cmocka_unit_test(a_gpu_that_onednn_lacks_is_not_looked_for_in_cuda),
         cmocka_unit_test(without_the_cuda_module_a_gpu_case_is_not_run_on_the_cpu),
         cmocka_unit_test(settings_that_cannot_work_are_bad_input),
+        cmocka_unit_test(the_hardware_script_refuses_a_part_that_it_lacks),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }
