@@ -86,6 +86,7 @@ static inline void window_require_sizes(const struct cudnn_window *window,
         const int64_t room = x->sizes[2 + i] + window->before[i] + window->after[i] -
                              (kernel[i] - 1) * window->dilations[i] - 1;
         REQUIRE(window->before[i] >= 0 && window->after[i] >= 0 && room >= 0);
+        REQUIRE(window->strides[i] > 0);
         REQUIRE(y->sizes[2 + i] == room / window->strides[i] + 1);
     }
 }
