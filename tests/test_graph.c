@@ -6,9 +6,14 @@
 #define SHAPE "mb1ic16ih8oh4kh2sh2"
 #define TENSOR(id, shape)                                                                          \
     "{\"id\":" #id ",\"dtype\":\"f32\",\"shape\":[" shape "],\"layout_type\":\"undef\"}"
-#define OP(id, kind, inputs, output)                                                               \
-    "{\"id\":" #id ",\"kind\":\"" kind "\",\"attrs\":{},\"inputs\":[" inputs                       \
+#define STRIDED(id, shape, strides)                                                                \
+    "{\"id\":" #id ",\"dtype\":\"f32\",\"shape\":[" shape                                          \
+    "],\"layout_type\":\"strided\",\"stride\":[" strides "]}"
+#define OP_WITH(id, kind, attributes, inputs, output)                                              \
+    "{\"id\":" #id ",\"kind\":\"" kind "\",\"attrs\":{" attributes "},\"inputs\":[" inputs         \
     "],\"outputs\":[" output "]}"
+#define OP(id, kind, inputs, output) OP_WITH(id, kind, "", inputs, output)
+#define EMPTY_LIST(name) "\"" name "\":{\"value\":[]}"
 
 // A diamond, out of order: the product is read twice.
 #define DIAMOND                                                                                    \
@@ -127,12 +132,16 @@ TEST(a_large_window_leaves_negative_maxima_to_check) {
 }
 
 TEST(a_wrong_attribute_is_an_error_that_names_it) {
-    static const char *const rows[][2] = {{"kernal:2", "kernel"},
-                                          {"exclude_pad:yes", "true or false"},
-                                          {"exclude_pad:-", "needs the attribute 'exclude_pad'"},
-                                          {"pads_begin:1.5", "list of integers"},
-                                          {"rounding_type:CEIL", "one of: floor ceil"},
-                                          {"alpha:1", "takes no attribute 'alpha'"}};
+    static const char *const rows[][2] = {
+        {"kernal:2", "kernel"},
+        {"exclude_pad:yes", "true or false"},
+        {"exclude_pad:-", "needs the attribute 'exclude_pad'"},
+        {"pads_begin:1.5", "list of integers"},
+        {"kernel:1x1x1x1x1x1x1x1x1x1x1x1x1", "more than 12 values"},
+        {"exclude_pad:1x0", "true or false"},
+        {"rounding_type:\xFF", "must be UTF-8"},
+        {"rounding_type:CEIL", "one of: floor ceil"},
+        {"alpha:1", "takes no attribute 'alpha'"}};
     static const char valid[] =
         "--graph --op-attrs='1:kernel:2*strides:2*pads_begin:0*pads_end:0*exclude_pad:true";
     write_graph("", OP(1, "AvgPool", TENSOR(0, "2,8,9"), TENSOR(1, "2,4,9")));
@@ -142,6 +151,35 @@ TEST(a_wrong_attribute_is_an_error_that_names_it) {
         const struct tool_run *run = tool_run(NULL, "%s*%s' --case=g.json", valid, rows[i][0]);
         assert_int_equal(run->code, 2);
         assert_contains(run->output, rows[i][1]);
+    }
+}
+
+TEST(only_softplus_has_a_default_parameter) {
+    write_graph("", OP(1, "SoftPlus", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
+    assert_string_equal(tool_text(tool_run(NULL, "--graph --case=g.json"), 0, "status"), "PASSED");
+    assert_contains(
+        tool_run(NULL, "--graph --op-kind=1:HardSigmoid --op-attrs=1:alpha:0.2 --case=g.json")
+            ->output,
+        "needs the attribute 'beta'");
+}
+
+TEST(a_convolution_that_would_abort_the_library_is_an_error) {
+    static const char *const rows[][2] = {
+        {"--op-attrs='1:strides:1*dilations:1*pads_begin:0*pads_end:0'", NULL},
+        {"--op-attrs='1:strides:1*dilations:1*auto_pad:SAME_UPPER'", NULL},
+        {"--op-attrs='1:strides:1*dilations:1'", "'pads_begin' has 0 values"},
+        {"--op-attrs='1:strides:1*auto_pad:VALID'", "'dilations' has 0 values"},
+        {"--op-attrs='1:strides:1*dilations:1*auto_pad:VALID' --in-shapes=2:1x4",
+         "4 values, in one dimension"},
+    };
+    write_graph(
+        "", OP_WITH(1, "Convolution",
+                    EMPTY_LIST("pads_begin") "," EMPTY_LIST("pads_end") "," EMPTY_LIST("dilations"),
+                    TENSOR(0, "1,9,3") "," TENSOR(1, "2,3,4") "," TENSOR(2, "4"), TENSOR(3, "-1")));
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_run(NULL, "--graph %s --case=g.json", rows[i][0]);
+        assert_int_equal(run->code, rows[i][1] ? 2 : 0);
+        assert_contains(run->output, rows[i][1] ? rows[i][1] : "0:PASSED");
     }
 }
 
@@ -197,6 +235,36 @@ TEST(a_file_may_be_any_dag_and_can_be_rewritten) {
     assert_string_equal(tool_text(tool_run(NULL, "run --mode=C a.yaml"), 0, "status"), "PASSED");
 }
 
+TEST(a_file_that_is_replaced_while_its_case_runs_raises_no_false_alarm) {
+    write_graph("", OP(1, "Exp", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
+    tool_shell("mv g.json later.json");
+    write_graph("", OP(1, "Tanh", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
+    const struct tool_run *run = tool_run("graph-file-replaced", "--graph --case=g.json");
+    assert_string_equal(tool_text(run, 0, "status"), "PASSED");
+    assert_contains(tool_shell("cat g.json")->output, "Exp");
+}
+
+// oneDNN fuses all four ops, and each of the three tensors between them has 10^12 elements.
+TEST(a_graph_with_huge_tensors_between_its_ops_is_skipped_with_their_size) {
+    write_graph(
+        "",
+        OP(1, "MatMul", TENSOR(0, "1000000,1") "," TENSOR(1, "1,1000000"), TENSOR(2, "-1")) "," OP(
+            2, "MatMul", TENSOR(0, "1000000,1") "," TENSOR(3, "1,1000000"),
+            TENSOR(4, "-1")) "," OP(3, "Multiply", TENSOR(2, "-1") "," TENSOR(4, "-1"),
+                                    TENSOR(5, "-1")) "," OP(4, "MatMul",
+                                                            TENSOR(5, "-1") "," TENSOR(6,
+                                                                                       "1000000,1"),
+                                                            TENSOR(7, "-1")));
+    // The library needs one of them in f32, and the reference all three at 12 bytes an element.
+    static const char *const rows[][2] = {{"R", "the case needs 4 TB of memory"},
+                                          {"C", "the case needs 36 TB of memory"}};
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_run(NULL, "--graph --mode=%s --case=g.json", rows[i][0]);
+        assert_string_equal(tool_text(run, 0, "status"), "SKIPPED");
+        assert_contains(tool_text(run, 0, "reason"), rows[i][1]);
+    }
+}
+
 TEST(f8_between_two_ops_raises_no_false_alarm) {
     write_graph("", OP(1, "Quantize", TENSOR(0, "50,40"), TENSOR(1, "50,40")) "," OP(
                         2, "Dequantize", TENSOR(1, "50,40"), TENSOR(2, "50,40")));
@@ -226,6 +294,12 @@ TEST(a_broken_file_is_an_error_that_names_the_cause) {
          "tensor 8 is dangling"},
         {"", OP(1, "Abs", TENSOR(0, "4,5"), TENSOR(1, "4,6")), "4x6"},
         {"", OP(1, "MatMul", TENSOR(0, "4,5") "," TENSOR(2, "6,7"), TENSOR(1, "4,7")), "6x7"},
+        {"",
+         OP(1, "Abs", TENSOR(2, "4"), TENSOR(3, "4")) "," OP(2, "End", TENSOR(0, "4"),
+                                                             TENSOR(2, "4")),
+         "an End has one input and no output"},
+        {"", OP(1, "Abs", TENSOR(0, "4,5"), STRIDED(1, "4,5", "0,1")),
+         "tensor 1: it is written, so none of its strides can be 0"},
         {"", "{", "not valid JSON"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
@@ -265,10 +339,14 @@ int main(void) {
         cmocka_unit_test(a_bug_in_a_fused_partition_is_caught),
         cmocka_unit_test(a_large_window_leaves_negative_maxima_to_check),
         cmocka_unit_test(a_wrong_attribute_is_an_error_that_names_it),
+        cmocka_unit_test(only_softplus_has_a_default_parameter),
+        cmocka_unit_test(a_convolution_that_would_abort_the_library_is_an_error),
         cmocka_unit_test(partitions_are_listed_and_can_be_expected),
         cmocka_unit_test(a_limit_skips_with_its_op_and_rule),
         cmocka_unit_test(compare_sets_fused_against_one_op_a_partition),
         cmocka_unit_test(a_file_may_be_any_dag_and_can_be_rewritten),
+        cmocka_unit_test(a_file_that_is_replaced_while_its_case_runs_raises_no_false_alarm),
+        cmocka_unit_test(a_graph_with_huge_tensors_between_its_ops_is_skipped_with_their_size),
         cmocka_unit_test(f8_between_two_ops_raises_no_false_alarm),
         cmocka_unit_test(an_op_without_a_reference_skips_by_name),
         cmocka_unit_test(a_broken_file_is_an_error_that_names_the_cause),

@@ -39,7 +39,7 @@ void trial_leave(const struct trial *trial) {
 
 // Our tensors, and the kernel's copies of them.
 static double bytes_needed(const struct trial *trial) {
-    double bytes = (double)trial->kernel.scratch_bytes;
+    double bytes = (double)trial->kernel.scratch_bytes + trial->signature.inner_bytes;
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
         const double count = (double)shape_count(&argument->shape);
@@ -96,7 +96,7 @@ static bool declare(struct trial *trial, struct library library, const struct pr
     trial->problem = problem;
     trial->own_threads = omp_get_max_threads();
     struct error error;
-    if (!op_declare(problem, &trial->signature, &error))
+    if (!op_open(problem, &trial->signature, &error))
         return outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
     if (problem->settings.load_packed[0]) {
         trial->signature.stored = &trial->stored;
@@ -359,4 +359,5 @@ void trial_close(struct trial *trial) {
     }
     buffer_free(&trial->scratch);
     packed_file_free(&trial->stored);
+    op_close(&trial->signature);
 }

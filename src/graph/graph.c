@@ -10,6 +10,14 @@ struct graph *graph_new(void) {
     return memory_new(1, sizeof(struct graph));
 }
 
+struct graph *graph_copy(const struct graph *graph) {
+    struct graph *copy = graph_new();
+    *copy = *graph;
+    for (int i = 0; i < graph->node_count; i++)
+        copy->nodes[i].attributes = json_deep_copy(graph->nodes[i].attributes);
+    return copy;
+}
+
 void graph_free(struct graph *graph) {
     for (int i = 0; graph && i < graph->node_count; i++)
         json_decref(graph->nodes[i].attributes);
@@ -117,4 +125,24 @@ struct shape graph_list(const struct graph_node *node, const char *name) {
     for (size_t i = 0; i < json_array_size(list) && i < MAX_RANK; i++)
         shape_append(&shape, json_integer_value(json_array_get(list, i)));
     return shape;
+}
+
+struct graph_quantization graph_quantization(const struct graph_node *node, int64_t channel) {
+    const json_t *scales = json_object_get(node->attributes, "scales");
+    const json_t *zero_points = json_object_get(node->attributes, "zps");
+    return (struct graph_quantization){
+        (double)(float)json_number_value(json_array_get(scales, (size_t)channel)),
+        json_number_value(json_array_get(zero_points, (size_t)channel))};
+}
+
+int64_t graph_scale_count(const struct graph_node *node) {
+    return (int64_t)json_array_size(json_object_get(node->attributes, "scales"));
+}
+
+const struct graph_node *graph_dequantizer(const struct graph *graph, const struct graph_node *node,
+                                           int port) {
+    const int producer = graph_input(graph, node, port)->producer;
+    return producer >= 0 && graph->nodes[producer].op->class == CLASS_DEQUANTIZE
+               ? &graph->nodes[producer]
+               : NULL;
 }

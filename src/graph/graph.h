@@ -40,6 +40,7 @@ struct graph {
 };
 
 struct graph *graph_new(void) __attribute__((returns_nonnull));
+struct graph *graph_copy(const struct graph *graph) __attribute__((returns_nonnull));
 void graph_free(struct graph *graph);
 
 // The place of the tensor with this id, or -1.
@@ -57,6 +58,19 @@ bool graph_settle(struct graph *graph, struct error *error);
 const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise);
 double graph_number(const struct graph_node *node, const char *name, double otherwise);
 struct shape graph_list(const struct graph_node *node, const char *name);
+
+// What a Quantize or Dequantize has for a channel. Both are 0 where the node has none.
+struct graph_quantization {
+    double scale, zero_point;
+};
+struct graph_quantization graph_quantization(const struct graph_node *node, int64_t channel);
+
+// How many scales the node has.
+int64_t graph_scale_count(const struct graph_node *node);
+
+// The Dequantize that makes one of the node's inputs, or NULL.
+const struct graph_node *graph_dequantizer(const struct graph *graph, const struct graph_node *node,
+                                           int port);
 
 static inline const struct graph_tensor *graph_input(const struct graph *graph,
                                                      const struct graph_node *node, int port) {

@@ -55,12 +55,16 @@ struct shape shapes_input_order(const struct graph *graph, const struct graph_no
     return order;
 }
 
-struct shape shapes_output_order(const struct graph_node *node, int64_t rank) {
-    const bool is_last = node->op->class != CLASS_MATMUL && has(node, "data_format", "NXC", "NXC");
+struct shape shapes_format_order(bool is_channels_last, int64_t rank) {
     struct shape order = {rank};
     for (int64_t axis = 0; axis < rank; axis++)
-        order.dims[axis] = !is_last || axis == 0 ? axis : axis == rank - 1 ? 1 : axis + 1;
+        order.dims[axis] = !is_channels_last || axis == 0 ? axis : axis == rank - 1 ? 1 : axis + 1;
     return order;
+}
+
+struct shape shapes_output_order(const struct graph_node *node, int64_t rank) {
+    return shapes_format_order(
+        node->op->class != CLASS_MATMUL && has(node, "data_format", "NXC", "NXC"), rank);
 }
 
 static struct shape ordered_input(const struct graph *graph, const struct graph_node *node,
@@ -73,12 +77,10 @@ struct function shapes_function(const struct graph_node *node) {
     const struct graph_op *op = node->op;
     if (op->algorithm == ALG_HARDSWISH)
         return (struct function){ALG_HARDSWISH, (double)(1.0F / 6), 0.5};
-    return (struct function){
-        has(node, "mode", "gelu_tanh", "") ? ALG_GELU_TANH : op->algorithm,
-        op->alpha ? (double)(float)graph_number(node, op->alpha,
-                                                op->algorithm == ALG_SOFT_RELU ? 1 : (double)NAN)
-                  : 0,
-        op->beta ? (double)(float)graph_number(node, op->beta, (double)NAN) : 0};
+    // Only SoftPlus may leave its parameter out.
+    return (struct function){has(node, "mode", "gelu_tanh", "") ? ALG_GELU_TANH : op->algorithm,
+                             op->alpha ? (double)(float)graph_number(node, op->alpha, 1) : 0,
+                             op->beta ? (double)(float)graph_number(node, op->beta, 0) : 0};
 }
 
 static void place_window(const struct graph_node *node, int64_t begin, int64_t end,
@@ -125,9 +127,13 @@ struct window shapes_window(const struct graph *graph, const struct graph_node *
 }
 
 static bool check_list(const struct graph_node *node, const char *name, int64_t count,
-                       int64_t least, bool is_needed, struct error *error) {
+                       int64_t least, struct error *error) {
     const struct shape list = graph_list(node, name);
-    if (list.rank != count && (list.rank || is_needed))
+    // With auto_pad, the library works the padding out itself.
+    const bool may_be_empty =
+        text_starts_with(name, "pads_") && !has(node, "auto_pad", "none", "none");
+    if (json_object_get(node->attributes, name) && list.rank != count &&
+        (list.rank || !may_be_empty))
         return FAIL(error,
                     "'%s' has %" PRId64 " values, but the input has %" PRId64 " spatial dimensions",
                     name, list.rank, count);
@@ -143,11 +149,11 @@ static bool check_window_attributes(const struct graph_node *node, int64_t axes,
                                     struct error *error) {
     if (axes < 1 || axes > SPATIAL_AXES)
         return FAIL(error, "its input has %" PRId64 " dimensions, and needs 3 to 5", axes + 2);
-    return (node->op->class != CLASS_POOL || check_list(node, "kernel", axes, 1, true, error)) &&
-           check_list(node, "strides", axes, 1, true, error) &&
-           check_list(node, "dilations", axes, 1, false, error) &&
-           check_list(node, "pads_begin", axes, 0, false, error) &&
-           check_list(node, "pads_end", axes, -INT32_MAX, false, error);
+    return check_list(node, "kernel", axes, 1, error) &&
+           check_list(node, "strides", axes, 1, error) &&
+           check_list(node, "dilations", axes, 1, error) &&
+           check_list(node, "pads_begin", axes, 0, error) &&
+           check_list(node, "pads_end", axes, -INT32_MAX, error);
 }
 
 static bool check_weights(const struct graph *graph, const struct graph_node *node,
@@ -163,9 +169,11 @@ static bool check_weights(const struct graph *graph, const struct graph_node *no
         weights.dims[0] % (int64_t)groups)
         return FAIL(error, "weights of %s in %.0f group(s) do not fit %" PRId64 " input channels",
                     shape_text(given).text, groups, src.dims[1]);
-    return node->input_count < 3 ||
-           shape_count(&graph_input(graph, node, 2)->shape) == weights.dims[0] ||
-           FAIL(error, "its bias must have %" PRId64 " values", weights.dims[0]);
+    if (node->input_count < 3)
+        return true;
+    const struct shape *bias = &graph_input(graph, node, 2)->shape;
+    return (bias->rank <= 1 && shape_count(bias) == weights.dims[0]) ||
+           FAIL(error, "its bias must have %" PRId64 " values, in one dimension", weights.dims[0]);
 }
 
 static bool infer_window(const struct graph *graph, const struct graph_node *node,
@@ -279,23 +287,20 @@ static bool check_quantization(const struct graph *graph, const struct graph_nod
                                struct error *error) {
     const struct graph_tensor *input = graph_input(graph, node, 0);
     const int axis = shapes_quantized_axis(node, input->shape.rank);
-    const size_t wanted = axis < 0                   ? 1
-                          : axis < input->shape.rank ? (size_t)input->shape.dims[axis]
-                                                     : 0;
-    const json_t *scales = json_object_get(node->attributes, "scales");
     const json_t *zero_points = json_object_get(node->attributes, "zps");
-    if (!wanted)
+    if (axis >= input->shape.rank)
         return FAIL(error, "its axis is not one of its input's");
-    if (json_array_size(scales) != wanted ||
-        (zero_points && json_array_size(zero_points) != wanted))
-        return FAIL(error, "it needs %zu scale(s), and as many zero points if it has any", wanted);
-    for (size_t i = 0; i < wanted; i++) {
-        const float scale = (float)json_number_value(json_array_get(scales, i));
-        const json_int_t zero_point = json_integer_value(json_array_get(zero_points, i));
-        if (zero_point < INT32_MIN || zero_point > INT32_MAX)
-            return FAIL(error, "the zero point %lld is no s32", zero_point);
-        if (!isnormal(scale))
-            return FAIL(error, "the scale %g is not a normal f32", (double)scale);
+    const int64_t wanted = axis < 0 ? 1 : input->shape.dims[axis];
+    if (graph_scale_count(node) != wanted ||
+        (zero_points && json_array_size(zero_points) != (size_t)wanted))
+        return FAIL(error, "it needs %" PRId64 " scale(s), and as many zero points if it has any",
+                    wanted);
+    for (int64_t i = 0; i < wanted; i++) {
+        const struct graph_quantization own = graph_quantization(node, i);
+        if (own.zero_point < INT32_MIN || own.zero_point > INT32_MAX)
+            return FAIL(error, "the zero point %.0f is no s32", own.zero_point);
+        if (!isnormal((float)own.scale))
+            return FAIL(error, "the scale %g is not a normal f32", own.scale);
     }
     return true;
 }
@@ -304,15 +309,12 @@ static bool infer(const struct graph *graph, const struct graph_node *node, stru
                   struct error *error) {
     const struct shape *first = &graph_input(graph, node, 0)->shape;
     const struct shape *second = &graph_input(graph, node, node->input_count > 1)->shape;
-    const struct function function = shapes_function(node);
     *shape = *first;
     switch (node->op->class) {
     case CLASS_UNARY:
-        if (node->op->algorithm == ALG_CLIP && function.alpha > function.beta)
-            return FAIL(error, "its min is above its max");
-        return (!isnan(function.alpha) && !isnan(function.beta)) ||
-               FAIL(error, "it needs the attribute '%s'",
-                    isnan(function.alpha) ? node->op->alpha : node->op->beta);
+        return node->op->algorithm != ALG_CLIP ||
+               shapes_function(node).alpha <= shapes_function(node).beta ||
+               FAIL(error, "its min is above its max");
     case CLASS_BINARY:
         return (has(node, "auto_broadcast", "none", "numpy")
                     ? shape_equal(first, second)

@@ -19,7 +19,8 @@ struct summation {
 struct op {
     struct driver driver;
 
-    // Checks that the shapes are consistent, and lists the tensors.
+    // Checks that the shapes are consistent, and lists the tensors. An op that has `is_unbuilt`
+    // lists none where that holds.
     bool (*declare)(const struct problem *problem, struct signature *signature,
                     struct error *error);
 
@@ -55,6 +56,9 @@ static inline const struct op *op_of(const struct problem *problem) {
 // Names the axes of a tensor of images: minibatch, channels, and up to three in space.
 void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]);
 
+// Names them by their places, for a tensor whose axes have no fixed meaning.
+void op_name_axes_by_place(const struct argument *output, const char *names[MAX_RANK]);
+
 // Broadcasts the first `count` axes of `dst`, which starts as src's shape, against another input's.
 // An error calls an axis a `kind`, and that input `name`.
 bool op_broadcast(struct shape *dst, const struct shape *other, int64_t count, const char *kind,
@@ -74,3 +78,8 @@ double op_estimate_cost(const struct problem *problem);
 
 // Empties the signature, and has the problem's op fill it, unless the case is unbuilt.
 bool op_declare(const struct problem *problem, struct signature *signature, struct error *error);
+
+// The same, for a case that is to run. Its signature keeps the graph, if it has one, so that the
+// library, the data and the reference all get what was read once. Close it even after a failure.
+bool op_open(const struct problem *problem, struct signature *signature, struct error *error);
+void op_close(struct signature *signature);

@@ -42,7 +42,14 @@ struct argument {
     struct tag held; // the plain layout in which the application holds it; empty for the kernel's
 };
 
+// Whether the library may choose the argument's layout.
+static inline bool signature_is_free(const struct argument *argument) {
+    return tag_is_any(&argument->tag) && !argument->strides.rank;
+}
+
 enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
+
+struct graph;
 
 struct signature {
     unsigned outputs;       // the roles that are written, as bits; an op sets this first
@@ -51,6 +58,8 @@ struct signature {
     struct argument at[MAX_ARGUMENTS];
     char warning[300];                // about the input, or empty
     const struct packed_file *stored; // the weights of --load-packed, once they have been read
+    struct graph *graph;              // of a --graph case, from op_open until op_close
+    double inner_bytes; // that the library or the reference needs for tensors between a graph's ops
 };
 
 // The place of an argument in the signature, or -1. `index` is 0 for an op's own tensors.
@@ -65,6 +74,9 @@ const struct argument *signature_output(const struct signature *signature);
 // Adds a tensor that may have any layout.
 struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
                                const struct shape *shape);
+
+// False if a stride of 0 makes several elements share one place.
+bool signature_strides_can_be_written(const struct shape *shape, const struct shape *strides);
 
 // Adds a tensor with the type, tag and strides that the problem gives `tensor`.
 bool signature_add_main(struct signature *signature, const struct problem *problem, enum role role,
