@@ -77,7 +77,8 @@ static const struct tool_run *act_during_hang(const char *arguments, const char 
                       "until grep -q hanging log; do sleep 0.05; done\n"
                       "worker=$(sed -n 's/hanging in process //p' log)\n"
                       "workers=$(grep -ls \"^PPid:.$tool$\" /proc/[0-9]*/status | cut -d/ -f3)\n"
-                      "echo $(echo $workers | wc -w) workers; %s; wait $tool; code=$?\n"
+                      "[ \"$workers\" = $worker ] || echo several workers\n"
+"%s; wait $tool; code=$?\n"
                       "alive() { grep -qs '^State:.[^Z]*$' /proc/$1/status; }\n"
                       "for each in $workers; do\n"
                       "  for i in $(seq 600); do alive $each || break; sleep 0.05; done\n"
@@ -105,10 +106,10 @@ TEST(a_killed_supervisor_takes_its_worker_along) {
 
 TEST(a_killed_comparison_takes_its_stopped_workers_along) {
     const struct tool_run *run =
-        act_during_hang("compare --mode=P --threads=1 --isa=default,avx2 --matmul 2x2:2x2 2x2:2x20",
+        act_during_hang("compare --mode=P --threads=1,2 --matmul 2x2:2x2 2x2:2x20",
                         "kill -KILL $tool");
     assert_int_equal(run->code, 137);
-    assert_contains(run->output, "2 workers");
+    assert_contains(run->output, "several workers");
     assert_lacks(run->output, "the worker lives");
     assert_null(run->json);
 }

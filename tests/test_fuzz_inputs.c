@@ -9,6 +9,7 @@
 
 // A target aborts if what it has accepted does not hold up. A file's name says if it is refused.
 TEST(every_input_is_accepted_or_refused) {
+    int misnamed = 0;
     for (int target = 0; target < targets_names().count; target++) {
         const char *name = names_at(targets_names(), target);
         char pattern[2048];
@@ -23,14 +24,17 @@ TEST(every_input_is_accepted_or_refused) {
             struct error error;
             assert_true(file_read(path, 1 << 20, &input, &error));
             const bool is_accepted = targets_run(name, (const uint8_t *)input.data, input.length);
-            if (is_accepted == text_starts_with(strrchr(path, '/'), "/refused-"))
-                fail_msg("%s is %s", path, is_accepted ? "accepted" : "refused");
+            if (is_accepted == text_starts_with(strrchr(path, '/'), "/refused-")) {
+                print_error("%s is %s\n", path, is_accepted ? "accepted" : "refused");
+                misnamed++;
+            }
             accepted += is_accepted;
             text_free(&input);
         }
         assert_true(accepted > 0);
         globfree(&found);
     }
+    assert_int_equal(misnamed, 0);
 }
 
 int main(void) {
