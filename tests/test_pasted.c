@@ -51,6 +51,7 @@ TEST(what_surrounds_the_arguments_is_dropped) {
         "benchdnn --matmul \\\n    --stag=ba \\\n    2x3:3x4\n",
         "benchdnn --matmul \\ --stag=ba \\ 2x3:3x4",
         "benchdnn\n--matmul\n--stag=ba\n2x3:3x4",
+        "benchdnn --matmul --stag=ba\n 2x3:3x4 2>&1 > out.txt # slow",
         "`benchdnn \u2013matmul\u00A0--stag=\u201Cba\u201D 2x3:3x4`",
     };
     for (int i = 0; i < COUNT_OF(texts); i++)
@@ -75,6 +76,8 @@ TEST(threads_and_the_instruction_set_are_honoured) {
                  "--reorder --isa=avx2 --threads=3 4");
     assert_cases(READ("export DNNL_MAX_CPU_ISA=sse41\nbenchdnn --reorder 4"),
                  "--reorder --isa=sse41 4");
+    assert_cases(READ("$env:OMP_NUM_THREADS=\"2\"; .\\benchdnn.exe --reorder 4"),
+                 "--reorder --threads=2 4");
     assert_cases(READ("OMP_NUM_THREADS=$(nproc) ONEDNN_MAX_CPU_ISA=ALL benchdnn --reorder 4"),
                  "--reorder 4");
     assert_contains(messages.data, "OMP_NUM_THREADS=$(nproc)");
@@ -103,6 +106,8 @@ TEST(a_batch_file_or_a_case_file_may_have_pasted_lines) {
     assert_cases(READ("--batch=mixed"),
                  "--reorder --ddt=s8 1 | --eltwise --threads=3 --alg=tanh 2 | "
                  "--reorder 3 | --reorder 4 | --reorder --ddt=s8 5");
+    tool_write_text("renamed", "numactl -m 0 ./old --reorder 1\ncreate: --reorder 2\n");
+    assert_cases(READ("--batch=renamed"), "--reorder 1 | --reorder 2");
     tool_write_text("bad",
                     "--reorder 1\n./benchdnn --reorder 2\n./benchdnn --reorder 3 --ddt=s8\n");
     assert_false(READ("--batch=bad"));

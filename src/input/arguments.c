@@ -221,12 +221,14 @@ static struct arguments *start_pasted(const struct arguments *outer) {
     };
     memcpy(reader->open, outer->open, sizeof reader->open);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (!outer->sweep.values[id].count)
+            continue;
         const bool is_given = outer->suite->given[option_family(id)];
         const bool is_inherited =
             !option_changes_problems(id) || (is_given && (!outer->sweep.op || outer->unused[id]));
         if (is_inherited)
             words_add_all(&reader->sweep.values[id], &outer->sweep.values[id]);
-        reader->pinned[id] = is_given && reader->sweep.values[id].count;
+        reader->pinned[id] = is_given && is_inherited;
     }
     return reader;
 }

@@ -26,7 +26,7 @@ static bool is_benchdnn(const char *word) {
 
 static bool is_program(const char *word) {
     return is_benchdnn(word) || strcmp(base_name(word), "dnnprobe") == 0 ||
-           strcmp(word, result_mark) == 0 || strcmp(word, "run:") == 0;
+           strcmp(word, result_mark) == 0 || strcmp(word, "run:") == 0 || strcmp(word, "create:") == 0;
 }
 
 static bool is_option(const char *word) {
@@ -127,8 +127,10 @@ bool pasted_has_prefix(const char *line) {
     const size_t first = strcspn(line, " \t");
     const size_t comment = strstr(line, " #") ? (size_t)(strstr(line, " #") - line) : strlen(line);
     const bool is_variable = isupper((unsigned char)*line) && memchr(line, '=', first);
-    bool has_program = is_variable || strchr("$./", *line) || text_starts_with(line, "run: ") ||
-                       text_starts_with(line, "perf,");
+    bool has_program = is_variable || strchr("$./", *line);
+    static const char *const starts[] = {"run: ", "create: ", "perf,", "numactl ", "taskset "};
+    for (int i = 0; i < COUNT_OF(starts); i++)
+        has_program = has_program || text_starts_with(line, starts[i]);
     static const char *const marks[] = {result_mark, "benchdnn ", "benchdnn\t", "benchdnn.exe ",
                                         "dnnprobe "};
     for (int i = 0; i < COUNT_OF(marks); i++)
@@ -151,6 +153,7 @@ static const char *setting_of(const char *word) {
 
 // A value that a shell would have to compute is dropped like any other word.
 static bool add_setting(struct words *settings, const char *word) {
+    word += text_starts_with(word, "$env:") ? strlen("$env:") : 0; // PowerShell's way
     const char *name = setting_of(word);
     const char *value = name ? strchr(word, '=') + 1 : "";
     char setting[160];

@@ -9,8 +9,16 @@ static void straighten(const char *text, struct text *straight) {
         {"\u00A0", " "},  {"\u2013-", "--"}, {"\u2013", "--"}, {"\u2014", "--"},
         {"\u200B", ""},   {"\r\n", "\n"},    {"\r", "\n"},     {"\t", " "},
     };
+    char first_bytes[COUNT_OF(pairs) + 1] = "";
+    for (int row = 0; row < COUNT_OF(pairs); row++)
+        first_bytes[row] = *pairs[row][0];
     text_add(straight, "");
     while (*text) {
+        const size_t plain = strcspn(text, first_bytes);
+        text_add_bytes(straight, text, plain);
+        text += plain;
+        if (!*text)
+            break;
         int row = 0;
         while (row < COUNT_OF(pairs) && !text_starts_with(text, pairs[row][0]))
             row++;
@@ -54,27 +62,32 @@ static const char *read_word(const char *at, struct text *word) {
 void shell_words_split(const char *text, struct words *words) {
     struct text straight = {0};
     struct text word = {0};
-    // Until a line has an option, '#' and '>' are more likely the end of a prompt.
-    bool has_options = false;
+    // Until a line has an argument, '#' and '>' are more likely the end of a prompt.
+    bool has_arguments = false;
+    bool follows_option = false;
     straighten(text, &straight);
     for (const char *at = straight.data; *at;) {
         const size_t digits = strspn(at, "0123456789");
         text_clear(&word);
         if (*at == ' ' || *at == '`') {
             at++;
-        } else if (*at == '#' && has_options) {
+        } else if (*at == '#' && has_arguments) {
             at += strcspn(at, "\n");
         } else if (at[digits] == '>' || at[digits] == '<') {
             at += digits + strspn(at + digits, "<>& ");
-            at = has_options ? read_word(at, &word) : at;
+            at = has_arguments ? read_word(at, &word) : at;
         } else if (strchr("\n;&|", *at)) {
-            has_options = has_options && *at != '\n';
+            has_arguments = has_arguments && *at != '\n';
             words_add(words, "", *at++ == '\n');
         } else {
             at = read_word(at, &word);
-            has_options = has_options || text_starts_with(text_string(&word), "--");
-            if (word.length)
-                words_add(words, word.data, 0);
+            if (!word.length)
+                continue;
+            // A broken line may go on with just the problem.
+            has_arguments = has_arguments || text_starts_with(word.data, "--") ||
+                          (follows_option && strpbrk(word.data, "0123456789"));
+            follows_option = text_starts_with(word.data, "--");
+            words_add(words, word.data, 0);
         }
     }
     text_free(&word);
