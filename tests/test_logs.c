@@ -100,6 +100,9 @@ TEST(version_3_lines_become_cases) {
          "--strides=640x80x1:: --runtime_dims_masks=2:0 --attr-scales=wei:per_ocic:bf16:32x1 "
          "--attr-post-ops=mul:f32:0:abx+add:f32:7 --attr-fpmath=bf16:true 2x8x64:1x64x16",
          ASSUMED(VALUES) | ASSUMED(DENSE)},
+        {V1 "matmul,x,undef," MATRICES " bia:f32::blocked:ab::f0_mask0,,runtime_dims_masks:3:3,"
+            "2x4:4x1,1",
+         "--matmul --bia-dt=f32 --stag=ab --wtag=ab --dtag=ab --runtime_dims_masks=3:3 2x4:4x1"},
         {"onednn_verbose,primitive,exec,cpu,gemm_api,,undef,src_f32::blocked:ba:f0 "
          "wei_f32::blocked:ab:f0 dst_f32::blocked:ab:f0,lda:5 ldb:9 attr-scales:src:common:2 "
          "attr-post-ops:sum:1 ,,2x4:4x8,1",
@@ -270,6 +273,12 @@ TEST(a_damaged_line_is_listed_with_its_number) {
     }
 }
 
+TEST(a_log_of_wrapped_lines_gets_a_hint) {
+    static const char text[] = V1 "reorder,jit:uni,un\ndef," PLAIN_PAIR ",,,4x8,1\n" V1 "reor\nder";
+    assert_false(read_bytes(text, strlen(text)));
+    assert_contains(failure.message, "line 1: it is cut short; if a terminal has wrapped");
+}
+
 TEST(a_call_that_cannot_run_is_a_case_that_says_why) {
     static const char *const rows[][3] = {
         {V1 "softmax,jit,forward_inference," PLAIN_PAIR ",,alg:softmax_log axis:1 lib:x.so,4x8,1",
@@ -286,6 +295,8 @@ TEST(a_call_that_cannot_run_is_a_case_that_says_why) {
          "--logged", "rnn_packed"},
         {V1 "reorder,jit,undef,src:nf4::blocked:ab::f0 dst:f32::blocked:ab::f0,,,4x8,1", "--logged",
          "nf4"},
+        {V1 "matmul,x,undef," MATRICES ",attr-post-ops:eltwise_hswish,,2x4:4x8,1", "--logged",
+         "hswish"},
         {V1 "matmul,x,undef," MATRICES ",attr-novelty:3,,2x4:4x8,1", "--logged", "novelty"},
         {V1 "matmul,x,undef," MATRICES ",attr-scales:dst:3:e8m0:1x32:dynamic_mx,,2x4:4x32,1",
          "--logged", "dynamic_mx"},
@@ -299,6 +310,8 @@ TEST(a_call_that_cannot_run_is_a_case_that_says_why) {
         assert_contains(logged->line, rows[i][1]);
         assert_non_null(logged->obstacle);
         assert_contains(logged->obstacle, rows[i][2]);
+        assert_lacks(logged->obstacle, "use one of");
+        assert_lacks(logged->obstacle, "did you mean");
     }
 }
 
@@ -376,6 +389,13 @@ TEST(the_header_names_the_machine) {
     assert_string_equal(log->header.version, "2.7.3");
     assert_int_equal(log->header.threads, 56);
     assert_string_equal(record_isa_limit(&log->header), "avx512_core_bf16");
+    static const char *const endings[] = {" ", "\\n\",", ",,,", "<br>", "\t"};
+    for (int i = 0; i < COUNT_OF(endings); i++) {
+        char text[512];
+        text_format(text, sizeof text, "onednn_verbose,info,cpu,isa:%s%s\n" TRANSPOSE "1\n",
+                    "Intel AVX10.1, or SVE (256 bits)", endings[i]);
+        assert_string_equal(read_log(text)->header.isa, "Intel AVX10.1, or SVE (256 bits)");
+    }
     assert_null(record_isa_limit(&(struct log_header){.isa = "AArch64 SVE (256 bits)"}));
 }
 
@@ -401,6 +421,7 @@ int main(void) {
         cmocka_unit_test(a_locale_may_reach_into_every_number),
         cmocka_unit_test(utf16_and_very_long_lines_are_read),
         cmocka_unit_test(a_damaged_line_is_listed_with_its_number),
+        cmocka_unit_test(a_log_of_wrapped_lines_gets_a_hint),
         cmocka_unit_test(a_call_that_cannot_run_is_a_case_that_says_why),
         cmocka_unit_test(the_median_leaves_out_the_first_call),
         cmocka_unit_test(a_partition_counts_only_what_its_primitives_leave),

@@ -98,8 +98,15 @@ static bool finish_inner_product(struct translation *work) {
 static bool finish_matmul(struct translation *work) {
     if (strcmp(work->record->fields[FIELD_PRIMITIVE], "gemm_api") == 0)
         assume(work, ASSUMED_MATMUL);
-    return set_bias(work) &&
-           set(work, OPTION_RUNTIME_MASKS, auxiliary(work, "runtime_dims_masks:").text);
+    if (!set_bias(work) ||
+        !set(work, OPTION_RUNTIME_MASKS, auxiliary(work, "runtime_dims_masks:").text))
+        return false;
+    // The log's mask has no bit for a size of 1. If N came only at run time, kernels need that bit.
+    struct problem *problem = &work->problem;
+    const int last = (int)problem->shapes[1].rank - 1;
+    if (problem->bias_dtype && last > 0 && problem->shapes[1].dims[last] == 1)
+        problem->bias_mask |= problem->runtime_masks[1] & 1 << last;
+    return true;
 }
 
 static bool finish_pooling(struct translation *work) {
@@ -358,6 +365,14 @@ static bool translate(struct translation *work, char *tensors) {
     return has_tensors && build(work, &primitives[row]);
 }
 
+// Nobody can mend a log's spelling, so the advice on that is left out.
+static void set_obstacle(struct logged_call *call, const char *message) {
+    const char *advice = strstr(message, "; use one of ");
+    advice = advice ? advice : strstr(message, "; did you mean ");
+    text_format(call->obstacle, sizeof call->obstacle, "%.*s",
+                (int)(advice ? (size_t)(advice - message) : strlen(message)), message);
+}
+
 bool call_translate(const struct log_record *record, struct logged_call *call,
                     struct error *error) {
     struct translation *work = memory_new(1, sizeof *work);
@@ -368,7 +383,7 @@ bool call_translate(const struct log_record *record, struct logged_call *call,
     if (translate(work, tensors)) {
         line_print(&call->line, &work->problem, LINE_WHOLE);
     } else if (!work->is_damaged) {
-        text_copy(call->obstacle, sizeof call->obstacle, error->message);
+        set_obstacle(call, error->message);
         stand_in_print(&call->line, record, &work->tensors);
     }
     call->assumed = *call->obstacle ? 0 : call->assumed;

@@ -77,9 +77,12 @@ static bool use_creations(struct reading *reading, struct error *error) {
 static bool explain_emptiness(const struct reading *reading, int64_t earlier, struct error *error) {
     const struct unreadable_lines *lines = &reading->log->unreadable;
     if (lines->count > earlier && earlier < MOST_LISTED_LINES)
-        return FAIL(error, "none of its %" PRId64 " calls can be read; line %" PRId64 ": %s",
-                    lines->count - earlier, lines->listed[earlier].line,
-                    lines->listed[earlier].reason);
+        return FAIL(
+            error, "none of its %" PRId64 " calls can be read; line %" PRId64 ": %s%s",
+            lines->count - earlier, lines->listed[earlier].line, lines->listed[earlier].reason,
+            lines->count - earlier > 1 && strcmp(lines->listed[earlier].reason, RECORD_CUT) == 0
+                ? "; if a terminal has wrapped the lines, redirect the output to a file"
+                : "");
     return FAIL(error,
                 "%s; record a log with 'ONEDNN_VERBOSE=1 python model.py >model.log' "
                 "(DNNL_VERBOSE before oneDNN 2.5)",

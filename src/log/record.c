@@ -13,7 +13,6 @@ static const char *const column_names[FIELD_UNKNOWN] = {
     "operation",          "engine",     "primitive", "implementation", "prop_kind",
     "memory_descriptors", "attributes", "auxiliary", "problem_desc",   "exec_time",
 };
-static const char cut[] = "it is cut short";
 
 static bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';
@@ -56,6 +55,17 @@ static void read_template(char *names, struct log_header *header) {
         header->column_count = 0;
 }
 
+// Whatever wrapped the line, such as a notebook or a spreadsheet, may have left something after it.
+static void read_isa(const char *text, struct log_header *header) {
+    int length = 0;
+    while (isalnum((unsigned char)text[length]) ||
+           (text[length] && strchr(" ,.-+/()_", text[length])))
+        length++;
+    while (length && strchr(" ,", text[length - 1]))
+        length--;
+    text_format(header->isa, sizeof header->isa, "%.*s", length, text);
+}
+
 static void read_info(char *text, bool is_graph, struct log_header *header) {
     const char *version = strstr(text, "DNN v") ? strstr(text, "DNN v") : strstr(text, "DNNL v");
     const char *threads = strstr(text, ",nthr:");
@@ -69,9 +79,9 @@ static void read_info(char *text, bool is_graph, struct log_header *header) {
     } else if (text_starts_with(text, "template:") || text_starts_with(text, "prim_template:")) {
         read_template(strchr(text, ':') + 1, header);
     } else if (text_starts_with(text, "cpu,isa:")) {
-        text_copy(header->isa, sizeof header->isa, text + strlen("cpu,isa:"));
+        read_isa(text + strlen("cpu,isa:"), header);
     } else if (text_starts_with(text, "Detected ISA is ")) {
-        text_copy(header->isa, sizeof header->isa, text + strlen("Detected ISA is "));
+        read_isa(text + strlen("Detected ISA is "), header);
     } else if (text_starts_with(text, "cpu,") && threads) {
         header->threads =
             (int)number_max(0, number_min(strtol(threads + strlen(",nthr:"), NULL, 10), INT32_MAX));
@@ -142,7 +152,7 @@ static void read_time(const char *text, struct log_record *record) {
     char *end = NULL;
     record->ms = strtod(text, &end);
     if (!*text)
-        record->damage = cut;
+        record->damage = RECORD_CUT;
     else if (!is_digit(*text) || strspn(text, DIGITS ".e+-") < (size_t)(end - text) ||
              isalnum((unsigned char)*end) || *end == ':' || *end == '.' || !(record->ms < 1e12))
         record->damage = "it does not end in a time";
@@ -161,7 +171,7 @@ static void read_columns(char *cursor, const char *library, struct log_header *h
         if (field == FIELD_ATTRIBUTES && record->lacks_attributes)
             continue;
         if (!cursor) {
-            record->damage = cut;
+            record->damage = RECORD_CUT;
             return;
         }
         // Whatever the template says, these lines at first had no such field.
@@ -229,7 +239,7 @@ void record_parse(struct log_message *message, struct log_header *header,
     record->is_old = !has_component && strtol(header->version, NULL, 10) < 3;
     if (!record->kind && (!strchr(text, ',') || strstr(text, ",exec,"))) {
         record->kind = text_starts_with(text, "c") ? RECORD_CREATION : RECORD_EXECUTION;
-        record->damage = strchr(text, ',') ? "its start is damaged" : cut;
+        record->damage = strchr(text, ',') ? "its start is damaged" : RECORD_CUT;
     } else if (record->kind && message->is_too_long) {
         record->damage = "it is longer than 64 kB";
     } else if (record->kind && is_graph) {

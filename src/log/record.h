@@ -32,6 +32,8 @@ struct log_header {
 
 enum record_kind { RECORD_OTHER, RECORD_EXECUTION, RECORD_CREATION };
 
+#define RECORD_CUT "it is cut short"
+
 struct log_record {
     enum record_kind kind;
     const char *damage;              // why it cannot be read, or NULL
