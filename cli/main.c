@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/names.h"
 #include "cli.h"
 #include "config.h"
@@ -65,9 +66,9 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8");
     int code = dispatch(argc - 1, argv + 1);
 
-    errno = 0;
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        if (errno && errno != EPIPE)
+    errno = file_flush(stdout);
+    if (errno) {
+        if (errno != EPIPE)
             fprintf(stderr, "dnnprobe: cannot write to standard output: %s\n", strerror(errno));
         code = code == EXIT_OK ? EXIT_UNUSABLE : code;
     }

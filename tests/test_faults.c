@@ -78,7 +78,7 @@ static const struct tool_run *act_during_hang(const char *arguments, const char 
                       "worker=$(sed -n 's/hanging in process //p' log)\n"
                       "workers=$(grep -ls \"^PPid:.$tool$\" /proc/[0-9]*/status | cut -d/ -f3)\n"
                       "[ \"$workers\" = $worker ] || echo several workers\n"
-"%s; wait $tool; code=$?\n"
+                      "%s; wait $tool; code=$?\n"
                       "alive() { grep -qs '^State:.[^Z]*$' /proc/$1/status; }\n"
                       "for each in $workers; do\n"
                       "  for i in $(seq 600); do alive $each || break; sleep 0.05; done\n"
@@ -105,9 +105,8 @@ TEST(a_killed_supervisor_takes_its_worker_along) {
 }
 
 TEST(a_killed_comparison_takes_its_stopped_workers_along) {
-    const struct tool_run *run =
-        act_during_hang("compare --mode=P --threads=1,2 --matmul 2x2:2x2 2x2:2x20",
-                        "kill -KILL $tool");
+    const struct tool_run *run = act_during_hang(
+        "compare --mode=P --threads=1,2 --matmul 2x2:2x2 2x2:2x20", "kill -KILL $tool");
     assert_int_equal(run->code, 137);
     assert_contains(run->output, "several workers");
     assert_lacks(run->output, "the worker lives");
@@ -161,6 +160,16 @@ TEST(a_full_disk_is_named_for_each_report) {
     }
 }
 
+TEST(a_full_disk_is_named_for_standard_output) {
+    static const char *const commands[] = {"--reorder 4", "--reorder --mode=L $(seq 3000)",
+                                           "schema", "--help"};
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        const struct tool_run *run = tool_shell("(\"$DNNPROBE\" %s >/dev/full)", commands[i]);
+        assert_int_equal(run->code, 4);
+        assert_contains(run->output, "cannot write to standard output: No space left on device");
+    }
+}
+
 TEST(a_file_that_outgrows_its_room_is_not_left_half_written) {
     static const char *const rows[][2] = {
         {"--reorder 4 --html=report", "report: File too large"},
@@ -207,6 +216,7 @@ int main(void) {
         cmocka_unit_test(a_killed_worker_costs_one_case),
         cmocka_unit_test(a_kill_during_a_write_leaves_only_the_older_file),
         cmocka_unit_test(a_full_disk_is_named_for_each_report),
+        cmocka_unit_test(a_full_disk_is_named_for_standard_output),
         cmocka_unit_test(a_file_that_outgrows_its_room_is_not_left_half_written),
         cmocka_unit_test(tensors_are_saved_all_or_not_at_all),
         cmocka_unit_test(a_closed_pipe_ends_the_run_with_a_whole_report),
