@@ -34,11 +34,64 @@ static int64_t count_words(const char *text) {
     return count;
 }
 
+// The length of a line, with those that a backslash joins to it.
+static size_t joined_length(const char *text, int *lines) {
+    size_t length = 0;
+    for (*lines = 1;; ++*lines) {
+        length += strcspn(text + length, "\r\n");
+        size_t last = length;
+        while (last && text[last - 1] == ' ')
+            last--;
+        const bool is_joined = last && text[last - 1] == '\\' && text[length];
+        length += text_starts_with(text + length, "\r\n") ? 2 : text[length] != '\0';
+        if (!is_joined)
+            return length;
+    }
+}
+
+// Splits the ordinary lines in `plain`, the first of which has the number `first`, and empties it.
+static bool flush_plain(struct text *plain, int first, struct words *words, int *line,
+                        struct error *error) {
+    const int earlier = words->count;
+    const bool ok = words_split(text_string(plain), words, line, error);
+    *line += first - 1;
+    for (int i = earlier; i < words->count; i++)
+        words->items[i].line += first - 1;
+    text_clear(plain);
+    return ok;
+}
+
+// As words_split, but a pasted command with a prefix is one word.
+static bool split_lines(const char *text, struct words *words, int *line, struct error *error) {
+    struct text plain = {0};
+    struct text current = {0};
+    bool ok = true;
+    int first = 1;
+    for (int number = 1, lines = 0; ok && *text; number += lines, text += current.length) {
+        text_clear(&current);
+        text_add_bytes(&current, text, joined_length(text, &lines));
+        if (!pasted_has_prefix(current.data)) {
+            text_add(&plain, current.data);
+            continue;
+        }
+        ok = flush_plain(&plain, first, words, line, error);
+        words_add(words, current.data, number);
+        char *added = words->items[words->count - 1].text;
+        for (size_t end = current.length; end && strchr("\r\n", added[end - 1]); end--)
+            added[end - 1] = '\0';
+        first = number + lines;
+    }
+    ok = ok && flush_plain(&plain, first, words, line, error);
+    text_free(&plain);
+    text_free(&current);
+    return ok;
+}
+
 bool batch_split(const char *text, struct intake *intake, struct words *words, int *line,
                  struct error *error) {
     *line = 1;
     return intake_add(intake, INTAKE_WORDS, count_words(text), error) &&
-           pasted_split_lines(text, words, line, error);
+           split_lines(text, words, line, error);
 }
 
 bool batch_read(const char *path, struct intake *intake, struct words *words, struct error *error) {

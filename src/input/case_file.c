@@ -69,6 +69,13 @@ static struct lookup find_included(const struct words *files) {
 static void read_file(struct reading *reading, const char *path, struct case_scope *scope,
                       bool borrow);
 
+// What the file lends goes no further.
+static void read_apart(struct reading *reading, const char *path, const struct case_scope *scope) {
+    struct case_scope own = case_scope_copy(scope, reading->suite);
+    read_file(reading, path, &own, false);
+    case_scope_free(&own);
+}
+
 // A file that another in the folder includes is read only there. If it is still unread at the end
 // it is part of a loop, which reading it reports.
 static void read_folder(struct reading *reading, const char *folder,
@@ -80,11 +87,8 @@ static void read_folder(struct reading *reading, const char *folder,
     for (int i = 0; i < 2 * files.count && !reading->suite->is_refused; i++) {
         const char *path = files.items[i % files.count].text;
         const struct file_identity identity = file_identify(path);
-        if (lookup_get(i < files.count ? &included : &reading->visited, identity.text))
-            continue;
-        struct case_scope own = case_scope_copy(scope, reading->suite);
-        read_file(reading, path, &own, false);
-        case_scope_free(&own);
+        if (!lookup_get(i < files.count ? &included : &reading->visited, identity.text))
+            read_apart(reading, path, scope);
     }
     lookup_free(&included);
     words_free(&files);
@@ -122,12 +126,10 @@ static bool may_include(const struct reading *reading, const struct node *name, 
 }
 
 static void read_path(struct reading *reading, const char *path, const struct case_scope *scope) {
-    struct case_scope own = case_scope_copy(scope, reading->suite);
     if (file_is_folder(path))
         read_folder(reading, path, scope);
     else
-        read_file(reading, path, &own, false);
-    case_scope_free(&own);
+        read_apart(reading, path, scope);
 }
 
 static void borrow_from(struct reading *reading, const char *path, struct case_scope *scope) {

@@ -13,6 +13,3 @@ bool pasted_has_prefix(const char *line);
 // Adds the arguments of each command in the text, and an empty word after each. Variables that
 // dnnprobe has a setting for come first, as that setting. `notes` get what was dropped or added.
 void pasted_split(const char *text, struct words *arguments, struct words *notes);
-
-// As words_split, but a line for which pasted_has_prefix holds is one word.
-bool pasted_split_lines(const char *text, struct words *words, int *line, struct error *error);
