@@ -173,6 +173,27 @@ TEST(markdown_fits_a_comment_however_long_the_run) {
     assert_contains(run->output, "- and 1450 more");
 }
 
+TEST(a_table_has_room_for_the_status_of_its_mode) {
+    const struct tool_run *run = tool_run(NULL, "run --mode=I --reorder 4");
+    assert_contains(run->output, "\nstatus      problem ");
+    assert_contains(run->output, "\nINITIALIZED 4 ");
+    assert_contains(tool_run(NULL, "run --mode=C --reorder 4")->output, "\nPASSED     4 ");
+    run = tool_run(NULL, "replay --mode=I onednn_verbose,exec,cpu,sum,x,undef,,,,4,1");
+    assert_contains(run->output, "  status       kernel in the log");
+    assert_contains(run->output, "  SKIPPED      x");
+}
+
+TEST(a_version_follows_the_name_of_its_library) {
+    tool_write_text("other.json",
+                    "{\"schema\": 1, \"library\": {\"name\": \"otherDNN\", \"version\": \"9.1\"}, "
+                    "\"replays\": true, \"log\": {\"version\": \"3.7\"}, \"cases\": [{\"id\": "
+                    "\"a\", \"status\": \"PASSED\", "
+                    "\"kernel\": \"b\", \"logged\": {\"kernel\": \"c\"}}]}");
+    const struct tool_run *run = tool_shell("\"$DNNPROBE\" report other.json | tr -s ' \\n' ' '");
+    assert_true(text_starts_with(run->output, "otherDNN 9.1"));
+    assert_contains(run->output, "from oneDNN 3.7, and this is otherDNN 9.1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(independent_parsers_read_the_names_back),
@@ -186,6 +207,8 @@ int main(void) {
         cmocka_unit_test(a_bad_path_is_found_before_the_run_and_spoils_no_other_file),
         cmocka_unit_test(an_interrupted_run_is_marked_partial_in_every_format),
         cmocka_unit_test(markdown_fits_a_comment_however_long_the_run),
+        cmocka_unit_test(a_table_has_room_for_the_status_of_its_mode),
+        cmocka_unit_test(a_version_follows_the_name_of_its_library),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

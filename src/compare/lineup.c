@@ -110,7 +110,6 @@ static void add_unfused(struct lineup *lineup) {
     lineup->places[1].annotation = lineup->places[0].annotation;
     lineup->contenders[0].problem.fuses = false;
     lineup->contenders[0].problem.expected_partitions = 0;
-
     lineup->is_base_unjudged = true;
 }
 

@@ -6,14 +6,6 @@
 #include "report/terminal.h"
 #include "results/field.h"
 
-static void add_line(struct text *text, struct text *line, int hang, int width) {
-    struct text visible = {0};
-    text_add_visible(&visible, text_string(line));
-    terminal_wrap(text, visible.data, 0, hang, width);
-    text_free(&visible);
-    text_free(line);
-}
-
 static void print_declines(struct text *text, const json_t *declines, int width) {
     text_add(text, json_array_size(declines) ? "  Why other kernels declined:\n" : "");
     for (size_t i = 0; i < json_array_size(declines); i++) {
@@ -21,7 +13,7 @@ static void print_declines(struct text *text, const json_t *declines, int width)
         struct text line = {0};
         text_printf(&line, "    %s (%s)", field_text(decline, "reason"),
                     field_text(decline, "kernels"));
-        add_line(text, &line, 6, width);
+        terminal_move_wrapped(text, &line, 6, width);
     }
 }
 
@@ -29,7 +21,7 @@ static void print_fix(struct text *text, const json_t *fix, int width) {
     const double speedup = field_number(fix, "speedup");
     struct text line = {0};
     text_printf(&line, "    %s: %s", field_text(fix, "change"), field_text(fix, "summary"));
-    add_line(text, &line, 8, width);
+    terminal_move_wrapped(text, &line, 8, width);
     text_add(&line, "      ");
     if (speedup > 0)
         text_printf(&line, "%s%.*f times as fast, ", field_get(fix, "at_least") ? "at least " : "",
@@ -42,7 +34,7 @@ static void print_fix(struct text *text, const json_t *fix, int width) {
         text_add(&line, " ");
     }
     text_printf(&line, "on %s, %s", field_text(fix, "kernel"), field_text(fix, "status"));
-    add_line(text, &line, 8, width);
+    terminal_move_wrapped(text, &line, 8, width);
     text_add(text, "      dnnprobe ");
     text_add_visible(text, field_text(fix, "repro"));
     text_add(text, "\n");
@@ -75,13 +67,13 @@ static void print_tried(struct text *text, const json_t *entry, int width) {
                     singles, (long long)field_integer(entry, "tried.combinations"),
                     singles ? ": " : ".");
         field_join(&line, entry, "tried.changes", "; ");
-        add_line(text, &line, 4, width);
+        terminal_move_wrapped(text, &line, 4, width);
     }
     text_add(text, json_array_size(rejected) ? "  Run, but no help:\n" : "");
     for (size_t i = 0; i < json_array_size(rejected); i++) {
         const char *reason = json_string_value(json_array_get(rejected, i));
         text_printf(&line, "    %s", reason ? reason : "");
-        add_line(text, &line, 6, width);
+        terminal_move_wrapped(text, &line, 6, width);
     }
 }
 
@@ -90,11 +82,11 @@ static void print_cause(struct text *text, const json_t *entry, int width) {
     struct text line = {0};
     for (size_t i = 0; !line.length && i < json_array_size(fixes); i++) {
         if (strcmp(field_text(json_array_get(fixes, i), "change"), "--prepack=requery") == 0)
-            text_add(&line, "  Cause: the weights were packed before the attributes and the batch "
-                            "were known, and "
-                            "the faster kernel does not take that layout with them.");
+            text_add(&line,
+                     "  Cause: the weights were packed before the attributes and the batch "
+                     "were known, and the faster kernel does not take that layout with them.");
     }
-    add_line(text, &line, 4, width);
+    terminal_move_wrapped(text, &line, 4, width);
 }
 
 void advice_print(struct text *text, const json_t *entry, int width) {

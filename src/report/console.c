@@ -1,5 +1,7 @@
 #include "report/console.h"
 
+#include <string.h>
+
 #include "report/details.h"
 #include "report/outline.h"
 #include "report/terminal.h"
@@ -12,18 +14,22 @@ void console_print_device(FILE *stream, const struct device_info *device) {
         fprintf(stream, "%s %s%s%s, on %s\n", device->library_name, device->library_version,
                 device->companions[0] ? ", " : "", device->companions, device->gpu);
     else if (device)
-        fprintf(stream, "oneDNN %s, %s, %d thread%s\n", device->library_version, device->isa,
-                device->threads, device->threads == 1 ? "" : "s");
+        fprintf(stream, "%s %s, %s, %d thread%s\n", device->library_name, device->library_version,
+                device->isa, device->threads, device->threads == 1 ? "" : "s");
+}
+
+int console_status_width(const struct suite *suite) {
+    enum status widest = STATUS_MISTRUSTED;
+    for (int i = 0; i < suite->count; i++)
+        widest = strstr(suite->cases[i].line, "--mode=I ") ? STATUS_INITIALIZED : widest;
+    return (int)strlen(outcome_status_name(widest));
 }
 
 void console_print_title(struct text *text, const char *name, const char *problem, int width) {
     struct text title = {0};
-    text_add_visible(&title, name);
-    text_add(&title, *name ? ": " : "");
-    text_add_visible(&title, problem);
+    text_printf(&title, "%s%s%s", name, *name ? ": " : "", problem);
     text_add(text, "\n");
-    terminal_wrap(text, title.data, 0, 4, width);
-    text_free(&title);
+    terminal_move_wrapped(text, &title, 4, width);
 }
 
 void console_print_notes(struct text *text, const json_t *entry, int width) {
@@ -43,7 +49,7 @@ void console_print_closing(FILE *stream, const struct run_end *run) {
     struct text text = {0};
     outline_make(&outline, run->document, LISTED_CASES);
     // A short run needs no second list of its failures.
-    if (run->counts.cases > SHORT_RUN || outline.baseline.length || outline.standings.length)
+    if (run->counts.cases > SHORT_RUN || outline.baseline.length || outline.conclusions.length)
         outline_print(&text, &outline, false);
     text_add(&text, "\n");
     terminal_wrap(&text, outline.counts.data, 0, 2, terminal_width(stream));

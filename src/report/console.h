@@ -6,6 +6,9 @@
 // One line, or none without a device.
 void console_print_device(FILE *stream, const struct device_info *device);
 
+// Room for any status of a case that goes well.
+int console_status_width(const struct suite *suite);
+
 // A blank line, and a case's name and problem.
 void console_print_title(struct text *text, const char *name, const char *problem, int width);
 

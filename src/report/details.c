@@ -115,6 +115,14 @@ const char *details_status(const json_t *entry) {
     }
 }
 
+const char *details_library(const json_t *object) {
+    return *field_text(object, "library.name") ? field_text(object, "library.name") : "oneDNN";
+}
+
+void details_print_rate(struct text *text, double rate, int width) {
+    text_printf(text, "%*.*f", width, rate >= 99.95 ? 0 : rate >= 9.995 ? 1 : 2, rate);
+}
+
 void details_print_time(struct text *text, double ms, bool is_aligned) {
     const double value = ms >= 999.5       ? ms / 1e3
                          : ms >= 0.9995    ? ms

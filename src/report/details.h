@@ -16,5 +16,11 @@ const char *details_headline(const json_t *entry);
 // The status, or what the gate made of it where that says more.
 const char *details_status(const json_t *entry);
 
+// The name of the library of an entry or a head.
+const char *details_library(const json_t *object);
+
+// With three digits or more, aligned to the right of `width`.
+void details_print_rate(struct text *text, double rate, int width);
+
 // With three digits and a unit. `is_aligned` makes all times equally wide.
 void details_print_time(struct text *text, double ms, bool is_aligned);

@@ -159,8 +159,9 @@ static void advise_on_kernels(struct text *advice, const json_t *head) {
     if (*limit && strcmp(limit, field_text(head, "machine.isa")) != 0)
         text_printf(advice, "--isa=%s holds the library to the log's instruction set.", limit);
     if (*version && strcmp(version, field_text(head, "library.version")) != 0)
-        text_printf(advice, "%sThe log is from oneDNN %s, and this is %s.",
-                    advice->length ? " " : "", version, field_text(head, "library.version"));
+        text_printf(advice, "%sThe log is from oneDNN %s, and this is %s %s.",
+                    advice->length ? " " : "", version, details_library(head),
+                    field_text(head, "library.version"));
 }
 
 static void print_caveats(struct text *text, const struct findings *findings, double total_ms) {

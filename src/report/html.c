@@ -56,7 +56,7 @@ static void write_outline(FILE *stream, const struct outline *outline) {
     write_element(stream, "<p>", outline->counts.data, "</p>\n");
     write_element(stream, "<p class=\"remark\">", outline->machine.data, "</p>\n");
     write_element(stream, "<p>", outline->baseline.data, "</p>\n");
-    write_element(stream, "<pre>", outline->standings.data, "</pre>\n");
+    write_element(stream, "<pre>", outline->conclusions.data, "</pre>\n");
     for (int i = 0; i < outline->warnings.count; i++)
         write_element(stream, "<p class=\"warning\">Warning: ", outline->warnings.items[i].text,
                       "</p>\n");

@@ -71,7 +71,8 @@ static void add(void *state, const struct record *record) {
     const struct result *result = record->result;
     struct text text = {0};
     if (lines->verbosity >= 5 && result->kernel[0])
-        text_printf(&text, "oneDNN implementation: %s\n", result->kernel);
+        text_printf(&text, "%s implementation: %s\n", details_library(record->entry),
+                    result->kernel);
     const size_t start = text.length;
     if (result->outcome.status != STATUS_EXECUTED || !problem_times(record->problem)) {
         print_result_line(&text, record);

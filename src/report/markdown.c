@@ -144,9 +144,9 @@ static void write_markdown(FILE *stream, struct document *document) {
     text_add(&text, outline.baseline.length ? "\n\n" : "");
     add_prose(&text, outline.baseline.data);
     text_add(&text, "\n");
-    if (outline.standings.length) {
+    if (outline.conclusions.length) {
         text_add(&text, "\n");
-        add_fenced(&text, outline.standings.data);
+        add_fenced(&text, outline.conclusions.data);
     }
     for (int i = 0; i < outline.warnings.count; i++) {
         text_add(&text, "\n**Warning:** ");

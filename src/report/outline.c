@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/accounts.h"
 #include "report/details.h"
+#include "report/findings.h"
 #include "report/standings.h"
 #include "results/field.h"
 
@@ -173,15 +175,17 @@ static void print_counts(struct text *text, const struct case_counts *counts, do
 static void add_fact(struct text *text, const char *prefix, const char *value) {
     if (!*value)
         return;
-    text_printf(text, "%s%s", text->length ? ", " : "", prefix);
+    text_add(text, text->length ? ", " : "");
+    text_add_visible(text, prefix);
     text_add_visible(text, value);
 }
 
 static void describe_machine(struct text *text, const json_t *head) {
     const long long threads = field_integer(head, "machine.threads");
+    char library[32];
+    text_format(library, sizeof library, "%s ", details_library(head));
     text_add(text, "");
-    add_fact(text, strcmp(field_text(head, "library.name"), "cuDNN") == 0 ? "cuDNN " : "oneDNN ",
-             field_text(head, "library.version"));
+    add_fact(text, library, field_text(head, "library.version"));
     add_fact(text, "", field_text(head, "machine.gpu"));
     add_fact(text, "", field_text(head, "machine.cpu"));
     add_fact(text, "", field_text(head, "machine.isa"));
@@ -235,7 +239,10 @@ void outline_make(struct outline *outline, struct document *document, int limit)
                     (long long)field_integer(head, "shard.cases"));
     describe_machine(&outline->machine, head);
     describe_baseline(&outline->baseline, head, &speed);
-    standings_print(&outline->standings, document);
+    standings_print(&outline->conclusions, document);
+    accounts_print(&outline->conclusions, document);
+    findings_print(&outline->conclusions, document);
+    standings_print_totals(&outline->conclusions, head);
     if (is_partial)
         words_add(&outline->warnings, "these results are partial: not every case was run", 0);
     add_warnings(&outline->warnings, field_get(head, "gaps"));
@@ -256,7 +263,7 @@ void outline_free(struct outline *outline) {
     text_free(&outline->counts);
     text_free(&outline->machine);
     text_free(&outline->baseline);
-    text_free(&outline->standings);
+    text_free(&outline->conclusions);
     words_free(&outline->warnings);
 }
 
@@ -276,8 +283,8 @@ void outline_print(struct text *text, const struct outline *outline, bool with_d
         if (section->total > section->count)
             text_printf(text, "  and %d more, which --json has\n", section->total - section->count);
     }
-    if (outline->standings.length)
-        text_printf(text, "\n%s", outline->standings.data);
+    if (outline->conclusions.length)
+        text_printf(text, "\n%s", outline->conclusions.data);
     if (outline->baseline.length || outline->warnings.count)
         text_add(text, "\n");
     for (int i = 0; i < outline->warnings.count; i++)

@@ -25,7 +25,8 @@ struct outline {
     struct text machine;   // one line
     struct words warnings; // among them, that the run is partial
     struct text baseline;  // one sentence, or empty
-    struct text standings; // whole lines on the comparisons of many cases, or empty
+    // Whole lines, or empty: a comparison's standings, a log's accounts and findings, and totals.
+    struct text conclusions;
     int section_count;
     struct outline_section sections[OUTLINE_SECTIONS]; // the gravest first; none is empty
 };

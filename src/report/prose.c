@@ -43,10 +43,8 @@ void prose_add_portion(struct text *text, const struct portion *portion) {
 }
 
 void prose_end(struct text *text, struct text *sentence, int indent) {
-    struct text visible = {0};
-    text_printf(&visible, "%*s", indent, "");
-    text_add_visible(&visible, text_string(sentence));
-    terminal_wrap(text, visible.data, 0, indent + 4, WIDTH);
-    text_free(&visible);
+    struct text line = {0};
+    text_printf(&line, "%*s%s", indent, "", text_string(sentence));
+    terminal_move_wrapped(text, &line, indent + 4, WIDTH);
     text_free(sentence);
 }

@@ -14,14 +14,15 @@ enum { INDENT = 8, WIDEST_KERNEL = 40 };
 
 struct replayed {
     FILE *stream;
-    int width, calls_width, kernel_width;
+    int width, status_width, calls_width, kernel_width;
 };
 
 static void *begin(FILE *stream, const struct run_start *start) {
     static const char title[] = "kernel in the log";
     const struct log *log = &start->suite->log;
     struct replayed *table = memory_new(1, sizeof *table);
-    *table = (struct replayed){stream, terminal_width(stream), 5, (int)strlen(title)};
+    *table = (struct replayed){stream, terminal_width(stream), console_status_width(start->suite),
+                               5, (int)strlen(title)};
     for (int i = 0; i < log->count; i++) {
         const struct logged_case *logged = log->cases[i];
         const size_t width = strlen(logged->kernel) + (logged->is_reference_kernel ? 6 : 0);
@@ -31,9 +32,9 @@ static void *begin(FILE *stream, const struct run_start *start) {
             (int)number_max(table->calls_width, snprintf(NULL, 0, "%" PRId64, logged->calls));
     }
     console_print_device(stream, start->device);
-    fprintf(stream, "%s%6s  %*s  %9s  %9s  %-10s  %-*s  kernel here\n", start->device ? "\n" : "",
-            "share", table->calls_width, "calls", "logged", "here", "status", table->kernel_width,
-            title);
+    fprintf(stream, "%s%6s  %*s  %9s  %9s  %-*s  %-*s  kernel here\n", start->device ? "\n" : "",
+            "share", table->calls_width, "calls", "logged", "here", table->status_width, "status",
+            table->kernel_width, title);
     return table;
 }
 
@@ -58,7 +59,7 @@ static void add(void *state, const struct record *record) {
         text_printf(&text, "%9s", "-");
     text_clear(&cell);
     print_kernel(&cell, field_get(entry, "logged"));
-    text_printf(&text, "  %-10s  %-*s", details_status(entry),
+    text_printf(&text, "  %-*s  %-*s", table->status_width, details_status(entry),
                 field_get(entry, "kernel") ? table->kernel_width + 2 : 0, cell.data);
     text_add(&text, field_get(entry, "kernel") && text.data[text.length - 1] != ' ' ? " " : "");
     print_kernel(&text, entry);

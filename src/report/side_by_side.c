@@ -43,7 +43,8 @@ static void print_label(struct text *text, const json_t *entry, const json_t *gr
         is_telling = is_telling &&
                      (other == entry || strcmp(version, field_text(other, "library.version")) != 0);
     }
-    text_add(text, is_telling && *version ? "oneDNN " : "");
+    if (is_telling && *version)
+        text_printf(text, "%s ", details_library(entry));
     text_add_visible(text, is_telling && *version ? version : label);
 }
 
@@ -76,7 +77,7 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
     if (field_get(entry, "time"))
         details_print_time(&cells[TIME], field_number(entry, "time.median_ms"), true);
     if (isfinite(rate))
-        text_printf(&cells[RATE], "%.*f", rate >= 99.95 ? 0 : rate >= 9.995 ? 1 : 2, rate);
+        details_print_rate(&cells[RATE], rate, 0);
     if (!field_get(entry, "versus") && field_get(entry, "time") && json_array_size(group) > 1)
         text_add(&cells[VERDICT], field_integer(entry, "choice") == 1 ? "first choice" : "base");
     if (!field_get(entry, "versus"))

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/accounts.h"
 #include "report/details.h"
-#include "report/findings.h"
 #include "report/prose.h"
 #include "results/field.h"
 #include "results/totals.h"
@@ -115,7 +113,7 @@ static void print_total(struct text *text, const json_t *total) {
 }
 
 // A log's accounts have the run's own total already.
-static void print_totals(struct text *text, const json_t *head) {
+void standings_print_totals(struct text *text, const json_t *head) {
     const json_t *totals = field_get(head, "totals");
     for (size_t i = 0, printed = 0; i < json_array_size(totals); i++) {
         const json_t *total = json_array_get(totals, i);
@@ -143,7 +141,4 @@ void standings_print(struct text *text, struct document *document) {
             free(standing->worst[i].line);
         free(standing->label);
     }
-    accounts_print(text, document);
-    findings_print(text, document);
-    print_totals(text, document->head);
 }

@@ -4,6 +4,8 @@
 #include "results/document.h"
 
 // Adds whole lines: for each contender its geometric mean against the base, and the worst few
-// cases, if at least two were compared; then a log's accounts and findings, and the totals by
-// calls.
+// cases, if at least two were compared.
 void standings_print(struct text *text, struct document *document);
+
+// Adds a sentence for each total that is weighted by calls.
+void standings_print_totals(struct text *text, const json_t *head);

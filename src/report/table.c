@@ -5,14 +5,11 @@
 
 #include "base/number.h"
 #include "base/vector.h"
-#include "problem/line.h"
 #include "report/console.h"
 #include "report/details.h"
 #include "report/terminal.h"
 
 enum {
-
-    STATUS_WIDTH = 10,
     KERNEL_WIDTH = 34,
     NARROW_KERNEL_WIDTH = 22,
     LEAST_PROBLEM_WIDTH = 12,
@@ -23,19 +20,32 @@ enum {
 struct table {
     FILE *stream;
     const struct suite *suite;
-    int width, problem_width, kernel_width;
+    int width, status_width, problem_width, kernel_width;
     bool timed, has_extras;
     struct words heading; // the options that rows leave out
     int heading_end;      // the first case that it does not cover
     int reference_kernels, unchecked;
 };
 
+// The words of a case's line. Checking and timing is the default here, so not worth a word.
 static void read_words(const struct suite *suite, int index, struct words *words) {
+    static const char usual[] = "--mode=CP ";
+    const char *line = suite->cases[index].line;
+    words_split(line + (text_starts_with(line, usual) ? strlen(usual) : 0), words, &(int){0},
+                &(struct error){""});
+}
+
+static bool has_timed_case(const struct suite *suite) {
     struct problem problem;
-    suite_get(suite, index, &problem);
-    if (problem.settings.mode == MODE_CHECK_TIME)
-        problem.settings.mode = MODE_CHECK; // the default here, so not worth a word
-    line_words(words, &problem, LINE_WHOLE);
+    for (int i = 0; i < suite->count; i++) {
+        // A line without a mode is only checked, which is quicker to see than to parse.
+        if (!strstr(suite->cases[i].line, "--mode="))
+            continue;
+        suite_get(suite, i, &problem);
+        if (problem_times(&problem))
+            return true;
+    }
+    return false;
 }
 
 // Keeps the options that `other` has too. The last word of a line is its descriptor.
@@ -112,12 +122,7 @@ static void choose_widths(struct table *table) {
     struct text label = {0};
     int widths[LOOKED_AT];
     int count = 0;
-    for (int i = 0, end = 0; i < suite->count; i++) {
-        struct problem problem;
-        suite_get(suite, i, &problem);
-        table->timed = table->timed || problem_times(&problem);
-        if (i >= LOOKED_AT)
-            continue;
+    for (int i = 0, end = 0; i < suite->count && i < LOOKED_AT; i++) {
         if (i == end) {
             words_free(&heading);
             end = find_heading(suite, i, &heading);
@@ -130,7 +135,8 @@ static void choose_widths(struct table *table) {
     text_free(&label);
 
     // What is left after the figures goes to the problem, then to the kernel, then to the extras.
-    const int room = table->width - STATUS_WIDTH - 2 - (table->timed ? MAIN_FIGURES_WIDTH : 0);
+    const int room =
+        table->width - table->status_width - 2 - (table->timed ? MAIN_FIGURES_WIDTH : 0);
     table->problem_width = column_width(widths, count, room - NARROW_KERNEL_WIDTH);
     const int rest = room - table->problem_width;
     table->has_extras = table->timed && rest - EXTRA_FIGURES_WIDTH >= NARROW_KERNEL_WIDTH;
@@ -145,7 +151,7 @@ static void pad_to(struct text *row, int column) {
 }
 
 static int kernel_column(const struct table *table) {
-    return STATUS_WIDTH + 1 + (table->problem_width ? table->problem_width + 1 : 0);
+    return table->status_width + 1 + (table->problem_width ? table->problem_width + 1 : 0);
 }
 
 static void emit(const struct table *table, struct text *text) {
@@ -158,12 +164,14 @@ static void *begin(FILE *stream, const struct run_start *start) {
     table->stream = stream;
     table->suite = start->suite;
     table->width = terminal_width(stream);
+    table->status_width = console_status_width(start->suite);
+    table->timed = has_timed_case(start->suite);
     choose_widths(table);
 
     struct text text = {0};
     console_print_device(stream, start->device);
     text_add(&text, start->device ? "\n" : "");
-    text_printf(&text, "%-*s %s", STATUS_WIDTH, "status",
+    text_printf(&text, "%-*s %s", table->status_width, "status",
                 table->problem_width ? "problem" : "problem, kernel");
     if (table->problem_width) {
         pad_to(&text, kernel_column(table));
@@ -181,7 +189,8 @@ static void *begin(FILE *stream, const struct run_start *start) {
 }
 
 static void print_rate(struct text *text, int width, double rate) {
-    text_printf(text, " %*.*f", width, rate >= 99.95 ? 0 : rate >= 9.995 ? 1 : 2, rate);
+    text_add(text, " ");
+    details_print_rate(text, rate, width);
 }
 
 static void print_figures(const struct table *table, const struct result *result,
@@ -242,13 +251,13 @@ static void add(void *state, const struct record *record) {
         start_heading(table, record->index, &text);
     print_label(&label, table->suite, record->index, &table->heading);
     const char *status = details_status(record->entry);
-    text_printf(&text, "%-*s ", STATUS_WIDTH, status);
-    const int column = (int)number_max(STATUS_WIDTH, (int64_t)strlen(status)) + 1;
+    text_printf(&text, "%-*s ", table->status_width, status);
+    const int column = (int)number_max(table->status_width, (int64_t)strlen(status)) + 1;
     // A problem that is too wide for its column has the line to itself.
     if (column + terminal_columns(label.data) < kernel_column(table))
         text_add(&text, label.data);
     else
-        terminal_wrap(&text, label.data, column, STATUS_WIDTH + 3, table->width);
+        terminal_wrap(&text, label.data, column, table->status_width + 3, table->width);
     if (result->kernel[0])
         print_kernel(table, result, &text);
     if (result->timing.samples)

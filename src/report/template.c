@@ -40,7 +40,6 @@ enum field_id {
     WTAG,
     DTAG,
     TAG,
-
 };
 
 // Those after `tag` are the options of the same name, or are empty, as in benchdnn.
@@ -170,7 +169,6 @@ static void print_field(struct text *text, const struct field *field, const stru
                     problem->shapes[0].rank ? problem->shapes[0].dims[0]
                                             : problem->window.minibatch);
         break;
-
     case SDT:
     case CFG: {
         const size_t length = text->length;

@@ -74,3 +74,11 @@ void terminal_wrap(struct text *text, const char *paragraphs, int column, int ha
         wrap_line(text, text_next_field(&cursor, '\n'), column, hang, width);
     text_free(&copy);
 }
+
+void terminal_move_wrapped(struct text *text, struct text *line, int hang, int width) {
+    struct text visible = {0};
+    text_add_visible(&visible, text_string(line));
+    terminal_wrap(text, visible.data, 0, hang, width);
+    text_free(&visible);
+    text_free(line);
+}

@@ -17,3 +17,6 @@ size_t terminal_fit(const char *text, int columns);
 // Adds each line of `paragraphs`, broken at spaces to fit `width`. What is carried over is
 // indented by `hang`. The cursor is at `column` to begin with.
 void terminal_wrap(struct text *text, const char *paragraphs, int column, int hang, int width);
+
+// The same for one line, which it frees. Control characters are spelled out.
+void terminal_move_wrapped(struct text *text, struct text *line, int hang, int width);

@@ -159,7 +159,6 @@ void entry_set_library(json_t *object, const struct device_info *device) {
 
 static void set_identity(json_t *entry, const struct record *record) {
     const struct annotation *annotation = record->source->annotation;
-
     struct text text = {0};
     suite_print_id(&text, record->problem, record->source->repeat);
     field_set_text(entry, "id", text.data);
