@@ -267,7 +267,7 @@ static bool read_pasted(struct arguments *reader, const char *text, struct error
 
 static bool read_word(struct arguments *reader, const char *word, struct error *error) {
     // Only a batch file can bring a pasted command into another, so the nesting is bounded.
-    if (pasted_is_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
+    if (pasted_holds_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
         return read_pasted(reader, word, error);
     const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
     const struct old_context context = {op ? &op->driver : NULL, reader->is_pasted,

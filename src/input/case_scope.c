@@ -83,13 +83,13 @@ static bool read_ops(struct words *ops, const struct node *value, struct suite *
     }
     struct words known = {0};
     bool ok = true;
-    for (int i = 0; i < op_count(); i++)
-        words_add(&known, op_at(i)->driver.name, 0);
     for (int i = 0; i < ops->count; i++) {
         struct error error;
         int index = 0;
         if (op_find(ops->items[i].text))
             continue;
+        while (known.count < op_count())
+            words_add(&known, op_at(known.count)->driver.name, 0);
         if (names_parse(words_names(&known), "op", ops->items[i].text, &index, &error))
             replace(&ops->items[i].text, op_at(index)->driver.name);
         else
@@ -173,7 +173,7 @@ static bool read_sweep(struct case_scope *scope, enum option_id id, const struct
             spell_text(id, value, &text);
         const int first = values.count;
         presets_split(id, text_string(&text), &values);
-        for (int j = first; valid && j < values.count; j++)
+        for (int j = first; valid && !suite->only_counts && j < values.count; j++)
             valid = check_value(scope, id, is_defaults, values.items[j].text, &error) ||
                     node_reject(suite, value, "%s: %s", name, error.message);
         ok = ok && valid;

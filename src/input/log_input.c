@@ -120,6 +120,9 @@ static bool check_count(struct sweep sweep, int first, struct suite *suite, stru
 
 void log_input_expand(const struct presets *fallbacks, const struct presets *overrides,
                       struct suite *suite) {
+    // Nothing will run, and a log that was refused for its size has many cases to make.
+    if (suite->errors.count)
+        return;
     struct log *log = &suite->log;
     struct arguments *reader = memory_new(1, sizeof *reader);
     const int first = log->settled;

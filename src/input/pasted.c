@@ -111,13 +111,17 @@ static int find_first_start(const char *text) {
     return found;
 }
 
-bool pasted_is_command(const char *word) {
+bool pasted_holds_command(const char *word) {
     struct flag flag = {0};
-    if (!strpbrk(word, " \t\n\xA0") || access(word, F_OK) == 0)
+    if (!strpbrk(word, " \t\n\xA0"))
         return false;
     // The values of these two may quote a command.
     const enum option_id id = arguments_option(word, &flag);
     return id != OPTION_MATCH && id != OPTION_PERF_TEMPLATE && find_first_start(word) >= 0;
+}
+
+bool pasted_is_command(const char *word) {
+    return pasted_holds_command(word) && access(word, F_OK) != 0;
 }
 
 bool pasted_has_prefix(const char *line) {

@@ -4,7 +4,10 @@
 
 #include "base/words.h"
 
-// Whether one word of a command line holds a whole command.
+// Whether one word holds a whole command.
+bool pasted_holds_command(const char *word);
+
+// The same for a word of the command line, where it may be a file's name instead.
 bool pasted_is_command(const char *word);
 
 // Whether a line of a batch file is a command with something before its arguments.
