@@ -68,8 +68,7 @@ int main(int argc, char **argv) {
 
     errno = file_flush(stdout);
     if (errno) {
-        if (errno != EPIPE)
-            fprintf(stderr, "dnnprobe: cannot write to standard output: %s\n", strerror(errno));
+        fprintf(stderr, "dnnprobe: cannot write to standard output: %s\n", strerror(errno));
         code = code == EXIT_OK ? EXIT_UNUSABLE : code;
     }
     // Dying of the signal tells a calling script to stop too.

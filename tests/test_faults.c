@@ -199,6 +199,7 @@ TEST(a_closed_pipe_ends_the_run_with_a_whole_report) {
     const struct tool_run *run =
         tool_shell("{ \"$DNNPROBE\" --mode=L --json=result.json --reorder $(seq 20000); "
                    "echo exit $? >&2; } | head -n 1");
+    assert_contains(run->output, "cannot write to standard output: Broken pipe");
     assert_contains(run->output, "exit 4");
     assert_between(tool_case_count(run), 1, 19999);
     assert_true(json_is_true(json_object_get(run->json, "partial")));
