@@ -252,7 +252,7 @@ static void read_file(struct reading *reading, const char *path, struct case_sco
     else if (reading->depth == 1 && suite->annotation_count == entries && !suite->errors.count)
         suite_warn(suite, "%s has no cases, and no file of this run includes it", path);
     yaml_tree_free(&tree);
-    reading->depth--;
+    reading->open[--reading->depth] = NULL;
 }
 // NOLINTEND(misc-no-recursion)
 

@@ -85,7 +85,7 @@ void shell_words_split(const char *text, struct words *words) {
                 continue;
             // A broken line may go on with just the problem.
             has_arguments = has_arguments || text_starts_with(word.data, "--") ||
-                          (follows_option && strpbrk(word.data, "0123456789"));
+                            (follows_option && strpbrk(word.data, "0123456789"));
             follows_option = text_starts_with(word.data, "--");
             words_add(words, word.data, 0);
         }
