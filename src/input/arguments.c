@@ -221,12 +221,14 @@ static struct arguments *start_pasted(const struct arguments *outer) {
     };
     memcpy(reader->open, outer->open, sizeof reader->open);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (!outer->sweep.values[id].count)
+            continue;
         const bool is_given = outer->suite->given[option_family(id)];
         const bool is_inherited =
             !option_changes_problems(id) || (is_given && (!outer->sweep.op || outer->unused[id]));
         if (is_inherited)
             words_add_all(&reader->sweep.values[id], &outer->sweep.values[id]);
-        reader->pinned[id] = is_given && reader->sweep.values[id].count;
+        reader->pinned[id] = is_given && is_inherited;
     }
     return reader;
 }
@@ -265,7 +267,7 @@ static bool read_pasted(struct arguments *reader, const char *text, struct error
 
 static bool read_word(struct arguments *reader, const char *word, struct error *error) {
     // Only a batch file can bring a pasted command into another, so the nesting is bounded.
-    if (pasted_is_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
+    if (pasted_holds_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
         return read_pasted(reader, word, error);
     const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
     const struct old_context context = {op ? &op->driver : NULL, reader->is_pasted,

@@ -4,7 +4,10 @@
 
 #include "base/words.h"
 
-// Whether one word of a command line holds a whole command.
+// Whether one word holds a whole command.
+bool pasted_holds_command(const char *word);
+
+// The same for a word of the command line, where it may be a file's name instead.
 bool pasted_is_command(const char *word);
 
 // Whether a line of a batch file is a command with something before its arguments.
@@ -13,6 +16,3 @@ bool pasted_has_prefix(const char *line);
 // Adds the arguments of each command in the text, and an empty word after each. Variables that
 // dnnprobe has a setting for come first, as that setting. `notes` get what was dropped or added.
 void pasted_split(const char *text, struct words *arguments, struct words *notes);
-
-// As words_split, but a line for which pasted_has_prefix holds is one word.
-bool pasted_split_lines(const char *text, struct words *words, int *line, struct error *error);
