@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/number.h"
+#include "base/output.h"
 #include "cli.h"
 #include "gate/expectation.h"
 #include "gate/remeasure.h"
@@ -25,10 +25,10 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     char key[PATH_SIZE + 48];
     suite_get_line(line, &problem);
     const struct environment *environment = &problem.settings.environment;
-    if (problem.settings.save_folder[0] && !file_make_folder(problem.settings.save_folder, error))
+    if (problem.settings.save_folder[0] && !output_make_folder(problem.settings.save_folder, error))
         return false;
     if (problem.settings.save_packed[0] &&
-        !file_can_be_written(problem.settings.save_packed, error))
+        !output_can_be_written(problem.settings.save_packed, error))
         return false;
     text_format(key, sizeof key, "%d %d %d %s", environment->engine.kind, environment->engine.index,
                 environment->gpu_model, environment->library);

@@ -29,14 +29,12 @@ static bool read_setting(const char *word, struct problem *problem, struct error
 // The suites lie beside an installed program, and in the checkout for one in its build folder.
 static void print_suites(void) {
     struct text path = {0};
-    char *self = realpath("/proc/self/exe", NULL);
-    if (self && (file_find_beside(self, SUITES_FOLDER "/smoke.yaml", &path) ||
-                 file_find_beside(self, "../cases/smoke.yaml", &path))) {
+    if (file_find_beside_program(SUITES_FOLDER "/smoke.yaml", &path) ||
+        file_find_beside_program("../cases/smoke.yaml", &path)) {
         char *folder = realpath(dirname(path.data), NULL);
         printf("suites     %s\n", folder ? folder : path.data);
         free(folder);
     }
-    free(self);
     text_free(&path);
 }
 
@@ -54,7 +52,8 @@ static void print_info(const struct device_info *device) {
     printf("cpu        %s\n", cpu);
     printf("isa        %s\n", device->isa);
     printf("threads    %d (%s)\n", device->threads, device->threading);
-    printf("openmp     %s\n", device->openmp_path);
+    if (device->openmp_path[0])
+        printf("openmp     %s\n", device->openmp_path);
     if (device->gpu_count)
         printf("devices    cpu, %d gpu\n", device->gpu_count);
     else

@@ -1,12 +1,13 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/names.h"
+#include "base/output.h"
 #include "cli.h"
 #include "commands.h"
 #include "config.h"
@@ -51,14 +52,24 @@ static int dispatch(int count, char **arguments) {
     return commands_at(index)->run(count - 1, arguments + 1);
 }
 
+// A closed standard stream's number would go to the next file that is opened, and its text with it.
+// Opened the wrong way round, it still fails when it is used.
+static void reserve_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], WORKER_ARGUMENT) == 0)
         return worker_serve() ? EXIT_OK : EXIT_BAD_INPUT;
+    reserve_standard_streams();
     // Only for the width of characters: numbers are read and written the same way everywhere.
     setlocale(LC_CTYPE, "C.UTF-8");
     int code = dispatch(argc - 1, argv + 1);
 
-    errno = file_flush(stdout);
+    errno = output_flush(stdout);
     if (errno) {
         fprintf(stderr, "dnnprobe: cannot write to standard output: %s\n", strerror(errno));
         code = code == EXIT_OK ? EXIT_UNUSABLE : code;

@@ -11,6 +11,7 @@ sources = files(
   'base/memory.c',
   'base/names.c',
   'base/number.c',
+  'base/output.c',
   'base/text.c',
   'base/vector.c',
   'base/words.c',

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "support/tool.h"
 
 // The wrapper's faults strike the second of these.
@@ -63,6 +63,13 @@ TEST(a_library_that_is_not_usable_stops_the_run_before_it_starts) {
     assert_unusable(tool_run(NULL, "--matmul 1x1:1x1 --lib=text.so"), "cannot load ./text.so");
     assert_unusable(tool_run(NULL, "--matmul 1x1:1x1 --lib=."), "the folder has no libdnnl.so");
     assert_unusable(tool_run(NULL, "--matmul 1x1:1x1 --lib=libm.so.6"), "is not oneDNN");
+    assert_int_equal(
+        tool_shell("echo 'int x;' >x.c && cc -shared x.c -o libgone.so && cc -shared x.c "
+                   "-o needy.so -L. -Wl,--no-as-needed -lgone && rm libgone.so")
+            ->code,
+        0);
+    assert_unusable(tool_run(NULL, "--matmul 1x1:1x1 --lib=./needy.so"),
+                    "cannot load ./needy.so: libgone.so");
     assert_unusable(tool_run("version-2", "--matmul 1x1:1x1"),
                     "is oneDNN 2.7.4, but dnnprobe tests version 3.x");
     assert_unusable(tool_run("abort-on-load", "--matmul 1x1:1x1"), "ended in SIGABRT");
@@ -128,7 +135,7 @@ TEST(a_kill_during_a_write_leaves_only_the_older_file) {
     if (child == 0) {
         struct output_file file;
         struct error error;
-        if (!file_begin(&file, "killed/report", &error) || fputs("half", file.stream) < 0 ||
+        if (!output_begin(&file, "killed/report", &error) || fputs("half", file.stream) < 0 ||
             fflush(file.stream) != 0)
             _exit(1);
         raise(SIGKILL);
@@ -168,6 +175,13 @@ TEST(a_full_disk_is_named_for_standard_output) {
         assert_int_equal(run->code, 4);
         assert_contains(run->output, "cannot write to standard output: No space left on device");
     }
+}
+
+TEST(closed_standard_streams_spoil_no_report) {
+    const struct tool_run *run =
+        tool_shell("\"$DNNPROBE\" --matmul --json=result.json 2x3:3x4 <&- >&- 2>&-");
+    assert_int_equal(run->code, 4);
+    assert_string_equal(tool_text(run, 0, "status"), "PASSED");
 }
 
 TEST(a_file_that_outgrows_its_room_is_not_left_half_written) {
@@ -218,6 +232,7 @@ int main(void) {
         cmocka_unit_test(a_kill_during_a_write_leaves_only_the_older_file),
         cmocka_unit_test(a_full_disk_is_named_for_each_report),
         cmocka_unit_test(a_full_disk_is_named_for_standard_output),
+        cmocka_unit_test(closed_standard_streams_spoil_no_report),
         cmocka_unit_test(a_file_that_outgrows_its_room_is_not_left_half_written),
         cmocka_unit_test(tensors_are_saved_all_or_not_at_all),
         cmocka_unit_test(a_closed_pipe_ends_the_run_with_a_whole_report),

@@ -15,11 +15,8 @@ static bool locate(struct text *path) {
         text_add(path, named);
         return true;
     }
-    char *self = realpath("/proc/self/exe", NULL);
-    const bool found = self && (file_find_beside(self, CUDA_MODULE, path) ||
-                                file_find_beside(self, MODULE_FOLDER "/" CUDA_MODULE, path));
-    free(self);
-    return found;
+    return file_find_beside_program(CUDA_MODULE, path) ||
+           file_find_beside_program(MODULE_FOLDER "/" CUDA_MODULE, path);
 }
 
 const struct backend *module_load_cuda(struct error *error) {

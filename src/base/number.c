@@ -61,3 +61,9 @@ struct size_text number_size_text(double bytes) {
     text_format(size.text, sizeof size.text, "%.3g %s", bytes, units[unit]);
     return size;
 }
+
+int number_compare(const void *a, const void *b) {
+    const int64_t first = *(const int64_t *)a;
+    const int64_t second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}

@@ -35,3 +35,6 @@ static inline int64_t number_max(int64_t a, int64_t b) {
 static inline int64_t number_divide_up(int64_t dividend, int64_t divisor) {
     return (dividend + divisor - 1) / divisor;
 }
+
+// For qsort, on int64_t.
+int number_compare(const void *a, const void *b);

@@ -61,10 +61,6 @@ static struct step_name name_of(const struct editor *editor, int place) {
     return name;
 }
 
-static double clamped(double x, double low, double high) {
-    return clamp(x, low, high);
-}
-
 static double converted(double x, double low, double high) {
     return nearbyint(clamp(x, low, high));
 }
@@ -85,7 +81,7 @@ static void try_early_saturation(struct editor *editor, int place, const struct 
     // With nothing but a relu to follow, the limits of another type are just wrong limits.
     if (type != dtype_info(editor->original->dtype) && strcmp(diagnosis, "saturated-early") == 0)
         return;
-    distortion *const ways[] = {clamped, converted};
+    distortion *const ways[] = {clamp, converted};
     for (int way = 0; way < COUNT_OF(ways); way++)
         inquiry_try(
             editor->inquiry, with_distortion(editor, place, ways[way], type->lowest, type->highest),
@@ -151,7 +147,7 @@ static void try_wrong_limits(struct editor *editor) {
     if (type->is_integer && tally->errors >= 4 && tally->most - tally->least > 8)
         inquiry_try(
             editor->inquiry,
-            with_distortion(editor, editor->original->count, clamped, tally->least, tally->most),
+            with_distortion(editor, editor->original->count, clamp, tally->least, tally->most),
             "wrong-clamp",
             "The output is clamped to %.0f..%.0f, but %s reaches %.0f..%.0f; correct the "
             "saturation limits.",

@@ -68,10 +68,6 @@ static void conclude(struct misreading *misreading, const char *diagnosis, const
     forget(misreading);
 }
 
-static double clamped(double x, double low, double high) {
-    return clamp(x, low, high);
-}
-
 static double to_multiple(double x, double unit, double highest) {
     return lesser(unit * nearbyint(x / unit), highest);
 }
@@ -102,8 +98,7 @@ static void try_integer(struct misreading *misreading, int place, const struct a
     const bool is_signed = argument->dtype == DTYPE_S8;
     if (argument->role == ROLE_WEI && is_signed)
         try_halved_weights(misreading, place);
-    misread(misreading, place, argument->dtype, clamped, is_signed ? -127 : 0,
-            is_signed ? 127 : 254);
+    misread(misreading, place, argument->dtype, clamp, is_signed ? -127 : 0, is_signed ? 127 : 254);
     conclude(misreading, "extreme-value-lost", argument->name,
              is_signed ? " is read with -127 for -128; the kernel must take the whole range of s8"
                        : " is read with 254 for 255; the kernel must take the whole range of u8");
@@ -120,12 +115,12 @@ static void try_argument(struct misreading *misreading, int place,
     const bool is_main = argument->role == ROLE_SRC || argument->role == ROLE_WEI;
     if (argument->role == ROLE_ZERO_POINT || argument->role == ROLE_SCALE) {
         const double neutral = argument->role == ROLE_SCALE;
-        misread(misreading, place, argument->dtype, clamped, neutral, neutral);
+        misread(misreading, place, argument->dtype, clamp, neutral, neutral);
         conclude(misreading, "attribute-ignored", argument->name,
                  " has no effect; the kernel must apply it, or decline the case");
     }
     if (!is_main && argument->role != ROLE_OLD_DST) {
-        misread(misreading, place, argument->dtype, clamped, tensor_get(tensor, 0),
+        misread(misreading, place, argument->dtype, clamp, tensor_get(tensor, 0),
                 tensor_get(tensor, 0));
         conclude(misreading, "mask-ignored", argument->name,
                  " has its first value used everywhere; the kernel must follow its mask, or "

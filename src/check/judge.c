@@ -144,12 +144,6 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
         mark_wrong(comparison, &run, got);
 }
 
-static int compare_indices(const void *a, const void *b) {
-    const int64_t first = *(const int64_t *)a;
-    const int64_t second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 // The corners come first. Then every other sample has each coordinate at an end, just before the
 // last, or anywhere, which visits the tails of all axes.
 static int64_t choose_sample(const struct shape *shape, int sample) {
@@ -176,7 +170,7 @@ static void choose_audit(const struct shape *shape, struct audit *audit) {
         audit->indices[i] = choose_sample(shape, i);
         audit->values[i] = (double)NAN;
     }
-    qsort(audit->indices, (size_t)audit->count, sizeof *audit->indices, compare_indices);
+    qsort(audit->indices, (size_t)audit->count, sizeof *audit->indices, number_compare);
     for (int i = 0; i < audit->count; i++) {
         const int64_t least = i ? audit->indices[i - 1] + 1 : 0;
         audit->indices[i] =

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/output.h"
 #include "base/random.h"
 #include "op/op.h"
 #include "problem/line.h"
@@ -62,10 +62,10 @@ static bool save_files(const struct trial *trial, const char *folder, const char
     struct output_file file;
     text_format(path, sizeof path, "%s/args", folder);
     words_add(paths, path, 0);
-    if (!file_begin(&file, path, error))
+    if (!output_begin(&file, path, error))
         return false;
     fprintf(file.stream, "%s\n", line);
-    return file_commit(&file, error);
+    return output_commit(&file, error);
 }
 
 void save_trial(const struct trial *trial, struct finding *finding) {
@@ -85,7 +85,7 @@ void save_trial(const struct trial *trial, struct finding *finding) {
 
     struct error error;
     struct words paths = {0};
-    if (!file_make_folder(finding->saved, &error) ||
+    if (!output_make_folder(finding->saved, &error) ||
         !save_files(trial, finding->saved, line.data, &paths, &error)) {
         // With only some of the tensors, --data would generate the rest and run another case.
         for (int i = 0; i < paths.count; i++)

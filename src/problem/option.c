@@ -481,6 +481,9 @@ bool option_names_file(enum option_id id) {
 
 bool option_apply(enum option_id id, const char *text, struct problem *problem,
                   struct error *error) {
+    // A case must fit on one line.
+    if (strpbrk(text, "\r\n"))
+        return FAIL(error, "the value has a line break in it");
     const struct option *option = &options[id];
     if (!*text)
         text = problem->driver ? driver_default(problem->driver, id) : option->default_text;

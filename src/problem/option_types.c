@@ -59,8 +59,6 @@ static void print_float(UNUSED const struct option *option, const void *field, s
 
 static bool parse_path(UNUSED const struct option *option, const char *text, void *field,
                        struct error *error) {
-    if (strpbrk(text, "\r\n"))
-        return FAIL(error, "the value has a line break in it");
     return text_copy(field, PATH_SIZE, text) ||
            FAIL(error, "the value is longer than %d bytes", PATH_SIZE - 1);
 }

@@ -40,6 +40,8 @@ static bool parse_name(const char *text, char name[NAME_SIZE], struct error *err
 }
 
 bool problem_parse_descriptor(struct problem *problem, const char *text, struct error *error) {
+    if (strpbrk(text, "\r\n"))
+        return FAIL(error, "the problem has a line break in it");
     if (!problem->driver->syntax)
         return text_copy(problem->verbatim, PATH_SIZE, text) ||
                FAIL(error, "the problem is longer than %d bytes", PATH_SIZE - 1);

@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "base/file.h"
+#include "base/output.h"
 
 extern const struct file_format report_json, report_junit, report_csv, report_markdown, report_html,
     report_yaml;
@@ -19,7 +19,7 @@ bool report_wants_files(const struct suite *suite) {
 bool report_check_files(const struct suite *suite, struct error *error) {
     for (int i = 0; i < COUNT_OF(formats); i++) {
         const char *path = suite->values[formats[i]->option];
-        if (path && !file_can_be_written(path, error))
+        if (path && !output_can_be_written(path, error))
             return false;
     }
     return true;
@@ -28,12 +28,12 @@ bool report_check_files(const struct suite *suite, struct error *error) {
 static bool write_file(const struct file_format *format, const char *path,
                        struct document *document, struct error *error) {
     struct output_file file;
-    if (!file_begin(&file, path, error))
+    if (!output_begin(&file, path, error))
         return false;
     format->write(file.stream, document);
     if (document_check(document, error))
-        return file_commit(&file, error);
-    file_discard(&file);
+        return output_commit(&file, error);
+    output_discard(&file);
     return FAIL_IN(error, "cannot write %s", path);
 }
 

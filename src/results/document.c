@@ -7,15 +7,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/machine.h"
+#include "base/output.h"
 #include "config.h"
 #include "results/field.h"
 
 bool document_open(struct document *document, struct error *error) {
     document->head = json_object();
     field_set_integer(document->head, "schema", RESULTS_SCHEMA);
-    document->scratch = file_open_scratch();
+    document->scratch = output_open_scratch();
     return document->scratch ||
            FAIL(error, "cannot make a scratch file for the results: %s", strerror(errno));
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "op/op.h"
 #include "problem/line.h"
 
@@ -125,12 +126,6 @@ static void drop_chain_steps(struct search *search) {
     }
 }
 
-static int ascending(const void *a, const void *b) {
-    const int64_t first = *(const int64_t *)a;
-    const int64_t second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 // Failures come and go with the remainder modulo a vector's length, so bisection would miss them.
 static void cut_size(struct search *search, int which) {
     const struct driver *driver = search->shrinking->problem.driver;
@@ -146,7 +141,7 @@ static void cut_size(struct search *search, int which) {
                          size % 64, size / 2,  size * 3 / 4,
                          size - 16, size - 8,  size - 2,
                          size - 1};
-    qsort(smaller, COUNT_OF(smaller), sizeof *smaller, ascending);
+    qsort(smaller, COUNT_OF(smaller), sizeof *smaller, number_compare);
     for (int i = 0; i < COUNT_OF(smaller) && smaller[i] < size; i++) {
         if (smaller[i] < 1 || (i > 0 && smaller[i] == smaller[i - 1]))
             continue;

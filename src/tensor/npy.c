@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/output.h"
 #include "base/vector.h"
 #include "tensor/pack.h"
 
@@ -275,7 +276,7 @@ static void write_header(FILE *stream, const char *code, const struct shape *sha
 
 bool npy_write(const char *path, const struct tensor *tensor, struct error *error) {
     struct output_file file;
-    if (!file_begin(&file, path, error))
+    if (!output_begin(&file, path, error))
         return false;
     const int row = stored_as(tensor->dtype);
     write_header(file.stream, types[row].code, &tensor->shape);
@@ -288,5 +289,5 @@ bool npy_write(const char *path, const struct tensor *tensor, struct error *erro
         dtype_store(types[row].dtype, stored, 0, count, values);
         fwrite(stored, (size_t)dtype_size(types[row].dtype), (size_t)count, file.stream);
     }
-    return file_commit(&file, error);
+    return output_commit(&file, error);
 }

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/output.h"
 
 enum { VERSION = 1, HEADER_RANK = 12 };
 static const char magic[8] = "DNNPPACK";
@@ -53,7 +54,7 @@ bool packed_file_write(const char *path, const struct packed_file *file, struct 
                                  file->plain};
     struct output_file output;
     uint64_t crc = 0;
-    if (!file_begin(&output, path, error))
+    if (!output_begin(&output, path, error))
         return false;
     for (int i = 0; i < COUNT_OF(parts); i++) {
         crc = packed_file_checksum(crc, parts[i]);
@@ -61,7 +62,7 @@ bool packed_file_write(const char *path, const struct packed_file *file, struct 
             fwrite(parts[i].data, 1, parts[i].bytes, output.stream);
     }
     fwrite(&crc, sizeof crc, 1, output.stream);
-    return file_commit(&output, error);
+    return output_commit(&output, error);
 }
 
 // `bytes` is the size of the file.

@@ -1,10 +1,10 @@
 #include "backend/cuda/gpu.h"
 
-#include <dlfcn.h>
 #include <omp.h>
 #include <stdlib.h>
 
 #include "backend/cuda/models.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "tensor/buffer.h"
 
@@ -122,12 +122,7 @@ static void describe_libraries(struct device_info *info) {
     text_format(info->companions, sizeof info->companions, "cuBLASLt %zu.%zu.%zu, CUDA %d.%d",
                 cublas / 10000, cublas / 100 % 100, cublas % 100, CUDART_VERSION / 1000,
                 CUDART_VERSION % 1000 / 10);
-    Dl_info owner;
-    char *path = dladdr(dlsym(RTLD_DEFAULT, "cudnnGetVersion"), &owner)
-                     ? realpath(owner.dli_fname, NULL)
-                     : NULL;
-    text_copy(info->library_path, sizeof info->library_path, path ? path : "");
-    free(path);
+    file_find_library("cudnnGetVersion", info->library_path, sizeof info->library_path);
 }
 
 struct device *gpu_open(const struct environment *environment, struct device_info *info,

@@ -61,6 +61,13 @@ static bool bind_symbols(const char *path, struct api *api, struct error *error)
     return !missing || FAIL(error, "%s is not a whole oneDNN: it has no %s", path, missing);
 }
 
+// The loader names the file that it stumbled on, which may be one that this file needs.
+static bool explain_load(const char *file, struct error *error) {
+    const char *cause = dlerror();
+    return text_starts_with(cause, file) ? FAIL(error, "cannot load %s", cause)
+                                         : FAIL(error, "cannot load %s: %s", file, cause);
+}
+
 bool api_load(const char *path, struct api *api, struct error *error) {
     const bool is_default = !*path;
     path = is_default ? ONEDNN_LIBRARY : path;
@@ -68,8 +75,7 @@ bool api_load(const char *path, struct api *api, struct error *error) {
     bool ok = locate(path, &file, error);
     if (ok) {
         api->handle = dlopen(file.data, RTLD_NOW | RTLD_LOCAL);
-        ok =
-            api->handle ? bind_symbols(path, api, error) : FAIL(error, "cannot load %s", dlerror());
+        ok = api->handle ? bind_symbols(path, api, error) : explain_load(file.data, error);
     }
     if (!ok && is_default)
         text_append(error->message, sizeof error->message, "; name a oneDNN 3.x with --lib=PATH");

@@ -8,6 +8,7 @@
 
 #include "backend/onednn/dispatch.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "tensor/buffer.h"
 
@@ -106,12 +107,7 @@ static void describe_library(const struct device *device, struct device_info *in
               : runtime == DNNL_RUNTIME_TBB ? "TBB"
               : runtime == DNNL_RUNTIME_SEQ ? "sequential"
                                             : "other");
-    Dl_info owner;
-    char *path = dladdr(dlsym(RTLD_DEFAULT, "omp_get_max_threads"), &owner)
-                     ? realpath(owner.dli_fname, NULL)
-                     : NULL;
-    text_copy(info->openmp_path, sizeof info->openmp_path, path ? path : "");
-    free(path);
+    file_find_library("omp_get_max_threads", info->openmp_path, sizeof info->openmp_path);
 }
 
 static bool start_engine(struct device *device, const struct environment *environment,

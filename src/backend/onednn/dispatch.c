@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/output.h"
 
 void dispatch_start(struct device *device) {
-    device->messages = file_open_scratch();
+    device->messages = output_open_scratch();
     if (device->messages && dup2(fileno(device->messages), STDOUT_FILENO) >= 0)
         setenv("ONEDNN_VERBOSE", "dispatch", 1);
 }

@@ -1,0 +1,34 @@
+// Writing files so that no reader sees half of one.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+// A file that appears under its name only when it is whole. A path that names a device or a
+// pipe is written directly.
+struct output_file {
+    FILE *stream;
+    char *path;
+    char *temporary; // NULL when written directly
+    bool is_unnamed; // it gets even its temporary name only when it is whole
+};
+
+bool output_begin(struct output_file *file, const char *path, struct error *error);
+
+// Whether output_begin would succeed. It leaves nothing behind.
+bool output_can_be_written(const char *path, struct error *error);
+
+// Both close the file. After a failed commit or a discard, an older file is as it was.
+bool output_commit(struct output_file *file, struct error *error);
+void output_discard(struct output_file *file);
+
+// Returns 0 if all that was ever written to the stream has arrived, and otherwise an error number.
+int output_flush(FILE *stream);
+
+// A file without a name, in TMPDIR or else in memory. NULL if there can be none.
+FILE *output_open_scratch(void);
+
+// Makes a folder and its parents, unless they exist, and checks that it can be written to.
+bool output_make_folder(const char *path, struct error *error);
