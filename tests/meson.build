@@ -22,7 +22,8 @@ foreach name : [
   'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
   'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
   'gpu_engine', 'gpu_kernels', 'cuda', 'manual',
-  'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'real_kernels',
+  'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'deviations',
+  'real_kernels',
 ]
   test(
     name,

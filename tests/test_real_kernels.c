@@ -27,11 +27,12 @@ static void need_shared_folder(void) {
         skip();
 }
 
+// The instruction set is capped, so that a newer CPU brings in no other kernels.
 TEST(random_cases_raise_no_false_alarm) {
     enum { CASES = 400 };
     struct text batch = {0};
     for (int seed = 0; seed < CASES; seed++) {
-        text_printf(&batch, "--reset --seed=%d --isa=%s ", seed, seed % 2 ? "avx2" : "default");
+        text_printf(&batch, "--reset --seed=%d --isa=%s ", seed, seed % 2 ? "avx2" : "sse41");
         random_case((uint64_t)seed, NULL, &batch);
         text_add(&batch, "\n");
     }
@@ -49,9 +50,9 @@ TEST(random_graphs_raise_no_false_alarm_and_are_right_unfused) {
     }
     tool_write_text("graphs", batch.data);
     text_free(&batch);
-    assert_between(assert_nothing_unexplained(tool_run(NULL, "--graph --batch=graphs")), CASES / 3,
-                   CASES);
-    const struct tool_run *run = tool_run(NULL, "--graph --fuse=false --batch=graphs");
+    assert_between(assert_nothing_unexplained(tool_run(NULL, "--graph --isa=avx2 --batch=graphs")),
+                   CASES / 3, CASES);
+    const struct tool_run *run = tool_run(NULL, "--graph --isa=avx2 --fuse=false --batch=graphs");
     assert_between(assert_nothing_unexplained(run), CASES * 3 / 4, CASES);
     assert_lacks(run->output, ":FAILED");
 }

@@ -48,6 +48,11 @@ static const struct argument *dst_of(const struct suspect *suspect) {
     return signature_output(&suspect->signature);
 }
 
+static bool is_strided(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1;
+}
+
 static bool gemm_comparison_tail(const struct suspect *suspect) {
     return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
            has_post_op(suspect, algorithm_is_comparison) &&
@@ -105,11 +110,8 @@ static bool pool_gradient_summed_narrow(const struct suspect *suspect) {
 }
 
 static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    bool is_strided = false;
-    for (int i = 0; i < SPATIAL_AXES; i++)
-        is_strided |= problem->window.axes[i].stride > 1;
-    return is_strided && (problem->direction == BWD_W || problem->direction == BWD_WB);
+    const enum direction direction = suspect->problem->direction;
+    return is_strided(suspect) && (direction == BWD_W || direction == BWD_WB);
 }
 
 static bool select_negative_condition(const struct suspect *suspect) {
@@ -207,9 +209,7 @@ static bool pinned_halved_weights(const struct suspect *suspect) {
 // The threads may collide alike in two runs, or only in the one with another old dst, so the race
 // is not always diagnosed as one.
 static bool strided_1x1_int8_race(const struct suspect *suspect) {
-    const struct window_axis *axes = suspect->problem->window.axes;
-    return (axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1) &&
-           suspect->symptoms->device->threads > 1 &&
+    return is_strided(suspect) && suspect->symptoms->device->threads > 1 &&
            (diagnosed(suspect, "nondeterministic") || diagnosed(suspect, "old-dst-read") ||
             diagnosed(suspect, ""));
 }
@@ -224,6 +224,18 @@ static bool pool_row_major_operand(const struct suspect *suspect) {
         if (operand->role == ROLE_OPERAND && is_row_major(operand) &&
             shape_equal(&operand->shape, &dst_of(suspect)->shape))
             return is_row_major(signature_get(&suspect->signature, ROLE_SRC, 0));
+    }
+    return false;
+}
+
+static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
+    const char *kernel = suspect->symptoms->kernel;
+    if (!strstr(kernel, "brg") || strstr(kernel, "avx2_vnni_2") ||
+        text_starts_with(suspect->symptoms->device->isa, "avx2"))
+        return false;
+    for (int i = 0; i < suspect->signature.count; i++) {
+        if (suspect->signature.at[i].role == ROLE_OPERAND && suspect->signature.at[i].mask)
+            return true;
     }
     return false;
 }
@@ -261,6 +273,7 @@ static const struct deviation {
     {"bf16-odd-channels-leak-nan", "conv", "bf16", false, bf16_odd_channels_leak_nan},
     {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", false, has_odd_input_channels},
     {"pool-row-major-operand", "pool", "jit:avx512", false, pool_row_major_operand},
+    {"avx2-vnni-operand-tail", NULL, "avx2_vnni", false, avx2_vnni_operand_tail},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
