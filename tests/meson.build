@@ -18,17 +18,18 @@ wrapper = shared_module(
 )
 
 python = find_program('python3').full_path()
+more_sources = {'without_blas': ['test_reference.c']}
 foreach name : [
-  'tensor', 'input', 'reference', 'data', 'measure', 'commands', 'faults', 'user_data',
-  'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks', 'graph',
-  'gpu_engine', 'gpu_kernels', 'cuda', 'manual',
+  'tensor', 'input', 'reference', 'without_blas', 'data', 'measure', 'commands', 'faults',
+  'user_data', 'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks',
+  'graph', 'gpu_engine', 'gpu_kernels', 'cuda', 'manual',
   'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'deviations',
   'real_kernels',
 ]
   test(
     name,
     executable(
-      'test_' + name, 'test_' + name + '.c',
+      'test_' + name, 'test_' + name + '.c', more_sources.get(name, []),
       link_with: [support, fuzz_targets],
       dependencies: [dnnprobe_dep, deps['cmocka']],
     ),

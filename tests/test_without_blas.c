@@ -1,0 +1,8 @@
+// The tests of test_reference.c, as on a machine without OpenBLAS: this replaces ref/blas.c.
+#include <stddef.h>
+
+#include "ref/blas.h"
+
+const struct blas *blas_load(void) {
+    return NULL;
+}
