@@ -326,6 +326,10 @@ TEST(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel) {
     assert_true(judgement.distrusted_fast_path);
     assert_int_equal(judgement.tally.errors, 64 * 64);
     judge_free(&judgement);
+    judge_output_again(&broken, dst, 0, REFERENCE_FAST, &judgement);
+    assert_true(judgement.distrusted_fast_path);
+    assert_int_equal(judgement.tally.errors, 64 * 64);
+    judge_free(&judgement);
     sample_free(sample);
 }
 

@@ -23,6 +23,7 @@ struct checker {
     struct outcome *outcome;
     struct tally tally;                    // over all passes
     uint64_t first_results[MAX_ARGUMENTS]; // checksums of the outputs after the first execution
+    enum reference_path path;
 };
 
 static double zero_of(const struct operands *operands) {
@@ -61,14 +62,19 @@ static bool judge(struct checker *checker, struct failure attempt) {
         return outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
 
     struct judgement judgement = {0};
-    judge_output(&reference, &trial->tensors[attempt.output], zero_of(&operands),
-                 problem->settings.reference, &judgement);
+    const struct tensor *output = &trial->tensors[attempt.output];
+    if (attempt.pass == PASS_MAIN)
+        judge_output(&reference, output, zero_of(&operands), checker->path, &judgement);
+    else
+        judge_output_again(&reference, output, zero_of(&operands), checker->path, &judgement);
     if (!attempt.is_repeat)
         judge_add_tally(&checker->tally, &judgement.tally);
-    if (judgement.distrusted_fast_path)
+    if (judgement.distrusted_fast_path) {
+        checker->path = REFERENCE_SCALAR;
         text_copy(finding->note, sizeof finding->note,
                   "the fast reference disagreed with the scalar one, which was used instead; the "
                   "OpenBLAS in use may be faulty");
+    }
     finding->errors = judgement.tally.errors;
     attempt.reference = &reference;
     attempt.judgement = &judgement;
@@ -167,6 +173,7 @@ void check_trial(struct trial *trial, struct finding *finding, struct outcome *o
     const struct signature *signature = &trial->signature;
     const struct settings *settings = &trial->problem->settings;
     finding->total = signature_output_count(signature);
+    checker.path = settings->reference;
     if (!run_pass(&checker, PASS_MAIN))
         return;
     finding->unjudged = number_min(checker.tally.unjudged, finding->total);

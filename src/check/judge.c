@@ -10,8 +10,8 @@
 #include "base/random.h"
 
 enum {
-    AUDITED = 256,         // outputs of a large case that the scalar code recomputes
-    SCALAR_TERMS = 1 << 15 // a case with no more terms in all has no use for the fast path
+    AUDITED = 256,     // outputs that the scalar code recomputes; all of a case with no more
+    AUDITED_AGAIN = 32 // on each further set of data
 };
 
 // The fast path's results at the outputs that the scalar code will recompute.
@@ -162,10 +162,10 @@ static int64_t choose_sample(const struct shape *shape, int sample) {
     return index;
 }
 
-// Equal samples move on to the next free output, so that all AUDITED are different.
-static void choose_audit(const struct shape *shape, struct audit *audit) {
+// Equal samples move on to the next free output, so that all are different.
+static void choose_audit(const struct shape *shape, int samples, struct audit *audit) {
     const int64_t total = shape_count(shape);
-    audit->count = (int)number_min(AUDITED, total);
+    audit->count = (int)number_min(samples, total);
     for (int i = 0; i < audit->count; i++) {
         audit->indices[i] = choose_sample(shape, i);
         audit->values[i] = (double)NAN;
@@ -222,12 +222,12 @@ static bool scalar_confirms(const struct reference *reference, const struct tens
 
 // False if the fast path was used, and the scalar code contradicts it.
 static bool compare(const struct reference *reference, const struct tensor *output, double zero,
-                    enum reference_path path, struct judgement *judgement) {
+                    enum reference_path path, int samples, struct judgement *judgement) {
     const int threads = omp_get_max_threads();
     struct comparison comparison = {.reference = reference, .output = output, .zero = zero};
     comparison.threads = memory_new((size_t)threads, sizeof *comparison.threads);
     if (path == REFERENCE_FAST)
-        choose_audit(&output->shape, &comparison.audit);
+        choose_audit(&output->shape, samples, &comparison.audit);
     reference_sweep(reference, path, compare_run, &comparison);
 
     judge_free(judgement);
@@ -240,16 +240,24 @@ static bool compare(const struct reference *reference, const struct tensor *outp
                                         scalar_confirms(reference, output, judgement));
 }
 
-void judge_output(const struct reference *reference, const struct tensor *output, double zero,
-                  enum reference_path path, struct judgement *judgement) {
-    const int64_t total = shape_count(&output->shape);
-    if (!reference->type->sweep || total <= AUDITED ||
-        (double)total * (double)reference->terms <= SCALAR_TERMS)
+static void judge(const struct reference *reference, const struct tensor *output, double zero,
+                  enum reference_path path, int samples, struct judgement *judgement) {
+    if (!reference->type->sweep || shape_count(&output->shape) <= AUDITED)
         path = REFERENCE_SCALAR;
-    if (!compare(reference, output, zero, path, judgement)) {
-        compare(reference, output, zero, REFERENCE_SCALAR, judgement);
+    if (!compare(reference, output, zero, path, samples, judgement)) {
+        compare(reference, output, zero, REFERENCE_SCALAR, 0, judgement);
         judgement->distrusted_fast_path = true;
     }
+}
+
+void judge_output(const struct reference *reference, const struct tensor *output, double zero,
+                  enum reference_path path, struct judgement *judgement) {
+    judge(reference, output, zero, path, AUDITED, judgement);
+}
+
+void judge_output_again(const struct reference *reference, const struct tensor *output, double zero,
+                        enum reference_path path, struct judgement *judgement) {
+    judge(reference, output, zero, path, AUDITED_AGAIN, judgement);
 }
 
 void judge_free(struct judgement *judgement) {

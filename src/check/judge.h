@@ -22,6 +22,11 @@ struct judgement {
 void judge_output(const struct reference *reference, const struct tensor *output, double zero,
                   enum reference_path path, struct judgement *judgement);
 
+// The same with a smaller audit of the fast path, which must have passed a whole one for this
+// output on other data.
+void judge_output_again(const struct reference *reference, const struct tensor *output, double zero,
+                        enum reference_path path, struct judgement *judgement);
+
 // Lists up to `most` wrong outputs, spread evenly from the first to the last. Returns how many.
 int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indices);
 
