@@ -4,7 +4,15 @@
 
 #include "problem/driver.h"
 
+static bool has_same_bytes(const struct option *option, const struct problem *a,
+                           const struct problem *b) {
+    const size_t offset = option->offset;
+    return memcmp((const char *)a + offset, (const char *)b + offset, option->size) == 0;
+}
+
 void line_words(struct words *words, const struct problem *problem, enum line_form form) {
+    const struct problem *defaults = driver_defaults(problem->driver);
+    const bool spells_defaults = form == LINE_WHOLE && problem->settings.spells_defaults;
     struct text word = {0};
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         const struct option *option = option_get(id);
@@ -13,7 +21,9 @@ void line_words(struct words *words, const struct problem *problem, enum line_fo
             text_printf(&word, "--%s", problem->driver->name);
             words_add(words, word.data, 0);
         }
-        if (!option_is_in_line(id) || !driver_takes(problem->driver, id) ||
+        if (!option_is_in_line(id) ||
+            (!spells_defaults && has_same_bytes(option, problem, defaults)) ||
+            !driver_takes(problem->driver, id) ||
             (form == LINE_ID && option->scope == SCOPE_SETTING && id != OPTION_ENGINE))
             continue;
         text_clear(&word);
@@ -23,8 +33,7 @@ void line_words(struct words *words, const struct problem *problem, enum line_fo
         const size_t start = word.length;
         option_print(&word, id, problem);
         const bool is_spelled =
-            form == LINE_WHOLE && problem->settings.spells_defaults && option->help &&
-            word.length > start &&
+            spells_defaults && option->help && word.length > start &&
             (option->scope == SCOPE_PROBLEM || id == OPTION_MODE || id == OPTION_ENGINE);
         if (is_spelled || strcmp(word.data + start, driver_default(problem->driver, id)) != 0)
             words_add(words, word.data, 0);

@@ -58,7 +58,9 @@ static bool is_prepacked(const struct problem *problem) {
     return problem->prepack != PREPACK_NONE;
 }
 
-#define FIELD(kind, member) .type = &option_##kind, .offset = offsetof(struct problem, member)
+#define FIELD(kind, member)                                                                        \
+    .type = &option_##kind, .offset = offsetof(struct problem, member),                            \
+    .size = sizeof((struct problem){0}.member)
 #define CHOICE(member, list)                                                                       \
     FIELD(choice, member), .choices = {list, sizeof(char *), COUNT_OF(list)}
 

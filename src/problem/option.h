@@ -155,7 +155,7 @@ struct option {
     bool sweeps; // commas separate values, and each makes a case
 
     const struct option_type *type; // NULL if the value is not part of a case
-    size_t offset;                  // of its field in struct problem
+    size_t offset, size;            // of its field in struct problem
     struct names choices;
     double least, most;
     unsigned tensors; // for a value such as a:b:c, one bit for each main tensor that it lists
