@@ -6,6 +6,7 @@ import argparse
 import math
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -44,16 +45,15 @@ class Bench:
 
 
 def run(command: list[str]) -> Run:
-    with tempfile.TemporaryFile("w+") as output:
+    """GNU time reads the peak memory: that of a child of Python would start at Python's own."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.NamedTemporaryFile("r") as peak:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
+        code = subprocess.call(["time", "-f", "%M", "-o", peak.name, *command], stdout=output)
         seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"exit {process.returncode}: {' '.join(command)}")
+        if code:
+            sys.exit(f"exit {code}: {' '.join(command)}")
         output.seek(0)
-        return Run(seconds, usage.ru_maxrss * 1024e-6, output.read())
+        return Run(seconds, int(peak.read()) * 1024e-6, output.read())
 
 
 def run_cases(tool: str, cases: list[str], *options: str) -> Run:
@@ -136,9 +136,26 @@ def scaling(bench: Bench) -> Iterator[Row]:
                megabytes / median_of(plain, "megabytes")]
 
 
-def least_times(tool: str, cases: list[str]) -> tuple[float, list[float]]:
-    timed = run_cases(tool, cases, "--mode=P", "--perf-template=least,%-time%")
-    return timed.seconds, [float(ms) for ms in re.findall(r"^least,(\d\S*)", timed.output, re.M)]
+@dataclass
+class Timed:
+    seconds: float
+    least_ms: float
+
+
+def time_case(tool: str, case: str, *options: str) -> Timed:
+    timed = run_cases(tool, [case], "--mode=P", "--perf-template=least,%-time%", *options)
+    return Timed(timed.seconds, float(re.findall(r"^least,(\d\S*)", timed.output, re.M)[0]))
+
+
+def timing_row(name: str, cases: list[tuple[Timed, Timed, Timed]]) -> Row:
+    step = math.ulp(1000 * time.time())
+    their_seconds = sum(theirs.seconds for _, theirs, _ in cases)
+    our_seconds = sum(ours.seconds for ours, _, _ in cases)
+    lower, middle, upper = statistics.quantiles(a.least_ms / b.least_ms for a, b, _ in cases)
+    return [name, len(cases), their_seconds, our_seconds, our_seconds / their_seconds,
+            1000 * statistics.median(b.least_ms for _, b, _ in cases), middle, lower, upper,
+            statistics.median(a.least_ms // step * step / b.least_ms for a, b, _ in cases),
+            statistics.median(c.least_ms / b.least_ms for _, b, c in cases)]
 
 
 def timing(bench: Bench) -> Iterator[Row]:
@@ -146,25 +163,22 @@ def timing(bench: Bench) -> Iterator[Row]:
 
     benchdnn's clock is a double that counts milliseconds since 1970, so it moves in steps of a
     quarter of a microsecond, and its least time is rounded down to one. `on_its_clock` is the
-    median ratio with dnnprobe's times rounded in the same way.
+    median ratio with dnnprobe's times rounded in the same way. `control` is that of benchdnn
+    itself, given only as long as dnnprobe took.
     """
-    step = math.ulp(1000 * time.time())
     yield ["list", "cases", "benchdnn_s", "dnnprobe_s", "share", "median_us",
-           "median_ratio", "lower_quartile", "upper_quartile", "on_its_clock"]
+           "median_ratio", "lower_quartile", "upper_quartile", "on_its_clock", "control"]
+    everything = []
     for name, cases in bench.lists.items():
+        timed = []
         # An odd step does not keep in time with the sweeps of a long list.
-        cases = cases[::(len(cases) // MOST_TIMED) | 1]
-        their_seconds, our_seconds, pairs = 0.0, 0.0, list[tuple[float, float]]()
-        for start in range(0, len(cases), 4):
-            seconds, theirs = least_times(bench.peer, cases[start:start + 4])
-            their_seconds += seconds
-            seconds, ours = least_times(TOOL, cases[start:start + 4])
-            our_seconds += seconds
-            pairs += zip(ours, theirs, strict=True)
-        lower, middle, upper = statistics.quantiles(a / b for a, b in pairs)
-        yield [name, len(cases), their_seconds, our_seconds, our_seconds / their_seconds,
-               1000 * statistics.median(b for _, b in pairs), middle, lower, upper,
-               statistics.median(a // step * step / b for a, b in pairs)]
+        for case in cases[::(len(cases) // MOST_TIMED) | 1]:
+            ours, theirs = time_case(TOOL, case), time_case(bench.peer, case)
+            as_long = f"--max-ms-per-prb={round(1000 * ours.seconds)}"
+            timed.append((ours, theirs, time_case(bench.peer, case, as_long)))
+        everything += timed
+        yield timing_row(name, timed)
+    yield timing_row("all", everything)
 
 
 TABLES: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
@@ -188,6 +202,8 @@ def main() -> None:
     options = parser.parse_args()
     if not os.access(options.benchdnn, os.X_OK) or options.rounds < 1:
         parser.error("name a benchdnn binary that can be run, and at least one round")
+    if not shutil.which("time"):
+        parser.error("GNU time is needed, to read the peak memory")
     if unknown := set(options.only.split(",")) - set(TABLES):
         parser.error(f"--only has no table {unknown.pop()}")
 

@@ -10,6 +10,7 @@ struct fake_kernel {
     double noise; // the share by which a sample may be off
     int64_t calls, runs;
     double spent_ms;
+    double busy_until_ms; // before then, another program makes calls up to twice as slow
 };
 
 static bool run_fake(void *context, int64_t calls, double *elapsed_ms) {
@@ -17,6 +18,8 @@ static bool run_fake(void *context, int64_t calls, double *elapsed_ms) {
     const double offset = (double)random_below(1, (uint64_t)kernel->runs, 2001) / 1000 - 1;
     const double cold_start_ms = kernel->runs++ ? 0 : 5;
     *elapsed_ms = (double)calls * kernel->call_ms * (1 + kernel->noise * offset) + cold_start_ms;
+    if (kernel->spent_ms < kernel->busy_until_ms)
+        *elapsed_ms *= 2 - 0.5 * kernel->spent_ms / kernel->busy_until_ms;
     kernel->calls += calls;
     kernel->spent_ms += *elapsed_ms;
     return true;
@@ -56,6 +59,28 @@ TEST(a_noisy_kernel_stops_at_the_budget) {
     const struct timing timing = measure(&kernel, 1000, 0);
     assert_near(kernel.spent_ms, 1005, 5);
     assert_true(statistics_uncertainty(&timing) > 0.02);
+}
+
+static struct timing seek_least(struct fake_kernel *kernel) {
+    struct timing timing;
+    assert_true(sampler_measure(
+        &(struct sampler){run_fake, kernel, 1000, .shortest_ms = 0.01, .seeks_least = true},
+        &timing));
+    return timing;
+}
+
+TEST(the_least_time_is_soon_known_on_a_quiet_machine) {
+    struct fake_kernel kernel = {0.1, 0.05};
+    assert_near(seek_least(&kernel).min_ms, 0.095, 0.001);
+    assert_true(kernel.spent_ms < 300);
+}
+
+TEST(the_search_for_the_least_time_outlasts_a_disturbance) {
+    struct fake_kernel kernel = {0.1, 0.01, .busy_until_ms = 300};
+    assert_true(measure(&kernel, 1000, 0).min_ms > 0.15);
+    kernel = (struct fake_kernel){0.1, 0.01, .busy_until_ms = 300};
+    assert_near(seek_least(&kernel).min_ms, 0.1, 0.002);
+    assert_near(kernel.spent_ms, 810, 10);
 }
 
 TEST(a_kernel_slower_than_the_budget_gets_one_sample) {
@@ -117,6 +142,8 @@ int main(void) {
         cmocka_unit_test(the_interval_has_the_ranks_of_the_binomial_tables),
         cmocka_unit_test(a_steady_kernel_stops_early_and_its_cold_call_is_left_out),
         cmocka_unit_test(a_noisy_kernel_stops_at_the_budget),
+        cmocka_unit_test(the_least_time_is_soon_known_on_a_quiet_machine),
+        cmocka_unit_test(the_search_for_the_least_time_outlasts_a_disturbance),
         cmocka_unit_test(a_kernel_slower_than_the_budget_gets_one_sample),
         cmocka_unit_test(calls_too_short_for_the_clock_are_batched),
         cmocka_unit_test(a_fixed_count_overrides_the_budget),

@@ -19,7 +19,8 @@ bool remeasure_case(struct supervisor *supervisor, const struct problem *problem
     if (timed->settings.mode == MODE_CHECK_TIME)
         timed->settings.mode = MODE_TIME;
     line_print(&line, timed, LINE_WHOLE);
-    const bool ok = supervisor_run(supervisor, timed, line.data, result, error);
+    const struct request request = {REQUEST_RUN, .only_median = true};
+    const bool ok = supervisor_ask(supervisor, timed, line.data, request, result, error);
     text_free(&line);
     free(timed);
     return ok;

@@ -11,6 +11,36 @@
 #define WANTED_UNCERTAINTY 0.02
 
 enum { FEWEST_SAMPLES = 10, MOST_SAMPLES = 1000000 };
+enum { SLICES_IN_BUDGET = 80, FEWEST_SLICES = 20, MOST_SLICES = 64 };
+
+// The least time in each stretch of a measurement. On a quiet machine they agree. On a shared one
+// the kernel is undisturbed only now and then.
+struct slices {
+    double least_ms[MOST_SLICES];
+    int count; // of the finished ones
+    double open_least_ms;
+    bool is_settled;
+};
+
+static bool most_reach_the_least(const struct slices *slices) {
+    double least_ms = slices->least_ms[0];
+    int reaching = 0;
+    for (int i = 0; i < slices->count; i++)
+        least_ms = fmin(least_ms, slices->least_ms[i]);
+    for (int i = 0; i < slices->count; i++)
+        reaching += slices->least_ms[i] <= least_ms * (1 + WANTED_UNCERTAINTY);
+    return 4 * reaching >= 3 * slices->count;
+}
+
+static void add_to_slices(struct slices *slices, double sample_ms, double spent_share) {
+    slices->open_least_ms = fmin(slices->open_least_ms, sample_ms);
+    if (slices->is_settled || spent_share * SLICES_IN_BUDGET < slices->count + 1)
+        return;
+    slices->least_ms[slices->count++] = slices->open_least_ms;
+    slices->open_least_ms = (double)INFINITY;
+    slices->is_settled = spent_share * SLICES_IN_BUDGET >= MOST_SLICES ||
+                         (slices->count >= FEWEST_SLICES && most_reach_the_least(slices));
+}
 
 static bool is_late(const struct sampler *sampler, int64_t start, double share) {
     return sampler->patience_ms > 0 && clock_ms_since(start) > share * sampler->patience_ms;
@@ -48,6 +78,7 @@ bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
     int64_t count = 0;
     int64_t next_look = FEWEST_SAMPLES;
     double spent_ms = 0;
+    struct slices slices = {.open_least_ms = (double)INFINITY, .is_settled = !sampler->seeks_least};
     for (bool done = false; !done;) {
         double elapsed_ms = 0;
         if (!sampler->run(sampler->context, calls, &elapsed_ms)) {
@@ -62,6 +93,8 @@ bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
         } else if (warm_up_ms + spent_ms >= sampler->budget_ms || count == MOST_SAMPLES ||
                    is_late(sampler, start, 1)) {
             done = true;
+        } else if (!slices.is_settled) {
+            add_to_slices(&slices, samples[count - 1], spent_ms / sampler->budget_ms);
         } else if (count >= next_look && spent_ms >= SHORTEST_SPAN_MS) {
             *timing = statistics_summarize(samples, count);
             done = statistics_uncertainty(timing) <= WANTED_UNCERTAINTY;

@@ -1,4 +1,4 @@
-// Times something until its median is known.
+// Times something until its median, and if wanted its least time, is known.
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +14,7 @@ struct sampler {
     bool is_warm;       // and its calls are long enough to be timed one by one
     double shortest_ms; // of a sample, which has as many calls as that takes
     double patience_ms; // if set, for all that `run` does, timed or not
+    bool seeks_least;   // goes on until the least time is known too
 };
 
 // False if `run` failed.

@@ -119,10 +119,11 @@ static struct trial *prepare(struct library library, const struct problem *probl
     return NULL; // NOLINT(clang-analyzer-unix.Malloc): the heap may be broken, and the process ends
 }
 
-void perform_case(struct library library, const struct problem *problem, struct result *result) {
+void perform_case(struct library library, const struct problem *problem, bool only_median,
+                  struct result *result) {
     struct trial *trial = prepare(library, problem, false, result);
     if (trial)
-        timing_measure(trial, result);
+        timing_measure(trial, only_median, result);
     perform_release(trial);
 }
 

@@ -5,7 +5,8 @@
 #include "run/result.h"
 
 // If the result says that memory was spoiled, nothing has been released and the process must end.
-void perform_case(struct library library, const struct problem *problem, struct result *result);
+void perform_case(struct library library, const struct problem *problem, bool only_median,
+                  struct result *result);
 
 struct held_case {
     struct trial *trial; // NULL if the case ended before it could be timed

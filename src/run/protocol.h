@@ -28,6 +28,7 @@ struct request {
     double turn_ms;
     struct arithmetic limits; // that a turn's data stays inside
     size_t length;            // of the line
+    bool only_median;         // for a run: the least time is of no interest, whatever the mode
 };
 
 static inline size_t protocol_reply_size(enum request_kind kind) {

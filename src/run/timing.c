@@ -73,13 +73,14 @@ static struct sampler sampler_for(struct timed_trial *timed, double budget_ms) {
                             .patience_ms = is_cold ? 3 * budget_ms : 0};
 }
 
-void timing_measure(struct trial *trial, struct result *result) {
+void timing_measure(struct trial *trial, bool only_median, struct result *result) {
     const struct settings *settings = &trial->problem->settings;
     struct timed_trial timed = {trial, &result->outcome};
     const double budget_ms = (double)settings->budget_ms;
     struct sampler sampler =
         sampler_for(&timed, settings->mode == MODE_FAST ? lesser(budget_ms, 10) : budget_ms);
     sampler.fixed_runs = settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs;
+    sampler.seeks_least = settings->mode == MODE_TIME && !only_median;
     trial_enter(trial, ACTIVITY_EXECUTING);
     placement_spread_threads();
     bool ok = sampler_measure(&sampler, &result->timing);

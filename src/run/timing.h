@@ -6,7 +6,8 @@
 
 // Each fills the result's timing, or its outcome if a call fails.
 
-void timing_measure(struct trial *trial, struct result *result);
+// --mode=P also seeks the least time, which is benchdnn's headline, unless `only_median` is set.
+void timing_measure(struct trial *trial, bool only_median, struct result *result);
 
 // Fills the result's shares of the steps, if there are reorders. False if a call failed.
 bool timing_split(struct trial *trial, struct result *result);

@@ -38,7 +38,7 @@ static void answer(struct worker *worker, const struct request *request, const c
     }
     worker->library.backend = backend_for_problem(&worker->opening, &worker->problem);
     if (request->kind == REQUEST_RUN) {
-        perform_case(worker->library, &worker->problem, result);
+        perform_case(worker->library, &worker->problem, request->only_median, result);
     } else if (request->kind == REQUEST_SURVEY) {
         perform_survey(worker->library, &worker->problem, request->kernels, &worker->reply);
     } else {
