@@ -68,14 +68,27 @@ static bool explain_load(const char *file, struct error *error) {
                                          : FAIL(error, "cannot load %s: %s", file, cause);
 }
 
+// A library may seek those that it needs beside itself, and the loader then looks beside a link to
+// it.
+static void *open_library(const char *file, struct error *error) {
+    void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (handle)
+        return handle;
+    explain_load(file, error);
+    char *target = strchr(file, '/') ? realpath(file, NULL) : NULL;
+    handle = target ? dlopen(target, RTLD_NOW | RTLD_LOCAL) : NULL;
+    free(target);
+    return handle;
+}
+
 bool api_load(const char *path, struct api *api, struct error *error) {
     const bool is_default = !*path;
     path = is_default ? ONEDNN_LIBRARY : path;
     struct text file = {0};
     bool ok = locate(path, &file, error);
     if (ok) {
-        api->handle = dlopen(file.data, RTLD_NOW | RTLD_LOCAL);
-        ok = api->handle ? bind_symbols(path, api, error) : explain_load(file.data, error);
+        api->handle = open_library(file.data, error);
+        ok = api->handle && bind_symbols(path, api, error);
     }
     if (!ok && is_default)
         text_append(error->message, sizeof error->message, "; name a oneDNN 3.x with --lib=PATH");
