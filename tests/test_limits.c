@@ -100,6 +100,13 @@ TEST(a_foreign_driver_keeps_only_the_last_of_an_option) {
     assert_past_limit(TOOL "--softmax $(seq -f --x%g=1 101) 2x3", "at most 100 options");
 }
 
+TEST(a_foreign_problem_cannot_hold_an_option) {
+    assert_past_limit(TOOL "--softmax '2x2n\"a --mode=Z b\"'", "'--mode=Z' is within a problem");
+    assert_past_limit(TOOL "--softmax '--axis=1 --pool' 2x2", "'--pool' is within a problem");
+    assert_string_equal(tool_text(tool_run(NULL, "--softmax '2x2 mode=Z b'"), 0, "id"),
+                        "--softmax 2x2 mode=Z b");
+}
+
 TEST(json_is_measured_before_it_is_parsed) {
     write_repeated("a.json", "{\"a\\\"[\": ", "[", 40);
     assert_past_limit(TOOL "--graph --case=a.json", "nested more than 32 deep");
@@ -142,6 +149,7 @@ int main(void) {
         cmocka_unit_test(includes_count_each_time_that_they_are_read),
         cmocka_unit_test(long_defaults_count_for_each_case),
         cmocka_unit_test(a_foreign_driver_keeps_only_the_last_of_an_option),
+        cmocka_unit_test(a_foreign_problem_cannot_hold_an_option),
         cmocka_unit_test(json_is_measured_before_it_is_parsed),
         cmocka_unit_test(only_patterns_that_would_take_long_are_refused),
     };

@@ -98,6 +98,8 @@ const struct annotation *suite_keep_annotation(struct suite *suite,
 }
 
 bool suite_is_verbatim(const char *word) {
+    if (*word != '-')
+        return true;
     char name[64];
     text_format(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     const char *bare = name + strspn(name, "-");

@@ -249,6 +249,20 @@ static bool order_options(struct expansion *expansion, struct error *error) {
     return true;
 }
 
+// The text of a driver that dnnprobe lacks is cut at spaces when its line is made, and no piece may
+// then turn into an option of dnnprobe's.
+static bool check_verbatim(const struct problem *problem, struct error *error) {
+    char text[sizeof problem->verbatim];
+    text_copy(text, sizeof text, problem->verbatim);
+    for (char *cursor = text; cursor;) {
+        const char *word = text_next_field(&cursor, ' ');
+        if (!suite_is_verbatim(word))
+            return FAIL(error, "'%.60s' is within a problem or a value; give it as its own word",
+                        word);
+    }
+    return true;
+}
+
 bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
                   struct error *error) {
     if (!intake_add_cases(&suite->intake, sweep_count(sweep, suite), error))
@@ -263,7 +277,8 @@ bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *sui
     add_pattern(expansion, gather_values(sweep, suite, expansion->values));
     add_pattern(expansion, expansion->values[OPTION_MATCH]);
     const bool ok = problem_parse_descriptor(&expansion->problem, descriptor, error) &&
-                    order_options(expansion, error) && expand(expansion, 0, error);
+                    check_verbatim(&expansion->problem, error) && order_options(expansion, error) &&
+                    expand(expansion, 0, error);
     for (int i = 0; i < expansion->pattern_count; i++)
         regfree(&expansion->patterns[i]);
     text_free(&expansion->line);
