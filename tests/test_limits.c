@@ -102,7 +102,7 @@ TEST(a_foreign_driver_keeps_only_the_last_of_an_option) {
 
 TEST(a_foreign_problem_cannot_hold_an_option) {
     assert_past_limit(TOOL "--softmax '2x2n\"a --mode=Z b\"'", "'--mode=Z' is within a problem");
-    assert_past_limit(TOOL "--softmax '--axis=1 --pool' 2x2", "'--pool' is within a problem");
+    assert_past_limit(TOOL "--softmax '2x2 -seed=1'", "'-seed=1' is within a problem");
     assert_string_equal(tool_text(tool_run(NULL, "--softmax '2x2 mode=Z b'"), 0, "id"),
                         "--softmax 2x2 mode=Z b");
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "gate/baseline.h"
@@ -63,8 +64,9 @@ static bool attributes(char *text, UNUSED size_t size) {
     return op && text_starts_with(text, "--") && read_words(driver, text, op->driver.example);
 }
 
+// Text such as "/" is a path, and would have the machine's own files read.
 static bool pasted(char *text, UNUSED size_t size) {
-    return read_words(text, NULL, NULL);
+    return access(text, F_OK) != 0 && read_words(text, NULL, NULL);
 }
 
 static bool batch(char *data, size_t size) {
