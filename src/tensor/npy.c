@@ -241,8 +241,10 @@ bool npy_locate(const char *path, enum dtype dtype, const struct shape *shape, s
     struct header header = {0};
     struct error ignored;
     enum dtype stored = DTYPE_UNDEF;
+    const struct tensor wanted = {dtype, *shape};
     const bool ok = read_header(stream, &header, &ignored) &&
-                    check_header(&header, &(struct tensor){dtype, *shape}, &stored, &ignored);
+                    check_header(&header, &wanted, &stored, &ignored) &&
+                    check_size(stream, tensor_bytes(&wanted), &ignored);
     *offset = (size_t)ftell(stream);
     fclose(stream);
     *order = (struct tag){""};
