@@ -34,7 +34,7 @@ static bool most_reach_the_least(const struct slices *slices) {
 
 static void add_to_slices(struct slices *slices, double sample_ms, double spent_share) {
     slices->open_least_ms = fmin(slices->open_least_ms, sample_ms);
-    if (slices->is_settled || spent_share * SLICES_IN_BUDGET < slices->count + 1)
+    if (spent_share * SLICES_IN_BUDGET < slices->count + 1)
         return;
     slices->least_ms[slices->count++] = slices->open_least_ms;
     slices->open_least_ms = (double)INFINITY;

@@ -36,6 +36,8 @@ bool driver_takes(const struct driver *driver, enum option_id id);
 const char *driver_default(const struct driver *driver, enum option_id id);
 
 // A problem of this driver, with every option at its default and no descriptor. It is valid until
-// the next call. Neither this nor the next function is for parallel code.
+// the next call, and not for parallel code.
 const struct problem *driver_defaults(const struct driver *driver);
+
+// Makes `problem` a copy of driver_defaults.
 void driver_start_problem(const struct driver *driver, struct problem *problem);

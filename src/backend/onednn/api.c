@@ -62,10 +62,12 @@ static bool bind_symbols(const char *path, struct api *api, struct error *error)
 }
 
 // The loader names the file that it stumbled on, which may be one that this file needs.
-static bool explain_load(const char *file, struct error *error) {
+static void explain_load(const char *file, struct error *error) {
     const char *cause = dlerror();
-    return text_starts_with(cause, file) ? FAIL(error, "cannot load %s", cause)
-                                         : FAIL(error, "cannot load %s: %s", file, cause);
+    if (text_starts_with(cause, file))
+        error_set(error, "cannot load %s", cause);
+    else
+        error_set(error, "cannot load %s: %s", file, cause);
 }
 
 // A library may seek those that it needs beside itself, and the loader then looks beside a link to
