@@ -41,8 +41,8 @@ TEST(each_function_is_within_the_allowance_of_the_reference) {
         for (uint32_t i = 0; i < 4096; i++) {
             const float input =
                 ldexpf((float)(int32_t)random_bits(1, i) * 0x1p-31F, (int)i % 12 - 6);
-            float x[LANES] = {input};
-            act_alone(&action, action_is_curved(action.algorithm), x);
+            float x[TILE_LANES] = {input};
+            act_alone(&action, action_is_curved(action.algorithm), (struct tile){1, 1}, x);
             const double exact = function_value(&function, (double)input);
             if (function_is_defined(&function, (double)input, (double)input))
                 assert_near((double)x[0], exact,
@@ -60,9 +60,9 @@ TEST(a_map_saturates_once_after_the_sum_and_the_dst_scale) {
     struct map_job job = {
         {2, 1, {{2}}}, 11, {(char *)sums, {1}, DTYPE_F32, true}, to, .action_count = 2};
     job.actions[0] = (struct action){to, ALG_SUM, 1};
-    job.actions[1] = (struct action){{(char *)&scale, {0}, DTYPE_F32}, ALG_DIV};
+    job.actions[1] = (struct action){{(char *)&scale, {0}, DTYPE_F32}, ALG_MUL, .inverts = true};
     for (uint32_t thread = 0; thread < job.space.threads; thread++)
-        map_thread(&job, thread, false);
+        map_thread(&job, thread, 1, false);
     assert_memory_equal(dst, expected, sizeof dst);
 }
 

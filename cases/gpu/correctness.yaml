@@ -40,6 +40,12 @@ cases:
     op: conv
     attr-fpmath: tf32
     problems: mb2ic64ih14oc64kh3ph1
+  - name: conv-long-sums                      # tensor cores round each partial sum toward zero
+    op: conv
+    dir: FWD_I
+    dt: [f32, f16:f16:f32]
+    attr-fpmath: tf32
+    problems: mb1ic1536ih6oc32kh3
   - name: conv-int8
     op: conv
     dir: FWD_I
@@ -85,6 +91,11 @@ cases:
     op: matmul
     attr-fpmath: tf32
     problems: 64x256:256x64
+  - name: matmul-long-sums
+    op: matmul
+    dt: [f32, f16:f16:f32]
+    attr-fpmath: tf32
+    problems: [32x4608:4608x32, 8x65536:65536x8]
   - name: matmul-int8
     op: matmul
     dt: [s8:s8:s32, u8:s8:u8, u8:u8:f32]

@@ -32,12 +32,16 @@ struct gpu_use {
     size_t scratch_bytes, workspace_bytes; // for our kernels, and for the library's
     double epilogue_bytes;                 // that the last of our kernels reads and writes
     char before[64], after[64];            // our kernels, in words
+    char fault[96]; // a status of the library's that may have cost the case a better kernel
 };
 
 struct kernel {
     char name[128];
     bool is_reference;
     struct arithmetic arithmetic;
+    // On tensor cores, which round each partial sum toward zero: the fewest products that go into
+    // one. 0 for a kernel that rounds to nearest.
+    int truncated_block;
     size_t scratch_bytes; // that the caller must provide
     struct gpu_use gpu;
 };

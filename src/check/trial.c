@@ -271,9 +271,12 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
 }
 
 struct operands trial_operands(const struct trial *trial, int output) {
-    return (struct operands){trial->problem, &trial->signature, trial->tensors,
+    return (struct operands){trial->problem,
+                             &trial->signature,
+                             trial->tensors,
                              problem_has_user_data(trial->problem),
-                             trial->signature.at[output].index};
+                             trial->signature.at[output].index,
+                             trial->kernel.truncated_block};
 }
 
 static bool transfer(const struct trial *trial, enum transfer way, struct outcome *outcome) {

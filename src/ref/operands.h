@@ -8,8 +8,9 @@ struct operands {
     const struct problem *problem;
     const struct signature *signature;
     const struct tensor *tensors; // in the signature's order
-    bool structured;  // not known to be random, so rounding errors may all have one sign
-    int output_index; // of the output that a reference is asked for
+    bool structured;     // not known to be random, so rounding errors may all have one sign
+    int output_index;    // of the output that a reference is asked for
+    int truncated_block; // the kernel rounds its sums toward zero after so many products; 0: never
 };
 
 // The tensor of an argument that the problem is known to have.

@@ -190,6 +190,18 @@ static double input_roundoff(const struct operands *operands, const struct trait
     return operands->structured && bits < 24 ? ldexp(1, 2 - bits) : 0;
 }
 
+// Each of n truncations takes up to u |s| from the partial sum s on average, always toward zero.
+// Partial sums of random terms average p / 2, give or take N / sqrt(12 K), and 2 N / sqrt(K) is
+// seven such deviations. A kernel may start a new block at each tap.
+static void allow_truncation(const struct contraction *contraction, int block, double terms,
+                             struct error_model *model) {
+    const double truncations =
+        (double)(contraction_taps(contraction) * number_divide_up(contraction->depth, block));
+    const double loss = truncations * ROUNDOFF / model->unit;
+    model->value += loss / 2;
+    model->norms += 2 * loss / sqrt(greater(terms, 1));
+}
+
 // docs/checking.md derives both bounds.
 static struct error_model float_model(const struct operands *operands, double terms,
                                       double input_roundoff, struct chain *chain) {
@@ -228,6 +240,9 @@ static void bound_errors(struct contraction *contraction, const struct traits *l
         reference->quantum = sum.quantum;
     } else {
         contraction->model = float_model(operands, terms, roundoff, &reference->chain);
+        // The worst-case bound for structured data covers any rounding.
+        if (operands->truncated_block && !operands->structured)
+            allow_truncation(contraction, operands->truncated_block, terms, &contraction->model);
     }
     chain_settle(&reference->chain, reference->quantum);
 }

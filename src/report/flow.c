@@ -100,6 +100,11 @@ static void print_gpu(struct text *text, const json_t *gpu, const char *indent) 
         text_add(text, "\n");
         text_clear(&line);
     }
+    if (*field_text(gpu, "fault")) {
+        text_printf(text, "%swarning: cuDNN returned ", indent);
+        text_add_visible(text, field_text(gpu, "fault"));
+        text_add(text, " while it planned, so a faster engine may be missing\n");
+    }
     if ((*before || *after) && field_get(gpu, "library_ms")) {
         const char *separator = "";
         add_time(&line, &separator, before, field_number(gpu, "before_ms"));

@@ -91,6 +91,9 @@ static void set_gpu(json_t *entry, const struct result *result) {
     field_set_integer(gpu, "workspace_bytes", (int64_t)result->gpu.workspace_bytes);
     field_set_text(gpu, "before", result->gpu.before);
     field_set_text(gpu, "after", result->gpu.after);
+    field_set_text(gpu, "fault", result->gpu.fault);
+    if (result->truncated_block)
+        field_set_integer(gpu, "truncated_block", result->truncated_block);
     text_copy(offered, sizeof offered, result->offered);
     for (char *cursor = *offered ? offered : NULL; cursor;)
         field_append_text(field_list(gpu, "kernels"), text_next_field(&cursor, ' '));

@@ -101,8 +101,10 @@ static struct trial *prepare(struct library library, const struct problem *probl
     text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
     result->is_reference_kernel = trial->kernel.is_reference;
     result->limits = trial->kernel.arithmetic;
-    if (!only_data)
+    if (!only_data) {
         result->gpu = trial->kernel.gpu;
+        result->truncated_block = trial->kernel.truncated_block;
+    }
     if (!result->finding.spoiled_memory && !only_data)
         describe_flow(trial, result);
     const int expected = problem->expected_partitions;

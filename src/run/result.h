@@ -19,7 +19,8 @@ struct result {
     double elapsed_ms; // for the whole case
 
     struct gpu_use gpu;
-    char offered[1024]; // under --gpu-model: every kernel, separated by spaces
+    int truncated_block; // of the kernel
+    char offered[1024];  // under --gpu-model: every kernel, separated by spaces
     struct partitioning partitioning;
     struct packing packing;
     double first_run_ms;            // with packing: creation, the repack and the first call

@@ -62,7 +62,7 @@ static double shortest_sample_ms(const struct trial *trial) {
     const struct settings *settings = &trial->problem->settings;
     if (settings->environment.engine.kind == ENGINE_CPU)
         return greater(0.001, 40 * clock_cost_ms());
-    return settings->cold_cache != COLD_NONE ? 0 : trial->library.backend->time ? 0.2 : 5;
+    return settings->cold_cache != COLD_NONE ? 0 : trial->library.backend->time ? 0.5 : 5;
 }
 
 // Flushing caches may take far longer than the calls between, which the budget alone would not see.

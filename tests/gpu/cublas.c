@@ -156,7 +156,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     REQUIRE(requestedAlgoCount >= ALGORITHMS && wishes->workspace >= WORKSPACE_BYTES);
     REQUIRE(dtype_size(((struct matrix *)Ddesc)->dtype) == 4 ||
             !(wishes->schemes & ~(uint32_t)CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
-    if (double_bug_is("no-engine"))
+    const enum dtype input = ((struct matrix *)Adesc)->dtype;
+    const bool has_few_rows = input == DTYPE_S8 && ((struct matrix *)Ddesc)->columns % 8;
+    if (double_bug_is("no-engine") || (double_bug_is("fussy") && has_few_rows))
         return CUBLAS_STATUS_NOT_SUPPORTED;
     for (int i = 0; i < ALGORITHMS; i++)
         heuristicResultsArray[i] = (cublasLtMatmulHeuristicResult_t){
@@ -207,19 +209,23 @@ cublasStatus_t cublasLtMatmul(UNUSED cublasLtHandle_t lightHandle, cublasLtMatmu
     }
     if (!double_queue(stream, algo->data[0] ? 120 : 30))
         return CUBLAS_STATUS_SUCCESS;
+    const bool on_tensor_cores = a->dtype != DTYPE_F32 || double_bug_is("hidden-tensor-cores") ||
+                                 operation->compute == CUBLAS_COMPUTE_32F_FAST_TF32;
+    const bool loses_term = double_bug_is("lost-term");
 #pragma omp parallel for if (d->batch * d->columns * d->rows > 4096)
     for (int64_t index = 0; index < d->batch * d->columns * d->rows; index++) {
         const int64_t row = index % d->rows;
         const int64_t column = index / d->rows % d->columns;
         const int64_t batch = index / d->rows / d->columns;
+        const struct double_vector left = {
+            A, batch * a->batch_stride + row * (transposes[0] ? a->leading : 1),
+            transposes[0] ? 1 : a->leading};
+        const struct double_vector right = {
+            B, batch * b->batch_stride + column * (transposes[1] ? 1 : b->leading),
+            transposes[1] ? b->leading : 1};
+        const int64_t depth = (transposes[0] ? a->rows : a->columns) - loses_term;
         double_write(d->dtype, D, batch * d->batch_stride + column * d->leading + row,
-                     double_dot(a->dtype, A,
-                                batch * a->batch_stride + row * (transposes[0] ? a->leading : 1),
-                                transposes[0] ? 1 : a->leading, B,
-                                batch * b->batch_stride + column * (transposes[1] ? 1 : b->leading),
-                                transposes[1] ? b->leading : 1,
-                                transposes[0] ? a->rows : a->columns,
-                                operation->compute == CUBLAS_COMPUTE_32F_FAST_TF32));
+                     double_dot(0, a->dtype, left, right, depth, on_tensor_cores));
     }
     return CUBLAS_STATUS_SUCCESS;
 }

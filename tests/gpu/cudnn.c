@@ -1,7 +1,9 @@
 // The double's cuDNN. Its first engines are traps: each gives wrong results where its notes say so.
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "cudnn_tensors.h"
 
 enum { WORKSPACE_BYTES = 1000 };
@@ -82,7 +84,8 @@ static struct convolution read_graph(const struct descriptor *graph) {
     REQUIRE(VALUE(window, CONVOLUTION_COMP_TYPE)->as.enumerator ==
             (x->dtype == DTYPE_S8 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT));
     REQUIRE(VALUE(window, CONVOLUTION_CONV_MODE)->as.enumerator == CUDNN_CROSS_CORRELATION);
-    REQUIRE(VALUE(operation, OPERATION_CONVOLUTION_FORWARD_ALPHA)->as.real == 1);
+    const struct value *alpha = VALUE(operation, OPERATION_CONVOLUTION_FORWARD_ALPHA);
+    REQUIRE(all.tensors[2].dtype == DTYPE_S32 ? alpha->as.enumerator == 1 : alpha->as.real == 1);
     REQUIRE(VALUE(operation, OPERATION_CONVOLUTION_FORWARD_BETA)->as.real == 0);
     return all;
 }
@@ -98,6 +101,10 @@ static bool takes(const struct descriptor *configuration) {
     return configuration->engine != REFUSING && !double_bug_is("no-engine") &&
            !(double_bug_is("fussy") &&
              (is_padded || (input != output && (input != DTYPE_S8 || output != DTYPE_S32))));
+}
+
+static struct double_vector channels_at(const struct cudnn_tensor *tensor, const int64_t at[5]) {
+    return (struct double_vector){tensor->data, tensor_offset(tensor, at), tensor->strides[1]};
 }
 
 static void convolve(const struct convolution *all, int64_t engine) {
@@ -116,9 +123,8 @@ static void convolve(const struct convolution *all, int64_t engine) {
             int64_t input[5] = {output[0], output[1] / group_outputs * w->sizes[1]};
             tensor_unravel(tap, w->sizes + 2, 3, weight + 2);
             if (window_slide(&all->window, x, output, weight + 2, input))
-                sum += double_dot(x->dtype, x->data, tensor_offset(x, input), x->strides[1],
-                                  w->data, tensor_offset(w, weight), w->strides[1], w->sizes[1],
-                                  engine == TENSOR_CORES);
+                sum = double_dot(sum, x->dtype, channels_at(x, input), channels_at(w, weight),
+                                 w->sizes[1], engine == TENSOR_CORES);
         }
         double_write(y->dtype, y->data, tensor_offset(y, output), sum);
     }
@@ -133,7 +139,9 @@ size_t cudnnGetVersion(void) {
 }
 
 const char *cudnnGetErrorString(cudnnStatus_t status) {
-    return status == CUDNN_STATUS_INTERNAL_ERROR ? "CUDNN_STATUS_INTERNAL_ERROR" : "another status";
+    static char name[32];
+    text_format(name, sizeof name, "status %d", (int)status);
+    return status == CUDNN_STATUS_INTERNAL_ERROR ? "CUDNN_STATUS_INTERNAL_ERROR" : name;
 }
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) {
@@ -189,7 +197,11 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
     struct descriptor *own = descriptor;
     if (own->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {
         REQUIRE(CHILD(own, EXECUTION_PLAN_HANDLE));
-        if (!takes(CHILD(own, EXECUTION_PLAN_ENGINE_CONFIG)))
+        const struct descriptor *configuration = CHILD(own, EXECUTION_PLAN_ENGINE_CONFIG);
+        const char *status = getenv("DNNPROBE_TEST_TENSOR_CORE_STATUS");
+        if (status && configuration->engine == TENSOR_CORES)
+            return (cudnnStatus_t)strtol(status, NULL, 10);
+        if (!takes(configuration))
             return CUDNN_STATUS_NOT_SUPPORTED_SHAPE;
     }
     own->is_final = true;
@@ -226,7 +238,8 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,
     case CUDNN_ATTR_ENGINECFG_ENGINE: **(struct descriptor **)arrayOfElements = *own; break;
     case CUDNN_ATTR_ENGINE_GLOBAL_INDEX: *(int64_t *)arrayOfElements = own->engine; break;
     case CUDNN_ATTR_ENGINE_NUMERICAL_NOTE:
-        *elementCount = own->engine == FOURIER || own->engine == TENSOR_CORES;
+        *elementCount = own->engine == FOURIER ||
+                        (own->engine == TENSOR_CORES && !double_bug_is("hidden-tensor-cores"));
         *(int *)arrayOfElements =
             own->engine == FOURIER ? CUDNN_NUMERICAL_NOTE_FFT : CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
         break;

@@ -73,6 +73,8 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
     window_require_sizes(&pooling->window, &from, pooling->kernel, &to);
     tensor_place(&from, x);
     tensor_place(&to, y);
+    if (double_bug_is("fussy"))
+        return CUDNN_STATUS_NOT_SUPPORTED;
     if (!double_queue(*(void **)handle, 30))
         return CUDNN_STATUS_SUCCESS;
     for (int64_t index = 0; index < tensor_count(to.sizes, 5); index++) {

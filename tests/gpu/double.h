@@ -1,6 +1,7 @@
 // A test double for the CUDA runtime, cuDNN and cuBLASLt. It runs on the host, holds its caller to
 // the vendors' documented rules, and aborts on a breach. Nothing that it gives is a GPU result.
-// DNNPROBE_TEST_BUG names one way in which it misbehaves.
+// DNNPROBE_TEST_BUG names one way in which it misbehaves. DNNPROBE_TEST_TENSOR_CORE_STATUS is what
+// cuDNN returns in place of a plan for its tensor-core engine.
 #pragma once
 
 #include <stdbool.h>
@@ -29,9 +30,15 @@ void double_require_device(const void *data, size_t bytes);
 // need not be done.
 bool double_queue(const void *stream, double microseconds);
 
-// Starts and strides are in elements. `tf32` cuts the mantissas of f32 factors to ten bits.
-double double_dot(enum dtype dtype, const void *a, int64_t a_start, int64_t a_stride, const void *b,
-                  int64_t b_start, int64_t b_stride, int64_t count, bool tf32);
+// One factor of a dot product. The start and the stride are in elements.
+struct double_vector {
+    const void *data;
+    int64_t start, stride;
+};
+
+// Adds a dot product to `sum`: exactly, or as tensor cores do in their shortest blocks.
+double double_dot(double sum, enum dtype dtype, struct double_vector a, struct double_vector b,
+                  int64_t count, bool on_tensor_cores);
 
 double double_read(enum dtype dtype, const void *data, int64_t index);
 void double_write(enum dtype dtype, void *data, int64_t index, double value);

@@ -28,8 +28,13 @@ static struct {
     double microseconds;
 } gpu;
 
-static const char *const entries[] = {"dnnprobe_map", "dnnprobe_map_curves", "dnnprobe_window",
-                                      "dnnprobe_wait"};
+static const struct entry {
+    const char *name;
+    uint32_t rows; // of a map, and else 0
+    bool has_curves;
+} entries[] = {{"dnnprobe_map", 1},         {"dnnprobe_map_curves", 1, true},
+               {"dnnprobe_wide_map", ROWS}, {"dnnprobe_wide_map_curves", ROWS, true},
+               {"dnnprobe_window"},         {"dnnprobe_wait"}};
 
 void *double_new(size_t bytes) {
     gpu.objects++;
@@ -233,7 +238,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, c
     const uint64_t *image = *(const uint64_t **)library; // its second word is its size
     REQUIRE(memmem(image, image[1], name, strlen(name) + 1));
     for (int i = 0; i < COUNT_OF(entries); i++) {
-        if (strcmp(name, entries[i]) == 0)
+        if (strcmp(name, entries[i].name) == 0)
             *pKernel = (cudaKernel_t)&entries[i];
     }
     return cudaSuccess;
@@ -246,7 +251,8 @@ cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
 
 // `sizes` are those that the view is read over. Its vectors must be aligned, or a GPU would fault.
 static void check_view(const struct view *view, const uint32_t sizes[SPACE_RANK]) {
-    size_t last = 0;
+    size_t last = (size_t)(ROWS - 1) * view->row_stride;
+    REQUIRE(!view->is_aligned || view->row_stride % LANES == 0);
     for (int axis = 0; axis < SPACE_RANK; axis++) {
         last += (size_t)(sizes[axis] - 1) * view->strides[axis];
         REQUIRE(!view->is_aligned || !axis || view->strides[axis] % LANES == 0);
@@ -256,7 +262,7 @@ static void check_view(const struct view *view, const uint32_t sizes[SPACE_RANK]
     double_require_device(view->data, (last + 1) * width_of(view->dtype));
 }
 
-static void run_map(const struct map_job *job, bool has_curves) {
+static void run_map(const struct map_job *job, const struct entry *entry) {
     uint32_t sizes[SPACE_RANK];
     for (int axis = 0; axis < SPACE_RANK; axis++)
         sizes[axis] = !axis ? job->length : axis < job->space.rank ? job->space.axes[axis].size : 1;
@@ -267,14 +273,14 @@ static void run_map(const struct map_job *job, bool has_curves) {
             check_view(&job->actions[i].operand, sizes);
     }
     for (uint32_t thread = job->space.threads; thread--;)
-        map_thread(job, thread, has_curves);
+        map_thread(job, thread, entry->rows, entry->has_curves);
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              UNUSED size_t sharedMem, cudaStream_t stream) {
     MAY_FAIL;
-    const ptrdiff_t entry = (const char *const *)func - entries;
-    if (entry == 3) {
+    const struct entry *entry = func;
+    if (strcmp(entry->name, "dnnprobe_wait") == 0) {
         struct gate *gate = *(struct gate **)args[0];
         REQUIRE(!gpu.gate && !gate->is_open && !gate->has_timed_out);
         gate->has_timed_out = double_bug_is("blocking-launches");
@@ -287,8 +293,8 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
             gridDim.x * blockDim.x >= space->threads);
     if (!double_queue(stream, 10))
         return cudaSuccess;
-    if (entry < 2) {
-        run_map(args[0], entry == 1);
+    if (entry->rows) {
+        run_map(args[0], entry);
         return cudaSuccess;
     }
     const struct window_job *job = args[0];

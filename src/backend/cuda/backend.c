@@ -66,11 +66,24 @@ static bool next_kernel(struct plan *plan) {
     return plan->core->next(plan) && launches_list(plan, &(struct outcome){0});
 }
 
+// The shortest blocks that tensor cores are known to add; docs/gpu.md has the measurements.
+// Integer sums are exact.
+static int truncated_block(const struct plan *plan) {
+    const enum dtype input = plan->route.factors[SIDE_SOURCE].dtype;
+    if (!plan->has_tensor_cores || dtype_is_integer(input))
+        return 0;
+    return input == DTYPE_F32 ? 4 : 8;
+}
+
 static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     const size_t *bytes = plan->route.bytes;
     struct gpu_use *use = &kernel->gpu;
     *kernel = (struct kernel){.gpu = {true, 0, bytes[SLOT_WORKSPACE], plan->epilogue_bytes}};
     text_copy(kernel->name, sizeof kernel->name, plan->kernel);
+    kernel->truncated_block = truncated_block(plan);
+    // A model has no driver to compile engines with, so there faults are expected.
+    if (plan->fault && !plan->device->model)
+        text_copy(use->fault, sizeof use->fault, cudnnGetErrorString(plan->fault));
     for (int slot = SLOT_SOURCE; slot < SLOT_WORKSPACE; slot++)
         use->scratch_bytes += bytes[slot];
     text_format(use->before, sizeof use->before, "%s%s%s",

@@ -1,7 +1,6 @@
 // Forward convolution through cuDNN. The problem can be posed in several ways, and the kernels
 // are the engines of each, from the cheapest way on.
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "backend/cuda/descriptors.h"
@@ -25,7 +24,6 @@ struct search {
     int way_count, next_way;
     struct engines *engines; // of the way before that
     bool has_built;
-    cudnnStatus_t fault;
 };
 
 static bool is_channels_first(const struct plan *plan) {
@@ -162,18 +160,6 @@ static int list_ways(const struct plan *plan, struct way ways[MOST_WAYS]) {
     return 2 * count;
 }
 
-// A model has no driver to compile engines with, so there such faults are expected.
-static void note_fault(const struct plan *plan, struct search *search) {
-    if (search->fault || !search->engines || !engines_fault(search->engines))
-        return;
-    search->fault = engines_fault(search->engines);
-    if (!plan->device->model)
-        fprintf(
-            stderr,
-            "dnnprobe: warning: cuDNN returned %s while it planned, so an engine may be missing\n",
-            cudnnGetErrorString(search->fault));
-}
-
 // A plan can take seconds to build, so that of an engine which the filter will pass over is not.
 static bool take_engine(struct plan *plan, struct search *search) {
     while (search->engines && engines_next(search->engines)) {
@@ -184,6 +170,7 @@ static bool take_engine(struct plan *plan, struct search *search) {
         const bool builds = problem_allows_kernel(plan->problem, plan->kernel);
         if (engines_take(search->engines, builds)) {
             plan->route.bytes[SLOT_WORKSPACE] = engines_workspace_bytes(search->engines);
+            plan->has_tensor_cores = engines_notes(search->engines) & NOTE(TENSOR_CORE);
             search->has_built = search->has_built || builds;
             return true;
         }
@@ -195,7 +182,8 @@ static bool next(struct plan *plan) {
     struct search *search = plan->state;
     for (;;) {
         const bool is_found = take_engine(plan, search);
-        note_fault(plan, search);
+        if (!plan->fault && search->engines)
+            plan->fault = engines_fault(search->engines);
         if (is_found || search->next_way == search->way_count ||
             (search->ways[search->next_way].is_last_resort && search->has_built))
             return is_found;
@@ -213,7 +201,7 @@ static bool start(struct plan *plan, struct outcome *outcome) {
         plan_lay_out(plan, roles[i], &order);
     }
     search->way_count = list_ways(plan, search->ways);
-    return next(plan) || (gpu_cudnn_succeeded(search->fault, "find an engine", outcome) &&
+    return next(plan) || (gpu_cudnn_succeeded(plan->fault, "find an engine", outcome) &&
                           outcome_skip(outcome, SKIP_UNSUPPORTED,
                                        "cuDNN has no engine for this convolution that "
                                        "computes it as precisely as oneDNN would"));

@@ -27,3 +27,14 @@ cudnnDataType_t descriptors_dtype(enum dtype dtype) {
     default: return CUDNN_DATA_FLOAT;
     }
 }
+
+// cuDNN also counts a wrong or incomplete installation as "not supported".
+bool descriptors_is_refusal(cudnnStatus_t status) {
+    switch (status) {
+    case CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER:
+    case CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART:
+    case CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING:
+    case CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE: return false;
+    default: return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
+    }
+}

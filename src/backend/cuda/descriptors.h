@@ -24,6 +24,4 @@ void descriptors_free(cudnnBackendDescriptor_t *descriptors, int count);
 cudnnDataType_t descriptors_dtype(enum dtype dtype);
 
 // Whether a status says "not this problem", as opposed to a mistake or a fault.
-static inline bool descriptors_is_refusal(cudnnStatus_t status) {
-    return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
-}
+bool descriptors_is_refusal(cudnnStatus_t status);

@@ -20,6 +20,7 @@ struct engines {
     int mode;
     int64_t count, next;
     int64_t number;                       // of the current engine
+    unsigned notes;                       // its numerical notes, as bits
     int64_t offered[MOST_CONFIGURATIONS]; // the numbers of the engines so far
     int offered_count;
     int64_t workspace_bytes;
@@ -61,8 +62,11 @@ static bool make_graph(struct engines *engines, const struct convolution *convol
     const cudnnDataType_t sums =
         convolution->x.dtype == DTYPE_S8 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
     const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
-    const float one = 1;
-    const float zero = 0;
+    // Some engines take the bits of alpha for an integer if the result is one.
+    const bool is_integer = convolution->y.dtype == DTYPE_S32;
+    const cudnnBackendAttributeType_t scale = is_integer ? CUDNN_TYPE_INT32 : CUDNN_TYPE_FLOAT;
+    const void *one = is_integer ? (const void *)&(int32_t){1} : &(float){1};
+    const int32_t zero = 0;
     const struct attribute window[] = {
         ONE(CONVOLUTION_COMP_TYPE, DATA_TYPE, &sums),
         ONE(CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, &mode),
@@ -72,13 +76,14 @@ static bool make_graph(struct engines *engines, const struct convolution *convol
         {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, axes, convolution->dilations},
         {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, axes, convolution->strides},
         {0}};
-    const struct attribute operation[] = {PART(OPERATION_CONVOLUTION_FORWARD_X, X),
-                                          PART(OPERATION_CONVOLUTION_FORWARD_W, W),
-                                          PART(OPERATION_CONVOLUTION_FORWARD_Y, Y),
-                                          PART(OPERATION_CONVOLUTION_FORWARD_CONV_DESC, WINDOW),
-                                          ONE(OPERATION_CONVOLUTION_FORWARD_ALPHA, FLOAT, &one),
-                                          ONE(OPERATION_CONVOLUTION_FORWARD_BETA, FLOAT, &zero),
-                                          {0}};
+    const struct attribute operation[] = {
+        PART(OPERATION_CONVOLUTION_FORWARD_X, X),
+        PART(OPERATION_CONVOLUTION_FORWARD_W, W),
+        PART(OPERATION_CONVOLUTION_FORWARD_Y, Y),
+        PART(OPERATION_CONVOLUTION_FORWARD_CONV_DESC, WINDOW),
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, scale, 1, one},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, scale, 1, &zero},
+        {0}};
     const struct attribute graph[] = {
         PART(OPERATIONGRAPH_OPS, OPERATION),
         ONE(OPERATIONGRAPH_HANDLE, HANDLE, device->model ? NULL : &device->cudnn),
@@ -152,8 +157,10 @@ static int64_t find_new_engine(struct engines *engines, cudnnBackendDescriptor_t
                                COUNT_OF(habits), habits},
             &habit_count);
     descriptors_free(&engine, 1);
+    engines->notes = 0;
     for (int i = 0; ok && i < note_count && i < COUNT_OF(notes); i++)
-        ok = !(engines->forbidden_notes >> notes[i] & 1);
+        engines->notes |= 1U << notes[i];
+    ok = ok && !(engines->notes & engines->forbidden_notes);
     for (int i = 0; ok && i < habit_count && i < COUNT_OF(habits); i++)
         ok = habits[i] != CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER;
     for (int i = 0; ok && i < engines->offered_count; i++)
@@ -202,6 +209,10 @@ cudnnStatus_t engines_fault(const struct engines *engines) {
 
 int64_t engines_number(const struct engines *engines) {
     return engines->number;
+}
+
+unsigned engines_notes(const struct engines *engines) {
+    return engines->notes;
 }
 
 size_t engines_workspace_bytes(const struct engines *engines) {

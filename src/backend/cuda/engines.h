@@ -28,6 +28,7 @@ bool engines_take(struct engines *engines, bool builds);
 cudnnStatus_t engines_fault(const struct engines *engines);
 
 int64_t engines_number(const struct engines *engines);
+unsigned engines_notes(const struct engines *engines); // bits by cudnnBackendNumericalNote_t
 size_t engines_workspace_bytes(const struct engines *engines);
 
 // `pointers` are those of x, w and y.

@@ -42,9 +42,22 @@ static void merge_axes(struct folding *folding, int64_t lanes) {
     }
 }
 
+// The outermost axis whose places, in whole threads, can be dealt out in ROWS parts.
+static void choose_row_axis(struct folding *folding, int64_t lanes) {
+    folding->row_axis = -1;
+    for (int i = 0; lanes > 1 && i < folding->rank; i++) {
+        if (folding->sizes[i] % (ROWS * (i ? 1 : lanes)) == 0 &&
+            !(folding->pinned >> folding->axes[i] & 1))
+            folding->row_axis = i;
+    }
+    if (folding->row_axis >= 0)
+        folding->sizes[folding->row_axis] /= ROWS;
+}
+
 bool folding_close(struct folding *folding, int64_t lanes, struct space *space,
                    struct outcome *outcome) {
     merge_axes(folding, lanes);
+    choose_row_axis(folding, lanes);
     if (folding->is_too_large || shape_count(&folding->shape) > INT32_MAX)
         return outcome_skip(outcome, SKIP_UNBUILT,
                             "its GPU kernels take tensors of less than 2^31 elements");
@@ -74,6 +87,9 @@ struct view folding_view(const struct folding *folding, const struct array *arra
     for (int i = 0; i < folding->rank; i++)
         view.strides[i] =
             folding->axes[i] < 0 ? 0 : (uint32_t)array_stride(array, folding->axes[i]);
+    if (folding->row_axis >= 0)
+        view.row_stride =
+            view.strides[folding->row_axis] * (uint32_t)folding->sizes[folding->row_axis];
     view.is_aligned = view.strides[0] == 1 && array->offset % LANES == 0;
     for (int i = 1; i < folding->rank; i++)
         view.is_aligned &= view.strides[i] % LANES == 0;

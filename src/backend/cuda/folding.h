@@ -15,13 +15,15 @@ struct folding {
     int rank;
     int axes[MAX_RANK + 1]; // for each axis of the space, the innermost that it holds, or -1
     int64_t sizes[MAX_RANK + 1];
+    int row_axis; // of the space, which is cut in ROWS parts for a wide map; else -1
 };
 
 // Threads follow the order in which `leader` lies in memory, and have its shape.
 struct folding folding_start(const struct plan *plan, const struct array *leader, unsigned pinned);
 void folding_add(struct folding *folding, const struct array *array);
 
-// Each thread gets `lanes` neighbours. The case is skipped if our kernels cannot hold it.
+// Each thread gets `lanes` neighbours, and if those are several, ROWS of them where an axis divides
+// evenly. The case is skipped if our kernels cannot hold it.
 bool folding_close(struct folding *folding, int64_t lanes, struct space *space,
                    struct outcome *outcome);
 

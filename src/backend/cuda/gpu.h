@@ -8,7 +8,15 @@
 #include "backend/backend.h"
 #include "backend/cuda/kernels/jobs.h"
 
-enum entry { ENTRY_MAP, ENTRY_MAP_CURVES, ENTRY_WINDOW, ENTRY_WAIT, ENTRY_COUNT };
+enum entry {
+    ENTRY_MAP,
+    ENTRY_MAP_CURVES,
+    ENTRY_WIDE_MAP,
+    ENTRY_WIDE_MAP_CURVES,
+    ENTRY_WINDOW,
+    ENTRY_WAIT,
+    ENTRY_COUNT
+};
 enum { EVENTS = 4 };
 
 struct device {

@@ -50,7 +50,7 @@ static bool add_map(struct plan *plan, const struct draft *draft, const struct a
     }
     for (int i = 0; i < draft->count; i++)
         folding_add(&folding, unless_absent(&draft->steps[i].operand));
-    *launch = (struct launch){ENTRY_MAP, .is_once = step == STEP_WEIGHTS, .step = step};
+    *launch = (struct launch){.is_once = step == STEP_WEIGHTS, .step = step};
     if (draft->count > MOST_ACTIONS)
         return outcome_skip(outcome, SKIP_UNBUILT, "its GPU kernel takes %d steps, not %d",
                             MOST_ACTIONS, draft->count);
@@ -65,12 +65,16 @@ static bool add_map(struct plan *plan, const struct draft *draft, const struct a
     job->action_count = draft->count;
     for (int i = 0; i < draft->term_count; i++)
         job->corrections[i] = correction_of(&folding, &draft->terms[i]);
+    bool has_curves = false;
     for (int i = 0; i < draft->count; i++) {
         job->actions[i] = draft->steps[i].action;
         job->actions[i].operand = folding_view(&folding, unless_absent(&draft->steps[i].operand));
-        if (action_is_curved(job->actions[i].algorithm))
-            launch->entry = ENTRY_MAP_CURVES;
+        has_curves = has_curves || action_is_curved(job->actions[i].algorithm);
     }
+    if (folding.row_axis >= 0)
+        launch->entry = has_curves ? ENTRY_WIDE_MAP_CURVES : ENTRY_WIDE_MAP;
+    else
+        launch->entry = has_curves ? ENTRY_MAP_CURVES : ENTRY_MAP;
     return true;
 }
 
@@ -104,6 +108,14 @@ static void draft_operand(const struct plan *plan, enum role role, int index,
         add_step(draft, algorithm, 0, 0, geometry_output(plan, operand));
 }
 
+// A GPU divides slowly, and a zero most slowly of all, so the reciprocal multiplies, as in oneDNN.
+static void draft_dst_scale(const struct plan *plan, struct draft *draft) {
+    const int place = draft->count;
+    draft_operand(plan, ROLE_SCALE, QUANTIZED_DST, ALG_MUL, draft);
+    if (draft->count > place)
+        draft->steps[place].action.inverts = true;
+}
+
 static void draft_post_op(const struct plan *plan, int index, struct draft *draft) {
     const struct post_op *post_op = &plan->problem->post_ops.at[index];
     if (post_op->algorithm == ALG_SUM) {
@@ -135,7 +147,7 @@ static bool add_epilogue(struct plan *plan, struct outcome *outcome) {
         add_step(&draft, ALG_ADD, 0, 0, geometry_bias(plan, bias));
     for (int i = 0; i < plan->problem->post_ops.count; i++)
         draft_post_op(plan, i, &draft);
-    draft_operand(plan, ROLE_SCALE, QUANTIZED_DST, ALG_DIV, &draft);
+    draft_dst_scale(plan, &draft);
     draft_operand(plan, ROLE_ZERO_POINT, QUANTIZED_DST, ALG_ADD, &draft);
 
     plan->epilogue_bytes = bytes_of(&draft.from) + bytes_of(&draft.to);

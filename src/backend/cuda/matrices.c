@@ -123,7 +123,7 @@ static void merge_batch(struct matrices *matrices) {
     matrices->batch = 1;
 }
 
-struct matrices matrices_arrange(struct plan *plan) {
+struct matrices matrices_arrange(struct plan *plan, bool pads_rows) {
     const enum dtype *dtypes = plan->problem->dtypes;
     const bool is_int8 = dtype_is_int8(dtypes[MAIN_SRC]);
     const int64_t multiple = is_int8 ? INT8_MULTIPLE : 1;
@@ -133,19 +133,20 @@ struct matrices matrices_arrange(struct plan *plan) {
     const enum dtype output = is_int8                                                 ? DTYPE_S32
                               : dtypes[MAIN_DST] == input && !plan_has_epilogue(plan) ? input
                                                                                       : DTYPE_F32;
+    const struct multiples of_rows = {pads_rows ? multiple : 1, multiple};
     struct route *route = &plan->route;
+    *route = (struct route){0};
     lay_out_free_arguments(plan);
     const struct grouping source = group_axes(plan, ROLE_SRC);
     const struct grouping result = group_axes(plan, ROLE_DST);
     struct matrices matrices = {.batch = size_of(&result, &result.batch),
                                 .depth = round_up(size_of(&source, &source.depth), multiple)};
-    matrices.factors[SIDE_SOURCE] = place_matrix(
-        plan, ROLE_SRC, input, (struct multiples){1, multiple}, &route->factors[SIDE_SOURCE]);
+    matrices.factors[SIDE_SOURCE] =
+        place_matrix(plan, ROLE_SRC, input, of_rows, &route->factors[SIDE_SOURCE]);
     matrices.factors[SIDE_WEIGHTS] =
         place_matrix(plan, ROLE_WEI, input, (struct multiples){multiple, multiple},
                      &route->factors[SIDE_WEIGHTS]);
-    matrices.result =
-        place_matrix(plan, ROLE_DST, output, (struct multiples){1, multiple}, &route->result);
+    matrices.result = place_matrix(plan, ROLE_DST, output, of_rows, &route->result);
     merge_batch(&matrices);
     return matrices;
 }

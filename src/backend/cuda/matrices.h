@@ -17,5 +17,6 @@ struct matrices {
     int64_t batch, depth;
 };
 
-// Lays out the arguments that may have any layout, and sets the plan's route.
-struct matrices matrices_arrange(struct plan *plan);
+// Lays out the arguments that may have any layout, and sets the plan's route. With `pads_rows`,
+// int8 src gets rows of zeros up to the multiple that its other sizes have.
+struct matrices matrices_arrange(struct plan *plan, bool pads_rows);

@@ -1,6 +1,7 @@
 cuda = get_option('cuda')
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: cuda)
 has_cuda = false
+cuda_absence = cuda.disabled() ? 'it was built with -Dcuda=disabled' : 'its build found no nvcc'
 if not nvcc.found()
   subdir_done()
 endif
@@ -19,10 +20,12 @@ foreach name, needed : {
   cuda_libraries += cc.find_library(name, dirs: cuda_folders, required: cuda)
   if not cuda_libraries[-1].found() or not cc.has_header_symbol(
     needed[0], needed[1], args: cuda_include, required: cuda)
+    cuda_absence = 'its build found no lib@0@, or too old a one, in @1@'.format(name, toolkit)
     subdir_done()
   endif
 endforeach
 has_cuda = true
+cuda_absence = 'its module was not built or installed beside it'
 
 # The kernels become an image that the module carries, so that all host code is C.
 architectures = []

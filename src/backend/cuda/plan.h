@@ -38,6 +38,8 @@ struct plan {
     struct array arguments[MAX_ARGUMENTS];
     struct route route;
     char kernel[64];
+    bool has_tensor_cores; // the library's kernel may use them
+    cudnnStatus_t fault;   // the first while kernels were listed, which may have cost one
     struct launch launches[6];
     int launch_count;
     double epilogue_bytes;

@@ -109,6 +109,34 @@ static bool attach(struct plan *plan, struct outcome *outcome) {
     return true;
 }
 
+static cudnnStatus_t run_cudnn(const struct plan *plan, const void *src, void *dst) {
+    const struct pooling *pooling = plan->state;
+    const float one = 1;
+    const float zero = 0;
+    return cudnnPoolingForward(plan->device->cudnn, pooling->window, &one, pooling->tensors[0], src,
+                               &zero, pooling->tensors[1], dst);
+}
+
+// cuDNN says only when it runs a pooling whether it takes it, so it runs once on spare memory.
+static bool try_cudnn(const struct plan *plan, cudnnStatus_t *status, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    void *spares[2] = {NULL, NULL};
+    bool ok = true;
+    for (int i = 0; ok && i < 2; i++) {
+        const struct array *array = plan_main(plan, i ? ROLE_DST : ROLE_SRC);
+        const size_t bytes = (size_t)(array_span(array) * dtype_size(array->dtype));
+        ok = gpu_succeeded(cudaMalloc(&spares[i], bytes), "hold the tensors", outcome) &&
+             gpu_succeeded(cudaMemsetAsync(spares[i], 0, bytes, device->stream),
+                           "clear scratch memory", outcome);
+    }
+    if (ok)
+        *status = run_cudnn(plan, spares[0], spares[1]);
+    ok = ok && gpu_wait(device, outcome);
+    for (int i = 0; i < 2 && spares[i]; i++)
+        cudaFree(spares[i]);
+    return ok;
+}
+
 static bool next(struct plan *plan) {
     struct pooling *pooling = plan->state;
     text_copy(plan->kernel, sizeof plan->kernel, "dnnprobe:pooling");
@@ -131,29 +159,23 @@ static bool start(struct plan *plan, struct outcome *outcome) {
         return false;
 
     const int last_axis = suits_cudnn(plan, 1) ? 1 : (int)rank - 1;
-    const cudnnStatus_t status = suits_cudnn(plan, last_axis) ? describe(plan, last_axis, pooling)
-                                                              : CUDNN_STATUS_NOT_SUPPORTED;
+    cudnnStatus_t status = suits_cudnn(plan, last_axis) ? describe(plan, last_axis, pooling)
+                                                        : CUDNN_STATUS_NOT_SUPPORTED;
+    if (!status && !plan->device->model && !try_cudnn(plan, &status, outcome))
+        return false;
     text_copy(plan->kernel, sizeof plan->kernel, "cudnn:pooling");
     return descriptors_is_refusal(status)
                ? next(plan)
-               : gpu_cudnn_succeeded(status, "describe the pooling", outcome);
+               : gpu_cudnn_succeeded(status, "take the pooling", outcome);
 }
 
 static bool queue(struct plan *plan, struct outcome *outcome) {
     const struct pooling *pooling = plan->state;
-    const float one = 1;
-    const float zero = 0;
-    if (pooling->is_ours)
-        return gpu_launch(plan->device, ENTRY_WINDOW, pooling->job.space.threads, &pooling->job,
-                          outcome);
-    const cudnnStatus_t status = cudnnPoolingForward(
-        plan->device->cudnn, pooling->window, &one, pooling->tensors[0], pooling->job.from.data,
-        &zero, pooling->tensors[1], pooling->job.to.data);
-    // This API cannot be asked beforehand.
-    return descriptors_is_refusal(status)
-               ? outcome_skip(outcome, SKIP_UNSUPPORTED,
-                              "cuDNN refuses to run this pooling; --impl=dnnprobe can")
-               : gpu_cudnn_succeeded(status, "run the pooling", outcome);
+    const struct window_job *job = &pooling->job;
+    return pooling->is_ours
+               ? gpu_launch(plan->device, ENTRY_WINDOW, job->space.threads, job, outcome)
+               : gpu_cudnn_succeeded(run_cudnn(plan, job->from.data, job->to.data),
+                                     "run the pooling", outcome);
 }
 
 static void release(struct plan *plan) {

@@ -44,10 +44,16 @@ static cublasStatus_t describe_matrix(const struct matrix *matrix, int64_t lengt
     return status;
 }
 
+// An algorithm's own flags do not tell: on an H100, one with TF32's errors claims no tensor cores.
+static bool allows_tensor_cores(const struct problem *problem, const struct product *product) {
+    return product->matrices.factors[SIDE_SOURCE].dtype != DTYPE_F32 ||
+           problem->fpmath.mode != FPMATH_STRICT;
+}
+
 static cublasStatus_t describe_operation(const struct problem *problem, struct product *product) {
     const struct matrix *factors = product->matrices.factors;
     const enum dtype input = factors[SIDE_SOURCE].dtype;
-    const bool allows_tf32 = input == DTYPE_F32 && problem->fpmath.mode != FPMATH_STRICT;
+    const bool allows_tf32 = input == DTYPE_F32 && allows_tensor_cores(problem, product);
     const int32_t for_a = factors[SIDE_WEIGHTS].is_transposed ? CUBLAS_OP_N : CUBLAS_OP_T;
     const int32_t for_b = factors[SIDE_SOURCE].is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     cublasStatus_t status = cublasLtMatmulDescCreate(&product->operation,
@@ -132,10 +138,22 @@ static bool next(struct plan *plan) {
     return false;
 }
 
-static bool start(struct plan *plan, struct outcome *outcome) {
-    struct product *product = plan->state = memory_new(1, sizeof *product);
-    product->matrices = matrices_arrange(plan);
-    product->current = -1;
+static void forget(struct product *product) {
+    if (product->preference)
+        cublasLtMatmulPreferenceDestroy(product->preference);
+    for (int i = 0; i < LAYOUTS && product->layouts[i]; i++)
+        cublasLtMatrixLayoutDestroy(product->layouts[i]);
+    if (product->operation)
+        cublasLtMatmulDescDestroy(product->operation);
+    *product = (struct product){.current = -1};
+}
+
+// Asks cuBLASLt for its algorithms, of which there may be none.
+static bool list_algorithms(struct plan *plan, bool pads_rows, struct outcome *outcome) {
+    struct product *product = plan->state;
+    forget(product);
+    product->matrices = matrices_arrange(plan, pads_rows);
+    plan->has_tensor_cores = allows_tensor_cores(plan->problem, product);
     if (product->matrices.batch > INT32_MAX)
         return outcome_skip(outcome, SKIP_UNSUPPORTED, "cuBLASLt takes less than 2^31 batches");
     if (!gpu_cublas_succeeded(describe(plan->problem, product), "describe the matrices", outcome))
@@ -144,14 +162,26 @@ static bool start(struct plan *plan, struct outcome *outcome) {
         return outcome_skip(outcome, SKIP_UNSUPPORTED,
                             "cuBLASLt lists its algorithms only on a device");
     const cublasLtMatrixLayout_t *layouts = product->layouts;
+    int count = 0;
     const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
         plan->device->cublas, product->operation, layouts[A], layouts[B], layouts[D], layouts[D],
-        product->preference, MOST_ALGORITHMS, product->algorithms, &product->count);
-    if (status != CUBLAS_STATUS_NOT_SUPPORTED &&
-        !gpu_cublas_succeeded(status, "find an algorithm", outcome))
-        return false;
-    return (!status && next(plan)) ||
-           outcome_skip(outcome, SKIP_UNSUPPORTED, "cuBLASLt has no algorithm for these matrices");
+        product->preference, MOST_ALGORITHMS, product->algorithms, &count);
+    product->count = status ? 0 : count;
+    return status == CUBLAS_STATUS_NOT_SUPPORTED ||
+           gpu_cublas_succeeded(status, "find an algorithm", outcome);
+}
+
+// For int8, cuBLASLt may have no algorithm for a few rows of src, but one for more.
+static bool start(struct plan *plan, struct outcome *outcome) {
+    const int tries = dtype_is_int8(plan->problem->dtypes[MAIN_SRC]) ? 2 : 1;
+    plan->state = memory_new(1, sizeof(struct product));
+    for (int i = 0; i < tries; i++) {
+        if (!list_algorithms(plan, i > 0, outcome))
+            return false;
+        if (next(plan))
+            return true;
+    }
+    return outcome_skip(outcome, SKIP_UNSUPPORTED, "cuBLASLt has no algorithm for these matrices");
 }
 
 static bool queue(struct plan *plan, struct outcome *outcome) {
@@ -174,14 +204,8 @@ static bool queue(struct plan *plan, struct outcome *outcome) {
 }
 
 static void release(struct plan *plan) {
-    struct product *product = plan->state;
-    if (product->preference)
-        cublasLtMatmulPreferenceDestroy(product->preference);
-    for (int i = 0; i < LAYOUTS && product->layouts[i]; i++)
-        cublasLtMatrixLayoutDestroy(product->layouts[i]);
-    if (product->operation)
-        cublasLtMatmulDescDestroy(product->operation);
-    free(product);
+    forget(plan->state);
+    free(plan->state);
 }
 
 const struct core product_core = {start, next, NULL, queue, release};

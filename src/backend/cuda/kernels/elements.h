@@ -111,18 +111,26 @@ struct __attribute__((aligned(16), may_alias)) sixteen_bytes {
     uint32_t words[4];
 };
 
-KERNEL_CODE uint32_t load_one(const struct view *view, uint32_t offset) {
-    switch (width_of(view->dtype)) {
-    case 4: return ((const struct four_bytes *)view->data)[offset].word;
-    case 2: return ((const struct two_bytes *)view->data)[offset].half;
-    default: return ((const uint8_t *)view->data)[offset];
+KERNEL_CODE uint32_t load_element(const char *data, uint32_t width, uint32_t offset) {
+    switch (width) {
+    case 4: return ((const struct four_bytes *)data)[offset].word;
+    case 2: return ((const struct two_bytes *)data)[offset].half;
+    default: return ((const uint8_t *)data)[offset];
     }
 }
 
-KERNEL_CODE void store_one(const struct view *view, uint32_t offset, uint32_t bits) {
-    switch (width_of(view->dtype)) {
-    case 4: ((struct four_bytes *)view->data)[offset].word = bits; break;
-    case 2: ((struct two_bytes *)view->data)[offset].half = (uint16_t)bits; break;
-    default: ((uint8_t *)view->data)[offset] = (uint8_t)bits; break;
+KERNEL_CODE void store_element(char *data, uint32_t width, uint32_t offset, uint32_t bits) {
+    switch (width) {
+    case 4: ((struct four_bytes *)data)[offset].word = bits; break;
+    case 2: ((struct two_bytes *)data)[offset].half = (uint16_t)bits; break;
+    default: ((uint8_t *)data)[offset] = (uint8_t)bits; break;
     }
+}
+
+KERNEL_CODE uint32_t load_one(const struct view *view, uint32_t offset) {
+    return load_element(view->data, width_of(view->dtype), offset);
+}
+
+KERNEL_CODE void store_one(const struct view *view, uint32_t offset, uint32_t bits) {
+    store_element(view->data, width_of(view->dtype), offset, bits);
 }

@@ -9,15 +9,16 @@ static __device__ uint32_t thread_number() {
 }
 
 // As a grid constant, a job can be indexed where it lies, with no copy for each thread.
-ENTRY dnnprobe_map(const __grid_constant__ map_job job) {
-    if (thread_number() < job.space.threads)
-        map_thread(&job, thread_number(), false);
-}
+#define MAP(name, rows, has_curves)                                                                \
+    ENTRY name(const __grid_constant__ map_job job) {                                              \
+        if (thread_number() < job.space.threads)                                                   \
+            map_thread(&job, thread_number(), rows, has_curves);                                   \
+    }
 
-ENTRY dnnprobe_map_curves(const __grid_constant__ map_job job) {
-    if (thread_number() < job.space.threads)
-        map_thread(&job, thread_number(), true);
-}
+MAP(dnnprobe_map, 1, false)
+MAP(dnnprobe_map_curves, 1, true)
+MAP(dnnprobe_wide_map, ROWS, false)
+MAP(dnnprobe_wide_map_curves, ROWS, true)
 
 ENTRY dnnprobe_window(const __grid_constant__ window_job job) {
     if (thread_number() < job.space.threads)

@@ -9,15 +9,18 @@
 
 #ifdef __CUDACC__
 #define KERNEL_CODE static __device__ __forceinline__
+#define SHARED_KERNEL_CODE static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
 #else
 #define KERNEL_CODE static inline
+#define SHARED_KERNEL_CODE static inline
 #define UNROLLED
 #endif
 
 enum {
     SPACE_RANK = 6,
     LANES = 8, // neighbouring elements that one thread of a map handles
+    ROWS = 2,  // of LANES elements that it handles in a wide map, to share the cost of each step
     MOST_ACTIONS = 48,
     BLOCK_THREADS = 256,
 };
@@ -36,7 +39,8 @@ struct view {
     char *data;                   // NULL where there is no tensor
     uint32_t strides[SPACE_RANK]; // in elements
     enum dtype dtype;
-    int32_t is_aligned; // every thread's lanes are adjacent, and start at a multiple of their size
+    int32_t is_aligned;  // every thread's lanes are adjacent, and start at a multiple of their size
+    uint32_t row_stride; // between the rows of one thread
 };
 
 // The windows from place `first` to `last` of an axis touch no padding, so a table with a value for
@@ -58,12 +62,15 @@ struct action {
     struct view operand;
     enum algorithm algorithm;
     float alpha, beta;
+    int32_t inverts; // the operand's reciprocal is used
 };
 
 // to = convert(actions(from - corrections)), for each element.
 struct map_job {
-    struct space space; // its first axis counts groups of LANES elements
-    uint32_t length;    // of that axis, in elements
+    // The first axis counts groups of LANES elements. In a wide map, one axis has only the places
+    // of the threads' first rows.
+    struct space space;
+    uint32_t length; // of the first axis, in elements
     struct view from, to;
     struct correction corrections[2];
     int32_t correction_count, action_count;

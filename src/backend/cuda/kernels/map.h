@@ -20,13 +20,7 @@ static inline bool action_is_curved(enum algorithm algorithm) {
            algorithm != ALG_CLIP && algorithm != ALG_CLIP_V2;
 }
 
-#ifdef __CUDACC__
-static __device__ __noinline__
-#else
-static inline
-#endif
-    float
-    curve(enum algorithm algorithm, float x, float alpha, float beta) {
+KERNEL_CODE float curve(enum algorithm algorithm, float x, float alpha, float beta) {
     switch (algorithm) {
     case ALG_ABS: return fabsf(x);
     case ALG_ELU: return x > 0 ? x : alpha * expm1f(x);
@@ -49,7 +43,30 @@ static inline
     }
 }
 
-KERNEL_CODE void act_alone(const struct action *action, bool has_curves, float x[LANES]) {
+// A call for each element keeps the kernel small, for the functions that few models have.
+SHARED_KERNEL_CODE float rare_curve(enum algorithm algorithm, float x, float alpha, float beta) {
+    return curve(algorithm, x, alpha, beta);
+}
+
+#define CURVE(algorithm)                                                                           \
+    case algorithm: EACH_LANE x[lane] = curve(algorithm, x[lane], alpha, beta); break
+
+KERNEL_CODE void act_curved(const struct action *action, struct tile tile, float x[TILE_LANES]) {
+    const float alpha = action->alpha;
+    const float beta = action->beta;
+    switch (action->algorithm) {
+        CURVE(ALG_GELU_ERF);
+        CURVE(ALG_GELU_TANH);
+        CURVE(ALG_HARDSWISH);
+        CURVE(ALG_LOGISTIC);
+        CURVE(ALG_SWISH);
+        CURVE(ALG_TANH);
+    default: EACH_LANE x[lane] = rare_curve(action->algorithm, x[lane], alpha, beta);
+    }
+}
+
+KERNEL_CODE void act_alone(const struct action *action, bool has_curves, struct tile tile,
+                           float x[TILE_LANES]) {
     const float alpha = action->alpha;
     const float beta = action->beta;
     switch (action->algorithm) {
@@ -58,13 +75,22 @@ KERNEL_CODE void act_alone(const struct action *action, bool has_curves, float x
     case ALG_CLIP:
     case ALG_CLIP_V2: EACH_LANE x[lane] = fminf(fmaxf(x[lane], alpha), beta); break;
     default:
-        if (has_curves) {
-            EACH_LANE x[lane] = curve(action->algorithm, x[lane], alpha, beta);
-        }
+        if (has_curves)
+            act_curved(action, tile, x);
     }
 }
 
-KERNEL_CODE void act_with(const struct action *action, const float y[LANES], float x[LANES]) {
+KERNEL_CODE void invert(const struct view *view, struct tile tile, float y[TILE_LANES]) {
+    if (is_uniform(view)) {
+        const float only = 1 / y[0];
+        EACH_LANE y[lane] = only;
+    } else {
+        EACH_LANE y[lane] = 1 / y[lane];
+    }
+}
+
+KERNEL_CODE void act_with(const struct action *action, struct tile tile, const float y[TILE_LANES],
+                          float x[TILE_LANES]) {
     switch (action->algorithm) {
     case ALG_ADD: EACH_LANE x[lane] += y[lane]; break;
     case ALG_SUB: EACH_LANE x[lane] -= y[lane]; break;
@@ -84,60 +110,64 @@ KERNEL_CODE void act_with(const struct action *action, const float y[LANES], flo
 }
 
 KERNEL_CODE void correct(const struct correction *correction, const uint32_t at[SPACE_RANK],
-                         uint32_t count, uint32_t totals[LANES]) {
+                         struct tile tile, uint32_t totals[TILE_LANES]) {
     uint32_t place[SPACE_RANK];
-    uint32_t sums[LANES];
-    uint32_t zero_points[LANES] = {0};
+    uint32_t sums[TILE_LANES];
+    uint32_t zero_points[TILE_LANES] = {0};
     UNROLLED for (int axis = 0; axis < SPACE_RANK; axis++) {
         const struct interior interior = correction->interiors[axis];
         place[axis] = at[axis] > interior.last    ? at[axis] - interior.last + interior.first
                       : at[axis] > interior.first ? interior.first
                                                   : at[axis];
     }
-    load_integers(&correction->sums, offset_of(&correction->sums, place), count, sums);
+    load_integers(&correction->sums, offset_of(&correction->sums, place), tile, sums);
     if (correction->zero_point.data)
-        load_integers(&correction->zero_point, offset_of(&correction->zero_point, at), count,
+        load_integers(&correction->zero_point, offset_of(&correction->zero_point, at), tile,
                       zero_points);
     EACH_LANE totals[lane] -= sums[lane] * (zero_points[lane] + (uint32_t)correction->shift);
 }
 
 // Compensation is in integers, where terms that cancel lose nothing.
 KERNEL_CODE void load_result(const struct map_job *job, const uint32_t at[SPACE_RANK],
-                             uint32_t count, float x[LANES]) {
-    uint32_t totals[LANES];
+                             struct tile tile, float x[TILE_LANES]) {
+    uint32_t totals[TILE_LANES];
     if (!job->correction_count) {
-        load_floats(&job->from, offset_of(&job->from, at), count, x);
+        load_floats(&job->from, offset_of(&job->from, at), tile, x);
         return;
     }
-    load_integers(&job->from, offset_of(&job->from, at), count, totals);
+    load_integers(&job->from, offset_of(&job->from, at), tile, totals);
     for (int i = 0; i < job->correction_count; i++)
-        correct(&job->corrections[i], at, count, totals);
-    decode_lanes(DTYPE_S32, totals, x);
+        correct(&job->corrections[i], at, tile, totals);
+    decode_lanes(DTYPE_S32, tile, totals, x);
 }
 
-KERNEL_CODE void map_thread(const struct map_job *job, uint32_t thread, bool has_curves) {
+KERNEL_CODE void map_thread(const struct map_job *job, uint32_t thread, uint32_t rows,
+                            bool has_curves) {
     uint32_t at[SPACE_RANK];
-    float x[LANES];
-    float y[LANES];
+    float x[TILE_LANES];
+    float y[TILE_LANES];
     locate(&job->space, thread, at);
     at[0] *= LANES;
-    const uint32_t count = job->length - at[0] < LANES ? job->length - at[0] : (uint32_t)LANES;
-    load_result(job, at, count, x);
+    const struct tile tile = {rows,
+                              job->length - at[0] < LANES ? job->length - at[0] : (uint32_t)LANES};
+    load_result(job, at, tile, x);
     for (int i = 0; i < job->action_count; i++) {
         const struct action *action = &job->actions[i];
         if (!action->operand.data) {
-            act_alone(action, has_curves, x);
+            act_alone(action, has_curves, tile, x);
             continue;
         }
-        load_floats(&action->operand, offset_of(&action->operand, at), count, y);
+        load_floats(&action->operand, offset_of(&action->operand, at), tile, y);
+        if (action->inverts)
+            invert(&action->operand, tile, y);
         if (action->algorithm == ALG_SELECT) {
             const struct view *condition = &job->actions[++i].operand;
-            uint32_t keeps[LANES];
-            load_bits(condition, offset_of(condition, at), count, keeps);
+            uint32_t keeps[TILE_LANES];
+            load_bits(condition, offset_of(condition, at), tile, keeps);
             EACH_LANE x[lane] = keeps[lane] ? x[lane] : y[lane];
         } else {
-            act_with(action, y, x);
+            act_with(action, tile, y, x);
         }
     }
-    store_floats(&job->to, offset_of(&job->to, at), count, x);
+    store_floats(&job->to, offset_of(&job->to, at), tile, x);
 }
