@@ -84,22 +84,30 @@ endif
 module_folder = get_option('libdir') / 'dnnprobe'
 suites_folder = get_option('datadir') / 'dnnprobe/cases'
 docs_folder = get_option('datadir') / 'doc/dnnprobe'
-configure_file(output: 'config.h', configuration: {
-  'DNNPROBE_VERSION': '"@0@"'.format(meson.project_version()),
-  'ONEDNN_LIBRARY': '"@0@"'.format(onednn_library),
-  'OPENBLAS_LIBRARY': '"@0@"'.format(openblas_library),
-  'CUDA_MODULE': '"libdnnprobe_cuda.so"',
-  'MODULE_FOLDER': '"../@0@"'.format(module_folder),
-  'SUITES_FOLDER': '"../@0@"'.format(suites_folder),
-  'INSTALLED_SUITES': '"@0@"'.format(get_option('prefix') / suites_folder),
-  'INSTALLED_DOCS': '"@0@"'.format(get_option('prefix') / docs_folder),
-})
 includes = include_directories('.', 'src')
 openmp = dependency('openmp')
 system = [openmp, cc.find_library('m'), dependency('dl')]
 
 subdir('src')
+subdir('src/backend/cuda')
 subdir('cli')
+
+if get_option('load_by_name')
+  libraries_to_load = [fs.name(onednn_library), fs.name(openblas_library)]
+else
+  libraries_to_load = [onednn_library, openblas_library]
+endif
+configure_file(output: 'config.h', configuration: {
+  'DNNPROBE_VERSION': '"@0@"'.format(meson.project_version()),
+  'ONEDNN_LIBRARY': '"@0@"'.format(libraries_to_load[0]),
+  'OPENBLAS_LIBRARY': '"@0@"'.format(libraries_to_load[1]),
+  'CUDA_MODULE': '"libdnnprobe_cuda.so"',
+  'CUDA_ABSENCE': '"@0@"'.format(cuda_absence),
+  'MODULE_FOLDER': '"../@0@"'.format(module_folder),
+  'SUITES_FOLDER': '"../@0@"'.format(suites_folder),
+  'INSTALLED_SUITES': '"@0@"'.format(get_option('prefix') / suites_folder),
+  'INSTALLED_DOCS': '"@0@"'.format(get_option('prefix') / docs_folder),
+})
 
 dnnprobe = executable(
   'dnnprobe',
@@ -121,9 +129,9 @@ if deps_prefix.startswith(meson.project_source_root() + '/')
     'To be free of the checkout, build with -Ddeps_prefix=DIR; see docs/install.md.')
 endif
 
-subdir('src/backend/cuda')
+product = [dnnprobe]
 if has_cuda
-  shared_module(
+  product += shared_module(
     'dnnprobe_cuda',
     link_whole: cuda_backend,
     dependencies: [dnnprobe_dep, cuda_libraries],
@@ -132,6 +140,7 @@ if has_cuda
     install_rpath: ':'.join(cuda_folders + library_folders),
   )
 endif
+alias_target('product', product)
 
 if deps['cmocka'].found() and not get_option('tests').disabled()
   subdir('tests/fuzz')

@@ -43,13 +43,17 @@ def peer_call(op: str, descriptor: str) -> Callable[[], object]:
     if op == "matmul":
         a, b = (random_tensor(*map(int, sizes.split("x"))) for sizes in descriptor.split(":"))
         return lambda: a @ b
-    size = {"mb": 2, "sh": 1, "ph": 0}
+    size = {"g": 1, "mb": 2, "sh": 1, "ph": 0}
     size.update((key, int(value)) for key, value in re.findall(r"([a-z]+)(\d+)", descriptor))
     x, w = (
-        random_tensor(first, size["ic"], side, side).contiguous(memory_format=torch.channels_last)
-        for first, side in ((size["mb"], size["ih"]), (size["oc"], size["kh"]))
+        random_tensor(first, channels, side, side).contiguous(memory_format=torch.channels_last)
+        for first, channels, side in (
+            (size["mb"], size["ic"], size["ih"]),
+            (size["oc"], size["ic"] // size["g"], size["kh"]),
+        )
     )
-    return lambda: torch.nn.functional.conv2d(x, w, stride=size["sh"], padding=size["ph"])
+    return lambda: torch.nn.functional.conv2d(
+        x, w, stride=size["sh"], padding=size["ph"], groups=size["g"])
 
 
 def copy_gbps() -> float:

@@ -27,8 +27,7 @@ const struct backend *module_load_cuda(struct error *error) {
     const bool fits = module && strcmp(module->version, DNNPROBE_VERSION) == 0 &&
                       module->shared_bytes == MODULE_SHARED_BYTES;
     if (!found)
-        error_set(error, "this dnnprobe has no CUDA back end; build it where nvcc, cuDNN and "
-                         "cuBLASLt are installed");
+        error_set(error, "this dnnprobe has no CUDA back end: %s", CUDA_ABSENCE);
     else if (!handle)
         error_set(error, "the CUDA back end cannot be loaded: %s", dlerror());
     else if (!fits)
