@@ -1,15 +1,18 @@
-// With the bug "gpu", oneDNN seems to have two GPUs. They are its CPU engine, held to a GPU's
-// rules: it takes no memory of the caller's, and a mapping is a copy that counts only once it is
-// unmapped.
-#include <dlfcn.h>
+// With a bug whose name starts with "gpu", oneDNN seems to have two GPUs. They are its CPU engine,
+// which then takes no memory of the caller's.
+//   gpu              A mapping is a copy that counts only once it is unmapped.
+//   gpu-sycl-usm     For a oneDNN that is built for SYCL: memory is USM on the device.
+//   gpu-sycl-buffer  The same with sycl::buffer, wherever the caller names no kind of memory.
+//   gpu-refuses-all  The engine also says that it is a GPU. See refusals.c.
 #include <oneapi/dnnl/dnnl_graph.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "sycl.h"
 #include "wrapper.h"
 
 static dnnl_engine_kind_t real_kind(dnnl_engine_kind_t kind) {
-    return wrapper_bug_is("gpu") && kind == dnnl_gpu ? dnnl_cpu : kind;
+    return wrapper_bug_starts_with("gpu") && kind == dnnl_gpu ? dnnl_cpu : kind;
 }
 
 size_t dnnl_engine_get_count(dnnl_engine_kind_t kind) {
@@ -22,6 +25,14 @@ dnnl_status_t dnnl_engine_create(dnnl_engine_t *engine, dnnl_engine_kind_t kind,
     return real(engine, real_kind(kind), real_kind(kind) != kind ? 0 : index);
 }
 
+dnnl_status_t dnnl_engine_get_kind(dnnl_engine_t engine, dnnl_engine_kind_t *kind) {
+    REAL(dnnl_engine_get_kind);
+    const dnnl_status_t status = real(engine, kind);
+    if (wrapper_bug_is("gpu-refuses-all") && !CALLED_BY_ONEDNN())
+        *kind = dnnl_gpu;
+    return status;
+}
+
 dnnl_status_t dnnl_graph_graph_create_with_fpmath_mode(dnnl_graph_graph_t *graph,
                                                        dnnl_engine_kind_t engine_kind,
                                                        dnnl_fpmath_mode_t mode) {
@@ -29,15 +40,15 @@ dnnl_status_t dnnl_graph_graph_create_with_fpmath_mode(dnnl_graph_graph_t *graph
     return real(graph, real_kind(engine_kind), mode);
 }
 
-// oneDNN's own calls come here too.
 dnnl_status_t dnnl_memory_create(dnnl_memory_t *memory, const_dnnl_memory_desc_t memory_desc,
                                  dnnl_engine_t engine, void *handle) {
     REAL(dnnl_memory_create);
-    Dl_info caller;
-    if (wrapper_bug_is("gpu") && handle != DNNL_MEMORY_ALLOCATE &&
-        dladdr(__builtin_return_address(0), &caller) && !strstr(caller.dli_fname, "libdnnl."))
+    if (!wrapper_bug_starts_with("gpu") || CALLED_BY_ONEDNN())
+        return real(memory, memory_desc, engine, handle);
+    if (handle != DNNL_MEMORY_ALLOCATE)
         return dnnl_invalid_arguments;
-    return real(memory, memory_desc, engine, handle);
+    return wrapper_bug_is("gpu-sycl-buffer") ? sycl_create_buffer(memory, memory_desc, engine)
+                                             : real(memory, memory_desc, engine, handle);
 }
 
 static size_t size_of(const_dnnl_memory_t memory) {
@@ -49,6 +60,8 @@ static size_t size_of(const_dnnl_memory_t memory) {
 dnnl_status_t dnnl_memory_map_data(const_dnnl_memory_t memory, void **mapped_ptr) {
     REAL(dnnl_memory_map_data);
     const dnnl_status_t status = real(memory, mapped_ptr);
+    if (wrapper_bug_starts_with("gpu-sycl") && !CALLED_BY_ONEDNN())
+        sycl_log_kind(memory);
     void *copy = wrapper_bug_is("gpu") ? malloc(size_of(memory)) : NULL;
     if (copy)
         *mapped_ptr = memcpy(copy, *mapped_ptr, size_of(memory));

@@ -21,6 +21,16 @@ bool wrapper_bug_is(const char *name) {
     return planted && strcmp(planted, name) == 0;
 }
 
+bool wrapper_bug_starts_with(const char *prefix) {
+    const char *planted = getenv("DNNPROBE_TEST_BUG");
+    return planted && strncmp(planted, prefix, strlen(prefix)) == 0;
+}
+
+bool wrapper_is_in_onednn(const void *address) {
+    Dl_info owner;
+    return dladdr(address, &owner) && strstr(owner.dli_fname, "libdnnl.");
+}
+
 void wrapper_find_real(const char *name, void *pointer) {
     void *address = dlsym(RTLD_NEXT, name);
     if (!address)

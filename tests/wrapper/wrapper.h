@@ -47,6 +47,11 @@ extern const struct bug speed_bugs[];
 extern const struct bug emulations[];
 
 bool wrapper_bug_is(const char *name);
+bool wrapper_bug_starts_with(const char *prefix);
+
+// oneDNN calls its own public functions, and those calls come to the wrapper too.
+bool wrapper_is_in_onednn(const void *address);
+#define CALLED_BY_ONEDNN() wrapper_is_in_onednn(__builtin_return_address(0))
 
 // The address of oneDNN's own function.
 void wrapper_find_real(const char *name, void *pointer);

@@ -15,6 +15,7 @@
     X(set_primitive_cache_capacity)                                                                \
     X(engine_get_count)                                                                            \
     X(engine_create)                                                                               \
+    X(engine_get_kind)                                                                             \
     X(engine_destroy)                                                                              \
     X(stream_create)                                                                               \
     X(stream_wait)                                                                                 \

@@ -47,7 +47,7 @@ static bool includes(unsigned isa, unsigned bits) {
 
 static void read_isa(struct device *device) {
     // The C API does not say what a GPU has, so no refusal is put down to the machine.
-    if (device->kind == dnnl_gpu) {
+    if (device->has_gpu_kernels) {
         device->isa_name = "gpu";
         device->features = (struct isa_features){true, true, true, true};
         return;
@@ -125,6 +125,10 @@ static bool start_engine(struct device *device, const struct environment *enviro
     device->kind = is_gpu ? dnnl_gpu : dnnl_cpu;
     device->allocates = is_gpu || environment->uses_library_memory;
     dnnl_status_t status = api->engine_create(&device->engine, device->kind, (size_t)engine->index);
+    dnnl_engine_kind_t reported = device->kind;
+    if (status == dnnl_success)
+        status = api->engine_get_kind(device->engine, &reported);
+    device->has_gpu_kernels = reported == dnnl_gpu;
     if (status == dnnl_success)
         status = api->stream_create(&device->stream, device->engine, dnnl_stream_default_flags);
     return status == dnnl_success || FAIL(error, "oneDNN cannot start its %s engine: %s",

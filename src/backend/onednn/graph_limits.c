@@ -44,7 +44,7 @@ static const char *find_limit(const struct graph_plan *plan, const struct partit
     for (size_t i = 0; i < partition->op_count; i++) {
         const struct graph_node *node = &graph->nodes[partition->ops[i]];
         const int64_t channels = graph_scale_count(node);
-        if (node->op->class == CLASS_POOL && plan->device->kind == dnnl_cpu &&
+        if (node->op->class == CLASS_POOL && !plan->device->has_gpu_kernels &&
             graph->tensors[partition->ports[0][0]].dtype != graph->tensors[last->output].dtype)
             return "on a CPU, a fused pooling must end in the type that it starts from";
         for (int64_t channel = 0; channels > 1 && channel < channels; channel++) {

@@ -11,7 +11,7 @@ static bool isa_has_types(const struct refusal *refusal) {
         (isa->bf16 ? 0 : TYPE(BF16)) | (isa->f16 ? 0 : TYPE(F16)) | (isa->f8 ? 0 : FP8);
     for (int i = 0; i < refusal->signature->count; i++) {
         const struct argument *argument = &refusal->signature->at[i];
-        if (argument->dtype == DTYPE_F64 && refusal->device->kind == dnnl_gpu)
+        if (argument->dtype == DTYPE_F64 && refusal->device->has_gpu_kernels)
             return outcome_skip(refusal->outcome, SKIP_DATA_TYPE,
                                 "oneDNN has f64 kernels only for some ops and GPUs");
         if (argument->dtype == DTYPE_F64)
@@ -100,7 +100,7 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
     // A kernel for an older instruction set does not use VNNI, even where the CPU has it.
     const bool is_older =
         (strstr(kernel, "avx2") || strstr(kernel, "sse41")) && !strstr(kernel, "vnni");
-    const bool limited = device->kind == dnnl_cpu && (!device->features.vnni || is_older) &&
+    const bool limited = !device->has_gpu_kernels && (!device->features.vnni || is_older) &&
                          dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
                          problem->dtypes[MAIN_WEI] == DTYPE_S8;
     return (struct arithmetic){limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8};
