@@ -35,12 +35,14 @@ static void add_decline(struct declines *declines, const char *reason, const cha
                     *decline->kernels ? ", " : "", kernel);
 }
 
-// The rest of a line is PRIMITIVE[,cpu,PRIMITIVE,KERNEL and five more fields],REASON[,FILE:LINE].
-// Where no kernel is named, its source file stands in.
+// The rest of a line is PRIMITIVE[,ENGINE,PRIMITIVE,KERNEL and five more
+// fields],REASON[,FILE:LINE]. ENGINE is cpu, gpu or gpu:N. Where no kernel is named, its source
+// file stands in.
 static void read_message(char *rest, struct declines *declines) {
     const char *kernel = "";
     text_next_field(&rest, ',');
-    if (rest && text_starts_with(rest, "cpu,")) {
+    if (rest && (text_starts_with(rest, "cpu,") || text_starts_with(rest, "gpu,") ||
+                 text_starts_with(rest, "gpu:"))) {
         for (int i = 0; i < 8; i++) {
             const char *field = text_next_field(&rest, ',');
             kernel = i == 2 && field ? field : kernel;
@@ -56,7 +58,7 @@ static void read_message(char *rest, struct declines *declines) {
         kernel = *kernel ? kernel : place;
     }
     // Why a reference kernel declined says nothing of speed.
-    if (!text_starts_with(kernel, "ref"))
+    if (!text_starts_with(kernel, "ref") && !text_starts_with(kernel, "ocl:ref"))
         add_decline(declines, rest, *kernel ? kernel : "unnamed");
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/onednn/graph_plan.h"
+#include "backend/onednn/refusal.h"
 
 // The type of one of the partition's tensors that this machine has no kernels for, or NULL.
 static const char *find_missing_type(const struct graph_plan *plan,
@@ -41,12 +42,16 @@ bool graph_limits_skip(const struct graph_plan *plan, const struct partition *pa
 static const char *find_limit(const struct graph_plan *plan, const struct partition *partition) {
     const struct graph *graph = plan->graph;
     const struct graph_node *last = &graph->nodes[partition->ops[partition->op_count - 1]];
+    const bool is_gpu = plan->device->has_gpu_kernels;
     for (size_t i = 0; i < partition->op_count; i++) {
         const struct graph_node *node = &graph->nodes[partition->ops[i]];
         const int64_t channels = graph_scale_count(node);
-        if (node->op->class == CLASS_POOL && !plan->device->has_gpu_kernels &&
+        if (node->op->class == CLASS_POOL &&
             graph->tensors[partition->ports[0][0]].dtype != graph->tensors[last->output].dtype)
-            return "on a CPU, a fused pooling must end in the type that it starts from";
+            return is_gpu ? "on a GPU, a fused pooling must end in the type that it starts from"
+                          : "on a CPU, a fused pooling must end in the type that it starts from";
+        if (is_gpu && graph->tensors[node->output].shape.rank > GPU_MOST_DIMENSIONS)
+            return "a GPU takes at most 6 dimensions";
         for (int64_t channel = 0; channels > 1 && channel < channels; channel++) {
             if (graph_quantization(node, channel).zero_point != 0)
                 return "zero points for each channel must be zero";

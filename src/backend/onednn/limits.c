@@ -13,7 +13,7 @@ static bool isa_has_types(const struct refusal *refusal) {
         const struct argument *argument = &refusal->signature->at[i];
         if (argument->dtype == DTYPE_F64 && refusal->device->has_gpu_kernels)
             return outcome_skip(refusal->outcome, SKIP_DATA_TYPE,
-                                "oneDNN has f64 kernels only for some ops and GPUs");
+                                "oneDNN has f64 kernels only for GPUs that compute in f64");
         if (argument->dtype == DTYPE_F64)
             return UNSUPPORTED(refusal, "oneDNN has no f64 kernels for CPUs");
         if (is_in(argument->dtype, missing))
@@ -29,20 +29,12 @@ static bool sum_is_valid(const struct refusal *refusal, const struct post_op *su
     if (dtype_info(read_as)->bits != dtype_info(refusal->dst)->bits)
         return INVALID(refusal, "sum cannot read %s dst as %s, which has another size",
                        dtype_name(refusal->dst), dtype_name(read_as));
+    if (refusal->device->has_gpu_kernels)
+        return !sum->zero_point || UNSUPPORTED(refusal, "a GPU takes no zero point for sum");
     if (sum->zero_point && (!dtype_is_int8(refusal->src) || !dtype_is_integer(read_as)))
         return INVALID(refusal, "sum takes a zero point only with int8 src and integer dst");
     if (sum->dtype != post_ops->at[post_ops_find(post_ops, ALG_SUM)].dtype)
         return UNSUPPORTED(refusal, "all sum post-ops must have one data type");
-    return true;
-}
-
-bool limits_eltwise_is_valid(const struct refusal *refusal, enum algorithm algorithm, float alpha,
-                             float beta) {
-    const enum algorithm forward = algorithm_forward(algorithm);
-    if ((forward == ALG_CLIP || forward == ALG_CLIP_V2) && beta < alpha)
-        return INVALID(refusal, "%s needs alpha <= beta", algorithm_name(algorithm));
-    if ((algorithm == ALG_RELU_DST || algorithm == ALG_ELU_DST) && alpha < 0)
-        return INVALID(refusal, "%s needs alpha >= 0", algorithm_name(algorithm));
     return true;
 }
 
@@ -69,18 +61,33 @@ static bool direction_takes_attributes(const struct refusal *refusal) {
 
 static const struct {
     const char *op;
-    bool (*fits)(const struct refusal *refusal);
+    bool (*fits_cpu)(const struct refusal *refusal);
+    bool (*fits_gpu)(const struct refusal *refusal);
 } op_rules[] = {
-    {"conv", limits_conv_fits},     {"deconv", limits_deconv_fits},
-    {"ip", limits_ip_fits},         {"matmul", limits_matmul_fits},
-    {"pool", limits_pool_fits},     {"eltwise", limits_eltwise_fits},
-    {"binary", limits_binary_fits}, {"reorder", limits_reorder_fits},
+    {"conv", limits_cpu_conv_fits, limits_gpu_conv_fits},
+    {"deconv", limits_cpu_deconv_fits, limits_gpu_deconv_fits},
+    {"ip", limits_cpu_ip_fits, limits_gpu_ip_fits},
+    {"matmul", limits_cpu_matmul_fits, limits_gpu_matmul_fits},
+    {"pool", limits_cpu_pool_fits, limits_gpu_pool_fits},
+    {"eltwise", limits_eltwise_fits, limits_gpu_eltwise_fits},
+    {"binary", limits_binary_fits, limits_gpu_binary_fits},
+    {"reorder", limits_cpu_reorder_fits, limits_gpu_reorder_fits},
 };
+
+static bool op_fits(const struct refusal *refusal) {
+    const int op = names_find(NAMES_IN(op_rules, op), refusal->problem->driver->name);
+    if (op < 0)
+        return true;
+    return refusal->device->has_gpu_kernels
+               ? limits_gpu_post_ops_fit(refusal) && op_rules[op].fits_gpu(refusal)
+               : op_rules[op].fits_cpu(refusal);
+}
 
 void limits_explain(const struct device *device, const struct problem *problem,
                     const struct signature *signature, struct outcome *outcome) {
     const struct refusal refusal = {
         .device = device,
+        .engine = device->has_gpu_kernels ? "GPU" : "CPU",
         .problem = problem,
         .signature = signature,
         .src = problem->dtypes[MAIN_SRC],
@@ -89,9 +96,7 @@ void limits_explain(const struct device *device, const struct problem *problem,
         .bias = problem_bias_dtype(problem),
         .outcome = outcome,
     };
-    const int op = names_find(NAMES_IN(op_rules, op), problem->driver->name);
-    if (post_ops_are_valid(&refusal) && direction_takes_attributes(&refusal) &&
-        (op < 0 || op_rules[op].fits(&refusal)))
+    if (post_ops_are_valid(&refusal) && direction_takes_attributes(&refusal) && op_fits(&refusal))
         isa_has_types(&refusal);
 }
 

@@ -6,6 +6,7 @@
 // Each rule is true if the case is within it. Otherwise it fills the outcome.
 struct refusal {
     const struct device *device;
+    const char *engine; // "CPU" or "GPU", for messages
     const struct problem *problem;
     const struct signature *signature;
     enum dtype src, wei, dst, bias;
@@ -32,14 +33,52 @@ static inline int mask_of(const struct refusal *refusal, enum role role, enum qu
     return argument ? argument->mask : -1;
 }
 
+static inline bool has_post_op(const struct refusal *refusal, enum algorithm algorithm) {
+    return post_ops_find(&refusal->problem->post_ops, algorithm) >= 0;
+}
+
+// The types that go together, as sets. An op's rows end with an empty one.
+struct combination {
+    unsigned src, wei, dst, bias;
+};
+
+// Rules for every engine.
+bool limits_types_combine(const struct refusal *refusal, const struct combination *rows);
 bool limits_eltwise_is_valid(const struct refusal *refusal, enum algorithm algorithm, float alpha,
                              float beta);
-
-bool limits_conv_fits(const struct refusal *refusal);
-bool limits_deconv_fits(const struct refusal *refusal);
-bool limits_ip_fits(const struct refusal *refusal);
-bool limits_matmul_fits(const struct refusal *refusal);
-bool limits_pool_fits(const struct refusal *refusal);
+bool limits_quantization_is_plain(const struct refusal *refusal);
+bool limits_is_unquantized(const struct refusal *refusal);
+bool limits_has_whole_bytes(const struct refusal *refusal);
+bool limits_has_no_zero_points(const struct refusal *refusal);
+bool limits_conv_zero_points_fit(const struct refusal *refusal);
+bool limits_matmul_scales_fit(const struct refusal *refusal);
+bool limits_matmul_dst_zero_point_fits(const struct refusal *refusal);
+bool limits_pool_is_valid(const struct refusal *refusal);
 bool limits_eltwise_fits(const struct refusal *refusal);
 bool limits_binary_fits(const struct refusal *refusal);
-bool limits_reorder_fits(const struct refusal *refusal);
+bool limits_reorder_is_valid(const struct refusal *refusal);
+
+// All rules of an op on a CPU. Those of eltwise and binary are the ones for every engine.
+bool limits_cpu_conv_fits(const struct refusal *refusal);
+bool limits_cpu_deconv_fits(const struct refusal *refusal);
+bool limits_cpu_ip_fits(const struct refusal *refusal);
+bool limits_cpu_matmul_fits(const struct refusal *refusal);
+bool limits_cpu_pool_fits(const struct refusal *refusal);
+bool limits_cpu_reorder_fits(const struct refusal *refusal);
+
+// All rules of an op on an Intel GPU.
+bool limits_gpu_conv_fits(const struct refusal *refusal);
+bool limits_gpu_deconv_fits(const struct refusal *refusal);
+bool limits_gpu_ip_fits(const struct refusal *refusal);
+bool limits_gpu_matmul_fits(const struct refusal *refusal);
+bool limits_gpu_pool_fits(const struct refusal *refusal);
+bool limits_gpu_eltwise_fits(const struct refusal *refusal);
+bool limits_gpu_binary_fits(const struct refusal *refusal);
+bool limits_gpu_reorder_fits(const struct refusal *refusal);
+
+// Rules that several ops have on a GPU.
+enum { GPU_MOST_DIMENSIONS = 6 };
+bool limits_gpu_rank_fits(const struct refusal *refusal);
+bool limits_gpu_sum_has_no_type(const struct refusal *refusal);
+bool limits_gpu_scales_are_on_device(const struct refusal *refusal);
+bool limits_gpu_post_ops_fit(const struct refusal *refusal);
