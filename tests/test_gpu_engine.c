@@ -61,6 +61,13 @@ TEST(a_gpu_engine_gets_none_of_our_buffers) {
     }
 }
 
+// These kernels saturate their sums of two products, which the test data must allow for.
+TEST(kernels_of_a_cpu_behind_a_gpu_engine_keep_their_limits) {
+    const struct tool_run *run =
+        tool_run("gpu", "--conv --engine=gpu --isa=avx2 --dt=u8:s8:s32 ic32ih6oc16kh3");
+    assert_string_equal(tool_text(run, 0, "status"), "PASSED");
+}
+
 TEST(a_gpu_engine_can_be_timed_cold) {
     const struct tool_run *run =
         tool_run("gpu", "run --engine=gpu --cold-cache=all --fix-times-per-prb=2 --matmul 8x8:8x8");
@@ -112,6 +119,7 @@ int main(void) {
         cmocka_unit_test(random_cases_pass_on_memory_of_the_library),
         cmocka_unit_test(a_wrong_result_in_memory_of_the_library_is_caught),
         cmocka_unit_test(a_gpu_engine_gets_none_of_our_buffers),
+        cmocka_unit_test(kernels_of_a_cpu_behind_a_gpu_engine_keep_their_limits),
         cmocka_unit_test(a_gpu_engine_can_be_timed_cold),
         cmocka_unit_test(a_gpu_that_onednn_lacks_is_not_looked_for_in_cuda),
         cmocka_unit_test(without_the_cuda_module_a_gpu_case_is_not_run_on_the_cpu),
