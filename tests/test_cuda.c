@@ -101,6 +101,66 @@ TEST(f32_is_strict_unless_tf32_is_allowed) {
     assert_string_equal(tool_text(run, 1, "kernel"), "cudnn:eng5:f32:f32");
 }
 
+#define LONG_PRODUCT "--matmul --dt=f32,f16:f16:f32 8x65536:65536x8"
+#define LONG_CONV "--conv --dir=FWD_I --dt=f32,f16:f16:f32 mb1ic8192ih4oc32kh3"
+
+TEST(tensor_cores_may_truncate_long_sums_but_lose_no_term) {
+    const struct tool_run *run = run_on_double("", "--attr-fpmath=tf32 " LONG_PRODUCT " --reset "
+                                                   "--attr-fpmath=tf32 " LONG_CONV);
+    assert_all(run, "PASSED");
+    for (int i = 0; i < 4; i++)
+        assert_exactly(tool_number(run, i, "gpu.truncated_block"), i % 2 ? 8 : 4);
+    assert_all(run_on_double("DNNPROBE_TEST_BUG=lost-term", "--attr-fpmath=tf32 " LONG_PRODUCT),
+               "FAILED");
+}
+
+TEST(other_kernels_may_not_truncate) {
+    assert_all(run_on_double("DNNPROBE_TEST_BUG=hidden-tensor-cores",
+                             "--matmul 8x65536:65536x8 --reset --attr-fpmath=tf32 " LONG_CONV),
+               "FAILED");
+    const struct tool_run *run =
+        run_on_double("", "--matmul --dt=f32,s8:s8:s32 8x64:64x8 --reset --conv --dt=f16 "
+                          "--impl=eng28 ic8ih6oc8kh3");
+    assert_all(run, "PASSED");
+    for (int i = 0; i < 3; i++)
+        assert_exactly(tool_number(run, i, "gpu.truncated_block"), -1);
+}
+
+TEST(an_engine_that_a_fault_of_cudnn_removes_is_reported) {
+    static const int faults[] = {3005, 3006, 3008, 3009};
+    for (int status = 3000; status < 3012; status++) {
+        char variables[64];
+        char fault[32] = "";
+        text_format(variables, sizeof variables, "DNNPROBE_TEST_TENSOR_CORE_STATUS=%d", status);
+        for (int i = 0; i < COUNT_OF(faults); i++) {
+            if (faults[i] == status)
+                text_format(fault, sizeof fault, "status %d", status);
+        }
+        const struct tool_run *run = run_on_double(variables, "--conv --dt=bf16 ic8ih6oc8kh3");
+        assert_string_equal(tool_text(run, 0, "kernel"), "cudnn:eng28:bf16:f32");
+        assert_string_equal(tool_text(run, 0, "gpu.fault"), fault);
+        assert_int_equal(strstr(run->output, "warning: cuDNN returned") != NULL, *fault != '\0');
+    }
+}
+
+TEST(a_pooling_that_cudnn_refuses_to_run_falls_to_our_kernel) {
+    const struct tool_run *run =
+        run_on_double("DNNPROBE_TEST_BUG=fussy", "--pool --dir=FWD_I --dt=f32,s8 ic8ih6kh2sh2");
+    assert_all(run, "PASSED");
+    assert_string_equal(tool_text(run, 0, "kernel"), "dnnprobe:pooling");
+}
+
+TEST(int8_rows_are_padded_only_where_cublaslt_has_no_algorithm) {
+    const struct tool_run *run = run_on_double(
+        "DNNPROBE_TEST_BUG=fussy",
+        "--matmul --dt=s8:s8:s32 16x32:32x16 3x32:32x16 2x1x7:2x7x5 2x3x5x32:1x3x32x16 "
+        "--dt=u8:u8:s8 --attr-zero-points=src:common:3+wei:common:1 --attr-post-ops=sum "
+        "3x32:32x16 2x5x7:1x7x3 --ip mb3ic5ih2oc7");
+    assert_all(run, "PASSED");
+    assert_string_equal(tool_text(run, 0, "gpu.before"), "");
+    assert_string_equal(tool_text(run, 1, "gpu.before"), "a copy of src");
+}
+
 TEST(plain_cases_go_straight_to_the_library) {
     const struct tool_run *run =
         run_on_double("", "--conv --dir=FWD_I --dt=bf16 --stag=abx,axb ic8ih6oc8kh3ph1 --reset "
@@ -289,6 +349,11 @@ int main(void) {
         cmocka_unit_test(scales_and_zero_points_may_vary_along_any_axis_that_is_not_summed),
         cmocka_unit_test(a_sum_that_compensation_cancels_is_kept_in_integers),
         cmocka_unit_test(f32_is_strict_unless_tf32_is_allowed),
+        cmocka_unit_test(tensor_cores_may_truncate_long_sums_but_lose_no_term),
+        cmocka_unit_test(other_kernels_may_not_truncate),
+        cmocka_unit_test(an_engine_that_a_fault_of_cudnn_removes_is_reported),
+        cmocka_unit_test(a_pooling_that_cudnn_refuses_to_run_falls_to_our_kernel),
+        cmocka_unit_test(int8_rows_are_padded_only_where_cublaslt_has_no_algorithm),
         cmocka_unit_test(plain_cases_go_straight_to_the_library),
         cmocka_unit_test(scratch_memory_is_reported),
         cmocka_unit_test(times_hide_launches_and_show_our_kernels_apart),

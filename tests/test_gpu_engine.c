@@ -107,11 +107,22 @@ TEST(settings_that_cannot_work_are_bad_input) {
     }
 }
 
-TEST(the_hardware_script_refuses_a_part_that_it_lacks) {
-    const struct tool_run *run =
-        tool_shell("\"$SOURCE_ROOT/scripts/gpu-suite\" 0 speed corectness");
-    assert_int_equal(run->code, 2);
-    assert_contains(run->output, "there is no part 'corectness'");
+TEST(the_hardware_scripts_refuse_bad_arguments) {
+    static const char *const rows[][2] = {
+        {"gpu-suite 0 speed corectness", "there is no part 'corectness'"},
+        {"gpu-suite 0 'speed pytorch'", "there is no part 'speed pytorch'"},
+        {"gpu-suite speed", "'speed' is not a device's number"},
+        {"gpu-suite --limit=5m", "--limit takes whole seconds, not '5m'"},
+        {"gpu-suite --out results", "there is no option '--out'"},
+        {"bundle bundle.zip", "usage: scripts/bundle FILE.tar.xz"},
+        {"bundle absent/bundle.tar.xz", "does not exist"},
+        {"bundle bundle.tar.xz .", "is not benchdnn's inputs folder"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_shell("\"$SOURCE_ROOT\"/scripts/%s", rows[i][0]);
+        assert_int_equal(run->code, 2);
+        assert_contains(run->output, rows[i][1]);
+    }
 }
 
 int main(void) {
@@ -124,7 +135,7 @@ int main(void) {
         cmocka_unit_test(a_gpu_that_onednn_lacks_is_not_looked_for_in_cuda),
         cmocka_unit_test(without_the_cuda_module_a_gpu_case_is_not_run_on_the_cpu),
         cmocka_unit_test(settings_that_cannot_work_are_bad_input),
-        cmocka_unit_test(the_hardware_script_refuses_a_part_that_it_lacks),
+        cmocka_unit_test(the_hardware_scripts_refuse_bad_arguments),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

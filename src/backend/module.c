@@ -29,7 +29,10 @@ const struct backend *module_load_cuda(struct error *error) {
     if (!found)
         error_set(error, "this dnnprobe has no CUDA back end: %s", CUDA_ABSENCE);
     else if (!handle)
-        error_set(error, "the CUDA back end cannot be loaded: %s", dlerror());
+        error_set(error,
+                  "the CUDA back end cannot be loaded: %s; NVIDIA's libraries are sought on "
+                  "LD_LIBRARY_PATH, and scripts/cuda-library-path finds them",
+                  dlerror());
     else if (!fits)
         error_set(error, "%s is not the CUDA back end of this dnnprobe", path.data);
     text_free(&path);

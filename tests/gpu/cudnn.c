@@ -1,6 +1,7 @@
 // The double's cuDNN. Its first engines are traps: each gives wrong results where its notes say so.
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -271,6 +272,8 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     if (configuration->engine == SECOND)
         double_require_device(VALUE(variantPack, VARIANT_PACK_WORKSPACE)->as.pointers[0],
                               WORKSPACE_BYTES);
+    while (double_bug_is("endless-convolution"))
+        pause();
     if (double_queue(*(void **)handle, configuration->engine == PLAIN ? 120 : 30))
         convolve(&all, configuration->engine);
     return CUDNN_STATUS_SUCCESS;

@@ -87,7 +87,11 @@ bool api_load(const char *path, struct api *api, struct error *error) {
     const bool is_default = !*path;
     path = is_default ? ONEDNN_LIBRARY : path;
     struct text file = {0};
-    bool ok = locate(path, &file, error);
+    // The default never comes from the current folder.
+    const bool is_searched = is_default && !strchr(path, '/');
+    if (is_searched)
+        text_add(&file, path);
+    bool ok = is_searched || locate(path, &file, error);
     if (ok) {
         api->handle = open_library(file.data, error);
         ok = api->handle && bind_symbols(path, api, error);
