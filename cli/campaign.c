@@ -8,6 +8,7 @@
 #include "base/output.h"
 #include "cli.h"
 #include "gate/expectation.h"
+#include "gate/overlap.h"
 #include "gate/remeasure.h"
 #include "input/command_line.h"
 #include "input/run_options.h"
@@ -67,7 +68,7 @@ static bool retime_if_slow(struct campaign *run, const struct record *record, st
         if (outcome_is_failure(again.outcome.status))
             result->outcome = again.outcome;
         if (outcome_is_failure(again.outcome.status) ||
-            (again.timing.samples && again.timing.median_ms < result->timing.median_ms))
+            statistics_is_better(&again.timing, &result->timing))
             result->timing = again.timing;
     }
     return true;
@@ -130,6 +131,9 @@ void campaign_report(struct campaign *run, struct record record) {
     if (baseline_suspects(record.entry)) {
         run->suspects = memory_make_room(run->suspects, run->suspect_count, sizeof *run->suspects);
         run->suspects[run->suspect_count++] = record.index;
+    } else {
+        baseline_settle(record.entry);
+        expectation_apply_unclear(record.entry, run_options_fail_on(&run->suite, annotation));
     }
     document_count(&run->counts, entry_status(record.entry), entry_gate(record.entry));
     if (run->document.head)
@@ -145,8 +149,8 @@ static void announce_remeasurement(int done, const char *line) {
 static bool settle_suspects(struct campaign *run, struct error *error) {
     if (!run->suspect_count)
         return true;
-    cli_say("%d case%s slower than the baseline, and will be measured again", run->suspect_count,
-            run->suspect_count == 1 ? " looks" : "s look");
+    cli_say("%d case%s disturbed or slower than the baseline, and will be measured again",
+            run->suspect_count, run->suspect_count == 1 ? " looks" : "s look");
     const bool ok = remeasure_suspects(
         &(struct remeasurement){&run->supervisor, &run->suite, &run->document, run->suspects,
                                 run->suspect_count,
@@ -168,6 +172,7 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
             json_object_set_new(document->head, "partial", json_true());
         if (run->baseline.head)
             baseline_conclude(&run->baseline, &run->suite.sharded, document);
+        overlap_conclude(document);
         if (run->has_calls)
             totals_conclude(document);
         document_summarize(document);
@@ -269,7 +274,9 @@ static bool read_input(struct campaign *run, int count, char **arguments) {
     check_engines(suite);
     if (suite->given[OPTION_BASELINE] && !run->style->runs_once)
         suite_reject(suite, "--baseline is for 'dnnprobe run' and 'dnnprobe report'");
-    else if (baseline && run->style->runs_once && !baseline_load(&run->baseline, baseline, &error))
+    else if (baseline && run->style->runs_once &&
+             (!baseline_load(&run->baseline, baseline, &error) ||
+              (!suite->errors.count && !overlap_check_list(&run->baseline, suite, &error))))
         suite_reject(suite, "%s", error.message);
 
     if (!run->style->console->needs_document && !suite->errors.count)

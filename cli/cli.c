@@ -21,7 +21,7 @@ int cli_fail(enum exit_code code, const struct error *error) {
 }
 
 int cli_exit_code(const struct case_counts *counts) {
-    return counts->by_gate[GATE_FAILED]   ? EXIT_WRONG
-           : counts->by_gate[GATE_SLOWER] ? EXIT_SLOWER
-                                          : EXIT_OK;
+    return counts->by_gate[GATE_FAILED] || counts->compared_nothing ? EXIT_WRONG
+           : counts->by_gate[GATE_SLOWER]                           ? EXIT_SLOWER
+                                                                    : EXIT_OK;
 }

@@ -5,6 +5,7 @@
 #include "cli.h"
 #include "gate/baseline.h"
 #include "gate/expectation.h"
+#include "gate/overlap.h"
 #include "input/arguments.h"
 #include "input/run_options.h"
 #include "report/outline.h"
@@ -54,25 +55,29 @@ static bool read_words(struct job *job, int count, char **arguments, struct erro
            run_options_check_files(&job->suite, error);
 }
 
-static void judge(struct job *job) {
+// False if the baseline has nothing to compare with.
+static bool judge(struct job *job) {
     struct document *document = &job->document;
     const bool compares = job->baseline.head;
     if (compares)
         baseline_check_machine(&job->baseline, document->head);
     for (int i = 0; (compares || job->suite.values[OPTION_FAIL_ON]) && i < document->count; i++) {
         json_t *entry = document_get(document, i);
-        expectation_apply_fail_on(entry, run_options_fail_on(&job->suite, NULL));
         if (compares) {
             baseline_compare(&job->baseline, entry, run_options_threshold(&job->suite, NULL));
             baseline_settle(entry);
         }
+        expectation_apply_fail_on(entry, run_options_fail_on(&job->suite, NULL));
+        expectation_apply_unclear(entry, run_options_fail_on(&job->suite, NULL));
         document_replace(document, i, entry);
         json_decref(entry);
     }
     if (compares)
         baseline_conclude(&job->baseline, &job->suite.sharded, document);
+    const bool is_usable = overlap_conclude(document) || !compares;
     totals_conclude(document);
     document_summarize(document);
+    return is_usable;
 }
 
 static void print_outline(struct document *document) {
@@ -97,7 +102,7 @@ static int run_job(struct job *job, int count, char **arguments) {
         return cli_fail(EXIT_BAD_INPUT, &error);
     for (int i = 0; i < job->suite.warnings.count; i++)
         cli_say("warning: %s", job->suite.warnings.items[i].text);
-    judge(job);
+    const bool has_usable_baseline = judge(job);
 
     const bool written = document_check(&job->document, &error) &&
                          report_write_files(&job->suite, &job->document, &error);
@@ -107,7 +112,7 @@ static int run_job(struct job *job, int count, char **arguments) {
     for (int i = 0; i < job->gaps.count; i++)
         cli_say("%s", job->gaps.items[i].text);
     const struct case_counts counts = document_counts(&job->document);
-    return job->gaps.count ? EXIT_BAD_INPUT : cli_exit_code(&counts);
+    return job->gaps.count || !has_usable_baseline ? EXIT_BAD_INPUT : cli_exit_code(&counts);
 }
 
 int command_report(int count, char **arguments) {

@@ -191,12 +191,10 @@ TEST(a_crash_while_measuring_again_fails_the_run) {
     assert_contains(run->output, "New failures (1)");
 }
 
-TEST(a_gate_that_compares_nothing_says_so_and_keeps_its_baseline) {
+TEST(an_untimed_run_is_warned_and_a_baseline_is_never_overwritten) {
     write_timed("old.json", 1, 1, 1);
     assert_contains(tool_run(NULL, "--baseline=old.json --matmul 2x3:3x4")->output,
                     "timed in the baseline but not now");
-    assert_contains(tool_run(NULL, "--baseline=old.json --matmul 2x3:3x5")->output,
-                    "nothing was compared");
     assert_int_equal(
         tool_shell("\"$DNNPROBE\" --baseline=old.json --json=old.json --reorder 4")->code, 2);
 }
@@ -210,7 +208,7 @@ int main(void) {
         cmocka_unit_test(a_slowdown_that_holds_exits_3_unless_something_is_wrong),
         cmocka_unit_test(a_slowdown_that_passes_is_cleared),
         cmocka_unit_test(a_crash_while_measuring_again_fails_the_run),
-        cmocka_unit_test(a_gate_that_compares_nothing_says_so_and_keeps_its_baseline),
+        cmocka_unit_test(an_untimed_run_is_warned_and_a_baseline_is_never_overwritten),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

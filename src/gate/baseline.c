@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "results/field.h"
+#include "results/settings.h"
 #include "results/stored.h"
 
 // On a shared host, waking and joining threads costs up to this much more at one time than at
@@ -20,11 +21,16 @@ static double end_of(const json_t *entry, const char *path) {
 static void take(json_t *entry, void *context) {
     struct baseline *baseline = context;
     const double median_ms = field_number(entry, "time.median_ms");
+    struct text settings = {0};
+    if (median_ms > 0)
+        settings_print(&settings, entry);
     baseline->cases = memory_make_room(baseline->cases, baseline->count, sizeof *baseline->cases);
     baseline->cases[baseline->count++] = (struct earlier_case){
         .id = memory_copy_string(field_text(entry, "id")),
         .kernel = memory_copy_string(field_text(entry, "kernel")),
         .isa = memory_copy_string(field_text(entry, "isa")),
+        .settings = settings.data,
+        .is_disturbed = entry_is_disturbed(entry),
         .status = entry_status(entry),
         .gate = entry_gate(entry),
         .threads = (int)field_integer(entry, "threads"),
@@ -48,6 +54,7 @@ void baseline_free(struct baseline *baseline) {
         free(baseline->cases[i].id);
         free(baseline->cases[i].kernel);
         free(baseline->cases[i].isa);
+        free(baseline->cases[i].settings);
     }
     free(baseline->cases);
     json_decref(baseline->head);
@@ -87,6 +94,9 @@ void baseline_check_machine(struct baseline *baseline, const json_t *head) {
                       field_text(head, "machine.gpu"));
     warn_if_different(baseline, "machine's ISA", field_text(baseline->head, "machine.isa"),
                       field_text(head, "machine.isa"));
+    warn_if_different(baseline, "OpenMP setting",
+                      field_text(baseline->head, "machine.openmp_settings"),
+                      field_text(head, "machine.openmp_settings"));
     warn_of_threads(baseline, field_integer(baseline->head, "machine.threads"),
                     field_integer(head, "machine.threads"));
     if (json_is_true(field_get(baseline->head, "partial")))
@@ -95,6 +105,20 @@ void baseline_check_machine(struct baseline *baseline, const json_t *head) {
 
 static void add_change(json_t *entry, const char *change) {
     field_append_text(field_list(field_object(entry, "baseline"), "changes"), change);
+}
+
+static bool has_change(const json_t *entry, const char *change) {
+    const json_t *changes = field_get(entry, "baseline.changes");
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        const char *text = json_string_value(json_array_get(changes, i));
+        if (text && strcmp(text, change) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_either_disturbed(const json_t *entry) {
+    return entry_is_disturbed(entry) || json_is_true(field_get(entry, "baseline.disturbed"));
 }
 
 // The least time that counts as slower than the baseline.
@@ -116,9 +140,23 @@ static void set_versus(json_t *entry) {
     field_set_real(versus, "low", low);
     field_set_real(versus, "high", high);
     field_set_text(versus, "verdict",
-                   high * allowed < 1                         ? "faster"
+                   is_either_disturbed(entry)                 ? "unclear"
+                   : high * allowed < 1                       ? "faster"
                    : ratio <= allowed && ratio * allowed >= 1 ? "same"
                                                               : "unclear");
+}
+
+// A refusal that the rules explain is still a loss, if the library once ran the case here.
+static void fail_if_lost(const struct baseline *baseline, const struct earlier_case *earlier,
+                         json_t *entry) {
+    const char *isa = *earlier->isa ? earlier->isa : field_text(baseline->head, "machine.isa");
+    if (earlier->status == STATUS_LISTED || earlier->status >= STATUS_SKIPPED ||
+        strcmp(field_text(entry, "limit"), outcome_skip_owner(SKIP_UNSUPPORTED)) != 0 ||
+        strcmp(isa, field_text(entry, "isa")) != 0 || entry_gate(entry) == GATE_FAILED)
+        return;
+    add_change(entry, "lost");
+    entry_set_gate(entry, GATE_FAILED,
+                   "the library ran this in the baseline, on the same ISA, and now refuses it");
 }
 
 static void compare_outcomes(const struct earlier_case *earlier, json_t *entry) {
@@ -141,17 +179,40 @@ static void compare_outcomes(const struct earlier_case *earlier, json_t *entry) 
         add_change(entry, "kernel");
 }
 
+// Takes back what a comparison with another baseline has said of a stored entry. How often the case
+// was measured belongs to its own run, and stays.
+static void forget_comparison(json_t *entry) {
+    static const char *const kept[] = {"medians_ms", "disturbed_measurements"};
+    const json_t *old = field_get(entry, "baseline");
+    if (!old)
+        return;
+    const bool was_unclear = field_get(entry, "unclear");
+    if (entry_gate(entry) == GATE_SLOWER || has_change(entry, "lost") ||
+        (was_unclear && strstr(field_text(entry, "gate_reason"), "--fail-on=unclear")))
+        entry_set_gate(entry, GATE_OK, "");
+    json_t *fresh = json_object();
+    for (int i = 0; i < COUNT_OF(kept); i++) {
+        if (field_get(old, kept[i]))
+            json_object_set(fresh, kept[i], field_get(old, kept[i]));
+    }
+    json_object_set_new(entry, "baseline", fresh);
+    json_object_del(entry, "versus");
+    json_object_del(entry, "unclear");
+}
+
+static void warn_of_settings(struct baseline *baseline, const struct earlier_case *earlier,
+                             json_t *entry) {
+    struct text settings = {0};
+    settings_print(&settings, entry);
+    warn_if_different(baseline, "timing's setting", earlier->settings, settings.data);
+    warn_if_different(baseline, "machine's ISA", earlier->isa, field_text(entry, "isa"));
+    warn_of_threads(baseline, earlier->threads, field_integer(entry, "threads"));
+    text_free(&settings);
+}
+
 void baseline_compare(struct baseline *baseline, json_t *entry, double threshold) {
     const int place = lookup_get(&baseline->places, field_text(entry, "id"));
-    if (field_get(entry, "baseline"))
-        json_object_del(entry, "versus");
-    if (field_get(entry, "baseline") && entry_gate(entry) == GATE_SLOWER)
-        entry_set_gate(entry, GATE_OK, "");
-    // How often the case was measured belongs to its own run, whichever the baseline is.
-    json_t *medians = json_incref(field_get(entry, "baseline.medians_ms"));
-    json_object_del(entry, "baseline");
-    if (medians)
-        json_object_set_new(field_object(entry, "baseline"), "medians_ms", medians);
+    forget_comparison(entry);
     if (!place) {
         add_change(entry, "added");
         return;
@@ -162,6 +223,7 @@ void baseline_compare(struct baseline *baseline, json_t *entry, double threshold
     field_set_text(known, "status", outcome_status_name(earlier->status));
     field_set_text(known, "kernel", earlier->kernel);
     compare_outcomes(earlier, entry);
+    fail_if_lost(baseline, earlier, entry);
     if (!field_get(entry, "time.median_ms")) {
         if (earlier->median_ms > 0 && entry_status(entry) <= STATUS_PASSED)
             warn(baseline,
@@ -174,8 +236,9 @@ void baseline_compare(struct baseline *baseline, json_t *entry, double threshold
                  "some cases of the baseline were not timed, so a slowdown would not show");
         return;
     }
-    warn_if_different(baseline, "machine's ISA", earlier->isa, field_text(entry, "isa"));
-    warn_of_threads(baseline, earlier->threads, field_integer(entry, "threads"));
+    warn_of_settings(baseline, earlier, entry);
+    if (earlier->is_disturbed)
+        json_object_set_new(known, "disturbed", json_true());
     field_set_real(known, "median_ms", earlier->median_ms);
     field_set_real(known, "low_ms", earlier->low_ms);
     field_set_real(known, "high_ms", earlier->high_ms);
@@ -184,17 +247,24 @@ void baseline_compare(struct baseline *baseline, json_t *entry, double threshold
 }
 
 bool baseline_suspects(const json_t *entry) {
-    return field_number(entry, "time.median_ms") > limit_of(entry) &&
+    return field_get(entry, "baseline.median_ms") && !field_get(entry, "baseline.disturbed") &&
+           (entry_is_disturbed(entry) || field_number(entry, "time.median_ms") > limit_of(entry)) &&
            entry_gate(entry) != GATE_KNOWN_BUG;
 }
 
 void baseline_add_measurement(json_t *entry, const struct result *result) {
-    json_t *medians = field_list(field_object(entry, "baseline"), "medians_ms");
-    const double best_ms = field_number(entry, "time.median_ms");
-    if (!json_array_size(medians))
-        json_array_append_new(medians, json_real(best_ms));
-    json_array_append_new(medians, json_real(result->timing.median_ms));
-    if (result->timing.median_ms < best_ms) {
+    json_t *known = field_object(entry, "baseline");
+    json_t *medians = field_list(known, "medians_ms");
+    const struct timing best = {.median_ms = field_number(entry, "time.median_ms"),
+                                .is_disturbed = entry_is_disturbed(entry)};
+    if (!json_array_size(medians) && !best.is_disturbed)
+        json_array_append_new(medians, json_real(best.median_ms));
+    if (result->timing.is_disturbed)
+        field_set_integer(known, "disturbed_measurements",
+                          field_integer(known, "disturbed_measurements") + 1);
+    else
+        json_array_append_new(medians, json_real(result->timing.median_ms));
+    if (statistics_is_better(&result->timing, &best)) {
         entry_set_time(entry, result);
         set_versus(entry);
     }
@@ -210,9 +280,15 @@ void baseline_add_failure(json_t *entry, const struct outcome *outcome) {
     add_change(entry, "new-failure");
 }
 
-bool baseline_is_certain(const json_t *entry) {
-    return json_array_size(field_get(entry, "baseline.medians_ms")) >= 3 &&
-           field_number(entry, "time.median_ms") > 4 * limit_of(entry) + JITTER_MS;
+// On a busy machine even a measurement that had its cores shares their caches, and so may be slow.
+static bool is_often_disturbed(const json_t *entry) {
+    return field_integer(entry, "baseline.disturbed_measurements") >= 3;
+}
+
+bool baseline_needs_no_more(const json_t *entry) {
+    return is_often_disturbed(entry) ||
+           (json_array_size(field_get(entry, "baseline.medians_ms")) >= 3 &&
+            field_number(entry, "time.median_ms") > 4 * limit_of(entry) + JITTER_MS);
 }
 
 // The baseline may have caught a lucky moment. That is allowed for as far as this run's own
@@ -228,16 +304,33 @@ static bool is_beyond_noise(const json_t *entry) {
            limit_of(entry) + (is_stored ? JITTER_MS : fmin(JITTER_MS, 3 * scatter * best_ms));
 }
 
+static void cannot_tell(json_t *entry, const char *change, const char *reason) {
+    add_change(entry, change);
+    field_set_text(entry, "unclear", reason);
+}
+
 void baseline_settle(json_t *entry) {
     const size_t count = json_array_size(field_get(entry, "baseline.medians_ms"));
+    if (field_get(entry, "baseline.disturbed")) {
+        cannot_tell(entry, "disturbed", "the machine was busy when the baseline was timed");
+        return;
+    }
     if (!baseline_suspects(entry))
         return;
+    if (entry_is_disturbed(entry) || is_often_disturbed(entry)) {
+        cannot_tell(entry, "disturbed", "the machine was too busy to compare with the baseline");
+        return;
+    }
     if (!is_beyond_noise(entry)) {
-        add_change(entry, "maybe-slower");
+        cannot_tell(entry, "maybe-slower", "it is slower than the baseline, but within the noise");
         return;
     }
     field_set_text(field_object(entry, "versus"), "verdict", "slower");
-    add_change(entry, count ? "slower" : "slower-once");
+    if (count)
+        add_change(entry, "slower");
+    else
+        cannot_tell(entry, "slower-once",
+                    "it is slower than the baseline, but was timed only once");
     char reason[160];
     text_format(reason, sizeof reason,
                 "%.0f%% slower than the baseline, in the best of %d measurements",
@@ -253,14 +346,10 @@ void baseline_conclude(struct baseline *baseline, const struct lookup *elsewhere
     field_set_text(summary, "path", baseline->path);
     if (field_get(baseline->head, "library"))
         json_object_set(summary, "library", field_get(baseline->head, "library"));
-    int matched = 0;
     for (const struct earlier_case *at = baseline->cases; at < baseline->cases + baseline->count;
          at++) {
-        matched += at->is_matched;
         if (!at->is_matched && !lookup_get(elsewhere, at->id))
             field_append_text(field_list(summary, "missing"), at->id);
     }
-    if (!matched && document->count)
-        warn(baseline, "no case of this run is in the baseline, so nothing was compared");
     field_set_words(summary, "warnings", &baseline->warnings);
 }

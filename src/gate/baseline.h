@@ -9,11 +9,12 @@ struct baseline {
     json_t *head;
     struct earlier_case {
         char *id, *kernel, *isa;
+        char *settings; // as options; NULL if it was not timed
         enum status status;
         enum gate gate;
         int threads;
         double median_ms, low_ms, high_ms; // NaN if it was not timed
-        bool is_matched;
+        bool is_disturbed, is_matched;
     } * cases;
     int count;
     struct lookup places; // by id, from 1
@@ -30,7 +31,7 @@ void baseline_check_machine(struct baseline *baseline, const json_t *head);
 // Sets the entry's `baseline`, and its `versus` if both were timed. `threshold` is a share.
 void baseline_compare(struct baseline *baseline, json_t *entry, double threshold);
 
-// Whether the entry's time is past the threshold, so that it has to be measured again.
+// Whether the entry's time is past the threshold or disturbed, so that it has to be measured again.
 bool baseline_suspects(const json_t *entry);
 
 // Records one more measurement of a suspect, which is cleared unless that one is slow too.
@@ -39,10 +40,12 @@ void baseline_add_measurement(json_t *entry, const struct result *result);
 // Records that a suspect failed while it was measured again. It then has no time.
 void baseline_add_failure(json_t *entry, const struct outcome *outcome);
 
-// Whether a suspect has been so much slower, and so often, that no noise explains it.
-bool baseline_is_certain(const json_t *entry);
+// Whether a suspect has been so much slower, and so often, that no noise explains it, or so often
+// disturbed that nothing can be learnt.
+bool baseline_needs_no_more(const json_t *entry);
 
-// Decides on a suspect. One that was not measured again is noted, but cannot fail the run.
+// Decides whether the entry is slower, or sets its `unclear`. One that was not measured again
+// cannot be slower.
 void baseline_settle(json_t *entry);
 
 // Sets the head's `baseline`. Cases whose ids are in `elsewhere` do not count as missing.

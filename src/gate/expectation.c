@@ -85,7 +85,10 @@ static void judge_throughput(struct judgement *judgement, const char *key, const
     const bool is_timed = field_get(judgement->entry, "time");
     if (least <= 0 || rate >= least || outcome_is_failure(judgement->status))
         return;
-    if (!isnan(rate))
+    if (entry_is_disturbed(judgement->entry))
+        field_set_text(judgement->entry, "unclear",
+                       "the throughput is below what is expected, but the machine was busy");
+    else if (!isnan(rate))
         text_printf(add_unmet(judgement), "at least %g %s, got %.4g", least, unit, rate);
     else if (is_timed)
         text_printf(add_unmet(judgement),
@@ -116,6 +119,12 @@ void expectation_apply_fail_on(json_t *entry, unsigned fail_on) {
         return;
     text_format(reason, sizeof reason, "--fail-on=%s makes this fatal", cause);
     entry_set_gate(entry, GATE_FAILED, reason);
+}
+
+void expectation_apply_unclear(json_t *entry, unsigned fail_on) {
+    if (fail_on & FAIL_ON_UNCLEAR && (field_get(entry, "unclear") || entry_is_disturbed(entry)) &&
+        entry_gate(entry) != GATE_KNOWN_BUG && entry_gate(entry) < GATE_SLOWER)
+        entry_set_gate(entry, GATE_FAILED, "--fail-on=unclear makes this fatal");
 }
 
 static void judge_result(struct judgement *judgement) {
@@ -163,7 +172,7 @@ static void settle_bug_in_speed(struct judgement *judgement) {
     judge_speed(judgement);
     if (judgement->unmet.length)
         entry_set_gate(judgement->entry, GATE_KNOWN_BUG, judgement->unmet.data);
-    else if (field_get(judgement->entry, "time") ||
+    else if ((field_get(judgement->entry, "time") && !field_get(judgement->entry, "unclear")) ||
              (expected->least_gflops == 0 && expected->least_gbps == 0))
         entry_set_gate(judgement->entry, GATE_FIXED, "it is marked as a known bug, but passes");
 }

@@ -10,5 +10,8 @@ void expectation_judge(json_t *entry, const struct annotation *annotation,
 // For a stored entry, whose expectation has been judged already.
 void expectation_apply_fail_on(json_t *entry, unsigned fail_on);
 
+// --fail-on=unclear, for an entry whose comparison with a baseline is settled.
+void expectation_apply_unclear(json_t *entry, unsigned fail_on);
+
 // Whether the case was timed, and is below its least throughput.
 bool expectation_is_too_slow(const struct annotation *annotation, const struct result *result);

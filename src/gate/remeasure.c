@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "gate/baseline.h"
+#include "gate/expectation.h"
+#include "input/run_options.h"
 #include "problem/line.h"
 #include "run/interrupt.h"
 
@@ -50,7 +52,7 @@ static bool run_round(const struct remeasurement *job, int *left, int *count, in
         else if (ok && result.timing.samples)
             baseline_add_measurement(entry, &result);
         document_replace(job->document, left[i], entry);
-        if (baseline_suspects(entry) && !baseline_is_certain(entry))
+        if (baseline_suspects(entry) && !baseline_needs_no_more(entry))
             left[kept++] = left[i];
         json_decref(entry);
     }
@@ -77,6 +79,8 @@ bool remeasure_suspects(const struct remeasurement *job, struct error *error) {
     for (int i = 0; ok && i < job->count; i++) {
         json_t *entry = document_get(job->document, job->suspects[i]);
         baseline_settle(entry);
+        expectation_apply_unclear(
+            entry, run_options_fail_on(job->suite, job->suite->cases[job->suspects[i]].annotation));
         document_replace(job->document, job->suspects[i], entry);
         json_decref(entry);
     }

@@ -41,7 +41,7 @@ void annotation_free(struct annotation *annotation) {
 }
 
 struct names annotation_fail_on_names(void) {
-    static const char *const names[] = {"skipped", "mistrusted", "ref", "fixed"};
+    static const char *const names[] = {"skipped", "mistrusted", "ref", "fixed", "unclear"};
     return NAMES(names);
 }
 

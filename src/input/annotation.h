@@ -6,7 +6,13 @@
 #include "log/log.h"
 
 // What --fail-on can make fatal, as bits.
-enum { FAIL_ON_SKIPPED = 1, FAIL_ON_MISTRUSTED = 2, FAIL_ON_REF = 4, FAIL_ON_FIXED = 8 };
+enum {
+    FAIL_ON_SKIPPED = 1,
+    FAIL_ON_MISTRUSTED = 2,
+    FAIL_ON_REF = 4,
+    FAIL_ON_FIXED = 8,
+    FAIL_ON_UNCLEAR = 16
+};
 
 // Each list is empty, and each number is 0, where nothing is expected.
 struct case_expectation {

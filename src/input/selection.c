@@ -177,7 +177,7 @@ static void apply_shard(struct suite *suite) {
         shard->digest =
             lookup_digest(lookup_digest(shard->digest, id.data), problem_times(problem) ? "P" : "");
         shard->digest = lookup_digest(shard->digest, problem_checks(problem) ? "C" : "");
-        *lookup_at(&suite->sharded, id.data) = 1;
+        *lookup_at(&suite->sharded, id.data) = suite_plan_of(problem);
     }
     qsort(cases, (size_t)suite->count, sizeof *cases, costlier_first);
     for (int i = 0; i < suite->count; i++) {

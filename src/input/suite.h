@@ -29,7 +29,7 @@ struct suite {
     int count;
     int unmatched; // cases that --match left out
     struct shard shard;
-    struct lookup sharded; // 1 for the id of each case of any shard
+    struct lookup sharded; // suite_plan_of each case of any shard, by its id
 
     char *values[OPTION_COUNT]; // of the options that belong to the whole run; NULL if not given
     bool given[OPTION_COUNT];   // on the command line
@@ -69,6 +69,13 @@ const struct annotation *suite_keep_annotation(struct suite *suite,
 
 // Adds a case's id: its problem, with a number if that repeats.
 void suite_print_id(struct text *id, const struct problem *problem, int repeat);
+
+// What is to be done with a case, as bits.
+enum { CASE_IS_LISTED = 1, CASE_RUNS = 2, CASE_IS_TIMED = 4 };
+static inline int suite_plan_of(const struct problem *problem) {
+    return CASE_IS_LISTED | (problem->settings.mode == MODE_LIST ? 0 : CASE_RUNS) |
+           (problem_times(problem) ? CASE_IS_TIMED : 0);
+}
 
 // Adds the name that a case file gives a case, and that of its descriptor. `annotation` may be
 // NULL.

@@ -5,10 +5,12 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "measure/disturbance.h"
 
 #define WARM_UP_MS 10.0
 #define SHORTEST_SPAN_MS 50.0 // samples that are all close in time share one machine state
 #define WANTED_UNCERTAINTY 0.02
+#define WAIT_FOR_QUIET_MS 500.0
 
 enum { FEWEST_SAMPLES = 10, MOST_SAMPLES = 1000000 };
 enum { SLICES_IN_BUDGET = 80, FEWEST_SLICES = 20, MOST_SLICES = 64 };
@@ -67,42 +69,117 @@ static bool warm_up(const struct sampler *sampler, int64_t *calls, double *spent
     }
 }
 
-bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
-    const int64_t start = clock_now_ns();
-    int64_t calls = 1;
-    double warm_up_ms = 0;
-    if (!sampler->is_warm && !warm_up(sampler, &calls, &warm_up_ms))
-        return false;
+struct samples {
+    double *ms; // for one call
+    int64_t count;
+    double spent_ms;
+};
 
-    double *samples = NULL;
-    int64_t count = 0;
-    int64_t next_look = FEWEST_SAMPLES;
-    double spent_ms = 0;
-    struct slices slices = {.open_least_ms = (double)INFINITY, .is_settled = !sampler->seeks_least};
+// Samples are judged in windows, between two looks at the threads.
+struct sampling {
+    const struct sampler *sampler;
+    int64_t start, calls;
+    double warm_up_ms;
+    struct disturbance watch;
+    struct samples all, clean;
+    int64_t window_start;   // among all samples
+    int64_t clean_in_row;   // samples since the last disturbed window
+    double clean_in_row_ms; // their time
+    bool had_quiet_stretch; // one that would do for a whole measurement
+    int64_t next_look;      // the number of clean samples at which to look at their interval
+    struct slices slices;
+};
+
+static void add_sample(struct samples *samples, double ms, int64_t calls) {
+    samples->ms = memory_make_room(samples->ms, samples->count, sizeof *samples->ms);
+    samples->ms[samples->count++] = ms;
+    samples->spent_ms += ms * (double)calls;
+}
+
+static void close_window(struct sampling *sampling) {
+    const bool is_clean = !sampling->sampler->is_watched || disturbance_was_quiet(&sampling->watch);
+    for (int64_t i = sampling->window_start; is_clean && i < sampling->all.count; i++) {
+        add_sample(&sampling->clean, sampling->all.ms[i], sampling->calls);
+        sampling->clean_in_row++;
+        sampling->clean_in_row_ms += sampling->all.ms[i] * (double)sampling->calls;
+    }
+    if (!is_clean) {
+        sampling->clean_in_row = 0;
+        sampling->clean_in_row_ms = 0;
+    }
+    sampling->had_quiet_stretch |=
+        sampling->clean_in_row >= FEWEST_SAMPLES && sampling->clean_in_row_ms >= SHORTEST_SPAN_MS;
+    sampling->window_start = sampling->all.count;
+}
+
+// Between the slices of other work, a kernel finds cold caches and busy neighbours. So a few clean
+// samples among many disturbed ones are not to be trusted either.
+static bool has_enough_clean(const struct sampling *sampling) {
+    return (sampling->clean.count && 2 * sampling->clean.spent_ms >= sampling->all.spent_ms) ||
+           (sampling->had_quiet_stretch && !sampling->sampler->fixed_runs);
+}
+
+static bool is_out_of_time(const struct sampling *sampling) {
+    const struct sampler *sampler = sampling->sampler;
+    if (sampler->fixed_runs)
+        return sampling->all.count == sampler->fixed_runs;
+    return sampling->warm_up_ms + sampling->all.spent_ms >= sampler->budget_ms ||
+           sampling->all.count == MOST_SAMPLES || is_late(sampler, sampling->start, 1);
+}
+
+// Whether more samples would teach nothing: the median is known, or the machine stays busy.
+static bool is_concluded(struct sampling *sampling) {
+    struct samples *clean = &sampling->clean;
+    if (!has_enough_clean(sampling))
+        return sampling->all.spent_ms >= WAIT_FOR_QUIET_MS && sampling->all.count >= FEWEST_SAMPLES;
+    if (!sampling->slices.is_settled || clean->count < sampling->next_look ||
+        clean->spent_ms < SHORTEST_SPAN_MS)
+        return false;
+    const struct timing timing = statistics_summarize(clean->ms, clean->count);
+    sampling->next_look = clean->count + clean->count / 4;
+    return statistics_uncertainty(&timing) <= WANTED_UNCERTAINTY;
+}
+
+static bool take_samples(struct sampling *sampling) {
+    const struct sampler *sampler = sampling->sampler;
     for (bool done = false; !done;) {
         double elapsed_ms = 0;
-        if (!sampler->run(sampler->context, calls, &elapsed_ms)) {
-            free(samples);
+        if (!sampler->run(sampler->context, sampling->calls, &elapsed_ms))
             return false;
-        }
-        samples = memory_make_room(samples, count, sizeof *samples);
-        samples[count++] = elapsed_ms / (double)calls;
-        spent_ms += elapsed_ms;
-        if (sampler->fixed_runs) {
-            done = count == sampler->fixed_runs;
-        } else if (warm_up_ms + spent_ms >= sampler->budget_ms || count == MOST_SAMPLES ||
-                   is_late(sampler, start, 1)) {
-            done = true;
-        } else if (!slices.is_settled) {
-            add_to_slices(&slices, samples[count - 1], spent_ms / sampler->budget_ms);
-        } else if (count >= next_look && spent_ms >= SHORTEST_SPAN_MS) {
-            *timing = statistics_summarize(samples, count);
-            done = statistics_uncertainty(timing) <= WANTED_UNCERTAINTY;
-            next_look = count + count / 4;
+        const double call_ms = elapsed_ms / (double)sampling->calls;
+        add_sample(&sampling->all, call_ms, sampling->calls);
+        done = is_out_of_time(sampling);
+        if (!sampling->slices.is_settled)
+            add_to_slices(&sampling->slices, call_ms, sampling->all.spent_ms / sampler->budget_ms);
+        if (done || !sampler->is_watched || disturbance_is_due(&sampling->watch)) {
+            close_window(sampling);
+            done = done || (!sampler->fixed_runs && is_concluded(sampling));
         }
     }
-    *timing = statistics_summarize(samples, count);
-    timing->calls_per_sample = calls;
-    free(samples);
     return true;
+}
+
+bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
+    struct sampling sampling = {
+        sampler, clock_now_ns(), 1, .next_look = FEWEST_SAMPLES,
+        .slices = {.open_least_ms = (double)INFINITY,
+                   .is_settled = !sampler->seeks_least || sampler->fixed_runs}};
+    if (!sampler->is_warm && !warm_up(sampler, &sampling.calls, &sampling.warm_up_ms))
+        return false;
+    if (sampler->is_watched)
+        disturbance_open(&sampling.watch);
+    const bool ok = take_samples(&sampling);
+    if (ok) {
+        const bool is_clean = has_enough_clean(&sampling);
+        const struct samples *used =
+            is_clean && !sampler->fixed_runs ? &sampling.clean : &sampling.all;
+        *timing = statistics_summarize(used->ms, used->count);
+        timing->calls_per_sample = sampling.calls;
+        timing->is_disturbed =
+            !is_clean || (sampler->is_watched && disturbance_was_stolen(&sampling.watch));
+    }
+    disturbance_close(&sampling.watch);
+    free(sampling.all.ms);
+    free(sampling.clean.ms);
+    return ok;
 }

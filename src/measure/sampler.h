@@ -15,6 +15,7 @@ struct sampler {
     double shortest_ms; // of a sample, which has as many calls as that takes
     double patience_ms; // if set, for all that `run` does, timed or not
     bool seeks_least;   // goes on until the least time is known too
+    bool is_watched;    // samples during which other work took the cores are left out
 };
 
 // False if `run` failed.

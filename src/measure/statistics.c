@@ -49,3 +49,8 @@ double statistics_uncertainty(const struct timing *timing) {
         fmax(timing->median_ms - timing->low_ms, timing->high_ms - timing->median_ms);
     return reach > 0 ? reach / timing->median_ms : 0;
 }
+
+bool statistics_is_better(const struct timing *a, const struct timing *b) {
+    return a->samples &&
+           (a->is_disturbed != b->is_disturbed ? b->is_disturbed : a->median_ms < b->median_ms);
+}

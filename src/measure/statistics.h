@@ -1,6 +1,7 @@
 // What a set of timing samples says about a kernel.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // Times are for one call.
@@ -10,6 +11,7 @@ struct timing {
     double median_ms;
     double low_ms, high_ms; // the median's 95% interval; the whole range with under six samples
     double min_ms, mean_ms, max_ms;
+    bool is_disturbed; // other work took the cores, so the times are too long
 };
 
 // Sorts the samples, of which there must be at least one.
@@ -17,3 +19,6 @@ struct timing statistics_summarize(double *samples_ms, int64_t count);
 
 // How far the interval reaches from the median on its wider side, as a share of the median.
 double statistics_uncertainty(const struct timing *timing);
+
+// Whether `a` is the better of two measurements of one kernel: the undisturbed, or else the faster.
+bool statistics_is_better(const struct timing *a, const struct timing *b);

@@ -359,8 +359,8 @@ static const struct option options[OPTION_COUNT] = {
         "for compare: set the values of these swept options side by side",
         "", SCOPE_RUN},
     [OPTION_FAIL_ON] = {"fail-on", NULL, "WHAT,...",
-        "also fail the run for cases that are skipped, mistrusted, on a ref kernel, or marked as "
-        "a known bug but fixed",
+        "also fail the run for cases that are skipped, mistrusted, on a ref kernel, marked as a "
+        "known bug but fixed, or unclear in their speed",
         "", SCOPE_RUN},
     [OPTION_BASELINE] = {"baseline", NULL, "FILE",
         "compare with the JSON results of an earlier run, and exit 3 if a case is slower",

@@ -11,6 +11,7 @@
 #include "base/output.h"
 #include "config.h"
 #include "results/field.h"
+#include "results/settings.h"
 
 bool document_open(struct document *document, struct error *error) {
     document->head = json_object();
@@ -40,8 +41,12 @@ void document_replace(struct document *document, int index, const json_t *entry)
     if (!text || fwrite(text, 1, length, document->scratch) != length)
         note_failure(document);
     struct stored_entry *stored = &document->entries[index];
-    *stored = (struct stored_entry){document->size, stored->order, (uint32_t)length,
-                                    (uint8_t)entry_status(entry), (uint8_t)entry_gate(entry)};
+    *stored = (struct stored_entry){document->size,
+                                    stored->order,
+                                    (uint32_t)length,
+                                    (uint8_t)entry_status(entry),
+                                    (uint8_t)entry_gate(entry),
+                                    entry_is_disturbed(entry)};
     document->size += (int64_t)length;
     free(text);
 }
@@ -101,9 +106,11 @@ void document_count(struct case_counts *counts, enum status status, enum gate ga
 }
 
 struct case_counts document_counts(const struct document *document) {
-    struct case_counts counts = {0};
-    for (int i = 0; i < document->count; i++)
+    struct case_counts counts = {.compared_nothing = field_get(document->head, "baseline.failure")};
+    for (int i = 0; i < document->count; i++) {
         document_count(&counts, document->entries[i].status, document->entries[i].gate);
+        counts.disturbed += document->entries[i].is_disturbed;
+    }
     return counts;
 }
 
@@ -134,6 +141,10 @@ void document_describe_run(struct document *document, const struct suite *suite,
         field_set_text(machine, "isa", device->isa);
         field_set_integer(machine, "threads", device->threads);
         field_set_text(machine, "openmp", device->openmp_path);
+        struct text variables = {0};
+        settings_print_openmp(&variables);
+        field_set_text(machine, "openmp_settings", variables.data);
+        text_free(&variables);
         entry_set_library(head, device);
     }
     if (suite->count) {

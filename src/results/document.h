@@ -12,6 +12,9 @@ struct case_counts {
     int cases;
     int by_status[STATUS_COUNT + 1]; // the last counts those that this version does not know
     int by_gate[GATE_COUNT];
+    // Only document_counts fills these two.
+    int disturbed;
+    bool compared_nothing;
 };
 
 // Zero-initialise it, and release it with document_free.
@@ -23,6 +26,7 @@ struct document {
         int64_t order; // for document_sort
         uint32_t length;
         uint8_t status, gate;
+        bool is_disturbed;
     } * entries;
     int count;
     int64_t size; // of the scratch file

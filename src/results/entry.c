@@ -2,6 +2,7 @@
 
 #include "problem/driver.h"
 #include "results/field.h"
+#include "results/settings.h"
 
 static const char *const gate_names[GATE_COUNT] = {"ok", "known-bug", "fixed", "slower", "failed"};
 
@@ -141,6 +142,7 @@ void entry_set_time(json_t *entry, const struct result *result) {
     field_set_real(time, "mean_ms", timing->mean_ms);
     field_set_integer(time, "samples", timing->samples);
     field_set_integer(time, "calls_per_sample", timing->calls_per_sample);
+    json_object_set_new(time, "disturbed", json_boolean(timing->is_disturbed));
     field_set_real(time, "create_ms", result_create_ms(result));
     if (field_get(entry, "steps"))
         set_steps(field_get(entry, "steps"), result);
@@ -203,6 +205,7 @@ json_t *entry_from_record(const struct record *record) {
     set_flow(entry, record->problem, result);
     if (result->timing.samples) {
         entry_set_time(entry, result);
+        settings_store(entry, record->problem);
         field_set_real(entry, "operations", result->operations);
         field_set_real(entry, "bytes", result->input_bytes + result->output_bytes);
     }
@@ -230,6 +233,10 @@ enum status entry_status(const json_t *entry) {
     struct error ignored;
     return outcome_parse_status(field_text(entry, "status"), &status, &ignored) ? status
                                                                                 : STATUS_COUNT;
+}
+
+bool entry_is_disturbed(const json_t *entry) {
+    return json_is_true(field_get(entry, "time.disturbed"));
 }
 
 void entry_print_title(struct text *text, const json_t *entry) {

@@ -39,5 +39,7 @@ enum gate entry_gate(const json_t *entry);
 // STATUS_COUNT for one that this version does not know.
 enum status entry_status(const json_t *entry);
 
+bool entry_is_disturbed(const json_t *entry);
+
 // Adds the name, if there is one, and the id.
 void entry_print_title(struct text *text, const json_t *entry);

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "measure/cache.h"
+#include "measure/disturbance.h"
 #include "measure/placement.h"
 #include "measure/sampler.h"
 #include "op/op.h"
@@ -68,9 +69,12 @@ static double shortest_sample_ms(const struct trial *trial) {
 // Flushing caches may take far longer than the calls between, which the budget alone would not see.
 static struct sampler sampler_for(struct timed_trial *timed, double budget_ms) {
     const bool is_cold = timed->trial->problem->settings.cold_cache != COLD_NONE;
-    return (struct sampler){time_calls, timed, budget_ms,
+    return (struct sampler){time_calls,
+                            timed,
+                            budget_ms,
                             .shortest_ms = shortest_sample_ms(timed->trial),
-                            .patience_ms = is_cold ? 3 * budget_ms : 0};
+                            .patience_ms = is_cold ? 3 * budget_ms : 0,
+                            .is_watched = !timed->trial->library.backend->time};
 }
 
 void timing_measure(struct trial *trial, bool only_median, struct result *result) {
@@ -126,6 +130,15 @@ static struct timing single_call(double ms) {
     return statistics_summarize(&ms, 1);
 }
 
+static bool call_once(struct trial *trial, bool *was_quiet, struct outcome *outcome) {
+    struct disturbance watch;
+    disturbance_open(&watch);
+    const bool ok = trial_execute(trial, 1, outcome);
+    *was_quiet = disturbance_was_quiet(&watch) && !disturbance_was_stolen(&watch);
+    disturbance_close(&watch);
+    return ok;
+}
+
 void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct result *result) {
     struct timed_trial timed = {trial, &result->outcome};
     struct sampler sampler = sampler_for(&timed, turn_ms);
@@ -135,11 +148,14 @@ void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct
         placement_spread_threads();
         // The last call of the check serves as a slow kernel's first sample.
         const bool has_sample = is_first && trial->call_ms > LONG_CALL_MS;
-        if (!has_sample && !trial_execute(trial, 1, &result->outcome))
+        bool was_quiet = has_sample && disturbance_has_been_quiet();
+        if (!has_sample && !call_once(trial, &was_quiet, &result->outcome))
             return;
         sampler.is_warm = trial->call_ms > turn_ms / 10;
-        if (trial->call_ms > LONG_CALL_MS)
+        if (trial->call_ms > LONG_CALL_MS) {
             result->timing = single_call(trial->call_ms);
+            result->timing.is_disturbed = !was_quiet;
+        }
     }
     if (!result->timing.samples && !sampler_measure(&sampler, &result->timing))
         result->timing = (struct timing){0};

@@ -14,6 +14,8 @@ int tool_enter_scratch(void **state) {
     (void)state;
     const char *parent = getenv("TMPDIR");
     text_format(scratch, sizeof scratch, "%s/dnnprobe-test-XXXXXX", parent ? parent : "/tmp");
+    // No test may depend on how busy the machine is, so the tool finds no scheduler statistics.
+    setenv("DNNPROBE_PROC", "proc", 1);
     return mkdtemp(scratch) && setenv("SCRATCH", scratch, 1) == 0 ? chdir(scratch) : -1;
 }
 
