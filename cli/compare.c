@@ -1,5 +1,6 @@
 // `dnnprobe compare`: kernels, libraries or settings side by side.
 #include <stdlib.h>
+#include <string.h>
 
 #include "campaign.h"
 #include "cli.h"
@@ -16,6 +17,8 @@ static void set_comparison(json_t *object, const struct comparison *comparison) 
     field_set_real(object, "high", comparison->high);
     field_set_text(object, "verdict", pairs_verdict_name(comparison->verdict));
     field_set_integer(object, "pairs", comparison->pairs);
+    if (comparison->is_disturbed)
+        json_object_set_new(object, "disturbed", json_true());
 }
 
 static void set_versus(json_t *entry, const struct lineup *lineup, int index, int repeat) {
@@ -34,8 +37,10 @@ static void set_versus(json_t *entry, const struct lineup *lineup, int index, in
 static void set_fastest(json_t *entry, const struct lineup *lineup) {
     int best = 0;
     double ratio = 1;
+    bool is_disturbed = false;
     for (int i = 1; i < lineup->count; i++) {
         const struct contender *other = &lineup->contenders[i];
+        is_disturbed = is_disturbed || (!other->is_scalar && other->comparison.is_disturbed);
         if (!other->is_scalar && !other->is_cut && other->comparison.verdict == VERDICT_FASTER &&
             other->comparison.ratio < ratio) {
             best = i;
@@ -45,7 +50,29 @@ static void set_fastest(json_t *entry, const struct lineup *lineup) {
     json_t *fastest = field_object(entry, "fastest");
     field_set_text(fastest, "kernel", lineup->places[best].label);
     field_set_real(fastest, "ratio", 1 / ratio);
-    field_set_text(fastest, "verdict", best ? "slower" : "same");
+    field_set_text(fastest, "verdict", best ? "slower" : is_disturbed ? "unclear" : "same");
+}
+
+// Generated data stays within a kernel's documented limits, unless --fill or --data says otherwise.
+static bool shows_documented_limit(const struct contender *contender) {
+    const struct result *result = &contender->result;
+    const struct settings *settings = &contender->problem.settings;
+    const char *diagnosis = result->finding.diagnosis;
+    if (result->outcome.status != STATUS_FAILED ||
+        (settings->filling != FILLING_FULL && !settings->data[0]))
+        return false;
+    return (result->limits.sums_pairs_in_16_bits && strcmp(diagnosis, "s16-saturation") == 0) ||
+           (result->limits.halves_weights && strcmp(diagnosis, "halved-weights") == 0);
+}
+
+// A library is held to --threshold, so an unclear verdict matters if its interval reaches past it.
+static void note_if_unclear(json_t *entry, const struct contender *contender, double threshold) {
+    const struct comparison *comparison = &contender->comparison;
+    if (comparison->is_disturbed && !contender->is_scalar)
+        field_set_text(entry, "unclear", "the machine was too busy to compare the times");
+    else if (contender->keeps_base && comparison->verdict == VERDICT_UNCLEAR &&
+             comparison->high > 1 + threshold)
+        field_set_text(entry, "unclear", "it may be slower than the threshold, within the noise");
 }
 
 // What a case expects, it expects of the kernel that an application would get.
@@ -55,6 +82,13 @@ static void judge(json_t *entry, const struct lineup *lineup, int index,
     const struct annotation *annotation =
         lineup->places[lineup->walks_kernels ? 0 : index].annotation;
     const bool may_be_known = annotation && outcome_is_failure(entry_status(entry));
+    note_if_unclear(entry, &lineup->contenders[index], run_options_threshold(suite, annotation));
+    if (index && lineup->walks_kernels && shows_documented_limit(&lineup->contenders[index])) {
+        entry_set_gate(entry, GATE_OK,
+                       "this documented limit is of a kernel that the library did not choose, so "
+                       "it does not fail the run");
+        return;
+    }
     if ((index ? lineup->walks_kernels : lineup->is_base_unjudged) && !may_be_known) {
         entry_set_gate(entry, entry_gate(entry), "");
         return;

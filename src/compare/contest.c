@@ -8,7 +8,7 @@
 #include "problem/line.h"
 
 #define TURN_MS 4.0
-#define DISTURBED 2.5
+#define SUSPICIOUS 2.5
 // Of a case's --max-ms-per-prb, for each contender. The rest goes on starting its processes.
 #define CONTEST_SHARE 0.75
 
@@ -77,6 +77,7 @@ static void note_ending(struct contender *contender, struct lane *lane,
     contender->result.outcome = later->outcome;
     text_copy(contender->result.deviation, sizeof contender->result.deviation, later->deviation);
     memset(contender->turns_ms, 0, sizeof contender->turns_ms);
+    memset(contender->clean_turns_ms, 0, sizeof contender->clean_turns_ms);
     lane->is_timed = lane->is_held = false;
 }
 
@@ -107,8 +108,7 @@ static bool take_turn(struct contest *contest, int index, int round) {
     struct lane *lane = &contest->lanes[index];
     struct result result;
     const struct request request = {REQUEST_TURN, 0, TURN_MS, contest->limits};
-    // A turn far slower than the contender's best call met a core that was taken away, so it gets
-    // one more try.
+    // A turn that was disturbed, or far slower than the contender's best call, gets one more try.
     for (int tries = 0; tries < 2; tries++) {
         if (!ask(contest, contender, &lane->supervisor, request, true, &result))
             return false;
@@ -119,10 +119,12 @@ static bool take_turn(struct contest *contest, int index, int round) {
             lane->min_ms > 0 ? fmin(lane->min_ms, result.timing.min_ms) : result.timing.min_ms;
         lane->spent_ms += contender->is_scalar ? result.elapsed_ms
                                                : fmax(result.elapsed_ms, result.timing.median_ms);
-        if (result.timing.median_ms < DISTURBED * lane->min_ms)
+        if ((!result.timing.is_disturbed && result.timing.median_ms < SUSPICIOUS * lane->min_ms) ||
+            !has_time_left(contest, index))
             break;
     }
     contender->turns_ms[round] = result.timing.median_ms;
+    contender->clean_turns_ms[round] = result.timing.is_disturbed ? 0 : result.timing.median_ms;
     contender->result.timing.calls_per_sample = result.timing.calls_per_sample;
     lane->samples += result.timing.samples;
     return true;
@@ -144,6 +146,21 @@ static bool run_round(struct contest *contest, int round, uint64_t key) {
     return ok;
 }
 
+// Disturbed turns are left out, unless they are most. Then no verdict is safe, except against a
+// kernel that was cut off after many seconds.
+static struct comparison compare_turns(const struct contender *own, const struct contender *base) {
+    const struct comparison clean = pairs_compare(own->clean_turns_ms, base->clean_turns_ms);
+    struct comparison all = pairs_compare(own->turns_ms, base->turns_ms);
+    if (own->is_cut || base->is_cut)
+        return all;
+    if (2 * clean.pairs >= all.pairs)
+        return clean;
+    all.verdict = VERDICT_UNCLEAR;
+    all.is_disturbed = true;
+    all.is_settled = false;
+    return all;
+}
+
 // Returns whether any contender could still gain from another session.
 static bool compare_with_bases(struct contest *contest) {
     struct contender *contenders = contest->contenders;
@@ -159,8 +176,7 @@ static bool compare_with_bases(struct contest *contest) {
             contender->base = first;
         first = first < 0 && contender->turns_ms[0] > 0 ? i : first;
         if (i != contender->base)
-            contender->comparison =
-                pairs_compare(contender->turns_ms, contenders[contender->base].turns_ms);
+            contender->comparison = compare_turns(contender, &contenders[contender->base]);
         lane->is_wanted = i != contender->base && !contender->is_scalar &&
                           !contender->comparison.is_settled && has_time_left(contest, i) &&
                           has_time_left(contest, contender->base);
@@ -186,14 +202,21 @@ static bool run_session(struct contest *contest, int session) {
     return ok;
 }
 
+static int gather_turns(const double rounds_ms[MOST_ROUNDS], double turns_ms[MOST_ROUNDS]) {
+    int count = 0;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        if (rounds_ms[round] > 0)
+            turns_ms[count++] = rounds_ms[round];
+    }
+    return count;
+}
+
 // The median and its interval are those of the turns.
 static void sum_up(struct contender *contender, const struct lane *lane) {
     double turns_ms[MOST_ROUNDS];
-    int count = 0;
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        if (contender->turns_ms[round] > 0)
-            turns_ms[count++] = contender->turns_ms[round];
-    }
+    double clean_ms[MOST_ROUNDS];
+    const int count = gather_turns(contender->turns_ms, turns_ms);
+    const int clean = gather_turns(contender->clean_turns_ms, clean_ms);
     if (contender->is_done)
         return;
     struct timing *timing = &contender->result.timing;
@@ -201,7 +224,10 @@ static void sum_up(struct contender *contender, const struct lane *lane) {
     *timing = (struct timing){0};
     if (!count || contender->is_cut)
         return;
-    *timing = statistics_summarize(turns_ms, count);
+    const bool is_disturbed = 2 * clean < count;
+    *timing =
+        statistics_summarize(is_disturbed ? turns_ms : clean_ms, is_disturbed ? count : clean);
+    timing->is_disturbed = is_disturbed;
     timing->samples = lane->samples;
     timing->calls_per_sample = calls_per_sample;
     timing->min_ms = lane->min_ms;

@@ -18,6 +18,7 @@ struct contender {
     bool is_cut;                  // its one turn is then a lower bound
     struct comparison comparison; // with its base
     double turns_ms[MOST_ROUNDS];
+    double clean_turns_ms[MOST_ROUNDS]; // without those that other work disturbed
 };
 
 // Cases that are not timed simply run on `supervisor`. False if a library became unusable or the

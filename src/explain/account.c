@@ -17,7 +17,9 @@ static json_t *fix_json(const struct fix *fix, bool is_bound) {
     field_set_text(object, "status", outcome_status_name(result->outcome.status));
     if (result->timing.samples)
         field_set_real(object, "median_ms", result->timing.median_ms);
-    if (fix->comparison.verdict) {
+    if (fix->comparison.is_disturbed) {
+        json_object_set_new(object, "disturbed", json_true());
+    } else if (fix->comparison.verdict) {
         field_set_real(object, "speedup", 1 / fix->comparison.ratio);
         field_set_real(object, "low", 1 / fix->comparison.high);
         field_set_real(object, "high", 1 / fix->comparison.low);
@@ -43,6 +45,8 @@ void account_add(json_t *entry, const struct explanation *explanation) {
     json_t *fixes = field_list(entry, "fixes");
     for (int i = 0; i < explanation->fix_count; i++)
         json_array_append_new(fixes, fix_json(&explanation->fixes[i], explanation->base.is_cut));
+    if (explanation->is_disturbed)
+        field_set_text(entry, "unclear", "the machine was too busy to show which changes help");
     json_t *tried = field_object(entry, "tried");
     field_set_words(tried, "changes", &explanation->tried);
     field_set_integer(tried, "combinations", explanation->combinations);

@@ -156,7 +156,9 @@ static void reject(struct explanation *explanation, const struct node *node,
     const struct outcome *outcome = &contender->result.outcome;
     struct text text = {0};
     text_printf(&text, "%s: %s ", node->summary, contender->result.kernel);
-    if (contender->comparison.verdict)
+    if (contender->comparison.is_disturbed)
+        text_add(&text, "could not be compared, since the machine was busy");
+    else if (contender->comparison.verdict)
         text_printf(&text, "takes %.2f times as long%s", contender->comparison.ratio,
                     contender->comparison.verdict == VERDICT_UNCLEAR ? ", which is within the noise"
                                                                      : "");
@@ -173,9 +175,13 @@ static void judge(struct search *search, const struct node *node,
     const struct comparison *comparison = &contender->comparison;
     const enum status status = contender->result.outcome.status;
     const bool runs = status != STATUS_SKIPPED && !outcome_is_failure(status);
-    // Without a time for the case as it is, another kernel is all that there is to show.
+    explanation->is_disturbed = explanation->is_disturbed || comparison->is_disturbed;
+    // Without a time for the case as it is, another kernel is all that there is to show. On a busy
+    // machine, only the way off a reference kernel is worth showing.
     const bool helps =
-        comparison->verdict
+        comparison->is_disturbed
+            ? search->kernel.is_reference && !contender->result.is_reference_kernel
+        : comparison->verdict
             ? comparison->verdict == VERDICT_FASTER && comparison->ratio * LEAST_SPEEDUP <= 1
             : strcmp(contender->result.kernel, search->kernel.name) != 0;
     if (!runs || !helps || explanation->fix_count == MOST_FIXES) {

@@ -25,6 +25,7 @@ struct explanation {
     struct words tried;           // the summaries of all single changes
     int combinations;             // of two or three changes that were offered to the library
     struct words rejected;        // changes that got another kernel, but no faster or no right one
+    bool is_disturbed;            // the machine was too busy to time some change
 };
 
 // False as for supervisor_run.

@@ -17,7 +17,8 @@ struct comparison {
     enum verdict verdict; // VERDICT_NONE if there is no pair
     double ratio, low, high;
     int pairs;
-    bool is_settled; // more sessions would not change the verdict
+    bool is_settled;   // more sessions would not change the verdict
+    bool is_disturbed; // and therefore unclear
 };
 
 // Each list has a time for each round, or 0 where that kernel sat the round out.

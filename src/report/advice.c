@@ -29,7 +29,9 @@ static void print_fix(struct text *text, const json_t *fix, int width) {
                     : speedup >= 2   ? 1
                                      : 2,
                     speedup);
-    if (field_get(fix, "median_ms")) {
+    if (field_get(fix, "disturbed")) {
+        text_add(&line, "with no time that can be trusted, ");
+    } else if (field_get(fix, "median_ms")) {
         details_print_time(&line, field_number(fix, "median_ms"), false);
         text_add(&line, " ");
     }
@@ -40,9 +42,11 @@ static void print_fix(struct text *text, const json_t *fix, int width) {
     text_add(text, "\n");
 }
 
-static void print_fixes(struct text *text, const json_t *fixes, int width) {
+static void print_fixes(struct text *text, const json_t *entry, int width) {
+    const json_t *fixes = field_get(entry, "fixes");
     const char *previous = "";
-    if (strcmp(field_text(json_array_get(fixes, 0), "result"), "changed") == 0)
+    if (strcmp(field_text(json_array_get(fixes, 0), "result"), "changed") == 0 &&
+        !field_get(entry, "unclear"))
         text_add(text, "  No change that keeps the result helps.\n");
     for (size_t i = 0; i < json_array_size(fixes); i++) {
         const json_t *fix = json_array_get(fixes, i);
@@ -63,13 +67,16 @@ static void print_tried(struct text *text, const json_t *entry, int width) {
     const size_t singles = json_array_size(field_get(entry, "tried.changes"));
     struct text line = {0};
     if (!json_array_size(field_get(entry, "fixes"))) {
-        text_printf(&line, "  Nothing helps. It tried %zu changes and %lld combinations of them%s",
+        text_printf(&line, "  %s. It tried %zu changes and %lld combinations of them%s",
+                    field_get(entry, "unclear") ? "Nothing was shown to help" : "Nothing helps",
                     singles, (long long)field_integer(entry, "tried.combinations"),
                     singles ? ": " : ".");
         field_join(&line, entry, "tried.changes", "; ");
         terminal_move_wrapped(text, &line, 4, width);
     }
-    text_add(text, json_array_size(rejected) ? "  Run, but no help:\n" : "");
+    text_add(text, !json_array_size(rejected)    ? ""
+                   : field_get(entry, "unclear") ? "  Run, but not shown to help:\n"
+                                                 : "  Run, but no help:\n");
     for (size_t i = 0; i < json_array_size(rejected); i++) {
         const char *reason = json_string_value(json_array_get(rejected, i));
         text_printf(&line, "    %s", reason ? reason : "");
@@ -94,6 +101,6 @@ void advice_print(struct text *text, const json_t *entry, int width) {
         return;
     print_cause(text, entry, width);
     print_declines(text, field_get(entry, "declined"), width);
-    print_fixes(text, field_get(entry, "fixes"), width);
+    print_fixes(text, entry, width);
     print_tried(text, entry, width);
 }

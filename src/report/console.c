@@ -49,7 +49,8 @@ void console_print_closing(FILE *stream, const struct run_end *run) {
     struct text text = {0};
     outline_make(&outline, run->document, LISTED_CASES);
     // A short run needs no second list of its failures.
-    if (run->counts.cases > SHORT_RUN || outline.baseline.length || outline.conclusions.length)
+    if (run->counts.cases > SHORT_RUN || outline.baseline.length || outline.conclusions.length ||
+        run->counts.disturbed)
         outline_print(&text, &outline, false);
     text_add(&text, "\n");
     terminal_wrap(&text, outline.counts.data, 0, 2, terminal_width(stream));

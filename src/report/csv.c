@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "report/outline.h"
 #include "report/report.h"
 #include "results/field.h"
 
@@ -100,9 +101,11 @@ static void write_cell(FILE *stream, const json_t *entry, const char *path) {
     text_free(&list);
 }
 
-static bool is_ascii(struct document *document) {
+static bool is_ascii(struct document *document, const char *remarks) {
     struct text line = {0};
     unsigned bits = 0;
+    for (; *remarks; remarks++)
+        bits |= (unsigned char)*remarks;
     for (int i = 0; i < document->count && bits < 0x80; i++) {
         text_clear(&line);
         document_get_text(document, i, &line);
@@ -115,21 +118,36 @@ static bool is_ascii(struct document *document) {
 
 static void write_csv(FILE *stream, struct document *document) {
     const bool is_partial = json_is_true(field_get(document->head, "partial"));
+    struct words warnings = {0};
+    struct text remarks = {0};
+    outline_list_warnings(&warnings, document);
+    if (field_get(document->head, "baseline.failure"))
+        words_add(&warnings, field_text(document->head, "baseline.failure"), 0);
+    words_join(&remarks, &warnings, "; ");
     // Without a byte-order mark, Excel reads UTF-8 in the local code page.
-    if (!is_ascii(document))
+    if (!is_ascii(document, text_string(&remarks)))
         fputs("\xEF\xBB\xBF", stream);
     for (int i = 0; i < COUNT_OF(columns); i++)
         fprintf(stream, "%s,", columns[i].name);
-    fputs("run\r\n", stream);
+    fputs("run,disturbed,unclear,warnings\r\n", stream);
     for (int i = 0; i < document->count; i++) {
         json_t *entry = document_get(document, i);
         for (int j = 0; j < COUNT_OF(columns); j++) {
             write_cell(stream, entry, columns[j].path);
             fputc(',', stream);
         }
-        fputs(is_partial ? "partial\r\n" : "complete\r\n", stream);
+        fprintf(stream, "%s,%s,", is_partial ? "partial" : "complete",
+                !field_get(entry, "time.disturbed") ? ""
+                : entry_is_disturbed(entry)         ? "1"
+                                                    : "0");
+        write_cell(stream, entry, "unclear");
+        fputc(',', stream);
+        write_text(stream, text_string(&remarks), false);
+        fputs("\r\n", stream);
         json_decref(entry);
     }
+    text_free(&remarks);
+    words_free(&warnings);
 }
 
 const struct file_format report_csv = {OPTION_CSV, write_csv};

@@ -70,6 +70,7 @@ void details_print(struct text *text, const json_t *entry, const char *indent) {
                : gate == GATE_FIXED ? "fixed: "
                                     : "",
                field_text(entry, "gate_reason"));
+    print_line(text, indent, "cannot tell: ", field_text(entry, "unclear"));
     print_line(text, indent, "known bug: ", gate != GATE_OK ? field_text(entry, "known_bug") : "");
 }
 
@@ -117,6 +118,10 @@ const char *details_status(const json_t *entry) {
 
 const char *details_library(const json_t *object) {
     return *field_text(object, "library.name") ? field_text(object, "library.name") : "oneDNN";
+}
+
+const char *details_time_mark(const json_t *entry) {
+    return entry_is_disturbed(entry) ? " [busy]" : "";
 }
 
 void details_print_rate(struct text *text, double rate, int width) {

@@ -19,6 +19,9 @@ const char *details_status(const json_t *entry);
 // The name of the library of an entry or a head.
 const char *details_library(const json_t *object);
 
+// " [busy]" for a disturbed time, and else empty.
+const char *details_time_mark(const json_t *entry);
+
 // With three digits or more, aligned to the right of `width`.
 void details_print_rate(struct text *text, double rate, int width);
 

@@ -23,7 +23,7 @@ static void add(void *stream, const struct record *record) {
         text_add(&text, "  It has no kernel: ");
     if (result->timing.samples) {
         details_print_time(&text, result->timing.median_ms, false);
-        text_printf(&text, ", %.3g %s, ",
+        text_printf(&text, "%s, %.3g %s, ", details_time_mark(entry),
                     result->operations > 0 ? result_gflops(result) : result_gbps(result),
                     result->operations > 0 ? "GFLOP/s" : "GB/s");
     }

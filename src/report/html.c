@@ -51,8 +51,9 @@ static void write_section(FILE *stream, const struct outline_section *section) {
 }
 
 static void write_outline(FILE *stream, const struct outline *outline) {
-    fprintf(stream, "<h1>dnnprobe: <span class=\"%s\">%s</span></h1>\n", outline->verdict,
-            outline->verdict);
+    const char *space = strchr(outline->verdict, ' ');
+    fprintf(stream, "<h1>dnnprobe: <span class=\"%s\">%s</span></h1>\n",
+            space ? "incomplete" : outline->verdict, outline->verdict);
     write_element(stream, "<p>", outline->counts.data, "</p>\n");
     write_element(stream, "<p class=\"remark\">", outline->machine.data, "</p>\n");
     write_element(stream, "<p>", outline->baseline.data, "</p>\n");
@@ -66,13 +67,22 @@ static void write_outline(FILE *stream, const struct outline *outline) {
 
 static json_t *make_row(const json_t *entry) {
     static const char *const copied[][2] = {
-        {"name", "name"},         {"id", "id"},
-        {"repro", "repro"},       {"labels", "labels"},
-        {"kernel", "kernel"},     {"ref", "reference_kernel"},
-        {"ms", "time.median_ms"}, {"low", "time.low_ms"},
-        {"high", "time.high_ms"}, {"gflops", "gflops"},
-        {"gbps", "gbps"},         {"versus", "versus"},
-        {"calls", "calls"},       {"share", "logged.share"},
+        {"name", "name"},
+        {"id", "id"},
+        {"repro", "repro"},
+        {"labels", "labels"},
+        {"kernel", "kernel"},
+        {"ref", "reference_kernel"},
+        {"ms", "time.median_ms"},
+        {"low", "time.low_ms"},
+        {"high", "time.high_ms"},
+        {"gflops", "gflops"},
+        {"gbps", "gbps"},
+        {"versus", "versus"},
+        {"calls", "calls"},
+        {"share", "logged.share"},
+        {"samples", "time.samples"},
+        {"busy", "time.disturbed"},
     };
     json_t *row = json_object();
     struct text details = {0};

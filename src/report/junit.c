@@ -4,6 +4,7 @@
 
 #include "report/details.h"
 #include "report/markup.h"
+#include "report/outline.h"
 #include "report/report.h"
 #include "results/field.h"
 
@@ -20,13 +21,14 @@ static double seconds(double ms) {
     return isfinite(ms) ? ms / 1000 : 0;
 }
 
+// Readers show every other test in green, so all that did not pass a check counts as skipped.
 static bool is_skipped(enum status status, enum gate gate) {
-    return gate == GATE_KNOWN_BUG ||
-           (gate == GATE_OK && (status == STATUS_SKIPPED || status == STATUS_LISTED));
+    return gate == GATE_KNOWN_BUG || (gate < GATE_SLOWER && status != STATUS_PASSED);
 }
 
 static void write_counts(FILE *stream, const struct document *document) {
-    int failures = 0;
+    const bool has_failed_gate = field_get(document->head, "baseline.failure");
+    int failures = has_failed_gate;
     int skipped = 0;
     for (int i = 0; i < document->count; i++) {
         failures += document->entries[i].gate >= GATE_SLOWER;
@@ -35,11 +37,12 @@ static void write_counts(FILE *stream, const struct document *document) {
     fprintf(stream,
             " name=\"dnnprobe%s\" tests=\"%d\" failures=\"%d\" errors=\"0\" skipped=\"%d\" "
             "time=\"%.3f\"",
-            json_is_true(field_get(document->head, "partial")) ? " (partial)" : "", document->count,
-            failures, skipped, seconds(1000 * field_number(document->head, "elapsed_s")));
+            json_is_true(field_get(document->head, "partial")) ? " (partial)" : "",
+            document->count + has_failed_gate, failures, skipped,
+            seconds(1000 * field_number(document->head, "elapsed_s")));
 }
 
-static void write_properties(FILE *stream, const json_t *head) {
+static void write_properties(FILE *stream, const json_t *head, const struct words *warnings) {
     static const char *const paths[] = {"tool.version", "library.version", "library.path",
                                         "machine.cpu",  "machine.isa",     "machine.threads",
                                         "seed",         "shard.index",     "shard.count",
@@ -58,6 +61,11 @@ static void write_properties(FILE *stream, const json_t *head) {
                                             : field_text(head, paths[i]),
                      false);
         fputs("\"/>\n", stream);
+    }
+    for (int i = 0; i < warnings->count; i++) {
+        fputs("      <property name=\"warning\"", stream);
+        write_attribute(stream, "value", warnings->items[i].text);
+        fputs("/>\n", stream);
     }
     fputs("    </properties>\n", stream);
 }
@@ -78,7 +86,8 @@ static void write_body(FILE *stream, const json_t *entry) {
     if (gate == GATE_OK && *field_text(entry, "kernel"))
         text_printf(&details, "kernel: %s\n", field_text(entry, "kernel"));
     if (field_get(entry, "time.median_ms"))
-        text_printf(&details, "median: %.4g ms\n", field_number(entry, "time.median_ms"));
+        text_printf(&details, "median: %.4g ms%s\n", field_number(entry, "time.median_ms"),
+                    details_time_mark(entry));
 
     fprintf(stream, "      <%s", element);
     write_attribute(stream, "message", text_string(&message));
@@ -106,20 +115,35 @@ static void write_case(FILE *stream, const json_t *entry) {
     text_free(&text);
 }
 
+// A gate that compared nothing has no case to fail, so it is a test of its own.
+static void write_gate(FILE *stream, const char *failure) {
+    if (!*failure)
+        return;
+    fputs("    <testcase classname=\"dnnprobe.gate\" name=\"--baseline\" time=\"0.000\">\n"
+          "      <failure",
+          stream);
+    write_attribute(stream, "message", failure);
+    fputs(" type=\"UNMET\"/>\n    </testcase>\n", stream);
+}
+
 static void write_junit(FILE *stream, struct document *document) {
+    struct words warnings = {0};
+    outline_list_warnings(&warnings, document);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites", stream);
     write_counts(stream, document);
     fputs(">\n  <testsuite", stream);
     write_counts(stream, document);
     write_attribute(stream, "timestamp", field_text(document->head, "started"));
     fputs(">\n", stream);
-    write_properties(stream, document->head);
+    write_properties(stream, document->head, &warnings);
     for (int i = 0; i < document->count; i++) {
         json_t *entry = document_get(document, i);
         write_case(stream, entry);
         json_decref(entry);
     }
+    write_gate(stream, field_text(document->head, "baseline.failure"));
     fputs("  </testsuite>\n</testsuites>\n", stream);
+    words_free(&warnings);
 }
 
 const struct file_format report_junit = {OPTION_JUNIT, write_junit};

@@ -22,6 +22,7 @@ struct lines {
     const char *template;
     struct summary_parts parts;
     int verbosity;
+    int disturbed; // cases
     bool printed_header, timed;
     double min_ms, mean_ms;
     struct words failures;
@@ -87,6 +88,8 @@ static void add(void *state, const struct record *record) {
         if (!lines->printed_header)
             template_print_header(&text, lines->template, record->problem);
         template_print(&text, lines->template, record);
+        text_add(&text, result->timing.is_disturbed ? "    [busy]\n" : "");
+        lines->disturbed += result->timing.is_disturbed;
         lines->printed_header = true;
         lines->min_ms += result->timing.min_ms;
         lines->mean_ms += result->timing.mean_ms;
@@ -144,6 +147,13 @@ static void print_changes(const struct lines *lines, struct document *document) 
     outline_free(&outline);
 }
 
+static void warn_of_disturbance(const struct lines *lines) {
+    struct text text = {0};
+    outline_describe_disturbance(&text, lines->disturbed);
+    fprintf(lines->stream, "warning: %s\n", text.data);
+    text_free(&text);
+}
+
 static void end(void *state, const struct run_end *run) {
     struct lines *lines = state;
     const int *count = run->counts.by_status;
@@ -152,6 +162,8 @@ static void end(void *state, const struct run_end *run) {
         failures += outcome_is_failure(status) ? count[status] : 0;
     if (run->document && field_get(run->document->head, "baseline"))
         print_changes(lines, run->document);
+    else if (lines->disturbed)
+        warn_of_disturbance(lines);
     if (lines->kernel_count)
         qsort(lines->kernels, (size_t)lines->kernel_count, sizeof *lines->kernels, more_used_first);
     if (lines->kernel_count && lines->parts.kernels)
@@ -160,13 +172,17 @@ static void end(void *state, const struct run_end *run) {
         print_kernels_csv(lines);
     if (lines->parts.failures && failures && run->counts.cases > 1)
         print_failures(lines, failures);
+    // benchdnn counts these as passed, and scripts read its line.
+    const int unchecked = count[STATUS_EXECUTED] + count[STATUS_INITIALIZED];
+    if (unchecked)
+        fprintf(lines->stream, "unchecked: %d of the cases that the next line counts as passed\n",
+                unchecked);
     fprintf(lines->stream,
             "tests:%d passed:%d skipped:%d mistrusted:%d unimplemented:%d invalid_arguments:%d "
             "failed:%d listed:%d\n",
-            run->counts.cases,
-            count[STATUS_PASSED] + count[STATUS_EXECUTED] + count[STATUS_INITIALIZED],
-            count[STATUS_SKIPPED], count[STATUS_MISTRUSTED], count[STATUS_UNIMPLEMENTED],
-            count[STATUS_INVALID_ARGUMENTS], failures, count[STATUS_LISTED]);
+            run->counts.cases, count[STATUS_PASSED] + unchecked, count[STATUS_SKIPPED],
+            count[STATUS_MISTRUSTED], count[STATUS_UNIMPLEMENTED], count[STATUS_INVALID_ARGUMENTS],
+            failures, count[STATUS_LISTED]);
     if (lines->timed)
         fprintf(lines->stream, "total perf: min(ms):%g avg(ms):%g\n", lines->min_ms,
                 lines->mean_ms);

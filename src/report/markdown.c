@@ -93,7 +93,7 @@ static void add_row(struct text *row, const json_t *entry, bool compares) {
     text_add(row, " | ");
     if (field_get(entry, "time.median_ms"))
         details_print_time(row, field_number(entry, "time.median_ms"), false);
-    text_add(row, " | ");
+    text_printf(row, "%s | ", details_time_mark(entry));
     if (isfinite(field_number(entry, "gflops")))
         text_printf(row, "%.*f", field_number(entry, "gflops") < 100 ? 2 : 0,
                     field_number(entry, "gflops"));

@@ -52,6 +52,11 @@ static void remark_on_time(struct text *text, const json_t *entry) {
         text_printf(text, ", the best of %zu measurements", measurements);
 }
 
+static void remark_on_doubt(struct text *text, const json_t *entry) {
+    print_times(text, entry);
+    text_add(text, field_get(entry, "baseline.disturbed") ? ", with a disturbed baseline" : "");
+}
+
 // A case is in a section by its gate, or by a change against the baseline.
 static const struct section_kind {
     const char *title;
@@ -68,6 +73,7 @@ static const struct section_kind {
     {"Changed kernels", 0, "kernel", remark_on_kernel},
     {"Slower, but not measured again", 0, "slower-once", remark_on_time},
     {"Perhaps slower, but too noisy to tell", 0, "maybe-slower", remark_on_time},
+    {"Cannot tell, since the machine was busy", 0, "disturbed", remark_on_doubt},
     {"No longer failing", 0, "repaired", remark_on_status},
     {"Known bugs", GATE_KNOWN_BUG, NULL, remark_with_headline},
     {"Missing from the baseline", 0, "added", NULL},
@@ -111,7 +117,7 @@ static void add_item(struct outline_section *section, const struct section_kind 
 }
 
 struct speed {
-    int compared, timed;
+    int compared, timed, unclear;
     double log_ratios;
 };
 
@@ -126,8 +132,10 @@ static void gather(struct outline *outline, struct document *document, int limit
             if (belongs(&kinds[j], entry))
                 add_item(&outline->sections[j], &kinds[j], entry, limit);
         }
+        speed->unclear += field_get(entry, "baseline.median_ms") && field_get(entry, "unclear");
         speed->compared += field_get(entry, "baseline.status") != NULL;
-        if (field_get(entry, "baseline.median_ms") && field_number(entry, "versus.ratio") > 0) {
+        if (field_get(entry, "baseline.median_ms") && field_number(entry, "versus.ratio") > 0 &&
+            !entry_is_disturbed(entry) && !field_get(entry, "baseline.disturbed")) {
             speed->timed++;
             speed->log_ratios += log(field_number(entry, "versus.ratio"));
         }
@@ -205,7 +213,14 @@ static void describe_baseline(struct text *text, const json_t *head, const struc
     if (speed->timed)
         text_printf(text, "; %d timed in both took %.2f times as long, as a geometric mean",
                     speed->timed, exp(speed->log_ratios / speed->timed));
+    if (speed->unclear)
+        text_printf(text, "; the gate cannot tell for %d", speed->unclear);
     text_add(text, ".");
+    if (field_get(head, "baseline.failure")) {
+        text_add(text, " The gate fails: ");
+        text_add_visible(text, field_text(head, "baseline.failure"));
+        text_add(text, ".");
+    }
 }
 
 static void add_warnings(struct words *warnings, const json_t *list) {
@@ -218,19 +233,55 @@ static void add_warnings(struct words *warnings, const json_t *list) {
     }
 }
 
+void outline_describe_disturbance(struct text *text, int count) {
+    text_printf(text,
+                "other work took the cores while %d case%s timed, so the time%s marked [busy] may "
+                "be far too long",
+                count, count == 1 ? " was" : "s were", count == 1 ? "" : "s");
+}
+
+void outline_list_warnings(struct words *warnings, const struct document *document) {
+    const json_t *head = document->head;
+    const int disturbed = document_counts(document).disturbed;
+    struct text text = {0};
+    if (json_is_true(field_get(head, "partial")))
+        words_add(warnings, "these results are partial: not every case was run", 0);
+    add_warnings(warnings, field_get(head, "gaps"));
+    add_warnings(warnings, field_get(head, "warnings"));
+    add_warnings(warnings, field_get(head, "baseline.warnings"));
+    if (disturbed) {
+        outline_describe_disturbance(&text, disturbed);
+        words_add(warnings, text.data, 0);
+    }
+    text_free(&text);
+}
+
+// "passed" is only for a run in which every case that ran was checked and found right.
+static const char *choose_verdict(const struct case_counts *counts, bool is_partial, int unclear) {
+    const int *statuses = counts->by_status;
+    if (counts->by_gate[GATE_FAILED] || counts->compared_nothing)
+        return "failed";
+    if (counts->by_gate[GATE_SLOWER])
+        return "slower";
+    if (is_partial)
+        return "incomplete";
+    if (counts->cases == statuses[STATUS_LISTED] + statuses[STATUS_SKIPPED])
+        return "nothing ran";
+    if (!statuses[STATUS_PASSED])
+        return counts->by_gate[GATE_KNOWN_BUG] ? "only known bugs" : "unchecked";
+    if (unclear)
+        return "unclear";
+    return statuses[STATUS_PASSED] == counts->cases ? "passed" : "passed in part";
+}
+
 void outline_make(struct outline *outline, struct document *document, int limit) {
     const json_t *head = document->head;
     const struct case_counts counts = document_counts(document);
     const bool is_partial = json_is_true(field_get(head, "partial"));
     struct speed speed = {0};
-    *outline = (struct outline){counts.by_gate[GATE_FAILED]   ? "failed"
-                                : counts.by_gate[GATE_SLOWER] ? "slower"
-                                : is_partial                  ? "incomplete"
-                                : counts.cases == counts.by_status[STATUS_LISTED] +
-                                                      counts.by_status[STATUS_SKIPPED]
-                                    ? "nothing ran"
-                                    : "passed"};
+    *outline = (struct outline){0};
     gather(outline, document, limit, &speed);
+    outline->verdict = choose_verdict(&counts, is_partial, speed.unclear);
     print_counts(&outline->counts, &counts, field_number(head, "elapsed_s"));
     if (field_get(head, "shard"))
         text_printf(&outline->counts, " This is shard %lld/%lld of %lld cases.",
@@ -243,11 +294,7 @@ void outline_make(struct outline *outline, struct document *document, int limit)
     accounts_print(&outline->conclusions, document);
     findings_print(&outline->conclusions, document);
     standings_print_totals(&outline->conclusions, head);
-    if (is_partial)
-        words_add(&outline->warnings, "these results are partial: not every case was run", 0);
-    add_warnings(&outline->warnings, field_get(head, "gaps"));
-    add_warnings(&outline->warnings, field_get(head, "warnings"));
-    add_warnings(&outline->warnings, field_get(head, "baseline.warnings"));
+    outline_list_warnings(&outline->warnings, document);
 }
 
 void outline_free(struct outline *outline) {

@@ -16,11 +16,11 @@ struct outline_section {
     struct outline_item *items;
 };
 
-enum { OUTLINE_SECTIONS = 13 };
+enum { OUTLINE_SECTIONS = 14 };
 
 // Release it with outline_free. Its text is the users', so it needs escaping.
 struct outline {
-    const char *verdict;   // "passed", "failed", "slower", "incomplete" or "nothing ran"
+    const char *verdict;   // such as "passed", "failed" or "nothing ran"
     struct text counts;    // one sentence
     struct text machine;   // one line
     struct words warnings; // among them, that the run is partial
@@ -34,6 +34,12 @@ struct outline {
 // Lists at most `limit` cases in each section.
 void outline_make(struct outline *outline, struct document *document, int limit);
 void outline_free(struct outline *outline);
+
+// The outline's warnings alone.
+void outline_list_warnings(struct words *warnings, const struct document *document);
+
+// Adds the warning for so many cases with disturbed times.
+void outline_describe_disturbance(struct text *text, int count);
 
 // The sections and the warnings as plain text for a terminal.
 void outline_print(struct text *text, const struct outline *outline, bool with_details);

@@ -63,7 +63,7 @@ static void add(void *state, const struct record *record) {
                 field_get(entry, "kernel") ? table->kernel_width + 2 : 0, cell.data);
     text_add(&text, field_get(entry, "kernel") && text.data[text.length - 1] != ' ' ? " " : "");
     print_kernel(&text, entry);
-    text_printf(&text, "\n%*s", INDENT, "");
+    text_printf(&text, "%s\n%*s", details_time_mark(entry), INDENT, "");
     text_clear(&cell);
     text_add_visible(&cell, field_text(entry, "id"));
     terminal_wrap(&text, cell.data, INDENT, INDENT + 2, table->width);

@@ -73,7 +73,8 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
         print_label(&cells[LABEL], entry, group);
     text_printf(&cells[KERNEL], "%s%s", field_text(entry, walks ? "contender" : "kernel"),
                 field_get(entry, "reference_kernel") ? " [ref]" : "");
-    text_add(&cells[STATUS], is_scalar ? "estimate" : details_status(entry));
+    text_printf(&cells[STATUS], "%s%s", is_scalar ? "estimate" : details_status(entry),
+                details_time_mark(entry));
     if (field_get(entry, "time"))
         details_print_time(&cells[TIME], field_number(entry, "time.median_ms"), true);
     if (isfinite(rate))

@@ -108,7 +108,7 @@ static void print_total(struct text *text, const json_t *total) {
     if (field_get(total, "verdict"))
         text_printf(&line, " (%.2f to %.2f): %s", field_number(total, "low"),
                     field_number(total, "high"), field_text(total, "verdict"));
-    text_add(&line, ".");
+    text_add(&line, field_get(total, "disturbed") ? "; some of these times were disturbed." : ".");
     prose_end(text, &line, 0);
 }
 

@@ -200,7 +200,9 @@ static void print_figures(const struct table *table, const struct result *result
     text_format(interval, sizeof interval, "%.*f%%", percent < 9.95, lesser(percent, 999));
     pad_to(text, kernel_column(table) + table->kernel_width + 1);
     details_print_time(text, result->timing.median_ms, true);
-    if (result->timing.samples < 6)
+    if (result->timing.is_disturbed)
+        text_add(text, " [busy]");
+    else if (result->timing.samples < 6)
         text_printf(text, " %4s%-2d", "n=", (int)result->timing.samples);
     else
         text_printf(text, " %*s±%s", 5 - (int)strlen(interval), "", interval);

@@ -11,6 +11,7 @@ struct total {
     char *label;
     int64_t cases, calls;
     double ms, base_ms;
+    bool is_disturbed;
     double below, above; // squares of how far the interval reaches, since cases err independently
 };
 
@@ -50,6 +51,8 @@ static void add(struct totals *totals, const char *label, const json_t *entry,
     total->cases++;
     total->calls = calls > INT64_MAX - total->calls ? INT64_MAX : total->calls + calls;
     total->ms += ms;
+    total->is_disturbed = total->is_disturbed || entry_is_disturbed(entry) ||
+                          field_get(entry, "baseline.disturbed") || field_get(figures, "disturbed");
     if (!figures)
         return;
     const double base_ms = ms / field_number(figures, "ratio");
@@ -64,6 +67,8 @@ static json_t *total_json(const struct total *total) {
     field_set_integer(object, "cases", total->cases);
     field_set_integer(object, "calls", total->calls);
     field_set_real(object, "ms", total->ms);
+    if (total->is_disturbed)
+        json_object_set_new(object, "disturbed", json_true());
     if (!(total->base_ms > 0))
         return object;
     const double low = (total->ms - sqrt(total->below)) / total->base_ms;
@@ -75,7 +80,8 @@ static json_t *total_json(const struct total *total) {
     field_set_real(object, "low", low);
     field_set_real(object, "high", high);
     field_set_text(object, "verdict",
-                   pairs_verdict_name(low > LEAST_DIFFERENCE        ? VERDICT_SLOWER
+                   pairs_verdict_name(total->is_disturbed           ? VERDICT_UNCLEAR
+                                      : low > LEAST_DIFFERENCE      ? VERDICT_SLOWER
                                       : high < 1 / LEAST_DIFFERENCE ? VERDICT_FASTER
                                       : high < SAME_WITHIN && low > 1 / SAME_WITHIN
                                           ? VERDICT_SAME

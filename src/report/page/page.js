@@ -39,6 +39,12 @@ const title = (item) => (item.name ? item.name + ": " : "") + item.id;
 const ratio = (item) => (item.versus ? item.versus.ratio : undefined);
 const spread = (item) => (100 * Math.max(item.ms - item.low, item.high - item.ms)) / item.ms;
 
+// Under six samples there is no 95% interval.
+function showSpread(percent, item) {
+  if (item.busy) return "[busy]";
+  return item.samples < 6 ? "n=" + item.samples : "±" + percent.toFixed(1) + "%";
+}
+
 // The table
 
 const COLUMNS = [
@@ -48,7 +54,7 @@ const COLUMNS = [
   { title: "Logged share", key: (item) => item.share, show: (x) => (100 * x).toFixed(1) + "%" },
   { title: "Calls", key: (item) => item.calls, show: String },
   { title: "Median", key: (item) => item.ms, show: time },
-  { title: "95%", key: spread, show: (x) => "±" + x.toFixed(1) + "%" },
+  { title: "95%", key: spread, show: showSpread },
   { title: "GFLOP/s", key: (item) => item.gflops, show: figure },
   { title: "GB/s", key: (item) => item.gbps, show: figure },
   { title: "Time ratio", key: ratio, show: figure },
@@ -75,7 +81,7 @@ function drawRow(item) {
   add(add(row, "td", item.ref ? { class: "ref" } : {}), "code", {}, item.kernel || "");
   COLUMNS.filter((column) => column.show).forEach((column) => {
     const value = column.key(item);
-    add(row, "td", { class: "number" }, Number.isFinite(value) ? column.show(value) : "");
+    add(row, "td", { class: "number" }, Number.isFinite(value) ? column.show(value, item) : "");
   });
   row.addEventListener("click", () => toggleDetails(row, item));
   row.addEventListener("keydown", (event) => event.key === "Enter" && toggleDetails(row, item));
