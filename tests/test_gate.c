@@ -199,6 +199,103 @@ TEST(an_untimed_run_is_warned_and_a_baseline_is_never_overwritten) {
         tool_shell("\"$DNNPROBE\" --baseline=old.json --json=old.json --reorder 4")->code, 2);
 }
 
+TEST(a_baseline_that_cannot_be_compared_is_refused_before_the_run) {
+    static const char *const rows[][3] = {
+        {"--mode=P --matmul 2x3:3x5", "", "no case of this run is in the baseline"},
+        {"--mode=L --matmul 2x3:3x4", "", "has no times"},
+        {"--mode=C --matmul 2x3:3x4", "", "has no times"},
+        {"--mode=L --matmul 2x3:3x4", "--mode=C", "only listed or skipped"},
+        {"--global-impl=none --matmul 2x3:3x4", "", "no case of this run is in the baseline"},
+        {"--start=1 --matmul 2x3:3x4 2x3:3x5", "", "only listed or skipped"},
+        {"--matmul 2x3:3x4", "--mode=L", "this run only lists"},
+        {"--mode=P --matmul 2x3:3x5", "--shard=2/2", "no case of this run is in the baseline"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        tool_shell("\"$DNNPROBE\" --fix-times-per-prb=1 --json=old.json %s", rows[i][0]);
+        const struct tool_run *run =
+            tool_run(NULL, "run --baseline=old.json --matmul 2x3:3x4 %s", rows[i][1]);
+        assert_contains(run->output, rows[i][2]);
+        assert_int_equal(run->code, 2);
+        assert_null(run->json);
+    }
+    write_timed("new.json", 1, 1, 1);
+    assert_int_equal(tool_run(NULL, "report new.json --baseline=old.json")->code, 2);
+}
+
+TEST(a_run_that_turns_out_to_compare_nothing_fails_in_every_report) {
+    write_timed("old.json", 1, 1, 1);
+    const struct tool_run *run =
+        tool_run(NULL, "run --baseline=old.json --start=1 --matmul 2x3:3x4 "
+                       "2x3:3x5 --junit=r.xml --markdown=r.md --html=r.html --csv=r.csv");
+    assert_int_equal(run->code, 1);
+    assert_contains(run->output, "no case that ran in the baseline ran now");
+    json_dump_file(run->json, "new.json", 0);
+    assert_int_equal(tool_run(NULL, "report new.json")->code, 1);
+    assert_string_equal(tool_shell("grep -l 'nothing was compared' r.* | xargs")->output,
+                        "r.csv r.html r.md r.xml\n");
+    assert_contains(tool_shell("cat r.xml")->output, "tests=\"3\" failures=\"1\"");
+    assert_contains(tool_shell("cat r.md")->output, "## dnnprobe: failed");
+}
+
+TEST(shards_are_judged_as_a_whole) {
+    static const char shards[] =
+        "for i in 1 2; do \"$DNNPROBE\" --baseline=old.json --shard=$i/2 "
+        "--json=$i.json %s --matmul 2x3:3x4 2x3:3x5 --repeats-per-prb=2 >/dev/null; echo $?; "
+        "done; \"$DNNPROBE\" report 1.json 2.json >/dev/null; echo $?";
+    write_timed("old.json", 1, 1, 1);
+    assert_string_equal(tool_shell(shards, "")->output, "0\n0\n0\n");
+    assert_string_equal(tool_shell(shards, "--start=1")->output, "0\n0\n1\n");
+}
+
+TEST(a_case_that_the_library_no_longer_takes_fails_on_the_same_isa) {
+    static const char cases[] = "--matmul 2x3:3x4 --dt=f64 2x3:3x4";
+    static const struct {
+        const char *edit;
+        int code;
+    } rows[] = {{"s/SKIPPED\",/PASSED\",/", 1},
+                {"s/SKIPPED\",/EXECUTED\",/", 1},
+                {"s/SKIPPED\",/PASSED\",/; s/\"isa\": \"/&other_/", 0},
+                {"s/SKIPPED\",/FAILED\",/", 0},
+                {"", 0}};
+    tool_shell("\"$DNNPROBE\" --json=skipped.json %s", cases);
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        tool_shell("sed '%s' skipped.json >old.json", rows[i].edit);
+        const struct tool_run *run = tool_run(NULL, "--baseline=old.json %s", cases);
+        assert_int_equal(run->code, rows[i].code);
+        assert_int_equal(strstr(run->output, "and now refuses it") != NULL, rows[i].code);
+        json_dump_file(run->json, "new.json", 0);
+        assert_int_equal(tool_run(NULL, "report new.json --baseline=skipped.json")->code, 0);
+    }
+}
+
+TEST(settings_that_change_a_time_are_warned_of_in_every_report) {
+    static const char *const rows[][3] = {
+        {"", "--cold-cache=all", "is --mode=CP --cold-cache=all"},
+        {"", "--mode=P", "is --mode=P "},
+        {"", "--library-memory=true", "--library-memory=true now"},
+        {"", "--threads=2", "threads was 1 in the baseline and is 2"},
+        {"OMP_WAIT_POLICY=active", "", "is OMP_WAIT_POLICY=active now"},
+    };
+    static const char command[] =
+        "unset OMP_WAIT_POLICY; %s \"$DNNPROBE\" run --threads=1 --threshold=1000000 "
+        "--fix-times-per-prb=1 --matmul 64x64:64x64 %s %s";
+    tool_shell(command, "", "", "--json=old.json");
+    // A baseline without `settings` has them in its reproducers.
+    tool_shell("sed 's/\"settings\"/\"other\"/' old.json >older.json");
+    assert_lacks(tool_shell(command, "", "", "--baseline=older.json")->output, "warning");
+    for (int i = 0; i < 2 * COUNT_OF(rows); i++) {
+        const char *const *row = rows[i / 2];
+        char options[160];
+        text_format(options, sizeof options,
+                    "--baseline=%s --junit=r.xml --markdown=r.md "
+                    "--html=r.html --csv=r.csv --json=r.json",
+                    i % 2 ? "older.json" : "old.json");
+        assert_contains(tool_shell(command, row[0], row[1], options)->output, row[2]);
+        assert_string_equal(tool_shell("grep -lFe '%s' r.* | xargs", row[2])->output,
+                            "r.csv r.html r.json r.md r.xml\n");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expectations_and_fail_on_decide_the_gate),
@@ -209,6 +306,11 @@ int main(void) {
         cmocka_unit_test(a_slowdown_that_passes_is_cleared),
         cmocka_unit_test(a_crash_while_measuring_again_fails_the_run),
         cmocka_unit_test(an_untimed_run_is_warned_and_a_baseline_is_never_overwritten),
+        cmocka_unit_test(a_baseline_that_cannot_be_compared_is_refused_before_the_run),
+        cmocka_unit_test(a_run_that_turns_out_to_compare_nothing_fails_in_every_report),
+        cmocka_unit_test(shards_are_judged_as_a_whole),
+        cmocka_unit_test(a_case_that_the_library_no_longer_takes_fails_on_the_same_isa),
+        cmocka_unit_test(settings_that_change_a_time_are_warned_of_in_every_report),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -131,7 +131,8 @@ static bool is_out_of_time(const struct sampling *sampling) {
 static bool is_concluded(struct sampling *sampling) {
     struct samples *clean = &sampling->clean;
     if (!has_enough_clean(sampling))
-        return sampling->all.spent_ms >= WAIT_FOR_QUIET_MS && sampling->all.count >= FEWEST_SAMPLES;
+        return !sampling->clean_in_row && sampling->all.spent_ms >= WAIT_FOR_QUIET_MS &&
+               sampling->all.count >= FEWEST_SAMPLES;
     if (!sampling->slices.is_settled || clean->count < sampling->next_look ||
         clean->spent_ms < SHORTEST_SPAN_MS)
         return false;

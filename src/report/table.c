@@ -204,6 +204,8 @@ static void print_figures(const struct table *table, const struct result *result
         text_add(text, " [busy]");
     else if (result->timing.samples < 6)
         text_printf(text, " %4s%-2d", "n=", (int)result->timing.samples);
+    else if (percent < 0.05)
+        text_add(text, "  <0.1%");
     else
         text_printf(text, " %*s±%s", 5 - (int)strlen(interval), "", interval);
     if (result->operations > 0)

@@ -1,5 +1,6 @@
 // Kernels that are right, but slow or watched.
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,26 @@ static void slow_down(const struct bug *bug, struct call *call) {
     }
 }
 
+// Slows only the kernel whose weights have DNNPROBE_TEST_WEIGHTS_BYTES, without their padding.
+static void slow_down_one(const struct bug *bug, struct call *call) {
+    const_dnnl_memory_desc_t weights =
+        dnnl_primitive_desc_query_md(call->primitive_desc, dnnl_query_weights_md, 0);
+    const char *wanted = getenv("DNNPROBE_TEST_WEIGHTS_BYTES");
+    const dnnl_dims_t *dims = NULL;
+    dnnl_data_type_t type = dnnl_f32;
+    int rank = 0;
+    dnnl_memory_desc_query(weights, dnnl_query_ndims_s32, &rank);
+    dnnl_memory_desc_query(weights, dnnl_query_dims, (void *)&dims);
+    dnnl_memory_desc_query(weights, dnnl_query_data_type, &type);
+    int64_t bytes = rank ? (int64_t)dnnl_data_type_size(type) : 0;
+    for (int i = 0; i < rank; i++)
+        bytes *= (*dims)[i];
+    if (wanted && bytes == strtoll(wanted, NULL, 10))
+        slow_down(bug, call);
+    else
+        wrapper_execute_only(call);
+}
+
 // The variant is in milliseconds.
 static void stall(const struct bug *bug, struct call *call) {
     wrapper_execute_only(call);
@@ -43,6 +64,53 @@ static void stall_in_first_process(const struct bug *bug, struct call *call) {
         stall(bug, call);
     else
         wrapper_execute_only(call);
+}
+
+// Rewrites a file of the folder that stands for /proc, where its readers keep it open.
+static void write_statistics(const char *path, const char *before, long figure, const char *after) {
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (descriptor < 0 || dprintf(descriptor, "%s%20ld%s\n", before, figure, after) < 0)
+        abort();
+    close(descriptor);
+}
+
+// The call stalls, and the scheduler's statistics say that it waited for a core for ever so long.
+static void wait_for_core(const struct bug *bug, struct call *call) {
+    static long waited_ns;
+    stall(bug, call);
+    waited_ns += 1000000000000;
+    write_statistics("proc/self/task/1/schedstat", "1 ", waited_ns, " 1");
+}
+
+static void wait_in_first_calls(const struct bug *bug, struct call *call) {
+    static int calls;
+    if (++calls <= 8)
+        wait_for_core(bug, call);
+    else
+        wrapper_execute_only(call);
+}
+
+static void wait_in_first_process(const struct bug *bug, struct call *call) {
+    if (is_first_process())
+        wait_for_core(bug, call);
+    else
+        wrapper_execute_only(call);
+}
+
+static void wait_in_later_processes(const struct bug *bug, struct call *call) {
+    if (is_first_process())
+        stall(bug, call);
+    else
+        wait_for_core(bug, call);
+}
+
+static void lose_core_to_hypervisor(const struct bug *bug, struct call *call) {
+    static long ticks;
+    char line[64];
+    stall(bug, call);
+    ticks += 100000000;
+    snprintf(line, sizeof line, "cpu  0\ncpu%d 0 0 0 0 0 0 0 ", sched_getcpu());
+    write_statistics("proc/stat", line, ticks, " 0 0");
 }
 
 static void crash_in_later_processes(const struct bug *bug, struct call *call) {
@@ -99,8 +167,14 @@ static void log_call(const struct bug *bug, struct call *call) {
 }
 
 const struct bug speed_bugs[] = {
-    {"slower-by-15", slow_down, 0, 15},
+    {"slower-by-5", slow_down, 0, 5},
     {"slower-by-30", slow_down, 0, 30},
+    {"one-slower-by-20", slow_down_one, 0, 20},
+    {"busy", wait_for_core, 0, 2},
+    {"busy-at-first", wait_in_first_calls, 0, 100},
+    {"busy-in-first-process", wait_in_first_process, 0, 2},
+    {"busy-in-later-processes", wait_in_later_processes, 0, 2},
+    {"stolen", lose_core_to_hypervisor, 0, 2},
     {"stall", stall, 0, 20},
     {"crash-in-later-processes", crash_in_later_processes, 0, 1},
     {"stall-optimised", stall_optimised, 0, 60},

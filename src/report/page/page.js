@@ -42,7 +42,8 @@ const spread = (item) => (100 * Math.max(item.ms - item.low, item.high - item.ms
 // Under six samples there is no 95% interval.
 function showSpread(percent, item) {
   if (item.busy) return "[busy]";
-  return item.samples < 6 ? "n=" + item.samples : "±" + percent.toFixed(1) + "%";
+  if (item.samples < 6) return "n=" + item.samples;
+  return percent < 0.05 ? "<0.1%" : "±" + percent.toFixed(1) + "%";
 }
 
 // The table
