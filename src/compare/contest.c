@@ -9,8 +9,8 @@
 
 #define TURN_MS 4.0
 #define SUSPICIOUS 2.5
-// Of a case's --max-ms-per-prb, for each contender. The rest goes on starting its processes.
-#define CONTEST_SHARE 0.75
+// Of a case's --max-ms-per-prb, for each contender: its turns, and starting its processes.
+#define CONTEST_SHARE 1.25
 
 // A contender's own worker, which is stopped whenever it is not its turn.
 struct lane {

@@ -5,6 +5,7 @@
 #include "measure/statistics.h"
 
 #define OBVIOUS 10.0 // no more precision is worth another session
+#define SURELY_SAME 1.035 // an interval that reaches further may yet turn out slower or faster
 
 const char *pairs_verdict_name(enum verdict verdict) {
     static const char *const names[] = {"", "same", "faster", "slower", "unclear"};
@@ -48,9 +49,10 @@ struct comparison pairs_compare(const double times[MOST_ROUNDS], const double ba
         result.verdict = VERDICT_FASTER;
     else if (result.high < SAME_WITHIN && result.low > 1 / SAME_WITHIN)
         result.verdict = VERDICT_SAME;
+    const bool differs = result.verdict == VERDICT_SLOWER || result.verdict == VERDICT_FASTER;
     result.is_settled = result.low > OBVIOUS || result.high < 1 / OBVIOUS ||
-                        (result.verdict == VERDICT_SAME && sessions >= 2) ||
-                        (result.verdict != VERDICT_UNCLEAR &&
-                         sessions >= (result.low > 1.5 || result.high < 1 / 1.5 ? 3 : 4));
+                        (result.high < SURELY_SAME && result.low > 1 / SURELY_SAME && sessions >= 2) ||
+                        (differs &&
+                         sessions >= (result.low > 1.5 || result.high < 1 / 1.5 ? 3 : result.low > 1.035 || result.high < 1 / 1.035 ? 4 : 6));
     return result;
 }

@@ -6,9 +6,9 @@
 // Rounds come in sessions, and each session has new processes. Where a process's memory happens to
 // lie can make a kernel several percent faster for as long as it lives, which no number of rounds
 // in that one process would show.
-enum { SESSION_ROUNDS = 7, MOST_SESSIONS = 12, MOST_ROUNDS = SESSION_ROUNDS * MOST_SESSIONS };
+enum { SESSION_ROUNDS = 7, MOST_SESSIONS = 32, MOST_ROUNDS = SESSION_ROUNDS * MOST_SESSIONS };
 
-#define LEAST_DIFFERENCE 1.03 // the whole interval must lie beyond this for faster or slower
+#define LEAST_DIFFERENCE 1.02 // the whole interval must lie beyond this for faster or slower
 #define SAME_WITHIN 1.05
 
 enum verdict { VERDICT_NONE, VERDICT_SAME, VERDICT_FASTER, VERDICT_SLOWER, VERDICT_UNCLEAR };
