@@ -58,6 +58,20 @@ TEST(a_wrong_or_crashing_kernel_fails_the_run_and_gets_no_time) {
     }
 }
 
+// A kernel for SSE4.1 has no VNNI on any CPU, and the reference kernel has no such limit.
+TEST(a_documented_limit_fails_the_run_only_in_the_first_choice) {
+    static const char command[] = "compare --mode=C %s --conv --dt=u8:s8:s32,s8:s8:f32 --stag=axb "
+                                  "--dtag=axb mb1ic32ih6oc16kh3";
+    assert_int_equal(tool_run(NULL, command, "")->code, 0);
+    assert_int_equal(tool_run(NULL, command, "--fill=full --isa=sse41")->code, 1);
+    const struct tool_run *run = tool_run(NULL, command, "--fill=full");
+    assert_contains(run->output, "does not fail the run");
+    for (int i = 0; i < tool_case_count(run); i++) {
+        if (tool_number(run, i, "choice") > 1)
+            assert_string_equal(tool_text(run, i, "gate"), "ok");
+    }
+}
+
 TEST(it_says_when_the_first_choice_is_not_the_fastest) {
     const struct tool_run *run =
         tool_run("stall-optimised", "compare" BRIEFLY "--matmul 2x3:3x4 2x3:3x5");
@@ -178,6 +192,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kernel_is_checked_and_has_a_reproducer_that_selects_it),
         cmocka_unit_test(a_wrong_or_crashing_kernel_fails_the_run_and_gets_no_time),
+        cmocka_unit_test(a_documented_limit_fails_the_run_only_in_the_first_choice),
         cmocka_unit_test(it_says_when_the_first_choice_is_not_the_fastest),
         cmocka_unit_test(a_slower_library_exits_3_beyond_the_threshold),
         cmocka_unit_test(each_library_is_held_against_the_first_with_the_same_settings),

@@ -128,6 +128,16 @@ TEST(paired_rounds_cancel_drift) {
                      VERDICT_SAME);
 }
 
+TEST(sessions_go_on_until_five_percent_can_be_told_from_nothing) {
+    static const double ratios[] = {1.03, 1.048, 1.03, 1.048, 1.04, 1.04};
+    assert_false(compare_sessions(ratios, 4, SESSION_ROUNDS).is_settled);
+    const struct comparison slower = compare_sessions(ratios, 6, SESSION_ROUNDS);
+    assert_true(slower.verdict == VERDICT_SLOWER && slower.is_settled);
+    const struct comparison open =
+        compare_sessions((double[]){1.01, 1.045, 1.04}, 3, SESSION_ROUNDS);
+    assert_true(open.verdict == VERDICT_SAME && !open.is_settled);
+}
+
 TEST(one_lucky_process_or_a_few_samples_make_no_verdict) {
     assert_int_equal(compare_sessions((double[]){1.1}, 1, SESSION_ROUNDS).verdict, VERDICT_UNCLEAR);
     assert_int_equal(compare_sessions((double[]){1.1, 1.1, 1.1, 1}, 4, SESSION_ROUNDS).verdict,
@@ -148,6 +158,7 @@ int main(void) {
         cmocka_unit_test(calls_too_short_for_the_clock_are_batched),
         cmocka_unit_test(a_fixed_count_overrides_the_budget),
         cmocka_unit_test(paired_rounds_cancel_drift),
+        cmocka_unit_test(sessions_go_on_until_five_percent_can_be_told_from_nothing),
         cmocka_unit_test(one_lucky_process_or_a_few_samples_make_no_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

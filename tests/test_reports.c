@@ -162,6 +162,46 @@ TEST(an_interrupted_run_is_marked_partial_in_every_format) {
     assert_string_equal(run->output, "143\n1\n1\n1\nr.md:1\nr.html:1\n0\n");
 }
 
+TEST(only_cases_that_passed_a_check_are_shown_as_passed) {
+    static const struct {
+        const char *arguments, *heading;
+        int skipped; // in JUnit
+    } rows[] = {
+        {"2x3:3x4", "passed", 0},
+        {"2x3:3x4 --impl=none 2x3:3x4", "passed in part", 1},
+        {"--mode=P 2x3:3x4", "unchecked", 1},
+        {"--mode=R 2x3:3x4 2x3:3x5", "unchecked", 2},
+        {"--mode=I 2x3:3x4", "unchecked", 1},
+        {"--attr-post-ops=linear:0:0 16x3:3x16", "unchecked", 1},
+        {"--impl=none 2x3:3x4", "nothing ran", 1},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        char expected[96];
+        text_format(expected, sizeof expected, "## dnnprobe: %s\n%d\n%d\n", rows[i].heading,
+                    rows[i].skipped, !rows[i].skipped);
+        const struct tool_run *run = tool_shell(
+            "\"$DNNPROBE\" run --fix-times-per-prb=1 --matmul %s " ALL_FORMATS " >/dev/null; "
+            "head -n 1 r.md; grep -c '<skipped' r.xml; grep -c '<h1>.*class=.passed' r.html",
+            rows[i].arguments);
+        assert_string_equal(run->output, expected);
+    }
+    assert_contains(
+        tool_run(NULL, "--mode=R --matmul 2x3:3x4")->output,
+        "unchecked: 1 of the cases that the next line counts as passed\ntests:1 passed:1 ");
+}
+
+TEST(a_single_sample_has_no_interval) {
+    tool_require("command -v chromium");
+    const struct tool_run *run = tool_shell(
+        "\"$DNNPROBE\" run --fix-times-per-prb=1 --matmul 2x3:3x4 --html=r.html; "
+        "env -u LD_LIBRARY_PATH chromium --headless --no-sandbox --disable-gpu "
+        "--disable-background-networking --user-data-dir=profile --dump-dom r.html 2>/dev/null | "
+        "grep -o '<td class=\"number\">[^<]*'");
+    assert_contains(run->output, " n=1 ");
+    assert_contains(run->output, "\"number\">n=1\n");
+    assert_lacks(run->output, "±");
+}
+
 TEST(markdown_fits_a_comment_however_long_the_run) {
     tool_write_text(
         "a.yaml",
@@ -206,6 +246,8 @@ int main(void) {
         cmocka_unit_test(bad_stored_results_are_named),
         cmocka_unit_test(a_bad_path_is_found_before_the_run_and_spoils_no_other_file),
         cmocka_unit_test(an_interrupted_run_is_marked_partial_in_every_format),
+        cmocka_unit_test(only_cases_that_passed_a_check_are_shown_as_passed),
+        cmocka_unit_test(a_single_sample_has_no_interval),
         cmocka_unit_test(markdown_fits_a_comment_however_long_the_run),
         cmocka_unit_test(a_table_has_room_for_the_status_of_its_mode),
         cmocka_unit_test(a_version_follows_the_name_of_its_library),

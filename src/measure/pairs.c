@@ -4,7 +4,7 @@
 
 #include "measure/statistics.h"
 
-#define OBVIOUS 10.0 // no more precision is worth another session
+#define OBVIOUS 10.0      // no more precision is worth another session
 #define SURELY_SAME 1.035 // an interval that reaches further may yet turn out slower or faster
 
 const char *pairs_verdict_name(enum verdict verdict) {
@@ -17,6 +17,11 @@ static double allowance(int pairs, int sessions) {
     static const double by_pairs[] = {0, 1.5, 1.3, 1.2, 1.15, 1.15};
     static const double by_sessions[] = {0, 1.15, 1.03};
     return pairs < 6 ? by_pairs[pairs] : sessions < 3 ? by_sessions[sessions] : 1;
+}
+
+// The smaller a difference is, the more easily a few lucky processes could feign it.
+static int sessions_for_difference(double least_ratio) {
+    return least_ratio > OBVIOUS ? 1 : least_ratio > 1.5 ? 3 : least_ratio > SURELY_SAME ? 4 : 6;
 }
 
 struct comparison pairs_compare(const double times[MOST_ROUNDS], const double base[MOST_ROUNDS]) {
@@ -50,9 +55,9 @@ struct comparison pairs_compare(const double times[MOST_ROUNDS], const double ba
     else if (result.high < SAME_WITHIN && result.low > 1 / SAME_WITHIN)
         result.verdict = VERDICT_SAME;
     const bool differs = result.verdict == VERDICT_SLOWER || result.verdict == VERDICT_FASTER;
-    result.is_settled = result.low > OBVIOUS || result.high < 1 / OBVIOUS ||
-                        (result.high < SURELY_SAME && result.low > 1 / SURELY_SAME && sessions >= 2) ||
-                        (differs &&
-                         sessions >= (result.low > 1.5 || result.high < 1 / 1.5 ? 3 : result.low > 1.035 || result.high < 1 / 1.035 ? 4 : 6));
+    const double nearest = fmax(result.low, 1 / result.high); // the end that is closer to 1
+    const bool is_surely_same = result.high < SURELY_SAME && result.low > 1 / SURELY_SAME;
+    result.is_settled = (differs && sessions >= sessions_for_difference(nearest)) ||
+                        (!differs && is_surely_same && sessions >= 2);
     return result;
 }
