@@ -1,6 +1,7 @@
 // What dnnprobe needs from a library under test. Only a worker process calls these.
 #pragma once
 
+#include "backend/wrong_element.h"
 #include "problem/outcome.h"
 #include "problem/signature.h"
 #include "tensor/packed_file.h"
@@ -20,10 +21,11 @@ struct device_info {
     bool is_remote;      // kernels work on copies of our buffers
 };
 
-// Documented limits of a kernel's arithmetic. Default test data stays inside them.
+// Documented limits of a kernel's arithmetic. Default test data stays inside the first two.
 struct arithmetic {
     bool sums_pairs_in_16_bits; // u8 x s8 products, with saturation
     bool halves_weights;        // for an s8 source
+    bool may_sum_in_bf16;       // an average, or its gradient
 };
 
 // What the CUDA back end adds around a library's kernel.
@@ -91,6 +93,9 @@ struct symptoms {
     const char *reason;
     const char *diagnosis;
     const char *data; // the pass that failed
+    int64_t outputs;  // how many were checked
+    int wrong_count;
+    const struct wrong_element *wrong; // a sample, from the first to the last
 };
 
 struct device; // a library and one of its engines

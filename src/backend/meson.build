@@ -14,16 +14,20 @@ onednn_sources = files(
   'onednn/graph_plan.c',
   'onednn/limits.c',
   'onednn/limits_common.c',
+  'onednn/limits_control.c',
   'onednn/limits_elementwise.c',
   'onednn/limits_gpu.c',
   'onednn/limits_gpu_elementwise.c',
   'onednn/limits_gpu_products.c',
+  'onednn/limits_product_types.c',
   'onednn/limits_products.c',
   'onednn/mirrors.c',
   'onednn/packing.c',
   'onednn/plan.c',
   'onednn/primitives.c',
   'onednn/steps.c',
+  'onednn/symptoms.c',
+  'onednn/tag_order.c',
 )
 
 # Only this library is told where oneDNN's headers are.

@@ -4,15 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "backend/wrong_element.h"
 #include "problem/problem.h"
 
 enum { SHOWN_ELEMENTS = 5 };
-
-struct wrong_element {
-    struct shape position;
-    double expected, got;
-    double low, high; // what was allowed
-};
 
 // Whether the reference agrees with the outputs in a user's --data.
 enum expected { EXPECTED_NOTHING, EXPECTED_AGREES, EXPECTED_DIFFERS };

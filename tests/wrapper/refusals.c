@@ -1,5 +1,6 @@
 // With the bugs "refuses-all" and "gpu-refuses-all", oneDNN has no kernel for any primitive or
 // partition. What dnnprobe then skips is all that its refusal rules cover.
+// With "supports-no-partition", it already says so when it partitions a graph.
 #include <oneapi/dnnl/dnnl_graph.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,4 +39,13 @@ dnnl_graph_partition_compile(dnnl_graph_partition_t partition,
     return refuses()
                ? dnnl_unimplemented
                : real(partition, compiled_partition, in_num, inputs, out_num, outputs, engine);
+}
+
+dnnl_status_t dnnl_graph_partition_is_supported(const_dnnl_graph_partition_t partition,
+                                                uint8_t *is_supported) {
+    REAL(dnnl_graph_partition_is_supported);
+    const dnnl_status_t status = real(partition, is_supported);
+    if (wrapper_bug_is("supports-no-partition"))
+        *is_supported = 0;
+    return status;
 }

@@ -70,6 +70,16 @@ static void read_isa(struct device *device) {
     };
 }
 
+bool device_has_type(const struct device *device, enum dtype dtype) {
+    switch (dtype) {
+    case DTYPE_BF16: return device->features.bf16;
+    case DTYPE_F16: return device->features.f16;
+    case DTYPE_F8_E5M2:
+    case DTYPE_F8_E4M3: return device->features.f8;
+    default: return true;
+    }
+}
+
 static void read_tags(struct device *device) {
     enum { MOST_TAGS = 4096 };
     device->tag_names = memory_new(MOST_TAGS, sizeof *device->tag_names);

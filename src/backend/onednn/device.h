@@ -38,6 +38,9 @@ void device_close(struct device *device);
 // The enumerator for a tag in the letters a, b, c..., or dnnl_format_tag_undef.
 dnnl_format_tag_t device_find_tag(const struct device *device, const char *tag);
 
+// False for a narrow float that the instruction set gives no kernels for.
+bool device_has_type(const struct device *device, enum dtype dtype);
+
 // Whether a call succeeded. If not, `outcome` says what was being done and how it ended.
 bool device_succeeded(const struct device *device, dnnl_status_t status, const char *action,
                       struct outcome *outcome);

@@ -78,6 +78,20 @@ void dispatch_take_declines(struct device *device, struct declines *declines) {
             read_message(message + strlen(mark), declines);
     }
     free(text);
-    if (ftruncate(descriptor, 0) == 0)
-        lseek(descriptor, 0, SEEK_SET);
+    dispatch_forget_since(device, 0);
+}
+
+off_t dispatch_mark(struct device *device) {
+    if (!device->messages)
+        return 0;
+    fflush(stdout);
+    return lseek(fileno(device->messages), 0, SEEK_END);
+}
+
+void dispatch_forget_since(struct device *device, off_t mark) {
+    if (!device->messages)
+        return;
+    fflush(stdout);
+    if (ftruncate(fileno(device->messages), mark) == 0)
+        lseek(fileno(device->messages), mark, SEEK_SET);
 }

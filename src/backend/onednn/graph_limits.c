@@ -5,37 +5,50 @@
 #include "backend/onednn/graph_plan.h"
 #include "backend/onednn/refusal.h"
 
-// The type of one of the partition's tensors that this machine has no kernels for, or NULL.
+// The type of one of the partition's tensors that this machine has no kernels for, or NULL. An op
+// that only converts is a reorder, which takes any type on any CPU.
 static const char *find_missing_type(const struct graph_plan *plan,
                                      const struct partition *partition) {
-    const struct isa_features *isa = &plan->device->features;
     for (size_t i = 0; i < 2 * partition->op_count; i++) {
         const struct graph_node *node = &plan->graph->nodes[partition->ops[i / 2]];
+        const enum graph_class class = node->op->class;
         const enum dtype dtype = plan->graph->tensors[i % 2 ? node->output : node->inputs[0]].dtype;
-        if ((dtype == DTYPE_BF16 && !isa->bf16) || (dtype == DTYPE_F16 && !isa->f16) ||
-            ((dtype == DTYPE_F8_E5M2 || dtype == DTYPE_F8_E4M3) && !isa->f8))
+        if (class != CLASS_QUANTIZE && class != CLASS_DEQUANTIZE && class != CLASS_CAST &&
+            !device_has_type(plan->device, dtype))
             return dtype_name(dtype);
     }
     return NULL;
 }
 
-bool graph_limits_skip(const struct graph_plan *plan, const struct partition *partition,
-                       struct outcome *outcome) {
+// The known reason for which a partition is unsupported, or NULL.
+static const char *find_lack(const struct graph_plan *plan, const struct partition *partition) {
+    const struct graph_node *node = &plan->graph->nodes[partition->ops[0]];
+    if (strcmp(node->op->kind, "AvgPool") == 0 && graph_number(node, "exclude_pad", 0) == 0 &&
+        strcmp(graph_text(node, "rounding_type", ""), "ceil") == 0)
+        return "with ceil rounding, an average must exclude the padding";
+    if ((node->op->class == CLASS_RESHAPE || node->op->class == CLASS_TRANSPOSE) &&
+        plan->device->minor_version < 13)
+        return "it runs only within a fusion";
+    return NULL;
+}
+
+bool graph_limits_explain(const struct graph_plan *plan, const struct partition *partition,
+                          struct outcome *outcome) {
     const struct graph_node *node = &plan->graph->nodes[partition->ops[0]];
     const char *type = find_missing_type(plan, partition);
-    const bool counts_padding = strcmp(node->op->kind, "AvgPool") == 0 &&
-                                graph_number(node, "exclude_pad", 0) == 0 &&
-                                strcmp(graph_text(node, "rounding_type", ""), "ceil") == 0;
+    const char *lack = find_lack(plan, partition);
+    char subject[96];
+    text_format(subject, sizeof subject, "op %" PRId64 " (%s) is unsupported", node->id,
+                node->op->kind);
     if (type)
-        return outcome_skip(outcome, SKIP_DATA_TYPE,
-                            "op %" PRId64 " (%s) is unsupported: oneDNN has no %s kernels for %s",
-                            node->id, node->op->kind, type, plan->device->isa_name);
-    return outcome_skip(outcome, SKIP_UNSUPPORTED, "op %" PRId64 " (%s) is unsupported%s", node->id,
-                        node->op->kind,
-                        counts_padding ? ": with ceil rounding, an average must exclude the padding"
-                        : node->op->class == CLASS_RESHAPE || node->op->class == CLASS_TRANSPOSE
-                            ? ": it runs only within a fusion"
-                            : "");
+        return outcome_skip(outcome, SKIP_DATA_TYPE, "%s: oneDNN has no %s kernels for %s", subject,
+                            type, plan->device->isa_name);
+    if (lack)
+        return outcome_skip(outcome, SKIP_UNSUPPORTED, "%s: %s", subject, lack);
+    // Which types a GPU has is not known here.
+    if (plan->device->has_gpu_kernels)
+        return outcome_skip(outcome, SKIP_UNSUPPORTED, "%s", subject);
+    return outcome_end(outcome, STATUS_UNIMPLEMENTED, "%s", subject);
 }
 
 // The documented or evident limit that keeps a supported partition from compiling, or NULL.
@@ -68,5 +81,5 @@ bool graph_limits_fit(const struct graph_plan *plan, const struct partition *par
         return outcome_skip(outcome, SKIP_UNSUPPORTED,
                             "the partition of op %" PRId64 " (%s) does not compile: %s", first->id,
                             first->op->kind, limit);
-    return !find_missing_type(plan, partition) || graph_limits_skip(plan, partition, outcome);
+    return !find_missing_type(plan, partition) || graph_limits_explain(plan, partition, outcome);
 }

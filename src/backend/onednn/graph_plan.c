@@ -120,7 +120,7 @@ static bool build(struct plan *opaque, struct outcome *outcome) {
     struct graph_plan *plan = own(opaque);
     for (int i = 0; i < plan->count; i++) {
         if (!plan->partitions[i].is_supported)
-            return graph_limits_skip(plan, &plan->partitions[i], outcome);
+            return graph_limits_explain(plan, &plan->partitions[i], outcome);
     }
     for (int i = 0; i < plan->count; i++) {
         if (!compile(plan, &plan->partitions[i], outcome))

@@ -37,9 +37,9 @@ bool graph_partitions_make(struct graph_plan *plan, const struct problem *proble
                            struct outcome *outcome);
 void graph_partitions_describe(const struct graph_plan *plan, struct partitioning *partitioning);
 
-// Skips the case because of a partition that is unsupported, with the cause if that is known.
-bool graph_limits_skip(const struct graph_plan *plan, const struct partition *partition,
-                       struct outcome *outcome);
+// Ends a case that has an unsupported partition: with a skip, if a rule gives the cause.
+bool graph_limits_explain(const struct graph_plan *plan, const struct partition *partition,
+                          struct outcome *outcome);
 
 // False, with a skip, if a known limit is why compiling a supported partition gave this failure.
 bool graph_limits_fit(const struct graph_plan *plan, const struct partition *partition,

@@ -3,22 +3,28 @@
 #include <string.h>
 
 #include "backend/onednn/refusal.h"
+#include "backend/onednn/tag_order.h"
 #include "problem/driver.h"
 
-static bool isa_has_types(const struct refusal *refusal) {
-    const struct isa_features *isa = &refusal->device->features;
-    const unsigned missing =
-        (isa->bf16 ? 0 : TYPE(BF16)) | (isa->f16 ? 0 : TYPE(F16)) | (isa->f8 ? 0 : FP8);
+static bool has_odd_stride(const struct argument *argument) {
+    bool is_odd = false;
+    for (int axis = 0; axis < argument->strides.rank; axis++) {
+        const int64_t stride = argument->strides.dims[axis];
+        is_odd |= argument->shape.dims[axis] > 1 && stride > 1 && stride % 2;
+    }
+    if (argument->strides.rank || tag_is_any(&argument->tag))
+        return is_odd;
+    const struct tag_order order = tag_order_of(&argument->tag, &argument->shape);
+    return order.count > 1 && order.loops[order.count - 1].steps % 2;
+}
+
+static bool rows_start_on_bytes(const struct refusal *refusal) {
     for (int i = 0; i < refusal->signature->count; i++) {
         const struct argument *argument = &refusal->signature->at[i];
-        if (argument->dtype == DTYPE_F64 && refusal->device->has_gpu_kernels)
-            return outcome_skip(refusal->outcome, SKIP_DATA_TYPE,
-                                "oneDNN has f64 kernels only for GPUs that compute in f64");
-        if (argument->dtype == DTYPE_F64)
-            return UNSUPPORTED(refusal, "oneDNN has no f64 kernels for CPUs");
-        if (is_in(argument->dtype, missing))
-            return outcome_skip(refusal->outcome, SKIP_DATA_TYPE, "oneDNN has no %s kernels for %s",
-                                dtype_name(argument->dtype), refusal->device->isa_name);
+        if (refusal->outcome->status == STATUS_INVALID_ARGUMENTS &&
+            is_in(argument->dtype, INT4 | FP4) && has_odd_stride(argument))
+            return INVALID(refusal, "%s has a 4-bit type, so its strides must be even",
+                           argument->name);
     }
     return true;
 }
@@ -69,8 +75,8 @@ static const struct {
     {"ip", limits_cpu_ip_fits, limits_gpu_ip_fits},
     {"matmul", limits_cpu_matmul_fits, limits_gpu_matmul_fits},
     {"pool", limits_cpu_pool_fits, limits_gpu_pool_fits},
-    {"eltwise", limits_eltwise_fits, limits_gpu_eltwise_fits},
-    {"binary", limits_binary_fits, limits_gpu_binary_fits},
+    {"eltwise", limits_cpu_eltwise_fits, limits_gpu_eltwise_fits},
+    {"binary", limits_cpu_binary_fits, limits_gpu_binary_fits},
     {"reorder", limits_cpu_reorder_fits, limits_gpu_reorder_fits},
 };
 
@@ -83,7 +89,7 @@ static bool op_fits(const struct refusal *refusal) {
                : op_rules[op].fits_cpu(refusal);
 }
 
-void limits_explain(const struct device *device, const struct problem *problem,
+void limits_explain(struct device *device, const struct problem *problem,
                     const struct signature *signature, struct outcome *outcome) {
     const struct refusal refusal = {
         .device = device,
@@ -96,8 +102,9 @@ void limits_explain(const struct device *device, const struct problem *problem,
         .bias = problem_bias_dtype(problem),
         .outcome = outcome,
     };
-    if (post_ops_are_valid(&refusal) && direction_takes_attributes(&refusal) && op_fits(&refusal))
-        isa_has_types(&refusal);
+    if (rows_start_on_bytes(&refusal) && post_ops_are_valid(&refusal) &&
+        direction_takes_attributes(&refusal) && op_fits(&refusal))
+        limits_has_no_f64(&refusal);
 }
 
 struct arithmetic limits_of_arithmetic(const struct device *device, const struct problem *problem,
@@ -108,5 +115,9 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
     const bool limited = !device->has_gpu_kernels && (!device->features.vnni || is_older) &&
                          dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
                          problem->dtypes[MAIN_WEI] == DTYPE_S8;
-    return (struct arithmetic){limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8};
+    const bool is_bf16_average =
+        strcmp(problem->driver->name, "pool") == 0 && problem->pooling != POOLING_MAX &&
+        problem->dtypes[MAIN_SRC] == DTYPE_BF16 && problem->dtypes[MAIN_DST] == DTYPE_BF16;
+    return (struct arithmetic){limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8,
+                               is_bf16_average};
 }

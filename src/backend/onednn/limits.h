@@ -5,7 +5,7 @@
 #include "backend/onednn/device.h"
 
 // Turns a refusal into a skip, if a rule says why the library refused.
-void limits_explain(const struct device *device, const struct problem *problem,
+void limits_explain(struct device *device, const struct problem *problem,
                     const struct signature *signature, struct outcome *outcome);
 
 struct arithmetic limits_of_arithmetic(const struct device *device, const struct problem *problem,

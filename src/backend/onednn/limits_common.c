@@ -19,20 +19,60 @@ bool limits_types_combine(const struct refusal *refusal, const struct combinatio
                        only_bias_differs ? dtype_name(refusal->bias) : "");
 }
 
-bool limits_quantization_is_plain(const struct refusal *refusal) {
-    const struct problem *problem = refusal->problem;
+bool limits_has_no_f64(const struct refusal *refusal) {
+    for (int i = 0; i < refusal->signature->count; i++) {
+        if (refusal->signature->at[i].dtype != DTYPE_F64)
+            continue;
+        if (refusal->device->has_gpu_kernels)
+            return outcome_skip(refusal->outcome, SKIP_DATA_TYPE,
+                                "oneDNN has f64 kernels only for GPUs that compute in f64");
+        return UNSUPPORTED(refusal, "oneDNN has no f64 kernels for CPUs");
+    }
+    return true;
+}
+
+bool limits_isa_has_type(const struct refusal *refusal, enum dtype dtype) {
+    return device_has_type(refusal->device, dtype) ||
+           outcome_skip(refusal->outcome, SKIP_DATA_TYPE, "oneDNN has no %s kernels for %s",
+                        dtype_name(dtype), refusal->device->isa_name);
+}
+
+bool limits_isa_has_post_op_types(const struct refusal *refusal) {
+    const struct post_ops *post_ops = &refusal->problem->post_ops;
+    for (int i = 0; i < refusal->signature->count; i++) {
+        const struct argument *argument = &refusal->signature->at[i];
+        if ((argument->role == ROLE_OPERAND || argument->role == ROLE_CONDITION) &&
+            !limits_isa_has_type(refusal, argument->dtype))
+            return false;
+    }
+    const int sum = post_ops_find(post_ops, ALG_SUM);
+    return sum < 0 || limits_isa_has_type(refusal, post_ops->at[sum].dtype);
+}
+
+bool limits_isa_has_all_types(const struct refusal *refusal) {
+    for (int i = 0; i < refusal->signature->count; i++) {
+        if (!limits_isa_has_type(refusal, refusal->signature->at[i].dtype))
+            return false;
+    }
+    return true;
+}
+
+bool limits_has_plain_quantization(const struct problem *problem) {
     for (int i = 0; i < QUANTIZED_COUNT; i++) {
         const struct quantization_entry *scale = &problem->scales.of[i];
         const struct quantization_entry *zero_point = &problem->zero_points.of[i];
         if (scale->groups[0] || zero_point->groups[0] ||
             !is_in(scale->dtype, TYPE(UNDEF) | TYPE(F32)) ||
             !is_in(zero_point->dtype, TYPE(UNDEF) | TYPE(S32)))
-            return UNSUPPORTED(refusal,
-                               "a %s %s takes only f32 scales and s32 zero points, "
-                               "without groups",
-                               refusal->engine, problem->driver->name);
+            return false;
     }
     return true;
+}
+
+bool limits_quantization_is_plain(const struct refusal *refusal) {
+    return limits_has_plain_quantization(refusal->problem) ||
+           UNSUPPORTED(refusal, "a %s %s takes only f32 scales and s32 zero points, without groups",
+                       refusal->engine, refusal->problem->driver->name);
 }
 
 bool limits_is_unquantized(const struct refusal *refusal) {
@@ -153,7 +193,7 @@ bool limits_binary_fits(const struct refusal *refusal) {
     }
     if (has_post_op(refusal, ALG_PRELU) || has_post_op(refusal, ALG_DEPTHWISE))
         return UNSUPPORTED(refusal, "binary takes only eltwise, binary and sum post-ops");
-    return limits_has_whole_bytes(refusal);
+    return !refusal->device->has_gpu_kernels || limits_has_whole_bytes(refusal);
 }
 
 bool limits_reorder_is_valid(const struct refusal *refusal) {

@@ -1,5 +1,9 @@
 // The limits of convolution, deconvolution, inner product and matmul on CPUs.
+#include <stdlib.h>
+
 #include "backend/onednn/refusal.h"
+#include "backend/onednn/tag_order.h"
+#include "base/memory.h"
 #include "problem/driver.h"
 
 static bool conv_attributes_fit(const struct refusal *refusal) {
@@ -19,20 +23,28 @@ static bool conv_attributes_fit(const struct refusal *refusal) {
     return limits_conv_zero_points_fit(refusal) && limits_quantization_is_plain(refusal);
 }
 
+static bool is_direct(const struct refusal *refusal) {
+    return refusal->problem->convolution_algorithm != CONVOLUTION_WINOGRAD ||
+           UNSUPPORTED(refusal, "oneDNN 3 has no Winograd kernels for x86 CPUs");
+}
+
+// Only the optimised f8 kernels take scales.
+static bool f8_scales_fit(const struct refusal *refusal) {
+    struct problem *control = memory_new(1, sizeof *control);
+    *control = *refusal->problem;
+    control->scales = control->zero_points = (struct quantization){0};
+    const bool fits = limits_control_is_refused(
+        refusal, control, "no f8 conv kernel takes this case with its scales or zero points");
+    free(control);
+    return fits;
+}
+
 bool limits_cpu_conv_fits(const struct refusal *refusal) {
-    static const struct combination types[] = {
-        {TYPE(F32), TYPE(F32) | TYPE(BF16) | TYPE(F16), TYPE(F32), TYPE(F32)},
-        {TYPE(BF16), TYPE(BF16), TYPE(BF16) | TYPE(F32), TYPE(BF16) | TYPE(F32)},
-        {TYPE(F16), TYPE(F16), TYPE(F16) | TYPE(F32), TYPE(F16) | TYPE(F32)},
-        {TYPE(F8_E5M2), TYPE(F8_E5M2), TYPE(F8_E5M2) | TYPE(F32), TYPE(F8_E5M2) | TYPE(F32)},
-        {TYPE(F8_E4M3), TYPE(F8_E4M3), TYPE(F8_E4M3) | TYPE(F32), TYPE(F8_E4M3) | TYPE(F32)},
-        {INT8, TYPE(S8), INT8 | TYPE(S32) | TYPE(F32) | TYPE(BF16),
-         INT8 | TYPE(S32) | TYPE(F32) | TYPE(BF16)},
-        {0},
-    };
-    if (refusal->problem->convolution_algorithm == CONVOLUTION_WINOGRAD)
-        return UNSUPPORTED(refusal, "oneDNN 3 has no Winograd kernels for x86 CPUs");
-    return limits_types_combine(refusal, types) && conv_attributes_fit(refusal);
+    if (!is_direct(refusal))
+        return false;
+    if (is_in(refusal->src, FP8) && problem_is_quantized(refusal->problem))
+        return f8_scales_fit(refusal);
+    return conv_attributes_fit(refusal) && limits_cpu_product_types_fit(refusal);
 }
 
 static bool matmul_zero_points_fit(const struct refusal *refusal, int rank) {
@@ -51,40 +63,61 @@ static bool matmul_zero_points_fit(const struct refusal *refusal, int rank) {
 }
 
 bool limits_cpu_matmul_fits(const struct refusal *refusal) {
-    static const struct combination types[] = {
-        {TYPE(F32), TYPE(F32) | TYPE(BF16) | TYPE(F16), TYPE(F32) | TYPE(BF16) | TYPE(F16),
-         TYPE(F32)},
-        {TYPE(BF16), TYPE(BF16), TYPE(BF16) | TYPE(F32), TYPE(BF16) | TYPE(F32)},
-        {TYPE(F16), TYPE(F16), TYPE(F16) | TYPE(F32), TYPE(F16) | TYPE(F32)},
-        {FP8, FP8, FP8 | TYPE(F32) | TYPE(BF16) | TYPE(F16),
-         FP8 | TYPE(F32) | TYPE(BF16) | TYPE(F16)},
-        {INT8, INT8 | INT4, INT8 | TYPE(S32) | TYPE(F32) | TYPE(BF16) | TYPE(F16),
-         INT8 | TYPE(S32) | TYPE(F32) | TYPE(BF16) | TYPE(F16)},
-        {0},
-    };
-    static const struct combination compressed[] = {
-        {TYPE(F32), INT8 | INT4, TYPE(F32), TYPE(F32)},
-        {TYPE(BF16), INT8 | INT4, TYPE(BF16) | TYPE(F32), TYPE(BF16) | TYPE(F32)},
-        {TYPE(F16), INT8 | INT4, TYPE(F16) | TYPE(F32), TYPE(F16) | TYPE(F32)},
-        {0},
-    };
-    const int rank = (int)refusal->problem->shapes[0].rank;
+    const struct problem *problem = refusal->problem;
     const bool is_compressed = !dtype_is_integer(refusal->src) && dtype_is_integer(refusal->wei);
-    if (is_compressed && !refusal->problem->fpmath.applies_to_integers)
+    if (is_compressed && !problem->fpmath.applies_to_integers)
         return UNSUPPORTED(refusal, "integer weights with %s src need --attr-fpmath=MODE:true",
                            dtype_name(refusal->src));
-    return limits_types_combine(refusal, is_compressed ? compressed : types) &&
-           limits_matmul_scales_fit(refusal) && matmul_zero_points_fit(refusal, rank);
+    if (is_compressed && is_in(refusal->src, XF16) && problem->fpmath.mode == FPMATH_STRICT)
+        return UNSUPPORTED(refusal, "the strict math mode does not convert integer weights to %s",
+                           dtype_name(refusal->src));
+    // The int8 reference kernel, which converts any type, takes no math mode.
+    const bool lacks_reference =
+        dtype_is_int8(refusal->src) && problem->fpmath.mode != FPMATH_STRICT;
+    return limits_matmul_scales_fit(refusal) &&
+           matmul_zero_points_fit(refusal, (int)problem->shapes[0].rank) &&
+           limits_cpu_product_types_fit(refusal) &&
+           (!lacks_reference || limits_isa_has_all_types(refusal));
+}
+
+static bool is_channels_last(const struct argument *argument) {
+    return signature_is_free(argument) || tag_order_is_channels_last(argument);
+}
+
+// The reference deconvolution takes no integer bias. The int8 JIT kernels do, and every x86 CPU
+// has one for such a case.
+static bool suits_int8_deconv_kernels(const struct refusal *refusal) {
+    const struct problem *problem = refusal->problem;
+    const struct signature *signature = refusal->signature;
+    if (!problem_is_forward(problem) || !dtype_is_int8(refusal->src) || refusal->wei != DTYPE_S8 ||
+        !is_in(refusal->dst, INT8 | TYPE(S32) | TYPE(F32)) ||
+        !is_in(refusal->bias, INT8 | TYPE(S32)) || problem->window.groups > 1 || problem->prepack ||
+        !quantization_is_empty(&problem->zero_points) ||
+        !is_channels_last(signature_get(signature, ROLE_SRC, 0)) ||
+        !is_channels_last(signature_output(signature)) ||
+        !signature_is_free(signature_get(signature, ROLE_WEI, 0)) ||
+        shape_count(&signature_output(signature)->shape) == 0)
+        return false;
+    for (const struct window_axis *axis = problem->window.axes;
+         axis < problem->window.axes + SPATIAL_AXES; axis++) {
+        const int64_t end_padding = window_end_padding(axis, WINDOW_TRANSPOSED);
+        if (axis->dilation || axis->stride > 2 || axis->kernel > 4 || axis->padding < 0 ||
+            axis->padding >= axis->kernel || end_padding < 0 || end_padding >= axis->kernel)
+            return false;
+    }
+    for (int i = 0; i < problem->post_ops.count; i++) {
+        if (problem->post_ops.at[i].algorithm != ALG_RELU)
+            return false;
+    }
+    return true;
 }
 
 bool limits_cpu_deconv_fits(const struct refusal *refusal) {
-    if (dtype_is_integer(refusal->bias))
-        return UNSUPPORTED(
-            refusal,
-            "only some deconv kernels take an integer bias, and none of them takes this case");
-    return limits_cpu_conv_fits(refusal);
+    return is_direct(refusal) && conv_attributes_fit(refusal) &&
+           (suits_int8_deconv_kernels(refusal) || limits_cpu_product_types_fit(refusal));
 }
 
 bool limits_cpu_ip_fits(const struct refusal *refusal) {
-    return limits_has_no_zero_points(refusal) && limits_cpu_conv_fits(refusal);
+    return limits_has_no_zero_points(refusal) && conv_attributes_fit(refusal) &&
+           limits_cpu_product_types_fit(refusal);
 }

@@ -5,7 +5,7 @@
 
 // Each rule is true if the case is within it. Otherwise it fills the outcome.
 struct refusal {
-    const struct device *device;
+    struct device *device;
     const char *engine; // "CPU" or "GPU", for messages
     const struct problem *problem;
     const struct signature *signature;
@@ -22,6 +22,8 @@ struct refusal {
 #define INT4 (TYPE(S4) | TYPE(U4))
 #define FP8 (TYPE(F8_E5M2) | TYPE(F8_E4M3))
 #define FP4 (TYPE(F4_E2M1) | TYPE(F4_E3M0))
+#define XF16 (TYPE(BF16) | TYPE(F16))
+#define ANY_FLOAT (TYPE(F32) | XF16 | FP8)
 
 static inline bool is_in(enum dtype dtype, unsigned set) {
     return set >> dtype & 1;
@@ -42,6 +44,9 @@ struct combination {
     unsigned src, wei, dst, bias;
 };
 
+// Whether all scales are f32 and all zero points s32, without groups.
+bool limits_has_plain_quantization(const struct problem *problem);
+
 // Rules for every engine.
 bool limits_types_combine(const struct refusal *refusal, const struct combination *rows);
 bool limits_eltwise_is_valid(const struct refusal *refusal, enum algorithm algorithm, float alpha,
@@ -58,12 +63,28 @@ bool limits_eltwise_fits(const struct refusal *refusal);
 bool limits_binary_fits(const struct refusal *refusal);
 bool limits_reorder_is_valid(const struct refusal *refusal);
 
-// All rules of an op on a CPU. Those of eltwise and binary are the ones for every engine.
+// The types that the device computes in.
+bool limits_has_no_f64(const struct refusal *refusal);
+bool limits_isa_has_type(const struct refusal *refusal, enum dtype dtype);
+bool limits_isa_has_post_op_types(const struct refusal *refusal);
+bool limits_isa_has_all_types(const struct refusal *refusal);
+
+// For what only some kernels take: offers the library the case without that. If it takes this
+// control, the case is skipped for `reason`. If a rule skips the control, it skips the case too.
+bool limits_control_is_refused(const struct refusal *refusal, const struct problem *control,
+                               const char *reason);
+
+// The types of a conv, deconv, ip or matmul on a CPU.
+bool limits_cpu_product_types_fit(const struct refusal *refusal);
+
+// All rules of an op on a CPU.
 bool limits_cpu_conv_fits(const struct refusal *refusal);
 bool limits_cpu_deconv_fits(const struct refusal *refusal);
 bool limits_cpu_ip_fits(const struct refusal *refusal);
 bool limits_cpu_matmul_fits(const struct refusal *refusal);
 bool limits_cpu_pool_fits(const struct refusal *refusal);
+bool limits_cpu_eltwise_fits(const struct refusal *refusal);
+bool limits_cpu_binary_fits(const struct refusal *refusal);
 bool limits_cpu_reorder_fits(const struct refusal *refusal);
 
 // All rules of an op on an Intel GPU.

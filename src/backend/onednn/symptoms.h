@@ -1,0 +1,19 @@
+// What the entries for primitives and those for graphs both ask about a failure.
+#pragma once
+
+#include "backend/backend.h"
+
+// The 13 of oneDNN 3.13.4.
+int symptoms_minor_version(const struct symptoms *symptoms);
+
+bool symptoms_isa_has_avx512(const struct symptoms *symptoms);
+bool symptoms_isa_has_vnni(const struct symptoms *symptoms);
+
+// Whether the failure is of one of these kinds, which are separated by spaces:
+//   a diagnosis     such as "unwritten"
+//   hypothesis      any diagnosis that comes from recomputing the outputs
+//   wrong           wrong values without a diagnosis
+//   crash, hang     in an execution
+//   abort, error    in the creation of a primitive
+//   late-crash      any other crash, as a damaged heap can cause
+bool symptoms_are_among(const struct symptoms *symptoms, const char *kinds);
