@@ -147,6 +147,47 @@ TEST(nan_may_reach_the_padding_of_its_own_pixel) {
         "PASSED");
 }
 
+TEST(empty_tensors_pass_in_every_op_and_direction) {
+    const struct tool_run *run = tool_run(
+        NULL, "--pool --dir=FWD_I,FWD_D,BWD_D --alg=max,avg_np --tag=abx,axb mb0ic4ih4kh2 "
+              "--conv --dir=FWD_B,BWD_D,BWD_W,BWD_WB mb0ic4ih4oc4kh3 "
+              "--deconv --dir=FWD_B,BWD_D,BWD_W,BWD_WB mb0ic4ih4oc4kh3 "
+              "--ip --dir=FWD_B,BWD_D,BWD_W,BWD_WB mb0ic8oc8 --eltwise --dir=FWD_D,BWD_D 0x4 "
+              "--matmul 0x4:4x4 4x4:4x0 --binary 0x4:1x4 --reorder 4x0x2");
+    assert_int_equal(tool_case_count(run), 30);
+    assert_all_end_as(run, "PASSED");
+    assert_all_end_as(tool_run("writes-nothing", "--conv --dir=BWD_W mb0ic4ih4oc4kh3"), "FAILED");
+}
+
+TEST(zeros_that_the_shapes_force_do_not_make_a_case_mistrusted) {
+    assert_all_end_as(tool_run(NULL, "--pool --dir=BWD_D --alg=max mb2ic16ih14kh14 "
+                                     "--alg=avg_p ic4ih64kh1sh8 "
+                                     "--conv --dir=BWD_D ic4ih64oc4kh1sh8 "
+                                     "--dir=FWD_D,BWD_W ic4ih1oc4kh7ph3 ic4ih1oc4oh9kh1ph4 "
+                                     "--deconv --dir=FWD_D --attr-post-ops=,relu ic4ih8oc4kh1sh8"),
+                      "PASSED");
+    assert_all_end_as(
+        tool_run(NULL, "--deconv --dir=FWD_D --attr-post-ops=linear:0:0 ic4ih8oc4kh1sh8"),
+        "MISTRUSTED");
+}
+
+// A CPU without bf16 skips both.
+TEST(a_bf16_average_gradient_may_be_summed_in_bf16) {
+    const struct tool_run *run =
+        tool_run(NULL, "--pool --dir=BWD_D --dt=bf16 --tag=axb --alg=avg_p,avg_np ic64iw32kw3sw2");
+    assert_all_end_as(run, *tool_text(run, 0, "limit") ? "SKIPPED" : "PASSED");
+}
+
+TEST(a_leak_of_nan_is_a_hazard_and_no_known_bug) {
+    const struct tool_run *run =
+        tool_run("next-row-read", "--matmul --fill=nan " PLAIN "40x19:19x7");
+    assert_all_end_as(run, "FAILED");
+    assert_contains(tool_text(run, 0, "check.note"), "docs/deviations.md#hazards");
+    assert_string_equal(tool_text(run, 0, "known_deviation"), "");
+    run = tool_run("last-dst-wrong", "--matmul --fill=nan " PLAIN "40x19:19x7");
+    assert_string_equal(tool_text(run, 0, "check.note"), "");
+}
+
 TEST(a_dash_is_not_taken_for_a_file_name) {
     const struct tool_run *run = tool_shell("$DNNPROBE --json=- --matmul 2x2:2x2");
     assert_int_equal(run->code, 4);
@@ -197,6 +238,10 @@ int main(void) {
         cmocka_unit_test(weights_may_be_quantized_in_groups),
         cmocka_unit_test(weights_are_halved_where_the_library_wants_that),
         cmocka_unit_test(nan_may_reach_the_padding_of_its_own_pixel),
+        cmocka_unit_test(empty_tensors_pass_in_every_op_and_direction),
+        cmocka_unit_test(zeros_that_the_shapes_force_do_not_make_a_case_mistrusted),
+        cmocka_unit_test(a_bf16_average_gradient_may_be_summed_in_bf16),
+        cmocka_unit_test(a_leak_of_nan_is_a_hazard_and_no_known_bug),
         cmocka_unit_test(a_dash_is_not_taken_for_a_file_name),
         cmocka_unit_test(options_that_choose_cases),
         cmocka_unit_test(options_that_change_the_report),

@@ -202,6 +202,19 @@ TEST(a_view_is_guarded_and_its_file_never_changes) {
     }
 }
 
+// Each column of diff_dst sums to zero, so diff_bias shows nothing while diff_wei does.
+TEST(a_good_output_does_not_hide_one_that_proves_nothing) {
+    static const float gradient[] = {1, 2, 3, -1, -2, -3};
+    tool_shell("mkdir -p cancelling");
+    write_npy("cancelling/diff_dst.npy", 1, HEADER("<f4", "False", "2, 3"), gradient,
+              sizeof gradient);
+    const struct tool_run *run =
+        tool_run(NULL, "--ip --data=cancelling --dir=BWD_W,BWD_WB mb2ic8oc3");
+    assert_string_equal(tool_text(run, 0, "status"), "PASSED");
+    assert_string_equal(tool_text(run, 1, "status"), "MISTRUSTED");
+    assert_contains(tool_text(run, 1, "reason"), "100% of the outputs of diff_bia are zero");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_versions_orders_and_byte_orders_are_read),
@@ -213,6 +226,7 @@ int main(void) {
         cmocka_unit_test(a_saved_failure_replays_from_its_files),
         cmocka_unit_test(a_file_in_the_kernels_layout_is_given_to_the_library_as_it_lies),
         cmocka_unit_test(a_view_is_guarded_and_its_file_never_changes),
+        cmocka_unit_test(a_good_output_does_not_hide_one_that_proves_nothing),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -1,6 +1,7 @@
 #include "check/check.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/number.h"
 #include "check/describe.h"
@@ -21,7 +22,7 @@ struct checker {
     struct trial *trial;
     struct finding *finding;
     struct outcome *outcome;
-    struct tally tally;                    // over all passes
+    struct tally tallies[MAX_ARGUMENTS];   // of each output, over all passes
     uint64_t first_results[MAX_ARGUMENTS]; // checksums of the outputs after the first execution
     enum reference_path path;
 };
@@ -31,12 +32,25 @@ static double zero_of(const struct operands *operands) {
     return zero_point && shape_count(&zero_point->shape) == 1 ? tensor_get(zero_point, 0) : 0;
 }
 
-static void explain(struct checker *checker, const struct failure *failure) {
+// oneDNN's API page leaves such inputs to the caller, so they are a hazard and no known bug.
+static void note_nan_leak(const struct problem *problem, struct finding *finding) {
+    bool has_leaked = problem->settings.filling == FILLING_NAN &&
+                      problem->settings.environment.engine.kind != ENGINE_CUDA;
+    for (int i = 0; i < finding->element_count; i++)
+        has_leaked &=
+            isfinite(finding->elements[i].expected) && !isfinite(finding->elements[i].got);
+    if (has_leaked)
+        text_copy(finding->note, sizeof finding->note,
+                  "oneDNN promises nothing for a NaN or an infinity in its inputs, so a leak is a "
+                  "hazard and not a bug; see docs/deviations.md#hazards");
+}
+
+static void explain(struct checker *checker, const struct operands *operands,
+                    const struct failure *failure) {
     struct trial *trial = checker->trial;
     struct finding *finding = checker->finding;
     const struct argument *argument = &trial->signature.at[failure->output];
     const struct tensor *tensor = &trial->tensors[failure->output];
-    const struct operands operands = trial_operands(trial, failure->output);
     describe_errors(trial->problem, argument, failure->reference, tensor, failure->judgement,
                     finding);
     outcome_end(checker->outcome, STATUS_FAILED,
@@ -45,41 +59,62 @@ static void explain(struct checker *checker, const struct failure *failure) {
                 failure->is_repeat ? " on the second execution" : "");
     if (experiment_on(trial, failure, finding))
         return;
+    note_nan_leak(trial->problem, finding);
     if (problem_is_graph(trial->problem))
-        hypotheses_on_graph(&operands, tensor, finding);
+        hypotheses_on_graph(operands, tensor, finding);
     else
-        hypothesis_find(&operands, argument, failure->reference, tensor, failure->judgement,
+        hypothesis_find(operands, argument, failure->reference, tensor, failure->judgement,
                         finding);
 }
 
-static bool judge(struct checker *checker, struct failure attempt) {
+// Fills the reference and the judgement, unless there is no memory.
+static bool compare_output(struct checker *checker, const struct operands *operands,
+                           struct failure attempt, struct reference *reference,
+                           struct judgement *judgement) {
     const struct trial *trial = checker->trial;
-    const struct problem *problem = trial->problem;
-    const struct operands operands = trial_operands(trial, attempt.output);
-    struct finding *finding = checker->finding;
-    struct reference reference;
-    if (!op_of(problem)->reference(&operands, trial->signature.at[attempt.output].role, &reference))
-        return outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
-
-    struct judgement judgement = {0};
     const struct tensor *output = &trial->tensors[attempt.output];
+    if (!op_of(trial->problem)
+             ->reference(operands, trial->signature.at[attempt.output].role, reference))
+        return outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
     if (attempt.pass == PASS_MAIN)
-        judge_output(&reference, output, zero_of(&operands), checker->path, &judgement);
+        judge_output(reference, output, zero_of(operands), checker->path, judgement);
     else
-        judge_output_again(&reference, output, zero_of(&operands), checker->path, &judgement);
-    if (!attempt.is_repeat)
-        judge_add_tally(&checker->tally, &judgement.tally);
-    if (judgement.distrusted_fast_path) {
+        judge_output_again(reference, output, zero_of(operands), checker->path, judgement);
+    if (judgement->distrusted_fast_path) {
         checker->path = REFERENCE_SCALAR;
-        text_copy(finding->note, sizeof finding->note,
+        text_copy(checker->finding->note, sizeof checker->finding->note,
                   "the fast reference disagreed with the scalar one, which was used instead; the "
                   "OpenBLAS in use may be faulty");
     }
+    return true;
+}
+
+// A kernel that may sum in bf16 is held to f32 first, so that a report says if it needs the limit.
+static bool judge(struct checker *checker, struct failure attempt) {
+    struct operands operands = trial_operands(checker->trial, attempt.output);
+    struct finding *finding = checker->finding;
+    struct reference reference;
+    struct judgement judgement = {0};
+    if (!compare_output(checker, &operands, attempt, &reference, &judgement))
+        return false;
+    if (judgement.tally.errors && checker->trial->kernel.arithmetic.may_sum_in_bf16) {
+        judge_free(&judgement);
+        reference_free(&reference);
+        operands.sums_in_bf16 = true;
+        if (!compare_output(checker, &operands, attempt, &reference, &judgement))
+            return false;
+        if (!judgement.tally.errors)
+            text_copy(finding->note, sizeof finding->note,
+                      "the result is only as exact as a sum in bf16, which oneDNN documents for "
+                      "bf16 average pooling");
+    }
+    if (!attempt.is_repeat)
+        judge_add_tally(&checker->tallies[attempt.output], &judgement.tally);
     finding->errors = judgement.tally.errors;
     attempt.reference = &reference;
     attempt.judgement = &judgement;
     if (finding->errors)
-        explain(checker, &attempt);
+        explain(checker, &operands, &attempt);
     judge_free(&judgement);
     reference_free(&reference);
     return finding->errors == 0;
@@ -142,19 +177,38 @@ static int64_t telling_outputs(const struct tally *tally) {
     return tally->total - tally->unjudged - tally->trivial;
 }
 
-static void conclude(const struct tally *tally, struct outcome *outcome) {
+// False, with MISTRUSTED, if an output proves too little. `name` is empty for a case's only output.
+static bool is_telling(const struct tally *tally, double live_share, const char *name,
+                       struct outcome *outcome) {
     const double total = (double)tally->total;
-    *outcome = (struct outcome){.status = STATUS_PASSED};
+    const char *of = *name ? " of " : "";
     if ((double)tally->unjudged > 0.8 * total)
-        outcome_end(outcome, STATUS_MISTRUSTED,
-                    "%.0f%% of the outputs cannot be judged: they overflow, lie at a pole or "
-                    "outside a function's domain, or have too wide an error bound",
-                    100 * (double)tally->unjudged / total);
-    else if ((double)telling_outputs(tally) * 32 < total)
-        outcome_end(outcome, STATUS_MISTRUSTED, "%.0f%% of the outputs are zero or saturated",
-                    100 * (double)tally->trivial / (total - (double)tally->unjudged));
-    else if (tally->total >= 48 && tally->least == tally->most)
-        outcome_end(outcome, STATUS_MISTRUSTED, "every output is %g", tally->least);
+        return outcome_end(outcome, STATUS_MISTRUSTED,
+                           "%.0f%% of the outputs%s%s cannot be judged: they overflow, lie at a "
+                           "pole or outside a function's domain, or have too wide an error bound",
+                           100 * (double)tally->unjudged / total, of, name);
+    if ((double)telling_outputs(tally) * 32 < total * live_share)
+        return outcome_end(
+            outcome, STATUS_MISTRUSTED, "%.0f%% of the outputs%s%s are zero or saturated",
+            100 * (double)tally->trivial / (total - (double)tally->unjudged), of, name);
+    if (tally->total >= 48 && live_share > 0 && tally->least == tally->most)
+        return outcome_end(outcome, STATUS_MISTRUSTED, "every output%s%s is %g", of, name,
+                           tally->least);
+    return true;
+}
+
+static void conclude(const struct checker *checker) {
+    const struct signature *signature = &checker->trial->signature;
+    *checker->outcome = (struct outcome){.status = STATUS_PASSED};
+    for (int i = 0; i < signature->count; i++) {
+        const struct argument *output = &signature->at[i];
+        const bool is_alone = shape_count(&output->shape) == signature_output_count(signature);
+        if (checker->tallies[i].total &&
+            !is_telling(&checker->tallies[i],
+                        op_live_share(checker->trial->problem, signature, output->role),
+                        is_alone ? "" : output->name, checker->outcome))
+            return;
+    }
 }
 
 // Whether relu or saturation may have hidden all of a channel, or all that a weight goes into.
@@ -164,8 +218,9 @@ static bool may_hide_channels(const struct checker *checker) {
     if (!op_of(problem)->summation)
         return false;
     const int64_t channels = dst->shape.dims[op_of(problem)->summation(problem).channel_axis];
-    const int64_t telling = telling_outputs(&checker->tally);
-    return telling * 20 < checker->tally.total * 19 && telling < 16 * channels;
+    const struct tally *tally = &checker->tallies[trial_first_output(checker->trial)];
+    const int64_t telling = telling_outputs(tally);
+    return telling * 20 < tally->total * 19 && telling < 16 * channels;
 }
 
 void check_trial(struct trial *trial, struct finding *finding, struct outcome *outcome) {
@@ -176,7 +231,10 @@ void check_trial(struct trial *trial, struct finding *finding, struct outcome *o
     checker.path = settings->reference;
     if (!run_pass(&checker, PASS_MAIN))
         return;
-    finding->unjudged = number_min(checker.tally.unjudged, finding->total);
+    int64_t unjudged = 0;
+    for (int i = 0; i < signature->count; i++)
+        unjudged += checker.tallies[i].unjudged;
+    finding->unjudged = number_min(unjudged, finding->total);
 
     const bool small =
         op_operations(trial->problem) <= SMALL_OPERATIONS &&
@@ -188,5 +246,5 @@ void check_trial(struct trial *trial, struct finding *finding, struct outcome *o
                        (small || trial->recipe.misses_terms);
     if ((!mirrored || run_pass(&checker, PASS_MIRRORED)) &&
         (!exact || run_pass(&checker, PASS_EXACT)))
-        conclude(&checker.tally, outcome);
+        conclude(&checker);
 }

@@ -67,6 +67,11 @@ bool op_broadcast(struct shape *dst, const struct shape *other, int64_t count, c
 // 0 for an op that counts none.
 double op_operations(const struct problem *problem);
 
+// The share of an output's elements that can be other than zero. The shapes leave the rest without
+// any term: between strides, in the padding, beside a window's maximum, or after an empty sum.
+double op_live_share(const struct problem *problem, const struct signature *signature,
+                     enum role output);
+
 // For an op that has only forward directions and BWD_D.
 bool op_has_direction(const struct problem *problem, struct error *error);
 

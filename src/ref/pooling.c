@@ -4,6 +4,8 @@
 
 #include "base/number.h"
 
+#define BF16_ROUNDOFF 0x1p-8
+
 struct pooling {
     enum pooling_algorithm algorithm;
     struct window_axis axes[SPATIAL_AXES];
@@ -12,6 +14,7 @@ struct pooling {
     const struct tensor *incoming; // the gradient of dst
     bool sums_exactly;
     bool structured;
+    bool sums_in_bf16;   // and is not exact in it
     double sum_roundoff; // of the type in which the backward pass may add
 };
 
@@ -90,6 +93,11 @@ static void forward(const void *core, int64_t index, double *value, double *erro
         const bool divides_exactly = units == 0 && tensor_grid_of_value(divisor).powers_of_two;
         *value = contents.sum / divisor;
         *error = divides_exactly ? 0 : ROUNDOFF * (units / divisor + 4 * fabs(*value));
+        if (pooling->sums_in_bf16 && count > 1) {
+            const double each_rounded = (count - 1) * contents.magnitudes;
+            *error += BF16_ROUNDOFF *
+                      (pooling->structured ? each_rounded : lesser(tight, each_rounded)) / divisor;
+        }
     }
 }
 
@@ -167,11 +175,14 @@ bool pooling_build(const struct operands *operands, enum role output, struct ref
         pooling->taps *= pooling->axes[i].kernel;
     }
     reference->terms = pooling->taps;
-    if (problem->accumulation == ACCUMULATE_RELAXED || problem->accumulation == ACCUMULATE_ANY)
+    if (operands->sums_in_bf16 || problem->accumulation == ACCUMULATE_RELAXED ||
+        problem->accumulation == ACCUMULATE_ANY)
         pooling->sum_roundoff = exp2(-1 - dtype_info(problem->dtypes[MAIN_SRC])->mantissa_bits);
     if (output == ROLE_DST) {
         const struct grid grid = tensor_grid(operands_require(operands, ROLE_SRC));
         pooling->sums_exactly = grid.largest * (double)pooling->taps * ROUNDOFF < grid.quantum;
+        pooling->sums_in_bf16 = operands->sums_in_bf16 &&
+                                grid.largest * (double)pooling->taps * BF16_ROUNDOFF > grid.quantum;
         reference->quantum =
             grid.quantum /
             (problem->pooling == POOLING_MAX ? 1 : exp2(ceil(log2((double)pooling->taps))));

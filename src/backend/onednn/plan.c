@@ -261,7 +261,11 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     const struct api *api = &device->api;
     const_dnnl_memory_desc_t workspace = api->primitive_desc_query_md(
         plan->hint ? plan->hint : plan->primitive_desc, dnnl_query_workspace_md, 0);
-    if (!workspace || api->memory_desc_get_size(workspace) == 0)
+    // An empty workspace must be passed too, so only one without dimensions is absent.
+    int32_t rank = 0;
+    if (workspace)
+        api->memory_desc_query(workspace, dnnl_query_ndims_s32, &rank);
+    if (rank == 0)
         return true;
     dnnl_status_t status = dnnl_success;
     if (!bound_memory(plan, DNNL_ARG_WORKSPACE)) {
