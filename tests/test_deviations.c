@@ -1,19 +1,30 @@
-// Which failures are named after a known library bug. The symptoms are stated, not provoked, so
+// Which failures are named after a known library bug, and which limit is documented.
+// The symptoms are stated, not provoked, so
 // this covers kernels that the CPU at hand cannot run.
 #include "support/testing.h"
 
 #include "backend/onednn/deviations.h"
+#include "backend/onednn/limits.h"
 #include "support/sample.h"
 
 #define WITH_OPERAND "--matmul --dt=s8:s8:u8 --attr-post-ops=sub:f32:per_tensor 1x2:2x3"
 
-// The entry that a wrong result of this case gets, or "".
-static const char *entry_for(const char *line, const char *kernel, struct device_info device) {
+// The entry that this failure of the case gets, or "".
+static const char *entry_for_symptoms(const char *line, struct symptoms symptoms) {
     struct sample *sample = sample_new(line, PASS_MAIN);
-    const char *name = deviations_find(
-        &(struct symptoms){&sample->problem, &device, kernel, STATUS_FAILED, "", "", ""});
+    symptoms.problem = &sample->problem;
+    const char *name = deviations_find(&symptoms);
     sample_free(sample);
     return name ? name : "";
+}
+
+static struct symptoms wrong_result(const struct device_info *device, const char *kernel,
+                                    const char *diagnosis) {
+    return (struct symptoms){NULL, device, kernel, STATUS_FAILED, "", diagnosis, "main", 1000};
+}
+
+static const char *entry_for(const char *line, const char *kernel, struct device_info device) {
+    return entry_for_symptoms(line, wrong_result(&device, kernel, ""));
 }
 
 TEST(an_entry_needs_its_case_its_kernel_and_its_instruction_set) {
@@ -41,10 +52,81 @@ TEST(a_failure_in_a_later_version_gets_no_entry) {
     assert_string_equal(entry_for(line, "ref:any", later), "");
 }
 
+TEST(a_failure_in_a_version_without_the_bug_gets_no_entry) {
+    const struct device_info earlier = {.library_version = "3.11.1", .isa = "avx512_core_vnni"};
+    const struct device_info affected = {.library_version = "3.13.4", .isa = "avx512_core_vnni"};
+    const char *line = "--deconv --dir=FWD_I --dt=s8:s8:s32 mb1ic1iw2oc1kw1sw3pw0";
+    assert_string_equal(entry_for(line, "brgconv_strided", affected), "brg-strided-deconv-s8");
+    assert_string_equal(entry_for(line, "brgconv_strided", earlier), "");
+}
+
+TEST(an_entry_needs_a_diagnosis_that_its_bug_can_cause) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx2"};
+    const char *line = "--reorder --attr-scales=dst:common:1.7 --attr-post-ops=sum:0.5 30x50";
+    assert_string_equal(entry_for_symptoms(line, wrong_result(&device, "simple", "wrong-order")),
+                        "reorder-sum-after-dst-scale");
+    static const char *const others[] = {"unwritten", "out-of-bounds", "reduced-precision"};
+    for (int i = 0; i < COUNT_OF(others); i++)
+        assert_string_equal(entry_for_symptoms(line, wrong_result(&device, "simple", others[i])),
+                            "");
+}
+
+TEST(an_entry_needs_the_wrong_values_where_its_bug_puts_them) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx2", .threads = 2};
+    const char *line = "--conv --dir=FWD_I --dt=u8:s8:u8 ic8ih16oc31oh8kh1sh2";
+    struct wrong_element wrong = {{4, {1, 30, 0, 0}}};
+    struct symptoms symptoms = wrong_result(&device, "jit_uni_int8_1x1:avx2", "nondeterministic");
+    symptoms.wrong_count = 1;
+    symptoms.wrong = &wrong;
+    assert_string_equal(entry_for_symptoms(line, symptoms), "strided-1x1-int8-race");
+    wrong.position.dims[3] = 7;
+    assert_string_equal(entry_for_symptoms(line, symptoms), "");
+}
+
+static bool may_sum_in_bf16(const char *line) {
+    struct sample *sample = sample_new(line, PASS_MAIN);
+    const bool may =
+        limits_of_arithmetic(&(struct device){0}, &sample->problem, "jit").may_sum_in_bf16;
+    sample_free(sample);
+    return may;
+}
+
+// What the reference allows the average of these numbers, as half the width of its interval.
+static double allowance_of_average(const char *numbers, bool sums_in_bf16) {
+    struct sample *sample = sample_new("--pool --dt=bf16 --alg=avg_p mb1ic1iw4kw4", PASS_MAIN);
+    sample_set(sample, "src", numbers);
+    const struct operands operands = {&sample->problem, &sample->signature, sample->tensors,
+                                      .sums_in_bf16 = sums_in_bf16};
+    struct reference reference;
+    double value = 0;
+    double error = 0;
+    assert_true(op_of(&sample->problem)->reference(&operands, ROLE_DST, &reference));
+    reference.type->element(reference.core, 0, &value, &error);
+    reference_free(&reference);
+    sample_free(sample);
+    return error;
+}
+
+TEST(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator) {
+    assert_true(may_sum_in_bf16("--pool --dt=bf16 --alg=avg_p ic1iw4kw2"));
+    assert_true(may_sum_in_bf16("--pool --dir=BWD_D --dt=bf16 --alg=avg_np ic1iw4kw2"));
+    assert_false(may_sum_in_bf16("--pool --dir=BWD_D --dt=bf16 --alg=max ic1iw4kw2"));
+    assert_false(may_sum_in_bf16("--pool --dir=BWD_D --dt=f16 --alg=avg_p ic1iw4kw2"));
+    assert_false(may_sum_in_bf16("--pool --dt=bf16:f32 --alg=avg_p ic1iw4kw2"));
+    // Three additions are rounded, unless every partial sum fits in bf16.
+    assert_exactly(allowance_of_average("255 1 1 1", true), 3 * 258 * 0x1p-8 / 4);
+    assert_exactly(allowance_of_average("255 1 1 1", false), 0);
+    assert_exactly(allowance_of_average("60 1 1 1", true), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_needs_its_case_its_kernel_and_its_instruction_set),
         cmocka_unit_test(a_failure_in_a_later_version_gets_no_entry),
+        cmocka_unit_test(a_failure_in_a_version_without_the_bug_gets_no_entry),
+        cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),
+        cmocka_unit_test(an_entry_needs_the_wrong_values_where_its_bug_puts_them),
+        cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -51,3 +51,14 @@ dnnl_status_t dnnl_graph_op_set_attr_bool(dnnl_graph_op_t op, dnnl_graph_op_attr
         name == dnnl_graph_op_attr_exclude_pad && wrapper_bug_is("graph-counts-padding");
     return real(op, name, counts ? &no : value, value_len);
 }
+
+dnnl_status_t
+dnnl_graph_compiled_partition_execute(const_dnnl_graph_compiled_partition_t compiled_partition,
+                                      dnnl_stream_t stream, size_t num_inputs,
+                                      const_dnnl_graph_tensor_t *inputs, size_t num_outputs,
+                                      const_dnnl_graph_tensor_t *outputs) {
+    REAL(dnnl_graph_compiled_partition_execute);
+    if (wrapper_bug_is("writes-nothing"))
+        return dnnl_success;
+    return real(compiled_partition, stream, num_inputs, inputs, num_outputs, outputs);
+}

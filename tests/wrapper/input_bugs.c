@@ -138,6 +138,11 @@ static void read_next_row(const struct bug *bug, struct call *call) {
 #define OPERAND (DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1)
 #define SLOPES (DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_WEIGHTS)
 
+static void write_nothing(const struct bug *bug, struct call *call) {
+    (void)bug;
+    (void)call;
+}
+
 const struct bug input_bugs[] = {
     {"src-tf32", misread, DNNL_ARG_SRC, 0, to_tf32},
     {"both-tf32", misread, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, to_tf32},
@@ -185,6 +190,7 @@ const struct bug input_bugs[] = {
     {"last-dst-wrong", damage, DNNL_ARG_DST, 0, last_off_by_two},
     {"wrong-from-second", damage, DNNL_ARG_DST, 2, last_off_by_two},
     {"nan-swallowed", damage, DNNL_ARG_DST, 0, swallow_nan},
+    {"writes-nothing", write_nothing},
     {"wei-cached", cache_first, DNNL_ARG_WEIGHTS},
     {"wei-scale-cached", cache_first, SCALE(WEIGHTS)},
     {"next-row-read", read_next_row, DNNL_ARG_SRC},

@@ -1,9 +1,10 @@
 #include "backend/onednn/deviations.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "backend/onednn/graph_deviations.h"
+#include "backend/onednn/symptoms.h"
+#include "backend/onednn/tag_order.h"
 #include "op/op.h"
 
 // The newest version in which these were seen. A failure in a later one deserves a fresh look.
@@ -12,11 +13,16 @@ enum { LAST_MINOR_SEEN = 13 };
 struct suspect {
     const struct symptoms *symptoms;
     const struct problem *problem;
-    struct signature signature;
+    const struct signature *signature;
+    const struct argument *src, *dst; // src is NULL in some backward passes
 };
 
-static bool diagnosed(const struct suspect *suspect, const char *diagnosis) {
-    return strcmp(suspect->symptoms->diagnosis, diagnosis) == 0;
+static bool is_op(const struct suspect *suspect, const char *name) {
+    return strcmp(suspect->problem->driver->name, name) == 0;
+}
+
+static bool kernel_has(const struct suspect *suspect, const char *part) {
+    return strstr(suspect->symptoms->kernel, part);
 }
 
 static bool has_post_op(const struct suspect *suspect, bool (*is_of_kind)(enum algorithm)) {
@@ -28,24 +34,46 @@ static bool has_post_op(const struct suspect *suspect, bool (*is_of_kind)(enum a
     return false;
 }
 
-static bool has_operand(enum algorithm algorithm) {
-    return algorithm_is_binary(algorithm) || algorithm == ALG_PRELU;
+static enum algorithm algorithm_of(const struct suspect *suspect, const struct argument *operand) {
+    return suspect->problem->post_ops.at[operand->index].algorithm;
 }
 
-static bool spoils_zeros(enum algorithm algorithm) {
-    return algorithm_is_comparison(algorithm) || algorithm == ALG_DIV;
+// Whether a binary or prelu post-op has such an operand, with more than one value.
+static bool has_operand(const struct suspect *suspect,
+                        bool (*fits)(const struct suspect *, const struct argument *operand)) {
+    for (int i = 0; i < suspect->signature->count; i++) {
+        const struct argument *operand = &suspect->signature->at[i];
+        if (operand->role == ROLE_OPERAND && shape_count(&operand->shape) > 1 &&
+            (!fits || fits(suspect, operand)))
+            return true;
+    }
+    return false;
 }
 
-static bool is_row_major(const struct argument *argument) {
-    return text_starts_with("abcdefghijkl", argument->tag.text);
+// Whether all wrong elements that the check has listed are at such positions.
+static bool is_wrong_only(const struct suspect *suspect,
+                          bool (*fits)(const struct suspect *, const int64_t *position)) {
+    for (int i = 0; i < suspect->symptoms->wrong_count; i++) {
+        if (!fits(suspect, suspect->symptoms->wrong[i].position.dims))
+            return false;
+    }
+    return true;
 }
 
-static bool is_permuted(const struct argument *argument) {
-    return !tag_is_any(&argument->tag) && !is_row_major(argument);
+static int64_t positions_of(const struct argument *image) {
+    return shape_count_between(&image->shape, 2, image->shape.rank);
 }
 
-static const struct argument *dst_of(const struct suspect *suspect) {
-    return signature_output(&suspect->signature);
+static int64_t last_size_of(const struct argument *argument) {
+    return argument->shape.dims[argument->shape.rank - 1];
+}
+
+static int64_t per_group(const struct suspect *suspect, int64_t channels) {
+    return suspect->problem->window.groups ? channels / suspect->problem->window.groups : channels;
+}
+
+static int64_t floats_in_a_vector(const struct suspect *suspect) {
+    return symptoms_isa_has_avx512(suspect->symptoms) ? 16 : 8;
 }
 
 static bool is_strided(const struct suspect *suspect) {
@@ -53,245 +81,340 @@ static bool is_strided(const struct suspect *suspect) {
     return axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1;
 }
 
+static bool is_in_tail_columns(const struct suspect *suspect, const int64_t *position) {
+    const int64_t columns = last_size_of(suspect->dst);
+    return position[suspect->dst->shape.rank - 1] >=
+           columns - columns % floats_in_a_vector(suspect);
+}
+
 static bool gemm_comparison_tail(const struct suspect *suspect) {
-    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
-           has_post_op(suspect, algorithm_is_comparison) &&
-           quantization_has(&suspect->problem->zero_points, QUANTIZED_DST);
+    return dtype_is_int8(suspect->src->dtype) && has_post_op(suspect, algorithm_is_comparison) &&
+           quantization_has(&suspect->problem->zero_points, QUANTIZED_DST) &&
+           last_size_of(suspect->dst) > 48 && is_wrong_only(suspect, is_in_tail_columns);
 }
 
 static bool dst_scale_mask(const struct suspect *suspect) {
-    const struct argument *scale = signature_get(&suspect->signature, ROLE_SCALE, QUANTIZED_DST);
-    return scale && scale->mask > 0;
+    const struct argument *scale = signature_get(suspect->signature, ROLE_SCALE, QUANTIZED_DST);
+    return scale && shape_count(&scale->shape) > 1;
+}
+
+static bool is_past_the_start(const struct suspect *suspect, const int64_t *position) {
+    bool is_past = false;
+    for (int axis = 0; axis < suspect->dst->shape.rank; axis++)
+        is_past |= position[axis] > 0;
+    return is_past;
 }
 
 static bool gemm_single_column(const struct suspect *suspect) {
-    const struct argument *dst = dst_of(suspect);
-    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
-           dst->shape.dims[dst->shape.rank - 1] == 1 && (dst->strides.rank || is_permuted(dst));
+    const struct argument *dst = suspect->dst;
+    const int64_t rows = dst->shape.rank - 2;
+    return dtype_is_int8(suspect->src->dtype) && last_size_of(dst) == 1 &&
+           dst->shape.dims[rows] > 1 && dst->strides.rank && dst->strides.dims[rows] > 1 &&
+           is_wrong_only(suspect, is_past_the_start);
+}
+
+static bool is_partly_broadcast(const struct suspect *suspect, const struct argument *operand) {
+    return shape_count(&operand->shape) < shape_count(&suspect->dst->shape);
 }
 
 static bool brg_permuted_dst(const struct suspect *suspect) {
-    return dst_of(suspect)->shape.rank > 2 && is_permuted(dst_of(suspect)) &&
-           has_post_op(suspect, has_operand);
+    const struct argument *dst = suspect->dst;
+    const int64_t rows = dst->shape.rank - 2;
+    return rows > 0 && !tag_is_any(&dst->tag) && dst->tag.text[rows] < 'a' + rows &&
+           (dst->shape.dims[rows] > 1 || suspect->symptoms->status == STATUS_CRASHED) &&
+           has_operand(suspect, is_partly_broadcast);
+}
+
+static bool is_permuted_broadcast(const struct suspect *suspect, const struct argument *operand) {
+    return algorithm_of(suspect, operand) != ALG_PRELU && is_partly_broadcast(suspect, operand) &&
+           !tag_is_any(&operand->tag) && !tag_order_is_row_major(operand);
 }
 
 static bool brg_permuted_operand(const struct suspect *suspect) {
-    for (int i = 0; i < suspect->signature.count; i++) {
-        const struct argument *operand = &suspect->signature.at[i];
-        if (operand->role == ROLE_OPERAND && is_permuted(operand) &&
-            __builtin_popcount((unsigned)operand->mask) > 1 &&
-            suspect->problem->post_ops.at[operand->index].algorithm != ALG_PRELU)
-            return true;
-    }
-    return false;
+    return has_operand(suspect, is_permuted_broadcast);
 }
 
 static bool gemm_conv_channels_first(const struct suspect *suspect) {
-    return suspect->problem->window.input_channels == 1 && is_row_major(dst_of(suspect));
+    return problem_is_forward(suspect->problem) && symptoms_isa_has_avx512(suspect->symptoms) &&
+           suspect->problem->window.input_channels == 1 && tag_order_is_row_major(suspect->dst) &&
+           !tag_order_is_channels_last(suspect->dst);
+}
+
+static bool spoils_zeros(enum algorithm algorithm) {
+    return algorithm_is_comparison(algorithm) || algorithm == ALG_DIV;
 }
 
 static bool binary_dirties_padding(const struct suspect *suspect) {
-    return diagnosed(suspect, "dirty-padding") &&
-           (has_post_op(suspect, spoils_zeros) || spoils_zeros(suspect->problem->algorithm));
+    if (is_op(suspect, "binary"))
+        return spoils_zeros(suspect->problem->algorithm) && dtype_is_int8(suspect->dst->dtype);
+    return is_op(suspect, "conv") && has_post_op(suspect, spoils_zeros);
+}
+
+static bool is_compared(const struct suspect *suspect, const struct argument *operand) {
+    return algorithm_is_comparison(algorithm_of(suspect, operand));
 }
 
 static bool bf16_comparison_not_generated(const struct suspect *suspect) {
-    return strstr(suspect->symptoms->reason, "runtime_error") &&
-           has_post_op(suspect, algorithm_is_comparison);
-}
-
-static bool pool_gradient_summed_narrow(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    bool windows_overlap = false;
-    for (int i = 0; i < SPATIAL_AXES; i++)
-        windows_overlap |= problem->window.axes[i].kernel > problem->window.axes[i].stride;
-    return !problem_is_forward(problem) && windows_overlap &&
-           dtype_info(problem->dtypes[MAIN_SRC])->bits == 16;
+    return strstr(suspect->symptoms->reason, "runtime_error") && kernel_has(suspect, "avx512") &&
+           suspect->problem->window.groups > 1 && has_operand(suspect, is_compared);
 }
 
 static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
     const enum direction direction = suspect->problem->direction;
-    return is_strided(suspect) && (direction == BWD_W || direction == BWD_WB);
+    return (direction == BWD_W || direction == BWD_WB) && is_strided(suspect) &&
+           tag_order_is_channels_last(suspect->src) &&
+           per_group(suspect, suspect->problem->window.input_channels) < 8;
 }
 
 static bool select_negative_condition(const struct suspect *suspect) {
     return post_ops_find(&suspect->problem->post_ops, ALG_SELECT) >= 0 &&
-           !strstr(suspect->symptoms->kernel, "ref") &&
+           !kernel_has(suspect, "ref") &&
            (strcmp(suspect->symptoms->data, "mirrored") == 0 ||
             suspect->problem->settings.filling == FILLING_FULL);
 }
 
+// The library chooses the wrong order for a gemm kernel, and for one output channel.
 static bool ip_weights_in_other_order(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    return problem->direction == FWD_I && problem->window.rank > 0 &&
-           !is_row_major(signature_get(&suspect->signature, ROLE_SRC, 0)) &&
-           (strstr(suspect->symptoms->kernel, "matmul") ||
-            text_starts_with(suspect->symptoms->kernel, "gemm:jit"));
-}
-
-static bool has_s8_src(const struct suspect *suspect) {
-    return suspect->problem->dtypes[MAIN_SRC] == DTYPE_S8;
+    const struct argument *weights = signature_get(suspect->signature, ROLE_WEI, 0);
+    if (suspect->problem->direction != FWD_I || suspect->src->shape.dims[1] == 1 ||
+        positions_of(suspect->src) == 1 ||
+        !(kernel_has(suspect, "matmul") || text_starts_with(suspect->symptoms->kernel, "gemm:jit")))
+        return false;
+    if (tag_is_any(&weights->tag))
+        return weights->shape.dims[0] == 1 || !kernel_has(suspect, "matmul");
+    return weights->shape.dims[0] == 1 ? tag_order_is_row_major(weights)
+                                       : weights->tag.text[0] == 'b';
 }
 
 static bool compensates_src(const struct suspect *suspect) {
-    return has_s8_src(suspect) || quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC);
+    return problem_is_forward(suspect->problem) &&
+           (suspect->src->dtype == DTYPE_S8 ||
+            quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC));
 }
 
-static bool deconv_stride_past_kernel(const struct suspect *suspect) {
-    bool leaves_gaps = false;
-    for (int i = 0; i < SPATIAL_AXES; i++)
-        leaves_gaps |=
-            suspect->problem->window.axes[i].stride > suspect->problem->window.axes[i].kernel;
-    return leaves_gaps && has_s8_src(suspect);
-}
-
-static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
-    return suspect->symptoms->status == STATUS_CRASHED && suspect->problem->post_ops.count &&
-           dtype_is_int8(dst_of(suspect)->dtype) &&
-           strpbrk(suspect->problem->tags[MAIN_SRC].text, "0123456789");
-}
-
-static bool second_prelu_mask(const struct suspect *suspect) {
-    int first_mask = -1;
-    for (int i = 0; i < suspect->signature.count; i++) {
-        const struct argument *slopes = &suspect->signature.at[i];
-        if (slopes->role != ROLE_OPERAND ||
-            suspect->problem->post_ops.at[slopes->index].algorithm != ALG_PRELU)
-            continue;
-        if (first_mask >= 0 && slopes->mask != first_mask)
-            return !strstr(suspect->symptoms->kernel, "avx");
-        first_mask = slopes->mask;
-    }
-    return false;
-}
-
-static bool gemm_ip_drops_prelu(const struct suspect *suspect) {
-    return suspect->problem->dtypes[MAIN_SRC] == DTYPE_BF16 &&
-           dst_of(suspect)->dtype == DTYPE_F32 &&
-           post_ops_find(&suspect->problem->post_ops, ALG_PRELU) >= 0;
-}
-
-static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    return dtype_is_int8(problem->dtypes[MAIN_SRC]) && !dtype_is_int8(problem->dtypes[MAIN_WEI]) &&
-           strcmp(problem->tags[MAIN_SRC].text, problem->tags[MAIN_WEI].text) != 0 &&
-           shape_equal(&problem->shapes[0], &problem->shapes[1]);
-}
-
-static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
-    return shape_count(&suspect->problem->shapes[1]) == 1 && has_post_op(suspect, has_operand);
-}
-
-static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
-    return suspect->problem->post_ops.count &&
-           quantization_has(&suspect->problem->scales, QUANTIZED_DST);
-}
-
-static bool bf16_odd_channels_leak_nan(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    const int64_t groups = problem->window.groups ? problem->window.groups : 1;
-    return problem->settings.filling == FILLING_NAN && problem->dtypes[MAIN_SRC] == DTYPE_BF16 &&
-           problem->window.input_channels / groups % 2;
-}
-
-static bool binary_int8_dst_layout(const struct suspect *suspect) {
-    const struct argument *src = signature_get(&suspect->signature, ROLE_SRC, 0);
-    const struct argument *dst = signature_output(&suspect->signature);
-    return dtype_is_int8(dst->dtype) && !tag_is_any(&dst->tag) &&
-           strcmp(src->tag.text, dst->tag.text) != 0;
-}
-
-static bool pinned_halved_weights(const struct suspect *suspect) {
-    return suspect->problem->prepack == PREPACK_PIN &&
-           (has_s8_src(suspect) || suspect->problem->settings.load_packed[0]);
-}
-
-// The threads may collide alike in two runs, or only in the one with another old dst, so the race
-// is not always diagnosed as one.
-static bool strided_1x1_int8_race(const struct suspect *suspect) {
-    return is_strided(suspect) && suspect->symptoms->device->threads > 1 &&
-           (diagnosed(suspect, "nondeterministic") || diagnosed(suspect, "old-dst-read") ||
-            diagnosed(suspect, ""));
-}
-
-static bool has_odd_input_channels(const struct suspect *suspect) {
-    return suspect->problem->window.input_channels % 2;
-}
-
-static bool pool_row_major_operand(const struct suspect *suspect) {
-    for (int i = 0; i < suspect->signature.count; i++) {
-        const struct argument *operand = &suspect->signature.at[i];
-        if (operand->role == ROLE_OPERAND && is_row_major(operand) &&
-            shape_equal(&operand->shape, &dst_of(suspect)->shape))
-            return is_row_major(signature_get(&suspect->signature, ROLE_SRC, 0));
-    }
-    return false;
-}
-
-static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
-    const char *kernel = suspect->symptoms->kernel;
-    if (!strstr(kernel, "brg") || strstr(kernel, "avx2_vnni_2") ||
-        text_starts_with(suspect->symptoms->device->isa, "avx2"))
-        return false;
-    for (int i = 0; i < suspect->signature.count; i++) {
-        if (suspect->signature.at[i].role == ROLE_OPERAND && suspect->signature.at[i].mask)
+// Whether a tap of some input of a deconvolution lands on this output.
+static bool is_reached(const struct window_axis *axis, int64_t place) {
+    for (int64_t tap = 0; tap < axis->kernel; tap++) {
+        const int64_t start = place + axis->padding - tap * (axis->dilation + 1);
+        if (start >= 0 && start % axis->stride == 0 && start / axis->stride < axis->input)
             return true;
     }
     return false;
 }
+
+static bool is_in_unreached_row(const struct suspect *suspect, const int64_t *position) {
+    const struct window *window = &suspect->problem->window;
+    for (int i = 0; i < window->rank - 1; i++) {
+        if (!is_reached(&window->axes[SPATIAL_AXES - window->rank + i], position[2 + i]))
+            return true;
+    }
+    return false;
+}
+
+static bool leaves_gaps(const struct window_axis *axis) {
+    return axis->stride > axis->kernel && axis->output > axis->kernel;
+}
+
+static bool brg_strided_deconv_s8(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return compensates_src(suspect) && (leaves_gaps(&axes[0]) || leaves_gaps(&axes[1]) ||
+                                        leaves_gaps(&axes[2]) || axes[2].output % axes[2].stride);
+}
+
+static bool deconv_stride_past_kernel(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return compensates_src(suspect) && (leaves_gaps(&axes[0]) || leaves_gaps(&axes[1])) &&
+           is_wrong_only(suspect, is_in_unreached_row);
+}
+
+// A value that one prelu passes by is negative at the next only if a post-op lies between them.
+static bool follows_narrower_prelu(const struct suspect *suspect, const struct argument *slopes) {
+    for (const struct argument *earlier = suspect->signature->at; earlier < slopes; earlier++) {
+        if (earlier->role == ROLE_OPERAND && algorithm_of(suspect, earlier) == ALG_PRELU &&
+            earlier->index + 1 < slopes->index &&
+            shape_count(&earlier->shape) < shape_count(&slopes->shape))
+            return algorithm_of(suspect, slopes) == ALG_PRELU;
+    }
+    return false;
+}
+
+static bool second_prelu_mask(const struct suspect *suspect) {
+    return !kernel_has(suspect, "avx") && has_operand(suspect, follows_narrower_prelu);
+}
+
+static bool is_neither_prelu_nor_sum(enum algorithm algorithm) {
+    return algorithm != ALG_PRELU && algorithm != ALG_SUM;
+}
+
+static bool gemm_ip_drops_prelu(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return post_ops_find(&problem->post_ops, ALG_PRELU) >= 0 &&
+           problem->dtypes[MAIN_SRC] == DTYPE_BF16 && suspect->dst->dtype == DTYPE_F32 &&
+           !problem_bias_dtype(problem) && !has_post_op(suspect, is_neither_prelu_nor_sum);
+}
+
+static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
+    const struct argument *src = suspect->src;
+    const struct argument *second = signature_get(suspect->signature, ROLE_SRC1, 0);
+    const bool rows_are_positions = text_starts_with(src->tag.text, "ab") && positions_of(src) > 1;
+    const int64_t row = rows_are_positions ? positions_of(src) : src->shape.dims[1];
+    return dtype_is_int8(src->dtype) && second->dtype == DTYPE_F32 &&
+           dtype_is_int8(suspect->dst->dtype) && shape_equal(&src->shape, &second->shape) &&
+           strcmp(src->tag.text, second->tag.text) != 0 && row >= floats_in_a_vector(suspect);
+}
+
+static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
+    return suspect->problem->post_ops.count && dtype_is_int8(suspect->dst->dtype) &&
+           tag_order_is_padded(suspect->src);
+}
+
+static bool is_per_channel(UNUSED const struct suspect *suspect, const struct argument *operand) {
+    return shape_count(&operand->shape) == operand->shape.dims[1] && operand->mask == 2;
+}
+
+static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
+    const struct argument *dst = suspect->dst;
+    return shape_count(&suspect->problem->shapes[1]) == 1 && dst->shape.rank > 2 &&
+           dst->shape.dims[0] > 1 && positions_of(dst) == 1 &&
+           text_starts_with(suspect->src->tag.text, "ab") && has_operand(suspect, is_per_channel);
+}
+
+static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const struct argument *scale = signature_get(suspect->signature, ROLE_SCALE, QUANTIZED_DST);
+    return problem->post_ops.count && scale && scale->mask == 0 &&
+           problem->scales.of[QUANTIZED_DST].value != 1 && suspect->src->dtype == DTYPE_F32 &&
+           suspect->dst->dtype == DTYPE_F32 && tag_order_is_same(suspect->src, suspect->dst);
+}
+
+static bool binary_int8_dst_layout(const struct suspect *suspect) {
+    return dtype_is_int8(suspect->dst->dtype) && !tag_is_any(&suspect->dst->tag) &&
+           !tag_order_is_same(suspect->dst, suspect->src);
+}
+
+static bool is_first_position(const struct suspect *suspect, const int64_t *position) {
+    for (int axis = 2; axis < suspect->dst->shape.rank; axis++) {
+        if (position[axis] != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool strided_1x1_int8_race(const struct suspect *suspect) {
+    return is_strided(suspect) && suspect->symptoms->device->threads > 1 &&
+           is_wrong_only(suspect, is_first_position);
+}
+
+// A file of packed weights may come from a machine without VNNI.
+static bool pinned_halved_weights(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->prepack == PREPACK_PIN && problem->dtypes[MAIN_WEI] == DTYPE_S8 &&
+           (problem->settings.load_packed[0] ||
+            (problem->dtypes[MAIN_SRC] == DTYPE_S8 && !symptoms_isa_has_vnni(suspect->symptoms)));
+}
+
+// The kernel goes wrong where it unrolls 30 positions, which it does if that leaves no tail or a
+// long one.
+static bool bf16_1x1_odd_channels(const struct suspect *suspect) {
+    const int64_t positions = positions_of(suspect->dst);
+    return problem_is_forward(suspect->problem) && tag_order_is_channels_last(suspect->src) &&
+           per_group(suspect, suspect->problem->window.input_channels) % 2 && positions >= 30 &&
+           (positions % 30 == 0 || positions % 30 > 15);
+}
+
+static bool is_full_and_row_major(const struct suspect *suspect, const struct argument *operand) {
+    return !is_partly_broadcast(suspect, operand) && tag_order_is_row_major(operand);
+}
+
+static bool pool_row_major_operand(const struct suspect *suspect) {
+    const int64_t *sizes = suspect->dst->shape.dims;
+    return has_operand(suspect, is_full_and_row_major) &&
+           text_starts_with(suspect->src->tag.text, "abcd") && sizes[1] > 1 &&
+           (positions_of(suspect->dst) > 1 || (sizes[0] > 1 && sizes[1] % 16));
+}
+
+static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
+    const int64_t channels = is_op(suspect, "matmul")
+                                 ? last_size_of(suspect->dst)
+                                 : per_group(suspect, suspect->dst->shape.dims[1]);
+    return kernel_has(suspect, "brg") && !kernel_has(suspect, "avx2_vnni_2") &&
+           symptoms_isa_has_avx512(suspect->symptoms) && channels % 16 &&
+           has_operand(suspect, NULL);
+}
+
+static bool matmul_empty_sum(const struct suspect *suspect) {
+    return last_size_of(suspect->src) == 0;
+}
+
+static bool reorder_copy_to_4_bits(const struct suspect *suspect) {
+    return dtype_info(suspect->dst->dtype)->bits == 4 && suspect->src->dtype != DTYPE_F32;
+}
+
+// A kernel that reads the wrong memory may find anything there, and each time something else.
+#define MISREAD "wrong nondeterministic old-dst-read"
+// A post-op's operand or a scale that is misread can look like one that is dropped.
+#define MISREAD_OPERAND MISREAD " mask-ignored attribute-ignored"
 
 static const struct deviation {
     const char *name;
     const char *op;     // NULL for any
     const char *kernel; // part of its name
-    bool may_crash;
+    const char *kinds;  // of failure; see symptoms_are_among
     bool (*fits)(const struct suspect *suspect);
+    int first_minor; // of the versions that have it
 } deviations[] = {
-    {"matmul-dst-scale-mask", "matmul", "", false, dst_scale_mask},
-    {"gemm-comparison-tail", "matmul", "gemm:jit", false, gemm_comparison_tail},
-    {"gemm-single-column", "matmul", "gemm:jit", false, gemm_single_column},
-    {"brg-permuted-dst", "matmul", "brg_matmul", true, brg_permuted_dst},
-    {"brg-permuted-operand", "matmul", "brg_matmul", false, brg_permuted_operand},
-    {"gemm-conv-channels-first", "conv", "gemm_s8", false, gemm_conv_channels_first},
-    {"binary-dirties-padding", NULL, "jit", false, binary_dirties_padding},
-    {"bf16-comparison-not-generated", "conv", "bf16", false, bf16_comparison_not_generated},
-    {"pool-gradient-summed-narrow", "pool", "jit", false, pool_gradient_summed_narrow},
-    {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2", true, strided_1x1_weights_gradient},
-    {"select-negative-condition", NULL, "", false, select_negative_condition},
-    {"ip-weights-in-other-order", "ip", "", false, ip_weights_in_other_order},
-    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", false, compensates_src},
-    {"deconv-stride-past-kernel", "deconv", "jit_", true, deconv_stride_past_kernel},
-    {"second-prelu-mask", NULL, "", false, second_prelu_mask},
-    {"gemm-ip-drops-prelu", "ip", "gemm", false, gemm_ip_drops_prelu},
-    {"binary-mixed-layouts-and-sizes", "binary", "jit", true, binary_mixed_layouts_and_sizes},
-    {"binary-blocked-int8-post-op", "binary", "jit", true, binary_blocked_int8_post_op},
-    {"binary-scalar-post-op-mask", "binary", "jit", false, binary_scalar_post_op_mask},
-    {"reorder-sum-after-dst-scale", "reorder", "simple", false, reorder_sum_after_dst_scale},
-    {"binary-int8-dst-layout", "binary", "jit", true, binary_int8_dst_layout},
-    {"strided-1x1-int8-race", "conv", "jit_uni_int8_1x1", false, strided_1x1_int8_race},
-    {"pinned-halved-weights", NULL, "ref", false, pinned_halved_weights},
-    {"bf16-odd-channels-leak-nan", "conv", "bf16", false, bf16_odd_channels_leak_nan},
-    {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", false, has_odd_input_channels},
-    {"pool-row-major-operand", "pool", "jit:avx512", false, pool_row_major_operand},
-    {"avx2-vnni-operand-tail", NULL, "avx2_vnni", false, avx2_vnni_operand_tail},
+    {"matmul-empty-sum", "matmul", "", "unwritten", matmul_empty_sum},
+    {"matmul-dst-scale-mask", "matmul", "", MISREAD " hypothesis", dst_scale_mask},
+    {"gemm-comparison-tail", "matmul", "gemm:jit", "wrong", gemm_comparison_tail},
+    {"gemm-single-column", "matmul", "gemm:jit", MISREAD " unwritten", gemm_single_column},
+    {"brg-permuted-dst", "matmul", "brg_matmul", MISREAD_OPERAND " crash", brg_permuted_dst},
+    {"brg-permuted-operand", "matmul", "brg_matmul", MISREAD_OPERAND, brg_permuted_operand},
+    {"gemm-conv-channels-first", "conv", "gemm_s8", MISREAD, gemm_conv_channels_first},
+    {"binary-dirties-padding", NULL, "jit", "dirty-padding", binary_dirties_padding},
+    {"bf16-comparison-not-generated", "conv", "bf16", "error", bf16_comparison_not_generated, 12},
+    {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2",
+     MISREAD " dirty-padding out-of-bounds input-modified crash hang abort late-crash",
+     strided_1x1_weights_gradient},
+    {"select-negative-condition", NULL, "", "wrong", select_negative_condition},
+    {"ip-weights-in-other-order", "ip", "", "wrong", ip_weights_in_other_order},
+    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", MISREAD, brg_strided_deconv_s8, 12},
+    {"deconv-stride-past-kernel", "deconv", "jit_", MISREAD " crash", deconv_stride_past_kernel},
+    {"second-prelu-mask", NULL, "", MISREAD_OPERAND, second_prelu_mask},
+    {"gemm-ip-drops-prelu", "ip", "gemm:jit", "wrong attribute-ignored", gemm_ip_drops_prelu},
+    {"binary-mixed-layouts-and-sizes", "binary", "jit", MISREAD " crash",
+     binary_mixed_layouts_and_sizes},
+    {"binary-blocked-int8-post-op", "binary", "jit", "crash", binary_blocked_int8_post_op},
+    {"binary-scalar-post-op-mask", "binary", "jit", MISREAD_OPERAND, binary_scalar_post_op_mask},
+    {"reorder-sum-after-dst-scale", "reorder", "simple", "wrong wrong-order",
+     reorder_sum_after_dst_scale},
+    {"reorder-copy-to-4-bits", "reorder", "jit_direct_copy",
+     MISREAD " hypothesis unwritten out-of-bounds crash", reorder_copy_to_4_bits},
+    {"binary-int8-dst-layout", "binary", "jit",
+     MISREAD " unwritten dirty-padding out-of-bounds crash", binary_int8_dst_layout},
+    {"strided-1x1-int8-race", "conv", "jit_uni_int8_1x1", MISREAD, strided_1x1_int8_race},
+    {"pinned-halved-weights", NULL, "ref", "wrong halved-weights", pinned_halved_weights},
+    {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", MISREAD, bf16_1x1_odd_channels},
+    {"pool-row-major-operand", "pool", "jit:avx512", MISREAD_OPERAND, pool_row_major_operand},
+    {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
-    const char *minor = strchr(symptoms->device->library_version, '.');
-    if (!minor || strtol(minor + 1, NULL, 10) > LAST_MINOR_SEEN)
+    const int minor = symptoms_minor_version(symptoms);
+    if (minor < 0 || minor > LAST_MINOR_SEEN)
         return NULL;
     if (problem_is_graph(symptoms->problem))
         return graph_deviations_find(symptoms);
-    struct suspect suspect = {symptoms, symptoms->problem};
-    struct error ignored;
-    op_declare(symptoms->problem, &suspect.signature, &ignored);
-    const bool crashed = symptoms->status == STATUS_CRASHED || symptoms->status == STATUS_TIMEOUT;
+    struct signature signature = {0};
+    if (!op_declare(symptoms->problem, &signature, &(struct error){""}) || !signature.count)
+        return NULL;
+    const struct suspect suspect = {symptoms, symptoms->problem, &signature,
+                                    signature_get(&signature, ROLE_SRC, 0),
+                                    signature_output(&signature)};
     for (int i = 0; i < COUNT_OF(deviations); i++) {
         const struct deviation *deviation = &deviations[i];
-        if ((!deviation->op || strcmp(deviation->op, symptoms->problem->driver->name) == 0) &&
-            strstr(symptoms->kernel, deviation->kernel) &&
-            (crashed ? deviation->may_crash : symptoms->status == STATUS_FAILED) &&
-            deviation->fits(&suspect))
+        if ((!deviation->op || is_op(&suspect, deviation->op)) && minor >= deviation->first_minor &&
+            kernel_has(&suspect, deviation->kernel) &&
+            symptoms_are_among(symptoms, deviation->kinds) && deviation->fits(&suspect))
             return deviation->name;
     }
     return NULL;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/onednn/symptoms.h"
 #include "base/memory.h"
 #include "graph/build.h"
 #include "graph/shapes.h"
@@ -112,7 +113,8 @@ static bool full_operand(const struct fusion *fusion) {
     const int64_t whole = shape_count(&fusion->graph->tensors[fusion->pool->output].shape);
     for (int i = 0; i < fusion->count && operand_count(fusion, i); i++) {
         if (operand_count(fusion, i) == whole)
-            return fusion->has_avx512 && !is_channels_last(fusion) && !fusion->dequantizer;
+            return fusion->has_avx512 && fusion->window.rank > 1 && !is_channels_last(fusion) &&
+                   !fusion->dequantizer;
     }
     return false;
 }
@@ -133,32 +135,29 @@ static bool int8_between_primitives(const struct fusion *fusion) {
 
 static const struct {
     const char *name;
-    enum status status;
+    const char *kinds; // of failure; see symptoms_are_among
     bool (*fits)(const struct fusion *fusion);
 } deviations[] = {
-    {"graph-ceil-empty-window", STATUS_CRASHED, window_past_the_input},
-    {"graph-unary-abort", STATUS_CRASHED, unary_in_a_type_it_lacks},
-    {"graph-nxc-operand", STATUS_FAILED, channels_last_operand},
-    {"graph-padding-zero-point", STATUS_FAILED, padding_with_zero_point},
-    {"graph-int8-between-primitives", STATUS_FAILED, int8_between_primitives},
-    {"graph-second-zero-point", STATUS_FAILED, second_zero_point},
-    {"pool-row-major-operand", STATUS_FAILED, full_operand},
+    {"graph-ceil-empty-window", "abort", window_past_the_input},
+    {"graph-unary-abort", "abort", unary_in_a_type_it_lacks},
+    {"graph-nxc-operand", "wrong nondeterministic hypothesis", channels_last_operand},
+    {"graph-padding-zero-point", "wrong", padding_with_zero_point},
+    {"graph-int8-between-primitives", "wrong", int8_between_primitives},
+    {"graph-second-zero-point", "wrong", second_zero_point},
+    {"pool-row-major-operand", "wrong nondeterministic old-dst-read", full_operand},
 };
 
 const char *graph_deviations_find(const struct symptoms *symptoms) {
     struct graph *graph = build_graph(symptoms->problem, &(struct error){""});
     const char *name = NULL;
-    // A failure without test data is one of the number of partitions.
-    const bool has_run = symptoms->status != STATUS_FAILED || *symptoms->data;
-    for (int i = 0; graph && has_run && !graph->unbuilt[0] && i < graph->node_count; i++) {
+    for (int i = 0; graph && !graph->unbuilt[0] && i < graph->node_count; i++) {
         struct fusion fusion;
         if (graph->nodes[i].op->class != CLASS_POOL)
             continue;
         follow(graph, &graph->nodes[i], symptoms->problem->fuses, &fusion);
-        fusion.has_avx512 = text_starts_with(symptoms->device->isa, "avx512") ||
-                            text_starts_with(symptoms->device->isa, "avx10");
+        fusion.has_avx512 = symptoms_isa_has_avx512(symptoms);
         for (int j = 0; !name && j < COUNT_OF(deviations); j++) {
-            if (deviations[j].status == symptoms->status && deviations[j].fits(&fusion))
+            if (symptoms_are_among(symptoms, deviations[j].kinds) && deviations[j].fits(&fusion))
                 name = deviations[j].name;
         }
     }

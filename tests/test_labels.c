@@ -1,0 +1,119 @@
+// The known bugs, held to libraries with other bugs: a case that passes on the real library is
+// never named after one of them.
+#include "support/testing.h"
+
+#include "support/random_case.h"
+#include "support/tool.h"
+
+// Writes the cases that pass on the real library to the batch file "healthy". Returns how many.
+static int keep_healthy(const char *input) {
+    const struct tool_run *run = tool_run(NULL, "%s", input);
+    struct text batch = {0};
+    int count = 0;
+    for (int i = 0; i < tool_case_count(run); i++) {
+        if (strcmp(tool_text(run, i, "status"), "PASSED") != 0)
+            continue;
+        text_printf(&batch, "--reset --isa=default --threads=0 %s\n", tool_text(run, i, "repro"));
+        count++;
+    }
+    tool_write_text("healthy", text_string(&batch));
+    text_free(&batch);
+    return count;
+}
+
+static void assert_fails_without_labels(const char *bug, int least_failures) {
+    const struct tool_run *run = tool_run(bug, "--batch=healthy");
+    int failures = 0;
+    for (int i = 0; i < tool_case_count(run); i++) {
+        failures += strstr("FAILED CRASHED", tool_text(run, i, "status")) != NULL;
+        if (*tool_text(run, i, "known_deviation"))
+            fail_msg("under %s, %s is called %s", bug, tool_text(run, i, "repro"),
+                     tool_text(run, i, "known_deviation"));
+    }
+    assert_between(failures, least_failures, tool_case_count(run));
+}
+
+// The instruction set is capped, so that a newer CPU brings in no other kernels.
+static int keep_healthy_random_cases(const char *op, int count) {
+    struct text batch = {0};
+    for (int seed = 0; seed < count; seed++) {
+        text_add(&batch, "--reset ");
+        random_case((uint64_t)seed, op, &batch);
+        text_add(&batch, "\n");
+    }
+    tool_write_text("random", batch.data);
+    text_free(&batch);
+    return keep_healthy("--isa=avx2 --threads=1 --batch=random");
+}
+
+TEST(a_healthy_random_case_gets_no_label_from_another_bug) {
+    enum { CASES = 250 };
+    const int healthy = keep_healthy_random_cases(NULL, CASES);
+    assert_between(healthy, CASES / 2, CASES);
+    assert_fails_without_labels("writes-nothing", healthy * 3 / 4);
+    assert_fails_without_labels("last-dst-wrong", healthy / 2);
+    assert_fails_without_labels("bias-dropped", healthy / 20);
+    assert_fails_without_labels("abort-on-create", healthy);
+}
+
+TEST(a_healthy_random_graph_gets_no_label_from_a_library_that_writes_nothing) {
+    enum { CASES = 150 };
+    const int healthy = keep_healthy_random_cases("graph", CASES);
+    assert_between(healthy, CASES / 3, CASES);
+    assert_fails_without_labels("writes-nothing", healthy);
+}
+
+// Each is the reproducer of an entry, without one of the conditions that the entry states.
+static const char *const near_misses[] = {
+    "--matmul --attr-scales=dst:per_oc 8x8:8x1",
+    "--matmul --dt=u8:s8:s32 --attr-zero-points=dst:common:100 --attr-post-ops=le:f32:2:ab "
+    "--impl=gemm 2x1:1x96",
+    "--matmul --dt=s8:s8:f32 --strides=::1x1 --impl=gemm 8x4:4x1",
+    "--matmul --dtag=bac --attr-post-ops=mul:f32:common 2x3x4:1x4x8",
+    "--matmul --attr-post-ops=add:f32:5:bac 3x5x3:3x3x7",
+    "--matmul --attr-post-ops=add:f32:7:acb 2x5x3:2x3x7",
+    "--ip --dir=FWD_I mb2ic16ih3oc16",
+    "--ip --dir=FWD_I --stag=axb --wtag=axb mb2ic2iw2oc1",
+    "--conv --dir=FWD_I --attr-post-ops=prelu:per_oc+prelu:per_tensor --impl=ref ic3iw4oc4kw1",
+    "--conv --dir=BWD_W --stag=axb --dtag=axb ic16ih8oc8kh1sh2ph0",
+    "--conv --dir=FWD_I --dt=u8:s8:u8 --threads=1 ic8ih16oc31oh8kh1sh2",
+    "--deconv --dir=FWD_I --dt=s8:s8:f32 --skip-impl=brg ic4iw5oc4kw1sw3pw0",
+    "--binary --sdt=u8:f32 --ddt=s8 --stag=abx:axb 2x16x5:2x16x5",
+    "--binary --ddt=s8 --stag=aBx8b:aBx8b --attr-post-ops=relu 2x16x3:2x16x3",
+    "--binary --attr-post-ops=add:f32:per_oc 2x2x3:1x1x1",
+    "--binary --ddt=s8 --stag=abx:abx --dtag=axb 2x1x8:2x1x8",
+    "--pool --dir=FWD_I --tag=abcd --attr-post-ops=add:f32:15:abcd ic1ih4oh2kh3ph0",
+};
+
+TEST(a_case_beside_a_known_bug_gets_no_label) {
+    struct text batch = {0};
+    for (int i = 0; i < 2 * COUNT_OF(near_misses); i++)
+        text_printf(&batch, "--reset --threads=0 --isa=%s %s\n", i % 2 ? "avx2" : "avx512_core",
+                    near_misses[i / 2]);
+    tool_write_text("near", batch.data);
+    text_free(&batch);
+    const int healthy = keep_healthy("--batch=near");
+    assert_between(healthy, COUNT_OF(near_misses), 2 * (int64_t)COUNT_OF(near_misses));
+    assert_fails_without_labels("writes-nothing", healthy);
+    assert_fails_without_labels("last-dst-wrong", healthy / 2);
+    assert_fails_without_labels("crash", 1);
+}
+
+// The wrapper leaves reorders right unless it is told otherwise.
+TEST(a_healthy_random_reorder_gets_no_label_from_another_bug) {
+    enum { CASES = 100 };
+    const int healthy = keep_healthy_random_cases("reorder", CASES);
+    setenv("DNNPROBE_TEST_REORDERS", "1", 1);
+    assert_fails_without_labels("writes-nothing", healthy);
+    unsetenv("DNNPROBE_TEST_REORDERS");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_healthy_random_case_gets_no_label_from_another_bug),
+        cmocka_unit_test(a_healthy_random_graph_gets_no_label_from_a_library_that_writes_nothing),
+        cmocka_unit_test(a_case_beside_a_known_bug_gets_no_label),
+        cmocka_unit_test(a_healthy_random_reorder_gets_no_label_from_another_bug),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
