@@ -203,9 +203,10 @@ TEST(partitions_have_the_limits_of_a_gpu) {
 
 TEST(the_rules_are_those_of_the_kind_that_the_engine_reports) {
     // The first is a limit of CPUs, and the second one of GPUs.
-    static const char cases[] = "--mode=I --reorder --sdt=s32 --ddt=f16 8x8 --ddt=f32 " SIX "x2";
+    static const char cases[] =
+        "--mode=I --reorder --attr-post-ops=sum --sdt=s32 --ddt=f16 8x8 --ddt=f32 " SIX "x2";
     const struct tool_run *run = tool_run("refuses-all", "%s", cases);
-    assert_contains(tool_text(run, 0, "reason"), "a CPU reorder has no general kernel");
+    assert_contains(tool_text(run, 0, "reason"), "no CPU reorder from s32 to f16 takes attributes");
     assert_string_equal(tool_text(run, 1, "status"), "UNIMPLEMENTED");
     run = tool_run("gpu-refuses-all", "--engine=gpu %s", cases);
     assert_string_equal(tool_text(run, 0, "status"), "UNIMPLEMENTED");

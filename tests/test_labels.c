@@ -66,8 +66,7 @@ TEST(a_healthy_random_graph_gets_no_label_from_a_library_that_writes_nothing) {
 // Each is the reproducer of an entry, without one of the conditions that the entry states.
 static const char *const near_misses[] = {
     "--matmul --attr-scales=dst:per_oc 8x8:8x1",
-    "--matmul --dt=u8:s8:s32 --attr-zero-points=dst:common:100 --attr-post-ops=le:f32:2:ab "
-    "--impl=gemm 2x1:1x96",
+    "--matmul --dt=u8:s8:s32 --attr-zero-points=dst:common:9 --attr-post-ops=le:f32:2 2x1:1x96",
     "--matmul --dt=s8:s8:f32 --strides=::1x1 --impl=gemm 8x4:4x1",
     "--matmul --dtag=bac --attr-post-ops=mul:f32:common 2x3x4:1x4x8",
     "--matmul --attr-post-ops=add:f32:5:bac 3x5x3:3x3x7",

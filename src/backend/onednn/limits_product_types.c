@@ -51,7 +51,7 @@ static const struct combination deconv_in_two_passes[] = {
     {F32, F32 | XF16, ANY_FLOAT | INT8, ANY_FLOAT},
     {BF16, BF16, ANY_FLOAT | INT8, ANY_FLOAT},
     {F16, F16, ANY_FLOAT | INT8, ANY_FLOAT},
-    {INT8, TYPE(S8), ANY_FLOAT | AFTER_INT8, ANY_FLOAT},
+    {INT8, TYPE(S8), ANY_FLOAT | INT8 | TYPE(S32), ANY_FLOAT},
     {0},
 };
 
