@@ -70,6 +70,7 @@ sources = files(
   'op/graph_sums.c',
   'op/graph_values.c',
   'op/ip.c',
+  'op/live_share.c',
   'op/matmul.c',
   'op/op.c',
   'op/pool.c',

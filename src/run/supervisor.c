@@ -156,7 +156,8 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
     if (outcome_is_failure(result->outcome.status)) {
         const char *deviation = backend_known_deviation(&(struct symptoms){
             problem, &slot->info, result->kernel, result->outcome.status, result->outcome.reason,
-            result->finding.diagnosis, result->finding.data});
+            result->finding.diagnosis, result->finding.data, result->finding.total,
+            result->finding.element_count, result->finding.elements});
         text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
     }
     if (reply != REPLY_INTERRUPTED)

@@ -110,8 +110,10 @@ void limits_explain(struct device *device, const struct problem *problem,
 struct arithmetic limits_of_arithmetic(const struct device *device, const struct problem *problem,
                                        const char *kernel) {
     // A kernel for an older instruction set does not use VNNI, even where the CPU has it.
-    const bool is_older =
-        (strstr(kernel, "avx2") || strstr(kernel, "sse41")) && !strstr(kernel, "vnni");
+    const bool is_plain_avx512 = text_starts_with(kernel, "br") && strstr(kernel, "avx512_core") &&
+                                 !strstr(kernel, "avx512_core_");
+    const bool is_older = is_plain_avx512 || ((strstr(kernel, "avx2") || strstr(kernel, "sse41")) &&
+                                              !strstr(kernel, "vnni"));
     const bool limited = !device->has_gpu_kernels && (!device->features.vnni || is_older) &&
                          dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
                          problem->dtypes[MAIN_WEI] == DTYPE_S8;
