@@ -187,6 +187,15 @@ TEST(a_last_place_that_flickers_is_no_wrong_result) {
                         "PASSED");
 }
 
+// oneDNN 3.13 computes one wrong zero here, where the old dst holds a zero too.
+TEST(a_zero_that_equals_the_old_dst_is_not_called_unwritten) {
+    const struct tool_run *run =
+        tool_run(NULL, "--matmul --isa=avx2 --seed=13133 --dt=u8:s8:s8 --bia-dt=f32 --bia_mask=4 "
+                       "--attr-scales=src:common:1.7+dst:per_oc --attr-zero-points=src:common:1 "
+                       "--attr-post-ops=sum:0.7:3+tanh_dst 3x7x1226:3x1226x2");
+    assert_string_not_equal(tool_text(run, 0, "check.diagnosis"), "unwritten");
+}
+
 int main(void) {
     struct CMUnitTest tests[COUNT_OF(planted) + 2] = {
         cmocka_unit_test(another_right_epilogue_passes),

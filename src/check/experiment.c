@@ -41,10 +41,10 @@ static bool same_where_wrong(const struct laboratory *laboratory, const struct t
     return true;
 }
 
-static bool zero_where_wrong(const struct laboratory *laboratory) {
+static bool zero_where_wrong(const struct laboratory *laboratory, const struct tensor *tensor) {
     const struct judgement *judgement = laboratory->failure->judgement;
     for (int64_t i = 0; i < judgement->tally.total; i++) {
-        if (judgement->wrong[i] && tensor_get(&laboratory->again, i) != 0)
+        if (judgement->wrong[i] && tensor_get(tensor, i) != 0)
             return false;
     }
     return true;
@@ -58,18 +58,21 @@ static bool is_right_now(const struct laboratory *laboratory) {
     return right;
 }
 
-// An element was never written if it kept its old contents, and keeps zeros too.
+// An element was never written if it kept its old contents, and keeps zeros too. If those
+// were zeros already, as under a sum they may be, that shows nothing.
 static bool depends_on_old_contents(struct laboratory *laboratory, struct finding *finding) {
     struct trial *trial = laboratory->trial;
     const int output = laboratory->failure->output;
     struct buffer *buffer = &trial->buffers[output];
     trial_reset(trial, laboratory->failure->poison);
     pack_extract(buffer->data, &trial->layouts[output], &laboratory->again);
-    const bool kept_contents = same_where_wrong(laboratory, laboratory->wrong, &laboratory->again);
+    const bool kept_contents =
+        same_where_wrong(laboratory, laboratory->wrong, &laboratory->again) &&
+        !zero_where_wrong(laboratory, laboratory->wrong);
     memset(buffer->data, 0, buffer->bytes);
     if (!execute(laboratory))
         return false;
-    if (kept_contents && zero_where_wrong(laboratory))
+    if (kept_contents && zero_where_wrong(laboratory, &laboratory->again))
         finding_name(
             finding, "unwritten",
             "The wrong elements are never written; check that the loops and the split between "
