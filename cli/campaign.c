@@ -1,24 +1,22 @@
 #include "campaign.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/number.h"
 #include "base/output.h"
+#include "campaign_input.h"
 #include "cli.h"
+#include "continuation.h"
 #include "gate/expectation.h"
 #include "gate/overlap.h"
 #include "gate/remeasure.h"
-#include "input/command_line.h"
 #include "input/run_options.h"
 #include "progress.h"
-#include "report/summary.h"
-#include "report/template.h"
 #include "results/field.h"
 #include "results/logged.h"
+#include "results/reproducer.h"
 #include "results/totals.h"
 #include "run/interrupt.h"
+#include "run/isolation.h"
 
 static bool prepare_line(struct campaign *run, const char *line, struct lookup *loaded,
                          struct device_info *first, struct error *error) {
@@ -38,6 +36,8 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     const struct device_info *device = supervisor_prepare(&run->supervisor, environment, error);
     if (device && !first->threads)
         *first = *device;
+    if (device && run->document.head)
+        resume_describe_library(run->document.head, device);
     return device;
 }
 
@@ -101,14 +101,34 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
     if (!campaign_start_case(run, index, problem, result, record))
         return true;
     record->device = supervisor_run(&run->supervisor, problem, record->line, result, error);
+    if (record->device)
+        isolation_find_causes(&run->supervisor, problem, result, &run->causes);
     const bool ok = record->device && retime_if_slow(run, record, result, error);
     if (run->shows_progress)
         progress_clear();
     return ok;
 }
 
+bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annotation *annotation,
+                        bool is_to_be_judged) {
+    run->has_calls = run->has_calls || (annotation && annotation->calls);
+    logged_add_to_entry(entry, annotation, &run->suite.log);
+    if (is_to_be_judged)
+        expectation_judge(entry, annotation, &run->suite);
+    if (run->baseline.head)
+        baseline_compare(&run->baseline, entry, run_options_threshold(&run->suite, annotation));
+    if (baseline_suspects(entry)) {
+        run->suspects = memory_make_room(run->suspects, run->suspect_count, sizeof *run->suspects);
+        run->suspects[run->suspect_count++] = run->counts.cases;
+    } else {
+        baseline_settle(entry);
+        expectation_apply_unclear(entry, run_options_fail_on(&run->suite, annotation));
+    }
+    document_count(&run->counts, entry_status(entry), entry_gate(entry));
+    return run->document.head && document_add(&run->document, entry);
+}
+
 void campaign_report(struct campaign *run, struct record record) {
-    const struct annotation *annotation = record.source->annotation;
     record.index = run->counts.cases;
     if (record.result->output_error[0]) {
         cli_say("%s", record.result->output_error);
@@ -116,30 +136,23 @@ void campaign_report(struct campaign *run, struct record record) {
     }
     if (!record.entry)
         record.entry = entry_from_record(&record);
-    run->has_calls = run->has_calls || (annotation && annotation->calls);
-    logged_add_to_entry(record.entry, annotation, &run->suite.log);
+    struct text reproducer = {0};
+    if (reproducer_complete(record.entry, record.problem, &run->causes, &reproducer))
+        record.line = reproducer.data;
+    words_free(&run->causes);
     // A case that the command line only lists, or passes over, has nothing to be judged by.
     const struct outcome *outcome = &record.result->outcome;
     if (outcome->skip == SKIP_START)
         field_append_text(field_list(record.entry, "allowed"), "skipped");
-    else if (!field_get(record.entry, "gate") &&
-             !(outcome->status == STATUS_LISTED && run->suite.given[OPTION_MODE]))
-        expectation_judge(record.entry, annotation, &run->suite);
-    if (run->baseline.head)
-        baseline_compare(&run->baseline, record.entry,
-                         run_options_threshold(&run->suite, annotation));
-    if (baseline_suspects(record.entry)) {
-        run->suspects = memory_make_room(run->suspects, run->suspect_count, sizeof *run->suspects);
-        run->suspects[run->suspect_count++] = record.index;
-    } else {
-        baseline_settle(record.entry);
-        expectation_apply_unclear(record.entry, run_options_fail_on(&run->suite, annotation));
-    }
-    document_count(&run->counts, entry_status(record.entry), entry_gate(record.entry));
-    if (run->document.head)
-        document_add(&run->document, record.entry);
+    const bool is_to_be_judged =
+        outcome->skip != SKIP_START && !field_get(record.entry, "gate") &&
+        !(outcome->status == STATUS_LISTED && run->suite.given[OPTION_MODE]);
+    if (campaign_add_entry(run, record.entry, record.source->annotation, is_to_be_judged) &&
+        field_get(record.entry, "library"))
+        continuation_keep(run);
     run->style->console->add(run->console, &record);
     json_decref(record.entry);
+    text_free(&reproducer);
 }
 
 static void announce_remeasurement(int done, const char *line) {
@@ -177,8 +190,8 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
             totals_conclude(document);
         document_summarize(document);
         run->counts = document_counts(document);
-        written =
-            report_write_files(&run->suite, document, &error) && document_check(document, &error);
+        written = report_write_files(&run->suite, document, &error) &&
+                  (is_partial || document_check(document, &error));
     }
     run->style->console->end(run->console, &(struct run_end){run->counts, elapsed_ms, document});
     if (!written)
@@ -186,23 +199,59 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
     return written;
 }
 
-static bool begin(struct campaign *run, struct error *error) {
+static enum exit_code begin(struct campaign *run, struct error *error) {
     const struct suite *suite = &run->suite;
-    const bool needs_document =
-        run->style->console->needs_document || run->baseline.head || report_wants_files(suite);
+    const bool needs_document = run->style->console->needs_document || run->baseline.head ||
+                                report_wants_files(suite) || suite->values[OPTION_RESUME];
     struct device_info first = {0};
     if (!report_check_files(suite, error) ||
-        (needs_document && !document_open(&run->document, error)) || !prepare(run, &first, error))
-        return false;
+        (needs_document && !document_open(&run->document, error)))
+        return EXIT_UNUSABLE;
+    enum exit_code code = continuation_load(run, error);
+    if (code != EXIT_OK)
+        return code;
+    // An interrupt leaves a report of no cases, unless that would replace results to resume from.
+    if (!prepare(run, &first, error) && (!interrupt_signal() || run->resume.places))
+        return EXIT_UNUSABLE;
     const struct run_start start = {suite, first.threads ? &first : NULL};
     if (needs_document) {
         document_describe_run(&run->document, suite, start.device);
         logged_add_to_head(run->document.head, &suite->log);
     }
+    if (run->style->replays)
+        json_object_set_new(run->document.head, "replays", json_true());
+    code = continuation_begin(run, error);
+    if (code != EXIT_OK)
+        return code;
     if (run->baseline.head)
         baseline_check_machine(&run->baseline, run->document.head);
     run->console = run->style->console->begin(stdout, &start);
-    return true;
+    return EXIT_OK;
+}
+
+// Sets `done` to the number of cases that have a result. False if the run could not go on.
+static bool run_until_stopped(struct campaign *run, int *done, struct error *error) {
+    bool usable = true;
+    for (int i = 0; i < run->suite.count; i++) {
+        // Kept results are reported even after a stop, since the report may replace their file.
+        if (resume_has(&run->resume, i))
+            continuation_report(run, i);
+        else if (!usable || interrupt_signal() || ferror(stdout))
+            continue;
+        else
+            usable = run->style->run_case(run, i, error);
+        usable = usable && document_check(&run->document, error);
+        *done += usable || resume_has(&run->resume, i);
+    }
+    return usable;
+}
+
+static void say_how_to_resume(const struct campaign *run, int done, struct error *error) {
+    const char *report = continuation_report_path(run);
+    error_set(error, "interrupted after %d of %d cases", done, run->suite.count);
+    if (report)
+        text_append(error->message, sizeof error->message, "; --resume=%s continues the run",
+                    report);
 }
 
 static int run_cases(struct campaign *run) {
@@ -210,95 +259,34 @@ static int run_cases(struct campaign *run) {
     const int count = run->suite.count;
     struct error error;
     interrupt_catch();
-    if (!begin(run, &error))
-        return cli_fail(EXIT_UNUSABLE, &error);
+    const enum exit_code code = begin(run, &error);
+    if (code != EXIT_OK)
+        return cli_fail(code, &error);
     int done = 0;
-    bool usable = true;
-    while (done < count && usable && !interrupt_signal() && !ferror(stdout)) {
-        usable = run->style->run_case(run, done, &error);
-        done += usable;
-    }
-    usable = usable && (done < count || settle_suspects(run, &error));
+    const bool usable =
+        run_until_stopped(run, &done, &error) &&
+        (done < count || (settle_suspects(run, &error) && document_check(&run->document, &error)));
 
     const bool is_partial = done < count || !usable;
-    const bool written = finish_reports(run, is_partial, clock_ms_since(start));
+    const bool written =
+        finish_reports(run, is_partial, run->resume.elapsed_ms + clock_ms_since(start));
     if (is_partial && interrupt_signal())
-        error_set(&error, "interrupted after %d of %d cases", done, count);
+        say_how_to_resume(run, done, &error);
     if (!usable || (is_partial && interrupt_signal()))
         return cli_fail(EXIT_UNUSABLE, &error);
     return written && !run->has_lost_output ? cli_exit_code(&run->counts) : EXIT_UNUSABLE;
-}
-
-static void check_engines(struct suite *suite) {
-    struct problem problem;
-    struct error error;
-    for (int i = 0; i < suite->count; i++) {
-        if (!strstr(suite->cases[i].line, " --gpu-model="))
-            continue;
-        suite_get(suite, i, &problem);
-        if (!backend_check_settings(&problem.settings, &error)) {
-            suite_reject(suite, "%s", error.message);
-            return;
-        }
-    }
-}
-
-// For a console that does not end with the log's accounts.
-static void warn_of_log(struct suite *suite) {
-    const struct unreadable_lines *lines = &suite->log.unreadable;
-    enum { MOST_LINES = 10 };
-    for (int64_t i = 0; i < number_min(lines->count, MOST_LINES); i++)
-        suite_warn(suite, "%s, line %" PRId64 " is unreadable: %s", lines->listed[i].file,
-                   lines->listed[i].line, lines->listed[i].reason);
-    if (lines->count > MOST_LINES)
-        suite_warn(suite, "%" PRId64 " more lines are unreadable", lines->count - MOST_LINES);
-    for (enum assumption i = 0; i < ASSUMPTION_COUNT; i++) {
-        if (log_count_assumed(&suite->log, i))
-            suite_warn(suite, "assumed: %s", assumption_text(i));
-    }
-}
-
-static bool read_input(struct campaign *run, int count, char **arguments) {
-    struct suite *suite = &run->suite;
-    struct error error;
-    command_line_read(count, arguments, run->style->default_mode, run->style->compares, suite);
-    const char *baseline = suite->values[OPTION_BASELINE];
-    if (!template_check(suite->values[OPTION_PERF_TEMPLATE], &error) ||
-        !summary_parse(suite->values[OPTION_SUMMARY], &(struct summary_parts){0}, &error))
-        suite_reject(suite, "%s", error.message);
-    for (int i = 0; !run->style->runs_once && i < suite->count; i++) {
-        if (strstr(suite->cases[i].line, " --save-packed=") ||
-            strstr(suite->cases[i].line, " '--save-packed="))
-            suite_reject(suite, "--save-packed is for 'dnnprobe run', which runs a case once");
-    }
-    check_engines(suite);
-    if (suite->given[OPTION_BASELINE] && !run->style->runs_once)
-        suite_reject(suite, "--baseline is for 'dnnprobe run' and 'dnnprobe report'");
-    else if (baseline && run->style->runs_once &&
-             (!baseline_load(&run->baseline, baseline, &error) ||
-              (!suite->errors.count && !overlap_check_list(&run->baseline, suite, &error))))
-        suite_reject(suite, "%s", error.message);
-
-    if (!run->style->console->needs_document && !suite->errors.count)
-        warn_of_log(suite);
-    const int errors = suite->errors.count + suite->unlisted_errors;
-    for (int i = 0; i < suite->warnings.count; i++)
-        cli_say("warning: %s", suite->warnings.items[i].text);
-    for (int i = 0; i < suite->errors.count; i++)
-        cli_say("%s", suite->errors.items[i].text);
-    if (errors > 1)
-        cli_say("%d errors%s; nothing was run", errors,
-                suite->unlisted_errors ? ", not all listed" : "");
-    return errors == 0;
 }
 
 int campaign_run(const struct campaign_style *style, int count, char **arguments) {
     struct campaign *run = memory_new(1, sizeof *run);
     run->style = style;
     run->shows_progress = style->shows_progress && progress_is_wanted();
-    const int code = read_input(run, count, arguments) ? run_cases(run) : EXIT_BAD_INPUT;
+    const int code = campaign_input_read(run, count, arguments) ? run_cases(run) : EXIT_BAD_INPUT;
     supervisor_stop(&run->supervisor);
     baseline_free(&run->baseline);
+    resume_free(&run->resume);
+    journal_close(&run->journal);
+    words_free(&run->causes);
     document_free(&run->document);
     suite_free(&run->suite);
     free(run->suspects);

@@ -3,6 +3,8 @@
 
 #include "gate/baseline.h"
 #include "report/report.h"
+#include "results/journal.h"
+#include "results/resume.h"
 #include "run/supervisor.h"
 
 struct campaign {
@@ -20,6 +22,9 @@ struct campaign {
     struct baseline baseline; // loaded if one is named
     int *suspects;            // entries that look slower than the baseline
     int suspect_count;
+    struct resume resume;   // loaded if --resume names results
+    struct journal journal; // kept if there is a JSON report to resume from
+    struct words causes;    // the earlier cases that the current case's failure needs
 };
 
 struct campaign_style {
@@ -30,6 +35,7 @@ struct campaign_style {
     bool shows_progress;
     bool runs_once; // it runs and reports each case once, as it stands
     bool compares;  // cases get their rivals
+    bool replays;   // the reports are about a log
 };
 
 // Returns the exit code.
@@ -45,3 +51,8 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
 
 // Judges a case, and adds it to all reports. This takes over the record's entry, or makes one.
 void campaign_report(struct campaign *run, struct record record);
+
+// The part of that which needs only the entry: the gate, the counts and the document. It says
+// whether the document has taken the entry.
+bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annotation *annotation,
+                        bool is_to_be_judged);

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -61,9 +62,21 @@ static void reserve_standard_streams(void) {
     }
 }
 
+static void end_without_memory(void) {
+    fputs("dnnprobe: out of memory\n", stderr);
+    _exit(EXIT_UNUSABLE);
+}
+
+// Jansson would leave out of a report whatever it has no memory for.
+static void *allocate_json(size_t bytes) {
+    return memory_resize(NULL, bytes, 1);
+}
+
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], WORKER_ARGUMENT) == 0)
         return worker_serve() ? EXIT_OK : EXIT_BAD_INPUT;
+    memory_on_exhaustion(end_without_memory);
+    json_set_alloc_funcs(allocate_json, free);
     reserve_standard_streams();
     // Only for the width of characters: numbers are read and written the same way everywhere.
     setlocale(LC_CTYPE, "C.UTF-8");

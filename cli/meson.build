@@ -1,8 +1,10 @@
 cli_sources = files(
   'campaign.c',
+  'campaign_input.c',
   'cli.c',
   'commands.c',
   'compare.c',
+  'continuation.c',
   'explain.c',
   'help/completion.c',
   'help/formats.c',

@@ -54,7 +54,6 @@ static bool replay_case(struct campaign *run, int index, struct error *error) {
     struct problem problem;
     struct result result;
     struct record record;
-    json_object_set_new(run->document.head, "replays", json_true());
     if (!campaign_run_case(run, index, &problem, &result, &record, error))
         return false;
     // The search starts other workers, so the device is good only until then.
@@ -94,8 +93,9 @@ static bool name_logs(int count, char **arguments, struct words *words, struct e
 }
 
 int command_replay(int count, char **arguments) {
-    static const struct campaign_style style = {"CP", &console_replayed, replay_case,
-                                                .shows_progress = true, .runs_once = true};
+    static const struct campaign_style style = {
+        "CP",           &console_replayed, replay_case, .shows_progress = true, .runs_once = true,
+        .replays = true};
     struct words words = {0};
     struct error error;
     char **named = memory_new((size_t)count + 1, sizeof *named);

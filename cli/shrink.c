@@ -41,7 +41,10 @@ static bool shrink_one(struct campaign *run, int index, struct error *error) {
     struct record record;
     bool ok =
         campaign_run_case(run, index, &shrinking->problem, &shrinking->result, &record, error);
-    if (ok && outcome_is_failure(shrinking->result.outcome.status)) {
+    if (ok && run->causes.count) {
+        puts("This case fails only after another, so it is not shrunk:");
+        campaign_report(run, record);
+    } else if (ok && outcome_is_failure(shrinking->result.outcome.status)) {
         ok = report_smallest(run, shrinking, record, error);
     } else if (ok) {
         puts("This case does not fail, so there is nothing to shrink:");

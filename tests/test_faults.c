@@ -114,6 +114,37 @@ TEST(ctrl_c_keeps_finished_results_and_leaves_no_worker) {
     assert_true(json_is_true(json_object_get(run->json, "partial")));
 }
 
+TEST(signals_that_come_again_lose_no_report) {
+    // While the tool is stopped, the signals wait, and they then come one after the other.
+    const struct tool_run *run = act_during_hang(
+        THREE_CASES, "kill -STOP $tool; kill -TERM $worker $tool; kill -HUP $tool; kill -CONT "
+                     "$tool; while [ ! -e result.json ] && kill -TERM $tool; do :; done");
+    assert_contains(run->output, "interrupted after 1 of 3 cases; --resume=result.json continues");
+    assert_int_equal(tool_case_count(run), 1);
+    assert_true(json_is_true(json_object_get(run->json, "partial")));
+}
+
+TEST(a_signal_that_reaches_the_worker_first_is_no_crash) {
+    const struct tool_run *run = act_during_hang(
+        THREE_CASES, "kill -TERM $worker; kill -HUP $worker; sleep 0.3; kill -TERM $tool");
+    assert_int_equal(run->code, 143);
+    assert_int_equal(tool_case_count(run), 1);
+    assert_lacks(run->output, "CRASHED");
+}
+
+TEST(time_spent_stopped_is_no_time_out) {
+    static const char *const others[] = {"", "$tool"};
+    for (int i = 0; i < COUNT_OF(others); i++) {
+        const struct tool_run *run = tool_shell(
+            "rm -f stopped; DNNPROBE_TEST_BUG=stop \"$DNNPROBE\" --lib=\"$WRAPPER\" --timeout=1 "
+            "--matmul 2x2:2x20 --json=result.json & tool=$!\n"
+            "until [ -s stopped ]; do sleep 0.05; done; all=\"%s $(cat stopped)\"\n"
+            "kill -STOP $all; sleep 1.7; kill -CONT $all; wait $tool",
+            others[i]);
+        assert_string_equal(tool_text(run, 0, "status"), "PASSED");
+    }
+}
+
 TEST(a_killed_supervisor_takes_its_worker_along) {
     const struct tool_run *run = act_during_hang(THREE_CASES, "kill -KILL $tool");
     assert_int_equal(run->code, 137);
@@ -198,7 +229,6 @@ TEST(a_file_that_outgrows_its_room_is_not_left_half_written) {
     static const char *const rows[][2] = {
         {"--reorder 4 --html=report", "report: File too large"},
         {"report ../stored.json --html=report", "report: File too large"},
-        {"--reorder $(seq 40) --yaml=report", "scratch file: File too large; set TMPDIR"},
         {"--matmul 1x64:64x64 --save-packed=report", "report: File too large"},
     };
     assert_int_equal(tool_shell("\"$DNNPROBE\" --reorder 4 --json=stored.json")->code, 0);
@@ -208,6 +238,20 @@ TEST(a_file_that_outgrows_its_room_is_not_left_half_written) {
         assert_contains(run->output, "left: ./report older\n");
         assert_int_equal(run->code, 4);
     }
+}
+
+TEST(a_full_scratch_folder_stops_the_run_at_once) {
+    const struct tool_run *run = tool_shell("ulimit -f 0; \"$DNNPROBE\" run --reorder 4");
+    assert_int_equal(run->code, 4);
+    assert_string_equal(run->output, "dnnprobe: cannot keep the results in a scratch file: File "
+                                     "too large; set TMPDIR to a folder with room\n");
+
+    run = run_with_little_room("", "--reorder $(seq 40) --yaml=report");
+    assert_int_equal(run->code, 4);
+    assert_contains(run->output, "scratch file: File too large; set TMPDIR");
+    assert_lacks(run->output, "20:PASSED");
+    assert_contains(run->output, "left: ./report # The run was partial");
+    assert_contains(run->output, "- args: \"--reorder 1\"");
 }
 
 TEST(tensors_are_saved_all_or_not_at_all) {
@@ -237,6 +281,9 @@ int main(void) {
         cmocka_unit_test(a_library_that_is_not_usable_stops_the_run_before_it_starts),
         cmocka_unit_test(a_link_to_a_library_finds_what_lies_beside_that_library),
         cmocka_unit_test(ctrl_c_keeps_finished_results_and_leaves_no_worker),
+        cmocka_unit_test(signals_that_come_again_lose_no_report),
+        cmocka_unit_test(a_signal_that_reaches_the_worker_first_is_no_crash),
+        cmocka_unit_test(time_spent_stopped_is_no_time_out),
         cmocka_unit_test(a_killed_supervisor_takes_its_worker_along),
         cmocka_unit_test(a_killed_comparison_takes_its_stopped_workers_along),
         cmocka_unit_test(a_killed_worker_costs_one_case),
@@ -245,6 +292,7 @@ int main(void) {
         cmocka_unit_test(a_full_disk_is_named_for_standard_output),
         cmocka_unit_test(closed_standard_streams_spoil_no_report),
         cmocka_unit_test(a_file_that_outgrows_its_room_is_not_left_half_written),
+        cmocka_unit_test(a_full_scratch_folder_stops_the_run_at_once),
         cmocka_unit_test(tensors_are_saved_all_or_not_at_all),
         cmocka_unit_test(a_closed_pipe_ends_the_run_with_a_whole_report),
     };

@@ -147,6 +147,10 @@ struct file_identity file_identify(const char *path) {
     return identity;
 }
 
+bool file_is_same(const char *path, const char *other) {
+    return strcmp(file_identify(path).text, file_identify(other).text) == 0;
+}
+
 bool file_find_line(const char *path, const char *key, char *rest, size_t size) {
     FILE *stream = fopen(path, "re");
     if (!stream)
@@ -161,4 +165,13 @@ bool file_find_line(const char *path, const char *key, char *rest, size_t size) 
         text_copy(rest, size, line + strlen(key));
     }
     return found;
+}
+
+double file_find_number(const char *path, const char *key, double otherwise) {
+    char line[64];
+    if (!file_find_line(path, key, line, sizeof line))
+        return otherwise;
+    char *end = NULL;
+    const double number = strtod(line, &end);
+    return end == line ? otherwise : number;
 }

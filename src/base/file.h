@@ -34,6 +34,10 @@ struct file_identity {
     char text[320];
 };
 struct file_identity file_identify(const char *path);
+bool file_is_same(const char *path, const char *other);
 
 // Copies the rest of the first line that starts with `key`. For /proc and /sys.
 bool file_find_line(const char *path, const char *key, char *rest, size_t size);
+
+// The number that follows `key` on that line, or `otherwise`.
+double file_find_number(const char *path, const char *key, double otherwise);

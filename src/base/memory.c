@@ -4,12 +4,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/cgroup.h"
 #include "base/file.h"
+
+// An allocator belongs to its process.
+static void (*exhaustion_handler)(void);
+
+void memory_on_exhaustion(void (*handler)(void)) {
+    exhaustion_handler = handler;
+}
 
 static void *require(void *block) {
     if (!block) {
+        if (exhaustion_handler)
+            exhaustion_handler();
         fputs("dnnprobe: out of memory\n", stderr);
         abort();
     }
@@ -33,27 +44,26 @@ char *memory_copy_string(const char *string) {
     return require(strdup(string));
 }
 
-// The number after `key` in a /proc or /sys file, or `otherwise`.
-static double read_figure(const char *path, const char *key, double otherwise) {
-    char line[64];
-    if (!file_find_line(path, key, line, sizeof line))
-        return otherwise;
-    char *end = NULL;
-    const double figure = strtod(line, &end);
-    return end == line ? otherwise : figure;
-}
-
-static double address_space_left(void) {
+// What is left of a `ulimit`, whose use /proc states under `key`.
+static double left_of_limit(int resource, const char *key) {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return INFINITY;
-    return (double)limit.rlim_cur - 1024 * read_figure("/proc/self/status", "VmSize:", 0);
+    return (double)limit.rlim_cur - 1024 * file_find_number("/proc/self/status", key, 0);
 }
 
 double memory_available(void) {
-    const double machine = 1024 * read_figure("/proc/meminfo", "MemAvailable:", INFINITY);
-    const double cgroup =
-        fmin(read_figure("/sys/fs/cgroup/memory.max", "", INFINITY),
-             read_figure("/sys/fs/cgroup/memory/memory.limit_in_bytes", "", INFINITY));
-    return fmax(0, fmin(fmin(machine, cgroup), address_space_left()));
+    const double machine = 1024 * file_find_number("/proc/meminfo", "MemAvailable:", INFINITY);
+    const double process =
+        fmin(left_of_limit(RLIMIT_AS, "VmSize:"), left_of_limit(RLIMIT_DATA, "VmData:"));
+    return fmax(0, fmin(fmin(machine, process), cgroup_memory_left("/proc/self")));
+}
+
+bool memory_is_nearly_exhausted(void) {
+    // OpenBLAS asks for 128 MB at a time, which is more than a thread's stack or malloc's arena.
+    const size_t bytes = 160 << 20;
+    void *probe = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (probe != MAP_FAILED)
+        munmap(probe, bytes);
+    return probe == MAP_FAILED;
 }

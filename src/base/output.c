@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/stream.h"
 
 struct descriptor_path {
     char text[40];
@@ -47,28 +48,51 @@ static FILE *open_temporary(struct output_file *file) {
     return stream ? stream : fopen(name.data, "wxe");
 }
 
-bool output_begin(struct output_file *file, const char *path, struct error *error) {
-    *file = (struct output_file){0};
-    if (strcmp(path, "-") == 0)
-        return FAIL(error, "cannot write to -: standard output holds the report, so name a file");
+void output_copy_mode(struct output_file *file, const char *model) {
     struct stat status;
-    const bool exists = stat(path, &status) == 0;
+    const int descriptor = fileno(file->stream);
+    if (stat(model, &status) != 0)
+        return;
+    // Only root may give a file away, but any member of a group may give it to that group.
+    const bool keeps_group = fchown(descriptor, status.st_uid, status.st_gid) == 0 ||
+                             fchown(descriptor, (uid_t)-1, status.st_gid) == 0;
+    const mode_t others = status.st_mode & S_IRWXO;
+    const mode_t group = keeps_group ? status.st_mode & S_IRWXG : others << 3;
+    fchmod(descriptor, (status.st_mode & S_IRWXU) | group | others);
+}
+
+static FILE *open_replacement(struct output_file *file) {
+    if (file_is_folder(file->path)) {
+        errno = EISDIR;
+        return NULL;
+    }
+    file->stream = open_temporary(file);
+    if (file->stream)
+        output_copy_mode(file, file->path);
+    return file->stream;
+}
+
+bool output_begin(struct output_file *file, const char *path, struct error *error) {
+    const bool is_stream = stream_is_named(path);
     // Renaming over a symbolic link would replace the link, not the file that it names.
-    file->path = exists && S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
+    *file = (struct output_file){.path = is_stream ? NULL : realpath(path, NULL)};
     if (!file->path)
         file->path = memory_copy_string(path);
-    file->stream = exists && !S_ISREG(status.st_mode) ? fopen(path, "we") : open_temporary(file);
+    file->stream = is_stream ? stream_open(path) : open_replacement(file);
     if (file->stream)
         return true;
-    error_set(error, "cannot write %s: %s", path, strerror(errno));
+    const int cause = errno;
+    error_set(error, "cannot write %s: %s", path,
+              cause == ENXIO && stream_needs_reader(path) ? "no process reads this pipe"
+                                                          : strerror(cause));
     output_discard(file);
+    errno = cause;
     return false;
 }
 
 bool output_can_be_written(const char *path, struct error *error) {
-    struct stat status;
     // Opening a pipe and closing it again would end its reader.
-    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+    if (stream_needs_reader(path))
         return access(path, W_OK) == 0 || FAIL(error, "cannot write %s: %s", path, strerror(errno));
     struct output_file file;
     if (!output_begin(&file, path, error))

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 
-// A file that appears under its name only when it is whole. A path that names a device or a
-// pipe is written directly.
+// A file that appears under its name only when it is whole. It keeps the mode of the file that
+// it replaces. A stream, as base/stream.h defines it, is written directly.
 struct output_file {
     FILE *stream;
     char *path;
@@ -15,10 +15,15 @@ struct output_file {
     bool is_unnamed; // it gets even its temporary name only when it is whole
 };
 
+// On failure errno has the cause, which is ENXIO for a named pipe without a reader.
 bool output_begin(struct output_file *file, const char *path, struct error *error);
 
-// Whether output_begin would succeed. It leaves nothing behind.
+// Whether output_begin would succeed, once a named pipe has its reader. It leaves nothing behind.
 bool output_can_be_written(const char *path, struct error *error);
+
+// Gives a file that has been begun the mode and, where that is allowed, the owner of `model`, if
+// that exists.
+void output_copy_mode(struct output_file *file, const char *model);
 
 // Both close the file. After a failed commit or a discard, an older file is as it was.
 bool output_commit(struct output_file *file, struct error *error);

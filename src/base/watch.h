@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/clock.h"
@@ -11,7 +12,8 @@ enum activity { ACTIVITY_OWN_WORK, ACTIVITY_LOADING, ACTIVITY_CREATING, ACTIVITY
 struct watch {
     _Atomic int64_t since_ns;
     _Atomic int activity;
-    char kernel[128]; // the kernel of the current case, once it is known
+    _Atomic bool is_out_of_memory; // the worker ends because the system refused it memory
+    char kernel[128];              // the kernel of the current case, once it is known
 };
 
 static inline void watch_set(struct watch *watch, enum activity activity) {

@@ -3,6 +3,9 @@
 
 #include "input/suite.h"
 
+// The journal of a JSON report has the report's name, and then this.
+#define JOURNAL_SUFFIX ".journal"
+
 // Checks a value and stores it. One from a case file, whose path is then given, yields to the
 // command line's.
 bool run_options_set(struct suite *suite, enum option_id id, const char *value,

@@ -138,8 +138,12 @@ static bool apply_words(const struct words *words, struct problem *problem, stru
 bool suite_parse_line(const char *line, struct problem *problem, struct error *error) {
     struct words words = {0};
     int line_number = 0;
-    const bool ok =
-        words_split(line, &words, &line_number, error) && apply_words(&words, problem, error);
+    bool ok = words_split(line, &words, &line_number, error);
+    int first = words.count;
+    while (first > 0 && strcmp(words.items[first - 1].text, "--reset") != 0)
+        first--;
+    const struct words last_case = {first ? &words.items[first] : words.items, words.count - first};
+    ok = ok && apply_words(&last_case, problem, error);
     words_free(&words);
     return ok;
 }

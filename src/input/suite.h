@@ -88,7 +88,7 @@ bool suite_is_verbatim(const char *word);
 // The value of a whole-run option that is a number.
 int suite_number(const struct suite *suite, enum option_id id);
 
-// Turns a canonical line back into its case.
+// Turns a canonical line back into its case. Of a reproducer with several cases, it is the last.
 bool suite_parse_line(const char *line, struct problem *problem, struct error *error);
 
 // Lines in a suite always parse.

@@ -122,6 +122,10 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_THREADS] = {"threads", NULL, "N",
         "OpenMP threads; 0 leaves it to OMP_NUM_THREADS, or uses every core",
         "0", SCOPE_SETTING, true, FIELD(int, settings.environment.threads), .most = 4096},
+    [OPTION_PRIMITIVE_CACHE] = {"primitive-cache", NULL, "N",
+        "let oneDNN cache N primitives; 0 leaves it to ONEDNN_PRIMITIVE_CACHE_CAPACITY, or turns "
+        "the cache off",
+        "0", SCOPE_SETTING, FIELD(int, settings.environment.primitive_cache), .most = INT32_MAX},
     [OPTION_LIBRARY_VERBOSE] = {"onednn-verbose", NULL, "LEVEL",
         "let oneDNN print its own log, which replay reads: 1 has each call, 2 creations too; or "
         "dispatch, or all",
@@ -368,9 +372,12 @@ static const struct option options[OPTION_COUNT] = {
     [OPTION_THRESHOLD] = {"threshold", NULL, "PERCENT",
         "how much slower a case may be, beyond the noise",
         "10", SCOPE_RUN},
+    [OPTION_RESUME] = {"resume", NULL, "FILE",
+        "run only the cases that these JSON results or their journal lack, and report the whole",
+        "", SCOPE_RUN},
 
     [OPTION_JSON] = {"json", NULL, "FILE",
-        "also write the results as JSON",
+        "also write the results as JSON; for any report, - is standard output",
         "", SCOPE_REPORT},
     [OPTION_JUNIT] = {"junit", NULL, "FILE",
         "also write them as JUnit XML",

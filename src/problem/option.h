@@ -25,6 +25,7 @@ enum option_id {
     OPTION_LIB,
     OPTION_ISA,
     OPTION_THREADS,
+    OPTION_PRIMITIVE_CACHE,
     OPTION_LIBRARY_VERBOSE,
     OPTION_TIMEOUT,
     OPTION_SEED,
@@ -105,6 +106,7 @@ enum option_id {
     OPTION_FAIL_ON,
     OPTION_BASELINE,
     OPTION_THRESHOLD,
+    OPTION_RESUME,
     OPTION_JSON,
     OPTION_JUNIT,
     OPTION_CSV,
@@ -190,6 +192,11 @@ enum option_id option_family(enum option_id id);
 
 // Whether it is --json=FILE or the like.
 bool option_names_file(enum option_id id);
+
+// Whether it names the file of a report.
+static inline bool option_is_report(enum option_id id) {
+    return option_get(id)->scope == SCOPE_REPORT && option_names_file(id);
+}
 
 // Sets one value. An empty text means the default of the problem's driver.
 bool option_apply(enum option_id id, const char *text, struct problem *problem,

@@ -87,6 +87,7 @@ struct environment {
     int isa_hints;            // see option_isa_hints_name; 0 for none
     int isa;                  // see option_isa_name; 0 for no limit
     int threads;              // 0 for the OpenMP default
+    int primitive_cache;      // how many primitives oneDNN keeps; 0 leaves it to the environment
     int verbosity;            // see option_verbosity_name; 0 leaves it to the caller's environment
     int collects_declines;    // the library is to say why kernels decline
 };

@@ -20,6 +20,8 @@ struct console_format {
     void *(*begin)(FILE *stream, const struct run_start *start);
     void (*add)(void *state, const struct record *record);
     void (*end)(void *state, const struct run_end *end);
+    // Optional: told of a case that --resume has kept, which `add` does not get.
+    void (*add_resumed)(void *state, const json_t *entry);
 };
 
 extern const struct console_format console_lines; // as benchdnn prints them
@@ -35,8 +37,10 @@ struct file_format {
 
 bool report_wants_files(const struct suite *suite);
 
-// Finds a path that cannot be written, without touching any.
+// Finds a path that cannot be written, without touching any. If a report is for standard output,
+// whatever is printed after this goes to standard error.
 bool report_check_files(const struct suite *suite, struct error *error);
 
-// Writes each file whole or not at all. One that fails does not stop the others.
+// Writes each file whole or not at all. One that fails does not stop the others. A JSON
+// report that lacks no finished case takes the place of its journal.
 bool report_write_files(const struct suite *suite, struct document *document, struct error *error);

@@ -13,12 +13,34 @@
 #include "results/field.h"
 #include "results/settings.h"
 
+static bool fail_for_room(int cause, struct error *error) {
+    return FAIL(error,
+                "cannot keep the results in a scratch file: %s; set TMPDIR to a folder with room",
+                strerror(cause));
+}
+
+// Writes after the last entry, with no buffer, so that a failure shows at once.
+static bool append(struct document *document, const char *bytes, size_t length) {
+    for (size_t done = 0; done < length;) {
+        const ssize_t count = pwrite(fileno(document->scratch), bytes + done, length - done,
+                                     document->size + (off_t)done);
+        if (count < 0) {
+            document->write_cause = document->write_cause ? document->write_cause : errno;
+            return false;
+        }
+        done += (size_t)count;
+    }
+    document->size += (int64_t)length;
+    return true;
+}
+
 bool document_open(struct document *document, struct error *error) {
     document->head = json_object();
     field_set_integer(document->head, "schema", RESULTS_SCHEMA);
     document->scratch = output_open_scratch();
-    return document->scratch ||
-           FAIL(error, "cannot make a scratch file for the results: %s", strerror(errno));
+    if (!document->scratch)
+        return FAIL(error, "cannot make a scratch file for the results: %s", strerror(errno));
+    return append(document, "\n", 1) || document_check(document, error);
 }
 
 void document_free(struct document *document) {
@@ -29,42 +51,49 @@ void document_free(struct document *document) {
     *document = (struct document){0};
 }
 
-static void note_failure(struct document *document) {
-    if (!document->cause)
-        document->cause = errno ? errno : EIO;
+static void note_read_failure(struct document *document) {
+    if (!document->read_cause)
+        document->read_cause = errno ? errno : EIO;
+}
+
+static bool store(struct document *document, int index, const json_t *entry) {
+    char *text = json_dumps(entry, JSON_REAL_PRECISION(10));
+    const int64_t offset = document->size;
+    struct stored_entry *stored = &document->entries[index];
+    if (!text && !document->write_cause)
+        document->write_cause = ENOMEM;
+    const bool ok = text && append(document, text, strlen(text));
+    if (ok)
+        *stored = (struct stored_entry){offset,
+                                        stored->order,
+                                        (uint32_t)(document->size - offset),
+                                        (uint8_t)entry_status(entry),
+                                        (uint8_t)entry_gate(entry),
+                                        entry_is_disturbed(entry)};
+    free(text);
+    return ok;
 }
 
 void document_replace(struct document *document, int index, const json_t *entry) {
-    char *text = json_dumps(entry, JSON_REAL_PRECISION(10));
-    const size_t length = text ? strlen(text) : 0;
-    errno = 0;
-    if (!text || fwrite(text, 1, length, document->scratch) != length)
-        note_failure(document);
-    struct stored_entry *stored = &document->entries[index];
-    *stored = (struct stored_entry){document->size,
-                                    stored->order,
-                                    (uint32_t)length,
-                                    (uint8_t)entry_status(entry),
-                                    (uint8_t)entry_gate(entry),
-                                    entry_is_disturbed(entry)};
-    document->size += (int64_t)length;
-    free(text);
+    store(document, index, entry);
 }
 
-void document_add(struct document *document, const json_t *entry) {
+bool document_add(struct document *document, const json_t *entry) {
     document->entries =
         memory_make_room(document->entries, document->count, sizeof *document->entries);
     document->entries[document->count].order = document->count;
-    document_replace(document, document->count++, entry);
+    const bool ok = store(document, document->count, entry);
+    document->count += ok;
+    return ok;
 }
 
 void document_get_text(struct document *document, int index, struct text *text) {
     const struct stored_entry *stored = &document->entries[index];
     char *bytes = memory_new((size_t)stored->length + 1, 1);
     errno = 0;
-    if (fflush(document->scratch) != 0 || pread(fileno(document->scratch), bytes, stored->length,
-                                                stored->offset) != (ssize_t)stored->length)
-        note_failure(document);
+    if (pread(fileno(document->scratch), bytes, stored->length, stored->offset) !=
+        (ssize_t)stored->length)
+        note_read_failure(document);
     text_add(text, bytes);
     free(bytes);
 }
@@ -75,15 +104,19 @@ json_t *document_get(struct document *document, int index) {
     json_t *entry = json_loads(text.data, 0, NULL);
     text_free(&text);
     if (!entry)
-        note_failure(document);
+        note_read_failure(document);
     return entry ? entry : json_object();
 }
 
 bool document_check(const struct document *document, struct error *error) {
-    return !document->cause ||
-           FAIL(error,
-                "cannot keep the results in a scratch file: %s; set TMPDIR to a folder with room",
-                strerror(document->cause));
+    return document->write_cause ? fail_for_room(document->write_cause, error)
+                                 : document_check_reads(document, error);
+}
+
+bool document_check_reads(const struct document *document, struct error *error) {
+    return !document->read_cause ||
+           FAIL(error, "cannot read the results back from their scratch file: %s",
+                strerror(document->read_cause));
 }
 
 static int in_order(const void *a, const void *b) {

@@ -29,15 +29,16 @@ struct document {
         bool is_disturbed;
     } * entries;
     int count;
-    int64_t size; // of the scratch file
-    int cause;    // of the first failure to write or read it, or 0
+    int64_t size;                // of the scratch file
+    int write_cause, read_cause; // the error number of the first such failure, or 0
 };
 
+// Fails if TMPDIR has no room at all.
 bool document_open(struct document *document, struct error *error);
 void document_free(struct document *document);
 
-// Both copy the entry. A failure shows in document_check.
-void document_add(struct document *document, const json_t *entry);
+// Both copy the entry. A failure leaves the entries as they were, and shows in document_check.
+bool document_add(struct document *document, const json_t *entry);
 void document_replace(struct document *document, int index, const json_t *entry);
 
 // The caller releases it. After a failure it is empty.
@@ -48,6 +49,9 @@ void document_get_text(struct document *document, int index, struct text *text);
 
 // Fails if an entry was lost.
 bool document_check(const struct document *document, struct error *error);
+
+// Fails only if an entry that was stored could not be read back.
+bool document_check_reads(const struct document *document, struct error *error);
 
 // Puts the entries in the order of their `order`.
 void document_sort(struct document *document);

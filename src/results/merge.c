@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "input/run_options.h"
 #include "results/field.h"
 #include "results/stored.h"
 
@@ -16,8 +18,8 @@ struct part {
 
 static void take(json_t *entry, void *context) {
     struct document *document = context;
-    document_add(document, entry);
-    document->entries[document->count - 1].order = field_integer(entry, "index") & INT32_MAX;
+    if (document_add(document, entry))
+        document->entries[document->count - 1].order = field_integer(entry, "index") & INT32_MAX;
 }
 
 static int64_t shard_of(const struct part *part, const char *key) {
@@ -92,6 +94,14 @@ static void find_gaps(const struct part *parts, int count, struct words *gaps) {
         if (!earlier && json_is_true(field_get(parts[i].file.head, "partial"))) {
             text_clear(&gap);
             text_printf(&gap, "the run in %s was interrupted, so cases are missing", parts[i].path);
+            words_add(gaps, gap.data, 0);
+        }
+        text_clear(&list);
+        text_printf(&list, "%s" JOURNAL_SUFFIX, parts[i].path);
+        if (access(list.data, F_OK) == 0) {
+            text_clear(&gap);
+            text_printf(&gap, "%s is out of date: a later run has not finished, and has left %s",
+                        parts[i].path, list.data);
             words_add(gaps, gap.data, 0);
         }
         text_free(&list);

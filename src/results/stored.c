@@ -82,6 +82,16 @@ static bool check_entry(const struct cursor *cursor, const json_t *entry) {
     return true;
 }
 
+static bool read_case(struct cursor *cursor, void (*take)(json_t *entry, void *context),
+                      void *context) {
+    json_t *entry = read_value(cursor);
+    const bool ok = entry && check_entry(cursor, entry);
+    if (ok)
+        take(entry, context);
+    json_decref(entry);
+    return ok;
+}
+
 static bool read_cases(struct cursor *cursor, void (*take)(json_t *entry, void *context),
                        void *context) {
     if (!skip(cursor, '['))
@@ -89,12 +99,7 @@ static bool read_cases(struct cursor *cursor, void (*take)(json_t *entry, void *
     if (skip(cursor, ']'))
         return true;
     do {
-        json_t *entry = read_value(cursor);
-        const bool ok = entry && check_entry(cursor, entry);
-        if (ok)
-            take(entry, context);
-        json_decref(entry);
-        if (!ok)
+        if (!read_case(cursor, take, context))
             return false;
     } while (skip(cursor, ','));
     return expect(cursor, ']');
@@ -138,6 +143,26 @@ bool stored_read(const char *path, void (*take)(json_t *entry, void *context), v
     struct cursor cursor = {path, text, text, text + contents.length, error};
     ok = ok && read_members(&cursor, take, context, file->head);
     file->digest = ok ? lookup_quick_digest(0, text) : 0;
+    text_free(&contents);
+    return ok;
+}
+
+bool stored_read_journal(const char *path, void (*take)(json_t *entry, void *context),
+                         void *context, struct stored_file *file, struct error *error) {
+    struct text contents = {0};
+    *file = (struct stored_file){0};
+    bool ok = file_read(path, LARGEST_FILE, &contents, error);
+    // After a power cut, a file may end in zero bytes.
+    char *last_break = ok && contents.length ? strrchr(contents.data, '\n') : NULL;
+    ok = ok && (last_break || FAIL(error, "%s is not a journal: it has no whole line", path));
+    if (ok) {
+        last_break[1] = '\0';
+        struct cursor cursor = {path, contents.data, contents.data, last_break + 1, error};
+        file->head = read_value(&cursor);
+        ok = file->head && check_schema(&cursor, file->head);
+        while (ok && !skip(&cursor, '\0'))
+            ok = read_case(&cursor, take, context);
+    }
     text_free(&contents);
     return ok;
 }

@@ -13,3 +13,7 @@ struct stored_file {
 // some cases may have been taken.
 bool stored_read(const char *path, void (*take)(json_t *entry, void *context), void *context,
                  struct stored_file *file, struct error *error);
+
+// The same for a journal. A last line without its end was cut by a kill, and is passed over.
+bool stored_read_journal(const char *path, void (*take)(json_t *entry, void *context),
+                         void *context, struct stored_file *file, struct error *error);

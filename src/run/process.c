@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,7 +18,7 @@
 #include "problem/option.h"
 #include "run/interrupt.h"
 
-enum { POLL_MS = 50, FINISH_MS = 3000 };
+enum { POLL_MS = 50, FINISH_MS = 3000, STOP_NOTICE_MS = 5000 };
 
 static void set_variables(const struct environment *environment, bool is_passive,
                           struct words *variables) {
@@ -40,6 +41,11 @@ static void set_variables(const struct environment *environment, bool is_passive
     if (environment->isa_hints) {
         text_format(variable, sizeof variable, "ONEDNN_CPU_ISA_HINTS=%s",
                     option_isa_hints_name(environment->isa_hints));
+        words_add(variables, variable, 0);
+    }
+    if (environment->primitive_cache) {
+        text_format(variable, sizeof variable, "ONEDNN_PRIMITIVE_CACHE_CAPACITY=%d",
+                    environment->primitive_cache);
         words_add(variables, variable, 0);
     }
     if (environment->verbosity) {
@@ -71,11 +77,19 @@ static int spawn(const struct environment *environment, int socket, int watch,
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
     posix_spawn_file_actions_adddup2(&actions, watch, WORKER_WATCH);
+    // Slurm, systemd and `timeout` signal a whole job. A worker that died of it would look crashed.
+    const sigset_t blocked = interrupt_signals();
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     // This path names the running executable even if a build has replaced its file.
     char name[] = "dnnprobe";
     char flag[] = WORKER_ARGUMENT;
     char *const arguments[] = {name, flag, NULL};
-    const int cause = posix_spawn(&process->pid, "/proc/self/exe", &actions, NULL, arguments, list);
+    const int cause =
+        posix_spawn(&process->pid, "/proc/self/exe", &actions, &attributes, arguments, list);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     free(list);
     words_free(&variables);
@@ -133,12 +147,36 @@ bool process_start(struct process *process, const struct environment *environmen
     return true;
 }
 
+static bool is_stopped(const struct process *process) {
+    siginfo_t change = {0};
+    return waitid(P_PID, (id_t)process->pid, &change, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           change.si_pid != 0;
+}
+
+// How long a worker has been at its current activity. Time that it or the whole job spent
+// suspended, as after SIGSTOP or Ctrl-Z, does not count, so the time is added up poll by poll.
+struct stopwatch {
+    int64_t activity_since_ns;
+    double running_ms;
+    int stopped_polls;
+};
+
+static void count_poll(struct stopwatch *stopwatch, const struct process *process) {
+    const int64_t since = atomic_load(&process->watch->since_ns);
+    if (since != stopwatch->activity_since_ns)
+        *stopwatch = (struct stopwatch){since};
+    else if (!is_stopped(process))
+        stopwatch->running_ms += POLL_MS;
+    else if (++stopwatch->stopped_polls == STOP_NOTICE_MS / POLL_MS)
+        fprintf(stderr, "dnnprobe: the worker is stopped; 'kill -CONT %ld' lets the run go on\n",
+                (long)process->pid);
+}
+
 enum reply process_await(struct process *process, void *message, size_t size, double call_limit_s,
                          double own_limit_s) {
     struct pollfd waiting[] = {{process->socket, POLLIN, 0}, {interrupt_descriptor(), POLLIN, 0}};
-    int64_t awake_since = 0;
+    struct stopwatch stopwatch = {0};
     for (size_t done = 0; done < size;) {
-        const int64_t before = clock_now_ns();
         const int ready = poll(waiting, COUNT_OF(waiting), POLL_MS);
         if (interrupt_signal())
             return REPLY_INTERRUPTED;
@@ -149,13 +187,9 @@ enum reply process_await(struct process *process, void *message, size_t size, do
             done += count > 0 ? (size_t)count : 0;
             continue;
         }
-        // Time that the whole job spent suspended, as after Ctrl-Z, does not count.
-        if (clock_ms_since(before) > 40 * POLL_MS)
-            awake_since = clock_now_ns();
         const bool own = atomic_load(&process->watch->activity) == ACTIVITY_OWN_WORK;
-        const int64_t since = atomic_load(&process->watch->since_ns);
-        if (clock_ms_since(since > awake_since ? since : awake_since) >
-            1000 * (own ? own_limit_s : call_limit_s))
+        count_poll(&stopwatch, process);
+        if (stopwatch.running_ms >= 1000 * (own ? own_limit_s : call_limit_s))
             return REPLY_LATE;
     }
     return REPLY_RECEIVED;
@@ -212,7 +246,8 @@ struct ending process_kill(struct process *process) {
     kill(process->pid, SIGKILL);
     while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR) {
     }
-    struct ending ending = {.activity = (enum activity)atomic_load(&process->watch->activity)};
+    struct ending ending = {.activity = (enum activity)atomic_load(&process->watch->activity),
+                            .is_out_of_memory = atomic_load(&process->watch->is_out_of_memory)};
     text_format(ending.kernel, sizeof ending.kernel, "%.*s", (int)sizeof ending.kernel - 1,
                 process->watch->kernel);
     if (WIFSIGNALED(status))

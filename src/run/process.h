@@ -26,7 +26,7 @@ bool process_start(struct process *process, const struct environment *environmen
 bool process_is_crowded(struct process *process);
 
 // Waits for a message. It is late once one call into the library has taken `call_limit_s`, or the
-// worker's own work between two calls has taken `own_limit_s`.
+// worker's own work between two calls has taken `own_limit_s`. Suspended time does not count.
 enum reply process_await(struct process *process, void *message, size_t size, double call_limit_s,
                          double own_limit_s);
 
@@ -37,6 +37,7 @@ void process_thaw(struct process *process);
 // What a worker was doing when it was stopped, and how it ended.
 struct ending {
     enum activity activity;
+    bool is_out_of_memory;
     char kernel[128];
     char cause[96]; // such as "SIGSEGV (Segmentation fault)"
 };

@@ -1,6 +1,7 @@
 #include "run/supervisor.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "op/op.h"
@@ -10,6 +11,11 @@
 #define DEFAULT_TIMEOUT_S 60.0
 // Even a reference kernel does more than this many operations a second.
 #define SLOWEST_RATE 2e7
+// The scalar reference takes some seconds for this many.
+#define MOST_SCALAR_COST 2e9
+
+// A worker's history has at least its last so many cases.
+enum { REMEMBERED_CASES = 128 };
 
 static struct worker_slot *find_slot(struct supervisor *supervisor,
                                      const struct environment *environment) {
@@ -28,6 +34,7 @@ static struct worker_slot *find_slot(struct supervisor *supervisor,
 }
 
 static bool start_worker(struct worker_slot *slot, struct error *error) {
+    words_free(&slot->history);
     fflush(stdout);
     if (!process_start(&slot->process, &slot->environment, slot->is_passive, error))
         return false;
@@ -36,7 +43,6 @@ static bool start_worker(struct worker_slot *slot, struct error *error) {
                                            DEFAULT_TIMEOUT_S, DEFAULT_TIMEOUT_S);
     if (reply == REPLY_RECEIVED && greeting.ready) {
         slot->info = greeting.info;
-        slot->served = 0;
         return true;
     }
     const struct ending ending = process_kill(&slot->process);
@@ -46,9 +52,10 @@ static bool start_worker(struct worker_slot *slot, struct error *error) {
                 slot->environment.engine.kind != ENGINE_CPU ? "the GPU's libraries"
                 : slot->environment.library[0]              ? slot->environment.library
                                                             : "oneDNN",
-                reply == REPLY_DIED   ? ending.cause
-                : reply == REPLY_LATE ? "a time-out"
-                                      : "an interrupt");
+                ending.is_out_of_memory ? "a lack of memory"
+                : reply == REPLY_DIED   ? ending.cause
+                : reply == REPLY_LATE   ? "a time-out"
+                                        : "an interrupt");
 }
 
 static struct worker_slot *ready_slot(struct supervisor *supervisor,
@@ -83,7 +90,10 @@ static void record_ending(const struct ending *ending, enum reply reply, double 
     const char *activity = ending->activity == ACTIVITY_EXECUTING  ? "executing the primitive"
                            : ending->activity == ACTIVITY_CREATING ? "creating the primitive"
                                                                    : NULL;
-    if (reply == REPLY_DIED && activity)
+    if (ending->is_out_of_memory)
+        outcome_skip(&result->outcome, SKIP_MEMORY, "the system refused memory for %s",
+                     activity ? activity : "dnnprobe's own work on the case");
+    else if (reply == REPLY_DIED && activity)
         outcome_end(&result->outcome, STATUS_CRASHED, "%s while %s", ending->cause, activity);
     else if (reply == REPLY_DIED)
         outcome_end(&result->outcome, STATUS_CRASHED,
@@ -106,7 +116,6 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
     if (request.kind != REQUEST_TURN)
         process->watch->kernel[0] = '\0';
     watch_set(process->watch, ACTIVITY_OWN_WORK);
-    slot->served++;
     fflush(stdout);
     // If these fail the worker is gone, which the wait finds out.
     process_thaw(process);
@@ -125,6 +134,36 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
     return reply;
 }
 
+// OpenBLAS wants 128 MB of address space for each thread, which `ulimit -v` may not leave. The
+// scalar reference needs none, and is fast enough for a case of moderate size.
+static enum reply attempt_with_scalar_reference(struct worker_slot *slot,
+                                                const struct problem *problem,
+                                                struct request request, struct result *result) {
+    if (!problem_checks(problem) || problem->settings.reference == REFERENCE_SCALAR ||
+        op_estimate_cost(problem) > MOST_SCALAR_COST || !start_worker(slot, &(struct error){""}))
+        return REPLY_DIED;
+    struct problem *scalar = memory_new(1, sizeof *scalar);
+    struct text line = {0};
+    *scalar = *problem;
+    scalar->settings.reference = REFERENCE_SCALAR;
+    line_print(&line, scalar, LINE_WHOLE);
+    const enum reply reply = attempt(slot, scalar, line.data, request, result);
+    text_free(&line);
+    free(scalar);
+    return reply;
+}
+
+static void remember(struct words *history, const char *line) {
+    if (history->count == 2 * REMEMBERED_CASES) {
+        struct words newer = {0};
+        for (int i = REMEMBERED_CASES; i < history->count; i++)
+            words_add(&newer, history->items[i].text, 0);
+        words_free(history);
+        *history = newer;
+    }
+    words_add(history, line, 0);
+}
+
 const struct device_info *supervisor_ask(struct supervisor *supervisor,
                                          const struct problem *problem, const char *line,
                                          struct request request, struct result *result,
@@ -139,19 +178,11 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
         return &slot->info;
     const int64_t start = clock_now_ns();
     enum reply reply = attempt(slot, problem, line, request, result);
-
-    // An earlier case may have left the damage. The crash counts all the same, since it may be
-    // this case's and rare, but the user should know that the reproducer may not show it.
-    if (reply == REPLY_DIED && request.kind == REQUEST_RUN && slot->served > 1 &&
-        start_worker(slot, error)) {
-        struct result alone;
-        reply = attempt(slot, problem, line, request, &alone);
-        if (reply == REPLY_RECEIVED)
-            text_append(result->outcome.reason, sizeof result->outcome.reason,
-                        "; alone in a new worker it %s, so an earlier case may be to blame",
-                        outcome_is_failure(alone.outcome.status) ? "fails without a crash"
-                                                                 : "runs");
-    }
+    if (reply == REPLY_DIED && result->outcome.skip == SKIP_MEMORY)
+        reply = attempt_with_scalar_reference(slot, problem, request, result);
+    if (request.kind == REQUEST_RUN && result->kernel[0] &&
+        !outcome_is_failure(result->outcome.status))
+        remember(&slot->history, line);
     result->elapsed_ms = clock_ms_since(start);
     if (outcome_is_failure(result->outcome.status)) {
         const char *deviation = backend_known_deviation(&(struct symptoms){
@@ -185,6 +216,11 @@ const struct device_info *supervisor_survey(struct supervisor *supervisor,
     return device;
 }
 
+const struct words *supervisor_history(struct supervisor *supervisor,
+                                       const struct environment *environment) {
+    return &find_slot(supervisor, environment)->history;
+}
+
 void supervisor_freeze(struct supervisor *supervisor) {
     for (int i = 0; i < MAX_WORKERS; i++) {
         if (supervisor->slots[i].process.pid)
@@ -199,5 +235,6 @@ void supervisor_stop(struct supervisor *supervisor) {
             process_kill(process);
         else if (process->pid)
             process_finish(process);
+        words_free(&supervisor->slots[i].history);
     }
 }

@@ -1,6 +1,7 @@
 // Runs cases in worker processes, so that a crash or a hang costs one case.
 #pragma once
 
+#include "base/words.h"
 #include "run/process.h"
 #include "run/result.h"
 
@@ -12,9 +13,9 @@ struct supervisor {
         struct process process;
         struct environment environment;
         struct device_info info;
-        bool is_passive;   // its next process is to be
-        int64_t served;    // by this process
-        int64_t last_used; // the supervisor's `requests` then
+        bool is_passive;      // its next process is to be
+        struct words history; // see supervisor_history
+        int64_t last_used;    // the supervisor's `requests` then
     } slots[MAX_WORKERS];
     int64_t requests;
 };
@@ -41,6 +42,11 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
 const struct device_info *supervisor_survey(struct supervisor *supervisor,
                                             const struct problem *problem, int kernels,
                                             struct survey *survey, struct error *error);
+
+// The lines of the latest cases that got a kernel and did not fail in this environment's worker,
+// oldest first. If that worker has ended, they stay until the next request.
+const struct words *supervisor_history(struct supervisor *supervisor,
+                                       const struct environment *environment);
 
 // Stops all workers until each is next asked for something.
 void supervisor_freeze(struct supervisor *supervisor);

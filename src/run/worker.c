@@ -68,7 +68,21 @@ static bool serve_request(struct worker *worker) {
     return sent;
 }
 
-// Ties this process's life to the supervisor's, which alone answers Ctrl-C.
+// Handlers can reach nothing else.
+static struct watch *watch;
+
+static void end_without_memory(void) {
+    atomic_store(&watch->is_out_of_memory, true);
+    _exit(EXIT_FAILURE);
+}
+
+// OpenBLAS exits when it gets no buffer, and OpenMP when it gets no stack for a thread.
+static void look_into_exit(int status, UNUSED void *context) {
+    if (status == EXIT_FAILURE && memory_is_nearly_exhausted())
+        end_without_memory();
+}
+
+// Ties this process's life to the supervisor's.
 static bool attach(void) {
     struct ucred supervisor;
     socklen_t size = sizeof supervisor;
@@ -76,9 +90,9 @@ static bool attach(void) {
         return false;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "dnnprobe-worker");
-    signal(SIGINT, SIG_IGN);
     signal(SIGTTOU, SIG_IGN);
     fcntl(WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
+    fcntl(WORKER_WATCH, F_SETFD, FD_CLOEXEC);
     return getppid() == supervisor.pid;
 }
 
@@ -86,10 +100,11 @@ bool worker_serve(void) {
     struct environment environment;
     if (!attach() || !protocol_receive(WORKER_SOCKET, &environment, sizeof environment))
         return false;
-    struct watch *watch =
-        mmap(NULL, sizeof *watch, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_WATCH, 0);
+    watch = mmap(NULL, sizeof *watch, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_WATCH, 0);
     if (watch == MAP_FAILED)
         return false;
+    memory_on_exhaustion(end_without_memory);
+    on_exit(look_into_exit, NULL);
     bulk_keep_freed();
 
     struct worker *worker = memory_new(1, sizeof *worker);

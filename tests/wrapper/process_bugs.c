@@ -80,6 +80,45 @@ static void hang(const struct bug *bug, struct call *call) {
         pause();
 }
 
+// Stops the process in a case's first call, as a debugger or a batch system might.
+static void stop(const struct bug *bug, struct call *call) {
+    (void)bug;
+    if (!strikes(call) || call->execution > 1 || access("stopped", F_OK) == 0)
+        return;
+    FILE *note = fopen("stopped", "we");
+    fprintf(note, "%ld\n", (long)getpid());
+    fclose(note);
+    raise(SIGSTOP);
+}
+
+// A case whose dst has 7 channels or columns spoils the later ones of its process. The variant is
+// a signal that they die of, or 0 for a wrong result.
+static void poison(const struct bug *bug, struct call *call) {
+    static bool is_poisoned;
+    const bool is_struck = strikes(call) && is_poisoned;
+    const struct values dst = wrapper_read(call, wrapper_memory(call, DNNL_ARG_DST));
+    is_poisoned = is_poisoned || dst.dims[1] == 7;
+    dst.at[0] += 1000;
+    if (is_struck)
+        wrapper_write(call, wrapper_memory(call, DNNL_ARG_DST), &dst);
+    free(dst.at);
+    if (is_struck && bug->variant)
+        die(bug, call);
+}
+
+// Gives a wrong result only with three threads, the ISA limit SSE4.1 and a primitive cache.
+static void depend_on_surroundings(const struct bug *bug, struct call *call) {
+    (void)bug;
+    int capacity = 0;
+    size_t size = 0;
+    const char *isa = getenv("ONEDNN_MAX_CPU_ISA");
+    const char *threads = getenv("OMP_NUM_THREADS");
+    dnnl_get_primitive_cache_capacity(&capacity);
+    wrapper_execute(call);
+    if (isa && strcasecmp(isa, "sse41") == 0 && threads && *threads == '3' && capacity == 5)
+        wrapper_bytes(call, DNNL_ARG_DST, &size)[3] ^= 0x40;
+}
+
 // No bug: it prints the file, if any, that each of src and the weights is mapped from.
 static void tell_mappings(const struct bug *bug, struct call *call) {
     (void)bug;
@@ -121,6 +160,10 @@ const struct bug process_bugs[] = {
     {"crash", die, 0, SIGSEGV},
     {"exit", die, 0, 0},
     {"hang", hang},
+    {"stop", stop},
+    {"poisoned-result", poison},
+    {"poisoned-crash", poison, 0, SIGSEGV},
+    {"needs-surroundings", depend_on_surroundings},
     {"execution-fails", NULL},
     {NULL},
 };

@@ -1,0 +1,77 @@
+#include "campaign_input.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cli.h"
+#include "gate/overlap.h"
+#include "input/command_line.h"
+#include "report/summary.h"
+#include "report/template.h"
+
+static void check_engines(struct suite *suite) {
+    struct problem problem;
+    struct error error;
+    for (int i = 0; i < suite->count; i++) {
+        if (!strstr(suite->cases[i].line, " --gpu-model="))
+            continue;
+        suite_get(suite, i, &problem);
+        if (!backend_check_settings(&problem.settings, &error)) {
+            suite_reject(suite, "%s", error.message);
+            return;
+        }
+    }
+}
+
+// For a console that does not end with the log's accounts.
+static void warn_of_log(struct suite *suite) {
+    const struct unreadable_lines *lines = &suite->log.unreadable;
+    enum { MOST_LINES = 10 };
+    for (int64_t i = 0; i < number_min(lines->count, MOST_LINES); i++)
+        suite_warn(suite, "%s, line %" PRId64 " is unreadable: %s", lines->listed[i].file,
+                   lines->listed[i].line, lines->listed[i].reason);
+    if (lines->count > MOST_LINES)
+        suite_warn(suite, "%" PRId64 " more lines are unreadable", lines->count - MOST_LINES);
+    for (enum assumption i = 0; i < ASSUMPTION_COUNT; i++) {
+        if (log_count_assumed(&suite->log, i))
+            suite_warn(suite, "assumed: %s", assumption_text(i));
+    }
+}
+
+bool campaign_input_read(struct campaign *run, int count, char **arguments) {
+    struct suite *suite = &run->suite;
+    struct error error;
+    command_line_read(count, arguments, run->style->default_mode, run->style->compares, suite);
+    const char *baseline = suite->values[OPTION_BASELINE];
+    if (!template_check(suite->values[OPTION_PERF_TEMPLATE], &error) ||
+        !summary_parse(suite->values[OPTION_SUMMARY], &(struct summary_parts){0}, &error))
+        suite_reject(suite, "%s", error.message);
+    for (int i = 0; !run->style->runs_once && i < suite->count; i++) {
+        if (strstr(suite->cases[i].line, " --save-packed=") ||
+            strstr(suite->cases[i].line, " '--save-packed="))
+            suite_reject(suite, "--save-packed is for 'dnnprobe run', which runs a case once");
+    }
+    check_engines(suite);
+    if (suite->given[OPTION_RESUME] && !run->style->runs_once)
+        suite_reject(suite, "--resume is for 'dnnprobe run' and 'dnnprobe replay', which have one "
+                            "result for each case");
+    if (suite->given[OPTION_BASELINE] && !run->style->runs_once)
+        suite_reject(suite, "--baseline is for 'dnnprobe run' and 'dnnprobe report'");
+    else if (baseline && run->style->runs_once &&
+             (!baseline_load(&run->baseline, baseline, &error) ||
+              (!suite->errors.count && !overlap_check_list(&run->baseline, suite, &error))))
+        suite_reject(suite, "%s", error.message);
+
+    if (!run->style->console->needs_document && !suite->errors.count)
+        warn_of_log(suite);
+    const int errors = suite->errors.count + suite->unlisted_errors;
+    for (int i = 0; i < suite->warnings.count; i++)
+        cli_say("warning: %s", suite->warnings.items[i].text);
+    for (int i = 0; i < suite->errors.count; i++)
+        cli_say("%s", suite->errors.items[i].text);
+    if (errors > 1)
+        cli_say("%d errors%s; nothing was run", errors,
+                suite->unlisted_errors ? ", not all listed" : "");
+    return errors == 0;
+}

@@ -1,0 +1,109 @@
+#include "run/isolation.h"
+
+#include <stdlib.h>
+
+#include "input/suite.h"
+#include "problem/line.h"
+#include "run/interrupt.h"
+
+enum { MOST_CAUSES = 8 };
+
+struct search {
+    struct words earlier; // the lines that the worker ran before the failing one, oldest first
+    struct text failing;
+    enum status status; // of the failure
+};
+
+// A case that is run again must not write its files again.
+static void print_without_outputs(struct text *line, struct problem *problem) {
+    problem->settings.save_folder[0] = '\0';
+    problem->settings.save_packed[0] = '\0';
+    text_clear(line);
+    line_print(line, problem, LINE_WHOLE);
+}
+
+// How the failing case ends in a new worker, after the earlier cases from `first` up to `end`.
+// STATUS_COUNT if that cannot be found out.
+static enum status run_after(const struct search *search, int first, int end) {
+    struct supervisor *supervisor = memory_new(1, sizeof *supervisor);
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct result result;
+    bool ok = !interrupt_signal();
+    for (int i = first; ok && i <= end; i++) {
+        const char *line = i < end ? search->earlier.items[i].text : search->failing.data;
+        suite_get_line(line, problem);
+        ok = supervisor_run(supervisor, problem, line, &result, &(struct error){""});
+    }
+    supervisor_stop(supervisor);
+    free(problem);
+    free(supervisor);
+    return ok ? result.outcome.status : STATUS_COUNT;
+}
+
+static bool recurs(const struct search *search, int first, int end) {
+    return run_after(search, first, end) == search->status;
+}
+
+// Tries the case just before, and then halves the list for as long as one half is enough.
+static void bisect(const struct search *search, struct words *causes) {
+    int end = search->earlier.count;
+    int first = end - 1;
+    if (!recurs(search, first, end)) {
+        if (end == 1 || !recurs(search, 0, end))
+            return;
+        first = 0;
+    }
+    while (end - first > 1) {
+        const int middle = (first + end) / 2;
+        if (recurs(search, middle, end))
+            first = middle;
+        else if (recurs(search, first, middle))
+            end = middle;
+        else
+            break;
+    }
+    for (int i = first; i < end && end - first <= MOST_CAUSES; i++)
+        words_add(causes, search->earlier.items[i].text, 0);
+}
+
+static void list_earlier(struct search *search, const struct words *history) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct text line = {0};
+    for (int i = 0; i < history->count; i++) {
+        suite_get_line(history->items[i].text, problem);
+        print_without_outputs(&line, problem);
+        words_add(&search->earlier, line.data, 0);
+    }
+    text_free(&line);
+    free(problem);
+}
+
+void isolation_find_causes(struct supervisor *supervisor, const struct problem *problem,
+                           struct result *result, struct words *causes) {
+    struct outcome *outcome = &result->outcome;
+    if (!outcome_is_failure(outcome->status))
+        return;
+    const struct words *history = supervisor_history(supervisor, &problem->settings.environment);
+    if (!history->count)
+        return;
+    struct search search = {.status = outcome->status};
+    struct problem *copy = memory_new(1, sizeof *copy);
+    *copy = *problem;
+    print_without_outputs(&search.failing, copy);
+    free(copy);
+
+    const enum status alone = run_after(&search, 0, 0);
+    if (alone != STATUS_COUNT && alone != search.status) {
+        list_earlier(&search, history);
+        bisect(&search, causes);
+        text_append(outcome->reason, sizeof outcome->reason, "; alone in a new worker it is %s, %s",
+                    outcome_status_name(alone),
+                    causes->count > 1 ? "and it needs the earlier cases that the reproducer has too"
+                    : causes->count   ? "and it needs the earlier case that the reproducer has too"
+                                      : "so an earlier case or chance may be to blame");
+        // A worker outlives a refusal, and would spoil the next case too.
+        supervisor_stop(supervisor);
+    }
+    words_free(&search.earlier);
+    text_free(&search.failing);
+}

@@ -1,0 +1,75 @@
+// Limits on memory are the machine's, and never count against the library.
+#include "support/testing.h"
+
+#include "base/cgroup.h"
+#include "support/tool.h"
+
+// Makes the folder `process` and a hierarchy under `mount`, whose groups job, job/step and
+// job/step/task allow 9000, 5000 and any number of bytes, and use 6000, 1000 and 1000.
+static void make_groups(const char *group, const char *mount, const char *limit_file,
+                        const char *unlimited, const char *used_key) {
+    const struct tool_run *run =
+        tool_shell("rm -rf process mount; mkdir -p process mount/job/step/task\n"
+                   "printf '%s' >process/cgroup\n"
+                   "echo '1 0 8:1 / / rw - ext4 /dev/sda1 rw' >process/mountinfo\n"
+                   "echo \"%s\" >>process/mountinfo\n"
+                   "put() { echo $2 >$1/%s; printf 'file 7777\\n%s %%s\\n' $3 >$1/memory.stat; }\n"
+                   "put mount/job 9000 6000; put mount/job/step 5000 1000\n"
+                   "put mount/job/step/task %s 1000",
+                   group, mount, limit_file, used_key, unlimited);
+    assert_int_equal(run->code, 0);
+}
+
+TEST(the_tightest_of_nested_groups_counts) {
+    make_groups("0::/job/step/task\\n", "2 1 0:2 / mount rw shared:4 - cgroup2 cgroup2 rw",
+                "memory.max", "max", "anon");
+    assert_exactly(cgroup_memory_left("process"), 3000);
+    make_groups("5:cpu:/other\\n4:blkio,memory:/job/step/task\\n0::/\\n",
+                "2 1 0:2 / mount rw - cgroup cgroup rw,blkio,memory", "memory.limit_in_bytes",
+                "9223372036854771712", "total_rss");
+    assert_exactly(cgroup_memory_left("process"), 3000);
+}
+
+TEST(a_container_sees_the_groups_from_its_own_down) {
+    make_groups("0::/pod/task\\n", "2 1 0:2 /pod mount/job/step rw - cgroup2 cgroup2 rw",
+                "memory.max", "max", "anon");
+    assert_exactly(cgroup_memory_left("process"), 4000);
+    make_groups("0::/\\n", "2 1 0:2 / mount/job/step rw - cgroup2 cgroup2 rw", "memory.max", "max",
+                "anon");
+    assert_exactly(cgroup_memory_left("process"), 4000);
+}
+
+TEST(the_limits_of_other_groups_do_not_count) {
+    make_groups("0::/elsewhere\\n", "2 1 0:2 / mount rw - cgroup2 cgroup2 rw", "memory.max", "max",
+                "anon");
+    assert_true(isinf(cgroup_memory_left("process")));
+    assert_true(isinf(cgroup_memory_left("absent")));
+}
+
+TEST(a_ulimit_never_makes_a_case_fail) {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); // its shadow memory fits under no limit
+#endif
+    int passes_without_blas = 0;
+    for (int i = 0; i < 40; i++) {
+        const struct tool_run *run =
+            tool_shell("ulimit -%c %d; \"$DNNPROBE\" --threads=2 --matmul 64x64:64x64 --conv "
+                       "ic16ih20oc16kh3 --json=result.json",
+                       i % 2 ? 'd' : 'v', (20 + i / 2 * 30) * 1000);
+        // The limit may leave no room to load the library, or dnnprobe itself.
+        if (run->code != 0 && run->code != 4 && run->code != 127)
+            fail_msg("limit %d: %s", i, run->output);
+        passes_without_blas += strstr(run->output, "OpenBLAS") && strstr(run->output, "passed:2");
+    }
+    assert_between(passes_without_blas, 1, 40);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_tightest_of_nested_groups_counts),
+        cmocka_unit_test(a_container_sees_the_groups_from_its_own_down),
+        cmocka_unit_test(the_limits_of_other_groups_do_not_count),
+        cmocka_unit_test(a_ulimit_never_makes_a_case_fail),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
