@@ -45,17 +45,19 @@ char *memory_copy_string(const char *string) {
 }
 
 // What is left of a `ulimit`, whose use /proc states under `key`.
-static double left_of_limit(int resource, const char *key) {
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+static double left_of_limit(struct rlimit limit, const char *key) {
+    if (limit.rlim_cur == RLIM_INFINITY)
         return INFINITY;
     return (double)limit.rlim_cur - 1024 * file_find_number("/proc/self/status", key, 0);
 }
 
 double memory_available(void) {
+    struct rlimit space = {RLIM_INFINITY};
+    struct rlimit data = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
     const double machine = 1024 * file_find_number("/proc/meminfo", "MemAvailable:", INFINITY);
-    const double process =
-        fmin(left_of_limit(RLIMIT_AS, "VmSize:"), left_of_limit(RLIMIT_DATA, "VmData:"));
+    const double process = fmin(left_of_limit(space, "VmSize:"), left_of_limit(data, "VmData:"));
     return fmax(0, fmin(fmin(machine, process), cgroup_memory_left("/proc/self")));
 }
 
