@@ -32,7 +32,7 @@ static bool read_word(struct job *job, const char *word, struct error *error) {
     if (!id && *flag.name && !option_find(flag.name, NULL, &(enum option_id){0}, error) &&
         !arguments_driver(word))
         return false;
-    if (!id || !option_is_for_run(id) ||
+    if (!id || !option_is_for_run(id) || id == OPTION_RESUME ||
         !(option_names_file(id) || id == OPTION_FAIL_ON || id == OPTION_THRESHOLD))
         return FAIL(error,
                     "report takes JSON files, and only --json, --junit, --csv, --markdown, --html, "

@@ -25,6 +25,7 @@ foreach name : [
   'graph', 'gpu_engine', 'gpu_kernels', 'cuda', 'manual',
   'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'deviations',
   'real_kernels', 'gpu_limits', 'sycl_suite', 'disturbance', 'refusals', 'labels',
+  'outputs', 'resume', 'reproducers', 'memory', 'ci_recipes', 'build',
 ]
   test(
     name,

@@ -180,7 +180,7 @@ TEST(info_help_and_version_answer) {
 TEST(the_examples_in_the_help_run) {
     const struct tool_run *run =
         tool_shell("mkdir cases && cp \"$SOURCE_ROOT/cases/smoke.yaml\" cases && "
-                   "\"$DNNPROBE\" run cases --mode=L --json=old.json >/dev/null; "
+                   "\"$DNNPROBE\" run cases --fix-times-per-prb=1 --json=old.json >/dev/null; "
                    "\"$DNNPROBE\" --help | sed -n '/^Examples/,/^$/s/^  dnnprobe //p' | while read "
                    "-r line; do "
                    "\"$DNNPROBE\" $line --fix-times-per-prb=1 >/dev/null; echo code $?; done");

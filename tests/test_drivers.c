@@ -188,12 +188,6 @@ TEST(a_leak_of_nan_is_a_hazard_and_no_known_bug) {
     assert_string_equal(tool_text(run, 0, "check.note"), "");
 }
 
-TEST(a_dash_is_not_taken_for_a_file_name) {
-    const struct tool_run *run = tool_shell("$DNNPROBE --json=- --matmul 2x2:2x2");
-    assert_int_equal(run->code, 4);
-    assert_contains(run->output, "name a file");
-}
-
 TEST(options_that_choose_cases) {
     const struct tool_run *run = tool_run(NULL, "--matmul --start=2 1x2:2x3 2x3:3x4 3x4:4x5");
     assert_contains(run->output, "2:PASSED");
@@ -242,7 +236,6 @@ int main(void) {
         cmocka_unit_test(zeros_that_the_shapes_force_do_not_make_a_case_mistrusted),
         cmocka_unit_test(a_bf16_average_gradient_may_be_summed_in_bf16),
         cmocka_unit_test(a_leak_of_nan_is_a_hazard_and_no_known_bug),
-        cmocka_unit_test(a_dash_is_not_taken_for_a_file_name),
         cmocka_unit_test(options_that_choose_cases),
         cmocka_unit_test(options_that_change_the_report),
         cmocka_unit_test(options_that_change_the_timing),

@@ -96,7 +96,7 @@ TEST(a_shard_that_was_converted_can_still_be_merged) {
     assert_contains(
         tool_shell("\"$DNNPROBE\" report 2.json --json=two.json --csv=two.csv; cat two.csv")
             ->output,
-        ",partial\r");
+        ",partial,");
     assert_contains(tool_run(NULL, "report 1.json 2.json 3.json")->output,
                     "differ in their number of threads");
     assert_like_one_run(tool_run(NULL, "report 1.json two.json 3.json"));

@@ -7,6 +7,7 @@
 #include "base/output.h"
 #include "base/random.h"
 #include "op/op.h"
+#include "problem/inherited.h"
 #include "problem/line.h"
 #include "tensor/npy.h"
 
@@ -74,6 +75,7 @@ void save_trial(const struct trial *trial, struct finding *finding) {
     text_copy(problem.settings.data, PATH_SIZE, "");
     text_copy(problem.settings.load_packed, PATH_SIZE, "");
     text_copy(problem.settings.save_packed, PATH_SIZE, "");
+    inherited_spell_out(&problem, trial->own_threads);
     struct text line = {0};
     line_print(&line, &problem, LINE_WHOLE);
     // The folder's name comes from the case, so that runs in parallel do not collide.

@@ -101,6 +101,17 @@ static void add(void *state, const struct record *record) {
     text_free(&text);
 }
 
+static void add_resumed(void *state, const json_t *entry) {
+    struct lines *lines = state;
+    if (field_get(entry, "time")) {
+        lines->timed = true;
+        lines->min_ms += field_number(entry, "time.min_ms");
+        lines->mean_ms += field_number(entry, "time.mean_ms");
+    }
+    if (field_get(entry, "kernel"))
+        count_kernel(lines, field_text(entry, "kernel"));
+}
+
 static int more_used_first(const void *a, const void *b) {
     const struct kernel_use *first = a;
     const struct kernel_use *second = b;
@@ -192,4 +203,4 @@ static void end(void *state, const struct run_end *run) {
     free(lines);
 }
 
-const struct console_format console_lines = {false, begin, add, end};
+const struct console_format console_lines = {false, begin, add, end, add_resumed};

@@ -157,7 +157,7 @@ static void print_field(struct text *text, const struct field *field, const stru
     const struct problem *problem = record->problem;
     const char *name = field_names[field->id];
     switch (field->id) {
-    case PRB: text_add(text, record->line); break;
+    case PRB: text_add(text, record->source->line); break;
     case DESC: problem_print_descriptor(text, problem); break;
     case NAME: text_add(text, problem->name); break;
     case IMPL: text_add(text, record->result->kernel); break;

@@ -27,7 +27,7 @@ static void print_without_outputs(struct text *line, struct problem *problem) {
 static enum status run_after(const struct search *search, int first, int end) {
     struct supervisor *supervisor = memory_new(1, sizeof *supervisor);
     struct problem *problem = memory_new(1, sizeof *problem);
-    struct result result;
+    struct result result = {0};
     bool ok = !interrupt_signal();
     for (int i = first; ok && i <= end; i++) {
         const char *line = i < end ? search->earlier.items[i].text : search->failing.data;
