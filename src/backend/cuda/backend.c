@@ -66,7 +66,7 @@ static bool next_kernel(struct plan *plan) {
     return plan->core->next(plan) && launches_list(plan, &(struct outcome){0});
 }
 
-// The shortest blocks that tensor cores are known to add; docs/gpu.md has the measurements.
+// The shortest blocks that tensor cores are known to add; docs/gpu-suite.md has the measurements.
 // Integer sums are exact.
 static int truncated_block(const struct plan *plan) {
     const enum dtype input = plan->route.factors[SIDE_SOURCE].dtype;
