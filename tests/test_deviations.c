@@ -83,6 +83,58 @@ TEST(an_entry_needs_the_wrong_values_where_its_bug_puts_them) {
     assert_string_equal(entry_for_symptoms(line, symptoms), "");
 }
 
+// A failure with one wrong value, and whether it must get the entry under test.
+struct stated_failure {
+    bool is_known;
+    const char *line;
+    struct wrong_element wrong;
+    const char *kernel, *diagnosis, *version; // NULL for the usual one
+};
+
+static void assert_labels(const char *entry, const char *usual_kernel,
+                          const struct stated_failure *failures, int count) {
+    for (int i = 0; i < count; i++) {
+        const struct stated_failure *failure = &failures[i];
+        struct device_info device = {.isa = "avx512_core_amx"};
+        text_copy(device.library_version, sizeof device.library_version,
+                  failure->version ? failure->version : "3.13.4");
+        struct symptoms symptoms =
+            wrong_result(&device, failure->kernel ? failure->kernel : usual_kernel,
+                         failure->diagnosis ? failure->diagnosis : "");
+        symptoms.wrong_count = 1;
+        symptoms.wrong = &failure->wrong;
+        const char *found = entry_for_symptoms(failure->line, symptoms);
+        if (strcmp(found, failure->is_known ? entry : "") != 0)
+            fail_msg("row %d, %s, is called '%s'", i, failure->line, found);
+    }
+}
+
+#define F16_GRADIENT "--pool --dir=BWD_D --dt=f16 "
+
+TEST(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap) {
+    // Two windows cover position 2 of an axis, and one covers position 1.
+    const struct wrong_element one = {{4, {0, 0, 1, 1}}};
+    const struct wrong_element two = {{4, {0, 0, 1, 2}}};
+    const struct wrong_element four = {{4, {0, 0, 2, 2}}};
+    const char *average = F16_GRADIENT "--tag=axb --alg=avg_p ic8ih9kh3sh2ph0";
+    const char *maximum = F16_GRADIENT "--tag=axb --alg=max ic8ih9kh3sh2ph0";
+    const struct stated_failure failures[] = {
+        {true, average, two},
+        {true, maximum, four},
+        {true, F16_GRADIENT "--tag=aBx16b --attr-acc-mode=f32 ic8ih9kh3sh2ph0", four},
+        {false, average, one},
+        {false, maximum, two},
+        {false, average, four, .kernel = "simple_nhwc:any"},
+        {false, average, four, .diagnosis = "unwritten"},
+        {false, F16_GRADIENT "--tag=axb ic8ih9kh3sh3ph0", four},
+        {false, F16_GRADIENT "--tag=abx ic8ih9kh3sh2ph0", four},
+        {false, F16_GRADIENT "--tag=axb --attr-acc-mode=relaxed ic8ih9kh3sh2ph0", four},
+        {false, "--pool --dir=BWD_D --dt=bf16 --tag=axb ic8ih9kh3sh2ph0", four},
+        {false, "--pool --dt=f16 --tag=axb ic8ih9kh3sh2ph0", four},
+    };
+    assert_labels("pool-gradient-summed-in-f16", "jit:avx10_1_512", failures, COUNT_OF(failures));
+}
+
 static bool may_sum_in_bf16(const char *line) {
     struct sample *sample = sample_new(line, PASS_MAIN);
     const bool may =
@@ -126,6 +178,7 @@ int main(void) {
         cmocka_unit_test(a_failure_in_a_version_without_the_bug_gets_no_entry),
         cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),
         cmocka_unit_test(an_entry_needs_the_wrong_values_where_its_bug_puts_them),
+        cmocka_unit_test(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

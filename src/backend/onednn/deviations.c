@@ -192,14 +192,19 @@ static bool compensates_src(const struct suspect *suspect) {
             quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC));
 }
 
-// Whether a tap of some input of a deconvolution lands on this output.
-static bool is_reached(const struct window_axis *axis, int64_t place) {
+// How many of the windows along an axis have a tap on this place.
+static int64_t taps_on(const struct window_axis *axis, int64_t windows, int64_t place) {
+    int64_t count = 0;
     for (int64_t tap = 0; tap < axis->kernel; tap++) {
         const int64_t start = place + axis->padding - tap * (axis->dilation + 1);
-        if (start >= 0 && start % axis->stride == 0 && start / axis->stride < axis->input)
-            return true;
+        count += start >= 0 && start % axis->stride == 0 && start / axis->stride < windows;
     }
-    return false;
+    return count;
+}
+
+// Whether a tap of some input of a deconvolution lands on this output.
+static bool is_reached(const struct window_axis *axis, int64_t place) {
+    return taps_on(axis, axis->input, place) > 0;
 }
 
 static bool is_in_unreached_row(const struct suspect *suspect, const int64_t *position) {
@@ -350,6 +355,25 @@ static bool reorder_copy_to_4_bits(const struct suspect *suspect) {
     return dtype_info(suspect->dst->dtype)->bits == 4 && suspect->src->dtype != DTYPE_F32;
 }
 
+// The first share of a maximum's gradient is exact in f16, and the last rounding is allowed.
+static bool has_rounded_partial_sum(const struct suspect *suspect, const int64_t *position) {
+    const struct window *window = &suspect->problem->window;
+    int64_t shares = 1;
+    for (int i = 0; i < window->rank; i++) {
+        const struct window_axis *axis = &window->axes[SPATIAL_AXES - window->rank + i];
+        shares *= taps_on(axis, axis->output, position[2 + i]);
+    }
+    return shares > (suspect->problem->pooling == POOLING_MAX ? 2 : 1);
+}
+
+static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->direction == BWD_D && suspect->dst->dtype == DTYPE_F16 &&
+           (problem->accumulation == ACCUMULATE_STRICT ||
+            problem->accumulation == ACCUMULATE_F32) &&
+           !tag_order_is_row_major(suspect->dst) && is_wrong_only(suspect, has_rounded_partial_sum);
+}
+
 // A kernel that reads the wrong memory may find anything there, and each time something else.
 #define MISREAD "wrong nondeterministic old-dst-read"
 // A post-op's operand or a scale that is misread can look like one that is dropped.
@@ -396,6 +420,7 @@ static const struct deviation {
     {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", MISREAD, bf16_1x1_odd_channels},
     {"pool-row-major-operand", "pool", "jit:avx512", MISREAD_OPERAND, pool_row_major_operand},
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
+    {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
