@@ -109,6 +109,7 @@ static void assert_labels(const char *entry, const char *usual_kernel,
     }
 }
 
+#define PLAIN_INT8 "--matmul --dt=u8:s8:f32 --wtag=ab "
 #define F16_GRADIENT "--pool --dir=BWD_D --dt=f16 "
 
 TEST(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap) {
@@ -133,6 +134,38 @@ TEST(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap) {
         {false, "--pool --dt=f16 --tag=axb ic8ih9kh3sh2ph0", four},
     };
     assert_labels("pool-gradient-summed-in-f16", "jit:avx10_1_512", failures, COUNT_OF(failures));
+}
+
+TEST(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights) {
+    const struct wrong_element late = {{2, {0, 32}}};
+    const struct wrong_element late_3d = {{3, {0, 0, 32}}};
+    const struct stated_failure failures[] = {
+        {true, PLAIN_INT8 "17x65:65x33", late},
+        {true, PLAIN_INT8 "52x87:87x40", late, .diagnosis = "nondeterministic"},
+        {true, PLAIN_INT8 "17x136:136x33", late},
+        {true, "--matmul --dt=u8:s8:f32 --strides=65x1:40x1: 17x65:65x33", late},
+        {true, "--matmul --dt=s8:s8:u8 --wtag=abc 2x9x65:1x65x33", late_3d},
+        {true, "--matmul --dt=u8:s8:f32 1x2x31x113:1x2x113x47", {{4, {0, 1, 29, 46}}}},
+        {false, PLAIN_INT8 "17x65:65x33", {{2, {0, 31}}}},
+        {false, PLAIN_INT8 "17x65:65x33", late, .kernel = "brg_matmul:avx10_1_512"},
+        {false, PLAIN_INT8 "17x65:65x33", late, .diagnosis = "unwritten"},
+        {false, PLAIN_INT8 "16x65:65x33", late},
+        {false, PLAIN_INT8 "17x33:33x33", late},
+        {false, PLAIN_INT8 "17x72:72x33", late},
+        {false, PLAIN_INT8 "17x125:125x33", late},
+        {false, PLAIN_INT8 "17x192:192x33", late},
+        {false, PLAIN_INT8 "--stag=ba 17x65:65x33", late},
+        {false, PLAIN_INT8 "--attr-zero-points=src:common:1 17x65:65x33", late},
+        {false, PLAIN_INT8 "--stag=ab --dtag=ab --runtime_dims_masks=1:0 17x65:65x33", late},
+        {false, "--matmul --dt=u8:s8:f32 17x65:65x33", late},
+        {false, "--matmul --dt=u8:s8:f32 --wtag=ba 17x65:65x33", late},
+        {false, "--matmul --dt=u8:s8:f32 --wtag=BA16a64b4a 17x65:65x33", late},
+        {false, "--matmul --dt=u8:s8:f32 --strides=80x1:40x1: 17x65:65x33", late},
+        {false, "--matmul --dt=bf16 --wtag=ab 17x65:65x33", late},
+        {false, "--matmul --dt=s8:s8:u8 --wtag=abc 2x9x65:2x65x33", late_3d},
+    };
+    assert_labels("amx-matmul-weights-padding", "brg_matmul:avx10_1_512_amx", failures,
+                  COUNT_OF(failures));
 }
 
 static bool may_sum_in_bf16(const char *line) {
@@ -179,6 +212,7 @@ int main(void) {
         cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),
         cmocka_unit_test(an_entry_needs_the_wrong_values_where_its_bug_puts_them),
         cmocka_unit_test(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap),
+        cmocka_unit_test(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

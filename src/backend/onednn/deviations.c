@@ -374,6 +374,45 @@ static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {
            !tag_order_is_row_major(suspect->dst) && is_wrong_only(suspect, has_rounded_partial_sum);
 }
 
+// The library packs weights that are left to it, but only up to three dimensions.
+static bool has_plain_weights_rows(const struct argument *weights) {
+    const int64_t last = weights->shape.rank - 1;
+    if (weights->strides.rank)
+        return weights->strides.dims[last] == 1;
+    if (tag_is_any(&weights->tag))
+        return weights->shape.rank > 3;
+    return weights->tag.text[last] == 'a' + last && !weights->tag.text[last + 1];
+}
+
+static bool has_adjacent_rows(const struct argument *matrix) {
+    if (matrix->strides.rank)
+        return matrix->strides.dims[matrix->shape.rank - 2] == last_size_of(matrix);
+    return tag_is_any(&matrix->tag) || tag_order_is_row_major(matrix);
+}
+
+// An int8 tile holds 64 values of K, in groups of 4. Up to 128, a multiple of 8 is cut evenly.
+static bool pads_last_tile(int64_t k) {
+    return k > 64 && k % 64 != 0 && k % 64 <= 60 && (k > 128 || k % 8 != 0);
+}
+
+static bool is_past_column_31(const struct suspect *suspect, const int64_t *position) {
+    return position[suspect->dst->shape.rank - 1] > 31;
+}
+
+static bool amx_matmul_weights_padding(const struct suspect *suspect) {
+    const struct argument *weights = signature_get(suspect->signature, ROLE_WEI, 0);
+    const struct shape *dst = &suspect->dst->shape;
+    // Batches that share their weights can be run as one tall matrix.
+    const bool shares_weights = shape_count_between(&weights->shape, 0, dst->rank - 2) == 1;
+    const int64_t rows =
+        shape_count_between(dst, shares_weights ? 0 : dst->rank - 2, dst->rank - 1);
+    return kernel_has(suspect, "amx") && dtype_is_int8(suspect->src->dtype) &&
+           dtype_is_int8(weights->dtype) && quantization_is_empty(&suspect->problem->zero_points) &&
+           suspect->dst->runtime_mask >> (dst->rank - 2) == 0 && has_plain_weights_rows(weights) &&
+           has_adjacent_rows(suspect->src) && pads_last_tile(last_size_of(suspect->src)) &&
+           rows > 16 && is_wrong_only(suspect, is_past_column_31);
+}
+
 // A kernel that reads the wrong memory may find anything there, and each time something else.
 #define MISREAD "wrong nondeterministic old-dst-read"
 // A post-op's operand or a scale that is misread can look like one that is dropped.
@@ -421,6 +460,7 @@ static const struct deviation {
     {"pool-row-major-operand", "pool", "jit:avx512", MISREAD_OPERAND, pool_row_major_operand},
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
+    {"amx-matmul-weights-padding", "matmul", "brg_matmul", MISREAD, amx_matmul_weights_padding},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
