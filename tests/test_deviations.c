@@ -110,6 +110,7 @@ static void assert_labels(const char *entry, const char *usual_kernel,
 }
 
 #define PLAIN_INT8 "--matmul --dt=u8:s8:f32 --wtag=ab "
+#define BF16_WEIGHTS "--dir=BWD_WB --dt=bf16 "
 #define F16_GRADIENT "--pool --dir=BWD_D --dt=f16 "
 
 TEST(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap) {
@@ -168,6 +169,34 @@ TEST(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights) {
                   COUNT_OF(failures));
 }
 
+TEST(an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dilation) {
+    const struct wrong_element first = {{4, {0, 0, 0, 0}}};
+    const char *line = "--conv " BF16_WEIGHTS "ic33ih3oc1kh2dh1";
+    const char *grouped = "--conv " BF16_WEIGHTS "g2ic72ih3oc2kh2dh1";
+    const char *transposed = "--deconv " BF16_WEIGHTS "ic40ih3oc33kh2dh1";
+    const struct stated_failure failures[] = {
+        {true, line, {{4, {0, 31, 1, 0}}}},
+        {true, grouped, {{5, {1, 0, 31, 1, 0}}}},
+        {true, transposed, {{4, {31, 39, 1, 0}}}, .kernel = "conv:any+jit:avx10_1_512_amx"},
+        {true, "--conv " BF16_WEIGHTS "ic33ih3oc1kh1dh1", first},
+        {false, line, {{4, {0, 32, 1, 0}}}},
+        {false, grouped, {{5, {1, 0, 32, 1, 0}}}},
+        {false, transposed, {{4, {32, 0, 1, 0}}}, .kernel = "conv:any+jit:avx10_1_512_amx"},
+        {false, line, {{1, {0}}}},
+        {false, line, first, .kernel = "brgconv_bwd_w:avx10_1_512_amx"},
+        {false, line, first, .kernel = "jit:avx512_core"},
+        {false, line, first, .diagnosis = "unwritten"},
+        {false, "--conv " BF16_WEIGHTS "ic31ih3oc1kh2dh1", first},
+        {false, "--conv " BF16_WEIGHTS "ic48ih3oc1kh2dh1", first},
+        {false, "--conv " BF16_WEIGHTS "g2ic34ih3oc2kh2dh1", {{5, {0}}}},
+        {false, "--conv " BF16_WEIGHTS "ic33ih3iw3oc1kh2kw2dh0dw1", first},
+        {false, "--conv " BF16_WEIGHTS "ic33ih1oc1kh1dh1", first},
+        {false, "--conv --dir=BWD_D --dt=bf16 ic33ih3oc1kh2dh1", first},
+    };
+    assert_labels("amx-dilated-weights-gradient", "jit:avx10_1_512_amx", failures,
+                  COUNT_OF(failures));
+}
+
 static bool may_sum_in_bf16(const char *line) {
     struct sample *sample = sample_new(line, PASS_MAIN);
     const bool may =
@@ -213,6 +242,8 @@ int main(void) {
         cmocka_unit_test(an_entry_needs_the_wrong_values_where_its_bug_puts_them),
         cmocka_unit_test(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap),
         cmocka_unit_test(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights),
+        cmocka_unit_test(
+            an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dilation),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

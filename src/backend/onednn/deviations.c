@@ -413,6 +413,35 @@ static bool amx_matmul_weights_padding(const struct suspect *suspect) {
            rows > 16 && is_wrong_only(suspect, is_past_column_31);
 }
 
+// A deconvolution's gradient of weights is that of a convolution with src and dst exchanged.
+static int64_t channels_under_window(const struct suspect *suspect) {
+    const struct window *window = &suspect->problem->window;
+    return per_group(suspect,
+                     is_op(suspect, "conv") ? window->input_channels : window->output_channels);
+}
+
+static bool is_in_whole_channel_block(const struct suspect *suspect, const int64_t *position) {
+    const int64_t output_axis = suspect->problem->window.groups ? 1 : 0;
+    const int64_t channels = channels_under_window(suspect);
+    return position[output_axis + is_op(suspect, "conv")] < channels - channels % 16;
+}
+
+static bool amx_dilated_weights_gradient(const struct suspect *suspect) {
+    const bool is_conv = is_op(suspect, "conv");
+    if (!(is_conv || is_op(suspect, "deconv")) || !kernel_has(suspect, "amx") ||
+        suspect->dst->role != ROLE_DIFF_WEI)
+        return false;
+    const struct window *window = &suspect->problem->window;
+    const struct window_axis *height = &window->axes[1];
+    const bool error_carries_over =
+        window->rank == 2 && (is_conv ? height->output : height->input) > 1;
+    const bool bias_is_wrong =
+        suspect->symptoms->wrong_count && suspect->symptoms->wrong[0].position.rank == 1;
+    const int64_t channels = channels_under_window(suspect);
+    return height->dilation > 0 && (height->kernel > 1 || error_carries_over) && channels > 32 &&
+           channels % 16 && !bias_is_wrong && is_wrong_only(suspect, is_in_whole_channel_block);
+}
+
 // A kernel that reads the wrong memory may find anything there, and each time something else.
 #define MISREAD "wrong nondeterministic old-dst-read"
 // A post-op's operand or a scale that is misread can look like one that is dropped.
@@ -461,6 +490,7 @@ static const struct deviation {
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
     {"amx-matmul-weights-padding", "matmul", "brg_matmul", MISREAD, amx_matmul_weights_padding},
+    {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
 };
 
 const char *deviations_find(const struct symptoms *symptoms) {
