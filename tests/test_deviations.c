@@ -111,6 +111,7 @@ static void assert_labels(const char *entry, const char *usual_kernel,
 
 #define PLAIN_INT8 "--matmul --dt=u8:s8:f32 --wtag=ab "
 #define BF16_WEIGHTS "--dir=BWD_WB --dt=bf16 "
+#define INT8_DECONV "--deconv --dir=FWD_I --dt=u8:s8:s32 "
 #define F16_GRADIENT "--pool --dir=BWD_D --dt=f16 "
 
 TEST(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap) {
@@ -197,6 +198,33 @@ TEST(an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dila
                   COUNT_OF(failures));
 }
 
+TEST(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands) {
+    const struct wrong_element zero_in_gap = {{4, {0, 0, 1, 2}}};
+    const struct wrong_element other_in_gap = {{4, {0, 0, 1, 2}}, .got = 7};
+    const char *line = INT8_DECONV "--attr-post-ops=linear:2:1 ic4ih2oc1oh3kh1sh2ph0";
+    const char *one_row = "--deconv --dir=FWD_B --dt=bf16 ic4iw2oc1ow5kw2sw3pw0";
+    const struct stated_failure failures[] = {
+        {true, line, zero_in_gap},
+        {true, one_row, {{3, {0, 0, 2}}}},
+        {true, INT8_DECONV "--attr-zero-points=dst:common:3 ic4ih2oc1oh3kh1sh2ph0", zero_in_gap},
+        {true, INT8_DECONV "--attr-post-ops=sum:2 ic4ih2oc1oh3kh1sh2ph0", other_in_gap},
+        {false, line, other_in_gap},
+        {false, line, {{4, {0, 0, 2, 2}}}},
+        {false, one_row, {{3, {0, 0, 3}}}},
+        {false, line, zero_in_gap,
+         .kernel = "brg_deconv:avx512_core_vnni+brgconv_strided:avx512_core_vnni"},
+        {false, line, zero_in_gap, .diagnosis = "nondeterministic"},
+        {false, line, zero_in_gap, .version = "3.12.4"},
+        {false, INT8_DECONV "ic4ih2oc1oh3kh1sh2ph0", zero_in_gap},
+        {false, INT8_DECONV "--attr-post-ops=linear:2:1 ic4ih2oc1oh4kh2sh2ph0", zero_in_gap},
+        {false, INT8_DECONV "--attr-post-ops=linear:2:1 ic4ih2iw2oc1oh3ow4kh1kw2sh2sw2ph0pw0",
+         zero_in_gap},
+    };
+    assert_labels("amx-deconv-outputs-without-taps",
+                  "brg_deconv:avx10_1_512_amx+brgconv_strided:avx10_1_512_amx", failures,
+                  COUNT_OF(failures));
+}
+
 static bool may_sum_in_bf16(const char *line) {
     struct sample *sample = sample_new(line, PASS_MAIN);
     const bool may =
@@ -244,6 +272,7 @@ int main(void) {
         cmocka_unit_test(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights),
         cmocka_unit_test(
             an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dilation),
+        cmocka_unit_test(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -442,6 +442,33 @@ static bool amx_dilated_weights_gradient(const struct suspect *suspect) {
            channels % 16 && !bias_is_wrong && is_wrong_only(suspect, is_in_whole_channel_block);
 }
 
+// Along the width the kernel skips only the columns that the stride keeps every tap from.
+static bool is_without_taps(const struct suspect *suspect, const int64_t *position) {
+    const struct window_axis *width = &suspect->problem->window.axes[2];
+    const int64_t column = position[suspect->dst->shape.rank - 1];
+    return is_in_unreached_row(suspect, position) ||
+           (column + width->padding) % width->stride >= width->kernel;
+}
+
+static bool are_wrong_values_zero(const struct symptoms *symptoms) {
+    for (int i = 0; i < symptoms->wrong_count; i++) {
+        if (symptoms->wrong[i].got != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool amx_deconv_outputs_without_taps(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const struct window_axis *width = &problem->window.axes[2];
+    const bool changes_zero = problem_bias_dtype(problem) || problem->post_ops.count ||
+                              quantization_has(&problem->zero_points, QUANTIZED_DST);
+    const bool keeps_old_dst = post_ops_find(&problem->post_ops, ALG_SUM) >= 0;
+    return problem_is_forward(problem) && kernel_has(suspect, "amx") && changes_zero &&
+           width->output % width->stride && is_wrong_only(suspect, is_without_taps) &&
+           (keeps_old_dst || are_wrong_values_zero(suspect->symptoms));
+}
+
 // A kernel that reads the wrong memory may find anything there, and each time something else.
 #define MISREAD "wrong nondeterministic old-dst-read"
 // A post-op's operand or a scale that is misread can look like one that is dropped.
@@ -469,6 +496,8 @@ static const struct deviation {
      strided_1x1_weights_gradient},
     {"select-negative-condition", NULL, "", "wrong", select_negative_condition},
     {"ip-weights-in-other-order", "ip", "", "wrong", ip_weights_in_other_order},
+    {"amx-deconv-outputs-without-taps", "deconv", "brgconv_strided", "wrong unwritten",
+     amx_deconv_outputs_without_taps, 13},
     {"brg-strided-deconv-s8", "deconv", "brgconv_strided", MISREAD, brg_strided_deconv_s8, 12},
     {"deconv-stride-past-kernel", "deconv", "jit_", MISREAD " crash", deconv_stride_past_kernel},
     {"second-prelu-mask", NULL, "", MISREAD_OPERAND, second_prelu_mask},
