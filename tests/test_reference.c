@@ -235,6 +235,24 @@ TEST(pooling_and_its_gradients) {
           {"diff_src", "0 7 0"});
 }
 
+// In f16, 2048 + 1 + 1 is 2048.
+TEST(a_pooling_gradient_may_be_summed_in_f16_only_where_the_mode_says_so) {
+    static const char *const modes[] = {"strict", "f32", "relaxed", "any", "f16"};
+    for (int i = 0; i < COUNT_OF(modes); i++) {
+        char line[128];
+        text_format(line, sizeof line,
+                    "--pool --dir=BWD_D --dt=f16 --alg=max --attr-acc-mode=%s mb1ic1iw5ow3kw3pw0",
+                    modes[i]);
+        struct sample *sample = sample_new(line, PASS_MAIN);
+        sample_set(sample, "src", "1 2 9 3 4");
+        sample_set(sample, "diff_dst", "2048 1 1");
+        const struct expectation sum = reference_expect(sample_reference(sample, "diff_src"), 2);
+        assert_true(judge_accepts(&sum, 2050));
+        assert_int_equal(judge_accepts(&sum, 2048), i >= 2);
+        sample_free(sample);
+    }
+}
+
 TEST(reorder_and_binary_scale_before_they_add) {
     GIVES("--reorder --sdt=u8 --ddt=s8 --attr-scales=src:common:3+dst:common:2 "
           "--attr-zero-points=src:common:10+dst:common:1 3",
@@ -349,6 +367,7 @@ int main(void) {
         cmocka_unit_test(gradients_of_a_convolution),
         cmocka_unit_test(deconvolution_and_inner_product),
         cmocka_unit_test(pooling_and_its_gradients),
+        cmocka_unit_test(a_pooling_gradient_may_be_summed_in_f16_only_where_the_mode_says_so),
         cmocka_unit_test(reorder_and_binary_scale_before_they_add),
         cmocka_unit_test(each_derivative_is_the_slope_of_its_function),
         cmocka_unit_test(the_fast_path_agrees_with_the_scalar_code_on_random_cases),

@@ -178,6 +178,8 @@ bool pooling_build(const struct operands *operands, enum role output, struct ref
     if (operands->sums_in_bf16 || problem->accumulation == ACCUMULATE_RELAXED ||
         problem->accumulation == ACCUMULATE_ANY)
         pooling->sum_roundoff = exp2(-1 - dtype_info(problem->dtypes[MAIN_SRC])->mantissa_bits);
+    else if (problem->accumulation == ACCUMULATE_F16)
+        pooling->sum_roundoff = exp2(-1 - dtype_info(DTYPE_F16)->mantissa_bits);
     if (output == ROLE_DST) {
         const struct grid grid = tensor_grid(operands_require(operands, ROLE_SRC));
         pooling->sums_exactly = grid.largest * (double)pooling->taps * ROUNDOFF < grid.quantum;
