@@ -256,7 +256,7 @@ void outline_list_warnings(struct words *warnings, const struct document *docume
     text_free(&text);
 }
 
-// "passed" is only for a run in which every case that ran was checked and found right.
+// "passed" is only for a run in which every case was checked and found right.
 static const char *choose_verdict(const struct case_counts *counts, bool is_partial, int unclear) {
     const int *statuses = counts->by_status;
     if (counts->by_gate[GATE_FAILED] || counts->compared_nothing)
