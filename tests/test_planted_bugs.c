@@ -197,12 +197,13 @@ TEST(a_zero_that_equals_the_old_dst_is_not_called_unwritten) {
 }
 
 int main(void) {
-    struct CMUnitTest tests[COUNT_OF(planted) + 2] = {
+    struct CMUnitTest tests[COUNT_OF(planted) + 3] = {
         cmocka_unit_test(another_right_epilogue_passes),
         cmocka_unit_test(a_last_place_that_flickers_is_no_wrong_result),
+        cmocka_unit_test(a_zero_that_equals_the_old_dst_is_not_called_unwritten),
     };
     for (int i = 0; i < COUNT_OF(planted); i++)
-        tests[i + 2] = (struct CMUnitTest){.name = planted[i].bug,
+        tests[i + 3] = (struct CMUnitTest){.name = planted[i].bug,
                                            .test_func = bug_is_caught_and_named,
                                            .initial_state = (void *)&planted[i]};
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
