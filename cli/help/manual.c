@@ -103,6 +103,8 @@ static void write_options(struct manual *manual) {
 static void write_environment(struct manual *manual) {
     static const char *const variables[][2] = {
         {"OMP_NUM_THREADS", "the threads, where --threads is 0"},
+        {"OMP_THREAD_LIMIT", "the most threads, where --threads is 0"},
+        {"OMP_DYNAMIC", "ignored, since oneDNN needs every thread that it asks for"},
         {"ONEDNN_MAX_CPU_ISA", "the newest instruction set, where --isa names none"},
         {"OMP_WAIT_POLICY", "how idle threads wait; if it is unset, they stop spinning when a "
                             "check finds the cores crowded"},

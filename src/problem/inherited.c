@@ -34,7 +34,8 @@ bool inherited_spell_out(struct problem *problem, int threads) {
             take_variable(problem, OPTION_ISA, "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA");
         if (!given.isa_hints)
             take_variable(problem, OPTION_ISA_HINTS, "ONEDNN_CPU_ISA_HINTS", "DNNL_CPU_ISA_HINTS");
-        if (!given.threads && (getenv("OMP_NUM_THREADS") || is_confined()))
+        if (!given.threads &&
+            (getenv("OMP_NUM_THREADS") || getenv("OMP_THREAD_LIMIT") || is_confined()))
             environment->threads = threads;
     }
     return memcmp(&given, environment, sizeof given) != 0;

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -14,11 +16,34 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/words.h"
 #include "problem/option.h"
 #include "run/interrupt.h"
 
 enum { POLL_MS = 50, FINISH_MS = 3000, STOP_NOTICE_MS = 5000 };
+
+// 0 unless the variable starts with a positive number.
+static int read_count(const char *name) {
+    const char *value = getenv(name);
+    return value ? (int)number_max(0, number_min(strtol(value, NULL, 10), INT_MAX)) : 0;
+}
+
+// What OMP_THREAD_LIMIT leaves of OpenMP's default number of threads. 0 if there is no limit.
+static int limited_threads(void) {
+    cpu_set_t cores;
+    int wanted = read_count("OMP_NUM_THREADS");
+    if (!wanted)
+        wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : INT_MAX;
+    return (int)number_min(wanted, read_count("OMP_THREAD_LIMIT"));
+}
+
+// oneDNN splits its work among the threads that it asks for, and leaves the share of any that
+// OpenMP withholds unwritten. So a worker gets no variable that lets OpenMP do that.
+static bool withholds_threads(const char *variable) {
+    return text_starts_with(variable, "OMP_THREAD_LIMIT=") ||
+           text_starts_with(variable, "OMP_DYNAMIC=");
+}
 
 static void set_variables(const struct environment *environment, bool is_passive,
                           struct words *variables) {
@@ -29,8 +54,9 @@ static void set_variables(const struct environment *environment, bool is_passive
         words_add(variables, "GOMP_SPINCOUNT=300", 0);
         words_add(variables, "KMP_BLOCKTIME=0", 0);
     }
-    if (environment->threads) {
-        text_format(variable, sizeof variable, "OMP_NUM_THREADS=%d", environment->threads);
+    const int threads = environment->threads ? environment->threads : limited_threads();
+    if (threads) {
+        text_format(variable, sizeof variable, "OMP_NUM_THREADS=%d", threads);
         words_add(variables, variable, 0);
     }
     if (environment->isa) {
@@ -59,7 +85,7 @@ static void set_variables(const struct environment *environment, bool is_passive
         for (int i = 0; i < ours; i++)
             replaced = replaced || strncmp(*inherited, variables->items[i].text,
                                            strcspn(variables->items[i].text, "=") + 1) == 0;
-        if (!replaced)
+        if (!replaced && !withholds_threads(*inherited))
             words_add(variables, *inherited, 0);
     }
 }
