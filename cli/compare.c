@@ -10,6 +10,7 @@
 #include "problem/line.h"
 #include "progress.h"
 #include "results/field.h"
+#include "run/isolation.h"
 
 static void set_comparison(json_t *object, const struct comparison *comparison) {
     field_set_real(object, "ratio", comparison->ratio);
@@ -173,6 +174,9 @@ static bool compare_case(struct campaign *run, int index, struct error *error) {
     for (int i = 0; ok && i < lineup->count; i++) {
         if (!runs)
             lineup->contenders[i].result = result;
+        isolation_find_causes_in_suite(&run->supervisor, &run->suite, index,
+                                       &lineup->contenders[i].problem,
+                                       &lineup->contenders[i].result, &run->causes);
         report_contender(run, lineup, i, &whole);
     }
     free(problem);

@@ -5,6 +5,7 @@
 #include "cli.h"
 #include "explain/account.h"
 #include "progress.h"
+#include "run/isolation.h"
 
 static bool explain_case(struct campaign *run, int index, struct error *error) {
     struct explanation *explanation = memory_new(1, sizeof *explanation);
@@ -13,6 +14,9 @@ static bool explain_case(struct campaign *run, int index, struct error *error) {
     bool ok = true;
     if (campaign_start_case(run, index, &base->problem, &base->result, &record)) {
         ok = search_explain(explanation, &run->supervisor, error);
+        if (ok)
+            isolation_find_causes_in_suite(&run->supervisor, &run->suite, index, &base->problem,
+                                           &base->result, &run->causes);
         if (run->shows_progress)
             progress_clear();
         record.device = &base->device;

@@ -51,17 +51,18 @@ TEST(threads_that_follow_from_the_affinity_are_spelled_out) {
     assert_contains(run->output, "__REPRO: --reorder --threads=1 4\n");
 }
 
+// With one thread, no worker is replaced because the cores are crowded.
 TEST(a_failure_that_needs_an_earlier_case_comes_with_it) {
     static const char *const rows[][2] = {{"poisoned-result", "FAILED"},
                                           {"poisoned-crash", "CRASHED"}};
     static const char *const between[] = {"", "2x2:2x3 2x2:2x4 2x2:2x5"};
     for (int i = 0; i < 4; i++) {
         const char *bug = rows[i % 2][0];
-        const struct tool_run *run =
-            tool_run(bug,
-                     "--matmul --seed=5 2x2:2x2 --attr-post-ops=relu 2x2:2x7 %s --reset --seed=0 "
-                     "2x2:2x20 --yaml=cases.yaml",
-                     between[i / 2]);
+        const struct tool_run *run = tool_run(bug,
+                                              "--threads=1 --matmul --seed=5 2x2:2x2 "
+                                              "--attr-post-ops=relu 2x2:2x7 %s --reset --seed=0 "
+                                              "2x2:2x20 --yaml=cases.yaml",
+                                              between[i / 2]);
         const int last = tool_case_count(run) - 1;
         assert_int_equal(run->code, 1);
         assert_string_equal(tool_text(run, last, "status"), rows[i % 2][1]);
@@ -86,9 +87,49 @@ TEST(a_failure_of_its_own_comes_alone) {
 }
 
 TEST(shrink_keeps_the_earlier_case) {
-    const struct tool_run *run = tool_run("poisoned-result", "shrink --matmul 2x2:2x7 2x2:2x20");
+    const struct tool_run *run =
+        tool_run("poisoned-result", "shrink --threads=1 --matmul 2x2:2x7 2x2:2x20");
     assert_contains(run->output, "fails only after another");
     assert_string_equal(tool_text(reproduce("poisoned-result", run, 1), 1, "status"), "FAILED");
+}
+
+TEST(compare_and_explain_give_the_earlier_case_too) {
+    static const char *const commands[] = {"compare", "explain"};
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        const struct tool_run *run =
+            tool_run("poisoned-result", "%s --mode=C --threads=1 --matmul 2x2:2x7 2x2:2x3 2x2:2x20",
+                     commands[i]);
+        int failed = 0;
+        while (failed < tool_case_count(run) && !*tool_text(run, failed, "check.tensor"))
+            failed++;
+        assert_contains(tool_text(run, failed, "reason"), "it needs the earlier case");
+        assert_string_equal(tool_text(reproduce("poisoned-result", run, failed), 1, "status"),
+                            "FAILED");
+    }
+}
+
+TEST(openmp_grants_every_thread_that_the_library_counts_on) {
+    static const struct {
+        const char *variables, *option;
+        int threads;
+    } rows[] = {
+        {"OMP_THREAD_LIMIT=1", "", 1},
+        {"OMP_THREAD_LIMIT=2 OMP_NUM_THREADS=4", "", 2},
+        {"OMP_THREAD_LIMIT=9 OMP_NUM_THREADS=3", "", 3},
+        {"OMP_THREAD_LIMIT=1", "--threads=3", 3},
+        {"OMP_DYNAMIC=true OMP_NUM_THREADS=5 taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')", "",
+         5},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        char option[32];
+        const struct tool_run *run =
+            tool_shell("%s \"$DNNPROBE\" %s --matmul 256x64:64x256 --json=result.json",
+                       rows[i].variables, rows[i].option);
+        text_format(option, sizeof option, "--threads=%d ", rows[i].threads);
+        assert_string_equal(tool_text(run, 0, "status"), "PASSED");
+        assert_exactly(tool_number(run, 0, "threads"), rows[i].threads);
+        assert_contains(tool_text(run, 0, "repro"), option);
+    }
 }
 
 int main(void) {
@@ -99,6 +140,8 @@ int main(void) {
         cmocka_unit_test(a_failure_that_needs_an_earlier_case_comes_with_it),
         cmocka_unit_test(a_failure_of_its_own_comes_alone),
         cmocka_unit_test(shrink_keeps_the_earlier_case),
+        cmocka_unit_test(compare_and_explain_give_the_earlier_case_too),
+        cmocka_unit_test(openmp_grants_every_thread_that_the_library_counts_on),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "input/suite.h"
 #include "problem/line.h"
 #include "run/interrupt.h"
 
@@ -78,12 +77,9 @@ static void list_earlier(struct search *search, const struct words *history) {
     free(problem);
 }
 
-void isolation_find_causes(struct supervisor *supervisor, const struct problem *problem,
-                           struct result *result, struct words *causes) {
-    struct outcome *outcome = &result->outcome;
-    if (!outcome_is_failure(outcome->status))
-        return;
-    const struct words *history = supervisor_history(supervisor, &problem->settings.environment);
+static void find_among(const struct words *history, struct supervisor *supervisor,
+                       const struct problem *problem, struct outcome *outcome,
+                       struct words *causes) {
     if (!history->count)
         return;
     struct search search = {.status = outcome->status};
@@ -106,4 +102,33 @@ void isolation_find_causes(struct supervisor *supervisor, const struct problem *
     }
     words_free(&search.earlier);
     text_free(&search.failing);
+}
+
+void isolation_find_causes(struct supervisor *supervisor, const struct problem *problem,
+                           struct result *result, struct words *causes) {
+    if (outcome_is_failure(result->outcome.status))
+        find_among(supervisor_history(supervisor, &problem->settings.environment), supervisor,
+                   problem, &result->outcome, causes);
+}
+
+void isolation_find_causes_in_suite(struct supervisor *supervisor, const struct suite *suite,
+                                    int end, const struct problem *problem, struct result *result,
+                                    struct words *causes) {
+    if (!outcome_is_failure(result->outcome.status) || problem_times(problem))
+        return;
+    struct problem *earlier = memory_new(1, sizeof *earlier);
+    struct words history = {0};
+    for (int i = end > REMEMBERED_CASES ? end - REMEMBERED_CASES : 0; i < end; i++) {
+        suite_get(suite, i, earlier);
+        earlier->settings.environment = problem->settings.environment;
+        if (!problem_times(earlier) && earlier->settings.mode != MODE_LIST) {
+            struct text line = {0};
+            line_print(&line, earlier, LINE_WHOLE);
+            words_add(&history, line.data, 0);
+            text_free(&line);
+        }
+    }
+    find_among(&history, supervisor, problem, &result->outcome, causes);
+    words_free(&history);
+    free(earlier);
 }

@@ -2,6 +2,7 @@
 // a damaged heap does.
 #pragma once
 
+#include "input/suite.h"
 #include "run/supervisor.h"
 
 // Call it with the result that supervisor_run has just given. If the case ends otherwise in a new
@@ -9,3 +10,9 @@
 // the failure back, if a few do. The failure stands in any case.
 void isolation_find_causes(struct supervisor *supervisor, const struct problem *problem,
                            struct result *result, struct words *causes);
+
+// The same for a contender of `compare` or `explain`, whose worker has moved on. The suspects are
+// the suite's cases before `end`. A timed contender had a worker of its own, and is left alone.
+void isolation_find_causes_in_suite(struct supervisor *supervisor, const struct suite *suite,
+                                    int end, const struct problem *problem, struct result *result,
+                                    struct words *causes);

@@ -14,9 +14,6 @@
 // The scalar reference takes some seconds for this many.
 #define MOST_SCALAR_COST 2e9
 
-// A worker's history has at least its last so many cases.
-enum { REMEMBERED_CASES = 128 };
-
 static struct worker_slot *find_slot(struct supervisor *supervisor,
                                      const struct environment *environment) {
     struct worker_slot *oldest = &supervisor->slots[0];

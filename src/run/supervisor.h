@@ -7,6 +7,9 @@
 
 enum { MAX_WORKERS = 8 };
 
+// A worker's history has at least its last so many cases.
+enum { REMEMBERED_CASES = 128 };
+
 // Zero-initialise it, and release it with supervisor_stop.
 struct supervisor {
     struct worker_slot {
