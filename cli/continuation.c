@@ -74,6 +74,6 @@ void continuation_report(struct campaign *run, int index) {
     if (entry_gate(entry) == GATE_FAILED)
         print_failure(entry);
     if (run->style->console->add_resumed)
-        run->style->console->add_resumed(run->console, entry);
+        run->style->console->add_resumed(run->console, index, entry);
     json_decref(entry);
 }

@@ -155,6 +155,7 @@ sources = files(
   'results/document.c',
   'results/entry.c',
   'results/field.c',
+  'results/input_stamp.c',
   'results/journal.c',
   'results/logged.c',
   'results/merge.c',

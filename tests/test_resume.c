@@ -72,6 +72,7 @@ TEST(a_killed_run_goes_on_from_its_journal) {
     assert_contains(run->output, "resuming from p.json.journal, which has 4 of the 6 cases");
     assert_contains(run->output, "UNMET before the run was resumed: --matmul 2x3:3x5");
     assert_contains(run->output, "6 cases in");
+    assert_contains(run->output, "--resume kept 4 of them");
     assert_int_equal(json_integer_value(json_object_get(run->json, "resumed")), 4);
     assert_like_whole_run(run, 2, "");
     assert_string_equal(tool_shell("ls p.json*")->output, "p.json\n");
@@ -171,6 +172,7 @@ TEST(results_of_another_run_are_refused_and_left_alone) {
         {RUN "--seed=7,8", "ran with --seed=1, and now has --seed=7"},
         {RUN "--lib=", "libdnnl_wrapper.so, and now has --lib="},
         {RUN "--threads=37", "and now has 37"},
+        {"ONEDNN_PRIMITIVE_CACHE_CAPACITY=9 " RUN, "and now has --primitive-cache=9"},
         {"OMP_NUM_THREADS=37 " RUN, "and now has 37"},
         {"\"$DNNPROBE\" compare a.yaml", "--resume is for 'dnnprobe run'"},
         {"\"$DNNPROBE\" explain a.yaml", "--resume is for 'dnnprobe run'"},
@@ -192,6 +194,7 @@ TEST(a_changed_library_or_file_is_refused) {
         {"1s/\"modified\": [0-9]*/\"modified\": 1/", "libdnnl_wrapper.so has changed since"},
         {"2s/\"isa\": \"[^\"]*/\"isa\": \"other/", "ran with the ISA other, and now has"},
         {"1s/\"version\": \"[^\"]*/\"version\": \"0.0/", "it is from dnnprobe 0.0, and this is"},
+        {"1s/library_files/other/", "it is from an older dnnprobe"},
         {"3s/\"id\"/id/", "p.json.journal:3: this is not valid JSON"},
         {"d", "p.json.journal is not a journal"},
     };
@@ -217,6 +220,95 @@ TEST(cases_from_another_cpu_say_so) {
     assert_int_equal(json_array_size(json_object_get(run->json, "warnings")), 1);
 }
 
+TEST(what_the_machine_prevented_is_run_again) {
+    kill_first_run();
+    tool_shell("sed -i -e '2s/\"PASSED\"/\"SKIPPED\", \"limit\": \"machine\"/' "
+               "-e '3s/\"PASSED\"/\"CRASHED\", \"reason\": \"SIGKILL, perhaps\"/' p.json.journal");
+    assert_like_whole_run(resume(""), 4, "");
+}
+
+TEST(a_case_whose_files_have_changed_is_run_again) {
+    static const char *const rows[][2] = {
+        {"--matmul --data=own 2x3:3x20", "own/src.npy"},
+        {"--load-packed=w.pack --matmul 2x3:3x20", "w.pack"},
+        {"--graph --case=g.json", "g.json"},
+    };
+    tool_write_text(
+        "g.json", "{\"version\": \"3.0.0\", \"engine_kind\": \"cpu\", \"graph\": [{\"id\": 1, "
+                  "\"kind\": \"ReLU\", \"attrs\": {}, \"inputs\": [{\"id\": 0, \"dtype\": \"f32\", "
+                  "\"shape\": [4], \"stride\": [1]}], \"outputs\": [{\"id\": 1, \"dtype\": "
+                  "\"f32\", \"shape\": [4], \"stride\": [1]}]}]}");
+    tool_run("last-float-unwritten", "--save-failed=saved --matmul 2x3:3x20");
+    tool_shell("mkdir own; cp saved/*/src.npy own; "
+               "\"$DNNPROBE\" --save-packed=w.pack --matmul 2x3:3x20");
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run =
+            tool_shell("go() { \"$DNNPROBE\" %s --json=f.json --resume=f.json 2>&1; }\n"
+                       "rm -f f.json; go >first || cat first; go | grep -o 'has . of'; touch -d "
+                       "2001-01-01 %s\n"
+                       "go | grep -o 'has . of'; go | grep -o 'has . of'",
+                       rows[i][0], rows[i][1]);
+        assert_string_equal(run->output, "has 1 of\nhas 0 of\nhas 1 of\n");
+    }
+}
+
+TEST(the_doubts_of_an_earlier_gate_are_dropped) {
+    kill_first_run();
+    tool_shell("sed -i '2s/\"status\"/\"unclear\": \"it was busy\", &/' p.json.journal");
+    assert_like_whole_run(resume("--fail-on=unclear"), 2, "--fail-on=unclear");
+}
+
+TEST(kept_cases_are_not_their_own_baseline) {
+    tool_shell("\"$DNNPROBE\" --reorder 4 --json=own.json");
+    const struct tool_run *run =
+        tool_run(NULL, "--reorder 4 --resume=own.json --baseline=./own.json");
+    assert_contains(run->output, "--baseline and --resume name the same file");
+    assert_int_equal(run->code, 2);
+}
+
+TEST(benchdnn_s_summary_lists_kept_failures) {
+    tool_shell("DNNPROBE_TEST_BUG=crash \"$DNNPROBE\" --lib=\"$WRAPPER\" --matmul 2x2:2x2 2x2:2x20 "
+               "--json=crash.json");
+    const struct tool_run *run = tool_run("crash", "--matmul 2x2:2x2 2x2:2x20 --resume=crash.json");
+    assert_contains(run->output, "= Failed cases summary =\n1:CRASHED (SIGSEGV while executing");
+    assert_lacks(run->output, "more cases");
+}
+
+TEST(other_openmp_settings_are_warned_of) {
+    tool_shell("OMP_WAIT_POLICY=active \"$DNNPROBE\" --reorder 4 --json=omp.json");
+    const struct tool_run *run = tool_shell("OMP_WAIT_POLICY=passive \"$DNNPROBE\" --reorder 4 5 "
+                                            "--resume=omp.json --markdown=-");
+    assert_contains(run->output, "OMP_WAIT_POLICY=active for the resumed cases");
+}
+
+TEST(a_replay_keeps_the_isa_of_its_cures) {
+    tool_shell("\"$DNNPROBE\" --onednn-verbose=1 --mode=R --eltwise 8 >a.log; "
+               "\"$DNNPROBE\" replay a.log --mode=C --json=r.json; "
+               "sed -i 's/\"rank\"/\"explained_at\": \"avx2\", &/' r.json");
+    const struct tool_run *run = tool_run(NULL, "replay a.log --mode=C --resume=r.json");
+    assert_string_equal(tool_text(run, 0, "logged.explained_at"), "avx2");
+}
+
+TEST(a_merge_keeps_what_each_part_resumed_and_ran_on) {
+    tool_shell("for i in 1 2 1 2; do \"$DNNPROBE\" --reorder 4 5 --shard=$i/2 --json=m$i.json "
+               "--resume=m$i.json; done; sed -i 's/\"modified\": [0-9]*/\"modified\": 1/' m2.json");
+    const struct tool_run *run = tool_run(NULL, "report m1.json m2.json");
+    assert_int_equal(json_integer_value(json_object_get(run->json, "resumed")), 2);
+    run = tool_shell("\"$DNNPROBE\" report m1.json m2.json --json=m.json; "
+                     "\"$DNNPROBE\" --reorder 4 5 --resume=m.json");
+    assert_contains(run->output, "has changed since");
+}
+
+TEST(report_says_what_to_do_with_a_journal) {
+    static const char *const names[] = {"p.json", "p.json.journal"};
+    kill_first_run();
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        const struct tool_run *run = tool_run(NULL, "report %s", names[i]);
+        assert_contains(run->output, "run it again with --resume=p.json\n");
+        assert_int_equal(run->code, 2);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_killed_run_goes_on_from_its_journal),
@@ -233,6 +325,15 @@ int main(void) {
         cmocka_unit_test(results_of_another_run_are_refused_and_left_alone),
         cmocka_unit_test(a_changed_library_or_file_is_refused),
         cmocka_unit_test(cases_from_another_cpu_say_so),
+        cmocka_unit_test(what_the_machine_prevented_is_run_again),
+        cmocka_unit_test(a_case_whose_files_have_changed_is_run_again),
+        cmocka_unit_test(the_doubts_of_an_earlier_gate_are_dropped),
+        cmocka_unit_test(kept_cases_are_not_their_own_baseline),
+        cmocka_unit_test(benchdnn_s_summary_lists_kept_failures),
+        cmocka_unit_test(other_openmp_settings_are_warned_of),
+        cmocka_unit_test(a_replay_keeps_the_isa_of_its_cures),
+        cmocka_unit_test(a_merge_keeps_what_each_part_resumed_and_ran_on),
+        cmocka_unit_test(report_says_what_to_do_with_a_journal),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -109,10 +109,16 @@ static bool check_reports(const struct suite *suite, struct uses *uses, struct e
 }
 
 bool run_options_check_files(const struct suite *suite, struct error *error) {
-    struct uses *uses = memory_new(1, sizeof *uses);
+    const char *baseline = suite->values[OPTION_BASELINE];
     const char *resumed = suite->values[OPTION_RESUME];
-    if (suite->values[OPTION_BASELINE])
-        add_use(uses, "", OPTION_BASELINE, suite->values[OPTION_BASELINE]);
+    if (baseline && resumed && file_is_same(baseline, resumed))
+        return FAIL(error,
+                    "--baseline and --resume name the same file, %s, whose cases would be compared "
+                    "with themselves",
+                    resumed);
+    struct uses *uses = memory_new(1, sizeof *uses);
+    if (baseline)
+        add_use(uses, "", OPTION_BASELINE, baseline);
     if (resumed) {
         add_use(uses, "", OPTION_RESUME, resumed);
         add_journal(uses, OPTION_RESUME, resumed);

@@ -101,9 +101,26 @@ static void add(void *state, const struct record *record) {
     text_free(&text);
 }
 
-static void add_resumed(void *state, const json_t *entry) {
+static void list_resumed_failure(struct lines *lines, int index, const json_t *entry) {
+    struct result result = {.outcome.status = entry_status(entry),
+                            .elapsed_ms = field_number(entry, "elapsed_ms"),
+                            .finding.errors = field_integer(entry, "check.errors"),
+                            .finding.total = field_integer(entry, "check.total")};
+    struct text text = {0};
+    text_copy(result.outcome.reason, sizeof result.outcome.reason, field_text(entry, "reason"));
+    print_result_line(
+        &text,
+        &(struct record){.index = index, .line = field_text(entry, "repro"), .result = &result});
+    words_add(&lines->failures, text.data, 0);
+    text_free(&text);
+}
+
+static void add_resumed(void *state, int index, const json_t *entry) {
     struct lines *lines = state;
+    if (outcome_is_failure(entry_status(entry)) && lines->failures.count < LISTED_FAILURES)
+        list_resumed_failure(lines, index, entry);
     if (field_get(entry, "time")) {
+        lines->disturbed += entry_is_disturbed(entry);
         lines->timed = true;
         lines->min_ms += field_number(entry, "time.min_ms");
         lines->mean_ms += field_number(entry, "time.mean_ms");

@@ -283,6 +283,9 @@ void outline_make(struct outline *outline, struct document *document, int limit)
     gather(outline, document, limit, &speed);
     outline->verdict = choose_verdict(&counts, is_partial, speed.unclear);
     print_counts(&outline->counts, &counts, field_number(head, "elapsed_s"));
+    if (field_integer(head, "resumed") > 0)
+        text_printf(&outline->counts, " --resume kept %lld of them from an earlier run.",
+                    (long long)field_integer(head, "resumed"));
     if (field_get(head, "shard"))
         text_printf(&outline->counts, " This is shard %lld/%lld of %lld cases.",
                     (long long)field_integer(head, "shard.index"),

@@ -21,7 +21,7 @@ struct console_format {
     void (*add)(void *state, const struct record *record);
     void (*end)(void *state, const struct run_end *end);
     // Optional: told of a case that --resume has kept, which `add` does not get.
-    void (*add_resumed)(void *state, const json_t *entry);
+    void (*add_resumed)(void *state, int index, const json_t *entry);
 };
 
 extern const struct console_format console_lines; // as benchdnn prints them

@@ -2,6 +2,7 @@
 
 #include "problem/driver.h"
 #include "results/field.h"
+#include "results/input_stamp.h"
 #include "results/settings.h"
 
 static const char *const gate_names[GATE_COUNT] = {"ok", "known-bug", "fixed", "slower", "failed"};
@@ -199,6 +200,7 @@ json_t *entry_from_record(const struct record *record) {
         field_set_integer(entry, "threads", record->device->threads);
         field_set_integer(entry, "seed", record->problem->settings.seed);
         field_set_real(entry, "elapsed_ms", result->elapsed_ms);
+        input_stamp_store(entry, record->problem);
     }
     if (result->finding.passes || result->finding.expected)
         set_check(field_object(entry, "check"), &result->finding);

@@ -145,9 +145,27 @@ static void warn_of_differences(json_t *head, const json_t *other) {
     unite_lists(head, other, "warnings");
 }
 
+// --resume has to see every build of a library that a merged case ran on.
+static void unite_library_files(json_t *head, const json_t *other) {
+    const json_t *more = field_get(other, "library_files");
+    for (size_t i = 0; i < json_array_size(more); i++) {
+        json_t *files = field_list(head, "library_files");
+        bool is_listed = false;
+        for (size_t j = 0; j < json_array_size(files); j++)
+            is_listed = is_listed || json_equal(json_array_get(files, j), json_array_get(more, i));
+        if (!is_listed)
+            json_array_append(files, json_array_get(more, i));
+    }
+}
+
 static void merge_head(json_t *head, const json_t *other) {
     const double elapsed_s = field_number(head, "elapsed_s") + field_number(other, "elapsed_s");
     warn_of_differences(head, other);
+    unite_library_files(head, other);
+    if (field_get(other, "resumed"))
+        field_set_integer(head, "resumed",
+                          (field_integer(head, "resumed") & INT32_MAX) +
+                              (field_integer(other, "resumed") & INT32_MAX));
     if (field_get(other, "baseline") && field_get(head, "baseline")) {
         unite_lists(field_object(head, "baseline"), field_get(other, "baseline"), "missing");
         unite_lists(field_object(head, "baseline"), field_get(other, "baseline"), "warnings");
@@ -190,13 +208,29 @@ static void settle_entries(struct document *document, const struct part *part, s
     }
 }
 
+// A run that was killed has left only its journal.
+static bool check_has_ended(const char *path, struct error *error) {
+    const bool is_journal = text_ends_with(path, JOURNAL_SUFFIX);
+    const int length = (int)(strlen(path) - (is_journal ? strlen(JOURNAL_SUFFIX) : 0));
+    struct text journal = {0};
+    text_printf(&journal, "%.*s" JOURNAL_SUFFIX, length, path);
+    const bool ok = access(journal.data, F_OK) != 0 || (!is_journal && access(path, F_OK) == 0) ||
+                    FAIL(error,
+                         "%s is the journal of a run that has not ended; if it was killed, run it "
+                         "again with --resume=%.*s",
+                         journal.data, length, path);
+    text_free(&journal);
+    return ok;
+}
+
 bool merge_files(const struct words *paths, struct document *document, struct words *gaps,
                  struct error *error) {
     struct part *parts = memory_new((size_t)paths->count, sizeof *parts);
     bool ok = true;
     for (int i = 0; ok && i < paths->count; i++) {
         parts[i] = (struct part){paths->items[i].text, .first = document->count};
-        ok = stored_read(parts[i].path, take, document, &parts[i].file, error) &&
+        ok = check_has_ended(parts[i].path, error) &&
+             stored_read(parts[i].path, take, document, &parts[i].file, error) &&
              find_group(parts, i, error);
         parts[i].end = document->count;
         if (json_is_true(field_get(parts[i].file.head, "shard.whole"))) {

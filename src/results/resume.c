@@ -10,6 +10,7 @@
 #include "problem/inherited.h"
 #include "problem/line.h"
 #include "results/field.h"
+#include "results/input_stamp.h"
 #include "results/stored.h"
 
 struct loading {
@@ -33,11 +34,13 @@ static void index_cases(struct loading *loading) {
 }
 
 // The ISA and the threads are left to resume_check_libraries, which sees what they come to.
-static bool check_settings(struct loading *loading, const json_t *entry) {
+static bool check_settings(struct loading *loading, const json_t *entry, const char *line) {
     const char *id = field_text(entry, "id");
+    const bool inherits = inherited_spell_out(&loading->now, 0);
+    if (!inherits && strcmp(field_text(entry, "repro"), line) == 0)
+        return true;
     if (!suite_parse_line(field_text(entry, "repro"), &loading->then, &loading->mismatch))
         return FAIL_IN(&loading->mismatch, "the \"repro\" of '%.300s'", id);
-    inherited_spell_out(&loading->now, 0);
     enum option_id option = OPTION_FIRST;
     while (option < OPTION_COUNT &&
            (option_get(option)->scope != SCOPE_SETTING || option == OPTION_ISA ||
@@ -52,6 +55,13 @@ static bool check_settings(struct loading *loading, const json_t *entry) {
     error_set(&loading->mismatch, "'%.300s' ran with %s", id, values.data);
     text_free(&values);
     return false;
+}
+
+// A job that lacked memory is often started again with more, or on another machine.
+static bool depends_on_machine(const json_t *entry) {
+    return strcmp(field_text(entry, "limit"), outcome_skip_owner(SKIP_MEMORY)) == 0 ||
+           (entry_status(entry) == STATUS_CRASHED &&
+            text_starts_with(field_text(entry, "reason"), "SIGKILL"));
 }
 
 static void take(json_t *entry, void *context) {
@@ -71,8 +81,8 @@ static void take(json_t *entry, void *context) {
         return;
     suite_get(loading->suite, index, &loading->now);
     if (loading->now.settings.save_packed[0] ||
-        (strcmp(field_text(entry, "repro"), loading->suite->cases[index].line) != 0 &&
-         !check_settings(loading, entry)))
+        !check_settings(loading, entry, loading->suite->cases[index].line) ||
+        depends_on_machine(entry) || !input_stamp_is_current(entry, &loading->now))
         return;
     if (document_add(&resume->earlier, entry)) {
         resume->places[index] = resume->earlier.count;
@@ -80,13 +90,16 @@ static void take(json_t *entry, void *context) {
     }
 }
 
-static bool check_origin(const json_t *head, struct error *error) {
+static bool check_origin(const struct document *earlier, struct error *error) {
+    const json_t *head = earlier->head;
     const char *version = field_text(head, "tool.version");
     if (field_get(head, "compares"))
         return FAIL(error, "it is from 'dnnprobe compare'");
-    return strcmp(version, DNNPROBE_VERSION) == 0 ||
-           FAIL(error, "it is from dnnprobe %.40s, and this is " DNNPROBE_VERSION,
-                *version ? version : "of an unknown version");
+    if (strcmp(version, DNNPROBE_VERSION) != 0)
+        return FAIL(error, "it is from dnnprobe %.40s, and this is " DNNPROBE_VERSION,
+                    *version ? version : "of an unknown version");
+    return !earlier->count || field_get(head, "library_files") ||
+           FAIL(error, "it is from an older dnnprobe, which did not record the library's build");
 }
 
 static bool find_journal(const char *report, struct text *path) {
@@ -137,7 +150,7 @@ bool resume_load(struct resume *resume, const char *report, const struct suite *
         return FAIL_IN(error, "--resume");
     if (mismatch.message[0])
         *error = mismatch;
-    return (check_origin(earlier->head, error) && !mismatch.message[0]) || refuse(resume, error);
+    return (check_origin(earlier, error) && !mismatch.message[0]) || refuse(resume, error);
 }
 
 // A library that was built again has the same path and version.
@@ -202,6 +215,18 @@ static bool note_other_cpu(struct resume *resume, int place, json_t *entry, cons
     return field_get(entry, "cpu");
 }
 
+static void warn_of_openmp(const json_t *earlier, json_t *head) {
+    const char *then = field_text(earlier, "machine.openmp_settings");
+    const char *now = field_text(head, "machine.openmp_settings");
+    char warning[512];
+    text_format(warning, sizeof warning,
+                "the OpenMP setting was %.150s for the resumed cases and is %.150s now, so times "
+                "may not compare",
+                then, now);
+    if (strcmp(then, now) != 0)
+        field_append_text(field_list(head, "warnings"), warning);
+}
+
 // Equal for the cases that ran with the same worker, and would again.
 static uint64_t digest_surroundings(const json_t *entry, const struct environment *environment) {
     char key[3 * PATH_SIZE];
@@ -239,13 +264,15 @@ bool resume_check_libraries(struct resume *resume, const struct suite *suite,
     if (has_other_cpu)
         field_append_text(field_list(head, "warnings"),
                           "some resumed cases ran on another CPU; each in the JSON has its own");
+    if (resume->earlier.count)
+        warn_of_openmp(resume->earlier.head, head);
     field_set_integer(head, "resumed", resume->earlier.count);
     return ok || refuse(resume, error);
 }
 
 json_t *resume_take(struct resume *resume, const struct suite *suite, int index) {
     static const char *const verdicts[] = {"gate",     "gate_reason", "known_bug", "allowed",
-                                           "baseline", "versus",      "calls",     "logged"};
+                                           "baseline", "versus",      "unclear",   "calls"};
     static const char *const names[] = {"name", "labels", "file", "line", "index"};
     const struct suite_case *source = &suite->cases[index];
     struct problem *problem = memory_new(1, sizeof *problem);
@@ -256,6 +283,12 @@ json_t *resume_take(struct resume *resume, const struct suite *suite, int index)
     json_t *entry = document_get(&resume->earlier, resume->places[index] - 1);
     for (int i = 0; i < COUNT_OF(verdicts); i++)
         json_object_del(entry, verdicts[i]);
+    // The log is read anew. Only the ISA at which a cure was found belongs to the earlier run.
+    json_t *explained_at = json_incref(field_get(entry, "logged.explained_at"));
+    json_object_del(entry, "logged");
+    if (explained_at && source->annotation && source->annotation->logged)
+        json_object_set(field_object(entry, "logged"), "explained_at", explained_at);
+    json_decref(explained_at);
     for (int i = 0; i < COUNT_OF(names); i++) {
         if (field_get(named, names[i]))
             json_object_set(entry, names[i], field_get(named, names[i]));
