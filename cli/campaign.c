@@ -210,6 +210,8 @@ static enum exit_code begin(struct campaign *run, struct error *error) {
     enum exit_code code = continuation_load(run, error);
     if (code != EXIT_OK)
         return code;
+    // Until here there was nothing to save, and a signal had to end a read that blocks.
+    interrupt_catch();
     // An interrupt leaves a report of no cases, unless that would replace results to resume from.
     if (!prepare(run, &first, error) && (!interrupt_signal() || run->resume.places))
         return EXIT_UNUSABLE;
@@ -258,7 +260,7 @@ static int run_cases(struct campaign *run) {
     const int64_t start = clock_now_ns();
     const int count = run->suite.count;
     struct error error;
-    interrupt_catch();
+    interrupt_survive_writes();
     const enum exit_code code = begin(run, &error);
     if (code != EXIT_OK)
         return cli_fail(code, &error);

@@ -69,7 +69,7 @@ TEST(outputs_that_would_spoil_something_are_refused_before_the_run) {
         {"--csv=old.json --resume=old.json", "--resume and --csv name the same file", 2},
         {"--json=a --csv=a.journal", "the journal of --json and --csv name the same file", 2},
         {"--baseline=old.json --baseline=copy.json", "only one, and it is already 'old.json'", 2},
-        {"--json=/dev/fd/3 3>&-", "cannot write /dev/fd/3: Bad file descriptor", 4},
+        {"--json=/dev/fd/3 3>&-", "cannot write /dev/fd/3: No such file", 4},
         {"--json=/dev/fd/7 7<old.json", "cannot write /dev/fd/7: Bad file descriptor", 4},
         {"--json=.", "cannot write .: Is a directory", 4},
     };

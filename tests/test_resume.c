@@ -309,6 +309,14 @@ TEST(report_says_what_to_do_with_a_journal) {
     }
 }
 
+TEST(one_signal_ends_the_wait_for_results_from_a_pipe) {
+    const struct tool_run *run =
+        tool_shell("mkfifo pipe; \"$DNNPROBE\" --reorder 4 --resume=pipe & tool=$!\n"
+                   "exec 7>pipe; kill -TERM $tool; exec 7>&-; wait $tool");
+    assert_lacks(run->output, "dnnprobe: ");
+    assert_int_equal(run->code, 143);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_killed_run_goes_on_from_its_journal),
@@ -334,6 +342,7 @@ int main(void) {
         cmocka_unit_test(a_replay_keeps_the_isa_of_its_cures),
         cmocka_unit_test(a_merge_keeps_what_each_part_resumed_and_ran_on),
         cmocka_unit_test(report_says_what_to_do_with_a_journal),
+        cmocka_unit_test(one_signal_ends_the_wait_for_results_from_a_pipe),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }
