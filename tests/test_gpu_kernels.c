@@ -58,11 +58,11 @@ TEST(a_map_saturates_once_after_the_sum_and_the_dst_scale) {
     float scale = 2;
     const struct view to = {(char *)dst, {1}, DTYPE_S8, true};
     struct map_job job = {
-        {2, 1, {{2}}}, 11, {(char *)sums, {1}, DTYPE_F32, true}, to, .action_count = 2};
+        {3, 1, {{3}}}, 11, {(char *)sums, {1}, DTYPE_F32, true}, to, .action_count = 2};
     job.actions[0] = (struct action){to, ALG_SUM, 1};
     job.actions[1] = (struct action){{(char *)&scale, {0}, DTYPE_F32}, ALG_MUL, .inverts = true};
     for (uint32_t thread = 0; thread < job.space.threads; thread++)
-        map_thread(&job, thread, 1, false);
+        map_thread(&job, thread, 1, false, false);
     assert_memory_equal(dst, expected, sizeof dst);
 }
 

@@ -115,6 +115,13 @@ cases:
     strides: [80x1:1x96:64x1, 130x2::100x2]
     attr-post-ops: ["", sum]
     problems: 32x64:64x48
+  - name: matmul-operands                     # each type and broadcast, in each form of our last kernel
+    op: matmul
+    dt: [bf16, u8:s8:s8]
+    attr-post-ops:
+      - add:s8:3+mul:u8:2+sub:f16:1+max:s32:3
+      - add:bf16:1+mul:s8:0+sum:0.5+tanh+min:u8:3
+    problems: [16x32:32x24, 16x32:32x23, 7x32:32x23]
   - name: ip
     op: ip
     dir: [FWD_I, FWD_B]

@@ -31,10 +31,15 @@ static struct {
 static const struct entry {
     const char *name;
     uint32_t rows; // of a map, and else 0
-    bool has_curves;
-} entries[] = {{"dnnprobe_map", 1},         {"dnnprobe_map_curves", 1, true},
-               {"dnnprobe_wide_map", ROWS}, {"dnnprobe_wide_map_curves", ROWS, true},
-               {"dnnprobe_window"},         {"dnnprobe_wait"}};
+    bool has_curves, is_dense;
+} entries[] = {{"dnnprobe_map", 1},
+               {"dnnprobe_map_curves", 1, true},
+               {"dnnprobe_wide_map", ROWS},
+               {"dnnprobe_wide_map_curves", ROWS, true},
+               {"dnnprobe_dense_map", ROWS, false, true},
+               {"dnnprobe_dense_map_curves", ROWS, true, true},
+               {"dnnprobe_window"},
+               {"dnnprobe_wait"}};
 
 void *double_new(size_t bytes) {
     gpu.objects++;
@@ -258,7 +263,7 @@ static void check_view(const struct view *view, const uint32_t sizes[SPACE_RANK]
         REQUIRE(!view->is_aligned || !axis || view->strides[axis] % LANES == 0);
     }
     REQUIRE(!view->is_aligned ||
-            (uintptr_t)view->data % (width_of(view->dtype) == 1 ? 8 : 16) == 0);
+            (uintptr_t)view->data % ((size_t)LANES * width_of(view->dtype)) == 0);
     double_require_device(view->data, (last + 1) * width_of(view->dtype));
 }
 
@@ -273,7 +278,7 @@ static void run_map(const struct map_job *job, const struct entry *entry) {
             check_view(&job->actions[i].operand, sizes);
     }
     for (uint32_t thread = job->space.threads; thread--;)
-        map_thread(job, thread, entry->rows, entry->has_curves);
+        map_thread(job, thread, entry->rows, entry->is_dense, entry->has_curves);
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,

@@ -68,7 +68,8 @@ bool folding_close(struct folding *folding, int64_t lanes, struct space *space,
     *space = (struct space){1, folding->rank};
     for (int i = 0; i < folding->rank; i++) {
         // n / size is (n * multiplier / 2^32 + n) >> shift, for any n below 2^31.
-        const uint64_t size = (uint64_t)number_divide_up(folding->sizes[i], i ? 1 : lanes);
+        const uint64_t size =
+            (uint64_t)number_max(number_divide_up(folding->sizes[i], i ? 1 : lanes), 1);
         uint32_t shift = 0;
         while (UINT64_C(1) << shift < size)
             shift++;

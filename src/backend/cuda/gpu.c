@@ -68,9 +68,11 @@ static bool choose_device(int index, struct device_info *info, struct error *err
 }
 
 static bool load_kernels(struct device *device, struct outcome *outcome) {
-    static const char *const names[ENTRY_COUNT] = {"dnnprobe_map",      "dnnprobe_map_curves",
-                                                   "dnnprobe_wide_map", "dnnprobe_wide_map_curves",
-                                                   "dnnprobe_window",   "dnnprobe_wait"};
+    static const char *const names[ENTRY_COUNT] = {
+        "dnnprobe_map",       "dnnprobe_map_curves",
+        "dnnprobe_wide_map",  "dnnprobe_wide_map_curves",
+        "dnnprobe_dense_map", "dnnprobe_dense_map_curves",
+        "dnnprobe_window",    "dnnprobe_wait"};
     cudaError_t status =
         cudaLibraryLoadData(&device->library, kernel_image, NULL, NULL, 0, NULL, NULL, 0);
     for (int i = 0; i < ENTRY_COUNT && status == cudaSuccess; i++)

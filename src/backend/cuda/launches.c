@@ -69,12 +69,17 @@ static bool add_map(struct plan *plan, const struct draft *draft, const struct a
     for (int i = 0; i < draft->count; i++) {
         job->actions[i] = draft->steps[i].action;
         job->actions[i].operand = folding_view(&folding, unless_absent(&draft->steps[i].operand));
+        if (!job->ahead.data && unless_absent(&draft->steps[i].operand) &&
+            shape_count(&draft->steps[i].operand.shape) == shape_count(&leader->shape))
+            job->ahead = job->actions[i].operand;
         has_curves = has_curves || action_is_curved(job->actions[i].algorithm);
     }
-    if (folding.row_axis >= 0)
-        launch->entry = has_curves ? ENTRY_WIDE_MAP_CURVES : ENTRY_WIDE_MAP;
-    else
+    if (folding.row_axis < 0)
         launch->entry = has_curves ? ENTRY_MAP_CURVES : ENTRY_MAP;
+    else if (map_is_dense(job))
+        launch->entry = has_curves ? ENTRY_DENSE_MAP_CURVES : ENTRY_DENSE_MAP;
+    else
+        launch->entry = has_curves ? ENTRY_WIDE_MAP_CURVES : ENTRY_WIDE_MAP;
     return true;
 }
 
@@ -121,7 +126,9 @@ static void draft_post_op(const struct plan *plan, int index, struct draft *draf
     if (post_op->algorithm == ALG_SUM) {
         struct array old = draft->to;
         old.dtype = plan_main(plan, ROLE_OLD_DST)->dtype;
-        add_step(draft, ALG_SUM, post_op->scale, (float)post_op->zero_point, old);
+        const bool is_plain = post_op->scale == 1 && !post_op->zero_point;
+        add_step(draft, is_plain ? ALG_ADD : ALG_SUM, post_op->scale, (float)post_op->zero_point,
+                 old);
     } else if (algorithm_is_eltwise(post_op->algorithm)) {
         add_step(draft, algorithm_forward(post_op->algorithm), post_op->alpha, post_op->beta,
                  (struct array){SLOT_NONE});

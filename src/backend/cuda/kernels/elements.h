@@ -6,10 +6,12 @@
 
 #include "backend/cuda/kernels/jobs.h"
 
-KERNEL_CODE void locate(const struct space *space, uint32_t thread, uint32_t at[SPACE_RANK]) {
+// `most_axes` is a constant, so that the places past it are known zeros and cost nothing.
+KERNEL_CODE void locate(const struct space *space, int most_axes, uint32_t thread,
+                        uint32_t at[SPACE_RANK]) {
     UNROLLED for (int axis = 0; axis < SPACE_RANK; axis++) {
         uint32_t rest = 0;
-        if (axis + 1 < space->rank)
+        if (axis + 1 < most_axes && axis + 1 < space->rank)
             rest = ((uint32_t)((uint64_t)thread * space->axes[axis].multiplier >> 32) + thread) >>
                    space->axes[axis].shift;
         at[axis] = thread - rest * space->axes[axis].size;
@@ -64,13 +66,18 @@ KERNEL_CODE uint32_t encode_integer(float value, float lowest, float highest) {
     return (uint32_t)(int32_t)rintf(fminf(fmaxf(value, lowest), highest));
 }
 
+// The same for a byte, without a GPU's slow conversions: the last place of 1.5 * 2^23 is 1.
+KERNEL_CODE uint32_t encode_byte(float value, float lowest, float highest) {
+    return bits_of(fminf(fmaxf(value, lowest), highest) + 0x1.8p23F) & 0xFF;
+}
+
 KERNEL_CODE uint32_t encode(enum dtype dtype, float value) {
     switch (dtype) {
     case DTYPE_BF16: return encode_bf16(value);
     case DTYPE_F16: return encode_f16(value);
     case DTYPE_S32: return encode_integer(value, -0x1p31F, 0x1.FFFFFEp30F);
-    case DTYPE_S8: return encode_integer(value, -128, 127) & 0xFF;
-    case DTYPE_U8: return encode_integer(value, 0, 255);
+    case DTYPE_S8: return encode_byte(value, -128, 127);
+    case DTYPE_U8: return encode_byte(value, 0, 255);
     default: return bits_of(value);
     }
 }
@@ -87,6 +94,9 @@ KERNEL_CODE float decode(enum dtype dtype, uint32_t bits) {
     case DTYPE_F32: return float_of(bits);
     case DTYPE_BF16: return float_of(bits << 16);
     case DTYPE_F16: return decode_f16(bits);
+    // A byte in the low end of 2^23 adds its value, which spares a GPU's slow conversion.
+    case DTYPE_S8: return float_of(bits ^ 0x4B000080) - (0x1p23F + 128);
+    case DTYPE_U8: return float_of(bits | 0x4B000000) - 0x1p23F;
     default: return (float)(int32_t)decode_integer(dtype, bits);
     }
 }

@@ -9,16 +9,18 @@ static __device__ uint32_t thread_number() {
 }
 
 // As a grid constant, a job can be indexed where it lies, with no copy for each thread.
-#define MAP(name, rows, has_curves)                                                                \
+#define MAP(name, rows, is_dense, has_curves)                                                      \
     ENTRY name(const __grid_constant__ map_job job) {                                              \
         if (thread_number() < job.space.threads)                                                   \
-            map_thread(&job, thread_number(), rows, has_curves);                                   \
+            map_thread(&job, thread_number(), rows, is_dense, has_curves);                         \
     }
 
-MAP(dnnprobe_map, 1, false)
-MAP(dnnprobe_map_curves, 1, true)
-MAP(dnnprobe_wide_map, ROWS, false)
-MAP(dnnprobe_wide_map_curves, ROWS, true)
+MAP(dnnprobe_map, 1, false, false)
+MAP(dnnprobe_map_curves, 1, false, true)
+MAP(dnnprobe_wide_map, ROWS, false, false)
+MAP(dnnprobe_wide_map_curves, ROWS, false, true)
+MAP(dnnprobe_dense_map, ROWS, true, false)
+MAP(dnnprobe_dense_map_curves, ROWS, true, true)
 
 ENTRY dnnprobe_window(const __grid_constant__ window_job job) {
     if (thread_number() < job.space.threads)

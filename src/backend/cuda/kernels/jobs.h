@@ -11,18 +11,21 @@
 #define KERNEL_CODE static __device__ __forceinline__
 #define SHARED_KERNEL_CODE static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #else
 #define KERNEL_CODE static inline
 #define SHARED_KERNEL_CODE static inline
 #define UNROLLED
+#define PREFETCH(address) (void)*(const volatile char *)(address)
 #endif
 
 enum {
     SPACE_RANK = 6,
-    LANES = 8, // neighbouring elements that one thread of a map handles
-    ROWS = 2,  // of LANES elements that it handles in a wide map, to share the cost of each step
+    DENSE_RANK = 4, // the most axes of a dense map
+    LANES = 4,      // neighbouring elements that one thread of a map handles
+    ROWS = 4, // of LANES elements that it handles in a wide map, to share the cost of each step
     MOST_ACTIONS = 48,
-    BLOCK_THREADS = 256,
+    BLOCK_THREADS = 128,
 };
 
 // The threads of a launch as a grid, innermost axis first. Division by a size is a multiplication.
@@ -74,6 +77,7 @@ struct map_job {
     struct view from, to;
     struct correction corrections[2];
     int32_t correction_count, action_count;
+    struct view ahead; // an operand as large as the result, which is fetched beside it
     struct action actions[MOST_ACTIONS];
 };
 

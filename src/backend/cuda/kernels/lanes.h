@@ -4,10 +4,12 @@
 
 #include "backend/cuda/kernels/elements.h"
 
-// The elements of one thread. `rows` is a constant of the entry point, so that loops unroll.
+// The elements of one thread. `rows` and `is_dense` are constants of the entry point, so that loops
+// unroll and unused paths go.
 struct tile {
     uint32_t rows;
     uint32_t count; // of the lanes in each row that are inside the tensor
+    bool is_dense;  // the job meets `map_is_dense`
 };
 
 enum { TILE_LANES = ROWS * LANES };
@@ -16,47 +18,55 @@ enum { TILE_LANES = ROWS * LANES };
 #define EACH_LANE_OF_ROW UNROLLED for (uint32_t lane = 0; lane < LANES; lane++)
 #define EACH_LANE UNROLLED for (uint32_t lane = 0; lane < tile.rows * LANES; lane++)
 
-// Whether a thread has one value of the view for all its elements.
-KERNEL_CODE bool is_uniform(const struct view *view) {
-    return view->strides[0] == 0 && view->row_stride == 0;
+KERNEL_CODE bool is_in_vectors(const struct view *view, struct tile tile) {
+    return tile.is_dense || (view->is_aligned && tile.count == LANES);
 }
 
 KERNEL_CODE void load_vector(const char *data, uint32_t width, uint32_t offset,
                              uint32_t bits[LANES]) {
     if (width == 4) {
-        const struct sixteen_bytes *at = (const struct sixteen_bytes *)data + offset / 4;
-        const struct sixteen_bytes parts[2] = {at[0], at[1]};
-        EACH_LANE_OF_ROW bits[lane] = parts[lane / 4].words[lane % 4];
+        const struct sixteen_bytes all = ((const struct sixteen_bytes *)data)[offset / LANES];
+        EACH_LANE_OF_ROW bits[lane] = all.words[lane];
     } else if (width == 2) {
-        const struct sixteen_bytes all = ((const struct sixteen_bytes *)data)[offset / 8];
+        const struct eight_bytes all = ((const struct eight_bytes *)data)[offset / LANES];
         EACH_LANE_OF_ROW bits[lane] = all.words[lane / 2] >> lane % 2 * 16 & 0xFFFF;
     } else {
-        const struct eight_bytes all = ((const struct eight_bytes *)data)[offset / 8];
-        EACH_LANE_OF_ROW bits[lane] = all.words[lane / 4] >> lane % 4 * 8 & 0xFF;
+        const struct four_bytes all = ((const struct four_bytes *)data)[offset / LANES];
+        EACH_LANE_OF_ROW bits[lane] = all.word >> lane * 8 & 0xFF;
     }
 }
 
 KERNEL_CODE void store_vector(char *data, uint32_t width, uint32_t offset,
                               const uint32_t bits[LANES]) {
-    struct sixteen_bytes parts[2] = {{{0}}, {{0}}};
     if (width == 4) {
-        EACH_LANE_OF_ROW parts[lane / 4].words[lane % 4] = bits[lane];
-        ((struct sixteen_bytes *)data)[offset / 4] = parts[0];
-        ((struct sixteen_bytes *)data)[offset / 4 + 1] = parts[1];
+        ((struct sixteen_bytes *)data)[offset / LANES] =
+            (struct sixteen_bytes){{bits[0], bits[1], bits[2], bits[3]}};
     } else if (width == 2) {
-        EACH_LANE_OF_ROW parts[0].words[lane / 2] |= bits[lane] << lane % 2 * 16;
-        ((struct sixteen_bytes *)data)[offset / 8] = parts[0];
+        ((struct eight_bytes *)data)[offset / LANES] =
+            (struct eight_bytes){{bits[0] | bits[1] << 16, bits[2] | bits[3] << 16}};
     } else {
-        struct eight_bytes all = {{0}};
-        EACH_LANE_OF_ROW all.words[lane / 4] |= bits[lane] << lane % 4 * 8;
-        ((struct eight_bytes *)data)[offset / 8] = all;
+        ((struct four_bytes *)data)[offset / LANES] =
+            (struct four_bytes){bits[0] | bits[1] << 8 | bits[2] << 16 | bits[3] << 24};
     }
+}
+
+// A load that follows another waits for memory a second time, unless its rows are on their way.
+KERNEL_CODE void prefetch_rows(const struct view *view, uint32_t offset, struct tile tile) {
+    EACH_ROW PREFETCH(view->data +
+                      (size_t)(offset + row * view->row_stride) * width_of(view->dtype));
 }
 
 // Lanes that are outside the tensor get its last element again.
 KERNEL_CODE void load_rows(const struct view *view, uint32_t width, uint32_t offset,
                            struct tile tile, uint32_t bits[TILE_LANES]) {
-    if (view->is_aligned && tile.count == LANES) {
+    if (view->strides[0] == 0) {
+        EACH_ROW {
+            const uint32_t only = load_element(view->data, width, offset + row * view->row_stride);
+            EACH_LANE_OF_ROW bits[row * LANES + lane] = only;
+        }
+        return;
+    }
+    if (is_in_vectors(view, tile)) {
         EACH_ROW load_vector(view->data, width, offset + row * view->row_stride,
                              &bits[(size_t)row * LANES]);
         return;
@@ -71,7 +81,7 @@ KERNEL_CODE void load_rows(const struct view *view, uint32_t width, uint32_t off
 
 KERNEL_CODE void store_rows(const struct view *view, uint32_t width, uint32_t offset,
                             struct tile tile, const uint32_t bits[TILE_LANES]) {
-    if (view->is_aligned && tile.count == LANES) {
+    if (is_in_vectors(view, tile)) {
         EACH_ROW store_vector(view->data, width, offset + row * view->row_stride,
                               &bits[(size_t)row * LANES]);
         return;
@@ -87,26 +97,12 @@ KERNEL_CODE void store_rows(const struct view *view, uint32_t width, uint32_t of
 
 KERNEL_CODE void load_bits(const struct view *view, uint32_t offset, struct tile tile,
                            uint32_t bits[TILE_LANES]) {
-    if (is_uniform(view)) {
-        const uint32_t only = load_one(view, offset);
-        EACH_LANE bits[lane] = only;
-    } else if (width_of(view->dtype) == 4) {
+    if (width_of(view->dtype) == 4) {
         load_rows(view, 4, offset, tile, bits);
     } else if (width_of(view->dtype) == 2) {
         load_rows(view, 2, offset, tile, bits);
     } else {
         load_rows(view, 1, offset, tile, bits);
-    }
-}
-
-KERNEL_CODE void decode_lanes(enum dtype dtype, struct tile tile, const uint32_t bits[TILE_LANES],
-                              float values[TILE_LANES]) {
-    switch (dtype) {
-    case DTYPE_F32: EACH_LANE values[lane] = decode(DTYPE_F32, bits[lane]); break;
-    case DTYPE_BF16: EACH_LANE values[lane] = decode(DTYPE_BF16, bits[lane]); break;
-    case DTYPE_F16: EACH_LANE values[lane] = decode(DTYPE_F16, bits[lane]); break;
-    case DTYPE_S8: EACH_LANE values[lane] = decode(DTYPE_S8, bits[lane]); break;
-    default: EACH_LANE values[lane] = decode(DTYPE_S32, bits[lane]); break;
     }
 }
 
@@ -120,33 +116,44 @@ KERNEL_CODE void load_integers(const struct view *view, uint32_t offset, struct 
     }
 }
 
+// With a constant type, unpacking and conversion merge into few instructions.
+KERNEL_CODE void load_as(enum dtype dtype, const struct view *view, uint32_t offset,
+                         struct tile tile, float values[TILE_LANES]) {
+    uint32_t bits[TILE_LANES];
+    load_rows(view, width_of(dtype), offset, tile, bits);
+    EACH_LANE values[lane] = decode(dtype, bits[lane]);
+}
+
+KERNEL_CODE void store_as(enum dtype dtype, const struct view *view, uint32_t offset,
+                          struct tile tile, const float values[TILE_LANES]) {
+    uint32_t bits[TILE_LANES];
+    EACH_LANE bits[lane] = encode(dtype, values[lane]);
+    store_rows(view, width_of(dtype), offset, tile, bits);
+}
+
 KERNEL_CODE void load_floats(const struct view *view, uint32_t offset, struct tile tile,
                              float values[TILE_LANES]) {
-    uint32_t bits[TILE_LANES];
-    if (is_uniform(view)) {
-        const float only = decode(view->dtype, load_one(view, offset));
-        EACH_LANE values[lane] = only;
+    if (view->dtype == DTYPE_F32) {
+        load_as(DTYPE_F32, view, offset, tile, values);
         return;
     }
-    load_bits(view, offset, tile, bits);
-    decode_lanes(view->dtype, tile, bits, values);
+    switch (view->dtype) {
+    case DTYPE_BF16: load_as(DTYPE_BF16, view, offset, tile, values); break;
+    case DTYPE_F16: load_as(DTYPE_F16, view, offset, tile, values); break;
+    case DTYPE_S8: load_as(DTYPE_S8, view, offset, tile, values); break;
+    case DTYPE_U8: load_as(DTYPE_U8, view, offset, tile, values); break;
+    default: load_as(DTYPE_S32, view, offset, tile, values); break;
+    }
 }
 
 KERNEL_CODE void store_floats(const struct view *view, uint32_t offset, struct tile tile,
                               const float values[TILE_LANES]) {
-    uint32_t bits[TILE_LANES];
     switch (view->dtype) {
-    case DTYPE_BF16: EACH_LANE bits[lane] = encode(DTYPE_BF16, values[lane]); break;
-    case DTYPE_F16: EACH_LANE bits[lane] = encode(DTYPE_F16, values[lane]); break;
-    case DTYPE_S32: EACH_LANE bits[lane] = encode(DTYPE_S32, values[lane]); break;
-    case DTYPE_S8: EACH_LANE bits[lane] = encode(DTYPE_S8, values[lane]); break;
-    case DTYPE_U8: EACH_LANE bits[lane] = encode(DTYPE_U8, values[lane]); break;
-    default: EACH_LANE bits[lane] = encode(DTYPE_F32, values[lane]); break;
+    case DTYPE_BF16: store_as(DTYPE_BF16, view, offset, tile, values); break;
+    case DTYPE_F16: store_as(DTYPE_F16, view, offset, tile, values); break;
+    case DTYPE_S32: store_as(DTYPE_S32, view, offset, tile, values); break;
+    case DTYPE_S8: store_as(DTYPE_S8, view, offset, tile, values); break;
+    case DTYPE_U8: store_as(DTYPE_U8, view, offset, tile, values); break;
+    default: store_as(DTYPE_F32, view, offset, tile, values); break;
     }
-    if (width_of(view->dtype) == 4)
-        store_rows(view, 4, offset, tile, bits);
-    else if (width_of(view->dtype) == 2)
-        store_rows(view, 2, offset, tile, bits);
-    else
-        store_rows(view, 1, offset, tile, bits);
 }

@@ -46,7 +46,7 @@ KERNEL_CODE uint32_t sum_over_depth(const struct window_job *job, const uint32_t
 
 KERNEL_CODE void window_thread(const struct window_job *job, uint32_t thread) {
     uint32_t at[SPACE_RANK];
-    locate(&job->space, thread, at);
+    locate(&job->space, SPACE_RANK, thread, at);
     const struct slide *slides = job->slides;
     const struct taps z = find_taps(&slides[0], at);
     const struct taps y = find_taps(&slides[1], at);
