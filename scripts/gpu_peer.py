@@ -12,23 +12,34 @@ from typing import Callable
 import torch
 
 CALLS = 16
+WAIT_CYCLES = 10_000_000
 MOST_TIME = 1.05
 LEAST_BANDWIDTH = 0.70
 
 
-def median_ms(call: Callable[[], object]) -> float:
-    """Replays the calls as one CUDA graph, which hides launch latency as dnnprobe does."""
+def queue(call: Callable[[], object]) -> None:
+    for _ in range(CALLS):
+        call()
+
+
+def median_ms(call: Callable[[], object], as_graph: bool = False) -> float:
+    """Times the calls as dnnprobe does, queued behind a waiting kernel, or else as one CUDA graph,
+    which shortens the gaps between them."""
     call()
     torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(CALLS):
-            call()
+    if as_graph:
+        with torch.cuda.graph(graph):
+            queue(call)
     samples = []
     for _ in range(50):
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(WAIT_CYCLES)
         start.record()
-        graph.replay()
+        if as_graph:
+            graph.replay()
+        else:
+            queue(call)
         end.record()
         end.synchronize()
         samples.append(float(start.elapsed_time(end)) / CALLS)
@@ -73,9 +84,11 @@ def main(path: str, device: str) -> int:
         if "time" not in case:
             is_met, figure = False, case["status"]
         elif "plain" in case["labels"]:
-            peer = median_ms(peer_call(case["op"], case["repro"].split()[-1]))
-            ratio = case["time"]["median_ms"] / peer
-            is_met, figure = ratio <= MOST_TIME, f"{ratio:.2f} of PyTorch's {peer:.4f} ms"
+            call = peer_call(case["op"], case["repro"].split()[-1])
+            ours, peer = case["time"]["median_ms"], median_ms(call)
+            is_met = ours <= MOST_TIME * peer
+            figure = (f"{ours / peer:.2f} of PyTorch's {peer:.4f} ms, "
+                      f"{ours / median_ms(call, as_graph=True):.2f} of its CUDA graph")
         else:
             share = case["gpu"]["after_gbps"] / copy
             is_met, figure = share >= LEAST_BANDWIDTH, f"epilogue at {share:.0%} of a copy"
