@@ -56,6 +56,17 @@ TEST(a_stream_keeps_what_it_has) {
                         "before\n1:PASSE\nversion\nafter\n");
 }
 
+TEST(a_report_has_a_new_file_on_standard_output_to_itself) {
+    static const char *const paths[] = {"/dev/stdout", "/dev/fd/1", "new.json"};
+    for (int i = 0; i < COUNT_OF(paths); i++) {
+        const struct tool_run *run =
+            tool_shell(TOOL "--json=%s >new.json 2>console && grep -c PASSED console && "
+                            "\"$DNNPROBE\" report new.json >/dev/null && head -c 9 new.json",
+                       paths[i]);
+        assert_string_equal(run->output, "2\n{\"schema\"");
+    }
+}
+
 TEST(outputs_that_would_spoil_something_are_refused_before_the_run) {
     static const struct {
         const char *arguments, *message;
@@ -137,6 +148,7 @@ int main(void) {
         cmocka_unit_test(a_dash_gives_standard_output_to_one_report),
         cmocka_unit_test(the_console_and_the_library_then_print_to_standard_error),
         cmocka_unit_test(a_stream_keeps_what_it_has),
+        cmocka_unit_test(a_report_has_a_new_file_on_standard_output_to_itself),
         cmocka_unit_test(outputs_that_would_spoil_something_are_refused_before_the_run),
         cmocka_unit_test(a_replaced_file_keeps_its_mode),
         cmocka_unit_test(a_pipe_waits_for_its_reader),

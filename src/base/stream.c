@@ -12,17 +12,13 @@
 
 // A process has one standard output.
 static int reserved = -1;
-
-void stream_reserve_standard_output(void) {
-    fflush(stdout);
-    reserved = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-}
+static const char *reserved_path;
 
 // The descriptor that is open on the file that `path` names, or -1. Opening /dev/stdout anew would
 // lose the shell's offset and its O_APPEND, and fails for a socket.
 static int find_descriptor(const char *path) {
-    if (strcmp(path, STREAM_STANDARD_OUTPUT) == 0)
+    if (strcmp(path, STREAM_STANDARD_OUTPUT) == 0 ||
+        (reserved_path && strcmp(path, reserved_path) == 0))
         return reserved;
     const char *slash = strrchr(path, '/');
     const bool is_numbered =
@@ -38,6 +34,23 @@ static int find_descriptor(const char *path) {
             return candidates[i];
     }
     return -1;
+}
+
+static bool is_new_standard_output(const char *path) {
+    struct stat status;
+    return find_descriptor(path) == STDOUT_FILENO && fstat(STDOUT_FILENO, &status) == 0 &&
+           S_ISREG(status.st_mode) && !status.st_size &&
+           !(fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND);
+}
+
+void stream_reserve_if_standard_output(const char *path) {
+    fflush(stdout);
+    if (reserved >= 0 ||
+        (strcmp(path, STREAM_STANDARD_OUTPUT) != 0 && !is_new_standard_output(path)))
+        return;
+    reserved = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    reserved_path = memory_copy_string(path);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
 bool stream_is_named(const char *path) {

@@ -8,9 +8,10 @@
 // The name for standard output.
 #define STREAM_STANDARD_OUTPUT "-"
 
-// Keeps standard output for STREAM_STANDARD_OUTPUT. All else that this process and its children
-// print there goes to standard error from now on.
-void stream_reserve_standard_output(void);
+// Keeps standard output for `path`, if that is STREAM_STANDARD_OUTPUT or names the empty file that
+// the shell's > has just made. All else that this process and its children print there then goes
+// to standard error.
+void stream_reserve_if_standard_output(const char *path);
 
 bool stream_is_named(const char *path);
 

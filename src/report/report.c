@@ -26,8 +26,8 @@ bool report_wants_files(const struct suite *suite) {
 bool report_check_files(const struct suite *suite, struct error *error) {
     for (int i = 0; i < COUNT_OF(formats); i++) {
         const char *path = suite->values[formats[i]->option];
-        if (path && strcmp(path, STREAM_STANDARD_OUTPUT) == 0)
-            stream_reserve_standard_output();
+        if (path)
+            stream_reserve_if_standard_output(path);
         if (path && !output_can_be_written(path, error))
             return false;
     }
