@@ -2,7 +2,6 @@
 // never named after one of them.
 #include "support/testing.h"
 
-#include "support/random_case.h"
 #include "support/tool.h"
 
 // Writes the cases that pass on the real library to the batch file "healthy". Returns how many.
@@ -35,14 +34,7 @@ static void assert_fails_without_labels(const char *bug, int least_failures) {
 
 // The instruction set is capped, so that a newer CPU brings in no other kernels.
 static int keep_healthy_random_cases(const char *op, int count) {
-    struct text batch = {0};
-    for (int seed = 0; seed < count; seed++) {
-        text_add(&batch, "--reset ");
-        random_case((uint64_t)seed, op, &batch);
-        text_add(&batch, "\n");
-    }
-    tool_write_text("random", batch.data);
-    text_free(&batch);
+    tool_write_random_cases(op, count);
     return keep_healthy("--isa=avx2 --threads=1 --batch=random");
 }
 

@@ -2,7 +2,6 @@
 // real library takes is never skipped on that one.
 #include "support/testing.h"
 
-#include "support/random_case.h"
 #include "support/tool.h"
 
 // The instruction set is capped, so that a newer CPU brings in no other kernels.
@@ -35,26 +34,15 @@ static void assert_never_skipped(const char *bug, const char *input, int least_t
         assert_between(count_taken_and_never_skipped(bug, isas[i], input), least_taken, INT32_MAX);
 }
 
-static void write_random_cases(const char *op, int count) {
-    struct text batch = {0};
-    for (int seed = 0; seed < count; seed++) {
-        text_add(&batch, "--reset ");
-        random_case((uint64_t)seed, op, &batch);
-        text_add(&batch, "\n");
-    }
-    tool_write_text("random", batch.data);
-    text_free(&batch);
-}
-
 TEST(no_rule_covers_a_random_case_that_has_a_kernel) {
     enum { CASES = 1500 };
-    write_random_cases(NULL, CASES);
+    tool_write_random_cases(NULL, CASES);
     assert_never_skipped("refuses-all", "--batch=random", CASES / 2);
 }
 
 TEST(no_rule_covers_a_random_graph_that_compiles) {
     enum { CASES = 100 };
-    write_random_cases("graph", CASES);
+    tool_write_random_cases("graph", CASES);
     assert_never_skipped("refuses-all", "--batch=random", CASES / 2);
     assert_never_skipped("supports-no-partition", "--batch=random", CASES / 2);
 }

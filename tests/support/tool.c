@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "random_case.h"
 #include "testing.h"
 
 static char scratch[1024];
@@ -100,4 +101,15 @@ void tool_write_file(const char *path, const void *bytes, size_t size) {
 
 void tool_write_text(const char *path, const char *text) {
     tool_write_file(path, text, strlen(text));
+}
+
+void tool_write_random_cases(const char *op, int count) {
+    struct text batch = {0};
+    for (int seed = 0; seed < count; seed++) {
+        text_add(&batch, "--reset ");
+        random_case((uint64_t)seed, op, &batch);
+        text_add(&batch, "\n");
+    }
+    tool_write_text("random", batch.data);
+    text_free(&batch);
 }

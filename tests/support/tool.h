@@ -33,3 +33,6 @@ void tool_require(const char *command);
 
 void tool_write_file(const char *path, const void *bytes, size_t size);
 void tool_write_text(const char *path, const char *text);
+
+// Writes the cases of the first `count` seeds to the batch file "random". `op` may be NULL.
+void tool_write_random_cases(const char *op, int count);
