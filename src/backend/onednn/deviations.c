@@ -226,9 +226,17 @@ static bool brg_strided_deconv_s8(const struct suspect *suspect) {
                                         leaves_gaps(&axes[2]) || axes[2].output % axes[2].stride);
 }
 
+// Whether there are gaps between the inputs' rows, or two rows after the last that they reach.
+static bool has_rows_past_kernel(const struct window_axis *axis) {
+    const int64_t last_reached = (axis->input - 1) * axis->stride - axis->padding +
+                                 (axis->kernel - 1) * (axis->dilation + 1);
+    return leaves_gaps(axis) || axis->output > last_reached + 2;
+}
+
 static bool deconv_stride_past_kernel(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
-    return compensates_src(suspect) && (leaves_gaps(&axes[0]) || leaves_gaps(&axes[1])) &&
+    return compensates_src(suspect) &&
+           (has_rows_past_kernel(&axes[0]) || has_rows_past_kernel(&axes[1])) &&
            is_wrong_only(suspect, is_in_unreached_row);
 }
 
