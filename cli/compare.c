@@ -125,6 +125,9 @@ static void report_contender(struct campaign *run, struct lineup *lineup, int in
                   lineup->places[index].label);
         contender->result.is_reference_kernel = false;
     }
+    if (index == 0 && *lineup->listing.fault)
+        text_copy(contender->result.gpu.fault, sizeof contender->result.gpu.fault,
+                  lineup->listing.fault);
     line_print(&line, &contender->problem, LINE_WHOLE);
     struct record record = {0,
                             &source,

@@ -143,6 +143,14 @@ TEST(an_engine_that_a_fault_of_cudnn_removes_is_reported) {
     }
 }
 
+TEST(compare_reports_a_fault_that_kept_an_engine_out_of_the_lineup) {
+    const char *arguments = "compare --mode=C --conv --dt=bf16 ic8ih6oc8kh3";
+    const struct tool_run *run = run_on_double("DNNPROBE_TEST_TENSOR_CORE_STATUS=3005", arguments);
+    assert_string_equal(tool_text(run, 0, "gpu.fault"), "status 3005");
+    assert_contains(run->output, "warning: cuDNN returned");
+    assert_lacks(run_on_double("", arguments)->output, "warning: cuDNN returned");
+}
+
 TEST(a_pooling_that_cudnn_refuses_to_run_falls_to_our_kernel) {
     const struct tool_run *run =
         run_on_double("DNNPROBE_TEST_BUG=fussy", "--pool --dir=FWD_I --dt=f32,s8 ic8ih6kh2sh2");

@@ -119,6 +119,7 @@ struct backend {
                          const struct signature *signature, struct outcome *outcome);
     // What the library has said since the last call, if the environment collects that.
     void (*take_declines)(struct device *device, struct declines *declines);
+    // After false, the plan can only be described and released.
     bool (*next_kernel)(struct plan *plan);
     void (*describe_kernel)(const struct plan *plan, struct kernel *kernel);
     void (*describe_partitions)(const struct plan *plan,

@@ -72,6 +72,7 @@ static void add_kernels(struct lineup *lineup, const struct survey *survey) {
     struct problem *wanted = memory_new(1, sizeof *wanted);
     *wanted = first->problem;
     lineup->count = 0;
+    lineup->listing = survey->result.gpu;
     for (int i = 0, allowed = 0; i < survey->count; i++) {
         if (!problem_allows_kernel(wanted, survey->kernels[i].name) ||
             allowed++ < wanted->kernel_index)

@@ -7,7 +7,8 @@
 struct lineup {
     int count;
     bool walks_kernels;
-    bool is_base_unjudged; // by what the case expects
+    bool is_base_unjudged;  // by what the case expects
+    struct gpu_use listing; // its fault may have kept kernels out of the lineup
     struct contender contenders[MOST_CONTENDERS];
     struct place {
         const struct annotation *annotation;

@@ -174,6 +174,12 @@ void perform_survey(struct library library, const struct problem *problem, int m
         more = survey->count < most && survey->count < MOST_KERNELS &&
                backend->next_kernel(trial->plan);
     }
+    if (is_offered) {
+        // A fault may have removed kernels after the last one that was found.
+        struct kernel end;
+        backend->describe_kernel(trial->plan, &end);
+        survey->result.gpu = end.gpu;
+    }
     trial_leave(trial);
     backend->take_declines(library.device, &(struct declines){0});
     perform_release(trial);
