@@ -75,8 +75,13 @@ def copy_gbps() -> float:
 
 def main(path: str, device: str) -> int:
     with open(path, encoding="utf-8") as file:
-        cases = json.load(file)["cases"]
+        report = json.load(file)
+    cases = report["cases"]
     torch.cuda.set_device(int(device))
+    if report.get("partial") or {"plain" in case["labels"] for case in cases} != {False, True}:
+        sys.exit(f"{path} lacks some of the suite's cases")
+    if torch.cuda.get_device_name() != report["machine"].get("gpu"):
+        sys.exit(f"{path} is from another GPU than PyTorch's {torch.cuda.get_device_name()}")
     copy = copy_gbps()
     print(f"PyTorch {torch.__version__} copies at {copy:.0f} GB/s")
     missed = 0

@@ -110,6 +110,6 @@ void tool_write_random_cases(const char *op, int count) {
         random_case((uint64_t)seed, op, &batch);
         text_add(&batch, "\n");
     }
-    tool_write_text("random", batch.data);
+    tool_write_text("random", text_string(&batch));
     text_free(&batch);
 }
