@@ -138,6 +138,7 @@ sources = files(
   'check/target.c',
   'check/trial.c',
   'measure/cache.c',
+  'measure/contention.c',
   'measure/disturbance.c',
   'measure/pairs.c',
   'measure/placement.c',

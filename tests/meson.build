@@ -24,7 +24,7 @@ foreach name : [
   'user_data', 'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks',
   'graph', 'gpu_engine', 'gpu_kernels', 'cuda', 'manual',
   'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'deviations',
-  'real_kernels', 'gpu_limits', 'sycl_suite', 'disturbance', 'refusals', 'labels',
+  'real_kernels', 'gpu_limits', 'sycl_suite', 'disturbance', 'contention', 'refusals', 'labels',
   'outputs', 'resume', 'reproducers', 'memory', 'ci_recipes', 'build',
 ]
   test(

@@ -99,6 +99,47 @@ TEST(the_gate_cannot_tell_against_a_disturbed_baseline) {
     }
 }
 
+// Results that have been measured again, so that `report` may call them slower.
+static void write_results(const char *path, const char *cpu, int threads, double median_ms,
+                          double contention) {
+    char json[512];
+    text_format(json, sizeof json,
+                "{\"schema\": 1, \"machine\": {\"cpu\": \"%s\"}, \"cases\": [{\"id\": \"--matmul "
+                "2x3:3x4\", \"status\": \"PASSED\", \"threads\": %d, \"time\": {\"median_ms\": %g, "
+                "\"contention\": %g}, \"baseline\": {\"medians_ms\": [%g]}}]}",
+                cpu, threads, median_ms, contention, median_ms);
+    tool_write_text(path, json);
+}
+
+// The baseline takes 10 ms, at a contention of 1.
+TEST(the_gate_cannot_tell_what_busy_hyperthreads_may_explain_or_hide) {
+    static const struct {
+        const char *cpu;
+        double median_ms, contention;
+        int threads, code;
+        const char *verdict;
+    } rows[] = {
+        {"a", 15, 1.1, 2, 3, "slower"},  {"a", 15, 1.7, 2, 0, "unclear"},
+        {"a", 30, 1.7, 2, 3, "slower"},  {"a", 10, 1.7, 2, 0, "same"},
+        {"a", 10, 0.6, 2, 0, "unclear"}, {"a", 7, 0.6, 2, 0, "unclear"},
+        {"a", 4, 0.6, 2, 0, "faster"},   {"a", 15, 0.6, 2, 3, "slower"},
+        {"b", 15, 1.7, 2, 3, "slower"},  {"a", 15, 1.7, 4, 3, "slower"},
+        {"a", 15, 0, 2, 3, "slower"},    {"a", 10, 0, 2, 0, "same"},
+    };
+    write_results("old.json", "a", 2, 10, 1);
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        write_results("new.json", rows[i].cpu, rows[i].threads, rows[i].median_ms,
+                      rows[i].contention);
+        const struct tool_run *run = tool_run(NULL, "report new.json --baseline=old.json");
+        const bool is_unclear = strcmp(rows[i].verdict, "unclear") == 0;
+        assert_string_equal(tool_text(run, 0, "versus.verdict"), rows[i].verdict);
+        assert_int_equal(run->code, rows[i].code);
+        assert_int_equal(strstr(run->output, "Cannot tell, since the machine") != NULL, is_unclear);
+        run = tool_run(NULL, "report new.json --baseline=old.json --fail-on=unclear");
+        assert_int_equal(run->code, is_unclear ? 1 : rows[i].code);
+    }
+}
+
 TEST(a_clean_measurement_replaces_a_disturbed_one) {
     write_baseline(1e6, "false");
     const struct tool_run *run =
@@ -151,6 +192,7 @@ int main(void) {
         FROM_QUIET(clean_samples_are_used_where_there_are_enough),
         FROM_QUIET(the_gate_cannot_tell_on_a_busy_machine),
         FROM_QUIET(the_gate_cannot_tell_against_a_disturbed_baseline),
+        FROM_QUIET(the_gate_cannot_tell_what_busy_hyperthreads_may_explain_or_hide),
         FROM_QUIET(a_clean_measurement_replaces_a_disturbed_one),
         FROM_QUIET(a_least_throughput_is_not_judged_by_a_disturbed_time),
         FROM_QUIET(compare_gives_no_verdict_on_a_busy_machine),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "measure/contention.h"
 #include "results/field.h"
 #include "results/settings.h"
 #include "results/stored.h"
@@ -35,6 +36,7 @@ static void take(json_t *entry, void *context) {
         .gate = entry_gate(entry),
         .threads = (int)field_integer(entry, "threads"),
         .median_ms = median_ms,
+        .contention = field_number(entry, "time.contention"),
         .low_ms = fmin(end_of(entry, "time.low_ms"), median_ms),
         .high_ms = fmax(end_of(entry, "time.high_ms"), median_ms),
     };
@@ -88,6 +90,8 @@ static void warn_of_threads(struct baseline *baseline, int64_t earlier, int64_t 
 }
 
 void baseline_check_machine(struct baseline *baseline, const json_t *head) {
+    baseline->is_other_cpu =
+        strcmp(field_text(baseline->head, "machine.cpu"), field_text(head, "machine.cpu")) != 0;
     warn_if_different(baseline, "machine's CPU", field_text(baseline->head, "machine.cpu"),
                       field_text(head, "machine.cpu"));
     warn_if_different(baseline, "machine's GPU", field_text(baseline->head, "machine.gpu"),
@@ -125,6 +129,20 @@ static bool is_either_disturbed(const json_t *entry) {
 static double limit_of(const json_t *entry) {
     return field_number(entry, "baseline.high_ms") *
            (1 + field_number(entry, "baseline.threshold") / 100);
+}
+
+// Whether busy hyperthreads may be all that makes the time longer than the baseline's.
+static bool may_be_contention(const json_t *entry) {
+    return contention_exceeds(field_number(entry, "time.contention"),
+                              field_number(entry, "baseline.contention")) &&
+           field_number(entry, "time.median_ms") < CONTENTION_MOST_SLOWDOWN * limit_of(entry);
+}
+
+// Whether busy hyperthreads may have lengthened the baseline's time enough to hide a slowdown.
+static bool may_hide_in_contention(const json_t *entry) {
+    return contention_exceeds(field_number(entry, "baseline.contention"),
+                              field_number(entry, "time.contention")) &&
+           CONTENTION_MOST_SLOWDOWN * field_number(entry, "time.median_ms") > limit_of(entry);
 }
 
 // A suspect is `unclear` until it is settled.
@@ -239,6 +257,9 @@ void baseline_compare(struct baseline *baseline, json_t *entry, double threshold
     warn_of_settings(baseline, earlier, entry);
     if (earlier->is_disturbed)
         json_object_set_new(known, "disturbed", json_true());
+    if (earlier->contention > 0 && !baseline->is_other_cpu &&
+        earlier->threads == field_integer(entry, "threads"))
+        field_set_real(known, "contention", earlier->contention);
     field_set_real(known, "median_ms", earlier->median_ms);
     field_set_real(known, "low_ms", earlier->low_ms);
     field_set_real(known, "high_ms", earlier->high_ms);
@@ -311,13 +332,16 @@ static void cannot_tell(json_t *entry, const char *change, const char *reason) {
 
 void baseline_settle(json_t *entry) {
     const size_t count = json_array_size(field_get(entry, "baseline.medians_ms"));
+    if (!baseline_suspects(entry) && may_hide_in_contention(entry))
+        json_object_set_new(field_object(entry, "baseline"), "disturbed", json_true());
     if (field_get(entry, "baseline.disturbed")) {
+        field_set_text(field_object(entry, "versus"), "verdict", "unclear");
         cannot_tell(entry, "disturbed", "the machine was busy when the baseline was timed");
         return;
     }
     if (!baseline_suspects(entry))
         return;
-    if (entry_is_disturbed(entry) || is_often_disturbed(entry)) {
+    if (entry_is_disturbed(entry) || is_often_disturbed(entry) || may_be_contention(entry)) {
         cannot_tell(entry, "disturbed", "the machine was too busy to compare with the baseline");
         return;
     }

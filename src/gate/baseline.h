@@ -14,11 +14,13 @@ struct baseline {
         enum gate gate;
         int threads;
         double median_ms, low_ms, high_ms; // NaN if it was not timed
+        double contention;                 // NaN if it is unknown
         bool is_disturbed, is_matched;
     } * cases;
     int count;
     struct lookup places; // by id, from 1
     struct words warnings;
+    bool is_other_cpu;
 };
 
 // The path must outlive the baseline.

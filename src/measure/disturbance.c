@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -117,6 +118,11 @@ bool disturbance_was_quiet(struct disturbance *disturbance) {
     }
     disturbance->looked_ns = clock_now_ns();
     return lost_ms <= MOST_WAITING * elapsed_ms;
+}
+
+bool disturbance_may_probe(const struct disturbance *disturbance) {
+    return disturbance->thread_count == omp_get_max_threads() && !is_oversubscribed(disturbance) &&
+           strcmp(proc_folder(), "/proc") == 0;
 }
 
 // Each core's count may have been just short of its next tick.

@@ -28,6 +28,10 @@ bool disturbance_is_due(const struct disturbance *disturbance);
 // Whether the threads had their cores for nearly all of the time since the last look.
 bool disturbance_was_quiet(struct disturbance *disturbance);
 
+// Whether contention_probe would leave the kernel alone: every thread is OpenMP's, and has a core.
+// False under DNNPROBE_PROC, which stands for all that is known of the machine's load.
+bool disturbance_may_probe(const struct disturbance *disturbance);
+
 // Whether a hypervisor has taken much of the cores' time since the watch was opened.
 bool disturbance_was_stolen(const struct disturbance *disturbance);
 

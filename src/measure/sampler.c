@@ -82,6 +82,7 @@ struct sampling {
     double warm_up_ms;
     struct disturbance watch;
     struct samples all, clean;
+    struct samples probes;  // of contention, after clean windows
     int64_t window_start;   // among all samples
     int64_t clean_in_row;   // samples since the last disturbed window
     double clean_in_row_ms; // their time
@@ -103,6 +104,8 @@ static void close_window(struct sampling *sampling) {
         sampling->clean_in_row++;
         sampling->clean_in_row_ms += sampling->all.ms[i] * (double)sampling->calls;
     }
+    if (is_clean && sampling->sampler->contention && disturbance_may_probe(&sampling->watch))
+        add_sample(&sampling->probes, contention_look(sampling->sampler->contention), 0);
     if (!is_clean) {
         sampling->clean_in_row = 0;
         sampling->clean_in_row_ms = 0;
@@ -178,9 +181,13 @@ bool sampler_measure(const struct sampler *sampler, struct timing *timing) {
         timing->calls_per_sample = sampling.calls;
         timing->is_disturbed =
             !is_clean || (sampler->is_watched && disturbance_was_stolen(&sampling.watch));
+        if (sampling.probes.count)
+            timing->contention =
+                statistics_summarize(sampling.probes.ms, sampling.probes.count).median_ms;
     }
     disturbance_close(&sampling.watch);
     free(sampling.all.ms);
     free(sampling.clean.ms);
+    free(sampling.probes.ms);
     return ok;
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "measure/contention.h"
 #include "measure/statistics.h"
 
 struct sampler {
@@ -16,6 +17,7 @@ struct sampler {
     double patience_ms; // if set, for all that `run` does, timed or not
     bool seeks_least;   // goes on until the least time is known too
     bool is_watched;    // samples during which other work took the cores are left out
+    struct contention *contention; // if set, it is probed between watched samples
 };
 
 // False if `run` failed.

@@ -12,6 +12,7 @@ struct timing {
     double low_ms, high_ms; // the median's 95% interval; the whole range with under six samples
     double min_ms, mean_ms, max_ms;
     bool is_disturbed; // other work took the cores, so the times are too long
+    double contention; // the median of contention_probe among the samples; 0 if it is unknown
 };
 
 // Sorts the samples, of which there must be at least one.

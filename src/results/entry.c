@@ -144,6 +144,9 @@ void entry_set_time(json_t *entry, const struct result *result) {
     field_set_integer(time, "samples", timing->samples);
     field_set_integer(time, "calls_per_sample", timing->calls_per_sample);
     json_object_set_new(time, "disturbed", json_boolean(timing->is_disturbed));
+    json_object_del(time, "contention");
+    if (timing->contention > 0)
+        field_set_real(time, "contention", timing->contention);
     field_set_real(time, "create_ms", result_create_ms(result));
     if (field_get(entry, "steps"))
         set_steps(field_get(entry, "steps"), result);

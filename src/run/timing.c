@@ -10,6 +10,9 @@
 // Beside a call this long, cold caches and sleeping threads do not count.
 #define LONG_CALL_MS 50.0
 
+// Another tenant's hyperthread stays busy for several seconds at a time.
+#define CONTENTION_PATIENCE_MS 8000.0
+
 struct timed_trial {
     struct trial *trial;
     struct outcome *outcome;
@@ -77,7 +80,30 @@ static struct sampler sampler_for(struct timed_trial *timed, double budget_ms) {
                             .is_watched = !timed->trial->library.backend->time};
 }
 
+struct attempts {
+    struct trial *trial;
+    const struct sampler *sampler;
+    struct timing *best; // without samples after a failure
+};
+
+// Measures once, and returns the contention. That is 0 if waiting for free cores would not help.
+static double attempt(void *context) {
+    const struct attempts *attempts = context;
+    const struct sampler *sampler = attempts->sampler;
+    struct timing timing;
+    trial_enter(attempts->trial, ACTIVITY_EXECUTING);
+    placement_spread_threads();
+    bool ok = sampler_measure(sampler, &timing);
+    if (ok && placement_spread_threads() && !sampler->fixed_runs)
+        ok = sampler_measure(sampler, &timing);
+    trial_leave(attempts->trial);
+    if (!ok || !attempts->best->samples || statistics_is_better(&timing, attempts->best))
+        *attempts->best = ok ? timing : (struct timing){0};
+    return ok && !timing.is_disturbed ? timing.contention : 0;
+}
+
 void timing_measure(struct trial *trial, bool only_median, struct result *result) {
+    static struct contention contention = {contention_probe}; // of this process's cores
     const struct settings *settings = &trial->problem->settings;
     struct timed_trial timed = {trial, &result->outcome};
     const double budget_ms = (double)settings->budget_ms;
@@ -85,14 +111,15 @@ void timing_measure(struct trial *trial, bool only_median, struct result *result
         sampler_for(&timed, settings->mode == MODE_FAST ? lesser(budget_ms, 10) : budget_ms);
     sampler.fixed_runs = settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs;
     sampler.seeks_least = settings->mode == MODE_TIME && !only_median;
-    trial_enter(trial, ACTIVITY_EXECUTING);
-    placement_spread_threads();
-    bool ok = sampler_measure(&sampler, &result->timing);
-    if (ok && placement_spread_threads() && !sampler.fixed_runs)
-        ok = sampler_measure(&sampler, &result->timing);
-    if (!ok)
-        result->timing = (struct timing){0};
-    trial_leave(trial);
+    sampler.contention = &contention;
+    struct attempts attempts = {trial, &sampler, &result->timing};
+    result->timing = (struct timing){0};
+    // The other modes promise a short run or seek the least time, and the gate spaces its own
+    // rounds.
+    if (settings->mode == MODE_CHECK_TIME && !sampler.fixed_runs)
+        contention_outlast(&contention, CONTENTION_PATIENCE_MS, attempt, &attempts);
+    else
+        attempt(&attempts);
 }
 
 // The steps are timed within whole calls, so that each finds the caches as it would in use.
