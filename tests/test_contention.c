@@ -51,17 +51,10 @@ TEST(waiting_ends_with_the_patience) {
     assert_true(contention.waited_ms >= 50);
 }
 
-static double measure_with_one_free_probe(void *context) {
-    busy_probes = 0;
-    contention_look(context);
-    return measurements++ ? FREE : BUSY;
-}
-
-TEST(a_free_moment_in_the_first_measurement_sets_the_standard) {
+TEST(a_series_that_starts_on_busy_cores_finds_the_free_ones) {
     struct contention contention = {scripted_probe};
-    measurements = 0;
-    contention_outlast(&contention, ENDLESS_MS, measure_with_one_free_probe, &contention);
-    assert_int_equal(measurements, 2);
+    assert_int_equal(count_measurements(&contention, 1, ENDLESS_MS), 2);
+    assert_true(contention.least == FREE);
 }
 
 TEST(an_unknown_figure_is_neither_more_nor_less) {
@@ -80,7 +73,7 @@ int main(void) {
         cmocka_unit_test(a_contended_measurement_is_repeated_once_the_cores_are_free),
         cmocka_unit_test(cores_that_are_always_shared_are_not_waited_for),
         cmocka_unit_test(waiting_ends_with_the_patience),
-        cmocka_unit_test(a_free_moment_in_the_first_measurement_sets_the_standard),
+        cmocka_unit_test(a_series_that_starts_on_busy_cores_finds_the_free_ones),
         cmocka_unit_test(an_unknown_figure_is_neither_more_nor_less),
         cmocka_unit_test(the_real_probe_gives_a_figure),
     };

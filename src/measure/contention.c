@@ -11,7 +11,7 @@
 #define MOST_DRIFT 1.15 // of the figure on free cores
 #define FREE_MS 20.0    // for which cores must stay free to be worth a measurement
 
-enum { STEPS = 512 };
+enum { STEPS = 512, FIRST_SEARCHES = 3 };
 
 // Keeps the compiler from merging or vectorising the steps that make a value.
 #define KEEP(value) __asm__ volatile("" : "+r"(value))
@@ -94,7 +94,11 @@ static bool is_free(struct contention *contention) {
 void contention_outlast(struct contention *contention, double patience_ms,
                         double (*measure)(void *context), void *context) {
     contention->waited_ms = fmax(0, contention->waited_ms - patience_ms / 100);
+    const bool is_first = contention->least == 0;
     double figure = measure(context);
+    // A series may start on busy cores. Probes without a pause find the neighbour's short breaks.
+    for (int i = 0; is_first && figure > 0 && i < FIRST_SEARCHES; i++)
+        is_free(contention);
     while (contention_exceeds(figure, contention->least) && contention->waited_ms < patience_ms) {
         const int64_t start = clock_now_ns();
         if (is_free(contention))
