@@ -83,6 +83,18 @@ TEST(an_entry_needs_the_wrong_values_where_its_bug_puts_them) {
     assert_string_equal(entry_for_symptoms(line, symptoms), "");
 }
 
+TEST(a_recomputed_diagnosis_of_one_wrong_value_does_not_rule_out_an_entry) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx512_core_vnni"};
+    const char *line = "--deconv --dir=FWD_I --dt=s8:s8:f32 mb1ic6iw4oc15ow10kw1sw3pw0";
+    const struct wrong_element wrong[] = {{{3, {0, 9, 8}}}, {{3, {0, 11, 8}}}};
+    struct symptoms symptoms = wrong_result(&device, "brgconv_strided", "wrong-function");
+    symptoms.wrong = wrong;
+    symptoms.wrong_count = 1;
+    assert_string_equal(entry_for_symptoms(line, symptoms), "brg-strided-deconv-s8");
+    symptoms.wrong_count = 2;
+    assert_string_equal(entry_for_symptoms(line, symptoms), "");
+}
+
 // A failure with one wrong value, and whether it must get the entry under test.
 struct stated_failure {
     bool is_known;
@@ -167,6 +179,32 @@ TEST(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights) {
         {false, "--matmul --dt=s8:s8:u8 --wtag=abc 2x9x65:2x65x33", late_3d},
     };
     assert_labels("amx-matmul-weights-padding", "brg_matmul:avx10_1_512_amx", failures,
+                  COUNT_OF(failures));
+}
+
+#define INT8_MATMUL "--matmul --dt=u8:s8:f32 "
+
+TEST(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride) {
+    const struct wrong_element second = {{3, {1, 0, 0}}};
+    const struct wrong_element second_4d = {{4, {0, 1, 0, 0}}};
+    const char *line = INT8_MATMUL "--stag=acb 4x1x5:1x5x3";
+    const struct stated_failure failures[] = {
+        {true, line, second},
+        {true, INT8_MATMUL "--stag=bac 4x1x5:1x5x3", second},
+        {true, INT8_MATMUL "--strides=5x100x1:: 4x1x5:1x5x3", second},
+        {true, INT8_MATMUL "--stag=acbd 2x4x1x5:1x1x5x3", second_4d},
+        {true, INT8_MATMUL "--stag=acb --attr-zero-points=wei:common:3 4x1x5:1x5x3", second,
+         .kernel = "brg_matmul:avx2_vnni"},
+        {false, line, second, .kernel = "brg_matmul:avx2_vnni"},
+        {false, line, {{3, {0, 0, 2}}}},
+        {false, line, second, .diagnosis = "unwritten"},
+        {false, INT8_MATMUL "4x1x5:1x5x3", second},
+        {false, INT8_MATMUL "--stag=abc 4x1x5:1x5x3", second},
+        {false, INT8_MATMUL "--stag=acb 4x2x5:1x5x3", second},
+        {false, INT8_MATMUL "--stag=acb 4x1x5:4x5x3", second},
+        {false, INT8_MATMUL "--stag=acbd 4x1x1x5:1x1x5x3", {{4, {1, 0, 0, 0}}}},
+    };
+    assert_labels("brg-single-row-stride", "brg_matmul:avx10_1_512_amx", failures,
                   COUNT_OF(failures));
 }
 
@@ -272,6 +310,8 @@ int main(void) {
         cmocka_unit_test(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights),
         cmocka_unit_test(
             an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dilation),
+        cmocka_unit_test(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride),
+        cmocka_unit_test(a_recomputed_diagnosis_of_one_wrong_value_does_not_rule_out_an_entry),
         cmocka_unit_test(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };

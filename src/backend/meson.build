@@ -21,11 +21,13 @@ onednn_sources = files(
   'onednn/limits_gpu_products.c',
   'onednn/limits_product_types.c',
   'onednn/limits_products.c',
+  'onednn/matmul_deviations.c',
   'onednn/mirrors.c',
   'onednn/packing.c',
   'onednn/plan.c',
   'onednn/primitives.c',
   'onednn/steps.c',
+  'onednn/suspect.c',
   'onednn/symptoms.c',
   'onednn/tag_order.c',
 )

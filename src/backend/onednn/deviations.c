@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/onednn/graph_deviations.h"
+#include "backend/onednn/matmul_deviations.h"
 #include "backend/onednn/symptoms.h"
 #include "backend/onednn/tag_order.h"
 #include "op/op.h"
@@ -10,128 +11,17 @@
 // The newest version in which these were seen. A failure in a later one deserves a fresh look.
 enum { LAST_MINOR_SEEN = 13 };
 
-struct suspect {
-    const struct symptoms *symptoms;
-    const struct problem *problem;
-    const struct signature *signature;
-    const struct argument *src, *dst; // src is NULL in some backward passes
-};
-
-static bool is_op(const struct suspect *suspect, const char *name) {
-    return strcmp(suspect->problem->driver->name, name) == 0;
-}
-
-static bool kernel_has(const struct suspect *suspect, const char *part) {
-    return strstr(suspect->symptoms->kernel, part);
-}
-
-static bool has_post_op(const struct suspect *suspect, bool (*is_of_kind)(enum algorithm)) {
-    const struct post_ops *post_ops = &suspect->problem->post_ops;
-    for (int i = 0; i < post_ops->count; i++) {
-        if (is_of_kind(post_ops->at[i].algorithm))
-            return true;
-    }
-    return false;
-}
-
-static enum algorithm algorithm_of(const struct suspect *suspect, const struct argument *operand) {
-    return suspect->problem->post_ops.at[operand->index].algorithm;
-}
-
-// Whether a binary or prelu post-op has such an operand, with more than one value.
-static bool has_operand(const struct suspect *suspect,
-                        bool (*fits)(const struct suspect *, const struct argument *operand)) {
-    for (int i = 0; i < suspect->signature->count; i++) {
-        const struct argument *operand = &suspect->signature->at[i];
-        if (operand->role == ROLE_OPERAND && shape_count(&operand->shape) > 1 &&
-            (!fits || fits(suspect, operand)))
-            return true;
-    }
-    return false;
-}
-
-// Whether all wrong elements that the check has listed are at such positions.
-static bool is_wrong_only(const struct suspect *suspect,
-                          bool (*fits)(const struct suspect *, const int64_t *position)) {
-    for (int i = 0; i < suspect->symptoms->wrong_count; i++) {
-        if (!fits(suspect, suspect->symptoms->wrong[i].position.dims))
-            return false;
-    }
-    return true;
-}
-
 static int64_t positions_of(const struct argument *image) {
     return shape_count_between(&image->shape, 2, image->shape.rank);
-}
-
-static int64_t last_size_of(const struct argument *argument) {
-    return argument->shape.dims[argument->shape.rank - 1];
 }
 
 static int64_t per_group(const struct suspect *suspect, int64_t channels) {
     return suspect->problem->window.groups ? channels / suspect->problem->window.groups : channels;
 }
 
-static int64_t floats_in_a_vector(const struct suspect *suspect) {
-    return symptoms_isa_has_avx512(suspect->symptoms) ? 16 : 8;
-}
-
 static bool is_strided(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
     return axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1;
-}
-
-static bool is_in_tail_columns(const struct suspect *suspect, const int64_t *position) {
-    const int64_t columns = last_size_of(suspect->dst);
-    return position[suspect->dst->shape.rank - 1] >=
-           columns - columns % floats_in_a_vector(suspect);
-}
-
-static bool gemm_comparison_tail(const struct suspect *suspect) {
-    return dtype_is_int8(suspect->src->dtype) && has_post_op(suspect, algorithm_is_comparison) &&
-           quantization_has(&suspect->problem->zero_points, QUANTIZED_DST) &&
-           last_size_of(suspect->dst) > 48 && is_wrong_only(suspect, is_in_tail_columns);
-}
-
-static bool dst_scale_mask(const struct suspect *suspect) {
-    const struct argument *scale = signature_get(suspect->signature, ROLE_SCALE, QUANTIZED_DST);
-    return scale && shape_count(&scale->shape) > 1;
-}
-
-static bool is_past_the_start(const struct suspect *suspect, const int64_t *position) {
-    bool is_past = false;
-    for (int axis = 0; axis < suspect->dst->shape.rank; axis++)
-        is_past |= position[axis] > 0;
-    return is_past;
-}
-
-static bool gemm_single_column(const struct suspect *suspect) {
-    const struct argument *dst = suspect->dst;
-    const int64_t rows = dst->shape.rank - 2;
-    return dtype_is_int8(suspect->src->dtype) && last_size_of(dst) == 1 &&
-           dst->shape.dims[rows] > 1 && dst->strides.rank && dst->strides.dims[rows] > 1 &&
-           is_wrong_only(suspect, is_past_the_start);
-}
-
-static bool is_partly_broadcast(const struct suspect *suspect, const struct argument *operand) {
-    return shape_count(&operand->shape) < shape_count(&suspect->dst->shape);
-}
-
-static bool brg_permuted_dst(const struct suspect *suspect) {
-    const struct argument *dst = suspect->dst;
-    const int64_t rows = dst->shape.rank - 2;
-    return rows > 0 && !tag_is_any(&dst->tag) && dst->tag.text[rows] < 'a' + rows &&
-           (dst->shape.dims[rows] > 1 || suspect->symptoms->status == STATUS_CRASHED) &&
-           has_operand(suspect, is_partly_broadcast);
-}
-
-static bool is_permuted_broadcast(const struct suspect *suspect, const struct argument *operand) {
-    return algorithm_of(suspect, operand) != ALG_PRELU && is_partly_broadcast(suspect, operand) &&
-           !tag_is_any(&operand->tag) && !tag_order_is_row_major(operand);
-}
-
-static bool brg_permuted_operand(const struct suspect *suspect) {
-    return has_operand(suspect, is_permuted_broadcast);
 }
 
 static bool gemm_conv_channels_first(const struct suspect *suspect) {
@@ -145,18 +35,19 @@ static bool spoils_zeros(enum algorithm algorithm) {
 }
 
 static bool binary_dirties_padding(const struct suspect *suspect) {
-    if (is_op(suspect, "binary"))
+    if (suspect_is_op(suspect, "binary"))
         return spoils_zeros(suspect->problem->algorithm) && dtype_is_int8(suspect->dst->dtype);
-    return is_op(suspect, "conv") && has_post_op(suspect, spoils_zeros);
+    return suspect_is_op(suspect, "conv") && suspect_has_post_op(suspect, spoils_zeros);
 }
 
 static bool is_compared(const struct suspect *suspect, const struct argument *operand) {
-    return algorithm_is_comparison(algorithm_of(suspect, operand));
+    return algorithm_is_comparison(suspect_algorithm_of(suspect, operand));
 }
 
 static bool bf16_comparison_not_generated(const struct suspect *suspect) {
-    return strstr(suspect->symptoms->reason, "runtime_error") && kernel_has(suspect, "avx512") &&
-           suspect->problem->window.groups > 1 && has_operand(suspect, is_compared);
+    return strstr(suspect->symptoms->reason, "runtime_error") &&
+           suspect_kernel_has(suspect, "avx512") && suspect->problem->window.groups > 1 &&
+           suspect_has_operand(suspect, is_compared);
 }
 
 static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
@@ -168,7 +59,7 @@ static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
 
 static bool select_negative_condition(const struct suspect *suspect) {
     return post_ops_find(&suspect->problem->post_ops, ALG_SELECT) >= 0 &&
-           !kernel_has(suspect, "ref") &&
+           !suspect_kernel_has(suspect, "ref") &&
            (strcmp(suspect->symptoms->data, "mirrored") == 0 ||
             suspect->problem->settings.filling == FILLING_FULL);
 }
@@ -178,10 +69,11 @@ static bool ip_weights_in_other_order(const struct suspect *suspect) {
     const struct argument *weights = signature_get(suspect->signature, ROLE_WEI, 0);
     if (suspect->problem->direction != FWD_I || suspect->src->shape.dims[1] == 1 ||
         positions_of(suspect->src) == 1 ||
-        !(kernel_has(suspect, "matmul") || text_starts_with(suspect->symptoms->kernel, "gemm:jit")))
+        !(suspect_kernel_has(suspect, "matmul") ||
+          text_starts_with(suspect->symptoms->kernel, "gemm:jit")))
         return false;
     if (tag_is_any(&weights->tag))
-        return weights->shape.dims[0] == 1 || !kernel_has(suspect, "matmul");
+        return weights->shape.dims[0] == 1 || !suspect_kernel_has(suspect, "matmul");
     return weights->shape.dims[0] == 1 ? tag_order_is_row_major(weights)
                                        : weights->tag.text[0] == 'b';
 }
@@ -237,22 +129,23 @@ static bool deconv_stride_past_kernel(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
     return compensates_src(suspect) &&
            (has_rows_past_kernel(&axes[0]) || has_rows_past_kernel(&axes[1])) &&
-           is_wrong_only(suspect, is_in_unreached_row);
+           suspect_is_wrong_only(suspect, is_in_unreached_row);
 }
 
 // A value that one prelu passes by is negative at the next only if a post-op lies between them.
 static bool follows_narrower_prelu(const struct suspect *suspect, const struct argument *slopes) {
     for (const struct argument *earlier = suspect->signature->at; earlier < slopes; earlier++) {
-        if (earlier->role == ROLE_OPERAND && algorithm_of(suspect, earlier) == ALG_PRELU &&
+        if (earlier->role == ROLE_OPERAND && suspect_algorithm_of(suspect, earlier) == ALG_PRELU &&
             earlier->index + 1 < slopes->index &&
             shape_count(&earlier->shape) < shape_count(&slopes->shape))
-            return algorithm_of(suspect, slopes) == ALG_PRELU;
+            return suspect_algorithm_of(suspect, slopes) == ALG_PRELU;
     }
     return false;
 }
 
 static bool second_prelu_mask(const struct suspect *suspect) {
-    return !kernel_has(suspect, "avx") && has_operand(suspect, follows_narrower_prelu);
+    return !suspect_kernel_has(suspect, "avx") &&
+           suspect_has_operand(suspect, follows_narrower_prelu);
 }
 
 static bool is_neither_prelu_nor_sum(enum algorithm algorithm) {
@@ -263,7 +156,7 @@ static bool gemm_ip_drops_prelu(const struct suspect *suspect) {
     const struct problem *problem = suspect->problem;
     return post_ops_find(&problem->post_ops, ALG_PRELU) >= 0 &&
            problem->dtypes[MAIN_SRC] == DTYPE_BF16 && suspect->dst->dtype == DTYPE_F32 &&
-           !problem_bias_dtype(problem) && !has_post_op(suspect, is_neither_prelu_nor_sum);
+           !problem_bias_dtype(problem) && !suspect_has_post_op(suspect, is_neither_prelu_nor_sum);
 }
 
 static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
@@ -273,7 +166,8 @@ static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
     const int64_t row = rows_are_positions ? positions_of(src) : src->shape.dims[1];
     return dtype_is_int8(src->dtype) && second->dtype == DTYPE_F32 &&
            dtype_is_int8(suspect->dst->dtype) && shape_equal(&src->shape, &second->shape) &&
-           strcmp(src->tag.text, second->tag.text) != 0 && row >= floats_in_a_vector(suspect);
+           strcmp(src->tag.text, second->tag.text) != 0 &&
+           row >= suspect_floats_in_a_vector(suspect);
 }
 
 static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
@@ -289,7 +183,8 @@ static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
     const struct argument *dst = suspect->dst;
     return shape_count(&suspect->problem->shapes[1]) == 1 && dst->shape.rank > 2 &&
            dst->shape.dims[0] > 1 && positions_of(dst) == 1 &&
-           text_starts_with(suspect->src->tag.text, "ab") && has_operand(suspect, is_per_channel);
+           text_starts_with(suspect->src->tag.text, "ab") &&
+           suspect_has_operand(suspect, is_per_channel);
 }
 
 static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
@@ -315,7 +210,7 @@ static bool is_first_position(const struct suspect *suspect, const int64_t *posi
 
 static bool strided_1x1_int8_race(const struct suspect *suspect) {
     return is_strided(suspect) && suspect->symptoms->device->threads > 1 &&
-           is_wrong_only(suspect, is_first_position);
+           suspect_is_wrong_only(suspect, is_first_position);
 }
 
 // A file of packed weights may come from a machine without VNNI.
@@ -336,27 +231,23 @@ static bool bf16_1x1_odd_channels(const struct suspect *suspect) {
 }
 
 static bool is_full_and_row_major(const struct suspect *suspect, const struct argument *operand) {
-    return !is_partly_broadcast(suspect, operand) && tag_order_is_row_major(operand);
+    return !suspect_is_partly_broadcast(suspect, operand) && tag_order_is_row_major(operand);
 }
 
 static bool pool_row_major_operand(const struct suspect *suspect) {
     const int64_t *sizes = suspect->dst->shape.dims;
-    return has_operand(suspect, is_full_and_row_major) &&
+    return suspect_has_operand(suspect, is_full_and_row_major) &&
            text_starts_with(suspect->src->tag.text, "abcd") && sizes[1] > 1 &&
            (positions_of(suspect->dst) > 1 || (sizes[0] > 1 && sizes[1] % 16));
 }
 
 static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
-    const int64_t channels = is_op(suspect, "matmul")
-                                 ? last_size_of(suspect->dst)
+    const int64_t channels = suspect_is_op(suspect, "matmul")
+                                 ? suspect_last_size_of(suspect->dst)
                                  : per_group(suspect, suspect->dst->shape.dims[1]);
-    return kernel_has(suspect, "brg") && !kernel_has(suspect, "avx2_vnni_2") &&
+    return suspect_kernel_has(suspect, "brg") && !suspect_kernel_has(suspect, "avx2_vnni_2") &&
            symptoms_isa_has_avx512(suspect->symptoms) && channels % 16 &&
-           has_operand(suspect, NULL);
-}
-
-static bool matmul_empty_sum(const struct suspect *suspect) {
-    return last_size_of(suspect->src) == 0;
+           suspect_has_operand(suspect, NULL);
 }
 
 static bool reorder_copy_to_4_bits(const struct suspect *suspect) {
@@ -379,64 +270,26 @@ static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {
     return problem->direction == BWD_D && suspect->dst->dtype == DTYPE_F16 &&
            (problem->accumulation == ACCUMULATE_STRICT ||
             problem->accumulation == ACCUMULATE_F32) &&
-           !tag_order_is_row_major(suspect->dst) && is_wrong_only(suspect, has_rounded_partial_sum);
-}
-
-// The library packs weights that are left to it, but only up to three dimensions.
-static bool has_plain_weights_rows(const struct argument *weights) {
-    const int64_t last = weights->shape.rank - 1;
-    if (weights->strides.rank)
-        return weights->strides.dims[last] == 1;
-    if (tag_is_any(&weights->tag))
-        return weights->shape.rank > 3;
-    return weights->tag.text[last] == 'a' + last && !weights->tag.text[last + 1];
-}
-
-static bool has_adjacent_rows(const struct argument *matrix) {
-    if (matrix->strides.rank)
-        return matrix->strides.dims[matrix->shape.rank - 2] == last_size_of(matrix);
-    return tag_is_any(&matrix->tag) || tag_order_is_row_major(matrix);
-}
-
-// An int8 tile holds 64 values of K, in groups of 4. Up to 128, a multiple of 8 is cut evenly.
-static bool pads_last_tile(int64_t k) {
-    return k > 64 && k % 64 != 0 && k % 64 <= 60 && (k > 128 || k % 8 != 0);
-}
-
-static bool is_past_column_31(const struct suspect *suspect, const int64_t *position) {
-    return position[suspect->dst->shape.rank - 1] > 31;
-}
-
-static bool amx_matmul_weights_padding(const struct suspect *suspect) {
-    const struct argument *weights = signature_get(suspect->signature, ROLE_WEI, 0);
-    const struct shape *dst = &suspect->dst->shape;
-    // Batches that share their weights can be run as one tall matrix.
-    const bool shares_weights = shape_count_between(&weights->shape, 0, dst->rank - 2) == 1;
-    const int64_t rows =
-        shape_count_between(dst, shares_weights ? 0 : dst->rank - 2, dst->rank - 1);
-    return kernel_has(suspect, "amx") && dtype_is_int8(suspect->src->dtype) &&
-           dtype_is_int8(weights->dtype) && quantization_is_empty(&suspect->problem->zero_points) &&
-           suspect->dst->runtime_mask >> (dst->rank - 2) == 0 && has_plain_weights_rows(weights) &&
-           has_adjacent_rows(suspect->src) && pads_last_tile(last_size_of(suspect->src)) &&
-           rows > 16 && is_wrong_only(suspect, is_past_column_31);
+           !tag_order_is_row_major(suspect->dst) &&
+           suspect_is_wrong_only(suspect, has_rounded_partial_sum);
 }
 
 // A deconvolution's gradient of weights is that of a convolution with src and dst exchanged.
 static int64_t channels_under_window(const struct suspect *suspect) {
     const struct window *window = &suspect->problem->window;
-    return per_group(suspect,
-                     is_op(suspect, "conv") ? window->input_channels : window->output_channels);
+    return per_group(suspect, suspect_is_op(suspect, "conv") ? window->input_channels
+                                                             : window->output_channels);
 }
 
 static bool is_in_whole_channel_block(const struct suspect *suspect, const int64_t *position) {
     const int64_t output_axis = suspect->problem->window.groups ? 1 : 0;
     const int64_t channels = channels_under_window(suspect);
-    return position[output_axis + is_op(suspect, "conv")] < channels - channels % 16;
+    return position[output_axis + suspect_is_op(suspect, "conv")] < channels - channels % 16;
 }
 
 static bool amx_dilated_weights_gradient(const struct suspect *suspect) {
-    const bool is_conv = is_op(suspect, "conv");
-    if (!(is_conv || is_op(suspect, "deconv")) || !kernel_has(suspect, "amx") ||
+    const bool is_conv = suspect_is_op(suspect, "conv");
+    if (!(is_conv || suspect_is_op(suspect, "deconv")) || !suspect_kernel_has(suspect, "amx") ||
         suspect->dst->role != ROLE_DIFF_WEI)
         return false;
     const struct window *window = &suspect->problem->window;
@@ -447,7 +300,8 @@ static bool amx_dilated_weights_gradient(const struct suspect *suspect) {
         suspect->symptoms->wrong_count && suspect->symptoms->wrong[0].position.rank == 1;
     const int64_t channels = channels_under_window(suspect);
     return height->dilation > 0 && (height->kernel > 1 || error_carries_over) && channels > 32 &&
-           channels % 16 && !bias_is_wrong && is_wrong_only(suspect, is_in_whole_channel_block);
+           channels % 16 && !bias_is_wrong &&
+           suspect_is_wrong_only(suspect, is_in_whole_channel_block);
 }
 
 // Along the width the kernel skips only the columns that the stride keeps every tap from.
@@ -472,30 +326,12 @@ static bool amx_deconv_outputs_without_taps(const struct suspect *suspect) {
     const bool changes_zero = problem_bias_dtype(problem) || problem->post_ops.count ||
                               quantization_has(&problem->zero_points, QUANTIZED_DST);
     const bool keeps_old_dst = post_ops_find(&problem->post_ops, ALG_SUM) >= 0;
-    return problem_is_forward(problem) && kernel_has(suspect, "amx") && changes_zero &&
-           width->output % width->stride && is_wrong_only(suspect, is_without_taps) &&
+    return problem_is_forward(problem) && suspect_kernel_has(suspect, "amx") && changes_zero &&
+           width->output % width->stride && suspect_is_wrong_only(suspect, is_without_taps) &&
            (keeps_old_dst || are_wrong_values_zero(suspect->symptoms));
 }
 
-// A kernel that reads the wrong memory may find anything there, and each time something else.
-#define MISREAD "wrong nondeterministic old-dst-read"
-// A post-op's operand or a scale that is misread can look like one that is dropped.
-#define MISREAD_OPERAND MISREAD " mask-ignored attribute-ignored"
-
-static const struct deviation {
-    const char *name;
-    const char *op;     // NULL for any
-    const char *kernel; // part of its name
-    const char *kinds;  // of failure; see symptoms_are_among
-    bool (*fits)(const struct suspect *suspect);
-    int first_minor; // of the versions that have it
-} deviations[] = {
-    {"matmul-empty-sum", "matmul", "", "unwritten", matmul_empty_sum},
-    {"matmul-dst-scale-mask", "matmul", "", MISREAD " hypothesis", dst_scale_mask},
-    {"gemm-comparison-tail", "matmul", "gemm:jit", "wrong", gemm_comparison_tail},
-    {"gemm-single-column", "matmul", "gemm:jit", MISREAD " unwritten", gemm_single_column},
-    {"brg-permuted-dst", "matmul", "brg_matmul", MISREAD_OPERAND " crash", brg_permuted_dst},
-    {"brg-permuted-operand", "matmul", "brg_matmul", MISREAD_OPERAND, brg_permuted_operand},
+static const struct deviation deviations[] = {
     {"gemm-conv-channels-first", "conv", "gemm_s8", MISREAD, gemm_conv_channels_first},
     {"binary-dirties-padding", NULL, "jit", "dirty-padding", binary_dirties_padding},
     {"bf16-comparison-not-generated", "conv", "bf16", "error", bf16_comparison_not_generated, 12},
@@ -526,7 +362,6 @@ static const struct deviation {
     {"pool-row-major-operand", "pool", "jit:avx512", MISREAD_OPERAND, pool_row_major_operand},
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
-    {"amx-matmul-weights-padding", "matmul", "brg_matmul", MISREAD, amx_matmul_weights_padding},
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
 };
 
@@ -542,12 +377,6 @@ const char *deviations_find(const struct symptoms *symptoms) {
     const struct suspect suspect = {symptoms, symptoms->problem, &signature,
                                     signature_get(&signature, ROLE_SRC, 0),
                                     signature_output(&signature)};
-    for (int i = 0; i < COUNT_OF(deviations); i++) {
-        const struct deviation *deviation = &deviations[i];
-        if ((!deviation->op || is_op(&suspect, deviation->op)) && minor >= deviation->first_minor &&
-            kernel_has(&suspect, deviation->kernel) &&
-            symptoms_are_among(symptoms, deviation->kinds) && deviation->fits(&suspect))
-            return deviation->name;
-    }
-    return NULL;
+    const char *name = matmul_deviations_find(&suspect);
+    return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
 }

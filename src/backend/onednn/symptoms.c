@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Among fewer outputs than this, a hypothesis can fit another mistake by chance.
+// Among fewer outputs than this, or with one wrong value, a hypothesis can fit by chance.
 enum { FEW_OUTPUTS = 64 };
 
 int symptoms_minor_version(const struct symptoms *symptoms) {
@@ -51,7 +51,8 @@ bool symptoms_are_among(const struct symptoms *symptoms, const char *kinds) {
     static const char observed[] =
         "unwritten old-dst-read nondeterministic out-of-bounds input-modified dirty-padding";
     const bool is_hypothesis = *symptoms->diagnosis && !has_word(observed, symptoms->diagnosis);
-    const bool may_be_chance = symptoms->outputs > 0 && symptoms->outputs < FEW_OUTPUTS;
+    const bool may_be_chance =
+        (symptoms->outputs > 0 && symptoms->outputs < FEW_OUTPUTS) || symptoms->wrong_count == 1;
     return has_word(kinds, kind_of(symptoms)) ||
            (is_hypothesis && has_word(kinds, may_be_chance ? "wrong" : "hypothesis"));
 }
