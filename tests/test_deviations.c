@@ -208,6 +208,24 @@ TEST(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride) {
                   COUNT_OF(failures));
 }
 
+TEST(raw_sums_of_4_bit_weights_are_known_only_without_post_processing) {
+    const struct wrong_element first = {{2, {0, 0}}};
+    const char *line = "--matmul --dt=s8:s4:f32 16x32:32x16";
+    const struct stated_failure failures[] = {
+        {true, line, first},
+        {true, "--matmul --dt=u8:u4:f32 1x64:64x64", first},
+        {false, line, first, .kernel = "brg_matmul:avx512_core_vnni"},
+        {false, line, first, .version = "3.12.1"},
+        {false, line, first, .diagnosis = "unwritten"},
+        {false, "--matmul --dt=s8:s4:s32 16x32:32x16", first},
+        {false, "--matmul --dt=s8:s8:f32 16x32:32x16", first},
+        {false, "--matmul --dt=s8:s4:f32 --bia-dt=f32 16x32:32x16", first},
+        {false, "--matmul --dt=s8:s4:f32 --attr-post-ops=relu 16x32:32x16", first},
+        {false, "--matmul --dt=s8:s4:f32 --attr-scales=wei:common:2 16x32:32x16", first},
+    };
+    assert_labels("amx-4-bit-raw-sums", "brg_matmul:avx10_1_512_amx", failures, COUNT_OF(failures));
+}
+
 TEST(an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dilation) {
     const struct wrong_element first = {{4, {0, 0, 0, 0}}};
     const char *line = "--conv " BF16_WEIGHTS "ic33ih3oc1kh2dh1";
@@ -312,6 +330,7 @@ int main(void) {
             an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dilation),
         cmocka_unit_test(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride),
         cmocka_unit_test(a_recomputed_diagnosis_of_one_wrong_value_does_not_rule_out_an_entry),
+        cmocka_unit_test(raw_sums_of_4_bit_weights_are_known_only_without_post_processing),
         cmocka_unit_test(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };

@@ -110,6 +110,37 @@ TEST(a_reorder_without_a_reference_kernel_has_its_own_limits) {
     }
 }
 
+TEST(groups_that_matmul_refuses_are_skipped_by_name) {
+    static const char *const rows[][2] = {
+        {"--attr-scales=wei:per_ocic:f32:32x1", "only with weights of 8 or 4 bits"},
+        {"--dt=f32:s8:f32 --attr-fpmath=strict:true --attr-scales=src:per_ocic:f32:1x32",
+         "only with src of 8 or 4 bits"},
+        {"--dt=u8:s8:f32 --attr-scales=wei:per_ocic:f32:8x1", "scales is a multiple of 16"},
+        {"--dt=u8:s8:f32 --attr-zero-points=src:per_ocic:s32:1x48", "is a multiple of 32"},
+        {"--dt=u8:s8:f32 --attr-scales=src:per_ocic:f32:1x32+wei:per_ocic:f32:48x1",
+         "must divide the other"},
+        {"--dt=u8:s8:f32 --attr-zero-points=wei:per_ocic:s8:1x32", "along N need --attr-fpmath"},
+        {"--dt=u8:s8:f32 --attr-scales=src:per_ocic:f32:32x32", "groups along both axes"},
+        {"--dt=u8:s8:f32 --attr-scales=wei:per_ocic:f32:32x32", "groups along both axes"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run =
+            tool_run(NULL, "--matmul --isa=avx2 %s 96x96:96x96", rows[i][0]);
+        assert_string_equal(tool_text(run, 0, "status"), "SKIPPED");
+        assert_contains(tool_text(run, 0, "reason"), rows[i][1]);
+    }
+}
+
+TEST(no_rule_covers_groups_that_have_a_kernel) {
+    assert_never_skipped(
+        "refuses-all",
+        "--matmul --dt=f32,u8:s8:f32,s8:s4:f32,f8_e5m2:f4_e2m1:f32 "
+        "--attr-scales=,src:per_ocic:f32:1x32,src:per_ocic:f32:32x32,"
+        "wei:per_ocic:f32:16x1,wei:per_ocic:f32:24x1,wei:per_ocic:f32:32x32 "
+        "--attr-zero-points=,src:per_ocic:s32:1x96,wei:per_ocic:s8:48x1 96x96:96x96",
+        10);
+}
+
 TEST(types_that_only_some_kernels_take_are_blamed_only_if_a_control_is_taken) {
     const char *line =
         "--deconv --dir=FWD_I --dt=u8:s8:u8 --bia-dt=s32 --stag=abx --dtag=abx" IMAGE;
@@ -129,6 +160,8 @@ int main(void) {
         cmocka_unit_test(no_rule_covers_a_smoke_case_of_benchdnn_that_has_a_kernel),
         cmocka_unit_test(no_rule_covers_types_that_have_a_kernel),
         cmocka_unit_test(a_reorder_without_a_reference_kernel_has_its_own_limits),
+        cmocka_unit_test(groups_that_matmul_refuses_are_skipped_by_name),
+        cmocka_unit_test(no_rule_covers_groups_that_have_a_kernel),
         cmocka_unit_test(types_that_only_some_kernels_take_are_blamed_only_if_a_control_is_taken),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

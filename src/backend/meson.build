@@ -19,6 +19,7 @@ onednn_sources = files(
   'onednn/limits_gpu.c',
   'onednn/limits_gpu_elementwise.c',
   'onednn/limits_gpu_products.c',
+  'onednn/limits_groups.c',
   'onednn/limits_product_types.c',
   'onednn/limits_products.c',
   'onednn/matmul_deviations.c',

@@ -197,10 +197,8 @@ static bool matmul_quantization_fits(const struct refusal *refusal, int rank) {
     const int wei_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_WEI);
     if (!has_narrow_weights && !quantization_is_empty(&problem->zero_points))
         return UNSUPPORTED(refusal, "matmul takes zero points only with weights of 8 or 4 bits");
-    if (!has_narrow_weights && (problem->scales.of[QUANTIZED_SRC].groups[0] ||
-                                problem->scales.of[QUANTIZED_WEI].groups[0]))
-        return UNSUPPORTED(refusal,
-                           "matmul takes groups of scales only with weights of 8 or 4 bits");
+    if (!limits_matmul_groups_fit(refusal))
+        return false;
     if (wei_scale > 0 && wei_scale >> (rank - 2) & 1 && dtype_is_integer(refusal->wei) &&
         !dtype_is_integer(refusal->src) && !problem->fpmath.applies_to_integers)
         return UNSUPPORTED(refusal,

@@ -53,8 +53,9 @@ static bool matmul_zero_points_fit(const struct refusal *refusal, int rank) {
     const int dst = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_DST);
     if (!dtype_is_int8(refusal->src) && (src >= 0 || dst >= 0))
         return UNSUPPORTED(refusal, "matmul takes src and dst zero points only with int8 src");
-    if (!dtype_is_integer(refusal->wei) && mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_WEI) >= 0)
-        return UNSUPPORTED(refusal, "matmul takes a zero point only for integer weights");
+    if (!is_in(refusal->wei, INT8 | INT4 | FP8 | FP4) &&
+        mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_WEI) >= 0)
+        return UNSUPPORTED(refusal, "matmul takes a zero point only for weights of 8 or 4 bits");
     const bool whole_fits = rank == 3 && refusal->problem->shapes[0].dims[0] == 1;
     if (src > 0 && src != last && src != last + last / 2 && !(src == 7 && whole_fits))
         return UNSUPPORTED(refusal, "matmul's src zero points are common, or vary along K within "
@@ -74,9 +75,9 @@ bool limits_cpu_matmul_fits(const struct refusal *refusal) {
     // The int8 reference kernel, which converts any type, takes no math mode.
     const bool lacks_reference =
         dtype_is_int8(refusal->src) && problem->fpmath.mode != FPMATH_STRICT;
-    return limits_matmul_scales_fit(refusal) &&
+    return limits_matmul_scales_fit(refusal) && limits_matmul_groups_fit(refusal) &&
            matmul_zero_points_fit(refusal, (int)problem->shapes[0].rank) &&
-           limits_cpu_product_types_fit(refusal) &&
+           limits_cpu_matmul_blocks_fit(refusal) && limits_cpu_product_types_fit(refusal) &&
            (!lacks_reference || limits_isa_has_all_types(refusal));
 }
 

@@ -137,6 +137,14 @@ static bool brg_single_row_stride(const struct suspect *suspect) {
            suspect_is_wrong_only(suspect, is_past_the_first_row);
 }
 
+static bool amx_4_bit_raw_sums(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return suspect_kernel_has(suspect, "amx") && dtype_is_int8(suspect->src->dtype) &&
+           dtype_info(problem->dtypes[MAIN_WEI])->bits == 4 && suspect->dst->dtype == DTYPE_F32 &&
+           !problem_bias_dtype(problem) && !problem->post_ops.count &&
+           !problem_is_quantized(problem);
+}
+
 static const struct deviation deviations[] = {
     {"matmul-empty-sum", "matmul", "", "unwritten", matmul_empty_sum},
     {"matmul-dst-scale-mask", "matmul", "", MISREAD " hypothesis", dst_scale_mask},
@@ -146,6 +154,7 @@ static const struct deviation deviations[] = {
     {"brg-permuted-operand", "matmul", "brg_matmul", MISREAD_OPERAND, brg_permuted_operand},
     {"brg-single-row-stride", "matmul", "brg_matmul", MISREAD " crash", brg_single_row_stride},
     {"amx-matmul-weights-padding", "matmul", "brg_matmul", MISREAD, amx_matmul_weights_padding},
+    {"amx-4-bit-raw-sums", "matmul", "brg_matmul", "wrong", amx_4_bit_raw_sums, 13},
 };
 
 const char *matmul_deviations_find(const struct suspect *suspect) {

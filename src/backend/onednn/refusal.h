@@ -57,6 +57,7 @@ bool limits_has_whole_bytes(const struct refusal *refusal);
 bool limits_has_no_zero_points(const struct refusal *refusal);
 bool limits_conv_zero_points_fit(const struct refusal *refusal);
 bool limits_matmul_scales_fit(const struct refusal *refusal);
+bool limits_matmul_groups_fit(const struct refusal *refusal);
 bool limits_matmul_dst_zero_point_fits(const struct refusal *refusal);
 bool limits_pool_is_valid(const struct refusal *refusal);
 bool limits_eltwise_fits(const struct refusal *refusal);
@@ -76,6 +77,9 @@ bool limits_control_is_refused(const struct refusal *refusal, const struct probl
 
 // The types of a conv, deconv, ip or matmul on a CPU.
 bool limits_cpu_product_types_fit(const struct refusal *refusal);
+
+// Groups of scales or zero points that span both axes of a matrix.
+bool limits_cpu_matmul_blocks_fit(const struct refusal *refusal);
 
 // All rules of an op on a CPU.
 bool limits_cpu_conv_fits(const struct refusal *refusal);
