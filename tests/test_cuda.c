@@ -374,6 +374,7 @@ int main(void) {
         cmocka_unit_test(without_onednn_a_gpu_case_goes_to_cuda),
         cmocka_unit_test(what_cannot_run_is_skipped_with_the_reason),
         cmocka_unit_test(real_cudnn_has_plans_for_every_convolution_of_the_suite),
+        cmocka_unit_test(compare_reports_a_fault_that_kept_an_engine_out_of_the_lineup),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }
