@@ -106,8 +106,10 @@ static void damage(const struct bug *bug, struct call *call) {
     if (call->execution < bug->variant)
         return;
     struct values values = wrapper_read(call, wrapper_memory(call, bug->argument));
-    bug->change(&values);
-    wrapper_write(call, wrapper_memory(call, bug->argument), &values);
+    if (values.count) {
+        bug->change(&values);
+        wrapper_write(call, wrapper_memory(call, bug->argument), &values);
+    }
     free(values.at);
 }
 
