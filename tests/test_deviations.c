@@ -121,7 +121,8 @@ static void assert_labels(const char *entry, const char *usual_kernel,
     }
 }
 
-#define PLAIN_INT8 "--matmul --dt=u8:s8:f32 --wtag=ab "
+#define INT8_MATMUL "--matmul --dt=u8:s8:f32 "
+#define PLAIN_INT8 INT8_MATMUL "--wtag=ab "
 #define BF16_WEIGHTS "--dir=BWD_WB --dt=bf16 "
 #define INT8_DECONV "--deconv --dir=FWD_I --dt=u8:s8:s32 "
 #define F16_GRADIENT "--pool --dir=BWD_D --dt=f16 "
@@ -181,8 +182,6 @@ TEST(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights) {
     assert_labels("amx-matmul-weights-padding", "brg_matmul:avx10_1_512_amx", failures,
                   COUNT_OF(failures));
 }
-
-#define INT8_MATMUL "--matmul --dt=u8:s8:f32 "
 
 TEST(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride) {
     const struct wrong_element second = {{3, {1, 0, 0}}};

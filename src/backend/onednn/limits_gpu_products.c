@@ -193,7 +193,7 @@ bool limits_gpu_ip_fits(const struct refusal *refusal) {
 
 static bool matmul_quantization_fits(const struct refusal *refusal, int rank) {
     const struct problem *problem = refusal->problem;
-    const bool has_narrow_weights = is_in(refusal->wei, INT8 | INT4 | FP8 | FP4);
+    const bool has_narrow_weights = is_in(refusal->wei, NARROW);
     const int wei_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_WEI);
     if (!has_narrow_weights && !quantization_is_empty(&problem->zero_points))
         return UNSUPPORTED(refusal, "matmul takes zero points only with weights of 8 or 4 bits");

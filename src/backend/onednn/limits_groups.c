@@ -4,8 +4,6 @@
 #include "backend/onednn/refusal.h"
 #include "base/memory.h"
 
-#define NARROW (INT8 | INT4 | FP8 | FP4)
-
 // How many elements share a value along one of a matrix's two axes. 1 without groups.
 static int64_t group_size(const struct refusal *refusal, enum role role, enum quantized tensor,
                           int axis) {

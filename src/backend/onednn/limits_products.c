@@ -53,8 +53,7 @@ static bool matmul_zero_points_fit(const struct refusal *refusal, int rank) {
     const int dst = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_DST);
     if (!dtype_is_int8(refusal->src) && (src >= 0 || dst >= 0))
         return UNSUPPORTED(refusal, "matmul takes src and dst zero points only with int8 src");
-    if (!is_in(refusal->wei, INT8 | INT4 | FP8 | FP4) &&
-        mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_WEI) >= 0)
+    if (!is_in(refusal->wei, NARROW) && mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_WEI) >= 0)
         return UNSUPPORTED(refusal, "matmul takes a zero point only for weights of 8 or 4 bits");
     const bool whole_fits = rank == 3 && refusal->problem->shapes[0].dims[0] == 1;
     if (src > 0 && src != last && src != last + last / 2 && !(src == 7 && whole_fits))

@@ -23,9 +23,9 @@ static bool dst_scale_mask(const struct suspect *suspect) {
     return scale && shape_count(&scale->shape) > 1;
 }
 
-static bool is_past_the_start(const struct suspect *suspect, const int64_t *position) {
+static bool is_past_the_first_row(const struct suspect *suspect, const int64_t *position) {
     bool is_past = false;
-    for (int axis = 0; axis < suspect->dst->shape.rank; axis++)
+    for (int axis = 0; axis < suspect->dst->shape.rank - 1; axis++)
         is_past |= position[axis] > 0;
     return is_past;
 }
@@ -35,7 +35,7 @@ static bool gemm_single_column(const struct suspect *suspect) {
     const int64_t rows = dst->shape.rank - 2;
     return dtype_is_int8(suspect->src->dtype) && suspect_last_size_of(dst) == 1 &&
            dst->shape.dims[rows] > 1 && dst->strides.rank && dst->strides.dims[rows] > 1 &&
-           suspect_is_wrong_only(suspect, is_past_the_start);
+           suspect_is_wrong_only(suspect, is_past_the_first_row);
 }
 
 static bool brg_permuted_dst(const struct suspect *suspect) {
@@ -118,13 +118,6 @@ static int64_t row_stride_of(const struct argument *matrix) {
         stride *= matrix->shape.dims[axis];
     }
     return stride;
-}
-
-static bool is_past_the_first_row(const struct suspect *suspect, const int64_t *position) {
-    bool is_past = false;
-    for (int axis = 0; axis < suspect->dst->shape.rank - 1; axis++)
-        is_past |= position[axis] > 0;
-    return is_past;
 }
 
 static bool brg_single_row_stride(const struct suspect *suspect) {

@@ -22,6 +22,7 @@ struct refusal {
 #define INT4 (TYPE(S4) | TYPE(U4))
 #define FP8 (TYPE(F8_E5M2) | TYPE(F8_E4M3))
 #define FP4 (TYPE(F4_E2M1) | TYPE(F4_E3M0))
+#define NARROW (INT8 | INT4 | FP8 | FP4)
 #define XF16 (TYPE(BF16) | TYPE(F16))
 #define ANY_FLOAT (TYPE(F32) | XF16 | FP8)
 
