@@ -37,6 +37,7 @@ sources = files(
   'problem/line.c',
   'problem/mask.c',
   'problem/option.c',
+  'problem/option_table.c',
   'problem/option_types.c',
   'problem/outcome.c',
   'problem/post_ops.c',

@@ -1,452 +1,27 @@
 #include "problem/option.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "problem/driver.h"
+#include "problem/option_table.h"
 #include "problem/option_types.h"
 
-static const char *const modes[] = {"C", "P", "CP", "R", "I", "L", "B", "F", "S"};
-static const char *const booleans[] = {"false", "true", "0", "1"};
-static const char *const hints_names[] = {"none", "no_hints", "prefer_ymm"};
-static const char *const verbosities[] = {"0", "1", "2", "dispatch", "all"};
-static const char *const cold_caches[] = {"none", "wei", "all"};
-static const char *const accumulations[] = {"strict", "relaxed", "any", "s32", "f32", "f16"};
-static const char *const poolings[] = {"max",
-                                       "avg_np",
-                                       "avg_p",
-                                       "pooling_max",
-                                       "pooling_avg_exclude_padding",
-                                       "pooling_avg_include_padding"};
-static const char *const fillings[] = {"default", "full", "nan"};
-static const char *const engines[] = {"cpu", "gpu", "cuda"};
-static const char *const gpu_models[] = {"none", "a100", "h100"};
-static const char *const references[] = {"fast", "scalar"};
-static const char *const directions[] = {"FWD_B", "FWD_D",  "FWD_I", "BWD_D",
-                                         "BWD_W", "BWD_WB", "BWD_DW"};
-static const char *const prepacks[] = {"none", "pin", "requery"};
-static const char *const formats[] = {"NCX", "NXC"};
-static const char *const scratchpads[] = {"library", "user"};
-static const char *const convolution_algorithms[] = {
-    "direct", "wino", "auto", "convolution_direct", "convolution_winograd", "convolution_auto",
-};
-static const char *const isas[] = {
-    "default",
-    "sse41",
-    "avx",
-    "avx2",
-    "avx2_vnni",
-    "avx2_vnni_2",
-    "avx512_core",
-    "avx512_core_vnni",
-    "avx512_core_bf16",
-    "avx512_core_fp16",
-    "avx512_core_amx",
-    "avx512_core_amx_fp16",
-    "avx10_1_512",
-    "avx10_1_512_amx",
-    "avx10_1_512_amx_fp16",
-    "avx10_2_512",
-    "avx10_2_512_amx_2",
-};
-
-static bool has_bias(const struct problem *problem) {
-    return problem->bias_dtype != DTYPE_UNDEF;
-}
-
-static bool is_prepacked(const struct problem *problem) {
-    return problem->prepack != PREPACK_NONE;
-}
-
-#define FIELD(kind, member)                                                                        \
-    .type = &option_##kind, .offset = offsetof(struct problem, member),                            \
-    .size = sizeof((struct problem){0}.member)
-#define CHOICE(member, list)                                                                       \
-    FIELD(choice, member), .choices = {list, sizeof(char *), COUNT_OF(list)}
-
-#define BOOLEAN(member) CHOICE(member, booleans), .most = 2
-#define UNBUILT(which) FIELD(unbuilt, unbuilt[UNBUILT_##which])
-enum { SRC = 1 << MAIN_SRC, WEI = 1 << MAIN_WEI, DST = 1 << MAIN_DST };
-
-// One row an option: name, alias, value, help and default; then scope and type.
-// clang-format off
-static const struct option options[OPTION_COUNT] = {
-    [OPTION_MODE] = {"mode", NULL, "MODE",
-        "C checks, P times, CP does both, B checks bitwise repeatability; "
-        "R only runs, I only creates, L only lists; F times for at most 10 ms, S times one call",
-        "C", SCOPE_SETTING, CHOICE(settings.mode, modes)},
-    [OPTION_MAX_MS] = {"max-ms-per-prb", NULL, "MS",
-        "the most time to spend on timing a case",
-        "1000", SCOPE_SETTING, FIELD(float, settings.budget_ms), .least = 0, .most = 3.6e6},
-    [OPTION_FIXED_RUNS] = {"fix-times-per-prb", NULL, "N",
-        "time exactly N calls; 0 samples until the median is known",
-        "0", SCOPE_SETTING, FIELD(int64, settings.fixed_runs), .most = 1e7},
-    [OPTION_ENGINE] = {"engine", NULL, "KIND[:N]",
-        "cpu; cuda, for cuDNN and cuBLASLt; or gpu, which is oneDNN's GPU engine if it has one, "
-        "and otherwise cuda",
-        "cpu", SCOPE_SETTING, FIELD(engine, settings.environment.engine),
-        .choices = {engines, sizeof(char *), COUNT_OF(engines)}},
-    [OPTION_GPU_MODEL] = {"gpu-model", NULL, "MODEL",
-        "with --engine=cuda --mode=I, find kernels for an a100 or an h100 without a device",
-        "none", SCOPE_SETTING, CHOICE(settings.environment.gpu_model, gpu_models)},
-    [OPTION_LIBRARY_MEMORY] = {"library-memory", NULL, "BOOL",
-        "let oneDNN allocate every tensor on a CPU too, and copy in and out as for a GPU",
-        "false", SCOPE_SETTING, BOOLEAN(settings.environment.uses_library_memory)},
-    [OPTION_CANONICAL] = {"canonical", NULL, "BOOL",
-        "spell out a problem's options in reproducers even at their defaults",
-        "false", SCOPE_SETTING, BOOLEAN(settings.spells_defaults)},
-    [OPTION_ISA_HINTS] = {"cpu-isa-hints", NULL, "HINTS",
-        "none, no_hints or prefer_ymm",
-        "none", SCOPE_SETTING, CHOICE(settings.environment.isa_hints, hints_names)},
-    [OPTION_CHECK_REF_IMPL] = {"check-ref-impl", NULL, "BOOL",
-        "fail a case that gets a reference kernel",
-        "false", SCOPE_SETTING, BOOLEAN(settings.forbids_reference_kernel)},
-    [OPTION_COLD_CACHE] = {"cold-cache", NULL, "WHAT",
-        "what to flush from the caches before each timed call: none, wei or all",
-        "none", SCOPE_SETTING, CHOICE(settings.cold_cache, cold_caches)},
-    [OPTION_REPEATS] = {"repeats-per-prb", NULL, "N",
-        "run each case N times",
-        "1", SCOPE_SETTING, FIELD(int, settings.repeats), .least = 1, .most = 1e6},
-    [OPTION_GLOBAL_IMPL] = {"global-impl", NULL, "NAME,...",
-        "as --impl, in place of any filter that a batch file sets",
-        "", SCOPE_SETTING, FIELD(kept_kernels, settings.global_filter)},
-    [OPTION_GLOBAL_SKIP_IMPL] = {"global-skip-impl", NULL, "NAME,...",
-        "as --skip-impl, in place of any filter that a batch file sets",
-        "", SCOPE_SETTING, FIELD(skipped_kernels, settings.global_filter)},
-    [OPTION_LIB] = {"lib", NULL, "PATH",
-        "the oneDNN 3.x to test: a libdnnl.so, or a folder or prefix that has one",
-        "", SCOPE_SETTING, FIELD(path, settings.environment.library)},
-    [OPTION_ISA] = {"isa", NULL, "ISA",
-        "the newest instruction set that the library may use, such as avx2",
-        "default", SCOPE_SETTING, true, CHOICE(settings.environment.isa, isas)},
-    [OPTION_THREADS] = {"threads", NULL, "N",
-        "OpenMP threads; 0 leaves it to OMP_NUM_THREADS, or uses every core",
-        "0", SCOPE_SETTING, true, FIELD(int, settings.environment.threads), .most = 4096},
-    [OPTION_PRIMITIVE_CACHE] = {"primitive-cache", NULL, "N",
-        "let oneDNN cache N primitives; 0 leaves it to ONEDNN_PRIMITIVE_CACHE_CAPACITY, or turns "
-        "the cache off",
-        "0", SCOPE_SETTING, FIELD(int, settings.environment.primitive_cache), .most = INT32_MAX},
-    [OPTION_LIBRARY_VERBOSE] = {"onednn-verbose", NULL, "LEVEL",
-        "let oneDNN print its own log, which replay reads: 1 has each call, 2 creations too; or "
-        "dispatch, or all",
-        "0", SCOPE_SETTING, CHOICE(settings.environment.verbosity, verbosities)},
-    [OPTION_TIMEOUT] = {"timeout", NULL, "SECONDS",
-        "the limit for each library call; 0 means 60 s, and more for very large problems",
-        "0", SCOPE_SETTING, FIELD(float, settings.timeout_s), .most = 1e7},
-    [OPTION_SEED] = {"seed", NULL, "N",
-        "the seed of the test data",
-        "0", SCOPE_SETTING, true, FIELD(int64, settings.seed), .most = 0x1p53},
-    [OPTION_REF] = {"ref", NULL, "PATH",
-        "the reference: fast (GEMM, audited by the scalar code) or scalar",
-        "fast", SCOPE_SETTING, CHOICE(settings.reference, references)},
-    [OPTION_FILL] = {"fill", NULL, "KIND",
-        "the test data: default, full (whole integer ranges, even past the library's documented "
-        "limits) or nan (NaN and infinity in some rows)",
-        "default", SCOPE_SETTING, true, CHOICE(settings.filling, fillings)},
-    [OPTION_DATA] = {"data", NULL, "DIR",
-        "read src.npy, wei.npy, bia.npy and so on from a folder; dst.npy is the expected output",
-        "", SCOPE_SETTING, FIELD(path, settings.data)},
-    [OPTION_SAVE_FAILED] = {"save-failed", NULL, "DIR",
-        "save the tensors of each wrong result under DIR, in the form that --data reads",
-        "", SCOPE_SETTING, FIELD(path, settings.save_folder)},
-    [OPTION_SAVE_PACKED] = {"save-packed", NULL, "FILE",
-        "store one case's weights in its kernel's layout",
-        "", SCOPE_SETTING, FIELD(path, settings.save_packed)},
-    [OPTION_LOAD_PACKED] = {"load-packed", NULL, "FILE",
-        "run from stored weights, and repack them if the kernel wants another layout",
-        "", SCOPE_SETTING, FIELD(path, settings.load_packed)},
-
-    [OPTION_DIR] = {"dir", NULL, "DIR",
-        "FWD_B (training, with an f32 bias), FWD_D (training), FWD_I (inference), or the gradient "
-        "of src (BWD_D), weights (BWD_W), or weights and bias (BWD_WB)",
-        "FWD_B", SCOPE_PROBLEM, true, CHOICE(direction, directions)},
-    [OPTION_DT] = {"dt", NULL, "SRC:WEI:DST",
-        "data types, or one for all three, by PyTorch's names or these: "
-        "f32, bf16, f16, s32, s8, u8, f64, f8_e5m2, f8_e4m3, "
-        "f4_e2m1, s4, u4",
-        "f32:f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | WEI | DST},
-    [OPTION_POOL_DT] = {"dt", NULL, "SRC:DST",
-        "data types, or one for both",
-        "f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | DST},
-    [OPTION_ELTWISE_DT] = {"dt", NULL, "TYPE",
-        "the data type",
-        "f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | DST, .most = 1},
-    [OPTION_BINARY_SDT] = {"sdt", NULL, "SRC:SRC1",
-        "the inputs' data types",
-        "f32:f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC | WEI},
-    [OPTION_REORDER_SDT] = {"sdt", NULL, "TYPE",
-        "src's data type",
-        "f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = SRC},
-    [OPTION_DDT] = {"ddt", NULL, "TYPE",
-        "dst's data type",
-        "f32", SCOPE_PROBLEM, true, FIELD(dtypes, dtypes), .tensors = DST},
-    [OPTION_BIAS_DT] = {"bia-dt", "bia_dt", "TYPE",
-        "the bias's data type; undef for no bias",
-        "undef", SCOPE_PROBLEM, true, FIELD(dtype, bias_dtype)},
-    [OPTION_BIAS_MASK] = {"bia_mask", "bia-mask", "BITS",
-        "the dimensions of dst along which the bias varies; bit 0 is the first",
-        "2", SCOPE_PROBLEM, true, FIELD(int, bias_mask), .most = 4095, .matters = has_bias},
-    [OPTION_STAG] = {"stag", NULL, "TAG",
-        "src's layout: any, abx, axb, acdb, nhwc, aBx16b and so on",
-        "any", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_SRC])},
-    [OPTION_TAG] = {"tag", NULL, "TAG",
-        "src's layout, which dst follows",
-        "abx", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_SRC])},
-    [OPTION_BINARY_STAG] = {"stag", NULL, "SRC:SRC1",
-        "the inputs' layouts",
-        "abx:any", SCOPE_PROBLEM, true, FIELD(tags, tags), .tensors = SRC | WEI},
-    [OPTION_WTAG] = {"wtag", NULL, "TAG",
-        "the weights' layout",
-        "any", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_WEI])},
-    [OPTION_DTAG] = {"dtag", NULL, "TAG",
-        "dst's layout",
-        "any", SCOPE_PROBLEM, true, FIELD(tag, tags[MAIN_DST])},
-    [OPTION_STRIDES] = {"strides", NULL, "SRC:WEI:DST",
-        "strides in elements, in place of tags, such as 8x1::16x1",
-        "::", SCOPE_PROBLEM, true, FIELD(strides, strides), .tensors = SRC | WEI | DST},
-    [OPTION_REORDER_STRIDES] = {"strides", NULL, "SRC:DST",
-        "strides in elements, in place of tags",
-        ":", SCOPE_PROBLEM, true, FIELD(strides, strides), .tensors = SRC | DST},
-    [OPTION_RUNTIME_MASKS] = {"runtime_dims_masks", NULL, "SRC:WEI",
-        "the dimensions that the library learns only at execution, as bits",
-        "0:0", SCOPE_PROBLEM, true, FIELD(mask_pair, runtime_masks)},
-    [OPTION_REORDER_RUNTIME_MASK] = {"runtime-dim-mask", NULL, "BITS",
-        "the dimensions that the library learns only at execution",
-        "0", SCOPE_PROBLEM, true, FIELD(int, runtime_masks), .most = 4095},
-    [OPTION_POOL_ALG] = {"alg", NULL, "ALG",
-        "max, avg_np (an average without padding) or avg_p (with it)",
-        "max", SCOPE_PROBLEM, true, CHOICE(pooling, poolings), .most = 3},
-    [OPTION_ELTWISE_ALG] = {"alg", NULL, "ALG",
-        "a function such as relu, gelu_erf or tanh_dst",
-        "relu", SCOPE_PROBLEM, true, FIELD(algorithm, algorithm), .least = ALG_ABS,
-        .most = ALG_TANH_DST},
-    [OPTION_BINARY_ALG] = {"alg", NULL, "ALG",
-        "add, sub, mul, div, max, min, eq, ne, ge, gt, le, lt or select",
-        "add", SCOPE_PROBLEM, true, FIELD(algorithm, algorithm), .least = ALG_ADD,
-        .most = ALG_SELECT},
-    [OPTION_ALPHA] = {"alpha", NULL, "X",
-        "the function's first parameter",
-        "0", SCOPE_PROBLEM, true, FIELD(float, alpha), .least = -HUGE_VAL, .most = HUGE_VAL},
-    [OPTION_BETA] = {"beta", NULL, "X",
-        "the function's second parameter",
-        "0", SCOPE_PROBLEM, true, FIELD(float, beta), .least = -HUGE_VAL, .most = HUGE_VAL},
-    [OPTION_INPLACE] = {"inplace", NULL, "BOOL",
-        "write the output over the input",
-        "false", SCOPE_PROBLEM, true, BOOLEAN(in_place)},
-    [OPTION_CONVOLUTION_ALG] = {"alg", NULL, "ALG",
-        "direct, wino or auto",
-        "direct", SCOPE_PROBLEM, true, CHOICE(convolution_algorithm, convolution_algorithms),
-        .most = 3},
-    [OPTION_GRAPH_DT] = {"dt", NULL, "TYPE",
-        "a chain's input type (f32, or u8 before deq); for a file, the type of all its tensors, "
-        "or ID:TYPE+...",
-        "", SCOPE_PROBLEM, true, FIELD(path, graph_types)},
-    [OPTION_FORMAT] = {"format", NULL, "FORMAT",
-        "the order of a chain's dimensions: NCX or NXC",
-        "NCX", SCOPE_PROBLEM, true, CHOICE(is_channels_last, formats)},
-    [OPTION_CHAIN] = {"chain", NULL, "STEP+...",
-        "deq[:SCALE[:ZP]], maxpool[:FLAG], avgpool[:FLAG], UNARY[:ALPHA[:BETA]], "
-        "BINARY[:TYPE[:MASK[:SCALE[:ZP]]]], reshape:SIZES, transpose:ORDER, "
-        "quant:TYPE[:SCALE[:ZP]]",
-        DEFAULT_CHAIN, SCOPE_PROBLEM, true, FIELD(path, chain)},
-    [OPTION_IN_SHAPES] = {"in-shapes", NULL, "ID:SHAPE[*STRIDES]+...",
-        "new shapes for a file's inputs",
-        "", SCOPE_PROBLEM, true, FIELD(path, input_shapes)},
-    [OPTION_OP_ATTRS] = {"op-attrs", NULL, "ID:NAME:VALUE[*...]+...",
-        "new attributes for a file's ops",
-        "", SCOPE_PROBLEM, true, FIELD(path, op_attributes)},
-    [OPTION_OP_KIND] = {"op-kind", NULL, "ID:KIND+...",
-        "new kinds for a file's ops",
-        "", SCOPE_PROBLEM, true, FIELD(path, op_kinds)},
-    [OPTION_PARTITIONS] = {"expected-n-partitions", NULL, "N",
-        "fail unless the graph has N partitions; 0 allows any number",
-        "0", SCOPE_PROBLEM, true, FIELD(int, expected_partitions), .most = 1e6},
-    [OPTION_FUSE] = {"fuse", NULL, "BOOL",
-        "false asks for one op a partition",
-        "true", SCOPE_PROBLEM, true, BOOLEAN(fuses)},
-    [OPTION_MB] = {"mb", NULL, "N",
-        "replaces the descriptor's minibatch; 0 keeps it",
-        "0", SCOPE_PROBLEM, true, FIELD(int, minibatch), .most = INT32_MAX},
-    [OPTION_SCALES] = {"attr-scales", NULL, "TENSOR:MASK[:VALUE]+...",
-        "scales, such as src:common:0.25+wei:per_oc+dst:common:2",
-        "", SCOPE_PROBLEM, true, FIELD(scales, scales)},
-    [OPTION_ZERO_POINTS] = {"attr-zero-points", NULL, "TENSOR:MASK[:VALUE]+...",
-        "zero points, such as src:common:3+dst:per_dim_1",
-        "", SCOPE_PROBLEM, true, FIELD(zero_points, zero_points)},
-    [OPTION_POST_OPS] = {"attr-post-ops", NULL, "OP+...",
-        "sum[:SCALE[:ZP[:TYPE]]], ELTWISE[:ALPHA[:BETA]], BINARY:TYPE[:MASK[:TAG]], prelu[:MASK], "
-        "select:TYPE[.MASK[.TAG]], dw:kKsSpP[:TYPE]",
-        "", SCOPE_PROBLEM, true, FIELD(post_ops, post_ops)},
-    [OPTION_SCRATCHPAD] = {"attr-scratchpad", NULL, "OWNER",
-        "who provides scratch memory: library or user",
-        "library", SCOPE_PROBLEM, true, CHOICE(scratchpad, scratchpads)},
-    [OPTION_FPMATH] = {"attr-fpmath", NULL, "MODE[:BOOL]",
-        "what f32 may be rounded to: strict, tf32, bf16, f16 or any; true also lets integer "
-        "weights be converted",
-        "strict", SCOPE_PROBLEM, true, FIELD(fpmath, fpmath)},
-    [OPTION_ACCUMULATION] = {"attr-acc-mode", NULL, "MODE",
-        "the accumulator: strict, relaxed, any, s32, f32 or f16",
-        "strict", SCOPE_PROBLEM, true, CHOICE(accumulation, accumulations)},
-    [OPTION_DETERMINISTIC] = {"attr-deterministic", NULL, "BOOL",
-        "ask for, and check, the same bits from every execution",
-        "false", SCOPE_PROBLEM, true, BOOLEAN(deterministic)},
-    [OPTION_CREATION_THREADS] = {"ctx-init", NULL, "THREADS",
-        "the threads that the library sees while it creates a primitive",
-        "auto", SCOPE_PROBLEM, true, FIELD(context, creation_threads)},
-    [OPTION_EXECUTION_THREADS] = {"ctx-exe", NULL, "THREADS",
-        "the threads that the library has while it executes one",
-        "auto", SCOPE_PROBLEM, true, FIELD(context, execution_threads)},
-    [OPTION_PREPACK] = {"prepack", NULL, "FLOW",
-        "pack the weights before the attributes are known, as PyTorch does; then pin that layout, "
-        "or requery and repack once",
-        "none", SCOPE_PROBLEM, true, CHOICE(prepack, prepacks)},
-    [OPTION_PREPACK_MB] = {"prepack-mb", NULL, "N",
-        "the minibatch, or a matmul's rows, assumed at packing; 0 is the case's own",
-        "0", SCOPE_PROBLEM, true, FIELD(int, prepack_minibatch), .most = INT32_MAX,
-        .matters = is_prepacked},
-    [OPTION_DATA_FORMAT] = {"data-format", NULL, "TAG",
-        "the layout in which the application holds src and dst: nhwc, nchw or a plain tag; "
-        "reorders to and from the kernel's are timed with it",
-        "any", SCOPE_PROBLEM, true, FIELD(data_format, data_format)},
-    [OPTION_CONST_WEIGHTS] = {"const-weights", NULL, "BOOL",
-        "false reorders the weights from plain order on every call",
-        "true", SCOPE_PROBLEM, true, BOOLEAN(has_constant_weights)},
-
-    // These have no help, and a case that uses one is skipped.
-    [OPTION_OFLAG] = {"oflag", NULL, "FLAGS", NULL, "", SCOPE_PROBLEM, true, UNBUILT(OFLAG)},
-    [OPTION_CROSS_ENGINE] = {"cross-engine", NULL, "KIND", NULL,
-        "none", SCOPE_PROBLEM, true, UNBUILT(CROSS_ENGINE)},
-    [OPTION_ENCODING] = {"encoding", NULL, "ENCODINGS", NULL,
-        "::", SCOPE_PROBLEM, true, UNBUILT(ENCODING)},
-    [OPTION_GROUPED] = {"grouped", NULL, "GROUPS", NULL, "", SCOPE_PROBLEM, true, UNBUILT(GROUPED)},
-    [OPTION_REDUCTIONS] = {"attr-precomputed-reductions", NULL, "ENTRIES", NULL,
-        "", SCOPE_PROBLEM, true, UNBUILT(REDUCTIONS)},
-    [OPTION_DROPOUT] = {"attr-dropout", NULL, "PROBABILITY", NULL,
-        "0", SCOPE_PROBLEM, true, UNBUILT(DROPOUT)},
-    [OPTION_ROUNDING] = {"attr-rounding-mode", NULL, "ENTRIES", NULL,
-        "dst:environment", SCOPE_PROBLEM, true, UNBUILT(ROUNDING)},
-    [OPTION_BUFFER_PREFIX] = {"buffer-prefix", NULL, "PREFIX", NULL,
-        "", SCOPE_SETTING, UNBUILT(BUFFER_PREFIX)},
-
-    [OPTION_IMPL] = {"impl", NULL, "NAME,...",
-        "use the first kernel whose name contains one of these",
-        "", SCOPE_FILTER, FIELD(kept_kernels, filter)},
-    [OPTION_SKIP_IMPL] = {"skip-impl", NULL, "NAME,...",
-        "pass over kernels whose name contains one of these",
-        "", SCOPE_FILTER, FIELD(skipped_kernels, filter)},
-    [OPTION_IMPL_INDEX] = {"impl-index", NULL, "N",
-        "pass over the first N kernels that the other filters leave",
-        "0", SCOPE_FILTER, true, FIELD(int, kernel_index), .most = 1000},
-    [OPTION_MATCH] = {"match", NULL, "REGEX",
-        "keep only cases whose reproducer or name matches this POSIX basic regular expression",
-        "", SCOPE_FILTER},
-    [OPTION_BATCH] = {"batch", NULL, "FILE",
-        "read options and problems from a file",
-        "", SCOPE_ACTION},
-    [OPTION_CASE] = {"case", NULL, "FILE",
-        "for --graph, in place of a descriptor: a file in oneDNN's graph dump format",
-        "", SCOPE_ACTION},
-    [OPTION_LOG] = {"log", NULL, "FILE",
-        "take the cases of an ONEDNN_VERBOSE log, weighted by their calls; - is standard input",
-        "", SCOPE_ACTION},
-    [OPTION_RESET] = {"reset", NULL, NULL,
-        "put problem options and filters back to their defaults",
-        "", SCOPE_ACTION},
-
-    [OPTION_LABELS] = {"labels", NULL, "LABEL,...",
-        "keep only cases that have one of these labels; a+b needs both, and -a leaves a out",
-        "", SCOPE_RUN},
-    [OPTION_SHARD] = {"shard", NULL, "I/N",
-        "run only part I, counted from 1, of N parts of about equal cost",
-        "", SCOPE_RUN},
-    [OPTION_BY] = {"by", NULL, "OPTION,...",
-        "for compare: set the values of these swept options side by side",
-        "", SCOPE_RUN},
-    [OPTION_FAIL_ON] = {"fail-on", NULL, "WHAT,...",
-        "also fail the run for cases that are skipped, mistrusted, on a ref kernel, marked as a "
-        "known bug but fixed, or unclear in their speed",
-        "", SCOPE_RUN},
-    [OPTION_BASELINE] = {"baseline", NULL, "FILE",
-        "compare with the JSON results of an earlier run, and exit 3 if a case is slower",
-        "", SCOPE_RUN},
-    [OPTION_THRESHOLD] = {"threshold", NULL, "PERCENT",
-        "how much slower a case may be, beyond the noise",
-        "10", SCOPE_RUN},
-    [OPTION_RESUME] = {"resume", NULL, "FILE",
-        "run only the cases that these JSON results or their journal lack, and report the whole",
-        "", SCOPE_RUN},
-
-    [OPTION_JSON] = {"json", NULL, "FILE",
-        "also write the results as JSON; for any report, - is standard output",
-        "", SCOPE_REPORT},
-    [OPTION_JUNIT] = {"junit", NULL, "FILE",
-        "also write them as JUnit XML",
-        "", SCOPE_REPORT},
-    [OPTION_CSV] = {"csv", NULL, "FILE",
-        "also write them as CSV",
-        "", SCOPE_REPORT},
-    [OPTION_MARKDOWN] = {"markdown", NULL, "FILE",
-        "also write a summary in Markdown",
-        "", SCOPE_REPORT},
-    [OPTION_HTML] = {"html", NULL, "FILE",
-        "also write one self-contained HTML page",
-        "", SCOPE_REPORT},
-    [OPTION_YAML] = {"yaml", NULL, "FILE",
-        "also write the cases as a case file, with their calls",
-        "", SCOPE_REPORT},
-    [OPTION_PERF_TEMPLATE] = {"perf-template", NULL, "TEMPLATE",
-        "the format of perf lines: def, csv, or text with fields such as %prb% and %-time%",
-        "def", SCOPE_REPORT},
-    [OPTION_SUMMARY] = {"summary", NULL, "[no-]PART+...",
-        "the closing blocks of benchdnn-style output: failures, impl and impl-csv",
-        "failures+impl", SCOPE_REPORT},
-    [OPTION_VERBOSE] = {"verbose", NULL, "N",
-        "also -vN: from 1, print each case before it runs; from 5, its kernel too",
-        "0", SCOPE_REPORT, .most = 1000},
-    [OPTION_START] = {"start", NULL, "N",
-        "skip the cases before this one, counted from 0",
-        "0", SCOPE_RUN, .most = INT32_MAX},
-
-    [OPTION_FAST_REF] = {"fast-ref", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
-    [OPTION_ENUM_TAGS_ONLY] = {"allow-enum-tags-only", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
-    [OPTION_MEM_CHECK] = {"mem-check", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
-    [OPTION_MEMORY_KIND] = {"memory-kind", NULL, "KIND", NULL, "", SCOPE_IGNORED},
-    [OPTION_STREAM_KIND] = {"stream-kind", NULL, "KIND", NULL, "", SCOPE_IGNORED},
-    [OPTION_NUM_STREAMS] = {"num-streams", NULL, "N", NULL, "", SCOPE_IGNORED},
-    [OPTION_MODE_MODIFIER] = {"mode-modifier", NULL, "LETTERS", NULL, "", SCOPE_IGNORED},
-    [OPTION_EXECUTION_MODE] = {"execution-mode", NULL, "MODE", NULL, "", SCOPE_IGNORED},
-    [OPTION_SAME_PD_CHECK] = {"attr-same-pd-check", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
-};
-// clang-format on
-
 const struct option *option_get(enum option_id id) {
-    return &options[id];
-}
-
-const char *option_isa_name(int isa) {
-    return isas[isa];
-}
-
-const char *option_isa_hints_name(int hints) {
-    return hints_names[hints];
-}
-
-const char *option_verbosity_name(int verbosity) {
-    return verbosities[verbosity];
+    return &option_table[id];
 }
 
 const char *option_first_unbuilt(const struct problem *problem) {
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-        const char *value = (const char *)problem + options[id].offset;
-        if (options[id].type == &option_unbuilt && *value &&
-            strcmp(value, options[id].default_text) != 0)
-            return options[id].name;
+        const char *value = (const char *)problem + option_table[id].offset;
+        if (option_table[id].type == &option_unbuilt && *value &&
+            strcmp(value, option_table[id].default_text) != 0)
+            return option_table[id].name;
     }
     return NULL;
 }
 
 bool option_is_in_line(enum option_id id) {
-    return options[id].type != NULL;
+    return option_table[id].type != NULL;
 }
 
 static bool is_spelled(const char *name, const char *spelling) {
@@ -456,7 +31,7 @@ static bool is_spelled(const char *name, const char *spelling) {
 enum option_id option_named(const char *name, const struct driver *driver) {
     enum option_id id = OPTION_NONE;
     for (enum option_id row = OPTION_FIRST; row < OPTION_COUNT; row++) {
-        if (!is_spelled(name, options[row].name) && !is_spelled(name, options[row].alias))
+        if (!is_spelled(name, option_table[row].name) && !is_spelled(name, option_table[row].alias))
             continue;
         if (!driver || driver_takes(driver, row))
             return row;
@@ -470,7 +45,7 @@ bool option_find(const char *name, const struct driver *driver, enum option_id *
     *id = option_named(name, driver);
     if (*id)
         return true;
-    const char *nearest = names_nearest(NAMES_IN(options, name), name);
+    const char *nearest = names_nearest(NAMES_IN(option_table, name), name);
     if (nearest)
         return FAIL(error, "unknown option; did you mean --%s?", nearest);
     return FAIL(error, "unknown option; dnnprobe --help lists them");
@@ -478,14 +53,14 @@ bool option_find(const char *name, const struct driver *driver, enum option_id *
 
 enum option_id option_family(enum option_id id) {
     enum option_id first = OPTION_FIRST;
-    while (options[first].name[0] != options[id].name[0] ||
-           strcmp(options[first].name, options[id].name) != 0)
+    while (option_table[first].name[0] != option_table[id].name[0] ||
+           strcmp(option_table[first].name, option_table[id].name) != 0)
         first++;
     return first;
 }
 
 bool option_names_file(enum option_id id) {
-    return options[id].value_name && strcmp(options[id].value_name, "FILE") == 0;
+    return option_table[id].value_name && strcmp(option_table[id].value_name, "FILE") == 0;
 }
 
 bool option_apply(enum option_id id, const char *text, struct problem *problem,
@@ -493,13 +68,13 @@ bool option_apply(enum option_id id, const char *text, struct problem *problem,
     // A case must fit on one line.
     if (strpbrk(text, "\r\n"))
         return FAIL(error, "the value has a line break in it");
-    const struct option *option = &options[id];
+    const struct option *option = &option_table[id];
     if (!*text)
         text = problem->driver ? driver_default(problem->driver, id) : option->default_text;
     return option->type->parse(option, text, (char *)problem + option->offset, error);
 }
 
 void option_print(struct text *text, enum option_id id, const struct problem *problem) {
-    const struct option *option = &options[id];
+    const struct option *option = &option_table[id];
     option->type->print(option, (const char *)problem + option->offset, text);
 }

@@ -1,5 +1,5 @@
-// The option table. It drives the command line, batch and case files, --help and the canonical
-// line.
+// Options: finding, setting and printing them. Their table drives the command line, batch and case
+// files, --help and the canonical line.
 #pragma once
 
 #include <stddef.h>
