@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 
@@ -23,4 +24,14 @@ void error_add_context(struct error *error, const char *format, ...) {
     const struct error cause = *error;
     text_format(error->message, sizeof error->message, "%s%s: %s", context,
                 length >= (int)sizeof context ? "..." : "", cause.message);
+}
+
+void error_internal(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("dnnprobe: internal error: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    abort();
 }

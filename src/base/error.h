@@ -18,6 +18,9 @@ void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 // Puts "<context>: " before the message.
 void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
-// The same, as expressions that are false: `return FAIL(error, ...)`.
+// Ends the process for a mistake in dnnprobe's own code, which no input should be able to cause.
+void error_internal(const char *format, ...) PRINTF_LIKE(1) __attribute__((noreturn));
+
+// error_set and error_add_context as expressions that are false: `return FAIL(error, ...)`.
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_IN(...) (error_add_context(__VA_ARGS__), false)

@@ -106,6 +106,8 @@ void recipe_fill(const struct recipe *recipe, const struct signature *signature,
         } else if (rule.unit == 2 && dtype_is_integer(argument->dtype)) {
             rule.center = 2 * floor(rule.center / 2);
         }
+        if (rule.kind == FILL_NONE && !argument->is_output && argument->role != ROLE_INTERMEDIATE)
+            error_internal("there is no test data for %s", argument->name);
         if (!given || !given[i])
             fill_tensor(&tensors[i], &rule);
     }

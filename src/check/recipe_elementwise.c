@@ -1,8 +1,10 @@
 // Test data for reorder, eltwise, binary and pooling, where no long sum hides a single value.
 #include <math.h>
+#include <string.h>
 
 #include "base/vector.h"
 #include "check/cook.h"
+#include "problem/driver.h"
 
 static double smallest_of(const struct dtype_info *type) {
     return type->is_integer ? 0.5 : ldexp(1, 1 - type->exponent_bias - type->mantissa_bits);
@@ -96,6 +98,8 @@ double cook_elementwise(const struct cook *cook) {
     const struct post_op own = {problem->algorithm, problem->alpha, problem->beta,
                                 .dtype = problem->dtypes[MAIN_WEI]};
     const bool curved = cook->pass != PASS_MAIN;
+    if (!own.algorithm && !problem->window.rank && strcmp(problem->driver->name, "reorder") != 0)
+        error_internal("there is no test data for --%s", problem->driver->name);
     struct fill_rule *incoming = cook_rule(cook, ROLE_DIFF_DST, 0);
     struct fill_rule *src = cook_rule(cook, ROLE_SRC, 0);
     if (incoming) {

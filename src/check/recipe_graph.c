@@ -118,8 +118,12 @@ static struct wish wish_of_input(const struct cook *cook, const struct graph *gr
         after.target.deviation = after.target.most;
         after.center = zero_point;
         return scaled(after, 1 / scale);
-    default: return after;
+    case CLASS_RESHAPE:
+    case CLASS_TRANSPOSE:
+    case CLASS_CAST: return after;
+    case CLASS_UNKNOWN: break;
     }
+    error_internal("there is no test data for the graph op %s", node->op->kind);
 }
 
 static void set_integers(const struct cook *cook, struct fill_rule *rule, const struct wish *wish) {

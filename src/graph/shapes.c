@@ -328,8 +328,10 @@ static bool infer(const struct graph *graph, const struct graph_node *node, stru
     case CLASS_TRANSPOSE: return infer_transpose(graph, node, shape, error);
     case CLASS_QUANTIZE:
     case CLASS_DEQUANTIZE: return check_quantization(graph, node, error);
-    default: return true;
+    case CLASS_CAST: return true;
+    case CLASS_UNKNOWN: break;
     }
+    error_internal("there is no rule for the shape of the graph op %s", node->op->kind);
 }
 
 bool shapes_infer(struct graph *graph, const struct graph_node *node, struct error *error) {

@@ -150,10 +150,8 @@ bool suite_parse_line(const char *line, struct problem *problem, struct error *e
 
 void suite_get_line(const char *line, struct problem *problem) {
     struct error error;
-    if (!suite_parse_line(line, problem, &error)) {
-        fprintf(stderr, "dnnprobe: internal error: %s: %s\n", line, error.message);
-        abort();
-    }
+    if (!suite_parse_line(line, problem, &error))
+        error_internal("%s: %s", line, error.message);
 }
 
 void suite_get(const struct suite *suite, int index, struct problem *problem) {

@@ -193,7 +193,7 @@ static bool compute(const struct graph *graph, const struct graph_node *node,
     const enum graph_class class = node->op->class;
     if (sums(node))
         return graph_sums_compute(graph, node, operands, values, result);
-    if (class >= CLASS_RESHAPE) {
+    if (class == CLASS_RESHAPE || class == CLASS_TRANSPOSE || class == CLASS_CAST) {
         const struct shape order = class == CLASS_TRANSPOSE
                                        ? shapes_input_order(graph, node, 0)
                                        : shapes_same_order(inputs[0]->middle.shape.rank);
@@ -207,8 +207,10 @@ static bool compute(const struct graph *graph, const struct graph_node *node,
         compute_unary(node, inputs[0], result);
     else if (class == CLASS_BINARY)
         compute_binary(node->op->algorithm, inputs, result);
-    else
+    else if (class == CLASS_QUANTIZE || class == CLASS_DEQUANTIZE)
         compute_quantization(node, inputs[0], result);
+    else
+        error_internal("there is no reference for the graph op %s", node->op->kind);
     return true;
 }
 

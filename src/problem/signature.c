@@ -38,6 +38,8 @@ const struct argument *signature_output(const struct signature *signature) {
 
 struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
                                const struct shape *shape) {
+    if (signature->count == MAX_ARGUMENTS)
+        error_internal("a case has more than %d tensors", MAX_ARGUMENTS);
     struct argument *argument = &signature->at[signature->count++];
     *argument = (struct argument){.role = role, .dtype = dtype, .shape = *shape, .tag = {"any"}};
     argument->is_output = signature->outputs & ROLE_BIT(role);

@@ -17,7 +17,10 @@ struct operands {
 // The tensor of an argument that the problem is known to have.
 static inline const struct tensor *operands_require(const struct operands *operands,
                                                     enum role role) {
-    return &operands->tensors[signature_find(operands->signature, role, 0)];
+    const int place = signature_find(operands->signature, role, 0);
+    if (place < 0)
+        error_internal("the reference reads a tensor that the case lacks");
+    return &operands->tensors[place];
 }
 
 // The tensor of an argument, or NULL if the problem has none.

@@ -60,7 +60,8 @@ static int id_of(const struct plan *plan, int place) {
     case ROLE_OPERAND:
         return post_op | (is_prelu_weights(plan, argument) ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC_1);
     case ROLE_CONDITION: return post_op | DNNL_ARG_SRC_2;
-    default: return DNNL_ARG_DST;
+    case ROLE_DST: return DNNL_ARG_DST;
+    default: error_internal("oneDNN has no argument for %s", argument->name);
     }
 }
 
