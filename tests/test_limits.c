@@ -118,27 +118,21 @@ TEST(json_is_measured_before_it_is_parsed) {
     assert_past_limit(TOOL "--graph --case=a.json", "not valid JSON");
 }
 
-TEST(only_patterns_that_would_take_long_are_refused) {
+TEST(a_pattern_may_have_10000_characters) {
     static const char *const usual[] = {
         "^.*mb1.*$", "ic\\([0-9]*\\).*oc\\1", "\\(conv\\|ip\\)\\{1,3\\}[][:digit:]\\{]\\+",
         "\\(.*\\)\\?x\\{900\\}", "^a$\\|^b$\\|^c$\\|^d$\\|^e$\\|^f$\\|^g$"};
-    static const char *const slow[] = {"\\(a\\{999\\}\\)\\{999\\}",
-                                       "a\\{0,5000\\}",
-                                       "a\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+",
-                                       "\\(\\b\\)\\{100\\}",
-                                       "\\(a*\\)\\{100\\}",
-                                       "\\(\\)\\(\\1\\1\\)*",
-                                       "\\(.*\\)\\1\\1\\1",
-                                       "\\(\\(\\(\\(\\(\\(\\(\\(\\(a"};
     struct error error;
     for (int i = 0; i < COUNT_OF(usual); i++) {
         if (!pattern_check(usual[i], &error))
             fail_msg("%s: %s", usual[i], error.message);
     }
-    for (int i = 0; i < COUNT_OF(slow); i++) {
-        assert_false(pattern_check(slow[i], &error));
-        assert_contains(error.message, "too complex");
-    }
+    char pattern[10002] = "";
+    memset(pattern, 'a', 10000);
+    assert_true(pattern_check(pattern, &error));
+    pattern[10000] = 'a';
+    assert_false(pattern_check(pattern, &error));
+    assert_contains(error.message, "longer than 10000 characters");
 }
 
 int main(void) {
@@ -151,7 +145,7 @@ int main(void) {
         cmocka_unit_test(a_foreign_driver_keeps_only_the_last_of_an_option),
         cmocka_unit_test(a_foreign_problem_cannot_hold_an_option),
         cmocka_unit_test(json_is_measured_before_it_is_parsed),
-        cmocka_unit_test(only_patterns_that_would_take_long_are_refused),
+        cmocka_unit_test(a_pattern_may_have_10000_characters),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-// Both fail unless it is a POSIX basic expression that the C library can compile in good time.
-// Release a compiled one with regfree.
+// Both fail unless it is a POSIX basic expression of a bounded length. Release a compiled one with
+// regfree.
 bool pattern_compile(const char *pattern, regex_t *compiled, struct error *error);
 bool pattern_check(const char *pattern, struct error *error);
