@@ -6,7 +6,7 @@
 #include "campaign_input.h"
 #include "cli.h"
 #include "continuation.h"
-#include "gate/expectation.h"
+#include "gate/expect.h"
 #include "gate/overlap.h"
 #include "gate/remeasure.h"
 #include "input/run_options.h"
@@ -49,8 +49,8 @@ static bool prepare(struct campaign *run, struct device_info *first, struct erro
     for (int i = 0; ok && i < run->suite.count; i++) {
         const struct suite_case *source = &run->suite.cases[i];
         ok = prepare_line(run, source->line, &loaded, first, error);
-        for (int j = 0; ok && j < source->rival_count; j++)
-            ok = prepare_line(run, source->rivals[j].line, &loaded, first, error);
+        for (int j = 0; ok && j < source->variant_count; j++)
+            ok = prepare_line(run, source->variants[j].line, &loaded, first, error);
     }
     lookup_free(&loaded);
     return ok;
@@ -60,8 +60,7 @@ static bool prepare(struct campaign *run, struct device_info *first, struct erro
 static bool retime_if_slow(struct campaign *run, const struct record *record, struct result *result,
                            struct error *error) {
     enum { RETRIES = 3 };
-    for (int i = 0; i < RETRIES && expectation_is_too_slow(record->source->annotation, result);
-         i++) {
+    for (int i = 0; i < RETRIES && expect_is_too_slow(record->source->annotation, result); i++) {
         struct result again;
         if (!remeasure_case(&run->supervisor, record->problem, &again, error))
             return false;
@@ -85,7 +84,7 @@ bool campaign_start_case(struct campaign *run, int index, struct problem *proble
         return outcome_skip(&result->outcome, SKIP_START, "--start comes after it");
     const struct logged_case *logged = source->annotation ? source->annotation->logged : NULL;
     if (logged && logged->obstacle)
-        return outcome_skip(&result->outcome, SKIP_UNBUILT, "%s", logged->obstacle);
+        return outcome_skip(&result->outcome, SKIP_OWN_LIMIT, "%s", logged->obstacle);
     if (problem->settings.mode == MODE_LIST)
         return false;
     if (suite_number(&run->suite, OPTION_VERBOSE) >= 1)
@@ -114,7 +113,7 @@ bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annota
     run->has_calls = run->has_calls || (annotation && annotation->calls);
     logged_add_to_entry(entry, annotation, &run->suite.log);
     if (is_to_be_judged)
-        expectation_judge(entry, annotation, &run->suite);
+        expect_judge(entry, annotation, &run->suite);
     if (run->baseline.head)
         baseline_compare(&run->baseline, entry, run_options_threshold(&run->suite, annotation));
     if (baseline_suspects(entry)) {
@@ -122,7 +121,7 @@ bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annota
         run->suspects[run->suspect_count++] = run->counts.cases;
     } else {
         baseline_settle(entry);
-        expectation_apply_unclear(entry, run_options_fail_on(&run->suite, annotation));
+        expect_apply_unclear(entry, run_options_fail_on(&run->suite, annotation));
     }
     document_count(&run->counts, entry_status(entry), entry_gate(entry));
     return run->document.head && document_add(&run->document, entry);

@@ -34,7 +34,7 @@ struct campaign_style {
     bool (*run_case)(struct campaign *run, int index, struct error *error);
     bool shows_progress;
     bool runs_once; // it runs and reports each case once, as it stands
-    bool compares;  // cases get their rivals
+    bool compares;  // cases get their variants
     bool replays;   // the reports are about a log
 };
 

@@ -3,13 +3,13 @@
 
 #include "campaign.h"
 #include "cli.h"
-#include "explain/account.h"
+#include "explain/to_json.h"
 #include "progress.h"
 #include "run/isolation.h"
 
 static bool explain_case(struct campaign *run, int index, struct error *error) {
     struct explanation *explanation = memory_new(1, sizeof *explanation);
-    struct contender *base = &explanation->base;
+    struct variant *base = &explanation->base;
     struct record record;
     bool ok = true;
     if (campaign_start_case(run, index, &base->problem, &base->result, &record)) {
@@ -23,7 +23,7 @@ static bool explain_case(struct campaign *run, int index, struct error *error) {
         record.entry = ok ? entry_from_record(&record) : NULL;
     }
     if (record.entry)
-        account_add(record.entry, explanation);
+        to_json_add_explanation(record.entry, explanation);
     // That explain did not wait says nothing against the case.
     if (record.entry && base->is_cut)
         entry_set_gate(record.entry, GATE_OK, "");

@@ -4,7 +4,7 @@
 
 #include "campaign.h"
 #include "cli.h"
-#include "explain/account.h"
+#include "explain/to_json.h"
 #include "input/arguments.h"
 #include "input/case_folder.h"
 #include "input/log_input.h"
@@ -40,7 +40,7 @@ static bool look_for_cure(struct campaign *run, const struct record *record, str
         run->explained++;
         ok = search_explain(explanation, &run->supervisor, error);
         if (ok)
-            account_add(record->entry, explanation);
+            to_json_add_explanation(record->entry, explanation);
         if (ok && !record->result->is_reference_kernel)
             field_set_text(field_object(record->entry, "logged"), "explained_at",
                            option_isa_name(problem->settings.environment.isa));

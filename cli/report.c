@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "cli.h"
 #include "gate/baseline.h"
-#include "gate/expectation.h"
+#include "gate/expect.h"
 #include "gate/overlap.h"
 #include "input/arguments.h"
 #include "input/run_options.h"
-#include "report/outline.h"
+#include "report/run_summary.h"
 #include "results/merge.h"
 #include "results/totals.h"
 #include "run/interrupt.h"
@@ -67,8 +67,8 @@ static bool judge(struct job *job) {
             baseline_compare(&job->baseline, entry, run_options_threshold(&job->suite, NULL));
             baseline_settle(entry);
         }
-        expectation_apply_fail_on(entry, run_options_fail_on(&job->suite, NULL));
-        expectation_apply_unclear(entry, run_options_fail_on(&job->suite, NULL));
+        expect_apply_fail_on(entry, run_options_fail_on(&job->suite, NULL));
+        expect_apply_unclear(entry, run_options_fail_on(&job->suite, NULL));
         document_replace(document, i, entry);
         json_decref(entry);
     }
@@ -80,14 +80,14 @@ static bool judge(struct job *job) {
     return is_usable;
 }
 
-static void print_outline(struct document *document) {
-    struct outline outline;
+static void print_run_summary(struct document *document) {
+    struct run_summary summary;
     struct text text = {0};
-    outline_make(&outline, document, LISTED_CASES);
-    outline_print(&text, &outline, true);
-    printf("%s\n%s\n%s\n", outline.machine.data, text_string(&text), outline.counts.data);
+    run_summary_make(&summary, document, LISTED_CASES);
+    run_summary_print(&text, &summary, true);
+    printf("%s\n%s\n%s\n", summary.machine.data, text_string(&text), summary.counts.data);
     text_free(&text);
-    outline_free(&outline);
+    run_summary_free(&summary);
 }
 
 static int run_job(struct job *job, int count, char **arguments) {
@@ -106,7 +106,7 @@ static int run_job(struct job *job, int count, char **arguments) {
 
     const bool written = document_check(&job->document, &error) &&
                          report_write_files(&job->suite, &job->document, &error);
-    print_outline(&job->document);
+    print_run_summary(&job->document);
     if (!written)
         return cli_fail(EXIT_UNUSABLE, &error);
     for (int i = 0; i < job->gaps.count; i++)

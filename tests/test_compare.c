@@ -128,7 +128,7 @@ TEST(a_slower_setting_is_no_failure) {
     assert_string_equal(tool_text(run, 1, "versus.verdict"), "slower");
 }
 
-TEST(contenders_come_from_flags_sweeps_and_case_files) {
+TEST(variants_come_from_flags_sweeps_and_case_files) {
     assert_ids(tool_run(NULL, "compare --mode=L --reorder 4 --threads=1,2 --threads=1"),
                "--reorder 4 --threads=1 | --reorder 4 --threads=2 | --reorder 4 --threads=1 (2)");
     assert_ids(tool_run(NULL, "compare --mode=L --by=sdt --reorder --sdt=s8,u8 --ddt=s8,u8 4"),
@@ -164,7 +164,7 @@ TEST(bad_comparisons_are_refused_before_the_run) {
 }
 
 // The optimised kernel may need narrower weights than the reference one, or may not.
-TEST(contenders_take_turns_on_the_same_data_while_the_others_are_stopped) {
+TEST(variants_take_turns_on_the_same_data_while_the_others_are_stopped) {
     tool_write_text("a.yaml",
                     "defaults: {op: matmul, dt: u8:s8:f32, mode: P, problems: 4x64:64x16}\n"
                     "cases: [{isa: avx2}, {isa: default, impl: ref}]");
@@ -198,9 +198,9 @@ int main(void) {
         cmocka_unit_test(each_library_is_held_against_the_first_with_the_same_settings),
         cmocka_unit_test(a_base_without_a_time_gives_way_to_the_next),
         cmocka_unit_test(a_slower_setting_is_no_failure),
-        cmocka_unit_test(contenders_come_from_flags_sweeps_and_case_files),
+        cmocka_unit_test(variants_come_from_flags_sweeps_and_case_files),
         cmocka_unit_test(bad_comparisons_are_refused_before_the_run),
-        cmocka_unit_test(contenders_take_turns_on_the_same_data_while_the_others_are_stopped),
+        cmocka_unit_test(variants_take_turns_on_the_same_data_while_the_others_are_stopped),
         cmocka_unit_test(an_interrupt_leaves_no_stopped_worker),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

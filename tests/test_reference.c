@@ -14,9 +14,9 @@ static void assert_gives(const char *line, const char *const rows[][2], int coun
     const struct tensor *expected = sample_tensor(sample, rows[count - 1][0]);
     const struct reference *reference = sample_reference(sample, rows[count - 1][0]);
     for (int64_t i = 0; i < shape_count(&expected->shape); i++) {
-        const struct expectation expectation = reference_expect(reference, i);
-        assert_exactly(expectation.value, tensor_get(expected, i));
-        assert_true(expectation.judged && judge_accepts(&expectation, expectation.value));
+        const struct allowed_range allowed = reference_expect(reference, i);
+        assert_exactly(allowed.value, tensor_get(expected, i));
+        assert_true(allowed.judged && judge_accepts(&allowed, allowed.value));
     }
     sample_free(sample);
 }
@@ -101,17 +101,17 @@ TEST(functions_have_their_textbook_values) {
         assert_near(function_value(&rows[i].function, rows[i].x), rows[i].f, 1e-15);
 }
 
-static struct expectation expect_first(const char *line, const char *src, const char *wei) {
+static struct allowed_range expect_first(const char *line, const char *src, const char *wei) {
     struct sample *sample = sample_new(line, PASS_MAIN);
     sample_set(sample, "src", src);
     sample_set(sample, "wei", wei);
-    const struct expectation expectation = reference_expect(sample_reference(sample, "dst"), 0);
+    const struct allowed_range allowed = reference_expect(sample_reference(sample, "dst"), 0);
     sample_free(sample);
-    return expectation;
+    return allowed;
 }
 
 TEST(an_exact_tie_has_one_right_answer_and_an_inexact_one_has_two) {
-    struct expectation tie =
+    struct allowed_range tie =
         expect_first("--matmul --dt=s8:s8:s8 --attr-scales=dst:common:2 1x1:1x1", "5", "1");
     assert_exactly(tie.low, 2);
     assert_exactly(tie.high, 2);
@@ -158,11 +158,11 @@ TEST(an_interval_holds_the_result_of_every_value_in_it) {
         struct sample *sample = sample_new(line, PASS_MAIN);
         const struct reference *reference = sample_reference(sample, "dst");
         for (int center = -64; center <= 64; center++) {
-            const struct expectation range = reference_finish(reference, 0, center / 8.0, 0.75);
+            const struct allowed_range range = reference_finish(reference, 0, center / 8.0, 0.75);
             for (int step = -48; step <= 48; step++)
-                assert_true(
-                    judge_accepts(&range, (double)(float)chain_value(&reference->chain, 0,
-                                                                     center / 8.0 + step / 64.0)));
+                assert_true(judge_accepts(
+                    &range, (double)(float)epilogue_value(&reference->epilogue, 0,
+                                                          center / 8.0 + step / 64.0)));
         }
         sample_free(sample);
     }
@@ -190,10 +190,10 @@ static void assert_paths_agree(const char *line, enum pass pass) {
             continue;
         const struct reference *reference =
             sample_reference(sample, sample->signature.at[place].name);
-        const size_t total = (size_t)shape_count(&reference->chain.shape);
+        const size_t total = (size_t)shape_count(&reference->epilogue.shape);
         struct collected fast = {memory_new(total, sizeof(double)),
                                  memory_new(total, sizeof(double)), memory_new(total, sizeof(int))};
-        reference_sweep(reference, REFERENCE_FAST, collect, &fast);
+        reference_evaluate(reference, REFERENCE_FAST, collect, &fast);
         for (size_t i = 0; i < total; i++) {
             double value = 0;
             double error = 0;
@@ -246,7 +246,7 @@ TEST(a_pooling_gradient_may_be_summed_in_f16_only_where_the_mode_says_so) {
         struct sample *sample = sample_new(line, PASS_MAIN);
         sample_set(sample, "src", "1 2 9 3 4");
         sample_set(sample, "diff_dst", "2048 1 1");
-        const struct expectation sum = reference_expect(sample_reference(sample, "diff_src"), 2);
+        const struct allowed_range sum = reference_expect(sample_reference(sample, "diff_src"), 2);
         assert_true(judge_accepts(&sum, 2050));
         assert_int_equal(judge_accepts(&sum, 2048), i >= 2);
         sample_free(sample);
@@ -316,15 +316,15 @@ TEST(the_fast_path_is_exact_on_the_largest_integer_sums) {
         double values[17 * 19];
         double errors[COUNT_OF(values)];
         int visits[COUNT_OF(values)] = {0};
-        reference_sweep(sample_reference(sample, "dst"), REFERENCE_FAST, collect,
-                        &(struct collected){values, errors, visits});
+        reference_evaluate(sample_reference(sample, "dst"), REFERENCE_FAST, collect,
+                           &(struct collected){values, errors, visits});
         for (int output = 0; output < COUNT_OF(values); output++)
             assert_exactly(values[output], 767.0 * (255 - zero_points[i]) * 255);
         sample_free(sample);
     }
 }
 
-static bool wrong_sweep(const void *core, core_sink *sink, void *context) {
+static bool wrong_fast_path(const void *core, core_sink *sink, void *context) {
     (void)core;
     const double zeros[RUN_LENGTH] = {0};
     for (int64_t row = 0; row < 64; row++)
@@ -335,7 +335,7 @@ static bool wrong_sweep(const void *core, core_sink *sink, void *context) {
 TEST(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel) {
     struct sample *sample = sample_new("--matmul 64x64:64x64", PASS_MAIN);
     struct reference broken = *sample_reference(sample, "dst");
-    const struct core_type type = {broken.type->element, wrong_sweep, NULL};
+    const struct core_type type = {broken.type->element, wrong_fast_path, NULL};
     broken.type = &type;
     struct tensor *dst = sample_tensor(sample, "dst");
     memset(dst->data, 0, tensor_bytes(dst));

@@ -20,7 +20,7 @@ static const char *const pass_names[PASS_COUNT] = {"main", "mirrored", "exact"};
 
 struct checker {
     struct trial *trial;
-    struct finding *finding;
+    struct check_result *check;
     struct outcome *outcome;
     struct tally tallies[MAX_ARGUMENTS];   // of each output, over all passes
     uint64_t first_results[MAX_ARGUMENTS]; // checksums of the outputs after the first execution
@@ -33,14 +33,13 @@ static double zero_of(const struct operands *operands) {
 }
 
 // oneDNN's API page leaves such inputs to the caller, so they are a hazard and no known bug.
-static void note_nan_leak(const struct problem *problem, struct finding *finding) {
+static void note_nan_leak(const struct problem *problem, struct check_result *check) {
     bool has_leaked = problem->settings.filling == FILLING_NAN &&
                       problem->settings.environment.engine.kind != ENGINE_CUDA;
-    for (int i = 0; i < finding->element_count; i++)
-        has_leaked &=
-            isfinite(finding->elements[i].expected) && !isfinite(finding->elements[i].got);
+    for (int i = 0; i < check->element_count; i++)
+        has_leaked &= isfinite(check->elements[i].expected) && !isfinite(check->elements[i].got);
     if (has_leaked)
-        text_copy(finding->note, sizeof finding->note,
+        text_copy(check->note, sizeof check->note,
                   "oneDNN promises nothing for a NaN or an infinity in its inputs, so a leak is a "
                   "hazard and not a bug; see docs/deviations.md#hazards");
 }
@@ -48,23 +47,22 @@ static void note_nan_leak(const struct problem *problem, struct finding *finding
 static void explain(struct checker *checker, const struct operands *operands,
                     const struct failure *failure) {
     struct trial *trial = checker->trial;
-    struct finding *finding = checker->finding;
+    struct check_result *check = checker->check;
     const struct argument *argument = &trial->signature.at[failure->output];
     const struct tensor *tensor = &trial->tensors[failure->output];
     describe_errors(trial->problem, argument, failure->reference, tensor, failure->judgement,
-                    finding);
+                    check);
     outcome_end(checker->outcome, STATUS_FAILED,
-                "%" PRId64 " of %" PRId64 " values of %s are wrong%s", finding->errors,
+                "%" PRId64 " of %" PRId64 " values of %s are wrong%s", check->errors,
                 failure->judgement->tally.total, argument->name,
                 failure->is_repeat ? " on the second execution" : "");
-    if (experiment_on(trial, failure, finding))
+    if (experiment_on(trial, failure, check))
         return;
-    note_nan_leak(trial->problem, finding);
+    note_nan_leak(trial->problem, check);
     if (problem_is_graph(trial->problem))
-        hypotheses_on_graph(operands, tensor, finding);
+        hypotheses_on_graph(operands, tensor, check);
     else
-        hypothesis_find(operands, argument, failure->reference, tensor, failure->judgement,
-                        finding);
+        hypothesis_find(operands, argument, failure->reference, tensor, failure->judgement, check);
 }
 
 // Fills the reference and the judgement, unless there is no memory.
@@ -82,7 +80,7 @@ static bool compare_output(struct checker *checker, const struct operands *opera
         judge_output_again(reference, output, zero_of(operands), checker->path, judgement);
     if (judgement->distrusted_fast_path) {
         checker->path = REFERENCE_SCALAR;
-        text_copy(checker->finding->note, sizeof checker->finding->note,
+        text_copy(checker->check->note, sizeof checker->check->note,
                   "the fast reference disagreed with the scalar one, which was used instead; the "
                   "OpenBLAS in use may be faulty");
     }
@@ -92,7 +90,7 @@ static bool compare_output(struct checker *checker, const struct operands *opera
 // A kernel that may sum in bf16 is held to f32 first, so that a report says if it needs the limit.
 static bool judge(struct checker *checker, struct failure attempt) {
     struct operands operands = trial_operands(checker->trial, attempt.output);
-    struct finding *finding = checker->finding;
+    struct check_result *check = checker->check;
     struct reference reference;
     struct judgement judgement = {0};
     if (!compare_output(checker, &operands, attempt, &reference, &judgement))
@@ -104,20 +102,20 @@ static bool judge(struct checker *checker, struct failure attempt) {
         if (!compare_output(checker, &operands, attempt, &reference, &judgement))
             return false;
         if (!judgement.tally.errors)
-            text_copy(finding->note, sizeof finding->note,
+            text_copy(check->note, sizeof check->note,
                       "the result is only as exact as a sum in bf16, which oneDNN documents for "
                       "bf16 average pooling");
     }
     if (!attempt.is_repeat)
         judge_add_tally(&checker->tallies[attempt.output], &judgement.tally);
-    finding->errors = judgement.tally.errors;
+    check->errors = judgement.tally.errors;
     attempt.reference = &reference;
     attempt.judgement = &judgement;
-    if (finding->errors)
+    if (check->errors)
         explain(checker, &operands, &attempt);
     judge_free(&judgement);
     reference_free(&reference);
-    return finding->errors == 0;
+    return check->errors == 0;
 }
 
 // A repeated execution is judged only if its bits differ from the first one's.
@@ -127,7 +125,7 @@ static bool execute_and_judge(struct checker *checker, enum pass pass, bool is_r
     trial_reset(trial, poison);
     if (!trial_execute(trial, 1, checker->outcome))
         return false;
-    if (!inspect_surroundings(trial, poison, checker->finding, checker->outcome)) {
+    if (!inspect_surroundings(trial, poison, checker->check, checker->outcome)) {
         // For --save-failed.
         for (int i = 0; i < trial->signature.count; i++) {
             if (trial->signature.at[i].is_output)
@@ -146,11 +144,11 @@ static bool execute_and_judge(struct checker *checker, enum pass pass, bool is_r
         checker->first_results[i] = checksum;
         pack_extract(trial->buffers[i].data, &trial->layouts[i], &trial->tensors[i]);
         if (!judge(checker, (struct failure){i, poison, pass, is_repeat}) ||
-            !inspect_spare_bytes(trial, i, poison, checker->finding, checker->outcome))
+            !inspect_spare_bytes(trial, i, poison, checker->check, checker->outcome))
             return false;
         if (changed && trial->problem->deterministic) {
-            checker->finding->errors = 1;
-            experiment_name_nondeterminism(checker->finding);
+            checker->check->errors = 1;
+            experiment_name_nondeterminism(checker->check);
             return outcome_end(checker->outcome, STATUS_FAILED,
                                "two executions differ, despite --attr-deterministic");
         }
@@ -159,17 +157,17 @@ static bool execute_and_judge(struct checker *checker, enum pass pass, bool is_r
 }
 
 static bool run_pass(struct checker *checker, enum pass pass) {
-    struct finding *finding = checker->finding;
+    struct check_result *check = checker->check;
     if (!trial_load(checker->trial, pass, checker->outcome))
         return false;
-    finding->passes++;
+    check->passes++;
     if (execute_and_judge(checker, pass, false) &&
         (pass != PASS_MAIN || execute_and_judge(checker, pass, true)))
         return true;
-    if (finding->errors)
-        text_copy(finding->data, sizeof finding->data, pass_names[pass]);
-    if (finding->errors && checker->trial->problem->settings.save_folder[0])
-        save_trial(checker->trial, finding);
+    if (check->errors)
+        text_copy(check->data, sizeof check->data, pass_names[pass]);
+    if (check->errors && checker->trial->problem->settings.save_folder[0])
+        save_trial(checker->trial, check);
     return false;
 }
 
@@ -223,18 +221,18 @@ static bool may_hide_channels(const struct checker *checker) {
     return telling * 20 < tally->total * 19 && telling < 16 * channels;
 }
 
-void check_trial(struct trial *trial, struct finding *finding, struct outcome *outcome) {
-    struct checker checker = {.trial = trial, .finding = finding, .outcome = outcome};
+void check_trial(struct trial *trial, struct check_result *check, struct outcome *outcome) {
+    struct checker checker = {.trial = trial, .check = check, .outcome = outcome};
     const struct signature *signature = &trial->signature;
     const struct settings *settings = &trial->problem->settings;
-    finding->total = signature_output_count(signature);
+    check->total = signature_output_count(signature);
     checker.path = settings->reference;
     if (!run_pass(&checker, PASS_MAIN))
         return;
     int64_t unjudged = 0;
     for (int i = 0; i < signature->count; i++)
         unjudged += checker.tallies[i].unjudged;
-    finding->unjudged = number_min(unjudged, finding->total);
+    check->unjudged = number_min(unjudged, check->total);
 
     const bool small =
         op_operations(trial->problem) <= SMALL_OPERATIONS &&

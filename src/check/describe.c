@@ -116,7 +116,7 @@ static void describe_frame(const struct shape *shape, const uint8_t *wrong, int6
 }
 
 static void describe_clusters(const struct shape *shape, const struct judgement *judgement,
-                              const char *const *axis_names, struct finding *finding) {
+                              const char *const *axis_names, struct check_result *check) {
     const int64_t errors = judgement->tally.errors;
     const bool is_image = shape->rank > 3 && strcmp(axis_names[shape->rank - 1], "x position") == 0;
     struct text text = {0};
@@ -129,7 +129,7 @@ static void describe_clusters(const struct shape *shape, const struct judgement 
     }
     if (is_image && text.length == before_space)
         describe_frame(shape, judgement->wrong, errors, &text);
-    text_copy(finding->where, sizeof finding->where,
+    text_copy(check->where, sizeof check->where,
               text.length                        ? text.data
               : errors == judgement->tally.total ? "everywhere"
               : errors > 8                       ? "all over the tensor"
@@ -139,24 +139,24 @@ static void describe_clusters(const struct shape *shape, const struct judgement 
 
 void describe_errors(const struct problem *problem, const struct argument *argument,
                      const struct reference *reference, const struct tensor *output,
-                     const struct judgement *judgement, struct finding *finding) {
+                     const struct judgement *judgement, struct check_result *check) {
     const char *axis_names[MAX_RANK];
     op_of(problem)->name_axes(argument, axis_names);
-    text_copy(finding->tensor, sizeof finding->tensor, argument->name);
+    text_copy(check->tensor, sizeof check->tensor, argument->name);
 
     int64_t indices[SHOWN_ELEMENTS];
-    finding->element_count = judge_list_wrong(judgement, SHOWN_ELEMENTS, indices);
-    for (int i = 0; i < finding->element_count; i++) {
-        const struct expectation expectation = reference_expect(reference, indices[i]);
-        struct wrong_element *element = &finding->elements[i];
+    check->element_count = judge_list_wrong(judgement, SHOWN_ELEMENTS, indices);
+    for (int i = 0; i < check->element_count; i++) {
+        const struct allowed_range allowed = reference_expect(reference, indices[i]);
+        struct wrong_element *element = &check->elements[i];
         *element = (struct wrong_element){
             .position.rank = output->shape.rank,
-            .expected = expectation.value,
+            .expected = allowed.value,
             .got = tensor_get(output, indices[i]),
-            .low = expectation.low,
-            .high = expectation.high,
+            .low = allowed.low,
+            .high = allowed.high,
         };
         shape_locate(&output->shape, indices[i], element->position.dims);
     }
-    describe_clusters(&output->shape, judgement, axis_names, finding);
+    describe_clusters(&output->shape, judgement, axis_names, check);
 }

@@ -11,9 +11,9 @@ struct laboratory {
     struct tensor again;        // the output of the latest experiment
 };
 
-void experiment_name_nondeterminism(struct finding *finding) {
-    finding_name(
-        finding, "nondeterministic",
+void experiment_name_nondeterminism(struct check_result *check) {
+    check_result_diagnose(
+        check, "nondeterministic",
         "The same inputs give different outputs from one execution to the next; look for a "
         "race, or for state that an execution leaves behind.");
 }
@@ -60,7 +60,7 @@ static bool is_right_now(const struct laboratory *laboratory) {
 
 // An element was never written if it kept its old contents, and keeps zeros too. If those
 // were zeros already, as under a sum they may be, that shows nothing.
-static bool depends_on_old_contents(struct laboratory *laboratory, struct finding *finding) {
+static bool depends_on_old_contents(struct laboratory *laboratory, struct check_result *check) {
     struct trial *trial = laboratory->trial;
     const int output = laboratory->failure->output;
     struct buffer *buffer = &trial->buffers[output];
@@ -73,19 +73,19 @@ static bool depends_on_old_contents(struct laboratory *laboratory, struct findin
     if (!execute(laboratory))
         return false;
     if (kept_contents && zero_where_wrong(laboratory, &laboratory->again))
-        finding_name(
-            finding, "unwritten",
+        check_result_diagnose(
+            check, "unwritten",
             "The wrong elements are never written; check that the loops and the split between "
             "threads cover the whole output.");
     else if (trial_old_contents(trial) < 0 && is_right_now(laboratory))
-        finding_name(
-            finding, "old-dst-read",
+        check_result_diagnose(
+            check, "old-dst-read",
             "The result is right only if the output was zero before; without a sum post-op "
             "the kernel must not read it, not even to multiply it by 0.");
-    return finding->diagnosis[0];
+    return check->diagnosis[0];
 }
 
-static bool run_experiments(struct laboratory *laboratory, struct finding *finding) {
+static bool run_experiments(struct laboratory *laboratory, struct check_result *check) {
     struct trial *trial = laboratory->trial;
     const struct failure *failure = laboratory->failure;
     trial_reset(trial, failure->poison);
@@ -97,10 +97,10 @@ static bool run_experiments(struct laboratory *laboratory, struct finding *findi
     const bool may_be_chance =
         dtype_is_integer(laboratory->wrong->dtype) && failure->judgement->tally.errors <= 2;
     if (repeats && (!failure->is_repeat || may_be_chance) &&
-        depends_on_old_contents(laboratory, finding))
+        depends_on_old_contents(laboratory, check))
         return true;
     if (!repeats || failure->is_repeat) {
-        experiment_name_nondeterminism(finding);
+        experiment_name_nondeterminism(check);
         return true;
     }
 
@@ -110,18 +110,18 @@ static bool run_experiments(struct laboratory *laboratory, struct finding *findi
     trial_reset(trial, failure->poison);
     if (!execute(laboratory) || !is_right_now(laboratory))
         return false;
-    finding_name(
-        finding, "nondeterministic",
+    check_result_diagnose(
+        check, "nondeterministic",
         "A new primitive is right on this data, and one that has run before is not; it keeps "
         "state, such as a cached input, from an earlier execution.");
     return true;
 }
 
-bool experiment_on(struct trial *trial, const struct failure *failure, struct finding *finding) {
+bool experiment_on(struct trial *trial, const struct failure *failure, struct check_result *check) {
     struct laboratory laboratory = {trial, failure, &trial->tensors[failure->output]};
     const bool named =
         tensor_create(&laboratory.again, laboratory.wrong->dtype, &laboratory.wrong->shape) &&
-        run_experiments(&laboratory, finding);
+        run_experiments(&laboratory, check);
     tensor_free(&laboratory.again);
     return named;
 }

@@ -13,7 +13,7 @@ struct guessing {
     const struct operands *operands;
     const struct tensor *output;
     int matches;
-    struct finding *finding;
+    struct check_result *check;
 };
 
 static void try_guess(struct guessing *guessing, const char *diagnosis, const char *advice) {
@@ -25,7 +25,7 @@ static void try_guess(struct guessing *guessing, const char *diagnosis, const ch
     judge_output(&reference, guessing->output, 0, REFERENCE_SCALAR, &judgement);
     if (!judgement.tally.errors && 2 * judgement.tally.unjudged < judgement.tally.total &&
         !guessing->matches++)
-        finding_name(guessing->finding, diagnosis, advice);
+        check_result_diagnose(guessing->check, diagnosis, advice);
     judge_free(&judgement);
     reference_free(&reference);
 }
@@ -81,9 +81,8 @@ static void swap_with_producer(struct guessing *guessing, struct graph_node *nod
 }
 
 void hypotheses_on_graph(const struct operands *operands, const struct tensor *output,
-                         struct finding *finding) {
-    struct guessing guessing = {graph_copy(operands->signature->graph), operands, output, 0,
-                                finding};
+                         struct check_result *check) {
+    struct guessing guessing = {graph_copy(operands->signature->graph), operands, output, 0, check};
     const double nodes = guessing.graph->node_count;
     const bool is_affordable =
         nodes * nodes * signature_bytes(operands->signature, false) <= MOST_WORK;
@@ -96,6 +95,6 @@ void hypotheses_on_graph(const struct operands *operands, const struct tensor *o
             swap_with_producer(&guessing, node);
     }
     if (guessing.matches > 1)
-        finding_name(finding, "", "");
+        check_result_diagnose(check, "", "");
     graph_free(guessing.graph);
 }

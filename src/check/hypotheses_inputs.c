@@ -10,14 +10,14 @@
 typedef double change(double x, double alpha, double beta);
 
 struct misreading {
-    struct inquiry *inquiry;
+    struct diagnosis *diagnosis;
     struct tensor tensors[MAX_ARGUMENTS];
     bool is_copy[MAX_ARGUMENTS];
     bool differs; // from the real data
 };
 
 static void forget(struct misreading *misreading) {
-    const struct operands *operands = misreading->inquiry->operands;
+    const struct operands *operands = misreading->diagnosis->operands;
     for (int i = 0; i < operands->signature->count; i++) {
         if (misreading->is_copy[i])
             tensor_free(&misreading->tensors[i]);
@@ -30,9 +30,9 @@ static void forget(struct misreading *misreading) {
 // Replaces a tensor by a changed copy of type `dtype`.
 static void misread(struct misreading *misreading, int place, enum dtype dtype, change *apply,
                     double alpha, double beta) {
-    const struct tensor *original = &misreading->inquiry->operands->tensors[place];
+    const struct tensor *original = &misreading->diagnosis->operands->tensors[place];
     struct tensor copy;
-    if (!inquiry_is_open(misreading->inquiry) || !tensor_create(&copy, dtype, &original->shape))
+    if (!diagnosis_is_open(misreading->diagnosis) || !tensor_create(&copy, dtype, &original->shape))
         return;
     const int64_t total = shape_count(&copy.shape);
     int differs = 0;
@@ -54,15 +54,15 @@ static void misread(struct misreading *misreading, int place, enum dtype dtype, 
 }
 
 // Tries the changes made so far, and undoes them.
-static void conclude(struct misreading *misreading, const char *diagnosis, const char *subject,
+static void conclude(struct misreading *misreading, const char *name, const char *subject,
                      const char *predicate) {
-    struct inquiry *inquiry = misreading->inquiry;
-    struct operands operands = *inquiry->operands;
+    struct diagnosis *diagnosis = misreading->diagnosis;
+    struct operands operands = *diagnosis->operands;
     operands.tensors = misreading->tensors;
     struct reference guess;
     if (misreading->differs &&
-        op_of(operands.problem)->reference(&operands, inquiry->argument->role, &guess)) {
-        inquiry_try(inquiry, &guess, diagnosis, "%s%s.", subject, predicate);
+        op_of(operands.problem)->reference(&operands, diagnosis->argument->role, &guess)) {
+        diagnosis_try(diagnosis, &guess, name, "%s%s.", subject, predicate);
         reference_free(&guess);
     }
     forget(misreading);
@@ -111,7 +111,7 @@ static void try_integer(struct misreading *misreading, int place, const struct a
 
 static void try_argument(struct misreading *misreading, int place,
                          const struct argument *argument) {
-    const struct tensor *tensor = &misreading->inquiry->operands->tensors[place];
+    const struct tensor *tensor = &misreading->diagnosis->operands->tensors[place];
     const bool is_main = argument->role == ROLE_SRC || argument->role == ROLE_WEI;
     if (argument->role == ROLE_ZERO_POINT || argument->role == ROLE_SCALE) {
         const double neutral = argument->role == ROLE_SCALE;
@@ -132,7 +132,7 @@ static void try_argument(struct misreading *misreading, int place,
 
 // Narrows each float input, then src with weights, then all scales.
 static void try_narrow_floats(struct misreading *misreading, const struct narrow_float *narrow) {
-    const struct signature *signature = misreading->inquiry->operands->signature;
+    const struct signature *signature = misreading->diagnosis->operands->signature;
     enum { FACTORS = -2, SCALES = -1 };
     for (int choice = FACTORS; choice < signature->count; choice++) {
         const char *subject = NULL;
@@ -159,10 +159,10 @@ static void try_narrow_floats(struct misreading *misreading, const struct narrow
     }
 }
 
-void hypotheses_on_inputs(struct inquiry *inquiry) {
-    const struct signature *signature = inquiry->operands->signature;
+void hypotheses_on_inputs(struct diagnosis *diagnosis) {
+    const struct signature *signature = diagnosis->operands->signature;
     struct misreading *misreading = memory_new(1, sizeof *misreading);
-    misreading->inquiry = inquiry;
+    misreading->diagnosis = diagnosis;
     forget(misreading);
     for (int i = 0; i < signature->count; i++) {
         if (!signature->at[i].is_output && shape_count(&signature->at[i].shape) > 0)

@@ -63,7 +63,7 @@ static void element(const void *core, int64_t index, double *value, double *erro
 
 static const struct core_type faulty_type = {.element = element};
 
-static void try_saturation(struct inquiry *inquiry, struct reference *guess,
+static void try_saturation(struct diagnosis *diagnosis, struct reference *guess,
                            struct faulty_sum *fault) {
     const struct contraction *contraction = fault->contraction;
     const enum dtype src =
@@ -76,32 +76,32 @@ static void try_saturation(struct inquiry *inquiry, struct reference *guess,
     for (int variant = 0; variant < (contraction_taps(contraction) > 1 ? 4 : 1); variant++) {
         fault->pairs_span_taps = variant & 1;
         fault->pads_with_zero_point = variant & 2;
-        inquiry_try(
-            inquiry, guess, "s16-saturation",
+        diagnosis_try(
+            diagnosis, guess, "s16-saturation",
             "The kernel adds pairs of u8 x s8 products in 16 bits, which saturate; this is a "
             "documented limit of oneDNN without VNNI, so use 7-bit weights, from -64 to 63.");
     }
 }
 
-void hypotheses_on_sums(struct inquiry *inquiry) {
-    if (inquiry->reference->type != &contraction_type)
+void hypotheses_on_sums(struct diagnosis *diagnosis) {
+    if (diagnosis->reference->type != &contraction_type)
         return;
-    const struct contraction *contraction = inquiry->reference->core;
-    const struct tensor *wei = operands_get(inquiry->operands, ROLE_WEI, 0);
+    const struct contraction *contraction = diagnosis->reference->core;
+    const struct tensor *wei = operands_get(diagnosis->operands, ROLE_WEI, 0);
     const struct faulty_sum sound = {contraction,
                                      wei && contraction->right.values.data == wei->data};
     struct faulty_sum fault = sound;
     struct reference *guess = memory_new(1, sizeof *guess);
-    *guess = *inquiry->reference;
+    *guess = *diagnosis->reference;
     guess->type = &faulty_type;
     guess->core = &fault;
-    try_saturation(inquiry, guess, &fault);
+    try_saturation(diagnosis, guess, &fault);
 
     fault = sound;
     fault.counts_padding = true;
     if (contraction->right.zero_point != 0)
-        inquiry_try(
-            inquiry, guess, "zero-point-on-padding",
+        diagnosis_try(
+            diagnosis, guess, "zero-point-on-padding",
             "The source's zero point is subtracted on padding too; a padded tap must add nothing.");
     fault = sound;
     const int64_t tails[] = {1, contraction->depth % 4, contraction->depth % 8,
@@ -109,11 +109,12 @@ void hypotheses_on_sums(struct inquiry *inquiry) {
     for (int i = 0; i < COUNT_OF(tails); i++) {
         fault.lost_depth = tails[i];
         if (tails[i] > 0 && tails[i] < contraction->depth)
-            inquiry_try(inquiry, guess, "lost-tail",
-                        "The last %d of the %lld channels or columns that are summed over are left "
-                        "out; handle "
-                        "the remainder of the reduction.",
-                        (int)tails[i], (long long)contraction->depth);
+            diagnosis_try(
+                diagnosis, guess, "lost-tail",
+                "The last %d of the %lld channels or columns that are summed over are left "
+                "out; handle "
+                "the remainder of the reduction.",
+                (int)tails[i], (long long)contraction->depth);
     }
     free(guess);
 }

@@ -55,73 +55,72 @@ const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS] = {
     {"cut to the 11 bits of TF32 or f16", tf32_cut},
 };
 
-bool inquiry_is_open(const struct inquiry *inquiry) {
-    return !inquiry->is_ambiguous &&
-           (!inquiry->diagnosis || inquiry->tally->total < AMPLE_EVIDENCE);
+bool diagnosis_is_open(const struct diagnosis *diagnosis) {
+    return !diagnosis->is_ambiguous &&
+           (!diagnosis->name || diagnosis->tally->total < AMPLE_EVIDENCE);
 }
 
 // A guess that only widens the bounds explains nothing, so most of the wrong outputs must be
 // pinned down far more closely than they were missed.
-static bool fits_samples(const struct inquiry *inquiry, const struct reference *guess) {
+static bool fits_samples(const struct diagnosis *diagnosis, const struct reference *guess) {
     int explained = 0;
-    for (int i = 0; i < inquiry->sample_count; i++) {
-        const int64_t index = inquiry->samples[i];
-        const double got = tensor_get(inquiry->output, index);
-        const struct expectation expectation =
-            guess->core == inquiry->reference->core
-                ? reference_finish(guess, index, inquiry->values[i], inquiry->errors[i])
+    for (int i = 0; i < diagnosis->sample_count; i++) {
+        const int64_t index = diagnosis->samples[i];
+        const double got = tensor_get(diagnosis->output, index);
+        const struct allowed_range allowed =
+            guess->core == diagnosis->reference->core
+                ? reference_finish(guess, index, diagnosis->values[i], diagnosis->errors[i])
                 : reference_expect(guess, index);
-        if (!judge_accepts(&expectation, got))
+        if (!judge_accepts(&allowed, got))
             return false;
-        const double step = dtype_is_integer(inquiry->output->dtype) ? 1 : 0;
-        explained += i < inquiry->wrong_count && expectation.judged &&
-                     expectation.high - expectation.low <= step + fabs(got) / 16;
+        const double step = dtype_is_integer(diagnosis->output->dtype) ? 1 : 0;
+        explained += i < diagnosis->wrong_count && allowed.judged &&
+                     allowed.high - allowed.low <= step + fabs(got) / 16;
     }
-    return 2 * explained > inquiry->wrong_count;
+    return 2 * explained > diagnosis->wrong_count;
 }
 
-static bool fits_everywhere(const struct inquiry *inquiry, const struct reference *guess) {
-    if (!guess->type->sweep &&
-        (double)inquiry->tally->total * (double)guess->terms > MOST_SCALAR_TERMS)
+static bool fits_everywhere(const struct diagnosis *diagnosis, const struct reference *guess) {
+    if (!guess->type->fast_path &&
+        (double)diagnosis->tally->total * (double)guess->terms > MOST_SCALAR_TERMS)
         return true;
     struct judgement judgement = {0};
-    judge_output(guess, inquiry->output, 0, REFERENCE_FAST, &judgement);
+    judge_output(guess, diagnosis->output, 0, REFERENCE_FAST, &judgement);
     const bool fits = judgement.tally.errors == 0;
     judge_free(&judgement);
     return fits;
 }
 
-void inquiry_try(struct inquiry *inquiry, const struct reference *guess, const char *diagnosis,
-                 const char *advice_format, ...) {
-    if (!inquiry_is_open(inquiry) ||
-        (inquiry->diagnosis && strcmp(inquiry->diagnosis, diagnosis) == 0) ||
-        !fits_samples(inquiry, guess) || !fits_everywhere(inquiry, guess))
+void diagnosis_try(struct diagnosis *diagnosis, const struct reference *guess, const char *name,
+                   const char *advice_format, ...) {
+    if (!diagnosis_is_open(diagnosis) || (diagnosis->name && strcmp(diagnosis->name, name) == 0) ||
+        !fits_samples(diagnosis, guess) || !fits_everywhere(diagnosis, guess))
         return;
-    inquiry->is_ambiguous = inquiry->diagnosis != NULL;
-    inquiry->diagnosis = diagnosis;
+    diagnosis->is_ambiguous = diagnosis->name != NULL;
+    diagnosis->name = name;
     va_list arguments;
     va_start(arguments, advice_format);
-    vsnprintf(inquiry->advice, sizeof inquiry->advice, advice_format, arguments);
+    vsnprintf(diagnosis->advice, sizeof diagnosis->advice, advice_format, arguments);
     va_end(arguments);
 }
 
 void hypothesis_find(const struct operands *operands, const struct argument *argument,
                      const struct reference *reference, const struct tensor *output,
-                     const struct judgement *judgement, struct finding *finding) {
-    struct inquiry *inquiry = memory_new(1, sizeof *inquiry);
-    *inquiry = (struct inquiry){operands, argument, reference, output, &judgement->tally};
-    inquiry->wrong_count = judge_list_wrong(judgement, WRONG_SAMPLES, inquiry->samples);
-    inquiry->sample_count = SAMPLES;
+                     const struct judgement *judgement, struct check_result *check) {
+    struct diagnosis *diagnosis = memory_new(1, sizeof *diagnosis);
+    *diagnosis = (struct diagnosis){operands, argument, reference, output, &judgement->tally};
+    diagnosis->wrong_count = judge_list_wrong(judgement, WRONG_SAMPLES, diagnosis->samples);
+    diagnosis->sample_count = SAMPLES;
     for (int i = 0; i < SAMPLES; i++) {
-        if (i >= inquiry->wrong_count)
-            inquiry->samples[i] = random_below(0, (uint64_t)i, judgement->tally.total);
-        reference->type->element(reference->core, inquiry->samples[i], &inquiry->values[i],
-                                 &inquiry->errors[i]);
+        if (i >= diagnosis->wrong_count)
+            diagnosis->samples[i] = random_below(0, (uint64_t)i, judgement->tally.total);
+        reference->type->element(reference->core, diagnosis->samples[i], &diagnosis->values[i],
+                                 &diagnosis->errors[i]);
     }
-    hypotheses_on_chain(inquiry);
-    hypotheses_on_sums(inquiry);
-    hypotheses_on_inputs(inquiry);
-    if (inquiry->diagnosis && !inquiry->is_ambiguous)
-        finding_name(finding, inquiry->diagnosis, inquiry->advice);
-    free(inquiry);
+    hypotheses_on_epilogue(diagnosis);
+    hypotheses_on_sums(diagnosis);
+    hypotheses_on_inputs(diagnosis);
+    if (diagnosis->name && !diagnosis->is_ambiguous)
+        check_result_diagnose(check, diagnosis->name, diagnosis->advice);
+    free(diagnosis);
 }

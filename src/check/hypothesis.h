@@ -2,13 +2,13 @@
 // believed only if it reproduces the kernel's output.
 #pragma once
 
-#include "check/finding.h"
+#include "check/check_result.h"
 #include "check/judge.h"
 
 enum { WRONG_SAMPLES = 32, SAMPLES = 128 };
 
 // The evidence, and the best explanation so far.
-struct inquiry {
+struct diagnosis {
     const struct operands *operands;
     const struct argument *argument; // the output that is wrong
     const struct reference *reference;
@@ -19,22 +19,23 @@ struct inquiry {
     int64_t samples[SAMPLES];
     double values[SAMPLES], errors[SAMPLES]; // of the reference's core
 
-    const char *diagnosis;
-    char advice[sizeof((struct finding *)0)->advice];
+    const char *name;
+    char advice[sizeof((struct check_result *)0)->advice];
     bool is_ambiguous; // another diagnosis fits too
 };
 
 // Whether more guesses can still change the answer.
-bool inquiry_is_open(const struct inquiry *inquiry);
+bool diagnosis_is_open(const struct diagnosis *diagnosis);
 
-// Tries one guess. `guess` may share its core with the inquiry's reference.
-void inquiry_try(struct inquiry *inquiry, const struct reference *guess, const char *diagnosis,
-                 const char *advice_format, ...) PRINTF_LIKE(4);
+// Tries one guess. `guess` may share its core with the diagnosis's reference.
+void diagnosis_try(struct diagnosis *diagnosis, const struct reference *guess, const char *name,
+                   const char *advice_format, ...) PRINTF_LIKE(4);
 
 // The families of guesses.
-void hypotheses_on_sums(struct inquiry *inquiry);   // how products are accumulated
-void hypotheses_on_chain(struct inquiry *inquiry);  // the steps after that, and the conversion
-void hypotheses_on_inputs(struct inquiry *inquiry); // how tensors are read
+void hypotheses_on_sums(struct diagnosis *diagnosis); // how products are accumulated
+void hypotheses_on_epilogue(
+    struct diagnosis *diagnosis);                       // the steps after that, and the conversion
+void hypotheses_on_inputs(struct diagnosis *diagnosis); // how tensors are read
 
 // Rounds to a float with fewer bits, to nearest or toward zero.
 struct narrow_float {
@@ -46,9 +47,9 @@ extern const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS];
 
 // The same as below, for an output of a graph.
 void hypotheses_on_graph(const struct operands *operands, const struct tensor *output,
-                         struct finding *finding);
+                         struct check_result *check);
 
-// Fills the finding's diagnosis and advice, if one explanation fits.
+// Fills the result's diagnosis and advice, if one explanation fits.
 void hypothesis_find(const struct operands *operands, const struct argument *argument,
                      const struct reference *reference, const struct tensor *output,
-                     const struct judgement *judgement, struct finding *finding);
+                     const struct judgement *judgement, struct check_result *check);

@@ -5,22 +5,22 @@
 
 #include "tensor/pack.h"
 
-static void name_fault(struct finding *finding, const char *tensor, const char *diagnosis,
+static void name_fault(struct check_result *check, const char *tensor, const char *diagnosis,
                        const char *advice) {
-    finding->errors = 1;
-    text_copy(finding->tensor, sizeof finding->tensor, tensor);
-    finding_name(finding, diagnosis, advice);
+    check->errors = 1;
+    text_copy(check->tensor, sizeof check->tensor, tensor);
+    check_result_diagnose(check, diagnosis, advice);
 }
 
 static bool guards_hold(const struct buffer *buffer, const char *name, enum poison poison,
-                        struct finding *finding, struct outcome *outcome) {
+                        struct check_result *check, struct outcome *outcome) {
     int64_t offset = 0;
     if (!buffer->data || !buffer_is_breached(buffer, poison, &offset))
         return true;
     name_fault(
-        finding, name, "out-of-bounds",
+        check, name, "out-of-bounds",
         "The kernel writes outside a buffer; look at the masks and bounds of its last block.");
-    finding->spoiled_memory = true;
+    check->spoiled_memory = true;
     if (offset < 0)
         return outcome_end(outcome, STATUS_FAILED,
                            "a write %" PRId64 " byte%s before the start of %s", -offset,
@@ -29,24 +29,24 @@ static bool guards_hold(const struct buffer *buffer, const char *name, enum pois
                        offset, name, buffer->bytes);
 }
 
-bool inspect_surroundings(const struct trial *trial, enum poison poison, struct finding *finding,
+bool inspect_surroundings(const struct trial *trial, enum poison poison, struct check_result *check,
                           struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
     for (int i = 0; i < signature->count; i++) {
-        if (!guards_hold(&trial->buffers[i], signature->at[i].name, poison, finding, outcome) ||
-            !guards_hold(&trial->inner[i], signature->at[i].name, poison, finding, outcome))
+        if (!guards_hold(&trial->buffers[i], signature->at[i].name, poison, check, outcome) ||
+            !guards_hold(&trial->inner[i], signature->at[i].name, poison, check, outcome))
             return false;
     }
-    if (!guards_hold(&trial->scratch, "the scratchpad", poison, finding, outcome))
+    if (!guards_hold(&trial->scratch, "the scratchpad", poison, check, outcome))
         return false;
     for (int i = 0; i < signature->count; i++) {
         if (signature->at[i].is_output || !trial->buffers[i].data ||
             buffer_checksum(&trial->buffers[i]) == trial->checksums[i])
             continue;
         name_fault(
-            finding, signature->at[i].name, "input-modified",
+            check, signature->at[i].name, "input-modified",
             "The kernel writes to one of its inputs; it needs scratch memory for that work.");
-        finding->spoiled_memory = true;
+        check->spoiled_memory = true;
         return outcome_end(outcome, STATUS_FAILED, "the kernel changed its input %s",
                            signature->at[i].name);
     }
@@ -85,7 +85,7 @@ static int64_t find_stray_byte(const struct layout *layout, struct buffer *buffe
 }
 
 bool inspect_spare_bytes(struct trial *trial, int output, enum poison poison,
-                         struct finding *finding, struct outcome *outcome) {
+                         struct check_result *check, struct outcome *outcome) {
     const struct layout *layout = &trial->layouts[output];
     const char *name = trial->signature.at[output].name;
     const bool is_padding = layout_has_padding(layout);
@@ -99,13 +99,13 @@ bool inspect_spare_bytes(struct trial *trial, int output, enum poison poison,
         return outcome_skip(outcome, SKIP_MEMORY, "there is no memory to check the padding of %s",
                             name);
     if (is_padding) {
-        name_fault(finding, name, "dirty-padding",
+        name_fault(check, name, "dirty-padding",
                    "The padding that completes a block must be zero, because the next primitive "
                    "relies on it; zero it after the post-ops.");
         return outcome_end(outcome, STATUS_FAILED, "the padding of %s is not zero at byte %" PRId64,
                            name, stray);
     }
-    name_fault(finding, name, "out-of-bounds",
+    name_fault(check, name, "out-of-bounds",
                "The kernel writes between the rows of a strided tensor, where the caller may keep "
                "other data; mask the stores of its last block.");
     return outcome_end(outcome, STATUS_FAILED,

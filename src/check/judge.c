@@ -47,10 +47,10 @@ void judge_add_tally(struct tally *sum, const struct tally *part) {
     sum->trivial += part->trivial;
 }
 
-bool judge_accepts(const struct expectation *expectation, double value) {
-    if (expectation->non_finite)
+bool judge_accepts(const struct allowed_range *allowed, double value) {
+    if (allowed->non_finite)
         return !isfinite(value);
-    return !expectation->judged || (value >= expectation->low && value <= expectation->high);
+    return !allowed->judged || (value >= allowed->low && value <= allowed->high);
 }
 
 VECTORIZED static struct tally count_run(const struct intervals *run, const double *got,
@@ -131,11 +131,11 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
 
     struct intervals run;
     double got[RUN_LENGTH];
-    interval_run(&comparison->reference->chain, start, count, values, errors, &run);
+    interval_run(&comparison->reference->epilogue, start, count, values, errors, &run);
     interval_round(output->dtype, &run);
     dtype_load(output->dtype, output->data, start, 1, count, got);
     struct tally tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
-    if (tally.unjudged && chain_keeps_non_finite(&comparison->reference->chain)) {
+    if (tally.unjudged && epilogue_keeps_non_finite(&comparison->reference->epilogue)) {
         require_non_finite(values, &run, got);
         tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
     }
@@ -180,7 +180,7 @@ static void choose_audit(const struct shape *shape, int samples, struct audit *a
 
 // Two orders of summing in f64 differ by far less than a thousandth of what f32 is allowed.
 static bool audit_agrees(const struct reference *reference, const struct audit *audit) {
-    const double share = reference->chain.dtype == DTYPE_F64 ? 0.5 : 1.0 / 1024;
+    const double share = reference->epilogue.dtype == DTYPE_F64 ? 0.5 : 1.0 / 1024;
     int disagreements = 0;
 #pragma omp parallel for schedule(static) reduction(+ : disagreements) if (reference->terms > 32)
     for (int i = 0; i < audit->count; i++) {
@@ -213,8 +213,8 @@ static bool scalar_confirms(const struct reference *reference, const struct tens
     int64_t indices[AUDITED];
     const int count = judge_list_wrong(judgement, AUDITED, indices);
     for (int i = 0; i < count; i++) {
-        const struct expectation expectation = reference_expect(reference, indices[i]);
-        if (judge_accepts(&expectation, tensor_get(output, indices[i])))
+        const struct allowed_range allowed = reference_expect(reference, indices[i]);
+        if (judge_accepts(&allowed, tensor_get(output, indices[i])))
             return false;
     }
     return true;
@@ -228,7 +228,7 @@ static bool compare(const struct reference *reference, const struct tensor *outp
     comparison.threads = memory_new((size_t)threads, sizeof *comparison.threads);
     if (path == REFERENCE_FAST)
         choose_audit(&output->shape, samples, &comparison.audit);
-    reference_sweep(reference, path, compare_run, &comparison);
+    reference_evaluate(reference, path, compare_run, &comparison);
 
     judge_free(judgement);
     judgement->wrong = comparison.wrong;
@@ -242,7 +242,7 @@ static bool compare(const struct reference *reference, const struct tensor *outp
 
 static void judge(const struct reference *reference, const struct tensor *output, double zero,
                   enum reference_path path, int samples, struct judgement *judgement) {
-    if (!reference->type->sweep || shape_count(&output->shape) <= AUDITED)
+    if (!reference->type->fast_path || shape_count(&output->shape) <= AUDITED)
         path = REFERENCE_SCALAR;
     if (!compare(reference, output, zero, path, samples, judgement)) {
         compare(reference, output, zero, REFERENCE_SCALAR, 0, judgement);

@@ -31,7 +31,7 @@ void judge_output_again(const struct reference *reference, const struct tensor *
 int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indices);
 
 // Whether `value` is allowed by the expectation.
-bool judge_accepts(const struct expectation *expectation, double value);
+bool judge_accepts(const struct allowed_range *allowed, double value);
 
 void judge_add_tally(struct tally *sum, const struct tally *part);
 void judge_free(struct judgement *judgement);

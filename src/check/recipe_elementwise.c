@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/vector.h"
-#include "check/cook.h"
+#include "check/datagen.h"
 #include "problem/driver.h"
 
 static double smallest_of(const struct dtype_info *type) {
@@ -11,8 +11,9 @@ static double smallest_of(const struct dtype_info *type) {
 }
 
 // Magnitudes from `low` to `high`, as far as the type reaches, spread evenly over the octaves.
-static void set_range(const struct cook *cook, struct fill_rule *rule, double low, double high) {
-    const struct dtype_info *type = cook_type(cook, rule);
+static void set_range(const struct datagen *datagen, struct fill_rule *rule, double low,
+                      double high) {
+    const struct dtype_info *type = datagen_type(datagen, rule);
     high = clamp(high, 4 * smallest_of(type), lesser(type->highest, 0x1p60));
     low = clamp(low, greater(smallest_of(type), 0x1p-60), high / 2);
     rule->kind = FILL_OCTAVE;
@@ -33,96 +34,98 @@ static double window_size(const struct problem *problem) {
                : 1;
 }
 
-static void set_integers(const struct cook *cook, struct fill_rule *rule, double deviation) {
-    const struct dtype_info *type = cook_type(cook, rule);
+static void set_integers(const struct datagen *datagen, struct fill_rule *rule, double deviation) {
+    const struct dtype_info *type = datagen_type(datagen, rule);
     const bool is_wide = type->bits > 8;
-    if (cook->pass == PASS_EXACT)
-        cook_steps(rule, 15);
-    else if (is_wide == (cook->pass == PASS_MIRRORED))
-        cook_steps(rule, type->highest / (is_wide ? 2 * window_size(cook->problem) : 0.4));
+    if (datagen->pass == PASS_EXACT)
+        datagen_steps(rule, 15);
+    else if (is_wide == (datagen->pass == PASS_MIRRORED))
+        datagen_steps(rule, type->highest / (is_wide ? 2 * window_size(datagen->problem) : 0.4));
     else
-        cook_steps(rule, clamp(1.7 * deviation, 7, 0x1p24 / window_size(cook->problem)));
-    if (cook->pass == PASS_MAIN && !is_wide)
-        rule->extremes = shape_count(&cook_argument(cook, rule)->shape) / 64 + 1;
+        datagen_steps(rule, clamp(1.7 * deviation, 7, 0x1p24 / window_size(datagen->problem)));
+    if (datagen->pass == PASS_MAIN && !is_wide)
+        rule->extremes = shape_count(&datagen_argument(datagen, rule)->shape) / 64 + 1;
 }
 
 // The main pass has ordinary magnitudes. The mirrored one reaches far below and above them: for a
 // reorder, from what rounds to zero in dst to what overflows there.
-static void set_input(const struct cook *cook, struct fill_rule *rule, double deviation) {
-    const struct problem *problem = cook->problem;
-    const struct dtype_info *output = dtype_info(signature_output(cook->signature)->dtype);
+static void set_input(const struct datagen *datagen, struct fill_rule *rule, double deviation) {
+    const struct problem *problem = datagen->problem;
+    const struct dtype_info *output = dtype_info(signature_output(datagen->signature)->dtype);
     const bool only_converts = problem->algorithm == ALG_UNDEF && !problem->window.rank;
-    if (cook_type(cook, rule)->is_integer)
-        set_integers(cook, rule, deviation);
-    else if (cook->pass == PASS_EXACT)
-        cook_floats(cook, rule, output->is_integer ? lesser(deviation, 40) : deviation,
-                    output->is_integer ? 255 : 15);
-    else if (cook->pass == PASS_MAIN || problem->window.rank)
-        set_range(cook, rule, deviation / 12, 3 * deviation);
+    if (datagen_type(datagen, rule)->is_integer)
+        set_integers(datagen, rule, deviation);
+    else if (datagen->pass == PASS_EXACT)
+        datagen_floats(datagen, rule, output->is_integer ? lesser(deviation, 40) : deviation,
+                       output->is_integer ? 255 : 15);
+    else if (datagen->pass == PASS_MAIN || problem->window.rank)
+        set_range(datagen, rule, deviation / 12, 3 * deviation);
     else if (only_converts)
-        set_range(cook, rule, smallest_of(output) / 4, 2 * output->highest);
+        set_range(datagen, rule, smallest_of(output) / 4, 2 * output->highest);
     else
-        set_range(cook, rule, deviation / 1500, 80 * deviation);
-    rule->negated = cook->pass == PASS_MIRRORED;
+        set_range(datagen, rule, deviation / 1500, 80 * deviation);
+    rule->negated = datagen->pass == PASS_MIRRORED;
     // Zeros, and with them every kink of a function.
-    rule->density = cook->pass == PASS_EXACT ? 7.0 / 8 : 1;
+    rule->density = datagen->pass == PASS_EXACT ? 7.0 / 8 : 1;
     if (needs_positive_input(problem) && rule->above > 0)
         rule->below = 0;
     // A maximum that starts from zero is wrong only if its whole window is negative.
-    if (problem->window.rank && problem->pooling == POOLING_MAX && cook->pass == PASS_MIRRORED &&
+    if (problem->window.rank && problem->pooling == POOLING_MAX && datagen->pass == PASS_MIRRORED &&
         rule->below > 0)
         rule->above = 0;
 }
 
-static void set_second_input(const struct cook *cook, struct fill_rule *first, double deviation) {
-    const enum algorithm algorithm = cook->problem->algorithm;
-    struct fill_rule *second = cook_rule(cook, ROLE_SRC1, 0);
-    cook_quantization(cook, QUANTIZED_SRC1, second);
-    const double scale = cook_scale(cook, QUANTIZED_SRC1);
+static void set_second_input(const struct datagen *datagen, struct fill_rule *first,
+                             double deviation) {
+    const enum algorithm algorithm = datagen->problem->algorithm;
+    struct fill_rule *second = datagen_rule(datagen, ROLE_SRC1, 0);
+    datagen_quantization(datagen, QUANTIZED_SRC1, second);
+    const double scale = datagen_scale(datagen, QUANTIZED_SRC1);
     if (algorithm == ALG_MUL || algorithm == ALG_DIV)
-        cook_multiplier(cook, second, TYPICAL_FACTOR / scale);
+        datagen_multiplier(datagen, second, TYPICAL_FACTOR / scale);
     else
-        cook_addend(cook, second, deviation / scale);
+        datagen_addend(datagen, second, deviation / scale);
     // So few different values that many pairs are equal.
-    if (algorithm_is_comparison(algorithm) && cook->pass == PASS_EXACT) {
+    if (algorithm_is_comparison(algorithm) && datagen->pass == PASS_EXACT) {
         first->unit = second->unit = 1;
-        cook_steps(first, 2);
-        cook_steps(second, 2);
+        datagen_steps(first, 2);
+        datagen_steps(second, 2);
     }
     if (algorithm == ALG_SELECT)
-        cook_condition(cook, cook_rule(cook, ROLE_SRC2, 0));
+        datagen_condition(datagen, datagen_rule(datagen, ROLE_SRC2, 0));
 }
 
-double cook_elementwise(const struct cook *cook) {
-    const struct problem *problem = cook->problem;
+double datagen_elementwise(const struct datagen *datagen) {
+    const struct problem *problem = datagen->problem;
     const struct post_op own = {problem->algorithm, problem->alpha, problem->beta,
                                 .dtype = problem->dtypes[MAIN_WEI]};
-    const bool curved = cook->pass != PASS_MAIN;
+    const bool curved = datagen->pass != PASS_MAIN;
     if (!own.algorithm && !problem->window.rank && strcmp(problem->driver->name, "reorder") != 0)
         error_internal("there is no test data for --%s", problem->driver->name);
-    struct fill_rule *incoming = cook_rule(cook, ROLE_DIFF_DST, 0);
-    struct fill_rule *src = cook_rule(cook, ROLE_SRC, 0);
+    struct fill_rule *incoming = datagen_rule(datagen, ROLE_DIFF_DST, 0);
+    struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
     if (incoming) {
-        cook_multiplier(cook, incoming, TYPICAL_FACTOR);
-        src = src ? src : cook_rule(cook, ROLE_DST, 0);
+        datagen_multiplier(datagen, incoming, TYPICAL_FACTOR);
+        src = src ? src : datagen_rule(datagen, ROLE_DST, 0);
     }
-    cook->recipe->misses_curve = true;
+    datagen->recipe->misses_curve = true;
     if (!src)
         return TYPICAL_FACTOR;
 
-    cook_quantization(cook, QUANTIZED_SRC, src);
-    const double scale = cook_scale(cook, QUANTIZED_SRC);
+    datagen_quantization(datagen, QUANTIZED_SRC, src);
+    const double scale = datagen_scale(datagen, QUANTIZED_SRC);
     const double averaging = problem->pooling == POOLING_MAX ? 1 : sqrt(window_size(problem));
-    const struct target target =
-        target_before(&own, target_before_post_ops(problem, cook_first_stage(cook), curved), true);
-    set_input(cook, src,
-              lesser(averaging * target.deviation / scale, cook_type(cook, src)->highest / 2));
-    src->has_non_finite =
-        problem->settings.filling == FILLING_NAN && cook_type(cook, src)->has_infinity && !incoming;
-    src->line_axis = (int)cook_argument(cook, src)->shape.rank > 1;
+    const struct target target = target_before(
+        &own, target_before_post_ops(problem, datagen_first_stage(datagen), curved), true);
+    set_input(
+        datagen, src,
+        lesser(averaging * target.deviation / scale, datagen_type(datagen, src)->highest / 2));
+    src->has_non_finite = problem->settings.filling == FILLING_NAN &&
+                          datagen_type(datagen, src)->has_infinity && !incoming;
+    src->line_axis = (int)datagen_argument(datagen, src)->shape.rank > 1;
 
-    const double deviation = cook_rms(src) * scale / averaging;
+    const double deviation = datagen_rms(src) * scale / averaging;
     if (algorithm_is_binary(problem->algorithm))
-        set_second_input(cook, src, deviation);
+        set_second_input(datagen, src, deviation);
     return target_after(&own, deviation);
 }

@@ -12,7 +12,7 @@
 #include "tensor/npy.h"
 
 struct evaluation {
-    const struct chain *chain;
+    const struct epilogue *epilogue;
     struct tensor *expected;
 };
 
@@ -20,7 +20,7 @@ static void store_expected(void *context, int64_t start, int64_t count, const do
                            UNUSED const double *errors) {
     const struct evaluation *evaluation = context;
     for (int64_t i = 0; i < count; i++) {
-        const double value = chain_value(evaluation->chain, start + i, values[i]);
+        const double value = epilogue_value(evaluation->epilogue, start + i, values[i]);
         const bool has_no_code = isnan(value) && dtype_is_integer(evaluation->expected->dtype);
         tensor_set(evaluation->expected, start + i, has_no_code ? 0 : value);
     }
@@ -34,8 +34,8 @@ static bool save_expected(const struct trial *trial, const struct argument *outp
     bool ok = tensor_create(&expected, output->dtype, &output->shape) &&
               op_of(trial->problem)->reference(&operands, output->role, &reference);
     if (ok) {
-        reference_sweep(&reference, trial->problem->settings.reference, store_expected,
-                        &(struct evaluation){&reference.chain, &expected});
+        reference_evaluate(&reference, trial->problem->settings.reference, store_expected,
+                           &(struct evaluation){&reference.epilogue, &expected});
         reference_free(&reference);
     }
     ok = ok ? npy_write(path, &expected, error)
@@ -69,7 +69,7 @@ static bool save_files(const struct trial *trial, const char *folder, const char
     return output_commit(&file, error);
 }
 
-void save_trial(const struct trial *trial, struct finding *finding) {
+void save_trial(const struct trial *trial, struct check_result *check) {
     struct problem problem = *trial->problem;
     text_copy(problem.settings.save_folder, PATH_SIZE, "");
     text_copy(problem.settings.data, PATH_SIZE, "");
@@ -82,20 +82,20 @@ void save_trial(const struct trial *trial, struct finding *finding) {
     uint64_t hash = 0;
     for (size_t i = 0; i < line.length; i++)
         hash = random_key(hash, (unsigned char)line.data[i]);
-    text_format(finding->saved, sizeof finding->saved, "%s/%s-%08" PRIx64,
+    text_format(check->saved, sizeof check->saved, "%s/%s-%08" PRIx64,
                 trial->problem->settings.save_folder, problem.driver->name, hash >> 32);
 
     struct error error;
     struct words paths = {0};
-    if (!output_make_folder(finding->saved, &error) ||
-        !save_files(trial, finding->saved, line.data, &paths, &error)) {
+    if (!output_make_folder(check->saved, &error) ||
+        !save_files(trial, check->saved, line.data, &paths, &error)) {
         // With only some of the tensors, --data would generate the rest and run another case.
         for (int i = 0; i < paths.count; i++)
             unlink(paths.items[i].text);
-        rmdir(finding->saved);
-        text_format(finding->note, sizeof finding->note, "the tensors were not saved: %s",
+        rmdir(check->saved);
+        text_format(check->note, sizeof check->note, "the tensors were not saved: %s",
                     error.message);
-        finding->saved[0] = '\0';
+        check->saved[0] = '\0';
     }
     words_free(&paths);
     text_free(&line);

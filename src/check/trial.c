@@ -6,7 +6,7 @@
 #include "base/bulk.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "check/placing.h"
+#include "check/buffers.h"
 #include "input/data_folder.h"
 #include "op/op.h"
 #include "tensor/pack.h"
@@ -45,7 +45,7 @@ static double bytes_needed(const struct trial *trial) {
         const double count = (double)shape_count(&argument->shape);
         const double own = count * dtype_size(argument->dtype);
         bytes += (double)trial->inner[i].bytes + own +
-                 (placing_has_buffer(trial, i) ? greater(own, (double)trial->layouts[i].bytes) : 0);
+                 (buffers_has_buffer(trial, i) ? greater(own, (double)trial->layouts[i].bytes) : 0);
     }
     return bytes;
 }
@@ -106,7 +106,7 @@ static bool declare(struct trial *trial, struct library library, const struct pr
     // Weights that are reordered on every call are held as their file has them.
     const int weights = signature_find(&trial->signature, ROLE_WEI, 0);
     struct tag order;
-    if (!problem->has_constant_weights && placing_find_view(trial, weights, &order))
+    if (!problem->has_constant_weights && buffers_find_view(trial, weights, &order))
         trial->signature.at[weights].held = order;
     // Creating a primitive for a huge problem can itself take all memory.
     return problem->settings.mode == MODE_INITIALIZE || fits_in_memory(trial, outcome);
@@ -145,7 +145,7 @@ static bool adopt_file_order(struct trial *trial, struct outcome *outcome) {
     struct argument *src = &trial->signature.at[place < 0 ? 0 : place];
     struct tag order;
     if (place < 0 || !tag_is_any(&src->tag) || src->strides.rank || src->held.text[0] ||
-        !placing_find_view(trial, place, &order))
+        !buffers_find_view(trial, place, &order))
         return true;
     const struct kernel first = trial->kernel;
     struct outcome ignored;
@@ -212,13 +212,13 @@ static bool can_share_output(const struct trial *trial, struct outcome *outcome)
 }
 
 bool trial_allocate(struct trial *trial, struct outcome *outcome) {
-    if (!placing_describe(trial, outcome) || !can_share_output(trial, outcome) ||
+    if (!buffers_describe(trial, outcome) || !can_share_output(trial, outcome) ||
         !fits_in_memory(trial, outcome))
         return false;
-    if (!placing_allocate(trial))
+    if (!buffers_allocate(trial))
         return refused_memory(trial, outcome);
     trial_enter(trial, ACTIVITY_CREATING);
-    const bool is_bound = placing_bind(trial, outcome);
+    const bool is_bound = buffers_bind(trial, outcome);
     trial_leave(trial);
     return is_bound;
 }
@@ -298,7 +298,7 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     if (!trial_generate(trial, pass, outcome))
         return false;
     for (int i = 0; i < signature->count; i++) {
-        if (!placing_has_buffer(trial, i) || signature->at[i].is_output)
+        if (!buffers_has_buffer(trial, i) || signature->at[i].is_output)
             continue;
         if (trial->layouts[i].is_opaque && !import(trial, i, outcome))
             return false;
@@ -326,7 +326,7 @@ void trial_reset(struct trial *trial, enum poison poison) {
     const int old = trial_old_contents(trial);
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
-        if (!placing_has_buffer(trial, i))
+        if (!buffers_has_buffer(trial, i))
             continue;
         buffer_arm(&trial->buffers[i], poison);
         reset_workspace(&trial->inner[i], poison);

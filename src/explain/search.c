@@ -142,9 +142,9 @@ static void describe_change(struct fix *fix, const struct problem *base) {
     struct text change = {0};
     for (int i = OPTION_FIRST; i <= OPTION_COUNT; i++) {
         const enum option_id id = i == OPTION_COUNT ? OPTION_NONE : (enum option_id)i;
-        if (line_differs(base, &fix->contender.problem, id)) {
+        if (line_differs(base, &fix->variant.problem, id)) {
             text_add(&change, change.length ? " " : "");
-            line_print_option(&change, &fix->contender.problem, id);
+            line_print_option(&change, &fix->variant.problem, id);
         }
     }
     text_copy(fix->change, sizeof fix->change, text_string(&change));
@@ -152,16 +152,16 @@ static void describe_change(struct fix *fix, const struct problem *base) {
 }
 
 static void reject(struct explanation *explanation, const struct node *node,
-                   const struct contender *contender) {
-    const struct outcome *outcome = &contender->result.outcome;
+                   const struct variant *variant) {
+    const struct outcome *outcome = &variant->result.outcome;
     struct text text = {0};
-    text_printf(&text, "%s: %s ", node->summary, contender->result.kernel);
-    if (contender->comparison.is_disturbed)
+    text_printf(&text, "%s: %s ", node->summary, variant->result.kernel);
+    if (variant->comparison.is_disturbed)
         text_add(&text, "could not be compared, since the machine was busy");
-    else if (contender->comparison.verdict)
-        text_printf(&text, "takes %.2f times as long%s", contender->comparison.ratio,
-                    contender->comparison.verdict == VERDICT_UNCLEAR ? ", which is within the noise"
-                                                                     : "");
+    else if (variant->comparison.verdict)
+        text_printf(&text, "takes %.2f times as long%s", variant->comparison.ratio,
+                    variant->comparison.verdict == VERDICT_UNCLEAR ? ", which is within the noise"
+                                                                   : "");
     else
         text_printf(&text, "is %s%s%s", outcome_status_name(outcome->status),
                     *outcome->reason ? ": " : "", outcome->reason);
@@ -169,29 +169,28 @@ static void reject(struct explanation *explanation, const struct node *node,
     text_free(&text);
 }
 
-static void judge(struct search *search, const struct node *node,
-                  const struct contender *contender) {
+static void judge(struct search *search, const struct node *node, const struct variant *variant) {
     struct explanation *explanation = search->explanation;
-    const struct comparison *comparison = &contender->comparison;
-    const enum status status = contender->result.outcome.status;
+    const struct comparison *comparison = &variant->comparison;
+    const enum status status = variant->result.outcome.status;
     const bool runs = status != STATUS_SKIPPED && !outcome_is_failure(status);
     explanation->is_disturbed = explanation->is_disturbed || comparison->is_disturbed;
     // Without a time for the case as it is, another kernel is all that there is to show. On a busy
     // machine, only the way off a reference kernel is worth showing.
     const bool helps =
         comparison->is_disturbed
-            ? search->kernel.is_reference && !contender->result.is_reference_kernel
+            ? search->kernel.is_reference && !variant->result.is_reference_kernel
         : comparison->verdict
             ? comparison->verdict == VERDICT_FASTER && comparison->ratio * LEAST_SPEEDUP <= 1
-            : strcmp(contender->result.kernel, search->kernel.name) != 0;
+            : strcmp(variant->result.kernel, search->kernel.name) != 0;
     if (!runs || !helps || explanation->fix_count == MOST_FIXES) {
-        reject(explanation, node, contender);
+        reject(explanation, node, variant);
         return;
     }
     struct fix *fix = &explanation->fixes[explanation->fix_count++];
     fix->effect = node->effect;
     fix->size = node->size;
-    fix->contender = *contender;
+    fix->variant = *variant;
     fix->comparison = *comparison;
     text_copy(fix->summary, sizeof fix->summary, node->summary);
     describe_change(fix, &explanation->base.problem);
@@ -200,8 +199,8 @@ static void judge(struct search *search, const struct node *node,
 // Runs the promising nodes of this size beside the case as it is, which also runs if there are
 // none.
 static bool measure(struct search *search, int size) {
-    struct contender *base = &search->explanation->base;
-    struct contender *contenders = memory_new(MOST_MEASURED + 1, sizeof *contenders);
+    struct variant *base = &search->explanation->base;
+    struct variant *variants = memory_new(MOST_MEASURED + 1, sizeof *variants);
     const struct node *chosen[MOST_MEASURED + 1];
     int count = 1;
     for (enum effect effect = 0; effect < EFFECT_COUNT; effect++) {
@@ -209,33 +208,33 @@ static bool measure(struct search *search, int size) {
              node++) {
             if (node->is_promising && node->size == size && node->effect == effect &&
                 count <= MOST_MEASURED) {
-                suite_get_line(node->line, &contenders[count].problem);
-                contenders[count].patience_s =
+                suite_get_line(node->line, &variants[count].problem);
+                variants[count].patience_s =
                     base->patience_s > 0 && !search->kernel.name[0] ? base->patience_s : 0;
-                contenders[count].keeps_base = true;
+                variants[count].keeps_base = true;
                 chosen[count++] = node;
             }
         }
     }
     // A slow kernel is not waited for twice.
     const bool is_slow = base->is_cut || base->result.timing.median_ms > 100;
-    contenders[0] = size > 1 && is_slow
-                        ? *base
-                        : (struct contender){base->problem, .patience_s = base->patience_s};
-    contenders[0].is_done = size > 1 && is_slow;
+    variants[0] = size > 1 && is_slow
+                      ? *base
+                      : (struct variant){base->problem, .patience_s = base->patience_s};
+    variants[0].is_done = size > 1 && is_slow;
     for (int i = 0; i < count; i++) {
-        float *budget_ms = &contenders[i].problem.settings.budget_ms;
+        float *budget_ms = &variants[i].problem.settings.budget_ms;
         *budget_ms = *budget_ms == 1000 ? FIX_BUDGET_MS : *budget_ms;
     }
     const bool ok = (count == 1 && size > 1) ||
-                    contest_run(contenders, count, search->supervisor, search->error);
+                    paired_timing_run(variants, count, search->supervisor, search->error);
     for (int i = 0; i < count; i++)
-        contenders[i].problem.settings.budget_ms = base->problem.settings.budget_ms;
+        variants[i].problem.settings.budget_ms = base->problem.settings.budget_ms;
     if (size == 1)
-        *base = contenders[0];
+        *base = variants[0];
     for (int i = 1; ok && i < count; i++)
-        judge(search, chosen[i], &contenders[i]);
-    free(contenders);
+        judge(search, chosen[i], &variants[i]);
+    free(variants);
     return ok;
 }
 
@@ -246,8 +245,8 @@ static int milder_first(const void *a, const void *b) {
         return (int)first->effect - (int)second->effect;
     if (first->size != second->size)
         return first->size - second->size;
-    const double times[] = {first->contender.result.timing.median_ms,
-                            second->contender.result.timing.median_ms};
+    const double times[] = {first->variant.result.timing.median_ms,
+                            second->variant.result.timing.median_ms};
     return (times[0] > times[1]) - (times[0] < times[1]);
 }
 
@@ -275,7 +274,7 @@ static bool search_levels(struct search *search) {
         // A refused case that now gets a reference kernel is not cured yet.
         const struct fix *best = explanation->fixes;
         while (best < explanation->fixes + explanation->fix_count &&
-               best->contender.result.is_reference_kernel && !search->kernel.name[0])
+               best->variant.result.is_reference_kernel && !search->kernel.name[0])
             best++;
         const bool is_cured = best < explanation->fixes + explanation->fix_count;
         if (is_cured && best->effect == EFFECT_NONE)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/words.h"
-#include "compare/contest.h"
+#include "compare/paired_timing.h"
 #include "explain/changes.h"
 
 enum { MOST_FIXES = 8 };
@@ -12,13 +12,13 @@ struct fix {
     char summary[512];
     enum effect effect;
     int size; // how many changes it has
-    struct contender contender;
+    struct variant variant;
     struct comparison comparison; // with the case as it is
 };
 
 // Zero-initialise it, and release it with search_free.
 struct explanation {
-    struct contender base; // set its problem
+    struct variant base; // set its problem
     struct declines declines;
     int fix_count;
     struct fix fixes[MOST_FIXES]; // those that change the result least come first

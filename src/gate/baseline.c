@@ -169,7 +169,7 @@ static void fail_if_lost(const struct baseline *baseline, const struct earlier_c
                          json_t *entry) {
     const char *isa = *earlier->isa ? earlier->isa : field_text(baseline->head, "machine.isa");
     if (earlier->status == STATUS_LISTED || earlier->status >= STATUS_SKIPPED ||
-        strcmp(field_text(entry, "limit"), outcome_skip_owner(SKIP_UNSUPPORTED)) != 0 ||
+        strcmp(field_text(entry, "limit"), outcome_skip_owner(SKIP_LIBRARY_LIMIT)) != 0 ||
         strcmp(isa, field_text(entry, "isa")) != 0 || entry_gate(entry) == GATE_FAILED)
         return;
     add_change(entry, "lost");

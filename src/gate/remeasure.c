@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "gate/baseline.h"
-#include "gate/expectation.h"
+#include "gate/expect.h"
 #include "input/run_options.h"
 #include "problem/line.h"
 #include "run/interrupt.h"
@@ -79,7 +79,7 @@ bool remeasure_suspects(const struct remeasurement *job, struct error *error) {
     for (int i = 0; ok && i < job->count; i++) {
         json_t *entry = document_get(job->document, job->suspects[i]);
         baseline_settle(entry);
-        expectation_apply_unclear(
+        expect_apply_unclear(
             entry, run_options_fail_on(job->suite, job->suite->cases[job->suspects[i]].annotation));
         document_replace(job->document, job->suspects[i], entry);
         json_decref(entry);

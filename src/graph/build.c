@@ -37,21 +37,21 @@ static bool build_from_file(const struct problem *problem, struct graph *graph,
     if (!dump_read(problem->graph_file, graph, error) ||
         (graph->fpmath[0] &&
          !names_parse(problem_fpmath_names(), "fpmath_mode", graph->fpmath, &(int){0}, error)) ||
-        (!graph->unbuilt[0] && !rewrite_graph(problem, graph, error)))
+        (!graph->unsupported[0] && !rewrite_graph(problem, graph, error)))
         return false;
     // After a rewrite, the shapes that the file declares for results no longer hold.
     const bool is_rewritten =
         problem->input_shapes[0] || problem->op_attributes[0] || problem->minibatch;
     struct shape *declared = memory_new((size_t)graph->tensor_count, sizeof *declared);
     bool ok = true;
-    for (int i = 0; ok && !graph->unbuilt[0] && i < graph->tensor_count; i++) {
+    for (int i = 0; ok && !graph->unsupported[0] && i < graph->tensor_count; i++) {
         struct graph_tensor *tensor = &graph->tensors[i];
         declared[i] = shape_is_addressable(&tensor->shape) ? tensor->shape : (struct shape){0};
         ok = tensor->producer >= 0 || check_input(tensor, error);
         tensor->has_shape = tensor->has_shape && !(is_rewritten && tensor->producer >= 0);
     }
     ok = ok && graph_settle(graph, error);
-    for (int i = 0; ok && !graph->unbuilt[0] && i < graph->tensor_count; i++) {
+    for (int i = 0; ok && !graph->unsupported[0] && i < graph->tensor_count; i++) {
         struct graph_tensor *tensor = &graph->tensors[i];
         if (tensor->producer >= 0)
             rewrite_strides(tensor, &declared[i]);

@@ -4,7 +4,7 @@
 #include "graph/graph.h"
 #include "problem/problem.h"
 
-// NULL on an error. The graph is settled, or else has an `unbuilt`. Release it with graph_free.
+// NULL on an error. The graph is settled, or else has an `unsupported`. Release it with graph_free.
 struct graph *build_graph(const struct problem *problem, struct error *error);
 
 // What f32 may be rounded to: the option's mode, or else the file's.

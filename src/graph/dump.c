@@ -21,8 +21,8 @@ static int64_t id_of(const json_t *object) {
 }
 
 static void lack(struct graph *graph, const char *what, const char *name) {
-    if (!graph->unbuilt[0])
-        text_format(graph->unbuilt, sizeof graph->unbuilt, "%s%.100s", what, name);
+    if (!graph->unsupported[0])
+        text_format(graph->unsupported, sizeof graph->unsupported, "%s%.100s", what, name);
 }
 
 // False if the list is missing, too long, or has a size that is unknown.
@@ -212,7 +212,7 @@ static bool read_root(const json_t *root, struct graph *graph, struct error *err
         return false;
     text_copy(graph->fpmath, sizeof graph->fpmath, text_of(root, "fpmath_mode"));
     // Some of oneDNN's own files for other ops list ports that they no longer have.
-    return graph->unbuilt[0] ||
+    return graph->unsupported[0] ||
            (check_ports(root, graph, error) &&
             (graph->node_count || FAIL(error, "it has no op that computes anything")));
 }

@@ -96,7 +96,7 @@ static bool sort_nodes(struct graph *graph, struct error *error) {
 bool graph_settle(struct graph *graph, struct error *error) {
     if (!sort_nodes(graph, error))
         return false;
-    for (int i = 0; !graph->unbuilt[0] && i < graph->node_count; i++) {
+    for (int i = 0; !graph->unsupported[0] && i < graph->node_count; i++) {
         const struct graph_node *node = &graph->nodes[i];
         graph->tensors[node->output].is_output |= graph->tensors[node->output].consumers == 0;
         if (!shapes_infer(graph, node, error))

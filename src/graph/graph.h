@@ -34,8 +34,8 @@ struct graph {
     int node_count, tensor_count;
     struct graph_node nodes[MOST_NODES]; // once settled, each after those that it reads from
     struct graph_tensor tensors[MOST_GRAPH_TENSORS];
-    char fpmath[16];   // as a file states it, or empty
-    char unbuilt[200]; // why dnnprobe cannot check it; the rest is then incomplete
+    char fpmath[16];       // as a file states it, or empty
+    char unsupported[200]; // why dnnprobe cannot check it; the rest is then incomplete
     char warning[300];
 };
 

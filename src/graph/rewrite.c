@@ -129,7 +129,7 @@ static bool rewrite_kind(char *text, void *target, struct error *error) {
     struct graph *graph = target;
     struct graph_node *node = take_node(graph, &text, error);
     if (node && catalog_find(text)->class == CLASS_UNKNOWN)
-        text_format(graph->unbuilt, sizeof graph->unbuilt,
+        text_format(graph->unsupported, sizeof graph->unsupported,
                     "there is no reference for the graph op %.100s", text);
     else if (node)
         node->op = catalog_find(text);

@@ -47,7 +47,7 @@ static bool enter_batch(struct arguments *reader, const char *path, const char *
             return FAIL(error, "this is an include loop: %s is already being read", path);
     }
     if (reader->depth == DEEPEST_INCLUDE) {
-        reader->suite->intake.is_stopped = true;
+        reader->suite->limits.is_stopped = true;
         return FAIL(error, "batch files are nested more than %d deep", DEEPEST_INCLUDE);
     }
     reader->open[reader->depth++] = (struct open_batch){path, identity};
@@ -67,7 +67,7 @@ static bool read_batch(struct arguments *reader, const char *name, struct error 
     const struct file_identity identity = file_identify(text_string(&path));
     ok = ok && enter_batch(reader, path.data, identity.text, error);
     if (ok) {
-        ok = batch_read(path.data, &reader->suite->intake, &words, error);
+        ok = batch_read(path.data, &reader->suite->limits, &words, error);
         for (int i = 0; ok && i < words.count; i++) {
             ok = read_word(reader, words.items[i].text, error);
             if (!ok && !reader->error_is_placed)

@@ -87,18 +87,19 @@ static bool split_lines(const char *text, struct words *words, int *line, struct
     return ok;
 }
 
-bool batch_split(const char *text, struct intake *intake, struct words *words, int *line,
+bool batch_split(const char *text, struct input_limits *limits, struct words *words, int *line,
                  struct error *error) {
     *line = 1;
-    return intake_add(intake, INTAKE_WORDS, count_words(text), error) &&
+    return input_limits_add(limits, INPUT_WORDS, count_words(text), error) &&
            split_lines(text, words, line, error);
 }
 
-bool batch_read(const char *path, struct intake *intake, struct words *words, struct error *error) {
+bool batch_read(const char *path, struct input_limits *limits, struct words *words,
+                struct error *error) {
     struct text contents = {0};
     int line = 0;
-    const bool ok = intake_read(intake, path, &contents, error) &&
-                    (batch_split(text_string(&contents), intake, words, &line, error) ||
+    const bool ok = input_limits_read(limits, path, &contents, error) &&
+                    (batch_split(text_string(&contents), limits, words, &line, error) ||
                      FAIL_IN(error, "%s:%d", path, line));
     text_free(&contents);
     return ok;

@@ -18,7 +18,7 @@ static bool read_args(struct arguments *reader, const struct node *args, bool ha
     struct error error;
     int line = 0;
     bool ok = args->kind != NODE_TEXT ||
-              batch_split(args->text, &reader->suite->intake, &words, &line, &error) ||
+              batch_split(args->text, &reader->suite->limits, &words, &line, &error) ||
               node_reject(reader->suite, args, "%s", error.message);
     for (int i = 0; ok && args->kind != NODE_TEXT && i < node_choice_count(args); i++) {
         ok = node_expect(reader->suite, node_choice(args, i), NODE_TEXT, "args");
@@ -79,7 +79,7 @@ static bool read_problems(struct arguments *reader, const struct node *entry,
                node_reject(reader->suite, entry, "this case has no 'op', such as conv or matmul");
 
     struct error error;
-    if (!intake_add(&reader->suite->intake, INTAKE_WORDS, scope->problems.count, &error))
+    if (!input_limits_add(&reader->suite->limits, INPUT_WORDS, scope->problems.count, &error))
         return node_reject(reader->suite, entry, "%s", error.message);
     bool ok = true;
     for (int i = 0; i < scope->problems.count; i++) {

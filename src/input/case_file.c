@@ -112,7 +112,7 @@ static bool may_include(const struct reading *reading, const struct node *name, 
                            "there is no '%.200s' beside this file or in the working folder",
                            name->text);
     if (reading->depth == DEEPEST_INCLUDE) {
-        suite->intake.is_stopped = true;
+        suite->limits.is_stopped = true;
         return node_reject(suite, name, "includes are nested more than %d deep", DEEPEST_INCLUDE);
     }
     struct words files = case_folder_list(path->data, suite);

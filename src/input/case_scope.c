@@ -278,7 +278,7 @@ static bool reject_key(const struct node *key, struct suite *suite) {
 static bool check_alone(const struct node *map, int at, enum option_id id, struct suite *suite) {
     for (int i = 0; i < at; i += 2) {
         const enum option_id other = option_named(map->items[i]->text, NULL);
-        if (other == id || other == presets_rival(id))
+        if (other == id || other == presets_opposite(id))
             return node_reject(suite, map->items[at], "'%s' and '%s' set the same thing; keep one",
                                map->items[i]->text, map->items[at]->text);
     }
@@ -324,7 +324,7 @@ void case_scope_apply(struct case_scope *scope, const struct node *map, bool is_
         scope->ops = inherited;
 }
 
-// Long lists in the defaults are spelled out again for each case, which the intake has to know.
+// Long lists in the defaults are spelled out again for each case, which counts against the limits.
 static void count_copy(const struct case_scope *scope, struct suite *suite) {
     enum { FREE_WORDS = 100 };
     const struct case_expectation *expectation = &scope->annotation.expectation;
@@ -334,7 +334,7 @@ static void count_copy(const struct case_scope *scope, struct suite *suite) {
     struct error error;
     for (int id = 0; id < OPTION_COUNT; id++)
         count += scope->options.values[id].count;
-    if (!intake_add(&suite->intake, INTAKE_WORDS, number_max(count - FREE_WORDS, 0), &error))
+    if (!input_limits_add(&suite->limits, INPUT_WORDS, number_max(count - FREE_WORDS, 0), &error))
         suite_reject(suite, "%s", error.message);
 }
 

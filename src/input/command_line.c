@@ -10,9 +10,9 @@
 #include "input/case_folder.h"
 #include "input/log_input.h"
 #include "input/pasted.h"
-#include "input/rivals.h"
 #include "input/run_options.h"
 #include "input/selection.h"
+#include "input/variants.h"
 
 struct command_line {
     int count;
@@ -23,8 +23,8 @@ struct command_line {
     bool has_arguments;             // a driver or a batch file
     bool is_override[OPTION_COUNT]; // for some case file
     bool compares;
-    struct presets contenders; // all values of the settings that `compare` varies by itself
-    struct presets first_contender;
+    struct presets variant_values; // all values of the settings that `compare` varies by itself
+    struct presets first_variant;
     struct presets fallbacks;
     struct arguments reader;
 };
@@ -96,14 +96,14 @@ static void preset_settings(struct command_line *line) {
     }
 }
 
-// To `compare`, a setting that is given several times lists contenders.
-static void collect_contenders(struct command_line *line) {
+// To `compare`, a setting that is given several times lists variants.
+static void collect_variant_values(struct command_line *line) {
     for (int i = 0; i < line->count; i++) {
         struct flag flag = {0};
         const enum option_id id = option_of(line->words[i], &flag);
-        if (!id || !flag.value || !rivals_differ_in(id))
+        if (!id || !flag.value || !variants_differ_in(id))
             continue;
-        struct words *values = &line->contenders.values[id];
+        struct words *values = &line->variant_values.values[id];
         char *copy = memory_copy_string(flag.value);
         const char separator = id == OPTION_LIB && access(copy, F_OK) == 0 ? '\0' : ',';
         for (char *cursor = copy; cursor;) {
@@ -112,8 +112,8 @@ static void collect_contenders(struct command_line *line) {
             if (!presets_check(id, false, values->items[values->count - 1].text, &error))
                 suite_reject(line->reader.suite, "%.400s: %s", line->words[i], error.message);
         }
-        if (!line->first_contender.values[id].count)
-            words_add(&line->first_contender.values[id], values->items[0].text, 0);
+        if (!line->first_variant.values[id].count)
+            words_add(&line->first_variant.values[id], values->items[0].text, 0);
         free(copy);
     }
 }
@@ -153,8 +153,8 @@ static void read_case_file(struct command_line *line, int at) {
             override(&overrides, line->words[i], false, &ignored);
     }
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-        if (line->first_contender.values[id].count)
-            presets_set(&overrides, id, &line->first_contender.values[id]);
+        if (line->first_variant.values[id].count)
+            presets_set(&overrides, id, &line->first_variant.values[id]);
     }
     if (!log_input_is_named(line->words[at])) {
         case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
@@ -175,7 +175,7 @@ static bool read_word(struct command_line *line, int at, struct error *error) {
     const char *word = line->words[at];
     struct flag flag = {0};
     const enum option_id id = option_of(word, &flag);
-    if (id && flag.value && line->contenders.values[id].count)
+    if (id && flag.value && line->variant_values.values[id].count)
         return true;
     const bool is_for_files = line->has_case_files && line->is_case_file[line->last_input] &&
                               (!line->has_arguments || at > line->last_input);
@@ -192,7 +192,7 @@ static void read_words(struct command_line *line) {
     struct suite *suite = line->reader.suite;
     struct error error;
     bool ok = true;
-    for (int i = 0; i < line->count && !suite->intake.is_stopped; i++) {
+    for (int i = 0; i < line->count && !suite->limits.is_stopped; i++) {
         if (line->is_case_file[i])
             read_case_file(line, i);
         else if (ok)
@@ -214,7 +214,7 @@ static bool finish(const struct command_line *line, struct error *error) {
     if (suite->count == 0)
         return FAIL(error, "there is nothing to run: the case files have no 'cases'");
     if (!selection_apply_labels(suite, error) || !run_options_check_files(suite, error) ||
-        (line->compares && !rivals_assign(suite, &line->contenders, error)))
+        (line->compares && !variants_assign(suite, &line->variant_values, error)))
         return false;
     selection_apply_shard(suite);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT && !line->has_arguments; id++) {
@@ -237,13 +237,13 @@ static void read_once(int count, char *const *words, const char *default_mode, b
     line->count = count;
     line->words = words;
     line->compares = compares;
-    line->reader.sweep.overrides = &line->first_contender;
+    line->reader.sweep.overrides = &line->first_variant;
     words_add(&line->fallbacks.values[OPTION_MODE], default_mode, 0);
     line->reader.suite = suite;
     line->reader.sweep.fallbacks = &line->fallbacks;
     survey(line);
     if (compares)
-        collect_contenders(line);
+        collect_variant_values(line);
     preset_settings(line);
     read_words(line);
     lookup_free(&suite->occurrences);
@@ -256,8 +256,8 @@ static void read_once(int count, char *const *words, const char *default_mode, b
         suite_reject(suite, "%s", error.message);
     arguments_free(&line->reader);
     presets_free(&line->fallbacks);
-    presets_free(&line->contenders);
-    presets_free(&line->first_contender);
+    presets_free(&line->variant_values);
+    presets_free(&line->first_variant);
     free(line->is_case_file);
     free(line);
 }
@@ -272,8 +272,8 @@ bool command_line_read(int count, char *const *words, const char *default_mode, 
         suite->unlisted_errors = counted.unlisted_errors;
     }
     const bool is_refused = counted.is_refused;
-    suite->intake.pipes = counted.intake.pipes;
-    counted.intake.pipes = (struct words){0};
+    suite->limits.pipes = counted.limits.pipes;
+    counted.limits.pipes = (struct words){0};
     suite_free(&counted);
     if (!is_refused)
         read_once(count, words, default_mode, compares, suite);

@@ -114,8 +114,8 @@ static bool check_count(struct sweep sweep, int first, struct suite *suite, stru
         sweep.op = arguments_driver(driver);
         count += sweep.op ? sweep_count(&sweep, suite) : 1;
     }
-    return suite->intake.cases + count <= MAX_CASES ||
-           intake_add_cases(&suite->intake, count, error);
+    return suite->limits.cases + count <= MAX_CASES ||
+           input_limits_add_cases(&suite->limits, count, error);
 }
 
 void log_input_expand(const struct presets *fallbacks, const struct presets *overrides,

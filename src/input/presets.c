@@ -24,7 +24,7 @@ bool presets_check(enum option_id id, bool for_any_driver, const char *value, st
     return ok;
 }
 
-enum option_id presets_rival(enum option_id id) {
+enum option_id presets_opposite(enum option_id id) {
     switch (id) {
     case OPTION_IMPL: return OPTION_SKIP_IMPL;
     case OPTION_SKIP_IMPL: return OPTION_IMPL;
@@ -37,7 +37,7 @@ enum option_id presets_rival(enum option_id id) {
 void presets_set(struct presets *presets, enum option_id id, const struct words *values) {
     id = option_family(id);
     words_free(&presets->values[id]);
-    words_free(&presets->values[presets_rival(id)]);
+    words_free(&presets->values[presets_opposite(id)]);
     words_add_all(&presets->values[id], values);
 }
 

@@ -17,9 +17,9 @@ void presets_split(enum option_id id, const char *text, struct words *values);
 bool presets_check(enum option_id id, bool for_any_driver, const char *value, struct error *error);
 
 // The other option that sets this one's field, as --skip-impl does that of --impl; or else `id`.
-enum option_id presets_rival(enum option_id id);
+enum option_id presets_opposite(enum option_id id);
 
-// Replaces the values of the option and of its rival.
+// Replaces the values of the option and of its variant.
 void presets_set(struct presets *presets, enum option_id id, const struct words *values);
 
 struct presets presets_copy(const struct presets *presets);

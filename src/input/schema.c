@@ -7,7 +7,7 @@
 #include "input/case_attributes.h"
 #include "input/case_file.h"
 #include "op/op.h"
-#include "problem/diagnosis.h"
+#include "problem/diagnosis_names.h"
 #include "problem/option_types.h"
 
 // Every function here takes over the values that it is given, and returns a new one.

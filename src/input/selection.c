@@ -139,7 +139,7 @@ bool selection_parse_shard(const char *text, struct shard *shard, struct error *
 // machines would not fit together.
 static int64_t estimate_cost(const struct problem *problem) {
     struct outcome ignored;
-    if (op_is_unbuilt(problem, &ignored))
+    if (op_is_unsupported(problem, &ignored))
         return 1;
     const double operations = op_operations(problem);
     const double bytes = op_estimate_cost(problem) - operations;

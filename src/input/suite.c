@@ -35,7 +35,7 @@ void suite_warn(struct suite *suite, const char *format, ...) {
 void suite_reject(struct suite *suite, const char *format, ...) {
     if (suite->is_refused)
         return;
-    suite->is_refused = suite->intake.is_stopped;
+    suite->is_refused = suite->limits.is_stopped;
     va_list arguments;
     va_start(arguments, format);
     suite->unlisted_errors +=
@@ -71,9 +71,9 @@ void suite_add(struct suite *suite, const char *line, int repeat,
 }
 
 void suite_drop(struct suite_case *dropped) {
-    for (int i = 0; i < dropped->rival_count; i++)
-        free(dropped->rivals[i].line);
-    free(dropped->rivals);
+    for (int i = 0; i < dropped->variant_count; i++)
+        free(dropped->variants[i].line);
+    free(dropped->variants);
     free(dropped->line);
     *dropped = (struct suite_case){0};
 }
@@ -174,7 +174,7 @@ void suite_free(struct suite *suite) {
     for (int id = 0; id < OPTION_COUNT; id++)
         free(suite->values[id]);
     log_free(&suite->log);
-    intake_free(&suite->intake);
+    input_limits_free(&suite->limits);
     words_free(&suite->warnings);
     words_free(&suite->errors);
     lookup_free(&suite->sharded);

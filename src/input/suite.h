@@ -3,7 +3,7 @@
 
 #include "base/lookup.h"
 #include "input/annotation.h"
-#include "input/intake.h"
+#include "input/input_limits.h"
 #include "problem/option.h"
 
 enum { MOST_SHARDS = 10000 };
@@ -13,8 +13,8 @@ struct suite_case {
     const struct annotation *annotation; // NULL unless a case file or a log made it
     int repeat;   // which occurrence of its problem this is, from 1, before any selection
     int position; // among the cases of all shards, from 0
-    int rival_count;
-    struct suite_case *rivals; // what `compare` sets beside it
+    int variant_count;
+    struct suite_case *variants; // what `compare` sets beside it
 };
 
 struct shard {
@@ -37,9 +37,9 @@ struct suite {
     struct lookup inputs; // 1 for the identity of each file that was read
     struct log log;       // all that were read
 
-    struct intake intake;
+    struct input_limits limits;
     bool only_counts; // the input is held against the limits, and makes no cases
-    bool is_refused;  // the errors say why the intake has stopped, and take no more
+    bool is_refused;  // the errors say which limit was passed, and take no more
 
     struct words warnings, errors;
     int unlisted_errors;

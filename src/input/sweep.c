@@ -20,7 +20,7 @@ void sweep_free(struct sweep *sweep) {
 
 void sweep_set_unchecked(struct sweep *sweep, enum option_id id, const char *text) {
     sweep_clear(sweep, id);
-    sweep_clear(sweep, presets_rival(id));
+    sweep_clear(sweep, presets_opposite(id));
     // An empty value asks for the option's own default, so it has to hide a fallback.
     if (*text || (sweep->fallbacks && sweep->fallbacks->values[option_family(id)].count))
         presets_split(id, text, &sweep->values[id]);
@@ -166,7 +166,7 @@ static bool expand(struct expansion *expansion, int level, struct error *error) 
 }
 
 static void lay_over(const struct words *layers[], enum option_id id, const struct words *values) {
-    layers[presets_rival(id)] = NULL;
+    layers[presets_opposite(id)] = NULL;
     layers[id] = values;
 }
 
@@ -265,7 +265,7 @@ static bool check_verbatim(const struct problem *problem, struct error *error) {
 
 bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
                   struct error *error) {
-    if (!intake_add_cases(&suite->intake, sweep_count(sweep, suite), error))
+    if (!input_limits_add_cases(&suite->limits, sweep_count(sweep, suite), error))
         return false;
     if (suite->only_counts)
         return true;

@@ -67,7 +67,7 @@ struct builder {
         char *anchor;
     } open[DEEPEST + 1]; // the first is the list of documents
     int depth;
-    int64_t weight;        // of what the intake has not been told of yet
+    int64_t weight;        // of the values that have not been counted against the limits yet
     struct lookup anchors; // places in `anchored`, from 1
     struct node anchored;  // a list
 };
@@ -216,7 +216,7 @@ static bool take_event(struct builder *builder, const yaml_event_t *event) {
                               .line = (int)event->start_mark.line + 1,
                               .column = (int)event->start_mark.column + 1};
     struct error error;
-    if (!intake_add(&builder->suite->intake, INTAKE_VALUES, builder->weight, &error))
+    if (!input_limits_add(&builder->suite->limits, INPUT_VALUES, builder->weight, &error))
         return node_reject(builder->suite, &here, "%s", error.message);
     builder->weight = 0;
     switch (event->type) {
@@ -286,7 +286,7 @@ void yaml_tree_read(const char *path, struct yaml_tree *tree, struct suite *suit
     struct builder builder = {tree, suite, .open = {{&tree->documents}}};
     struct text contents = {0};
     struct error error;
-    if (intake_read(&suite->intake, path, &contents, &error))
+    if (input_limits_read(&suite->limits, path, &contents, &error))
         build(&builder, &contents);
     else
         suite_reject(suite, "%s", error.message);

@@ -6,7 +6,7 @@
 #include "base/lookup.h"
 #include "log/assumption.h"
 #include "log/attributes.h"
-#include "log/stand_in.h"
+#include "log/unsupported_call.h"
 #include "op/op.h"
 #include "problem/legacy.h"
 #include "problem/line.h"
@@ -60,7 +60,7 @@ static bool set_algorithm(struct translation *work, enum option_id id) {
 }
 
 static bool set_direction(struct translation *work) {
-    const char *name = stand_in_direction(work->record);
+    const char *name = record_direction(work->record);
     return *name
                ? set(work, OPTION_DIR, name)
                : DAMAGED(work, "'%.60s' is not a direction", work->record->fields[FIELD_DIRECTION]);
@@ -384,7 +384,7 @@ bool call_translate(const struct log_record *record, struct logged_call *call,
         line_print(&call->line, &work->problem, LINE_WHOLE);
     } else if (!work->is_damaged) {
         set_obstacle(call, error->message);
-        stand_in_print(&call->line, record, &work->tensors);
+        unsupported_call_print(&call->line, record, &work->tensors);
     }
     call->assumed = *call->obstacle ? 0 : call->assumed;
     const bool ok = !work->is_damaged;

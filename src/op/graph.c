@@ -19,17 +19,17 @@ static int count_ports(const struct graph *graph) {
 
 // Why the graph cannot be checked, or NULL. A chain with too many ports is an error instead.
 static const char *find_lack(const struct problem *problem, const struct graph *graph) {
-    if (graph->unbuilt[0])
-        return graph->unbuilt;
+    if (graph->unsupported[0])
+        return graph->unsupported;
     return problem->graph_file[0] && count_ports(graph) > MAX_ARGUMENTS
                ? "the graph has too many inputs and outputs"
                : NULL;
 }
 
-static bool is_unbuilt(const struct problem *problem, struct outcome *outcome) {
+static bool is_unsupported(const struct problem *problem, struct outcome *outcome) {
     struct graph *graph = problem->graph_file[0] ? build_graph(problem, &(struct error){""}) : NULL;
     const char *lack = graph ? find_lack(problem, graph) : NULL;
-    const bool lacks = lack && !outcome_skip(outcome, SKIP_UNBUILT, "%s", lack);
+    const bool lacks = lack && !outcome_skip(outcome, SKIP_OWN_LIMIT, "%s", lack);
     graph_free(graph);
     return lacks;
 }
@@ -118,7 +118,7 @@ const struct op graph_driver_op = {
     {"graph", "a --chain around a pooling, or --case=FILE.json", "mb2ic16ih14oh7kh3sh2ph1",
      "%engine%", options, &syntax, WINDOW_POOLING},
     .declare = declare,
-    .is_unbuilt = is_unbuilt,
+    .is_unsupported = is_unsupported,
     .name_axes = op_name_axes_by_place,
     .reference = reference,
 };

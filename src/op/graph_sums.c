@@ -10,7 +10,7 @@
 #include "op/graph_values.h"
 #include "op/op.h"
 
-struct stand_in {
+struct lowered_node {
     struct problem problem;
     struct signature signature;
     bool is_structured;
@@ -36,22 +36,22 @@ static void collect(void *context, int64_t start, int64_t count, const double *v
 }
 
 // `weights` is NULL for a pooling.
-static bool run(const struct stand_in *stand_in, const struct tensor *src,
+static bool run(const struct lowered_node *lowered, const struct tensor *src,
                 const struct tensor *weights, struct collector collector) {
     struct tensor tensors[MAIN_COUNT];
     struct reference reference;
-    for (int i = 0; i < stand_in->signature.count; i++) {
-        const struct argument *argument = &stand_in->signature.at[i];
+    for (int i = 0; i < lowered->signature.count; i++) {
+        const struct argument *argument = &lowered->signature.at[i];
         tensors[i] = argument->role == ROLE_SRC              ? *src
                      : weights && argument->role == ROLE_WEI ? *weights
                                                              : collector.result->middle;
         tensors[i].shape = argument->shape;
     }
-    const struct operands operands = {&stand_in->problem, &stand_in->signature, tensors,
-                                      stand_in->is_structured};
-    if (!op_of(&stand_in->problem)->reference(&operands, ROLE_DST, &reference))
+    const struct operands operands = {&lowered->problem, &lowered->signature, tensors,
+                                      lowered->is_structured};
+    if (!op_of(&lowered->problem)->reference(&operands, ROLE_DST, &reference))
         return false;
-    reference_sweep(&reference, stand_in->path, collect, &collector);
+    reference_evaluate(&reference, lowered->path, collect, &collector);
     reference_free(&reference);
     return true;
 }
@@ -75,15 +75,15 @@ static bool is_exact(const struct bounded *value) {
 }
 
 // (x + dx)(w + dw) differs from x w by at most dx (|w| + dw) + |x| dw.
-static bool multiply(const struct stand_in *stand_in, const struct bounded factors[2],
+static bool multiply(const struct lowered_node *lowered, const struct bounded factors[2],
                      struct bounded *result) {
-    bool ok = run(stand_in, &factors[0].middle, &factors[1].middle, (struct collector){result});
+    bool ok = run(lowered, &factors[0].middle, &factors[1].middle, (struct collector){result});
     for (int i = 0; ok && i < 2; i++) {
         struct tensor other = {0};
         if (is_exact(&factors[i]))
             continue;
         ok = find_magnitudes(&factors[1 - i], i == 0, &other) &&
-             run(stand_in, i ? &other : &factors[0].radius, i ? &factors[1].radius : &other,
+             run(lowered, i ? &other : &factors[0].radius, i ? &factors[1].radius : &other,
                  (struct collector){result, true});
         tensor_free(&other);
     }
@@ -91,11 +91,11 @@ static bool multiply(const struct stand_in *stand_in, const struct bounded facto
 }
 
 // A kernel may sum on top of the bias, so its error grows with the number of terms.
-static void add_bias(const struct stand_in *stand_in, const struct bounded *bias,
+static void add_bias(const struct lowered_node *lowered, const struct bounded *bias,
                      const struct shape *view, struct bounded *result) {
     const struct broadcast spread = broadcast_over(&bias->middle, view, &result->middle.shape);
-    const double terms = op_of(&stand_in->problem)->summation(&stand_in->problem).terms;
-    const double unit = ROUNDOFF * (stand_in->is_structured ? 2 * terms + 8 : 8 * sqrt(terms));
+    const double terms = op_of(&lowered->problem)->summation(&lowered->problem).terms;
+    const double unit = ROUNDOFF * (lowered->is_structured ? 2 * terms + 8 : 8 * sqrt(terms));
     for (int64_t i = 0; i < shape_count(&result->middle.shape); i++) {
         const int64_t source = broadcast_source(&spread, i);
         const double sum = tensor_get(&result->middle, i);
@@ -107,9 +107,9 @@ static void add_bias(const struct stand_in *stand_in, const struct bounded *bias
 }
 
 static void describe(const struct graph *graph, const struct graph_node *node,
-                     const struct operands *operands, struct stand_in *stand_in) {
+                     const struct operands *operands, struct lowered_node *lowered) {
     const enum graph_class class = node->op->class;
-    struct problem *problem = &stand_in->problem;
+    struct problem *problem = &lowered->problem;
     struct shape shapes[3];
     driver_start_problem(&op_find(class == CLASS_POOL     ? "pool"
                                   : class == CLASS_MATMUL ? "matmul"
@@ -133,9 +133,9 @@ static void describe(const struct graph *graph, const struct graph_node *node,
         problem->dtypes[MAIN_SRC] = graph_input(graph, node, 0)->dtype;
     }
     // Only the graph's own inputs are known to survive a narrower math mode.
-    stand_in->is_structured = operands->structured || problem->fpmath.mode;
-    stand_in->path = operands->problem->settings.reference;
-    op_declare(problem, &stand_in->signature, &(struct error){""});
+    lowered->is_structured = operands->structured || problem->fpmath.mode;
+    lowered->path = operands->problem->settings.reference;
+    op_declare(problem, &lowered->signature, &(struct error){""});
 }
 
 static bool is_same_order(const struct shape *order) {
@@ -143,22 +143,22 @@ static bool is_same_order(const struct shape *order) {
     return shape_equal(order, &same);
 }
 
-static bool sum_in_order(const struct graph_node *node, const struct stand_in *stand_in,
+static bool sum_in_order(const struct graph_node *node, const struct lowered_node *lowered,
                          const struct bounded inputs[2], const struct bounded *bias,
                          struct bounded *result) {
-    const struct shape *shape = &signature_output(&stand_in->signature)->shape;
+    const struct shape *shape = &signature_output(&lowered->signature)->shape;
     if (!bounded_create(result, shape))
         return false;
     // The largest radius in a window bounds its maximum, and their average its average.
     if (node->op->class == CLASS_POOL)
-        return run(stand_in, &inputs[0].middle, NULL, (struct collector){result}) &&
+        return run(lowered, &inputs[0].middle, NULL, (struct collector){result}) &&
                (!inputs[0].radius.data ||
-                run(stand_in, &inputs[0].radius, NULL, (struct collector){result, true}));
-    if (!multiply(stand_in, inputs, result))
+                run(lowered, &inputs[0].radius, NULL, (struct collector){result, true}));
+    if (!multiply(lowered, inputs, result))
         return false;
     if (bias && node->op->class == CLASS_CONVOLUTION) {
         const struct shape view = shape_masked(shape, 2);
-        add_bias(stand_in, bias, &view, result);
+        add_bias(lowered, bias, &view, result);
     }
     return true;
 }
@@ -168,19 +168,19 @@ bool graph_sums_compute(const struct graph *graph, const struct graph_node *node
                         struct bounded *result) {
     const struct bounded *bias = node->input_count > 2 ? &values[node->inputs[2]] : NULL;
     const struct shape *shape = &graph->tensors[node->output].shape;
-    struct stand_in *stand_in = memory_new(1, sizeof *stand_in);
+    struct lowered_node *lowered = memory_new(1, sizeof *lowered);
     struct bounded copies[2] = {0};
     struct bounded inputs[2] = {0};
     struct bounded sum = {0};
     bool ok = true;
-    describe(graph, node, operands, stand_in);
+    describe(graph, node, operands, lowered);
     for (int port = 0; ok && port < node->input_count && port < 2; port++) {
         const struct shape order = shapes_input_order(graph, node, port);
         ok = is_same_order(&order) ||
              bounded_permute(&values[node->inputs[port]], &order, &copies[port]);
         inputs[port] = is_same_order(&order) ? values[node->inputs[port]] : copies[port];
     }
-    ok = ok && sum_in_order(node, stand_in, inputs, bias, &sum);
+    ok = ok && sum_in_order(node, lowered, inputs, bias, &sum);
     bounded_free(&copies[0]);
     bounded_free(&copies[1]);
     const struct shape order = shapes_output_order(node, sum.middle.shape.rank);
@@ -193,9 +193,9 @@ bool graph_sums_compute(const struct graph *graph, const struct graph_node *node
     result->middle.shape = result->radius.shape = *shape;
     if (ok && bias && node->op->class == CLASS_MATMUL) {
         const struct shape view = shapes_widened(&bias->middle.shape, shape->rank);
-        add_bias(stand_in, bias, &view, result);
+        add_bias(lowered, bias, &view, result);
     }
-    free(stand_in);
+    free(lowered);
     return ok;
 }
 

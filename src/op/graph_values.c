@@ -59,10 +59,10 @@ static void compute_unary(const struct graph_node *node, const struct bounded *i
                           struct bounded *result) {
     const struct function function = shapes_function(node);
     const int64_t total = shape_count(&result->middle.shape);
-    struct chain *chain = memory_new(1, sizeof *chain);
-    chain_start(chain, &result->middle);
-    chain_add_function(chain, &function, NULL, NULL);
-    chain_settle(chain, 0);
+    struct epilogue *epilogue = memory_new(1, sizeof *epilogue);
+    epilogue_start(epilogue, &result->middle);
+    epilogue_add_function(epilogue, &function, NULL, NULL);
+    epilogue_settle(epilogue, 0);
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
     for (int64_t start = 0; start < total; start += RUN_LENGTH) {
         const int64_t count = number_min(RUN_LENGTH, total - start);
@@ -73,12 +73,12 @@ static void compute_unary(const struct graph_node *node, const struct bounded *i
             values[i] = tensor_get(&input->middle, start + i);
             errors[i] = bounded_radius(input, start + i);
         }
-        interval_run(chain, start, count, values, errors, &run);
+        interval_run(epilogue, start, count, values, errors, &run);
         for (int64_t i = 0; i < count; i++)
             set_ends(result, start + i, run.low[i],
                      run.unjudged[i] != 0 ? (double)INFINITY : run.high[i]);
     }
-    free(chain);
+    free(epilogue);
 }
 
 // Each of these functions is monotonic in either input, so its extremes lie at the corners. A fused

@@ -14,15 +14,17 @@ static const struct op *const ops[] = {&conv_op,   &deconv_op,  &ip_op,
 
 static const struct driver_option no_options[] = {{OPTION_NONE}};
 
-#define UNBUILT(text)                                                                              \
+#define UNSUPPORTED(text)                                                                          \
     {                                                                                              \
         { .name = (text), .example = "PROBLEM", .options = no_options }                            \
     }
-static const struct op unbuilt_ops[] = {
-    UNBUILT("bnorm"),      UNBUILT("brgemm"), UNBUILT("concat"),  UNBUILT("gnorm"),
-    UNBUILT("lnorm"),      UNBUILT("lrn"),    UNBUILT("prelu"),   UNBUILT("reduction"),
-    UNBUILT("resampling"), UNBUILT("rnn"),    UNBUILT("sdpa"),    UNBUILT("shuffle"),
-    UNBUILT("softmax"),    UNBUILT("sum"),    UNBUILT("zeropad"), UNBUILT(OP_LOGGED),
+static const struct op unsupported_ops[] = {
+    UNSUPPORTED("bnorm"),   UNSUPPORTED("brgemm"),    UNSUPPORTED("concat"),
+    UNSUPPORTED("gnorm"),   UNSUPPORTED("lnorm"),     UNSUPPORTED("lrn"),
+    UNSUPPORTED("prelu"),   UNSUPPORTED("reduction"), UNSUPPORTED("resampling"),
+    UNSUPPORTED("rnn"),     UNSUPPORTED("sdpa"),      UNSUPPORTED("shuffle"),
+    UNSUPPORTED("softmax"), UNSUPPORTED("sum"),       UNSUPPORTED("zeropad"),
+    UNSUPPORTED(OP_LOGGED),
 };
 
 int op_count(void) {
@@ -38,9 +40,9 @@ const struct op *op_find(const char *name) {
         if (strcmp(ops[i]->driver.name, name) == 0)
             return ops[i];
     }
-    for (int i = 0; i < COUNT_OF(unbuilt_ops); i++) {
-        if (strcmp(unbuilt_ops[i].driver.name, name) == 0)
-            return &unbuilt_ops[i];
+    for (int i = 0; i < COUNT_OF(unsupported_ops); i++) {
+        if (strcmp(unsupported_ops[i].driver.name, name) == 0)
+            return &unsupported_ops[i];
     }
     return NULL;
 }
@@ -69,26 +71,26 @@ bool op_has_direction(const struct problem *problem, struct error *error) {
                 problem->driver->name);
 }
 
-static bool has_unbuilt_words(const struct problem *problem, struct outcome *outcome) {
+static bool has_unsupported_words(const struct problem *problem, struct outcome *outcome) {
     if (strcmp(problem->driver->name, OP_LOGGED) == 0)
-        return !outcome_skip(outcome, SKIP_UNBUILT, "no driver can spell this logged call");
+        return !outcome_skip(outcome, SKIP_OWN_LIMIT, "no driver can spell this logged call");
     if (!problem->driver->syntax)
-        return !outcome_skip(outcome, SKIP_UNBUILT, "there is no --%s driver",
+        return !outcome_skip(outcome, SKIP_OWN_LIMIT, "there is no --%s driver",
                              problem->driver->name);
-    const char *option = option_first_unbuilt(problem);
+    const char *option = option_first_unsupported(problem);
     if (option)
-        return !outcome_skip(outcome, SKIP_UNBUILT, "--%s is not supported", option);
+        return !outcome_skip(outcome, SKIP_OWN_LIMIT, "--%s is not supported", option);
     for (int i = 0; i < QUANTIZED_COUNT; i++) {
         if (problem->scales.of[i].mask.policy >= POLICY_MX)
-            return !outcome_skip(outcome, SKIP_UNBUILT,
+            return !outcome_skip(outcome, SKIP_OWN_LIMIT,
                                  "--attr-scales with mx or dynamic_fp is not supported");
     }
     return false;
 }
 
-bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome) {
-    return has_unbuilt_words(problem, outcome) ||
-           (op_of(problem)->is_unbuilt && op_of(problem)->is_unbuilt(problem, outcome));
+bool op_is_unsupported(const struct problem *problem, struct outcome *outcome) {
+    return has_unsupported_words(problem, outcome) ||
+           (op_of(problem)->is_unsupported && op_of(problem)->is_unsupported(problem, outcome));
 }
 
 void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]) {
@@ -131,7 +133,7 @@ bool op_open(const struct problem *problem, struct signature *signature, struct 
     signature->warning[0] = '\0';
     // What is not built has rules of its own for shapes.
     struct outcome ignored;
-    if (has_unbuilt_words(problem, &ignored))
+    if (has_unsupported_words(problem, &ignored))
         return true;
     const struct post_ops *post_ops = &problem->post_ops;
     for (int i = post_ops_find(post_ops, ALG_DEPTHWISE), seen = 0; i >= 0 && i < post_ops->count;

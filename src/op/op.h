@@ -19,13 +19,13 @@ struct summation {
 struct op {
     struct driver driver;
 
-    // Checks that the shapes are consistent, and lists the tensors. An op that has `is_unbuilt`
+    // Checks that the shapes are consistent, and lists the tensors. An op that has `is_unsupported`
     // lists none where that holds.
     bool (*declare)(const struct problem *problem, struct signature *signature,
                     struct error *error);
 
     // Optional: whether the case needs something that dnnprobe lacks. If so, it fills the outcome.
-    bool (*is_unbuilt)(const struct problem *problem, struct outcome *outcome);
+    bool (*is_unsupported)(const struct problem *problem, struct outcome *outcome);
 
     // For an op that sums products; NULL for the others. Operations are multiplications and
     // additions, as benchdnn counts them.
@@ -76,12 +76,12 @@ double op_live_share(const struct problem *problem, const struct signature *sign
 bool op_has_direction(const struct problem *problem, struct error *error);
 
 // Whether the case needs something that dnnprobe does not have. If so, it fills the outcome.
-bool op_is_unbuilt(const struct problem *problem, struct outcome *outcome);
+bool op_is_unsupported(const struct problem *problem, struct outcome *outcome);
 
 // Roughly how many steps a plain kernel takes for a valid problem, also where `operations` is 0.
 double op_estimate_cost(const struct problem *problem);
 
-// Empties the signature, and has the problem's op fill it, unless the case is unbuilt.
+// Empties the signature, and has the problem's op fill it, unless the case is unsupported.
 bool op_declare(const struct problem *problem, struct signature *signature, struct error *error);
 
 // The same, for a case that is to run. Its signature keeps the graph, if it has one, so that the

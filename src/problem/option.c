@@ -10,10 +10,10 @@ const struct option *option_get(enum option_id id) {
     return &option_table[id];
 }
 
-const char *option_first_unbuilt(const struct problem *problem) {
+const char *option_first_unsupported(const struct problem *problem) {
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         const char *value = (const char *)problem + option_table[id].offset;
-        if (option_table[id].type == &option_unbuilt && *value &&
+        if (option_table[id].type == &option_unsupported && *value &&
             strcmp(value, option_table[id].default_text) != 0)
             return option_table[id].name;
     }

@@ -211,4 +211,4 @@ const char *option_isa_hints_name(int hints);
 const char *option_verbosity_name(int verbosity);
 
 // The name of the first option in the case that dnnprobe cannot run, or NULL.
-const char *option_first_unbuilt(const struct problem *problem);
+const char *option_first_unsupported(const struct problem *problem);

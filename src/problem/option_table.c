@@ -63,7 +63,7 @@ static bool is_prepacked(const struct problem *problem) {
     FIELD(choice, member), .choices = {list, sizeof(char *), COUNT_OF(list)}
 
 #define BOOLEAN(member) CHOICE(member, booleans), .most = 2
-#define UNBUILT(which) FIELD(unbuilt, unbuilt[UNBUILT_##which])
+#define UNSUPPORTED(which) FIELD(unsupported, unsupported[UNSUPPORTED_##which])
 enum { SRC = 1 << MAIN_SRC, WEI = 1 << MAIN_WEI, DST = 1 << MAIN_DST };
 
 // One row an option: name, alias, value, help and default; then scope and type.
@@ -311,20 +311,20 @@ const struct option option_table[OPTION_COUNT] = {
         "true", SCOPE_PROBLEM, true, BOOLEAN(has_constant_weights)},
 
     // These have no help, and a case that uses one is skipped.
-    [OPTION_OFLAG] = {"oflag", NULL, "FLAGS", NULL, "", SCOPE_PROBLEM, true, UNBUILT(OFLAG)},
+    [OPTION_OFLAG] = {"oflag", NULL, "FLAGS", NULL, "", SCOPE_PROBLEM, true, UNSUPPORTED(OFLAG)},
     [OPTION_CROSS_ENGINE] = {"cross-engine", NULL, "KIND", NULL,
-        "none", SCOPE_PROBLEM, true, UNBUILT(CROSS_ENGINE)},
+        "none", SCOPE_PROBLEM, true, UNSUPPORTED(CROSS_ENGINE)},
     [OPTION_ENCODING] = {"encoding", NULL, "ENCODINGS", NULL,
-        "::", SCOPE_PROBLEM, true, UNBUILT(ENCODING)},
-    [OPTION_GROUPED] = {"grouped", NULL, "GROUPS", NULL, "", SCOPE_PROBLEM, true, UNBUILT(GROUPED)},
+        "::", SCOPE_PROBLEM, true, UNSUPPORTED(ENCODING)},
+    [OPTION_GROUPED] = {"grouped", NULL, "GROUPS", NULL, "", SCOPE_PROBLEM, true, UNSUPPORTED(GROUPED)},
     [OPTION_REDUCTIONS] = {"attr-precomputed-reductions", NULL, "ENTRIES", NULL,
-        "", SCOPE_PROBLEM, true, UNBUILT(REDUCTIONS)},
+        "", SCOPE_PROBLEM, true, UNSUPPORTED(REDUCTIONS)},
     [OPTION_DROPOUT] = {"attr-dropout", NULL, "PROBABILITY", NULL,
-        "0", SCOPE_PROBLEM, true, UNBUILT(DROPOUT)},
+        "0", SCOPE_PROBLEM, true, UNSUPPORTED(DROPOUT)},
     [OPTION_ROUNDING] = {"attr-rounding-mode", NULL, "ENTRIES", NULL,
-        "dst:environment", SCOPE_PROBLEM, true, UNBUILT(ROUNDING)},
+        "dst:environment", SCOPE_PROBLEM, true, UNSUPPORTED(ROUNDING)},
     [OPTION_BUFFER_PREFIX] = {"buffer-prefix", NULL, "PREFIX", NULL,
-        "", SCOPE_SETTING, UNBUILT(BUFFER_PREFIX)},
+        "", SCOPE_SETTING, UNSUPPORTED(BUFFER_PREFIX)},
 
     [OPTION_IMPL] = {"impl", NULL, "NAME,...",
         "use the first kernel whose name contains one of these",

@@ -270,8 +270,8 @@ static void print_context(const struct option *option, const void *field, struct
         text_add(text, "auto");
 }
 
-static bool parse_unbuilt(UNUSED const struct option *option, const char *text, void *field,
-                          struct error *error) {
+static bool parse_unsupported(UNUSED const struct option *option, const char *text, void *field,
+                              struct error *error) {
     return text_copy(field, NAME_SIZE, text) ||
            FAIL(error, "the value is longer than %d bytes", NAME_SIZE - 1);
 }
@@ -385,4 +385,4 @@ const struct option_type option_mask_pair = {parse_mask_pair, print_mask_pair};
 const struct option_type option_algorithm = {parse_algorithm, print_algorithm};
 const struct option_type option_fpmath = {parse_fpmath, print_fpmath};
 const struct option_type option_context = {parse_context, print_context};
-const struct option_type option_unbuilt = {parse_unbuilt, print_string};
+const struct option_type option_unsupported = {parse_unsupported, print_string};

@@ -17,13 +17,13 @@ static const struct {
     const char *phrase;
 } skips[] = {
     [SKIP_NONE] = {"", ""},
-    [SKIP_UNSUPPORTED] = {"library", "Case not supported"},
+    [SKIP_LIBRARY_LIMIT] = {"library", "Case not supported"},
     [SKIP_INVALID] = {"library", "Invalid case"},
     [SKIP_DATA_TYPE] = {"machine", "Data type not supported"},
     [SKIP_MEMORY] = {"machine", "Not enough RAM"},
     [SKIP_FILTER] = {"filter", "Skip-impl option hit"},
     [SKIP_START] = {"filter", "Skip-start option hit"},
-    [SKIP_UNBUILT] = {"dnnprobe", "Case not supported"},
+    [SKIP_OWN_LIMIT] = {"dnnprobe", "Case not supported"},
 };
 
 const char *outcome_status_name(enum status status) {

@@ -23,13 +23,13 @@ enum status {
 // Why a case was skipped. Each kind is someone's limit.
 enum skip {
     SKIP_NONE,
-    SKIP_UNSUPPORTED, // the library's
-    SKIP_INVALID,     // the library's
-    SKIP_DATA_TYPE,   // the machine's
-    SKIP_MEMORY,      // the machine's
-    SKIP_FILTER,      // a filter's
-    SKIP_START,       // a filter's
-    SKIP_UNBUILT,     // dnnprobe's
+    SKIP_LIBRARY_LIMIT, // the library's
+    SKIP_INVALID,       // the library's
+    SKIP_DATA_TYPE,     // the machine's
+    SKIP_MEMORY,        // the machine's
+    SKIP_FILTER,        // a filter's
+    SKIP_START,         // a filter's
+    SKIP_OWN_LIMIT,     // dnnprobe's
 };
 
 struct outcome {

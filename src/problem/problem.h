@@ -31,16 +31,16 @@ struct fpmath {
 };
 
 // Options that dnnprobe reads and prints, but cannot run.
-enum unbuilt {
-    UNBUILT_OFLAG,
-    UNBUILT_CROSS_ENGINE,
-    UNBUILT_ENCODING,
-    UNBUILT_GROUPED,
-    UNBUILT_REDUCTIONS,
-    UNBUILT_DROPOUT,
-    UNBUILT_ROUNDING,
-    UNBUILT_BUFFER_PREFIX,
-    UNBUILT_COUNT
+enum unsupported {
+    UNSUPPORTED_OFLAG,
+    UNSUPPORTED_CROSS_ENGINE,
+    UNSUPPORTED_ENCODING,
+    UNSUPPORTED_GROUPED,
+    UNSUPPORTED_REDUCTIONS,
+    UNSUPPORTED_DROPOUT,
+    UNSUPPORTED_ROUNDING,
+    UNSUPPORTED_BUFFER_PREFIX,
+    UNSUPPORTED_COUNT
 };
 
 // The main tensors, in the order in which --dt and --strides list them. The second is a binary op's
@@ -155,7 +155,7 @@ struct problem {
         op_kinds[PATH_SIZE];
     int is_channels_last, expected_partitions, fuses;
 
-    char unbuilt[UNBUILT_COUNT][NAME_SIZE];
+    char unsupported[UNSUPPORTED_COUNT][NAME_SIZE];
     struct kernel_filter filter;
     int kernel_index; // among those that the filter leaves
 };

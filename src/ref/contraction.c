@@ -112,4 +112,4 @@ static void release(void *core) {
         tensor_free(&contraction->right.values);
 }
 
-const struct core_type contraction_type = {element, contraction_sweep, release};
+const struct core_type contraction_type = {element, contraction_fast_path, release};

@@ -114,4 +114,4 @@ static inline double contraction_error(const struct error_model *model, double s
 }
 
 // The fast path: tiles through GEMM.
-bool contraction_sweep(const void *core, core_sink *sink, void *context);
+bool contraction_fast_path(const void *core, core_sink *sink, void *context);

@@ -13,15 +13,15 @@ struct depthwise {
     double *middles, *radii;
     const struct tensor *weights;
     bool is_integer;
-    const struct chain *first_chain; // while the intermediate tensor is computed
+    const struct epilogue *first_epilogue; // while the intermediate tensor is computed
 };
 
 static void keep_intermediate(void *context, int64_t start, int64_t count, const double *values,
                               const double *errors) {
     struct depthwise *depthwise = context;
     struct intervals run;
-    interval_run(depthwise->first_chain, start, count, values, errors, &run);
-    interval_round(depthwise->first_chain->dtype, &run);
+    interval_run(depthwise->first_epilogue, start, count, values, errors, &run);
+    interval_round(depthwise->first_epilogue->dtype, &run);
     for (int64_t i = 0; i < count; i++) {
         const bool known = run.unjudged[i] == 0 && isfinite(run.high[i] - run.low[i]);
         depthwise->middles[start + i] = known ? (run.low[i] + run.high[i]) / 2 : 0;
@@ -71,10 +71,10 @@ static bool compute_intermediate(const struct product *first, const struct opera
     struct reference convolution;
     if (!depthwise->middles || !depthwise->radii || !product_build(first, operands, &convolution))
         return false;
-    depthwise->first_chain = &convolution.chain;
-    reference_sweep(&convolution, operands->problem->settings.reference, keep_intermediate,
-                    depthwise);
-    depthwise->first_chain = NULL;
+    depthwise->first_epilogue = &convolution.epilogue;
+    reference_evaluate(&convolution, operands->problem->settings.reference, keep_intermediate,
+                       depthwise);
+    depthwise->first_epilogue = NULL;
     reference_free(&convolution);
     return true;
 }
@@ -85,10 +85,10 @@ bool depthwise_build(const struct product *first, const struct operands *operand
     const struct tensor *intermediate = operands_require(operands, ROLE_INTERMEDIATE);
     struct depthwise *depthwise = reference_start(reference, &depthwise_type, sizeof *depthwise,
                                                   operands_require(operands, ROLE_DST));
-    struct chain *chain = &reference->chain;
+    struct epilogue *epilogue = &reference->epilogue;
     depthwise->sizes = &post_ops->at[post_ops_find(post_ops, ALG_DEPTHWISE)];
     depthwise->intermediate = intermediate->shape;
-    depthwise->output = chain->shape;
+    depthwise->output = epilogue->shape;
     depthwise->weights = operands_require(operands, ROLE_DW_WEI);
     depthwise->is_integer =
         dtype_is_integer(intermediate->dtype) && dtype_is_integer(depthwise->weights->dtype);
@@ -98,24 +98,24 @@ bool depthwise_build(const struct product *first, const struct operands *operand
     }
 
     // The convolution's dst scale is the second stage's src scale.
-    const struct shape channels = shape_masked(&chain->shape, 2);
-    const struct shape single = shape_masked(&chain->shape, 0);
+    const struct shape channels = shape_masked(&epilogue->shape, 2);
+    const struct shape single = shape_masked(&epilogue->shape, 0);
     static const enum quantized scaled[] = {QUANTIZED_DST, QUANTIZED_DW_WEI};
     for (int i = 0; i < COUNT_OF(scaled); i++) {
         const struct tensor *scale = operands_get(operands, ROLE_SCALE, (int)scaled[i]);
         if (scale)
-            chain_add_scale(chain, scale,
-                            shape_count(&scale->shape) == shape_count(&channels) ? &channels
-                                                                                 : &single);
+            epilogue_add_scale(epilogue, scale,
+                               shape_count(&scale->shape) == shape_count(&channels) ? &channels
+                                                                                    : &single);
     }
     reference->terms = depthwise->sizes->kernel * depthwise->sizes->kernel;
     const struct tensor *bias = operands_get(operands, ROLE_DW_BIAS, 0);
     if (bias) {
-        chain_add_bias(chain, bias, &channels);
-        chain->steps[chain->count - 1].operand_error *= (double)reference->terms;
+        epilogue_add_bias(epilogue, bias, &channels);
+        epilogue->steps[epilogue->count - 1].operand_error *= (double)reference->terms;
     }
-    chain_add_attributes_after_depthwise(chain, operands);
+    epilogue_add_attributes_after_depthwise(epilogue, operands);
     reference->quantum = depthwise->is_integer;
-    chain_settle(chain, reference->quantum);
+    epilogue_settle(epilogue, reference->quantum);
     return true;
 }

@@ -7,7 +7,7 @@
 #include "base/number.h"
 #include "ref/derivative.h"
 
-// The core only reads src. All arithmetic is in the chain.
+// The core only reads src. All arithmetic is in the epilogue.
 struct source {
     struct broadcast values, zero_point;
     int64_t count;
@@ -31,7 +31,7 @@ static void element(const void *core, int64_t index, double *value, double *erro
     *error = conversion_error(stored, zero_point);
 }
 
-static bool sweep(const void *core, core_sink *sink, void *context) {
+static bool fast_path(const void *core, core_sink *sink, void *context) {
     const struct source *source = core;
 #pragma omp parallel for schedule(static) if (source->count >= PARALLEL_THRESHOLD / 4)
     for (int64_t start = 0; start < source->count; start += RUN_LENGTH) {
@@ -55,10 +55,10 @@ static void release(void *core) {
     tensor_free(&((struct source *)core)->scaled);
 }
 
-static const struct core_type source_type = {element, sweep, release};
+static const struct core_type source_type = {element, fast_path, release};
 
 static bool add_second_input(const struct operands *operands, struct source *source,
-                             struct chain *chain) {
+                             struct epilogue *epilogue) {
     const struct tensor *second = operands_require(operands, ROLE_SRC1);
     const struct tensor *scale = operands_get(operands, ROLE_SCALE, QUANTIZED_SRC1);
     if (scale) {
@@ -68,9 +68,9 @@ static bool add_second_input(const struct operands *operands, struct source *sou
         for (int64_t i = 0; i < shape_count(&second->shape); i++)
             tensor_set(&source->scaled, i, tensor_get(second, i) * broadcast_get(&scales, i));
     }
-    struct step *step =
-        chain_add_function(chain, &(struct function){operands->problem->algorithm},
-                           scale ? &source->scaled : second, operands_get(operands, ROLE_SRC2, 0));
+    struct step *step = epilogue_add_function(
+        epilogue, &(struct function){operands->problem->algorithm},
+        scale ? &source->scaled : second, operands_get(operands, ROLE_SRC2, 0));
     // The product with the scale is rounded too.
     step->operand_error += scale ? 2 * ROUNDOFF : 0;
     step->result_error += scale ? 2 * ROUNDOFF : 0;
@@ -85,26 +85,26 @@ bool elementwise_build(const struct operands *operands, enum role output,
     const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, QUANTIZED_SRC);
     struct source *source = reference_start(reference, &source_type, sizeof *source,
                                             operands_require(operands, output));
-    struct chain *chain = &reference->chain;
-    source->count = shape_count(&chain->shape);
-    source->values = broadcast_over(src, &src->shape, &chain->shape);
+    struct epilogue *epilogue = &reference->epilogue;
+    source->count = shape_count(&epilogue->shape);
+    source->values = broadcast_over(src, &src->shape, &epilogue->shape);
     if (zero_point)
-        source->zero_point = broadcast_over(zero_point, &zero_point->shape, &chain->shape);
+        source->zero_point = broadcast_over(zero_point, &zero_point->shape, &epilogue->shape);
     if (scale)
-        chain_add_scale(chain, scale, &scale->shape);
+        epilogue_add_scale(epilogue, scale, &scale->shape);
 
     if (algorithm_is_eltwise(problem->algorithm))
-        chain_add_function(chain,
-                           &(struct function){algorithm_forward(problem->algorithm),
-                                              (double)problem->alpha, (double)problem->beta},
-                           NULL, NULL);
-    if (algorithm_is_binary(problem->algorithm) && !add_second_input(operands, source, chain)) {
+        epilogue_add_function(epilogue,
+                              &(struct function){algorithm_forward(problem->algorithm),
+                                                 (double)problem->alpha, (double)problem->beta},
+                              NULL, NULL);
+    if (algorithm_is_binary(problem->algorithm) && !add_second_input(operands, source, epilogue)) {
         reference_free(reference);
         return false;
     }
-    chain_add_attributes(chain, operands);
+    epilogue_add_attributes(epilogue, operands);
     reference->quantum = lesser(tensor_grid(src).quantum, zero_point ? 1 : (double)INFINITY);
-    chain_settle(chain, reference->quantum);
+    epilogue_settle(epilogue, reference->quantum);
     return true;
 }
 
@@ -140,6 +140,6 @@ bool elementwise_build_gradient(const struct operands *operands, struct referenc
             algorithm_forward(problem->algorithm) == problem->algorithm ? ROLE_SRC : ROLE_DST),
         .incoming = operands_require(operands, ROLE_DIFF_DST),
     };
-    chain_add_attributes(&reference->chain, operands);
+    epilogue_add_attributes(&reference->epilogue, operands);
     return true;
 }

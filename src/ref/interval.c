@@ -159,13 +159,13 @@ static void apply(const struct step *step, struct intervals *run) {
     }
 }
 
-void interval_run(const struct chain *chain, int64_t start, int64_t count, const double *values,
-                  const double *errors, struct intervals *run) {
+void interval_run(const struct epilogue *epilogue, int64_t start, int64_t count,
+                  const double *values, const double *errors, struct intervals *run) {
     run->start = start;
     run->count = count;
     begin(values, errors, run);
-    for (int i = 0; i < chain->count; i++)
-        apply(&chain->steps[i], run);
+    for (int i = 0; i < epilogue->count; i++)
+        apply(&epilogue->steps[i], run);
 }
 
 void interval_round(enum dtype dtype, struct intervals *run) {

@@ -1,9 +1,9 @@
-// Carries error bounds through a chain: for each output, every value that a right kernel can
+// Carries error bounds through an epilogue: for each output, every value that a right kernel can
 // reach.
 #pragma once
 
 #include "base/vector.h"
-#include "ref/chain.h"
+#include "ref/epilogue.h"
 
 // Consecutive outputs.
 struct intervals {
@@ -15,10 +15,10 @@ struct intervals {
     double unjudged[RUN_LENGTH];
 };
 
-// Starts from `values` with their `errors`, and applies every step of the chain. `count` is at
+// Starts from `values` with their `errors`, and applies every step of the epilogue. `count` is at
 // most RUN_LENGTH.
-void interval_run(const struct chain *chain, int64_t start, int64_t count, const double *values,
-                  const double *errors, struct intervals *run);
+void interval_run(const struct epilogue *epilogue, int64_t start, int64_t count,
+                  const double *values, const double *errors, struct intervals *run);
 
 // Rounds both ends to the output's type. An output is right if it lies between them, because
 // rounding is monotonic.

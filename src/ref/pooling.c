@@ -189,7 +189,7 @@ bool pooling_build(const struct operands *operands, enum role output, struct ref
             grid.quantum /
             (problem->pooling == POOLING_MAX ? 1 : exp2(ceil(log2((double)pooling->taps))));
     }
-    chain_add_attributes(&reference->chain, operands);
-    chain_settle(&reference->chain, reference->quantum);
+    epilogue_add_attributes(&reference->epilogue, operands);
+    epilogue_settle(&reference->epilogue, reference->quantum);
     return true;
 }

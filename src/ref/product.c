@@ -73,9 +73,9 @@ static double largest_magnitude(const struct tensor *tensor) {
     return largest;
 }
 
-// Gives the factor its values, and the chain the scale that can wait until after the sum.
+// Gives the factor its values, and the epilogue the scale that can wait until after the sum.
 static bool bind_factor(const struct product_input *input, const struct operands *operands,
-                        struct chain *chain, struct factor *factor, struct traits *traits) {
+                        struct epilogue *epilogue, struct factor *factor, struct traits *traits) {
     static float one = 1;
     const struct tensor ones = {DTYPE_F32, {1, {1}}, &one};
     const struct tensor whole = input->is_ones ? ones : *operands_require(operands, input->role);
@@ -88,8 +88,8 @@ static bool bind_factor(const struct product_input *input, const struct operands
     const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, quantized);
     const bool is_scaled = scale != NULL;
     struct shape view;
-    if (scale && view_in_output(input, tensor, scale, &chain->shape, &view)) {
-        chain_add_scale(chain, scale, &view);
+    if (scale && view_in_output(input, tensor, scale, &epilogue->shape, &view)) {
+        epilogue_add_scale(epilogue, scale, &view);
         scale = NULL;
     }
     factor->owns_values = scale || (zero_point && shape_count(&zero_point->shape) != 1);
@@ -137,17 +137,18 @@ static struct error_model integer_model(const struct traits *left, const struct 
 }
 
 // The number of steps that a kernel may fold into its accumulator: scales, bias and a first sum.
-static int folded_steps(const struct chain *chain) {
+static int folded_steps(const struct epilogue *epilogue) {
     int count = 0;
-    while (count < chain->count && chain->steps[count].stage < STAGE_POST_OP)
+    while (count < epilogue->count && epilogue->steps[count].stage < STAGE_POST_OP)
         count++;
-    return count + (count < chain->count && chain->steps[count].function.algorithm == ALG_SUM);
+    return count +
+           (count < epilogue->count && epilogue->steps[count].function.algorithm == ALG_SUM);
 }
 
 // Whether every partial sum is exact in f32, in any order.
-static bool sums_exactly(struct grid sum, const struct chain *chain) {
-    for (int i = 0; i < folded_steps(chain); i++) {
-        const struct step *step = &chain->steps[i];
+static bool sums_exactly(struct grid sum, const struct epilogue *epilogue) {
+    for (int i = 0; i < folded_steps(epilogue); i++) {
+        const struct step *step = &epilogue->steps[i];
         if (step->stage == STAGE_SCALE) {
             sum.quantum *= step->grid.powers_of_two ? step->grid.quantum : 0;
             sum.largest *= step->grid.largest;
@@ -204,13 +205,13 @@ static void allow_truncation(const struct contraction *contraction, int block, d
 
 // docs/checking.md derives both bounds.
 static struct error_model float_model(const struct operands *operands, double terms,
-                                      double input_roundoff, struct chain *chain) {
+                                      double input_roundoff, struct epilogue *epilogue) {
     const bool structured = operands->structured;
     const double root = sqrt(terms);
     const double unit =
         ldexp(structured ? 2 * greater(terms, 4) : 8, -accumulator_bits(operands->problem));
-    for (int i = 0; i < folded_steps(chain); i++) {
-        struct step *step = &chain->steps[i];
+    for (int i = 0; i < folded_steps(epilogue); i++) {
+        struct step *step = &epilogue->steps[i];
         if (step->stage != STAGE_SCALE)
             step->operand_error = greater(step->operand_error, structured ? unit : unit * root);
     }
@@ -235,16 +236,16 @@ static void bound_errors(struct contraction *contraction, const struct traits *l
         contraction->model = integer_model(left, right, terms, operands->structured);
         reference->quantum = 1;
     } else if (accumulator_bits(problem) >= 24 && (roundoff == 0 || !operands->structured) &&
-               sums_exactly(sum, &reference->chain)) {
+               sums_exactly(sum, &reference->epilogue)) {
         contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
         reference->quantum = sum.quantum;
     } else {
-        contraction->model = float_model(operands, terms, roundoff, &reference->chain);
+        contraction->model = float_model(operands, terms, roundoff, &reference->epilogue);
         // The worst-case bound for structured data covers any rounding.
         if (operands->truncated_block && !operands->structured)
             allow_truncation(contraction, operands->truncated_block, terms, &contraction->model);
     }
-    chain_settle(&reference->chain, reference->quantum);
+    epilogue_settle(&reference->epilogue, reference->quantum);
 }
 
 bool product_build(const struct product *product, const struct operands *operands,
@@ -255,18 +256,18 @@ bool product_build(const struct product *product, const struct operands *operand
     *contraction = product->contraction;
     reference->terms = contraction->depth * contraction_taps(contraction);
 
-    struct chain *chain = &reference->chain;
+    struct epilogue *epilogue = &reference->epilogue;
     struct traits left;
     struct traits right;
-    if (!bind_factor(&product->left, operands, chain, &contraction->left, &left) ||
-        !bind_factor(&product->right, operands, chain, &contraction->right, &right)) {
+    if (!bind_factor(&product->left, operands, epilogue, &contraction->left, &left) ||
+        !bind_factor(&product->right, operands, epilogue, &contraction->right, &right)) {
         reference_free(reference);
         return false;
     }
     const struct tensor *bias = operands_get(operands, ROLE_BIAS, 0);
     if (bias)
-        chain_add_bias(chain, bias, &product->bias_view);
-    chain_add_attributes(chain, operands);
+        epilogue_add_bias(epilogue, bias, &product->bias_view);
+    epilogue_add_attributes(epilogue, operands);
     bound_errors(contraction, &left, &right, operands, reference);
     return true;
 }

@@ -12,37 +12,37 @@ void *reference_start(struct reference *reference, const struct core_type *type,
     reference->core = memory_new(1, core_size);
     reference->terms = 1;
     reference->quantum = 0;
-    chain_start(&reference->chain, output);
+    epilogue_start(&reference->epilogue, output);
     return reference->core;
 }
 
-struct expectation reference_finish(const struct reference *reference, int64_t index, double core,
-                                    double error) {
-    const struct chain *chain = &reference->chain;
+struct allowed_range reference_finish(const struct reference *reference, int64_t index, double core,
+                                      double error) {
+    const struct epilogue *epilogue = &reference->epilogue;
     struct intervals run;
-    interval_run(chain, index, 1, &core, &error, &run);
-    interval_round(chain->dtype, &run);
-    return (struct expectation){
-        .value = dtype_round_one(chain->dtype, chain_value(chain, index, core)),
+    interval_run(epilogue, index, 1, &core, &error, &run);
+    interval_round(epilogue->dtype, &run);
+    return (struct allowed_range){
+        .value = dtype_round_one(epilogue->dtype, epilogue_value(epilogue, index, core)),
         .low = run.low[0],
         .high = run.high[0],
         .judged = run.unjudged[0] == 0,
-        .non_finite = !isfinite(core) && chain_keeps_non_finite(chain),
+        .non_finite = !isfinite(core) && epilogue_keeps_non_finite(epilogue),
     };
 }
 
-struct expectation reference_expect(const struct reference *reference, int64_t index) {
+struct allowed_range reference_expect(const struct reference *reference, int64_t index) {
     double core = 0;
     double error = 0;
     reference->type->element(reference->core, index, &core, &error);
     return reference_finish(reference, index, core, error);
 }
 
-void reference_sweep(const struct reference *reference, enum reference_path path, core_sink *sink,
-                     void *context) {
-    const int64_t total = shape_count(&reference->chain.shape);
-    if (path == REFERENCE_FAST && reference->type->sweep && total > 0 &&
-        reference->type->sweep(reference->core, sink, context))
+void reference_evaluate(const struct reference *reference, enum reference_path path,
+                        core_sink *sink, void *context) {
+    const int64_t total = shape_count(&reference->epilogue.shape);
+    if (path == REFERENCE_FAST && reference->type->fast_path && total > 0 &&
+        reference->type->fast_path(reference->core, sink, context))
         return;
     const int64_t length = reference->terms > 16 ? RUN_LENGTH / 8 : RUN_LENGTH;
     const bool large = (double)total * (double)reference->terms >= PARALLEL_THRESHOLD / 4.0;

@@ -1,4 +1,4 @@
-// The reference for one output tensor: an op's core, and the chain that follows it.
+// The reference for one output tensor: an op's core, and the epilogue that follows it.
 #pragma once
 
 #include "ref/interval.h"
@@ -7,13 +7,13 @@
 typedef void core_sink(void *context, int64_t start, int64_t count, const double *values,
                        const double *errors);
 
-// What an op computes before its chain.
+// What an op computes before its epilogue.
 struct core_type {
     // The specification: one output in f64, and the error that a right kernel may have there.
     void (*element)(const void *core, int64_t index, double *value, double *error);
     // Optional, and only there to save time: passes every output to `sink` once, in any order.
     // False if it cannot, and has passed none.
-    bool (*sweep)(const void *core, core_sink *sink, void *context);
+    bool (*fast_path)(const void *core, core_sink *sink, void *context);
     // Optional: releases what the core owns, but not the core itself.
     void (*release)(void *core);
 };
@@ -23,15 +23,15 @@ struct reference {
     void *core;     // allocated; released by reference_free
     int64_t terms;  // how many go into one output
     double quantum; // what an exact result of the core is a multiple of; 0 if none is exact
-    struct chain chain;
+    struct epilogue epilogue;
 };
 
-// Starts a reference with an empty chain and one term, and returns its zeroed core.
+// Starts a reference with an empty epilogue and one term, and returns its zeroed core.
 void *reference_start(struct reference *reference, const struct core_type *type, size_t core_size,
                       const struct tensor *output);
 
 // What the scalar code says of one output, in the output's type.
-struct expectation {
+struct allowed_range {
 
     double value;
     double low, high;
@@ -39,14 +39,14 @@ struct expectation {
     bool non_finite; // any NaN or infinity is right, and nothing else
 };
 
-struct expectation reference_expect(const struct reference *reference, int64_t index);
+struct allowed_range reference_expect(const struct reference *reference, int64_t index);
 
 // The same, where the core's result is known.
-struct expectation reference_finish(const struct reference *reference, int64_t index, double core,
-                                    double error);
+struct allowed_range reference_finish(const struct reference *reference, int64_t index, double core,
+                                      double error);
 
 // Passes every output to `sink`, through the fast path if there is one and `path` allows it.
-void reference_sweep(const struct reference *reference, enum reference_path path, core_sink *sink,
-                     void *context);
+void reference_evaluate(const struct reference *reference, enum reference_path path,
+                        core_sink *sink, void *context);
 
 void reference_free(struct reference *reference);

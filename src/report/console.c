@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/details.h"
-#include "report/outline.h"
+#include "report/run_summary.h"
 #include "report/terminal.h"
 #include "results/field.h"
 
@@ -45,16 +45,16 @@ void console_print_notes(struct text *text, const json_t *entry, int width) {
 }
 
 void console_print_closing(FILE *stream, const struct run_end *run) {
-    struct outline outline;
+    struct run_summary summary;
     struct text text = {0};
-    outline_make(&outline, run->document, LISTED_CASES);
+    run_summary_make(&summary, run->document, LISTED_CASES);
     // A short run needs no second list of its failures.
-    if (run->counts.cases > SHORT_RUN || outline.baseline.length || outline.conclusions.length ||
+    if (run->counts.cases > SHORT_RUN || summary.baseline.length || summary.conclusions.length ||
         run->counts.disturbed)
-        outline_print(&text, &outline, false);
+        run_summary_print(&text, &summary, false);
     text_add(&text, "\n");
-    terminal_wrap(&text, outline.counts.data, 0, 2, terminal_width(stream));
+    terminal_wrap(&text, summary.counts.data, 0, 2, terminal_width(stream));
     fputs(text.data, stream);
     text_free(&text);
-    outline_free(&outline);
+    run_summary_free(&summary);
 }

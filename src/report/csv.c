@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "report/outline.h"
 #include "report/report.h"
+#include "report/run_summary.h"
 #include "results/field.h"
 
 static const struct {
@@ -120,7 +120,7 @@ static void write_csv(FILE *stream, struct document *document) {
     const bool is_partial = json_is_true(field_get(document->head, "partial"));
     struct words warnings = {0};
     struct text remarks = {0};
-    outline_list_warnings(&warnings, document);
+    run_summary_list_warnings(&warnings, document);
     if (field_get(document->head, "baseline.failure"))
         words_add(&warnings, field_text(document->head, "baseline.failure"), 0);
     words_join(&remarks, &warnings, "; ");

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "report/advice.h"
-#include "report/flow.h"
+#include "report/kernel_steps.h"
 #include "results/field.h"
 
 static void print_element(struct text *text, const char *tensor, const json_t *element) {
@@ -63,7 +63,7 @@ static void print_check(struct text *text, const json_t *entry, const char *inde
 void details_print(struct text *text, const json_t *entry, const char *indent) {
     const enum gate gate = entry_gate(entry);
 
-    flow_print(text, entry, indent);
+    kernel_steps_print(text, entry, indent);
     print_check(text, entry, indent);
     print_line(text, indent,
                gate >= GATE_SLOWER  ? "fails the run: "

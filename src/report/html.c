@@ -5,8 +5,8 @@
 
 #include "report/details.h"
 #include "report/markup.h"
-#include "report/outline.h"
 #include "report/report.h"
+#include "report/run_summary.h"
 #include "results/field.h"
 
 enum { MOST_ITEMS = 200, OPEN_ITEMS = 3 };
@@ -30,11 +30,11 @@ static void write_element(FILE *stream, const char *opening, const char *text,
     fputs(closing, stream);
 }
 
-static void write_section(FILE *stream, const struct outline_section *section) {
+static void write_section(FILE *stream, const struct run_summary_section *section) {
     fprintf(stream, "<section>\n<h2>%s (%d)</h2>\n<div class=\"items\">\n", section->title,
             section->total);
     for (int i = 0; i < section->count; i++) {
-        const struct outline_item *item = &section->items[i];
+        const struct run_summary_item *item = &section->items[i];
         const bool unfolds = *item->details;
         fputs(!unfolds         ? "<p>"
               : i < OPEN_ITEMS ? "<details open><summary>"
@@ -50,19 +50,19 @@ static void write_section(FILE *stream, const struct outline_section *section) {
     fputs("</div>\n</section>\n", stream);
 }
 
-static void write_outline(FILE *stream, const struct outline *outline) {
-    const char *space = strchr(outline->verdict, ' ');
+static void write_run_summary(FILE *stream, const struct run_summary *summary) {
+    const char *space = strchr(summary->verdict, ' ');
     fprintf(stream, "<h1>dnnprobe: <span class=\"%s\">%s</span></h1>\n",
-            space ? "incomplete" : outline->verdict, outline->verdict);
-    write_element(stream, "<p>", outline->counts.data, "</p>\n");
-    write_element(stream, "<p class=\"remark\">", outline->machine.data, "</p>\n");
-    write_element(stream, "<p>", outline->baseline.data, "</p>\n");
-    write_element(stream, "<pre>", outline->conclusions.data, "</pre>\n");
-    for (int i = 0; i < outline->warnings.count; i++)
-        write_element(stream, "<p class=\"warning\">Warning: ", outline->warnings.items[i].text,
+            space ? "incomplete" : summary->verdict, summary->verdict);
+    write_element(stream, "<p>", summary->counts.data, "</p>\n");
+    write_element(stream, "<p class=\"remark\">", summary->machine.data, "</p>\n");
+    write_element(stream, "<p>", summary->baseline.data, "</p>\n");
+    write_element(stream, "<pre>", summary->conclusions.data, "</pre>\n");
+    for (int i = 0; i < summary->warnings.count; i++)
+        write_element(stream, "<p class=\"warning\">Warning: ", summary->warnings.items[i].text,
                       "</p>\n");
-    for (int i = 0; i < outline->section_count; i++)
-        write_section(stream, &outline->sections[i]);
+    for (int i = 0; i < summary->section_count; i++)
+        write_section(stream, &summary->sections[i]);
 }
 
 static json_t *make_row(const json_t *entry) {
@@ -113,15 +113,15 @@ static void write_row(FILE *stream, const json_t *entry) {
 }
 
 static void write_html(FILE *stream, struct document *document) {
-    struct outline outline;
-    outline_make(&outline, document, MOST_ITEMS);
+    struct run_summary summary;
+    run_summary_make(&summary, document, MOST_ITEMS);
     fprintf(stream,
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
             "<title>dnnprobe: %s</title>\n<style>\n%s</style>\n</head>\n<body>\n",
-            outline.verdict, (const char *)style);
-    write_outline(stream, &outline);
-    outline_free(&outline);
+            summary.verdict, (const char *)style);
+    write_run_summary(stream, &summary);
+    run_summary_free(&summary);
     fprintf(stream, "%s<script type=\"application/json\" id=\"data\">[", (const char *)views);
     for (int i = 0; i < document->count; i++) {
         json_t *entry = document_get(document, i);

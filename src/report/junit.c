@@ -4,8 +4,8 @@
 
 #include "report/details.h"
 #include "report/markup.h"
-#include "report/outline.h"
 #include "report/report.h"
+#include "report/run_summary.h"
 #include "results/field.h"
 
 // Adds nothing for an empty value.
@@ -128,7 +128,7 @@ static void write_gate(FILE *stream, const char *failure) {
 
 static void write_junit(FILE *stream, struct document *document) {
     struct words warnings = {0};
-    outline_list_warnings(&warnings, document);
+    run_summary_list_warnings(&warnings, document);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites", stream);
     write_counts(stream, document);
     fputs(">\n  <testsuite", stream);

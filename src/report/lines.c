@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "report/details.h"
-#include "report/outline.h"
 #include "report/report.h"
+#include "report/run_summary.h"
 #include "report/summary.h"
 #include "report/template.h"
 #include "results/field.h"
@@ -46,11 +46,11 @@ static void print_result_line(struct text *text, const struct record *record) {
     text_printf(text, "%d:%s", record->index, outcome_status_name(outcome->status));
     if (outcome->skip)
         text_printf(text, " (%s)", outcome_skip_phrase(outcome->skip));
-    if (outcome->reason[0] && !result->finding.errors)
+    if (outcome->reason[0] && !result->check.errors)
         text_printf(text, " (%s)", outcome->reason);
-    if (result->finding.errors)
-        text_printf(text, " (errors:%" PRId64 " total:%" PRId64 ")", result->finding.errors,
-                    result->finding.total);
+    if (result->check.errors)
+        text_printf(text, " (errors:%" PRId64 " total:%" PRId64 ")", result->check.errors,
+                    result->check.total);
     text_printf(text, " (%.0f ms) __REPRO: %s", result->elapsed_ms, record->line);
 }
 
@@ -81,7 +81,7 @@ static void add(void *state, const struct record *record) {
             words_add(&lines->failures, text.data + start, 0);
         text_add(&text, "\n");
     }
-    if (result->finding.errors)
+    if (result->check.errors)
         text_printf(&text, "    %s: %s\n", result->kernel, result->outcome.reason);
     details_print(&text, record->entry, "    ");
     if (result->timing.samples) {
@@ -104,8 +104,8 @@ static void add(void *state, const struct record *record) {
 static void list_resumed_failure(struct lines *lines, int index, const json_t *entry) {
     struct result result = {.outcome.status = entry_status(entry),
                             .elapsed_ms = field_number(entry, "elapsed_ms"),
-                            .finding.errors = field_integer(entry, "check.errors"),
-                            .finding.total = field_integer(entry, "check.total")};
+                            .check.errors = field_integer(entry, "check.errors"),
+                            .check.total = field_integer(entry, "check.total")};
     struct text text = {0};
     text_copy(result.outcome.reason, sizeof result.outcome.reason, field_text(entry, "reason"));
     print_result_line(
@@ -166,18 +166,18 @@ static void print_failures(const struct lines *lines, int failures) {
 }
 
 static void print_changes(const struct lines *lines, struct document *document) {
-    struct outline outline;
+    struct run_summary summary;
     struct text text = {0};
-    outline_make(&outline, document, LISTED_CHANGES);
-    outline_print(&text, &outline, false);
+    run_summary_make(&summary, document, LISTED_CHANGES);
+    run_summary_print(&text, &summary, false);
     fputs(text_string(&text), lines->stream);
     text_free(&text);
-    outline_free(&outline);
+    run_summary_free(&summary);
 }
 
 static void warn_of_disturbance(const struct lines *lines) {
     struct text text = {0};
-    outline_describe_disturbance(&text, lines->disturbed);
+    run_summary_describe_disturbance(&text, lines->disturbed);
     fprintf(lines->stream, "warning: %s\n", text.data);
     text_free(&text);
 }

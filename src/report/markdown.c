@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "report/details.h"
-#include "report/outline.h"
 #include "report/report.h"
+#include "report/run_summary.h"
 #include "results/field.h"
 
 // GitHub refuses a comment of more than 65,536 characters.
@@ -62,12 +62,13 @@ static bool add_within(struct text *text, struct text *addition, size_t limit) {
     return fits;
 }
 
-static void add_section(struct text *text, const struct outline_section *section, bool is_first) {
+static void add_section(struct text *text, const struct run_summary_section *section,
+                        bool is_first) {
     text_printf(text, "\n### %s (%d)\n\n", section->title, section->total);
     const size_t limit = text->length + (is_first ? FAILURE_BYTES : SECTION_BYTES);
     int shown = 0;
     for (; shown < section->count; shown++) {
-        const struct outline_item *item = &section->items[shown];
+        const struct run_summary_item *item = &section->items[shown];
         struct text lines = {0};
         text_add(&lines, "- ");
         add_code(&lines, item->title);
@@ -136,30 +137,30 @@ static void add_table(struct text *text, struct document *document) {
 }
 
 static void write_markdown(FILE *stream, struct document *document) {
-    struct outline outline;
+    struct run_summary summary;
     struct text text = {0};
-    outline_make(&outline, document, MOST_ITEMS);
-    text_printf(&text, "## dnnprobe: %s\n\n%s\n\n", outline.verdict, outline.counts.data);
-    add_prose(&text, outline.machine.data);
-    text_add(&text, outline.baseline.length ? "\n\n" : "");
-    add_prose(&text, outline.baseline.data);
+    run_summary_make(&summary, document, MOST_ITEMS);
+    text_printf(&text, "## dnnprobe: %s\n\n%s\n\n", summary.verdict, summary.counts.data);
+    add_prose(&text, summary.machine.data);
+    text_add(&text, summary.baseline.length ? "\n\n" : "");
+    add_prose(&text, summary.baseline.data);
     text_add(&text, "\n");
-    if (outline.conclusions.length) {
+    if (summary.conclusions.length) {
         text_add(&text, "\n");
-        add_fenced(&text, outline.conclusions.data);
+        add_fenced(&text, summary.conclusions.data);
     }
-    for (int i = 0; i < outline.warnings.count; i++) {
+    for (int i = 0; i < summary.warnings.count; i++) {
         text_add(&text, "\n**Warning:** ");
-        add_prose(&text, outline.warnings.items[i].text);
+        add_prose(&text, summary.warnings.items[i].text);
         text_add(&text, "\n");
     }
-    for (int i = 0; i < outline.section_count; i++)
-        add_section(&text, &outline.sections[i], i == 0);
+    for (int i = 0; i < summary.section_count; i++)
+        add_section(&text, &summary.sections[i], i == 0);
     if (document->count)
         add_table(&text, document);
     fputs(text.data, stream);
     text_free(&text);
-    outline_free(&outline);
+    run_summary_free(&summary);
 }
 
 const struct file_format report_markdown = {OPTION_MARKDOWN, write_markdown};

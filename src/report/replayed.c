@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "report/console.h"
 #include "report/details.h"
-#include "report/prose.h"
+#include "report/phrases.h"
 #include "report/terminal.h"
 #include "results/field.h"
 
@@ -48,7 +48,7 @@ static void add(void *state, const struct record *record) {
     const json_t *entry = record->entry;
     struct text text = {0};
     struct text cell = {0};
-    prose_add_share(&cell, field_number(entry, "logged.share"));
+    phrases_add_share(&cell, field_number(entry, "logged.share"));
     text_printf(&text, "%6s  %*" PRId64 "  ", cell.data, table->calls_width,
                 field_integer(entry, "calls"));
     details_print_time(&text, field_number(entry, "logged.median_ms"), true);

@@ -1,4 +1,4 @@
-// The console of `dnnprobe compare`: a small table for each case, once all its contenders are in.
+// The console of `dnnprobe compare`: a small table for each case, once all its variants are in.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static void *begin(FILE *stream, const struct run_start *start) {
     struct side_by_side *console = memory_new(1, sizeof *console);
     console->stream = stream;
     console->group = json_array();
-    if (start->device && start->suite->cases[0].rival_count)
+    if (start->device && start->suite->cases[0].variant_count)
         fputs("The base: ", stream);
     console_print_device(stream, start->device);
     return console;

@@ -28,26 +28,26 @@ static void write_case(FILE *stream, const json_t *entry, const char *line) {
 
 static void write_yaml(FILE *stream, struct document *document) {
     struct problem *problem = memory_new(1, sizeof *problem);
-    struct lookup contenders = {0};
+    struct lookup variants = {0};
     struct text line = {0};
     if (json_is_true(field_get(document->head, "partial")))
         fputs("# The run was partial, so cases are missing.\n", stream);
     fprintf(stream, "version: 1\ncases:%s\n", document->count ? "" : " []");
     for (int i = 0; i < document->count; i++) {
         json_t *entry = document_get(document, i);
-        const char *contest = field_text(entry, "contest");
+        const char *pairing = field_text(entry, "contest");
         text_clear(&line);
         if (field_integer(entry, "choice") <= 1 &&
             suite_parse_line(field_text(entry, "repro"), problem, &(struct error){""}))
             line_print(&line, problem, LINE_ID);
         // Contenders that differ only in settings are one case.
-        const uint64_t digest = lookup_digest(lookup_digest(0, contest), text_string(&line));
-        if (line.length && (!*contest || !(*lookup_at_digest(&contenders, digest))++))
+        const uint64_t digest = lookup_digest(lookup_digest(0, pairing), text_string(&line));
+        if (line.length && (!*pairing || !(*lookup_at_digest(&variants, digest))++))
             write_case(stream, entry, line.data);
         json_decref(entry);
     }
     text_free(&line);
-    lookup_free(&contenders);
+    lookup_free(&variants);
     free(problem);
 }
 

@@ -7,10 +7,10 @@
 
 static const char *const gate_names[GATE_COUNT] = {"ok", "known-bug", "fixed", "slower", "failed"};
 
-static json_t *elements_json(const struct finding *finding) {
+static json_t *elements_json(const struct check_result *check) {
     json_t *elements = json_array();
-    for (int i = 0; i < finding->element_count; i++) {
-        const struct wrong_element *wrong = &finding->elements[i];
+    for (int i = 0; i < check->element_count; i++) {
+        const struct wrong_element *wrong = &check->elements[i];
         json_t *element = json_object();
         json_t *index = json_array();
         for (int axis = 0; axis < wrong->position.rank; axis++)
@@ -25,24 +25,24 @@ static json_t *elements_json(const struct finding *finding) {
     return elements;
 }
 
-static void set_check(json_t *check, const struct finding *finding) {
+static void set_check(json_t *object, const struct check_result *check) {
     static const char *const expectations[] = {"", "agrees", "differs"};
-    if (finding->passes) {
-        field_set_integer(check, "errors", finding->errors);
-        field_set_integer(check, "total", finding->total);
-        field_set_integer(check, "unjudged", finding->unjudged);
-        field_set_integer(check, "passes", finding->passes);
+    if (check->passes) {
+        field_set_integer(object, "errors", check->errors);
+        field_set_integer(object, "total", check->total);
+        field_set_integer(object, "unjudged", check->unjudged);
+        field_set_integer(object, "passes", check->passes);
     }
-    field_set_text(check, "expected", expectations[finding->expected]);
-    field_set_text(check, "saved", finding->saved);
-    field_set_text(check, "tensor", finding->tensor);
-    field_set_text(check, "data", finding->data);
-    field_set_text(check, "where", finding->where);
-    field_set_text(check, "diagnosis", finding->diagnosis);
-    field_set_text(check, "advice", finding->advice);
-    field_set_text(check, "note", finding->note);
-    if (finding->element_count)
-        json_object_set_new(check, "elements", elements_json(finding));
+    field_set_text(object, "expected", expectations[check->expected]);
+    field_set_text(object, "saved", check->saved);
+    field_set_text(object, "tensor", check->tensor);
+    field_set_text(object, "data", check->data);
+    field_set_text(object, "where", check->where);
+    field_set_text(object, "diagnosis", check->diagnosis);
+    field_set_text(object, "advice", check->advice);
+    field_set_text(object, "note", check->note);
+    if (check->element_count)
+        json_object_set_new(object, "elements", elements_json(check));
 }
 
 static void set_steps(json_t *steps, const struct result *result) {
@@ -205,8 +205,8 @@ json_t *entry_from_record(const struct record *record) {
         field_set_real(entry, "elapsed_ms", result->elapsed_ms);
         input_stamp_store(entry, record->problem);
     }
-    if (result->finding.passes || result->finding.expected)
-        set_check(field_object(entry, "check"), &result->finding);
+    if (result->check.passes || result->check.expected)
+        set_check(field_object(entry, "check"), &result->check);
     set_flow(entry, record->problem, result);
     if (result->timing.samples) {
         entry_set_time(entry, result);

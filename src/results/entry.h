@@ -17,7 +17,7 @@ struct record {
     const struct result *result;
     const struct device_info *device; // NULL if the case needed none
     json_t *entry;
-    bool has_followers; // more contenders of the same case come next
+    bool has_followers; // more variants of the same case come next
 };
 
 // What a case means for the run, from best to worst.

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "check/check.h"
-#include "check/expected.h"
 #include "check/repeat.h"
 #include "check/stored_weights.h"
+#include "check/user_outputs.h"
 #include "op/op.h"
 #include "run/timing.h"
 
@@ -39,17 +39,17 @@ static bool run_trial(struct trial *trial, struct result *result) {
         return false;
     outcome->status = STATUS_EXECUTED;
     if (problem->settings.mode == MODE_BITWISE) {
-        repeat_trial(trial, &result->finding, outcome);
+        repeat_trial(trial, &result->check, outcome);
         return false;
     }
     if (problem_checks(problem)) {
-        check_trial(trial, &result->finding, outcome);
+        check_trial(trial, &result->check, outcome);
         if ((!problem_times(problem) && !problem->settings.save_packed[0]) ||
             (outcome->status != STATUS_PASSED && outcome->status != STATUS_MISTRUSTED))
             return false;
     }
     // Timing and saving always use the main data, whatever a check ended with.
-    if (result->finding.passes != 1 && !trial_load(trial, PASS_MAIN, outcome))
+    if (result->check.passes != 1 && !trial_load(trial, PASS_MAIN, outcome))
         return false;
     trial_reset(trial, POISON_FIRST);
     const bool needs_call = !problem_times(problem) || problem->prepack || trial->signature.stored;
@@ -61,7 +61,7 @@ static bool run_trial(struct trial *trial, struct result *result) {
     return problem_times(problem) && timing_split(trial, result);
 }
 
-static void describe_flow(const struct trial *trial, struct result *result) {
+static void describe_kernel_steps(const struct trial *trial, struct result *result) {
     const struct backend *backend = trial->library.backend;
     if (trial->plan && trial->kernel.name[0] && backend->describe_packing)
         backend->describe_packing(trial->plan, &result->packing);
@@ -96,8 +96,8 @@ static struct trial *prepare(struct library library, const struct problem *probl
                              : run_trial(trial, result);
     }
     if (problem->settings.data[0] && problem_checks(problem) && !only_data &&
-        result->outcome.skip != SKIP_MEMORY && !result->finding.spoiled_memory)
-        expected_compare(trial, &result->finding, &result->outcome);
+        result->outcome.skip != SKIP_MEMORY && !result->check.spoiled_memory)
+        user_outputs_compare(trial, &result->check, &result->outcome);
     text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
     result->is_reference_kernel = trial->kernel.is_reference;
     result->limits = trial->kernel.arithmetic;
@@ -105,8 +105,8 @@ static struct trial *prepare(struct library library, const struct problem *probl
         result->gpu = trial->kernel.gpu;
         result->truncated_block = trial->kernel.truncated_block;
     }
-    if (!result->finding.spoiled_memory && !only_data)
-        describe_flow(trial, result);
+    if (!result->check.spoiled_memory && !only_data)
+        describe_kernel_steps(trial, result);
     const int expected = problem->expected_partitions;
     if (expected && result->partitioning.count != expected &&
         result->outcome.status < STATUS_SKIPPED)
@@ -116,7 +116,7 @@ static struct trial *prepare(struct library library, const struct problem *probl
                     expected);
     if (is_ready && !outcome_is_failure(result->outcome.status))
         return trial;
-    if (!result->finding.spoiled_memory)
+    if (!result->check.spoiled_memory)
         perform_release(trial);
     return NULL; // NOLINT(clang-analyzer-unix.Malloc): the heap may be broken, and the process ends
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "check/finding.h"
+#include "check/check_result.h"
 #include "measure/statistics.h"
 #include "problem/outcome.h"
 
@@ -12,7 +12,7 @@ struct result {
     bool is_reference_kernel;
     struct arithmetic limits; // of the kernel
     char deviation[48];       // the entry of docs/deviations.md that a failure matches, or empty
-    struct finding finding;
+    struct check_result check;
     struct timing timing;
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
     double operations, input_bytes, output_bytes;

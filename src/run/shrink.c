@@ -15,7 +15,7 @@ enum { MOST_ATTEMPTS = 5000 };
 struct search {
     struct shrinking *shrinking;
     enum status status;
-    char diagnosis[sizeof((struct finding *)0)->diagnosis];
+    char diagnosis[sizeof((struct check_result *)0)->diagnosis];
     struct problem candidate;
     struct signature signature;
     bool improved;
@@ -30,7 +30,7 @@ static struct problem *propose(struct search *search) {
 
 // A tiny case may be too small to diagnose, but one with another diagnosis is another bug.
 static bool fails_alike(const struct search *search, const struct result *result) {
-    const char *diagnosis = result->finding.diagnosis;
+    const char *diagnosis = result->check.diagnosis;
     const char *deviation = search->shrinking->result.deviation;
     return result->outcome.status == search->status &&
            (!*result->deviation || !*deviation || strcmp(result->deviation, deviation) == 0) &&
@@ -157,7 +157,7 @@ bool shrink_case(struct shrinking *shrinking, struct error *error) {
     search->shrinking = shrinking;
     search->status = shrinking->result.outcome.status;
     search->error = error;
-    text_copy(search->diagnosis, sizeof search->diagnosis, shrinking->result.finding.diagnosis);
+    text_copy(search->diagnosis, sizeof search->diagnosis, shrinking->result.check.diagnosis);
     if (search->status == STATUS_TIMEOUT && shrinking->problem.settings.timeout_s == 0)
         shrinking->problem.settings.timeout_s = HANG_TIMEOUT_S;
     do {

@@ -171,7 +171,7 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
     if (!slot)
         return NULL;
     *result = (struct result){0};
-    if (op_is_unbuilt(problem, &result->outcome))
+    if (op_is_unsupported(problem, &result->outcome))
         return &slot->info;
     const int64_t start = clock_now_ns();
     enum reply reply = attempt(slot, problem, line, request, result);
@@ -184,8 +184,8 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
     if (outcome_is_failure(result->outcome.status)) {
         const char *deviation = backend_known_deviation(&(struct symptoms){
             problem, &slot->info, result->kernel, result->outcome.status, result->outcome.reason,
-            result->finding.diagnosis, result->finding.data, result->finding.total,
-            result->finding.element_count, result->finding.elements});
+            result->check.diagnosis, result->check.data, result->check.total,
+            result->check.element_count, result->check.elements});
         text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
     }
     if (reply != REPLY_INTERRUPTED)

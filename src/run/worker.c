@@ -62,7 +62,7 @@ static bool serve_request(struct worker *worker) {
     fflush(stdout);
     const bool sent =
         received && protocol_send(WORKER_SOCKET, &worker->reply, protocol_reply_size(request.kind));
-    while (worker->reply.result.finding.spoiled_memory)
+    while (worker->reply.result.check.spoiled_memory)
         pause(); // until the supervisor kills this process
     free(line);
     return sent;

@@ -9,8 +9,8 @@
 #include "input/command_line.h"
 #include "op/op.h"
 #include "problem/line.h"
-#include "report/outline.h"
 #include "report/report.h"
+#include "report/run_summary.h"
 #include "results/merge.h"
 #include "tensor/npy.h"
 
@@ -105,7 +105,7 @@ static bool results(char *data, size_t size) {
     const bool ok =
         merge_files(&paths, &document, &gaps, &error) && baseline_load(&baseline, "input", &error);
     if (ok) {
-        struct outline outline;
+        struct run_summary summary;
         for (int i = 0; i < document.count; i++) {
             json_t *entry = document_get(&document, i);
             baseline_compare(&baseline, entry, 0.1);
@@ -118,8 +118,8 @@ static bool results(char *data, size_t size) {
         for (int i = 0; i < COUNT_OF(formats); i++)
             suite.values[formats[i]] = memory_copy_string("/dev/null");
         require(report_write_files(&suite, &document, &error), "cannot write", error.message);
-        outline_make(&outline, &document, 100);
-        outline_free(&outline);
+        run_summary_make(&summary, &document, 100);
+        run_summary_free(&summary);
     }
     suite_free(&suite);
     baseline_free(&baseline);

@@ -102,7 +102,7 @@ bool compensation_add(struct plan *plan, struct term terms[SIDES], int *count,
     const struct side weights = side_of(plan, SIDE_WEIGHTS);
     if (geometry_varies_in_window(&source.zero_point) || weights.zero_point.depth_stride ||
         geometry_varies_in_window(&weights.zero_point))
-        return outcome_skip(outcome, SKIP_UNBUILT,
+        return outcome_skip(outcome, SKIP_OWN_LIMIT,
                             "on CUDA, a zero point may vary within a sum only for src's channels");
 
     if (weights.has_zero_point || weights.shift) {

@@ -202,7 +202,7 @@ static bool start(struct plan *plan, struct outcome *outcome) {
     }
     search->way_count = list_ways(plan, search->ways);
     return next(plan) || (gpu_cudnn_succeeded(plan->fault, "find an engine", outcome) &&
-                          outcome_skip(outcome, SKIP_UNSUPPORTED,
+                          outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                                        "cuDNN has no engine for this convolution that "
                                        "computes it as precisely as oneDNN would"));
 }

@@ -59,10 +59,10 @@ bool folding_close(struct folding *folding, int64_t lanes, struct space *space,
     merge_axes(folding, lanes);
     choose_row_axis(folding, lanes);
     if (folding->is_too_large || shape_count(&folding->shape) > INT32_MAX)
-        return outcome_skip(outcome, SKIP_UNBUILT,
+        return outcome_skip(outcome, SKIP_OWN_LIMIT,
                             "its GPU kernels take tensors of less than 2^31 elements");
     if (folding->rank > SPACE_RANK)
-        return outcome_skip(outcome, SKIP_UNBUILT,
+        return outcome_skip(outcome, SKIP_OWN_LIMIT,
                             "its GPU kernels take %d dimensions that cannot be merged, not %d",
                             SPACE_RANK, folding->rank);
     *space = (struct space){1, folding->rank};

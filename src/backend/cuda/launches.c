@@ -52,7 +52,7 @@ static bool add_map(struct plan *plan, const struct draft *draft, const struct a
         folding_add(&folding, unless_absent(&draft->steps[i].operand));
     *launch = (struct launch){.is_once = step == STEP_WEIGHTS, .step = step};
     if (draft->count > MOST_ACTIONS)
-        return outcome_skip(outcome, SKIP_UNBUILT, "its GPU kernel takes %d steps, not %d",
+        return outcome_skip(outcome, SKIP_OWN_LIMIT, "its GPU kernel takes %d steps, not %d",
                             MOST_ACTIONS, draft->count);
     if (!folding_close(&folding, LANES, &job->space, outcome))
         return false;
@@ -103,7 +103,7 @@ static bool draft_scale(const struct plan *plan, enum factor_side side, struct d
     const struct factor factor = geometry_factor(plan, side, scale);
     add_step(draft, ALG_MUL, 0, 0, factor.over);
     return (!factor.depth_stride && !geometry_varies_in_window(&factor)) ||
-           outcome_skip(outcome, SKIP_UNBUILT, "on CUDA, a scale cannot vary within a sum");
+           outcome_skip(outcome, SKIP_OWN_LIMIT, "on CUDA, a scale cannot vary within a sum");
 }
 
 static void draft_operand(const struct plan *plan, enum role role, int index,

@@ -155,11 +155,11 @@ static bool list_algorithms(struct plan *plan, bool pads_rows, struct outcome *o
     product->matrices = matrices_arrange(plan, pads_rows);
     plan->has_tensor_cores = allows_tensor_cores(plan->problem, product);
     if (product->matrices.batch > INT32_MAX)
-        return outcome_skip(outcome, SKIP_UNSUPPORTED, "cuBLASLt takes less than 2^31 batches");
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "cuBLASLt takes less than 2^31 batches");
     if (!gpu_cublas_succeeded(describe(plan->problem, product), "describe the matrices", outcome))
         return false;
     if (plan->device->model)
-        return outcome_skip(outcome, SKIP_UNSUPPORTED,
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                             "cuBLASLt lists its algorithms only on a device");
     const cublasLtMatrixLayout_t *layouts = product->layouts;
     int count = 0;
@@ -181,7 +181,8 @@ static bool start(struct plan *plan, struct outcome *outcome) {
         if (next(plan))
             return true;
     }
-    return outcome_skip(outcome, SKIP_UNSUPPORTED, "cuBLASLt has no algorithm for these matrices");
+    return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
+                        "cuBLASLt has no algorithm for these matrices");
 }
 
 static bool queue(struct plan *plan, struct outcome *outcome) {

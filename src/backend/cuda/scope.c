@@ -4,7 +4,7 @@
 
 #include "problem/driver.h"
 
-#define LACKS(...) outcome_skip(outcome, SKIP_UNBUILT, "the CUDA back end has no " __VA_ARGS__)
+#define LACKS(...) outcome_skip(outcome, SKIP_OWN_LIMIT, "the CUDA back end has no " __VA_ARGS__)
 
 static const struct {
     const char *op;

@@ -49,13 +49,13 @@ bool descriptor_create(const struct device *device, const struct argument *argum
     return device_succeeded(device, status, action, outcome);
 }
 
-bool descriptor_wrap(struct mirrors *mirrors, const struct argument *argument, void *data,
+bool descriptor_wrap(struct device_memory *memories, const struct argument *argument, void *data,
                      dnnl_memory_t *memory, struct outcome *outcome) {
-    const struct device *device = mirrors->device;
+    const struct device *device = memories->device;
     dnnl_memory_desc_t descriptor = NULL;
     if (!descriptor_create(device, argument, &descriptor, outcome))
         return false;
-    const dnnl_status_t status = mirrors_add(mirrors, descriptor, data, memory);
+    const dnnl_status_t status = device_memory_add(memories, descriptor, data, memory);
     device->api.memory_desc_destroy(descriptor);
     return device_succeeded(device, status, "wrap a buffer", outcome);
 }

@@ -1,7 +1,7 @@
 // Memory descriptors: made from an argument, and read back as a layout.
 #pragma once
 
-#include "backend/onednn/mirrors.h"
+#include "backend/onednn/device_memory.h"
 
 dnnl_data_type_t descriptor_dtype(enum dtype dtype);
 
@@ -14,7 +14,7 @@ void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descr
                      const struct argument *argument, enum dtype src, struct layout *layout);
 
 // Adds a memory over the caller's data, in the argument's tag, to the list.
-bool descriptor_wrap(struct mirrors *mirrors, const struct argument *argument, void *data,
+bool descriptor_wrap(struct device_memory *memories, const struct argument *argument, void *data,
                      dnnl_memory_t *memory, struct outcome *outcome);
 
 // Whether strides and blocks say where the elements are.

@@ -204,7 +204,7 @@ bool device_succeeded(const struct device *device, dnnl_status_t status, const c
 }
 
 bool device_lacks(const struct device *device, const char *feature, struct outcome *outcome) {
-    return outcome_skip(outcome, SKIP_UNSUPPORTED, "oneDNN 3.%d has no %s", device->minor_version,
+    return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "oneDNN 3.%d has no %s", device->minor_version,
                         feature);
 }
 

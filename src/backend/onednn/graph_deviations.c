@@ -150,7 +150,7 @@ static const struct {
 const char *graph_deviations_find(const struct symptoms *symptoms) {
     struct graph *graph = build_graph(symptoms->problem, &(struct error){""});
     const char *name = NULL;
-    for (int i = 0; graph && !graph->unbuilt[0] && i < graph->node_count; i++) {
+    for (int i = 0; graph && !graph->unsupported[0] && i < graph->node_count; i++) {
         struct fusion fusion;
         if (graph->nodes[i].op->class != CLASS_POOL)
             continue;

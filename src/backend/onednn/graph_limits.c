@@ -44,10 +44,10 @@ bool graph_limits_explain(const struct graph_plan *plan, const struct partition 
         return outcome_skip(outcome, SKIP_DATA_TYPE, "%s: oneDNN has no %s kernels for %s", subject,
                             type, plan->device->isa_name);
     if (lack)
-        return outcome_skip(outcome, SKIP_UNSUPPORTED, "%s: %s", subject, lack);
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "%s: %s", subject, lack);
     // Which types a GPU has is not known here.
     if (plan->device->has_gpu_kernels)
-        return outcome_skip(outcome, SKIP_UNSUPPORTED, "%s", subject);
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "%s", subject);
     return outcome_end(outcome, STATUS_UNIMPLEMENTED, "%s", subject);
 }
 
@@ -78,7 +78,7 @@ bool graph_limits_fit(const struct graph_plan *plan, const struct partition *par
     const struct graph_node *first = &plan->graph->nodes[partition->ops[0]];
     const char *limit = status == dnnl_unimplemented ? find_limit(plan, partition) : NULL;
     if (limit)
-        return outcome_skip(outcome, SKIP_UNSUPPORTED,
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                             "the partition of op %" PRId64 " (%s) does not compile: %s", first->id,
                             first->op->kind, limit);
     return !find_missing_type(plan, partition) || graph_limits_explain(plan, partition, outcome);

@@ -22,7 +22,7 @@ static void release(struct plan *opaque) {
             plan->api.compiled_partition_destroy(plan->partitions[i].compiled);
         plan->api.partition_destroy(plan->partitions[i].handle);
     }
-    mirrors_free(&plan->mirrors);
+    device_memory_free(&plan->memories);
     free(plan->slots);
     free(plan->partitions);
     free(plan);
@@ -31,7 +31,7 @@ static void release(struct plan *opaque) {
 static struct plan *create(struct device *device, const struct problem *problem,
                            const struct signature *signature, struct outcome *outcome) {
     struct graph_plan *plan = memory_new(1, sizeof *plan);
-    *plan = (struct graph_plan){device, signature, .graph = signature->graph, .mirrors = {device}};
+    *plan = (struct graph_plan){device, signature, .graph = signature->graph, .memories = {device}};
     // The supervisor skips a graph that cannot be checked, so a worker meets one only in a new
     // file.
     const bool ok =
@@ -135,13 +135,13 @@ static bool bind(struct plan *opaque, int place, void *memory, struct outcome *o
     describe_layout(opaque, place, &layout, outcome);
     return device_succeeded(
         plan->device,
-        mirrors_add_bytes(&plan->mirrors, layout.bytes, memory,
-                          &plan->slots[plan->signature->at[place].index].memory),
+        device_memory_add_bytes(&plan->memories, layout.bytes, memory,
+                                &plan->slots[plan->signature->at[place].index].memory),
         "wrap a buffer", outcome);
 }
 
 static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
-    return mirrors_transfer(&own(plan)->mirrors, way, outcome);
+    return device_memory_transfer(&own(plan)->memories, way, outcome);
 }
 
 static bool has_room(const struct device *device, size_t bytes) {
@@ -155,7 +155,8 @@ static bool wrap(struct graph_plan *plan, struct slot *slot, struct outcome *out
         plan->api.logical_tensor_get_mem_size(&slot->logical, &bytes);
         // The system may grant more than it has, and then kill the process that fills it.
         if (!has_room(plan->device, bytes) ||
-            mirrors_add_bytes(&plan->mirrors, bytes + 1, NULL, &slot->memory) != dnnl_success)
+            device_memory_add_bytes(&plan->memories, bytes + 1, NULL, &slot->memory) !=
+                dnnl_success)
             return outcome_skip(outcome, SKIP_MEMORY,
                                 "there is no memory for a tensor between two partitions");
     }
@@ -215,7 +216,7 @@ const struct backend onednn_graph_backend = {
     .build = build,
     .bind = bind,
     .transfer = transfer,
-    .flush = mirrors_flush_caches,
+    .flush = device_memory_flush_caches,
     .prime = prime,
     .execute = execute,
     .release = release,

@@ -1,8 +1,8 @@
 // A graph as oneDNN has partitioned it, with the tensors that its partitions pass on.
 #pragma once
 
+#include "backend/onednn/device_memory.h"
 #include "backend/onednn/graph_api.h"
-#include "backend/onednn/mirrors.h"
 
 enum { MOST_PORTS = MOST_NODES };
 
@@ -29,7 +29,7 @@ struct graph_plan {
         dnnl_graph_tensor_t tensor;
         void *memory; // NULL until it is bound, or needed between two partitions
     } * slots;
-    struct mirrors mirrors;
+    struct device_memory memories;
 };
 
 // Hands the plan's graph to the library, and keeps the partitions that it makes of it.

@@ -85,8 +85,8 @@ static void revive_layout(struct plan *plan, const struct packed_file *file) {
                     (int)strcspn(file->build, ","), file->build);
 }
 
-static void describe_wish(const struct plan *plan, const_dnnl_memory_desc_t packed,
-                          struct packing *packing) {
+static void describe_wanted_layout(const struct plan *plan, const_dnnl_memory_desc_t packed,
+                                   struct packing *packing) {
     const_dnnl_memory_desc_t wanted = plan_settled_descriptor(plan, weights_place(plan));
     packing->is_same_layout = packed && plan->device->api.memory_desc_equal(packed, wanted);
     packing->kernel_bytes = plan->device->api.memory_desc_get_size(wanted);
@@ -106,7 +106,7 @@ static void ask_without_pin(struct plan *plan) {
     problem->prepack = PREPACK_REQUERY;
     struct plan *unpinned = plan_create(plan->device, problem, plan->signature, &ignored);
     if (unpinned) {
-        describe_wish(unpinned, plan->packed, &plan->packing);
+        describe_wanted_layout(unpinned, plan->packed, &plan->packing);
         plan_release(unpinned);
     }
     // What those kernels had to say is not about this case.
@@ -118,7 +118,7 @@ static void ask_without_pin(struct plan *plan) {
 void packing_explain_refusal(const struct plan *plan, struct outcome *outcome) {
     if (plan->packing.is_pinned && plan->packing.kernel_layout[0] && !plan->packing.is_same_layout)
         outcome_skip(
-            outcome, SKIP_UNSUPPORTED,
+            outcome, SKIP_LIBRARY_LIMIT,
             "no kernel takes the packed layout %s with these attributes; --prepack=requery has one",
             plan->packing.packed_layout);
 }
@@ -161,7 +161,7 @@ static dnnl_status_t convert(const struct device *device, dnnl_memory_t from, dn
 
 static dnnl_status_t fill_packed(struct plan *plan, dnnl_memory_t plain, dnnl_memory_t packed) {
     const struct packed_file *file = plan->signature->stored;
-    return file ? mirrors_copy(plan->device, packed, (void *)file->packed.data, TRANSFER_SEND)
+    return file ? device_memory_copy(plan->device, packed, (void *)file->packed.data, TRANSFER_SEND)
                 : convert(plan->device, plain, packed, &plan->packing.pack_ms);
 }
 
@@ -212,13 +212,13 @@ bool packing_import(struct plan *plan, int place, void *dense, struct outcome *o
     struct argument argument = plan->signature->at[place];
     dnnl_memory_t target = plan_memory(plan, place);
     dnnl_memory_t plain = NULL;
-    struct mirrors temporary = {plan->device};
+    struct device_memory temporary = {plan->device};
     struct error ignored;
     tag_resolve(&(struct tag){"abx"}, (int)argument.shape.rank, &argument.tag, &ignored);
     argument.strides = (struct shape){0};
     if (!descriptor_wrap(&temporary, &argument, dense, &plain, outcome) ||
-        !mirrors_transfer(&temporary, TRANSFER_SEND, outcome)) {
-        mirrors_free(&temporary);
+        !device_memory_transfer(&temporary, TRANSFER_SEND, outcome)) {
+        device_memory_free(&temporary);
         return false;
     }
     dnnl_status_t status = dnnl_success;
@@ -231,9 +231,9 @@ bool packing_import(struct plan *plan, int place, void *dense, struct outcome *o
                                               plan->packed, plan_settled_descriptor(plan, place));
         status = fits ? fill_packed(plan, plain, target) : repack(plan, plain, target);
     }
-    mirrors_free(&temporary);
+    device_memory_free(&temporary);
     if (status == dnnl_success)
-        status = mirrors_fetch_one(&plan->mirrors, target);
+        status = device_memory_fetch_one(&plan->memories, target);
     return device_succeeded(device, status, "reorder the weights into the layout that it chose",
                             outcome);
 }
@@ -242,7 +242,7 @@ void packing_describe(const struct plan *plan, struct packing *packing) {
     *packing = plan->packing;
     // Some kernels accept a pinned layout, and then change it.
     if (packing->applies && (!packing->is_pinned || packing->repacks || !packing->kernel_layout[0]))
-        describe_wish(plan, plan->packed, packing);
+        describe_wanted_layout(plan, plan->packed, packing);
 }
 
 void packing_export(struct plan *plan, struct packed_file *file) {

@@ -90,19 +90,19 @@ static bool is_quantization(const struct argument *argument) {
     return argument->role == ROLE_SCALE || argument->role == ROLE_ZERO_POINT;
 }
 
-static bool describe_vaguely(struct plan *plan, int place, struct outcome *outcome) {
-    struct argument vague = plan->signature->at[place];
-    for (int axis = 0; axis < vague.shape.rank; axis++) {
-        if (vague.runtime_mask >> axis & 1)
-            vague.shape.dims[axis] = DNNL_RUNTIME_DIM_VAL;
+static bool describe_runtime_dims(struct plan *plan, int place, struct outcome *outcome) {
+    struct argument runtime_dims = plan->signature->at[place];
+    for (int axis = 0; axis < runtime_dims.shape.rank; axis++) {
+        if (runtime_dims.runtime_mask >> axis & 1)
+            runtime_dims.shape.dims[axis] = DNNL_RUNTIME_DIM_VAL;
     }
-    if (shape_equal(&vague.shape, &plan->signature->at[place].shape))
+    if (shape_equal(&runtime_dims.shape, &plan->signature->at[place].shape))
         return true;
-    if (signature_is_free(&vague))
+    if (signature_is_free(&runtime_dims))
         return outcome_skip(outcome, SKIP_INVALID,
                             "%s has run-time dimensions, so it needs a tag other than any",
-                            vague.name);
-    return descriptor_create(plan->device, &vague, &plan->vague[place], outcome);
+                            runtime_dims.name);
+    return descriptor_create(plan->device, &runtime_dims, &plan->runtime_dims[place], outcome);
 }
 
 static bool describe_arguments(struct plan *plan, struct outcome *outcome) {
@@ -123,7 +123,7 @@ static bool describe_arguments(struct plan *plan, struct outcome *outcome) {
         }
         const struct argument passed = is_quantization(argument) ? squeezed(argument) : *argument;
         if (!descriptor_create(device, &passed, &plan->descriptors[i], outcome) ||
-            !describe_vaguely(plan, i, outcome))
+            !describe_runtime_dims(plan, i, outcome))
             return false;
     }
     return true;
@@ -134,7 +134,7 @@ void plan_release(struct plan *plan) {
     steps_release(plan);
     if (plan->packed)
         api->memory_desc_destroy(plan->packed);
-    mirrors_free(&plan->mirrors);
+    device_memory_free(&plan->memories);
     if (plan->primitive)
         api->primitive_destroy(plan->primitive);
     if (plan->primitive_desc)
@@ -144,8 +144,8 @@ void plan_release(struct plan *plan) {
     for (int i = 0; i < plan->signature->count; i++) {
         if (plan->descriptors[i])
             api->memory_desc_destroy(plan->descriptors[i]);
-        if (plan->vague[i])
-            api->memory_desc_destroy(plan->vague[i]);
+        if (plan->runtime_dims[i])
+            api->memory_desc_destroy(plan->runtime_dims[i]);
     }
     free(plan);
 }
@@ -153,7 +153,7 @@ void plan_release(struct plan *plan) {
 struct plan *plan_create(struct device *device, const struct problem *problem,
                          const struct signature *signature, struct outcome *outcome) {
     struct plan *plan = memory_new(1, sizeof *plan);
-    plan->device = plan->mirrors.device = device;
+    plan->device = plan->memories.device = device;
     plan->problem = problem;
     plan->signature = signature;
     dnnl_primitive_attr_t attributes = NULL;
@@ -223,14 +223,14 @@ static bool bind(struct plan *plan, int place, void *memory, struct outcome *out
     bound->arg = id_of(plan, place);
     const dnnl_status_t status =
         place != SCRATCH && is_host_scalar(plan, &plan->signature->at[place])
-            ? mirrors_add_host_scalar(&plan->mirrors, descriptor, memory, &bound->memory)
-            : mirrors_add(&plan->mirrors, descriptor, memory, &bound->memory);
+            ? device_memory_add_host_scalar(&plan->memories, descriptor, memory, &bound->memory)
+            : device_memory_add(&plan->memories, descriptor, memory, &bound->memory);
     plan->bound_count += status == dnnl_success;
     return device_succeeded(plan->device, status, "wrap a buffer", outcome);
 }
 
 static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
-    return mirrors_transfer(&plan->mirrors, way, outcome);
+    return device_memory_transfer(&plan->memories, way, outcome);
 }
 
 // Creates a primitive, runs it once, and destroys it.
@@ -272,7 +272,7 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     if (!bound_memory(plan, DNNL_ARG_WORKSPACE)) {
         dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
         bound->arg = DNNL_ARG_WORKSPACE;
-        status = mirrors_add(&plan->mirrors, workspace, NULL, &bound->memory);
+        status = device_memory_add(&plan->memories, workspace, NULL, &bound->memory);
         plan->bound_count += status == dnnl_success;
     }
     if (!plan->hint)
@@ -316,7 +316,7 @@ const struct backend onednn_backend = {
     .bind = bind,
     .import = import,
     .transfer = transfer,
-    .flush = mirrors_flush_caches,
+    .flush = device_memory_flush_caches,
     .prime = prime,
     .stage = steps_stage,
     .execute = steps_execute,

@@ -171,7 +171,7 @@ bool primitives_describe(struct plan *plan, const_dnnl_primitive_attr_t attribut
     const char *op = plan->problem->driver->name;
     const int index = names_find(NAMES_IN(primitives, op), op);
     if (index < 0)
-        return outcome_skip(outcome, SKIP_UNBUILT, "the oneDNN back end has no %s", op);
+        return outcome_skip(outcome, SKIP_OWN_LIMIT, "the oneDNN back end has no %s", op);
     return device_succeeded(plan->device, primitives[index].describe(plan, attributes),
                             "find a kernel", outcome);
 }

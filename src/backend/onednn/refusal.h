@@ -13,7 +13,7 @@ struct refusal {
     struct outcome *outcome;
 };
 
-#define UNSUPPORTED(refusal, ...) outcome_skip((refusal)->outcome, SKIP_UNSUPPORTED, __VA_ARGS__)
+#define UNSUPPORTED(refusal, ...) outcome_skip((refusal)->outcome, SKIP_LIBRARY_LIMIT, __VA_ARGS__)
 #define INVALID(refusal, ...) outcome_skip((refusal)->outcome, SKIP_INVALID, __VA_ARGS__)
 
 // A set of data types.

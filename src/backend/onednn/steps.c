@@ -40,7 +40,7 @@ bool steps_stage(struct plan *plan, int place, void *memory, bool has_old_conten
     dnnl_memory_t inner = plan_memory(plan, place);
     dnnl_memory_t outer = NULL;
     held.tag = held.held;
-    if (!descriptor_wrap(&plan->mirrors, &held, memory, &outer, outcome))
+    if (!descriptor_wrap(&plan->memories, &held, memory, &outer, outcome))
         return false;
     dnnl_status_t status = dnnl_success;
     if (!held.is_output || has_old_contents)

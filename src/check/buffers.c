@@ -1,0 +1,87 @@
+#include "check/buffers.h"
+
+#include "input/data_folder.h"
+
+static bool shares_output(const struct trial *trial, int place) {
+    return trial->signature.shares_output & ROLE_BIT(trial->signature.at[place].role);
+}
+
+static bool is_bound(const struct trial *trial, int place) {
+    const enum role role = trial->signature.at[place].role;
+    return role != ROLE_OLD_DST && role != ROLE_INTERMEDIATE;
+}
+
+bool buffers_has_buffer(const struct trial *trial, int place) {
+    return is_bound(trial, place) && !shares_output(trial, place);
+}
+
+bool buffers_describe(struct trial *trial, struct outcome *outcome) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        struct layout *layout = &trial->layouts[i];
+        if (is_bound(trial, i) &&
+            !trial->library.backend->describe_layout(trial->plan, i, layout, outcome))
+            return false;
+        if (!argument->held.text[0] || shape_count(&argument->shape) == 0)
+            continue;
+        const struct layout held = layout_plain(argument->dtype, &argument->shape, &argument->held);
+        if (layout->is_opaque || !layout_equal(layout, &held)) {
+            trial->inner[i].bytes = layout->bytes;
+            text_append(trial->reorders, sizeof trial->reorders, "%s%s %s to %s",
+                        *trial->reorders ? ", " : "", argument->name,
+                        argument->is_output ? layout_tag(layout).text : argument->held.text,
+                        argument->is_output ? argument->held.text : layout_tag(layout).text);
+            *layout = held;
+        }
+    }
+    return true;
+}
+
+bool buffers_find_view(const struct trial *trial, int place, struct tag *order) {
+    struct npy_view view;
+    const struct argument *argument = &trial->signature.at[place];
+    if (argument->is_output || !data_folder_find_view(trial->problem, argument, &view))
+        return false;
+    *order = view.order;
+    return true;
+}
+
+static bool map_view(struct trial *trial, int place) {
+    const struct argument *argument = &trial->signature.at[place];
+    const struct layout *layout = &trial->layouts[place];
+    struct npy_view view;
+    if (argument->is_output || layout->is_opaque ||
+        !data_folder_find_view(trial->problem, argument, &view))
+        return false;
+    const struct layout stored = layout_plain(argument->dtype, &argument->shape, &view.order);
+    return layout_equal(layout, &stored) &&
+           buffer_map(&trial->buffers[place], view.path, view.offset, layout->bytes);
+}
+
+bool buffers_allocate(struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (buffers_has_buffer(trial, i) && !map_view(trial, i) &&
+            !buffer_create(&trial->buffers[i], trial->layouts[i].bytes))
+            return false;
+        if (trial->inner[i].bytes && !buffer_create(&trial->inner[i], trial->inner[i].bytes))
+            return false;
+    }
+    return !trial->kernel.scratch_bytes ||
+           buffer_create(&trial->scratch, trial->kernel.scratch_bytes);
+}
+
+bool buffers_bind(struct trial *trial, struct outcome *outcome) {
+    const struct backend *backend = trial->library.backend;
+    const int output = trial_first_output(trial);
+    for (int i = 0; i < trial->signature.count; i++) {
+        void *memory = trial->buffers[shares_output(trial, i) ? output : i].data;
+        void *inner = trial->inner[i].data;
+        if (is_bound(trial, i) && !backend->bind(trial->plan, i, inner ? inner : memory, outcome))
+            return false;
+        if (inner && !backend->stage(trial->plan, i, memory,
+                                     i == output && trial_old_contents(trial) >= 0, outcome))
+            return false;
+    }
+    return !trial->scratch.data ||
+           backend->bind(trial->plan, SCRATCH, trial->scratch.data, outcome);
+}

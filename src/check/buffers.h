@@ -1,0 +1,18 @@
+// Where a trial's tensors lie: in buffers of ours, behind a reorder, or in the user's own files.
+#pragma once
+
+#include "check/trial.h"
+
+// Whether the argument has a buffer of its own in `buffers`.
+bool buffers_has_buffer(const struct trial *trial, int place);
+
+// Fills the layouts: the application's where it holds a tensor in its own, else the kernel's.
+bool buffers_describe(struct trial *trial, struct outcome *outcome);
+
+// False if there is no memory.
+bool buffers_allocate(struct trial *trial);
+
+bool buffers_bind(struct trial *trial, struct outcome *outcome);
+
+// The plain layout of the argument's .npy file, if the library can be given that file as it lies.
+bool buffers_find_view(const struct trial *trial, int place, struct tag *order);

@@ -1,0 +1,38 @@
+// What a check found. It is a plain value, so that a worker can send it as it is.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "backend/wrong_element.h"
+#include "problem/problem.h"
+
+enum { SHOWN_ELEMENTS = 5 };
+
+// Whether the reference agrees with the outputs in a user's --data.
+enum expected { EXPECTED_NOTHING, EXPECTED_AGREES, EXPECTED_DIFFERS };
+
+struct check_result {
+    int passes; // sets of data that were checked; 0 if there was no check
+    int64_t errors, total, unjudged;
+    enum expected expected;
+
+    // The rest is empty unless the case failed.
+    char tensor[32];
+    char data[16]; // the pass that failed
+    int element_count;
+    struct wrong_element elements[SHOWN_ELEMENTS];
+    char where[256]; // where the errors cluster
+    char diagnosis[32];
+    char advice[400];
+    char saved[PATH_SIZE + 32]; // the folder with its tensors
+
+    char note[256];
+    bool spoiled_memory; // the library wrote where it must not, so the process is not to be trusted
+};
+
+static inline void check_result_diagnose(struct check_result *check, const char *diagnosis,
+                                         const char *advice) {
+    text_copy(check->diagnosis, sizeof check->diagnosis, diagnosis);
+    text_copy(check->advice, sizeof check->advice, advice);
+}

@@ -1,9 +1,0 @@
-// Compares the reference with the outputs that a user expects.
-#pragma once
-
-#include "check/finding.h"
-#include "check/trial.h"
-
-// Needs no kernel, so it also serves a case that the library refused. If they differ, and the case
-// has not failed already, it fails the outcome.
-void expected_compare(struct trial *trial, struct finding *finding, struct outcome *outcome);

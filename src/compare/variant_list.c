@@ -1,0 +1,178 @@
+#include "compare/variant_list.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "problem/line.h"
+
+#define REFERENCE_PATIENCE_S 10.0
+
+static bool varies(const struct variant_list *list, enum option_id id) {
+    for (int i = 1; i < list->count; i++) {
+        if (line_differs(&list->variants[0].problem, &list->variants[i].problem, id))
+            return true;
+    }
+    return false;
+}
+
+static bool differ_only_in_library(const struct problem *a, const struct problem *b) {
+    for (enum option_id id = OPTION_NONE; id < OPTION_COUNT; id++) {
+        if (id != OPTION_LIB && line_differs(a, b, id))
+            return false;
+    }
+    return true;
+}
+
+// A later library is held against the first one with the same other settings.
+static void choose_base(struct variant_list *list, int index) {
+    struct variant *variant = &list->variants[index];
+    for (int i = index - 1; i >= 0; i--) {
+        if (differ_only_in_library(&list->variants[i].problem, &variant->problem)) {
+            variant->base = i;
+            variant->keeps_base = true;
+        }
+    }
+}
+
+static void label_variants(struct variant_list *list) {
+    for (int i = 0; i < list->count; i++) {
+        struct problem *problem = &list->variants[i].problem;
+        struct text label = {0};
+        // Only --mb makes descriptors differ.
+        if (varies(list, OPTION_NONE))
+            text_printf(&label, "--mb=%lld", (long long)*problem_minibatch(problem));
+        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+            if (varies(list, id)) {
+                text_add(&label, label.length ? " " : "");
+                line_print_option(&label, problem, id);
+            }
+        }
+        // A case may be set against itself, to see what the noise is.
+        if (!label.length && list->count > 1)
+            text_printf(&label, "contender %d", i + 1);
+        text_copy(list->places[i].label, sizeof list->places[i].label, text_string(&label));
+        choose_base(list, i);
+        text_free(&label);
+    }
+}
+
+// A filter matches parts of names, and names repeat, so the index may be needed too.
+static void pin_kernel(struct problem *problem, const struct survey *survey, int place) {
+    const char *name = survey->kernels[place].name;
+    problem->filter = (struct kernel_filter){.keeps = true};
+    text_format(problem->filter.names, sizeof problem->filter.names, "%.*s",
+                (int)strcspn(name, ", "), name);
+    problem->kernel_index = 0;
+    for (int i = 0; i < place; i++)
+        problem->kernel_index += problem_allows_kernel(problem, survey->kernels[i].name);
+}
+
+static void add_kernels(struct variant_list *list, const struct survey *survey) {
+    struct variant *first = list->variants;
+    struct problem *wanted = memory_new(1, sizeof *wanted);
+    *wanted = first->problem;
+    list->count = 0;
+    list->listing = survey->result.gpu;
+    for (int i = 0, allowed = 0; i < survey->count; i++) {
+        if (!problem_allows_kernel(wanted, survey->kernels[i].name) ||
+            allowed++ < wanted->kernel_index)
+            continue;
+        struct variant *variant = &list->variants[list->count];
+        struct place *place = &list->places[list->count++];
+        variant->problem = *wanted;
+        pin_kernel(&variant->problem, survey, i);
+        variant->problem.settings.forbids_reference_kernel &= variant == first;
+        variant->patience_s =
+            survey->kernels[i].is_reference && variant != first ? REFERENCE_PATIENCE_S : 0;
+        text_copy(place->label, sizeof place->label, survey->kernels[i].name);
+        if (variant->problem.kernel_index && strcmp(survey->kernels[i - 1].name, place->label) == 0)
+            text_append(place->label, sizeof place->label, " (%d)",
+                        variant->problem.kernel_index + 1);
+    }
+    // With no kernel the case runs as it is, and says why there is none.
+    list->walks_kernels = list->count > 0;
+    if (list->count && problem_times(wanted)) {
+        list->variants[list->count] = (struct variant){*wanted, .is_scalar = true};
+        list->variants[list->count].problem.settings.reference = REFERENCE_SCALAR;
+        text_copy(list->places[list->count++].label, sizeof list->places->label, "dnnprobe:scalar");
+    }
+    list->count += !list->count;
+    free(wanted);
+}
+
+// One op a partition is the base, so that the speed-up is what fusion gains. What the case expects,
+// it expects of the fused graph.
+static void add_unfused(struct variant_list *list) {
+    list->count = 2;
+    list->variants[1].problem = list->variants[0].problem;
+    list->variants[1].problem.fuses = true;
+    list->places[1].annotation = list->places[0].annotation;
+    list->variants[0].problem.fuses = false;
+    list->variants[0].problem.expected_partitions = 0;
+    list->is_base_unjudged = true;
+}
+
+bool variant_list_make(struct variant_list *list, const struct suite_case *source, bool has_by,
+                       struct supervisor *supervisor, struct error *error) {
+    list->count = 1 + source->variant_count;
+    for (int i = 0; i < list->count; i++) {
+        const struct suite_case *member = i ? &source->variants[i - 1] : source;
+        suite_get_line(member->line, &list->variants[i].problem);
+        list->places[i].annotation = member->annotation;
+    }
+    if (!source->variant_count && !has_by && problem_is_graph(&list->variants->problem))
+        add_unfused(list);
+    if (list->count > 1 || has_by || list->variants->problem.settings.mode == MODE_LIST) {
+        label_variants(list);
+        return true;
+    }
+    struct survey *survey = memory_new(1, sizeof *survey);
+    const bool ok =
+        supervisor_survey(supervisor, &list->variants->problem, MOST_KERNELS, survey, error);
+    if (ok)
+        add_kernels(list, survey);
+    free(survey);
+    return ok;
+}
+
+static void print_plain_id(struct text *id, const struct variant_list *list, int index,
+                           int repeat) {
+    const struct variant *variant = &list->variants[index];
+    suite_print_id(id, &variant->problem, repeat);
+    for (enum option_id option = OPTION_FIRST; option < OPTION_COUNT; option++) {
+        if (option_get(option)->scope == SCOPE_SETTING && option != OPTION_ENGINE &&
+            !list->walks_kernels && varies(list, option)) {
+            text_add(id, " ");
+            line_print_option(id, &variant->problem, option);
+        }
+    }
+    text_add(id, variant->is_scalar ? " --ref=scalar" : "");
+}
+
+void variant_list_print_id(struct text *id, const struct variant_list *list, int index,
+                           int repeat) {
+    struct text other = {0};
+    int number = 1;
+    print_plain_id(id, list, index, repeat);
+    for (int i = 0; i < index; i++) {
+        text_clear(&other);
+        print_plain_id(&other, list, i, repeat);
+        number += strcmp(other.data, id->data) == 0;
+    }
+    if (number > 1)
+        text_printf(id, " (%d)", number);
+    text_free(&other);
+}
+
+void variant_list_print_title(struct text *title, const struct variant_list *list,
+                              const struct problem *problem, int repeat) {
+    struct problem *common = memory_new(1, sizeof *common);
+    struct error ignored;
+    *common = *problem;
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT && !list->walks_kernels; id++) {
+        if (varies(list, id))
+            option_apply(id, "", common, &ignored);
+    }
+    suite_print_id(title, common, repeat);
+    free(common);
+}

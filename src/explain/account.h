@@ -1,9 +1,0 @@
-// An explanation as part of a case's JSON entry.
-#pragma once
-
-#include <jansson.h>
-
-#include "explain/search.h"
-
-// Sets `declined`, `fixes`, `tried` and `rejected`.
-void account_add(json_t *entry, const struct explanation *explanation);

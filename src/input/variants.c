@@ -1,0 +1,130 @@
+#include "input/variants.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "problem/line.h"
+
+bool variants_differ_in(enum option_id id) {
+    return id == OPTION_LIB || id == OPTION_ISA || id == OPTION_THREADS || id == OPTION_ENGINE;
+}
+
+bool variants_parse_by(const char *text, bool varied[OPTION_COUNT], struct error *error) {
+    char *copy = memory_copy_string(text);
+    bool ok = true;
+    for (char *cursor = copy; ok && cursor;) {
+        const char *name = text_next_field(&cursor, ',');
+        enum option_id id = OPTION_NONE;
+        ok = (option_find(name + strspn(name, "-"), NULL, &id, error) ||
+              FAIL_IN(error, "%.100s", name)) &&
+             (option_is_in_line(id) || FAIL(error, "%s is no option that a case has", name));
+        varied[id] = ok;
+    }
+    free(copy);
+    return ok;
+}
+
+static void add_variant(struct suite_case *base, const char *line,
+                        const struct annotation *annotation) {
+    base->variants = memory_make_room(base->variants, base->variant_count, sizeof *base->variants);
+    base->variants[base->variant_count++] =
+        (struct suite_case){memory_copy_string(line), annotation};
+}
+
+// What the cases of a group share. A case that is listed again starts another group.
+static void print_group_key(struct text *key, const char *line, const bool varied[OPTION_COUNT],
+                            struct lookup *seen) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct error ignored;
+    suite_get_line(line, problem);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (option_is_in_line(id) && driver_takes(problem->driver, id) &&
+            (varied[option_family(id)] || variants_differ_in(id)))
+            option_apply(id, "", problem, &ignored);
+    }
+    // These two follow from others.
+    if (varied[OPTION_DIR] && driver_takes(problem->driver, OPTION_BIAS_DT))
+        problem->bias_dtype = DTYPE_UNDEF;
+    if (varied[OPTION_BIAS_DT] && driver_takes(problem->driver, OPTION_BIAS_MASK))
+        option_apply(OPTION_BIAS_MASK, "", problem, &ignored);
+    // --mb has become part of the descriptor.
+    if (varied[OPTION_MB] && !problem->graph_file[0] && driver_takes(problem->driver, OPTION_MB))
+        *problem_minibatch(problem) = 1;
+    line_print(key, problem, LINE_WHOLE);
+    text_printf(key, " %d", ++*lookup_at(seen, line));
+    free(problem);
+}
+
+static bool group_cases(struct suite *suite, const bool varied[OPTION_COUNT]) {
+    struct lookup seen = {0};
+    struct lookup bases = {0};
+    struct text key = {0};
+    bool has_variants = false;
+    for (int i = 0; i < suite->count; i++) {
+        text_clear(&key);
+        print_group_key(&key, suite->cases[i].line, varied, &seen);
+        int *base = lookup_at(&bases, key.data);
+        if (!*base) {
+            *base = i + 1;
+            continue;
+        }
+        add_variant(&suite->cases[*base - 1], suite->cases[i].line, suite->cases[i].annotation);
+        suite_drop(&suite->cases[i]);
+        has_variants = true;
+    }
+    suite_compact(suite);
+    lookup_free(&seen);
+    lookup_free(&bases);
+    text_free(&key);
+    return has_variants;
+}
+
+static void multiply(struct suite_case *base, enum option_id id, const struct words *values,
+                     struct problem *problem) {
+    const int members = 1 + base->variant_count;
+    struct text line = {0};
+    struct error ignored;
+    for (int i = 1; i < values->count && base->variant_count < MOST_VARIANTS; i++) {
+        for (int member = 0; member < members; member++) {
+            const struct suite_case source = member ? base->variants[member - 1] : *base;
+            suite_get_line(source.line, problem);
+            option_apply(id, values->items[i].text, problem, &ignored);
+            text_clear(&line);
+            line_print(&line, problem, LINE_WHOLE);
+            add_variant(base, line.data, source.annotation);
+        }
+    }
+    text_free(&line);
+}
+
+bool variants_assign(struct suite *suite, const struct presets *variant_values,
+                     struct error *error) {
+    const char *by = suite->values[OPTION_BY];
+    bool varied[OPTION_COUNT] = {0};
+    if (by && !variants_parse_by(by, varied, error))
+        return false;
+    bool has_variants = group_cases(suite, varied);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+        has_variants = has_variants || (varied[id] && variant_values->values[id].count > 1);
+    if (by && !has_variants)
+        return FAIL(error,
+                    "--by=%s has nothing to compare: no two cases differ only in that; give it "
+                    "several values, as in --by=dt --dt=f32,bf16",
+                    by);
+
+    struct problem *problem = memory_new(1, sizeof *problem);
+    int most = 0;
+    for (struct suite_case *base = suite->cases;
+         base < suite->cases + suite->count && most < MOST_VARIANTS; base++) {
+        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+            if (variant_values->values[id].count > 1)
+                multiply(base, id, &variant_values->values[id], problem);
+        }
+        most = base->variant_count > most ? base->variant_count : most;
+        suite_get_line(base->line, problem);
+        base->repeat = suite_count_problem(suite, problem);
+    }
+    free(problem);
+    return most < MOST_VARIANTS ||
+           FAIL(error, "a case may have at most %d contenders", MOST_VARIANTS);
+}

@@ -1,0 +1,18 @@
+// Which cases `compare` sets side by side.
+#pragma once
+
+#include "input/presets.h"
+#include "input/suite.h"
+
+enum { MOST_VARIANTS = 34 }; // every kernel of a survey, and the scalar reference
+
+// Whether several values of the option are compared without --by.
+bool variants_differ_in(enum option_id id);
+
+// Marks the families that --by names.
+bool variants_parse_by(const char *text, bool varied[OPTION_COUNT], struct error *error);
+
+// Makes cases that differ only in what is compared the variants of the first of them, and then
+// multiplies each group by the lists in `variants`, whose first values the cases have already.
+bool variants_assign(struct suite *suite, const struct presets *variant_values,
+                     struct error *error);
