@@ -9,7 +9,7 @@
 #include "gate/expect.h"
 #include "gate/overlap.h"
 #include "gate/remeasure.h"
-#include "input/run_options.h"
+#include "input/args/run_options.h"
 #include "progress.h"
 #include "results/field.h"
 #include "results/logged.h"

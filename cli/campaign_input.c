@@ -6,9 +6,9 @@
 #include "base/number.h"
 #include "cli.h"
 #include "gate/overlap.h"
-#include "input/command_line.h"
-#include "report/summary.h"
-#include "report/template.h"
+#include "input/args/command_line.h"
+#include "report/console/summary.h"
+#include "report/console/template.h"
 
 static void check_engines(struct suite *suite) {
     struct problem problem;

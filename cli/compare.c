@@ -6,7 +6,7 @@
 #include "cli.h"
 #include "compare/variant_list.h"
 #include "gate/expect.h"
-#include "input/run_options.h"
+#include "input/args/run_options.h"
 #include "problem/line.h"
 #include "progress.h"
 #include "results/field.h"

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/stream.h"
-#include "report/console.h"
+#include "report/console/console.h"
+#include "report/console/terminal.h"
 #include "report/details.h"
-#include "report/terminal.h"
 #include "results/field.h"
 
 const char *continuation_report_path(const struct campaign *run) {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "report/terminal.h"
+#include "report/console/terminal.h"
 
 bool progress_is_wanted(void) {
     const char *terminal = getenv("TERM");

@@ -5,10 +5,10 @@
 #include "campaign.h"
 #include "cli.h"
 #include "explain/to_json.h"
-#include "input/arguments.h"
-#include "input/case_folder.h"
-#include "input/log_input.h"
-#include "input/pasted.h"
+#include "input/args/arguments.h"
+#include "input/log/log_input.h"
+#include "input/pasted/pasted.h"
+#include "input/yaml/case_folder.h"
 #include "results/field.h"
 
 // A search takes seconds, so it is for the few cases with most time.

@@ -1,5 +1,5 @@
 // `dnnprobe schema`: prints the JSON Schema of case files.
-#include "input/schema.h"
+#include "input/yaml/schema.h"
 
 #include "cli.h"
 

@@ -1,7 +1,7 @@
 // The commands and their reports, as a user or a script meets them.
 #include "support/testing.h"
 
-#include "report/terminal.h"
+#include "report/console/terminal.h"
 #include "support/tool.h"
 
 TEST(called_like_benchdnn_it_answers_like_benchdnn) {

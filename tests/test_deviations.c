@@ -3,8 +3,8 @@
 // this covers kernels that the CPU at hand cannot run.
 #include "support/testing.h"
 
-#include "backend/onednn/deviations.h"
-#include "backend/onednn/limits.h"
+#include "backend/onednn/deviations/deviations.h"
+#include "backend/onednn/limits/limits.h"
 #include "support/sample.h"
 
 #define WITH_OPERAND "--matmul --dt=s8:s8:u8 --attr-post-ops=sub:f32:per_tensor 1x2:2x3"

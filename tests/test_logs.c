@@ -2,7 +2,7 @@
 #include "support/testing.h"
 
 #include "base/text.h"
-#include "log/log.h"
+#include "input/log/log.h"
 
 #define V1 "onednn_verbose,v1,primitive,exec,cpu,"
 #define PLAIN_PAIR "src:f32::blocked:ab::f0 dst:f32::blocked:ba::f0"

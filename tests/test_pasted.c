@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "input/command_line.h"
+#include "input/args/command_line.h"
 #include "support/tool.h"
 
 static struct text lines, messages;

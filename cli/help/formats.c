@@ -4,7 +4,7 @@
 
 #include "config.h"
 #include "help/manual.h"
-#include "report/terminal.h"
+#include "report/console/terminal.h"
 
 static void terminal_begin(struct manual *manual, const char *summary) {
     text_printf(&manual->text, "dnnprobe %s.\n", summary);

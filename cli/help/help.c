@@ -6,7 +6,7 @@
 #include "help/completion.h"
 #include "help/manual.h"
 #include "op/op.h"
-#include "report/terminal.h"
+#include "report/console/terminal.h"
 
 enum { NARROWEST = 72, WIDEST = 100 };
 

@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "check/describe.h"
-#include "check/experiment.h"
-#include "check/hypothesis.h"
+#include "check/diagnose/describe.h"
+#include "check/diagnose/experiment.h"
+#include "check/diagnose/hypothesis.h"
 #include "check/inspect.h"
 #include "check/save.h"
 #include "op/op.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "check/experiment.h"
+#include "check/diagnose/experiment.h"
 #include "check/inspect.h"
 #include "tensor/pack.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "check/describe.h"
+#include "check/diagnose/describe.h"
 #include "op/op.h"
 
 // Returns the number of values that differ, or -1 if there is no memory.

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "input/run_options.h"
+#include "input/args/run_options.h"
 #include "results/field.h"
 
 struct judgement {

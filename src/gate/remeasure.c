@@ -5,7 +5,7 @@
 
 #include "gate/baseline.h"
 #include "gate/expect.h"
-#include "input/run_options.h"
+#include "input/args/run_options.h"
 #include "problem/line.h"
 #include "run/interrupt.h"
 

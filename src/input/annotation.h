@@ -3,7 +3,7 @@
 
 #include "base/names.h"
 #include "base/words.h"
-#include "log/log.h"
+#include "input/log/log.h"
 
 // What --fail-on can make fatal, as bits.
 enum {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "report/console/terminal.h"
 #include "report/details.h"
-#include "report/terminal.h"
 #include "results/field.h"
 
 static void print_declines(struct text *text, const json_t *declines, int width) {

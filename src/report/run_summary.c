@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/compare_summary.h"
-#include "report/coverage.h"
+#include "report/console/compare_summary.h"
 #include "report/details.h"
-#include "report/hints.h"
+#include "report/replay/coverage.h"
+#include "report/replay/hints.h"
 #include "results/field.h"
 
 static void remark_on_failure(struct text *text, const json_t *entry) {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "input/run_options.h"
+#include "input/args/run_options.h"
 
 static void write_entry(FILE *stream, struct document *document, int index) {
     struct text line = {0};

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "input/run_options.h"
+#include "input/args/run_options.h"
 #include "results/field.h"
 #include "results/stored.h"
 

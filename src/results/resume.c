@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "config.h"
-#include "input/run_options.h"
+#include "input/args/run_options.h"
 #include "problem/inherited.h"
 #include "problem/line.h"
 #include "results/field.h"

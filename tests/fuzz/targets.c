@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "gate/baseline.h"
-#include "input/command_line.h"
+#include "input/args/command_line.h"
 #include "op/op.h"
 #include "problem/line.h"
 #include "report/report.h"

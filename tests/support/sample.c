@@ -1,6 +1,6 @@
 #include "sample.h"
 
-#include "input/command_line.h"
+#include "input/args/command_line.h"
 #include "testing.h"
 
 bool sample_read_suite(const char *line, struct suite *suite, struct error *error) {

@@ -1,5 +1,5 @@
 // The limits of pooling, eltwise, binary and reorder on Intel GPUs.
-#include "backend/onednn/refusal.h"
+#include "backend/onednn/limits/refusal.h"
 
 static bool pool_types_fit(const struct refusal *refusal) {
     const unsigned both = 1U << refusal->src | 1U << refusal->dst;

@@ -1,7 +1,7 @@
 // The limits of convolution, deconvolution, inner product and matmul on Intel GPUs.
 #include <string.h>
 
-#include "backend/onednn/refusal.h"
+#include "backend/onednn/limits/refusal.h"
 #include "problem/driver.h"
 
 enum {

@@ -1,7 +1,7 @@
 // The limits on groups of scales and zero points in matmul.
 #include <stdlib.h>
 
-#include "backend/onednn/refusal.h"
+#include "backend/onednn/limits/refusal.h"
 #include "base/memory.h"
 
 // How many elements share a value along one of a matrix's two axes. 1 without groups.

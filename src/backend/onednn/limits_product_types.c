@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/onednn/refusal.h"
+#include "backend/onednn/limits/refusal.h"
 #include "base/memory.h"
 #include "problem/driver.h"
 

@@ -1,7 +1,7 @@
 // The limits of convolution, deconvolution, inner product and matmul on CPUs.
 #include <stdlib.h>
 
-#include "backend/onednn/refusal.h"
+#include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/tag_order.h"
 #include "base/memory.h"
 #include "problem/driver.h"

@@ -5,9 +5,9 @@
 
 #include "backend/onednn/attributes.h"
 #include "backend/onednn/descriptor.h"
-#include "backend/onednn/deviations.h"
+#include "backend/onednn/deviations/deviations.h"
 #include "backend/onednn/dispatch.h"
-#include "backend/onednn/limits.h"
+#include "backend/onednn/limits/limits.h"
 #include "backend/onednn/packing.h"
 #include "backend/onednn/primitives.h"
 #include "backend/onednn/steps.h"

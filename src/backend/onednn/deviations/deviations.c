@@ -1,0 +1,382 @@
+#include "backend/onednn/deviations/deviations.h"
+
+#include <string.h>
+
+#include "backend/onednn/deviations/graph_deviations.h"
+#include "backend/onednn/deviations/matmul_deviations.h"
+#include "backend/onednn/deviations/symptoms.h"
+#include "backend/onednn/tag_order.h"
+#include "op/op.h"
+
+// The newest version in which these were seen. A failure in a later one deserves a fresh look.
+enum { LAST_MINOR_SEEN = 13 };
+
+static int64_t positions_of(const struct argument *image) {
+    return shape_count_between(&image->shape, 2, image->shape.rank);
+}
+
+static int64_t per_group(const struct suspect *suspect, int64_t channels) {
+    return suspect->problem->window.groups ? channels / suspect->problem->window.groups : channels;
+}
+
+static bool is_strided(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1;
+}
+
+static bool gemm_conv_channels_first(const struct suspect *suspect) {
+    return problem_is_forward(suspect->problem) && symptoms_isa_has_avx512(suspect->symptoms) &&
+           suspect->problem->window.input_channels == 1 && tag_order_is_row_major(suspect->dst) &&
+           !tag_order_is_channels_last(suspect->dst);
+}
+
+static bool spoils_zeros(enum algorithm algorithm) {
+    return algorithm_is_comparison(algorithm) || algorithm == ALG_DIV;
+}
+
+static bool binary_dirties_padding(const struct suspect *suspect) {
+    if (suspect_is_op(suspect, "binary"))
+        return spoils_zeros(suspect->problem->algorithm) && dtype_is_int8(suspect->dst->dtype);
+    return suspect_is_op(suspect, "conv") && suspect_has_post_op(suspect, spoils_zeros);
+}
+
+static bool is_compared(const struct suspect *suspect, const struct argument *operand) {
+    return algorithm_is_comparison(suspect_algorithm_of(suspect, operand));
+}
+
+static bool bf16_comparison_not_generated(const struct suspect *suspect) {
+    return strstr(suspect->symptoms->reason, "runtime_error") &&
+           suspect_kernel_has(suspect, "avx512") && suspect->problem->window.groups > 1 &&
+           suspect_has_operand(suspect, is_compared);
+}
+
+static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
+    const enum direction direction = suspect->problem->direction;
+    return (direction == BWD_W || direction == BWD_WB) && is_strided(suspect) &&
+           tag_order_is_channels_last(suspect->src) &&
+           per_group(suspect, suspect->problem->window.input_channels) < 8;
+}
+
+static bool select_negative_condition(const struct suspect *suspect) {
+    return post_ops_find(&suspect->problem->post_ops, ALG_SELECT) >= 0 &&
+           !suspect_kernel_has(suspect, "ref") &&
+           (strcmp(suspect->symptoms->data, "mirrored") == 0 ||
+            suspect->problem->settings.filling == FILLING_FULL);
+}
+
+// The library chooses the wrong order for a gemm kernel, and for one output channel.
+static bool ip_weights_in_other_order(const struct suspect *suspect) {
+    const struct argument *weights = signature_get(suspect->signature, ROLE_WEI, 0);
+    if (suspect->problem->direction != FWD_I || suspect->src->shape.dims[1] == 1 ||
+        positions_of(suspect->src) == 1 ||
+        !(suspect_kernel_has(suspect, "matmul") ||
+          text_starts_with(suspect->symptoms->kernel, "gemm:jit")))
+        return false;
+    if (tag_is_any(&weights->tag))
+        return weights->shape.dims[0] == 1 || !suspect_kernel_has(suspect, "matmul");
+    return weights->shape.dims[0] == 1 ? tag_order_is_row_major(weights)
+                                       : weights->tag.text[0] == 'b';
+}
+
+static bool compensates_src(const struct suspect *suspect) {
+    return problem_is_forward(suspect->problem) &&
+           (suspect->src->dtype == DTYPE_S8 ||
+            quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC));
+}
+
+// How many of the windows along an axis have a tap on this place.
+static int64_t taps_on(const struct window_axis *axis, int64_t windows, int64_t place) {
+    int64_t count = 0;
+    for (int64_t tap = 0; tap < axis->kernel; tap++) {
+        const int64_t start = place + axis->padding - tap * (axis->dilation + 1);
+        count += start >= 0 && start % axis->stride == 0 && start / axis->stride < windows;
+    }
+    return count;
+}
+
+// Whether a tap of some input of a deconvolution lands on this output.
+static bool is_reached(const struct window_axis *axis, int64_t place) {
+    return taps_on(axis, axis->input, place) > 0;
+}
+
+static bool is_in_unreached_row(const struct suspect *suspect, const int64_t *position) {
+    const struct window *window = &suspect->problem->window;
+    for (int i = 0; i < window->rank - 1; i++) {
+        if (!is_reached(&window->axes[SPATIAL_AXES - window->rank + i], position[2 + i]))
+            return true;
+    }
+    return false;
+}
+
+static bool leaves_gaps(const struct window_axis *axis) {
+    return axis->stride > axis->kernel && axis->output > axis->kernel;
+}
+
+static bool brg_strided_deconv_s8(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return compensates_src(suspect) && (leaves_gaps(&axes[0]) || leaves_gaps(&axes[1]) ||
+                                        leaves_gaps(&axes[2]) || axes[2].output % axes[2].stride);
+}
+
+// Whether there are gaps between the inputs' rows, or two rows after the last that they reach.
+static bool has_rows_past_kernel(const struct window_axis *axis) {
+    const int64_t last_reached = (axis->input - 1) * axis->stride - axis->padding +
+                                 (axis->kernel - 1) * (axis->dilation + 1);
+    return leaves_gaps(axis) || axis->output > last_reached + 2;
+}
+
+static bool deconv_stride_past_kernel(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return compensates_src(suspect) &&
+           (has_rows_past_kernel(&axes[0]) || has_rows_past_kernel(&axes[1])) &&
+           suspect_is_wrong_only(suspect, is_in_unreached_row);
+}
+
+// A value that one prelu passes by is negative at the next only if a post-op lies between them.
+static bool follows_narrower_prelu(const struct suspect *suspect, const struct argument *slopes) {
+    for (const struct argument *earlier = suspect->signature->at; earlier < slopes; earlier++) {
+        if (earlier->role == ROLE_OPERAND && suspect_algorithm_of(suspect, earlier) == ALG_PRELU &&
+            earlier->index + 1 < slopes->index &&
+            shape_count(&earlier->shape) < shape_count(&slopes->shape))
+            return suspect_algorithm_of(suspect, slopes) == ALG_PRELU;
+    }
+    return false;
+}
+
+static bool second_prelu_mask(const struct suspect *suspect) {
+    return !suspect_kernel_has(suspect, "avx") &&
+           suspect_has_operand(suspect, follows_narrower_prelu);
+}
+
+static bool is_neither_prelu_nor_sum(enum algorithm algorithm) {
+    return algorithm != ALG_PRELU && algorithm != ALG_SUM;
+}
+
+static bool gemm_ip_drops_prelu(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return post_ops_find(&problem->post_ops, ALG_PRELU) >= 0 &&
+           problem->dtypes[MAIN_SRC] == DTYPE_BF16 && suspect->dst->dtype == DTYPE_F32 &&
+           !problem_bias_dtype(problem) && !suspect_has_post_op(suspect, is_neither_prelu_nor_sum);
+}
+
+static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
+    const struct argument *src = suspect->src;
+    const struct argument *second = signature_get(suspect->signature, ROLE_SRC1, 0);
+    const bool rows_are_positions = text_starts_with(src->tag.text, "ab") && positions_of(src) > 1;
+    const int64_t row = rows_are_positions ? positions_of(src) : src->shape.dims[1];
+    return dtype_is_int8(src->dtype) && second->dtype == DTYPE_F32 &&
+           dtype_is_int8(suspect->dst->dtype) && shape_equal(&src->shape, &second->shape) &&
+           strcmp(src->tag.text, second->tag.text) != 0 &&
+           row >= suspect_floats_in_a_vector(suspect);
+}
+
+static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
+    return suspect->problem->post_ops.count && dtype_is_int8(suspect->dst->dtype) &&
+           tag_order_is_padded(suspect->src);
+}
+
+static bool is_per_channel(UNUSED const struct suspect *suspect, const struct argument *operand) {
+    return shape_count(&operand->shape) == operand->shape.dims[1] && operand->mask == 2;
+}
+
+static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
+    const struct argument *dst = suspect->dst;
+    return shape_count(&suspect->problem->shapes[1]) == 1 && dst->shape.rank > 2 &&
+           dst->shape.dims[0] > 1 && positions_of(dst) == 1 &&
+           text_starts_with(suspect->src->tag.text, "ab") &&
+           suspect_has_operand(suspect, is_per_channel);
+}
+
+static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const struct argument *scale = signature_get(suspect->signature, ROLE_SCALE, QUANTIZED_DST);
+    return problem->post_ops.count && scale && scale->mask == 0 &&
+           problem->scales.of[QUANTIZED_DST].value != 1 && suspect->src->dtype == DTYPE_F32 &&
+           suspect->dst->dtype == DTYPE_F32 && tag_order_is_same(suspect->src, suspect->dst);
+}
+
+static bool binary_int8_dst_layout(const struct suspect *suspect) {
+    return dtype_is_int8(suspect->dst->dtype) && !tag_is_any(&suspect->dst->tag) &&
+           !tag_order_is_same(suspect->dst, suspect->src);
+}
+
+static bool is_first_position(const struct suspect *suspect, const int64_t *position) {
+    for (int axis = 2; axis < suspect->dst->shape.rank; axis++) {
+        if (position[axis] != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool strided_1x1_int8_race(const struct suspect *suspect) {
+    return is_strided(suspect) && suspect->symptoms->device->threads > 1 &&
+           suspect_is_wrong_only(suspect, is_first_position);
+}
+
+// A file of packed weights may come from a machine without VNNI.
+static bool pinned_halved_weights(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->prepack == PREPACK_PIN && problem->dtypes[MAIN_WEI] == DTYPE_S8 &&
+           (problem->settings.load_packed[0] ||
+            (problem->dtypes[MAIN_SRC] == DTYPE_S8 && !symptoms_isa_has_vnni(suspect->symptoms)));
+}
+
+// The kernel goes wrong where it unrolls 30 positions, which it does if that leaves no tail or a
+// long one.
+static bool bf16_1x1_odd_channels(const struct suspect *suspect) {
+    const int64_t positions = positions_of(suspect->dst);
+    return problem_is_forward(suspect->problem) && tag_order_is_channels_last(suspect->src) &&
+           per_group(suspect, suspect->problem->window.input_channels) % 2 && positions >= 30 &&
+           (positions % 30 == 0 || positions % 30 > 15);
+}
+
+static bool is_full_and_row_major(const struct suspect *suspect, const struct argument *operand) {
+    return !suspect_is_partly_broadcast(suspect, operand) && tag_order_is_row_major(operand);
+}
+
+static bool pool_row_major_operand(const struct suspect *suspect) {
+    const int64_t *sizes = suspect->dst->shape.dims;
+    return suspect_has_operand(suspect, is_full_and_row_major) &&
+           text_starts_with(suspect->src->tag.text, "abcd") && sizes[1] > 1 &&
+           (positions_of(suspect->dst) > 1 || (sizes[0] > 1 && sizes[1] % 16));
+}
+
+static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
+    const int64_t channels = suspect_is_op(suspect, "matmul")
+                                 ? suspect_last_size_of(suspect->dst)
+                                 : per_group(suspect, suspect->dst->shape.dims[1]);
+    return suspect_kernel_has(suspect, "brg") && !suspect_kernel_has(suspect, "avx2_vnni_2") &&
+           symptoms_isa_has_avx512(suspect->symptoms) && channels % 16 &&
+           suspect_has_operand(suspect, NULL);
+}
+
+static bool reorder_copy_to_4_bits(const struct suspect *suspect) {
+    return dtype_info(suspect->dst->dtype)->bits == 4 && suspect->src->dtype != DTYPE_F32;
+}
+
+// The first share of a maximum's gradient is exact in f16, and the last rounding is allowed.
+static bool has_rounded_partial_sum(const struct suspect *suspect, const int64_t *position) {
+    const struct window *window = &suspect->problem->window;
+    int64_t shares = 1;
+    for (int i = 0; i < window->rank; i++) {
+        const struct window_axis *axis = &window->axes[SPATIAL_AXES - window->rank + i];
+        shares *= taps_on(axis, axis->output, position[2 + i]);
+    }
+    return shares > (suspect->problem->pooling == POOLING_MAX ? 2 : 1);
+}
+
+static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->direction == BWD_D && suspect->dst->dtype == DTYPE_F16 &&
+           (problem->accumulation == ACCUMULATE_STRICT ||
+            problem->accumulation == ACCUMULATE_F32) &&
+           !tag_order_is_row_major(suspect->dst) &&
+           suspect_is_wrong_only(suspect, has_rounded_partial_sum);
+}
+
+// A deconvolution's gradient of weights is that of a convolution with src and dst exchanged.
+static int64_t channels_under_window(const struct suspect *suspect) {
+    const struct window *window = &suspect->problem->window;
+    return per_group(suspect, suspect_is_op(suspect, "conv") ? window->input_channels
+                                                             : window->output_channels);
+}
+
+static bool is_in_whole_channel_block(const struct suspect *suspect, const int64_t *position) {
+    const int64_t output_axis = suspect->problem->window.groups ? 1 : 0;
+    const int64_t channels = channels_under_window(suspect);
+    return position[output_axis + suspect_is_op(suspect, "conv")] < channels - channels % 16;
+}
+
+static bool amx_dilated_weights_gradient(const struct suspect *suspect) {
+    const bool is_conv = suspect_is_op(suspect, "conv");
+    if (!(is_conv || suspect_is_op(suspect, "deconv")) || !suspect_kernel_has(suspect, "amx") ||
+        suspect->dst->role != ROLE_DIFF_WEI)
+        return false;
+    const struct window *window = &suspect->problem->window;
+    const struct window_axis *height = &window->axes[1];
+    const bool error_carries_over =
+        window->rank == 2 && (is_conv ? height->output : height->input) > 1;
+    const bool bias_is_wrong =
+        suspect->symptoms->wrong_count && suspect->symptoms->wrong[0].position.rank == 1;
+    const int64_t channels = channels_under_window(suspect);
+    return height->dilation > 0 && (height->kernel > 1 || error_carries_over) && channels > 32 &&
+           channels % 16 && !bias_is_wrong &&
+           suspect_is_wrong_only(suspect, is_in_whole_channel_block);
+}
+
+// Along the width the kernel skips only the columns that the stride keeps every tap from.
+static bool is_without_taps(const struct suspect *suspect, const int64_t *position) {
+    const struct window_axis *width = &suspect->problem->window.axes[2];
+    const int64_t column = position[suspect->dst->shape.rank - 1];
+    return is_in_unreached_row(suspect, position) ||
+           (column + width->padding) % width->stride >= width->kernel;
+}
+
+static bool are_wrong_values_zero(const struct symptoms *symptoms) {
+    for (int i = 0; i < symptoms->wrong_count; i++) {
+        if (symptoms->wrong[i].got != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool amx_deconv_outputs_without_taps(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const struct window_axis *width = &problem->window.axes[2];
+    const bool changes_zero = problem_bias_dtype(problem) || problem->post_ops.count ||
+                              quantization_has(&problem->zero_points, QUANTIZED_DST);
+    const bool keeps_old_dst = post_ops_find(&problem->post_ops, ALG_SUM) >= 0;
+    return problem_is_forward(problem) && suspect_kernel_has(suspect, "amx") && changes_zero &&
+           width->output % width->stride && suspect_is_wrong_only(suspect, is_without_taps) &&
+           (keeps_old_dst || are_wrong_values_zero(suspect->symptoms));
+}
+
+static const struct deviation deviations[] = {
+    {"gemm-conv-channels-first", "conv", "gemm_s8", MISREAD, gemm_conv_channels_first},
+    {"binary-dirties-padding", NULL, "jit", "dirty-padding", binary_dirties_padding},
+    {"bf16-comparison-not-generated", "conv", "bf16", "error", bf16_comparison_not_generated, 12},
+    {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2",
+     MISREAD " dirty-padding out-of-bounds input-modified crash hang abort late-crash",
+     strided_1x1_weights_gradient},
+    {"select-negative-condition", NULL, "", "wrong", select_negative_condition},
+    {"ip-weights-in-other-order", "ip", "", "wrong", ip_weights_in_other_order},
+    {"amx-deconv-outputs-without-taps", "deconv", "brgconv_strided", "wrong unwritten",
+     amx_deconv_outputs_without_taps, 13},
+    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", MISREAD, brg_strided_deconv_s8, 12},
+    {"deconv-stride-past-kernel", "deconv", "jit_", MISREAD " crash", deconv_stride_past_kernel},
+    {"second-prelu-mask", NULL, "", MISREAD_OPERAND, second_prelu_mask},
+    {"gemm-ip-drops-prelu", "ip", "gemm:jit", "wrong attribute-ignored", gemm_ip_drops_prelu},
+    {"binary-mixed-layouts-and-sizes", "binary", "jit", MISREAD " crash",
+     binary_mixed_layouts_and_sizes},
+    {"binary-blocked-int8-post-op", "binary", "jit", "crash", binary_blocked_int8_post_op},
+    {"binary-scalar-post-op-mask", "binary", "jit", MISREAD_OPERAND, binary_scalar_post_op_mask},
+    {"reorder-sum-after-dst-scale", "reorder", "simple", "wrong wrong-order",
+     reorder_sum_after_dst_scale},
+    {"reorder-copy-to-4-bits", "reorder", "jit_direct_copy",
+     MISREAD " hypothesis unwritten out-of-bounds crash", reorder_copy_to_4_bits},
+    {"binary-int8-dst-layout", "binary", "jit",
+     MISREAD " unwritten dirty-padding out-of-bounds crash", binary_int8_dst_layout},
+    {"strided-1x1-int8-race", "conv", "jit_uni_int8_1x1", MISREAD, strided_1x1_int8_race},
+    {"pinned-halved-weights", NULL, "ref", "wrong halved-weights", pinned_halved_weights},
+    {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", MISREAD, bf16_1x1_odd_channels},
+    {"pool-row-major-operand", "pool", "jit:avx512", MISREAD_OPERAND, pool_row_major_operand},
+    {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
+    {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
+    {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
+};
+
+const char *deviations_find(const struct symptoms *symptoms) {
+    const int minor = symptoms_minor_version(symptoms);
+    if (minor < 0 || minor > LAST_MINOR_SEEN)
+        return NULL;
+    if (problem_is_graph(symptoms->problem))
+        return graph_deviations_find(symptoms);
+    struct signature signature = {0};
+    if (!op_declare(symptoms->problem, &signature, &(struct error){""}) || !signature.count)
+        return NULL;
+    const struct suspect suspect = {symptoms, symptoms->problem, &signature,
+                                    signature_get(&signature, ROLE_SRC, 0),
+                                    signature_output(&signature)};
+    const char *name = matmul_deviations_find(&suspect);
+    return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
+}

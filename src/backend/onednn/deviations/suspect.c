@@ -1,0 +1,71 @@
+#include "backend/onednn/deviations/suspect.h"
+
+#include <string.h>
+
+#include "backend/onednn/deviations/symptoms.h"
+#include "op/op.h"
+
+bool suspect_is_op(const struct suspect *suspect, const char *name) {
+    return strcmp(suspect->problem->driver->name, name) == 0;
+}
+
+bool suspect_kernel_has(const struct suspect *suspect, const char *part) {
+    return strstr(suspect->symptoms->kernel, part);
+}
+
+bool suspect_has_post_op(const struct suspect *suspect, bool (*is_of_kind)(enum algorithm)) {
+    const struct post_ops *post_ops = &suspect->problem->post_ops;
+    for (int i = 0; i < post_ops->count; i++) {
+        if (is_of_kind(post_ops->at[i].algorithm))
+            return true;
+    }
+    return false;
+}
+
+enum algorithm suspect_algorithm_of(const struct suspect *suspect, const struct argument *operand) {
+    return suspect->problem->post_ops.at[operand->index].algorithm;
+}
+
+bool suspect_has_operand(const struct suspect *suspect,
+                         bool (*fits)(const struct suspect *, const struct argument *operand)) {
+    for (int i = 0; i < suspect->signature->count; i++) {
+        const struct argument *operand = &suspect->signature->at[i];
+        if (operand->role == ROLE_OPERAND && shape_count(&operand->shape) > 1 &&
+            (!fits || fits(suspect, operand)))
+            return true;
+    }
+    return false;
+}
+
+bool suspect_is_wrong_only(const struct suspect *suspect,
+                           bool (*fits)(const struct suspect *, const int64_t *position)) {
+    for (int i = 0; i < suspect->symptoms->wrong_count; i++) {
+        if (!fits(suspect, suspect->symptoms->wrong[i].position.dims))
+            return false;
+    }
+    return true;
+}
+
+int64_t suspect_floats_in_a_vector(const struct suspect *suspect) {
+    return symptoms_isa_has_avx512(suspect->symptoms) ? 16 : 8;
+}
+
+bool suspect_is_partly_broadcast(const struct suspect *suspect, const struct argument *operand) {
+    return shape_count(&operand->shape) < shape_count(&suspect->dst->shape);
+}
+
+int64_t suspect_last_size_of(const struct argument *argument) {
+    return argument->shape.dims[argument->shape.rank - 1];
+}
+
+const char *suspect_find(const struct suspect *suspect, const struct deviation *entries,
+                         int count) {
+    const int minor = symptoms_minor_version(suspect->symptoms);
+    for (const struct deviation *entry = entries; entry < entries + count; entry++) {
+        if ((!entry->op || suspect_is_op(suspect, entry->op)) && minor >= entry->first_minor &&
+            suspect_kernel_has(suspect, entry->kernel) &&
+            symptoms_are_among(suspect->symptoms, entry->kinds) && entry->fits(suspect))
+            return entry->name;
+    }
+    return NULL;
+}

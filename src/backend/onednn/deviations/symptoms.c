@@ -1,0 +1,58 @@
+#include "backend/onednn/deviations/symptoms.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Among fewer outputs than this, or with one wrong value, a hypothesis can fit by chance.
+enum { FEW_OUTPUTS = 64 };
+
+int symptoms_minor_version(const struct symptoms *symptoms) {
+    const char *dot = strchr(symptoms->device->library_version, '.');
+    return dot ? (int)strtol(dot + 1, NULL, 10) : -1;
+}
+
+bool symptoms_isa_has_avx512(const struct symptoms *symptoms) {
+    return text_starts_with(symptoms->device->isa, "avx512") ||
+           text_starts_with(symptoms->device->isa, "avx10");
+}
+
+bool symptoms_isa_has_vnni(const struct symptoms *symptoms) {
+    return symptoms_isa_has_avx512(symptoms) ? strcmp(symptoms->device->isa, "avx512_core") != 0
+                                             : strstr(symptoms->device->isa, "vnni") != NULL;
+}
+
+static bool has_word(const char *words, const char *word) {
+    const size_t length = strlen(word);
+    for (const char *at = words; *at; at += strcspn(at, " "), at += *at == ' ') {
+        if (strcspn(at, " ") == length && strncmp(at, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *kind_of(const struct symptoms *symptoms) {
+    const bool was_executing = strstr(symptoms->reason, "executing");
+    const bool was_creating = strstr(symptoms->reason, "creat");
+    if (symptoms->status == STATUS_CRASHED && !was_executing)
+        return was_creating && strstr(symptoms->reason, "SIGABRT") ? "abort" : "late-crash";
+    if (symptoms->status == STATUS_CRASHED)
+        return "crash";
+    if (symptoms->status == STATUS_TIMEOUT)
+        return "hang";
+    if (symptoms->status != STATUS_FAILED)
+        return "other";
+    if (*symptoms->diagnosis)
+        return symptoms->diagnosis;
+    // A failure without test data is one of a call, or of the number of partitions.
+    return *symptoms->data ? "wrong" : was_creating ? "error" : "other";
+}
+
+bool symptoms_are_among(const struct symptoms *symptoms, const char *kinds) {
+    static const char observed[] =
+        "unwritten old-dst-read nondeterministic out-of-bounds input-modified dirty-padding";
+    const bool is_hypothesis = *symptoms->diagnosis && !has_word(observed, symptoms->diagnosis);
+    const bool may_be_chance =
+        (symptoms->outputs > 0 && symptoms->outputs < FEW_OUTPUTS) || symptoms->wrong_count == 1;
+    return has_word(kinds, kind_of(symptoms)) ||
+           (is_hypothesis && has_word(kinds, may_be_chance ? "wrong" : "hypothesis"));
+}

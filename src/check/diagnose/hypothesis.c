@@ -1,0 +1,126 @@
+#include "check/diagnose/hypothesis.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+
+// With fewer outputs than this, two different mistakes can fit by chance.
+enum { AMPLE_EVIDENCE = 64 };
+
+// A guess with no fast path is checked in full only up to this many terms.
+#define MOST_SCALAR_TERMS 0x1p27
+
+// Kernels narrow an f32, so these do too. `bits` counts the leading one.
+static double narrowed(double x, int bits, double (*to_whole)(double)) {
+    int exponent = 0;
+    const double fraction = frexp((double)(float)x, &exponent);
+    return ldexp(to_whole(ldexp(fraction, bits)), exponent - bits);
+}
+
+static double bf16_nearest(double x, UNUSED double alpha, UNUSED double beta) {
+    return narrowed(x, 8, nearbyint);
+}
+
+static double bf16_cut(double x, UNUSED double alpha, UNUSED double beta) {
+    return narrowed(x, 8, trunc);
+}
+
+static double f16_nearest(double x, UNUSED double alpha, UNUSED double beta) {
+    return dtype_round_one(DTYPE_F16, (double)(float)x);
+}
+
+static double tf32_nearest(double x, UNUSED double alpha, UNUSED double beta) {
+    return narrowed(x, 11, nearbyint);
+}
+
+static double tf32_away(double x, UNUSED double alpha, UNUSED double beta) {
+    return narrowed(x, 11, round);
+}
+
+static double tf32_cut(double x, UNUSED double alpha, UNUSED double beta) {
+    return narrowed(x, 11, trunc);
+}
+
+const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS] = {
+    {"rounded to bf16", bf16_nearest},
+    {"cut to bf16", bf16_cut},
+    {"rounded to the 11 bits of TF32 or f16", tf32_nearest},
+    {"rounded to f16", f16_nearest},
+    {"rounded to TF32", tf32_away},
+    {"cut to the 11 bits of TF32 or f16", tf32_cut},
+};
+
+bool diagnosis_is_open(const struct diagnosis *diagnosis) {
+    return !diagnosis->is_ambiguous &&
+           (!diagnosis->name || diagnosis->tally->total < AMPLE_EVIDENCE);
+}
+
+// A guess that only widens the bounds explains nothing, so most of the wrong outputs must be
+// pinned down far more closely than they were missed.
+static bool fits_samples(const struct diagnosis *diagnosis, const struct reference *guess) {
+    int explained = 0;
+    for (int i = 0; i < diagnosis->sample_count; i++) {
+        const int64_t index = diagnosis->samples[i];
+        const double got = tensor_get(diagnosis->output, index);
+        const struct allowed_range allowed =
+            guess->core == diagnosis->reference->core
+                ? reference_finish(guess, index, diagnosis->values[i], diagnosis->errors[i])
+                : reference_expect(guess, index);
+        if (!judge_accepts(&allowed, got))
+            return false;
+        const double step = dtype_is_integer(diagnosis->output->dtype) ? 1 : 0;
+        explained += i < diagnosis->wrong_count && allowed.judged &&
+                     allowed.high - allowed.low <= step + fabs(got) / 16;
+    }
+    return 2 * explained > diagnosis->wrong_count;
+}
+
+static bool fits_everywhere(const struct diagnosis *diagnosis, const struct reference *guess) {
+    if (!guess->type->fast_path &&
+        (double)diagnosis->tally->total * (double)guess->terms > MOST_SCALAR_TERMS)
+        return true;
+    struct judgement judgement = {0};
+    judge_output(guess, diagnosis->output, 0, REFERENCE_FAST, &judgement);
+    const bool fits = judgement.tally.errors == 0;
+    judge_free(&judgement);
+    return fits;
+}
+
+void diagnosis_try(struct diagnosis *diagnosis, const struct reference *guess, const char *name,
+                   const char *advice_format, ...) {
+    if (!diagnosis_is_open(diagnosis) || (diagnosis->name && strcmp(diagnosis->name, name) == 0) ||
+        !fits_samples(diagnosis, guess) || !fits_everywhere(diagnosis, guess))
+        return;
+    diagnosis->is_ambiguous = diagnosis->name != NULL;
+    diagnosis->name = name;
+    va_list arguments;
+    va_start(arguments, advice_format);
+    vsnprintf(diagnosis->advice, sizeof diagnosis->advice, advice_format, arguments);
+    va_end(arguments);
+}
+
+void hypothesis_find(const struct operands *operands, const struct argument *argument,
+                     const struct reference *reference, const struct tensor *output,
+                     const struct judgement *judgement, struct check_result *check) {
+    struct diagnosis *diagnosis = memory_new(1, sizeof *diagnosis);
+    *diagnosis = (struct diagnosis){operands, argument, reference, output, &judgement->tally};
+    diagnosis->wrong_count = judge_list_wrong(judgement, WRONG_SAMPLES, diagnosis->samples);
+    diagnosis->sample_count = SAMPLES;
+    for (int i = 0; i < SAMPLES; i++) {
+        if (i >= diagnosis->wrong_count)
+            diagnosis->samples[i] = random_below(0, (uint64_t)i, judgement->tally.total);
+        reference->type->element(reference->core, diagnosis->samples[i], &diagnosis->values[i],
+                                 &diagnosis->errors[i]);
+    }
+    hypotheses_on_epilogue(diagnosis);
+    hypotheses_on_sums(diagnosis);
+    hypotheses_on_inputs(diagnosis);
+    if (diagnosis->name && !diagnosis->is_ambiguous)
+        check_result_diagnose(check, diagnosis->name, diagnosis->advice);
+    free(diagnosis);
+}

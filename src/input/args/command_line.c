@@ -1,0 +1,281 @@
+#include "input/args/command_line.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "input/args/arguments.h"
+#include "input/args/run_options.h"
+#include "input/log/log_input.h"
+#include "input/pasted/pasted.h"
+#include "input/selection.h"
+#include "input/variants.h"
+#include "input/yaml/case_file.h"
+#include "input/yaml/case_folder.h"
+
+struct command_line {
+    int count;
+    char *const *words;
+    bool *is_case_file;             // or a log, which options override in the same way
+    int last_input;                 // the last word that brings cases, or -1
+    bool has_case_files;            // among the inputs
+    bool has_arguments;             // a driver or a batch file
+    bool is_override[OPTION_COUNT]; // for some case file
+    bool compares;
+    struct presets variant_values; // all values of the settings that `compare` varies by itself
+    struct presets first_variant;
+    struct presets fallbacks;
+    struct arguments reader;
+};
+
+// The option that a word sets. A pasted command may start with one, but sets none.
+static enum option_id option_of(const char *word, struct flag *flag) {
+    return pasted_is_command(word) ? OPTION_NONE : arguments_option(word, flag);
+}
+
+static const struct op *driver_of(const char *word) {
+    struct words words = {0};
+    struct words notes = {0};
+    const struct op *op = arguments_driver(word);
+    if (pasted_is_command(word))
+        pasted_split(word, &words, &notes);
+    for (int i = 0; !op && i < words.count; i++)
+        op = arguments_driver(words.items[i].text);
+    words_free(&words);
+    words_free(&notes);
+    return op;
+}
+
+// After a driver, a word is a descriptor unless it is plainly a path.
+static bool names_case_file(const char *word, bool follows_driver) {
+    if (*word == '-')
+        return false;
+    if (!follows_driver)
+        return case_folder_has_suffix(word) || strchr(word, '/') || access(word, F_OK) == 0;
+    const bool may_be_named_problem = strpbrk(word, "0123456789") && !strchr("./", *word);
+    return case_folder_has_suffix(word) ? !may_be_named_problem || access(word, F_OK) == 0
+                                        : file_is_folder(word);
+}
+
+static void survey(struct command_line *line) {
+    line->is_case_file = memory_new((size_t)line->count + 1, sizeof *line->is_case_file);
+    line->last_input = -1;
+    for (int i = 0; i < line->count; i++) {
+        const char *word = line->words[i];
+        struct flag flag = {0};
+        const enum option_id id = option_of(word, &flag);
+        line->reader.suite->given[id] = true;
+        const bool is_pasted = pasted_is_command(word);
+        line->is_case_file[i] =
+            log_input_is_named(word) || (!is_pasted && names_case_file(word, line->has_arguments));
+        line->has_case_files = line->has_case_files || line->is_case_file[i];
+        line->has_arguments =
+            line->has_arguments || id == OPTION_BATCH || is_pasted || arguments_driver(word);
+        if (!line->reader.first_op)
+            line->reader.first_op = driver_of(word);
+        if (id == OPTION_BATCH || id == OPTION_CASE || id == OPTION_LOG || is_pasted ||
+            *word != '-')
+            line->last_input = i;
+    }
+}
+
+// A setting may stand anywhere. Its first value also covers the problems before it, and a value
+// that no problem follows covers them all. Errors are reported when the word itself is read.
+static void preset_settings(struct command_line *line) {
+    struct arguments *reader = &line->reader;
+    for (int i = line->count - 1; i >= 0; i--) {
+        struct flag flag = {0};
+        struct error ignored;
+        const enum option_id id = option_of(line->words[i], &flag);
+        if (!id || !flag.value || option_get(id)->scope != SCOPE_SETTING || reader->pinned[id])
+            continue;
+        if (!sweep_set(&reader->sweep, id, flag.value, &ignored))
+            sweep_clear(&reader->sweep, id);
+        reader->pinned[id] = i > line->last_input;
+    }
+}
+
+// To `compare`, a setting that is given several times lists variants.
+static void collect_variant_values(struct command_line *line) {
+    for (int i = 0; i < line->count; i++) {
+        struct flag flag = {0};
+        const enum option_id id = option_of(line->words[i], &flag);
+        if (!id || !flag.value || !variants_differ_in(id))
+            continue;
+        struct words *values = &line->variant_values.values[id];
+        char *copy = memory_copy_string(flag.value);
+        const char separator = id == OPTION_LIB && access(copy, F_OK) == 0 ? '\0' : ',';
+        for (char *cursor = copy; cursor;) {
+            struct error error;
+            words_add(values, text_next_field(&cursor, separator), 0);
+            if (!presets_check(id, false, values->items[values->count - 1].text, &error))
+                suite_reject(line->reader.suite, "%.400s: %s", line->words[i], error.message);
+        }
+        if (!line->first_variant.values[id].count)
+            words_add(&line->first_variant.values[id], values->items[0].text, 0);
+        free(copy);
+    }
+}
+
+// Checks the values too. A word that sets nothing in a case is passed over.
+static bool override(struct presets *overrides, const char *word, bool only_settings,
+                     struct error *error) {
+    struct flag flag = {0};
+    const enum option_id id = option_of(word, &flag);
+    for (enum option_id other = OPTION_FIRST; id == OPTION_RESET && other < OPTION_COUNT; other++) {
+        if (option_changes_problems(other))
+            words_free(&overrides->values[other]);
+    }
+    if (!id || !flag.value ||
+        !(option_get(id)->scope == SCOPE_SETTING ||
+          (!only_settings && option_changes_problems(id))))
+        return true;
+    struct words values = {0};
+    bool ok = true;
+    presets_split(id, flag.value, &values);
+    for (int i = 0; ok && i < values.count; i++)
+        ok = presets_check(id, true, values.items[i].text, error) || FAIL_IN(error, "%.400s", word);
+    if (ok)
+        presets_set(overrides, id, &values);
+    words_free(&values);
+    return ok;
+}
+
+// A case file yields to the options before it, and to those after the last input.
+static void read_case_file(struct command_line *line, int at) {
+    struct presets overrides = {0};
+    struct error ignored;
+    for (int i = line->last_input; i > at; i--)
+        override(&overrides, line->words[i], true, &ignored);
+    for (int i = 0; i < line->count; i++) {
+        if (i < at || i > line->last_input)
+            override(&overrides, line->words[i], false, &ignored);
+    }
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        if (line->first_variant.values[id].count)
+            presets_set(&overrides, id, &line->first_variant.values[id]);
+    }
+    if (!log_input_is_named(line->words[at])) {
+        case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
+    } else if (!line->reader.suite->only_counts) {
+        // Logs that follow each other are those of one model, so equal calls in them are one case.
+        log_input_read(line->words[at], line->reader.suite);
+        if (at + 1 == line->count || !log_input_is_named(line->words[at + 1]))
+            log_input_expand(&line->fallbacks, &overrides, line->reader.suite);
+    }
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+        line->is_override[id] |= overrides.values[id].count > 0;
+    presets_free(&overrides);
+    line->reader.problems++;
+    line->reader.stranded[0] = '\0';
+}
+
+static bool read_word(struct command_line *line, int at, struct error *error) {
+    const char *word = line->words[at];
+    struct flag flag = {0};
+    const enum option_id id = option_of(word, &flag);
+    if (id && flag.value && line->variant_values.values[id].count)
+        return true;
+    const bool is_for_files = line->has_case_files && line->is_case_file[line->last_input] &&
+                              (!line->has_arguments || at > line->last_input);
+    if (!(is_for_files && id && flag.value && option_changes_problems(id)))
+        return arguments_read(&line->reader, word, error);
+    struct presets scratch = {0};
+    const bool ok = override(&scratch, word, false, error);
+    presets_free(&scratch);
+    return ok;
+}
+
+// Each error in a case file is listed. Among other words, one error would cause the next.
+static void read_words(struct command_line *line) {
+    struct suite *suite = line->reader.suite;
+    struct error error;
+    bool ok = true;
+    for (int i = 0; i < line->count && !suite->limits.is_stopped; i++) {
+        if (line->is_case_file[i])
+            read_case_file(line, i);
+        else if (ok)
+            ok = read_word(line, i, &error);
+    }
+    if (!ok || !arguments_end(&line->reader, &error))
+        suite_reject(suite, "%s", error.message);
+}
+
+static bool finish(const struct command_line *line, struct error *error) {
+    struct suite *suite = line->reader.suite;
+    if (suite->given[OPTION_BY] && !line->compares)
+        return FAIL(error, "--by is for 'dnnprobe compare'");
+    if (suite->count == 0 && suite->unmatched)
+        return FAIL(error,
+                    "--match left none of the %d cases; in its basic regular expressions, write "
+                    "\\| for 'or'",
+                    suite->unmatched);
+    if (suite->count == 0)
+        return FAIL(error, "there is nothing to run: the case files have no 'cases'");
+    if (!selection_apply_labels(suite, error) || !run_options_check_files(suite, error) ||
+        (line->compares && !variants_assign(suite, &line->variant_values, error)))
+        return false;
+    selection_apply_shard(suite);
+    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT && !line->has_arguments; id++) {
+        if (line->is_override[id] && !suite->took_override[id])
+            suite_warn(suite, "--%s has no effect: no case's driver takes it",
+                       option_get(id)->name);
+    }
+    return !suite->count || suite_number(suite, OPTION_START) < suite->count ||
+           FAIL(error, "--start leaves none of the %d cases; they are counted from 0",
+                suite->count);
+}
+
+static int in_reading_order(const void *a, const void *b) {
+    return strverscmp(((const struct word *)a)->text, ((const struct word *)b)->text);
+}
+
+static void read_once(int count, char *const *words, const char *default_mode, bool compares,
+                      struct suite *suite) {
+    struct command_line *line = memory_new(1, sizeof *line);
+    line->count = count;
+    line->words = words;
+    line->compares = compares;
+    line->reader.sweep.overrides = &line->first_variant;
+    words_add(&line->fallbacks.values[OPTION_MODE], default_mode, 0);
+    line->reader.suite = suite;
+    line->reader.sweep.fallbacks = &line->fallbacks;
+    survey(line);
+    if (compares)
+        collect_variant_values(line);
+    preset_settings(line);
+    read_words(line);
+    lookup_free(&suite->occurrences);
+
+    struct error error;
+    if (suite->errors.count)
+        qsort(suite->errors.items, (size_t)suite->errors.count, sizeof *suite->errors.items,
+              in_reading_order);
+    else if (!suite->only_counts && !finish(line, &error))
+        suite_reject(suite, "%s", error.message);
+    arguments_free(&line->reader);
+    presets_free(&line->fallbacks);
+    presets_free(&line->variant_values);
+    presets_free(&line->first_variant);
+    free(line->is_case_file);
+    free(line);
+}
+
+// A million cases take many seconds to make, so the input is first only counted.
+bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
+                       struct suite *suite) {
+    struct suite counted = {.only_counts = true};
+    read_once(count, words, default_mode, compares, &counted);
+    if (counted.is_refused) {
+        words_add_all(&suite->errors, &counted.errors);
+        suite->unlisted_errors = counted.unlisted_errors;
+    }
+    const bool is_refused = counted.is_refused;
+    suite->limits.pipes = counted.limits.pipes;
+    counted.limits.pipes = (struct words){0};
+    suite_free(&counted);
+    if (!is_refused)
+        read_once(count, words, default_mode, compares, suite);
+    return suite->errors.count == 0;
+}
