@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/output.h"
+#include "campaign_entry.h"
 #include "campaign_input.h"
 #include "cli.h"
 #include "continuation.h"
@@ -106,25 +107,6 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
     if (run->shows_progress)
         progress_clear();
     return ok;
-}
-
-bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annotation *annotation,
-                        bool is_to_be_judged) {
-    run->has_calls = run->has_calls || (annotation && annotation->calls);
-    logged_add_to_entry(entry, annotation, &run->suite.log);
-    if (is_to_be_judged)
-        expect_judge(entry, annotation, &run->suite);
-    if (run->baseline.head)
-        baseline_compare(&run->baseline, entry, run_options_threshold(&run->suite, annotation));
-    if (baseline_suspects(entry)) {
-        run->suspects = memory_make_room(run->suspects, run->suspect_count, sizeof *run->suspects);
-        run->suspects[run->suspect_count++] = run->counts.cases;
-    } else {
-        baseline_settle(entry);
-        expect_apply_unclear(entry, run_options_fail_on(&run->suite, annotation));
-    }
-    document_count(&run->counts, entry_status(entry), entry_gate(entry));
-    return run->document.head && document_add(&run->document, entry);
 }
 
 void campaign_report(struct campaign *run, struct record record) {

@@ -51,8 +51,3 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
 
 // Judges a case, and adds it to all reports. This takes over the record's entry, or makes one.
 void campaign_report(struct campaign *run, struct record record);
-
-// The part of that which needs only the entry: the gate, the counts and the document. It says
-// whether the document has taken the entry.
-bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annotation *annotation,
-                        bool is_to_be_judged);

@@ -1,6 +1,7 @@
 #include "commands.h"
 
 #include "cli.h"
+#include "help/help.h"
 
 static const struct command commands[] = {
     {"run", "INPUT...", "check and time, as a table", command_run},
@@ -15,10 +16,10 @@ static const struct command commands[] = {
      command_help},
 };
 
-struct names commands_names(void) {
-    return NAMES_IN(commands, name);
+struct commands commands_all(void) {
+    return (struct commands){commands, COUNT_OF(commands)};
 }
 
-const struct command *commands_at(int index) {
-    return &commands[index];
+int command_help(int count, char **arguments) {
+    return help_print(commands_all(), count, arguments);
 }

@@ -10,5 +10,9 @@ struct command {
     int (*run)(int count, char **arguments);
 };
 
-struct names commands_names(void);
-const struct command *commands_at(int index);
+struct commands {
+    const struct command *at;
+    int count;
+};
+
+struct commands commands_all(void);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/stream.h"
+#include "campaign_entry.h"
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"

@@ -41,16 +41,18 @@ static int dispatch(int count, char **arguments) {
     if (arguments[0][0] == '-' || pasted_is_command(arguments[0]))
         return command_benchdnn(count, arguments);
     int index = 0;
-    if (!names_parse(commands_names(), "command", arguments[0], &index, &error)) {
+    const struct commands commands = commands_all();
+    const struct names names = {&commands.at->name, sizeof *commands.at, commands.count};
+    if (!names_parse(names, "command", arguments[0], &index, &error)) {
         if (access(arguments[0], F_OK) == 0 || log_input_is_named(arguments[0]))
             error_set(&error, "a command must come first, as in 'dnnprobe %s %.400s'",
                       log_input_is_named(arguments[0]) ? "replay" : "run", arguments[0]);
-        else if (!names_nearest(commands_names(), arguments[0]))
+        else if (!names_nearest(names, arguments[0]))
             text_append(error.message, sizeof error.message,
                         ", or start with a driver such as --conv");
         return cli_fail(EXIT_BAD_INPUT, &error);
     }
-    return commands_at(index)->run(count - 1, arguments + 1);
+    return commands.at[index].run(count - 1, arguments + 1);
 }
 
 // A closed standard stream's number would go to the next file that is opened, and its text with it.

@@ -1,5 +1,6 @@
 cli_sources = files(
   'campaign.c',
+  'campaign_entry.c',
   'campaign_input.c',
   'cli.c',
   'commands.c',

@@ -6,6 +6,7 @@
 #include "cli.h"
 #include "explain/to_json.h"
 #include "input/args/arguments.h"
+#include "input/args/flag.h"
 #include "input/log/log_input.h"
 #include "input/pasted/pasted.h"
 #include "input/yaml/case_folder.h"
@@ -69,9 +70,9 @@ static bool replay_case(struct campaign *run, int index, struct error *error) {
 }
 
 static bool brings_cases(const char *word) {
-    const enum option_id id = arguments_option(word, &(struct flag){0});
-    return id == OPTION_BATCH || id == OPTION_CASE || arguments_driver(word) ||
-           pasted_is_command(word) || (*word != '-' && case_folder_has_suffix(word));
+    const enum option_id id = flag_option(word, &(struct flag){0});
+    return id == OPTION_BATCH || id == OPTION_CASE || flag_op(word) || pasted_is_command(word) ||
+           (*word != '-' && case_folder_has_suffix(word));
 }
 
 // Every word that is not an option names a log, whatever it looks like.

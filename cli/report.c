@@ -7,6 +7,7 @@
 #include "gate/expect.h"
 #include "gate/overlap.h"
 #include "input/args/arguments.h"
+#include "input/args/flag.h"
 #include "input/args/run_options.h"
 #include "report/run_summary.h"
 #include "results/merge.h"
@@ -24,13 +25,13 @@ struct job {
 
 static bool read_word(struct job *job, const char *word, struct error *error) {
     struct flag flag = {0};
-    const enum option_id id = arguments_option(word, &flag);
+    const enum option_id id = flag_option(word, &flag);
     if (*word != '-') {
         words_add(&job->paths, word, 0);
         return true;
     }
     if (!id && *flag.name && !option_find(flag.name, NULL, &(enum option_id){0}, error) &&
-        !arguments_driver(word))
+        !flag_op(word))
         return false;
     if (!id || !option_is_for_run(id) || id == OPTION_RESUME ||
         !(option_names_file(id) || id == OPTION_FAIL_ON || id == OPTION_THRESHOLD))

@@ -63,11 +63,11 @@ static void add_values_case(struct text *text, enum option_id id) {
     text_free(&values);
 }
 
-void completion_write(struct text *text) {
+void completion_write(struct commands commands, struct text *text) {
     text_add(text, (const char *)fixed_part);
     text_add(text, "\n_dnnprobe_commands() { echo");
-    for (int i = 0; i < commands_names().count; i++)
-        text_printf(text, " %s", commands_at(i)->name);
+    for (int i = 0; i < commands.count; i++)
+        text_printf(text, " %s", commands.at[i].name);
     text_add(text, "; }\n\n_dnnprobe_drivers() { echo");
     for (int i = 0; i < op_count(); i++)
         text_printf(text, " --%s", op_at(i)->driver.name);

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "base/text.h"
+#include "commands.h"
 
-void completion_write(struct text *text);
+void completion_write(struct commands commands, struct text *text);

@@ -1,4 +1,5 @@
-// `dnnprobe help` and `--help`.
+#include "help/help.h"
+
 #include <string.h>
 
 #include "base/number.h"
@@ -14,11 +15,12 @@ static bool asks_for(int count, char **arguments, const char *form) {
     return count == 1 && strcmp(arguments[0], form) == 0;
 }
 
-int command_help(int count, char **arguments) {
+int help_print(struct commands commands, int count, char **arguments) {
     struct manual manual = {
         .format = asks_for(count, arguments, "man")        ? &manual_roff
                   : asks_for(count, arguments, "markdown") ? &manual_markdown
                                                            : &manual_terminal,
+        .commands = commands,
         .width = (int)number_max(NARROWEST, number_min(terminal_width(stdout), WIDEST)),
     };
     for (int i = 0; !manual.only && i < count; i++) {
@@ -26,7 +28,7 @@ int command_help(int count, char **arguments) {
         manual.only = op ? &op->driver : NULL;
     }
     if (asks_for(count, arguments, "bash"))
-        completion_write(&manual.text);
+        completion_write(commands, &manual.text);
     else
         manual_write(&manual);
     fputs(manual.text.data, stdout);

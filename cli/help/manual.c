@@ -16,8 +16,8 @@ static void write_usage(struct manual *manual) {
     section(manual, "Usage", "Command", USAGE_COLUMN);
     manual->format->entry(manual, "dnnprobe --DRIVER [OPTION]... PROBLEM...",
                           "check, and answer as benchdnn does");
-    for (int i = 0; i < commands_names().count; i++) {
-        const struct command *command = commands_at(i);
+    for (int i = 0; i < manual->commands.count; i++) {
+        const struct command *command = &manual->commands.at[i];
         char term[96];
         text_format(term, sizeof term, "dnnprobe %s%s%s", command->name,
                     *command->arguments ? " " : "", command->arguments);

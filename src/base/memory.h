@@ -1,4 +1,4 @@
-// Allocation, and how much memory there is to allocate.
+// Allocation of memory for bookkeeping.
 #pragma once
 
 #include <stdbool.h>
@@ -17,9 +17,3 @@ char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
 
 // Gives an array of `count` elements, which only ever grew through this, room for one more.
 void *memory_make_room(void *array, int64_t count, size_t size) __attribute__((returns_nonnull));
-
-// The bytes that this process can still use, given the machine, its cgroups and its limits.
-double memory_available(void);
-
-// Whether the system would refuse a block of the size that libraries take for their own needs.
-bool memory_is_nearly_exhausted(void);

@@ -72,14 +72,15 @@ bool buffers_allocate(struct trial *trial) {
 
 bool buffers_bind(struct trial *trial, struct outcome *outcome) {
     const struct backend *backend = trial->library.backend;
-    const int output = trial_first_output(trial);
+    const int output = signature_first_output(&trial->signature);
     for (int i = 0; i < trial->signature.count; i++) {
         void *memory = trial->buffers[shares_output(trial, i) ? output : i].data;
         void *inner = trial->inner[i].data;
         if (is_bound(trial, i) && !backend->bind(trial->plan, i, inner ? inner : memory, outcome))
             return false;
-        if (inner && !backend->stage(trial->plan, i, memory,
-                                     i == output && trial_old_contents(trial) >= 0, outcome))
+        if (inner &&
+            !backend->stage(trial->plan, i, memory,
+                            i == output && signature_old_contents(&trial->signature) >= 0, outcome))
             return false;
     }
     return !trial->scratch.data ||

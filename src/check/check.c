@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "check/diagnose/describe.h"
+#include "check/diagnose/diagnose.h"
 #include "check/diagnose/experiment.h"
 #include "check/diagnose/hypothesis.h"
 #include "check/inspect.h"
@@ -62,7 +63,7 @@ static void explain(struct checker *checker, const struct operands *operands,
     if (problem_is_graph(trial->problem))
         hypotheses_on_graph(operands, tensor, check);
     else
-        hypothesis_find(operands, argument, failure->reference, tensor, failure->judgement, check);
+        diagnose_output(operands, argument, failure->reference, tensor, failure->judgement, check);
 }
 
 // Fills the reference and the judgement, unless there is no memory.
@@ -216,7 +217,8 @@ static bool may_hide_channels(const struct checker *checker) {
     if (!op_of(problem)->summation)
         return false;
     const int64_t channels = dst->shape.dims[op_of(problem)->summation(problem).channel_axis];
-    const struct tally *tally = &checker->tallies[trial_first_output(checker->trial)];
+    const struct tally *tally =
+        &checker->tallies[signature_first_output(&checker->trial->signature)];
     const int64_t telling = telling_outputs(tally);
     return telling * 20 < tally->total * 19 && telling < 16 * channels;
 }

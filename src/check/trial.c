@@ -5,24 +5,12 @@
 
 #include "base/bulk.h"
 #include "base/memory.h"
+#include "base/memory_limits.h"
 #include "base/number.h"
 #include "check/buffers.h"
 #include "input/data_folder.h"
 #include "op/op.h"
 #include "tensor/pack.h"
-
-int trial_first_output(const struct trial *trial) {
-    return (int)(signature_output(&trial->signature) - trial->signature.at);
-}
-
-int trial_old_contents(const struct trial *trial) {
-    for (int i = 0; i < trial->signature.count; i++) {
-        const enum role role = trial->signature.at[i].role;
-        if (trial->signature.shares_output & ROLE_BIT(role) || role == ROLE_OLD_DST)
-            return i;
-    }
-    return -1;
-}
 
 void trial_enter(const struct trial *trial, enum activity activity) {
     const int threads = activity == ACTIVITY_CREATING ? trial->problem->creation_threads
@@ -192,10 +180,10 @@ static bool refused_memory(const struct trial *trial, struct outcome *outcome) {
 
 // The cases that no library could run, but that one may accept, since it sees no buffers yet.
 static bool can_share_output(const struct trial *trial, struct outcome *outcome) {
-    const int old = trial_old_contents(trial);
+    const int old = signature_old_contents(&trial->signature);
     if (old < 0)
         return true;
-    const struct layout *output = &trial->layouts[trial_first_output(trial)];
+    const struct layout *output = &trial->layouts[signature_first_output(&trial->signature)];
     const struct argument *argument = &trial->signature.at[old];
     if (argument->role == ROLE_OLD_DST)
         return (dtype_info(argument->dtype)->bits == dtype_info(output->dtype)->bits &&
@@ -323,14 +311,14 @@ static void reset_workspace(struct buffer *buffer, enum poison poison) {
 }
 
 void trial_reset(struct trial *trial, enum poison poison) {
-    const int old = trial_old_contents(trial);
+    const int old = signature_old_contents(&trial->signature);
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
         if (!buffers_has_buffer(trial, i))
             continue;
         buffer_arm(&trial->buffers[i], poison);
         reset_workspace(&trial->inner[i], poison);
-        if (old >= 0 && i == trial_first_output(trial))
+        if (old >= 0 && i == signature_first_output(&trial->signature))
             store(&trial->tensors[old], &trial->layouts[i], &trial->buffers[i], poison);
         else if (argument->is_output)
             buffer_poison(&trial->buffers[i], poison);

@@ -67,11 +67,6 @@ struct operands trial_operands(const struct trial *trial, int output);
 // Generates the data, and puts it in the kernel's buffers.
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);
 
-int trial_first_output(const struct trial *trial);
-
-// The place of the tensor that the first output holds before it is written, or -1.
-int trial_old_contents(const struct trial *trial);
-
 // Go around each call into the library: they start its time limit, and give it its threads.
 void trial_enter(const struct trial *trial, enum activity activity);
 void trial_leave(const struct trial *trial);

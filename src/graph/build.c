@@ -8,8 +8,64 @@
 #include "graph/dump.h"
 #include "graph/notation.h"
 #include "graph/rewrite.h"
+#include "graph/shapes.h"
 #include "problem/signature.h"
 #include "tensor/layout.h"
+
+// The node among those from `first` on that makes one of this node's inputs, or -1.
+static int waits_for(const struct graph *graph, int node, int first) {
+    for (int port = 0; port < graph->nodes[node].input_count; port++) {
+        const int producer = graph_input(graph, &graph->nodes[node], port)->producer;
+        if (producer >= first)
+            return producer;
+    }
+    return -1;
+}
+
+// Every node that is left waits for another, so following them must come round.
+static bool name_cycle(const struct graph *graph, int first, struct error *error) {
+    int start = first;
+    for (int i = 0; i < graph->node_count; i++)
+        start = waits_for(graph, start, first);
+    error_set(error, "the graph has a cycle: ");
+    int node = start;
+    do {
+        text_append(error->message, sizeof error->message, "op %" PRId64 " (%s) reads from ",
+                    graph->nodes[node].id, graph->nodes[node].op->kind);
+        node = waits_for(graph, node, first);
+    } while (node != start);
+    text_append(error->message, sizeof error->message, "op %" PRId64, graph->nodes[start].id);
+    return false;
+}
+
+static bool sort_nodes(struct graph *graph, struct error *error) {
+    for (int placed = 0; placed < graph->node_count; placed++) {
+        int next = placed;
+        while (next < graph->node_count && waits_for(graph, next, placed) >= 0)
+            next++;
+        if (next == graph->node_count)
+            return name_cycle(graph, placed, error);
+        const struct graph_node node = graph->nodes[next];
+        graph->nodes[next] = graph->nodes[placed];
+        graph->nodes[placed] = node;
+        graph->tensors[graph->nodes[next].output].producer = next;
+        graph->tensors[node.output].producer = placed;
+    }
+    return true;
+}
+
+// Sorts the nodes, and works out and checks every shape. Tensors that no node reads become outputs.
+static bool settle(struct graph *graph, struct error *error) {
+    if (!sort_nodes(graph, error))
+        return false;
+    for (int i = 0; !graph->unsupported[0] && i < graph->node_count; i++) {
+        const struct graph_node *node = &graph->nodes[i];
+        graph->tensors[node->output].is_output |= graph->tensors[node->output].consumers == 0;
+        if (!shapes_infer(graph, node, error))
+            return FAIL_IN(error, "op %" PRId64 " (%s)", node->id, node->op->kind);
+    }
+    return true;
+}
 
 static bool check_input(const struct graph_tensor *tensor, struct error *error) {
     if (!tensor->has_shape)
@@ -50,7 +106,7 @@ static bool build_from_file(const struct problem *problem, struct graph *graph,
         ok = tensor->producer >= 0 || check_input(tensor, error);
         tensor->has_shape = tensor->has_shape && !(is_rewritten && tensor->producer >= 0);
     }
-    ok = ok && graph_settle(graph, error);
+    ok = ok && settle(graph, error);
     for (int i = 0; ok && !graph->unsupported[0] && i < graph->tensor_count; i++) {
         struct graph_tensor *tensor = &graph->tensors[i];
         if (tensor->producer >= 0)
@@ -71,7 +127,7 @@ struct graph *build_graph(const struct problem *problem, struct error *error) {
             error,
             "--in-shapes, --op-attrs and --op-kind rewrite the file of a --case, and no chain");
     else
-        ok = notation_build(problem, graph, error) && graph_settle(graph, error);
+        ok = notation_build(problem, graph, error) && settle(graph, error);
     if (!ok)
         graph_free(graph);
     return ok ? graph : NULL;

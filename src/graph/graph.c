@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "graph/shapes.h"
 
 struct graph *graph_new(void) {
     return memory_new(1, sizeof(struct graph));
@@ -49,60 +48,6 @@ int graph_add_node(struct graph *graph, int64_t id, const struct graph_op *op, j
     }
     graph->tensors[output].producer = graph->node_count;
     return graph->node_count++;
-}
-
-// The node among those from `first` on that makes one of this node's inputs, or -1.
-static int waits_for(const struct graph *graph, int node, int first) {
-    for (int port = 0; port < graph->nodes[node].input_count; port++) {
-        const int producer = graph_input(graph, &graph->nodes[node], port)->producer;
-        if (producer >= first)
-            return producer;
-    }
-    return -1;
-}
-
-// Every node that is left waits for another, so following them must come round.
-static bool name_cycle(const struct graph *graph, int first, struct error *error) {
-    int start = first;
-    for (int i = 0; i < graph->node_count; i++)
-        start = waits_for(graph, start, first);
-    error_set(error, "the graph has a cycle: ");
-    int node = start;
-    do {
-        text_append(error->message, sizeof error->message, "op %" PRId64 " (%s) reads from ",
-                    graph->nodes[node].id, graph->nodes[node].op->kind);
-        node = waits_for(graph, node, first);
-    } while (node != start);
-    text_append(error->message, sizeof error->message, "op %" PRId64, graph->nodes[start].id);
-    return false;
-}
-
-static bool sort_nodes(struct graph *graph, struct error *error) {
-    for (int placed = 0; placed < graph->node_count; placed++) {
-        int next = placed;
-        while (next < graph->node_count && waits_for(graph, next, placed) >= 0)
-            next++;
-        if (next == graph->node_count)
-            return name_cycle(graph, placed, error);
-        const struct graph_node node = graph->nodes[next];
-        graph->nodes[next] = graph->nodes[placed];
-        graph->nodes[placed] = node;
-        graph->tensors[graph->nodes[next].output].producer = next;
-        graph->tensors[node.output].producer = placed;
-    }
-    return true;
-}
-
-bool graph_settle(struct graph *graph, struct error *error) {
-    if (!sort_nodes(graph, error))
-        return false;
-    for (int i = 0; !graph->unsupported[0] && i < graph->node_count; i++) {
-        const struct graph_node *node = &graph->nodes[i];
-        graph->tensors[node->output].is_output |= graph->tensors[node->output].consumers == 0;
-        if (!shapes_infer(graph, node, error))
-            return FAIL_IN(error, "op %" PRId64 " (%s)", node->id, node->op->kind);
-    }
-    return true;
 }
 
 const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise) {

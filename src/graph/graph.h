@@ -51,9 +51,6 @@ int graph_add_tensor(struct graph *graph, int64_t id, enum dtype dtype);
 int graph_add_node(struct graph *graph, int64_t id, const struct graph_op *op, json_t *attributes,
                    const int *inputs, int input_count, int output);
 
-// Sorts the nodes, and works out and checks every shape. Tensors that no node reads become outputs.
-bool graph_settle(struct graph *graph, struct error *error);
-
 // A node's attributes. Those that are not there are `otherwise`, or a list of rank 0.
 const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise);
 double graph_number(const struct graph_node *node, const char *name, double otherwise);

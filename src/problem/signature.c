@@ -36,6 +36,19 @@ const struct argument *signature_output(const struct signature *signature) {
     return &signature->at[place];
 }
 
+int signature_first_output(const struct signature *signature) {
+    return (int)(signature_output(signature) - signature->at);
+}
+
+int signature_old_contents(const struct signature *signature) {
+    for (int i = 0; i < signature->count; i++) {
+        const enum role role = signature->at[i].role;
+        if (signature->shares_output & ROLE_BIT(role) || role == ROLE_OLD_DST)
+            return i;
+    }
+    return -1;
+}
+
 struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
                                const struct shape *shape) {
     if (signature->count == MAX_ARGUMENTS)

@@ -42,6 +42,11 @@ struct argument {
     struct tag held; // the plain layout in which the application holds it; empty for the kernel's
 };
 
+// Whether the argument holds scales or zero points.
+static inline bool signature_is_quantization(const struct argument *argument) {
+    return argument->role == ROLE_SCALE || argument->role == ROLE_ZERO_POINT;
+}
+
 // Whether the library may choose the argument's layout.
 static inline bool signature_is_free(const struct argument *argument) {
     return tag_is_any(&argument->tag) && !argument->strides.rank;
@@ -70,6 +75,12 @@ const struct argument *signature_get(const struct signature *signature, enum rol
 
 // The first output.
 const struct argument *signature_output(const struct signature *signature);
+
+// The place of the first output.
+int signature_first_output(const struct signature *signature);
+
+// The place of the tensor that the first output holds before it is written, or -1.
+int signature_old_contents(const struct signature *signature);
 
 // Adds a tensor that may have any layout.
 struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,

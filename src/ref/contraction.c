@@ -2,16 +2,6 @@
 
 #include "base/number.h"
 
-int64_t contraction_batch_offset(const struct contraction *contraction, const struct factor *factor,
-                                 int64_t batch) {
-    int64_t position[MAX_RANK];
-    shape_locate(&contraction->batch, batch, position);
-    int64_t offset = 0;
-    for (int axis = 0; axis < contraction->batch.rank; axis++)
-        offset += position[axis] * factor->batch_strides[axis];
-    return offset;
-}
-
 int64_t contraction_slide_offset(const struct contraction *contraction, int64_t position,
                                  int64_t tap) {
     int64_t offset = 0;

@@ -102,8 +102,15 @@ struct contraction_place {
 struct contraction_place contraction_locate(const struct contraction *contraction, int64_t index);
 
 // Where a batch starts in a factor.
-int64_t contraction_batch_offset(const struct contraction *contraction, const struct factor *factor,
-                                 int64_t batch);
+static inline int64_t contraction_batch_offset(const struct contraction *contraction,
+                                               const struct factor *factor, int64_t batch) {
+    int64_t position[MAX_RANK];
+    shape_locate(&contraction->batch, batch, position);
+    int64_t offset = 0;
+    for (int axis = 0; axis < contraction->batch.rank; axis++)
+        offset += position[axis] * factor->batch_strides[axis];
+    return offset;
+}
 
 static inline double contraction_error(const struct error_model *model, double sum, double left,
                                        double right) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/console/terminal.h"
-#include "report/details.h"
+#include "report/duration.h"
 #include "results/field.h"
 
 static void print_declines(struct text *text, const json_t *declines, int width) {
@@ -32,7 +32,7 @@ static void print_fix(struct text *text, const json_t *fix, int width) {
     if (field_get(fix, "disturbed")) {
         text_add(&line, "with no time that can be trusted, ");
     } else if (field_get(fix, "median_ms")) {
-        details_print_time(&line, field_number(fix, "median_ms"), false);
+        duration_print(&line, field_number(fix, "median_ms"), false);
         text_add(&line, " ");
     }
     text_printf(&line, "on %s, %s", field_text(fix, "kernel"), field_text(fix, "status"));

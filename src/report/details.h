@@ -24,6 +24,3 @@ const char *details_time_mark(const json_t *entry);
 
 // With three digits or more, aligned to the right of `width`.
 void details_print_rate(struct text *text, double rate, int width);
-
-// With three digits and a unit. `is_aligned` makes all times equally wide.
-void details_print_time(struct text *text, double ms, bool is_aligned);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "report/details.h"
+#include "report/duration.h"
 #include "results/field.h"
 
 // Adds nothing for a time that is not there.
@@ -11,7 +11,7 @@ static void add_time(struct text *text, const char **separator, const char *what
     if (!(ms > 0))
         return;
     text_printf(text, "%s%s ", *separator, what);
-    details_print_time(text, ms, false);
+    duration_print(text, ms, false);
     *separator = ", ";
 }
 

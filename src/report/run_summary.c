@@ -7,6 +7,7 @@
 
 #include "report/console/compare_summary.h"
 #include "report/details.h"
+#include "report/duration.h"
 #include "report/replay/coverage.h"
 #include "report/replay/hints.h"
 #include "results/field.h"
@@ -26,9 +27,9 @@ static void remark_on_status(struct text *text, const json_t *entry) {
 }
 
 static void print_times(struct text *text, const json_t *entry) {
-    details_print_time(text, field_number(entry, "baseline.median_ms"), false);
+    duration_print(text, field_number(entry, "baseline.median_ms"), false);
     text_add(text, " to ");
-    details_print_time(text, field_number(entry, "time.median_ms"), false);
+    duration_print(text, field_number(entry, "time.median_ms"), false);
     text_printf(text, " (%+.0f%%)", 100 * (field_number(entry, "versus.ratio") - 1));
 }
 

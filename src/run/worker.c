@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/bulk.h"
+#include "base/memory_limits.h"
 #include "input/suite.h"
 #include "run/perform.h"
 #include "run/protocol.h"

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/memory_limits.h"
 #include "base/output.h"
 
 enum { VERSION = 1, HEADER_RANK = 12 };

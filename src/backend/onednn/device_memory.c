@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/onednn/steps.h"
+#include "backend/onednn/conversion.h"
 #include "base/memory.h"
 
 static void keep(struct device_memory *memories, dnnl_memory_t memory, void *ours) {
@@ -129,9 +129,9 @@ bool device_memory_flush_caches(struct device *device, struct outcome *outcome) 
             status = device_memory_copy(device, device->ballast[i], NULL, TRANSFER_SEND);
     }
     if (status == dnnl_success)
-        status = steps_create_reorder(device, device->ballast[0], device->ballast[1], &reorder);
+        status = conversion_create(device, device->ballast[0], device->ballast[1], &reorder);
     if (status == dnnl_success)
-        status = steps_run_reorder(device, &reorder);
+        status = conversion_run(device, &reorder);
     if (status == dnnl_success)
         status = device->api.stream_wait(device->stream);
     if (reorder.primitive)

@@ -5,7 +5,7 @@
 
 #include "backend/onednn/descriptor.h"
 #include "backend/onednn/dispatch.h"
-#include "backend/onednn/steps.h"
+#include "backend/onednn/offer.h"
 #include "base/clock.h"
 #include "op/op.h"
 #include "problem/framework.h"
@@ -46,7 +46,7 @@ static bool query_layout(struct plan *plan, struct outcome *outcome) {
     const bool is_valid = op_declare(&question->problem, &question->signature, &error) ||
                           outcome_skip(outcome, SKIP_INVALID, "%s", error.message);
     struct plan *earlier =
-        is_valid ? plan_create(plan->device, &question->problem, &question->signature, outcome)
+        is_valid ? offer_problem(plan->device, &question->problem, &question->signature, outcome)
                  : NULL;
     if (earlier) {
         const_dnnl_memory_desc_t chosen = plan_settled_descriptor(earlier, weights_place(earlier));
@@ -99,12 +99,9 @@ static void describe_wanted_layout(const struct plan *plan, const_dnnl_memory_de
 // Finds the layout that the library would have chosen without the pin. It stays empty if there is
 // none.
 static void ask_without_pin(struct plan *plan) {
-    struct problem *problem = memory_new(1, sizeof *problem);
     const int64_t start = clock_now_ns();
     struct outcome ignored;
-    *problem = *plan->problem;
-    problem->prepack = PREPACK_REQUERY;
-    struct plan *unpinned = plan_create(plan->device, problem, plan->signature, &ignored);
+    struct plan *unpinned = offer_problem(plan->device, plan->problem, plan->signature, &ignored);
     if (unpinned) {
         describe_wanted_layout(unpinned, plan->packed, &plan->packing);
         plan_release(unpinned);
@@ -112,7 +109,6 @@ static void ask_without_pin(struct plan *plan) {
     // What those kernels had to say is not about this case.
     dispatch_take_declines(plan->device, &(struct declines){0});
     plan->packing.aside_ms = clock_ms_since(start);
-    free(problem);
 }
 
 void packing_explain_refusal(const struct plan *plan, struct outcome *outcome) {
@@ -148,10 +144,10 @@ static dnnl_status_t convert(const struct device *device, dnnl_memory_t from, dn
                              double *ms) {
     const int64_t start = clock_now_ns();
     struct reorder reorder;
-    dnnl_status_t status = steps_create_reorder(device, from, to, &reorder);
+    dnnl_status_t status = conversion_create(device, from, to, &reorder);
     if (status != dnnl_success)
         return status;
-    status = steps_run_reorder(device, &reorder);
+    status = conversion_run(device, &reorder);
     if (status == dnnl_success)
         status = device->api.stream_wait(device->stream);
     *ms += clock_ms_since(start);

@@ -1,13 +1,8 @@
 // A problem as oneDNN sees it: descriptors, attributes, a primitive and its arguments.
 #pragma once
 
+#include "backend/onednn/conversion.h"
 #include "backend/onednn/device_memory.h"
-
-struct reorder {
-    dnnl_primitive_t primitive;
-    dnnl_exec_arg_t arguments[2];
-    enum timed_step step;
-};
 
 struct plan {
     struct device *device;
@@ -42,13 +37,24 @@ static inline const_dnnl_memory_desc_t plan_descriptor(const struct plan *plan, 
 // The DNNL_ARG_ number of a quantised tensor.
 int plan_quantized_id(int tensor);
 
-// These are the back end's `plan` and `release`.
-struct plan *plan_create(struct device *device, const struct problem *problem,
-                         const struct signature *signature, struct outcome *outcome);
+// An empty plan. The problem and the signature must outlive it.
+struct plan *plan_new(struct device *device, const struct problem *problem,
+                      const struct signature *signature) __attribute__((returns_nonnull));
 void plan_release(struct plan *plan);
+
+// Makes the descriptor of every argument, as it is asked for.
+bool plan_describe_arguments(struct plan *plan, struct outcome *outcome);
+
+// The DNNL_ARG_ number of the argument at a place in the signature, or of SCRATCH.
+int plan_argument_id(const struct plan *plan, int place);
+
+bool plan_is_host_scalar(const struct plan *plan, const struct argument *argument);
 
 // The descriptor with which the argument is passed: the library's choice, where it had one.
 const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int place);
 
 // The memory of an argument that is bound.
 dnnl_memory_t plan_memory(const struct plan *plan, int place);
+
+// The memory that is bound to a DNNL_ARG_ number, or NULL.
+dnnl_memory_t plan_bound_memory(const struct plan *plan, int id);

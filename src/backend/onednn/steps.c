@@ -3,31 +3,10 @@
 #include "backend/onednn/descriptor.h"
 #include "base/clock.h"
 
-dnnl_status_t steps_create_reorder(const struct device *device, dnnl_memory_t from,
-                                   dnnl_memory_t to, struct reorder *reorder) {
-    const struct api *api = &device->api;
-    const_dnnl_memory_desc_t descriptors[2] = {0};
-    dnnl_primitive_desc_t primitive_desc = NULL;
-    *reorder = (struct reorder){.arguments = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}};
-    api->memory_get_memory_desc(from, &descriptors[0]);
-    api->memory_get_memory_desc(to, &descriptors[1]);
-    dnnl_status_t status = api->reorder_primitive_desc_create(
-        &primitive_desc, descriptors[0], device->engine, descriptors[1], device->engine, NULL);
-    if (status != dnnl_success)
-        return status;
-    status = api->primitive_create(&reorder->primitive, primitive_desc);
-    api->primitive_desc_destroy(primitive_desc);
-    return status;
-}
-
-dnnl_status_t steps_run_reorder(const struct device *device, const struct reorder *reorder) {
-    return device->api.primitive_execute(reorder->primitive, device->stream, 2, reorder->arguments);
-}
-
 static dnnl_status_t add_reorder(struct plan *plan, enum timed_step step, dnnl_memory_t from,
                                  dnnl_memory_t to) {
     struct reorder *reorder = &plan->reorders[plan->reorder_count];
-    const dnnl_status_t status = steps_create_reorder(plan->device, from, to, reorder);
+    const dnnl_status_t status = conversion_create(plan->device, from, to, reorder);
     reorder->step = step;
     plan->reorder_count += status == dnnl_success;
     return status;
@@ -62,7 +41,7 @@ static dnnl_status_t run_step(const struct plan *plan, enum timed_step step) {
     dnnl_status_t status = dnnl_success;
     for (int i = 0; i < plan->reorder_count && status == dnnl_success; i++) {
         if (plan->reorders[i].step == step)
-            status = steps_run_reorder(device, &plan->reorders[i]);
+            status = conversion_run(device, &plan->reorders[i]);
     }
     return status;
 }
@@ -96,9 +75,4 @@ bool steps_time(struct plan *plan, double ms[STEP_COUNT], struct outcome *outcom
         ms[step] = has_work ? clock_ms_since(start) : 0;
     }
     return true;
-}
-
-void steps_release(struct plan *plan) {
-    for (int i = 0; i < plan->reorder_count; i++)
-        plan->device->api.primitive_destroy(plan->reorders[i].primitive);
 }

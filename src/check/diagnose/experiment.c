@@ -77,7 +77,7 @@ static bool depends_on_old_contents(struct laboratory *laboratory, struct check_
             check, "unwritten",
             "The wrong elements are never written; check that the loops and the split between "
             "threads cover the whole output.");
-    else if (trial_old_contents(trial) < 0 && is_right_now(laboratory))
+    else if (signature_old_contents(&trial->signature) < 0 && is_right_now(laboratory))
         check_result_diagnose(
             check, "old-dst-read",
             "The result is right only if the output was zero before; without a sum post-op "

@@ -45,11 +45,6 @@ struct narrow_float {
 enum { NARROW_FLOATS = 6 };
 extern const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS];
 
-// The same as below, for an output of a graph.
+// Fills the diagnosis and the advice for an output of a graph, if one explanation fits.
 void hypotheses_on_graph(const struct operands *operands, const struct tensor *output,
                          struct check_result *check);
-
-// Fills the result's diagnosis and advice, if one explanation fits.
-void hypothesis_find(const struct operands *operands, const struct argument *argument,
-                     const struct reference *reference, const struct tensor *output,
-                     const struct judgement *judgement, struct check_result *check);

@@ -6,19 +6,12 @@
 
 #include "base/file.h"
 #include "input/args/batch.h"
+#include "input/args/flag.h"
 #include "input/args/old_spelling.h"
 #include "input/args/run_options.h"
 #include "input/pasted/pasted.h"
 
 enum { MOST_VERBATIM = 100 };
-
-static struct flag split_flag(const char *word) {
-    struct flag flag = {0};
-    const size_t length = strcspn(word + 2, "=");
-    memcpy(flag.name, word + 2, length < sizeof flag.name ? length : sizeof flag.name - 1);
-    flag.value = word[2 + length] ? word + 3 + length : NULL;
-    return flag;
-}
 
 static void reset(struct arguments *reader, bool keep_unused) {
     words_free(&reader->verbatim);
@@ -191,7 +184,7 @@ static bool read_current(struct arguments *reader, const char *word, struct erro
     if (reader->sweep.op && !reader->sweep.op->driver.syntax && *word && suite_is_verbatim(word))
         return read_verbatim(reader, word, error);
     if (text_starts_with(word, "--")) {
-        const struct flag flag = split_flag(word);
+        const struct flag flag = flag_split(word);
         const struct op *op = flag.value ? NULL : op_find(flag.name);
         if (!op)
             return read_option(reader, &flag, error);
@@ -292,7 +285,7 @@ bool arguments_read(struct arguments *reader, const char *word, struct error *er
     if (!read_word(reader, word, error))
         return reader->error_is_placed ? false : FAIL_IN(error, "%.400s", name_of(word));
     struct flag flag = {0};
-    const enum option_id id = arguments_option(word, &flag);
+    const enum option_id id = flag_option(word, &flag);
     if (reader->problems > problems)
         reader->stranded[0] = '\0';
     else if (!reader->stranded[0] &&
@@ -305,25 +298,14 @@ bool arguments_read(struct arguments *reader, const char *word, struct error *er
 void arguments_look_ahead(struct arguments *reader, const struct word *words, int count) {
     for (int i = 0; i < count; i++) {
         struct flag flag = {0};
-        const enum option_id id = arguments_option(words[i].text, &flag);
+        const enum option_id id = flag_option(words[i].text, &flag);
         if (!reader->first_op)
-            reader->first_op = arguments_driver(words[i].text);
+            reader->first_op = flag_op(words[i].text);
         if (id && flag.value && option_get(id)->scope == SCOPE_SETTING &&
             !reader->sweep.values[id].count &&
             !sweep_set(&reader->sweep, id, flag.value, &(struct error){""}))
             sweep_clear(&reader->sweep, id);
     }
-}
-
-enum option_id arguments_option(const char *word, struct flag *flag) {
-    if (!text_starts_with(word, "--"))
-        return OPTION_NONE;
-    *flag = split_flag(word);
-    return option_named(flag->name, NULL);
-}
-
-const struct op *arguments_driver(const char *word) {
-    return text_starts_with(word, "--") ? op_find(word + 2) : NULL;
 }
 
 bool arguments_end(const struct arguments *reader, struct error *error) {

@@ -26,18 +26,6 @@ struct arguments {
     bool error_is_placed; // it has its file, line and word
 };
 
-// A word that starts with two dashes, in its parts.
-struct flag {
-    char name[64];
-    const char *value; // NULL without '='
-};
-
-// The family of the option that a word sets, or OPTION_NONE.
-enum option_id arguments_option(const char *word, struct flag *flag);
-
-// The op that a word such as --conv names, or NULL.
-const struct op *arguments_driver(const char *word);
-
 // Notes the first driver among words that are about to be read, and their settings, which may
 // follow the problems that they are for.
 void arguments_look_ahead(struct arguments *reader, const struct word *words, int count);

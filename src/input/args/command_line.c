@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "input/args/arguments.h"
+#include "input/args/flag.h"
 #include "input/args/run_options.h"
 #include "input/log/log_input.h"
 #include "input/pasted/pasted.h"
@@ -31,17 +32,17 @@ struct command_line {
 
 // The option that a word sets. A pasted command may start with one, but sets none.
 static enum option_id option_of(const char *word, struct flag *flag) {
-    return pasted_is_command(word) ? OPTION_NONE : arguments_option(word, flag);
+    return pasted_is_command(word) ? OPTION_NONE : flag_option(word, flag);
 }
 
 static const struct op *driver_of(const char *word) {
     struct words words = {0};
     struct words notes = {0};
-    const struct op *op = arguments_driver(word);
+    const struct op *op = flag_op(word);
     if (pasted_is_command(word))
         pasted_split(word, &words, &notes);
     for (int i = 0; !op && i < words.count; i++)
-        op = arguments_driver(words.items[i].text);
+        op = flag_op(words.items[i].text);
     words_free(&words);
     words_free(&notes);
     return op;
@@ -71,7 +72,7 @@ static void survey(struct command_line *line) {
             log_input_is_named(word) || (!is_pasted && names_case_file(word, line->has_arguments));
         line->has_case_files = line->has_case_files || line->is_case_file[i];
         line->has_arguments =
-            line->has_arguments || id == OPTION_BATCH || is_pasted || arguments_driver(word);
+            line->has_arguments || id == OPTION_BATCH || is_pasted || flag_op(word);
         if (!line->reader.first_op)
             line->reader.first_op = driver_of(word);
         if (id == OPTION_BATCH || id == OPTION_CASE || id == OPTION_LOG || is_pasted ||

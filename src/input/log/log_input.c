@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "input/args/arguments.h"
+#include "input/args/flag.h"
 #include "input/pasted/pasted.h"
 
 static const char option[] = "--log=";
@@ -111,7 +112,7 @@ static bool check_count(struct sweep sweep, int first, struct suite *suite, stru
         char driver[32];
         const char *line = suite->log.cases[i]->line;
         text_format(driver, sizeof driver, "%.*s", (int)strcspn(line, " "), line);
-        sweep.op = arguments_driver(driver);
+        sweep.op = flag_op(driver);
         count += sweep.op ? sweep_count(&sweep, suite) : 1;
     }
     return suite->limits.cases + count <= MAX_CASES ||

@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "input/args/arguments.h"
+#include "input/args/flag.h"
 #include "input/args/old_spelling.h"
 #include "input/pasted/shell_words.h"
 
@@ -31,8 +31,7 @@ static bool is_program(const char *word) {
 }
 
 static bool is_option(const char *word) {
-    return arguments_driver(word) || arguments_option(word, &(struct flag){0}) ||
-           old_spelling_is_option(word) ||
+    return flag_op(word) || flag_option(word, &(struct flag){0}) || old_spelling_is_option(word) ||
            (text_starts_with(word, "-v") && isdigit((unsigned char)word[2]));
 }
 
@@ -80,7 +79,7 @@ static bool starts_arguments(const char *before, const char *word) {
 // is known by its name, they are the options around the driver.
 static int find_start(const struct word *words, int count) {
     int start = 0;
-    while (start < count && !arguments_driver(words[start].text) &&
+    while (start < count && !flag_op(words[start].text) &&
            !(start && starts_arguments(words[start - 1].text, words[start].text)))
         start++;
     if (start == count)
@@ -116,7 +115,7 @@ bool pasted_holds_command(const char *word) {
     if (!strpbrk(word, " \t\n\xA0"))
         return false;
     // The values of these two may quote a command.
-    const enum option_id id = arguments_option(word, &flag);
+    const enum option_id id = flag_option(word, &flag);
     return id != OPTION_MATCH && id != OPTION_PERF_TEMPLATE && find_first_start(word) >= 0;
 }
 
@@ -204,7 +203,7 @@ static void start_command(struct splitting *work, const struct word *words, int 
     words_add_all(work->arguments, &work->exported);
     drop(work, words, start, work->arguments);
     for (int i = start; i < count; i++)
-        names_driver = names_driver || arguments_driver(words[i].text);
+        names_driver = names_driver || flag_op(words[i].text);
     // The driver may be on a later line, which then replaces this one.
     if (!names_driver && implies_convolution(words[start - 1].text))
         words_add(work->arguments, "--conv", 0);

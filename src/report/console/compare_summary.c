@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/details.h"
+#include "report/duration.h"
 #include "report/replay/phrases.h"
 #include "results/field.h"
 #include "results/totals.h"
@@ -96,10 +96,10 @@ static void print_standing(struct text *text, const struct standing *standing) {
 static void print_total(struct text *text, const json_t *total) {
     struct text line = {0};
     text_printf(&line, "%s, weighted by calls: ", field_text(total, "label"));
-    details_print_time(&line, field_number(total, "ms"), false);
+    duration_print(&line, field_number(total, "ms"), false);
     if (field_get(total, "ratio")) {
         text_add(&line, " against ");
-        details_print_time(&line, field_number(total, "base_ms"), false);
+        duration_print(&line, field_number(total, "base_ms"), false);
     }
     text_add(&line, " for ");
     phrases_add_count(&line, field_integer(total, "calls"), "call");

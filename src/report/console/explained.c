@@ -3,6 +3,7 @@
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
+#include "report/duration.h"
 #include "results/field.h"
 
 static void *begin(FILE *stream, const struct run_start *start) {
@@ -22,7 +23,7 @@ static void add(void *stream, const struct record *record) {
     else
         text_add(&text, "  It has no kernel: ");
     if (result->timing.samples) {
-        details_print_time(&text, result->timing.median_ms, false);
+        duration_print(&text, result->timing.median_ms, false);
         text_printf(&text, "%s, %.3g %s, ", details_time_mark(entry),
                     result->operations > 0 ? result_gflops(result) : result_gbps(result),
                     result->operations > 0 ? "GFLOP/s" : "GB/s");

@@ -7,6 +7,7 @@
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
+#include "report/duration.h"
 #include "results/field.h"
 
 enum { LABEL, KERNEL, STATUS, TIME, RATE, SPEEDUP, VERDICT, COLUMNS };
@@ -76,7 +77,7 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
     text_printf(&cells[STATUS], "%s%s", is_scalar ? "estimate" : details_status(entry),
                 details_time_mark(entry));
     if (field_get(entry, "time"))
-        details_print_time(&cells[TIME], field_number(entry, "time.median_ms"), true);
+        duration_print(&cells[TIME], field_number(entry, "time.median_ms"), true);
     if (isfinite(rate))
         details_print_rate(&cells[RATE], rate, 0);
     if (!field_get(entry, "versus") && field_get(entry, "time") && json_array_size(group) > 1)

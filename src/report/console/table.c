@@ -8,6 +8,7 @@
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
+#include "report/duration.h"
 
 enum {
     KERNEL_WIDTH = 34,
@@ -199,7 +200,7 @@ static void print_figures(const struct table *table, const struct result *result
     const double percent = 100 * statistics_uncertainty(&result->timing);
     text_format(interval, sizeof interval, "%.*f%%", percent < 9.95, lesser(percent, 999));
     pad_to(text, kernel_column(table) + table->kernel_width + 1);
-    details_print_time(text, result->timing.median_ms, true);
+    duration_print(text, result->timing.median_ms, true);
     if (result->timing.is_disturbed)
         text_add(text, " [busy]");
     else if (result->timing.samples < 6)
@@ -215,9 +216,9 @@ static void print_figures(const struct table *table, const struct result *result
     print_rate(text, 6, result_gbps(result));
     if (table->has_extras) {
         text_add(text, " ");
-        details_print_time(text, result->timing.min_ms, true);
+        duration_print(text, result->timing.min_ms, true);
         text_add(text, " ");
-        details_print_time(text, result_create_ms(result), true);
+        duration_print(text, result_create_ms(result), true);
     }
 }
 

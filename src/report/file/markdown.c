@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/details.h"
+#include "report/duration.h"
 #include "report/report.h"
 #include "report/run_summary.h"
 #include "results/field.h"
@@ -93,7 +94,7 @@ static void add_row(struct text *row, const json_t *entry, bool compares) {
     add_code(row, field_text(entry, "kernel"));
     text_add(row, " | ");
     if (field_get(entry, "time.median_ms"))
-        details_print_time(row, field_number(entry, "time.median_ms"), false);
+        duration_print(row, field_number(entry, "time.median_ms"), false);
     text_printf(row, "%s | ", details_time_mark(entry));
     if (isfinite(field_number(entry, "gflops")))
         text_printf(row, "%.*f", field_number(entry, "gflops") < 100 ? 2 : 0,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/details.h"
+#include "report/duration.h"
 #include "report/replay/phrases.h"
 #include "results/field.h"
 
@@ -86,7 +86,7 @@ static void print_origin(struct text *text, const json_t *log) {
     text_add(&line, " in ");
     phrases_add_count(&line, field_integer(log, "cases"), "case");
     text_add(&line, ", which took ");
-    details_print_time(&line, field_number(log, "total_ms"), false);
+    duration_print(&line, field_number(log, "total_ms"), false);
     if (field_get(log, "version"))
         text_printf(&line, " with oneDNN %s", field_text(log, "version"));
     if (field_get(log, "isa"))
@@ -130,9 +130,9 @@ static void print_times(struct text *text, const struct accounts *accounts) {
     struct text line = {0};
     if (accounts->here_ms > 0) {
         text_add(&line, "At their medians, the timed calls take ");
-        details_print_time(&line, accounts->logged_ms, false);
+        duration_print(&line, accounts->logged_ms, false);
         text_add(&line, " in the log and ");
-        details_print_time(&line, accounts->here_ms, false);
+        duration_print(&line, accounts->here_ms, false);
         text_add(&line, " here, where each runs in a loop with warm caches.");
         phrases_end(text, &line, 4);
     }

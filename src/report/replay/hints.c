@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/details.h"
+#include "report/duration.h"
 #include "report/replay/coverage.h"
 #include "report/replay/phrases.h"
 #include "results/field.h"
@@ -172,7 +173,7 @@ static void print_caveats(struct text *text, const struct findings *findings, do
         phrases_end(text, &line, 2);
     } else if (findings->warm_up_ms > 0.1 * total_ms) {
         text_add(&line, "Warming up: first calls took ");
-        details_print_time(&line, findings->warm_up_ms, false);
+        duration_print(&line, findings->warm_up_ms, false);
         text_add(&line, " more than later ones, ");
         phrases_add_share(&line, findings->warm_up_ms / total_ms);
         text_add(&line, " of the logged time. Shares include that, and medians do not.");

@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "report/console/terminal.h"
-#include "report/details.h"
+#include "report/duration.h"
 #include "results/field.h"
 
 // These lines also go into files, so they do not follow the terminal's width.
@@ -36,7 +36,7 @@ void phrases_add_portion(struct text *text, const struct portion *portion) {
     text_add(text, " in ");
     phrases_add_count(text, portion->cases, "case");
     text_add(text, ", ");
-    details_print_time(text, portion->ms, false);
+    duration_print(text, portion->ms, false);
     text_add(text, ", ");
     phrases_add_share(text, portion->share);
     text_add(text, " of the logged time");

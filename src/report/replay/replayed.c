@@ -7,6 +7,7 @@
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
+#include "report/duration.h"
 #include "report/replay/phrases.h"
 #include "results/field.h"
 
@@ -51,10 +52,10 @@ static void add(void *state, const struct record *record) {
     phrases_add_share(&cell, field_number(entry, "logged.share"));
     text_printf(&text, "%6s  %*" PRId64 "  ", cell.data, table->calls_width,
                 field_integer(entry, "calls"));
-    details_print_time(&text, field_number(entry, "logged.median_ms"), true);
+    duration_print(&text, field_number(entry, "logged.median_ms"), true);
     text_add(&text, "  ");
     if (field_get(entry, "time"))
-        details_print_time(&text, field_number(entry, "time.median_ms"), true);
+        duration_print(&text, field_number(entry, "time.median_ms"), true);
     else
         text_printf(&text, "%9s", "-");
     text_clear(&cell);

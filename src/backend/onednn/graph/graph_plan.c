@@ -6,6 +6,7 @@
 
 #include "backend/onednn/dispatch.h"
 #include "base/memory.h"
+#include "base/memory_limits.h"
 
 static struct graph_plan *own(const struct plan *plan) {
     return (struct graph_plan *)plan;

@@ -209,3 +209,13 @@ bool limits_reorder_is_valid(const struct refusal *refusal) {
         return UNSUPPORTED(refusal, "a reorder takes one post-op, and only sum");
     return true;
 }
+
+bool limits_control_is_refused(const struct refusal *refusal, const struct problem *control,
+                               const char *reason) {
+    struct outcome outcome = {.status = STATUS_UNIMPLEMENTED};
+    if (refusal->takes_control(refusal->device, control, &outcome))
+        return limits_isa_has_all_types(refusal) && UNSUPPORTED(refusal, "%s", reason);
+    if (outcome.status == STATUS_SKIPPED)
+        *refusal->outcome = outcome;
+    return outcome.status != STATUS_SKIPPED;
+}

@@ -90,7 +90,8 @@ static bool op_fits(const struct refusal *refusal) {
 }
 
 void limits_explain(struct device *device, const struct problem *problem,
-                    const struct signature *signature, struct outcome *outcome) {
+                    const struct signature *signature, control_offer *takes_control,
+                    struct outcome *outcome) {
     const struct refusal refusal = {
         .device = device,
         .engine = device->has_gpu_kernels ? "GPU" : "CPU",
@@ -100,6 +101,7 @@ void limits_explain(struct device *device, const struct problem *problem,
         .wei = problem->dtypes[MAIN_WEI],
         .dst = problem->dtypes[MAIN_DST],
         .bias = problem_bias_dtype(problem),
+        .takes_control = takes_control,
         .outcome = outcome,
     };
     if (rows_start_on_bytes(&refusal) && post_ops_are_valid(&refusal) &&

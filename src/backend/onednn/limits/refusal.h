@@ -1,7 +1,7 @@
 // A case that oneDNN refused, and what the rules that explain refusals have in common.
 #pragma once
 
-#include "backend/onednn/device.h"
+#include "backend/onednn/limits/limits.h"
 
 // Each rule is true if the case is within it. Otherwise it fills the outcome.
 struct refusal {
@@ -10,6 +10,7 @@ struct refusal {
     const struct problem *problem;
     const struct signature *signature;
     enum dtype src, wei, dst, bias;
+    control_offer *takes_control;
     struct outcome *outcome;
 };
 

@@ -1,0 +1,8 @@
+// A finished case's way into a run: through the gate, into the counts and the document.
+#pragma once
+
+#include "campaign.h"
+
+// True if the document has taken the entry.
+bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annotation *annotation,
+                        bool is_to_be_judged);

@@ -1,0 +1,166 @@
+// The back end for oneDNN's primitives.
+#include <string.h>
+
+#include "backend/onednn/descriptor.h"
+#include "backend/onednn/deviations/deviations.h"
+#include "backend/onednn/dispatch.h"
+#include "backend/onednn/limits/limits.h"
+#include "backend/onednn/offer.h"
+#include "backend/onednn/packing.h"
+#include "backend/onednn/steps.h"
+
+static struct plan *make_plan(struct device *device, const struct problem *problem,
+                              const struct signature *signature, struct outcome *outcome) {
+    struct plan *plan = plan_new(device, problem, signature);
+    if (plan_describe_arguments(plan, outcome) && packing_choose_layout(plan, outcome) &&
+        offer_plan(plan, outcome))
+        return plan;
+    if (offer_explain_refusal(plan, outcome))
+        packing_explain_refusal(plan, outcome);
+    plan_release(plan);
+    return NULL;
+}
+
+static bool next_kernel(struct plan *plan) {
+    return plan->device->api.primitive_desc_next_impl(plan->primitive_desc) == dnnl_success;
+}
+
+static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
+    const struct api *api = &plan->device->api;
+    const char *name = NULL;
+    api->primitive_desc_query(plan->primitive_desc, dnnl_query_impl_info_str, 0, &name);
+    *kernel = (struct kernel){0};
+    text_copy(kernel->name, sizeof kernel->name, name ? name : "unknown");
+    kernel->is_reference = strstr(kernel->name, "ref") != NULL;
+    kernel->arithmetic = limits_of_arithmetic(plan->device, plan->problem, kernel->name);
+    if (plan->problem->scratchpad == SCRATCHPAD_USER)
+        kernel->scratch_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, SCRATCH));
+}
+
+static bool describe_layout(struct plan *plan, int place, struct layout *layout,
+                            struct outcome *outcome) {
+    const struct argument *argument = &plan->signature->at[place];
+    const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
+    if (signature_is_quantization(argument)) {
+        *layout = layout_dense(argument->dtype, &argument->shape);
+        layout->is_opaque = plan_is_host_scalar(plan, argument);
+        return true;
+    }
+    dnnl_format_kind_t kind = dnnl_format_kind_undef;
+    if (descriptor)
+        plan->device->api.memory_desc_query(descriptor, dnnl_query_format_kind, &kind);
+    if ((kind == dnnl_format_kind_undef || kind == dnnl_format_kind_any) &&
+        shape_count(&argument->shape) > 0)
+        return outcome_end(outcome, STATUS_FAILED, "oneDNN chose no layout for %s", argument->name);
+    descriptor_read(plan->device, descriptor, argument, plan->problem->dtypes[MAIN_SRC], layout);
+    layout->is_opaque = layout->is_opaque || (argument->role == ROLE_WEI && plan->packing.applies);
+    return true;
+}
+
+static bool build(struct plan *plan, struct outcome *outcome) {
+    if (plan->primitive)
+        plan->device->api.primitive_destroy(plan->primitive);
+    plan->primitive = NULL;
+    return device_succeeded(
+        plan->device, plan->device->api.primitive_create(&plan->primitive, plan->primitive_desc),
+        "create the primitive", outcome);
+}
+
+static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
+    const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
+    dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
+    bound->arg = plan_argument_id(plan, place);
+    const dnnl_status_t status =
+        place != SCRATCH && plan_is_host_scalar(plan, &plan->signature->at[place])
+            ? device_memory_add_host_scalar(&plan->memories, descriptor, memory, &bound->memory)
+            : device_memory_add(&plan->memories, descriptor, memory, &bound->memory);
+    plan->bound_count += status == dnnl_success;
+    return device_succeeded(plan->device, status, "wrap a buffer", outcome);
+}
+
+static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
+    return device_memory_transfer(&plan->memories, way, outcome);
+}
+
+// Creates a primitive, runs it once, and destroys it.
+static dnnl_status_t run_once(const struct device *device,
+                              const_dnnl_primitive_desc_t primitive_desc, int count,
+                              const dnnl_exec_arg_t *arguments) {
+    dnnl_primitive_t primitive = NULL;
+    dnnl_status_t status = device->api.primitive_create(&primitive, primitive_desc);
+    if (status == dnnl_success) {
+        status = device->api.primitive_execute(primitive, device->stream, count, arguments);
+        if (status == dnnl_success)
+            status = device->api.stream_wait(device->stream);
+        device->api.primitive_destroy(primitive);
+    }
+    return status;
+}
+
+// Max pooling for training writes a workspace, which its backward pass then reads.
+static bool prime(struct plan *plan, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    const struct api *api = &device->api;
+    const_dnnl_memory_desc_t workspace = api->primitive_desc_query_md(
+        plan->hint ? plan->hint : plan->primitive_desc, dnnl_query_workspace_md, 0);
+    // An empty workspace must be passed too, so only one without dimensions is absent.
+    int32_t rank = 0;
+    if (workspace)
+        api->memory_desc_query(workspace, dnnl_query_ndims_s32, &rank);
+    if (rank == 0)
+        return true;
+    dnnl_status_t status = dnnl_success;
+    if (!plan_bound_memory(plan, DNNL_ARG_WORKSPACE)) {
+        dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
+        bound->arg = DNNL_ARG_WORKSPACE;
+        status = device_memory_add(&plan->memories, workspace, NULL, &bound->memory);
+        plan->bound_count += status == dnnl_success;
+    }
+    if (!plan->hint)
+        return device_succeeded(device, status, "allocate the workspace", outcome);
+    dnnl_exec_arg_t arguments[] = {
+        {DNNL_ARG_DST, NULL},
+        {DNNL_ARG_SRC, plan_bound_memory(plan, DNNL_ARG_SRC)},
+        {DNNL_ARG_WORKSPACE, plan_bound_memory(plan, DNNL_ARG_WORKSPACE)}};
+    if (status == dnnl_success)
+        status = api->memory_create(&arguments[0].memory,
+                                    api->primitive_desc_query_md(plan->hint, dnnl_query_dst_md, 0),
+                                    device->engine, DNNL_MEMORY_ALLOCATE);
+    if (status == dnnl_success) {
+        status = run_once(device, plan->hint, COUNT_OF(arguments), arguments);
+        api->memory_destroy(arguments[0].memory);
+    }
+    return device_succeeded(device, status, "run the forward pass", outcome);
+}
+
+static bool import(struct plan *plan, int place, void *dense, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    if (!plan_is_host_scalar(plan, &plan->signature->at[place]))
+        return packing_import(plan, place, dense, outcome);
+    return device_succeeded(
+        device, device->api.memory_set_host_scalar_value(plan_memory(plan, place), dense),
+        "set a host scalar", outcome);
+}
+
+const struct backend onednn_backend = {
+    .open = device_open,
+    .close = device_close,
+    .plan = make_plan,
+    .take_declines = dispatch_take_declines,
+    .next_kernel = next_kernel,
+    .describe_kernel = describe_kernel,
+    .describe_layout = describe_layout,
+    .build = build,
+    .bind = bind,
+    .import = import,
+    .transfer = transfer,
+    .flush = device_memory_flush_caches,
+    .prime = prime,
+    .stage = steps_stage,
+    .execute = steps_execute,
+    .time_steps = steps_time,
+    .describe_packing = packing_describe,
+    .export_weights = packing_export,
+    .release = plan_release,
+    .known_deviation = deviations_find,
+};

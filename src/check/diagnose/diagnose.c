@@ -1,0 +1,28 @@
+#include "check/diagnose/diagnose.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "check/diagnose/hypothesis.h"
+
+void diagnose_output(const struct operands *operands, const struct argument *argument,
+                     const struct reference *reference, const struct tensor *output,
+                     const struct judgement *judgement, struct check_result *check) {
+    struct diagnosis *diagnosis = memory_new(1, sizeof *diagnosis);
+    *diagnosis = (struct diagnosis){operands, argument, reference, output, &judgement->tally};
+    diagnosis->wrong_count = judge_list_wrong(judgement, WRONG_SAMPLES, diagnosis->samples);
+    diagnosis->sample_count = SAMPLES;
+    for (int i = 0; i < SAMPLES; i++) {
+        if (i >= diagnosis->wrong_count)
+            diagnosis->samples[i] = random_below(0, (uint64_t)i, judgement->tally.total);
+        reference->type->element(reference->core, diagnosis->samples[i], &diagnosis->values[i],
+                                 &diagnosis->errors[i]);
+    }
+    hypotheses_on_epilogue(diagnosis);
+    hypotheses_on_sums(diagnosis);
+    hypotheses_on_inputs(diagnosis);
+    if (diagnosis->name && !diagnosis->is_ambiguous)
+        check_result_diagnose(check, diagnosis->name, diagnosis->advice);
+    free(diagnosis);
+}
