@@ -3,6 +3,7 @@
 
 #include <omp.h>
 
+#include "ref/reference.h"
 #include "support/sample.h"
 
 static int64_t count_equal(const struct tensor *tensor, double value) {

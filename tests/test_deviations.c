@@ -5,6 +5,8 @@
 
 #include "backend/onednn/deviations/deviations.h"
 #include "backend/onednn/limits/limits.h"
+#include "ref/operands.h"
+#include "ref/reference.h"
 #include "support/sample.h"
 
 #define WITH_OPERAND "--matmul --dt=s8:s8:u8 --attr-post-ops=sub:f32:per_tensor 1x2:2x3"
@@ -297,7 +299,7 @@ static double allowance_of_average(const char *numbers, bool sums_in_bf16) {
     struct reference reference;
     double value = 0;
     double error = 0;
-    assert_true(op_of(&sample->problem)->reference(&operands, ROLE_DST, &reference));
+    assert_true(sample->problem.op->reference(&operands, ROLE_DST, &reference));
     reference.type->element(reference.core, 0, &value, &error);
     reference_free(&reference);
     sample_free(sample);

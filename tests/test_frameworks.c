@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "base/file.h"
+#include "problem/framework.h"
 #include "problem/line.h"
 #include "support/sample.h"
 #include "support/tool.h"

@@ -3,22 +3,21 @@
 #include <string.h>
 
 #include "commands.h"
-#include "op/op.h"
+#include "ops/table.h"
 #include "problem/option_types.h"
 
 static const unsigned char fixed_part[] = {
 #include "completion.bash.inc"
 };
 
-static bool is_offered(enum option_id id, const struct driver *driver) {
-    return option_get(id)->help &&
-           (driver ? driver_takes(driver, id) : option_get(id)->scope != SCOPE_PROBLEM);
+static bool is_offered(enum option_id id, const struct op *op) {
+    return option_get(id)->help && (op ? op_takes(op, id) : option_get(id)->scope != SCOPE_PROBLEM);
 }
 
-static void add_options(struct text *text, const struct driver *driver) {
-    text_printf(text, "    %s%s) echo", driver ? "--" : "*", driver ? driver->name : "");
+static void add_options(struct text *text, const struct op *op) {
+    text_printf(text, "    %s%s) echo", op ? "--" : "*", op ? op->name : "");
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-        if (is_offered(id, driver))
+        if (is_offered(id, op))
             text_printf(text, " --%s%s", option_get(id)->name,
                         option_get(id)->value_name ? "=" : "");
     }
@@ -53,8 +52,8 @@ static void add_values_case(struct text *text, enum option_id id) {
     } else if (values.length) {
         int takers = 0;
         for (int i = 0; i < op_count(); i++) {
-            if (is_offered(id, &op_at(i)->driver))
-                text_printf(text, "%s--%s--%s", takers++ ? " | " : "    ", op_at(i)->driver.name,
+            if (is_offered(id, op_at(i)))
+                text_printf(text, "%s--%s--%s", takers++ ? " | " : "    ", op_at(i)->name,
                             option->name);
         }
         if (takers)
@@ -70,11 +69,11 @@ void completion_write(struct commands commands, struct text *text) {
         text_printf(text, " %s", commands.at[i].name);
     text_add(text, "; }\n\n_dnnprobe_drivers() { echo");
     for (int i = 0; i < op_count(); i++)
-        text_printf(text, " --%s", op_at(i)->driver.name);
+        text_printf(text, " --%s", op_at(i)->name);
 
     text_add(text, "; }\n\n_dnnprobe_options() {\n    case $1 in\n");
     for (int i = 0; i < op_count(); i++)
-        add_options(text, &op_at(i)->driver);
+        add_options(text, op_at(i));
     add_options(text, NULL);
 
     text_add(text, "    esac\n}\n\n_dnnprobe_values() {\n    case $1$2 in\n");

@@ -6,7 +6,7 @@
 #include "cli.h"
 #include "help/completion.h"
 #include "help/manual.h"
-#include "op/op.h"
+#include "ops/table.h"
 #include "report/console/terminal.h"
 
 enum { NARROWEST = 72, WIDEST = 100 };
@@ -25,7 +25,7 @@ int help_print(struct commands commands, int count, char **arguments) {
     };
     for (int i = 0; !manual.only && i < count; i++) {
         const struct op *op = op_find(arguments[i] + strspn(arguments[i], "-"));
-        manual.only = op ? &op->driver : NULL;
+        manual.only = op;
     }
     if (asks_for(count, arguments, "bash"))
         completion_write(commands, &manual.text);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
-#include "op/op.h"
+#include "ops/table.h"
 
 enum { USAGE_COLUMN = 45, OPTION_COLUMN = 26, CODE_COLUMN = 5 };
 
@@ -48,28 +48,28 @@ static void write_examples(struct manual *manual) {
 static void write_drivers(struct manual *manual) {
     section(manual, "Drivers", "Driver", OPTION_COLUMN);
     for (int i = 0; i < op_count(); i++) {
-        const struct driver *driver = &op_at(i)->driver;
+        const struct op *op = op_at(i);
         char term[32];
         char meaning[160];
-        text_format(term, sizeof term, "--%s", driver->name);
-        text_format(meaning, sizeof meaning, "%s: %s", driver->summary, driver->example);
+        text_format(term, sizeof term, "--%s", op->name);
+        text_format(meaning, sizeof meaning, "%s: %s", op->summary, op->example);
         manual->format->entry(manual, term, meaning);
     }
 }
 
 static void write_option(struct manual *manual, enum option_id id) {
     const struct option *option = option_get(id);
-    const struct driver *only = manual->only;
+    const struct op *only = manual->only;
     struct text meaning = {0};
     int takers = 0;
     for (int i = 0; i < op_count(); i++) {
-        if (driver_takes(&op_at(i)->driver, id))
-            text_printf(&meaning, "%s%s", takers++ ? ", " : "", op_at(i)->driver.name);
+        if (op_takes(op_at(i), id))
+            text_printf(&meaning, "%s%s", takers++ ? ", " : "", op_at(i)->name);
     }
     if (only || takers == op_count())
         text_clear(&meaning);
     text_printf(&meaning, "%s%s", meaning.length ? ": " : "", option->help);
-    const char *default_text = only ? driver_default(only, id) : option->default_text;
+    const char *default_text = only ? op_default(only, id) : option->default_text;
     if (*default_text && *default_text != ':' && strcmp(default_text, "default") != 0)
         text_printf(&meaning, " [%s]", default_text);
 
@@ -94,7 +94,7 @@ static void write_options(struct manual *manual) {
         section(manual, titles[scope], "Option", OPTION_COLUMN);
         for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
             if ((int)option_get(id)->scope == scope && option_get(id)->help &&
-                (!manual->only || driver_takes(manual->only, id)))
+                (!manual->only || op_takes(manual->only, id)))
                 write_option(manual, id);
         }
     }

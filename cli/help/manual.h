@@ -3,14 +3,14 @@
 
 #include "base/text.h"
 #include "commands.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 struct manual {
     const struct manual_format *format;
     struct commands commands;
-    const struct driver *only; // if set, the options of other drivers are left out
-    int width;                 // of a terminal
-    int column;                // where a terminal shows the meanings of this section
+    const struct op *only; // if set, the options of other drivers are left out
+    int width;             // of a terminal
+    int column;            // where a terminal shows the meanings of this section
     struct text text;
 };
 

@@ -10,7 +10,7 @@
 #include "check/diagnose/hypothesis.h"
 #include "check/inspect.h"
 #include "check/save.h"
-#include "op/op.h"
+#include "ops/table.h"
 #include "tensor/pack.h"
 
 // A case up to this size gets every pass, since that costs a few milliseconds at most.
@@ -72,8 +72,8 @@ static bool compare_output(struct checker *checker, const struct operands *opera
                            struct judgement *judgement) {
     const struct trial *trial = checker->trial;
     const struct tensor *output = &trial->tensors[attempt.output];
-    if (!op_of(trial->problem)
-             ->reference(operands, trial->signature.at[attempt.output].role, reference))
+    if (!trial->problem->op->reference(operands, trial->signature.at[attempt.output].role,
+                                       reference))
         return outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
     if (attempt.pass == PASS_MAIN)
         judge_output(reference, output, zero_of(operands), checker->path, judgement);
@@ -214,9 +214,9 @@ static void conclude(const struct checker *checker) {
 static bool may_hide_channels(const struct checker *checker) {
     const struct problem *problem = checker->trial->problem;
     const struct argument *dst = signature_output(&checker->trial->signature);
-    if (!op_of(problem)->summation)
+    if (!problem->op->summation)
         return false;
-    const int64_t channels = dst->shape.dims[op_of(problem)->summation(problem).channel_axis];
+    const int64_t channels = dst->shape.dims[problem->op->summation(problem).channel_axis];
     const struct tally *tally =
         &checker->tallies[signature_first_output(&checker->trial->signature)];
     const int64_t telling = telling_outputs(tally);

@@ -3,8 +3,9 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "base/vector.h"
 #include "check/datagen.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 static void start_rules(const struct datagen *datagen) {
     for (int i = 0; i < datagen->signature->count; i++) {
@@ -81,8 +82,8 @@ void recipe_make(const struct problem *problem, const struct signature *signatur
         datagen_graph(&datagen);
         return;
     }
-    const double deviation = op_of(problem)->summation ? datagen_product(&datagen, arithmetic)
-                                                       : datagen_elementwise(&datagen);
+    const double deviation = problem->op->summation ? datagen_product(&datagen, arithmetic)
+                                                    : datagen_elementwise(&datagen);
     if (datagen_rule(&datagen, ROLE_BIAS, 0))
         datagen_addend(&datagen, datagen_rule(&datagen, ROLE_BIAS, 0), 0.35 * deviation);
     set_post_ops(&datagen, arithmetic, deviation);

@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 #include "check/datagen.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 static double smallest_of(const struct dtype_info *type) {
     return type->is_integer ? 0.5 : ldexp(1, 1 - type->exponent_bias - type->mantissa_bits);
@@ -100,8 +100,8 @@ double datagen_elementwise(const struct datagen *datagen) {
     const struct post_op own = {problem->algorithm, problem->alpha, problem->beta,
                                 .dtype = problem->dtypes[MAIN_WEI]};
     const bool curved = datagen->pass != PASS_MAIN;
-    if (!own.algorithm && !problem->window.rank && strcmp(problem->driver->name, "reorder") != 0)
-        error_internal("there is no test data for --%s", problem->driver->name);
+    if (!own.algorithm && !problem->window.rank && strcmp(problem->op->name, "reorder") != 0)
+        error_internal("there is no test data for --%s", problem->op->name);
     struct fill_rule *incoming = datagen_rule(datagen, ROLE_DIFF_DST, 0);
     struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
     if (incoming) {

@@ -2,8 +2,9 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/vector.h"
 #include "check/datagen.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 // What the scales of src and weights multiply a sum by.
 static double scale_product(const struct datagen *datagen) {
@@ -95,7 +96,7 @@ static void plant_extremes(const struct datagen *datagen, struct fill_rule *rule
 
 double datagen_product(const struct datagen *datagen, struct arithmetic arithmetic) {
     const struct problem *problem = datagen->problem;
-    const struct summation summation = op_of(problem)->summation(problem);
+    const struct summation summation = problem->op->summation(problem);
     const double terms = greater(summation.terms, 1);
     struct fill_rule *src = datagen_rule(datagen, summation.source, 0);
     struct fill_rule *wei = datagen_rule(datagen, summation.weights, 0);

@@ -6,9 +6,11 @@
 
 #include "base/output.h"
 #include "base/random.h"
-#include "op/op.h"
 #include "problem/inherited.h"
 #include "problem/line.h"
+#include "problem/op.h"
+#include "ref/epilogue.h"
+#include "ref/reference.h"
 #include "tensor/npy.h"
 
 struct evaluation {
@@ -32,7 +34,7 @@ static bool save_expected(const struct trial *trial, const struct argument *outp
     struct reference reference;
     struct tensor expected;
     bool ok = tensor_create(&expected, output->dtype, &output->shape) &&
-              op_of(trial->problem)->reference(&operands, output->role, &reference);
+              trial->problem->op->reference(&operands, output->role, &reference);
     if (ok) {
         reference_evaluate(&reference, trial->problem->settings.reference, store_expected,
                            &(struct evaluation){&reference.epilogue, &expected});
@@ -83,7 +85,7 @@ void save_trial(const struct trial *trial, struct check_result *check) {
     for (size_t i = 0; i < line.length; i++)
         hash = random_key(hash, (unsigned char)line.data[i]);
     text_format(check->saved, sizeof check->saved, "%s/%s-%08" PRIx64,
-                trial->problem->settings.save_folder, problem.driver->name, hash >> 32);
+                trial->problem->settings.save_folder, problem.op->name, hash >> 32);
 
     struct error error;
     struct words paths = {0};

@@ -7,9 +7,10 @@
 #include "base/memory.h"
 #include "base/memory_limits.h"
 #include "base/number.h"
+#include "base/vector.h"
 #include "check/buffers.h"
 #include "input/data_folder.h"
-#include "op/op.h"
+#include "problem/op.h"
 #include "tensor/pack.h"
 
 void trial_enter(const struct trial *trial, enum activity activity) {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "check/diagnose/describe.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 // Returns the number of values that differ, or -1 if there is no memory.
 static int64_t compare_output(const struct trial *trial, int output,
@@ -11,7 +11,7 @@ static int64_t compare_output(const struct trial *trial, int output,
     const struct operands operands = trial_operands(trial, output);
     const struct argument *argument = &trial->signature.at[output];
     struct reference reference;
-    if (!op_of(trial->problem)->reference(&operands, argument->role, &reference))
+    if (!trial->problem->op->reference(&operands, argument->role, &reference))
         return -1;
     struct judgement judgement = {0};
     judge_output(&reference, &trial->tensors[output], 0, trial->problem->settings.reference,

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 // The first families are the options' ids.
 enum {
@@ -45,8 +45,7 @@ static void offer(struct editor *editor, enum effect effect, int family, const c
 static void offer_option(struct editor *editor, enum option_id id, const char *value,
                          enum effect effect, const char *summary) {
     struct error ignored;
-    if (driver_takes(editor->original->driver, id) &&
-        option_apply(id, value, edit(editor), &ignored))
+    if (op_takes(editor->original->op, id) && option_apply(id, value, edit(editor), &ignored))
         offer(editor, effect, (int)id, "%s", summary);
 }
 
@@ -126,7 +125,7 @@ static void round_window(struct editor *editor, int64_t multiple, bool inputs, b
         window->groups = window->input_channels = window->output_channels =
             round_up(groups, multiple);
     } else {
-        outputs = editor->original->driver->window_kind == WINDOW_POOLING ? inputs : outputs;
+        outputs = editor->original->op->window_kind == WINDOW_POOLING ? inputs : outputs;
         window->input_channels = round_up(window->input_channels, inputs ? groups * multiple : 1);
         window->output_channels =
             round_up(window->output_channels, outputs ? groups * multiple : 1);
@@ -147,8 +146,8 @@ static void round_matrices(struct editor *editor, int64_t multiple, bool inputs,
 
 static void round_channels(struct editor *editor) {
     const struct problem *original = editor->original;
-    const bool has_matrices = op_of(original)->summation && original->shapes[1].rank >= 2;
-    if (!has_matrices && original->driver->syntax != &syntax_window)
+    const bool has_matrices = original->op->summation && original->shapes[1].rank >= 2;
+    if (!has_matrices && original->op->syntax != &syntax_window)
         return;
     for (int64_t multiple = 4; multiple <= 64; multiple *= 2) {
         for (int sides = 1; sides <= 3; sides++)
@@ -158,8 +157,8 @@ static void round_channels(struct editor *editor) {
 
 // The output keeps its size, and the input becomes what that needs.
 static void change_window(struct editor *editor) {
-    const enum window_kind kind = editor->original->driver->window_kind;
-    if (editor->original->driver->syntax != &syntax_window ||
+    const enum window_kind kind = editor->original->op->window_kind;
+    if (editor->original->op->syntax != &syntax_window ||
         (kind != WINDOW_CONVOLUTION && kind != WINDOW_POOLING))
         return;
     struct window_axis *axes = edit(editor)->window.axes;
@@ -182,7 +181,7 @@ static void change_window(struct editor *editor) {
 // A matmul broadcasts only its batch, and a binary op everything.
 static void expand_broadcast(struct editor *editor) {
     struct shape *shapes = edit(editor)->shapes;
-    const int64_t count = shapes[1].rank - (op_of(editor->original)->summation ? 2 : 0);
+    const int64_t count = shapes[1].rank - (editor->original->op->summation ? 2 : 0);
     for (int axis = 0; axis < count; axis++)
         shapes[0].dims[axis] = shapes[1].dims[axis] =
             number_max(shapes[0].dims[axis], shapes[1].dims[axis]);
@@ -209,7 +208,7 @@ static void offer_mask(struct editor *editor, int place, const char *name) {
 // The masks that kernels tend to support: a value for each channel, for all, or for each element.
 static int usual_masks(const struct editor *editor, int masks[3]) {
     const int rank = (int)signature_output(&editor->signature)->shape.rank;
-    const struct op *op = op_of(editor->original);
+    const struct op *op = editor->original->op;
     masks[0] = 1 << (op->summation ? op->summation(editor->original).channel_axis : rank > 1);
     masks[1] = 0;
     masks[2] = (1 << rank) - 1;
@@ -221,7 +220,7 @@ static void change_bias(struct editor *editor, int place) {
     const int family = FAMILY_ATTRIBUTE + 2 * place;
     for (int i = 0; i < usual_masks(editor, masks); i++) {
         edit(editor)->bias_mask = masks[i];
-        if (driver_takes(editor->original->driver, OPTION_BIAS_MASK))
+        if (op_takes(editor->original->op, OPTION_BIAS_MASK))
             offer_mask(editor, place, "a bias");
     }
     if (editor->original->bias_dtype) {
@@ -229,7 +228,7 @@ static void change_bias(struct editor *editor, int place) {
         offer(editor, EFFECT_PADDED, family, "the bias in f32");
     }
     edit(editor)->bias_dtype = DTYPE_UNDEF;
-    if (driver_takes(editor->original->driver, OPTION_DIR))
+    if (op_takes(editor->original->op, OPTION_DIR))
         editor->edited.direction = editor->edited.direction == FWD_B    ? FWD_D
                                    : editor->edited.direction == BWD_WB ? BWD_W
                                                                         : editor->edited.direction;
@@ -312,7 +311,7 @@ static void change_types(struct editor *editor) {
                                                   {DTYPE_BF16, DTYPE_BF16, DTYPE_BF16},
                                                   {DTYPE_U8, DTYPE_S8, DTYPE_F32}};
     static const char *const names[] = {"src", "the second input", "dst"};
-    const bool sums = op_of(editor->original)->summation;
+    const bool sums = editor->original->op->summation;
     for (int tensor = MAIN_COUNT - 1; tensor >= 0; tensor--) {
         for (int i = 0; i < COUNT_OF(singles); i++) {
             edit(editor)->dtypes[tensor] = singles[i];

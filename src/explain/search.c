@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "input/suite.h"
-#include "op/op.h"
 #include "problem/line.h"
+#include "problem/op.h"
 
 #define BASE_PATIENCE_S 2.0
 #define LEAST_SPEEDUP 1.15

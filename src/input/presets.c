@@ -11,12 +11,12 @@ void presets_split(enum option_id id, const char *text, struct words *values) {
     free(copy);
 }
 
-bool presets_check(enum option_id id, bool for_any_driver, const char *value, struct error *error) {
+bool presets_check(enum option_id id, bool for_any_op, const char *value, struct error *error) {
     if (id == OPTION_MATCH)
         return pattern_check(value, error);
     struct problem *scratch = memory_new(1, sizeof *scratch);
     bool ok = option_apply(id, value, scratch, error);
-    for (enum option_id other = id + 1; !ok && for_any_driver && other < OPTION_COUNT; other++) {
+    for (enum option_id other = id + 1; !ok && for_any_op && other < OPTION_COUNT; other++) {
         struct error ignored;
         ok = option_family(other) == id && option_apply(other, value, scratch, &ignored);
     }

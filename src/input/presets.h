@@ -1,9 +1,9 @@
-// Values for options before it is known which driver gets them: those of a case file, and those of
+// Values for options before it is known which op gets them: those of a case file, and those of
 // the command line that override a case file.
 #pragma once
 
 #include "base/words.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 // Zero-initialise it, and release it with presets_free.
 struct presets {
@@ -13,8 +13,8 @@ struct presets {
 // Adds the values in `text` to a list: several, if commas separate this option's.
 void presets_split(enum option_id id, const char *text, struct words *values);
 
-// Checks one value. For any driver, `id` is a family, and one option of it must take the value.
-bool presets_check(enum option_id id, bool for_any_driver, const char *value, struct error *error);
+// Checks one value. For any op, `id` is a family, and one option of it must take the value.
+bool presets_check(enum option_id id, bool for_any_op, const char *value, struct error *error);
 
 // The other option that sets this one's field, as --skip-impl does that of --impl; or else `id`.
 enum option_id presets_opposite(enum option_id id);

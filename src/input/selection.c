@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "base/vector.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 bool selection_check_label(const char *label, struct error *error) {
     if (!*label)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "op/op.h"
+#include "ops/table.h"
 #include "problem/line.h"
 
 enum { MOST_WARNINGS = 100, MOST_ERRORS = 1000 };
@@ -114,22 +114,22 @@ static bool apply_words(const struct words *words, struct problem *problem, stru
             text_starts_with(words->items[i].text, "--") ? op_find(words->items[i].text + 2) : NULL;
     if (!op)
         return FAIL(error, "the line names no driver");
-    driver_start_problem(&op->driver, problem);
+    op_start_problem(op, problem);
 
     for (int i = 0; i + 1 < words->count; i++) {
-        if (!op->driver.syntax && suite_is_verbatim(words->items[i].text)) {
+        if (!op->syntax && suite_is_verbatim(words->items[i].text)) {
             text_append(problem->verbatim, PATH_SIZE, "%s ", words->items[i].text);
             continue;
         }
         char *value = words->items[i].text;
         const char *name = text_next_field(&value, '=');
         enum option_id id = OPTION_NONE;
-        if (value && !(option_find(name + strspn(name, "-"), &op->driver, &id, error) &&
+        if (value && !(option_find(name + strspn(name, "-"), op, &id, error) &&
                        option_is_in_line(id) && option_apply(id, value, problem, error)))
             return FAIL_IN(error, "%s", name);
     }
     const char *descriptor = words->items[words->count - 1].text;
-    if (op->driver.syntax)
+    if (op->syntax)
         return problem_parse_descriptor(problem, descriptor, error);
     text_append(problem->verbatim, PATH_SIZE, "%s", descriptor);
     return true;

@@ -33,7 +33,7 @@ struct suite {
 
     char *values[OPTION_COUNT]; // of the options that belong to the whole run; NULL if not given
     bool given[OPTION_COUNT];   // on the command line
-    bool took_fallback[OPTION_COUNT], took_override[OPTION_COUNT]; // by family: some driver did
+    bool took_fallback[OPTION_COUNT], took_override[OPTION_COUNT]; // by family: some op did
     struct lookup inputs; // 1 for the identity of each file that was read
     struct log log;       // all that were read
 

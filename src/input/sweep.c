@@ -46,7 +46,7 @@ static void normalize(struct problem *problem, struct suite *suite) {
         problem->minibatch = 0;
     }
 
-    if (problem->bias_dtype && driver_takes(problem->driver, OPTION_DIR) &&
+    if (problem->bias_dtype && op_takes(problem->op, OPTION_DIR) &&
         (problem->direction == FWD_B || problem->direction == BWD_WB)) {
         if (problem->bias_dtype != problem_bias_dtype(problem))
             suite_warn(suite,
@@ -157,7 +157,7 @@ static bool expand(struct expansion *expansion, int level, struct error *error) 
     for (int i = 0; i < (matters ? values->count : 1); i++) {
         const char *value = matters ? values->items[i].text : "";
         if (!option_apply(id, value, &expansion->problem, error))
-            return FAIL_IN(error, "%s does not take %s=%s", expansion->problem.driver->name,
+            return FAIL_IN(error, "%s does not take %s=%s", expansion->problem.op->name,
                            option->name, value);
         if (!expand(expansion, level + 1, error))
             return false;
@@ -170,13 +170,13 @@ static void lay_over(const struct words *layers[], enum option_id id, const stru
     layers[id] = values;
 }
 
-static void lay_presets_over(const struct words *layers[], const struct driver *driver,
+static void lay_presets_over(const struct words *layers[], const struct op *op,
                              const struct presets *presets, bool *took) {
     for (enum option_id family = OPTION_FIRST; presets && family < OPTION_COUNT; family++) {
         if (!presets->values[family].count)
             continue;
-        const enum option_id id = option_named(option_get(family)->name, driver);
-        if (driver_takes(driver, id)) {
+        const enum option_id id = option_named(option_get(family)->name, op);
+        if (op_takes(op, id)) {
             lay_over(layers, id, &presets->values[family]);
             took[family] = true;
         }
@@ -186,14 +186,14 @@ static void lay_presets_over(const struct words *layers[], const struct driver *
 // Sets the values that hold for each option. Returns those of --match that the overrides hide.
 static const struct words *gather_values(const struct sweep *sweep, struct suite *suite,
                                          const struct words *layers[OPTION_COUNT]) {
-    lay_presets_over(layers, &sweep->op->driver, sweep->fallbacks, suite->took_fallback);
+    lay_presets_over(layers, sweep->op, sweep->fallbacks, suite->took_fallback);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         if (sweep->values[id].count)
             lay_over(layers, id, &sweep->values[id]);
     }
     const struct words *pattern = layers[OPTION_MATCH];
     layers[OPTION_MATCH] = NULL;
-    lay_presets_over(layers, &sweep->op->driver, sweep->overrides, suite->took_override);
+    lay_presets_over(layers, sweep->op, sweep->overrides, suite->took_override);
     return pattern;
 }
 
@@ -233,16 +233,16 @@ static void add_pattern(struct expansion *expansion, const struct words *pattern
 
 // Settings come first, so that a sweep over them changes workers as seldom as it can.
 static bool order_options(struct expansion *expansion, struct error *error) {
-    const struct driver *driver = expansion->problem.driver;
+    const struct op *op = expansion->problem.op;
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         if (!expansion->values[id] || !option_is_in_line(id))
             continue;
-        if (!driver_takes(driver, id))
-            return FAIL(error, "--%s is not an option of --%s", option_get(id)->name, driver->name);
+        if (!op_takes(op, id))
+            return FAIL(error, "--%s is not an option of --%s", option_get(id)->name, op->name);
         if (option_get(id)->scope != SCOPE_PROBLEM)
             expansion->order[expansion->count++] = id;
     }
-    for (const struct driver_option *option = driver->options; option->id; option++) {
+    for (const struct op_option *option = op->options; option->id; option++) {
         if (expansion->values[option->id])
             expansion->order[expansion->count++] = option->id;
     }
@@ -272,7 +272,7 @@ bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *sui
     struct expansion *expansion = memory_new(1, sizeof *expansion);
     expansion->sweep = sweep;
     expansion->suite = suite;
-    driver_start_problem(&sweep->op->driver, &expansion->problem);
+    op_start_problem(sweep->op, &expansion->problem);
     // One filter narrows another, and does not replace it.
     add_pattern(expansion, gather_values(sweep, suite, expansion->values));
     add_pattern(expansion, expansion->values[OPTION_MATCH]);

@@ -4,7 +4,7 @@
 
 #include "input/presets.h"
 #include "input/suite.h"
-#include "op/op.h"
+#include "ops/table.h"
 
 // Zero-initialise it, and release it with sweep_free.
 struct sweep {

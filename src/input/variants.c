@@ -38,17 +38,17 @@ static void print_group_key(struct text *key, const char *line, const bool varie
     struct error ignored;
     suite_get_line(line, problem);
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-        if (option_is_in_line(id) && driver_takes(problem->driver, id) &&
+        if (option_is_in_line(id) && op_takes(problem->op, id) &&
             (varied[option_family(id)] || variants_differ_in(id)))
             option_apply(id, "", problem, &ignored);
     }
     // These two follow from others.
-    if (varied[OPTION_DIR] && driver_takes(problem->driver, OPTION_BIAS_DT))
+    if (varied[OPTION_DIR] && op_takes(problem->op, OPTION_BIAS_DT))
         problem->bias_dtype = DTYPE_UNDEF;
-    if (varied[OPTION_BIAS_DT] && driver_takes(problem->driver, OPTION_BIAS_MASK))
+    if (varied[OPTION_BIAS_DT] && op_takes(problem->op, OPTION_BIAS_MASK))
         option_apply(OPTION_BIAS_MASK, "", problem, &ignored);
     // --mb has become part of the descriptor.
-    if (varied[OPTION_MB] && !problem->graph_file[0] && driver_takes(problem->driver, OPTION_MB))
+    if (varied[OPTION_MB] && !problem->graph_file[0] && op_takes(problem->op, OPTION_MB))
         *problem_minibatch(problem) = 1;
     line_print(key, problem, LINE_WHOLE);
     text_printf(key, " %d", ++*lookup_at(seen, line));

@@ -108,11 +108,11 @@ static bool read_quantization(char *entry, void *context, struct error *error) {
 
 // An output scale's mask counts dst's dimensions, and that of the weights counts their own.
 static bool read_output_scale(struct reading *reading, char *value, struct error *error) {
-    if (reading->problem->driver->syntax == &syntax_window && *value == '2')
+    if (reading->problem->op->syntax == &syntax_window && *value == '2')
         *value = '1';
     reading->is_scale = true;
     reading->assumed |= 1U << ASSUMED_OUTPUT_SCALE;
-    return add_quantization(reading, legacy_scaled_tensor(reading->problem->driver), value, error);
+    return add_quantization(reading, legacy_scaled_tensor(reading->problem->op), value, error);
 }
 
 // NAME:TYPE:MASK[:TAG[:STRIDES]]. The log leaves out a tag that the application gave if the operand
@@ -171,7 +171,7 @@ static bool read_attribute(struct reading *reading, const char *name, char *valu
     if (strcmp(name, "oscale") == 0)
         return read_output_scale(reading, value, error);
     if ((strcmp(name, "lda") == 0 || strcmp(name, "ldb") == 0) &&
-        driver_takes(reading->problem->driver, OPTION_BIAS_MASK))
+        op_takes(reading->problem->op, OPTION_BIAS_MASK))
         return read_leading_size(reading->problem, name[2] == 'a' ? MAIN_SRC : MAIN_WEI, value,
                                  error);
     if (strcmp(name, "scales") != 0 && strcmp(name, "zero-points") != 0)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "problem/driver.h"
+#include "problem/op.h"
 
 bool framework_parse_format(const char *text, struct tag *tag, struct error *error) {
     static const char *const names[] = {"nhwc", "nchw", "channels_last", "contiguous"};
@@ -17,7 +17,7 @@ bool framework_parse_format(const char *text, struct tag *tag, struct error *err
 // channels.
 static bool resolve_format(const struct problem *problem, struct argument *argument,
                            struct error *error) {
-    const bool has_images = problem->driver->syntax == &syntax_window;
+    const bool has_images = problem->op->syntax == &syntax_window;
     const bool is_flat = has_images && argument->shape.rank == 2 && problem->window.rank > 0;
     struct tag tag = problem->data_format;
     if (strcmp(tag.text, "nhwc") == 0)

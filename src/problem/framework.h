@@ -3,7 +3,7 @@
 
 #include "problem/signature.h"
 
-// For the list of options of a driver that has weights.
+// For the list of options of an op that has weights.
 #define FRAMEWORK_OPTIONS                                                                          \
     {OPTION_PREPACK}, {OPTION_PREPACK_MB}, {OPTION_DATA_FORMAT}, {                                 \
         OPTION_CONST_WEIGHTS                                                                       \

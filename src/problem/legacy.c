@@ -70,8 +70,8 @@ bool legacy_post_op(struct text *text, const char *post_op, bool is_old) {
     return is_changed;
 }
 
-const char *legacy_scaled_tensor(const struct driver *driver) {
-    return !driver || driver_takes(driver, OPTION_WTAG) ? "wei" : "src";
+const char *legacy_scaled_tensor(const struct op *op) {
+    return !op || op_takes(op, OPTION_WTAG) ? "wei" : "src";
 }
 
 bool legacy_matmul_sizes(struct text *text, const char *descriptor) {

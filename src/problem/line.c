@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "problem/driver.h"
+#include "problem/op.h"
 
 static bool has_same_bytes(const struct option *option, const struct problem *a,
                            const struct problem *b) {
@@ -11,19 +11,19 @@ static bool has_same_bytes(const struct option *option, const struct problem *a,
 }
 
 void line_words(struct words *words, const struct problem *problem, enum line_form form) {
-    const struct problem *defaults = driver_defaults(problem->driver);
+    const struct problem *defaults = op_defaults(problem->op);
     const bool spells_defaults = form == LINE_WHOLE && problem->settings.spells_defaults;
     struct text word = {0};
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         const struct option *option = option_get(id);
         if (id == OPTION_ENGINE) {
             text_clear(&word);
-            text_printf(&word, "--%s", problem->driver->name);
+            text_printf(&word, "--%s", problem->op->name);
             words_add(words, word.data, 0);
         }
         if (!option_is_in_line(id) ||
             (!spells_defaults && has_same_bytes(option, problem, defaults)) ||
-            !driver_takes(problem->driver, id) ||
+            !op_takes(problem->op, id) ||
             (form == LINE_ID && option->scope == SCOPE_SETTING && id != OPTION_ENGINE))
             continue;
         text_clear(&word);
@@ -35,13 +35,13 @@ void line_words(struct words *words, const struct problem *problem, enum line_fo
         const bool is_spelled =
             spells_defaults && option->help && word.length > start &&
             (option->scope == SCOPE_PROBLEM || id == OPTION_MODE || id == OPTION_ENGINE);
-        if (is_spelled || strcmp(word.data + start, driver_default(problem->driver, id)) != 0)
+        if (is_spelled || strcmp(word.data + start, op_default(problem->op, id)) != 0)
             words_add(words, word.data, 0);
     }
     text_clear(&word);
     problem_print_descriptor(&word, problem);
     for (char *cursor = word.data; cursor;)
-        words_add(words, text_next_field(&cursor, problem->driver->syntax ? '\0' : ' '), 0);
+        words_add(words, text_next_field(&cursor, problem->op->syntax ? '\0' : ' '), 0);
     text_free(&word);
 }
 
@@ -69,7 +69,7 @@ void line_print_option(struct text *text, const struct problem *problem, enum op
 }
 
 bool line_differs(const struct problem *a, const struct problem *b, enum option_id id) {
-    if (id && (!option_is_in_line(id) || !driver_takes(a->driver, id)))
+    if (id && (!option_is_in_line(id) || !op_takes(a->op, id)))
         return false;
     struct text words[2] = {{0}};
     line_print_option(&words[0], a, id);

@@ -17,6 +17,6 @@ void line_words(struct words *words, const struct problem *problem, enum line_fo
 // Adds the word for one option, even at its default.
 void line_print_option(struct text *text, const struct problem *problem, enum option_id id);
 
-// Whether an option has different values in two problems of one driver. OPTION_NONE stands for the
+// Whether an option has different values in two problems of one op. OPTION_NONE stands for the
 // descriptor, here and above.
 bool line_differs(const struct problem *a, const struct problem *b, enum option_id id);

@@ -2,12 +2,29 @@
 
 #include <string.h>
 
-#include "problem/driver.h"
+#include "problem/op.h"
 #include "problem/option_table.h"
 #include "problem/option_types.h"
 
 const struct option *option_get(enum option_id id) {
     return &option_table[id];
+}
+
+static const struct op_option *find_row(const struct op *op, enum option_id id) {
+    for (const struct op_option *option = op->options; option->id; option++) {
+        if (option->id == id)
+            return option;
+    }
+    return NULL;
+}
+
+bool op_takes(const struct op *op, enum option_id id) {
+    return option_get(id)->scope != SCOPE_PROBLEM || find_row(op, id);
+}
+
+const char *op_default(const struct op *op, enum option_id id) {
+    const struct op_option *option = find_row(op, id);
+    return option && option->default_text ? option->default_text : option_get(id)->default_text;
 }
 
 const char *option_first_unsupported(const struct problem *problem) {
@@ -28,21 +45,20 @@ static bool is_spelled(const char *name, const char *spelling) {
     return spelling && *name == *spelling && strcmp(name, spelling) == 0;
 }
 
-enum option_id option_named(const char *name, const struct driver *driver) {
+enum option_id option_named(const char *name, const struct op *op) {
     enum option_id id = OPTION_NONE;
     for (enum option_id row = OPTION_FIRST; row < OPTION_COUNT; row++) {
         if (!is_spelled(name, option_table[row].name) && !is_spelled(name, option_table[row].alias))
             continue;
-        if (!driver || driver_takes(driver, row))
+        if (!op || op_takes(op, row))
             return row;
         id = id ? id : row;
     }
     return id;
 }
 
-bool option_find(const char *name, const struct driver *driver, enum option_id *id,
-                 struct error *error) {
-    *id = option_named(name, driver);
+bool option_find(const char *name, const struct op *op, enum option_id *id, struct error *error) {
+    *id = option_named(name, op);
     if (*id)
         return true;
     const char *nearest = names_nearest(NAMES_IN(option_table, name), name);
@@ -70,7 +86,7 @@ bool option_apply(enum option_id id, const char *text, struct problem *problem,
         return FAIL(error, "the value has a line break in it");
     const struct option *option = &option_table[id];
     if (!*text)
-        text = problem->driver ? driver_default(problem->driver, id) : option->default_text;
+        text = problem->op ? op_default(problem->op, id) : option->default_text;
     return option->type->parse(option, text, (char *)problem + option->offset, error);
 }
 

@@ -14,7 +14,7 @@ enum option_id {
     OPTION_FIRST = OPTION_MODE,
     OPTION_MAX_MS,
     OPTION_FIXED_RUNS,
-    OPTION_ENGINE, // the driver's name stands before this one
+    OPTION_ENGINE, // the op's name stands before this one
     OPTION_GPU_MODEL,
     OPTION_LIBRARY_MEMORY,
     OPTION_CANONICAL,
@@ -130,8 +130,8 @@ enum option_id {
 };
 
 enum option_scope {
-    SCOPE_PROBLEM, // changes the problems after it, if their driver takes it; --reset undoes it
-    SCOPE_FILTER,  // the same, for every driver
+    SCOPE_PROBLEM, // changes the problems after it, if their op takes it; --reset undoes it
+    SCOPE_FILTER,  // the same, for every op
     SCOPE_SETTING, // says how cases run, and may stand anywhere
     SCOPE_RUN,     // belongs to the whole run, and may stand anywhere
     SCOPE_REPORT,  // the same, and says only how the run is reported
@@ -166,6 +166,25 @@ struct option {
     bool (*matters)(const struct problem *problem);
 };
 
+// An option in the list of those that an op takes.
+struct op_option {
+    enum option_id id;
+    const char *default_text; // NULL for the option table's
+};
+
+// The attributes that every op takes, for its list of options.
+// clang-format off
+#define OP_ATTRIBUTES                                                                          \
+    {OPTION_SCALES}, {OPTION_ZERO_POINTS}, {OPTION_REDUCTIONS}, {OPTION_POST_OPS},                 \
+    {OPTION_SCRATCHPAD}, {OPTION_FPMATH}, {OPTION_ACCUMULATION}, {OPTION_DETERMINISTIC},           \
+    {OPTION_DROPOUT}, {OPTION_ROUNDING}, {OPTION_CREATION_THREADS}, {OPTION_EXECUTION_THREADS}
+// clang-format on
+
+// Whether the option means something to the op. Settings and filters always do.
+bool op_takes(const struct op *op, enum option_id id);
+
+const char *op_default(const struct op *op, enum option_id id);
+
 const struct option *option_get(enum option_id id);
 
 // Whether the option is part of a case, and so of its canonical line.
@@ -181,13 +200,12 @@ static inline bool option_is_for_run(enum option_id id) {
 
 // An option by its name without dashes, or OPTION_NONE. Where several share the name, it is the one
 // that `driver` takes. `driver` may be NULL.
-enum option_id option_named(const char *name, const struct driver *driver);
+enum option_id option_named(const char *name, const struct op *op);
 
 // The same, with an error that suggests the nearest name.
-bool option_find(const char *name, const struct driver *driver, enum option_id *id,
-                 struct error *error);
+bool option_find(const char *name, const struct op *op, enum option_id *id, struct error *error);
 
-// The first option that has this one's name. Drivers differ in which of them they take.
+// The first option that has this one's name. Ops differ in which of them they take.
 enum option_id option_family(enum option_id id);
 
 // Whether it is --json=FILE or the like.
@@ -198,7 +216,7 @@ static inline bool option_is_report(enum option_id id) {
     return option_get(id)->scope == SCOPE_REPORT && option_names_file(id);
 }
 
-// Sets one value. An empty text means the default of the problem's driver.
+// Sets one value. An empty text means the default of the problem's op.
 bool option_apply(enum option_id id, const char *text, struct problem *problem,
                   struct error *error);
 void option_print(struct text *text, enum option_id id, const struct problem *problem);

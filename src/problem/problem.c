@@ -3,11 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "problem/driver.h"
+#include "problem/op.h"
 
 enum dtype problem_bias_dtype(const struct problem *problem) {
-    if (driver_takes(problem->driver, OPTION_DIR) &&
-        driver_takes(problem->driver, OPTION_BIAS_DT) &&
+    if (problem->op->has_implied_bias &&
         (problem->direction == FWD_B || problem->direction == BWD_WB))
         return problem->dtypes[MAIN_WEI] == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
     return problem->bias_dtype;
@@ -42,15 +41,15 @@ static bool parse_name(const char *text, char name[NAME_SIZE], struct error *err
 bool problem_parse_descriptor(struct problem *problem, const char *text, struct error *error) {
     if (strpbrk(text, "\r\n"))
         return FAIL(error, "the problem has a line break in it");
-    if (!problem->driver->syntax)
+    if (!problem->op->syntax)
         return text_copy(problem->verbatim, PATH_SIZE, text) ||
                FAIL(error, "the problem is longer than %d bytes", PATH_SIZE - 1);
     if (text_starts_with(text, "--case="))
-        return (driver_takes(problem->driver, OPTION_CHAIN) || FAIL(error, "it is for --graph")) &&
+        return (op_takes(problem->op, OPTION_CHAIN) || FAIL(error, "it is for --graph")) &&
                (text_copy(problem->graph_file, PATH_SIZE, strchr(text, '=') + 1) ||
                 FAIL(error, "the path is longer than %d bytes", PATH_SIZE - 1));
     if (!isalnum((unsigned char)*text) && *text != '_')
-        return FAIL(error, "this is not a descriptor, such as %s", problem->driver->example);
+        return FAIL(error, "this is not a descriptor, such as %s", problem->op->example);
     size_t length = strcspn(text, "n");
     if (!parse_name(text[length] ? text + length + 1 : "", problem->name, error))
         return false;
@@ -60,21 +59,21 @@ bool problem_parse_descriptor(struct problem *problem, const char *text, struct 
     if (length >= sizeof sizes)
         return FAIL(error, "the descriptor is longer than %zu characters", sizeof sizes - 1);
     text_format(sizes, sizeof sizes, "%.*s", (int)length, text);
-    if (problem->driver->syntax->parse(sizes, problem, error))
+    if (problem->op->syntax->parse(sizes, problem, error))
         return true;
-    // Where the text is nothing like this driver's descriptors, an example helps most.
-    if (!isdigit((unsigned char)*text) != !isdigit((unsigned char)*problem->driver->example))
-        error_set(error, "this is not a %s descriptor, such as %s", problem->driver->name,
-                  problem->driver->example);
+    // Where the text is nothing like this op's descriptors, an example helps most.
+    if (!isdigit((unsigned char)*text) != !isdigit((unsigned char)*problem->op->example))
+        error_set(error, "this is not a %s descriptor, such as %s", problem->op->name,
+                  problem->op->example);
     return false;
 }
 
 void problem_print_descriptor(struct text *text, const struct problem *problem) {
-    if (!problem->driver->syntax) {
+    if (!problem->op->syntax) {
         text_add(text, problem->verbatim);
         return;
     }
-    problem->driver->syntax->print(text, problem);
+    problem->op->syntax->print(text, problem);
     if (problem->name[0])
         text_printf(text, "%sn%s", problem->shapes[0].rank ? "_" : "", problem->name);
 }

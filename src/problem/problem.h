@@ -112,7 +112,7 @@ struct settings {
 };
 
 struct problem {
-    const struct driver *driver;
+    const struct op *op;
     struct settings settings;
 
     // The descriptor: a window, or lists of sizes.
@@ -207,6 +207,6 @@ struct names problem_fpmath_names(void);
 // Whether --impl or --skip-impl lets the kernel run.
 bool problem_allows_kernel(const struct problem *problem, const char *kernel);
 
-// Reads a descriptor with its optional name, for the problem's driver.
+// Reads a descriptor with its optional name, for the problem's op.
 bool problem_parse_descriptor(struct problem *problem, const char *text, struct error *error);
 void problem_print_descriptor(struct text *text, const struct problem *problem);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "problem/driver.h"
+#include "problem/op.h"
 #include "tensor/layout.h"
 
 static const char *const role_names[] = {
@@ -146,7 +146,7 @@ static bool add_quantization(struct signature *signature, const struct problem *
         const struct argument *whole = quantized_tensor(signature, tensor);
         if (!whole)
             return FAIL(error, "there is a %s for %s, but this %s has no such tensor",
-                        role == ROLE_SCALE ? "scale" : "zero point", name, problem->driver->name);
+                        role == ROLE_SCALE ? "scale" : "zero point", name, problem->op->name);
 
         const int rank = (int)whole->shape.rank;
         const int mask =

@@ -64,6 +64,7 @@ struct signature {
     char warning[300];                // about the input, or empty
     const struct packed_file *stored; // the weights of --load-packed, once they have been read
     struct graph *graph;              // of a --graph case, from op_open until op_close
+    void (*release_graph)(struct graph *graph);
     double inner_bytes; // that the library or the reference needs for tensors between a graph's ops
 };
 

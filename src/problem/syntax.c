@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "problem/driver.h"
+#include "problem/op.h"
 
 // NOLINTBEGIN(readability-non-const-parameter): other forms cut their text up
 static bool parse_window(char *text, struct problem *problem, struct error *error) {
-    return window_parse(text, problem->driver->window_kind, &problem->window, error);
+    return window_parse(text, problem->op->window_kind, &problem->window, error);
 }
 
 static bool parse_shape(char *text, struct problem *problem, struct error *error) {
@@ -15,15 +15,15 @@ static bool parse_shape(char *text, struct problem *problem, struct error *error
 // NOLINTEND(readability-non-const-parameter)
 
 static void print_window(struct text *text, const struct problem *problem) {
-    window_print(text, problem->driver->window_kind, &problem->window);
+    window_print(text, problem->op->window_kind, &problem->window);
 }
 
 static int get_window_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
-    return window_get_sizes(&problem->window, problem->driver->window_kind, sizes);
+    return window_get_sizes(&problem->window, problem->op->window_kind, sizes);
 }
 
 static void set_window_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
-    window_set_sizes(&problem->window, problem->driver->window_kind, sizes);
+    window_set_sizes(&problem->window, problem->op->window_kind, sizes);
 }
 
 const struct syntax syntax_window = {parse_window, print_window, get_window_sizes,

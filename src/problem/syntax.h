@@ -15,7 +15,7 @@ struct syntax {
     void (*set_sizes)(struct problem *problem, const int64_t sizes[MAX_SIZES]);
 };
 
-extern const struct syntax syntax_window; // of the driver's kind
+extern const struct syntax syntax_window; // of the op's kind
 extern const struct syntax syntax_shape;  // one list of sizes
 
 // Prints the one or two lists of sizes that the problem has.

@@ -1,6 +1,6 @@
 #include "results/entry.h"
 
-#include "problem/driver.h"
+#include "problem/op.h"
 #include "results/field.h"
 #include "results/input_stamp.h"
 #include "results/settings.h"
@@ -176,7 +176,7 @@ static void set_identity(json_t *entry, const struct record *record) {
     field_set_text(entry, "name", text.data);
     text_free(&text);
     field_set_integer(entry, "index", record->source->position);
-    field_set_text(entry, "op", record->problem->driver->name);
+    field_set_text(entry, "op", record->problem->op->name);
     field_set_text(entry, "repro", record->line);
     if (annotation) {
         field_set_words(entry, "labels", &annotation->labels);

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "problem/driver.h"
 #include "problem/inherited.h"
 #include "problem/line.h"
+#include "problem/op.h"
 #include "results/field.h"
 
 static bool is_set(const struct problem *problem, enum option_id id) {
-    return line_differs(problem, driver_defaults(problem->driver), id);
+    return line_differs(problem, op_defaults(problem->op), id);
 }
 
 // --reset leaves settings alone, so one that any of the cases has is spelled out for all of them.

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "input/suite.h"
-#include "problem/driver.h"
 #include "problem/line.h"
+#include "problem/op.h"
 #include "results/field.h"
 
 static const enum option_id timing_options[] = {
@@ -18,7 +18,7 @@ void settings_store(json_t *entry, const struct problem *problem) {
     struct text value = {0};
     for (int i = 0; i < COUNT_OF(timing_options); i++) {
         const enum option_id id = timing_options[i];
-        if (id != OPTION_MODE && !line_differs(problem, driver_defaults(problem->driver), id))
+        if (id != OPTION_MODE && !line_differs(problem, op_defaults(problem->op), id))
             continue;
         text_clear(&value);
         option_print(&value, id, problem);

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/vector.h"
 #include "check/check.h"
 #include "check/repeat.h"
 #include "check/stored_weights.h"
 #include "check/user_outputs.h"
-#include "op/op.h"
+#include "problem/op.h"
 #include "run/timing.h"
 
 static void list_later_kernels(const struct trial *trial, struct result *result) {

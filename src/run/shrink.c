@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "op/op.h"
 #include "problem/line.h"
+#include "problem/op.h"
 
 enum { MOST_ATTEMPTS = 5000 };
 
@@ -68,7 +68,7 @@ static bool attempt(struct search *search) {
 }
 
 static void drop_options(struct search *search) {
-    const struct driver *driver = search->shrinking->problem.driver;
+    const struct op *op = search->shrinking->problem.op;
     for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
         const bool is_droppable = option_get(id)->scope != SCOPE_SETTING || id == OPTION_SEED ||
                                   id == OPTION_FILL || id == OPTION_LOAD_PACKED ||
@@ -77,7 +77,7 @@ static void drop_options(struct search *search) {
         // The default direction has a bias, so it is no simpler.
         const char *simplest =
             id == OPTION_DIR && search->shrinking->problem.direction != FWD_I ? "FWD_D" : "";
-        if (!option_is_in_line(id) || !driver_takes(driver, id) || !is_droppable ||
+        if (!option_is_in_line(id) || !op_takes(op, id) || !is_droppable ||
             (id == OPTION_DIR && search->shrinking->problem.direction != FWD_B))
             continue;
         if (option_apply(id, simplest, propose(search), &ignored))
@@ -128,9 +128,9 @@ static void drop_chain_steps(struct search *search) {
 
 // Failures come and go with the remainder modulo a vector's length, so bisection would miss them.
 static void cut_size(struct search *search, int which) {
-    const struct driver *driver = search->shrinking->problem.driver;
+    const struct op *op = search->shrinking->problem.op;
     int64_t sizes[MAX_SIZES];
-    if (which >= driver->syntax->get_sizes(&search->shrinking->problem, sizes))
+    if (which >= op->syntax->get_sizes(&search->shrinking->problem, sizes))
         return;
     const int64_t size = sizes[which];
     int64_t smaller[] = {1,         2,         3,
@@ -146,7 +146,7 @@ static void cut_size(struct search *search, int which) {
         if (smaller[i] < 1 || (i > 0 && smaller[i] == smaller[i - 1]))
             continue;
         sizes[which] = smaller[i];
-        driver->syntax->set_sizes(propose(search), sizes);
+        op->syntax->set_sizes(propose(search), sizes);
         if (attempt(search))
             return;
     }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "op/op.h"
 #include "problem/line.h"
+#include "problem/op.h"
 #include "run/interrupt.h"
 
 #define DEFAULT_TIMEOUT_S 60.0

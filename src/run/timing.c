@@ -1,11 +1,13 @@
 #include "run/timing.h"
 
 #include "base/random.h"
+#include "base/vector.h"
 #include "measure/cache.h"
 #include "measure/disturbance.h"
 #include "measure/placement.h"
 #include "measure/sampler.h"
-#include "op/op.h"
+#include "problem/op.h"
+#include "ref/reference.h"
 
 // Beside a call this long, cold caches and sleeping threads do not count.
 #define LONG_CALL_MS 50.0
@@ -198,7 +200,7 @@ static double time_scalar_output(const struct trial *trial, const struct argumen
     struct reference reference;
     if (!count)
         return 0;
-    if (!op_of(trial->problem)->reference(&operands, output->role, &reference))
+    if (!trial->problem->op->reference(&operands, output->role, &reference))
         return -1;
     const int64_t start = clock_now_ns();
     int64_t done = 0;

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "gate/baseline.h"
 #include "input/args/command_line.h"
-#include "op/op.h"
+#include "ops/table.h"
 #include "problem/line.h"
 #include "report/report.h"
 #include "report/run_summary.h"
@@ -61,7 +61,7 @@ static bool descriptor(char *text, UNUSED size_t size) {
 static bool attributes(char *text, UNUSED size_t size) {
     const char *driver = text_next_field(&text, '\n');
     const struct op *op = text && text_starts_with(driver, "--") ? op_find(driver + 2) : NULL;
-    return op && text_starts_with(text, "--") && read_words(driver, text, op->driver.example);
+    return op && text_starts_with(text, "--") && read_words(driver, text, op->example);
 }
 
 // Text such as "/" is a path, and would have the machine's own files read.

@@ -1,6 +1,8 @@
 #include "sample.h"
 
 #include "input/args/command_line.h"
+#include "ref/operands.h"
+#include "ref/reference.h"
 #include "testing.h"
 
 bool sample_read_suite(const char *line, struct suite *suite, struct error *error) {
@@ -63,9 +65,8 @@ void sample_set(struct sample *sample, const char *name, const char *numbers) {
 const struct reference *sample_reference(struct sample *sample, const char *output) {
     const struct operands operands = {&sample->problem, &sample->signature, sample->tensors, false};
     reference_free(&sample->reference);
-    assert_true(op_of(&sample->problem)
-                    ->reference(&operands, sample->signature.at[place_of(sample, output)].role,
-                                &sample->reference));
+    assert_true(sample->problem.op->reference(
+        &operands, sample->signature.at[place_of(sample, output)].role, &sample->reference));
     return &sample->reference;
 }
 

@@ -3,7 +3,8 @@
 
 #include "check/recipe.h"
 #include "input/suite.h"
-#include "op/op.h"
+#include "ops/table.h"
+#include "ref/reference.h"
 
 struct sample {
     struct problem problem;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "problem/driver.h"
+#include "problem/op.h"
 
 #define LACKS(...) outcome_skip(outcome, SKIP_OWN_LIMIT, "the CUDA back end has no " __VA_ARGS__)
 
@@ -80,8 +80,8 @@ static bool can_read_old_dst(const struct signature *signature, struct outcome *
 
 const struct core *scope_find_core(const struct problem *problem, const struct signature *signature,
                                    struct outcome *outcome) {
-    const int index = names_find(NAMES_IN(cores, op), problem->driver->name);
-    bool ok = (index >= 0 || LACKS("--%s", problem->driver->name)) && has_options(problem, outcome);
+    const int index = names_find(NAMES_IN(cores, op), problem->op->name);
+    bool ok = (index >= 0 || LACKS("--%s", problem->op->name)) && has_options(problem, outcome);
     for (int i = 0; ok && i < signature->count; i++)
         ok = has_argument(&signature->at[i], outcome);
     return ok && has_quantization(problem, signature_get(signature, ROLE_WEI, 0), outcome) &&

@@ -5,13 +5,13 @@
 #include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/tag_order.h"
 #include "base/memory.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 static bool has_no_fp4(const struct refusal *refusal) {
     for (int i = 0; i < refusal->signature->count; i++) {
         if (is_in(refusal->signature->at[i].dtype, FP4))
             return UNSUPPORTED(refusal, "a CPU %s takes no 4-bit floats",
-                               refusal->problem->driver->name);
+                               refusal->problem->op->name);
     }
     return true;
 }

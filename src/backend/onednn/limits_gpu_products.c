@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "backend/onednn/limits/refusal.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 enum {
     F32 = TYPE(F32),
@@ -83,7 +83,7 @@ static bool scales_are_common_or_per_oc(const struct refusal *refusal, bool dst_
     if (mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC) > 0 || (wei > 0 && wei != per_oc) ||
         (dst > 0 && !(dst_may_vary && dst == 2)))
         return UNSUPPORTED(refusal, "a GPU %s takes common scales, and per_oc for weights%s",
-                           refusal->problem->driver->name, dst_may_vary ? " and dst" : "");
+                           refusal->problem->op->name, dst_may_vary ? " and dst" : "");
     return true;
 }
 
@@ -172,7 +172,7 @@ bool limits_gpu_conv_fits(const struct refusal *refusal) {
 static bool int8_attributes_fit(const struct refusal *refusal) {
     if (!dtype_is_int8(refusal->src) && problem_is_quantized(refusal->problem))
         return UNSUPPORTED(refusal, "a GPU %s is quantised only with int8 src",
-                           refusal->problem->driver->name);
+                           refusal->problem->op->name);
     return scales_are_common_or_per_oc(refusal, false) && limits_quantization_is_plain(refusal) &&
            limits_gpu_sum_has_no_type(refusal);
 }

@@ -6,7 +6,7 @@
 
 #include "backend/onednn/limits/refusal.h"
 #include "base/memory.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 #define F32 TYPE(F32)
 #define BF16 TYPE(BF16)
@@ -97,7 +97,7 @@ struct types {
 };
 
 static bool is_op(const struct problem *problem, const char *name) {
-    return strcmp(problem->driver->name, name) == 0;
+    return strcmp(problem->op->name, name) == 0;
 }
 
 static bool has_second_pass(const struct refusal *refusal) {
@@ -188,7 +188,7 @@ static bool nearest_is_refused(const struct refusal *refusal, struct types own,
         }
     }
     char reason[200];
-    text_format(reason, sizeof reason, "a CPU %s takes this case as ", control->driver->name);
+    text_format(reason, sizeof reason, "a CPU %s takes this case as ", control->op->name);
     print_types(reason, sizeof reason, nearest, own.bias != nearest.bias);
     text_append(reason, sizeof reason, ", but not as ");
     print_types(reason, sizeof reason, own, own.bias != nearest.bias);

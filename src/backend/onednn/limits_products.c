@@ -4,7 +4,7 @@
 #include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/tag_order.h"
 #include "base/memory.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 static bool conv_attributes_fit(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
@@ -12,14 +12,13 @@ static bool conv_attributes_fit(const struct refusal *refusal) {
     const int wei_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_WEI);
     if (!dtype_is_int8(refusal->src) && problem_is_quantized(problem))
         return UNSUPPORTED(refusal, "a %s takes scales and zero points only with int8 src",
-                           problem->driver->name);
+                           problem->op->name);
     if (mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC) > 0 ||
         mask_of(refusal, ROLE_SCALE, QUANTIZED_DST) > 0 || (wei_scale > 0 && wei_scale != per_oc))
         return UNSUPPORTED(refusal, "a CPU %s takes common scales, and per_oc for weights",
-                           problem->driver->name);
+                           problem->op->name);
     if (quantization_has(&problem->zero_points, QUANTIZED_WEI))
-        return UNSUPPORTED(refusal, "a CPU %s takes no zero point for weights",
-                           problem->driver->name);
+        return UNSUPPORTED(refusal, "a CPU %s takes no zero point for weights", problem->op->name);
     return limits_conv_zero_points_fit(refusal) && limits_quantization_is_plain(refusal);
 }
 

@@ -6,7 +6,7 @@
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/limits/limits.h"
 #include "backend/onednn/primitives.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 bool offer_plan(struct plan *plan, struct outcome *outcome) {
     dnnl_primitive_attr_t attributes = NULL;

@@ -7,8 +7,8 @@
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/offer.h"
 #include "base/clock.h"
-#include "op/op.h"
 #include "problem/framework.h"
+#include "problem/op.h"
 
 static int weights_place(const struct plan *plan) {
     return signature_find(plan->signature, ROLE_WEI, 0);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backend/onednn/attributes.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 struct geometry {
     dnnl_dims_t kernel, strides, dilations, start_padding, end_padding;
@@ -53,9 +53,9 @@ static dnnl_status_t describe_conv(struct plan *plan, const_dnnl_primitive_attr_
     };
     const struct api *api = &plan->device->api;
     const struct problem *problem = plan->problem;
-    const bool transposed = problem->driver->window_kind == WINDOW_TRANSPOSED;
+    const bool transposed = problem->op->window_kind == WINDOW_TRANSPOSED;
     const dnnl_alg_kind_t algorithm = algorithms[transposed][problem->convolution_algorithm];
-    const struct geometry at = geometry_of(&problem->window, problem->driver->window_kind);
+    const struct geometry at = geometry_of(&problem->window, problem->op->window_kind);
     const struct operands_desc of = descriptors_of(plan);
     dnnl_engine_t engine = plan->device->engine;
     if (problem_is_forward(problem))
@@ -168,7 +168,7 @@ static const struct {
 
 bool primitives_describe(struct plan *plan, const_dnnl_primitive_attr_t attributes,
                          struct outcome *outcome) {
-    const char *op = plan->problem->driver->name;
+    const char *op = plan->problem->op->name;
     const int index = names_find(NAMES_IN(primitives, op), op);
     if (index < 0)
         return outcome_skip(outcome, SKIP_OWN_LIMIT, "the oneDNN back end has no %s", op);

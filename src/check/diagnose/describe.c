@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 // Which indices along one axis have an error.
 struct spread {
@@ -141,7 +141,7 @@ void describe_errors(const struct problem *problem, const struct argument *argum
                      const struct reference *reference, const struct tensor *output,
                      const struct judgement *judgement, struct check_result *check) {
     const char *axis_names[MAX_RANK];
-    op_of(problem)->name_axes(argument, axis_names);
+    problem->op->name_axes(argument, axis_names);
     text_copy(check->tensor, sizeof check->tensor, argument->name);
 
     int64_t indices[SHOWN_ELEMENTS];

@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "check/diagnose/hypothesis.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 typedef double change(double x, double alpha, double beta);
 
@@ -61,7 +61,7 @@ static void conclude(struct misreading *misreading, const char *name, const char
     operands.tensors = misreading->tensors;
     struct reference guess;
     if (misreading->differs &&
-        op_of(operands.problem)->reference(&operands, diagnosis->argument->role, &guess)) {
+        operands.problem->op->reference(&operands, diagnosis->argument->role, &guess)) {
         diagnosis_try(diagnosis, &guess, name, "%s%s.", subject, predicate);
         reference_free(&guess);
     }

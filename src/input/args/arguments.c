@@ -78,10 +78,10 @@ static bool read_batch(struct arguments *reader, const char *name, struct error 
 static bool find_option(const struct arguments *reader, const struct flag *flag, enum option_id *id,
                         struct error *error) {
     const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
-    if (option_find(flag->name, op ? &op->driver : NULL, id, error))
+    if (option_find(flag->name, op, id, error))
         return true;
     for (int i = 0; !flag->value && i < op_count(); i++) {
-        const char *const names[] = {op_at(i)->driver.name};
+        const char *const names[] = {op_at(i)->name};
         if (names_nearest(NAMES(names), flag->name) || text_starts_with(flag->name, names[0]))
             return FAIL(error, "unknown driver; did you mean --%s?", names[0]);
     }
@@ -181,7 +181,7 @@ static bool read_verbatim(struct arguments *reader, const char *word, struct err
 static bool read_current(struct arguments *reader, const char *word, struct error *error) {
     if (text_starts_with(word, "-v") && isdigit((unsigned char)word[2]))
         return read_option(reader, &(struct flag){"verbose", word + 2}, error);
-    if (reader->sweep.op && !reader->sweep.op->driver.syntax && *word && suite_is_verbatim(word))
+    if (reader->sweep.op && !reader->sweep.op->syntax && *word && suite_is_verbatim(word))
         return read_verbatim(reader, word, error);
     if (text_starts_with(word, "--")) {
         const struct flag flag = flag_split(word);
@@ -263,8 +263,7 @@ static bool read_word(struct arguments *reader, const char *word, struct error *
     if (pasted_holds_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
         return read_pasted(reader, word, error);
     const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
-    const struct old_context context = {op ? &op->driver : NULL, reader->is_pasted,
-                                        &reader->has_output_scale};
+    const struct old_context context = {op, reader->is_pasted, &reader->has_output_scale};
     struct words today = {0};
     struct text note = {0};
     bool ok = old_spelling_translate(word, context, &today, &note, error);
@@ -309,10 +308,10 @@ void arguments_look_ahead(struct arguments *reader, const struct word *words, in
 }
 
 bool arguments_end(const struct arguments *reader, struct error *error) {
-    const struct driver *driver = &(reader->sweep.op ? reader->sweep.op : op_at(0))->driver;
+    const struct op *op = reader->sweep.op ? reader->sweep.op : op_at(0);
     if (reader->problems == 0)
-        return FAIL(error, "there is no problem to run; give a descriptor, as in --%s %s",
-                    driver->name, driver->example);
+        return FAIL(error, "there is no problem to run; give a descriptor, as in --%s %s", op->name,
+                    op->example);
     return !reader->stranded[0] ||
            FAIL(error,
                 "%s: this option comes after the last problem, so it would change "

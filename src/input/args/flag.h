@@ -1,7 +1,7 @@
 // Words that start with two dashes.
 #pragma once
 
-#include "op/op.h"
+#include "ops/table.h"
 
 struct flag {
     char name[64];

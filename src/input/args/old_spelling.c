@@ -93,7 +93,7 @@ static bool respell_quantization(struct spelling *spelling, char *value, struct 
 
 static bool respell_output_scale(struct spelling *spelling, char *value,
                                  UNUSED struct error *error) {
-    const char *tensor = legacy_scaled_tensor(spelling->context.driver);
+    const char *tensor = legacy_scaled_tensor(spelling->context.op);
     if (!*value || text_starts_with(value, "none"))
         return true;
     drop_star(spelling, value);
@@ -312,8 +312,7 @@ static bool respell(struct spelling *spelling, const char *word, struct words *t
         *is_changed = !today->count || strcmp(today->items[0].text, word) != 0;
         return ok;
     }
-    *is_changed = spelling->context.driver &&
-                  driver_takes(spelling->context.driver, OPTION_BIAS_MASK) &&
+    *is_changed = spelling->context.op && op_takes(spelling->context.op, OPTION_BIAS_MASK) &&
                   legacy_matmul_sizes(&spelling->value, word);
     if (*is_changed) {
         words_add(today, spelling->value.data, 0);
@@ -328,8 +327,8 @@ bool old_spelling_translate(const char *word, struct old_context context, struct
     struct words words = {0};
     bool is_changed = false;
     // The words of a driver that dnnprobe lacks are kept as they are.
-    const bool ok = (context.driver && !context.driver->syntax) ||
-                    respell(&spelling, word, &words, &is_changed, error);
+    const bool ok =
+        (context.op && !context.op->syntax) || respell(&spelling, word, &words, &is_changed, error);
     if (ok && is_changed) {
         text_printf(note, "%.300s %s", word,
                     words.count ? "is an old spelling, and is read as " : "has no effect");

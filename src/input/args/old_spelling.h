@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/words.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 // Whether the word is an option of an old benchdnn, and whether it is one that changes problems.
 bool old_spelling_is_option(const char *word);
@@ -10,8 +10,8 @@ bool old_spelling_changes_problems(const char *word);
 
 // What the meaning of a word depends on.
 struct old_context {
-    const struct driver *driver; // or NULL
-    bool is_pasted; // so a word is translated even where a typed one is more likely a mistake
+    const struct op *op; // or NULL
+    bool is_pasted;      // so a word is translated even where a typed one is more likely a mistake
     bool *has_output_scale; // kept from word to word: --attr-scales stands for --attr-oscale now
 };
 

@@ -7,7 +7,7 @@
 #include "input/log/unsupported_call.h"
 #include "log/assumption.h"
 #include "log/attributes.h"
-#include "op/op.h"
+#include "ops/table.h"
 #include "problem/legacy.h"
 #include "problem/line.h"
 
@@ -73,7 +73,7 @@ static bool set_bias(struct translation *work) {
         return true;
     if (!set(work, OPTION_BIAS_DT, bias->dtype))
         return false;
-    if (driver_takes(problem->driver, OPTION_BIAS_MASK)) {
+    if (op_takes(problem->op, OPTION_BIAS_MASK)) {
         problem->bias_mask = bias->mask < 0 ? 1 << (problem->shapes[0].rank - 1) : bias->mask;
         if (bias->mask < 0)
             assume(work, ASSUMED_BIAS_MASK);
@@ -145,7 +145,7 @@ static bool finish_reorder(struct translation *work) {
 }
 
 static const struct primitive {
-    const char *name, *driver;
+    const char *name, *op;
     const char *tensors[MAIN_COUNT];
     bool (*finish)(struct translation *work);
 } primitives[] = {
@@ -206,7 +206,7 @@ static void restore_rank(struct translation *work) {
     const char *tag = work->main[MAIN_SRC]->tag;
     const size_t rank = strcspn(tag, "0123456789");
     const struct window_axis *height = &window->axes[SPATIAL_AXES - 2];
-    if (work->problem.driver->syntax != &syntax_window)
+    if (work->problem.op->syntax != &syntax_window)
         return;
     if (window->rank == 2 && rank == 3 && height->input == 1 && height->kernel == 1 &&
         height->output == 1)
@@ -219,8 +219,8 @@ static void restore_rank(struct translation *work) {
 // Whether the library is to choose the layout here, as it did in the log or may have.
 static bool leaves_layout(struct translation *work, enum main_tensor tensor) {
     const struct logged_tensor *logged = work->main[tensor];
-    const struct driver *driver = work->problem.driver;
-    const bool has_weights = driver_takes(driver, OPTION_WTAG);
+    const struct op *op = work->problem.op;
+    const bool has_weights = op_takes(op, OPTION_WTAG);
     if (work->is_flattened && tensor != MAIN_DST)
         return true;
     if (has_weights && tensor == MAIN_WEI && strcmp(logged->kind, "sparse") != 0) {
@@ -231,7 +231,7 @@ static bool leaves_layout(struct translation *work, enum main_tensor tensor) {
             return true;
         }
     }
-    if (tensor == MAIN_DST && driver_takes(driver, OPTION_TAG)) {
+    if (tensor == MAIN_DST && op_takes(op, OPTION_TAG)) {
         if (!logged->was_any && strcmp(logged->tag, work->main[MAIN_SRC]->tag) != 0)
             assume(work, ASSUMED_SAME_LAYOUT);
         return true;
@@ -265,9 +265,9 @@ static bool set_layout(struct translation *work, enum main_tensor tensor) {
         return FAIL(work->error, "the log lacks the strides that were given at run time");
     if (logged->has_extras && !set_compensation(work, tensor))
         return FAIL(work->error, "%s", compensation_obstacle);
-    const bool takes_strides = (driver_takes(problem->driver, OPTION_STRIDES) ||
-                                driver_takes(problem->driver, OPTION_REORDER_STRIDES)) &&
-                               !strpbrk(logged->tag, "0123456789");
+    const bool takes_strides =
+        (op_takes(problem->op, OPTION_STRIDES) || op_takes(problem->op, OPTION_REORDER_STRIDES)) &&
+        !strpbrk(logged->tag, "0123456789");
     if (logged->has_offset || (*logged->strides && !takes_strides))
         assume(work, ASSUMED_DENSE);
     // A driver's own default stays, so that the case has the id that a person would give it.
@@ -310,7 +310,7 @@ static uint64_t digest_tensor(const struct shape *shape, const struct logged_ten
 static bool build(struct translation *work, const struct primitive *primitive) {
     const struct log_record *record = work->record;
     struct problem *problem = &work->problem;
-    driver_start_problem(&op_find(primitive->driver)->driver, problem);
+    op_start_problem(op_find(primitive->op), problem);
     if (!find_tensors(work, primitive) || !set_descriptor(work))
         return false;
     restore_rank(work);

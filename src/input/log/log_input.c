@@ -109,10 +109,10 @@ static bool expand_case(const struct logged_case *logged, struct arguments *read
 static bool check_count(struct sweep sweep, int first, struct suite *suite, struct error *error) {
     double count = 0;
     for (int i = first; i < suite->log.count; i++) {
-        char driver[32];
+        char op[32];
         const char *line = suite->log.cases[i]->line;
-        text_format(driver, sizeof driver, "%.*s", (int)strcspn(line, " "), line);
-        sweep.op = flag_op(driver);
+        text_format(op, sizeof op, "%.*s", (int)strcspn(line, " "), line);
+        sweep.op = flag_op(op);
         count += sweep.op ? sweep_count(&sweep, suite) : 1;
     }
     return suite->limits.cases + count <= MAX_CASES ||

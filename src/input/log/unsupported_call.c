@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "op/op.h"
+#include "problem/op.h"
 
 // All of a line's words together have to fit in a problem's `verbatim`.
 enum { LONGEST_VALUE = 240, LONGEST_OPTIONS = 500 };

@@ -28,7 +28,7 @@ static bool read_args(struct arguments *reader, const struct node *args, bool ha
         arguments_look_ahead(reader, words.items, words.count);
     if (reader->first_op && has_own_op && reader->first_op != reader->sweep.op)
         ok = node_reject(reader->suite, args, "the line is for --%s, but 'op' says otherwise",
-                         reader->first_op->driver.name);
+                         reader->first_op->name);
     for (int i = 0, count = ok ? words.count : 0; i < count; i++)
         ok = read_word(reader, args->kind == NODE_LIST ? args->items[i] : args,
                        words.items[i].text) &&
@@ -57,13 +57,13 @@ static const struct node *own_problems(const struct node *entry) {
 }
 
 // A descriptor's name runs to its end, so it would swallow another descriptor.
-static bool hides_problem(const struct driver *driver, const char *descriptor) {
+static bool hides_problem(const struct op *op, const char *descriptor) {
     if (!strpbrk(descriptor, ", "))
         return false;
     struct problem *scratch = memory_new(1, sizeof *scratch);
     bool found = false;
-    scratch->driver = driver;
-    for (const char *at = strpbrk(descriptor, ", "); at && !found && driver->syntax;
+    scratch->op = op;
+    for (const char *at = strpbrk(descriptor, ", "); at && !found && op->syntax;
          at = strpbrk(at + 1, ", "))
         found = isalnum((unsigned char)at[1]) && strpbrk(at, "xh") &&
                 problem_parse_descriptor(scratch, at + 1, &(struct error){""});
@@ -87,7 +87,7 @@ static bool read_problems(struct arguments *reader, const struct node *entry,
         const char *descriptor = scope->problems.items[i].text;
         if (own && node->kind != NODE_TEXT)
             ok = false;
-        else if (hides_problem(&reader->sweep.op->driver, descriptor))
+        else if (hides_problem(reader->sweep.op, descriptor))
             ok =
                 node_reject(reader->suite, node,
                             "%.200s: these are several problems; write them as a list", descriptor);

@@ -8,7 +8,7 @@
 #include "input/args/run_options.h"
 #include "input/selection.h"
 #include "input/yaml/case_attributes.h"
-#include "op/op.h"
+#include "ops/table.h"
 
 // A million cases with this many calls each still add up in 64 bits.
 #define MOST_CALLS INT64_C(1000000000000)
@@ -89,9 +89,9 @@ static bool read_ops(struct words *ops, const struct node *value, struct suite *
         if (op_find(ops->items[i].text))
             continue;
         while (known.count < op_count())
-            words_add(&known, op_at(known.count)->driver.name, 0);
+            words_add(&known, op_at(known.count)->name, 0);
         if (names_parse(words_names(&known), "op", ops->items[i].text, &index, &error))
-            replace(&ops->items[i].text, op_at(index)->driver.name);
+            replace(&ops->items[i].text, op_at(index)->name);
         else
             ok = node_reject(suite, node_choice(value, i), "%s", error.message);
     }
@@ -145,10 +145,10 @@ static bool check_value(const struct case_scope *scope, enum option_id family, b
     if (is_defaults || !scope->ops.count)
         return presets_check(family, true, value, error);
     for (int i = 0; i < scope->ops.count; i++) {
-        const struct driver *driver = &op_find(scope->ops.items[i].text)->driver;
+        const struct op *op = op_find(scope->ops.items[i].text);
         enum option_id id = OPTION_NONE;
-        if (!option_find(option_get(family)->name, driver, &id, error) ||
-            (driver_takes(driver, id) && !presets_check(id, false, value, error)))
+        if (!option_find(option_get(family)->name, op, &id, error) ||
+            (op_takes(op, id) && !presets_check(id, false, value, error)))
             return false;
     }
     return true;
@@ -227,10 +227,10 @@ static bool read_single(struct case_scope *scope, enum option_id id, const struc
 static bool check_ops_take(const struct case_scope *scope, const struct node *key,
                            struct suite *suite) {
     for (int i = 0; i < scope->ops.count; i++) {
-        const struct driver *driver = &op_find(scope->ops.items[i].text)->driver;
-        const enum option_id id = option_named(key->text, driver);
-        if (id && !driver_takes(driver, id))
-            return node_reject(suite, key, "%s has no option '%s'", driver->name, key->text);
+        const struct op *op = op_find(scope->ops.items[i].text);
+        const enum option_id id = option_named(key->text, op);
+        if (id && !op_takes(op, id))
+            return node_reject(suite, key, "%s has no option '%s'", op->name, key->text);
     }
     return true;
 }

@@ -6,7 +6,7 @@
 
 #include "input/yaml/case_attributes.h"
 #include "input/yaml/case_file.h"
-#include "op/op.h"
+#include "ops/table.h"
 #include "problem/diagnosis_names.h"
 #include "problem/option_types.h"
 
@@ -117,8 +117,8 @@ static void describe_option(json_t *properties, enum option_id id) {
         for (int i = 0, takers = 0; has_namesake(id) && i <= op_count(); i++) {
             if (i == op_count())
                 text_add(&help, ": ");
-            else if (driver_takes(&op_at(i)->driver, row))
-                text_printf(&help, "%s%s", takers++ ? ", " : "", op_at(i)->driver.name);
+            else if (op_takes(op_at(i), row))
+                text_printf(&help, "%s%s", takers++ ? ", " : "", op_at(i)->name);
         }
         text_add(&help, option_get(row)->help);
     }
@@ -153,7 +153,7 @@ static json_t *own_value(enum case_key_id key) {
                                                      : one_or_many(reference("scalar"));
     struct words ops = {0};
     for (int i = 0; i < op_count(); i++)
-        words_add(&ops, op_at(i)->driver.name, 0);
+        words_add(&ops, op_at(i)->name, 0);
     json_t *value = one_or_many(choice(words_names(&ops)));
     words_free(&ops);
     return value;

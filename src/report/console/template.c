@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "problem/driver.h"
 #include "problem/line.h"
+#include "problem/op.h"
 
 enum field_id {
     // Figures, which take modifiers.
@@ -94,7 +94,7 @@ static void resolve(const char *template, const struct problem *problem, struct 
         text_printf(text, "perf,%%engine%%,%%impl%%,%%name%%,%%prb%%,%s", figures);
     else if (strcmp(template, "csv") == 0)
         text_printf(text, "perf,%%engine%%,%%impl%%,%%name%%,%s,%%attr%%,%%desc%%,%s",
-                    problem->driver->csv_columns, figures);
+                    problem->op->csv_columns, figures);
     else
         text_add(text, template);
 }
@@ -124,7 +124,7 @@ static double figure(const struct field *field, const struct result *result) {
 static void print_option(struct text *text, const char *name, const struct problem *problem) {
     enum option_id id = OPTION_NONE;
     struct error ignored;
-    if (option_find(name, problem->driver, &id, &ignored) && driver_takes(problem->driver, id))
+    if (option_find(name, problem->op, &id, &ignored) && op_takes(problem->op, id))
         option_print(text, id, problem);
 }
 
@@ -162,7 +162,7 @@ static void print_field(struct text *text, const struct field *field, const stru
     case NAME: text_add(text, problem->name); break;
     case IMPL: text_add(text, record->result->kernel); break;
     case IDX: text_printf(text, "%d", record->index); break;
-    case DRIVER: text_add(text, problem->driver->name); break;
+    case DRIVER: text_add(text, problem->op->name); break;
     case ATTR: print_attributes(text, problem); break;
     case MB:
         text_printf(text, "%" PRId64,

@@ -6,7 +6,7 @@
 #include "backend/onednn/deviations/matmul_deviations.h"
 #include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 // The newest version in which these were seen. A failure in a later one deserves a fresh look.
 enum { LAST_MINOR_SEEN = 13 };

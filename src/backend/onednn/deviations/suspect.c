@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "backend/onednn/deviations/symptoms.h"
-#include "op/op.h"
+#include "problem/op.h"
 
 bool suspect_is_op(const struct suspect *suspect, const char *name) {
-    return strcmp(suspect->problem->driver->name, name) == 0;
+    return strcmp(suspect->problem->op->name, name) == 0;
 }
 
 bool suspect_kernel_has(const struct suspect *suspect, const char *part) {

@@ -1,9 +1,9 @@
 // The limits that hold on every engine: invalid problems, and what oneDNN's API refuses.
 #include "backend/onednn/limits/refusal.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 bool limits_types_combine(const struct refusal *refusal, const struct combination *rows) {
-    const char *op = refusal->problem->driver->name;
+    const char *op = refusal->problem->op->name;
     bool only_bias_differs = false;
     for (; rows->src; rows++) {
         if (!is_in(refusal->src, rows->src) || !is_in(refusal->wei, rows->wei) ||
@@ -72,25 +72,25 @@ bool limits_has_plain_quantization(const struct problem *problem) {
 bool limits_quantization_is_plain(const struct refusal *refusal) {
     return limits_has_plain_quantization(refusal->problem) ||
            UNSUPPORTED(refusal, "a %s %s takes only f32 scales and s32 zero points, without groups",
-                       refusal->engine, refusal->problem->driver->name);
+                       refusal->engine, refusal->problem->op->name);
 }
 
 bool limits_is_unquantized(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     if (problem_is_quantized(problem))
-        return UNSUPPORTED(refusal, "%s takes no scales or zero points", problem->driver->name);
+        return UNSUPPORTED(refusal, "%s takes no scales or zero points", problem->op->name);
     return true;
 }
 
 bool limits_has_whole_bytes(const struct refusal *refusal) {
     if (is_in(refusal->src, INT4 | FP4) || is_in(refusal->dst, INT4 | FP4))
-        return UNSUPPORTED(refusal, "%s takes no 4-bit types", refusal->problem->driver->name);
+        return UNSUPPORTED(refusal, "%s takes no 4-bit types", refusal->problem->op->name);
     return true;
 }
 
 bool limits_has_no_zero_points(const struct refusal *refusal) {
     if (!quantization_is_empty(&refusal->problem->zero_points))
-        return UNSUPPORTED(refusal, "%s takes no zero points", refusal->problem->driver->name);
+        return UNSUPPORTED(refusal, "%s takes no zero points", refusal->problem->op->name);
     return true;
 }
 
@@ -100,7 +100,7 @@ bool limits_conv_zero_points_fit(const struct refusal *refusal) {
     const int dst_zero = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_DST);
     if ((src_zero > 0 && src_zero != 2) || (dst_zero > 0 && dst_zero != 2))
         return UNSUPPORTED(refusal, "a %s takes common or per_dim_1 zero points",
-                           problem->driver->name);
+                           problem->op->name);
     return true;
 }
 

@@ -1,11 +1,11 @@
 // The limits that several ops have on Intel GPUs.
 #include "backend/onednn/limits/refusal.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 bool limits_gpu_rank_fits(const struct refusal *refusal) {
     if (refusal->problem->shapes[0].rank > GPU_MOST_DIMENSIONS)
         return UNSUPPORTED(refusal, "a GPU %s takes at most %d dimensions",
-                           refusal->problem->driver->name, GPU_MOST_DIMENSIONS);
+                           refusal->problem->op->name, GPU_MOST_DIMENSIONS);
     return true;
 }
 
@@ -14,7 +14,7 @@ bool limits_gpu_sum_has_no_type(const struct refusal *refusal) {
     const int sum = post_ops_find(post_ops, ALG_SUM);
     if (sum >= 0 && post_ops->at[sum].dtype)
         return UNSUPPORTED(refusal, "a GPU %s takes no data type for sum",
-                           refusal->problem->driver->name);
+                           refusal->problem->op->name);
     return true;
 }
 
@@ -22,7 +22,7 @@ bool limits_gpu_scales_are_on_device(const struct refusal *refusal) {
     for (int i = 0; i < QUANTIZED_COUNT; i++) {
         if (refusal->problem->scales.of[i].mask.policy == POLICY_HOST_SCALAR)
             return UNSUPPORTED(refusal, "a GPU %s takes no host scalar as a scale",
-                               refusal->problem->driver->name);
+                               refusal->problem->op->name);
     }
     return true;
 }

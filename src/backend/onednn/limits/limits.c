@@ -4,7 +4,7 @@
 
 #include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/tag_order.h"
-#include "problem/driver.h"
+#include "problem/op.h"
 
 static bool has_odd_stride(const struct argument *argument) {
     bool is_odd = false;
@@ -81,7 +81,7 @@ static const struct {
 };
 
 static bool op_fits(const struct refusal *refusal) {
-    const int op = names_find(NAMES_IN(op_rules, op), refusal->problem->driver->name);
+    const int op = names_find(NAMES_IN(op_rules, op), refusal->problem->op->name);
     if (op < 0)
         return true;
     return refusal->device->has_gpu_kernels
@@ -120,7 +120,7 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
                          dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
                          problem->dtypes[MAIN_WEI] == DTYPE_S8;
     const bool is_bf16_average =
-        strcmp(problem->driver->name, "pool") == 0 && problem->pooling != POOLING_MAX &&
+        strcmp(problem->op->name, "pool") == 0 && problem->pooling != POOLING_MAX &&
         problem->dtypes[MAIN_SRC] == DTYPE_BF16 && problem->dtypes[MAIN_DST] == DTYPE_BF16;
     return (struct arithmetic){limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8,
                                is_bf16_average};

@@ -3,8 +3,10 @@
 
 #include "base/vector.h"
 #include "graph/build.h"
-#include "op/graph_values.h"
-#include "op/op.h"
+#include "ops/axes.h"
+#include "ops/graph_values.h"
+#include "problem/op.h"
+#include "ref/reference.h"
 
 static bool is_port(const struct graph_tensor *tensor) {
     return tensor->producer < 0 || tensor->is_output;
@@ -62,6 +64,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct graph *graph = signature->graph = build_graph(problem, error);
     if (!graph)
         return false;
+    signature->release_graph = graph_free;
     if (find_lack(problem, graph)) {
         op_close(signature);
         return true;
@@ -108,15 +111,20 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
 
 static const struct syntax syntax = {parse, print, get_sizes, set_sizes};
 
-static const struct driver_option options[] = {
+static const struct op_option options[] = {
     {OPTION_GRAPH_DT}, {OPTION_FORMAT},  {OPTION_CHAIN},      {OPTION_IN_SHAPES},
     {OPTION_OP_ATTRS}, {OPTION_OP_KIND}, {OPTION_PARTITIONS}, {OPTION_FUSE},
     {OPTION_FPMATH},   {OPTION_MB},      {OPTION_NONE},
 };
 
-const struct op graph_driver_op = {
-    {"graph", "a --chain around a pooling, or --case=FILE.json", "mb2ic16ih14oh7kh3sh2ph1",
-     "%engine%", options, &syntax, WINDOW_POOLING},
+const struct op graph_as_op = {
+    .name = "graph",
+    .summary = "a --chain around a pooling, or --case=FILE.json",
+    .example = "mb2ic16ih14oh7kh3sh2ph1",
+    .csv_columns = "%engine%",
+    .options = options,
+    .syntax = &syntax,
+    .window_kind = WINDOW_POOLING,
     .declare = declare,
     .is_unsupported = is_unsupported,
     .name_axes = op_name_axes_by_place,

@@ -1,6 +1,7 @@
-#include "op/sliding.h"
+#include "ops/sliding.h"
 
 #include "base/number.h"
+#include "ops/axes.h"
 
 static bool computes_weights(const struct problem *problem) {
     return problem->direction == BWD_W || problem->direction == BWD_WB;
@@ -29,7 +30,7 @@ static bool declare_depthwise(const struct problem *problem, const struct post_o
 
 bool sliding_declare(const struct problem *problem, struct signature *signature,
                      struct error *error) {
-    const enum window_kind kind = problem->driver->window_kind;
+    const enum window_kind kind = problem->op->window_kind;
     const struct window *window = &problem->window;
     const bool forward = problem_is_forward(problem);
     const int fused = forward && kind == WINDOW_CONVOLUTION
@@ -37,7 +38,7 @@ bool sliding_declare(const struct problem *problem, struct signature *signature,
                           : -1;
     if (problem->direction == BWD_DW)
         return FAIL(error, "--%s has no direction BWD_DW; use BWD_D, BWD_W or BWD_WB",
-                    problem->driver->name);
+                    problem->op->name);
     if (!window_check(window, kind, error))
         return false;
     const struct shape src = window_input_shape(window);
@@ -97,14 +98,14 @@ static struct sizes sizes_of(const struct window *window, enum window_kind kind)
 }
 
 double sliding_operations(const struct problem *problem) {
-    const enum window_kind kind = problem->driver->window_kind;
+    const enum window_kind kind = problem->op->window_kind;
     const struct sizes sizes = sizes_of(&problem->window, kind);
     return 2 * (double)sizes.images * (double)problem->window.output_channels *
            (double)sizes.src.channels * window_taps_inside(&problem->window, kind);
 }
 
 struct summation sliding_summation(const struct problem *problem) {
-    const enum window_kind kind = problem->driver->window_kind;
+    const enum window_kind kind = problem->op->window_kind;
     const struct sizes sizes = sizes_of(&problem->window, kind);
     const double inside = window_taps_inside(&problem->window, kind);
     if (computes_weights(problem))
@@ -247,7 +248,7 @@ static void describe_bias(const struct window *window, enum window_kind kind,
 }
 
 struct product sliding_product(const struct operands *operands, enum role output) {
-    const enum window_kind kind = operands->problem->driver->window_kind;
+    const enum window_kind kind = operands->problem->op->window_kind;
     const struct window *window = &operands->problem->window;
     struct product product = {.output = output};
     for (int axis = 0; axis < MAX_RANK; axis++)

@@ -1,5 +1,6 @@
 // An element-wise function, and its gradient.
-#include "op/op.h"
+#include "ops/axes.h"
+#include "problem/op.h"
 #include "ref/elementwise.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -26,15 +27,18 @@ static bool reference(const struct operands *operands, enum role output,
                               : elementwise_build_gradient(operands, reference);
 }
 
-static const struct driver_option options[] = {
-    {OPTION_DIR, "FWD_D"}, {OPTION_ELTWISE_DT}, {OPTION_TAG}, {OPTION_ELTWISE_ALG},
-    {OPTION_ALPHA},        {OPTION_BETA},       {OPTION_MB},  DRIVER_ATTRIBUTES,
-    {OPTION_INPLACE},      {OPTION_NONE},
+static const struct op_option options[] = {
+    {OPTION_DIR, "FWD_D"}, {OPTION_ELTWISE_DT}, {OPTION_TAG},  {OPTION_ELTWISE_ALG}, {OPTION_ALPHA},
+    {OPTION_BETA},         {OPTION_MB},         OP_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
 };
 
 const struct op eltwise_op = {
-    {"eltwise", "an element-wise function", "2x16x14x14", "%dir%,%dt%,%tag%,%alg%", options,
-     &syntax_shape},
+    .name = "eltwise",
+    .summary = "an element-wise function",
+    .example = "2x16x14x14",
+    .csv_columns = "%dir%,%dt%,%tag%,%alg%",
+    .options = options,
+    .syntax = &syntax_shape,
     .declare = declare,
     .name_axes = op_name_image_axes,
     .reference = reference,

@@ -1,5 +1,6 @@
 // Pooling: the maximum or the average of a window.
-#include "op/op.h"
+#include "ops/axes.h"
+#include "problem/op.h"
 #include "ref/pooling.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -25,14 +26,19 @@ static bool declare(const struct problem *problem, struct signature *signature,
            signature_add_attributes(signature, problem, &masks, error);
 }
 
-static const struct driver_option options[] = {
-    {OPTION_DIR, "FWD_D"}, {OPTION_POOL_DT},  {OPTION_TAG},  {OPTION_POOL_ALG},
-    {OPTION_MB},           DRIVER_ATTRIBUTES, {OPTION_NONE},
+static const struct op_option options[] = {
+    {OPTION_DIR, "FWD_D"}, {OPTION_POOL_DT}, {OPTION_TAG},  {OPTION_POOL_ALG},
+    {OPTION_MB},           OP_ATTRIBUTES,    {OPTION_NONE},
 };
 
 const struct op pool_op = {
-    {"pool", "max and average pooling", "mb2ic16ih14oh7kh3sh2ph1", "%dir%,%sdt%,%tag%,%alg%",
-     options, &syntax_window, WINDOW_POOLING},
+    .name = "pool",
+    .summary = "max and average pooling",
+    .example = "mb2ic16ih14oh7kh3sh2ph1",
+    .csv_columns = "%dir%,%sdt%,%tag%,%alg%",
+    .options = options,
+    .syntax = &syntax_window,
+    .window_kind = WINDOW_POOLING,
     .declare = declare,
     .name_axes = op_name_image_axes,
     .reference = pooling_build,

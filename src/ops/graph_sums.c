@@ -7,8 +7,10 @@
 #include "base/vector.h"
 #include "graph/build.h"
 #include "graph/shapes.h"
-#include "op/graph_values.h"
-#include "op/op.h"
+#include "ops/graph_values.h"
+#include "problem/op.h"
+
+extern const struct op conv_op, matmul_op, pool_op;
 
 struct lowered_node {
     struct problem problem;
@@ -49,7 +51,7 @@ static bool run(const struct lowered_node *lowered, const struct tensor *src,
     }
     const struct operands operands = {&lowered->problem, &lowered->signature, tensors,
                                       lowered->is_structured};
-    if (!op_of(&lowered->problem)->reference(&operands, ROLE_DST, &reference))
+    if (!lowered->problem.op->reference(&operands, ROLE_DST, &reference))
         return false;
     reference_evaluate(&reference, lowered->path, collect, &collector);
     reference_free(&reference);
@@ -94,7 +96,7 @@ static bool multiply(const struct lowered_node *lowered, const struct bounded fa
 static void add_bias(const struct lowered_node *lowered, const struct bounded *bias,
                      const struct shape *view, struct bounded *result) {
     const struct broadcast spread = broadcast_over(&bias->middle, view, &result->middle.shape);
-    const double terms = op_of(&lowered->problem)->summation(&lowered->problem).terms;
+    const double terms = lowered->problem.op->summation(&lowered->problem).terms;
     const double unit = ROUNDOFF * (lowered->is_structured ? 2 * terms + 8 : 8 * sqrt(terms));
     for (int64_t i = 0; i < shape_count(&result->middle.shape); i++) {
         const int64_t source = broadcast_source(&spread, i);
@@ -111,11 +113,10 @@ static void describe(const struct graph *graph, const struct graph_node *node,
     const enum graph_class class = node->op->class;
     struct problem *problem = &lowered->problem;
     struct shape shapes[3];
-    driver_start_problem(&op_find(class == CLASS_POOL     ? "pool"
-                                  : class == CLASS_MATMUL ? "matmul"
-                                                          : "conv")
-                              ->driver,
-                         problem);
+    op_start_problem(class == CLASS_POOL     ? &pool_op
+                     : class == CLASS_MATMUL ? &matmul_op
+                                             : &conv_op,
+                     problem);
     if (class == CLASS_MATMUL) {
         shapes_of_matmul(graph, node, shapes);
         problem->shapes[0] = shapes[0];

@@ -1,5 +1,6 @@
 // Reorder: another layout or data type, with scales, zero points and a sum.
-#include "op/op.h"
+#include "ops/axes.h"
+#include "problem/op.h"
 #include "ref/elementwise.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -13,15 +14,19 @@ static bool declare(const struct problem *problem, struct signature *signature,
     return signature_add_attributes(signature, problem, &masks, error);
 }
 
-static const struct driver_option options[] = {
+static const struct op_option options[] = {
     {OPTION_REORDER_SDT},          {OPTION_DDT},   {OPTION_STAG, "abx"},  {OPTION_DTAG, "abx"},
-    {OPTION_REORDER_STRIDES},      {OPTION_OFLAG}, {OPTION_CROSS_ENGINE}, DRIVER_ATTRIBUTES,
+    {OPTION_REORDER_STRIDES},      {OPTION_OFLAG}, {OPTION_CROSS_ENGINE}, OP_ATTRIBUTES,
     {OPTION_REORDER_RUNTIME_MASK}, {OPTION_NONE},
 };
 
 const struct op reorder_op = {
-    {"reorder", "a change of layout or data type", "2x16x14x14",
-     "%sdt%,%ddt%,%stag%,%dtag%,%flags%", options, &syntax_shape},
+    .name = "reorder",
+    .summary = "a change of layout or data type",
+    .example = "2x16x14x14",
+    .csv_columns = "%sdt%,%ddt%,%stag%,%dtag%,%flags%",
+    .options = options,
+    .syntax = &syntax_shape,
     .declare = declare,
     .name_axes = op_name_image_axes,
     .reference = elementwise_build,

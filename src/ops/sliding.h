@@ -1,7 +1,7 @@
 // What convolution, deconvolution and inner product share: tensors and passes in all directions.
 #pragma once
 
-#include "op/op.h"
+#include "problem/op.h"
 #include "ref/product.h"
 
 // Lists src, weights, dst and bias, or their gradients, as the problem's direction has them, and

@@ -1,7 +1,9 @@
 // Matrix multiplication: dst[b, m, n] = sum of src[b, m, k] * wei[b, k, n], with batches broadcast.
 #include <inttypes.h>
 
-#include "op/op.h"
+#include "ops/axes.h"
+#include "problem/framework.h"
+#include "problem/op.h"
 #include "ref/product.h"
 
 static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
@@ -179,16 +181,19 @@ static bool reference(const struct operands *operands, enum role output,
     return product_build(&product, operands, reference);
 }
 
-static const struct driver_option options[] = {
-    {OPTION_DT},       {OPTION_STAG},    {OPTION_WTAG},      {OPTION_DTAG},
-    {OPTION_ENCODING}, {OPTION_GROUPED}, {OPTION_STRIDES},   {OPTION_RUNTIME_MASKS},
-    DRIVER_ATTRIBUTES, {OPTION_BIAS_DT}, {OPTION_BIAS_MASK}, FRAMEWORK_OPTIONS,
-    {OPTION_NONE},
+static const struct op_option options[] = {
+    {OPTION_DT},        {OPTION_STAG},     {OPTION_WTAG},          {OPTION_DTAG}, {OPTION_ENCODING},
+    {OPTION_GROUPED},   {OPTION_STRIDES},  {OPTION_RUNTIME_MASKS}, OP_ATTRIBUTES, {OPTION_BIAS_DT},
+    {OPTION_BIAS_MASK}, FRAMEWORK_OPTIONS, {OPTION_NONE},
 };
 
 const struct op matmul_op = {
-    {"matmul", "matrix multiplication, with batches", "64x256:256x32", "%sdt%,%stag%,%wtag%,%dtag%",
-     options, &syntax},
+    .name = "matmul",
+    .summary = "matrix multiplication, with batches",
+    .example = "64x256:256x32",
+    .csv_columns = "%sdt%,%stag%,%wtag%,%dtag%",
+    .options = options,
+    .syntax = &syntax,
     .declare = declare,
     .operations = operations,
     .summation = summation,

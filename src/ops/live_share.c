@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/vector.h"
-#include "op/op.h"
+#include "ops/table.h"
 
 // A window joins each of its places and each of its taps to one element of the image.
 enum index { INDEX_PLACE, INDEX_TAP, INDEX_IMAGE };
@@ -29,7 +29,7 @@ static double share_along(const struct window_axis *axis, bool is_transposed, en
 }
 
 static double window_share(const struct problem *problem, enum role output) {
-    const enum window_kind kind = problem->driver->window_kind;
+    const enum window_kind kind = problem->op->window_kind;
     const bool is_transposed = kind == WINDOW_TRANSPOSED;
     const enum index index = output == ROLE_DIFF_WEI                 ? INDEX_TAP
                              : (output == ROLE_DST) == is_transposed ? INDEX_IMAGE
@@ -53,7 +53,7 @@ double op_live_share(const struct problem *problem, const struct signature *sign
     const struct argument *src = signature_get(signature, ROLE_SRC, 0);
     if (src && shape_count(&src->shape) == 0)
         return 0;
-    const bool slides = problem->window.rank && problem->driver->window_kind != WINDOW_WHOLE;
+    const bool slides = problem->window.rank && problem->op->window_kind != WINDOW_WHOLE;
     const double share = slides && output != ROLE_DIFF_BIAS ? window_share(problem, output) : 1;
     // Windows that all miss the image are no test of a kernel.
     return share > 0 ? share : 1;

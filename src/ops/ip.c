@@ -1,5 +1,6 @@
 // Inner product: a convolution whose window is the whole of src.
-#include "op/sliding.h"
+#include "ops/sliding.h"
+#include "problem/framework.h"
 
 // The convolution's contraction would do, but its outputs are not adjacent. As a product of two
 // matrices they are, which the fast path needs.
@@ -33,14 +34,20 @@ static bool reference(const struct operands *operands, enum role output,
     return product_build(&product, operands, reference);
 }
 
-static const struct driver_option options[] = {
-    {OPTION_DIR},  {OPTION_DT},       {OPTION_BIAS_DT}, {OPTION_STAG},     {OPTION_WTAG},
-    {OPTION_DTAG}, DRIVER_ATTRIBUTES, {OPTION_MB},      FRAMEWORK_OPTIONS, {OPTION_NONE},
+static const struct op_option options[] = {
+    {OPTION_DIR},  {OPTION_DT},   {OPTION_BIAS_DT}, {OPTION_STAG},     {OPTION_WTAG},
+    {OPTION_DTAG}, OP_ATTRIBUTES, {OPTION_MB},      FRAMEWORK_OPTIONS, {OPTION_NONE},
 };
 
 const struct op ip_op = {
-    {"ip", "inner product", "mb8ic2048oc1000", "%dir%,%sdt%,%stag%,%wtag%,%dtag%", options,
-     &syntax_window, WINDOW_WHOLE},
+    .name = "ip",
+    .summary = "inner product",
+    .example = "mb8ic2048oc1000",
+    .csv_columns = "%dir%,%sdt%,%stag%,%wtag%,%dtag%",
+    .options = options,
+    .syntax = &syntax_window,
+    .window_kind = WINDOW_WHOLE,
+    .has_implied_bias = true,
     .declare = sliding_declare,
     .operations = sliding_operations,
     .summation = sliding_summation,

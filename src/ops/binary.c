@@ -1,5 +1,6 @@
 // A binary function of two tensors, either of which may be broadcast.
-#include "op/op.h"
+#include "ops/axes.h"
+#include "problem/op.h"
 #include "ref/elementwise.h"
 
 static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
@@ -64,14 +65,18 @@ static bool declare(const struct problem *problem, struct signature *signature,
     return signature_add_attributes(signature, problem, &masks, error);
 }
 
-static const struct driver_option options[] = {
-    {OPTION_BINARY_SDT}, {OPTION_DDT},      {OPTION_BINARY_STAG}, {OPTION_DTAG}, {OPTION_STRIDES},
-    {OPTION_BINARY_ALG}, DRIVER_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
+static const struct op_option options[] = {
+    {OPTION_BINARY_SDT}, {OPTION_DDT},  {OPTION_BINARY_STAG}, {OPTION_DTAG}, {OPTION_STRIDES},
+    {OPTION_BINARY_ALG}, OP_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
 };
 
 const struct op binary_op = {
-    {"binary", "a function of two tensors", "2x16x14x14:1x16x1x1",
-     "%sdt%,%ddt%,%stag%,%dtag%,%alg%", options, &syntax},
+    .name = "binary",
+    .summary = "a function of two tensors",
+    .example = "2x16x14x14:1x16x1x1",
+    .csv_columns = "%sdt%,%ddt%,%stag%,%dtag%,%alg%",
+    .options = options,
+    .syntax = &syntax,
     .declare = declare,
     .name_axes = op_name_image_axes,
     .reference = elementwise_build,

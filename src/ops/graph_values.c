@@ -1,4 +1,4 @@
-#include "op/graph_values.h"
+#include "ops/graph_values.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,10 +1,13 @@
-// The table of ops. An op is its language, its tensors, its cost and its reference.
+// What an op is made of, and the calls that go through it. src/ops has the ops themselves.
 #pragma once
 
-#include "problem/driver.h"
-#include "problem/framework.h"
+#include "problem/option.h"
 #include "problem/outcome.h"
-#include "ref/reference.h"
+#include "problem/signature.h"
+#include "problem/syntax.h"
+
+struct operands;
+struct reference;
 
 // How an op sums, which decides the magnitudes of its test data.
 struct summation {
@@ -17,7 +20,17 @@ struct summation {
 };
 
 struct op {
-    struct driver driver;
+    const char *name; // users know it as the op --NAME
+    const char *summary;
+    const char *example;     // a descriptor
+    const char *csv_columns; // this op's part of --perf-template=csv
+
+    // In the order of a sweep, slowest first, as benchdnn has it. Ends with OPTION_NONE.
+    const struct op_option *options;
+
+    const struct syntax *syntax; // NULL for a driver of benchdnn's that dnnprobe does not have
+    enum window_kind window_kind;
+    bool has_implied_bias; // the directions FWD_B and BWD_WB give it one
 
     // Checks that the shapes are consistent, and lists the tensors. An op that has `is_unsupported`
     // lists none where that holds.
@@ -40,37 +53,18 @@ struct op {
                       struct reference *reference);
 };
 
-// The driver that stands for a logged call which no driver can spell. Its cases are skipped.
+// The op that stands for a logged call which no other op can spell. Its cases are skipped.
 #define OP_LOGGED "logged"
 
-int op_count(void);
-const struct op *op_at(int index);
+// A problem of this op, with every option at its default and no descriptor. It is valid until the
+// next call, and not for parallel code.
+const struct problem *op_defaults(const struct op *op);
 
-// The op with this name, or NULL. For another of benchdnn's drivers it is a row with only a name.
-const struct op *op_find(const char *name);
-
-static inline const struct op *op_of(const struct problem *problem) {
-    return (const struct op *)problem->driver;
-}
-
-// Names the axes of a tensor of images: minibatch, channels, and up to three in space.
-void op_name_image_axes(const struct argument *output, const char *names[MAX_RANK]);
-
-// Names them by their places, for a tensor whose axes have no fixed meaning.
-void op_name_axes_by_place(const struct argument *output, const char *names[MAX_RANK]);
-
-// Broadcasts the first `count` axes of `dst`, which starts as src's shape, against another input's.
-// An error calls an axis a `kind`, and that input `name`.
-bool op_broadcast(struct shape *dst, const struct shape *other, int64_t count, const char *kind,
-                  const char *name, struct error *error);
+// Makes `problem` a copy of op_defaults.
+void op_start_problem(const struct op *op, struct problem *problem);
 
 // 0 for an op that counts none.
 double op_operations(const struct problem *problem);
-
-// The share of an output's elements that can be other than zero. The shapes leave the rest without
-// any term: between strides, in the padding, beside a window's maximum, or after an empty sum.
-double op_live_share(const struct problem *problem, const struct signature *signature,
-                     enum role output);
 
 // For an op that has only forward directions and BWD_D.
 bool op_has_direction(const struct problem *problem, struct error *error);

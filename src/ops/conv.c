@@ -1,5 +1,6 @@
 // Convolution, and deconvolution, in which src and dst change places under the window.
-#include "op/sliding.h"
+#include "ops/sliding.h"
+#include "problem/framework.h"
 #include "ref/depthwise.h"
 
 static bool reference(const struct operands *operands, enum role output,
@@ -10,17 +11,23 @@ static bool reference(const struct operands *operands, enum role output,
                     : product_build(&product, operands, reference);
 }
 
-static const struct driver_option options[] = {
-    {OPTION_DIR},      {OPTION_DT},   {OPTION_BIAS_DT},  {OPTION_STAG},
-    {OPTION_WTAG},     {OPTION_DTAG}, {OPTION_STRIDES},  {OPTION_CONVOLUTION_ALG},
-    DRIVER_ATTRIBUTES, {OPTION_MB},   FRAMEWORK_OPTIONS, {OPTION_NONE},
+static const struct op_option options[] = {
+    {OPTION_DIR},  {OPTION_DT},   {OPTION_BIAS_DT},  {OPTION_STAG},
+    {OPTION_WTAG}, {OPTION_DTAG}, {OPTION_STRIDES},  {OPTION_CONVOLUTION_ALG},
+    OP_ATTRIBUTES, {OPTION_MB},   FRAMEWORK_OPTIONS, {OPTION_NONE},
 };
 
 static const char csv_columns[] = "%dir%,%sdt%,%stag%,%wtag%,%dtag%,%alg%";
 
 const struct op conv_op = {
-    {"conv", "convolution, 1-D to 3-D", "mb2ic16ih14oc32oh14kh3ph1", csv_columns, options,
-     &syntax_window, WINDOW_CONVOLUTION},
+    .name = "conv",
+    .summary = "convolution, 1-D to 3-D",
+    .example = "mb2ic16ih14oc32oh14kh3ph1",
+    .csv_columns = csv_columns,
+    .options = options,
+    .syntax = &syntax_window,
+    .window_kind = WINDOW_CONVOLUTION,
+    .has_implied_bias = true,
     .declare = sliding_declare,
     .operations = sliding_operations,
     .summation = sliding_summation,
@@ -29,8 +36,14 @@ const struct op conv_op = {
 };
 
 const struct op deconv_op = {
-    {"deconv", "transposed convolution", "mb2ic16ih7oc8oh14kh4sh2ph1", csv_columns, options,
-     &syntax_window, WINDOW_TRANSPOSED},
+    .name = "deconv",
+    .summary = "transposed convolution",
+    .example = "mb2ic16ih7oc8oh14kh4sh2ph1",
+    .csv_columns = csv_columns,
+    .options = options,
+    .syntax = &syntax_window,
+    .window_kind = WINDOW_TRANSPOSED,
+    .has_implied_bias = true,
     .declare = sliding_declare,
     .operations = sliding_operations,
     .summation = sliding_summation,
