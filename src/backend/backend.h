@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/wrong_element.h"
+#include "problem/arithmetic.h"
 #include "problem/outcome.h"
 #include "problem/signature.h"
 #include "tensor/packed_file.h"
@@ -19,13 +20,6 @@ struct device_info {
     char gpu[128];       // the one in use; empty for the CPU
     char companions[96]; // other libraries that take part, with their versions
     bool is_remote;      // kernels work on copies of our buffers
-};
-
-// Documented limits of a kernel's arithmetic. Default test data stays inside the first two.
-struct arithmetic {
-    bool sums_pairs_in_16_bits; // u8 x s8 products, with saturation
-    bool halves_weights;        // for an s8 source
-    bool may_sum_in_bf16;       // an average, or its gradient
 };
 
 // What the CUDA back end adds around a library's kernel.

@@ -3,7 +3,7 @@
 
 #include "backend/backend.h"
 #include "base/watch.h"
-#include "check/recipe.h"
+#include "data/recipe.h"
 #include "ref/operands.h"
 #include "tensor/buffer.h"
 

@@ -1,4 +1,11 @@
 // A binary function of two tensors, either of which may be broadcast.
+#include "data/datagen.h"
+#include "data/dice.h"
+#include "data/elementwise.h"
+#include "data/epilogue.h"
+#include "data/fill.h"
+#include "data/random_options.h"
+#include "data/target.h"
 #include "ops/axes.h"
 #include "problem/op.h"
 #include "ref/elementwise.h"
@@ -65,6 +72,53 @@ static bool declare(const struct problem *problem, struct signature *signature,
     return signature_add_attributes(signature, problem, &masks, error);
 }
 
+static void set_second_input(const struct datagen *datagen, struct fill_rule *first,
+                             double deviation) {
+    const enum algorithm algorithm = datagen->problem->algorithm;
+    struct fill_rule *second = datagen_rule(datagen, ROLE_SRC1, 0);
+    datagen_quantization(datagen, QUANTIZED_SRC1, second);
+    const double scale = datagen_scale(datagen, QUANTIZED_SRC1);
+    if (algorithm == ALG_MUL || algorithm == ALG_DIV)
+        datagen_multiplier(datagen, second, TYPICAL_FACTOR / scale);
+    else
+        datagen_addend(datagen, second, deviation / scale);
+    // So few different values that many pairs are equal.
+    if (algorithm_is_comparison(algorithm) && datagen->pass == PASS_EXACT) {
+        first->unit = second->unit = 1;
+        datagen_steps(first, 2);
+        datagen_steps(second, 2);
+    }
+    if (algorithm == ALG_SELECT)
+        datagen_condition(datagen, datagen_rule(datagen, ROLE_SRC2, 0));
+}
+
+static void choose_data(const struct datagen *datagen) {
+    const struct problem *problem = datagen->problem;
+    const struct post_op function = {problem->algorithm, .dtype = problem->dtypes[MAIN_WEI]};
+    struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
+    elementwise_choose_input(datagen, src,
+                             (struct elementwise_request){MAGNITUDES_WIDE, 1, 1, function});
+    const double deviation = elementwise_deviation(datagen, src);
+    set_second_input(datagen, src, deviation);
+    datagen_epilogue(datagen, target_after(&function, deviation));
+}
+
+static void random_case(struct dice *dice) {
+    const int rank = 2 + dice_below(dice, 3);
+    text_printf(dice->line, "--binary --alg=%s",
+                dice_pick(dice, "add sub mul div max min ge gt le lt eq ne"));
+    text_printf(dice->line, " --sdt=%s", dice_pick(dice, "f32:f32 f32:f32 bf16:bf16 s8:u8 u8:f32"));
+    text_printf(dice->line, " --ddt=%s", dice_pick(dice, "f32 f32 bf16 s8 u8"));
+    text_printf(dice->line, " --stag=%s", dice_pick(dice, "abx:abx axb:axb abx:axb aBx16b:aBx16b"));
+    const char *lead = " --attr-scales=";
+    random_entry(dice, &lead, "src", NULL, random_scale(dice));
+    random_entry(dice, &lead, "src1", NULL, random_scale(dice));
+    if (dice_one_in(dice, 3))
+        text_printf(dice->line, " --attr-post-ops=%s",
+                    dice_pick(dice, "sum:0.5 relu add:f32:per_oc tanh"));
+    random_shapes(dice, rank, true);
+}
+
 static const struct op_option options[] = {
     {OPTION_BINARY_SDT}, {OPTION_DDT},  {OPTION_BINARY_STAG}, {OPTION_DTAG}, {OPTION_STRIDES},
     {OPTION_BINARY_ALG}, OP_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
@@ -79,5 +133,7 @@ const struct op binary_op = {
     .syntax = &syntax,
     .declare = declare,
     .name_axes = op_name_image_axes,
+    .choose_data = choose_data,
+    .random_case = random_case,
     .reference = elementwise_build,
 };

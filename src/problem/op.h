@@ -6,6 +6,8 @@
 #include "problem/signature.h"
 #include "problem/syntax.h"
 
+struct datagen;
+struct dice;
 struct operands;
 struct reference;
 
@@ -47,6 +49,14 @@ struct op {
 
     // Names the dimensions of an output, in the singular, for messages.
     void (*name_axes)(const struct argument *output, const char *names[MAX_RANK]);
+
+    // Gives every input a fill rule, from the range that is wanted of the output.
+    void (*choose_data)(const struct datagen *datagen);
+
+    // Writes a well-formed case, which mostly has a kernel, to the dice's line. The second is
+    // optional, for an op whose backward passes have kernels and options all of their own.
+    void (*random_case)(struct dice *dice);
+    void (*random_gradient)(struct dice *dice);
 
     // Builds the reference for one output. False if there is no memory.
     bool (*reference)(const struct operands *operands, enum role output,

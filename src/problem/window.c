@@ -223,6 +223,13 @@ void window_print(struct text *text, enum window_kind kind, const struct window 
         print_field(text, window, (enum field)field);
 }
 
+double window_taps(const struct window *window) {
+    double taps = 1;
+    for (int i = 0; window->rank && i < SPATIAL_AXES; i++)
+        taps *= (double)window->axes[i].kernel;
+    return taps;
+}
+
 double window_taps_inside(const struct window *window, enum window_kind kind) {
     double taps = 1;
     for (int i = 0; i < SPATIAL_AXES; i++) {

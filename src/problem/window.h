@@ -44,6 +44,9 @@ int64_t window_reach(const struct window_axis *axis);
 // The padding after the last element. It is negative where the last elements go unused.
 int64_t window_end_padding(const struct window_axis *axis, enum window_kind kind);
 
+// How many taps one window has, over all axes.
+double window_taps(const struct window *window);
+
 // How many pairs of a window position and a tap lie inside the tensor, over all axes.
 double window_taps_inside(const struct window *window, enum window_kind kind);
 

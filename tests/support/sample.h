@@ -1,7 +1,7 @@
 // A case with its tensors, in the test's own process and with no library.
 #pragma once
 
-#include "check/recipe.h"
+#include "data/recipe.h"
 #include "input/suite.h"
 #include "ops/table.h"
 #include "ref/reference.h"

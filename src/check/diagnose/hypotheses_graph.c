@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "check/diagnose/hypothesis.h"
-#include "ops/graph_values.h"
+#include "ops/graph/values.h"
 
 // Each guess costs a whole reference.
 #define MOST_WORK 1e8

@@ -1,8 +1,9 @@
-#include "check/datagen.h"
+#include "data/datagen.h"
 
 #include <math.h>
 
 #include "base/number.h"
+#include "base/random.h"
 #include "base/vector.h"
 
 #define OCTAVE_RMS 1.5275 // of magnitudes that are uniform from 1 to 2
@@ -158,4 +159,10 @@ struct target_stage datagen_first_stage(const struct datagen *datagen) {
     return (struct target_stage){
         0, (intermediate ? intermediate : signature_output(datagen->signature))->dtype,
         QUANTIZED_DST};
+}
+
+uint64_t datagen_key(const struct datagen *datagen, const struct argument *argument,
+                     enum pass pass) {
+    const uint64_t key = random_key((uint64_t)datagen->problem->settings.seed, pass);
+    return random_key(random_key(key, argument->role), (uint64_t)argument->index);
 }

@@ -1,7 +1,10 @@
 // Convolution, and deconvolution, in which src and dst change places under the window.
-#include "ops/sliding.h"
+#include "data/epilogue.h"
+#include "data/products.h"
+#include "ops/conv/depthwise.h"
+#include "ops/conv/random.h"
+#include "ops/conv/sliding.h"
 #include "problem/framework.h"
-#include "ref/depthwise.h"
 
 static bool reference(const struct operands *operands, enum role output,
                       struct reference *reference) {
@@ -9,6 +12,12 @@ static bool reference(const struct operands *operands, enum role output,
     const struct product product = sliding_product(operands, is_fused ? ROLE_INTERMEDIATE : output);
     return is_fused ? depthwise_build(&product, operands, reference)
                     : product_build(&product, operands, reference);
+}
+
+static void choose_data(const struct datagen *datagen) {
+    const double deviation = datagen_epilogue(datagen, products_choose_factors(datagen));
+    if (datagen_rule(datagen, ROLE_INTERMEDIATE, 0))
+        depthwise_choose_data(datagen, deviation);
 }
 
 static const struct op_option options[] = {
@@ -32,6 +41,9 @@ const struct op conv_op = {
     .operations = sliding_operations,
     .summation = sliding_summation,
     .name_axes = sliding_name_axes,
+    .choose_data = choose_data,
+    .random_case = conv_random_case,
+    .random_gradient = conv_random_gradient,
     .reference = reference,
 };
 
@@ -48,5 +60,7 @@ const struct op deconv_op = {
     .operations = sliding_operations,
     .summation = sliding_summation,
     .name_axes = sliding_name_axes,
+    .choose_data = choose_data,
+    .random_case = deconv_random_case,
     .reference = reference,
 };

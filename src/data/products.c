@@ -1,9 +1,10 @@
-// Test data for sums of products: conv, deconv, ip and matmul.
+#include "data/products.h"
+
 #include <math.h>
 
 #include "base/number.h"
 #include "base/vector.h"
-#include "check/datagen.h"
+#include "data/epilogue.h"
 #include "problem/op.h"
 
 // What the scales of src and weights multiply a sum by.
@@ -17,8 +18,7 @@ static struct fill_rule *generated_scale(const struct datagen *datagen) {
     return wei && wei->kind != FILL_CONSTANT ? wei : src && src->kind != FILL_CONSTANT ? src : NULL;
 }
 
-// Narrows integers until their root mean square is at most `rms`, or they are at `fewest` steps.
-static void narrow(struct fill_rule *rule, double rms, double fewest) {
+void products_narrow(struct fill_rule *rule, double rms, double fewest) {
     for (double steps = greater(rule->above, rule->below);
          steps > fewest && datagen_rms(rule) > rms;) {
         steps = greater(fewest, lesser(steps - 1, round(steps * 0.9)));
@@ -29,14 +29,14 @@ static void narrow(struct fill_rule *rule, double rms, double fewest) {
 // Shrinks the weights first and then the source. Only then does it zero weights at random.
 static void narrow_product(struct fill_rule *src, struct fill_rule *wei, double wanted,
                            double terms) {
-    narrow(wei, 1.1 * wanted / datagen_rms(src), 1);
-    narrow(src, 1.1 * wanted / datagen_rms(wei), 3);
+    products_narrow(wei, 1.1 * wanted / datagen_rms(src), 1);
+    products_narrow(src, 1.1 * wanted / datagen_rms(wei), 3);
     const double density = pow(wanted / (datagen_rms(src) * datagen_rms(wei)), 2);
     if (density < 0.8)
         wei->density = lesser(1, greater(density, 2 / terms));
 }
 
-static void respect_limits(struct fill_rule *wei, struct arithmetic arithmetic) {
+void products_respect_limits(struct fill_rule *wei, struct arithmetic arithmetic) {
     if (arithmetic.sums_pairs_in_16_bits) {
         wei->lowest = -64;
         wei->highest = 64;
@@ -94,7 +94,7 @@ static void plant_extremes(const struct datagen *datagen, struct fill_rule *rule
             count / 8, number_max(2, (int64_t)((double)count * lesser(per_sum / terms, 1.0 / 64))));
 }
 
-double datagen_product(const struct datagen *datagen, struct arithmetic arithmetic) {
+double products_choose_factors(const struct datagen *datagen) {
     const struct problem *problem = datagen->problem;
     const struct summation summation = problem->op->summation(problem);
     const double terms = greater(summation.terms, 1);
@@ -105,7 +105,7 @@ double datagen_product(const struct datagen *datagen, struct arithmetic arithmet
     const int bits = problem_fpmath_bits(problem);
     src->coarse = wei->coarse = bits == 8 ? DTYPE_BF16 : bits == 11 ? DTYPE_F16 : DTYPE_UNDEF;
     if (problem->settings.filling != FILLING_FULL)
-        respect_limits(wei, arithmetic);
+        products_respect_limits(wei, datagen->arithmetic);
     src->has_non_finite =
         problem->settings.filling == FILLING_NAN && datagen_type(datagen, src)->has_infinity;
     src->line_axis = summation.source_axis;
@@ -145,32 +145,6 @@ double datagen_product(const struct datagen *datagen, struct arithmetic arithmet
     return deviation;
 }
 
-double datagen_depthwise(const struct datagen *datagen, struct arithmetic arithmetic,
-                         double deviation) {
-    const struct problem *problem = datagen->problem;
-    const int index = post_ops_find(&problem->post_ops, ALG_DEPTHWISE);
-    const struct target_stage stage = {index + 1, problem->post_ops.at[index].dtype,
-                                       QUANTIZED_DW_DST};
-    const struct target target =
-        target_before_post_ops(problem, stage, datagen->pass == PASS_MIRRORED);
-    const double gain = deviation * (double)problem->post_ops.at[index].kernel;
-    struct fill_rule *wei = datagen_rule(datagen, ROLE_DW_WEI, 0);
-    struct fill_rule *scale = datagen_rule(datagen, ROLE_SCALE, QUANTIZED_DW_WEI);
-    respect_limits(wei, arithmetic);
-    datagen_quantization(datagen, QUANTIZED_DW_WEI, wei);
-    datagen_quantization(datagen, QUANTIZED_DW_DST, datagen_rule(datagen, ROLE_DST, 0));
-    const double wanted = target.deviation / gain / datagen_scale(datagen, QUANTIZED_DW_WEI);
-    if (!datagen_type(datagen, wei)->is_integer) {
-        datagen_floats(datagen, wei, wanted, 3);
-    } else {
-        datagen_steps(wei, 255);
-        if (scale && scale->kind != FILL_CONSTANT)
-            datagen_multiplier(datagen, scale, target.deviation / gain / datagen_rms(wei));
-        else
-            narrow(wei, wanted * target.most / target.deviation, 1);
-    }
-    deviation = gain * datagen_rms(wei) * datagen_scale(datagen, QUANTIZED_DW_WEI);
-    if (datagen_rule(datagen, ROLE_DW_BIAS, 0))
-        datagen_addend(datagen, datagen_rule(datagen, ROLE_DW_BIAS, 0), 0.35 * deviation);
-    return deviation;
+void products_choose_data(const struct datagen *datagen) {
+    datagen_epilogue(datagen, products_choose_factors(datagen));
 }

@@ -1,9 +1,11 @@
-#include "ref/depthwise.h"
+#include "ops/conv/depthwise.h"
 
 #include <stdlib.h>
 
 #include "base/bulk.h"
 #include "base/memory.h"
+#include "data/epilogue.h"
+#include "data/products.h"
 
 // The intermediate tensor is rounded to its type, so each of its elements is known only to lie
 // between two values. That doubt is carried through the second sum.
@@ -118,4 +120,33 @@ bool depthwise_build(const struct product *first, const struct operands *operand
     reference->quantum = depthwise->is_integer;
     epilogue_settle(epilogue, reference->quantum);
     return true;
+}
+
+void depthwise_choose_data(const struct datagen *datagen, double deviation) {
+    const struct problem *problem = datagen->problem;
+    const int index = post_ops_find(&problem->post_ops, ALG_DEPTHWISE);
+    const struct target_stage stage = {index + 1, problem->post_ops.at[index].dtype,
+                                       QUANTIZED_DW_DST};
+    const struct target target =
+        target_before_post_ops(problem, stage, datagen->pass == PASS_MIRRORED);
+    const double gain = deviation * (double)problem->post_ops.at[index].kernel;
+    struct fill_rule *wei = datagen_rule(datagen, ROLE_DW_WEI, 0);
+    struct fill_rule *scale = datagen_rule(datagen, ROLE_SCALE, QUANTIZED_DW_WEI);
+    products_respect_limits(wei, datagen->arithmetic);
+    datagen_quantization(datagen, QUANTIZED_DW_WEI, wei);
+    datagen_quantization(datagen, QUANTIZED_DW_DST, datagen_rule(datagen, ROLE_DST, 0));
+    const double wanted = target.deviation / gain / datagen_scale(datagen, QUANTIZED_DW_WEI);
+    if (!datagen_type(datagen, wei)->is_integer) {
+        datagen_floats(datagen, wei, wanted, 3);
+    } else {
+        datagen_steps(wei, 255);
+        if (scale && scale->kind != FILL_CONSTANT)
+            datagen_multiplier(datagen, scale, target.deviation / gain / datagen_rms(wei));
+        else
+            products_narrow(wei, wanted * target.most / target.deviation, 1);
+    }
+    deviation = gain * datagen_rms(wei) * datagen_scale(datagen, QUANTIZED_DW_WEI);
+    if (datagen_rule(datagen, ROLE_DW_BIAS, 0))
+        datagen_addend(datagen, datagen_rule(datagen, ROLE_DW_BIAS, 0), 0.35 * deviation);
+    datagen_post_ops(datagen, index + 1, deviation);
 }

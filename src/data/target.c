@@ -1,4 +1,4 @@
-#include "check/target.h"
+#include "data/target.h"
 
 #include <math.h>
 

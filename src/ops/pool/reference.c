@@ -1,4 +1,4 @@
-#include "ref/pooling.h"
+#include "ops/pool/reference.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
-// Test data for a graph. What each op wants of its input is handed back from the outputs.
+#include "ops/graph/data.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/vector.h"
-#include "check/datagen.h"
 #include "graph/shapes.h"
 
 struct range_request {
@@ -173,10 +173,9 @@ static void set_rule(const struct datagen *datagen, struct fill_rule *rule,
                       : 1;
 }
 
-void datagen_graph(const struct datagen *datagen) {
+void graph_choose_data(const struct datagen *datagen) {
     const struct graph *graph = datagen->signature->graph;
     struct range_request *requests = memory_new((size_t)graph->tensor_count, sizeof *requests);
-    datagen->recipe->misses_curve = false;
     for (int i = graph->node_count - 1; i >= 0; i--) {
         const struct graph_node *node = &graph->nodes[i];
         struct range_request after = requests[node->output];
@@ -193,8 +192,10 @@ void datagen_graph(const struct datagen *datagen) {
     }
     for (int i = 0; i < graph->tensor_count; i++) {
         struct fill_rule *rule = datagen_rule(datagen, ROLE_GRAPH_INPUT, i);
-        if (rule)
-            set_rule(datagen, rule, &requests[i]);
+        if (!rule)
+            continue;
+        rule->key = datagen_key(datagen, datagen_argument(datagen, rule), datagen->pass);
+        set_rule(datagen, rule, &requests[i]);
     }
     free(requests);
 }

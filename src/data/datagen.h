@@ -1,12 +1,29 @@
-// What the recipes for the different ops are made of.
+// What an op chooses its test data with: the fill rule of each input, and helpers that set one.
 #pragma once
 
-#include "check/recipe.h"
-#include "check/target.h"
+#include "data/fill.h"
+#include "data/target.h"
+#include "problem/arithmetic.h"
+
+// A case is checked with up to three sets of data.
+enum pass {
+    PASS_MAIN,     // whole mantissas and whole ranges
+    PASS_MIRRORED, // opposite signs, to show what relu or saturation hid; inputs on which functions
+                   // bend
+    PASS_EXACT,    // small whole numbers and powers of two, on which f32 arithmetic has no error
+    PASS_COUNT
+};
+
+struct recipe {
+    struct fill_rule rules[MAX_ARGUMENTS];
+    bool misses_curve; // the data is too wide for a post-op's curved part
+    bool misses_terms; // rounding or thinning could hide a lost term
+};
 
 struct datagen {
     const struct problem *problem;
     const struct signature *signature;
+    struct arithmetic arithmetic; // of the kernel
     enum pass pass;
     struct recipe *recipe;
 };
@@ -48,11 +65,7 @@ void datagen_quantization(const struct datagen *datagen, enum quantized tensor,
 // The typical value of a scale once it is set, or 1.
 double datagen_scale(const struct datagen *datagen, enum quantized tensor);
 
-// Each sets an op's own inputs, and returns the deviation of what enters the bias and post-ops.
-double datagen_product(const struct datagen *datagen, struct arithmetic arithmetic);
-double datagen_depthwise(const struct datagen *datagen, struct arithmetic arithmetic,
-                         double deviation);
-double datagen_elementwise(const struct datagen *datagen);
-
-// Sets every input of a graph.
-void datagen_graph(const struct datagen *datagen);
+// The key of the random numbers that an input has in a pass. The mirrored pass starts with those of
+// the main one.
+uint64_t datagen_key(const struct datagen *datagen, const struct argument *argument,
+                     enum pass pass);

@@ -1,7 +1,9 @@
 // Matrix multiplication: dst[b, m, n] = sum of src[b, m, k] * wei[b, k, n], with batches broadcast.
 #include <inttypes.h>
 
+#include "data/products.h"
 #include "ops/axes.h"
+#include "ops/matmul/random.h"
 #include "problem/framework.h"
 #include "problem/op.h"
 #include "ref/product.h"
@@ -198,5 +200,7 @@ const struct op matmul_op = {
     .operations = operations,
     .summation = summation,
     .name_axes = name_axes,
+    .choose_data = products_choose_data,
+    .random_case = matmul_random_case,
     .reference = reference,
 };

@@ -1,4 +1,4 @@
-#include "check/fill.h"
+#include "data/fill.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,7 @@
 // Inner product: a convolution whose window is the whole of src.
-#include "ops/sliding.h"
+#include "data/products.h"
+#include "ops/conv/random.h"
+#include "ops/conv/sliding.h"
 #include "problem/framework.h"
 
 // The convolution's contraction would do, but its outputs are not adjacent. As a product of two
@@ -52,5 +54,7 @@ const struct op ip_op = {
     .operations = sliding_operations,
     .summation = sliding_summation,
     .name_axes = sliding_name_axes,
+    .choose_data = products_choose_data,
+    .random_case = ip_random_case,
     .reference = reference,
 };

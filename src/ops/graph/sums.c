@@ -7,7 +7,7 @@
 #include "base/vector.h"
 #include "graph/build.h"
 #include "graph/shapes.h"
-#include "ops/graph_values.h"
+#include "ops/graph/values.h"
 #include "problem/op.h"
 
 extern const struct op conv_op, matmul_op, pool_op;

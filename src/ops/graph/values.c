@@ -1,4 +1,4 @@
-#include "ops/graph_values.h"
+#include "ops/graph/values.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "ops/sliding.h"
+#include "ops/conv/sliding.h"
 
 #include "base/number.h"
 #include "ops/axes.h"

@@ -4,7 +4,9 @@
 #include "base/vector.h"
 #include "graph/build.h"
 #include "ops/axes.h"
-#include "ops/graph_values.h"
+#include "ops/graph/data.h"
+#include "ops/graph/random.h"
+#include "ops/graph/values.h"
 #include "problem/op.h"
 #include "ref/reference.h"
 
@@ -128,5 +130,7 @@ const struct op graph_as_op = {
     .declare = declare,
     .is_unsupported = is_unsupported,
     .name_axes = op_name_axes_by_place,
+    .choose_data = graph_choose_data,
+    .random_case = graph_random_case,
     .reference = reference,
 };

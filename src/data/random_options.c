@@ -1,0 +1,113 @@
+#include "data/random_options.h"
+
+#include <string.h>
+
+const char *random_scale(struct dice *dice) {
+    return dice_pick(dice, "0.25 0.5 1 2 4 0.37 0.011 1.7 13 0.0031");
+}
+
+static void add_post_op(struct dice *dice, int rank, bool may_sum, const char *sum_forms) {
+    const int kind = dice_below(dice, 10);
+    if (kind < 2 && may_sum) {
+        text_add(dice->line, dice_pick(dice, sum_forms));
+    } else if (kind < 6) {
+        text_add(dice->line,
+                 dice_pick(dice,
+                           "relu relu relu:0.1 relu:-0.5 abs clip:-1:1.5 clip:0:6 clip_v2:-20:50 "
+                           "elu:1 elu:0.3 exp gelu_erf gelu_tanh hardsigmoid:0.2:0.5 "
+                           "hardswish:0.1666667:0.5 hardswish:-2:3 linear:2:1 linear:0.3:-0.7 log "
+                           "logistic mish pow:1:2 pow:0.5:3 pow:2:0.5 pow:1:-1 pow:1.5:1.5 round "
+                           "soft_relu:1 soft_relu:-1 soft_relu:2.5 sqrt square swish:1 swish:-2 "
+                           "swish:1.702 tanh tanh_dst relu_dst:0.2 exp_dst"));
+    } else if (kind == 6) {
+        text_add(dice->line, dice_pick(dice, "prelu prelu:per_oc prelu:per_oc prelu:per_tensor"));
+    } else {
+        const char *name = dice_pick(dice, "add add mul mul sub div max min ge gt le lt eq ne");
+        text_printf(dice->line, "%s:%s", name, dice_pick(dice, "f32 f32 f32 s8 u8 s32 bf16"));
+        if (dice_one_in(dice, 3))
+            text_printf(dice->line, ":%d", dice_below(dice, 1 << rank));
+        else
+            text_add(dice->line, dice_pick(dice, ":common :per_oc :per_oc :per_tensor"));
+        if (dice_one_in(dice, 4))
+            text_add(dice->line, dice_pick(dice, ":abx :axb"));
+    }
+}
+
+void random_post_ops(struct dice *dice, int rank, const char *sum_forms) {
+    const int count = dice_one_in(dice, 3) ? 0 : 1 + dice_below(dice, dice_one_in(dice, 4) ? 4 : 2);
+    const size_t start = dice->line->length;
+    for (int i = 0; i < count; i++) {
+        text_add(dice->line, i ? "+" : " --attr-post-ops=");
+        add_post_op(dice, rank, !strstr(dice->line->data + start, "sum"), sum_forms);
+    }
+}
+
+void random_entry(struct dice *dice, const char **lead, const char *name, const char *masks,
+                  const char *value) {
+    if (dice_one_in(dice, 2))
+        return;
+    if (masks && dice_one_in(dice, 2))
+        text_printf(dice->line, "%s%s:%s", *lead, name, dice_pick(dice, masks));
+    else
+        text_printf(dice->line, "%s%s:common:%s", *lead, name, value);
+    *lead = "+";
+}
+
+struct random_types random_product_types(struct dice *dice, bool has_bias) {
+    const int kind = dice_below(dice, 8);
+    if (kind < 4) {
+        const bool is_bf16 = kind == 0;
+        text_printf(dice->line, " --dt=%s",
+                    is_bf16 ? dice_pick(dice, "bf16 bf16:bf16:f32") : "f32");
+        if (has_bias)
+            text_printf(dice->line, " --bia-dt=%s", is_bf16 ? dice_pick(dice, "f32 bf16") : "f32");
+        return (struct random_types){false, "sum sum sum:0.5 sum:-1.3"};
+    }
+    const char *dst = dice_pick(dice, "s8 s8 u8 u8 s32 f32 f32 bf16");
+    const bool is_byte = dst[1] == '8';
+    text_printf(dice->line, " --dt=%s:s8:%s", dice_pick(dice, "u8 s8"), dst);
+    if (has_bias)
+        text_printf(dice->line, " --bia-dt=%s", dice_pick(dice, "f32 f32 s32 s8 u8"));
+    return (struct random_types){true, is_byte ? "sum sum sum:0.5 sum:0.7:3 sum:1:0:s8 sum:2:-5:u8"
+                                               : "sum sum:0.25"};
+}
+
+void random_kernel_choice(struct dice *dice) {
+    if (dice_one_in(dice, 2))
+        text_printf(dice->line, " --%s",
+                    dice_pick(dice,
+                              "skip-impl=brg skip-impl=brg skip-impl=brg,1x1 skip-impl=avx512 "
+                              "skip-impl=brg,avx512 skip-impl=avx skip-impl=avx,sse impl=ref"));
+    if (dice_one_in(dice, 5))
+        text_add(dice->line, " --attr-scratchpad=user");
+}
+
+void random_window(struct dice *dice, int axes, int pointwise) {
+    for (const char *axis = &"dhw"[3 - axes]; *axis; axis++) {
+        const int kernel = pointwise              ? 1
+                           : dice_one_in(dice, 2) ? 3
+                                                  : 1 + dice_below(dice, axes == 3 ? 3 : 7);
+        const int dilation = kernel > 1 && dice_one_in(dice, 5) ? 1 + dice_below(dice, 2) : 0;
+        const int reach = (kernel - 1) * (dilation + 1) + 1;
+        const int stride = dice_one_in(dice, 3) ? 2 + dice_below(dice, 2) : 1;
+        const int most_padding = dice_one_in(dice, 12) ? reach + 1 : (reach + 1) / 2;
+        const int before = dice_below(dice, most_padding);
+        const int after = dice_one_in(dice, 3) ? dice_below(dice, most_padding) : before;
+        const int least = reach > before + after ? reach - before - after : 1;
+        const int input = least + dice_below(dice, axes == 1 ? 70 : axes == 2 ? 16 : 6);
+        const int output = (input + before + after - reach) / stride + 1;
+        text_printf(dice->line, "i%c%do%c%dk%c%ds%c%dd%c%dp%c%d", *axis, input, *axis, output,
+                    *axis, kernel, *axis, stride, *axis, dilation, *axis, before);
+    }
+}
+
+void random_shapes(struct dice *dice, int rank, bool twice) {
+    char second[64] = "";
+    for (int axis = 0; axis < rank; axis++) {
+        const int size = dice_size(dice, axis == 1 ? 40 : 9);
+        text_printf(dice->line, "%c%d", axis ? 'x' : ' ', size);
+        text_append(second, sizeof second, "%c%d", axis ? 'x' : ':',
+                    dice_one_in(dice, 2) ? 1 : size);
+    }
+    text_add(dice->line, twice ? second : "");
+}

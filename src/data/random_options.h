@@ -1,0 +1,31 @@
+// The parts of a random case that several ops have. Each adds its words to the dice's line.
+#pragma once
+
+#include "data/dice.h"
+
+// The value of a common scale. It is only returned.
+const char *random_scale(struct dice *dice);
+
+// Adds NAME:common:VALUE or NAME:MASK after `*lead`, or nothing. `masks` may be NULL.
+void random_entry(struct dice *dice, const char **lead, const char *name, const char *masks,
+                  const char *value);
+
+// `sum_forms` are the spellings of sum that the types allow.
+void random_post_ops(struct dice *dice, int rank, const char *sum_forms);
+
+struct random_types {
+    bool is_int8;
+    const char *sum_forms;
+};
+
+// The types of src, weights, dst and perhaps a bias.
+struct random_types random_product_types(struct dice *dice, bool has_bias);
+
+// Filters that reach kernels other than the library's first choice.
+void random_kernel_choice(struct dice *dice);
+
+// The spatial sizes of a window descriptor.
+void random_window(struct dice *dice, int axes, int pointwise);
+
+// A list of sizes, and after it a broadcast of that if `twice`.
+void random_shapes(struct dice *dice, int rank, bool twice);

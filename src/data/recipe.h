@@ -1,0 +1,11 @@
+// Chooses test data that exposes bugs: a fill rule for each input of a problem.
+#pragma once
+
+#include "data/datagen.h"
+
+void recipe_make(const struct problem *problem, const struct signature *signature,
+                 struct arithmetic arithmetic, enum pass pass, struct recipe *recipe);
+
+// Fills every input but those marked in `given`, which may be NULL.
+void recipe_fill(const struct recipe *recipe, const struct signature *signature, const bool *given,
+                 struct tensor *tensors);

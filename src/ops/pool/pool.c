@@ -1,0 +1,89 @@
+// Pooling: the maximum or the average of a window.
+#include <math.h>
+
+#include "data/datagen.h"
+#include "data/dice.h"
+#include "data/elementwise.h"
+#include "data/epilogue.h"
+#include "data/fill.h"
+#include "data/random_options.h"
+#include "data/target.h"
+#include "ops/axes.h"
+#include "ops/pool/reference.h"
+#include "problem/op.h"
+
+static bool declare(const struct problem *problem, struct signature *signature,
+                    struct error *error) {
+    const bool forward = problem_is_forward(problem);
+    if (!op_has_direction(problem, error) || !window_check(&problem->window, WINDOW_POOLING, error))
+        return false;
+    const struct shape src = window_input_shape(&problem->window);
+    const struct shape dst = window_output_shape(&problem->window);
+    const struct shape kernel = window_weights_shape(&problem->window);
+    if (!shape_is_addressable(&kernel))
+        return FAIL(error, "the window has too many elements to address");
+    signature->outputs = ROLE_BIT(forward ? ROLE_DST : ROLE_DIFF_SRC);
+    // The gradient of a maximum goes to where the forward pass found it.
+    const bool reads_src = forward || problem->pooling == POOLING_MAX;
+    const struct policy_masks masks = signature_plain_masks();
+    return (!reads_src ||
+            signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &src, error)) &&
+           (forward ||
+            signature_add_main(signature, problem, ROLE_DIFF_SRC, MAIN_SRC, &src, error)) &&
+           signature_add_main(signature, problem, forward ? ROLE_DST : ROLE_DIFF_DST, MAIN_DST,
+                              &dst, error) &&
+           signature_add_attributes(signature, problem, &masks, error);
+}
+
+static void choose_data(const struct datagen *datagen) {
+    const struct problem *problem = datagen->problem;
+    const bool takes_maximum = problem->pooling == POOLING_MAX;
+    const double taps = window_taps(&problem->window);
+    const double gain = takes_maximum ? 1 : sqrt(taps);
+    struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
+    datagen->recipe->misses_curve = true;
+    if (!problem_is_forward(problem))
+        datagen_multiplier(datagen, datagen_rule(datagen, ROLE_DIFF_DST, 0), TYPICAL_FACTOR);
+    if (src)
+        elementwise_choose_input(datagen, src,
+                                 (struct elementwise_request){MAGNITUDES_ORDINARY, taps, gain});
+    // A maximum that starts from zero is wrong only if its whole window is negative.
+    if (src && takes_maximum && datagen->pass == PASS_MIRRORED && src->below > 0)
+        src->above = 0;
+    datagen_epilogue(datagen, src ? elementwise_deviation(datagen, src) / gain : TYPICAL_FACTOR);
+}
+
+static void random_case(struct dice *dice) {
+    const int axes = 1 + dice_below(dice, 3);
+    const bool forward = !dice_one_in(dice, 3);
+    text_printf(dice->line, "--pool --dir=%s", forward ? dice_pick(dice, "FWD_I FWD_D") : "BWD_D");
+    text_printf(dice->line, " --dt=%s",
+                dice_pick(dice, forward ? "f32 f32 bf16 s8 u8 s32" : "f32 f32 bf16"));
+    text_printf(dice->line, " --alg=%s", dice_pick(dice, "max avg_p avg_np"));
+    text_printf(dice->line, " --tag=%s", dice_pick(dice, "abx axb aBx8b aBx16b"));
+    if (forward && dice_one_in(dice, 3))
+        text_printf(dice->line, " --attr-post-ops=%s",
+                    dice_pick(dice, "relu linear:0.5:-1 add:f32:per_oc mul:s8:per_tensor+tanh"));
+    text_printf(dice->line, " mb2ic%d", dice_size(dice, 40));
+    random_window(dice, axes, false);
+}
+
+static const struct op_option options[] = {
+    {OPTION_DIR, "FWD_D"}, {OPTION_POOL_DT}, {OPTION_TAG},  {OPTION_POOL_ALG},
+    {OPTION_MB},           OP_ATTRIBUTES,    {OPTION_NONE},
+};
+
+const struct op pool_op = {
+    .name = "pool",
+    .summary = "max and average pooling",
+    .example = "mb2ic16ih14oh7kh3sh2ph1",
+    .csv_columns = "%dir%,%sdt%,%tag%,%alg%",
+    .options = options,
+    .syntax = &syntax_window,
+    .window_kind = WINDOW_POOLING,
+    .declare = declare,
+    .name_axes = op_name_image_axes,
+    .choose_data = choose_data,
+    .random_case = random_case,
+    .reference = pooling_build,
+};
