@@ -296,12 +296,12 @@ static double allowance_of_average(const char *numbers, bool sums_in_bf16) {
     sample_set(sample, "src", numbers);
     const struct operands operands = {&sample->problem, &sample->signature, sample->tensors,
                                       .sums_in_bf16 = sums_in_bf16};
-    struct reference reference;
     double value = 0;
     double error = 0;
-    assert_true(sample->problem.op->reference(&operands, ROLE_DST, &reference));
-    reference.type->element(reference.core, 0, &value, &error);
-    reference_free(&reference);
+    assert_true(references_build(&operands, &sample->references));
+    const struct reference *reference =
+        sample->references.at[signature_first_output(&sample->signature)];
+    reference->type->element(reference->core, 0, &value, &error);
     sample_free(sample);
     return error;
 }

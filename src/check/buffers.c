@@ -3,12 +3,11 @@
 #include "input/data_folder.h"
 
 static bool shares_output(const struct trial *trial, int place) {
-    return trial->signature.shares_output & ROLE_BIT(trial->signature.at[place].role);
+    return trial->signature.at[place].is_overwritten;
 }
 
 static bool is_bound(const struct trial *trial, int place) {
-    const enum role role = trial->signature.at[place].role;
-    return role != ROLE_OLD_DST && role != ROLE_INTERMEDIATE;
+    return !argument_has(&trial->signature.at[place], PORT_HAS_NO_BUFFER);
 }
 
 bool buffers_has_buffer(const struct trial *trial, int place) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/number.h"
 #include "check/diagnose/describe.h"
@@ -11,6 +12,7 @@
 #include "check/inspect.h"
 #include "check/save.h"
 #include "ops/table.h"
+#include "ref/references.h"
 #include "tensor/pack.h"
 
 // A case up to this size gets every pass, since that costs a few milliseconds at most.
@@ -23,13 +25,15 @@ struct checker {
     struct trial *trial;
     struct check_result *check;
     struct outcome *outcome;
-    struct tally tallies[MAX_ARGUMENTS];   // of each output, over all passes
-    uint64_t first_results[MAX_ARGUMENTS]; // checksums of the outputs after the first execution
+    struct tally *tallies;   // of each output, over all passes
+    uint64_t *first_results; // checksums of the outputs after the first execution
+    struct operands operands;
+    struct references references; // for the data that is loaded, once an output has needed them
     enum reference_path path;
 };
 
 static double zero_of(const struct operands *operands) {
-    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, QUANTIZED_DST);
+    const struct tensor *zero_point = operands_get(operands, PORT_ZERO_POINT, QUANTIZED_DST);
     return zero_point && shape_count(&zero_point->shape) == 1 ? tensor_get(zero_point, 0) : 0;
 }
 
@@ -61,24 +65,20 @@ static void explain(struct checker *checker, const struct operands *operands,
         return;
     note_nan_leak(trial->problem, check);
     if (problem_is_graph(trial->problem))
-        hypotheses_on_graph(operands, tensor, check);
+        hypotheses_on_graph(operands, failure->output, check);
     else
         diagnose_output(operands, argument, failure->reference, tensor, failure->judgement, check);
 }
 
-// Fills the reference and the judgement, unless there is no memory.
-static bool compare_output(struct checker *checker, const struct operands *operands,
-                           struct failure attempt, struct reference *reference,
+// Fills the judgement, unless there is no memory for the references.
+static bool compare_output(struct checker *checker, struct failure attempt,
                            struct judgement *judgement) {
-    const struct trial *trial = checker->trial;
-    const struct tensor *output = &trial->tensors[attempt.output];
-    if (!trial->problem->op->reference(operands, trial->signature.at[attempt.output].role,
-                                       reference))
+    const struct tensor *output = &checker->trial->tensors[attempt.output];
+    if (!checker->references.at && !references_build(&checker->operands, &checker->references))
         return outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
-    if (attempt.pass == PASS_MAIN)
-        judge_output(reference, output, zero_of(operands), checker->path, judgement);
-    else
-        judge_output_again(reference, output, zero_of(operands), checker->path, judgement);
+    (attempt.pass == PASS_MAIN ? judge_output : judge_output_again)(
+        checker->references.at[attempt.output], output, zero_of(&checker->operands), checker->path,
+        judgement);
     if (judgement->distrusted_fast_path) {
         checker->path = REFERENCE_SCALAR;
         text_copy(checker->check->note, sizeof checker->check->note,
@@ -90,17 +90,15 @@ static bool compare_output(struct checker *checker, const struct operands *opera
 
 // A kernel that may sum in bf16 is held to f32 first, so that a report says if it needs the limit.
 static bool judge(struct checker *checker, struct failure attempt) {
-    struct operands operands = trial_operands(checker->trial, attempt.output);
     struct check_result *check = checker->check;
-    struct reference reference;
     struct judgement judgement = {0};
-    if (!compare_output(checker, &operands, attempt, &reference, &judgement))
+    if (!compare_output(checker, attempt, &judgement))
         return false;
     if (judgement.tally.errors && checker->trial->kernel.arithmetic.may_sum_in_bf16) {
         judge_free(&judgement);
-        reference_free(&reference);
-        operands.sums_in_bf16 = true;
-        if (!compare_output(checker, &operands, attempt, &reference, &judgement))
+        references_free(&checker->references);
+        checker->operands.sums_in_bf16 = true;
+        if (!compare_output(checker, attempt, &judgement))
             return false;
         if (!judgement.tally.errors)
             text_copy(check->note, sizeof check->note,
@@ -110,12 +108,11 @@ static bool judge(struct checker *checker, struct failure attempt) {
     if (!attempt.is_repeat)
         judge_add_tally(&checker->tallies[attempt.output], &judgement.tally);
     check->errors = judgement.tally.errors;
-    attempt.reference = &reference;
+    attempt.reference = checker->references.at[attempt.output];
     attempt.judgement = &judgement;
     if (check->errors)
-        explain(checker, &operands, &attempt);
+        explain(checker, &checker->operands, &attempt);
     judge_free(&judgement);
-    reference_free(&reference);
     return check->errors == 0;
 }
 
@@ -162,8 +159,11 @@ static bool run_pass(struct checker *checker, enum pass pass) {
     if (!trial_load(checker->trial, pass, checker->outcome))
         return false;
     check->passes++;
-    if (execute_and_judge(checker, pass, false) &&
-        (pass != PASS_MAIN || execute_and_judge(checker, pass, true)))
+    checker->operands = trial_operands(checker->trial);
+    const bool is_right = execute_and_judge(checker, pass, false) &&
+                          (pass != PASS_MAIN || execute_and_judge(checker, pass, true));
+    references_free(&checker->references);
+    if (is_right)
         return true;
     if (check->errors)
         text_copy(check->data, sizeof check->data, pass_names[pass]);
@@ -204,7 +204,7 @@ static void conclude(const struct checker *checker) {
         const bool is_alone = shape_count(&output->shape) == signature_output_count(signature);
         if (checker->tallies[i].total &&
             !is_telling(&checker->tallies[i],
-                        op_live_share(checker->trial->problem, signature, output->role),
+                        op_live_share(checker->trial->problem, signature, output->port->name),
                         is_alone ? "" : output->name, checker->outcome))
             return;
     }
@@ -223,28 +223,38 @@ static bool may_hide_channels(const struct checker *checker) {
     return telling * 20 < tally->total * 19 && telling < 16 * channels;
 }
 
-void check_trial(struct trial *trial, struct check_result *check, struct outcome *outcome) {
-    struct checker checker = {.trial = trial, .check = check, .outcome = outcome};
+static void run_passes(struct checker *checker) {
+    const struct trial *trial = checker->trial;
+    struct check_result *check = checker->check;
     const struct signature *signature = &trial->signature;
     const struct settings *settings = &trial->problem->settings;
     check->total = signature_output_count(signature);
-    checker.path = settings->reference;
-    if (!run_pass(&checker, PASS_MAIN))
+    checker->path = settings->reference;
+    if (!run_pass(checker, PASS_MAIN))
         return;
     int64_t unjudged = 0;
     for (int i = 0; i < signature->count; i++)
-        unjudged += checker.tallies[i].unjudged;
+        unjudged += checker->tallies[i].unjudged;
     check->unjudged = number_min(unjudged, check->total);
 
     const bool small =
         op_operations(trial->problem) <= SMALL_OPERATIONS &&
         signature_bytes(signature, false) + signature_bytes(signature, true) <= SMALL_BYTES;
     const bool mirrored = !problem_has_user_data(trial->problem) &&
-                          (small || trial->recipe.misses_curve || may_hide_channels(&checker));
+                          (small || trial->recipe.misses_curve || may_hide_channels(checker));
     const bool exact = !problem_has_user_data(trial->problem) &&
                        settings->filling == FILLING_DEFAULT &&
                        (small || trial->recipe.misses_terms);
-    if ((!mirrored || run_pass(&checker, PASS_MIRRORED)) &&
-        (!exact || run_pass(&checker, PASS_EXACT)))
-        conclude(&checker);
+    if ((!mirrored || run_pass(checker, PASS_MIRRORED)) &&
+        (!exact || run_pass(checker, PASS_EXACT)))
+        conclude(checker);
+}
+
+void check_trial(struct trial *trial, struct check_result *check, struct outcome *outcome) {
+    const size_t count = (size_t)trial->signature.count;
+    struct checker checker = {trial, check, outcome, memory_new(count, sizeof *checker.tallies),
+                              memory_new(count, sizeof *checker.first_results)};
+    run_passes(&checker);
+    free(checker.tallies);
+    free(checker.first_results);
 }

@@ -11,6 +11,7 @@
 #include "problem/op.h"
 #include "ref/epilogue.h"
 #include "ref/reference.h"
+#include "ref/references.h"
 #include "tensor/npy.h"
 
 struct evaluation {
@@ -28,27 +29,23 @@ static void store_expected(void *context, int64_t start, int64_t count, const do
     }
 }
 
-static bool save_expected(const struct trial *trial, const struct argument *output,
+static bool save_expected(const struct trial *trial, const struct reference *reference,
                           const char *path, struct error *error) {
-    const struct operands operands = trial_operands(trial, (int)(output - trial->signature.at));
-    struct reference reference;
+    const struct epilogue *epilogue = &reference->epilogue;
     struct tensor expected;
-    bool ok = tensor_create(&expected, output->dtype, &output->shape) &&
-              trial->problem->op->reference(&operands, output->role, &reference);
-    if (ok) {
-        reference_evaluate(&reference, trial->problem->settings.reference, store_expected,
-                           &(struct evaluation){&reference.epilogue, &expected});
-        reference_free(&reference);
-    }
-    ok = ok ? npy_write(path, &expected, error)
-            : FAIL(error, "there is no memory for the reference");
+    if (!tensor_create(&expected, epilogue->dtype, &epilogue->shape))
+        return FAIL(error, "there is no memory for the reference");
+    reference_evaluate(reference, trial->problem->settings.reference, store_expected,
+                       &(struct evaluation){epilogue, &expected});
+    const bool ok = npy_write(path, &expected, error);
     tensor_free(&expected);
     return ok;
 }
 
 // `paths` get the name of each file that is begun.
-static bool save_files(const struct trial *trial, const char *folder, const char *line,
-                       struct words *paths, struct error *error) {
+static bool save_files(const struct trial *trial, const struct references *references,
+                       const char *folder, const char *line, struct words *paths,
+                       struct error *error) {
     char path[PATH_SIZE + 128];
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
@@ -59,7 +56,7 @@ static bool save_files(const struct trial *trial, const char *folder, const char
             return false;
         text_format(path, sizeof path, "%s/%s.npy", folder, argument->name);
         words_add(paths, path, 0);
-        if (argument->is_output && !save_expected(trial, argument, path, error))
+        if (argument->is_output && !save_expected(trial, references->at[i], path, error))
             return false;
     }
     struct output_file file;
@@ -89,8 +86,12 @@ void save_trial(const struct trial *trial, struct check_result *check) {
 
     struct error error;
     struct words paths = {0};
-    if (!output_make_folder(check->saved, &error) ||
-        !save_files(trial, check->saved, line.data, &paths, &error)) {
+    const struct operands operands = trial_operands(trial);
+    struct references references;
+    if (!(references_build(&operands, &references) ||
+          FAIL(&error, "there is no memory for the reference")) ||
+        !output_make_folder(check->saved, &error) ||
+        !save_files(trial, &references, check->saved, line.data, &paths, &error)) {
         // With only some of the tensors, --data would generate the rest and run another case.
         for (int i = 0; i < paths.count; i++)
             unlink(paths.items[i].text);
@@ -99,6 +100,7 @@ void save_trial(const struct trial *trial, struct check_result *check) {
                     error.message);
         check->saved[0] = '\0';
     }
+    references_free(&references);
     words_free(&paths);
     text_free(&line);
 }

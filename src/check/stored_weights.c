@@ -6,7 +6,7 @@
 #include "tensor/pack.h"
 
 bool stored_weights_save(struct trial *trial, struct error *error) {
-    const int place = signature_find(&trial->signature, ROLE_WEI, 0);
+    const int place = signature_find(&trial->signature, PORT_WEI, 0);
     const struct tensor *weights = &trial->tensors[place];
     const struct layout dense = layout_dense(weights->dtype, &weights->shape);
     unsigned char *plain = calloc(dense.bytes + 1, 1);

@@ -1,6 +1,7 @@
 #include "check/trial.h"
 
 #include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/bulk.h"
@@ -79,13 +80,25 @@ bool trial_rebuild(struct trial *trial, struct outcome *outcome) {
     return built;
 }
 
+static void make_arrays(struct trial *trial) {
+    const size_t count = (size_t)trial->signature.count;
+    trial->tensors = memory_new(count, sizeof *trial->tensors);
+    trial->given = memory_new(count, sizeof *trial->given);
+    trial->layouts = memory_new(count, sizeof *trial->layouts);
+    trial->buffers = memory_new(count, sizeof *trial->buffers);
+    trial->checksums = memory_new(count, sizeof *trial->checksums);
+    trial->inner = memory_new(count, sizeof *trial->inner);
+}
+
 static bool declare(struct trial *trial, struct library library, const struct problem *problem,
                     struct outcome *outcome) {
     trial->library = library;
     trial->problem = problem;
     trial->own_threads = omp_get_max_threads();
     struct error error;
-    if (!op_open(problem, &trial->signature, &error))
+    const bool is_valid = op_declare(problem, &trial->signature, &error);
+    make_arrays(trial);
+    if (!is_valid)
         return outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
     if (problem->settings.load_packed[0]) {
         trial->signature.stored = &trial->stored;
@@ -93,7 +106,7 @@ static bool declare(struct trial *trial, struct library library, const struct pr
             return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
     }
     // Weights that are reordered on every call are held as their file has them.
-    const int weights = signature_find(&trial->signature, ROLE_WEI, 0);
+    const int weights = signature_find(&trial->signature, PORT_WEI, 0);
     struct tag order;
     if (!problem->has_constant_weights && buffers_find_view(trial, weights, &order))
         trial->signature.at[weights].held = order;
@@ -130,7 +143,7 @@ static bool take_kernel(struct trial *trial, struct outcome *outcome) {
 
 // Where src may have any layout, it gets that of its file, as long as the kernel stays the same.
 static bool adopt_file_order(struct trial *trial, struct outcome *outcome) {
-    const int place = signature_find(&trial->signature, ROLE_SRC, 0);
+    const int place = signature_find(&trial->signature, PORT_SRC, 0);
     struct argument *src = &trial->signature.at[place < 0 ? 0 : place];
     struct tag order;
     if (place < 0 || !tag_is_any(&src->tag) || src->strides.rank || src->held.text[0] ||
@@ -186,12 +199,12 @@ static bool can_share_output(const struct trial *trial, struct outcome *outcome)
         return true;
     const struct layout *output = &trial->layouts[signature_first_output(&trial->signature)];
     const struct argument *argument = &trial->signature.at[old];
-    if (argument->role == ROLE_OLD_DST)
+    if (argument_is(argument, PORT_OLD_DST))
         return (dtype_info(argument->dtype)->bits == dtype_info(output->dtype)->bits &&
                 shape_equal(&argument->shape, &output->shape)) ||
                outcome_skip(outcome, SKIP_INVALID,
                             "sum cannot read dst as another shape, or as a type of another size");
-    if (signature_get(&trial->signature, ROLE_OLD_DST, 0))
+    if (signature_get(&trial->signature, PORT_OLD_DST, 0))
         return outcome_skip(outcome, SKIP_INVALID,
                             "in place, dst has no contents of its own to sum");
     return layout_equal(&trial->layouts[old], output) ||
@@ -249,7 +262,7 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
         !data_folder_read(problem, &trial->signature, trial->tensors, trial->given, &error))
         return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
     if (trial->signature.stored) {
-        const int weights = signature_find(&trial->signature, ROLE_WEI, 0);
+        const int weights = signature_find(&trial->signature, PORT_WEI, 0);
         const struct layout dense = layout_dense(trial->stored.dtype, &trial->stored.shape);
         pack_extract(trial->stored.plain.data, &dense, &trial->tensors[weights]);
         trial->given[weights] = true;
@@ -259,13 +272,9 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
     return true;
 }
 
-struct operands trial_operands(const struct trial *trial, int output) {
-    return (struct operands){trial->problem,
-                             &trial->signature,
-                             trial->tensors,
-                             problem_has_user_data(trial->problem),
-                             trial->signature.at[output].index,
-                             trial->kernel.truncated_block};
+struct operands trial_operands(const struct trial *trial) {
+    return (struct operands){trial->problem, &trial->signature, trial->tensors,
+                             problem_has_user_data(trial->problem), trial->kernel.truncated_block};
 }
 
 static bool transfer(const struct trial *trial, enum transfer way, struct outcome *outcome) {
@@ -349,7 +358,14 @@ void trial_close(struct trial *trial) {
         buffer_free(&trial->buffers[i]);
         buffer_free(&trial->inner[i]);
     }
+    free(trial->tensors);
+    free(trial->given);
+    free(trial->layouts);
+    free(trial->buffers);
+    free(trial->checksums);
+    free(trial->inner);
+    recipe_free(&trial->recipe);
     buffer_free(&trial->scratch);
     packed_file_free(&trial->stored);
-    op_close(&trial->signature);
+    signature_free(&trial->signature);
 }

@@ -28,17 +28,18 @@ struct trial {
 
     struct arithmetic limits; // that the data stays inside: the kernel's, unless they are changed
     struct recipe recipe;     // of the data that is loaded
-    struct tensor tensors[MAX_ARGUMENTS];
-    bool given[MAX_ARGUMENTS]; // read from the user's --data
-    struct layout layouts[MAX_ARGUMENTS];
-    struct buffer buffers[MAX_ARGUMENTS];
-    uint64_t checksums[MAX_ARGUMENTS]; // of the inputs' buffers, as loaded
+    // Arrays have an element for each argument of the signature.
+    struct tensor *tensors;
+    bool *given; // read from the user's --data
+    struct layout *layouts;
+    struct buffer *buffers;
+    uint64_t *checksums; // of the inputs' buffers, as loaded
     struct buffer scratch;
     bool is_sent; // a remote device has what the buffers hold
 
-    struct buffer inner[MAX_ARGUMENTS]; // the kernel's, where `buffers` are the application's
-    char reorders[256];                 // between the two, in words
-    struct packed_file stored;          // of --load-packed
+    struct buffer *inner;      // the kernel's, where `buffers` are the application's
+    char reorders[256];        // between the two, in words
+    struct packed_file stored; // of --load-packed
 };
 
 // A function that takes an outcome fills it when, and only when, it fails.
@@ -61,8 +62,8 @@ bool trial_rebuild(struct trial *trial, struct outcome *outcome);
 // Fills our tensors with the data of a pass, or the user's. It needs no kernel.
 bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome);
 
-// What the reference for the output at this place reads, once there is data.
-struct operands trial_operands(const struct trial *trial, int output);
+// What the references read, once there is data.
+struct operands trial_operands(const struct trial *trial);
 
 // Generates the data, and puts it in the kernel's buffers.
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);

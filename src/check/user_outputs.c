@@ -4,24 +4,25 @@
 
 #include "check/diagnose/describe.h"
 #include "problem/op.h"
+#include "ref/references.h"
 
 // Returns the number of values that differ, or -1 if there is no memory.
 static int64_t compare_output(const struct trial *trial, int output,
                               struct check_result *described) {
-    const struct operands operands = trial_operands(trial, output);
+    const struct operands operands = trial_operands(trial);
     const struct argument *argument = &trial->signature.at[output];
-    struct reference reference;
-    if (!trial->problem->op->reference(&operands, argument->role, &reference))
+    struct references references;
+    if (!references_build(&operands, &references))
         return -1;
     struct judgement judgement = {0};
-    judge_output(&reference, &trial->tensors[output], 0, trial->problem->settings.reference,
-                 &judgement);
+    judge_output(references.at[output], &trial->tensors[output], 0,
+                 trial->problem->settings.reference, &judgement);
     const int64_t errors = judgement.tally.errors;
     if (errors && described)
-        describe_errors(trial->problem, argument, &reference, &trial->tensors[output], &judgement,
-                        described);
+        describe_errors(trial->problem, argument, references.at[output], &trial->tensors[output],
+                        &judgement, described);
     judge_free(&judgement);
-    reference_free(&reference);
+    references_free(&references);
     return errors;
 }
 

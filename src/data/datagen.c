@@ -2,14 +2,15 @@
 
 #include <math.h>
 
+#include "base/lookup.h"
 #include "base/number.h"
 #include "base/random.h"
 #include "base/vector.h"
 
 #define OCTAVE_RMS 1.5275 // of magnitudes that are uniform from 1 to 2
 
-struct fill_rule *datagen_rule(const struct datagen *datagen, enum role role, int index) {
-    const int place = signature_find(datagen->signature, role, index);
+struct fill_rule *datagen_rule(const struct datagen *datagen, const char *port, int index) {
+    const int place = signature_find(datagen->signature, port, index);
     return place < 0 ? NULL : &datagen->recipe->rules[place];
 }
 
@@ -120,14 +121,14 @@ void datagen_quantization(const struct datagen *datagen, enum quantized tensor,
                           struct fill_rule *data) {
     const struct quantization_entry *scale = &datagen->problem->scales.of[tensor];
     const struct quantization_entry *zero_point = &datagen->problem->zero_points.of[tensor];
-    struct fill_rule *rule = datagen_rule(datagen, ROLE_SCALE, (int)tensor);
+    struct fill_rule *rule = datagen_rule(datagen, PORT_SCALE, (int)tensor);
     if (rule && mask_is_single(scale->mask)) {
         rule->kind = FILL_CONSTANT;
         rule->unit = scale->value;
     } else if (rule) {
         datagen_multiplier(datagen, rule, TYPICAL_FACTOR);
     }
-    rule = datagen_rule(datagen, ROLE_ZERO_POINT, (int)tensor);
+    rule = datagen_rule(datagen, PORT_ZERO_POINT, (int)tensor);
     const bool is_integer = datagen_type(datagen, data)->is_integer;
     if (rule && mask_is_single(zero_point->mask)) {
         rule->kind = FILL_CONSTANT;
@@ -150,19 +151,30 @@ void datagen_condition(const struct datagen *datagen, struct fill_rule *rule) {
 }
 
 double datagen_scale(const struct datagen *datagen, enum quantized tensor) {
-    const struct fill_rule *rule = datagen_rule(datagen, ROLE_SCALE, (int)tensor);
+    const struct fill_rule *rule = datagen_rule(datagen, PORT_SCALE, (int)tensor);
     return rule && datagen_rms(rule) > 0 ? datagen_rms(rule) : 1;
 }
 
 struct target_stage datagen_first_stage(const struct datagen *datagen) {
-    const struct argument *intermediate = signature_get(datagen->signature, ROLE_INTERMEDIATE, 0);
+    const struct argument *intermediate = signature_get(datagen->signature, PORT_INTERMEDIATE, 0);
     return (struct target_stage){
         0, (intermediate ? intermediate : signature_output(datagen->signature))->dtype,
         QUANTIZED_DST};
 }
 
+// A seed must give a stored case the data that it had in the first release, which numbered these.
+static uint64_t stream_of(const struct port *port) {
+    static const char *const numbered[] = {
+        PORT_SRC,          PORT_WEI,       PORT_BIAS,     PORT_DST,       PORT_SRC1,
+        PORT_SRC2,         PORT_DIFF_SRC,  PORT_DIFF_WEI, PORT_DIFF_BIAS, PORT_DIFF_DST,
+        PORT_INTERMEDIATE, PORT_DW_WEI,    PORT_DW_BIAS,  PORT_SCALE,     PORT_ZERO_POINT,
+        PORT_OPERAND,      PORT_CONDITION, "input",       "output",       PORT_OLD_DST};
+    const int number = names_find(NAMES(numbered), port->name);
+    return number < 0 ? lookup_digest(0, port->name) : (uint64_t)number;
+}
+
 uint64_t datagen_key(const struct datagen *datagen, const struct argument *argument,
                      enum pass pass) {
     const uint64_t key = random_key((uint64_t)datagen->problem->settings.seed, pass);
-    return random_key(random_key(key, argument->role), (uint64_t)argument->index);
+    return random_key(random_key(key, stream_of(argument->port)), (uint64_t)argument->index);
 }

@@ -15,9 +15,9 @@ enum pass {
 };
 
 struct recipe {
-    struct fill_rule rules[MAX_ARGUMENTS];
-    bool misses_curve; // the data is too wide for a post-op's curved part
-    bool misses_terms; // rounding or thinning could hide a lost term
+    struct fill_rule *rules; // one for each argument
+    bool misses_curve;       // the data is too wide for a post-op's curved part
+    bool misses_terms;       // rounding or thinning could hide a lost term
 };
 
 struct datagen {
@@ -29,7 +29,7 @@ struct datagen {
 };
 
 // NULL if the problem has no such argument.
-struct fill_rule *datagen_rule(const struct datagen *datagen, enum role role, int index);
+struct fill_rule *datagen_rule(const struct datagen *datagen, const char *port, int index);
 const struct argument *datagen_argument(const struct datagen *datagen,
                                         const struct fill_rule *rule);
 const struct dtype_info *datagen_type(const struct datagen *datagen, const struct fill_rule *rule);

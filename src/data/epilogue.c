@@ -6,7 +6,7 @@
 
 static void set_old_dst(const struct datagen *datagen, const struct post_op *sum,
                         double deviation) {
-    struct fill_rule *rule = datagen_rule(datagen, ROLE_OLD_DST, 0);
+    struct fill_rule *rule = datagen_rule(datagen, PORT_OLD_DST, 0);
     const double rms = 0.7 * deviation / (sum->scale == 0 ? 1 : fabs((double)sum->scale));
     if (datagen_type(datagen, rule)->is_integer)
         rule->center = clamp(sum->zero_point, rule->lowest, rule->highest);
@@ -21,8 +21,8 @@ double datagen_post_ops(const struct datagen *datagen, int first, double deviati
     const struct post_ops *post_ops = &datagen->problem->post_ops;
     for (int i = first; i < post_ops->count && post_ops->at[i].algorithm != ALG_DEPTHWISE; i++) {
         const struct post_op *post_op = &post_ops->at[i];
-        struct fill_rule *operand = datagen_rule(datagen, ROLE_OPERAND, i);
-        struct fill_rule *condition = datagen_rule(datagen, ROLE_CONDITION, i);
+        struct fill_rule *operand = datagen_rule(datagen, PORT_OPERAND, i);
+        struct fill_rule *condition = datagen_rule(datagen, PORT_CONDITION, i);
         if (i == post_ops_find(post_ops, ALG_SUM))
             set_old_dst(datagen, post_op, deviation);
         else if (post_op->algorithm == ALG_PRELU)
@@ -39,8 +39,8 @@ double datagen_post_ops(const struct datagen *datagen, int first, double deviati
 }
 
 double datagen_epilogue(const struct datagen *datagen, double deviation) {
-    struct fill_rule *bias = datagen_rule(datagen, ROLE_BIAS, 0);
-    struct fill_rule *intermediate = datagen_rule(datagen, ROLE_INTERMEDIATE, 0);
+    struct fill_rule *bias = datagen_rule(datagen, PORT_BIAS, 0);
+    struct fill_rule *intermediate = datagen_rule(datagen, PORT_INTERMEDIATE, 0);
     if (bias)
         datagen_addend(datagen, bias, 0.35 * deviation);
     datagen_quantization(datagen, QUANTIZED_DST,

@@ -13,8 +13,8 @@ static double scale_product(const struct datagen *datagen) {
 }
 
 static struct fill_rule *generated_scale(const struct datagen *datagen) {
-    struct fill_rule *wei = datagen_rule(datagen, ROLE_SCALE, QUANTIZED_WEI);
-    struct fill_rule *src = datagen_rule(datagen, ROLE_SCALE, QUANTIZED_SRC);
+    struct fill_rule *wei = datagen_rule(datagen, PORT_SCALE, QUANTIZED_WEI);
+    struct fill_rule *src = datagen_rule(datagen, PORT_SCALE, QUANTIZED_SRC);
     return wei && wei->kind != FILL_CONSTANT ? wei : src && src->kind != FILL_CONSTANT ? src : NULL;
 }
 

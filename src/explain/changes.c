@@ -83,8 +83,8 @@ static void change_layouts(struct editor *editor) {
                                           {"axb", "channels-last"},
                                           {"abx", "plain row-major order"}};
     const struct problem *original = editor->original;
-    const bool has_weights = signature_get(&editor->signature, ROLE_WEI, 0) ||
-                             signature_get(&editor->signature, ROLE_DIFF_WEI, 0);
+    const bool has_weights = signature_get(&editor->signature, PORT_WEI, 0) ||
+                             signature_get(&editor->signature, PORT_DIFF_WEI, 0);
     const char *const names[] = {"src", has_weights ? "the weights" : "src1", "dst"};
     for (int tensor = 0; tensor < MAIN_COUNT; tensor++) {
         // The library has weighed the other layouts already.
@@ -100,8 +100,8 @@ static void change_layouts(struct editor *editor) {
 
 // Either the application moves to channels-last, or the kernel to the application's layout.
 static void change_data_format(struct editor *editor) {
-    const struct argument *src = signature_get(&editor->signature, ROLE_SRC, 0);
-    const struct argument *dst = signature_get(&editor->signature, ROLE_DST, 0);
+    const struct argument *src = signature_get(&editor->signature, PORT_SRC, 0);
+    const struct argument *dst = signature_get(&editor->signature, PORT_DST, 0);
     if (tag_is_any(&editor->original->data_format))
         return;
     offer_option(editor, OPTION_DATA_FORMAT, "nhwc", EFFECT_NONE,
@@ -194,7 +194,8 @@ static void offer_mask(struct editor *editor, int place, const char *name) {
     struct error ignored;
     if (!op_declare(&editor->edited, &editor->edited_signature, &ignored))
         return;
-    const struct argument *new = signature_get(&editor->edited_signature, old->role, old->index);
+    const struct argument *new =
+        signature_get(&editor->edited_signature, old->port->name, old->index);
     if (!new || shape_equal(&new->shape, &old->shape))
         return;
     bool is_wider = new->shape.rank == old->shape.rank;
@@ -238,13 +239,13 @@ static void change_bias(struct editor *editor, int place) {
 static struct quantization_entry *edit_entry(struct editor *editor,
                                              const struct argument *argument) {
     struct problem *problem = edit(editor);
-    return &(argument->role == ROLE_SCALE ? &problem->scales : &problem->zero_points)
+    return &(argument_is(argument, PORT_SCALE) ? &problem->scales : &problem->zero_points)
                 ->of[argument->index];
 }
 
 static void change_quantization(struct editor *editor, int place) {
     const struct argument *argument = &editor->signature.at[place];
-    const bool is_scale = argument->role == ROLE_SCALE;
+    const bool is_scale = argument_is(argument, PORT_SCALE);
     const enum dtype usual = is_scale ? DTYPE_F32 : DTYPE_S32;
     char name[64];
     text_format(name, sizeof name, "a %s %s",
@@ -289,7 +290,7 @@ static void change_operand(struct editor *editor, int place) {
 
 static void change_post_ops(struct editor *editor) {
     const struct post_ops *original = &editor->original->post_ops;
-    const int family = FAMILY_ATTRIBUTE + 2 * MAX_ARGUMENTS;
+    const int family = FAMILY_ATTRIBUTE + 2 * editor->signature.count;
     for (int i = 0; i < original->count; i++) {
         if (original->at[i].algorithm == ALG_SUM) {
             edit(editor)->post_ops.at[i] =
@@ -342,16 +343,18 @@ void changes_visit(const struct problem *problem,
         change_window(editor);
         expand_broadcast(editor);
         for (int i = 0; i < editor->signature.count; i++) {
-            const enum role role = editor->signature.at[i].role;
-            if (role == ROLE_BIAS || role == ROLE_DIFF_BIAS)
+            const char *port = editor->signature.at[i].port->name;
+            if (port_is(port, PORT_BIAS) || port_is(port, PORT_DIFF_BIAS))
                 change_bias(editor, i);
-            else if (role == ROLE_SCALE || role == ROLE_ZERO_POINT)
+            else if (port_is(port, PORT_SCALE) || port_is(port, PORT_ZERO_POINT))
                 change_quantization(editor, i);
-            else if (role == ROLE_OPERAND)
+            else if (port_is(port, PORT_OPERAND))
                 change_operand(editor, i);
         }
         change_post_ops(editor);
         change_types(editor);
     }
+    signature_free(&editor->signature);
+    signature_free(&editor->edited_signature);
     free(editor);
 }

@@ -36,7 +36,6 @@ struct search {
     struct node parent;
     struct lookup seen;
     struct problem problem, candidate;
-    struct signature signature;
     struct survey survey;
     bool is_stopped;
 };
@@ -107,8 +106,7 @@ static void visit(const struct change *change, void *context) {
     line_print(&line, change->problem, LINE_WHOLE);
     if ((*lookup_at(&search->seen, line.data))++ ||
         !suite_parse_line(line.data, &search->candidate, &ignored) ||
-        !op_declare(&search->candidate, &search->signature, &ignored) ||
-        is_covered(search, &node)) {
+        !op_is_valid(&search->candidate, &ignored) || is_covered(search, &node)) {
         text_free(&line);
         return;
     }

@@ -18,18 +18,14 @@ static bool find_file(const struct problem *problem, const struct argument *argu
 }
 
 // The entry whose stated value the argument holds, or NULL.
-static const struct quantization_entry *stated_entry(const struct problem *problem,
-                                                     const struct argument *argument) {
-    if (argument->role != ROLE_SCALE && argument->role != ROLE_ZERO_POINT)
-        return NULL;
-    const struct quantization_entry *entry =
-        &(argument->role == ROLE_SCALE ? &problem->scales : &problem->zero_points)
-             ->of[argument->index];
-    return mask_is_single(entry->mask) ? entry : NULL;
+static const struct quantization_entry *stated_entry(const struct argument *argument) {
+    return argument_is_quantization(argument) && mask_is_single(argument->quantization.mask)
+               ? &argument->quantization
+               : NULL;
 }
 
 bool data_folder_read(const struct problem *problem, const struct signature *signature,
-                      struct tensor *tensors, bool given[MAX_ARGUMENTS], struct error *error) {
+                      struct tensor *tensors, bool *given, struct error *error) {
     for (int i = 0; i < signature->count; i++) {
         struct path path;
         given[i] = find_file(problem, &signature->at[i], &path);
@@ -49,7 +45,7 @@ bool data_folder_find_view(const struct problem *problem, const struct argument 
 
 bool data_folder_read_packed(const struct problem *problem, const struct signature *signature,
                              struct packed_file *file, struct error *error) {
-    const struct argument *weights = signature_get(signature, ROLE_WEI, 0);
+    const struct argument *weights = signature_get(signature, PORT_WEI, 0);
     const char *path = problem->settings.load_packed;
     struct path other;
     if (!packed_file_read(path, file, error))
@@ -62,13 +58,12 @@ bool data_folder_read_packed(const struct problem *problem, const struct signatu
            FAIL(error, "both %s and %s have the weights; give one", path, other.text);
 }
 
-static bool check_file(const struct problem *problem, const struct argument *argument,
-                       const char *path, struct error *error) {
+static bool check_file(const struct argument *argument, const char *path, struct error *error) {
     struct tensor tensor;
     if (!tensor_create(&tensor, argument->dtype, &argument->shape))
         return FAIL(error, "%s: there is no memory for a tensor of %s", path,
                     shape_text(&argument->shape).text);
-    const struct quantization_entry *entry = stated_entry(problem, argument);
+    const struct quantization_entry *entry = stated_entry(argument);
     bool ok = npy_read(path, &tensor, error);
     if (ok && entry && tensor_get(&tensor, 0) != dtype_round_one(entry->dtype, entry->value))
         ok = FAIL(error, "%s holds %.9g, but the case states %.9g", path, tensor_get(&tensor, 0),
@@ -114,11 +109,11 @@ bool data_folder_check(const struct problem *problem, const struct signature *si
         struct path path;
         text_append(names, sizeof names, "%s%s.npy", i ? ", " : "", argument->name);
         if (find_file(problem, argument, &path)) {
-            if (!check_file(problem, argument, path.text, error))
+            if (!check_file(argument, path.text, error))
                 return false;
             has_any = true;
             has_output = has_output || argument->is_output;
-        } else if (!argument->is_output && !stated_entry(problem, argument) && !generated) {
+        } else if (!argument->is_output && !stated_entry(argument) && !generated) {
             generated = argument->name;
         }
     }

@@ -9,7 +9,7 @@
 // Reads the file of each argument that has one into its allocated tensor, and marks it in `given`.
 // The file of an output is what the user expects there.
 bool data_folder_read(const struct problem *problem, const struct signature *signature,
-                      struct tensor *tensors, bool given[MAX_ARGUMENTS], struct error *error);
+                      struct tensor *tensors, bool *given, struct error *error);
 
 struct npy_view {
     char path[PATH_SIZE + 64];

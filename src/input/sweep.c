@@ -282,6 +282,7 @@ bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *sui
     for (int i = 0; i < expansion->pattern_count; i++)
         regfree(&expansion->patterns[i]);
     text_free(&expansion->line);
+    signature_free(&expansion->signature);
     free(expansion);
     return ok;
 }

@@ -9,6 +9,7 @@
 #include "ops/axes.h"
 #include "problem/op.h"
 #include "ref/elementwise.h"
+#include "ref/references.h"
 
 static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
     *dst = problem->shapes[0];
@@ -58,24 +59,23 @@ static const struct syntax syntax = {parse_sizes, syntax_print_shapes, get_sizes
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     struct shape dst;
-    signature->outputs = ROLE_BIT(ROLE_DST);
-    signature->shares_output = problem->in_place ? ROLE_BIT(ROLE_SRC) : 0;
     if (!find_dst_shape(problem, &dst, error) ||
-        !signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &problem->shapes[0], error) ||
-        !signature_add_main(signature, problem, ROLE_SRC1, MAIN_WEI, &problem->shapes[1], error) ||
-        !signature_add_main(signature, problem, ROLE_DST, MAIN_DST, &dst, error))
+        !signature_add_main(signature, problem, PORT_SRC, signature_input_use(problem), MAIN_SRC,
+                            &problem->shapes[0], error) ||
+        !signature_add_main(signature, problem, PORT_SRC1, USE_READ, MAIN_WEI, &problem->shapes[1],
+                            error) ||
+        !signature_add_main(signature, problem, PORT_DST, USE_WRITTEN, MAIN_DST, &dst, error))
         return false;
     if (problem->algorithm == ALG_SELECT)
-        signature_add(signature, ROLE_SRC2, DTYPE_S8, &problem->shapes[0])->tag =
+        signature_add(signature, PORT_SRC2, USE_READ, DTYPE_S8, &problem->shapes[0])->tag =
             signature->at[0].tag;
-    const struct policy_masks masks = signature_plain_masks();
-    return signature_add_attributes(signature, problem, &masks, error);
+    return signature_add_attributes(signature, problem, NULL, error);
 }
 
 static void set_second_input(const struct datagen *datagen, struct fill_rule *first,
                              double deviation) {
     const enum algorithm algorithm = datagen->problem->algorithm;
-    struct fill_rule *second = datagen_rule(datagen, ROLE_SRC1, 0);
+    struct fill_rule *second = datagen_rule(datagen, PORT_SRC1, 0);
     datagen_quantization(datagen, QUANTIZED_SRC1, second);
     const double scale = datagen_scale(datagen, QUANTIZED_SRC1);
     if (algorithm == ALG_MUL || algorithm == ALG_DIV)
@@ -89,13 +89,17 @@ static void set_second_input(const struct datagen *datagen, struct fill_rule *fi
         datagen_steps(second, 2);
     }
     if (algorithm == ALG_SELECT)
-        datagen_condition(datagen, datagen_rule(datagen, ROLE_SRC2, 0));
+        datagen_condition(datagen, datagen_rule(datagen, PORT_SRC2, 0));
+}
+
+static bool reference(const struct operands *operands, struct references *references) {
+    return elementwise_build(operands, references_add(references, PORT_DST, 0));
 }
 
 static void choose_data(const struct datagen *datagen) {
     const struct problem *problem = datagen->problem;
     const struct post_op function = {problem->algorithm, .dtype = problem->dtypes[MAIN_WEI]};
-    struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
+    struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
     elementwise_choose_input(datagen, src,
                              (struct elementwise_request){MAGNITUDES_WIDE, 1, 1, function});
     const double deviation = elementwise_deviation(datagen, src);
@@ -119,6 +123,14 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, rank, true);
 }
 
+static const struct port ports[] = {
+    {PORT_SRC, "the first input"},
+    {PORT_SRC1, "the second input", PORT_IS_BROADCAST},
+    {PORT_SRC2, "the condition of select"},
+    {PORT_DST, "the result"},
+    {0},
+};
+
 static const struct op_option options[] = {
     {OPTION_BINARY_SDT}, {OPTION_DDT},  {OPTION_BINARY_STAG}, {OPTION_DTAG}, {OPTION_STRIDES},
     {OPTION_BINARY_ALG}, OP_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
@@ -129,11 +141,12 @@ const struct op binary_op = {
     .summary = "a function of two tensors",
     .example = "2x16x14x14:1x16x1x1",
     .csv_columns = "%sdt%,%ddt%,%stag%,%dtag%,%alg%",
+    .ports = ports,
     .options = options,
     .syntax = &syntax,
     .declare = declare,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .random_case = random_case,
-    .reference = elementwise_build,
+    .reference = reference,
 };

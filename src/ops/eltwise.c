@@ -11,29 +11,28 @@
 #include "ops/axes.h"
 #include "problem/op.h"
 #include "ref/elementwise.h"
+#include "ref/references.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     const struct shape *shape = &problem->shapes[0];
     const bool forward = problem_is_forward(problem);
     const bool reads_dst = !forward && algorithm_forward(problem->algorithm) != problem->algorithm;
-    signature->outputs = ROLE_BIT(forward ? ROLE_DST : ROLE_DIFF_SRC);
-    signature->shares_output = problem->in_place ? ROLE_BIT(forward ? ROLE_SRC : ROLE_DIFF_DST) : 0;
-    const struct policy_masks masks = signature_plain_masks();
     return op_has_direction(problem, error) &&
-           signature_add_main(signature, problem, reads_dst ? ROLE_DST : ROLE_SRC, MAIN_SRC, shape,
+           signature_add_main(signature, problem, reads_dst ? PORT_DST : PORT_SRC,
+                              forward ? signature_input_use(problem) : USE_READ, MAIN_SRC, shape,
                               error) &&
-           signature_add_main(signature, problem, forward ? ROLE_DST : ROLE_DIFF_SRC, MAIN_DST,
-                              shape, error) &&
-           (forward ||
-            signature_add_main(signature, problem, ROLE_DIFF_DST, MAIN_DST, shape, error)) &&
-           signature_add_attributes(signature, problem, &masks, error);
+           signature_add_main(signature, problem, forward ? PORT_DST : PORT_DIFF_SRC, USE_WRITTEN,
+                              MAIN_DST, shape, error) &&
+           (forward || signature_add_main(signature, problem, PORT_DIFF_DST,
+                                          signature_input_use(problem), MAIN_DST, shape, error)) &&
+           signature_add_attributes(signature, problem, NULL, error);
 }
 
-static bool reference(const struct operands *operands, enum role output,
-                      struct reference *reference) {
-    return output == ROLE_DST ? elementwise_build(operands, output, reference)
-                              : elementwise_build_gradient(operands, reference);
+static bool reference(const struct operands *operands, struct references *references) {
+    return problem_is_forward(operands->problem)
+               ? elementwise_build(operands, references_add(references, PORT_DST, 0))
+               : elementwise_build_gradient(operands, references_add(references, PORT_DIFF_SRC, 0));
 }
 
 static bool needs_positive_input(const struct post_op *function) {
@@ -45,10 +44,10 @@ static bool needs_positive_input(const struct post_op *function) {
 static void choose_data(const struct datagen *datagen) {
     const struct problem *problem = datagen->problem;
     const struct post_op function = {problem->algorithm, problem->alpha, problem->beta};
-    struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
-    struct fill_rule *input = src ? src : datagen_rule(datagen, ROLE_DST, 0);
+    struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
+    struct fill_rule *input = src ? src : datagen_rule(datagen, PORT_DST, 0);
     if (!problem_is_forward(problem))
-        datagen_multiplier(datagen, datagen_rule(datagen, ROLE_DIFF_DST, 0), TYPICAL_FACTOR);
+        datagen_multiplier(datagen, datagen_rule(datagen, PORT_DIFF_DST, 0), TYPICAL_FACTOR);
     elementwise_choose_input(datagen, input,
                              (struct elementwise_request){MAGNITUDES_WIDE, 1, 1, function});
     if (needs_positive_input(&function) && input->above > 0)
@@ -71,6 +70,14 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, 2 + dice_below(dice, 3), false);
 }
 
+static const struct port ports[] = {
+    {PORT_SRC, "the input"},
+    {PORT_DST, "the result; an input of the gradient of a function that ends in _dst"},
+    {PORT_DIFF_DST, "the gradient of dst"},
+    {PORT_DIFF_SRC, "the gradient of src"},
+    {0},
+};
+
 static const struct op_option options[] = {
     {OPTION_DIR, "FWD_D"}, {OPTION_ELTWISE_DT}, {OPTION_TAG},  {OPTION_ELTWISE_ALG}, {OPTION_ALPHA},
     {OPTION_BETA},         {OPTION_MB},         OP_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
@@ -81,6 +88,7 @@ const struct op eltwise_op = {
     .summary = "an element-wise function",
     .example = "2x16x14x14",
     .csv_columns = "%dir%,%dt%,%tag%,%alg%",
+    .ports = ports,
     .options = options,
     .syntax = &syntax_shape,
     .declare = declare,

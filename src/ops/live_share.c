@@ -28,12 +28,12 @@ static double share_along(const struct window_axis *axis, bool is_transposed, en
     return (double)live / (double)sizes[index];
 }
 
-static double window_share(const struct problem *problem, enum role output) {
+static double window_share(const struct problem *problem, const char *output) {
     const enum window_kind kind = problem->op->window_kind;
     const bool is_transposed = kind == WINDOW_TRANSPOSED;
-    const enum index index = output == ROLE_DIFF_WEI                 ? INDEX_TAP
-                             : (output == ROLE_DST) == is_transposed ? INDEX_IMAGE
-                                                                     : INDEX_PLACE;
+    const enum index index = port_is(output, PORT_DIFF_WEI)                 ? INDEX_TAP
+                             : (port_is(output, PORT_DST)) == is_transposed ? INDEX_IMAGE
+                                                                            : INDEX_PLACE;
     double share = 1;
     double windows = 1; // for each element of the image
     for (const struct window_axis *axis = problem->window.axes;
@@ -42,19 +42,20 @@ static double window_share(const struct problem *problem, enum role output) {
         windows *= (double)axis->output / (double)axis->input;
     }
     const bool follows_maxima =
-        kind == WINDOW_POOLING && problem->pooling == POOLING_MAX && output == ROLE_DIFF_SRC;
+        kind == WINDOW_POOLING && problem->pooling == POOLING_MAX && port_is(output, PORT_DIFF_SRC);
     return follows_maxima ? lesser(share, windows) : share;
 }
 
 double op_live_share(const struct problem *problem, const struct signature *signature,
-                     enum role output) {
-    if (problem_is_graph(problem) || (output == ROLE_DST && problem_bias_dtype(problem)))
+                     const char *output) {
+    if (problem_is_graph(problem) || (port_is(output, PORT_DST) && problem_bias_dtype(problem)))
         return 1;
-    const struct argument *src = signature_get(signature, ROLE_SRC, 0);
+    const struct argument *src = signature_get(signature, PORT_SRC, 0);
     if (src && shape_count(&src->shape) == 0)
         return 0;
     const bool slides = problem->window.rank && problem->op->window_kind != WINDOW_WHOLE;
-    const double share = slides && output != ROLE_DIFF_BIAS ? window_share(problem, output) : 1;
+    const double share =
+        slides && !port_is(output, PORT_DIFF_BIAS) ? window_share(problem, output) : 1;
     // Windows that all miss the image are no test of a kernel.
     return share > 0 ? share : 1;
 }

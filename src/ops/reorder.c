@@ -7,20 +7,25 @@
 #include "ops/axes.h"
 #include "problem/op.h"
 #include "ref/elementwise.h"
+#include "ref/references.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
-    signature->outputs = ROLE_BIT(ROLE_DST);
-    if (!signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &problem->shapes[0], error) ||
-        !signature_add_main(signature, problem, ROLE_DST, MAIN_DST, &problem->shapes[0], error))
+    if (!signature_add_main(signature, problem, PORT_SRC, USE_READ, MAIN_SRC, &problem->shapes[0],
+                            error) ||
+        !signature_add_main(signature, problem, PORT_DST, USE_WRITTEN, MAIN_DST,
+                            &problem->shapes[0], error))
         return false;
     signature->at[0].runtime_mask = signature->at[1].runtime_mask = problem->runtime_masks[0];
-    const struct policy_masks masks = signature_plain_masks();
-    return signature_add_attributes(signature, problem, &masks, error);
+    return signature_add_attributes(signature, problem, NULL, error);
+}
+
+static bool reference(const struct operands *operands, struct references *references) {
+    return elementwise_build(operands, references_add(references, PORT_DST, 0));
 }
 
 static void choose_data(const struct datagen *datagen) {
-    struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
+    struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
     elementwise_choose_input(datagen, src, (struct elementwise_request){MAGNITUDES_OF_DST, 1, 1});
     datagen_epilogue(datagen, elementwise_deviation(datagen, src));
 }
@@ -42,6 +47,12 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, 2 + dice_below(dice, 3), false);
 }
 
+static const struct port ports[] = {
+    {PORT_SRC, "the input"},
+    {PORT_DST, "the result"},
+    {0},
+};
+
 static const struct op_option options[] = {
     {OPTION_REORDER_SDT},          {OPTION_DDT},   {OPTION_STAG, "abx"},  {OPTION_DTAG, "abx"},
     {OPTION_REORDER_STRIDES},      {OPTION_OFLAG}, {OPTION_CROSS_ENGINE}, OP_ATTRIBUTES,
@@ -53,11 +64,12 @@ const struct op reorder_op = {
     .summary = "a change of layout or data type",
     .example = "2x16x14x14",
     .csv_columns = "%sdt%,%ddt%,%stag%,%dtag%,%flags%",
+    .ports = ports,
     .options = options,
     .syntax = &syntax_shape,
     .declare = declare,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .random_case = random_case,
-    .reference = elementwise_build,
+    .reference = reference,
 };

@@ -11,4 +11,4 @@ const struct op *op_find(const char *name);
 
 // The share of an output's elements that can be other than zero.
 double op_live_share(const struct problem *problem, const struct signature *signature,
-                     enum role output);
+                     const char *output);

@@ -44,7 +44,7 @@ static bool check_weights(const struct problem *problem, const struct argument *
         return FAIL(error,
                     "%s packs the weights once, and --const-weights=false on every call; give one",
                     packs);
-    if (problem->prepack && !signature_is_free(weights))
+    if (problem->prepack && !argument_is_free(weights))
         return FAIL(error, "with --prepack the library chooses the weights' layout, so they take "
                            "no tag or strides");
     if (!problem->has_constant_weights && weights->strides.rank)
@@ -54,17 +54,17 @@ static bool check_weights(const struct problem *problem, const struct argument *
 
 bool framework_declare(const struct problem *problem, struct signature *signature,
                        struct error *error) {
-    if (!check_weights(problem, signature_get(signature, ROLE_WEI, 0), error))
+    if (!check_weights(problem, signature_get(signature, PORT_WEI, 0), error))
         return false;
     for (struct argument *argument = signature->at; argument < signature->at + signature->count;
          argument++) {
-        const bool is_activation = argument->role == ROLE_SRC || argument->role == ROLE_DST ||
-                                   argument->role == ROLE_DIFF_SRC ||
-                                   argument->role == ROLE_DIFF_DST;
+        const bool is_activation =
+            argument_is(argument, PORT_SRC) || argument_is(argument, PORT_DST) ||
+            argument_is(argument, PORT_DIFF_SRC) || argument_is(argument, PORT_DIFF_DST);
         if (is_activation && !tag_is_any(&problem->data_format) &&
             !resolve_format(problem, argument, error))
             return false;
-        if (argument->role == ROLE_WEI && !problem->has_constant_weights &&
+        if (argument_is(argument, PORT_WEI) && !problem->has_constant_weights &&
             !tag_resolve(&(struct tag){"abx"}, (int)argument->shape.rank, &argument->held, error))
             return false;
     }

@@ -69,7 +69,7 @@ bool op_is_unsupported(const struct problem *problem, struct outcome *outcome) {
 }
 
 double op_estimate_cost(const struct problem *problem) {
-    struct signature signature;
+    struct signature signature = {0};
     struct error ignored;
     op_declare(problem, &signature, &ignored);
     double taps = 1;
@@ -77,17 +77,15 @@ double op_estimate_cost(const struct problem *problem) {
          problem->op->window_kind == WINDOW_POOLING && problem->window.rank && i < SPATIAL_AXES;
          i++)
         taps *= (double)problem->window.axes[i].kernel;
-    return op_operations(problem) +
-           taps * (signature_bytes(&signature, false) + signature_bytes(&signature, true));
+    const double cost = op_operations(problem) + taps * (signature_bytes(&signature, false) +
+                                                         signature_bytes(&signature, true));
+    signature_free(&signature);
+    return cost;
 }
 
-bool op_open(const struct problem *problem, struct signature *signature, struct error *error) {
-    signature->count = 0;
-    signature->shares_output = 0;
-    signature->stored = NULL;
-    signature->graph = NULL;
-    signature->inner_bytes = 0;
-    signature->warning[0] = '\0';
+bool op_declare(const struct problem *problem, struct signature *signature, struct error *error) {
+    signature_free(signature);
+    signature->ports = problem->op->ports;
     // What is not built has rules of its own for shapes.
     struct outcome ignored;
     if (has_unsupported_words(problem, &ignored))
@@ -96,22 +94,20 @@ bool op_open(const struct problem *problem, struct signature *signature, struct 
     for (int i = post_ops_find(post_ops, ALG_DEPTHWISE), seen = 0; i >= 0 && i < post_ops->count;
          i++) {
         seen += post_ops->at[i].algorithm == ALG_DEPTHWISE;
-        if (seen > 1 || !problem->window.rank || problem->op->window_kind != WINDOW_CONVOLUTION ||
-            !problem_is_forward(problem))
+        if (seen > 1 || !op_has_port(problem->op, PORT_DW_WEI) || !problem_is_forward(problem))
             return FAIL(error, "only a forward convolution takes a dw post-op, and only one");
     }
+    int own_ports = 0;
+    while (problem->op->ports[own_ports].name)
+        own_ports++;
+    signature_reserve(signature, own_ports + 2 * QUANTIZED_COUNT + 2 * (int)post_ops->count);
     return problem->op->declare(problem, signature, error) &&
            framework_declare(problem, signature, error);
 }
 
-void op_close(struct signature *signature) {
-    if (signature->graph)
-        signature->release_graph(signature->graph);
-    signature->graph = NULL;
-}
-
-bool op_declare(const struct problem *problem, struct signature *signature, struct error *error) {
-    const bool ok = op_open(problem, signature, error);
-    op_close(signature);
-    return ok;
+bool op_is_valid(const struct problem *problem, struct error *error) {
+    struct signature signature = {0};
+    const bool is_valid = op_declare(problem, &signature, error);
+    signature_free(&signature);
+    return is_valid;
 }

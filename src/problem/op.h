@@ -9,12 +9,13 @@
 struct datagen;
 struct dice;
 struct operands;
-struct reference;
+struct references;
 
 // How an op sums, which decides the magnitudes of its test data.
 struct summation {
-    enum role source, weights; // the two factors, whatever they are in a backward pass
-    double terms;              // in an average output
+    const char *source,
+        *weights; // the ports of the two factors, whatever they are in a backward pass
+    double terms; // in an average output
     // The weights as runs of `length` elements, `stride` apart, each of which goes into one sum.
     int64_t length, stride;
     int channel_axis; // of the output
@@ -26,6 +27,8 @@ struct op {
     const char *summary;
     const char *example;     // a descriptor
     const char *csv_columns; // this op's part of --perf-template=csv
+
+    const struct port *ports; // ends with an empty row
 
     // In the order of a sweep, slowest first, as benchdnn has it. Ends with OPTION_NONE.
     const struct op_option *options;
@@ -58,9 +61,9 @@ struct op {
     void (*random_case)(struct dice *dice);
     void (*random_gradient)(struct dice *dice);
 
-    // Builds the reference for one output. False if there is no memory.
-    bool (*reference)(const struct operands *operands, enum role output,
-                      struct reference *reference);
+    // Adds the reference of every output, so that they can share their work. False if there is no
+    // memory.
+    bool (*reference)(const struct operands *operands, struct references *references);
 };
 
 // The op that stands for a logged call which no other op can spell. Its cases are skipped.
@@ -85,10 +88,13 @@ bool op_is_unsupported(const struct problem *problem, struct outcome *outcome);
 // Roughly how many steps a plain kernel takes for a valid problem, also where `operations` is 0.
 double op_estimate_cost(const struct problem *problem);
 
-// Empties the signature, and has the problem's op fill it, unless the case is unsupported.
+// Empties the signature, and has the problem's op fill it, unless the case is unsupported. Release
+// it with signature_free, even after a failure.
 bool op_declare(const struct problem *problem, struct signature *signature, struct error *error);
 
-// The same, for a case that is to run. Its signature keeps the graph, if it has one, so that the
-// library, the data and the reference all get what was read once. Close it even after a failure.
-bool op_open(const struct problem *problem, struct signature *signature, struct error *error);
-void op_close(struct signature *signature);
+// Whether that would succeed.
+bool op_is_valid(const struct problem *problem, struct error *error);
+
+static inline bool op_has_port(const struct op *op, const char *port) {
+    return port_find(op->ports, port) != NULL;
+}

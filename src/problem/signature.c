@@ -1,31 +1,36 @@
 #include "problem/signature.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "problem/op.h"
 #include "tensor/layout.h"
 
-static const char *const role_names[] = {
-    [ROLE_SRC] = "src",           [ROLE_WEI] = "wei",
-    [ROLE_BIAS] = "bia",          [ROLE_DST] = "dst",
-    [ROLE_OLD_DST] = "old_dst",   [ROLE_SRC1] = "src1",
-    [ROLE_SRC2] = "src2",         [ROLE_DIFF_SRC] = "diff_src",
-    [ROLE_DIFF_WEI] = "diff_wei", [ROLE_DIFF_BIAS] = "diff_bia",
-    [ROLE_DIFF_DST] = "diff_dst", [ROLE_INTERMEDIATE] = "intermediate",
-    [ROLE_DW_WEI] = "dw_wei",     [ROLE_DW_BIAS] = "dw_bia",
-};
+void signature_free(struct signature *signature) {
+    if (signature->graph)
+        signature->release_graph(signature->graph);
+    free(signature->at);
+    *signature = (struct signature){0};
+}
 
-int signature_find(const struct signature *signature, enum role role, int index) {
+void signature_reserve(struct signature *signature, int count) {
+    signature->capacity += count;
+    signature->at =
+        memory_resize(signature->at, (size_t)signature->capacity, sizeof *signature->at);
+}
+
+int signature_find(const struct signature *signature, const char *port, int index) {
     for (int i = 0; i < signature->count; i++) {
-        if (signature->at[i].role == role && signature->at[i].index == index)
+        if (signature->at[i].index == index && argument_is(&signature->at[i], port))
             return i;
     }
     return -1;
 }
 
-const struct argument *signature_get(const struct signature *signature, enum role role, int index) {
-    const int place = signature_find(signature, role, index);
+const struct argument *signature_get(const struct signature *signature, const char *port,
+                                     int index) {
+    const int place = signature_find(signature, port, index);
     return place < 0 ? NULL : &signature->at[place];
 }
 
@@ -42,22 +47,34 @@ int signature_first_output(const struct signature *signature) {
 
 int signature_old_contents(const struct signature *signature) {
     for (int i = 0; i < signature->count; i++) {
-        const enum role role = signature->at[i].role;
-        if (signature->shares_output & ROLE_BIT(role) || role == ROLE_OLD_DST)
+        if (signature->at[i].is_overwritten || argument_is(&signature->at[i], PORT_OLD_DST))
             return i;
     }
     return -1;
 }
 
-struct argument *signature_add(struct signature *signature, enum role role, enum dtype dtype,
-                               const struct shape *shape) {
-    if (signature->count == MAX_ARGUMENTS)
-        error_internal("a case has more than %d tensors", MAX_ARGUMENTS);
+struct argument *signature_add(struct signature *signature, const char *port, enum use use,
+                               enum dtype dtype, const struct shape *shape) {
+    const struct port *known = port_find(signature->ports, port);
+    if (!known)
+        error_internal("an op declares %s, which is not among its ports", port);
+    if (signature->count == signature->capacity)
+        error_internal("an op declares more than the %d tensors that it has room for",
+                       signature->capacity);
     struct argument *argument = &signature->at[signature->count++];
-    *argument = (struct argument){.role = role, .dtype = dtype, .shape = *shape, .tag = {"any"}};
-    argument->is_output = signature->outputs & ROLE_BIT(role);
-    if (role_names[role])
-        text_copy(argument->name, sizeof argument->name, role_names[role]);
+    *argument = (struct argument){.port = known,
+                                  .dtype = dtype,
+                                  .shape = *shape,
+                                  .tag = {"any"},
+                                  .is_output = use == USE_WRITTEN,
+                                  .is_overwritten = use == USE_OVERWRITTEN};
+    if (!argument_has(argument, PORT_IS_MANY)) {
+        text_copy(argument->name, sizeof argument->name, port);
+        return argument;
+    }
+    for (const struct argument *other = signature->at; other < argument; other++)
+        argument->index += other->port == known;
+    text_format(argument->name, sizeof argument->name, "%s%d", port, argument->index);
     return argument;
 }
 
@@ -69,8 +86,10 @@ bool signature_strides_can_be_written(const struct shape *shape, const struct sh
     return true;
 }
 
-static bool set_layout(struct argument *argument, const struct tag *tag,
-                       const struct shape *strides, struct error *error) {
+bool signature_set_layout(struct argument *argument, const struct tag *tag,
+                          const struct shape *strides, struct error *error) {
+    static const struct shape none;
+    strides = strides ? strides : &none;
     if (!shape_is_addressable(&argument->shape))
         return FAIL(error, "%s, %s, has too many elements to address", argument->name,
                     shape_text(&argument->shape).text);
@@ -82,14 +101,15 @@ static bool set_layout(struct argument *argument, const struct tag *tag,
            FAIL(error, "%s is written, so none of its strides can be 0", argument->name);
 }
 
-bool signature_add_main(struct signature *signature, const struct problem *problem, enum role role,
-                        enum main_tensor tensor, const struct shape *shape, struct error *error) {
-    struct argument *argument = signature_add(signature, role, problem->dtypes[tensor], shape);
+bool signature_add_main(struct signature *signature, const struct problem *problem,
+                        const char *port, enum use use, enum main_tensor tensor,
+                        const struct shape *shape, struct error *error) {
+    struct argument *argument = signature_add(signature, port, use, problem->dtypes[tensor], shape);
     // Those two are the tags that drivers have by default.
     if (problem->strides[tensor].rank && !tag_is_any(&problem->tags[tensor]) &&
         strcmp(problem->tags[tensor].text, "abx") != 0)
         return FAIL(error, "%s has both a tag and --strides; give one", argument->name);
-    return set_layout(argument, &problem->tags[tensor], &problem->strides[tensor], error);
+    return signature_set_layout(argument, &problem->tags[tensor], &problem->strides[tensor], error);
 }
 
 // Groups make one value serve several neighbours along the last two dimensions.
@@ -120,24 +140,25 @@ struct policy_masks signature_plain_masks(void) {
 // The tensor that an attribute belongs to, or NULL. In a backward pass it is a gradient.
 static const struct argument *quantized_tensor(const struct signature *signature,
                                                enum quantized tensor) {
-    static const enum role roles[QUANTIZED_COUNT][3] = {
-        [QUANTIZED_SRC] = {ROLE_SRC, ROLE_DIFF_SRC, ROLE_SRC},
-        [QUANTIZED_SRC1] = {ROLE_SRC1, ROLE_SRC1, ROLE_SRC1},
-        [QUANTIZED_DST] = {ROLE_INTERMEDIATE, ROLE_DST, ROLE_DIFF_DST},
-        [QUANTIZED_WEI] = {ROLE_WEI, ROLE_DIFF_WEI, ROLE_WEI},
-        [QUANTIZED_DW_DST] = {ROLE_DST, ROLE_DST, ROLE_DST},
-        [QUANTIZED_DW_WEI] = {ROLE_DW_WEI, ROLE_DW_WEI, ROLE_DW_WEI},
+    static const char *const ports[QUANTIZED_COUNT][3] = {
+        [QUANTIZED_SRC] = {PORT_SRC, PORT_DIFF_SRC, PORT_SRC},
+        [QUANTIZED_SRC1] = {PORT_SRC1, PORT_SRC1, PORT_SRC1},
+        [QUANTIZED_DST] = {PORT_INTERMEDIATE, PORT_DST, PORT_DIFF_DST},
+        [QUANTIZED_WEI] = {PORT_WEI, PORT_DIFF_WEI, PORT_WEI},
+        [QUANTIZED_DW_DST] = {PORT_DST, PORT_DST, PORT_DST},
+        [QUANTIZED_DW_WEI] = {PORT_DW_WEI, PORT_DW_WEI, PORT_DW_WEI},
     };
     const struct argument *found = NULL;
     for (int i = 0; !found && i < 3; i++)
-        found = signature_get(signature, roles[tensor][i], 0);
-    return tensor == QUANTIZED_DW_DST && !signature_get(signature, ROLE_DW_WEI, 0) ? NULL : found;
+        found = signature_get(signature, ports[tensor][i], 0);
+    return tensor == QUANTIZED_DW_DST && !signature_get(signature, PORT_DW_WEI, 0) ? NULL : found;
 }
 
 static bool add_quantization(struct signature *signature, const struct problem *problem,
-                             enum role role, const struct policy_masks *masks,
+                             const char *port, const struct policy_masks *masks,
                              struct error *error) {
-    const struct quantization *set = role == ROLE_SCALE ? &problem->scales : &problem->zero_points;
+    const struct quantization *set =
+        port_is(port, PORT_SCALE) ? &problem->scales : &problem->zero_points;
     for (enum quantized tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
         const struct quantization_entry *entry = &set->of[tensor];
         const char *name = quantization_tensor_name(tensor);
@@ -146,17 +167,19 @@ static bool add_quantization(struct signature *signature, const struct problem *
         const struct argument *whole = quantized_tensor(signature, tensor);
         if (!whole)
             return FAIL(error, "there is a %s for %s, but this %s has no such tensor",
-                        role == ROLE_SCALE ? "scale" : "zero point", name, problem->op->name);
+                        port_is(port, PORT_SCALE) ? "scale" : "zero point", name,
+                        problem->op->name);
 
         const int rank = (int)whole->shape.rank;
         const int mask =
             mask_bits(entry->mask, rank, masks->per_oc[tensor], masks->per_ocic[tensor]);
         const struct shape shape = shape_masked(&whole->shape, mask);
-        struct argument *argument = signature_add(signature, role, entry->dtype, &shape);
+        struct argument *argument = signature_add(signature, port, USE_READ, entry->dtype, &shape);
         text_format(argument->name, sizeof argument->name, "%s_%s", name,
-                    role == ROLE_SCALE ? "scale" : "zero_point");
+                    port_is(port, PORT_SCALE) ? "scale" : "zero_point");
         argument->index = (int)tensor;
         argument->mask = mask;
+        argument->quantization = *entry;
         if (mask >> rank)
             return FAIL(error, "%s: mask %d names a dimension that %s, %s, does not have",
                         argument->name, mask, name, shape_text(&whole->shape).text);
@@ -172,28 +195,31 @@ static bool add_operand(struct signature *signature, const struct post_op *post_
     const bool is_prelu = post_op->algorithm == ALG_PRELU;
     const int mask = mask_bits(post_op->mask, (int)dst->rank, 2, 3);
     const struct shape shape = shape_masked(dst, mask);
-    struct argument *operand =
-        signature_add(signature, ROLE_OPERAND, is_prelu ? DTYPE_F32 : post_op->dtype, &shape);
+    struct argument *operand = signature_add(signature, PORT_OPERAND, USE_READ,
+                                             is_prelu ? DTYPE_F32 : post_op->dtype, &shape);
     text_format(operand->name, sizeof operand->name, "post_op_%d", index);
     operand->index = index;
     operand->mask = mask & ((1 << dst->rank) - 1);
 
     if (post_op->algorithm == ALG_SELECT) {
-        struct argument *condition = signature_add(signature, ROLE_CONDITION, DTYPE_S8, dst);
+        struct argument *condition =
+            signature_add(signature, PORT_CONDITION, USE_READ, DTYPE_S8, dst);
         text_format(condition->name, sizeof condition->name, "post_op_%d_condition", index);
         condition->index = index;
     }
     // oneDNN fixes the layout of prelu's weights as channels-last.
-    return set_layout(operand, is_prelu ? &(struct tag){"axb"} : &post_op->tag, &post_op->strides,
-                      error);
+    return signature_set_layout(operand, is_prelu ? &(struct tag){"axb"} : &post_op->tag,
+                                &post_op->strides, error);
 }
 
 bool signature_add_attributes(struct signature *signature, const struct problem *problem,
                               const struct policy_masks *masks, struct error *error) {
-    if (!add_quantization(signature, problem, ROLE_SCALE, masks, error) ||
-        !add_quantization(signature, problem, ROLE_ZERO_POINT, masks, error))
+    const struct policy_masks plain = signature_plain_masks();
+    masks = masks ? masks : &plain;
+    if (!add_quantization(signature, problem, PORT_SCALE, masks, error) ||
+        !add_quantization(signature, problem, PORT_ZERO_POINT, masks, error))
         return false;
-    const struct argument *intermediate = signature_get(signature, ROLE_INTERMEDIATE, 0);
+    const struct argument *intermediate = signature_get(signature, PORT_INTERMEDIATE, 0);
     const struct argument *dst = intermediate ? intermediate : signature_output(signature);
     const struct post_ops *post_ops = &problem->post_ops;
     for (int i = 0; i < post_ops->count; i++) {
@@ -201,8 +227,8 @@ bool signature_add_attributes(struct signature *signature, const struct problem 
         if (post_op->algorithm == ALG_DEPTHWISE)
             dst = signature_output(signature);
         if (i == post_ops_find(post_ops, ALG_SUM))
-            signature_add(signature, ROLE_OLD_DST, post_op->dtype ? post_op->dtype : dst->dtype,
-                          &dst->shape);
+            signature_add(signature, PORT_OLD_DST, USE_READ,
+                          post_op->dtype ? post_op->dtype : dst->dtype, &dst->shape);
         if ((algorithm_is_binary(post_op->algorithm) || post_op->algorithm == ALG_PRELU) &&
             !add_operand(signature, post_op, i, &dst->shape, error))
             return false;
@@ -214,7 +240,7 @@ double signature_bytes(const struct signature *signature, bool outputs) {
     double bytes = 0;
     for (int i = 0; i < signature->count; i++) {
         const struct argument *argument = &signature->at[i];
-        if (argument->is_output == outputs && argument->role != ROLE_INTERMEDIATE)
+        if (argument->is_output == outputs && !argument_is(argument, PORT_INTERMEDIATE))
             bytes += (double)shape_count(&argument->shape) * dtype_info(argument->dtype)->bits / 8;
     }
     return bytes;

@@ -59,8 +59,8 @@ static const struct core_type source_type = {element, fast_path, release};
 
 static bool add_second_input(const struct operands *operands, struct source *source,
                              struct epilogue *epilogue) {
-    const struct tensor *second = operands_require(operands, ROLE_SRC1);
-    const struct tensor *scale = operands_get(operands, ROLE_SCALE, QUANTIZED_SRC1);
+    const struct tensor *second = operands_require(operands, PORT_SRC1);
+    const struct tensor *scale = operands_get(operands, PORT_SCALE, QUANTIZED_SRC1);
     if (scale) {
         if (!tensor_create(&source->scaled, DTYPE_F64, &second->shape))
             return false;
@@ -70,21 +70,20 @@ static bool add_second_input(const struct operands *operands, struct source *sou
     }
     struct step *step = epilogue_add_function(
         epilogue, &(struct function){operands->problem->algorithm},
-        scale ? &source->scaled : second, operands_get(operands, ROLE_SRC2, 0));
+        scale ? &source->scaled : second, operands_get(operands, PORT_SRC2, 0));
     // The product with the scale is rounded too.
     step->operand_error += scale ? 2 * ROUNDOFF : 0;
     step->result_error += scale ? 2 * ROUNDOFF : 0;
     return true;
 }
 
-bool elementwise_build(const struct operands *operands, enum role output,
-                       struct reference *reference) {
+bool elementwise_build(const struct operands *operands, struct reference *reference) {
     const struct problem *problem = operands->problem;
-    const struct tensor *src = operands_require(operands, ROLE_SRC);
-    const struct tensor *scale = operands_get(operands, ROLE_SCALE, QUANTIZED_SRC);
-    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, QUANTIZED_SRC);
+    const struct tensor *src = operands_require(operands, PORT_SRC);
+    const struct tensor *scale = operands_get(operands, PORT_SCALE, QUANTIZED_SRC);
+    const struct tensor *zero_point = operands_get(operands, PORT_ZERO_POINT, QUANTIZED_SRC);
     struct source *source = reference_start(reference, &source_type, sizeof *source,
-                                            operands_require(operands, output));
+                                            operands_require(operands, PORT_DST));
     struct epilogue *epilogue = &reference->epilogue;
     source->count = shape_count(&epilogue->shape);
     source->values = broadcast_over(src, &src->shape, &epilogue->shape);
@@ -132,13 +131,13 @@ static const struct core_type gradient_type = {.element = gradient_element};
 bool elementwise_build_gradient(const struct operands *operands, struct reference *reference) {
     const struct problem *problem = operands->problem;
     struct gradient *gradient = reference_start(reference, &gradient_type, sizeof *gradient,
-                                                operands_require(operands, ROLE_DIFF_SRC));
+                                                operands_require(operands, PORT_DIFF_SRC));
     *gradient = (struct gradient){
         .function = {problem->algorithm, (double)problem->alpha, (double)problem->beta},
         .data = operands_require(
             operands,
-            algorithm_forward(problem->algorithm) == problem->algorithm ? ROLE_SRC : ROLE_DST),
-        .incoming = operands_require(operands, ROLE_DIFF_DST),
+            algorithm_forward(problem->algorithm) == problem->algorithm ? PORT_SRC : PORT_DST),
+        .incoming = operands_require(operands, PORT_DIFF_DST),
     };
     epilogue_add_attributes(&reference->epilogue, operands);
     return true;

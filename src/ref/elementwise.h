@@ -5,8 +5,7 @@
 
 // Reorder, eltwise and binary: (src - zero point) * scale, then the problem's algorithm if it has
 // one, then its attributes. False if there is no memory.
-bool elementwise_build(const struct operands *operands, enum role output,
-                       struct reference *reference);
+bool elementwise_build(const struct operands *operands, struct reference *reference);
 
 // The gradient of an eltwise function.
 bool elementwise_build_gradient(const struct operands *operands, struct reference *reference);

@@ -60,13 +60,13 @@ static void add_post_op(struct epilogue *epilogue, const struct operands *operan
     if (post_op->algorithm == ALG_SUM)
         add_function(epilogue, STAGE_POST_OP,
                      &(struct function){ALG_SUM, (double)post_op->scale, post_op->zero_point},
-                     operands_get(operands, ROLE_OLD_DST, 0), NULL);
+                     operands_get(operands, PORT_OLD_DST, 0), NULL);
     else
         add_function(epilogue, STAGE_POST_OP,
                      &(struct function){algorithm_forward(post_op->algorithm),
                                         (double)post_op->alpha, (double)post_op->beta},
-                     operands_get(operands, ROLE_OPERAND, index),
-                     operands_get(operands, ROLE_CONDITION, index));
+                     operands_get(operands, PORT_OPERAND, index),
+                     operands_get(operands, PORT_CONDITION, index));
 }
 
 static void add_attributes(struct epilogue *epilogue, const struct operands *operands, int first,
@@ -74,8 +74,8 @@ static void add_attributes(struct epilogue *epilogue, const struct operands *ope
     const struct post_ops *post_ops = &operands->problem->post_ops;
     for (int i = first; i < post_ops->count && post_ops->at[i].algorithm != ALG_DEPTHWISE; i++)
         add_post_op(epilogue, operands, i);
-    const struct tensor *scale = operands_get(operands, ROLE_SCALE, (int)dst);
-    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, (int)dst);
+    const struct tensor *scale = operands_get(operands, PORT_SCALE, (int)dst);
+    const struct tensor *zero_point = operands_get(operands, PORT_ZERO_POINT, (int)dst);
     if (scale)
         add_step(epilogue, STAGE_DST_SCALE, ALG_DIV, scale, NULL);
     if (zero_point)

@@ -9,23 +9,22 @@ struct operands {
     const struct signature *signature;
     const struct tensor *tensors; // in the signature's order
     bool structured;     // not known to be random, so rounding errors may all have one sign
-    int output_index;    // of the output that a reference is asked for
     int truncated_block; // the kernel rounds its sums toward zero after so many products; 0: never
     bool sums_in_bf16;   // an average pooling's accumulator is no wider than that
 };
 
 // The tensor of an argument that the problem is known to have.
 static inline const struct tensor *operands_require(const struct operands *operands,
-                                                    enum role role) {
-    const int place = signature_find(operands->signature, role, 0);
+                                                    const char *port) {
+    const int place = signature_find(operands->signature, port, 0);
     if (place < 0)
-        error_internal("the reference reads a tensor that the case lacks");
+        error_internal("the reference reads %s, which the case lacks", port);
     return &operands->tensors[place];
 }
 
 // The tensor of an argument, or NULL if the problem has none.
-static inline const struct tensor *operands_get(const struct operands *operands, enum role role,
+static inline const struct tensor *operands_get(const struct operands *operands, const char *port,
                                                 int index) {
-    const int place = signature_find(operands->signature, role, index);
+    const int place = signature_find(operands->signature, port, index);
     return place < 0 ? NULL : &operands->tensors[place];
 }

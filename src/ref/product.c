@@ -78,14 +78,14 @@ static bool bind_factor(const struct product_input *input, const struct operands
                         struct epilogue *epilogue, struct factor *factor, struct traits *traits) {
     static float one = 1;
     const struct tensor ones = {DTYPE_F32, {1, {1}}, &one};
-    const struct tensor whole = input->is_ones ? ones : *operands_require(operands, input->role);
+    const struct tensor whole = input->is_ones ? ones : *operands_require(operands, input->port);
     const struct tensor *tensor = &whole;
-    const int quantized = input->is_ones            ? -1
-                          : input->role == ROLE_WEI ? QUANTIZED_WEI
-                          : input->role == ROLE_SRC ? QUANTIZED_SRC
-                                                    : -1;
-    const struct tensor *scale = operands_get(operands, ROLE_SCALE, quantized);
-    const struct tensor *zero_point = operands_get(operands, ROLE_ZERO_POINT, quantized);
+    const int quantized = input->is_ones                   ? -1
+                          : port_is(input->port, PORT_WEI) ? QUANTIZED_WEI
+                          : port_is(input->port, PORT_SRC) ? QUANTIZED_SRC
+                                                           : -1;
+    const struct tensor *scale = operands_get(operands, PORT_SCALE, quantized);
+    const struct tensor *zero_point = operands_get(operands, PORT_ZERO_POINT, quantized);
     const bool is_scaled = scale != NULL;
     struct shape view;
     if (scale && view_in_output(input, tensor, scale, &epilogue->shape, &view)) {
@@ -101,7 +101,7 @@ static bool bind_factor(const struct product_input *input, const struct operands
     }
     *traits = (struct traits){
         .is_integer = dtype_is_integer(tensor->dtype) && !scale,
-        .is_weights = input->role == ROLE_WEI,
+        .is_weights = port_is(input->port, PORT_WEI),
         .zero_point = largest_magnitude(zero_point),
         .dtype = tensor->dtype,
         .is_scaled = is_scaled,
@@ -264,7 +264,7 @@ bool product_build(const struct product *product, const struct operands *operand
         reference_free(reference);
         return false;
     }
-    const struct tensor *bias = operands_get(operands, ROLE_BIAS, 0);
+    const struct tensor *bias = operands_get(operands, PORT_BIAS, 0);
     if (bias)
         epilogue_add_bias(epilogue, bias, &product->bias_view);
     epilogue_add_attributes(epilogue, operands);

@@ -5,7 +5,7 @@
 
 // How one of the problem's tensors enters a contraction.
 struct product_input {
-    enum role role;
+    const char *port;
     bool is_ones; // in place of a tensor; the factor then has no strides
     // For each of its axes, the output's axis that it becomes, or -1 if it is summed over or
     // slides. Neighbours may become the same one, as groups and their channels do.
@@ -15,7 +15,7 @@ struct product_input {
 struct product {
     struct contraction contraction; // its geometry and strides; the rest is filled in
     struct product_input left, right;
-    enum role output;
+    const char *output;
     struct shape bias_view; // the bias's shape among the output's dimensions
 };
 

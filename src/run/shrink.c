@@ -17,7 +17,6 @@ struct search {
     enum status status;
     char diagnosis[sizeof((struct check_result *)0)->diagnosis];
     struct problem candidate;
-    struct signature signature;
     bool improved;
     bool stopped;
     struct error *error;
@@ -47,8 +46,7 @@ static bool attempt(struct search *search) {
     line_print(&line, &search->candidate, LINE_WHOLE);
     line_print(&current, &shrinking->problem, LINE_WHOLE);
     bool kept = !search->stopped && shrinking->attempts < MOST_ATTEMPTS &&
-                strcmp(line.data, current.data) != 0 &&
-                op_declare(&search->candidate, &search->signature, &ignored);
+                strcmp(line.data, current.data) != 0 && op_is_valid(&search->candidate, &ignored);
     if (kept) {
         if (shrinking->announce)
             shrinking->announce(shrinking->attempts, line.data);

@@ -8,6 +8,7 @@
 #include "measure/sampler.h"
 #include "problem/op.h"
 #include "ref/reference.h"
+#include "ref/references.h"
 
 // Beside a call this long, cold caches and sleeping threads do not count.
 #define LONG_CALL_MS 50.0
@@ -26,7 +27,7 @@ static bool flush_caches(const struct trial *trial, struct outcome *outcome) {
     if (cold != COLD_NONE && trial->library.is_remote)
         return trial->library.backend->flush(trial->library.device, outcome);
     for (int i = 0; cold != COLD_NONE && i < trial->signature.count; i++) {
-        if (cold != COLD_ALL && trial->signature.at[i].role != ROLE_WEI)
+        if (cold != COLD_ALL && !argument_is(&trial->signature.at[i], PORT_WEI))
             continue;
         cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
         cache_flush(trial->inner[i].data, trial->inner[i].bytes);
@@ -191,42 +192,36 @@ void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct
     trial_leave(trial);
 }
 
-// Returns the estimated time for the whole output, or a negative number if there is no memory.
-static double time_scalar_output(const struct trial *trial, const struct argument *output,
-                                 double turn_ms, uint64_t key) {
+// Returns the estimated time for the whole output.
+static double time_scalar_output(const struct reference *reference, double turn_ms, uint64_t key) {
     enum { RUN = 16 };
-    const struct operands operands = trial_operands(trial, (int)(output - trial->signature.at));
-    const int64_t count = shape_count(&output->shape);
-    struct reference reference;
+    const int64_t count = shape_count(&reference->epilogue.shape);
     if (!count)
         return 0;
-    if (!trial->problem->op->reference(&operands, output->role, &reference))
-        return -1;
     const int64_t start = clock_now_ns();
     int64_t done = 0;
     // Runs of neighbours from all over the tensor cost what the whole loop would, for each output.
     while (!done || clock_ms_since(start) < turn_ms) {
         const int64_t first = random_below(key, (uint64_t)done, count);
         for (int64_t i = 0; i < RUN; i++, done++)
-            reference_expect(&reference, (first + i) % count);
+            reference_expect(reference, (first + i) % count);
     }
     const double elapsed_ms = clock_ms_since(start);
-    reference_free(&reference);
     return elapsed_ms * (double)count / (double)done;
 }
 
 void timing_take_scalar_turn(struct trial *trial, double turn_ms, struct result *result) {
+    const struct operands operands = trial_operands(trial);
+    struct references references;
+    if (!references_build(&operands, &references)) {
+        outcome_skip(&result->outcome, SKIP_MEMORY, "there is no memory for the reference");
+        return;
+    }
     double total_ms = 0;
     for (int i = 0; i < trial->signature.count; i++) {
-        const struct argument *argument = &trial->signature.at[i];
-        const double ms = argument->is_output ? time_scalar_output(trial, argument, turn_ms,
-                                                                   (uint64_t)clock_now_ns())
-                                              : 0;
-        if (ms < 0) {
-            outcome_skip(&result->outcome, SKIP_MEMORY, "there is no memory for the reference");
-            return;
-        }
-        total_ms += ms;
+        if (references.at[i])
+            total_ms += time_scalar_output(references.at[i], turn_ms, (uint64_t)clock_now_ns());
     }
+    references_free(&references);
     result->timing = single_call(total_ms);
 }

@@ -28,6 +28,7 @@ struct sample *sample_new(const char *line, enum pass pass) {
     suite_get(&suite, 0, &sample->problem);
     suite_free(&suite);
     assert_true(op_declare(&sample->problem, &sample->signature, &error));
+    sample->tensors = memory_new((size_t)sample->signature.count, sizeof *sample->tensors);
     for (int i = 0; i < sample->signature.count; i++) {
         const struct argument *argument = &sample->signature.at[i];
         assert_true(tensor_create(&sample->tensors[i], argument->dtype, &argument->shape));
@@ -64,16 +65,18 @@ void sample_set(struct sample *sample, const char *name, const char *numbers) {
 
 const struct reference *sample_reference(struct sample *sample, const char *output) {
     const struct operands operands = {&sample->problem, &sample->signature, sample->tensors, false};
-    reference_free(&sample->reference);
-    assert_true(sample->problem.op->reference(
-        &operands, sample->signature.at[place_of(sample, output)].role, &sample->reference));
-    return &sample->reference;
+    references_free(&sample->references);
+    assert_true(references_build(&operands, &sample->references));
+    return sample->references.at[place_of(sample, output)];
 }
 
 void sample_free(struct sample *sample) {
-    reference_free(&sample->reference);
+    references_free(&sample->references);
     for (int i = 0; i < sample->signature.count; i++)
         tensor_free(&sample->tensors[i]);
+    free(sample->tensors);
+    recipe_free(&sample->recipe);
+    signature_free(&sample->signature);
     free(sample);
 }
 

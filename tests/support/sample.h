@@ -5,13 +5,14 @@
 #include "input/suite.h"
 #include "ops/table.h"
 #include "ref/reference.h"
+#include "ref/references.h"
 
 struct sample {
     struct problem problem;
     struct signature signature;
-    struct tensor tensors[MAX_ARGUMENTS];
+    struct tensor *tensors;
     struct recipe recipe;
-    struct reference reference; // once sample_reference has been called
+    struct references references; // once sample_reference has been called
 };
 
 // Reads a line of arguments, as the command line would be read.

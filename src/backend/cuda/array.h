@@ -3,6 +3,9 @@
 
 #include "problem/signature.h"
 
+// The most tensors that an op of this back end has, with all its attributes.
+enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
+
 // The places of memory after the arguments' own.
 enum slot {
     SLOT_NONE = -1,

@@ -22,12 +22,12 @@ static struct array array_as_given(const struct argument *argument, int place) {
 
 // The operands of post-ops are read beside dst, so they lie as it does.
 static void lay_out_operands(struct plan *plan) {
-    const struct array *dst = plan_main(plan, ROLE_DST);
+    const struct array *dst = plan_main(plan, PORT_DST);
     const struct order order = array_order(dst, 0, dst->shape.rank);
     for (int i = 0; i < plan->signature->count; i++) {
         const struct argument *argument = &plan->signature->at[i];
-        if ((argument->role == ROLE_OPERAND || argument->role == ROLE_CONDITION) &&
-            signature_is_free(argument))
+        if ((argument_is(argument, PORT_OPERAND) || argument_is(argument, PORT_CONDITION)) &&
+            argument_is_free(argument))
             plan->arguments[i] = array_dense(i, argument->dtype, &argument->shape, &order);
     }
 }
@@ -43,6 +43,8 @@ static struct plan *create(struct device *device, const struct problem *problem,
     const struct core *core = scope_find_core(problem, signature, outcome);
     if (!core)
         return NULL;
+    if (signature->count > MAX_ARGUMENTS)
+        error_internal("the CUDA back end has no room for %d tensors", signature->count);
     struct plan *plan = memory_new(1, sizeof *plan);
     plan->device = device;
     plan->problem = problem;

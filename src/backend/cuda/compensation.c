@@ -12,9 +12,9 @@ struct side {
 
 static struct side side_of(const struct plan *plan, enum factor_side which) {
     const bool is_source = which == SIDE_SOURCE;
-    const struct array *values = plan_main(plan, is_source ? ROLE_SRC : ROLE_WEI);
+    const struct array *values = plan_main(plan, is_source ? PORT_SRC : PORT_WEI);
     const struct array *zero_point =
-        plan_argument(plan, ROLE_ZERO_POINT, is_source ? QUANTIZED_SRC : QUANTIZED_WEI);
+        plan_argument(plan, PORT_ZERO_POINT, is_source ? QUANTIZED_SRC : QUANTIZED_WEI);
     struct side side = {geometry_factor(plan, which, values),
                         {{SLOT_NONE}},
                         zero_point != NULL,
@@ -96,7 +96,7 @@ static bool add_sums(struct plan *plan, enum factor_side side, const struct summ
 bool compensation_add(struct plan *plan, struct term terms[SIDES], int *count,
                       struct outcome *outcome) {
     *count = 0;
-    if (!plan_argument(plan, ROLE_WEI, 0))
+    if (!plan_argument(plan, PORT_WEI, 0))
         return true;
     const struct side source = side_of(plan, SIDE_SOURCE);
     const struct side weights = side_of(plan, SIDE_WEIGHTS);

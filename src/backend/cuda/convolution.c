@@ -27,10 +27,10 @@ struct search {
 };
 
 static bool is_channels_first(const struct plan *plan) {
-    const struct array *src = plan_main(plan, ROLE_SRC);
+    const struct array *src = plan_main(plan, PORT_SRC);
     const struct order order = array_row_major(0, src->shape.rank);
     const struct array plain = array_dense(src->slot, src->dtype, &src->shape, &order);
-    return !dtype_is_int8(src->dtype) && !plan_is_free(plan, ROLE_SRC) && src->strides[1] > 1 &&
+    return !dtype_is_int8(src->dtype) && !plan_is_free(plan, PORT_SRC) && src->strides[1] > 1 &&
            array_lies_like(src, &plain);
 }
 
@@ -66,7 +66,7 @@ static int64_t end_padding(const struct window_axis *axis) {
 static void describe_source(struct plan *plan, struct way way, struct convolution *convolution) {
     const struct window *window = &plan->problem->window;
     const int64_t axes = number_max(window->rank, 2);
-    struct shape padded = plan_main(plan, ROLE_SRC)->shape;
+    struct shape padded = plan_main(plan, PORT_SRC)->shape;
     int64_t starts[MAX_RANK] = {0};
     for (int64_t i = 0; i < axes; i++) {
         const struct window_axis *along = &window->axes[SPATIAL_AXES - axes + i];
@@ -83,18 +83,18 @@ static void describe_source(struct plan *plan, struct way way, struct convolutio
     const struct order order = order_of(plan, padded.rank);
     const struct array wanted = array_dense(SLOT_SOURCE, way.input, &padded, &order);
     struct array *source = &plan->route.factors[SIDE_SOURCE];
-    *source = plan_choose(plan, ROLE_SRC, &wanted);
-    source->shape = plan_main(plan, ROLE_SRC)->shape;
+    *source = plan_choose(plan, PORT_SRC, &wanted);
+    source->shape = plan_main(plan, PORT_SRC)->shape;
     for (int axis = 0; axis < padded.rank; axis++)
         source->offset += starts[axis] * source->strides[axis];
     convolution->x = for_cudnn(plan, source->slot, way.input, padded);
 }
 
-static struct array choose(struct plan *plan, enum role role, int slot, enum dtype dtype) {
-    const struct shape *shape = &plan_main(plan, role)->shape;
+static struct array choose(struct plan *plan, const char *port, int slot, enum dtype dtype) {
+    const struct shape *shape = &plan_main(plan, port)->shape;
     const struct order order = order_of(plan, shape->rank);
     const struct array wanted = array_dense(slot, dtype, shape, &order);
-    return plan_choose(plan, role, &wanted);
+    return plan_choose(plan, port, &wanted);
 }
 
 // Tensor cores round f32 to TF32, which loses nothing of what was f16 or bf16.
@@ -114,8 +114,8 @@ static struct convolution describe(struct plan *plan, struct way way) {
     *route = (struct route){0};
     describe_source(plan, way, &convolution);
     const struct array *weights = &route->factors[SIDE_WEIGHTS];
-    route->factors[SIDE_WEIGHTS] = choose(plan, ROLE_WEI, SLOT_WEIGHTS, way.input);
-    route->result = choose(plan, ROLE_DST, SLOT_RESULT, way.output);
+    route->factors[SIDE_WEIGHTS] = choose(plan, PORT_WEI, SLOT_WEIGHTS, way.input);
+    route->result = choose(plan, PORT_DST, SLOT_RESULT, way.output);
     convolution.w = for_cudnn(plan, weights->slot, way.input, weights->shape);
     convolution.y = for_cudnn(plan, route->result.slot, way.output, route->result.shape);
     return convolution;
@@ -126,7 +126,7 @@ static struct convolution describe(struct plan *plan, struct way way) {
 static bool may_outgrow_f32(const struct plan *plan) {
     const struct problem *problem = plan->problem;
     const int64_t terms =
-        shape_count(&plan_main(plan, ROLE_WEI)->shape) / problem->window.output_channels;
+        shape_count(&plan_main(plan, PORT_WEI)->shape) / problem->window.output_channels;
     const bool shifts_src = problem->dtypes[MAIN_SRC] == DTYPE_U8 ||
                             quantization_has(&problem->zero_points, QUANTIZED_SRC);
     return terms * 128 * 128 > 1 << 24 && (problem->dtypes[MAIN_WEI] == DTYPE_U8 ||
@@ -194,11 +194,11 @@ static bool next(struct plan *plan) {
 }
 
 static bool start(struct plan *plan, struct outcome *outcome) {
-    static const enum role roles[] = {ROLE_SRC, ROLE_WEI, ROLE_DST};
+    static const char *const ports[] = {PORT_SRC, PORT_WEI, PORT_DST};
     struct search *search = plan->state = memory_new(1, sizeof *search);
-    for (int i = 0; i < COUNT_OF(roles); i++) {
-        const struct order order = order_of(plan, plan_main(plan, roles[i])->shape.rank);
-        plan_lay_out(plan, roles[i], &order);
+    for (int i = 0; i < COUNT_OF(ports); i++) {
+        const struct order order = order_of(plan, plan_main(plan, ports[i])->shape.rank);
+        plan_lay_out(plan, ports[i], &order);
     }
     search->way_count = list_ways(plan, search->ways);
     return next(plan) || (gpu_cudnn_succeeded(plan->fault, "find an engine", outcome) &&

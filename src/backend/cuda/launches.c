@@ -84,7 +84,7 @@ static bool add_map(struct plan *plan, const struct draft *draft, const struct a
 }
 
 static bool add_copy(struct plan *plan, enum factor_side side, struct outcome *outcome) {
-    const struct array *from = plan_argument(plan, side == SIDE_SOURCE ? ROLE_SRC : ROLE_WEI, 0);
+    const struct array *from = plan_argument(plan, side == SIDE_SOURCE ? PORT_SRC : PORT_WEI, 0);
     const struct array *to = &plan->route.factors[side];
     if (!from || to->slot == from->slot)
         return true;
@@ -97,7 +97,7 @@ static bool add_copy(struct plan *plan, enum factor_side side, struct outcome *o
 static bool draft_scale(const struct plan *plan, enum factor_side side, struct draft *draft,
                         struct outcome *outcome) {
     const struct array *scale =
-        plan_argument(plan, ROLE_SCALE, side == SIDE_SOURCE ? QUANTIZED_SRC : QUANTIZED_WEI);
+        plan_argument(plan, PORT_SCALE, side == SIDE_SOURCE ? QUANTIZED_SRC : QUANTIZED_WEI);
     if (!scale)
         return true;
     const struct factor factor = geometry_factor(plan, side, scale);
@@ -106,9 +106,9 @@ static bool draft_scale(const struct plan *plan, enum factor_side side, struct d
            outcome_skip(outcome, SKIP_OWN_LIMIT, "on CUDA, a scale cannot vary within a sum");
 }
 
-static void draft_operand(const struct plan *plan, enum role role, int index,
+static void draft_operand(const struct plan *plan, const char *port, int index,
                           enum algorithm algorithm, struct draft *draft) {
-    const struct array *operand = plan_argument(plan, role, index);
+    const struct array *operand = plan_argument(plan, port, index);
     if (operand)
         add_step(draft, algorithm, 0, 0, geometry_output(plan, operand));
 }
@@ -116,7 +116,7 @@ static void draft_operand(const struct plan *plan, enum role role, int index,
 // A GPU divides slowly, and a zero most slowly of all, so the reciprocal multiplies, as in oneDNN.
 static void draft_dst_scale(const struct plan *plan, struct draft *draft) {
     const int place = draft->count;
-    draft_operand(plan, ROLE_SCALE, QUANTIZED_DST, ALG_MUL, draft);
+    draft_operand(plan, PORT_SCALE, QUANTIZED_DST, ALG_MUL, draft);
     if (draft->count > place)
         draft->steps[place].action.inverts = true;
 }
@@ -125,7 +125,7 @@ static void draft_post_op(const struct plan *plan, int index, struct draft *draf
     const struct post_op *post_op = &plan->problem->post_ops.at[index];
     if (post_op->algorithm == ALG_SUM) {
         struct array old = draft->to;
-        old.dtype = plan_main(plan, ROLE_OLD_DST)->dtype;
+        old.dtype = plan_main(plan, PORT_OLD_DST)->dtype;
         const bool is_plain = post_op->scale == 1 && !post_op->zero_point;
         add_step(draft, is_plain ? ALG_ADD : ALG_SUM, post_op->scale, (float)post_op->zero_point,
                  old);
@@ -133,8 +133,8 @@ static void draft_post_op(const struct plan *plan, int index, struct draft *draf
         add_step(draft, algorithm_forward(post_op->algorithm), post_op->alpha, post_op->beta,
                  (struct array){SLOT_NONE});
     } else {
-        draft_operand(plan, ROLE_OPERAND, index, post_op->algorithm, draft);
-        draft_operand(plan, ROLE_CONDITION, index, ALG_UNDEF, draft);
+        draft_operand(plan, PORT_OPERAND, index, post_op->algorithm, draft);
+        draft_operand(plan, PORT_CONDITION, index, ALG_UNDEF, draft);
     }
 }
 
@@ -143,9 +143,9 @@ static double bytes_of(const struct array *array) {
 }
 
 static bool add_epilogue(struct plan *plan, struct outcome *outcome) {
-    const struct array *bias = plan_argument(plan, ROLE_BIAS, 0);
+    const struct array *bias = plan_argument(plan, PORT_BIAS, 0);
     struct draft draft = {geometry_output(plan, &plan->route.result),
-                          geometry_output(plan, plan_main(plan, ROLE_DST))};
+                          geometry_output(plan, plan_main(plan, PORT_DST))};
     if (!compensation_add(plan, draft.terms, &draft.term_count, outcome) ||
         !draft_scale(plan, SIDE_SOURCE, &draft, outcome) ||
         !draft_scale(plan, SIDE_WEIGHTS, &draft, outcome))
@@ -155,7 +155,7 @@ static bool add_epilogue(struct plan *plan, struct outcome *outcome) {
     for (int i = 0; i < plan->problem->post_ops.count; i++)
         draft_post_op(plan, i, &draft);
     draft_dst_scale(plan, &draft);
-    draft_operand(plan, ROLE_ZERO_POINT, QUANTIZED_DST, ALG_ADD, &draft);
+    draft_operand(plan, PORT_ZERO_POINT, QUANTIZED_DST, ALG_ADD, &draft);
 
     plan->epilogue_bytes = bytes_of(&draft.from) + bytes_of(&draft.to);
     for (int i = 0; i < draft.count; i++)

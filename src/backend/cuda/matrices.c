@@ -13,22 +13,22 @@ struct grouping {
 };
 
 // For dst, the depth is a row of the result.
-static struct grouping group_axes(const struct plan *plan, enum role role) {
-    const struct array *array = plan_main(plan, role);
+static struct grouping group_axes(const struct plan *plan, const char *port) {
+    const struct array *array = plan_main(plan, port);
     const int64_t rank = array->shape.rank;
     if (!plan_is_matmul(plan))
         return (struct grouping){
             {0},
             array_row_major(0, 1),
-            array_order(role == ROLE_DST ? array : plan_main(plan, ROLE_SRC), 1, rank),
+            array_order(port_is(port, PORT_DST) ? array : plan_main(plan, PORT_SRC), 1, rank),
             array->shape};
-    const int64_t row = rank - (role == ROLE_WEI ? 1 : 2);
-    const int64_t depth = rank - (role == ROLE_WEI ? 2 : 1);
+    const int64_t row = rank - (port_is(port, PORT_WEI) ? 1 : 2);
+    const int64_t depth = rank - (port_is(port, PORT_WEI) ? 2 : 1);
     struct grouping grouping = {array_row_major(0, rank - 2), array_row_major(row, row + 1),
                                 array_row_major(depth, depth + 1), array->shape};
     const bool has_batch = shape_count_between(&array->shape, 0, rank - 2) > 1;
     for (int axis = 0; has_batch && axis < rank - 2; axis++)
-        grouping.shape.dims[axis] = plan_main(plan, ROLE_DST)->shape.dims[axis];
+        grouping.shape.dims[axis] = plan_main(plan, PORT_DST)->shape.dims[axis];
     return grouping;
 }
 
@@ -77,16 +77,18 @@ static bool view_as_matrix(const struct array *array, const struct grouping *gro
 }
 
 // Takes the argument as it lies if that will do, and otherwise scratch memory.
-static struct matrix place_matrix(struct plan *plan, enum role role, enum dtype dtype,
+static struct matrix place_matrix(struct plan *plan, const char *port, enum dtype dtype,
                                   struct multiples multiples, struct array *placed) {
-    const struct grouping grouping = group_axes(plan, role);
+    const struct grouping grouping = group_axes(plan, port);
     struct matrix matrix;
-    *placed = *plan_main(plan, role);
+    *placed = *plan_main(plan, port);
     if (placed->dtype == dtype && view_as_matrix(placed, &grouping, multiples, &matrix) &&
-        (role != ROLE_DST || (!matrix.is_transposed && !plan_has_epilogue(plan))))
+        (!port_is(port, PORT_DST) || (!matrix.is_transposed && !plan_has_epilogue(plan))))
         return matrix;
 
-    const int slot = role == ROLE_SRC ? SLOT_SOURCE : role == ROLE_WEI ? SLOT_WEIGHTS : SLOT_RESULT;
+    const int slot = port_is(port, PORT_SRC)   ? SLOT_SOURCE
+                     : port_is(port, PORT_WEI) ? SLOT_WEIGHTS
+                                               : SLOT_RESULT;
     *placed = (struct array){slot, dtype, grouping.shape};
     const int64_t leading = round_up(lay_out(placed, &grouping.depth, 1), multiples.depth);
     const int64_t rows =
@@ -98,7 +100,7 @@ static struct matrix place_matrix(struct plan *plan, enum role role, enum dtype 
 }
 
 static void lay_out_free_arguments(struct plan *plan) {
-    const struct array *src = plan_main(plan, ROLE_SRC);
+    const struct array *src = plan_main(plan, PORT_SRC);
     const int64_t rank = src->shape.rank;
     struct order order = array_row_major(0, rank);
     if (!plan_is_matmul(plan)) {
@@ -108,7 +110,7 @@ static void lay_out_free_arguments(struct plan *plan) {
     } else {
         order = array_with_last(rank, (int)rank - 2);
     }
-    plan_lay_out(plan, ROLE_WEI, &order);
+    plan_lay_out(plan, PORT_WEI, &order);
 }
 
 // With one set of weights, the batches of src are only more rows.
@@ -137,16 +139,16 @@ struct matrices matrices_arrange(struct plan *plan, bool pads_rows) {
     struct route *route = &plan->route;
     *route = (struct route){0};
     lay_out_free_arguments(plan);
-    const struct grouping source = group_axes(plan, ROLE_SRC);
-    const struct grouping result = group_axes(plan, ROLE_DST);
+    const struct grouping source = group_axes(plan, PORT_SRC);
+    const struct grouping result = group_axes(plan, PORT_DST);
     struct matrices matrices = {.batch = size_of(&result, &result.batch),
                                 .depth = round_up(size_of(&source, &source.depth), multiple)};
     matrices.factors[SIDE_SOURCE] =
-        place_matrix(plan, ROLE_SRC, input, of_rows, &route->factors[SIDE_SOURCE]);
+        place_matrix(plan, PORT_SRC, input, of_rows, &route->factors[SIDE_SOURCE]);
     matrices.factors[SIDE_WEIGHTS] =
-        place_matrix(plan, ROLE_WEI, input, (struct multiples){multiple, multiple},
+        place_matrix(plan, PORT_WEI, input, (struct multiples){multiple, multiple},
                      &route->factors[SIDE_WEIGHTS]);
-    matrices.result = place_matrix(plan, ROLE_DST, output, of_rows, &route->result);
+    matrices.result = place_matrix(plan, PORT_DST, output, of_rows, &route->result);
     merge_batch(&matrices);
     return matrices;
 }

@@ -67,15 +67,15 @@ struct core {
 extern const struct core convolution_core, product_core, pooling_core;
 
 // NULL if the problem has no such argument.
-static inline const struct array *plan_argument(const struct plan *plan, enum role role,
+static inline const struct array *plan_argument(const struct plan *plan, const char *port,
                                                 int index) {
-    const int place = signature_find(plan->signature, role, index);
+    const int place = signature_find(plan->signature, port, index);
     return place < 0 ? NULL : &plan->arguments[place];
 }
 
 // The same for src, weights or dst, which the problem is known to have.
-static inline const struct array *plan_main(const struct plan *plan, enum role role) {
-    return &plan->arguments[signature_find(plan->signature, role, 0)];
+static inline const struct array *plan_main(const struct plan *plan, const char *port) {
+    return &plan->arguments[signature_find(plan->signature, port, 0)];
 }
 
 // NULL until there is memory.
@@ -89,14 +89,14 @@ static inline bool plan_is_matmul(const struct plan *plan) {
 }
 
 // Whether src, weights or dst may have any layout.
-bool plan_is_free(const struct plan *plan, enum role role);
+bool plan_is_free(const struct plan *plan, const char *port);
 
 // Gives an argument a dense layout in this order, if it may have any.
-void plan_lay_out(struct plan *plan, enum role role, const struct order *order);
+void plan_lay_out(struct plan *plan, const char *port, const struct order *order);
 
 // Whether dst is more than the library's result, converted.
 bool plan_has_epilogue(const struct plan *plan);
 
 // The route's array for what the library wants as `wanted`, whose slot is scratch memory: the
 // argument itself if it lies like that already.
-struct array plan_choose(struct plan *plan, enum role role, const struct array *wanted);
+struct array plan_choose(struct plan *plan, const char *port, const struct array *wanted);

@@ -24,8 +24,8 @@ static bool is_dense(const struct array *array, int last_axis) {
 // integer averages.
 static bool suits_cudnn(const struct plan *plan, int last_axis) {
     const struct problem *problem = plan->problem;
-    const struct array *src = plan_main(plan, ROLE_SRC);
-    const struct array *dst = plan_main(plan, ROLE_DST);
+    const struct array *src = plan_main(plan, PORT_SRC);
+    const struct array *dst = plan_main(plan, PORT_DST);
     bool suits = !problem->post_ops.count && problem->window.minibatch <= UINT16_MAX &&
                  src->dtype == dst->dtype &&
                  (!dtype_is_integer(src->dtype) ||
@@ -79,7 +79,7 @@ static cudnnStatus_t describe(const struct plan *plan, int last_axis, struct poo
         status = cudnnSetPoolingNdDescriptor(pooling->window, modes[plan->problem->pooling],
                                              CUDNN_PROPAGATE_NAN, axes, kernels, paddings, strides);
     for (int i = 0; i < 2 && !status; i++)
-        status = describe_tensor(plan_main(plan, i ? ROLE_DST : ROLE_SRC), last_axis,
+        status = describe_tensor(plan_main(plan, i ? PORT_DST : PORT_SRC), last_axis,
                                  &pooling->tensors[i]);
     return status;
 }
@@ -88,7 +88,7 @@ static bool attach(struct plan *plan, struct outcome *outcome) {
     static const enum reduction reductions[] = {REDUCE_MAX, REDUCE_AVERAGE,
                                                 REDUCE_AVERAGE_WITH_PADDING};
     struct window_job *job = &((struct pooling *)plan->state)->job;
-    const struct array *src = plan_main(plan, ROLE_SRC);
+    const struct array *src = plan_main(plan, PORT_SRC);
     const struct array to = geometry_output(plan, &plan->route.result);
     struct array from = geometry_output(plan, src);
     for (int i = 0; i < SPATIAL_AXES; i++) {
@@ -123,7 +123,7 @@ static bool try_cudnn(const struct plan *plan, cudnnStatus_t *status, struct out
     void *spares[2] = {NULL, NULL};
     bool ok = true;
     for (int i = 0; ok && i < 2; i++) {
-        const struct array *array = plan_main(plan, i ? ROLE_DST : ROLE_SRC);
+        const struct array *array = plan_main(plan, i ? PORT_DST : PORT_SRC);
         const size_t bytes = (size_t)(array_span(array) * dtype_size(array->dtype));
         ok = gpu_succeeded(cudaMalloc(&spares[i], bytes), "hold the tensors", outcome) &&
              gpu_succeeded(cudaMemsetAsync(spares[i], 0, bytes, device->stream),
@@ -145,16 +145,16 @@ static bool next(struct plan *plan) {
 
 static bool start(struct plan *plan, struct outcome *outcome) {
     struct pooling *pooling = plan->state = memory_new(1, sizeof *pooling);
-    const struct array *src = plan_main(plan, ROLE_SRC);
-    const struct array *dst = plan_main(plan, ROLE_DST);
+    const struct array *src = plan_main(plan, PORT_SRC);
+    const struct array *dst = plan_main(plan, PORT_DST);
     const int64_t rank = src->shape.rank;
     const struct order channels_last = array_with_last(rank, 1);
-    plan_lay_out(plan, ROLE_SRC, &channels_last);
+    plan_lay_out(plan, PORT_SRC, &channels_last);
     const struct order order = array_order(src, 0, rank);
-    plan_lay_out(plan, ROLE_DST, &order);
+    plan_lay_out(plan, PORT_DST, &order);
     const struct array scratch = array_dense(SLOT_RESULT, DTYPE_F32, &dst->shape, &order);
     plan->route.factors[SIDE_SOURCE] = *src;
-    plan->route.result = plan_has_epilogue(plan) ? plan_choose(plan, ROLE_DST, &scratch) : *dst;
+    plan->route.result = plan_has_epilogue(plan) ? plan_choose(plan, PORT_DST, &scratch) : *dst;
     if (!attach(plan, outcome))
         return false;
 

@@ -40,7 +40,7 @@ static bool has_argument(const struct argument *argument, struct outcome *outcom
     const enum dtype dtype = argument->dtype;
     if (!is_float(dtype) && !dtype_is_int8(dtype) && dtype != DTYPE_S32)
         return LACKS("%s", dtype_name(dtype));
-    if (argument->role == ROLE_ZERO_POINT && is_float(dtype))
+    if (argument_is(argument, PORT_ZERO_POINT) && is_float(dtype))
         return LACKS("zero points in %s", dtype_name(dtype));
     if (strpbrk(argument->tag.text, "0123456789"))
         return LACKS("blocked layouts, such as %s of %s", argument->tag.text, argument->name);
@@ -70,7 +70,7 @@ static bool has_quantization(const struct problem *problem, bool has_weights,
 
 // Our kernel would read past the end of dst.
 static bool can_read_old_dst(const struct signature *signature, struct outcome *outcome) {
-    const struct argument *old = signature_get(signature, ROLE_OLD_DST, 0);
+    const struct argument *old = signature_get(signature, PORT_OLD_DST, 0);
     const enum dtype dst = signature_output(signature)->dtype;
     return !old || dtype_size(old->dtype) == dtype_size(dst) ||
            outcome_skip(outcome, SKIP_INVALID,
@@ -84,7 +84,7 @@ const struct core *scope_find_core(const struct problem *problem, const struct s
     bool ok = (index >= 0 || LACKS("--%s", problem->op->name)) && has_options(problem, outcome);
     for (int i = 0; ok && i < signature->count; i++)
         ok = has_argument(&signature->at[i], outcome);
-    return ok && has_quantization(problem, signature_get(signature, ROLE_WEI, 0), outcome) &&
+    return ok && has_quantization(problem, signature_get(signature, PORT_WEI, 0), outcome) &&
                    can_read_old_dst(signature, outcome)
                ? cores[index].core
                : NULL;

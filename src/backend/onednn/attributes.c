@@ -55,10 +55,10 @@ static bool set_quantization(const struct plan *plan, const struct argument *arg
                              dnnl_primitive_attr_t attributes, struct outcome *outcome) {
     const struct device *device = plan->device;
     const struct api *api = &device->api;
-    const bool is_scale = argument->role == ROLE_SCALE;
-    const struct quantization_entry *entry =
-        &(is_scale ? &plan->problem->scales : &plan->problem->zero_points)->of[argument->index];
-    const int id = plan_quantized_id(argument->index);
+    const bool is_scale = argument_has(argument, PORT_HOLDS_SCALES);
+    const struct quantization_entry *entry = &argument->quantization;
+    const int id = plan_argument_id(plan, (int)(argument - plan->signature->at)) &
+                   ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
     const int groups = entry->groups[0] ? 2 : 0;
     const dnnl_data_type_t dtype = descriptor_dtype(entry->dtype);
 
@@ -85,7 +85,7 @@ static bool append_post_op(const struct plan *plan, int index, dnnl_post_ops_t l
     const struct api *api = &plan->device->api;
     const struct post_op *post_op = &plan->problem->post_ops.at[index];
     const dnnl_alg_kind_t kind = attributes_algorithm(post_op->algorithm);
-    const_dnnl_memory_desc_t operand = plan_descriptor(plan, ROLE_OPERAND, index);
+    const_dnnl_memory_desc_t operand = plan_descriptor(plan, PORT_OPERAND, index);
     dnnl_status_t status = dnnl_success;
     if (post_op->algorithm == ALG_SUM) {
         status = api->post_ops_append_sum(list, post_op->scale, post_op->zero_point,
@@ -97,12 +97,12 @@ static bool append_post_op(const struct plan *plan, int index, dnnl_post_ops_t l
                                          post_op->stride, post_op->padding);
     } else if (post_op->algorithm == ALG_PRELU) {
         status = api->post_ops_append_prelu(
-            list, signature_get(plan->signature, ROLE_OPERAND, index)->mask);
+            list, signature_get(plan->signature, PORT_OPERAND, index)->mask);
     } else if (post_op->algorithm == ALG_SELECT) {
         if (!api->post_ops_append_binary_v2)
             return device_lacks(plan->device, "select post-op", outcome);
         status = api->post_ops_append_binary_v2(list, kind, operand,
-                                                plan_descriptor(plan, ROLE_CONDITION, index));
+                                                plan_descriptor(plan, PORT_CONDITION, index));
     } else if (operand) {
         status = api->post_ops_append_binary(list, kind, operand);
     } else {
@@ -160,7 +160,7 @@ bool attributes_create(const struct plan *plan, dnnl_primitive_attr_t *attribute
         return false;
     for (int i = 0; i < plan->signature->count; i++) {
         const struct argument *argument = &plan->signature->at[i];
-        if ((argument->role == ROLE_SCALE || argument->role == ROLE_ZERO_POINT) &&
+        if (argument_is_quantization(argument) &&
             !set_quantization(plan, argument, *attributes, outcome))
             return false;
     }

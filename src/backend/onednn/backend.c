@@ -41,9 +41,9 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
                             struct outcome *outcome) {
     const struct argument *argument = &plan->signature->at[place];
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
-    if (signature_is_quantization(argument)) {
+    if (argument_is_quantization(argument)) {
         *layout = layout_dense(argument->dtype, &argument->shape);
-        layout->is_opaque = plan_is_host_scalar(plan, argument);
+        layout->is_opaque = plan_is_host_scalar(argument);
         return true;
     }
     dnnl_format_kind_t kind = dnnl_format_kind_undef;
@@ -53,7 +53,8 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
         shape_count(&argument->shape) > 0)
         return outcome_end(outcome, STATUS_FAILED, "oneDNN chose no layout for %s", argument->name);
     descriptor_read(plan->device, descriptor, argument, plan->problem->dtypes[MAIN_SRC], layout);
-    layout->is_opaque = layout->is_opaque || (argument->role == ROLE_WEI && plan->packing.applies);
+    layout->is_opaque =
+        layout->is_opaque || (argument_is(argument, PORT_WEI) && plan->packing.applies);
     return true;
 }
 
@@ -71,7 +72,7 @@ static bool bind(struct plan *plan, int place, void *memory, struct outcome *out
     dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
     bound->arg = plan_argument_id(plan, place);
     const dnnl_status_t status =
-        place != SCRATCH && plan_is_host_scalar(plan, &plan->signature->at[place])
+        place != SCRATCH && plan_is_host_scalar(&plan->signature->at[place])
             ? device_memory_add_host_scalar(&plan->memories, descriptor, memory, &bound->memory)
             : device_memory_add(&plan->memories, descriptor, memory, &bound->memory);
     plan->bound_count += status == dnnl_success;
@@ -135,7 +136,7 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
 
 static bool import(struct plan *plan, int place, void *dense, struct outcome *outcome) {
     const struct device *device = plan->device;
-    if (!plan_is_host_scalar(plan, &plan->signature->at[place]))
+    if (!plan_is_host_scalar(&plan->signature->at[place]))
         return packing_import(plan, place, dense, outcome);
     return device_succeeded(
         device, device->api.memory_set_host_scalar_value(plan_memory(plan, place), dense),

@@ -74,8 +74,8 @@ static enum converter converter_for(enum dtype src, enum dtype dst) {
 // What the case has and its converter does not take, in words, or NULL.
 static const char *find_excess(const struct refusal *refusal, enum converter converter) {
     const struct problem *problem = refusal->problem;
-    const int src_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC);
-    const int dst_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_DST);
+    const int src_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_SRC);
+    const int dst_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_DST);
     const int64_t count = shape_count(&problem->shapes[0]);
     const float sum_scale = problem->post_ops.count ? problem->post_ops.at[0].scale : 0;
     if (problem->runtime_masks[0])
@@ -83,7 +83,7 @@ static const char *find_excess(const struct refusal *refusal, enum converter con
     if (converter == CONVERTER_COPY)
         return problem->post_ops.count || problem_is_quantized(problem) ? "attributes" : NULL;
     if (converter != CONVERTER_JIT &&
-        (tag_order_is_padded(signature_get(refusal->signature, ROLE_SRC, 0)) ||
+        (tag_order_is_padded(signature_get(refusal->signature, PORT_SRC, 0)) ||
          tag_order_is_padded(signature_output(refusal->signature))))
         return "padded blocks";
     if (converter == CONVERTER_UNPACK)
@@ -130,8 +130,8 @@ static bool special_converter_fits(const struct refusal *refusal, enum converter
 }
 
 bool limits_cpu_reorder_fits(const struct refusal *refusal) {
-    const int src_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC);
-    const int dst_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_DST);
+    const int src_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_SRC);
+    const int dst_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_DST);
     const enum converter converter = converter_for(refusal->src, refusal->dst);
     if (!limits_reorder_is_valid(refusal) || !limits_has_no_f64(refusal))
         return false;

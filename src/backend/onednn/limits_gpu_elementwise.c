@@ -52,7 +52,7 @@ bool limits_gpu_reorder_fits(const struct refusal *refusal) {
     if (problem->runtime_masks[0])
         return UNSUPPORTED(refusal, "a GPU reorder takes no run-time dimensions");
     if (is_in(refusal->src, INT4) && !quantization_is_empty(&problem->scales) &&
-        mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC) <= 0)
+        mask_of(refusal, PORT_SCALE, QUANTIZED_SRC) <= 0)
         return UNSUPPORTED(refusal, "a reorder from int4 with scales needs src scales that vary");
     if ((is_in(refusal->src, INT4) || is_in(refusal->dst, INT4)) && problem->post_ops.count)
         return UNSUPPORTED(refusal, "only some GPU reorders take sum with int4, and none of them "

@@ -78,9 +78,9 @@ static bool pass_types_combine(const struct refusal *refusal, const struct passe
 
 static bool scales_are_common_or_per_oc(const struct refusal *refusal, bool dst_may_vary) {
     const int per_oc = refusal->problem->window.groups ? 3 : 1;
-    const int wei = mask_of(refusal, ROLE_SCALE, QUANTIZED_WEI);
-    const int dst = mask_of(refusal, ROLE_SCALE, QUANTIZED_DST);
-    if (mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC) > 0 || (wei > 0 && wei != per_oc) ||
+    const int wei = mask_of(refusal, PORT_SCALE, QUANTIZED_WEI);
+    const int dst = mask_of(refusal, PORT_SCALE, QUANTIZED_DST);
+    if (mask_of(refusal, PORT_SCALE, QUANTIZED_SRC) > 0 || (wei > 0 && wei != per_oc) ||
         (dst > 0 && !(dst_may_vary && dst == 2)))
         return UNSUPPORTED(refusal, "a GPU %s takes common scales, and per_oc for weights%s",
                            refusal->problem->op->name, dst_may_vary ? " and dst" : "");
@@ -93,7 +93,7 @@ static bool conv_quantization_fits(const struct refusal *refusal) {
         return UNSUPPORTED(refusal, "a GPU conv takes scales only with int8 or f8 src");
     if (!is_in(refusal->src, INT8) && !quantization_is_empty(&problem->zero_points))
         return UNSUPPORTED(refusal, "a GPU conv takes zero points only with int8 src");
-    if (mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_WEI) > 0)
+    if (mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_WEI) > 0)
         return UNSUPPORTED(refusal, "a GPU conv takes only a common zero point for weights");
     for (int i = 0; i < QUANTIZED_COUNT; i++) {
         if (problem->scales.of[i].groups[0] || problem->zero_points.of[i].groups[0])
@@ -122,26 +122,26 @@ static bool window_suits_winograd(const struct window *window) {
     return suits;
 }
 
-static bool has_tag(const struct refusal *refusal, enum role role, const char *tag) {
-    return strcmp(signature_get(refusal->signature, role, 0)->tag.text, tag) == 0;
+static bool has_tag(const struct refusal *refusal, const char *port, const char *tag) {
+    return strcmp(signature_get(refusal->signature, port, 0)->tag.text, tag) == 0;
 }
 
-static bool is_free_or(const struct refusal *refusal, enum role role, const char *tag) {
-    return signature_is_free(signature_get(refusal->signature, role, 0)) ||
-           has_tag(refusal, role, tag);
+static bool is_free_or(const struct refusal *refusal, const char *port, const char *tag) {
+    return argument_is_free(signature_get(refusal->signature, port, 0)) ||
+           has_tag(refusal, port, tag);
 }
 
 // The kernel has one layout of src and dst for a problem, unless src is given as channels-last.
 static bool layouts_suit_winograd(const struct refusal *refusal) {
     const struct window *window = &refusal->problem->window;
-    const bool may_be_channels_last = has_tag(refusal, ROLE_SRC, "acdb") &&
+    const bool may_be_channels_last = has_tag(refusal, PORT_SRC, "acdb") &&
                                       window->input_channels % 16 == 0 &&
                                       window->output_channels % 16 == 0;
     const char *tag = may_be_channels_last          ? "acdb"
                       : window->minibatch % 16 == 0 ? "ABcd16a16b"
                                                     : "aBcd16b";
-    return is_free_or(refusal, ROLE_SRC, tag) && is_free_or(refusal, ROLE_DST, tag) &&
-           is_free_or(refusal, ROLE_WEI, window->groups ? "aBCde16c16b" : "ABcd16b16a");
+    return is_free_or(refusal, PORT_SRC, tag) && is_free_or(refusal, PORT_DST, tag) &&
+           is_free_or(refusal, PORT_WEI, window->groups ? "aBCde16c16b" : "ABcd16b16a");
 }
 
 static bool winograd_fits(const struct refusal *refusal) {
@@ -194,7 +194,7 @@ bool limits_gpu_ip_fits(const struct refusal *refusal) {
 static bool matmul_quantization_fits(const struct refusal *refusal, int rank) {
     const struct problem *problem = refusal->problem;
     const bool has_narrow_weights = is_in(refusal->wei, NARROW);
-    const int wei_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_WEI);
+    const int wei_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_WEI);
     if (!has_narrow_weights && !quantization_is_empty(&problem->zero_points))
         return UNSUPPORTED(refusal, "matmul takes zero points only with weights of 8 or 4 bits");
     if (!limits_matmul_groups_fit(refusal))
@@ -205,7 +205,7 @@ static bool matmul_quantization_fits(const struct refusal *refusal, int rank) {
                            "scales along K for integer weights with %s src need "
                            "--attr-fpmath=MODE:true",
                            dtype_name(refusal->src));
-    if (mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_SRC) > 0)
+    if (mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_SRC) > 0)
         return UNSUPPORTED(refusal, "only some GPU matmuls take src zero points that vary, and "
                                     "none of them takes this case");
     return limits_matmul_scales_fit(refusal) && limits_matmul_dst_zero_point_fits(refusal);

@@ -9,12 +9,12 @@
 static bool conv_attributes_fit(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     const int per_oc = problem->window.groups ? 3 : 1;
-    const int wei_scale = mask_of(refusal, ROLE_SCALE, QUANTIZED_WEI);
+    const int wei_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_WEI);
     if (!dtype_is_int8(refusal->src) && problem_is_quantized(problem))
         return UNSUPPORTED(refusal, "a %s takes scales and zero points only with int8 src",
                            problem->op->name);
-    if (mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC) > 0 ||
-        mask_of(refusal, ROLE_SCALE, QUANTIZED_DST) > 0 || (wei_scale > 0 && wei_scale != per_oc))
+    if (mask_of(refusal, PORT_SCALE, QUANTIZED_SRC) > 0 ||
+        mask_of(refusal, PORT_SCALE, QUANTIZED_DST) > 0 || (wei_scale > 0 && wei_scale != per_oc))
         return UNSUPPORTED(refusal, "a CPU %s takes common scales, and per_oc for weights",
                            problem->op->name);
     if (quantization_has(&problem->zero_points, QUANTIZED_WEI))
@@ -48,11 +48,11 @@ bool limits_cpu_conv_fits(const struct refusal *refusal) {
 
 static bool matmul_zero_points_fit(const struct refusal *refusal, int rank) {
     const int last = 1 << (rank - 1);
-    const int src = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_SRC);
-    const int dst = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_DST);
+    const int src = mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_SRC);
+    const int dst = mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_DST);
     if (!dtype_is_int8(refusal->src) && (src >= 0 || dst >= 0))
         return UNSUPPORTED(refusal, "matmul takes src and dst zero points only with int8 src");
-    if (!is_in(refusal->wei, NARROW) && mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_WEI) >= 0)
+    if (!is_in(refusal->wei, NARROW) && mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_WEI) >= 0)
         return UNSUPPORTED(refusal, "matmul takes a zero point only for weights of 8 or 4 bits");
     const bool whole_fits = rank == 3 && refusal->problem->shapes[0].dims[0] == 1;
     if (src > 0 && src != last && src != last + last / 2 && !(src == 7 && whole_fits))
@@ -80,7 +80,7 @@ bool limits_cpu_matmul_fits(const struct refusal *refusal) {
 }
 
 static bool is_channels_last(const struct argument *argument) {
-    return signature_is_free(argument) || tag_order_is_channels_last(argument);
+    return argument_is_free(argument) || tag_order_is_channels_last(argument);
 }
 
 // The reference deconvolution takes no integer bias. The int8 JIT kernels do, and every x86 CPU
@@ -92,9 +92,9 @@ static bool suits_int8_deconv_kernels(const struct refusal *refusal) {
         !is_in(refusal->dst, INT8 | TYPE(S32) | TYPE(F32)) ||
         !is_in(refusal->bias, INT8 | TYPE(S32)) || problem->window.groups > 1 || problem->prepack ||
         !quantization_is_empty(&problem->zero_points) ||
-        !is_channels_last(signature_get(signature, ROLE_SRC, 0)) ||
+        !is_channels_last(signature_get(signature, PORT_SRC, 0)) ||
         !is_channels_last(signature_output(signature)) ||
-        !signature_is_free(signature_get(signature, ROLE_WEI, 0)) ||
+        !argument_is_free(signature_get(signature, PORT_WEI, 0)) ||
         shape_count(&signature_output(signature)->shape) == 0)
         return false;
     for (const struct window_axis *axis = problem->window.axes;

@@ -20,16 +20,16 @@ bool offer_plan(struct plan *plan, struct outcome *outcome) {
 // What the library's kernels say about a control is not about the case, and is dropped.
 static bool takes_control(struct device *device, const struct problem *control,
                           struct outcome *outcome) {
-    struct signature *signature = memory_new(1, sizeof *signature);
+    struct signature signature = {0};
     const off_t declines = dispatch_mark(device);
-    struct plan *plan = op_declare(control, signature, &(struct error){""})
-                            ? offer_problem(device, control, signature, outcome)
+    struct plan *plan = op_declare(control, &signature, &(struct error){""})
+                            ? offer_problem(device, control, &signature, outcome)
                             : NULL;
     const bool is_taken = plan != NULL;
     if (plan)
         plan_release(plan);
     dispatch_forget_since(device, declines);
-    free(signature);
+    signature_free(&signature);
     return is_taken;
 }
 

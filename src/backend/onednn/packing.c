@@ -11,7 +11,7 @@
 #include "problem/op.h"
 
 static int weights_place(const struct plan *plan) {
-    return signature_find(plan->signature, ROLE_WEI, 0);
+    return signature_find(plan->signature, PORT_WEI, 0);
 }
 
 // The API shows only how large compensation is. What it is for follows from the problem.
@@ -59,6 +59,7 @@ static bool query_layout(struct plan *plan, struct outcome *outcome) {
     }
     plan->packing.query_ms = clock_ms_since(start);
     dispatch_take_declines(plan->device, &(struct declines){0});
+    signature_free(&question->signature);
     free(question);
     return earlier;
 }
@@ -218,7 +219,7 @@ bool packing_import(struct plan *plan, int place, void *dense, struct outcome *o
         return false;
     }
     dnnl_status_t status = dnnl_success;
-    if (!packing->applies || argument.role != ROLE_WEI) {
+    if (!packing->applies || !argument_is(&argument, PORT_WEI)) {
         status = convert(device, plain, target, &(double){0});
     } else {
         packing->repacks = 0;

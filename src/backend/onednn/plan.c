@@ -5,7 +5,7 @@
 #include "backend/onednn/descriptor.h"
 #include "base/memory.h"
 
-int plan_quantized_id(int tensor) {
+static int quantized_id(int tensor) {
     static const int ids[QUANTIZED_COUNT] = {
         [QUANTIZED_SRC] = DNNL_ARG_SRC,
         [QUANTIZED_SRC1] = DNNL_ARG_SRC_1,
@@ -18,47 +18,49 @@ int plan_quantized_id(int tensor) {
 }
 
 static bool is_prelu_weights(const struct plan *plan, const struct argument *argument) {
-    return argument->role == ROLE_OPERAND &&
+    return argument_is(argument, PORT_OPERAND) &&
            plan->problem->post_ops.at[argument->index].algorithm == ALG_PRELU;
 }
 
-bool plan_is_host_scalar(const struct plan *plan, const struct argument *argument) {
-    const struct problem *problem = plan->problem;
-    const struct quantization *set = argument->role == ROLE_SCALE        ? &problem->scales
-                                     : argument->role == ROLE_ZERO_POINT ? &problem->zero_points
-                                                                         : NULL;
-    return set && set->of[argument->index].mask.policy == POLICY_HOST_SCALAR;
-}
+static const struct {
+    const char *port;
+    int id;
+} common_ids[] = {
+    {PORT_SRC, DNNL_ARG_SRC},
+    {PORT_SRC1, DNNL_ARG_SRC_1},
+    {PORT_SRC2, DNNL_ARG_SRC_2},
+    {PORT_WEI, DNNL_ARG_WEIGHTS},
+    {PORT_BIAS, DNNL_ARG_BIAS},
+    {PORT_DST, DNNL_ARG_DST},
+    {PORT_DIFF_SRC, DNNL_ARG_DIFF_SRC},
+    {PORT_DIFF_WEI, DNNL_ARG_DIFF_WEIGHTS},
+    {PORT_DIFF_BIAS, DNNL_ARG_DIFF_BIAS},
+    {PORT_DIFF_DST, DNNL_ARG_DIFF_DST},
+    {PORT_DW_WEI, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS},
+    {PORT_DW_BIAS, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS},
+};
 
 int plan_argument_id(const struct plan *plan, int place) {
     if (place == SCRATCH)
         return DNNL_ARG_SCRATCHPAD;
     const struct argument *argument = &plan->signature->at[place];
     const int post_op = DNNL_ARG_ATTR_MULTIPLE_POST_OP(argument->index);
-    switch (argument->role) {
-    case ROLE_SRC: return DNNL_ARG_SRC;
-    case ROLE_WEI: return DNNL_ARG_WEIGHTS;
-    case ROLE_BIAS: return DNNL_ARG_BIAS;
-    case ROLE_SRC1: return DNNL_ARG_SRC_1;
-    case ROLE_SRC2: return DNNL_ARG_SRC_2;
-    case ROLE_DIFF_SRC: return DNNL_ARG_DIFF_SRC;
-    case ROLE_DIFF_WEI: return DNNL_ARG_DIFF_WEIGHTS;
-    case ROLE_DIFF_BIAS: return DNNL_ARG_DIFF_BIAS;
-    case ROLE_DIFF_DST: return DNNL_ARG_DIFF_DST;
-    case ROLE_DW_WEI: return DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS;
-    case ROLE_DW_BIAS: return DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS;
-    case ROLE_SCALE: return DNNL_ARG_ATTR_SCALES | plan_quantized_id(argument->index);
-    case ROLE_ZERO_POINT: return DNNL_ARG_ATTR_ZERO_POINTS | plan_quantized_id(argument->index);
-    case ROLE_OPERAND:
+    const int common = names_find(NAMES_IN(common_ids, port), argument->port->name);
+    if (common >= 0)
+        return common_ids[common].id;
+    if (argument_is(argument, PORT_SCALE))
+        return DNNL_ARG_ATTR_SCALES | quantized_id(argument->index);
+    if (argument_is(argument, PORT_ZERO_POINT))
+        return DNNL_ARG_ATTR_ZERO_POINTS | quantized_id(argument->index);
+    if (argument_is(argument, PORT_OPERAND))
         return post_op | (is_prelu_weights(plan, argument) ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC_1);
-    case ROLE_CONDITION: return post_op | DNNL_ARG_SRC_2;
-    case ROLE_DST: return DNNL_ARG_DST;
-    default: error_internal("oneDNN has no argument for %s", argument->name);
-    }
+    if (argument_is(argument, PORT_CONDITION))
+        return post_op | DNNL_ARG_SRC_2;
+    error_internal("oneDNN has no argument for %s", argument->name);
 }
 
 const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int place) {
-    if (place != SCRATCH && !signature_is_free(&plan->signature->at[place]))
+    if (place != SCRATCH && !argument_is_free(&plan->signature->at[place]))
         return plan->descriptors[place];
     return plan->device->api.primitive_desc_query_md(plan->primitive_desc, dnnl_query_exec_arg_md,
                                                      plan_argument_id(plan, place));
@@ -86,7 +88,7 @@ static bool describe_runtime_dims(struct plan *plan, int place, struct outcome *
     }
     if (shape_equal(&runtime_dims.shape, &plan->signature->at[place].shape))
         return true;
-    if (signature_is_free(&runtime_dims))
+    if (argument_is_free(&runtime_dims))
         return outcome_skip(outcome, SKIP_INVALID,
                             "%s has run-time dimensions, so it needs a tag other than any",
                             runtime_dims.name);
@@ -97,9 +99,9 @@ bool plan_describe_arguments(struct plan *plan, struct outcome *outcome) {
     const struct device *device = plan->device;
     for (int i = 0; i < plan->signature->count; i++) {
         const struct argument *argument = &plan->signature->at[i];
-        if (argument->role == ROLE_OLD_DST)
+        if (argument_is(argument, PORT_OLD_DST))
             continue;
-        if (plan_is_host_scalar(plan, argument)) {
+        if (plan_is_host_scalar(argument)) {
             if (!device->api.memory_create_host_scalar)
                 return device_lacks(device, "host scalars", outcome);
             if (!device_succeeded(device,
@@ -110,7 +112,7 @@ bool plan_describe_arguments(struct plan *plan, struct outcome *outcome) {
             continue;
         }
         const struct argument passed =
-            signature_is_quantization(argument) ? squeezed(argument) : *argument;
+            argument_is_quantization(argument) ? squeezed(argument) : *argument;
         if (!descriptor_create(device, &passed, &plan->descriptors[i], outcome) ||
             !describe_runtime_dims(plan, i, outcome))
             return false;
@@ -124,6 +126,10 @@ struct plan *plan_new(struct device *device, const struct problem *problem,
     plan->device = plan->memories.device = device;
     plan->problem = problem;
     plan->signature = signature;
+    const size_t count = (size_t)signature->count;
+    plan->descriptors = memory_new(count, sizeof(dnnl_memory_desc_t));
+    plan->runtime_dims = memory_new(count, sizeof(dnnl_memory_desc_t));
+    plan->bound = memory_new(count + 2, sizeof *plan->bound);
     return plan;
 }
 
@@ -146,6 +152,9 @@ void plan_release(struct plan *plan) {
         if (plan->runtime_dims[i])
             api->memory_desc_destroy(plan->runtime_dims[i]);
     }
+    free(plan->descriptors);
+    free(plan->runtime_dims);
+    free(plan->bound);
     free(plan);
 }
 

@@ -8,13 +8,12 @@ struct plan {
     struct device *device;
     const struct problem *problem;
     const struct signature *signature;
-    dnnl_memory_desc_t descriptors[MAX_ARGUMENTS]; // as asked for, so perhaps `any`
-    dnnl_memory_desc_t
-        runtime_dims[MAX_ARGUMENTS]; // the same with run-time dimensions, if it has any
-    dnnl_primitive_desc_t hint;      // the forward pass, where a backward one needs it
+    dnnl_memory_desc_t *descriptors;  // as asked for, so perhaps `any`
+    dnnl_memory_desc_t *runtime_dims; // the same with run-time dimensions, if it has any
+    dnnl_primitive_desc_t hint;       // the forward pass, where a backward one needs it
     dnnl_primitive_desc_t primitive_desc;
     dnnl_primitive_t primitive;
-    dnnl_exec_arg_t bound[MAX_ARGUMENTS + 2]; // with scratch memory and a workspace
+    dnnl_exec_arg_t *bound; // with scratch memory and a workspace
     int bound_count;
 
     struct device_memory memories; // owns what is bound, and the application's tensors
@@ -26,16 +25,13 @@ struct plan {
 };
 
 // The descriptor that was asked for, or NULL if the problem has no such argument.
-static inline const_dnnl_memory_desc_t plan_descriptor(const struct plan *plan, enum role role,
+static inline const_dnnl_memory_desc_t plan_descriptor(const struct plan *plan, const char *port,
                                                        int index) {
-    const int place = signature_find(plan->signature, role, index);
+    const int place = signature_find(plan->signature, port, index);
     return place < 0                   ? NULL
            : plan->runtime_dims[place] ? plan->runtime_dims[place]
                                        : plan->descriptors[place];
 }
-
-// The DNNL_ARG_ number of a quantised tensor.
-int plan_quantized_id(int tensor);
 
 // An empty plan. The problem and the signature must outlive it.
 struct plan *plan_new(struct device *device, const struct problem *problem,
@@ -48,7 +44,9 @@ bool plan_describe_arguments(struct plan *plan, struct outcome *outcome);
 // The DNNL_ARG_ number of the argument at a place in the signature, or of SCRATCH.
 int plan_argument_id(const struct plan *plan, int place);
 
-bool plan_is_host_scalar(const struct plan *plan, const struct argument *argument);
+static inline bool plan_is_host_scalar(const struct argument *argument) {
+    return argument->quantization.mask.policy == POLICY_HOST_SCALAR;
+}
 
 // The descriptor with which the argument is passed: the library's choice, where it had one.
 const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int place);

@@ -27,9 +27,9 @@ static dnnl_prop_kind_t forward_kind(const struct problem *problem) {
 }
 
 // The descriptor of a tensor, or of its gradient where the problem has that instead.
-static const_dnnl_memory_desc_t either(const struct plan *plan, enum role role,
-                                       enum role gradient) {
-    return plan_descriptor(plan, role, 0) ? plan_descriptor(plan, role, 0)
+static const_dnnl_memory_desc_t either(const struct plan *plan, const char *port,
+                                       const char *gradient) {
+    return plan_descriptor(plan, port, 0) ? plan_descriptor(plan, port, 0)
                                           : plan_descriptor(plan, gradient, 0);
 }
 
@@ -38,11 +38,11 @@ struct operands_desc {
 };
 
 static struct operands_desc descriptors_of(const struct plan *plan) {
-    const_dnnl_memory_desc_t intermediate = plan_descriptor(plan, ROLE_INTERMEDIATE, 0);
+    const_dnnl_memory_desc_t intermediate = plan_descriptor(plan, PORT_INTERMEDIATE, 0);
     return (struct operands_desc){
-        either(plan, ROLE_SRC, ROLE_DIFF_SRC), either(plan, ROLE_WEI, ROLE_DIFF_WEI),
-        either(plan, ROLE_BIAS, ROLE_DIFF_BIAS),
-        intermediate ? intermediate : either(plan, ROLE_DST, ROLE_DIFF_DST)};
+        either(plan, PORT_SRC, PORT_DIFF_SRC), either(plan, PORT_WEI, PORT_DIFF_WEI),
+        either(plan, PORT_BIAS, PORT_DIFF_BIAS),
+        intermediate ? intermediate : either(plan, PORT_DST, PORT_DIFF_DST)};
 }
 
 // Deconvolution's calls have the same parameters as convolution's.
@@ -115,16 +115,16 @@ static dnnl_status_t describe_eltwise(struct plan *plan, const_dnnl_primitive_at
     const struct problem *problem = plan->problem;
     const bool forward = problem_is_forward(problem);
     const dnnl_alg_kind_t algorithm = attributes_algorithm(problem->algorithm);
-    const_dnnl_memory_desc_t data = either(plan, ROLE_SRC, ROLE_DST);
+    const_dnnl_memory_desc_t data = either(plan, PORT_SRC, PORT_DST);
     const dnnl_status_t status = api->eltwise_forward_primitive_desc_create(
         forward ? &plan->primitive_desc : &plan->hint, plan->device->engine, forward_kind(problem),
-        algorithm, data, forward ? plan_descriptor(plan, ROLE_DST, 0) : data, problem->alpha,
+        algorithm, data, forward ? plan_descriptor(plan, PORT_DST, 0) : data, problem->alpha,
         problem->beta, forward ? attributes : NULL);
     if (forward || status != dnnl_success)
         return status;
     return api->eltwise_backward_primitive_desc_create(
         &plan->primitive_desc, plan->device->engine, algorithm,
-        plan_descriptor(plan, ROLE_DIFF_SRC, 0), plan_descriptor(plan, ROLE_DIFF_DST, 0), data,
+        plan_descriptor(plan, PORT_DIFF_SRC, 0), plan_descriptor(plan, PORT_DIFF_DST, 0), data,
         problem->alpha, problem->beta, plan->hint, attributes);
 }
 
@@ -132,7 +132,7 @@ static dnnl_status_t describe_binary(struct plan *plan, const_dnnl_primitive_att
     const struct api *api = &plan->device->api;
     const dnnl_alg_kind_t algorithm = attributes_algorithm(plan->problem->algorithm);
     const struct operands_desc of = descriptors_of(plan);
-    const_dnnl_memory_desc_t second = plan_descriptor(plan, ROLE_SRC1, 0);
+    const_dnnl_memory_desc_t second = plan_descriptor(plan, PORT_SRC1, 0);
     if (plan->problem->algorithm != ALG_SELECT)
         return api->binary_primitive_desc_create(&plan->primitive_desc, plan->device->engine,
                                                  algorithm, of.src, second, of.dst, attributes);
@@ -140,7 +140,7 @@ static dnnl_status_t describe_binary(struct plan *plan, const_dnnl_primitive_att
         return dnnl_unimplemented;
     return api->binary_primitive_desc_create_v2(
         &plan->primitive_desc, plan->device->engine, algorithm, of.src, second,
-        plan_descriptor(plan, ROLE_SRC2, 0), of.dst, attributes);
+        plan_descriptor(plan, PORT_SRC2, 0), of.dst, attributes);
 }
 
 static dnnl_status_t describe_reorder(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
@@ -152,9 +152,9 @@ static dnnl_status_t describe_reorder(struct plan *plan, const_dnnl_primitive_at
 
 static dnnl_status_t describe_matmul(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
     return plan->device->api.matmul_primitive_desc_create(
-        &plan->primitive_desc, plan->device->engine, plan_descriptor(plan, ROLE_SRC, 0),
-        plan_descriptor(plan, ROLE_WEI, 0), plan_descriptor(plan, ROLE_BIAS, 0),
-        plan_descriptor(plan, ROLE_DST, 0), attributes);
+        &plan->primitive_desc, plan->device->engine, plan_descriptor(plan, PORT_SRC, 0),
+        plan_descriptor(plan, PORT_WEI, 0), plan_descriptor(plan, PORT_BIAS, 0),
+        plan_descriptor(plan, PORT_DST, 0), attributes);
 }
 
 static const struct {

@@ -23,8 +23,8 @@ bool steps_stage(struct plan *plan, int place, void *memory, bool has_old_conten
         return false;
     dnnl_status_t status = dnnl_success;
     if (!held.is_output || has_old_contents)
-        status =
-            add_reorder(plan, held.role == ROLE_WEI ? STEP_WEIGHTS : STEP_INPUTS, outer, inner);
+        status = add_reorder(plan, argument_is(&held, PORT_WEI) ? STEP_WEIGHTS : STEP_INPUTS, outer,
+                             inner);
     if (held.is_output && status == dnnl_success)
         status = add_reorder(plan, STEP_OUTPUTS, inner, outer);
     char action[96];

@@ -11,23 +11,25 @@
 struct guessing {
     struct graph *graph;
     const struct operands *operands;
-    const struct tensor *output;
+    int output; // its place in the signature
     int matches;
     struct check_result *check;
 };
 
 static void try_guess(struct guessing *guessing, const char *diagnosis, const char *advice) {
-    struct reference reference;
+    struct references references;
     struct judgement judgement = {0};
-    if (!graph_values_reference(guessing->graph, guessing->operands,
-                                guessing->operands->output_index, guessing->output, &reference))
-        return;
-    judge_output(&reference, guessing->output, 0, REFERENCE_SCALAR, &judgement);
-    if (!judgement.tally.errors && 2 * judgement.tally.unjudged < judgement.tally.total &&
-        !guessing->matches++)
+    references_start(&references, guessing->operands->signature);
+    const bool is_built = graph_values_reference(guessing->graph, guessing->operands, &references);
+    if (is_built)
+        judge_output(references.at[guessing->output],
+                     &guessing->operands->tensors[guessing->output], 0, REFERENCE_SCALAR,
+                     &judgement);
+    if (is_built && !judgement.tally.errors &&
+        2 * judgement.tally.unjudged < judgement.tally.total && !guessing->matches++)
         check_result_diagnose(guessing->check, diagnosis, advice);
     judge_free(&judgement);
-    reference_free(&reference);
+    references_free(&references);
 }
 
 static void drop_zero_points(struct guessing *guessing, struct graph_node *node) {
@@ -80,8 +82,7 @@ static void swap_with_producer(struct guessing *guessing, struct graph_node *nod
     exchange(earlier, node);
 }
 
-void hypotheses_on_graph(const struct operands *operands, const struct tensor *output,
-                         struct check_result *check) {
+void hypotheses_on_graph(const struct operands *operands, int output, struct check_result *check) {
     struct guessing guessing = {graph_copy(operands->signature->graph), operands, output, 0, check};
     const double nodes = guessing.graph->node_count;
     const bool is_affordable =

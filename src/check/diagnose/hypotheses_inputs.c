@@ -6,13 +6,14 @@
 #include "base/number.h"
 #include "check/diagnose/hypothesis.h"
 #include "problem/op.h"
+#include "ref/references.h"
 
 typedef double change(double x, double alpha, double beta);
 
 struct misreading {
     struct diagnosis *diagnosis;
-    struct tensor tensors[MAX_ARGUMENTS];
-    bool is_copy[MAX_ARGUMENTS];
+    struct tensor *tensors;
+    bool *is_copy;
     bool differs; // from the real data
 };
 
@@ -59,11 +60,11 @@ static void conclude(struct misreading *misreading, const char *name, const char
     struct diagnosis *diagnosis = misreading->diagnosis;
     struct operands operands = *diagnosis->operands;
     operands.tensors = misreading->tensors;
-    struct reference guess;
-    if (misreading->differs &&
-        operands.problem->op->reference(&operands, diagnosis->argument->role, &guess)) {
-        diagnosis_try(diagnosis, &guess, name, "%s%s.", subject, predicate);
-        reference_free(&guess);
+    struct references guesses;
+    if (misreading->differs && references_build(&operands, &guesses)) {
+        diagnosis_try(diagnosis, guesses.at[diagnosis->argument - operands.signature->at], name,
+                      "%s%s.", subject, predicate);
+        references_free(&guesses);
     }
     forget(misreading);
 }
@@ -96,7 +97,7 @@ static void try_halved_weights(struct misreading *misreading, int place) {
 
 static void try_integer(struct misreading *misreading, int place, const struct argument *argument) {
     const bool is_signed = argument->dtype == DTYPE_S8;
-    if (argument->role == ROLE_WEI && is_signed)
+    if (argument_is(argument, PORT_WEI) && is_signed)
         try_halved_weights(misreading, place);
     misread(misreading, place, argument->dtype, clamp, is_signed ? -127 : 0, is_signed ? 127 : 254);
     conclude(misreading, "extreme-value-lost", argument->name,
@@ -112,14 +113,14 @@ static void try_integer(struct misreading *misreading, int place, const struct a
 static void try_argument(struct misreading *misreading, int place,
                          const struct argument *argument) {
     const struct tensor *tensor = &misreading->diagnosis->operands->tensors[place];
-    const bool is_main = argument->role == ROLE_SRC || argument->role == ROLE_WEI;
-    if (argument->role == ROLE_ZERO_POINT || argument->role == ROLE_SCALE) {
-        const double neutral = argument->role == ROLE_SCALE;
+    const bool is_main = argument_is(argument, PORT_SRC) || argument_is(argument, PORT_WEI);
+    if (argument_is_quantization(argument)) {
+        const double neutral = argument_has(argument, PORT_HOLDS_SCALES);
         misread(misreading, place, argument->dtype, clamp, neutral, neutral);
         conclude(misreading, "attribute-ignored", argument->name,
                  " has no effect; the kernel must apply it, or decline the case");
     }
-    if (!is_main && argument->role != ROLE_OLD_DST) {
+    if (!is_main && !argument_is(argument, PORT_OLD_DST)) {
         misread(misreading, place, argument->dtype, clamp, tensor_get(tensor, 0),
                 tensor_get(tensor, 0));
         conclude(misreading, "mask-ignored", argument->name,
@@ -139,9 +140,9 @@ static void try_narrow_floats(struct misreading *misreading, const struct narrow
         int count = 0;
         for (int i = 0; i < signature->count; i++) {
             const struct argument *argument = &signature->at[i];
-            const bool chosen = choice == FACTORS
-                                    ? argument->role == ROLE_SRC || argument->role == ROLE_WEI
-                                : choice == SCALES ? argument->role == ROLE_SCALE
+            const bool chosen = choice == FACTORS ? argument_is(argument, PORT_SRC) ||
+                                                        argument_is(argument, PORT_WEI)
+                                : choice == SCALES ? argument_has(argument, PORT_HOLDS_SCALES)
                                                    : choice == i;
             if (!chosen || argument->is_output || dtype_is_integer(argument->dtype) ||
                 dtype_size(argument->dtype) < 2)
@@ -163,6 +164,8 @@ void hypotheses_on_inputs(struct diagnosis *diagnosis) {
     const struct signature *signature = diagnosis->operands->signature;
     struct misreading *misreading = memory_new(1, sizeof *misreading);
     misreading->diagnosis = diagnosis;
+    misreading->tensors = memory_new((size_t)signature->count, sizeof *misreading->tensors);
+    misreading->is_copy = memory_new((size_t)signature->count, sizeof *misreading->is_copy);
     forget(misreading);
     for (int i = 0; i < signature->count; i++) {
         if (!signature->at[i].is_output && shape_count(&signature->at[i].shape) > 0)
@@ -170,5 +173,7 @@ void hypotheses_on_inputs(struct diagnosis *diagnosis) {
     }
     for (int i = 0; i < NARROW_FLOATS; i++)
         try_narrow_floats(misreading, &hypothesis_narrow_floats[i]);
+    free(misreading->tensors);
+    free(misreading->is_copy);
     free(misreading);
 }

@@ -87,7 +87,7 @@ void hypotheses_on_sums(struct diagnosis *diagnosis) {
     if (diagnosis->reference->type != &contraction_type)
         return;
     const struct contraction *contraction = diagnosis->reference->core;
-    const struct tensor *wei = operands_get(diagnosis->operands, ROLE_WEI, 0);
+    const struct tensor *wei = operands_get(diagnosis->operands, PORT_WEI, 0);
     const struct faulty_sum sound = {contraction,
                                      wei && contraction->right.values.data == wei->data};
     struct faulty_sum fault = sound;

@@ -46,5 +46,4 @@ enum { NARROW_FLOATS = 6 };
 extern const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS];
 
 // Fills the diagnosis and the advice for an output of a graph, if one explanation fits.
-void hypotheses_on_graph(const struct operands *operands, const struct tensor *output,
-                         struct check_result *check);
+void hypotheses_on_graph(const struct operands *operands, int output, struct check_result *check);

@@ -329,7 +329,7 @@ static bool build(struct translation *work, const struct primitive *primitive) {
         restore_fused_sizes(problem);
     if (!primitive->finish(work) || !check_shapes(work))
         return false;
-    const struct argument *weights = signature_get(&work->signature, ROLE_WEI, 0);
+    const struct argument *weights = signature_get(&work->signature, PORT_WEI, 0);
     if (weights && work->main[MAIN_WEI])
         work->call->weights = digest_tensor(&weights->shape, work->main[MAIN_WEI]);
     return attributes_apply(record->fields[FIELD_ATTRIBUTES], record->is_old, problem,
@@ -389,6 +389,7 @@ bool call_translate(const struct log_record *record, struct logged_call *call,
     call->assumed = *call->obstacle ? 0 : call->assumed;
     const bool ok = !work->is_damaged;
     free(tensors);
+    signature_free(&work->signature);
     free(work);
     return ok;
 }

@@ -5,20 +5,30 @@
 #include "ops/conv/random.h"
 #include "ops/conv/sliding.h"
 #include "problem/framework.h"
+#include "ref/references.h"
 
-static bool reference(const struct operands *operands, enum role output,
-                      struct reference *reference) {
-    const bool is_fused = operands_get(operands, ROLE_INTERMEDIATE, 0) != NULL;
-    const struct product product = sliding_product(operands, is_fused ? ROLE_INTERMEDIATE : output);
-    return is_fused ? depthwise_build(&product, operands, reference)
-                    : product_build(&product, operands, reference);
+static bool reference(const struct operands *operands, struct references *references) {
+    if (!operands_get(operands, PORT_INTERMEDIATE, 0))
+        return sliding_reference(operands, references, NULL);
+    const struct product first = sliding_product(operands, PORT_INTERMEDIATE);
+    return depthwise_build(&first, operands, references_add(references, PORT_DST, 0));
 }
 
 static void choose_data(const struct datagen *datagen) {
     const double deviation = datagen_epilogue(datagen, products_choose_factors(datagen));
-    if (datagen_rule(datagen, ROLE_INTERMEDIATE, 0))
+    if (datagen_rule(datagen, PORT_INTERMEDIATE, 0))
         depthwise_choose_data(datagen, deviation);
 }
+
+static const struct port conv_ports[] = {
+    SLIDING_PORTS,
+    {PORT_INTERMEDIATE, "the result before a dw post-op", PORT_HAS_NO_BUFFER},
+    {PORT_DW_WEI, "the weights of a dw post-op"},
+    {PORT_DW_BIAS, "the bias of a dw post-op"},
+    {0},
+};
+
+static const struct port deconv_ports[] = {SLIDING_PORTS, {0}};
 
 static const struct op_option options[] = {
     {OPTION_DIR},  {OPTION_DT},   {OPTION_BIAS_DT},  {OPTION_STAG},
@@ -33,6 +43,7 @@ const struct op conv_op = {
     .summary = "convolution, 1-D to 3-D",
     .example = "mb2ic16ih14oc32oh14kh3ph1",
     .csv_columns = csv_columns,
+    .ports = conv_ports,
     .options = options,
     .syntax = &syntax_window,
     .window_kind = WINDOW_CONVOLUTION,
@@ -52,6 +63,7 @@ const struct op deconv_op = {
     .summary = "transposed convolution",
     .example = "mb2ic16ih7oc8oh14kh4sh2ph1",
     .csv_columns = csv_columns,
+    .ports = deconv_ports,
     .options = options,
     .syntax = &syntax_window,
     .window_kind = WINDOW_TRANSPOSED,

@@ -84,14 +84,14 @@ static bool compute_intermediate(const struct product *first, const struct opera
 bool depthwise_build(const struct product *first, const struct operands *operands,
                      struct reference *reference) {
     const struct post_ops *post_ops = &operands->problem->post_ops;
-    const struct tensor *intermediate = operands_require(operands, ROLE_INTERMEDIATE);
+    const struct tensor *intermediate = operands_require(operands, PORT_INTERMEDIATE);
     struct depthwise *depthwise = reference_start(reference, &depthwise_type, sizeof *depthwise,
-                                                  operands_require(operands, ROLE_DST));
+                                                  operands_require(operands, PORT_DST));
     struct epilogue *epilogue = &reference->epilogue;
     depthwise->sizes = &post_ops->at[post_ops_find(post_ops, ALG_DEPTHWISE)];
     depthwise->intermediate = intermediate->shape;
     depthwise->output = epilogue->shape;
-    depthwise->weights = operands_require(operands, ROLE_DW_WEI);
+    depthwise->weights = operands_require(operands, PORT_DW_WEI);
     depthwise->is_integer =
         dtype_is_integer(intermediate->dtype) && dtype_is_integer(depthwise->weights->dtype);
     if (!compute_intermediate(first, operands, depthwise)) {
@@ -104,14 +104,14 @@ bool depthwise_build(const struct product *first, const struct operands *operand
     const struct shape single = shape_masked(&epilogue->shape, 0);
     static const enum quantized scaled[] = {QUANTIZED_DST, QUANTIZED_DW_WEI};
     for (int i = 0; i < COUNT_OF(scaled); i++) {
-        const struct tensor *scale = operands_get(operands, ROLE_SCALE, (int)scaled[i]);
+        const struct tensor *scale = operands_get(operands, PORT_SCALE, (int)scaled[i]);
         if (scale)
             epilogue_add_scale(epilogue, scale,
                                shape_count(&scale->shape) == shape_count(&channels) ? &channels
                                                                                     : &single);
     }
     reference->terms = depthwise->sizes->kernel * depthwise->sizes->kernel;
-    const struct tensor *bias = operands_get(operands, ROLE_DW_BIAS, 0);
+    const struct tensor *bias = operands_get(operands, PORT_DW_BIAS, 0);
     if (bias) {
         epilogue_add_bias(epilogue, bias, &channels);
         epilogue->steps[epilogue->count - 1].operand_error *= (double)reference->terms;
@@ -130,11 +130,11 @@ void depthwise_choose_data(const struct datagen *datagen, double deviation) {
     const struct target target =
         target_before_post_ops(problem, stage, datagen->pass == PASS_MIRRORED);
     const double gain = deviation * (double)problem->post_ops.at[index].kernel;
-    struct fill_rule *wei = datagen_rule(datagen, ROLE_DW_WEI, 0);
-    struct fill_rule *scale = datagen_rule(datagen, ROLE_SCALE, QUANTIZED_DW_WEI);
+    struct fill_rule *wei = datagen_rule(datagen, PORT_DW_WEI, 0);
+    struct fill_rule *scale = datagen_rule(datagen, PORT_SCALE, QUANTIZED_DW_WEI);
     products_respect_limits(wei, datagen->arithmetic);
     datagen_quantization(datagen, QUANTIZED_DW_WEI, wei);
-    datagen_quantization(datagen, QUANTIZED_DW_DST, datagen_rule(datagen, ROLE_DST, 0));
+    datagen_quantization(datagen, QUANTIZED_DW_DST, datagen_rule(datagen, PORT_DST, 0));
     const double wanted = target.deviation / gain / datagen_scale(datagen, QUANTIZED_DW_WEI);
     if (!datagen_type(datagen, wei)->is_integer) {
         datagen_floats(datagen, wei, wanted, 3);
@@ -146,7 +146,7 @@ void depthwise_choose_data(const struct datagen *datagen, double deviation) {
             products_narrow(wei, wanted * target.most / target.deviation, 1);
     }
     deviation = gain * datagen_rms(wei) * datagen_scale(datagen, QUANTIZED_DW_WEI);
-    if (datagen_rule(datagen, ROLE_DW_BIAS, 0))
-        datagen_addend(datagen, datagen_rule(datagen, ROLE_DW_BIAS, 0), 0.35 * deviation);
+    if (datagen_rule(datagen, PORT_DW_BIAS, 0))
+        datagen_addend(datagen, datagen_rule(datagen, PORT_DW_BIAS, 0), 0.35 * deviation);
     datagen_post_ops(datagen, index + 1, deviation);
 }

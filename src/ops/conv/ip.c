@@ -3,6 +3,7 @@
 #include "ops/conv/random.h"
 #include "ops/conv/sliding.h"
 #include "problem/framework.h"
+#include "ref/references.h"
 
 // The convolution's contraction would do, but its outputs are not adjacent. As a product of two
 // matrices they are, which the fast path needs.
@@ -12,7 +13,9 @@ static void flatten(const struct operands *operands, struct product *product) {
     const int64_t images = window->minibatch;
     const int64_t inputs = shape_count_between(&src, 1, src.rank);
     const int64_t outputs = window->output_channels;
-    if (product->output == ROLE_DIFF_WEI) {
+    if (port_is(product->output, PORT_DIFF_BIAS))
+        return;
+    if (port_is(product->output, PORT_DIFF_WEI)) {
         product->contraction = contraction_of_matrices(outputs, inputs, images);
         product->contraction.left = (struct factor){.free_stride = 1, .depth_stride = outputs};
         return;
@@ -20,7 +23,7 @@ static void flatten(const struct operands *operands, struct product *product) {
     const struct product_input weights = product->left;
     product->left = product->right;
     product->right = weights;
-    if (product->output == ROLE_DIFF_SRC) {
+    if (port_is(product->output, PORT_DIFF_SRC)) {
         product->contraction = contraction_of_matrices(images, inputs, outputs);
     } else {
         product->contraction = contraction_of_matrices(images, outputs, inputs);
@@ -28,13 +31,14 @@ static void flatten(const struct operands *operands, struct product *product) {
     }
 }
 
-static bool reference(const struct operands *operands, enum role output,
-                      struct reference *reference) {
-    struct product product = sliding_product(operands, output);
-    if (output != ROLE_DIFF_BIAS)
-        flatten(operands, &product);
-    return product_build(&product, operands, reference);
+static bool reference(const struct operands *operands, struct references *references) {
+    return sliding_reference(operands, references, flatten);
 }
+
+static const struct port ports[] = {
+    SLIDING_PORTS,
+    {0},
+};
 
 static const struct op_option options[] = {
     {OPTION_DIR},  {OPTION_DT},   {OPTION_BIAS_DT}, {OPTION_STAG},     {OPTION_WTAG},
@@ -46,6 +50,7 @@ const struct op ip_op = {
     .summary = "inner product",
     .example = "mb8ic2048oc1000",
     .csv_columns = "%dir%,%sdt%,%stag%,%wtag%,%dtag%",
+    .ports = ports,
     .options = options,
     .syntax = &syntax_window,
     .window_kind = WINDOW_WHOLE,

@@ -16,14 +16,14 @@ static bool declare_depthwise(const struct problem *problem, const struct post_o
     struct shape dst = window_output_shape(window);
     for (int axis = 2; axis < dst.rank; axis++)
         dst.dims[axis] = number_divide_up(dst.dims[axis], depthwise->stride);
-    signature_add(signature, ROLE_DST, depthwise->dtype, &dst);
+    signature_add(signature, PORT_DST, USE_WRITTEN, depthwise->dtype, &dst);
     const struct shape wei = {
         5, {window->output_channels, 1, 1, depthwise->kernel, depthwise->kernel}};
     if (!shape_is_addressable(&wei))
         return FAIL(error, "the dw post-op's weights have too many elements to address");
-    signature_add(signature, ROLE_DW_WEI, problem->dtypes[MAIN_WEI], &wei);
+    signature_add(signature, PORT_DW_WEI, USE_READ, problem->dtypes[MAIN_WEI], &wei);
     if (problem_bias_dtype(problem))
-        signature_add(signature, ROLE_DW_BIAS, problem_bias_dtype(problem),
+        signature_add(signature, PORT_DW_BIAS, USE_READ, problem_bias_dtype(problem),
                       &(struct shape){1, {window->output_channels}});
     return true;
 }
@@ -46,22 +46,20 @@ bool sliding_declare(const struct problem *problem, struct signature *signature,
     struct shape dst = window_output_shape(window);
     if (kind == WINDOW_WHOLE)
         dst = (struct shape){2, {dst.dims[0], dst.dims[1]}};
-    signature->outputs = forward ? ROLE_BIT(ROLE_DST)
-                         : computes_weights(problem)
-                             ? ROLE_BIT(ROLE_DIFF_WEI) | ROLE_BIT(ROLE_DIFF_BIAS)
-                             : ROLE_BIT(ROLE_DIFF_SRC);
-    const enum role dst_role = fused >= 0 ? ROLE_INTERMEDIATE : forward ? ROLE_DST : ROLE_DIFF_DST;
-    if (!signature_add_main(signature, problem,
-                            problem->direction == BWD_D ? ROLE_DIFF_SRC : ROLE_SRC, MAIN_SRC, &src,
-                            error) ||
-        !signature_add_main(signature, problem,
-                            computes_weights(problem) ? ROLE_DIFF_WEI : ROLE_WEI, MAIN_WEI, &wei,
-                            error) ||
-        !signature_add_main(signature, problem, dst_role, MAIN_DST, &dst, error) ||
+    const bool finds_src = problem->direction == BWD_D;
+    const bool finds_weights = computes_weights(problem);
+    const char *dst_port = fused >= 0 ? PORT_INTERMEDIATE : forward ? PORT_DST : PORT_DIFF_DST;
+    if (!signature_add_main(signature, problem, finds_src ? PORT_DIFF_SRC : PORT_SRC,
+                            finds_src ? USE_WRITTEN : USE_READ, MAIN_SRC, &src, error) ||
+        !signature_add_main(signature, problem, finds_weights ? PORT_DIFF_WEI : PORT_WEI,
+                            finds_weights ? USE_WRITTEN : USE_READ, MAIN_WEI, &wei, error) ||
+        !signature_add_main(signature, problem, dst_port,
+                            forward && fused < 0 ? USE_WRITTEN : USE_READ, MAIN_DST, &dst, error) ||
         (fused >= 0 && !declare_depthwise(problem, &problem->post_ops.at[fused], signature, error)))
         return false;
     if (problem_bias_dtype(problem) && problem->direction != BWD_D)
-        signature_add(signature, forward ? ROLE_BIAS : ROLE_DIFF_BIAS, problem_bias_dtype(problem),
+        signature_add(signature, forward ? PORT_BIAS : PORT_DIFF_BIAS,
+                      forward ? USE_READ : USE_WRITTEN, problem_bias_dtype(problem),
                       &(struct shape){1, {window->output_channels}});
 
     struct policy_masks masks = signature_plain_masks();
@@ -109,19 +107,19 @@ struct summation sliding_summation(const struct problem *problem) {
     const struct sizes sizes = sizes_of(&problem->window, kind);
     const double inside = window_taps_inside(&problem->window, kind);
     if (computes_weights(problem))
-        return (struct summation){ROLE_SRC, ROLE_DIFF_DST,
+        return (struct summation){PORT_SRC, PORT_DIFF_DST,
                                   (double)sizes.images * inside / (double)sizes.taps,
                                   .source_axis = 0};
     if (problem->direction == BWD_D)
-        return (struct summation){ROLE_DIFF_DST,
-                                  ROLE_WEI,
+        return (struct summation){PORT_DIFF_DST,
+                                  PORT_WEI,
                                   (double)sizes.dst.channels * inside / (double)sizes.src.positions,
                                   sizes.dst.channels,
                                   sizes.src.channels * sizes.taps,
                                   1,
                                   1};
-    return (struct summation){ROLE_SRC,
-                              ROLE_WEI,
+    return (struct summation){PORT_SRC,
+                              PORT_WEI,
                               (double)sizes.src.channels * inside / (double)sizes.dst.positions,
                               sizes.src.channels * sizes.taps,
                               1,
@@ -131,10 +129,10 @@ struct summation sliding_summation(const struct problem *problem) {
 
 void sliding_name_axes(const struct argument *output, const char *names[MAX_RANK]) {
     op_name_image_axes(output, names);
-    if (output->role == ROLE_DIFF_BIAS)
+    if (argument_is(output, PORT_DIFF_BIAS))
         names[0] = "channel";
     // With groups the first three are group, output and input, which the rank alone does not tell.
-    if (output->role == ROLE_DIFF_WEI)
+    if (argument_is(output, PORT_DIFF_WEI))
         op_name_axes_by_place(output, names);
 }
 
@@ -195,8 +193,8 @@ static void describe_images(const struct window *window, enum window_kind kind, 
     };
     set_slides(window, kind, to.is_slid_over ? FINDS_SLID_OVER : FINDS_PLACES,
                product->contraction.slides);
-    product->left.role = ROLE_WEI;
-    product->right.role = forward ? ROLE_SRC : ROLE_DIFF_DST;
+    product->left.port = PORT_WEI;
+    product->right.port = forward ? PORT_SRC : PORT_DIFF_DST;
     if (forward) {
         product->left.output_axis[0] = 1;
         product->left.output_axis[window->groups > 0] = 1;
@@ -223,8 +221,8 @@ static void describe_weights(const struct window *window, enum window_kind kind,
         .column_stride = transposed ? filter : sizes.taps,
     };
     set_slides(window, kind, FINDS_TAPS, product->contraction.slides);
-    product->left.role = transposed ? ROLE_SRC : ROLE_DIFF_DST;
-    product->right.role = transposed ? ROLE_DIFF_DST : ROLE_SRC;
+    product->left.port = transposed ? PORT_SRC : PORT_DIFF_DST;
+    product->right.port = transposed ? PORT_DIFF_DST : PORT_SRC;
 }
 
 // The gradient of the bias is that of dst times ones.
@@ -243,22 +241,38 @@ static void describe_bias(const struct window *window, enum window_kind kind,
         .row_stride = 1,
         .column_stride = 1,
     };
-    product->left.role = ROLE_DIFF_DST;
+    product->left.port = PORT_DIFF_DST;
     product->right.is_ones = true;
 }
 
-struct product sliding_product(const struct operands *operands, enum role output) {
+struct product sliding_product(const struct operands *operands, const char *output) {
     const enum window_kind kind = operands->problem->op->window_kind;
     const struct window *window = &operands->problem->window;
     struct product product = {.output = output};
     for (int axis = 0; axis < MAX_RANK; axis++)
         product.left.output_axis[axis] = product.right.output_axis[axis] = -1;
     product.bias_view = shape_masked(&operands_require(operands, output)->shape, 2);
-    if (output == ROLE_DIFF_WEI)
+    if (port_is(output, PORT_DIFF_WEI))
         describe_weights(window, kind, &product);
-    else if (output == ROLE_DIFF_BIAS)
+    else if (port_is(output, PORT_DIFF_BIAS))
         describe_bias(window, kind, &product);
     else
-        describe_images(window, kind, output != ROLE_DIFF_SRC, &product);
+        describe_images(window, kind, !port_is(output, PORT_DIFF_SRC), &product);
     return product;
+}
+
+bool sliding_reference(const struct operands *operands, struct references *references,
+                       void (*adapt)(const struct operands *operands, struct product *product)) {
+    const struct signature *signature = operands->signature;
+    for (int i = 0; i < signature->count; i++) {
+        const char *port = signature->at[i].port->name;
+        if (!signature->at[i].is_output)
+            continue;
+        struct product product = sliding_product(operands, port);
+        if (adapt)
+            adapt(operands, &product);
+        if (!product_build(&product, operands, references_add(references, port, 0)))
+            return false;
+    }
+    return true;
 }

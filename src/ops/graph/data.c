@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/vector.h"
 #include "graph/shapes.h"
+#include "ops/graph/values.h"
 
 struct range_request {
     struct target target; // no deviation until a reader has stated one
@@ -191,7 +192,7 @@ void graph_choose_data(const struct datagen *datagen) {
         }
     }
     for (int i = 0; i < graph->tensor_count; i++) {
-        struct fill_rule *rule = datagen_rule(datagen, ROLE_GRAPH_INPUT, i);
+        struct fill_rule *rule = datagen_rule(datagen, PORT_INPUT, i);
         if (!rule)
             continue;
         rule->key = datagen_key(datagen, datagen_argument(datagen, rule), datagen->pass);

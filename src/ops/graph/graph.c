@@ -9,31 +9,16 @@
 #include "ops/graph/values.h"
 #include "problem/op.h"
 #include "ref/reference.h"
+#include "ref/references.h"
 
 static bool is_port(const struct graph_tensor *tensor) {
     return tensor->producer < 0 || tensor->is_output;
 }
 
-static int count_ports(const struct graph *graph) {
-    int ports = 0;
-    for (int i = 0; i < graph->tensor_count; i++)
-        ports += is_port(&graph->tensors[i]);
-    return ports;
-}
-
-// Why the graph cannot be checked, or NULL. A chain with too many ports is an error instead.
-static const char *find_lack(const struct problem *problem, const struct graph *graph) {
-    if (graph->unsupported[0])
-        return graph->unsupported;
-    return problem->graph_file[0] && count_ports(graph) > MAX_ARGUMENTS
-               ? "the graph has too many inputs and outputs"
-               : NULL;
-}
-
 static bool is_unsupported(const struct problem *problem, struct outcome *outcome) {
     struct graph *graph = problem->graph_file[0] ? build_graph(problem, &(struct error){""}) : NULL;
-    const char *lack = graph ? find_lack(problem, graph) : NULL;
-    const bool lacks = lack && !outcome_skip(outcome, SKIP_OWN_LIMIT, "%s", lack);
+    const bool lacks = graph && graph->unsupported[0] &&
+                       !outcome_skip(outcome, SKIP_OWN_LIMIT, "%s", graph->unsupported);
     graph_free(graph);
     return lacks;
 }
@@ -42,8 +27,9 @@ static bool is_unsupported(const struct problem *problem, struct outcome *outcom
 static void add_port(const struct graph *graph, int place, struct signature *signature) {
     const struct graph_tensor *tensor = &graph->tensors[place];
     const struct shape shape = tensor->shape.rank ? tensor->shape : (struct shape){1, {1}};
-    struct argument *argument = signature_add(
-        signature, tensor->is_output ? ROLE_GRAPH_OUTPUT : ROLE_GRAPH_INPUT, tensor->dtype, &shape);
+    struct argument *argument =
+        signature_add(signature, tensor->is_output ? PORT_OUTPUT : PORT_INPUT,
+                      tensor->is_output ? USE_WRITTEN : USE_READ, tensor->dtype, &shape);
     argument->index = place;
     argument->strides = tensor->strides;
     text_copy(argument->name, sizeof argument->name, tensor->name);
@@ -67,15 +53,11 @@ static bool declare(const struct problem *problem, struct signature *signature,
     if (!graph)
         return false;
     signature->release_graph = graph_free;
-    if (find_lack(problem, graph)) {
-        op_close(signature);
+    if (graph->unsupported[0])
         return true;
-    }
     if (problem->settings.filling == FILLING_NAN)
         return FAIL(error, "--fill=nan is not for graphs, whose ops promise nothing for NaN");
-    if (count_ports(graph) > MAX_ARGUMENTS)
-        return FAIL(error, "a graph may have at most %d inputs and outputs", MAX_ARGUMENTS);
-    signature->outputs = ROLE_BIT(ROLE_GRAPH_OUTPUT);
+    signature_reserve(signature, graph->tensor_count);
     for (int i = 0; i < graph->tensor_count; i++) {
         if (is_port(&graph->tensors[i]))
             add_port(graph, i, signature);
@@ -85,11 +67,8 @@ static bool declare(const struct problem *problem, struct signature *signature,
     return true;
 }
 
-static bool reference(const struct operands *operands, enum role output,
-                      struct reference *reference) {
-    return graph_values_reference(operands->signature->graph, operands, operands->output_index,
-                                  operands_get(operands, output, operands->output_index),
-                                  reference);
+static bool reference(const struct operands *operands, struct references *references) {
+    return graph_values_reference(operands->signature->graph, operands, references);
 }
 
 static bool parse(char *text, struct problem *problem, struct error *error) {
@@ -113,6 +92,12 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
 
 static const struct syntax syntax = {parse, print, get_sizes, set_sizes};
 
+static const struct port ports[] = {
+    {PORT_INPUT, "an input of the graph, named as its tensor is", PORT_IS_MANY},
+    {PORT_OUTPUT, "an output, named likewise", PORT_IS_MANY},
+    {0},
+};
+
 static const struct op_option options[] = {
     {OPTION_GRAPH_DT}, {OPTION_FORMAT},  {OPTION_CHAIN},      {OPTION_IN_SHAPES},
     {OPTION_OP_ATTRS}, {OPTION_OP_KIND}, {OPTION_PARTITIONS}, {OPTION_FUSE},
@@ -124,6 +109,7 @@ const struct op graph_as_op = {
     .summary = "a --chain around a pooling, or --case=FILE.json",
     .example = "mb2ic16ih14oh7kh3sh2ph1",
     .csv_columns = "%engine%",
+    .ports = ports,
     .options = options,
     .syntax = &syntax,
     .window_kind = WINDOW_POOLING,

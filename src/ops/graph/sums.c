@@ -1,4 +1,6 @@
-// The graph ops that sum or search a window. Each becomes a problem of our own op, in NCX.
+// Each node becomes a problem of our own op, in NCX.
+#include "ops/graph/sums.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +9,8 @@
 #include "base/vector.h"
 #include "graph/build.h"
 #include "graph/shapes.h"
-#include "ops/graph/values.h"
 #include "problem/op.h"
+#include "ref/references.h"
 
 extern const struct op conv_op, matmul_op, pool_op;
 
@@ -41,20 +43,21 @@ static void collect(void *context, int64_t start, int64_t count, const double *v
 static bool run(const struct lowered_node *lowered, const struct tensor *src,
                 const struct tensor *weights, struct collector collector) {
     struct tensor tensors[MAIN_COUNT];
-    struct reference reference;
+    struct references references;
     for (int i = 0; i < lowered->signature.count; i++) {
         const struct argument *argument = &lowered->signature.at[i];
-        tensors[i] = argument->role == ROLE_SRC              ? *src
-                     : weights && argument->role == ROLE_WEI ? *weights
-                                                             : collector.result->middle;
+        tensors[i] = argument_is(argument, PORT_SRC)              ? *src
+                     : weights && argument_is(argument, PORT_WEI) ? *weights
+                                                                  : collector.result->middle;
         tensors[i].shape = argument->shape;
     }
     const struct operands operands = {&lowered->problem, &lowered->signature, tensors,
                                       lowered->is_structured};
-    if (!lowered->problem.op->reference(&operands, ROLE_DST, &reference))
+    if (!references_build(&operands, &references))
         return false;
-    reference_evaluate(&reference, lowered->path, collect, &collector);
-    reference_free(&reference);
+    reference_evaluate(references.at[signature_first_output(&lowered->signature)], lowered->path,
+                       collect, &collector);
+    references_free(&references);
     return true;
 }
 
@@ -196,6 +199,7 @@ bool graph_sums_compute(const struct graph *graph, const struct graph_node *node
         const struct shape view = shapes_widened(&bias->middle.shape, shape->rank);
         add_bias(lowered, bias, &view, result);
     }
+    signature_free(&lowered->signature);
     free(lowered);
     return ok;
 }

@@ -6,53 +6,10 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "graph/shapes.h"
-
-bool bounded_create(struct bounded *value, const struct shape *shape) {
-    *value = (struct bounded){0};
-    return tensor_create(&value->middle, DTYPE_F64, shape) &&
-           tensor_create(&value->radius, DTYPE_F32, shape);
-}
-
-void bounded_free(struct bounded *value) {
-    if (!value->is_borrowed)
-        tensor_free(&value->middle);
-    tensor_free(&value->radius);
-    *value = (struct bounded){0};
-}
-
-void bounded_set(struct bounded *value, int64_t index, double middle, double radius) {
-    const bool is_known = isfinite(middle) && radius < 1e38;
-    ((double *)value->middle.data)[index] = is_known ? middle : 0;
-    // Storing it as f32 must not make it smaller.
-    ((float *)value->radius.data)[index] = !is_known ? INFINITY
-                                           : radius > 0
-                                               ? (float)(radius * (1 + 4 * ROUNDOFF) + 0x1p-126)
-                                               : 0;
-}
+#include "ops/graph/sums.h"
 
 static void set_ends(struct bounded *value, int64_t index, double low, double high) {
     bounded_set(value, index, (low + high) / 2, (high - low) / 2);
-}
-
-bool bounded_permute(const struct bounded *value, const struct shape *order,
-                     struct bounded *result) {
-    const struct shape *old = &value->middle.shape;
-    const struct shape shape = shapes_permuted(old, order);
-    const int64_t total = shape_count(&shape);
-    int64_t strides[MAX_RANK];
-    for (int axis = 0; axis < shape.rank; axis++)
-        strides[axis] = shape_count_between(old, order->dims[axis] + 1, old->rank);
-    if (!bounded_create(result, &shape))
-        return false;
-#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
-    for (int64_t index = 0; index < total; index++) {
-        int64_t source = 0;
-        for (int64_t axis = shape.rank - 1, rest = index; axis >= 0; rest /= shape.dims[axis--])
-            source += rest % shape.dims[axis] * strides[axis];
-        ((double *)result->middle.data)[index] = tensor_get(&value->middle, source);
-        ((float *)result->radius.data)[index] = (float)bounded_radius(value, source);
-    }
-    return true;
 }
 
 static void compute_unary(const struct graph_node *node, const struct bounded *input,
@@ -214,36 +171,6 @@ static bool compute(const struct graph *graph, const struct graph_node *node,
     return true;
 }
 
-// Leaves only the tensor at `place`, not yet rounded to its type.
-static bool evaluate(const struct graph *graph, const struct operands *operands, int place,
-                     struct bounded *values) {
-    int *readers = memory_new((size_t)graph->tensor_count, sizeof *readers);
-    bool ok = true;
-    for (int i = 0; i < graph->tensor_count; i++) {
-        const struct tensor *input = operands_get(operands, ROLE_GRAPH_INPUT, i);
-        readers[i] = graph->tensors[i].consumers;
-        if (input)
-            values[i] = (struct bounded){{input->dtype, graph->tensors[i].shape, input->data},
-                                         .is_borrowed = true};
-    }
-    for (const struct graph_node *node = graph->nodes;
-         ok && node <= graph->nodes + graph->tensors[place].producer; node++) {
-        ok = compute(graph, node, operands, values, &values[node->output]);
-        if (ok && node->output != place)
-            round_to(graph->tensors[node->output].dtype, &values[node->output]);
-        for (int port = 0; port < node->input_count; port++) {
-            if (--readers[node->inputs[port]] == 0)
-                bounded_free(&values[node->inputs[port]]);
-        }
-    }
-    for (int i = 0; i < graph->tensor_count; i++) {
-        if (i != place || !ok)
-            bounded_free(&values[i]);
-    }
-    free(readers);
-    return ok;
-}
-
 double graph_values_bytes(const struct graph *graph) {
     int *reads = memory_new((size_t)graph->tensor_count, sizeof *reads);
     double held = 0;
@@ -251,6 +178,8 @@ double graph_values_bytes(const struct graph *graph) {
     for (const struct graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
          node++) {
         held += bounded_bytes(&graph->tensors[node->output].shape);
+        const struct graph_tensor *output = &graph->tensors[node->output];
+        held += output->is_output && output->consumers ? bounded_bytes(&output->shape) : 0;
         most = greater(most, held + (sums(node) ? graph_sums_bytes(graph, node) : 0));
         for (int port = 0; port < node->input_count; port++) {
             const struct graph_tensor *input = graph_input(graph, node, port);
@@ -271,14 +200,51 @@ static void release(void *core) {
     bounded_free(core);
 }
 
-bool graph_values_reference(const struct graph *graph, const struct operands *operands, int place,
-                            const struct tensor *output, struct reference *reference) {
+// An output's reference gets its values before they are rounded to its type. Later nodes read the
+// rounded ones, so it then gets a copy.
+static bool keep_output(const struct graph *graph, int place, const struct operands *operands,
+                        struct bounded *value, struct references *references) {
     static const struct core_type type = {.element = element, .release = release};
+    struct bounded *kept =
+        reference_start(references_add(references, PORT_OUTPUT, place), &type, sizeof *kept,
+                        operands_get(operands, PORT_OUTPUT, place));
+    if (graph->tensors[place].consumers) {
+        const struct shape order = shapes_same_order(value->middle.shape.rank);
+        return bounded_permute(value, &order, kept);
+    }
+    *kept = *value;
+    *value = (struct bounded){0};
+    return true;
+}
+
+bool graph_values_reference(const struct graph *graph, const struct operands *operands,
+                            struct references *references) {
     struct bounded *values = memory_new((size_t)graph->tensor_count, sizeof *values);
-    const bool ok = evaluate(graph, operands, place, values);
-    if (ok)
-        *(struct bounded *)reference_start(reference, &type, sizeof *values, output) =
-            values[place];
+    int *readers = memory_new((size_t)graph->tensor_count, sizeof *readers);
+    bool ok = true;
+    for (int i = 0; i < graph->tensor_count; i++) {
+        const struct tensor *input = operands_get(operands, PORT_INPUT, i);
+        readers[i] = graph->tensors[i].consumers;
+        if (input)
+            values[i] = (struct bounded){{input->dtype, graph->tensors[i].shape, input->data},
+                                         .is_borrowed = true};
+    }
+    for (const struct graph_node *node = graph->nodes;
+         ok && node < graph->nodes + graph->node_count; node++) {
+        const struct graph_tensor *output = &graph->tensors[node->output];
+        struct bounded *value = &values[node->output];
+        ok = compute(graph, node, operands, values, value) &&
+             (!output->is_output || keep_output(graph, node->output, operands, value, references));
+        if (ok && output->consumers)
+            round_to(output->dtype, value);
+        for (int port = 0; port < node->input_count; port++) {
+            if (--readers[node->inputs[port]] == 0)
+                bounded_free(&values[node->inputs[port]]);
+        }
+    }
+    for (int i = 0; i < graph->tensor_count; i++)
+        bounded_free(&values[i]);
+    free(readers);
     free(values);
     return ok;
 }

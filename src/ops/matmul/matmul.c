@@ -7,6 +7,7 @@
 #include "problem/framework.h"
 #include "problem/op.h"
 #include "ref/product.h"
+#include "ref/references.h"
 
 static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
     const struct shape *src = &problem->shapes[0];
@@ -95,12 +96,12 @@ static void mark_runtime_dims(const struct problem *problem, struct signature *s
     const int dst = ((masks[0] | masks[1]) & (rows - 1)) | (masks[0] & rows) | (masks[1] & columns);
     for (int i = 0; i < signature->count; i++) {
         struct argument *argument = &signature->at[i];
-        argument->runtime_mask = argument->role == ROLE_SRC   ? masks[0]
-                                 : argument->role == ROLE_WEI ? masks[1]
-                                 : argument->role == ROLE_DST ? dst
-                                                              : dst & problem->bias_mask;
+        argument->runtime_mask = argument_is(argument, PORT_SRC)   ? masks[0]
+                                 : argument_is(argument, PORT_WEI) ? masks[1]
+                                 : argument_is(argument, PORT_DST) ? dst
+                                                                   : dst & problem->bias_mask;
         struct error ignored;
-        if (argument->role == ROLE_BIAS && dst)
+        if (argument_is(argument, PORT_BIAS) && dst)
             tag_resolve(&(struct tag){"abx"}, (int)argument->shape.rank, &argument->tag, &ignored);
     }
 }
@@ -108,15 +109,16 @@ static void mark_runtime_dims(const struct problem *problem, struct signature *s
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     struct shape dst;
-    signature->outputs = ROLE_BIT(ROLE_DST);
     if (!find_dst_shape(problem, &dst, error) ||
-        !signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &problem->shapes[0], error) ||
-        !signature_add_main(signature, problem, ROLE_WEI, MAIN_WEI, &problem->shapes[1], error) ||
-        !signature_add_main(signature, problem, ROLE_DST, MAIN_DST, &dst, error))
+        !signature_add_main(signature, problem, PORT_SRC, USE_READ, MAIN_SRC, &problem->shapes[0],
+                            error) ||
+        !signature_add_main(signature, problem, PORT_WEI, USE_READ, MAIN_WEI, &problem->shapes[1],
+                            error) ||
+        !signature_add_main(signature, problem, PORT_DST, USE_WRITTEN, MAIN_DST, &dst, error))
         return false;
     if (problem->bias_dtype) {
         const struct shape bias = shape_masked(&dst, problem->bias_mask);
-        signature_add(signature, ROLE_BIAS, problem->bias_dtype, &bias);
+        signature_add(signature, PORT_BIAS, USE_READ, problem->bias_dtype, &bias);
     }
     mark_runtime_dims(problem, signature);
     struct policy_masks masks;
@@ -138,8 +140,8 @@ static double operations(const struct problem *problem) {
 
 static struct summation summation(const struct problem *problem) {
     const struct shape *wei = &problem->shapes[1];
-    return (struct summation){ROLE_SRC,
-                              ROLE_WEI,
+    return (struct summation){PORT_SRC,
+                              PORT_WEI,
                               (double)depth_of(problem),
                               depth_of(problem),
                               wei->dims[wei->rank - 1],
@@ -159,17 +161,16 @@ static void set_batch_strides(const struct shape *shape, struct factor *factor) 
             shape->dims[axis] == 1 ? 0 : shape_count_between(shape, axis + 1, shape->rank);
 }
 
-static bool reference(const struct operands *operands, enum role output,
-                      struct reference *reference) {
+static bool reference(const struct operands *operands, struct references *references) {
     const struct problem *problem = operands->problem;
     const struct shape dst = dst_shape(problem);
     const int rank = (int)dst.rank;
     struct product product = {
         .contraction =
             contraction_of_matrices(dst.dims[rank - 2], dst.dims[rank - 1], depth_of(problem)),
-        .left.role = ROLE_SRC,
-        .right.role = ROLE_WEI,
-        .output = output,
+        .left.port = PORT_SRC,
+        .right.port = PORT_WEI,
+        .output = PORT_DST,
         .bias_view = shape_masked(&dst, problem->bias_mask),
     };
     product.contraction.batch = dst;
@@ -180,8 +181,16 @@ static bool reference(const struct operands *operands, enum role output,
         product.left.output_axis[axis] = axis == rank - 1 ? -1 : axis;
         product.right.output_axis[axis] = axis == rank - 2 ? -1 : axis;
     }
-    return product_build(&product, operands, reference);
+    return product_build(&product, operands, references_add(references, PORT_DST, 0));
 }
+
+static const struct port ports[] = {
+    {PORT_SRC, "the left matrices"},
+    {PORT_WEI, "the right matrices"},
+    {PORT_BIAS, "the bias", PORT_IS_BROADCAST},
+    {PORT_DST, "the result"},
+    {0},
+};
 
 static const struct op_option options[] = {
     {OPTION_DT},        {OPTION_STAG},     {OPTION_WTAG},          {OPTION_DTAG}, {OPTION_ENCODING},
@@ -194,6 +203,7 @@ const struct op matmul_op = {
     .summary = "matrix multiplication, with batches",
     .example = "64x256:256x32",
     .csv_columns = "%sdt%,%stag%,%wtag%,%dtag%",
+    .ports = ports,
     .options = options,
     .syntax = &syntax,
     .declare = declare,

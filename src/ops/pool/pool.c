@@ -22,17 +22,15 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct shape kernel = window_weights_shape(&problem->window);
     if (!shape_is_addressable(&kernel))
         return FAIL(error, "the window has too many elements to address");
-    signature->outputs = ROLE_BIT(forward ? ROLE_DST : ROLE_DIFF_SRC);
     // The gradient of a maximum goes to where the forward pass found it.
     const bool reads_src = forward || problem->pooling == POOLING_MAX;
-    const struct policy_masks masks = signature_plain_masks();
     return (!reads_src ||
-            signature_add_main(signature, problem, ROLE_SRC, MAIN_SRC, &src, error)) &&
-           (forward ||
-            signature_add_main(signature, problem, ROLE_DIFF_SRC, MAIN_SRC, &src, error)) &&
-           signature_add_main(signature, problem, forward ? ROLE_DST : ROLE_DIFF_DST, MAIN_DST,
-                              &dst, error) &&
-           signature_add_attributes(signature, problem, &masks, error);
+            signature_add_main(signature, problem, PORT_SRC, USE_READ, MAIN_SRC, &src, error)) &&
+           (forward || signature_add_main(signature, problem, PORT_DIFF_SRC, USE_WRITTEN, MAIN_SRC,
+                                          &src, error)) &&
+           signature_add_main(signature, problem, forward ? PORT_DST : PORT_DIFF_DST,
+                              forward ? USE_WRITTEN : USE_READ, MAIN_DST, &dst, error) &&
+           signature_add_attributes(signature, problem, NULL, error);
 }
 
 static void choose_data(const struct datagen *datagen) {
@@ -40,10 +38,10 @@ static void choose_data(const struct datagen *datagen) {
     const bool takes_maximum = problem->pooling == POOLING_MAX;
     const double taps = window_taps(&problem->window);
     const double gain = takes_maximum ? 1 : sqrt(taps);
-    struct fill_rule *src = datagen_rule(datagen, ROLE_SRC, 0);
+    struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
     datagen->recipe->misses_curve = true;
     if (!problem_is_forward(problem))
-        datagen_multiplier(datagen, datagen_rule(datagen, ROLE_DIFF_DST, 0), TYPICAL_FACTOR);
+        datagen_multiplier(datagen, datagen_rule(datagen, PORT_DIFF_DST, 0), TYPICAL_FACTOR);
     if (src)
         elementwise_choose_input(datagen, src,
                                  (struct elementwise_request){MAGNITUDES_ORDINARY, taps, gain});
@@ -68,6 +66,14 @@ static void random_case(struct dice *dice) {
     random_window(dice, axes, false);
 }
 
+static const struct port ports[] = {
+    {PORT_SRC, "the input"},
+    {PORT_DST, "the result"},
+    {PORT_DIFF_DST, "the gradient of dst"},
+    {PORT_DIFF_SRC, "the gradient of src"},
+    {0},
+};
+
 static const struct op_option options[] = {
     {OPTION_DIR, "FWD_D"}, {OPTION_POOL_DT}, {OPTION_TAG},  {OPTION_POOL_ALG},
     {OPTION_MB},           OP_ATTRIBUTES,    {OPTION_NONE},
@@ -78,6 +84,7 @@ const struct op pool_op = {
     .summary = "max and average pooling",
     .example = "mb2ic16ih14oh7kh3sh2ph1",
     .csv_columns = "%dir%,%sdt%,%tag%,%alg%",
+    .ports = ports,
     .options = options,
     .syntax = &syntax_window,
     .window_kind = WINDOW_POOLING,

@@ -154,18 +154,21 @@ static void backward(const void *core, int64_t index, double *value, double *err
 static const struct core_type forward_type = {.element = forward};
 static const struct core_type backward_type = {.element = backward};
 
-bool pooling_build(const struct operands *operands, enum role output, struct reference *reference) {
+bool pooling_build(const struct operands *operands, struct references *references) {
     const struct problem *problem = operands->problem;
+    const bool is_forward = problem_is_forward(problem);
+    const char *output = is_forward ? PORT_DST : PORT_DIFF_SRC;
+    struct reference *reference = references_add(references, output, 0);
     struct pooling *pooling =
-        reference_start(reference, output == ROLE_DST ? &forward_type : &backward_type,
-                        sizeof *pooling, operands_require(operands, output));
+        reference_start(reference, is_forward ? &forward_type : &backward_type, sizeof *pooling,
+                        operands_require(operands, output));
     *pooling = (struct pooling){
         .algorithm = problem->pooling,
         .inputs = 1,
         .outputs = 1,
         .taps = 1,
-        .src = operands_get(operands, ROLE_SRC, 0),
-        .incoming = operands_get(operands, ROLE_DIFF_DST, 0),
+        .src = operands_get(operands, PORT_SRC, 0),
+        .incoming = operands_get(operands, PORT_DIFF_DST, 0),
         .structured = operands->structured,
     };
     for (int i = 0; i < SPATIAL_AXES; i++) {
@@ -180,8 +183,8 @@ bool pooling_build(const struct operands *operands, enum role output, struct ref
         pooling->sum_roundoff = exp2(-1 - dtype_info(problem->dtypes[MAIN_SRC])->mantissa_bits);
     else if (problem->accumulation == ACCUMULATE_F16)
         pooling->sum_roundoff = exp2(-1 - dtype_info(DTYPE_F16)->mantissa_bits);
-    if (output == ROLE_DST) {
-        const struct grid grid = tensor_grid(operands_require(operands, ROLE_SRC));
+    if (is_forward) {
+        const struct grid grid = tensor_grid(operands_require(operands, PORT_SRC));
         pooling->sums_exactly = grid.largest * (double)pooling->taps * ROUNDOFF < grid.quantum;
         pooling->sums_in_bf16 = operands->sums_in_bf16 &&
                                 grid.largest * (double)pooling->taps * BF16_ROUNDOFF > grid.quantum;

@@ -1,6 +1,6 @@
 // The reference for pooling, forward and backward.
 #pragma once
 
-#include "ref/reference.h"
+#include "ref/references.h"
 
-bool pooling_build(const struct operands *operands, enum role output, struct reference *reference);
+bool pooling_build(const struct operands *operands, struct references *references);

@@ -66,7 +66,7 @@ static bool select_negative_condition(const struct suspect *suspect) {
 
 // The library chooses the wrong order for a gemm kernel, and for one output channel.
 static bool ip_weights_in_other_order(const struct suspect *suspect) {
-    const struct argument *weights = signature_get(suspect->signature, ROLE_WEI, 0);
+    const struct argument *weights = signature_get(suspect->signature, PORT_WEI, 0);
     if (suspect->problem->direction != FWD_I || suspect->src->shape.dims[1] == 1 ||
         positions_of(suspect->src) == 1 ||
         !(suspect_kernel_has(suspect, "matmul") ||
@@ -135,7 +135,8 @@ static bool deconv_stride_past_kernel(const struct suspect *suspect) {
 // A value that one prelu passes by is negative at the next only if a post-op lies between them.
 static bool follows_narrower_prelu(const struct suspect *suspect, const struct argument *slopes) {
     for (const struct argument *earlier = suspect->signature->at; earlier < slopes; earlier++) {
-        if (earlier->role == ROLE_OPERAND && suspect_algorithm_of(suspect, earlier) == ALG_PRELU &&
+        if (argument_is(earlier, PORT_OPERAND) &&
+            suspect_algorithm_of(suspect, earlier) == ALG_PRELU &&
             earlier->index + 1 < slopes->index &&
             shape_count(&earlier->shape) < shape_count(&slopes->shape))
             return suspect_algorithm_of(suspect, slopes) == ALG_PRELU;
@@ -161,7 +162,7 @@ static bool gemm_ip_drops_prelu(const struct suspect *suspect) {
 
 static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
     const struct argument *src = suspect->src;
-    const struct argument *second = signature_get(suspect->signature, ROLE_SRC1, 0);
+    const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
     const bool rows_are_positions = text_starts_with(src->tag.text, "ab") && positions_of(src) > 1;
     const int64_t row = rows_are_positions ? positions_of(src) : src->shape.dims[1];
     return dtype_is_int8(src->dtype) && second->dtype == DTYPE_F32 &&
@@ -189,7 +190,7 @@ static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
 
 static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
     const struct problem *problem = suspect->problem;
-    const struct argument *scale = signature_get(suspect->signature, ROLE_SCALE, QUANTIZED_DST);
+    const struct argument *scale = signature_get(suspect->signature, PORT_SCALE, QUANTIZED_DST);
     return problem->post_ops.count && scale && scale->mask == 0 &&
            problem->scales.of[QUANTIZED_DST].value != 1 && suspect->src->dtype == DTYPE_F32 &&
            suspect->dst->dtype == DTYPE_F32 && tag_order_is_same(suspect->src, suspect->dst);
@@ -290,7 +291,7 @@ static bool is_in_whole_channel_block(const struct suspect *suspect, const int64
 static bool amx_dilated_weights_gradient(const struct suspect *suspect) {
     const bool is_conv = suspect_is_op(suspect, "conv");
     if (!(is_conv || suspect_is_op(suspect, "deconv")) || !suspect_kernel_has(suspect, "amx") ||
-        suspect->dst->role != ROLE_DIFF_WEI)
+        !argument_is(suspect->dst, PORT_DIFF_WEI))
         return false;
     const struct window *window = &suspect->problem->window;
     const struct window_axis *height = &window->axes[1];
@@ -365,6 +366,15 @@ static const struct deviation deviations[] = {
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
 };
 
+static const char *find_for_primitive(const struct symptoms *symptoms,
+                                      const struct signature *signature) {
+    const struct suspect suspect = {symptoms, symptoms->problem, signature,
+                                    signature_get(signature, PORT_SRC, 0),
+                                    signature_output(signature)};
+    const char *name = matmul_deviations_find(&suspect);
+    return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
+}
+
 const char *deviations_find(const struct symptoms *symptoms) {
     const int minor = symptoms_minor_version(symptoms);
     if (minor < 0 || minor > LAST_MINOR_SEEN)
@@ -372,11 +382,9 @@ const char *deviations_find(const struct symptoms *symptoms) {
     if (problem_is_graph(symptoms->problem))
         return graph_deviations_find(symptoms);
     struct signature signature = {0};
-    if (!op_declare(symptoms->problem, &signature, &(struct error){""}) || !signature.count)
-        return NULL;
-    const struct suspect suspect = {symptoms, symptoms->problem, &signature,
-                                    signature_get(&signature, ROLE_SRC, 0),
-                                    signature_output(&signature)};
-    const char *name = matmul_deviations_find(&suspect);
-    return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
+    const bool has_tensors =
+        op_declare(symptoms->problem, &signature, &(struct error){""}) && signature.count;
+    const char *name = has_tensors ? find_for_primitive(symptoms, &signature) : NULL;
+    signature_free(&signature);
+    return name;
 }

@@ -19,7 +19,7 @@ static bool gemm_comparison_tail(const struct suspect *suspect) {
 }
 
 static bool dst_scale_mask(const struct suspect *suspect) {
-    const struct argument *scale = signature_get(suspect->signature, ROLE_SCALE, QUANTIZED_DST);
+    const struct argument *scale = signature_get(suspect->signature, PORT_SCALE, QUANTIZED_DST);
     return scale && shape_count(&scale->shape) > 1;
 }
 
@@ -87,12 +87,12 @@ static bool is_past_column_31(const struct suspect *suspect, const int64_t *posi
 
 // Batches that share their weights can be run as one tall matrix.
 static bool shares_weights(const struct suspect *suspect) {
-    const struct shape *weights = &signature_get(suspect->signature, ROLE_WEI, 0)->shape;
+    const struct shape *weights = &signature_get(suspect->signature, PORT_WEI, 0)->shape;
     return shape_count_between(weights, 0, weights->rank - 2) == 1;
 }
 
 static bool amx_matmul_weights_padding(const struct suspect *suspect) {
-    const struct argument *weights = signature_get(suspect->signature, ROLE_WEI, 0);
+    const struct argument *weights = signature_get(suspect->signature, PORT_WEI, 0);
     const struct shape *dst = &suspect->dst->shape;
     const int64_t rows =
         shape_count_between(dst, shares_weights(suspect) ? 0 : dst->rank - 2, dst->rank - 1);

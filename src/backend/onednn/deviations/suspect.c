@@ -30,7 +30,7 @@ bool suspect_has_operand(const struct suspect *suspect,
                          bool (*fits)(const struct suspect *, const struct argument *operand)) {
     for (int i = 0; i < suspect->signature->count; i++) {
         const struct argument *operand = &suspect->signature->at[i];
-        if (operand->role == ROLE_OPERAND && shape_count(&operand->shape) > 1 &&
+        if (argument_is(operand, PORT_OPERAND) && shape_count(&operand->shape) > 1 &&
             (!fits || fits(suspect, operand)))
             return true;
     }

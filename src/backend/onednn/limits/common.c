@@ -41,7 +41,7 @@ bool limits_isa_has_post_op_types(const struct refusal *refusal) {
     const struct post_ops *post_ops = &refusal->problem->post_ops;
     for (int i = 0; i < refusal->signature->count; i++) {
         const struct argument *argument = &refusal->signature->at[i];
-        if ((argument->role == ROLE_OPERAND || argument->role == ROLE_CONDITION) &&
+        if ((argument_is(argument, PORT_OPERAND) || argument_is(argument, PORT_CONDITION)) &&
             !limits_isa_has_type(refusal, argument->dtype))
             return false;
     }
@@ -96,8 +96,8 @@ bool limits_has_no_zero_points(const struct refusal *refusal) {
 
 bool limits_conv_zero_points_fit(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
-    const int src_zero = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_SRC);
-    const int dst_zero = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_DST);
+    const int src_zero = mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_SRC);
+    const int dst_zero = mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_DST);
     if ((src_zero > 0 && src_zero != 2) || (dst_zero > 0 && dst_zero != 2))
         return UNSUPPORTED(refusal, "a %s takes common or per_dim_1 zero points",
                            problem->op->name);
@@ -108,8 +108,8 @@ bool limits_matmul_scales_fit(const struct refusal *refusal) {
     const int last = 1 << (refusal->problem->shapes[0].rank - 1);
     const int rows = last / 2;
     const int all = 2 * last - 1;
-    const int src = mask_of(refusal, ROLE_SCALE, QUANTIZED_SRC);
-    const int dst = mask_of(refusal, ROLE_SCALE, QUANTIZED_DST);
+    const int src = mask_of(refusal, PORT_SCALE, QUANTIZED_SRC);
+    const int dst = mask_of(refusal, PORT_SCALE, QUANTIZED_DST);
     const bool src_has_groups = refusal->problem->scales.of[QUANTIZED_SRC].groups[0];
     if (src == rows && (!dtype_is_int8(refusal->src) || refusal->device->minor_version < 13))
         return UNSUPPORTED(refusal, "src scales for each row need int8 src and oneDNN 3.13");
@@ -125,7 +125,7 @@ bool limits_matmul_scales_fit(const struct refusal *refusal) {
 
 bool limits_matmul_dst_zero_point_fits(const struct refusal *refusal) {
     const int64_t rank = refusal->problem->shapes[0].rank;
-    const int dst = mask_of(refusal, ROLE_ZERO_POINT, QUANTIZED_DST);
+    const int dst = mask_of(refusal, PORT_ZERO_POINT, QUANTIZED_DST);
     if (dst > 0 && (rank != 2 || dst != 2))
         return UNSUPPORTED(refusal, "matmul's dst zero points are common, or per_oc in 2-D");
     return true;
@@ -188,7 +188,7 @@ bool limits_binary_fits(const struct refusal *refusal) {
     if (!limits_has_no_zero_points(refusal))
         return false;
     for (int i = 0; i < QUANTIZED_COUNT; i++) {
-        if (mask_of(refusal, ROLE_SCALE, (enum quantized)i) > 0)
+        if (mask_of(refusal, PORT_SCALE, (enum quantized)i) > 0)
             return UNSUPPORTED(refusal, "binary takes only common scales");
     }
     if (has_post_op(refusal, ALG_PRELU) || has_post_op(refusal, ALG_DEPTHWISE))

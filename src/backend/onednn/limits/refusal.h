@@ -32,8 +32,8 @@ static inline bool is_in(enum dtype dtype, unsigned set) {
 }
 
 // The mask of a scale or zero point, or -1 if there is none.
-static inline int mask_of(const struct refusal *refusal, enum role role, enum quantized tensor) {
-    const struct argument *argument = signature_get(refusal->signature, role, (int)tensor);
+static inline int mask_of(const struct refusal *refusal, const char *port, enum quantized tensor) {
+    const struct argument *argument = signature_get(refusal->signature, port, (int)tensor);
     return argument ? argument->mask : -1;
 }
 

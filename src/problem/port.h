@@ -1,0 +1,52 @@
+// A port is a tensor that an op reads or writes, known by its name. Each op lists its own, and
+// attributes add theirs to any op.
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+// Names that mean the same in every op that has them.
+#define PORT_SRC "src"
+#define PORT_SRC1 "src1"
+#define PORT_SRC2 "src2"
+#define PORT_WEI "wei"
+#define PORT_BIAS "bia"
+#define PORT_DST "dst"
+#define PORT_DIFF_SRC "diff_src"
+#define PORT_DIFF_WEI "diff_wei"
+#define PORT_DIFF_BIAS "diff_bia"
+#define PORT_DIFF_DST "diff_dst"
+
+// The ports of attributes.
+#define PORT_SCALE "attr_scale"            // its index is an enum quantized
+#define PORT_ZERO_POINT "attr_zero_point"  // its index is an enum quantized
+#define PORT_OPERAND "post_op"             // its index is that of a binary or prelu post-op
+#define PORT_CONDITION "post_op_condition" // its index is that of a select post-op
+#define PORT_OLD_DST "old_dst"             // what dst holds before a sum post-op
+
+// The ports of a depthwise post-op, which only an op that lists them takes.
+#define PORT_INTERMEDIATE "intermediate" // the op's own result, before that post-op
+#define PORT_DW_WEI "dw_wei"
+#define PORT_DW_BIAS "dw_bia"
+
+enum port_trait {
+    PORT_IS_MANY = 1,       // a case may have any number, and their names end in an index
+    PORT_HAS_NO_BUFFER = 2, // the kernel is not given it as a tensor of its own
+    PORT_IS_BROADCAST = 4,  // it may be smaller than the output, and then serves many elements
+    PORT_HOLDS_SCALES = 8,
+    PORT_HOLDS_ZERO_POINTS = 16,
+};
+
+struct port {
+    const char *name; // also that of its .npy file
+    const char *summary;
+    unsigned traits;
+};
+
+static inline bool port_is(const char *name, const char *other) {
+    return name && strcmp(name, other) == 0;
+}
+
+// The port with this name among an op's own, which end with an empty row, or among those of
+// attributes. NULL if there is none.
+const struct port *port_find(const struct port *own, const char *name);

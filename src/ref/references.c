@@ -1,0 +1,50 @@
+#include "ref/references.h"
+
+#include <stdlib.h>
+
+#include "base/bulk.h"
+#include "base/memory.h"
+#include "problem/op.h"
+
+void references_start(struct references *references, const struct signature *signature) {
+    *references =
+        (struct references){signature, memory_new((size_t)signature->count, sizeof(void *))};
+}
+
+bool references_build(const struct operands *operands, struct references *references) {
+    const struct signature *signature = operands->signature;
+    references_start(references, signature);
+    if (!operands->problem->op->reference(operands, references)) {
+        references_free(references);
+        return false;
+    }
+    for (int i = 0; i < signature->count; i++) {
+        if (signature->at[i].is_output && !references->at[i])
+            error_internal("there is no reference for %s", signature->at[i].name);
+    }
+    return true;
+}
+
+struct reference *references_add(struct references *references, const char *port, int index) {
+    const int place = signature_find(references->signature, port, index);
+    if (place < 0 || !references->signature->at[place].is_output || references->at[place])
+        error_internal("%s is no output, or has a reference already", port);
+    references->at[place] = memory_new(1, sizeof(struct reference));
+    return references->at[place];
+}
+
+void *references_share(struct references *references, size_t bytes) {
+    references->shared = bulk_new(bytes ? bytes : 1);
+    return references->shared;
+}
+
+void references_free(struct references *references) {
+    for (int i = 0; references->at && i < references->signature->count; i++) {
+        if (references->at[i])
+            reference_free(references->at[i]);
+        free(references->at[i]);
+    }
+    free(references->at);
+    bulk_free(references->shared);
+    *references = (struct references){0};
+}
