@@ -16,7 +16,7 @@ static bool is_offered(enum option_id id, const struct op *op) {
 
 static void add_options(struct text *text, const struct op *op) {
     text_printf(text, "    %s%s) echo", op ? "--" : "*", op ? op->name : "");
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (is_offered(id, op))
             text_printf(text, " --%s%s", option_get(id)->name,
                         option_get(id)->value_name ? "=" : "");
@@ -77,7 +77,7 @@ void completion_write(struct commands commands, struct text *text) {
     add_options(text, NULL);
 
     text_add(text, "    esac\n}\n\n_dnnprobe_values() {\n    case $1$2 in\n");
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
         add_values_case(text, id);
     text_add(text, "    esac\n}\n");
 }

@@ -92,7 +92,7 @@ static void write_options(struct manual *manual) {
     };
     for (int scope = 0; scope < COUNT_OF(titles); scope++) {
         section(manual, titles[scope], "Option", OPTION_COLUMN);
-        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
             if ((int)option_get(id)->scope == scope && option_get(id)->help &&
                 (!manual->only || op_takes(manual->only, id)))
                 write_option(manual, id);

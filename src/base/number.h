@@ -36,5 +36,9 @@ static inline int64_t number_divide_up(int64_t dividend, int64_t divisor) {
     return (dividend + divisor - 1) / divisor;
 }
 
+static inline int64_t number_round_up(int64_t size, int64_t multiple) {
+    return number_divide_up(size, multiple) * multiple;
+}
+
 // For qsort, on int64_t.
 int number_compare(const void *a, const void *b);

@@ -11,7 +11,7 @@
 #include "check/diagnose/hypothesis.h"
 #include "check/inspect.h"
 #include "check/save.h"
-#include "ops/table.h"
+#include "problem/op.h"
 #include "ref/references.h"
 #include "tensor/pack.h"
 
@@ -198,13 +198,15 @@ static bool is_telling(const struct tally *tally, double live_share, const char 
 
 static void conclude(const struct checker *checker) {
     const struct signature *signature = &checker->trial->signature;
+    const struct op *op = checker->trial->problem->op;
     *checker->outcome = (struct outcome){.status = STATUS_PASSED};
     for (int i = 0; i < signature->count; i++) {
         const struct argument *output = &signature->at[i];
         const bool is_alone = shape_count(&output->shape) == signature_output_count(signature);
         if (checker->tallies[i].total &&
             !is_telling(&checker->tallies[i],
-                        op_live_share(checker->trial->problem, signature, output->port->name),
+                        op->live_share ? op->live_share(checker->trial->problem, signature, output)
+                                       : 1,
                         is_alone ? "" : output->name, checker->outcome))
             return;
     }

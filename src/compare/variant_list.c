@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/params.h"
 #include "problem/line.h"
 
 #define REFERENCE_PATIENCE_S 10.0
@@ -16,11 +17,11 @@ static bool varies(const struct variant_list *list, enum option_id id) {
 }
 
 static bool differ_only_in_library(const struct problem *a, const struct problem *b) {
-    for (enum option_id id = OPTION_NONE; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (id != OPTION_LIB && line_differs(a, b, id))
             return false;
     }
-    return true;
+    return !line_differs(a, b, OPTION_NONE);
 }
 
 // A later library is held against the first one with the same other settings.
@@ -41,7 +42,7 @@ static void label_variants(struct variant_list *list) {
         // Only --mb makes descriptors differ.
         if (varies(list, OPTION_NONE))
             text_printf(&label, "--mb=%lld", (long long)*problem_minibatch(problem));
-        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
             if (varies(list, id)) {
                 text_add(&label, label.length ? " " : "");
                 line_print_option(&label, problem, id);
@@ -105,10 +106,10 @@ static void add_kernels(struct variant_list *list, const struct survey *survey) 
 static void add_unfused(struct variant_list *list) {
     list->count = 2;
     list->variants[1].problem = list->variants[0].problem;
-    list->variants[1].problem.fuses = true;
+    MUTABLE_PARAMS_OF(&list->variants[1].problem, graph_params)->fuses = true;
     list->places[1].annotation = list->places[0].annotation;
-    list->variants[0].problem.fuses = false;
-    list->variants[0].problem.expected_partitions = 0;
+    MUTABLE_PARAMS_OF(&list->variants[0].problem, graph_params)->fuses = false;
+    MUTABLE_PARAMS_OF(&list->variants[0].problem, graph_params)->expected_partitions = 0;
     list->is_base_unjudged = true;
 }
 
@@ -139,7 +140,7 @@ static void print_plain_id(struct text *id, const struct variant_list *list, int
                            int repeat) {
     const struct variant *variant = &list->variants[index];
     suite_print_id(id, &variant->problem, repeat);
-    for (enum option_id option = OPTION_FIRST; option < OPTION_COUNT; option++) {
+    for (enum option_id option = OPTION_FIRST; option; option = option_next(option)) {
         if (option_get(option)->scope == SCOPE_SETTING && option != OPTION_ENGINE &&
             !list->walks_kernels && varies(list, option)) {
             text_add(id, " ");
@@ -169,7 +170,7 @@ void variant_list_print_title(struct text *title, const struct variant_list *lis
     struct problem *common = memory_new(1, sizeof *common);
     struct error ignored;
     *common = *problem;
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT && !list->walks_kernels; id++) {
+    for (enum option_id id = OPTION_FIRST; id && !list->walks_kernels; id = option_next(id)) {
         if (varies(list, id))
             option_apply(id, "", common, &ignored);
     }

@@ -1,81 +1,36 @@
 #include "explain/changes.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "problem/op.h"
 
-// The first families are the options' ids.
-enum {
-    FAMILY_CHANNELS = OPTION_COUNT,
-    FAMILY_NATIVE,
-    FAMILY_PADDING,
-    FAMILY_DILATION,
-    FAMILY_BROADCAST,
-    FAMILY_TYPE,                                     // and one more for each tensor
-    FAMILY_ATTRIBUTE = FAMILY_TYPE + MAIN_COUNT + 1, // and two more for each argument
-};
-
-struct editor {
-    const struct problem *original;
-    struct signature signature, edited_signature;
-    struct problem edited;
-    void (*visit)(const struct change *change, void *context);
-    void *context;
-};
-
-static struct problem *edit(struct editor *editor) {
-    editor->edited = *editor->original;
-    return &editor->edited;
-}
-
-PRINTF_LIKE(4)
-static void offer(struct editor *editor, enum effect effect, int family, const char *format, ...) {
-    char summary[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(summary, sizeof summary, format, arguments);
-    va_end(arguments);
-    editor->visit(&(struct change){&editor->edited, effect, family, summary}, editor->context);
-}
-
-static void offer_option(struct editor *editor, enum option_id id, const char *value,
-                         enum effect effect, const char *summary) {
-    struct error ignored;
-    if (op_takes(editor->original->op, id) && option_apply(id, value, edit(editor), &ignored))
-        offer(editor, effect, (int)id, "%s", summary);
-}
-
 static void change_options(struct editor *editor) {
     static const struct {
-        enum option_id id;
+        const char *option;
         const char *value;
         const char *summary;
     } rows[] = {
-        {OPTION_RUNTIME_MASKS, "", "all sizes known at creation"},
-        {OPTION_REORDER_RUNTIME_MASK, "", "all sizes known at creation"},
-        {OPTION_CONVOLUTION_ALG, "direct", "the direct algorithm"},
-        {OPTION_CONST_WEIGHTS, "", "the weights reordered once, as constants"},
-        {OPTION_INPLACE, "", "not in place"},
-        {OPTION_SCRATCHPAD, "", "the library's own scratch memory"},
-        {OPTION_DETERMINISTIC, "", "no promise of equal bits from run to run"},
-        {OPTION_ACCUMULATION, "", "the default accumulator"},
-        {OPTION_CREATION_THREADS, "", "created for all threads"},
-        {OPTION_IMPL, "", "no filter on kernels"},
-        {OPTION_IMPL_INDEX, "", "the library's first choice"},
+        {"const-weights", "", "the weights reordered once, as constants"},
+        {"inplace", "", "not in place"},
+        {"attr-scratchpad", "", "the library's own scratch memory"},
+        {"attr-deterministic", "", "no promise of equal bits from run to run"},
+        {"attr-acc-mode", "", "the default accumulator"},
+        {"ctx-init", "", "created for all threads"},
+        {"impl", "", "no filter on kernels"},
+        {"impl-index", "", "the library's first choice"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++)
-        offer_option(editor, rows[i].id, rows[i].value, EFFECT_NONE, rows[i].summary);
+        editor_offer_option(editor, rows[i].option, rows[i].value, EFFECT_NONE, rows[i].summary);
     if (editor->original->prepack == PREPACK_PIN)
-        offer_option(editor, OPTION_PREPACK, "requery", EFFECT_NONE,
-                     "asking for the weights' layout again once the attributes are known, and "
-                     "repacking once");
-    offer_option(editor, OPTION_FPMATH, "", EFFECT_ATTRIBUTE, "strict f32 arithmetic");
+        editor_offer_option(
+            editor, "prepack", "requery", EFFECT_NONE,
+            "asking for the weights' layout again once the attributes are known, and "
+            "repacking once");
+    editor_offer_option(editor, "attr-fpmath", "", EFFECT_ATTRIBUTE, "strict f32 arithmetic");
     if (editor->original->direction == FWD_D)
-        offer_option(editor, OPTION_DIR, "FWD_I", EFFECT_NONE, "for inference only");
+        editor_offer_option(editor, "dir", "FWD_I", EFFECT_NONE, "for inference only");
 }
 
 static void change_layouts(struct editor *editor) {
@@ -91,9 +46,10 @@ static void change_layouts(struct editor *editor) {
         if (tag_is_any(&original->tags[tensor]) && !original->strides[tensor].rank)
             continue;
         for (int i = 0; i < COUNT_OF(tags); i++) {
-            text_copy(edit(editor)->tags[tensor].text, TAG_SIZE, tags[i][0]);
+            text_copy(editor_edit(editor)->tags[tensor].text, TAG_SIZE, tags[i][0]);
             editor->edited.strides[tensor] = (struct shape){0};
-            offer(editor, EFFECT_NONE, OPTION_STAG + tensor, "%s in %s", names[tensor], tags[i][1]);
+            editor_offer(editor, EFFECT_NONE, OPTION_STAG + tensor, "%s in %s", names[tensor],
+                         tags[i][1]);
         }
     }
 }
@@ -104,88 +60,14 @@ static void change_data_format(struct editor *editor) {
     const struct argument *dst = signature_get(&editor->signature, PORT_DST, 0);
     if (tag_is_any(&editor->original->data_format))
         return;
-    offer_option(editor, OPTION_DATA_FORMAT, "nhwc", EFFECT_NONE,
-                 "the application's tensors in channels-last");
+    editor_offer_option(editor, "data-format", "nhwc", EFFECT_NONE,
+                        "the application's tensors in channels-last");
     if (!src || !dst)
         return;
-    edit(editor)->tags[MAIN_SRC] = src->held;
+    editor_edit(editor)->tags[MAIN_SRC] = src->held;
     editor->edited.tags[MAIN_DST] = dst->held;
-    offer(editor, EFFECT_NONE, FAMILY_NATIVE,
-          "the kernel in the application's layout, without reorders");
-}
-
-static int64_t round_up(int64_t size, int64_t multiple) {
-    return number_divide_up(size, multiple) * multiple;
-}
-
-static void round_window(struct editor *editor, int64_t multiple, bool inputs, bool outputs) {
-    struct window *window = &edit(editor)->window;
-    const int64_t groups = number_max(window->groups, 1);
-    if (groups > 1 && window->input_channels == groups && window->output_channels == groups) {
-        window->groups = window->input_channels = window->output_channels =
-            round_up(groups, multiple);
-    } else {
-        outputs = editor->original->op->window_kind == WINDOW_POOLING ? inputs : outputs;
-        window->input_channels = round_up(window->input_channels, inputs ? groups * multiple : 1);
-        window->output_channels =
-            round_up(window->output_channels, outputs ? groups * multiple : 1);
-    }
-    offer(editor, EFFECT_PADDED, FAMILY_CHANNELS, "channels rounded up to %lld in and %lld out",
-          (long long)window->input_channels, (long long)window->output_channels);
-}
-
-static void round_matrices(struct editor *editor, int64_t multiple, bool inputs, bool outputs) {
-    struct shape *shapes = edit(editor)->shapes;
-    const int64_t last = shapes[1].rank - 1;
-    shapes[0].dims[last] = shapes[1].dims[last - 1] =
-        round_up(shapes[0].dims[last], inputs ? multiple : 1);
-    shapes[1].dims[last] = round_up(shapes[1].dims[last], outputs ? multiple : 1);
-    offer(editor, EFFECT_PADDED, FAMILY_CHANNELS, "K and N rounded up to %lld and %lld",
-          (long long)shapes[0].dims[last], (long long)shapes[1].dims[last]);
-}
-
-static void round_channels(struct editor *editor) {
-    const struct problem *original = editor->original;
-    const bool has_matrices = original->op->summation && original->shapes[1].rank >= 2;
-    if (!has_matrices && original->op->syntax != &syntax_window)
-        return;
-    for (int64_t multiple = 4; multiple <= 64; multiple *= 2) {
-        for (int sides = 1; sides <= 3; sides++)
-            (has_matrices ? round_matrices : round_window)(editor, multiple, sides & 1, sides & 2);
-    }
-}
-
-// The output keeps its size, and the input becomes what that needs.
-static void change_window(struct editor *editor) {
-    const enum window_kind kind = editor->original->op->window_kind;
-    if (editor->original->op->syntax != &syntax_window ||
-        (kind != WINDOW_CONVOLUTION && kind != WINDOW_POOLING))
-        return;
-    struct window_axis *axes = edit(editor)->window.axes;
-    for (struct window_axis *axis = axes; axis < axes + SPATIAL_AXES; axis++) {
-        axis->input += axis->padding + number_max(window_end_padding(axis, kind), 0);
-        axis->padding = 0;
-    }
-    offer(editor, kind == WINDOW_POOLING ? EFFECT_ATTRIBUTE : EFFECT_PADDED, FAMILY_PADDING,
-          "src padded beforehand");
-    axes = edit(editor)->window.axes;
-    for (struct window_axis *axis = axes; axis < axes + SPATIAL_AXES; axis++) {
-        axis->input = number_max(axis->input - (axis->kernel - 1) * axis->dilation, 1);
-        axis->padding =
-            axis->dilation ? number_min(axis->padding, axis->kernel - 1) : axis->padding;
-        axis->dilation = 0;
-    }
-    offer(editor, EFFECT_ATTRIBUTE, FAMILY_DILATION, "without dilation");
-}
-
-// A matmul broadcasts only its batch, and a binary op everything.
-static void expand_broadcast(struct editor *editor) {
-    struct shape *shapes = edit(editor)->shapes;
-    const int64_t count = shapes[1].rank - (editor->original->op->summation ? 2 : 0);
-    for (int axis = 0; axis < count; axis++)
-        shapes[0].dims[axis] = shapes[1].dims[axis] =
-            number_max(shapes[0].dims[axis], shapes[1].dims[axis]);
-    offer(editor, EFFECT_PADDED, FAMILY_BROADCAST, "the inputs repeated, and not broadcast");
+    editor_offer(editor, EFFECT_NONE, FAMILY_NATIVE,
+                 "the kernel in the application's layout, without reorders");
 }
 
 // A tensor that varies along more dimensions can hold the old one's values, repeated.
@@ -201,9 +83,9 @@ static void offer_mask(struct editor *editor, int place, const char *name) {
     bool is_wider = new->shape.rank == old->shape.rank;
     for (int axis = 0; axis < old->shape.rank; axis++)
         is_wider = is_wider && new->shape.dims[axis] % number_max(old->shape.dims[axis], 1) == 0;
-    offer(editor, is_wider ? EFFECT_PADDED : EFFECT_ATTRIBUTE, FAMILY_ATTRIBUTE + 2 * place,
-          "%s of shape %s, not %s", name, shape_text(&new->shape).text,
-          shape_text(&old->shape).text);
+    editor_offer(editor, is_wider ? EFFECT_PADDED : EFFECT_ATTRIBUTE, FAMILY_ATTRIBUTE + 2 * place,
+                 "%s of shape %s, not %s", name, shape_text(&new->shape).text,
+                 shape_text(&old->shape).text);
 }
 
 // The masks that kernels tend to support: a value for each channel, for all, or for each element.
@@ -220,25 +102,25 @@ static void change_bias(struct editor *editor, int place) {
     int masks[3];
     const int family = FAMILY_ATTRIBUTE + 2 * place;
     for (int i = 0; i < usual_masks(editor, masks); i++) {
-        edit(editor)->bias_mask = masks[i];
+        editor_edit(editor)->bias_mask = masks[i];
         if (op_takes(editor->original->op, OPTION_BIAS_MASK))
             offer_mask(editor, place, "a bias");
     }
     if (editor->original->bias_dtype) {
-        edit(editor)->bias_dtype = DTYPE_F32;
-        offer(editor, EFFECT_PADDED, family, "the bias in f32");
+        editor_edit(editor)->bias_dtype = DTYPE_F32;
+        editor_offer(editor, EFFECT_PADDED, family, "the bias in f32");
     }
-    edit(editor)->bias_dtype = DTYPE_UNDEF;
-    if (op_takes(editor->original->op, OPTION_DIR))
+    editor_edit(editor)->bias_dtype = DTYPE_UNDEF;
+    if (editor->original->op->has_implied_bias)
         editor->edited.direction = editor->edited.direction == FWD_B    ? FWD_D
                                    : editor->edited.direction == BWD_WB ? BWD_W
                                                                         : editor->edited.direction;
-    offer(editor, EFFECT_ATTRIBUTE, family + 1, "without the bias");
+    editor_offer(editor, EFFECT_ATTRIBUTE, family + 1, "without the bias");
 }
 
 static struct quantization_entry *edit_entry(struct editor *editor,
                                              const struct argument *argument) {
-    struct problem *problem = edit(editor);
+    struct problem *problem = editor_edit(editor);
     return &(argument_is(argument, PORT_SCALE) ? &problem->scales : &problem->zero_points)
                 ->of[argument->index];
 }
@@ -254,10 +136,12 @@ static void change_quantization(struct editor *editor, int place) {
     struct quantization_entry *entry = edit_entry(editor, argument);
     if (entry->mask.policy == POLICY_HOST_SCALAR) {
         entry->mask.policy = POLICY_COMMON;
-        offer(editor, EFFECT_NONE, FAMILY_ATTRIBUTE + 2 * place, "%s in device memory", name);
+        editor_offer(editor, EFFECT_NONE, FAMILY_ATTRIBUTE + 2 * place, "%s in device memory",
+                     name);
     }
     edit_entry(editor, argument)->dtype = usual;
-    offer(editor, EFFECT_PADDED, FAMILY_ATTRIBUTE + 2 * place, "%s in %s", name, dtype_name(usual));
+    editor_offer(editor, EFFECT_PADDED, FAMILY_ATTRIBUTE + 2 * place, "%s in %s", name,
+                 dtype_name(usual));
     *edit_entry(editor, argument) = (struct quantization_entry){{POLICY_PER_OC}, argument->dtype};
     offer_mask(editor, place, name);
     // Any value will do, but one that changes nothing would flatter the kernel.
@@ -265,7 +149,8 @@ static void change_quantization(struct editor *editor, int place) {
         (struct quantization_entry){{POLICY_COMMON}, argument->dtype, is_scale ? 0.5 : 1};
     offer_mask(editor, place, name);
     *edit_entry(editor, argument) = (struct quantization_entry){0};
-    offer(editor, EFFECT_ATTRIBUTE, FAMILY_ATTRIBUTE + 2 * place + 1, "without the %s", name + 2);
+    editor_offer(editor, EFFECT_ATTRIBUTE, FAMILY_ATTRIBUTE + 2 * place + 1, "without the %s",
+                 name + 2);
 }
 
 static void change_operand(struct editor *editor, int place) {
@@ -276,14 +161,14 @@ static void change_operand(struct editor *editor, int place) {
     int masks[3];
     text_format(name, sizeof name, "the operand of %s", algorithm_name(post_op->algorithm));
     if (algorithm_is_binary(post_op->algorithm)) {
-        edit(editor)->post_ops.at[index].tag = (struct tag){"any"};
+        editor_edit(editor)->post_ops.at[index].tag = (struct tag){"any"};
         editor->edited.post_ops.at[index].strides = (struct shape){0};
-        offer(editor, EFFECT_NONE, family, "%s in the layout of dst", name);
-        edit(editor)->post_ops.at[index].dtype = DTYPE_F32;
-        offer(editor, EFFECT_PADDED, family, "%s in f32", name);
+        editor_offer(editor, EFFECT_NONE, family, "%s in the layout of dst", name);
+        editor_edit(editor)->post_ops.at[index].dtype = DTYPE_F32;
+        editor_offer(editor, EFFECT_PADDED, family, "%s in f32", name);
     }
     for (int i = 0; i < usual_masks(editor, masks); i++) {
-        edit(editor)->post_ops.at[index].mask = (struct mask){POLICY_BITS, masks[i]};
+        editor_edit(editor)->post_ops.at[index].mask = (struct mask){POLICY_BITS, masks[i]};
         offer_mask(editor, place, name);
     }
 }
@@ -293,16 +178,16 @@ static void change_post_ops(struct editor *editor) {
     const int family = FAMILY_ATTRIBUTE + 2 * editor->signature.count;
     for (int i = 0; i < original->count; i++) {
         if (original->at[i].algorithm == ALG_SUM) {
-            edit(editor)->post_ops.at[i] =
+            editor_edit(editor)->post_ops.at[i] =
                 (struct post_op){ALG_SUM, .scale = original->at[i].scale};
-            offer(editor, EFFECT_ATTRIBUTE, family + i,
-                  "a sum with no zero point or type of its own");
-            edit(editor)->post_ops.at[i] = (struct post_op){ALG_SUM, .scale = 1};
-            offer(editor, EFFECT_ATTRIBUTE, family + i, "a plain sum");
+            editor_offer(editor, EFFECT_ATTRIBUTE, family + i,
+                         "a sum with no zero point or type of its own");
+            editor_edit(editor)->post_ops.at[i] = (struct post_op){ALG_SUM, .scale = 1};
+            editor_offer(editor, EFFECT_ATTRIBUTE, family + i, "a plain sum");
         }
-        post_ops_remove(&edit(editor)->post_ops, i);
-        offer(editor, EFFECT_ATTRIBUTE, family + i, "without the %s post-op",
-              algorithm_name(original->at[i].algorithm));
+        post_ops_remove(&editor_edit(editor)->post_ops, i);
+        editor_offer(editor, EFFECT_ATTRIBUTE, family + i, "without the %s post-op",
+                     algorithm_name(original->at[i].algorithm));
     }
 }
 
@@ -312,19 +197,19 @@ static void change_types(struct editor *editor) {
                                                   {DTYPE_BF16, DTYPE_BF16, DTYPE_BF16},
                                                   {DTYPE_U8, DTYPE_S8, DTYPE_F32}};
     static const char *const names[] = {"src", "the second input", "dst"};
-    const bool sums = editor->original->op->summation;
+    const bool has_weights = op_has_port(editor->original->op, PORT_WEI);
     for (int tensor = MAIN_COUNT - 1; tensor >= 0; tensor--) {
         for (int i = 0; i < COUNT_OF(singles); i++) {
-            edit(editor)->dtypes[tensor] = singles[i];
-            offer(editor, EFFECT_TYPE, FAMILY_TYPE + 1 + tensor, "%s in %s",
-                  tensor == MAIN_WEI && sums ? "the weights" : names[tensor],
-                  dtype_name(singles[i]));
+            editor_edit(editor)->dtypes[tensor] = singles[i];
+            editor_offer(editor, EFFECT_TYPE, FAMILY_TYPE + 1 + tensor, "%s in %s",
+                         tensor == MAIN_WEI && has_weights ? "the weights" : names[tensor],
+                         dtype_name(singles[i]));
         }
     }
     for (int i = 0; i < COUNT_OF(sets); i++) {
-        memcpy(edit(editor)->dtypes, sets[i], sizeof sets[i]);
-        offer(editor, EFFECT_TYPE, FAMILY_TYPE, "computed in %s",
-              i < 2 ? dtype_name(sets[i][0]) : "int8");
+        memcpy(editor_edit(editor)->dtypes, sets[i], sizeof sets[i]);
+        editor_offer(editor, EFFECT_TYPE, FAMILY_TYPE, "computed in %s",
+                     i < 2 ? dtype_name(sets[i][0]) : "int8");
     }
 }
 
@@ -339,9 +224,8 @@ void changes_visit(const struct problem *problem,
         change_layouts(editor);
         change_options(editor);
         change_data_format(editor);
-        round_channels(editor);
-        change_window(editor);
-        expand_broadcast(editor);
+        if (problem->op->suggest)
+            problem->op->suggest(editor);
         for (int i = 0; i < editor->signature.count; i++) {
             const char *port = editor->signature.at[i].port->name;
             if (port_is(port, PORT_BIAS) || port_is(port, PORT_DIFF_BIAS))

@@ -138,13 +138,15 @@ static void grow(struct search *search, int size) {
 
 static void describe_change(struct fix *fix, const struct problem *base) {
     struct text change = {0};
-    for (int i = OPTION_FIRST; i <= OPTION_COUNT; i++) {
-        const enum option_id id = i == OPTION_COUNT ? OPTION_NONE : (enum option_id)i;
+    enum option_id id = OPTION_NONE;
+    // OPTION_NONE comes last, and stands for the descriptor.
+    do {
+        id = option_next(id);
         if (line_differs(base, &fix->variant.problem, id)) {
             text_add(&change, change.length ? " " : "");
             line_print_option(&change, &fix->variant.problem, id);
         }
-    }
+    } while (id);
     text_copy(fix->change, sizeof fix->change, text_string(&change));
     text_free(&change);
 }

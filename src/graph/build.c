@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "graph/dump.h"
 #include "graph/notation.h"
+#include "graph/params.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "problem/signature.h"
@@ -88,16 +89,17 @@ static bool check_strides(const struct graph_tensor *tensor, struct error *error
 
 static bool build_from_file(const struct problem *problem, struct graph *graph,
                             struct error *error) {
-    if (strcmp(problem->chain, DEFAULT_CHAIN) != 0 || problem->is_channels_last)
+    if (strcmp(graph_params(problem)->chain, DEFAULT_CHAIN) != 0 ||
+        graph_params(problem)->is_channels_last)
         return FAIL(error, "a file has its own ops, so it takes no --chain or --format");
-    if (!dump_read(problem->graph_file, graph, error) ||
+    if (!dump_read(problem->file, graph, error) ||
         (graph->fpmath[0] &&
          !names_parse(problem_fpmath_names(), "fpmath_mode", graph->fpmath, &(int){0}, error)) ||
         (!graph->unsupported[0] && !rewrite_graph(problem, graph, error)))
         return false;
     // After a rewrite, the shapes that the file declares for results no longer hold.
-    const bool is_rewritten =
-        problem->input_shapes[0] || problem->op_attributes[0] || problem->minibatch;
+    const bool is_rewritten = graph_params(problem)->input_shapes[0] ||
+                              graph_params(problem)->op_attributes[0] || problem->minibatch;
     struct shape *declared = memory_new((size_t)graph->tensor_count, sizeof *declared);
     bool ok = true;
     for (int i = 0; ok && !graph->unsupported[0] && i < graph->tensor_count; i++) {
@@ -120,9 +122,10 @@ static bool build_from_file(const struct problem *problem, struct graph *graph,
 struct graph *build_graph(const struct problem *problem, struct error *error) {
     struct graph *graph = graph_new();
     bool ok = false;
-    if (problem->graph_file[0])
+    if (problem->file[0])
         ok = build_from_file(problem, graph, error);
-    else if (problem->input_shapes[0] || problem->op_attributes[0] || problem->op_kinds[0])
+    else if (graph_params(problem)->input_shapes[0] || graph_params(problem)->op_attributes[0] ||
+             graph_params(problem)->op_kinds[0])
         error_set(
             error,
             "--in-shapes, --op-attrs and --op-kind rewrite the file of a --case, and no chain");

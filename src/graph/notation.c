@@ -5,6 +5,7 @@
 
 #include "base/names.h"
 #include "base/number.h"
+#include "graph/params.h"
 #include "graph/shapes.h"
 #include "problem/entries.h"
 
@@ -42,7 +43,7 @@ static bool extend(struct builder *builder, const char *kind, json_t *attributes
 }
 
 static int64_t channel_axis(const struct builder *builder, const struct shape *shape) {
-    return builder->problem->is_channels_last ? shape->rank - 1 : shape->rank > 1;
+    return graph_params(builder->problem)->is_channels_last ? shape->rank - 1 : shape->rank > 1;
 }
 
 // [SCALE[:ZERO_POINT[:per_oc]]]. The scales of channels lie around the one that is given.
@@ -109,9 +110,10 @@ static bool add_pool(struct builder *builder, bool is_max, char *fields, struct 
     if (builder->has_pool)
         return FAIL(error, "a chain has one pooling, which the descriptor describes");
     builder->has_pool = true;
-    json_t *attributes = json_pack("{s:s,s:s,s:s}", "data_format",
-                                   builder->problem->is_channels_last ? "NXC" : "NCX", "auto_pad",
-                                   padding, "rounding_type", given[CEIL] ? "ceil" : "floor");
+    json_t *attributes =
+        json_pack("{s:s,s:s,s:s}", "data_format",
+                  graph_params(builder->problem)->is_channels_last ? "NXC" : "NCX", "auto_pad",
+                  padding, "rounding_type", given[CEIL] ? "ceil" : "floor");
     bool is_dilated = false;
     for (const struct window_axis *axis = window->axes + SPATIAL_AXES - window->rank;
          axis < window->axes + SPATIAL_AXES; axis++) {
@@ -187,7 +189,7 @@ static bool add_binary(struct builder *builder, const struct graph_op *op, char 
             error, "the operand is %s like the chain, or is u8 or s8 with a scale and a zero point",
             dtype_name(current.dtype));
     int bits = mask_bits(mask, rank, 2, 3) & ((1 << rank) - 1);
-    if (builder->problem->is_channels_last && rank > 2)
+    if (graph_params(builder->problem)->is_channels_last && rank > 2)
         bits = (bits & 1) | (bits >> 2 << 1) | (bits >> 1 & 1) << (rank - 1);
     int operand = new_tensor(builder, dtype);
     struct graph_tensor *tensor = &builder->graph->tensors[operand];
@@ -232,8 +234,10 @@ static bool add_step(char *text, void *target, struct error *error) {
 
 bool notation_build(const struct problem *problem, struct graph *graph, struct error *error) {
     struct builder builder = {problem, graph, .step = -1};
-    enum dtype dtype = strncasecmp(problem->chain, "deq", 3) == 0 ? DTYPE_U8 : DTYPE_F32;
-    if (problem->graph_types[0] && !dtype_parse(problem->graph_types, &dtype, error))
+    enum dtype dtype =
+        strncasecmp(graph_params(problem)->chain, "deq", 3) == 0 ? DTYPE_U8 : DTYPE_F32;
+    if (graph_params(problem)->types[0] &&
+        !dtype_parse(graph_params(problem)->types, &dtype, error))
         return FAIL_IN(error, "--dt");
     if (dtype == DTYPE_UNDEF)
         return FAIL(error, "--dt: a tensor cannot be undef");
@@ -242,12 +246,13 @@ bool notation_build(const struct problem *problem, struct graph *graph, struct e
     builder.current = new_tensor(&builder, dtype);
     struct graph_tensor *src = &graph->tensors[builder.current];
     const struct shape shape = window_input_shape(&problem->window);
-    const struct shape order = shapes_format_order(problem->is_channels_last, shape.rank);
+    const struct shape order =
+        shapes_format_order(graph_params(problem)->is_channels_last, shape.rank);
     src->shape = shapes_permuted(&shape, &order);
     text_copy(src->name, sizeof src->name, "src");
     if (!shape_is_addressable(&shape) || !shape_count(&shape))
         return FAIL(error, "src must have some elements, and few enough to address");
-    if (!entries_parse(problem->chain, add_step, &builder, error))
+    if (!entries_parse(graph_params(problem)->chain, add_step, &builder, error))
         return FAIL_IN(error, "--chain");
     text_copy(graph->tensors[builder.current].name, sizeof src->name, "dst");
     return builder.has_pool ||

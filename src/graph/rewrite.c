@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "graph/attributes.h"
+#include "graph/params.h"
 #include "problem/entries.h"
 #include "tensor/layout.h"
 
@@ -175,13 +176,13 @@ static bool rewrite_minibatch(struct graph *graph, int64_t minibatch, struct err
 }
 
 bool rewrite_graph(const struct problem *problem, struct graph *graph, struct error *error) {
-    return (entries_parse(problem->input_shapes, rewrite_shape, graph, error) ||
+    return (entries_parse(graph_params(problem)->input_shapes, rewrite_shape, graph, error) ||
             FAIL_IN(error, "--in-shapes")) &&
-           (entries_parse(problem->graph_types, rewrite_type, graph, error) ||
+           (entries_parse(graph_params(problem)->types, rewrite_type, graph, error) ||
             FAIL_IN(error, "--dt")) &&
-           (entries_parse(problem->op_attributes, rewrite_attributes, graph, error) ||
+           (entries_parse(graph_params(problem)->op_attributes, rewrite_attributes, graph, error) ||
             FAIL_IN(error, "--op-attrs")) &&
-           (entries_parse(problem->op_kinds, rewrite_kind, graph, error) ||
+           (entries_parse(graph_params(problem)->op_kinds, rewrite_kind, graph, error) ||
             FAIL_IN(error, "--op-kind")) &&
            (!problem->minibatch || rewrite_minibatch(graph, problem->minibatch, error));
 }

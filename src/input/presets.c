@@ -16,7 +16,8 @@ bool presets_check(enum option_id id, bool for_any_op, const char *value, struct
         return pattern_check(value, error);
     struct problem *scratch = memory_new(1, sizeof *scratch);
     bool ok = option_apply(id, value, scratch, error);
-    for (enum option_id other = id + 1; !ok && for_any_op && other < OPTION_COUNT; other++) {
+    for (enum option_id other = option_next(id); !ok && for_any_op && other;
+         other = option_next(other)) {
         struct error ignored;
         ok = option_family(other) == id && option_apply(other, value, scratch, &ignored);
     }
@@ -43,12 +44,12 @@ void presets_set(struct presets *presets, enum option_id id, const struct words 
 
 struct presets presets_copy(const struct presets *presets) {
     struct presets copy = {0};
-    for (int id = 0; id < OPTION_COUNT; id++)
+    for (int id = 0; id < MAX_OPTIONS; id++)
         words_add_all(&copy.values[id], &presets->values[id]);
     return copy;
 }
 
 void presets_free(struct presets *presets) {
-    for (int id = 0; id < OPTION_COUNT; id++)
+    for (int id = 0; id < MAX_OPTIONS; id++)
         words_free(&presets->values[id]);
 }

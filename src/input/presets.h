@@ -7,7 +7,7 @@
 
 // Zero-initialise it, and release it with presets_free.
 struct presets {
-    struct words values[OPTION_COUNT]; // at option_family(id); empty where none is given
+    struct words values[MAX_OPTIONS]; // at option_family(id); empty where none is given
 };
 
 // Adds the values in `text` to a list: several, if commas separate this option's.

@@ -171,7 +171,7 @@ void suite_free(struct suite *suite) {
         free(suite->annotations[i]);
     }
     free(suite->annotations);
-    for (int id = 0; id < OPTION_COUNT; id++)
+    for (int id = 0; id < MAX_OPTIONS; id++)
         free(suite->values[id]);
     log_free(&suite->log);
     input_limits_free(&suite->limits);

@@ -31,9 +31,9 @@ struct suite {
     struct shard shard;
     struct lookup sharded; // suite_plan_of each case of any shard, by its id
 
-    char *values[OPTION_COUNT]; // of the options that belong to the whole run; NULL if not given
-    bool given[OPTION_COUNT];   // on the command line
-    bool took_fallback[OPTION_COUNT], took_override[OPTION_COUNT]; // by family: some op did
+    char *values[MAX_OPTIONS]; // of the options that belong to the whole run; NULL if not given
+    bool given[MAX_OPTIONS];   // on the command line
+    bool took_fallback[MAX_OPTIONS], took_override[MAX_OPTIONS]; // by family: some op did
     struct lookup inputs; // 1 for the identity of each file that was read
     struct log log;       // all that were read
 

@@ -14,7 +14,7 @@ void sweep_clear(struct sweep *sweep, enum option_id id) {
 }
 
 void sweep_free(struct sweep *sweep) {
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
         sweep_clear(sweep, id);
 }
 
@@ -41,12 +41,12 @@ static void normalize(struct problem *problem, struct suite *suite) {
         problem->filter = problem->settings.global_filter;
     problem->settings.global_filter = (struct kernel_filter){0};
     problem->settings.repeats = 1;
-    if (problem->minibatch && !problem->graph_file[0]) {
+    if (problem->minibatch && problem_minibatch(problem)) {
         *problem_minibatch(problem) = problem->minibatch;
         problem->minibatch = 0;
     }
 
-    if (problem->bias_dtype && op_takes(problem->op, OPTION_DIR) &&
+    if (problem->bias_dtype && problem->op->has_implied_bias &&
         (problem->direction == FWD_B || problem->direction == BWD_WB)) {
         if (problem->bias_dtype != problem_bias_dtype(problem))
             suite_warn(suite,
@@ -65,19 +65,18 @@ static void normalize(struct problem *problem, struct suite *suite) {
             post_op->scale = 1;
         }
     }
-    const int64_t rank = problem->shapes[0].rank;
-    if (problem->bias_dtype && rank && problem->bias_mask >> rank)
-        suite_warn(suite,
-                   "--bia_mask=%d has bits beyond the %d dimensions of dst, which have no "
-                   "effect",
-                   problem->bias_mask, (int)rank);
+    struct error warning = {""};
+    if (problem->op->normalize)
+        problem->op->normalize(problem, &warning);
+    if (*warning.message)
+        suite_warn(suite, "%s", warning.message);
 }
 
 struct expansion {
     const struct sweep *sweep;
     struct suite *suite;
-    const struct words *values[OPTION_COUNT]; // NULL where the option is at its default
-    enum option_id order[OPTION_COUNT];       // the options that have values, slowest first
+    const struct words *values[MAX_OPTIONS]; // NULL where the option is at its default
+    enum option_id order[MAX_OPTIONS];       // the options that have values, slowest first
     int count;
     regex_t patterns[2]; // of --match
     int pattern_count;
@@ -114,9 +113,9 @@ static bool check_case(struct expansion *expansion, struct error *error) {
     if (!signature->count)
         return true;
     if (signature->warning[0])
-        suite_warn(suite, "%s: %s", problem->graph_file, signature->warning);
-    if (problem->graph_file[0])
-        *lookup_at(&suite->inputs, file_identify(problem->graph_file).text) = 1;
+        suite_warn(suite, "%s: %s", problem->file, signature->warning);
+    if (problem->file[0])
+        *lookup_at(&suite->inputs, file_identify(problem->file).text) = 1;
     if (settings->load_packed[0])
         *lookup_at(&suite->inputs, file_identify(settings->load_packed).text) = 1;
     const bool ok =
@@ -172,7 +171,7 @@ static void lay_over(const struct words *layers[], enum option_id id, const stru
 
 static void lay_presets_over(const struct words *layers[], const struct op *op,
                              const struct presets *presets, bool *took) {
-    for (enum option_id family = OPTION_FIRST; presets && family < OPTION_COUNT; family++) {
+    for (enum option_id family = OPTION_FIRST; presets && family; family = option_next(family)) {
         if (!presets->values[family].count)
             continue;
         const enum option_id id = option_named(option_get(family)->name, op);
@@ -185,9 +184,9 @@ static void lay_presets_over(const struct words *layers[], const struct op *op,
 
 // Sets the values that hold for each option. Returns those of --match that the overrides hide.
 static const struct words *gather_values(const struct sweep *sweep, struct suite *suite,
-                                         const struct words *layers[OPTION_COUNT]) {
+                                         const struct words *layers[MAX_OPTIONS]) {
     lay_presets_over(layers, sweep->op, sweep->fallbacks, suite->took_fallback);
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (sweep->values[id].count)
             lay_over(layers, id, &sweep->values[id]);
     }
@@ -212,11 +211,11 @@ static double count_repeats(const struct words *values) {
 double sweep_count(struct sweep *sweep, struct suite *suite) {
     if (sweep->counted_op == sweep->op)
         return sweep->count;
-    const struct words *layers[OPTION_COUNT] = {0};
+    const struct words *layers[MAX_OPTIONS] = {0};
     gather_values(sweep, suite, layers);
     sweep->counted_op = sweep->op;
     sweep->count = 1;
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (layers[id] && option_is_in_line(id))
             sweep->count *= id == OPTION_REPEATS ? count_repeats(layers[id]) : layers[id]->count;
     }
@@ -234,7 +233,7 @@ static void add_pattern(struct expansion *expansion, const struct words *pattern
 // Settings come first, so that a sweep over them changes workers as seldom as it can.
 static bool order_options(struct expansion *expansion, struct error *error) {
     const struct op *op = expansion->problem.op;
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (!expansion->values[id] || !option_is_in_line(id))
             continue;
         if (!op_takes(op, id))
@@ -242,9 +241,9 @@ static bool order_options(struct expansion *expansion, struct error *error) {
         if (option_get(id)->scope != SCOPE_PROBLEM)
             expansion->order[expansion->count++] = id;
     }
-    for (const struct op_option *option = op->options; option->id; option++) {
-        if (expansion->values[option->id])
-            expansion->order[expansion->count++] = option->id;
+    for (const struct op_option *entry = op->options; entry->id || entry->own; entry++) {
+        if (expansion->values[option_listed(entry)])
+            expansion->order[expansion->count++] = option_listed(entry);
     }
     return true;
 }

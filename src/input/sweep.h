@@ -9,7 +9,7 @@
 // Zero-initialise it, and release it with sweep_free.
 struct sweep {
     const struct op *op;
-    struct words values[OPTION_COUNT]; // empty where the option is not set
+    struct words values[MAX_OPTIONS]; // empty where the option is not set
 
     // Each may be NULL. A driver passes over the presets that it does not take.
     const struct presets *fallbacks, *overrides;

@@ -9,7 +9,7 @@ bool variants_differ_in(enum option_id id) {
     return id == OPTION_LIB || id == OPTION_ISA || id == OPTION_THREADS || id == OPTION_ENGINE;
 }
 
-bool variants_parse_by(const char *text, bool varied[OPTION_COUNT], struct error *error) {
+bool variants_parse_by(const char *text, bool varied[MAX_OPTIONS], struct error *error) {
     char *copy = memory_copy_string(text);
     bool ok = true;
     for (char *cursor = copy; ok && cursor;) {
@@ -32,30 +32,30 @@ static void add_variant(struct suite_case *base, const char *line,
 }
 
 // What the cases of a group share. A case that is listed again starts another group.
-static void print_group_key(struct text *key, const char *line, const bool varied[OPTION_COUNT],
+static void print_group_key(struct text *key, const char *line, const bool varied[MAX_OPTIONS],
                             struct lookup *seen) {
     struct problem *problem = memory_new(1, sizeof *problem);
     struct error ignored;
     suite_get_line(line, problem);
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (option_is_in_line(id) && op_takes(problem->op, id) &&
             (varied[option_family(id)] || variants_differ_in(id)))
             option_apply(id, "", problem, &ignored);
     }
     // These two follow from others.
-    if (varied[OPTION_DIR] && op_takes(problem->op, OPTION_BIAS_DT))
+    if (varied[OPTION_DIR] && problem->op->has_implied_bias)
         problem->bias_dtype = DTYPE_UNDEF;
     if (varied[OPTION_BIAS_DT] && op_takes(problem->op, OPTION_BIAS_MASK))
         option_apply(OPTION_BIAS_MASK, "", problem, &ignored);
     // --mb has become part of the descriptor.
-    if (varied[OPTION_MB] && !problem->graph_file[0] && op_takes(problem->op, OPTION_MB))
+    if (varied[OPTION_MB] && op_takes(problem->op, OPTION_MB) && problem_minibatch(problem))
         *problem_minibatch(problem) = 1;
     line_print(key, problem, LINE_WHOLE);
     text_printf(key, " %d", ++*lookup_at(seen, line));
     free(problem);
 }
 
-static bool group_cases(struct suite *suite, const bool varied[OPTION_COUNT]) {
+static bool group_cases(struct suite *suite, const bool varied[MAX_OPTIONS]) {
     struct lookup seen = {0};
     struct lookup bases = {0};
     struct text key = {0};
@@ -100,11 +100,11 @@ static void multiply(struct suite_case *base, enum option_id id, const struct wo
 bool variants_assign(struct suite *suite, const struct presets *variant_values,
                      struct error *error) {
     const char *by = suite->values[OPTION_BY];
-    bool varied[OPTION_COUNT] = {0};
+    bool varied[MAX_OPTIONS] = {0};
     if (by && !variants_parse_by(by, varied, error))
         return false;
     bool has_variants = group_cases(suite, varied);
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
         has_variants = has_variants || (varied[id] && variant_values->values[id].count > 1);
     if (by && !has_variants)
         return FAIL(error,
@@ -116,7 +116,7 @@ bool variants_assign(struct suite *suite, const struct presets *variant_values,
     int most = 0;
     for (struct suite_case *base = suite->cases;
          base < suite->cases + suite->count && most < MOST_VARIANTS; base++) {
-        for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+        for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
             if (variant_values->values[id].count > 1)
                 multiply(base, id, &variant_values->values[id], problem);
         }

@@ -10,7 +10,7 @@ enum { MOST_VARIANTS = 34 }; // every kernel of a survey, and the scalar referen
 bool variants_differ_in(enum option_id id);
 
 // Marks the families that --by names.
-bool variants_parse_by(const char *text, bool varied[OPTION_COUNT], struct error *error);
+bool variants_parse_by(const char *text, bool varied[MAX_OPTIONS], struct error *error);
 
 // Makes cases that differ only in what is compared the variants of the first of them, and then
 // multiplies each group by the lists in `variants`, whose first values the cases have already.

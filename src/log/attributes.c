@@ -10,6 +10,7 @@
 #include "problem/legacy.h"
 
 struct reading {
+    const struct translation *work;
     struct problem *problem;
     bool is_old;
     unsigned assumed;
@@ -22,11 +23,13 @@ static void start_entry(struct text *list) {
     text_add(list, list->length ? "+" : "");
 }
 
-static void add_mask(struct text *text, const struct problem *problem, bool is_weights, int mask) {
+static void add_mask(struct text *text, const struct translation *work, bool is_weights, int mask) {
+    const struct problem *problem = &work->problem;
     const int rank = (int)problem->shapes[0].rank;
     // A convolution's kernels read one scale for each channel of each group, whatever the mask.
-    const bool is_per_channel =
-        rank ? mask == 1 << (rank - 1) : mask == 1 || (mask == 3 && problem->window.groups);
+    const bool is_per_channel = work->has_channels_first
+                                    ? mask == 1 || (mask == 3 && problem->window.groups)
+                                    : rank && mask == 1 << (rank - 1);
     if (mask == 0)
         text_add(text, "common");
     else if (is_weights && is_per_channel)
@@ -85,7 +88,7 @@ static bool add_quantization(struct reading *reading, const char *tensor, char *
     if (details.is_on_host)
         text_add(list, "host_scalar");
     else
-        add_mask(list, reading->problem, strstr(tensor, "wei"), (int)mask);
+        add_mask(list, reading->work, strstr(tensor, "wei"), (int)mask);
     if (!mask)
         text_printf(list, ":%s",
                     details.value ? details.value : assumed_value(tensor, reading->is_scale));
@@ -108,7 +111,7 @@ static bool read_quantization(char *entry, void *context, struct error *error) {
 
 // An output scale's mask counts dst's dimensions, and that of the weights counts their own.
 static bool read_output_scale(struct reading *reading, char *value, struct error *error) {
-    if (reading->problem->op->syntax == &syntax_window && *value == '2')
+    if (reading->work->has_channels_first && *value == '2')
         *value = '1';
     reading->is_scale = true;
     reading->assumed |= 1U << ASSUMED_OUTPUT_SCALE;
@@ -171,7 +174,7 @@ static bool read_attribute(struct reading *reading, const char *name, char *valu
     if (strcmp(name, "oscale") == 0)
         return read_output_scale(reading, value, error);
     if ((strcmp(name, "lda") == 0 || strcmp(name, "ldb") == 0) &&
-        op_takes(reading->problem->op, OPTION_BIAS_MASK))
+        strcmp(reading->work->record->fields[FIELD_PRIMITIVE], "gemm_api") == 0)
         return read_leading_size(reading->problem, name[2] == 'a' ? MAIN_SRC : MAIN_WEI, value,
                                  error);
     if (strcmp(name, "scales") != 0 && strcmp(name, "zero-points") != 0)
@@ -221,16 +224,17 @@ static bool read_attributes(struct reading *reading, char *cursor, struct error 
     return true;
 }
 
-bool attributes_apply(const char *text, bool is_old, struct problem *problem, unsigned *assumed,
-                      struct error *error) {
-    struct reading reading = {problem, is_old};
-    char *copy = memory_copy_string(text);
+bool attributes_apply(struct translation *work) {
+    struct problem *problem = &work->problem;
+    struct error *error = work->error;
+    struct reading reading = {work, problem, work->record->is_old};
+    char *copy = memory_copy_string(work->record->fields[FIELD_ATTRIBUTES]);
     const bool ok =
         read_attributes(&reading, copy, error) &&
-        option_apply(OPTION_SCALES, text_string(&reading.scales), problem, error) &&
+        option_set(problem, "attr-scales", text_string(&reading.scales), error) &&
         option_apply(OPTION_ZERO_POINTS, text_string(&reading.zero_points), problem, error) &&
         option_apply(OPTION_POST_OPS, text_string(&reading.post_ops), problem, error);
-    *assumed |= reading.assumed;
+    work->call->assumed |= reading.assumed;
     text_free(&reading.scales);
     text_free(&reading.zero_points);
     text_free(&reading.post_ops);

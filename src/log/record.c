@@ -274,3 +274,14 @@ const char *record_isa_limit(const struct log_header *header) {
     }
     return NULL;
 }
+
+const char *record_direction(const struct log_record *record) {
+    static const struct {
+        const char *logged, *name;
+    } directions[] = {
+        {"forward_training", "FWD_D"}, {"forward_inference", "FWD_I"}, {"forward_scoring", "FWD_I"},
+        {"backward_data", "BWD_D"},    {"backward_weights", "BWD_W"},  {"backward", "BWD_DW"},
+    };
+    const int row = names_find(NAMES_IN(directions, logged), record->fields[FIELD_DIRECTION]);
+    return row < 0 ? "" : directions[row].name;
+}

@@ -50,3 +50,6 @@ void record_parse(struct log_message *message, struct log_header *header,
 
 // The value of --isa that comes closest to the header's, or NULL.
 const char *record_isa_limit(const struct log_header *header);
+
+// The record's direction as --dir spells it, or empty.
+const char *record_direction(const struct log_record *record);

@@ -1,4 +1,6 @@
 // A binary function of two tensors, either of which may be broadcast.
+#include "ops/binary.h"
+
 #include "data/datagen.h"
 #include "data/dice.h"
 #include "data/elementwise.h"
@@ -6,8 +8,12 @@
 #include "data/fill.h"
 #include "data/random_options.h"
 #include "data/target.h"
-#include "ops/axes.h"
+#include "log/translation.h"
+#include "ops/common/axes.h"
+#include "ops/common/changes.h"
+#include "problem/editor.h"
 #include "problem/op.h"
+#include "problem/option_types.h"
 #include "ref/elementwise.h"
 #include "ref/references.h"
 
@@ -66,7 +72,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
                             error) ||
         !signature_add_main(signature, problem, PORT_DST, USE_WRITTEN, MAIN_DST, &dst, error))
         return false;
-    if (problem->algorithm == ALG_SELECT)
+    if (binary_params(problem)->algorithm == ALG_SELECT)
         signature_add(signature, PORT_SRC2, USE_READ, DTYPE_S8, &problem->shapes[0])->tag =
             signature->at[0].tag;
     return signature_add_attributes(signature, problem, NULL, error);
@@ -74,7 +80,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
 
 static void set_second_input(const struct datagen *datagen, struct fill_rule *first,
                              double deviation) {
-    const enum algorithm algorithm = datagen->problem->algorithm;
+    const enum algorithm algorithm = binary_params(datagen->problem)->algorithm;
     struct fill_rule *second = datagen_rule(datagen, PORT_SRC1, 0);
     datagen_quantization(datagen, QUANTIZED_SRC1, second);
     const double scale = datagen_scale(datagen, QUANTIZED_SRC1);
@@ -93,12 +99,14 @@ static void set_second_input(const struct datagen *datagen, struct fill_rule *fi
 }
 
 static bool reference(const struct operands *operands, struct references *references) {
-    return elementwise_build(operands, references_add(references, PORT_DST, 0));
+    const struct function function = {binary_params(operands->problem)->algorithm};
+    return elementwise_build(operands, &function, references_add(references, PORT_DST, 0));
 }
 
 static void choose_data(const struct datagen *datagen) {
     const struct problem *problem = datagen->problem;
-    const struct post_op function = {problem->algorithm, .dtype = problem->dtypes[MAIN_WEI]};
+    const struct post_op function = {binary_params(problem)->algorithm,
+                                     .dtype = problem->dtypes[MAIN_WEI]};
     struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
     elementwise_choose_input(datagen, src,
                              (struct elementwise_request){MAGNITUDES_WIDE, 1, 1, function});
@@ -123,6 +131,55 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, rank, true);
 }
 
+static bool from_log(struct translation *work) {
+    return translation_find(work, MAIN_SRC, "src", 0) &&
+           translation_find(work, MAIN_WEI, "src", 1) &&
+           translation_find(work, MAIN_DST, "dst", 0) && translation_set_sizes(work) &&
+           translation_take(work, MAIN_SRC, false) &&
+           translation_take(work, MAIN_WEI, work->main[MAIN_WEI]->was_any) &&
+           translation_take(work, MAIN_DST, work->main[MAIN_DST]->was_any) &&
+           translation_set_algorithm(work);
+}
+
+static void suggest(struct editor *editor) {
+    changes_expand_broadcast(editor, editor->original->shapes[0].rank);
+}
+
+static const struct option types_option = {"sdt",
+                                           NULL,
+                                           "SRC:SRC1",
+                                           "the inputs' data types",
+                                           "f32:f32",
+                                           SCOPE_PROBLEM,
+                                           true,
+                                           PROBLEM_FIELD(dtypes, dtypes),
+                                           .tensors = TENSOR_SRC | TENSOR_WEI,
+                                           .after = OPTION_DT_SINGLE};
+
+static const struct option tags_option = {"stag",
+                                          NULL,
+                                          "SRC:SRC1",
+                                          "the inputs' layouts",
+                                          "abx:any",
+                                          SCOPE_PROBLEM,
+                                          true,
+                                          PROBLEM_FIELD(tags, tags),
+                                          .tensors = TENSOR_SRC | TENSOR_WEI,
+                                          .after = OPTION_STAG};
+
+static const struct option algorithm_option = {
+    "alg",
+    NULL,
+    "ALG",
+    "add, sub, mul, div, max, min, eq, ne, ge, gt, le, lt or select",
+    "add",
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(algorithm, binary_params, algorithm),
+    .least = ALG_ADD,
+    .most = ALG_SELECT,
+    .after = OPTION_STRIDES};
+
 static const struct port ports[] = {
     {PORT_SRC, "the first input"},
     {PORT_SRC1, "the second input", PORT_IS_BROADCAST},
@@ -132,8 +189,9 @@ static const struct port ports[] = {
 };
 
 static const struct op_option options[] = {
-    {OPTION_BINARY_SDT}, {OPTION_DDT},  {OPTION_BINARY_STAG}, {OPTION_DTAG}, {OPTION_STRIDES},
-    {OPTION_BINARY_ALG}, OP_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
+    {.own = &types_option}, {OPTION_DDT},     {.own = &tags_option},
+    {OPTION_DTAG},          {OPTION_STRIDES}, {.own = &algorithm_option},
+    OP_ATTRIBUTES,          {OPTION_INPLACE}, {OPTION_NONE},
 };
 
 const struct op binary_op = {
@@ -149,4 +207,8 @@ const struct op binary_op = {
     .choose_data = choose_data,
     .random_case = random_case,
     .reference = reference,
+    .params = PARAMS(binary_params),
+    .log_names = {"binary"},
+    .from_log = from_log,
+    .suggest = suggest,
 };

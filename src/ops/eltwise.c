@@ -1,4 +1,6 @@
 // An element-wise function, and its gradient.
+#include "ops/eltwise.h"
+
 #include <math.h>
 
 #include "data/datagen.h"
@@ -8,8 +10,12 @@
 #include "data/fill.h"
 #include "data/random_options.h"
 #include "data/target.h"
-#include "ops/axes.h"
+#include "log/assumption.h"
+#include "log/translation.h"
+#include "ops/common/axes.h"
+#include "problem/legacy.h"
 #include "problem/op.h"
+#include "problem/option_types.h"
 #include "ref/elementwise.h"
 #include "ref/references.h"
 
@@ -17,7 +23,8 @@ static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     const struct shape *shape = &problem->shapes[0];
     const bool forward = problem_is_forward(problem);
-    const bool reads_dst = !forward && algorithm_forward(problem->algorithm) != problem->algorithm;
+    const enum algorithm algorithm = eltwise_params(problem)->algorithm;
+    const bool reads_dst = !forward && algorithm_forward(algorithm) != algorithm;
     return op_has_direction(problem, error) &&
            signature_add_main(signature, problem, reads_dst ? PORT_DST : PORT_SRC,
                               forward ? signature_input_use(problem) : USE_READ, MAIN_SRC, shape,
@@ -30,9 +37,13 @@ static bool declare(const struct problem *problem, struct signature *signature,
 }
 
 static bool reference(const struct operands *operands, struct references *references) {
-    return problem_is_forward(operands->problem)
-               ? elementwise_build(operands, references_add(references, PORT_DST, 0))
-               : elementwise_build_gradient(operands, references_add(references, PORT_DIFF_SRC, 0));
+    const struct eltwise_params *params = eltwise_params(operands->problem);
+    struct function function = {params->algorithm, (double)params->alpha, (double)params->beta};
+    if (!problem_is_forward(operands->problem))
+        return elementwise_build_gradient(operands, &function,
+                                          references_add(references, PORT_DIFF_SRC, 0));
+    function.algorithm = algorithm_forward(function.algorithm);
+    return elementwise_build(operands, &function, references_add(references, PORT_DST, 0));
 }
 
 static bool needs_positive_input(const struct post_op *function) {
@@ -43,7 +54,8 @@ static bool needs_positive_input(const struct post_op *function) {
 
 static void choose_data(const struct datagen *datagen) {
     const struct problem *problem = datagen->problem;
-    const struct post_op function = {problem->algorithm, problem->alpha, problem->beta};
+    const struct eltwise_params *params = eltwise_params(problem);
+    const struct post_op function = {params->algorithm, params->alpha, params->beta};
     struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
     struct fill_rule *input = src ? src : datagen_rule(datagen, PORT_DST, 0);
     if (!problem_is_forward(problem))
@@ -70,6 +82,70 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, 2 + dice_below(dice, 3), false);
 }
 
+// A function is read as the post-op that it could be. Version 1.0 spells it that way.
+static bool read_function(struct translation *work) {
+    struct text function = {0};
+    struct text today = {0};
+    struct post_ops *post_ops = &work->problem.post_ops;
+    text_add(&function, translation_auxiliary(work, "alg:").text);
+    if (*translation_auxiliary(work, "alpha:").text)
+        text_printf(&function, ":%s:%s", translation_auxiliary(work, "alpha:").text,
+                    translation_auxiliary(work, "beta:").text);
+    if (legacy_post_op(&today, function.data, work->record->is_old))
+        translation_assume(work, ASSUMED_POST_OP);
+    const bool ok = post_ops_parse(today.data, post_ops, work->error) &&
+                    (algorithm_is_eltwise(post_ops->at[0].algorithm) ||
+                     DAMAGED(work, "it names no element-wise function"));
+    const struct post_op *read = &post_ops->at[0];
+    *MUTABLE_PARAMS_OF(&work->problem, eltwise_params) =
+        (struct eltwise_params){read->algorithm, read->alpha, read->beta};
+    memset(post_ops, 0, sizeof *post_ops);
+    text_free(&function);
+    text_free(&today);
+    return ok;
+}
+
+static bool from_log(struct translation *work) {
+    return translation_find_unary(work, "data", "data") && translation_set_sizes(work) &&
+           translation_take_unary(work) && translation_set_direction(work) && read_function(work);
+}
+
+static const struct option algorithm_option = {"alg",
+                                               NULL,
+                                               "ALG",
+                                               "a function such as relu, gelu_erf or tanh_dst",
+                                               "relu",
+                                               SCOPE_PROBLEM,
+                                               true,
+                                               PARAMS_FIELD(algorithm, eltwise_params, algorithm),
+                                               .least = ALG_ABS,
+                                               .most = ALG_TANH_DST,
+                                               .after = OPTION_STRIDES};
+
+static const struct option alpha_option = {"alpha",
+                                           NULL,
+                                           "X",
+                                           "the function's first parameter",
+                                           "0",
+                                           SCOPE_PROBLEM,
+                                           true,
+                                           PARAMS_FIELD(float, eltwise_params, alpha),
+                                           .least = -HUGE_VAL,
+                                           .most = HUGE_VAL,
+                                           .after = OPTION_STRIDES};
+
+static const struct option beta_option = {"beta",
+                                          NULL,
+                                          "X",
+                                          "the function's second parameter",
+                                          "0",
+                                          SCOPE_PROBLEM,
+                                          true,
+                                          PARAMS_FIELD(float, eltwise_params, beta),
+                                          .least = -HUGE_VAL,
+                                          .most = HUGE_VAL,
+                                          .after = OPTION_STRIDES};
+
 static const struct port ports[] = {
     {PORT_SRC, "the input"},
     {PORT_DST, "the result; an input of the gradient of a function that ends in _dst"},
@@ -79,8 +155,9 @@ static const struct port ports[] = {
 };
 
 static const struct op_option options[] = {
-    {OPTION_DIR, "FWD_D"}, {OPTION_ELTWISE_DT}, {OPTION_TAG},  {OPTION_ELTWISE_ALG}, {OPTION_ALPHA},
-    {OPTION_BETA},         {OPTION_MB},         OP_ATTRIBUTES, {OPTION_INPLACE},     {OPTION_NONE},
+    {OPTION_DIR, "FWD_D"},  {OPTION_DT_SINGLE},    {OPTION_TAG}, {.own = &algorithm_option},
+    {.own = &alpha_option}, {.own = &beta_option}, {OPTION_MB},  OP_ATTRIBUTES,
+    {OPTION_INPLACE},       {OPTION_NONE},
 };
 
 const struct op eltwise_op = {
@@ -96,4 +173,7 @@ const struct op eltwise_op = {
     .choose_data = choose_data,
     .random_case = random_case,
     .reference = reference,
+    .params = PARAMS(eltwise_params),
+    .log_names = {"eltwise"},
+    .from_log = from_log,
 };

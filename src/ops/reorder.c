@@ -1,11 +1,18 @@
 // Reorder: another layout or data type, with scales, zero points and a sum.
+#include "ops/reorder.h"
+
 #include "data/datagen.h"
 #include "data/dice.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
 #include "data/random_options.h"
-#include "ops/axes.h"
+#include "log/record.h"
+#include "log/tensors.h"
+#include "log/translation.h"
+#include "ops/common/axes.h"
+#include "problem/editor.h"
 #include "problem/op.h"
+#include "problem/option_types.h"
 #include "ref/elementwise.h"
 #include "ref/references.h"
 
@@ -16,12 +23,13 @@ static bool declare(const struct problem *problem, struct signature *signature,
         !signature_add_main(signature, problem, PORT_DST, USE_WRITTEN, MAIN_DST,
                             &problem->shapes[0], error))
         return false;
-    signature->at[0].runtime_mask = signature->at[1].runtime_mask = problem->runtime_masks[0];
+    signature->at[0].runtime_mask = signature->at[1].runtime_mask =
+        reorder_params(problem)->runtime_mask;
     return signature_add_attributes(signature, problem, NULL, error);
 }
 
 static bool reference(const struct operands *operands, struct references *references) {
-    return elementwise_build(operands, references_add(references, PORT_DST, 0));
+    return elementwise_build(operands, NULL, references_add(references, PORT_DST, 0));
 }
 
 static void choose_data(const struct datagen *datagen) {
@@ -47,6 +55,62 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, 2 + dice_below(dice, 3), false);
 }
 
+// benchdnn can write compensation in a reorder, so such a case keeps a line that it can run.
+static bool read_compensation(struct translation *work) {
+    const struct logged_tensor *dst = work->main[MAIN_DST];
+    char flags[64] = "";
+    if (dst->signed_mask)
+        text_append(flags, sizeof flags, "+s8s8_comp:%d", dst->signed_mask);
+    if (dst->zero_point_mask)
+        text_append(flags, sizeof flags, "+zp_comp:%d", dst->zero_point_mask);
+    if (!dst->has_extras || !*flags)
+        return true;
+    text_copy(work->call->obstacle, sizeof work->call->obstacle, COMPENSATION_OBSTACLE);
+    return translation_set(work, "oflag", flags + 1);
+}
+
+static bool from_log(struct translation *work) {
+    const char *engine = work->record->fields[FIELD_ENGINE];
+    work->call->is_reorder = true;
+    if (!translation_find(work, MAIN_SRC, "src", 0) ||
+        !translation_find(work, MAIN_DST, "dst", 0) || !translation_set_sizes(work))
+        return false;
+    work->call->weights = translation_digest(&work->problem.shapes[0], work->main[MAIN_DST]);
+    if (strchr(engine, '2') && !strchr(engine, ':'))
+        return FAIL(work->error, "reorders between engines are not supported");
+    return translation_take(work, MAIN_SRC, false) && read_compensation(work) &&
+           translation_take(work, MAIN_DST, false) &&
+           translation_set(work, "runtime-dim-mask",
+                           translation_auxiliary(work, "runtime-dim-mask:").text);
+}
+
+static void suggest(struct editor *editor) {
+    editor_offer_option(editor, "runtime-dim-mask", "", EFFECT_NONE, "all sizes known at creation");
+}
+
+static const struct option strides_option = {"strides",
+                                             NULL,
+                                             "SRC:DST",
+                                             "strides in elements, in place of tags",
+                                             ":",
+                                             SCOPE_PROBLEM,
+                                             true,
+                                             PROBLEM_FIELD(strides, strides),
+                                             .tensors = TENSOR_SRC | TENSOR_DST,
+                                             .after = OPTION_STRIDES};
+
+static const struct option runtime_mask_option = {
+    "runtime-dim-mask",
+    NULL,
+    "BITS",
+    "the dimensions that the library learns only at execution",
+    "0",
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(int, reorder_params, runtime_mask),
+    .most = 4095,
+    .after = OPTION_STRIDES};
+
 static const struct port ports[] = {
     {PORT_SRC, "the input"},
     {PORT_DST, "the result"},
@@ -54,9 +118,16 @@ static const struct port ports[] = {
 };
 
 static const struct op_option options[] = {
-    {OPTION_REORDER_SDT},          {OPTION_DDT},   {OPTION_STAG, "abx"},  {OPTION_DTAG, "abx"},
-    {OPTION_REORDER_STRIDES},      {OPTION_OFLAG}, {OPTION_CROSS_ENGINE}, OP_ATTRIBUTES,
-    {OPTION_REORDER_RUNTIME_MASK}, {OPTION_NONE},
+    {OPTION_SDT},
+    {OPTION_DDT},
+    {OPTION_STAG, "abx"},
+    {OPTION_DTAG, "abx"},
+    {.own = &strides_option},
+    {OPTION_OFLAG},
+    {OPTION_CROSS_ENGINE},
+    OP_ATTRIBUTES,
+    {.own = &runtime_mask_option},
+    {OPTION_NONE},
 };
 
 const struct op reorder_op = {
@@ -72,4 +143,8 @@ const struct op reorder_op = {
     .choose_data = choose_data,
     .random_case = random_case,
     .reference = reference,
+    .params = PARAMS(reorder_params),
+    .log_names = {"reorder"},
+    .from_log = from_log,
+    .suggest = suggest,
 };

@@ -10,16 +10,48 @@ static const struct op *const ops[] = {&conv_op,    &deconv_op, &ip_op,      &ma
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
-#define UNSUPPORTED(text)                                                                          \
-    { .name = (text), .example = "PROBLEM", .options = no_options }
-static const struct op unsupported_ops[] = {
-    UNSUPPORTED("bnorm"),   UNSUPPORTED("brgemm"),    UNSUPPORTED("concat"),
-    UNSUPPORTED("gnorm"),   UNSUPPORTED("lnorm"),     UNSUPPORTED("lrn"),
-    UNSUPPORTED("prelu"),   UNSUPPORTED("reduction"), UNSUPPORTED("resampling"),
-    UNSUPPORTED("rnn"),     UNSUPPORTED("sdpa"),      UNSUPPORTED("shuffle"),
-    UNSUPPORTED("softmax"), UNSUPPORTED("sum"),       UNSUPPORTED("zeropad"),
-    UNSUPPORTED(OP_LOGGED),
+// A driver of benchdnn's that dnnprobe lacks.
+struct missing_op {
+    struct op op;
+    const char *tensor_options[4];
 };
+
+#define MISSING(text, ...)                                                                         \
+    {                                                                                              \
+        .name = (text), .example = "PROBLEM", .options = no_options, .log_names = { __VA_ARGS__ }  \
+    }
+
+static const struct missing_op missing_ops[] = {
+    {MISSING("bnorm", "batch_normalization"), {"dt", "tag"}},
+    {MISSING("brgemm", NULL)},
+    {MISSING("concat", "concat"), {"sdt", "stag", "ddt", "dtag"}},
+    {MISSING("gnorm", "group_normalization"), {"dt", "tag"}},
+    {MISSING("lnorm", "layer_normalization", "layer_normalization_v2"), {"dt", "tag"}},
+    {MISSING("lrn", "lrn"), {"dt", "tag"}},
+    {MISSING("prelu", "prelu"), {"sdt", "stag"}},
+    {MISSING("reduction", "reduction"), {"sdt", "stag", "ddt", "dtag"}},
+    {MISSING("resampling", "resampling"), {"sdt", "tag", "ddt"}},
+    {MISSING("rnn", "rnn")},
+    {MISSING("sdpa", "sdpa")},
+    {MISSING("shuffle", "shuffle"), {"dt", "tag"}},
+    {MISSING("softmax", "softmax", "softmax_v2", "logsoftmax"), {"sdt", "stag", "ddt", "dtag"}},
+    {MISSING("sum", "sum"), {"sdt", "stag", "ddt", "dtag"}},
+    {MISSING("zeropad", "zero_pad"), {"dt", "tag"}},
+    {MISSING(OP_LOGGED, NULL)},
+};
+
+// Before main, so that every program that has the table can read the ops' options.
+__attribute__((constructor)) static void register_options(void) {
+    for (int i = 0; i < COUNT_OF(ops); i++)
+        option_register(ops[i]->options);
+}
+
+static const struct op *any_op_at(int index) {
+    if (index < COUNT_OF(ops))
+        return ops[index];
+    index -= COUNT_OF(ops);
+    return index < COUNT_OF(missing_ops) ? &missing_ops[index].op : NULL;
+}
 
 int op_count(void) {
     return COUNT_OF(ops);
@@ -30,13 +62,19 @@ const struct op *op_at(int index) {
 }
 
 const struct op *op_find(const char *name) {
-    for (int i = 0; i < COUNT_OF(ops); i++) {
-        if (strcmp(ops[i]->name, name) == 0)
-            return ops[i];
-    }
-    for (int i = 0; i < COUNT_OF(unsupported_ops); i++) {
-        if (strcmp(unsupported_ops[i].name, name) == 0)
-            return &unsupported_ops[i];
-    }
-    return NULL;
+    int index = 0;
+    while (any_op_at(index) && strcmp(any_op_at(index)->name, name) != 0)
+        index++;
+    return any_op_at(index);
+}
+
+const struct op *op_for_logged(const char *primitive) {
+    int index = 0;
+    while (any_op_at(index) && names_find(NAMES(any_op_at(index)->log_names), primitive) < 0)
+        index++;
+    return any_op_at(index);
+}
+
+const char *const *op_missing_tensor_options(const struct op *op) {
+    return op && !op->syntax ? ((const struct missing_op *)op)->tensor_options : NULL;
 }

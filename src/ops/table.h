@@ -9,6 +9,9 @@ const struct op *op_at(int index);
 // The op with this name, or NULL. For another of benchdnn's drivers it is a row with only a name.
 const struct op *op_find(const char *name);
 
-// The share of an output's elements that can be other than zero.
-double op_live_share(const struct problem *problem, const struct signature *signature,
-                     const char *output);
+// The op for a primitive of a verbose log, in the same way.
+const struct op *op_for_logged(const char *primitive);
+
+// For a driver that dnnprobe lacks, the names of four options, each of which may be NULL: the types
+// and the tags of its inputs, and then those of dst. NULL for any other op.
+const char *const *op_missing_tensor_options(const struct op *op);

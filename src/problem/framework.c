@@ -17,7 +17,7 @@ bool framework_parse_format(const char *text, struct tag *tag, struct error *err
 // channels.
 static bool resolve_format(const struct problem *problem, struct argument *argument,
                            struct error *error) {
-    const bool has_images = problem->op->syntax == &syntax_window;
+    const bool has_images = problem->op->syntax->is_window;
     const bool is_flat = has_images && argument->shape.rank == 2 && problem->window.rank > 0;
     struct tag tag = problem->data_format;
     if (strcmp(tag.text, "nhwc") == 0)
@@ -79,12 +79,10 @@ void framework_packing_problem(const struct problem *problem, struct problem *pa
     memset(&packing->scales, 0, sizeof packing->scales);
     memset(&packing->zero_points, 0, sizeof packing->zero_points);
     memset(&packing->post_ops, 0, sizeof packing->post_ops);
-    memset(packing->runtime_masks, 0, sizeof packing->runtime_masks);
-    if (!problem->prepack_minibatch)
-        return;
-    memset(packing->strides, 0, sizeof packing->strides);
-    // What a matmul does not know beforehand is its number of rows.
-    const int64_t rank = packing->shapes[0].rank;
-    *(rank >= 2 ? &packing->shapes[0].dims[rank - 2] : problem_minibatch(packing)) =
-        problem->prepack_minibatch;
+    if (problem->prepack_minibatch)
+        memset(packing->strides, 0, sizeof packing->strides);
+    if (problem->op->assume_at_packing)
+        problem->op->assume_at_packing(packing);
+    else if (problem->prepack_minibatch)
+        *problem_minibatch(packing) = problem->prepack_minibatch;
 }

@@ -71,31 +71,5 @@ bool legacy_post_op(struct text *text, const char *post_op, bool is_old) {
 }
 
 const char *legacy_scaled_tensor(const struct op *op) {
-    return !op || op_takes(op, OPTION_WTAG) ? "wei" : "src";
-}
-
-bool legacy_matmul_sizes(struct text *text, const char *descriptor) {
-    enum { BATCH, M, N, K, SIZES };
-    static const char letters[] = "bmnk";
-    char sizes[SIZES][24] = {""};
-    const char *at = descriptor;
-    for (;;) {
-        const char *key = at + strspn(at, "_");
-        key += text_starts_with(key, "mb");
-        const char *letter = *key ? strchr(letters, *key) : NULL;
-        const size_t digits = letter ? strspn(key + 1, "0123456789*") : 0;
-        if (!digits || digits >= sizeof sizes[0] || sizes[letter - letters][0])
-            break;
-        memcpy(sizes[letter - letters], key + 1, digits);
-        at = key + 1 + digits;
-    }
-    at += strspn(at, "_");
-    if (!sizes[M][0] || !sizes[N][0] || !sizes[K][0] || (*at && *at != 'n'))
-        return false;
-    char batch[32] = "";
-    if (sizes[BATCH][0] && strcmp(sizes[BATCH], "0") != 0)
-        text_format(batch, sizeof batch, "%sx", sizes[BATCH]);
-    text_printf(text, "%s%sx%s:%s%sx%s%s%s", batch, sizes[M], sizes[K], batch, sizes[K], sizes[N],
-                *at ? "_" : "", at);
-    return true;
+    return !op || op_has_port(op, PORT_WEI) ? "wei" : "src";
 }

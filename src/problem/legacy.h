@@ -9,7 +9,3 @@ bool legacy_post_op(struct text *text, const char *post_op, bool is_old);
 
 // The tensor whose scale comes closest to an output scale: the weights, or src if there are none.
 const char *legacy_scaled_tensor(const struct op *op);
-
-// Adds the descriptor of a matmul that is given as m16n8k4, with a batch as mb2 or b2 before it.
-// False, with nothing added, for any other text.
-bool legacy_matmul_sizes(struct text *text, const char *descriptor);

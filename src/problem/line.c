@@ -14,14 +14,14 @@ void line_words(struct words *words, const struct problem *problem, enum line_fo
     const struct problem *defaults = op_defaults(problem->op);
     const bool spells_defaults = form == LINE_WHOLE && problem->settings.spells_defaults;
     struct text word = {0};
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         const struct option *option = option_get(id);
         if (id == OPTION_ENGINE) {
             text_clear(&word);
             text_printf(&word, "--%s", problem->op->name);
             words_add(words, word.data, 0);
         }
-        if (!option_is_in_line(id) ||
+        if (!option_is_in_line(id) || (id >= OPTION_SHARED_COUNT && !op_takes(problem->op, id)) ||
             (!spells_defaults && has_same_bytes(option, problem, defaults)) ||
             !op_takes(problem->op, id) ||
             (form == LINE_ID && option->scope == SCOPE_SETTING && id != OPTION_ENGINE))

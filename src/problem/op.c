@@ -12,7 +12,7 @@ static void apply_defaults(const struct op *op, struct problem *problem) {
     problem->has_constant_weights = true;
     for (int i = 0; i < MAIN_COUNT; i++)
         problem->tags[i] = (struct tag){"any"};
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         struct error ignored;
         if (option_is_in_line(id) && op_takes(op, id))
             option_apply(id, "", problem, &ignored);
@@ -72,11 +72,7 @@ double op_estimate_cost(const struct problem *problem) {
     struct signature signature = {0};
     struct error ignored;
     op_declare(problem, &signature, &ignored);
-    double taps = 1;
-    for (int i = 0;
-         problem->op->window_kind == WINDOW_POOLING && problem->window.rank && i < SPATIAL_AXES;
-         i++)
-        taps *= (double)problem->window.axes[i].kernel;
+    const double taps = problem->op->taps ? problem->op->taps(problem) : 1;
     const double cost = op_operations(problem) + taps * (signature_bytes(&signature, false) +
                                                          signature_bytes(&signature, true));
     signature_free(&signature);

@@ -8,8 +8,10 @@
 
 struct datagen;
 struct dice;
+struct editor;
 struct operands;
 struct references;
+struct translation;
 
 // How an op sums, which decides the magnitudes of its test data.
 struct summation {
@@ -22,33 +24,31 @@ struct summation {
     int source_axis;  // along which src is summed
 };
 
+// For an op's `params`. It does not compile if the struct is too large for a problem.
+#define PARAMS(name)                                                                               \
+    { #name, sizeof(char[sizeof(struct name) <= PARAMS_SIZE ? (int)sizeof(struct name) : -1]) }
+
 struct op {
-    const char *name; // users know it as the op --NAME
+    const char *name; // users know it as the driver --NAME
     const char *summary;
     const char *example;     // a descriptor
     const char *csv_columns; // this op's part of --perf-template=csv
 
-    const struct port *ports; // ends with an empty row
-
-    // In the order of a sweep, slowest first, as benchdnn has it. Ends with OPTION_NONE.
-    const struct op_option *options;
+    const struct port *ports;        // ends with an empty row
+    const struct op_option *options; // in the order of a sweep, slowest first, as benchdnn has it
+    struct {
+        const char *name;
+        size_t size;
+    } params; // the op's own struct in a problem, if it has one
 
     const struct syntax *syntax; // NULL for a driver of benchdnn's that dnnprobe does not have
     enum window_kind window_kind;
     bool has_implied_bias; // the directions FWD_B and BWD_WB give it one
+    bool is_graph;         // its cases are graphs of other ops, and no primitives
 
-    // Checks that the shapes are consistent, and lists the tensors. An op that has `is_unsupported`
-    // lists none where that holds.
+    // Checks that the shapes are consistent, and lists the tensors.
     bool (*declare)(const struct problem *problem, struct signature *signature,
                     struct error *error);
-
-    // Optional: whether the case needs something that dnnprobe lacks. If so, it fills the outcome.
-    bool (*is_unsupported)(const struct problem *problem, struct outcome *outcome);
-
-    // For an op that sums products; NULL for the others. Operations are multiplications and
-    // additions, as benchdnn counts them.
-    double (*operations)(const struct problem *problem);
-    struct summation (*summation)(const struct problem *problem);
 
     // Names the dimensions of an output, in the singular, for messages.
     void (*name_axes)(const struct argument *output, const char *names[MAX_RANK]);
@@ -56,14 +56,51 @@ struct op {
     // Gives every input a fill rule, from the range that is wanted of the output.
     void (*choose_data)(const struct datagen *datagen);
 
-    // Writes a well-formed case, which mostly has a kernel, to the dice's line. The second is
-    // optional, for an op whose backward passes have kernels and options all of their own.
-    void (*random_case)(struct dice *dice);
-    void (*random_gradient)(struct dice *dice);
-
     // Adds the reference of every output, so that they can share their work. False if there is no
     // memory.
     bool (*reference)(const struct operands *operands, struct references *references);
+
+    // Writes a well-formed case, which mostly has a kernel, to the dice's line.
+    void (*random_case)(struct dice *dice);
+
+    // All that follows is optional.
+
+    // Writes a random backward pass, for an op whose random_case has none.
+    void (*random_gradient)(struct dice *dice);
+
+    // Gives a case the one spelling that it has among its equals, and may set a warning.
+    void (*normalize)(struct problem *problem, struct error *warning);
+
+    // Whether the case needs something that dnnprobe lacks. If so, it fills the outcome, and
+    // `declare` lists no tensors.
+    bool (*is_unsupported)(const struct problem *problem, struct outcome *outcome);
+
+    // For an op that sums products. Operations are multiplications and additions, as benchdnn
+    // counts them.
+    double (*operations)(const struct problem *problem);
+    struct summation (*summation)(const struct problem *problem);
+
+    // How often a plain kernel visits each element, if that is more than once.
+    double (*taps)(const struct problem *problem);
+
+    // The share of an output's elements that can be other than zero, if the shapes may leave some
+    // without any term.
+    double (*live_share)(const struct problem *problem, const struct signature *signature,
+                         const struct argument *output);
+
+    // Makes a copy of a case the one for which a framework packs the weights. Without it,
+    // --prepack-mb replaces the minibatch.
+    void (*assume_at_packing)(struct problem *packing);
+
+    // The primitives that a verbose log has for this op, and how one of their calls becomes a case.
+    const char *log_names[4];
+    bool (*from_log)(struct translation *translation);
+
+    // Offers `explain` the changes that only this op has.
+    void (*suggest)(struct editor *editor);
+
+    // For `shrink`: takes the part with this index out of a case. False if there is no such part.
+    bool (*simplify)(struct problem *problem, int index);
 };
 
 // The op that stands for a logged call which no other op can spell. Its cases are skipped.

@@ -6,39 +6,75 @@
 #include "problem/option_table.h"
 #include "problem/option_types.h"
 
+static struct {
+    int count;
+    const struct option *own_rows[MAX_OPTIONS];
+    enum option_id successors[MAX_OPTIONS]; // OPTION_NONE where the next shared option follows
+} registry = {OPTION_SHARED_COUNT};
+
 const struct option *option_get(enum option_id id) {
-    return &option_table[id];
+    return id < OPTION_SHARED_COUNT ? &option_table[id] : registry.own_rows[id];
 }
 
-static const struct op_option *find_row(const struct op *op, enum option_id id) {
-    for (const struct op_option *option = op->options; option->id; option++) {
-        if (option->id == id)
-            return option;
+enum option_id option_next(enum option_id id) {
+    if (registry.successors[id])
+        return registry.successors[id];
+    return id + 1 < OPTION_SHARED_COUNT ? id + 1 : OPTION_NONE;
+}
+
+enum option_id option_listed(const struct op_option *entry) {
+    for (int id = OPTION_SHARED_COUNT; entry->own && id < registry.count; id++) {
+        if (registry.own_rows[id] == entry->own)
+            return (enum option_id)id;
+    }
+    return entry->id;
+}
+
+void option_register(const struct op_option *list) {
+    for (; list->id || list->own; list++) {
+        if (option_listed(list))
+            continue;
+        if (registry.count == MAX_OPTIONS || !option_changes_problems(list->own->after))
+            error_internal("--%s has no place among the options", list->own->name);
+        const enum option_id id = (enum option_id)registry.count++;
+        enum option_id previous = list->own->after;
+        while (option_next(previous) >= OPTION_SHARED_COUNT)
+            previous = option_next(previous);
+        registry.own_rows[id] = list->own;
+        registry.successors[id] = option_next(previous);
+        registry.successors[previous] = id;
+    }
+}
+
+static const struct op_option *find_entry(const struct op *op, enum option_id id) {
+    for (const struct op_option *entry = op->options; entry->id || entry->own; entry++) {
+        if (entry->own ? entry->own == option_get(id) : entry->id == id)
+            return entry;
     }
     return NULL;
 }
 
 bool op_takes(const struct op *op, enum option_id id) {
-    return option_get(id)->scope != SCOPE_PROBLEM || find_row(op, id);
+    return option_get(id)->scope != SCOPE_PROBLEM || find_entry(op, id);
 }
 
 const char *op_default(const struct op *op, enum option_id id) {
-    const struct op_option *option = find_row(op, id);
+    const struct op_option *option = find_entry(op, id);
     return option && option->default_text ? option->default_text : option_get(id)->default_text;
 }
 
 const char *option_first_unsupported(const struct problem *problem) {
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
-        const char *value = (const char *)problem + option_table[id].offset;
-        if (option_table[id].type == &option_unsupported && *value &&
-            strcmp(value, option_table[id].default_text) != 0)
-            return option_table[id].name;
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
+        const char *value = (const char *)problem + option_get(id)->offset;
+        if (option_get(id)->type == &option_unsupported && *value &&
+            strcmp(value, option_get(id)->default_text) != 0)
+            return option_get(id)->name;
     }
     return NULL;
 }
 
 bool option_is_in_line(enum option_id id) {
-    return option_table[id].type != NULL;
+    return option_get(id)->type != NULL;
 }
 
 static bool is_spelled(const char *name, const char *spelling) {
@@ -47,8 +83,8 @@ static bool is_spelled(const char *name, const char *spelling) {
 
 enum option_id option_named(const char *name, const struct op *op) {
     enum option_id id = OPTION_NONE;
-    for (enum option_id row = OPTION_FIRST; row < OPTION_COUNT; row++) {
-        if (!is_spelled(name, option_table[row].name) && !is_spelled(name, option_table[row].alias))
+    for (enum option_id row = OPTION_FIRST; row; row = option_next(row)) {
+        if (!is_spelled(name, option_get(row)->name) && !is_spelled(name, option_get(row)->alias))
             continue;
         if (!op || op_takes(op, row))
             return row;
@@ -61,7 +97,11 @@ bool option_find(const char *name, const struct op *op, enum option_id *id, stru
     *id = option_named(name, op);
     if (*id)
         return true;
-    const char *nearest = names_nearest(NAMES_IN(option_table, name), name);
+    const char *names[MAX_OPTIONS] = {0};
+    int count = 0;
+    for (enum option_id row = OPTION_FIRST; row; row = option_next(row))
+        names[count++] = option_get(row)->name;
+    const char *nearest = names_nearest(NAMES(names), name);
     if (nearest)
         return FAIL(error, "unknown option; did you mean --%s?", nearest);
     return FAIL(error, "unknown option; dnnprobe --help lists them");
@@ -69,14 +109,14 @@ bool option_find(const char *name, const struct op *op, enum option_id *id, stru
 
 enum option_id option_family(enum option_id id) {
     enum option_id first = OPTION_FIRST;
-    while (option_table[first].name[0] != option_table[id].name[0] ||
-           strcmp(option_table[first].name, option_table[id].name) != 0)
-        first++;
+    while (option_get(first)->name[0] != option_get(id)->name[0] ||
+           strcmp(option_get(first)->name, option_get(id)->name) != 0)
+        first = option_next(first);
     return first;
 }
 
 bool option_names_file(enum option_id id) {
-    return option_table[id].value_name && strcmp(option_table[id].value_name, "FILE") == 0;
+    return option_get(id)->value_name && strcmp(option_get(id)->value_name, "FILE") == 0;
 }
 
 bool option_apply(enum option_id id, const char *text, struct problem *problem,
@@ -84,13 +124,20 @@ bool option_apply(enum option_id id, const char *text, struct problem *problem,
     // A case must fit on one line.
     if (strpbrk(text, "\r\n"))
         return FAIL(error, "the value has a line break in it");
-    const struct option *option = &option_table[id];
+    const struct option *option = option_get(id);
     if (!*text)
         text = problem->op ? op_default(problem->op, id) : option->default_text;
     return option->type->parse(option, text, (char *)problem + option->offset, error);
 }
 
+bool option_set(struct problem *problem, const char *name, const char *text, struct error *error) {
+    const enum option_id id = option_named(name, problem->op);
+    if (!id || !op_takes(problem->op, id))
+        error_internal("--%s has no option --%s", problem->op->name, name);
+    return option_apply(id, text, problem, error);
+}
+
 void option_print(struct text *text, enum option_id id, const struct problem *problem) {
-    const struct option *option = &option_table[id];
+    const struct option *option = option_get(id);
     option->type->print(option, (const char *)problem + option->offset, text);
 }

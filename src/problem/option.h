@@ -7,7 +7,8 @@
 #include "base/names.h"
 #include "problem/problem.h"
 
-// In the order of the canonical line.
+// The options that no op owns, in the order of the canonical line. Stored ids depend on that order.
+// The ids of the options that ops own follow these, and option_next gives them their place.
 enum option_id {
     OPTION_NONE,
     OPTION_MODE,
@@ -40,37 +41,18 @@ enum option_id {
     OPTION_GLOBAL_SKIP_IMPL,
     OPTION_DIR,
     OPTION_DT,
-    OPTION_POOL_DT,
-    OPTION_ELTWISE_DT,
-    OPTION_GRAPH_DT,
-    OPTION_BINARY_SDT,
-    OPTION_REORDER_SDT,
+    OPTION_DT_PAIR,
+    OPTION_DT_SINGLE,
+    OPTION_SDT,
     OPTION_DDT,
     OPTION_BIAS_DT,
     OPTION_BIAS_MASK,
     OPTION_TAG,
     OPTION_STAG,
-    OPTION_BINARY_STAG,
     OPTION_WTAG,
     OPTION_DTAG,
     OPTION_STRIDES,
-    OPTION_REORDER_STRIDES,
-    OPTION_RUNTIME_MASKS,
-    OPTION_REORDER_RUNTIME_MASK,
-    OPTION_CONVOLUTION_ALG,
-    OPTION_POOL_ALG,
-    OPTION_ELTWISE_ALG,
-    OPTION_BINARY_ALG,
-    OPTION_ALPHA,
-    OPTION_BETA,
     OPTION_INPLACE,
-    OPTION_FORMAT,
-    OPTION_CHAIN,
-    OPTION_IN_SHAPES,
-    OPTION_OP_ATTRS,
-    OPTION_OP_KIND,
-    OPTION_PARTITIONS,
-    OPTION_FUSE,
     OPTION_MB,
     OPTION_SCALES,
     OPTION_ZERO_POINTS,
@@ -126,7 +108,8 @@ enum option_id {
     OPTION_MODE_MODIFIER,
     OPTION_EXECUTION_MODE,
     OPTION_SAME_PD_CHECK,
-    OPTION_COUNT
+    OPTION_SHARED_COUNT,
+    MAX_OPTIONS = 256
 };
 
 enum option_scope {
@@ -164,13 +147,26 @@ struct option {
 
     // Whether the value matters, given the options before it. If not, it is not swept.
     bool (*matters)(const struct problem *problem);
+
+    enum option_id after; // for an op's own option: the shared one that it follows in the line
 };
 
-// An option in the list of those that an op takes.
+// An option in the list of those that an op takes: a shared one by its id, or the op's own row. The
+// list ends with an empty entry.
 struct op_option {
     enum option_id id;
-    const char *default_text; // NULL for the option table's
+    const char *default_text; // NULL for the row's
+    const struct option *own;
 };
+
+// Gives ids to the own options in an op's list. The table of ops does so when the program starts.
+void option_register(const struct op_option *list);
+
+// The id of an entry of such a list; OPTION_NONE at its end.
+enum option_id option_listed(const struct op_option *entry);
+
+// The option after this one in the canonical line, or OPTION_NONE. OPTION_FIRST follows that.
+enum option_id option_next(enum option_id id);
 
 // The attributes that every op takes, for its list of options.
 // clang-format off
@@ -219,6 +215,10 @@ static inline bool option_is_report(enum option_id id) {
 // Sets one value. An empty text means the default of the problem's op.
 bool option_apply(enum option_id id, const char *text, struct problem *problem,
                   struct error *error);
+
+// The same for one of the op's options, by its name. An op without it is a mistake in dnnprobe.
+bool option_set(struct problem *problem, const char *name, const char *text, struct error *error);
+
 void option_print(struct text *text, enum option_id id, const struct problem *problem);
 
 // The name of an ISA limit, as oneDNN spells it in lower case.

@@ -6,6 +6,8 @@
 #include "base/number.h"
 #include "problem/framework.h"
 
+const char *const option_truth_values[4] = {"false", "true", "0", "1"};
+
 static bool parse_choice(const struct option *option, const char *text, void *field,
                          struct error *error) {
     int index = 0;
@@ -227,14 +229,13 @@ static void print_algorithm(UNUSED const struct option *option, const void *fiel
 
 static bool parse_fpmath(UNUSED const struct option *option, const char *text, void *field,
                          struct error *error) {
-    static const char *const booleans[] = {"false", "true", "0", "1"};
     struct parts parts;
     int mode = 0;
     int applies = 0;
     if (!split_parts(text, &parts, error) ||
         !names_parse(problem_fpmath_names(), "math mode", parts.at[0], &mode, error) ||
         (parts.count > 1 &&
-         !names_parse(NAMES(booleans), "truth value", parts.at[1], &applies, error)))
+         !names_parse(NAMES(option_truth_values), "truth value", parts.at[1], &applies, error)))
         return false;
     *(struct fpmath *)field = (struct fpmath){(enum fpmath_mode)mode, applies % 2};
     return parts.count <= 2 || FAIL(error, "the form is MODE or MODE:BOOL");

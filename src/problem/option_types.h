@@ -1,6 +1,7 @@
 // The kinds of value that options have.
 #pragma once
 
+#include "graph/params.h"
 #include "problem/option.h"
 
 extern const struct option_type option_choice; // an enum or int, by the row's `choices`
@@ -26,3 +27,21 @@ extern const struct option_type option_zero_points;
 extern const struct option_type option_post_ops;
 extern const struct option_type option_kept_kernels;    // struct kernel_filter
 extern const struct option_type option_skipped_kernels; // struct kernel_filter
+
+extern const char *const option_truth_values[4];
+
+// The parts of a row that say where its value is kept: in struct problem, or in an op's parameters.
+#define PROBLEM_FIELD(kind, member)                                                                \
+    .type = &option_##kind, .offset = offsetof(struct problem, member),                            \
+    .size = sizeof(((struct problem *)0)->member)
+#define PARAMS_FIELD(kind, params_type, member)                                                    \
+    .type = &option_##kind,                                                                        \
+    .offset = offsetof(struct problem, params) + offsetof(struct params_type, member),             \
+    .size = sizeof(((struct params_type *)0)->member)
+
+// The parts of a row for an option_choice.
+#define OPTION_CHOICES(list) .choices = {list, sizeof(char *), COUNT_OF(list)}
+#define OPTION_BOOLEAN OPTION_CHOICES(option_truth_values), .most = 2
+
+// The bits of a row's `tensors`.
+enum { TENSOR_SRC = 1 << MAIN_SRC, TENSOR_WEI = 1 << MAIN_WEI, TENSOR_DST = 1 << MAIN_DST };

@@ -1,9 +1,27 @@
 #include "problem/problem.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "problem/op.h"
+
+const void *problem_params(const struct problem *problem, const char *name) {
+    const char *own = problem->op->params.name;
+    if (!own || strcmp(own, name) != 0)
+        error_internal("--%s has no %s", problem->op->name, name);
+    return problem->params;
+}
+
+bool problem_is_graph(const struct problem *problem) {
+    return problem->op->is_graph;
+}
+
+int64_t *problem_minibatch(struct problem *problem) {
+    if (problem->file[0] || !problem->op->syntax)
+        return NULL;
+    return problem->op->syntax->is_window ? &problem->window.minibatch : problem->shapes[0].dims;
+}
 
 enum dtype problem_bias_dtype(const struct problem *problem) {
     if (problem->op->has_implied_bias &&
@@ -45,8 +63,8 @@ bool problem_parse_descriptor(struct problem *problem, const char *text, struct 
         return text_copy(problem->verbatim, PATH_SIZE, text) ||
                FAIL(error, "the problem is longer than %d bytes", PATH_SIZE - 1);
     if (text_starts_with(text, "--case="))
-        return (op_takes(problem->op, OPTION_CHAIN) || FAIL(error, "it is for --graph")) &&
-               (text_copy(problem->graph_file, PATH_SIZE, strchr(text, '=') + 1) ||
+        return (problem_is_graph(problem) || FAIL(error, "it is for --graph")) &&
+               (text_copy(problem->file, PATH_SIZE, strchr(text, '=') + 1) ||
                 FAIL(error, "the path is longer than %d bytes", PATH_SIZE - 1));
     if (!isalnum((unsigned char)*text) && *text != '_')
         return FAIL(error, "this is not a descriptor, such as %s", problem->op->example);
@@ -55,11 +73,11 @@ bool problem_parse_descriptor(struct problem *problem, const char *text, struct 
         return false;
     length -= length > 0 && text[length - 1] == '_';
 
-    char sizes[1024];
-    if (length >= sizeof sizes)
-        return FAIL(error, "the descriptor is longer than %zu characters", sizeof sizes - 1);
-    text_format(sizes, sizeof sizes, "%.*s", (int)length, text);
-    if (problem->op->syntax->parse(sizes, problem, error))
+    char *sizes = memory_copy_string(text);
+    sizes[length] = '\0';
+    const bool is_parsed = problem->op->syntax->parse(sizes, problem, error);
+    free(sizes);
+    if (is_parsed)
         return true;
     // Where the text is nothing like this op's descriptors, an example helps most.
     if (!isdigit((unsigned char)*text) != !isdigit((unsigned char)*problem->op->example))
@@ -75,5 +93,5 @@ void problem_print_descriptor(struct text *text, const struct problem *problem) 
     }
     problem->op->syntax->print(text, problem);
     if (problem->name[0])
-        text_printf(text, "%sn%s", problem->shapes[0].rank ? "_" : "", problem->name);
+        text_printf(text, "%sn%s", problem->op->syntax->is_window ? "" : "_", problem->name);
 }

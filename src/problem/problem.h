@@ -13,8 +13,6 @@
 enum direction { FWD_B, FWD_D, FWD_I, BWD_D, BWD_W, BWD_WB, BWD_DW };
 enum prepack { PREPACK_NONE, PREPACK_PIN, PREPACK_REQUERY };
 enum scratchpad { SCRATCHPAD_LIBRARY, SCRATCHPAD_USER };
-enum convolution_algorithm { CONVOLUTION_DIRECT, CONVOLUTION_WINOGRAD, CONVOLUTION_AUTO };
-enum pooling_algorithm { POOLING_MAX, POOLING_AVERAGE, POOLING_AVERAGE_WITH_PADDING };
 enum fpmath_mode { FPMATH_STRICT, FPMATH_BF16, FPMATH_F16, FPMATH_ANY, FPMATH_TF32 };
 enum accumulation {
     ACCUMULATE_STRICT,
@@ -64,9 +62,7 @@ enum engine_kind { ENGINE_CPU, ENGINE_GPU, ENGINE_CUDA };
 enum gpu_model { GPU_MODEL_NONE, GPU_MODEL_A100, GPU_MODEL_H100 };
 enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
 
-enum { NAME_SIZE = 256, PATH_SIZE = 1024 };
-
-#define DEFAULT_CHAIN "avgpool"
+enum { NAME_SIZE = 256, PATH_SIZE = 1024, PARAMS_SIZE = 16384 };
 
 struct kernel_filter {
     bool keeps;      // --impl rather than --skip-impl
@@ -115,19 +111,15 @@ struct problem {
     const struct op *op;
     struct settings settings;
 
-    // The descriptor: a window, or lists of sizes.
+    // The descriptor, in the form that the op's syntax has: a window, lists of sizes, or a file.
     struct window window;
     struct shape shapes[2];
+    char file[PATH_SIZE];
     char name[NAME_SIZE];
     char verbatim[PATH_SIZE]; // all options and the descriptor, for a driver that dnnprobe lacks
 
     enum direction direction;
-    enum convolution_algorithm convolution_algorithm;
-    enum pooling_algorithm pooling;
-    enum algorithm algorithm; // of eltwise and binary
-    float alpha, beta;
     int in_place;
-    int runtime_masks[2];
     enum dtype dtypes[MAIN_COUNT];
     struct tag tags[MAIN_COUNT];
     struct shape strides[MAIN_COUNT]; // rank 0 for none
@@ -149,24 +141,24 @@ struct problem {
     struct tag data_format; // "any" if the application holds tensors as the kernel likes
     int has_constant_weights;
 
-    // A graph: a chain on the window, or a file with what rewrites it.
-    char chain[PATH_SIZE], graph_file[PATH_SIZE];
-    char graph_types[PATH_SIZE], input_shapes[PATH_SIZE], op_attributes[PATH_SIZE],
-        op_kinds[PATH_SIZE];
-    int is_channels_last, expected_partitions, fuses;
-
     char unsupported[UNSUPPORTED_COUNT][NAME_SIZE];
     struct kernel_filter filter;
     int kernel_index; // among those that the filter leaves
+
+    // The op's own struct; see problem_params.
+    unsigned char params[PARAMS_SIZE] __attribute__((aligned(8)));
 };
+
+// The op's own parameters, which must be the struct of this name.
+const void *problem_params(const struct problem *problem, const char *name);
+#define PARAMS_OF(problem, name) ((const struct name *)problem_params(problem, #name))
+#define MUTABLE_PARAMS_OF(problem, name) ((struct name *)problem_params(problem, #name))
 
 static inline bool problem_is_forward(const struct problem *problem) {
     return problem->direction <= FWD_I;
 }
 
-static inline bool problem_is_graph(const struct problem *problem) {
-    return problem->chain[0];
-}
+bool problem_is_graph(const struct problem *problem);
 
 static inline bool problem_is_quantized(const struct problem *problem) {
     return !quantization_is_empty(&problem->scales) ||
@@ -187,10 +179,8 @@ static inline bool problem_times(const struct problem *problem) {
            problem->settings.mode >= MODE_FAST;
 }
 
-// The descriptor's first size, which --mb replaces.
-static inline int64_t *problem_minibatch(struct problem *problem) {
-    return problem->shapes[0].rank ? problem->shapes[0].dims : &problem->window.minibatch;
-}
+// The descriptor's first size, which --mb replaces. NULL if the descriptor is a file.
+int64_t *problem_minibatch(struct problem *problem);
 
 // The bias's type, which FWD_B and BWD_WB imply. DTYPE_UNDEF if there is no bias.
 enum dtype problem_bias_dtype(const struct problem *problem);

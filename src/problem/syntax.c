@@ -26,8 +26,8 @@ static void set_window_sizes(struct problem *problem, const int64_t sizes[MAX_SI
     window_set_sizes(&problem->window, problem->op->window_kind, sizes);
 }
 
-const struct syntax syntax_window = {parse_window, print_window, get_window_sizes,
-                                     set_window_sizes};
+const struct syntax syntax_window = {parse_window, print_window, get_window_sizes, set_window_sizes,
+                                     .is_window = true};
 
 void syntax_print_shapes(struct text *text, const struct problem *problem) {
     for (int i = 0; i < 2 && problem->shapes[i].rank; i++)

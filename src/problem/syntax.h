@@ -13,6 +13,11 @@ struct syntax {
     // The descriptor as sizes that can each be cut down to 1 on their own, for shrinking a case.
     int (*get_sizes)(const struct problem *problem, int64_t sizes[MAX_SIZES]);
     void (*set_sizes)(struct problem *problem, const int64_t sizes[MAX_SIZES]);
+
+    bool is_window; // it fills the problem's window, and not its shapes
+
+    // Optional: adds today's spelling of a descriptor of benchdnn 1 or 2. False for any other text.
+    bool (*translate_old)(struct text *text, const char *descriptor);
 };
 
 extern const struct syntax syntax_window; // of the op's kind

@@ -57,8 +57,8 @@ static void release(void *core) {
 
 static const struct core_type source_type = {element, fast_path, release};
 
-static bool add_second_input(const struct operands *operands, struct source *source,
-                             struct epilogue *epilogue) {
+static bool add_second_input(const struct operands *operands, const struct function *function,
+                             struct source *source, struct epilogue *epilogue) {
     const struct tensor *second = operands_require(operands, PORT_SRC1);
     const struct tensor *scale = operands_get(operands, PORT_SCALE, QUANTIZED_SRC1);
     if (scale) {
@@ -68,17 +68,16 @@ static bool add_second_input(const struct operands *operands, struct source *sou
         for (int64_t i = 0; i < shape_count(&second->shape); i++)
             tensor_set(&source->scaled, i, tensor_get(second, i) * broadcast_get(&scales, i));
     }
-    struct step *step = epilogue_add_function(
-        epilogue, &(struct function){operands->problem->algorithm},
-        scale ? &source->scaled : second, operands_get(operands, PORT_SRC2, 0));
+    struct step *step = epilogue_add_function(epilogue, function, scale ? &source->scaled : second,
+                                              operands_get(operands, PORT_SRC2, 0));
     // The product with the scale is rounded too.
     step->operand_error += scale ? 2 * ROUNDOFF : 0;
     step->result_error += scale ? 2 * ROUNDOFF : 0;
     return true;
 }
 
-bool elementwise_build(const struct operands *operands, struct reference *reference) {
-    const struct problem *problem = operands->problem;
+bool elementwise_build(const struct operands *operands, const struct function *function,
+                       struct reference *reference) {
     const struct tensor *src = operands_require(operands, PORT_SRC);
     const struct tensor *scale = operands_get(operands, PORT_SCALE, QUANTIZED_SRC);
     const struct tensor *zero_point = operands_get(operands, PORT_ZERO_POINT, QUANTIZED_SRC);
@@ -92,12 +91,10 @@ bool elementwise_build(const struct operands *operands, struct reference *refere
     if (scale)
         epilogue_add_scale(epilogue, scale, &scale->shape);
 
-    if (algorithm_is_eltwise(problem->algorithm))
-        epilogue_add_function(epilogue,
-                              &(struct function){algorithm_forward(problem->algorithm),
-                                                 (double)problem->alpha, (double)problem->beta},
-                              NULL, NULL);
-    if (algorithm_is_binary(problem->algorithm) && !add_second_input(operands, source, epilogue)) {
+    if (function && algorithm_is_eltwise(function->algorithm))
+        epilogue_add_function(epilogue, function, NULL, NULL);
+    if (function && algorithm_is_binary(function->algorithm) &&
+        !add_second_input(operands, function, source, epilogue)) {
         reference_free(reference);
         return false;
     }
@@ -128,15 +125,15 @@ static void gradient_element(const void *core, int64_t index, double *value, dou
 
 static const struct core_type gradient_type = {.element = gradient_element};
 
-bool elementwise_build_gradient(const struct operands *operands, struct reference *reference) {
-    const struct problem *problem = operands->problem;
+bool elementwise_build_gradient(const struct operands *operands, const struct function *function,
+                                struct reference *reference) {
     struct gradient *gradient = reference_start(reference, &gradient_type, sizeof *gradient,
                                                 operands_require(operands, PORT_DIFF_SRC));
     *gradient = (struct gradient){
-        .function = {problem->algorithm, (double)problem->alpha, (double)problem->beta},
+        .function = *function,
         .data = operands_require(
             operands,
-            algorithm_forward(problem->algorithm) == problem->algorithm ? PORT_SRC : PORT_DST),
+            algorithm_forward(function->algorithm) == function->algorithm ? PORT_SRC : PORT_DST),
         .incoming = operands_require(operands, PORT_DIFF_DST),
     };
     epilogue_add_attributes(&reference->epilogue, operands);

@@ -3,9 +3,11 @@
 
 #include "ref/reference.h"
 
-// Reorder, eltwise and binary: (src - zero point) * scale, then the problem's algorithm if it has
-// one, then its attributes. False if there is no memory.
-bool elementwise_build(const struct operands *operands, struct reference *reference);
+// Reorder, eltwise and binary: (src - zero point) * scale, then `function` unless that is NULL,
+// then the attributes. False if there is no memory.
+bool elementwise_build(const struct operands *operands, const struct function *function,
+                       struct reference *reference);
 
 // The gradient of an eltwise function.
-bool elementwise_build_gradient(const struct operands *operands, struct reference *reference);
+bool elementwise_build_gradient(const struct operands *operands, const struct function *function,
+                                struct reference *reference);

@@ -43,9 +43,9 @@ struct stamp {
 static struct stamp stamp_of(const struct problem *problem) {
     const struct settings *settings = &problem->settings;
     struct stamp stamp = {""};
-    if (problem->graph_file[0] || problem_has_user_data(problem))
+    if (problem->file[0] || problem_has_user_data(problem))
         text_format(stamp.text, sizeof stamp.text, "%016" PRIx64,
-                    digest_file(problem->graph_file) + digest_file(settings->load_packed) +
+                    digest_file(problem->file) + digest_file(settings->load_packed) +
                         digest_tensors(settings->data));
     return stamp;
 }

@@ -13,7 +13,7 @@ static bool is_set(const struct problem *problem, enum option_id id) {
 
 // --reset leaves settings alone, so one that any of the cases has is spelled out for all of them.
 static void print_case(struct text *text, const struct problem *cases, int count, int index) {
-    for (enum option_id id = OPTION_FIRST; count > 1 && id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; count > 1 && id; id = option_next(id)) {
         if (option_get(id)->scope != SCOPE_SETTING || is_set(&cases[index], id))
             continue;
         bool is_set_elsewhere = false;

@@ -42,11 +42,11 @@ static bool check_settings(struct loading *loading, const json_t *entry, const c
     if (!suite_parse_line(field_text(entry, "repro"), &loading->then, &loading->mismatch))
         return FAIL_IN(&loading->mismatch, "the \"repro\" of '%.300s'", id);
     enum option_id option = OPTION_FIRST;
-    while (option < OPTION_COUNT &&
+    while (option &&
            (option_get(option)->scope != SCOPE_SETTING || option == OPTION_ISA ||
             option == OPTION_THREADS || !line_differs(&loading->now, &loading->then, option)))
-        option++;
-    if (option == OPTION_COUNT)
+        option = option_next(option);
+    if (!option)
         return true;
     struct text values = {0};
     line_print_option(&values, &loading->then, option);

@@ -8,6 +8,7 @@
 #include "check/repeat.h"
 #include "check/stored_weights.h"
 #include "check/user_outputs.h"
+#include "graph/params.h"
 #include "problem/op.h"
 #include "run/timing.h"
 
@@ -108,7 +109,7 @@ static struct trial *prepare(struct library library, const struct problem *probl
     }
     if (!result->check.spoiled_memory && !only_data)
         describe_kernel_steps(trial, result);
-    const int expected = problem->expected_partitions;
+    const int expected = problem_is_graph(problem) ? graph_params(problem)->expected_partitions : 0;
     if (expected && result->partitioning.count != expected &&
         result->outcome.status < STATUS_SKIPPED)
         outcome_end(&result->outcome, STATUS_FAILED,

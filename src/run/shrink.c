@@ -67,7 +67,7 @@ static bool attempt(struct search *search) {
 
 static void drop_options(struct search *search) {
     const struct op *op = search->shrinking->problem.op;
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         const bool is_droppable = option_get(id)->scope != SCOPE_SETTING || id == OPTION_SEED ||
                                   id == OPTION_FILL || id == OPTION_LOAD_PACKED ||
                                   id == OPTION_DATA;
@@ -110,18 +110,11 @@ static void drop_post_ops(struct search *search) {
     }
 }
 
-// A chain that loses a step which it needs is no valid case, and is not run.
-static void drop_chain_steps(struct search *search) {
-    const char *chain = search->shrinking->problem.chain;
-    for (size_t start = 0; start < strlen(chain);) {
-        const size_t end = start + strcspn(chain + start, "+");
-        char shorter[PATH_SIZE];
-        text_format(shorter, sizeof shorter, "%.*s%s", (int)start - (start && !chain[end]), chain,
-                    chain + end + (chain[end] != '\0'));
-        text_copy(propose(search)->chain, PATH_SIZE, shorter);
-        if (!*shorter || !attempt(search))
-            start = end + 1;
-    }
+// The parts after one that is dropped move up into its place.
+static void drop_own_parts(struct search *search) {
+    const struct op *op = search->shrinking->problem.op;
+    for (int index = 0; op->simplify && op->simplify(propose(search), index);)
+        index += !attempt(search);
 }
 
 // Failures come and go with the remainder modulo a vector's length, so bisection would miss them.
@@ -162,7 +155,7 @@ bool shrink_case(struct shrinking *shrinking, struct error *error) {
         search->improved = false;
         drop_options(search);
         drop_post_ops(search);
-        drop_chain_steps(search);
+        drop_own_parts(search);
         drop_quantization(search);
         // The user's files have one shape.
         for (int which = 0; which < MAX_SIZES && !problem_has_user_data(&shrinking->problem);

@@ -6,6 +6,7 @@
 #include "backend/cuda/geometry.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "ops/pool/pool.h"
 
 struct pooling {
     bool is_ours;
@@ -29,7 +30,7 @@ static bool suits_cudnn(const struct plan *plan, int last_axis) {
     bool suits = !problem->post_ops.count && problem->window.minibatch <= UINT16_MAX &&
                  src->dtype == dst->dtype &&
                  (!dtype_is_integer(src->dtype) ||
-                  (src->dtype == DTYPE_S8 && problem->pooling == POOLING_MAX)) &&
+                  (src->dtype == DTYPE_S8 && pool_params(problem)->algorithm == POOLING_MAX)) &&
                  is_dense(src, last_axis) && is_dense(dst, last_axis);
     for (int i = 0; i < SPATIAL_AXES; i++) {
         const struct window_axis *axis = &problem->window.axes[i];
@@ -76,7 +77,8 @@ static cudnnStatus_t describe(const struct plan *plan, int last_axis, struct poo
     }
     cudnnStatus_t status = cudnnCreatePoolingDescriptor(&pooling->window);
     if (!status)
-        status = cudnnSetPoolingNdDescriptor(pooling->window, modes[plan->problem->pooling],
+        status = cudnnSetPoolingNdDescriptor(pooling->window,
+                                             modes[pool_params(plan->problem)->algorithm],
                                              CUDNN_PROPAGATE_NAN, axes, kernels, paddings, strides);
     for (int i = 0; i < 2 && !status; i++)
         status = describe_tensor(plan_main(plan, i ? PORT_DST : PORT_SRC), last_axis,
@@ -103,7 +105,7 @@ static bool attach(struct plan *plan, struct outcome *outcome) {
         return false;
     job->from = folding_view(&folding, &from);
     job->to = folding_view(&folding, &to);
-    job->reduction = reductions[plan->problem->pooling];
+    job->reduction = reductions[pool_params(plan->problem)->algorithm];
     for (int i = 0; i < SPATIAL_AXES; i++)
         job->slides[i].axis = folding_find(&folding, AXIS_SPACE + i);
     return true;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ops/conv/conv.h"
 #include "problem/op.h"
 
 #define LACKS(...) outcome_skip(outcome, SKIP_OWN_LIMIT, "the CUDA back end has no " __VA_ARGS__)
@@ -23,7 +24,8 @@ static bool has_options(const struct problem *problem, struct outcome *outcome) 
         return LACKS("backward passes");
     if (post_ops_find(&problem->post_ops, ALG_DEPTHWISE) >= 0)
         return LACKS("dw post-op");
-    if (problem->convolution_algorithm == CONVOLUTION_WINOGRAD)
+    if (strcmp(problem->op->name, "conv") == 0 &&
+        conv_params(problem)->algorithm == CONVOLUTION_WINOGRAD)
         return LACKS("--alg=wino");
     if (problem->prepack || problem->settings.save_packed[0] || problem->settings.load_packed[0])
         return LACKS("packed weights");

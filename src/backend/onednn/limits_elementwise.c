@@ -5,6 +5,7 @@
 #include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/tag_order.h"
 #include "base/memory.h"
+#include "ops/reorder.h"
 #include "problem/op.h"
 
 static bool has_no_fp4(const struct refusal *refusal) {
@@ -78,7 +79,7 @@ static const char *find_excess(const struct refusal *refusal, enum converter con
     const int dst_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_DST);
     const int64_t count = shape_count(&problem->shapes[0]);
     const float sum_scale = problem->post_ops.count ? problem->post_ops.at[0].scale : 0;
-    if (problem->runtime_masks[0])
+    if (reorder_params(problem)->runtime_mask)
         return "run-time dimensions";
     if (converter == CONVERTER_COPY)
         return problem->post_ops.count || problem_is_quantized(problem) ? "attributes" : NULL;
@@ -135,7 +136,8 @@ bool limits_cpu_reorder_fits(const struct refusal *refusal) {
     const enum converter converter = converter_for(refusal->src, refusal->dst);
     if (!limits_reorder_is_valid(refusal) || !limits_has_no_f64(refusal))
         return false;
-    if (dst_scale > 0 && refusal->problem->runtime_masks[0] && refusal->device->minor_version < 13)
+    if (dst_scale > 0 && reorder_params(refusal->problem)->runtime_mask &&
+        refusal->device->minor_version < 13)
         return UNSUPPORTED(refusal, "with run-time dimensions, a reorder takes a common dst scale");
     if (src_scale > 0 && dst_scale > 0 && src_scale != dst_scale)
         return UNSUPPORTED(refusal, "a reorder's src and dst scales must vary along the same axes");

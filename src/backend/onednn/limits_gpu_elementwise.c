@@ -1,5 +1,6 @@
 // The limits of pooling, eltwise, binary and reorder on Intel GPUs.
 #include "backend/onednn/limits/refusal.h"
+#include "ops/reorder.h"
 
 static bool pool_types_fit(const struct refusal *refusal) {
     const unsigned both = 1U << refusal->src | 1U << refusal->dst;
@@ -49,7 +50,7 @@ bool limits_gpu_reorder_fits(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     if (!limits_reorder_is_valid(refusal))
         return false;
-    if (problem->runtime_masks[0])
+    if (reorder_params(problem)->runtime_mask)
         return UNSUPPORTED(refusal, "a GPU reorder takes no run-time dimensions");
     if (is_in(refusal->src, INT4) && !quantization_is_empty(&problem->scales) &&
         mask_of(refusal, PORT_SCALE, QUANTIZED_SRC) <= 0)

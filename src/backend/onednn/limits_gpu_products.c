@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "backend/onednn/limits/refusal.h"
+#include "ops/conv/conv.h"
+#include "ops/matmul/matmul.h"
 #include "problem/op.h"
 
 enum {
@@ -164,7 +166,7 @@ bool limits_gpu_conv_fits(const struct refusal *refusal) {
     if (problem->direction > BWD_D && is_in(refusal->wei, FP4))
         return outcome_skip(refusal->outcome, SKIP_DATA_TYPE,
                             "only some GPUs have 4-bit gradients for weights");
-    return (problem->convolution_algorithm != CONVOLUTION_WINOGRAD || winograd_fits(refusal)) &&
+    return (conv_params(problem)->algorithm != CONVOLUTION_WINOGRAD || winograd_fits(refusal)) &&
            conv_quantization_fits(refusal) && conv_sums_fit(refusal);
 }
 
@@ -178,7 +180,7 @@ static bool int8_attributes_fit(const struct refusal *refusal) {
 }
 
 bool limits_gpu_deconv_fits(const struct refusal *refusal) {
-    if (refusal->problem->convolution_algorithm == CONVOLUTION_WINOGRAD)
+    if (conv_params(refusal->problem)->algorithm == CONVOLUTION_WINOGRAD)
         return UNSUPPORTED(refusal, "a GPU has no Winograd deconv");
     if (quantization_has(&refusal->problem->zero_points, QUANTIZED_WEI))
         return UNSUPPORTED(refusal, "a GPU deconv takes no zero point for weights");
@@ -219,7 +221,8 @@ static bool matmul_bf16_fits(const struct refusal *refusal, int rank) {
         return UNSUPPORTED(refusal, "a GPU matmul takes a bf16 bias in 2-D, and in 3-D with bf16 "
                                     "src and weights");
     if (dtype_is_int8(refusal->src) && refusal->wei == DTYPE_S8 && refusal->dst == DTYPE_BF16 &&
-        (rank > 2 || problem->runtime_masks[0] || problem->runtime_masks[1] ||
+        (rank > 2 || matmul_params(problem)->runtime_masks[0] ||
+         matmul_params(problem)->runtime_masks[1] ||
          quantization_has(&problem->zero_points, QUANTIZED_DST)))
         return UNSUPPORTED(refusal, "a GPU matmul from int8 to bf16 takes no batch, run-time "
                                     "dimensions or dst zero point");

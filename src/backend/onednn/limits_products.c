@@ -4,6 +4,7 @@
 #include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/tag_order.h"
 #include "base/memory.h"
+#include "ops/conv/conv.h"
 #include "problem/op.h"
 
 static bool conv_attributes_fit(const struct refusal *refusal) {
@@ -23,7 +24,7 @@ static bool conv_attributes_fit(const struct refusal *refusal) {
 }
 
 static bool is_direct(const struct refusal *refusal) {
-    return refusal->problem->convolution_algorithm != CONVOLUTION_WINOGRAD ||
+    return conv_params(refusal->problem)->algorithm != CONVOLUTION_WINOGRAD ||
            UNSUPPORTED(refusal, "oneDNN 3 has no Winograd kernels for x86 CPUs");
 }
 

@@ -3,6 +3,10 @@
 #include <string.h>
 
 #include "backend/onednn/attributes.h"
+#include "ops/binary.h"
+#include "ops/conv/conv.h"
+#include "ops/eltwise.h"
+#include "ops/pool/pool.h"
 #include "problem/op.h"
 
 struct geometry {
@@ -54,7 +58,7 @@ static dnnl_status_t describe_conv(struct plan *plan, const_dnnl_primitive_attr_
     const struct api *api = &plan->device->api;
     const struct problem *problem = plan->problem;
     const bool transposed = problem->op->window_kind == WINDOW_TRANSPOSED;
-    const dnnl_alg_kind_t algorithm = algorithms[transposed][problem->convolution_algorithm];
+    const dnnl_alg_kind_t algorithm = algorithms[transposed][conv_params(problem)->algorithm];
     const struct geometry at = geometry_of(&problem->window, problem->op->window_kind);
     const struct operands_desc of = descriptors_of(plan);
     dnnl_engine_t engine = plan->device->engine;
@@ -100,40 +104,40 @@ static dnnl_status_t describe_pool(struct plan *plan, const_dnnl_primitive_attr_
     const struct operands_desc of = descriptors_of(plan);
     const dnnl_status_t status = api->pooling_forward_primitive_desc_create(
         forward ? &plan->primitive_desc : &plan->hint, plan->device->engine, forward_kind(problem),
-        algorithms[problem->pooling], of.src, of.dst, at.strides, at.kernel, at.dilations,
-        at.start_padding, at.end_padding, forward ? attributes : NULL);
+        algorithms[pool_params(problem)->algorithm], of.src, of.dst, at.strides, at.kernel,
+        at.dilations, at.start_padding, at.end_padding, forward ? attributes : NULL);
     if (forward || status != dnnl_success)
         return status;
     return api->pooling_backward_primitive_desc_create(
-        &plan->primitive_desc, plan->device->engine, algorithms[problem->pooling], of.src, of.dst,
-        at.strides, at.kernel, at.dilations, at.start_padding, at.end_padding, plan->hint,
-        attributes);
+        &plan->primitive_desc, plan->device->engine, algorithms[pool_params(problem)->algorithm],
+        of.src, of.dst, at.strides, at.kernel, at.dilations, at.start_padding, at.end_padding,
+        plan->hint, attributes);
 }
 
 static dnnl_status_t describe_eltwise(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
     const struct api *api = &plan->device->api;
     const struct problem *problem = plan->problem;
     const bool forward = problem_is_forward(problem);
-    const dnnl_alg_kind_t algorithm = attributes_algorithm(problem->algorithm);
+    const dnnl_alg_kind_t algorithm = attributes_algorithm(eltwise_params(problem)->algorithm);
     const_dnnl_memory_desc_t data = either(plan, PORT_SRC, PORT_DST);
     const dnnl_status_t status = api->eltwise_forward_primitive_desc_create(
         forward ? &plan->primitive_desc : &plan->hint, plan->device->engine, forward_kind(problem),
-        algorithm, data, forward ? plan_descriptor(plan, PORT_DST, 0) : data, problem->alpha,
-        problem->beta, forward ? attributes : NULL);
+        algorithm, data, forward ? plan_descriptor(plan, PORT_DST, 0) : data,
+        eltwise_params(problem)->alpha, eltwise_params(problem)->beta, forward ? attributes : NULL);
     if (forward || status != dnnl_success)
         return status;
     return api->eltwise_backward_primitive_desc_create(
         &plan->primitive_desc, plan->device->engine, algorithm,
         plan_descriptor(plan, PORT_DIFF_SRC, 0), plan_descriptor(plan, PORT_DIFF_DST, 0), data,
-        problem->alpha, problem->beta, plan->hint, attributes);
+        eltwise_params(problem)->alpha, eltwise_params(problem)->beta, plan->hint, attributes);
 }
 
 static dnnl_status_t describe_binary(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
     const struct api *api = &plan->device->api;
-    const dnnl_alg_kind_t algorithm = attributes_algorithm(plan->problem->algorithm);
+    const dnnl_alg_kind_t algorithm = attributes_algorithm(binary_params(plan->problem)->algorithm);
     const struct operands_desc of = descriptors_of(plan);
     const_dnnl_memory_desc_t second = plan_descriptor(plan, PORT_SRC1, 0);
-    if (plan->problem->algorithm != ALG_SELECT)
+    if (binary_params(plan->problem)->algorithm != ALG_SELECT)
         return api->binary_primitive_desc_create(&plan->primitive_desc, plan->device->engine,
                                                  algorithm, of.src, second, of.dst, attributes);
     if (!api->binary_primitive_desc_create_v2)

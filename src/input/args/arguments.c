@@ -15,7 +15,7 @@ enum { MOST_VERBATIM = 100 };
 
 static void reset(struct arguments *reader, bool keep_unused) {
     words_free(&reader->verbatim);
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (option_changes_problems(id) && !reader->pinned[id] &&
             !(keep_unused && reader->unused[id]))
             sweep_clear(&reader->sweep, id);
@@ -213,7 +213,7 @@ static struct arguments *start_pasted(const struct arguments *outer) {
         .pasted_depth = outer->depth,
     };
     memcpy(reader->open, outer->open, sizeof reader->open);
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (!outer->sweep.values[id].count)
             continue;
         const bool is_given = outer->suite->given[option_family(id)];

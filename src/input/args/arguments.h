@@ -8,14 +8,14 @@ struct arguments {
     struct suite *suite;
     struct sweep sweep;
     const struct op *first_op; // decides what options mean before a driver is named
-    bool pinned[OPTION_COUNT]; // words can no longer change it
+    bool pinned[MAX_OPTIONS];  // words can no longer change it
     const char *case_file;     // that the words stand in, or NULL
     bool is_pasted;            // the words are those of one pasted command
 
-    struct words verbatim;     // the options of a driver that dnnprobe lacks
-    bool unused[OPTION_COUNT]; // given since the last problem
-    char stranded[400];        // the first such word outside batch files
-    bool has_output_scale;     // the scales are those of an --attr-oscale
+    struct words verbatim;    // the options of a driver that dnnprobe lacks
+    bool unused[MAX_OPTIONS]; // given since the last problem
+    char stranded[400];       // the first such word outside batch files
+    bool has_output_scale;    // the scales are those of an --attr-oscale
     int problems;
     struct words batches; // every file read so far
     int depth;            // of includes

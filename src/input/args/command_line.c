@@ -18,11 +18,11 @@
 struct command_line {
     int count;
     char *const *words;
-    bool *is_case_file;             // or a log, which options override in the same way
-    int last_input;                 // the last word that brings cases, or -1
-    bool has_case_files;            // among the inputs
-    bool has_arguments;             // a driver or a batch file
-    bool is_override[OPTION_COUNT]; // for some case file
+    bool *is_case_file;            // or a log, which options override in the same way
+    int last_input;                // the last word that brings cases, or -1
+    bool has_case_files;           // among the inputs
+    bool has_arguments;            // a driver or a batch file
+    bool is_override[MAX_OPTIONS]; // for some case file
     bool compares;
     struct presets variant_values; // all values of the settings that `compare` varies by itself
     struct presets first_variant;
@@ -124,7 +124,8 @@ static bool override(struct presets *overrides, const char *word, bool only_sett
                      struct error *error) {
     struct flag flag = {0};
     const enum option_id id = option_of(word, &flag);
-    for (enum option_id other = OPTION_FIRST; id == OPTION_RESET && other < OPTION_COUNT; other++) {
+    for (enum option_id other = OPTION_FIRST; id == OPTION_RESET && other;
+         other = option_next(other)) {
         if (option_changes_problems(other))
             words_free(&overrides->values[other]);
     }
@@ -153,7 +154,7 @@ static void read_case_file(struct command_line *line, int at) {
         if (i < at || i > line->last_input)
             override(&overrides, line->words[i], false, &ignored);
     }
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (line->first_variant.values[id].count)
             presets_set(&overrides, id, &line->first_variant.values[id]);
     }
@@ -165,7 +166,7 @@ static void read_case_file(struct command_line *line, int at) {
         if (at + 1 == line->count || !log_input_is_named(line->words[at + 1]))
             log_input_expand(&line->fallbacks, &overrides, line->reader.suite);
     }
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
         line->is_override[id] |= overrides.values[id].count > 0;
     presets_free(&overrides);
     line->reader.problems++;
@@ -218,7 +219,7 @@ static bool finish(const struct command_line *line, struct error *error) {
         (line->compares && !variants_assign(suite, &line->variant_values, error)))
         return false;
     selection_apply_shard(suite);
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT && !line->has_arguments; id++) {
+    for (enum option_id id = OPTION_FIRST; id && !line->has_arguments; id = option_next(id)) {
         if (line->is_override[id] && !suite->took_override[id])
             suite_warn(suite, "--%s has no effect: no case's driver takes it",
                        option_get(id)->name);

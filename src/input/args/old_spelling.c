@@ -312,8 +312,9 @@ static bool respell(struct spelling *spelling, const char *word, struct words *t
         *is_changed = !today->count || strcmp(today->items[0].text, word) != 0;
         return ok;
     }
-    *is_changed = spelling->context.op && op_takes(spelling->context.op, OPTION_BIAS_MASK) &&
-                  legacy_matmul_sizes(&spelling->value, word);
+    const struct op *op = spelling->context.op;
+    *is_changed =
+        op && op->syntax->translate_old && op->syntax->translate_old(&spelling->value, word);
     if (*is_changed) {
         words_add(today, spelling->value.data, 0);
         add_caveat(spelling, "a tag that is not given is any, and was abx then");

@@ -14,7 +14,7 @@ struct use {
 };
 
 struct uses {
-    struct use at[OPTION_COUNT];
+    struct use at[MAX_OPTIONS];
     int count;
 };
 
@@ -81,7 +81,7 @@ static bool check_standard_output(const struct suite *suite, struct error *error
     static const char *const names[] = {STREAM_STANDARD_OUTPUT, "/dev/stdout", "/dev/fd/1"};
     enum option_id first = OPTION_NONE;
     bool is_reserved = false;
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         const char *path = option_is_report(id) ? suite->values[id] : NULL;
         if (!path || names_find(NAMES(names), path) < 0)
             continue;
@@ -95,7 +95,7 @@ static bool check_standard_output(const struct suite *suite, struct error *error
 }
 
 static bool check_reports(const struct suite *suite, struct uses *uses, struct error *error) {
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         const char *path = option_is_report(id) ? suite->values[id] : NULL;
         if (!path || stream_is_named(path))
             continue;

@@ -13,7 +13,7 @@ static bool check(enum option_id id, const char *value, struct error *error) {
         return !option_names_file(id) || FAIL(error, "the file name is missing");
     switch (id) {
     case OPTION_LABELS: return selection_check_labels(value, error);
-    case OPTION_BY: return variants_parse_by(value, (bool[OPTION_COUNT]){0}, error);
+    case OPTION_BY: return variants_parse_by(value, (bool[MAX_OPTIONS]){0}, error);
     case OPTION_SHARD: return selection_parse_shard(value, &(struct shard){0}, error);
     case OPTION_FAIL_ON: return annotation_parse_fail_on(value, &(unsigned){0}, error);
     case OPTION_THRESHOLD: return annotation_parse_threshold(value, &(double){0}, error);

@@ -9,6 +9,3 @@
 // call's direction, types, layouts and sizes in that driver's terms, without its attributes.
 void unsupported_call_print(struct text *line, const struct log_record *record,
                             const struct logged_tensors *tensors);
-
-// The record's direction as --dir spells it, without a bias. Empty if it has none.
-const char *record_direction(const struct log_record *record);

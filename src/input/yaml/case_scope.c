@@ -258,7 +258,7 @@ static bool reject_key(const struct node *key, struct suite *suite) {
     struct words names = {0};
     for (int i = 0; i < CASE_KEY_COUNT; i++)
         words_add(&names, case_keys[i].name, 0);
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++)
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
         words_add(&names, option_get(id)->name, 0);
     const char *nearest = names_nearest(words_names(&names), key->text + strspn(key->text, "-"));
     if (names_find(NAMES_IN(case_expect_keys, name), key->text) >= 0)
@@ -332,7 +332,7 @@ static void count_copy(const struct case_scope *scope, struct suite *suite) {
                     scope->annotation.labels.count + expectation->kernels.count +
                     expectation->not_kernels.count + expectation->diagnoses.count;
     struct error error;
-    for (int id = 0; id < OPTION_COUNT; id++)
+    for (int id = 0; id < MAX_OPTIONS; id++)
         count += scope->options.values[id].count;
     if (!input_limits_add(&suite->limits, INPUT_WORDS, number_max(count - FREE_WORDS, 0), &error))
         suite_reject(suite, "%s", error.message);

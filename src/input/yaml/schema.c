@@ -82,7 +82,7 @@ static json_t *post_ops(void) {
 }
 
 static bool has_namesake(enum option_id id) {
-    for (enum option_id other = id + 1; other < OPTION_COUNT; other++) {
+    for (enum option_id other = option_next(id); other; other = option_next(other)) {
         if (option_family(other) == id)
             return true;
     }
@@ -110,7 +110,7 @@ static json_t *option_value(enum option_id id) {
 static void describe_option(json_t *properties, enum option_id id) {
     const struct option *option = option_get(id);
     struct text help = {0};
-    for (enum option_id row = id; row < OPTION_COUNT; row++) {
+    for (enum option_id row = id; row; row = option_next(row)) {
         if (option_family(row) != id || !option_get(row)->help)
             continue;
         text_add(&help, help.length ? "\n" : "");
@@ -165,7 +165,7 @@ static json_t *scope(bool is_defaults) {
     for (int key = 0; key < (is_defaults ? CASE_ARGS : CASE_KEY_COUNT); key++)
         describe(properties, case_keys[key].name, case_keys[key].help,
                  own_value((enum case_key_id)key));
-    for (enum option_id id = OPTION_FIRST; id < OPTION_COUNT; id++) {
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (option_family(id) == id && case_scope_takes(id, is_defaults))
             describe_option(properties, id);
     }

@@ -1,10 +1,16 @@
 // Convolution, and deconvolution, in which src and dst change places under the window.
+#include "ops/conv/conv.h"
+
 #include "data/epilogue.h"
 #include "data/products.h"
+#include "ops/common/changes.h"
+#include "ops/common/live_share.h"
 #include "ops/conv/depthwise.h"
 #include "ops/conv/random.h"
 #include "ops/conv/sliding.h"
+#include "problem/editor.h"
 #include "problem/framework.h"
+#include "problem/option_types.h"
 #include "ref/references.h"
 
 static bool reference(const struct operands *operands, struct references *references) {
@@ -20,6 +26,53 @@ static void choose_data(const struct datagen *datagen) {
         depthwise_choose_data(datagen, deviation);
 }
 
+static double live_share(const struct problem *problem, const struct signature *signature,
+                         const struct argument *output) {
+    return live_share_of_window(problem, signature, output, false);
+}
+
+// The log has the sizes of a fused depthwise convolution's output, or of the input, in place of
+// the first convolution's.
+static void restore_fused_sizes(struct problem *problem) {
+    struct window *window = &problem->window;
+    for (int64_t i = SPATIAL_AXES - window->rank; i < SPATIAL_AXES; i++) {
+        struct window_axis *axis = &window->axes[i];
+        const int64_t room = axis->input + 2 * axis->padding - window_reach(axis);
+        axis->output = room < 0 ? axis->output : room / axis->stride + 1;
+    }
+}
+
+static bool from_log(struct translation *work) {
+    const char *attributes = work->record->fields[FIELD_ATTRIBUTES];
+    const struct auxiliary name = translation_auxiliary(work, "alg:");
+    if (!sliding_from_log(work))
+        return false;
+    if (strstr(attributes, "dw:k") || strstr(attributes, "dw_k"))
+        restore_fused_sizes(&work->problem);
+    return translation_set(work, "alg", name.text + (text_starts_with(name.text, "de") ? 2 : 0));
+}
+
+static void suggest(struct editor *editor) {
+    editor_offer_option(editor, "alg", "direct", EFFECT_NONE, "the direct algorithm");
+    changes_of_window(editor);
+}
+
+static const char *const convolution_algorithms[] = {
+    "direct", "wino", "auto", "convolution_direct", "convolution_winograd", "convolution_auto",
+};
+
+static const struct option algorithm_option = {"alg",
+                                               NULL,
+                                               "ALG",
+                                               "direct, wino or auto",
+                                               "direct",
+                                               SCOPE_PROBLEM,
+                                               true,
+                                               PARAMS_FIELD(choice, conv_params, algorithm),
+                                               OPTION_CHOICES(convolution_algorithms),
+                                               .most = 3,
+                                               .after = OPTION_STRIDES};
+
 static const struct port conv_ports[] = {
     SLIDING_PORTS,
     {PORT_INTERMEDIATE, "the result before a dw post-op", PORT_HAS_NO_BUFFER},
@@ -32,7 +85,7 @@ static const struct port deconv_ports[] = {SLIDING_PORTS, {0}};
 
 static const struct op_option options[] = {
     {OPTION_DIR},  {OPTION_DT},   {OPTION_BIAS_DT},  {OPTION_STAG},
-    {OPTION_WTAG}, {OPTION_DTAG}, {OPTION_STRIDES},  {OPTION_CONVOLUTION_ALG},
+    {OPTION_WTAG}, {OPTION_DTAG}, {OPTION_STRIDES},  {.own = &algorithm_option},
     OP_ATTRIBUTES, {OPTION_MB},   FRAMEWORK_OPTIONS, {OPTION_NONE},
 };
 
@@ -56,6 +109,11 @@ const struct op conv_op = {
     .random_case = conv_random_case,
     .random_gradient = conv_random_gradient,
     .reference = reference,
+    .params = PARAMS(conv_params),
+    .log_names = {"convolution"},
+    .live_share = live_share,
+    .from_log = from_log,
+    .suggest = suggest,
 };
 
 const struct op deconv_op = {
@@ -75,4 +133,9 @@ const struct op deconv_op = {
     .choose_data = choose_data,
     .random_case = deconv_random_case,
     .reference = reference,
+    .params = PARAMS(conv_params),
+    .log_names = {"deconvolution"},
+    .live_share = live_share,
+    .from_log = from_log,
+    .suggest = suggest,
 };

@@ -1,5 +1,7 @@
 // Inner product: a convolution whose window is the whole of src.
 #include "data/products.h"
+#include "ops/common/changes.h"
+#include "ops/common/live_share.h"
 #include "ops/conv/random.h"
 #include "ops/conv/sliding.h"
 #include "problem/framework.h"
@@ -62,4 +64,8 @@ const struct op ip_op = {
     .choose_data = products_choose_data,
     .random_case = ip_random_case,
     .reference = reference,
+    .log_names = {"inner_product"},
+    .live_share = live_share_of_sums,
+    .from_log = sliding_from_log,
+    .suggest = changes_of_window,
 };

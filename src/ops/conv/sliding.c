@@ -1,7 +1,7 @@
 #include "ops/conv/sliding.h"
 
 #include "base/number.h"
-#include "ops/axes.h"
+#include "ops/common/axes.h"
 
 static bool computes_weights(const struct problem *problem) {
     return problem->direction == BWD_W || problem->direction == BWD_WB;
@@ -274,5 +274,35 @@ bool sliding_reference(const struct operands *operands, struct references *refer
         if (!product_build(&product, operands, references_add(references, port, 0)))
             return false;
     }
+    return true;
+}
+
+// FWD_B and BWD_WB are the usual spelling of an f32 bias in training.
+static void fold_bias_into_direction(struct problem *problem) {
+    if (problem->bias_dtype != DTYPE_F32 || problem->direction == FWD_I ||
+        problem->dtypes[MAIN_WEI] == DTYPE_F64)
+        return;
+    problem->direction = problem->direction == FWD_D ? FWD_B : BWD_WB;
+    problem->bias_dtype = DTYPE_UNDEF;
+}
+
+bool sliding_from_log(struct translation *work) {
+    struct problem *problem = &work->problem;
+    work->has_channels_first = true;
+    if (!translation_find_product(work) || !translation_set_sizes(work))
+        return false;
+    // Before a fused depthwise convolution, this is the first one's result.
+    if (tensors_find(&work->tensors, "src_fused", 0))
+        translation_find(work, MAIN_DST, "src_fused", 0);
+    // Old versions print an inner product's src as a matrix.
+    const bool is_flattened =
+        problem->window.rank == 0 && strcspn(work->main[MAIN_SRC]->tag, "0123456789") > 2;
+    if (is_flattened)
+        translation_assume(work, ASSUMED_FLAT);
+    if (!translation_take_product(work, is_flattened) || !translation_set_direction(work))
+        return false;
+    if (problem->direction == BWD_D)
+        problem->bias_dtype = DTYPE_UNDEF;
+    fold_bias_into_direction(problem);
     return true;
 }

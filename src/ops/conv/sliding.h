@@ -1,6 +1,7 @@
 // What convolution, deconvolution and inner product share: tensors and passes in all directions.
 #pragma once
 
+#include "log/translation.h"
 #include "problem/op.h"
 #include "ref/product.h"
 #include "ref/references.h"
@@ -29,3 +30,6 @@ struct product sliding_product(const struct operands *operands, const char *outp
 // Adds the reference of each output. `adapt` may change its contraction first, or be NULL.
 bool sliding_reference(const struct operands *operands, struct references *references,
                        void (*adapt)(const struct operands *operands, struct product *product));
+
+// Reads a logged call's tensors, descriptor, direction and bias.
+bool sliding_from_log(struct translation *work);

@@ -3,11 +3,13 @@
 
 #include "base/vector.h"
 #include "graph/build.h"
-#include "ops/axes.h"
+#include "graph/params.h"
+#include "ops/common/axes.h"
 #include "ops/graph/data.h"
 #include "ops/graph/random.h"
 #include "ops/graph/values.h"
 #include "problem/op.h"
+#include "problem/option_types.h"
 #include "ref/reference.h"
 #include "ref/references.h"
 
@@ -16,7 +18,7 @@ static bool is_port(const struct graph_tensor *tensor) {
 }
 
 static bool is_unsupported(const struct problem *problem, struct outcome *outcome) {
-    struct graph *graph = problem->graph_file[0] ? build_graph(problem, &(struct error){""}) : NULL;
+    struct graph *graph = problem->file[0] ? build_graph(problem, &(struct error){""}) : NULL;
     const bool lacks = graph && graph->unsupported[0] &&
                        !outcome_skip(outcome, SKIP_OWN_LIMIT, "%s", graph->unsupported);
     graph_free(graph);
@@ -76,21 +78,126 @@ static bool parse(char *text, struct problem *problem, struct error *error) {
 }
 
 static void print(struct text *text, const struct problem *problem) {
-    if (problem->graph_file[0])
-        text_printf(text, "--case=%s", problem->graph_file);
+    if (problem->file[0])
+        text_printf(text, "--case=%s", problem->file);
     else
         syntax_window.print(text, problem);
 }
 
 static int get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
-    return problem->graph_file[0] ? 0 : syntax_window.get_sizes(problem, sizes);
+    return problem->file[0] ? 0 : syntax_window.get_sizes(problem, sizes);
 }
 
 static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
     syntax_window.set_sizes(problem, sizes);
 }
 
-static const struct syntax syntax = {parse, print, get_sizes, set_sizes};
+static const struct syntax syntax = {parse, print, get_sizes, set_sizes, .is_window = true};
+
+static double count_taps(const struct problem *problem) {
+    return window_taps(&problem->window);
+}
+
+// A chain that loses a step which it needs is no valid case, and is not run.
+static bool drop_step(struct problem *problem, int index) {
+    char *chain = MUTABLE_PARAMS_OF(problem, graph_params)->chain;
+    char *step = chain;
+    for (int i = 0; step && i < index; i++)
+        step = strchr(step, '+') ? strchr(step, '+') + 1 : NULL;
+    if (!step || !strchr(chain, '+'))
+        return false;
+    const char *end = step + strcspn(step, "+");
+    char shorter[PATH_SIZE];
+    text_format(shorter, sizeof shorter, "%.*s%s", (int)(step - chain) - !*end, chain,
+                end + (*end != '\0'));
+    return text_copy(chain, PATH_SIZE, shorter);
+}
+
+static const char *const formats[] = {"NCX", "NXC"};
+
+static const struct option types_option = {
+    "dt",
+    NULL,
+    "TYPE",
+    "a chain's input type (f32, or u8 before deq); for a file, the type of all its tensors, "
+    "or ID:TYPE+...",
+    "",
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(path, graph_params, types),
+    .after = OPTION_DT_SINGLE};
+
+static const struct option format_option = {"format",
+                                            NULL,
+                                            "FORMAT",
+                                            "the order of a chain's dimensions: NCX or NXC",
+                                            "NCX",
+                                            SCOPE_PROBLEM,
+                                            true,
+                                            PARAMS_FIELD(choice, graph_params, is_channels_last),
+                                            OPTION_CHOICES(formats),
+                                            .after = OPTION_INPLACE};
+
+static const struct option chain_option = {
+    "chain",
+    NULL,
+    "STEP+...",
+    "deq[:SCALE[:ZP]], maxpool[:FLAG], avgpool[:FLAG], UNARY[:ALPHA[:BETA]], "
+    "BINARY[:TYPE[:MASK[:SCALE[:ZP]]]], reshape:SIZES, transpose:ORDER, "
+    "quant:TYPE[:SCALE[:ZP]]",
+    DEFAULT_CHAIN,
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(path, graph_params, chain),
+    .after = OPTION_INPLACE};
+
+static const struct option shapes_option = {"in-shapes",
+                                            NULL,
+                                            "ID:SHAPE[*STRIDES]+...",
+                                            "new shapes for a file's inputs",
+                                            "",
+                                            SCOPE_PROBLEM,
+                                            true,
+                                            PARAMS_FIELD(path, graph_params, input_shapes),
+                                            .after = OPTION_INPLACE};
+
+static const struct option attributes_option = {"op-attrs",
+                                                NULL,
+                                                "ID:NAME:VALUE[*...]+...",
+                                                "new attributes for a file's ops",
+                                                "",
+                                                SCOPE_PROBLEM,
+                                                true,
+                                                PARAMS_FIELD(path, graph_params, op_attributes),
+                                                .after = OPTION_INPLACE};
+
+static const struct option kinds_option = {"op-kind",
+                                           NULL,
+                                           "ID:KIND+...",
+                                           "new kinds for a file's ops",
+                                           "",
+                                           SCOPE_PROBLEM,
+                                           true,
+                                           PARAMS_FIELD(path, graph_params, op_kinds),
+                                           .after = OPTION_INPLACE};
+
+static const struct option partitions_option = {
+    "expected-n-partitions",
+    NULL,
+    "N",
+    "fail unless the graph has N partitions; 0 allows any number",
+    "0",
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(int, graph_params, expected_partitions),
+    .most = 1e6,
+    .after = OPTION_INPLACE};
+
+static const struct option fuse_option = {"fuse",         NULL,
+                                          "BOOL",         "false asks for one op a partition",
+                                          "true",         SCOPE_PROBLEM,
+                                          true,           PARAMS_FIELD(choice, graph_params, fuses),
+                                          OPTION_BOOLEAN, .after = OPTION_INPLACE};
 
 static const struct port ports[] = {
     {PORT_INPUT, "an input of the graph, named as its tensor is", PORT_IS_MANY},
@@ -99,9 +206,17 @@ static const struct port ports[] = {
 };
 
 static const struct op_option options[] = {
-    {OPTION_GRAPH_DT}, {OPTION_FORMAT},  {OPTION_CHAIN},      {OPTION_IN_SHAPES},
-    {OPTION_OP_ATTRS}, {OPTION_OP_KIND}, {OPTION_PARTITIONS}, {OPTION_FUSE},
-    {OPTION_FPMATH},   {OPTION_MB},      {OPTION_NONE},
+    {.own = &types_option},
+    {.own = &format_option},
+    {.own = &chain_option},
+    {.own = &shapes_option},
+    {.own = &attributes_option},
+    {.own = &kinds_option},
+    {.own = &partitions_option},
+    {.own = &fuse_option},
+    {OPTION_FPMATH},
+    {OPTION_MB},
+    {OPTION_NONE},
 };
 
 const struct op graph_as_op = {
@@ -119,4 +234,8 @@ const struct op graph_as_op = {
     .choose_data = graph_choose_data,
     .random_case = graph_random_case,
     .reference = reference,
+    .params = PARAMS(graph_params),
+    .is_graph = true,
+    .taps = count_taps,
+    .simplify = drop_step,
 };

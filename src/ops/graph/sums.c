@@ -9,6 +9,7 @@
 #include "base/vector.h"
 #include "graph/build.h"
 #include "graph/shapes.h"
+#include "ops/pool/pool.h"
 #include "problem/op.h"
 #include "ref/references.h"
 
@@ -128,9 +129,11 @@ static void describe(const struct graph *graph, const struct graph_node *node,
         problem->window = shapes_window(graph, node);
         problem->direction = FWD_I;
     }
-    problem->pooling = node->op->algorithm == ALG_MAX              ? POOLING_MAX
-                       : graph_number(node, "exclude_pad", 0) != 0 ? POOLING_AVERAGE
-                                                                   : POOLING_AVERAGE_WITH_PADDING;
+    if (class == CLASS_POOL)
+        MUTABLE_PARAMS_OF(problem, pool_params)->algorithm =
+            node->op->algorithm == ALG_MAX              ? POOLING_MAX
+            : graph_number(node, "exclude_pad", 0) != 0 ? POOLING_AVERAGE
+                                                        : POOLING_AVERAGE_WITH_PADDING;
     problem->fpmath.mode = build_fpmath(operands->problem, graph);
     if (strcmp(graph_text(node, "accumulation_mode", "strict"), "strict") != 0) {
         problem->accumulation = ACCUMULATE_RELAXED;

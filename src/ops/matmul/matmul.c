@@ -1,96 +1,27 @@
 // Matrix multiplication: dst[b, m, n] = sum of src[b, m, k] * wei[b, k, n], with batches broadcast.
-#include <inttypes.h>
+#include "ops/matmul/matmul.h"
 
+#include "base/number.h"
 #include "data/products.h"
-#include "ops/axes.h"
+#include "log/assumption.h"
+#include "log/record.h"
+#include "log/tensors.h"
+#include "log/translation.h"
+#include "ops/common/axes.h"
+#include "ops/common/changes.h"
+#include "ops/common/live_share.h"
 #include "ops/matmul/random.h"
+#include "ops/matmul/syntax.h"
+#include "problem/editor.h"
 #include "problem/framework.h"
 #include "problem/op.h"
+#include "problem/option_types.h"
 #include "ref/product.h"
 #include "ref/references.h"
 
-static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
-    const struct shape *src = &problem->shapes[0];
-    const struct shape *wei = &problem->shapes[1];
-    const int64_t rank = src->rank;
-    *dst = *src;
-    if (rank != wei->rank)
-        return FAIL(error,
-                    "src has %" PRId64 " dimensions but weights have %" PRId64
-                    "; a batch dimension that is broadcast is written as 1",
-                    rank, wei->rank);
-    if (rank < 2)
-        return FAIL(error, "a matrix has at least two dimensions, as in MxK:KxN");
-    if (src->dims[rank - 1] != wei->dims[rank - 2])
-        return FAIL(error, "K is %" PRId64 " in src but %" PRId64 " in weights",
-                    src->dims[rank - 1], wei->dims[rank - 2]);
-    dst->dims[rank - 1] = wei->dims[rank - 1];
-    return op_broadcast(dst, wei, rank - 2, "batch dimension", "weights", error);
-}
-
-static struct shape dst_shape(const struct problem *problem) {
-    struct shape dst;
-    struct error ignored;
-    find_dst_shape(problem, &dst, &ignored);
-    return dst;
-}
-
-static bool parse_sizes(char *text, struct problem *problem, struct error *error) {
-    if (!shape_parse(text_next_field(&text, ':'), &problem->shapes[0], error))
-        return FAIL_IN(error, "src");
-    if (!text)
-        return FAIL(error, "the weights' sizes are missing, as in MxK:KxN");
-    if (!shape_parse(text_next_field(&text, ':'), &problem->shapes[1], error))
-        return FAIL_IN(error, "weights");
-    if (!text)
-        return true;
-
-    struct shape given;
-    struct shape implied;
-    if (!shape_parse(text, &given, error))
-        return FAIL_IN(error, "dst");
-    return find_dst_shape(problem, &implied, error) &&
-           (shape_equal(&given, &implied) ||
-            FAIL(error, "dst is %s, but src and weights make it %s", text,
-                 shape_text(&implied).text));
-}
-
-// The rank less 1; M, N and K; then, from the innermost batch axis outward, its size and 1 or 2 for
-// whether src and weights are broadcast along it.
-static int get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {
-    const struct shape dst = dst_shape(problem);
-    int count = 0;
-    sizes[count++] = dst.rank - 1;
-    sizes[count++] = dst.dims[dst.rank - 2];
-    sizes[count++] = dst.dims[dst.rank - 1];
-    sizes[count++] = problem->shapes[0].dims[dst.rank - 1];
-    for (int64_t axis = dst.rank - 3; axis >= 0; axis--) {
-        sizes[count++] = dst.dims[axis];
-        sizes[count++] = 1 + (problem->shapes[0].dims[axis] > 1);
-        sizes[count++] = 1 + (problem->shapes[1].dims[axis] > 1);
-    }
-    return count;
-}
-
-static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
-    const int64_t rank = sizes[0] + 1;
-    problem->bias_mask >>= problem->bias_dtype ? (int)(problem->shapes[0].rank - rank) : 0;
-    for (int i = 0; i < 2; i++) {
-        struct shape *shape = &problem->shapes[i];
-        *shape = (struct shape){.rank = rank};
-        shape->dims[rank - 2] = sizes[i ? 3 : 1];
-        shape->dims[rank - 1] = sizes[i ? 2 : 3];
-        const int64_t *batch = sizes + 4;
-        for (int64_t axis = rank - 3; axis >= 0; axis--, batch += 3)
-            shape->dims[axis] = batch[1 + i] > 1 ? batch[0] : 1;
-    }
-}
-
-static const struct syntax syntax = {parse_sizes, syntax_print_shapes, get_sizes, set_sizes};
-
 // Dst has the run-time dimensions of src's rows, the weights' columns, and either's batches.
 static void mark_runtime_dims(const struct problem *problem, struct signature *signature) {
-    const int *masks = problem->runtime_masks;
+    const int *masks = matmul_params(problem)->runtime_masks;
     const int columns = 1 << (problem->shapes[0].rank - 1);
     const int rows = columns / 2;
     const int dst = ((masks[0] | masks[1]) & (rows - 1)) | (masks[0] & rows) | (masks[1] & columns);
@@ -109,7 +40,7 @@ static void mark_runtime_dims(const struct problem *problem, struct signature *s
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     struct shape dst;
-    if (!find_dst_shape(problem, &dst, error) ||
+    if (!matmul_find_dst_shape(problem, &dst, error) ||
         !signature_add_main(signature, problem, PORT_SRC, USE_READ, MAIN_SRC, &problem->shapes[0],
                             error) ||
         !signature_add_main(signature, problem, PORT_WEI, USE_READ, MAIN_WEI, &problem->shapes[1],
@@ -134,7 +65,7 @@ static int64_t depth_of(const struct problem *problem) {
 }
 
 static double operations(const struct problem *problem) {
-    const struct shape dst = dst_shape(problem);
+    const struct shape dst = matmul_dst_shape(problem);
     return 2 * (double)shape_count(&dst) * (double)depth_of(problem);
 }
 
@@ -163,7 +94,7 @@ static void set_batch_strides(const struct shape *shape, struct factor *factor) 
 
 static bool reference(const struct operands *operands, struct references *references) {
     const struct problem *problem = operands->problem;
-    const struct shape dst = dst_shape(problem);
+    const struct shape dst = matmul_dst_shape(problem);
     const int rank = (int)dst.rank;
     struct product product = {
         .contraction =
@@ -184,6 +115,71 @@ static bool reference(const struct operands *operands, struct references *refere
     return product_build(&product, operands, references_add(references, PORT_DST, 0));
 }
 
+static void normalize(struct problem *problem, struct error *warning) {
+    const int rank = (int)problem->shapes[0].rank;
+    if (problem->bias_dtype && problem->bias_mask >> rank)
+        error_set(warning,
+                  "--bia_mask=%d has bits beyond the %d dimensions of dst, which have no effect",
+                  problem->bias_mask, rank);
+}
+
+// What a framework does not know of a matmul beforehand is its number of rows.
+static void assume_at_packing(struct problem *packing) {
+    *MUTABLE_PARAMS_OF(packing, matmul_params) = (struct matmul_params){0};
+    if (packing->prepack_minibatch)
+        packing->shapes[0].dims[packing->shapes[0].rank - 2] = packing->prepack_minibatch;
+}
+
+static bool from_log(struct translation *work) {
+    struct problem *problem = &work->problem;
+    const struct logged_tensor *bias = tensors_find(&work->tensors, "bia", 0);
+    if (strcmp(work->record->fields[FIELD_PRIMITIVE], "gemm_api") == 0)
+        translation_assume(work, ASSUMED_MATMUL);
+    if (!translation_find_product(work) || !translation_set_sizes(work) ||
+        !translation_take_product(work, false) ||
+        !translation_set(work, "runtime_dims_masks",
+                         translation_auxiliary(work, "runtime_dims_masks:").text))
+        return false;
+    if (!bias)
+        return true;
+    problem->bias_mask = bias->mask < 0 ? 1 << (problem->shapes[0].rank - 1) : bias->mask;
+    if (bias->mask < 0)
+        translation_assume(work, ASSUMED_BIAS_MASK);
+    // The log's mask has no bit for a size of 1. If N came only at run time, kernels need that bit.
+    const int last = (int)problem->shapes[1].rank - 1;
+    if (last > 0 && problem->shapes[1].dims[last] == 1)
+        problem->bias_mask |= matmul_params(problem)->runtime_masks[1] & 1 << last;
+    return true;
+}
+
+static void round_matrices(struct editor *editor, int64_t multiple, bool inputs, bool outputs) {
+    struct shape *shapes = editor_edit(editor)->shapes;
+    const int64_t last = shapes[1].rank - 1;
+    shapes[0].dims[last] = shapes[1].dims[last - 1] =
+        number_round_up(shapes[0].dims[last], inputs ? multiple : 1);
+    shapes[1].dims[last] = number_round_up(shapes[1].dims[last], outputs ? multiple : 1);
+    editor_offer(editor, EFFECT_PADDED, FAMILY_CHANNELS, "K and N rounded up to %lld and %lld",
+                 (long long)shapes[0].dims[last], (long long)shapes[1].dims[last]);
+}
+
+static void suggest(struct editor *editor) {
+    editor_offer_option(editor, "runtime_dims_masks", "", EFFECT_NONE,
+                        "all sizes known at creation");
+    changes_round_channels(editor, round_matrices);
+    changes_expand_broadcast(editor, editor->original->shapes[0].rank - 2);
+}
+
+static const struct option runtime_masks_option = {
+    "runtime_dims_masks",
+    NULL,
+    "SRC:WEI",
+    "the dimensions that the library learns only at execution, as bits",
+    "0:0",
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(mask_pair, matmul_params, runtime_masks),
+    .after = OPTION_STRIDES};
+
 static const struct port ports[] = {
     {PORT_SRC, "the left matrices"},
     {PORT_WEI, "the right matrices"},
@@ -193,9 +189,10 @@ static const struct port ports[] = {
 };
 
 static const struct op_option options[] = {
-    {OPTION_DT},        {OPTION_STAG},     {OPTION_WTAG},          {OPTION_DTAG}, {OPTION_ENCODING},
-    {OPTION_GROUPED},   {OPTION_STRIDES},  {OPTION_RUNTIME_MASKS}, OP_ATTRIBUTES, {OPTION_BIAS_DT},
-    {OPTION_BIAS_MASK}, FRAMEWORK_OPTIONS, {OPTION_NONE},
+    {OPTION_DT},       {OPTION_STAG},    {OPTION_WTAG},      {OPTION_DTAG},
+    {OPTION_ENCODING}, {OPTION_GROUPED}, {OPTION_STRIDES},   {.own = &runtime_masks_option},
+    OP_ATTRIBUTES,     {OPTION_BIAS_DT}, {OPTION_BIAS_MASK}, FRAMEWORK_OPTIONS,
+    {OPTION_NONE},
 };
 
 const struct op matmul_op = {
@@ -205,7 +202,7 @@ const struct op matmul_op = {
     .csv_columns = "%sdt%,%stag%,%wtag%,%dtag%",
     .ports = ports,
     .options = options,
-    .syntax = &syntax,
+    .syntax = &matmul_syntax,
     .declare = declare,
     .operations = operations,
     .summation = summation,
@@ -213,4 +210,11 @@ const struct op matmul_op = {
     .choose_data = products_choose_data,
     .random_case = matmul_random_case,
     .reference = reference,
+    .params = PARAMS(matmul_params),
+    .log_names = {"matmul", "gemm_api"},
+    .normalize = normalize,
+    .live_share = live_share_of_sums,
+    .assume_at_packing = assume_at_packing,
+    .from_log = from_log,
+    .suggest = suggest,
 };

@@ -1,4 +1,6 @@
 // Pooling: the maximum or the average of a window.
+#include "ops/pool/pool.h"
+
 #include <math.h>
 
 #include "data/datagen.h"
@@ -8,9 +10,13 @@
 #include "data/fill.h"
 #include "data/random_options.h"
 #include "data/target.h"
-#include "ops/axes.h"
+#include "log/translation.h"
+#include "ops/common/axes.h"
+#include "ops/common/changes.h"
+#include "ops/common/live_share.h"
 #include "ops/pool/reference.h"
 #include "problem/op.h"
+#include "problem/option_types.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
@@ -23,7 +29,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
     if (!shape_is_addressable(&kernel))
         return FAIL(error, "the window has too many elements to address");
     // The gradient of a maximum goes to where the forward pass found it.
-    const bool reads_src = forward || problem->pooling == POOLING_MAX;
+    const bool reads_src = forward || pool_params(problem)->algorithm == POOLING_MAX;
     return (!reads_src ||
             signature_add_main(signature, problem, PORT_SRC, USE_READ, MAIN_SRC, &src, error)) &&
            (forward || signature_add_main(signature, problem, PORT_DIFF_SRC, USE_WRITTEN, MAIN_SRC,
@@ -35,7 +41,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
 
 static void choose_data(const struct datagen *datagen) {
     const struct problem *problem = datagen->problem;
-    const bool takes_maximum = problem->pooling == POOLING_MAX;
+    const bool takes_maximum = pool_params(problem)->algorithm == POOLING_MAX;
     const double taps = window_taps(&problem->window);
     const double gain = takes_maximum ? 1 : sqrt(taps);
     struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
@@ -66,6 +72,46 @@ static void random_case(struct dice *dice) {
     random_window(dice, axes, false);
 }
 
+static double count_taps(const struct problem *problem) {
+    return window_taps(&problem->window);
+}
+
+static double live_share(const struct problem *problem, const struct signature *signature,
+                         const struct argument *output) {
+    return live_share_of_window(problem, signature, output,
+                                pool_params(problem)->algorithm == POOLING_MAX &&
+                                    !problem_is_forward(problem));
+}
+
+static bool from_log(struct translation *work) {
+    const bool is_old_average =
+        strcmp(translation_auxiliary(work, "alg:").text, "pooling_avg") == 0;
+    return translation_find_unary(work, "src", "dst") && translation_set_sizes(work) &&
+           translation_take_unary(work) && translation_set_direction(work) &&
+           (is_old_average ? translation_set(work, "alg", "avg_np")
+                           : translation_set_algorithm(work));
+}
+
+static const char *const poolings[] = {"max",
+                                       "avg_np",
+                                       "avg_p",
+                                       "pooling_max",
+                                       "pooling_avg_exclude_padding",
+                                       "pooling_avg_include_padding"};
+
+static const struct option algorithm_option = {
+    "alg",
+    NULL,
+    "ALG",
+    "max, avg_np (an average without padding) or avg_p (with it)",
+    "max",
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(choice, pool_params, algorithm),
+    OPTION_CHOICES(poolings),
+    .most = 3,
+    .after = OPTION_STRIDES};
+
 static const struct port ports[] = {
     {PORT_SRC, "the input"},
     {PORT_DST, "the result"},
@@ -75,7 +121,7 @@ static const struct port ports[] = {
 };
 
 static const struct op_option options[] = {
-    {OPTION_DIR, "FWD_D"}, {OPTION_POOL_DT}, {OPTION_TAG},  {OPTION_POOL_ALG},
+    {OPTION_DIR, "FWD_D"}, {OPTION_DT_PAIR}, {OPTION_TAG},  {.own = &algorithm_option},
     {OPTION_MB},           OP_ATTRIBUTES,    {OPTION_NONE},
 };
 
@@ -93,4 +139,10 @@ const struct op pool_op = {
     .choose_data = choose_data,
     .random_case = random_case,
     .reference = pooling_build,
+    .params = PARAMS(pool_params),
+    .log_names = {"pooling", "pooling_v2"},
+    .taps = count_taps,
+    .live_share = live_share,
+    .from_log = from_log,
+    .suggest = changes_of_window,
 };

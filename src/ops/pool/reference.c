@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "ops/pool/pool.h"
 
 #define BF16_ROUNDOFF 0x1p-8
 
@@ -163,7 +164,7 @@ bool pooling_build(const struct operands *operands, struct references *reference
         reference_start(reference, is_forward ? &forward_type : &backward_type, sizeof *pooling,
                         operands_require(operands, output));
     *pooling = (struct pooling){
-        .algorithm = problem->pooling,
+        .algorithm = pool_params(problem)->algorithm,
         .inputs = 1,
         .outputs = 1,
         .taps = 1,
@@ -188,9 +189,9 @@ bool pooling_build(const struct operands *operands, struct references *reference
         pooling->sums_exactly = grid.largest * (double)pooling->taps * ROUNDOFF < grid.quantum;
         pooling->sums_in_bf16 = operands->sums_in_bf16 &&
                                 grid.largest * (double)pooling->taps * BF16_ROUNDOFF > grid.quantum;
-        reference->quantum =
-            grid.quantum /
-            (problem->pooling == POOLING_MAX ? 1 : exp2(ceil(log2((double)pooling->taps))));
+        reference->quantum = grid.quantum / (pool_params(problem)->algorithm == POOLING_MAX
+                                                 ? 1
+                                                 : exp2(ceil(log2((double)pooling->taps))));
     }
     epilogue_add_attributes(&reference->epilogue, operands);
     epilogue_settle(&reference->epilogue, reference->quantum);

@@ -128,13 +128,17 @@ static void print_option(struct text *text, const char *name, const struct probl
         option_print(text, id, problem);
 }
 
+static bool has_window(const struct problem *problem) {
+    return problem->op->syntax && problem->op->syntax->is_window;
+}
+
 // Tags are spelled out for the rank of src, as benchdnn does.
 static void print_tag(struct text *text, const char *name, const struct problem *problem) {
     struct text given = {0};
     struct tag tag;
     struct error ignored;
     print_option(&given, name, problem);
-    const int64_t rank = problem->shapes[0].rank
+    const int64_t rank = !has_window(problem)
                              ? problem->shapes[0].rank
                              : problem->window.rank + 2 + (*name == 'w' && problem->window.groups);
     const bool resolved = tag_parse(text_string(&given), &tag, &ignored) &&
@@ -166,8 +170,7 @@ static void print_field(struct text *text, const struct field *field, const stru
     case ATTR: print_attributes(text, problem); break;
     case MB:
         text_printf(text, "%" PRId64,
-                    problem->shapes[0].rank ? problem->shapes[0].dims[0]
-                                            : problem->window.minibatch);
+                    has_window(problem) ? problem->window.minibatch : problem->shapes[0].dims[0]);
         break;
     case SDT:
     case CFG: {

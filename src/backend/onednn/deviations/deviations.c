@@ -6,6 +6,8 @@
 #include "backend/onednn/deviations/matmul_deviations.h"
 #include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
+#include "ops/binary.h"
+#include "ops/pool/pool.h"
 #include "problem/op.h"
 
 // The newest version in which these were seen. A failure in a later one deserves a fresh look.
@@ -36,7 +38,8 @@ static bool spoils_zeros(enum algorithm algorithm) {
 
 static bool binary_dirties_padding(const struct suspect *suspect) {
     if (suspect_is_op(suspect, "binary"))
-        return spoils_zeros(suspect->problem->algorithm) && dtype_is_int8(suspect->dst->dtype);
+        return spoils_zeros(binary_params(suspect->problem)->algorithm) &&
+               dtype_is_int8(suspect->dst->dtype);
     return suspect_is_op(suspect, "conv") && suspect_has_post_op(suspect, spoils_zeros);
 }
 
@@ -263,7 +266,7 @@ static bool has_rounded_partial_sum(const struct suspect *suspect, const int64_t
         const struct window_axis *axis = &window->axes[SPATIAL_AXES - window->rank + i];
         shares *= taps_on(axis, axis->output, position[2 + i]);
     }
-    return shares > (suspect->problem->pooling == POOLING_MAX ? 2 : 1);
+    return shares > (pool_params(suspect->problem)->algorithm == POOLING_MAX ? 2 : 1);
 }
 
 static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {

@@ -5,6 +5,7 @@
 #include "backend/onednn/deviations/symptoms.h"
 #include "base/memory.h"
 #include "graph/build.h"
+#include "graph/params.h"
 #include "graph/shapes.h"
 
 // A pooling, and the ops that a fusion could hold with it.
@@ -154,7 +155,7 @@ const char *graph_deviations_find(const struct symptoms *symptoms) {
         struct fusion fusion;
         if (graph->nodes[i].op->class != CLASS_POOL)
             continue;
-        follow(graph, &graph->nodes[i], symptoms->problem->fuses, &fusion);
+        follow(graph, &graph->nodes[i], graph_params(symptoms->problem)->fuses, &fusion);
         fusion.has_avx512 = symptoms_isa_has_avx512(symptoms);
         for (int j = 0; !name && j < COUNT_OF(deviations); j++) {
             if (symptoms_are_among(symptoms, deviations[j].kinds) && deviations[j].fits(&fusion))

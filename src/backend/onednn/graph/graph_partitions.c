@@ -4,6 +4,7 @@
 #include "backend/onednn/graph/graph_plan.h"
 #include "base/memory.h"
 #include "graph/build.h"
+#include "graph/params.h"
 
 static int ascending(const void *a, const void *b) {
     return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
@@ -84,7 +85,7 @@ bool graph_partitions_make(struct graph_plan *plan, const struct problem *proble
         graph_api_add_ops(device, api, plan->graph, graph, outcome) &&
         device_succeeded(device, api->graph_finalize(graph), "finalize the graph", outcome) &&
         device_succeeded(device,
-                         api->graph_filter(graph, problem->fuses
+                         api->graph_filter(graph, graph_params(problem)->fuses
                                                       ? dnnl_graph_partition_policy_fusion
                                                       : dnnl_graph_partition_policy_debug),
                          "partition the graph", outcome) &&

@@ -35,12 +35,11 @@ static struct plan *create(struct device *device, const struct problem *problem,
     *plan = (struct graph_plan){device, signature, .graph = signature->graph, .memories = {device}};
     // The supervisor skips a graph that cannot be checked, so a worker meets one only in a new
     // file.
-    const bool ok =
-        (plan->graph || outcome_end(outcome, STATUS_INVALID_ARGUMENTS,
-                                    "%s has changed during the run", problem->graph_file)) &&
-        (graph_api_load(device, &plan->api) ||
-         device_lacks(device, "Graph API in this build", outcome)) &&
-        graph_partitions_make(plan, problem, outcome);
+    const bool ok = (plan->graph || outcome_end(outcome, STATUS_INVALID_ARGUMENTS,
+                                                "%s has changed during the run", problem->file)) &&
+                    (graph_api_load(device, &plan->api) ||
+                     device_lacks(device, "Graph API in this build", outcome)) &&
+                    graph_partitions_make(plan, problem, outcome);
     if (!ok) {
         release((struct plan *)plan);
         return NULL;

@@ -1,5 +1,7 @@
 // The limits that hold on every engine: invalid problems, and what oneDNN's API refuses.
 #include "backend/onednn/limits/refusal.h"
+#include "ops/eltwise.h"
+#include "ops/pool/pool.h"
 #include "problem/op.h"
 
 bool limits_types_combine(const struct refusal *refusal, const struct combination *rows) {
@@ -141,7 +143,7 @@ bool limits_pool_is_valid(const struct refusal *refusal) {
             return INVALID(
                 refusal,
                 "pooling cannot leave out more than a stride at the end, or anything at the start");
-        if (problem->pooling == POOLING_AVERAGE &&
+        if (pool_params(problem)->algorithm == POOLING_AVERAGE &&
             (axis->padding >= reach || end_padding >= reach || axis->dilation >= axis->input))
             return INVALID(refusal, "avg_np divides by zero where a window holds only padding");
     }
@@ -165,7 +167,7 @@ bool limits_eltwise_is_valid(const struct refusal *refusal, enum algorithm algor
 
 bool limits_eltwise_fits(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
-    const enum algorithm algorithm = problem->algorithm;
+    const enum algorithm algorithm = eltwise_params(problem)->algorithm;
     if (algorithm == ALG_ROUND && (refusal->src != DTYPE_F32 || !problem_is_forward(problem)))
         return INVALID(refusal, "round is for f32 only, and has no gradient");
     if (dtype_is_integer(refusal->src) && algorithm != ALG_RELU && algorithm != ALG_LINEAR &&
@@ -180,7 +182,8 @@ bool limits_eltwise_fits(const struct refusal *refusal) {
         if (!algorithm_is_binary(problem->post_ops.at[i].algorithm))
             return UNSUPPORTED(refusal, "eltwise takes only binary post-ops");
     }
-    return limits_eltwise_is_valid(refusal, algorithm, problem->alpha, problem->beta) &&
+    return limits_eltwise_is_valid(refusal, algorithm, eltwise_params(problem)->alpha,
+                                   eltwise_params(problem)->beta) &&
            limits_is_unquantized(refusal) && limits_has_whole_bytes(refusal);
 }
 

@@ -4,6 +4,7 @@
 
 #include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/tag_order.h"
+#include "ops/pool/pool.h"
 #include "problem/op.h"
 
 static bool has_odd_stride(const struct argument *argument) {
@@ -120,7 +121,7 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
                          dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
                          problem->dtypes[MAIN_WEI] == DTYPE_S8;
     const bool is_bf16_average =
-        strcmp(problem->op->name, "pool") == 0 && problem->pooling != POOLING_MAX &&
+        strcmp(problem->op->name, "pool") == 0 && pool_params(problem)->algorithm != POOLING_MAX &&
         problem->dtypes[MAIN_SRC] == DTYPE_BF16 && problem->dtypes[MAIN_DST] == DTYPE_BF16;
     return (struct arithmetic){limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8,
                                is_bf16_average};

@@ -1,9 +1,10 @@
-// Which outputs must be zero whatever the data is.
+#include "ops/common/live_share.h"
+
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/vector.h"
-#include "ops/table.h"
+#include "problem/op.h"
 
 // A window joins each of its places and each of its taps to one element of the image.
 enum index { INDEX_PLACE, INDEX_TAP, INDEX_IMAGE };
@@ -28,7 +29,7 @@ static double share_along(const struct window_axis *axis, bool is_transposed, en
     return (double)live / (double)sizes[index];
 }
 
-static double window_share(const struct problem *problem, const char *output) {
+static double window_share(const struct problem *problem, const char *output, bool follows_maxima) {
     const enum window_kind kind = problem->op->window_kind;
     const bool is_transposed = kind == WINDOW_TRANSPOSED;
     const enum index index = port_is(output, PORT_DIFF_WEI)                 ? INDEX_TAP
@@ -41,21 +42,24 @@ static double window_share(const struct problem *problem, const char *output) {
         share *= share_along(axis, is_transposed, index);
         windows *= (double)axis->output / (double)axis->input;
     }
-    const bool follows_maxima =
-        kind == WINDOW_POOLING && problem->pooling == POOLING_MAX && port_is(output, PORT_DIFF_SRC);
     return follows_maxima ? lesser(share, windows) : share;
 }
 
-double op_live_share(const struct problem *problem, const struct signature *signature,
-                     const char *output) {
-    if (problem_is_graph(problem) || (port_is(output, PORT_DST) && problem_bias_dtype(problem)))
-        return 1;
+double live_share_of_sums(const struct problem *problem, const struct signature *signature,
+                          const struct argument *output) {
     const struct argument *src = signature_get(signature, PORT_SRC, 0);
-    if (src && shape_count(&src->shape) == 0)
+    const bool has_bias = argument_is(output, PORT_DST) && problem_bias_dtype(problem);
+    return has_bias || !src || shape_count(&src->shape) > 0;
+}
+
+double live_share_of_window(const struct problem *problem, const struct signature *signature,
+                            const struct argument *output, bool follows_maxima) {
+    if (live_share_of_sums(problem, signature, output) == 0)
         return 0;
-    const bool slides = problem->window.rank && problem->op->window_kind != WINDOW_WHOLE;
-    const double share =
-        slides && !port_is(output, PORT_DIFF_BIAS) ? window_share(problem, output) : 1;
+    if (argument_is(output, PORT_DIFF_BIAS) ||
+        (argument_is(output, PORT_DST) && problem_bias_dtype(problem)))
+        return 1;
+    const double share = window_share(problem, output->port->name, follows_maxima);
     // Windows that all miss the image are no test of a kernel.
     return share > 0 ? share : 1;
 }

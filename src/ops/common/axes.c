@@ -1,4 +1,4 @@
-#include "ops/axes.h"
+#include "ops/common/axes.h"
 
 #include <inttypes.h>
 
