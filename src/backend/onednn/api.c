@@ -109,3 +109,17 @@ void api_path(const struct api *api, char *path, size_t size) {
     text_copy(path, size, resolved ? resolved : name);
     free(resolved);
 }
+
+any_function *api_find(const struct api *api, const char *name) {
+    void *address = dlsym(api->handle, name);
+    any_function *function = NULL;
+    memcpy(&function, &address, sizeof function);
+    return function;
+}
+
+any_function *api_require(const struct api *api, const char *name) {
+    any_function *function = api_find(api, name);
+    if (!function)
+        error_internal("the library is not a whole oneDNN: it has no %s", name);
+    return function;
+}

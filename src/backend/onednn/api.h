@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-// What every oneDNN 3.x exports, without the dnnl_ prefix.
+// What every oneDNN 3.x exports, without the dnnl_ prefix. The calls of a single op are its
+// adapter's.
 #define API_REQUIRED(X)                                                                            \
     X(version)                                                                                     \
     X(status2str)                                                                                  \
@@ -47,21 +48,6 @@
     X(primitive_attr_set_scratchpad_mode)                                                          \
     X(primitive_attr_set_fpmath_mode)                                                              \
     X(primitive_attr_destroy)                                                                      \
-    X(convolution_forward_primitive_desc_create)                                                   \
-    X(convolution_backward_data_primitive_desc_create)                                             \
-    X(convolution_backward_weights_primitive_desc_create)                                          \
-    X(deconvolution_forward_primitive_desc_create)                                                 \
-    X(deconvolution_backward_data_primitive_desc_create)                                           \
-    X(deconvolution_backward_weights_primitive_desc_create)                                        \
-    X(inner_product_forward_primitive_desc_create)                                                 \
-    X(inner_product_backward_data_primitive_desc_create)                                           \
-    X(inner_product_backward_weights_primitive_desc_create)                                        \
-    X(pooling_forward_primitive_desc_create)                                                       \
-    X(pooling_backward_primitive_desc_create)                                                      \
-    X(eltwise_forward_primitive_desc_create)                                                       \
-    X(eltwise_backward_primitive_desc_create)                                                      \
-    X(binary_primitive_desc_create)                                                                \
-    X(matmul_primitive_desc_create)                                                                \
     X(reorder_primitive_desc_create)                                                               \
     X(primitive_desc_next_impl)                                                                    \
     X(primitive_desc_query)                                                                        \
@@ -87,9 +73,6 @@
     X(memory_set_host_scalar_value, dnnl_memory_t, const void *)                                   \
     X(post_ops_append_binary_v2, dnnl_post_ops_t, dnnl_alg_kind_t, const_dnnl_memory_desc_t,       \
       const_dnnl_memory_desc_t)                                                                    \
-    X(binary_primitive_desc_create_v2, dnnl_primitive_desc_t *, dnnl_engine_t, dnnl_alg_kind_t,    \
-      const_dnnl_memory_desc_t, const_dnnl_memory_desc_t, const_dnnl_memory_desc_t,                \
-      const_dnnl_memory_desc_t, const_dnnl_primitive_attr_t)                                       \
     X(primitive_attr_set_fpmath_mode_v2, dnnl_primitive_attr_t, dnnl_fpmath_mode_t, int)           \
     X(primitive_attr_set_accumulation_mode, dnnl_primitive_attr_t, int)                            \
     X(primitive_attr_set_deterministic, dnnl_primitive_attr_t, int)                                \
@@ -119,3 +102,11 @@ bool api_load(const char *path, struct api *api, struct error *error);
 
 // The file that was opened, with symbolic links resolved.
 void api_path(const struct api *api, char *path, size_t size);
+
+typedef void any_function(void);
+
+// A function by its full name, to be cast to its type. NULL if the library lacks it.
+any_function *api_find(const struct api *api, const char *name);
+
+// The same for one that no oneDNN 3.x lacks.
+any_function *api_require(const struct api *api, const char *name) __attribute__((returns_nonnull));

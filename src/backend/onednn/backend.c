@@ -6,12 +6,19 @@
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/limits/limits.h"
 #include "backend/onednn/offer.h"
+#include "backend/onednn/ops/table.h"
 #include "backend/onednn/packing.h"
 #include "backend/onednn/steps.h"
+#include "problem/op.h"
 
 static struct plan *make_plan(struct device *device, const struct problem *problem,
                               const struct signature *signature, struct outcome *outcome) {
-    struct plan *plan = plan_new(device, problem, signature);
+    const struct adapter *adapter = adapter_find(problem);
+    if (!adapter) {
+        outcome_skip(outcome, SKIP_OWN_LIMIT, "the oneDNN back end has no %s", problem->op->name);
+        return NULL;
+    }
+    struct plan *plan = plan_new(device, adapter, problem, signature);
     if (plan_describe_arguments(plan, outcome) && packing_choose_layout(plan, outcome) &&
         offer_plan(plan, outcome))
         return plan;

@@ -5,13 +5,14 @@
 #include "backend/onednn/attributes.h"
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/limits/limits.h"
-#include "backend/onednn/primitives.h"
+#include "backend/onednn/ops/table.h"
 #include "problem/op.h"
 
 bool offer_plan(struct plan *plan, struct outcome *outcome) {
     dnnl_primitive_attr_t attributes = NULL;
     const bool ok = attributes_create(plan, &attributes, outcome) &&
-                    primitives_describe(plan, attributes, outcome);
+                    device_succeeded(plan->device, plan->adapter->describe(plan, attributes),
+                                     "find a kernel", outcome);
     if (attributes)
         plan->device->api.primitive_attr_destroy(attributes);
     return ok;
@@ -42,7 +43,7 @@ bool offer_explain_refusal(const struct plan *plan, struct outcome *outcome) {
 
 struct plan *offer_problem(struct device *device, const struct problem *problem,
                            const struct signature *signature, struct outcome *outcome) {
-    struct plan *plan = plan_new(device, problem, signature);
+    struct plan *plan = plan_new(device, adapter_find(problem), problem, signature);
     if (plan_describe_arguments(plan, outcome) && offer_plan(plan, outcome))
         return plan;
     offer_explain_refusal(plan, outcome);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backend/onednn/descriptor.h"
+#include "backend/onednn/ops/adapter.h"
 #include "base/memory.h"
 
 static int quantized_id(int tensor) {
@@ -45,6 +46,9 @@ int plan_argument_id(const struct plan *plan, int place) {
         return DNNL_ARG_SCRATCHPAD;
     const struct argument *argument = &plan->signature->at[place];
     const int post_op = DNNL_ARG_ATTR_MULTIPLE_POST_OP(argument->index);
+    const int own = plan->adapter->argument_id ? plan->adapter->argument_id(argument) : 0;
+    if (own)
+        return own;
     const int common = names_find(NAMES_IN(common_ids, port), argument->port->name);
     if (common >= 0)
         return common_ids[common].id;
@@ -120,10 +124,11 @@ bool plan_describe_arguments(struct plan *plan, struct outcome *outcome) {
     return true;
 }
 
-struct plan *plan_new(struct device *device, const struct problem *problem,
-                      const struct signature *signature) {
+struct plan *plan_new(struct device *device, const struct adapter *adapter,
+                      const struct problem *problem, const struct signature *signature) {
     struct plan *plan = memory_new(1, sizeof *plan);
     plan->device = plan->memories.device = device;
+    plan->adapter = adapter;
     plan->problem = problem;
     plan->signature = signature;
     const size_t count = (size_t)signature->count;

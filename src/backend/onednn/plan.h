@@ -4,7 +4,10 @@
 #include "backend/onednn/conversion.h"
 #include "backend/onednn/device_memory.h"
 
+struct adapter;
+
 struct plan {
+    const struct adapter *adapter; // of the problem's op
     struct device *device;
     const struct problem *problem;
     const struct signature *signature;
@@ -34,8 +37,9 @@ static inline const_dnnl_memory_desc_t plan_descriptor(const struct plan *plan, 
 }
 
 // An empty plan. The problem and the signature must outlive it.
-struct plan *plan_new(struct device *device, const struct problem *problem,
-                      const struct signature *signature) __attribute__((returns_nonnull));
+struct plan *plan_new(struct device *device, const struct adapter *adapter,
+                      const struct problem *problem, const struct signature *signature)
+    __attribute__((returns_nonnull));
 void plan_release(struct plan *plan);
 
 // Makes the descriptor of every argument, as it is asked for.

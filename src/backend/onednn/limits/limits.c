@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "backend/onednn/limits/refusal.h"
+#include "backend/onednn/ops/table.h"
 #include "backend/onednn/tag_order.h"
-#include "ops/pool/pool.h"
 #include "problem/op.h"
 
 static bool has_odd_stride(const struct argument *argument) {
@@ -66,28 +66,11 @@ static bool direction_takes_attributes(const struct refusal *refusal) {
     return true;
 }
 
-static const struct {
-    const char *op;
-    bool (*fits_cpu)(const struct refusal *refusal);
-    bool (*fits_gpu)(const struct refusal *refusal);
-} op_rules[] = {
-    {"conv", limits_cpu_conv_fits, limits_gpu_conv_fits},
-    {"deconv", limits_cpu_deconv_fits, limits_gpu_deconv_fits},
-    {"ip", limits_cpu_ip_fits, limits_gpu_ip_fits},
-    {"matmul", limits_cpu_matmul_fits, limits_gpu_matmul_fits},
-    {"pool", limits_cpu_pool_fits, limits_gpu_pool_fits},
-    {"eltwise", limits_cpu_eltwise_fits, limits_gpu_eltwise_fits},
-    {"binary", limits_cpu_binary_fits, limits_gpu_binary_fits},
-    {"reorder", limits_cpu_reorder_fits, limits_gpu_reorder_fits},
-};
-
 static bool op_fits(const struct refusal *refusal) {
-    const int op = names_find(NAMES_IN(op_rules, op), refusal->problem->op->name);
-    if (op < 0)
-        return true;
+    const struct adapter *adapter = adapter_find(refusal->problem);
     return refusal->device->has_gpu_kernels
-               ? limits_gpu_post_ops_fit(refusal) && op_rules[op].fits_gpu(refusal)
-               : op_rules[op].fits_cpu(refusal);
+               ? limits_gpu_post_ops_fit(refusal) && adapter->fits_gpu(refusal)
+               : adapter->fits_cpu(refusal);
 }
 
 void limits_explain(struct device *device, const struct problem *problem,
@@ -120,9 +103,8 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
     const bool limited = !device->has_gpu_kernels && (!device->features.vnni || is_older) &&
                          dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
                          problem->dtypes[MAIN_WEI] == DTYPE_S8;
-    const bool is_bf16_average =
-        strcmp(problem->op->name, "pool") == 0 && pool_params(problem)->algorithm != POOLING_MAX &&
-        problem->dtypes[MAIN_SRC] == DTYPE_BF16 && problem->dtypes[MAIN_DST] == DTYPE_BF16;
-    return (struct arithmetic){limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8,
-                               is_bf16_average};
+    struct arithmetic arithmetic = {limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8};
+    if (adapter_find(problem)->limit_arithmetic)
+        adapter_find(problem)->limit_arithmetic(problem, &arithmetic);
+    return arithmetic;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/onednn/limits/limits.h"
+#include "problem/op.h"
 
 // Each rule is true if the case is within it. Otherwise it fills the outcome.
 struct refusal {
@@ -56,15 +57,8 @@ bool limits_eltwise_is_valid(const struct refusal *refusal, enum algorithm algor
 bool limits_quantization_is_plain(const struct refusal *refusal);
 bool limits_is_unquantized(const struct refusal *refusal);
 bool limits_has_whole_bytes(const struct refusal *refusal);
+bool limits_has_no_fp4(const struct refusal *refusal);
 bool limits_has_no_zero_points(const struct refusal *refusal);
-bool limits_conv_zero_points_fit(const struct refusal *refusal);
-bool limits_matmul_scales_fit(const struct refusal *refusal);
-bool limits_matmul_groups_fit(const struct refusal *refusal);
-bool limits_matmul_dst_zero_point_fits(const struct refusal *refusal);
-bool limits_pool_is_valid(const struct refusal *refusal);
-bool limits_eltwise_fits(const struct refusal *refusal);
-bool limits_binary_fits(const struct refusal *refusal);
-bool limits_reorder_is_valid(const struct refusal *refusal);
 
 // The types that the device computes in.
 bool limits_has_no_f64(const struct refusal *refusal);
@@ -76,32 +70,6 @@ bool limits_isa_has_all_types(const struct refusal *refusal);
 // control, the case is skipped for `reason`. If a rule skips the control, it skips the case too.
 bool limits_control_is_refused(const struct refusal *refusal, const struct problem *control,
                                const char *reason);
-
-// The types of a conv, deconv, ip or matmul on a CPU.
-bool limits_cpu_product_types_fit(const struct refusal *refusal);
-
-// Groups of scales or zero points that span both axes of a matrix.
-bool limits_cpu_matmul_blocks_fit(const struct refusal *refusal);
-
-// All rules of an op on a CPU.
-bool limits_cpu_conv_fits(const struct refusal *refusal);
-bool limits_cpu_deconv_fits(const struct refusal *refusal);
-bool limits_cpu_ip_fits(const struct refusal *refusal);
-bool limits_cpu_matmul_fits(const struct refusal *refusal);
-bool limits_cpu_pool_fits(const struct refusal *refusal);
-bool limits_cpu_eltwise_fits(const struct refusal *refusal);
-bool limits_cpu_binary_fits(const struct refusal *refusal);
-bool limits_cpu_reorder_fits(const struct refusal *refusal);
-
-// All rules of an op on an Intel GPU.
-bool limits_gpu_conv_fits(const struct refusal *refusal);
-bool limits_gpu_deconv_fits(const struct refusal *refusal);
-bool limits_gpu_ip_fits(const struct refusal *refusal);
-bool limits_gpu_matmul_fits(const struct refusal *refusal);
-bool limits_gpu_pool_fits(const struct refusal *refusal);
-bool limits_gpu_eltwise_fits(const struct refusal *refusal);
-bool limits_gpu_binary_fits(const struct refusal *refusal);
-bool limits_gpu_reorder_fits(const struct refusal *refusal);
 
 // Rules that several ops have on a GPU.
 enum { GPU_MOST_DIMENSIONS = 6 };

@@ -1,7 +1,7 @@
-// The limits on groups of scales and zero points in matmul.
+#include "backend/onednn/limits/matmul_groups.h"
+
 #include <stdlib.h>
 
-#include "backend/onednn/limits/refusal.h"
 #include "base/memory.h"
 
 // How many elements share a value along one of a matrix's two axes. 1 without groups.
@@ -36,7 +36,7 @@ static bool sizes_fit(const struct refusal *refusal, const char *port) {
            size_fits(refusal, port, QUANTIZED_WEI, 0) && size_fits(refusal, port, QUANTIZED_WEI, 1);
 }
 
-bool limits_matmul_groups_fit(const struct refusal *refusal) {
+bool matmul_groups_fit(const struct refusal *refusal) {
     const struct quantization *scales = &refusal->problem->scales;
     if ((scales->of[QUANTIZED_SRC].groups[0] || scales->of[QUANTIZED_WEI].groups[0]) &&
         !is_in(refusal->wei, NARROW) && !is_in(refusal->dst, FP8 | FP4))
@@ -59,7 +59,7 @@ static bool keep_groups_along_k(struct quantization_entry *entry, int other_axis
     return spans_both;
 }
 
-bool limits_cpu_matmul_blocks_fit(const struct refusal *refusal) {
+bool matmul_groups_cpu_blocks_fit(const struct refusal *refusal) {
     struct problem *control = memory_new(1, sizeof *control);
     *control = *refusal->problem;
     bool has_blocks = keep_groups_along_k(&control->scales.of[QUANTIZED_SRC], 0);

@@ -1,39 +1,29 @@
-// The limits of pooling, eltwise, binary and reorder on CPUs.
+// Reorder in oneDNN: its calls, and what it refuses.
 #include <stdlib.h>
-#include <string.h>
 
-#include "backend/onednn/limits/refusal.h"
+#include "backend/onednn/ops/adapter.h"
 #include "backend/onednn/tag_order.h"
-#include "base/memory.h"
 #include "ops/reorder.h"
-#include "problem/op.h"
 
-static bool has_no_fp4(const struct refusal *refusal) {
-    for (int i = 0; i < refusal->signature->count; i++) {
-        if (is_in(refusal->signature->at[i].dtype, FP4))
-            return UNSUPPORTED(refusal, "a CPU %s takes no 4-bit floats",
-                               refusal->problem->op->name);
-    }
+static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
+    const struct usual_descriptors of = adapter_descriptors(plan);
+    dnnl_engine_t engine = plan->device->engine;
+    return LIBRARY_CALL(plan, reorder_primitive_desc_create)(&plan->primitive_desc, of.src, engine,
+                                                             of.dst, engine, attributes);
+}
+
+static bool is_valid(const struct refusal *refusal) {
+    const struct problem *problem = refusal->problem;
+    const struct post_ops *post_ops = &problem->post_ops;
+    if (tag_is_any(&problem->tags[MAIN_SRC]) || tag_is_any(&problem->tags[MAIN_DST]))
+        return INVALID(refusal, "a reorder needs both layouts, so neither tag can be any");
+    if ((quantization_has(&problem->zero_points, QUANTIZED_SRC) &&
+         !dtype_is_integer(refusal->src)) ||
+        (quantization_has(&problem->zero_points, QUANTIZED_DST) && !dtype_is_integer(refusal->dst)))
+        return INVALID(refusal, "a reorder takes zero points only for integer tensors");
+    if (post_ops->count > 1 || (post_ops->count && post_ops->at[0].algorithm != ALG_SUM))
+        return UNSUPPORTED(refusal, "a reorder takes one post-op, and only sum");
     return true;
-}
-
-bool limits_cpu_pool_fits(const struct refusal *refusal) {
-    const unsigned both = 1U << refusal->src | 1U << refusal->dst;
-    if (!limits_pool_is_valid(refusal))
-        return false;
-    if (!problem_is_forward(refusal->problem) && refusal->src != refusal->dst &&
-        both & ~(TYPE(F32) | XF16))
-        return UNSUPPORTED(refusal, "a CPU pool's gradient mixes only f32, bf16 and f16");
-    return limits_is_unquantized(refusal) && has_no_fp4(refusal) &&
-           limits_isa_has_all_types(refusal);
-}
-
-bool limits_cpu_eltwise_fits(const struct refusal *refusal) {
-    return limits_eltwise_fits(refusal) && limits_isa_has_all_types(refusal);
-}
-
-bool limits_cpu_binary_fits(const struct refusal *refusal) {
-    return limits_binary_fits(refusal) && has_no_fp4(refusal) && limits_isa_has_all_types(refusal);
 }
 
 // The most general kernel that converts one type to another.
@@ -130,11 +120,11 @@ static bool special_converter_fits(const struct refusal *refusal, enum converter
     return fits;
 }
 
-bool limits_cpu_reorder_fits(const struct refusal *refusal) {
+static bool fits_cpu(const struct refusal *refusal) {
     const int src_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_SRC);
     const int dst_scale = mask_of(refusal, PORT_SCALE, QUANTIZED_DST);
     const enum converter converter = converter_for(refusal->src, refusal->dst);
-    if (!limits_reorder_is_valid(refusal) || !limits_has_no_f64(refusal))
+    if (!is_valid(refusal) || !limits_has_no_f64(refusal))
         return false;
     if (dst_scale > 0 && reorder_params(refusal->problem)->runtime_mask &&
         refusal->device->minor_version < 13)
@@ -154,3 +144,25 @@ bool limits_cpu_reorder_fits(const struct refusal *refusal) {
     return (!needs_isa || limits_isa_has_all_types(refusal)) &&
            special_converter_fits(refusal, converter);
 }
+
+static bool fits_gpu(const struct refusal *refusal) {
+    const struct problem *problem = refusal->problem;
+    if (!is_valid(refusal))
+        return false;
+    if (reorder_params(problem)->runtime_mask)
+        return UNSUPPORTED(refusal, "a GPU reorder takes no run-time dimensions");
+    if (is_in(refusal->src, INT4) && !quantization_is_empty(&problem->scales) &&
+        mask_of(refusal, PORT_SCALE, QUANTIZED_SRC) <= 0)
+        return UNSUPPORTED(refusal, "a reorder from int4 with scales needs src scales that vary");
+    if ((is_in(refusal->src, INT4) || is_in(refusal->dst, INT4)) && problem->post_ops.count)
+        return UNSUPPORTED(refusal, "only some GPU reorders take sum with int4, and none of them "
+                                    "takes this case");
+    return limits_gpu_rank_fits(refusal) && limits_gpu_sum_has_no_type(refusal);
+}
+
+const struct adapter reorder_adapter = {
+    .op = "reorder",
+    .describe = describe,
+    .fits_cpu = fits_cpu,
+    .fits_gpu = fits_gpu,
+};
