@@ -1,7 +1,6 @@
 #include "campaign_input.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/number.h"
 #include "cli.h"
@@ -14,7 +13,7 @@ static void check_engines(struct suite *suite) {
     struct problem problem;
     struct error error;
     for (int i = 0; i < suite->count; i++) {
-        if (!strstr(suite->cases[i].line, " --gpu-model="))
+        if (!suite->cases[i].has_gpu_model)
             continue;
         suite_get(suite, i, &problem);
         if (!backend_check_settings(&problem.settings, &error)) {
@@ -48,8 +47,7 @@ bool campaign_input_read(struct campaign *run, int count, char **arguments) {
         !summary_parse(suite->values[OPTION_SUMMARY], &(struct summary_parts){0}, &error))
         suite_reject(suite, "%s", error.message);
     for (int i = 0; !run->style->runs_once && i < suite->count; i++) {
-        if (strstr(suite->cases[i].line, " --save-packed=") ||
-            strstr(suite->cases[i].line, " '--save-packed="))
+        if (suite->cases[i].saves_packed)
             suite_reject(suite, "--save-packed is for 'dnnprobe run', which runs a case once");
     }
     check_engines(suite);

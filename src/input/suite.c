@@ -63,11 +63,21 @@ int suite_count_problem(struct suite *suite, const struct problem *problem) {
     return repeat;
 }
 
-void suite_add(struct suite *suite, const char *line, int repeat,
+struct suite_case suite_make_case(const struct problem *problem, const char *line,
+                                  const struct annotation *annotation) {
+    const struct settings *settings = &problem->settings;
+    return (struct suite_case){.line = memory_copy_string(line),
+                               .annotation = annotation,
+                               .mode = settings->mode,
+                               .saves_packed = settings->save_packed[0],
+                               .has_gpu_model = settings->environment.gpu_model};
+}
+
+void suite_add(struct suite *suite, const struct problem *problem, const char *line, int repeat,
                const struct annotation *annotation) {
     suite->cases = memory_make_room(suite->cases, suite->count, sizeof *suite->cases);
-    suite->cases[suite->count] = (struct suite_case){memory_copy_string(line), annotation, repeat};
-    suite->count++;
+    suite->cases[suite->count] = suite_make_case(problem, line, annotation);
+    suite->cases[suite->count++].repeat = repeat;
 }
 
 void suite_drop(struct suite_case *dropped) {

@@ -13,6 +13,9 @@ struct suite_case {
     const struct annotation *annotation; // NULL unless a case file or a log made it
     int repeat;   // which occurrence of its problem this is, from 1, before any selection
     int position; // among the cases of all shards, from 0
+    enum mode mode;
+    bool saves_packed;  // it has --save-packed
+    bool has_gpu_model; // it has --gpu-model
     int variant_count;
     struct suite_case *variants; // what `compare` sets beside it
 };
@@ -54,7 +57,12 @@ void suite_reject(struct suite *suite, const char *format, ...) PRINTF_LIKE(2);
 
 // Counts an occurrence of the problem, and returns its number.
 int suite_count_problem(struct suite *suite, const struct problem *problem);
-void suite_add(struct suite *suite, const char *line, int repeat,
+
+// A case with a copy of the problem's canonical line.
+struct suite_case suite_make_case(const struct problem *problem, const char *line,
+                                  const struct annotation *annotation);
+
+void suite_add(struct suite *suite, const struct problem *problem, const char *line, int repeat,
                const struct annotation *annotation);
 
 // Releases what a case owns, and leaves it without a line.

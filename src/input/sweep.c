@@ -139,7 +139,7 @@ static bool add_case(struct expansion *expansion, struct error *error) {
     for (int i = 0; i < expansion->problem.settings.repeats; i++) {
         const int repeat = suite_count_problem(suite, problem);
         if (is_wanted)
-            suite_add(suite, expansion->line.data, repeat, expansion->sweep->annotation);
+            suite_add(suite, problem, expansion->line.data, repeat, expansion->sweep->annotation);
         suite->unmatched += !is_wanted;
     }
     return true;

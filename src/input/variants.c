@@ -24,11 +24,10 @@ bool variants_parse_by(const char *text, bool varied[MAX_OPTIONS], struct error 
     return ok;
 }
 
-static void add_variant(struct suite_case *base, const char *line,
-                        const struct annotation *annotation) {
+// The base takes over the variant's line.
+static void add_variant(struct suite_case *base, struct suite_case variant) {
     base->variants = memory_make_room(base->variants, base->variant_count, sizeof *base->variants);
-    base->variants[base->variant_count++] =
-        (struct suite_case){memory_copy_string(line), annotation};
+    base->variants[base->variant_count++] = variant;
 }
 
 // What the cases of a group share. A case that is listed again starts another group.
@@ -68,8 +67,8 @@ static bool group_cases(struct suite *suite, const bool varied[MAX_OPTIONS]) {
             *base = i + 1;
             continue;
         }
-        add_variant(&suite->cases[*base - 1], suite->cases[i].line, suite->cases[i].annotation);
-        suite_drop(&suite->cases[i]);
+        add_variant(&suite->cases[*base - 1], suite->cases[i]);
+        suite->cases[i] = (struct suite_case){0};
         has_variants = true;
     }
     suite_compact(suite);
@@ -91,7 +90,7 @@ static void multiply(struct suite_case *base, enum option_id id, const struct wo
             option_apply(id, values->items[i].text, problem, &ignored);
             text_clear(&line);
             line_print(&line, problem, LINE_WHOLE);
-            add_variant(base, line.data, source.annotation);
+            add_variant(base, suite_make_case(problem, line.data, source.annotation));
         }
     }
     text_free(&line);

@@ -174,9 +174,12 @@ static inline bool problem_checks(const struct problem *problem) {
     return problem->settings.mode == MODE_CHECK || problem->settings.mode == MODE_CHECK_TIME;
 }
 
+static inline bool mode_times(enum mode mode) {
+    return mode == MODE_TIME || mode == MODE_CHECK_TIME || mode >= MODE_FAST;
+}
+
 static inline bool problem_times(const struct problem *problem) {
-    return problem->settings.mode == MODE_TIME || problem->settings.mode == MODE_CHECK_TIME ||
-           problem->settings.mode >= MODE_FAST;
+    return mode_times(problem->settings.mode);
 }
 
 // The descriptor's first size, which --mb replaces. NULL if the descriptor is a file.

@@ -54,11 +54,9 @@ static bool check_saved_weights(const struct suite *suite, const struct uses *us
     const char *path = problem->settings.save_packed;
     bool ok = true;
     for (int i = 0; ok && i < suite->count; i++) {
-        if (!strstr(suite->cases[i].line, "--save-packed="))
+        if (!suite->cases[i].saves_packed)
             continue;
         suite_get(suite, i, problem);
-        if (!*path)
-            continue;
         if ((*lookup_at(&saved, file_identify(path).text))++)
             ok = FAIL(error,
                       "--save-packed=%s holds the weights of one case, but several would write it",

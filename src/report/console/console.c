@@ -21,7 +21,7 @@ void console_print_device(FILE *stream, const struct device_info *device) {
 int console_status_width(const struct suite *suite) {
     enum status widest = STATUS_MISTRUSTED;
     for (int i = 0; i < suite->count; i++)
-        widest = strstr(suite->cases[i].line, "--mode=I ") ? STATUS_INITIALIZED : widest;
+        widest = suite->cases[i].mode == MODE_INITIALIZE ? STATUS_INITIALIZED : widest;
     return (int)strlen(outcome_status_name(widest));
 }
 

@@ -37,13 +37,8 @@ static void read_words(const struct suite *suite, int index, struct words *words
 }
 
 static bool has_timed_case(const struct suite *suite) {
-    struct problem problem;
     for (int i = 0; i < suite->count; i++) {
-        // A line without a mode is only checked, which is quicker to see than to parse.
-        if (!strstr(suite->cases[i].line, "--mode="))
-            continue;
-        suite_get(suite, i, &problem);
-        if (problem_times(&problem))
+        if (mode_times(suite->cases[i].mode))
             return true;
     }
     return false;
