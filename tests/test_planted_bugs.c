@@ -1,6 +1,6 @@
 // Each planted bug must be caught at every seed, with its diagnosis, and its case must pass
 // without it. DNNPROBE_TEST_SEEDS sets how many seeds are tried.
-#include "problem/diagnosis_names.h"
+#include "ops/diagnosis_names.h"
 #include "support/testing.h"
 #include "support/tool.h"
 

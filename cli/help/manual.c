@@ -57,6 +57,18 @@ static void write_drivers(struct manual *manual) {
     }
 }
 
+static void write_tensors(struct manual *manual) {
+    if (!manual->only || !manual->only->ports)
+        return;
+    section(manual, "Tensors, as reports, --data and --save-failed name them", "Tensor",
+            OPTION_COLUMN);
+    for (const struct port *port = manual->only->ports; port->name; port++) {
+        char term[48];
+        text_format(term, sizeof term, "%s%s", port->name, port->traits & PORT_IS_MANY ? "N" : "");
+        manual->format->entry(manual, term, port->summary);
+    }
+}
+
 static void write_option(struct manual *manual, enum option_id id) {
     const struct option *option = option_get(id);
     const struct op *only = manual->only;
@@ -137,6 +149,7 @@ void manual_write(struct manual *manual) {
     write_usage(manual);
     write_examples(manual);
     write_drivers(manual);
+    write_tensors(manual);
     write_options(manual);
     write_environment(manual);
     write_exit_codes(manual);

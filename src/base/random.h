@@ -24,3 +24,8 @@ static inline uint32_t random_bits(uint64_t key, uint32_t index) {
 static inline int64_t random_below(uint64_t key, uint64_t index, int64_t count) {
     return (int64_t)(random_key(key, index) % (uint64_t)count);
 }
+
+// A number from 0 up to 1, with the 24 bits of an f32.
+static inline double random_fraction(uint64_t key, int64_t index) {
+    return (random_bits(key, (uint32_t)index) >> 8) * 0x1p-24;
+}

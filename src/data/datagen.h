@@ -15,6 +15,8 @@ enum pass {
 };
 
 struct recipe {
+    const struct problem *problem;
+    enum pass pass;
     struct fill_rule *rules; // one for each argument
     bool misses_curve;       // the data is too wide for a post-op's curved part
     bool misses_terms;       // rounding or thinning could hide a lost term

@@ -156,7 +156,10 @@ static void plant_extremes(struct tensor *tensor, const struct fill_rule *rule, 
 
 // A whole line reaches a kernel that reads past the end of its neighbour, and a single element one
 // that mixes groups. Most lines stay finite, so that there is something left to check.
-static void plant_non_finite(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
+void fill_plant_non_finite(struct tensor *tensor, const struct fill_rule *rule) {
+    const int64_t total = shape_count(&tensor->shape);
+    if (!rule->has_non_finite || total == 0)
+        return;
     const double values[] = {(double)NAN, (double)INFINITY, (double)NAN, -(double)INFINITY};
     const uint64_t key = key_for(rule, STREAM_NON_FINITE, 0);
     const int64_t length = tensor->shape.dims[rule->line_axis];
@@ -177,7 +180,7 @@ static void plant_non_finite(struct tensor *tensor, const struct fill_rule *rule
 
 void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
     const int64_t total = shape_count(&tensor->shape);
-    if (rule->kind == FILL_NONE || total == 0)
+    if (rule->kind == FILL_NONE || rule->kind == FILL_ROWS || total == 0)
         return;
     struct broadcast centers = {0};
     if (rule->centers)
@@ -194,6 +197,5 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
         dtype_store(tensor->dtype, tensor->data, start, count, values);
     }
     plant_extremes(tensor, rule, total);
-    if (rule->has_non_finite)
-        plant_non_finite(tensor, rule, total);
+    fill_plant_non_finite(tensor, rule);
 }

@@ -9,7 +9,11 @@ enum fill_kind {
     FILL_OCTAVE,   // magnitudes from `unit` upward, with every bit of the mantissa in use
     FILL_STEPS,    // `center` plus or minus a whole number of units, at least one
     FILL_POWERS,   // `unit` times 1, 2 or 4
+    FILL_ROWS,     // by the op's own `write_row`; see data/row_fill.h
 };
+
+struct row_fill;
+typedef void row_writer(const struct row_fill *fill, int64_t row, double *values);
 
 struct fill_rule {
     enum fill_kind kind;
@@ -33,6 +37,10 @@ struct fill_rule {
 
     bool has_non_finite; // some lines along `line_axis` hold NaN or infinity
     int line_axis;
+    row_writer *write_row; // with FILL_ROWS, which lie along that axis too
 };
 
 void fill_tensor(struct tensor *tensor, const struct fill_rule *rule);
+
+// The last step of that, for a tensor that was filled in another way.
+void fill_plant_non_finite(struct tensor *tensor, const struct fill_rule *rule);

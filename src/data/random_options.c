@@ -8,7 +8,7 @@ const char *random_scale(struct dice *dice) {
 
 static void add_post_op(struct dice *dice, int rank, bool may_sum, const char *sum_forms) {
     const int kind = dice_below(dice, 10);
-    if (kind < 2 && may_sum) {
+    if (kind < 2 && may_sum && sum_forms) {
         text_add(dice->line, dice_pick(dice, sum_forms));
     } else if (kind < 6) {
         text_add(dice->line,
@@ -19,7 +19,7 @@ static void add_post_op(struct dice *dice, int rank, bool may_sum, const char *s
                            "logistic mish pow:1:2 pow:0.5:3 pow:2:0.5 pow:1:-1 pow:1.5:1.5 round "
                            "soft_relu:1 soft_relu:-1 soft_relu:2.5 sqrt square swish:1 swish:-2 "
                            "swish:1.702 tanh tanh_dst relu_dst:0.2 exp_dst"));
-    } else if (kind == 6) {
+    } else if (kind == 6 && sum_forms) {
         text_add(dice->line, dice_pick(dice, "prelu prelu:per_oc prelu:per_oc prelu:per_tensor"));
     } else {
         const char *name = dice_pick(dice, "add add mul mul sub div max min ge gt le lt eq ne");
@@ -40,6 +40,17 @@ void random_post_ops(struct dice *dice, int rank, const char *sum_forms) {
         text_add(dice->line, i ? "+" : " --attr-post-ops=");
         add_post_op(dice, rank, !strstr(dice->line->data + start, "sum"), sum_forms);
     }
+}
+
+void random_plain_post_ops(struct dice *dice, int rank) {
+    if (dice_one_in(dice, 2))
+        random_post_ops(dice, rank, NULL);
+}
+
+void random_common_scales(struct dice *dice) {
+    const char *lead = " --attr-scales=";
+    random_entry(dice, &lead, "src", NULL, dice_pick(dice, "64 100 3.7 0.5"));
+    random_entry(dice, &lead, "dst", NULL, dice_pick(dice, "0.5 0.011 0.0078125 1.7"));
 }
 
 void random_entry(struct dice *dice, const char **lead, const char *name, const char *masks,

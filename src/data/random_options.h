@@ -10,8 +10,15 @@ const char *random_scale(struct dice *dice);
 void random_entry(struct dice *dice, const char **lead, const char *name, const char *masks,
                   const char *value);
 
-// `sum_forms` are the spellings of sum that the types allow.
+// `sum_forms` are the spellings of sum that the types allow. With NULL there is neither sum nor
+// prelu.
 void random_post_ops(struct dice *dice, int rank, const char *sum_forms);
+
+// Perhaps post-ops, but only functions and binary ones.
+void random_plain_post_ops(struct dice *dice, int rank);
+
+// Perhaps a common scale each for src and dst.
+void random_common_scales(struct dice *dice);
 
 struct random_types {
     bool is_int8;

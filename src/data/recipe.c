@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/vector.h"
+#include "data/row_fill.h"
 #include "problem/op.h"
 
 static void start_rules(const struct datagen *datagen) {
@@ -34,6 +35,8 @@ void recipe_make(const struct problem *problem, const struct signature *signatur
                  struct arithmetic arithmetic, enum pass pass, struct recipe *recipe) {
     const struct datagen datagen = {problem, signature, arithmetic, pass, recipe};
     recipe->rules = memory_resize(recipe->rules, (size_t)signature->count, sizeof *recipe->rules);
+    recipe->problem = problem;
+    recipe->pass = pass;
     start_rules(&datagen);
     recipe->misses_curve = recipe->misses_terms = false;
     problem->op->choose_data(&datagen);
@@ -62,6 +65,11 @@ void recipe_fill(const struct recipe *recipe, const struct signature *signature,
             error_internal("there is no test data for %s", argument->name);
         if (!given || !given[i])
             fill_tensor(&tensors[i], &rule);
+    }
+    const struct operands operands = {recipe->problem, signature, tensors};
+    for (int i = 0; i < signature->count; i++) {
+        if (recipe->rules[i].kind == FILL_ROWS && !(given && given[i]))
+            row_fill_tensor(&operands, recipe->pass, &recipe->rules[i], &tensors[i]);
     }
 }
 

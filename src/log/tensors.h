@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-enum { MOST_LOGGED_TENSORS = 32 };
+enum { MOST_LOGGED_TENSORS = 1026 };
 
 // Its strings are never NULL.
 struct logged_tensor {

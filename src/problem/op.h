@@ -24,6 +24,12 @@ struct summation {
     int source_axis;  // along which src is summed
 };
 
+// A mistake that kernels of an op are known to make, and that its reference can make on purpose.
+struct mistake {
+    const char *diagnosis; // its name in reports
+    const char *advice;
+};
+
 // For an op's `params`. It does not compile if the struct is too large for a problem.
 #define PARAMS(name)                                                                               \
     { #name, sizeof(char[sizeof(struct name) <= PARAMS_SIZE ? (int)sizeof(struct name) : -1]) }
@@ -95,6 +101,10 @@ struct op {
     // The primitives that a verbose log has for this op, and how one of their calls becomes a case.
     const char *log_names[4];
     bool (*from_log)(struct translation *translation);
+
+    // The diagnosis of a wrong result tries each, with its index as the operands' `mistake`. Row 0
+    // stands for none and is empty, and so is the row that ends the list.
+    const struct mistake *mistakes;
 
     // Offers `explain` the changes that only this op has.
     void (*suggest)(struct editor *editor);

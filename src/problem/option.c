@@ -130,11 +130,24 @@ bool option_apply(enum option_id id, const char *text, struct problem *problem,
     return option->type->parse(option, text, (char *)problem + option->offset, error);
 }
 
+static enum option_id require(const struct op *op, const char *name) {
+    const enum option_id id = option_named(name, op);
+    if (!id || !op_takes(op, id))
+        error_internal("--%s has no option --%s", op->name, name);
+    return id;
+}
+
 bool option_set(struct problem *problem, const char *name, const char *text, struct error *error) {
-    const enum option_id id = option_named(name, problem->op);
-    if (!id || !op_takes(problem->op, id))
-        error_internal("--%s has no option --%s", problem->op->name, name);
-    return option_apply(id, text, problem, error);
+    return option_apply(require(problem->op, name), text, problem, error);
+}
+
+int option_int_value(const struct problem *problem, const char *name) {
+    const struct option *option = option_get(require(problem->op, name));
+    int value = 0;
+    if (option->size != sizeof value)
+        error_internal("--%s is no int", name);
+    memcpy(&value, (const char *)problem + option->offset, sizeof value);
+    return value;
 }
 
 void option_print(struct text *text, enum option_id id, const struct problem *problem) {

@@ -168,12 +168,14 @@ enum option_id option_listed(const struct op_option *entry);
 // The option after this one in the canonical line, or OPTION_NONE. OPTION_FIRST follows that.
 enum option_id option_next(enum option_id id);
 
-// The attributes that every op takes, for its list of options.
+// The attributes that every op takes, for its list of options. An op with scales of another form
+// lists its own row for those.
 // clang-format off
-#define OP_ATTRIBUTES                                                                          \
-    {OPTION_SCALES}, {OPTION_ZERO_POINTS}, {OPTION_REDUCTIONS}, {OPTION_POST_OPS},                 \
-    {OPTION_SCRATCHPAD}, {OPTION_FPMATH}, {OPTION_ACCUMULATION}, {OPTION_DETERMINISTIC},           \
-    {OPTION_DROPOUT}, {OPTION_ROUNDING}, {OPTION_CREATION_THREADS}, {OPTION_EXECUTION_THREADS}
+#define OP_ATTRIBUTES {OPTION_SCALES}, OP_ATTRIBUTES_AFTER_SCALES
+#define OP_ATTRIBUTES_AFTER_SCALES                                                                 \
+    {OPTION_ZERO_POINTS}, {OPTION_REDUCTIONS}, {OPTION_POST_OPS}, {OPTION_SCRATCHPAD},             \
+    {OPTION_FPMATH}, {OPTION_ACCUMULATION}, {OPTION_DETERMINISTIC}, {OPTION_DROPOUT},              \
+    {OPTION_ROUNDING}, {OPTION_CREATION_THREADS}, {OPTION_EXECUTION_THREADS}
 // clang-format on
 
 // Whether the option means something to the op. Settings and filters always do.
@@ -195,7 +197,7 @@ static inline bool option_is_for_run(enum option_id id) {
 }
 
 // An option by its name without dashes, or OPTION_NONE. Where several share the name, it is the one
-// that `driver` takes. `driver` may be NULL.
+// that `op` takes. `op` may be NULL.
 enum option_id option_named(const char *name, const struct op *op);
 
 // The same, with an error that suggests the nearest name.
@@ -218,6 +220,9 @@ bool option_apply(enum option_id id, const char *text, struct problem *problem,
 
 // The same for one of the op's options, by its name. An op without it is a mistake in dnnprobe.
 bool option_set(struct problem *problem, const char *name, const char *text, struct error *error);
+
+// The value of one of the op's options that is an int, by its name.
+int option_int_value(const struct problem *problem, const char *name);
 
 void option_print(struct text *text, enum option_id id, const struct problem *problem);
 

@@ -155,6 +155,12 @@ static bool parse_tag(UNUSED const struct option *option, const char *text, void
     return tag_parse(text, field, error);
 }
 
+static bool parse_optional_tag(const struct option *option, const char *text, void *field,
+                               struct error *error) {
+    *(struct tag *)field = (struct tag){"undef"};
+    return strcmp(text, "undef") == 0 || parse_tag(option, text, field, error);
+}
+
 static bool parse_data_format(UNUSED const struct option *option, const char *text, void *field,
                               struct error *error) {
     return framework_parse_format(text, field, error);
@@ -374,6 +380,7 @@ const struct option_type option_path = {parse_path, print_string};
 const struct option_type option_dtype = {parse_dtype, print_dtype};
 const struct option_type option_dtypes = {parse_dtypes, print_dtypes};
 const struct option_type option_tag = {parse_tag, print_string};
+const struct option_type option_optional_tag = {parse_optional_tag, print_string};
 const struct option_type option_data_format = {parse_data_format, print_string};
 const struct option_type option_strides = {parse_strides, print_strides};
 const struct option_type option_scales = {parse_scales, print_scales};

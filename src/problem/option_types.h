@@ -14,6 +14,7 @@ extern const struct option_type
     option_dtypes;                           // one type for all of the row's `tensors`, or one each
 extern const struct option_type option_tags; // likewise
 extern const struct option_type option_tag;  // struct tag
+extern const struct option_type option_optional_tag; // the same, or undef
 extern const struct option_type option_data_format;
 extern const struct option_type option_strides;   // one list for each of the row's `tensors`
 extern const struct option_type option_mask_pair; // int[2]

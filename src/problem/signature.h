@@ -50,7 +50,7 @@ struct signature {
     const struct packed_file *stored; // the weights of --load-packed, once they have been read
     struct graph *graph;              // of a --graph case, read once for all who need it
     void (*release_graph)(struct graph *graph);
-    double inner_bytes; // that the library or the reference needs for tensors between a graph's ops
+    double inner_bytes; // that the library or the reference needs beside these tensors
 };
 
 void signature_free(struct signature *signature);

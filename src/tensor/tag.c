@@ -10,6 +10,10 @@
 
 enum { LARGEST_BLOCK = 1 << 20 };
 
+bool tag_is_undef(const struct tag *tag) {
+    return strcmp(tag->text, "undef") == 0;
+}
+
 bool tag_is_any(const struct tag *tag) {
     return strcmp(tag->text, "any") == 0;
 }

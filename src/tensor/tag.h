@@ -17,5 +17,8 @@ bool tag_parse(const char *text, struct tag *tag, struct error *error);
 
 bool tag_is_any(const struct tag *tag);
 
+// Whether the library is to get no descriptor at all, where it takes that.
+bool tag_is_undef(const struct tag *tag);
+
 // Rewrites a tag in the letters a, b, c... for a tensor of `rank` dimensions. `any` stays.
 bool tag_resolve(const struct tag *tag, int rank, struct tag *resolved, struct error *error);

@@ -5,6 +5,22 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "check/diagnose/hypothesis.h"
+#include "problem/op.h"
+#include "ref/references.h"
+
+static void try_mistakes_of_op(struct diagnosis *diagnosis) {
+    struct operands operands = *diagnosis->operands;
+    const struct mistake *mistakes = operands.problem->op->mistakes;
+    for (int i = 1; mistakes && mistakes[i].diagnosis && diagnosis_is_open(diagnosis); i++) {
+        struct references guesses;
+        operands.mistake = i;
+        if (!references_build(&operands, &guesses))
+            return;
+        diagnosis_try(diagnosis, guesses.at[diagnosis->argument - operands.signature->at],
+                      mistakes[i].diagnosis, "%s", mistakes[i].advice);
+        references_free(&guesses);
+    }
+}
 
 void diagnose_output(const struct operands *operands, const struct argument *argument,
                      const struct reference *reference, const struct tensor *output,
@@ -19,6 +35,7 @@ void diagnose_output(const struct operands *operands, const struct argument *arg
         reference->type->element(reference->core, diagnosis->samples[i], &diagnosis->values[i],
                                  &diagnosis->errors[i]);
     }
+    try_mistakes_of_op(diagnosis);
     hypotheses_on_epilogue(diagnosis);
     hypotheses_on_sums(diagnosis);
     hypotheses_on_inputs(diagnosis);

@@ -70,8 +70,9 @@ static bool fits_samples(const struct diagnosis *diagnosis, const struct referen
         if (!judge_accepts(&allowed, got))
             return false;
         const double step = dtype_is_integer(diagnosis->output->dtype) ? 1 : 0;
-        explained += i < diagnosis->wrong_count && allowed.judged &&
-                     allowed.high - allowed.low <= step + fabs(got) / 16;
+        explained += i < diagnosis->wrong_count &&
+                     (allowed.non_finite ||
+                      (allowed.judged && allowed.high - allowed.low <= step + fabs(got) / 16));
     }
     return 2 * explained > diagnosis->wrong_count;
 }

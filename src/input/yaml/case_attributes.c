@@ -77,6 +77,12 @@ static bool spell_entry(const struct node *entry, bool is_scale, struct text *te
     return true;
 }
 
+// msrc0, msrc1 and so on, which an op with any number of inputs reads itself.
+static bool is_numbered_source(const struct node *key) {
+    return key->kind == NODE_TEXT && text_starts_with(key->text, "msrc") &&
+           is_number(key->text + strlen("msrc"));
+}
+
 static bool spell_quantization(enum option_id id, const struct node *map, struct text *text,
                                struct suite *suite) {
     const char *tensors[QUANTIZED_COUNT + 1] = {[QUANTIZED_COUNT] = "src0"};
@@ -87,8 +93,9 @@ static bool spell_quantization(enum option_id id, const struct node *map, struct
     bool ok = true;
     for (int i = 0; i < map->count; i += 2) {
         text_printf(text, "%s%s", i ? "+" : "", map->items[i]->text);
-        ok = node_find_key(suite, map->items[i], NAMES(tensors)) >= 0 &&
-             spell_entry(map->items[i + 1], id == OPTION_SCALES, text, suite) && ok;
+        ok = (is_numbered_source(map->items[i]) ||
+              node_find_key(suite, map->items[i], NAMES(tensors)) >= 0) &&
+             spell_entry(map->items[i + 1], id != OPTION_ZERO_POINTS, text, suite) && ok;
     }
     return ok;
 }

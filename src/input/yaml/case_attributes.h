@@ -4,7 +4,7 @@
 #include "input/yaml/yaml_tree.h"
 
 static inline bool case_attributes_cover(enum option_id id) {
-    return id == OPTION_SCALES || id == OPTION_ZERO_POINTS || id == OPTION_POST_OPS;
+    return option_family(id) == OPTION_SCALES || id == OPTION_ZERO_POINTS || id == OPTION_POST_OPS;
 }
 
 // Adds the attribute string that a map or a list stands for. `is_swept` says that the node is one

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "problem/diagnosis_names.h"
+#include "ops/diagnosis_names.h"
 #include "problem/outcome.h"
 
 const struct case_key case_expect_keys[EXPECT_KEY_COUNT] = {

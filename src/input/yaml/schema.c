@@ -6,8 +6,8 @@
 
 #include "input/yaml/case_attributes.h"
 #include "input/yaml/case_file.h"
+#include "ops/diagnosis_names.h"
 #include "ops/table.h"
-#include "problem/diagnosis_names.h"
 #include "problem/option_types.h"
 
 // Every function here takes over the values that it is given, and returns a new one.
@@ -73,7 +73,10 @@ static json_t *quantization(void) {
     json_t *tensors = json_pack("{s:o}", "src0", reference("tensor"));
     for (enum quantized i = 0; i < QUANTIZED_COUNT; i++)
         json_object_set_new(tensors, quantization_tensor_name(i), reference("tensor"));
-    return either(reference("scalar"), closed_map(tensors));
+    json_t *map = closed_map(tensors);
+    json_object_set_new(map, "patternProperties",
+                        json_pack("{s:o}", "^msrc[0-9]+$", reference("tensor")));
+    return either(reference("scalar"), map);
 }
 
 static json_t *post_ops(void) {

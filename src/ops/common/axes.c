@@ -33,3 +33,18 @@ void op_name_axes_by_place(const struct argument *output, const char *names[MAX_
     for (int axis = 0; axis < output->shape.rank; axis++)
         names[axis] = axis < COUNT_OF(places) ? places[axis] : "position";
 }
+
+bool op_has_axis(const struct shape *shape, int axis, struct error *error) {
+    return axis < shape->rank ||
+           FAIL(error, "--axis=%d names no dimension of %s; the first is 0, and the last is %d",
+                axis, shape_text(shape).text, (int)shape->rank - 1);
+}
+
+void op_drop_axis(struct shape *shape, int axis) {
+    const struct shape whole = *shape;
+    *shape = (struct shape){0};
+    for (int i = 0; i < whole.rank; i++) {
+        if (i != axis)
+            shape_append(shape, whole.dims[i]);
+    }
+}

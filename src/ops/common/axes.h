@@ -13,3 +13,9 @@ void op_name_axes_by_place(const struct argument *output, const char *names[MAX_
 // An error calls an axis a `kind`, and that input `name`.
 bool op_broadcast(struct shape *dst, const struct shape *other, int64_t count, const char *kind,
                   const char *name, struct error *error);
+
+// Checks the value of --axis.
+bool op_has_axis(const struct shape *shape, int axis, struct error *error);
+
+// For `simplify`: takes an axis out of a shape.
+void op_drop_axis(struct shape *shape, int axis);

@@ -44,11 +44,12 @@ enum field_id {
 
 // Those after `tag` are the options of the same name, or are empty, as in benchdnn.
 static const char *const field_names[] = {
-    "time",    "flops",   "bw",     "ops",   "ibytes", "obytes",   "iobytes",    "ctime",
-    "cptime",  "cpdtime", "clocks", "freq",  "prb",    "desc",     "name",       "impl",
-    "idx",     "driver",  "engine", "attr",  "mb",     "dir",      "alg",        "sdt",
-    "dt",      "ddt",     "cfg",    "stag",  "wtag",   "dtag",     "tag",        "ctx-init",
-    "ctx-exe", "flags",   "axis",   "group", "prop",   "stat_tag", "activation", "direction",
+    "time",  "flops",  "bw",       "ops",        "ibytes",    "obytes", "iobytes",
+    "ctime", "cptime", "cpdtime",  "clocks",     "freq",      "prb",    "desc",
+    "name",  "impl",   "idx",      "driver",     "engine",    "attr",   "mb",
+    "dir",   "alg",    "sdt",      "dt",         "ddt",       "cfg",    "stag",
+    "wtag",  "dtag",   "tag",      "ctx-init",   "ctx-exe",   "flags",  "axis",
+    "group", "prop",   "stat_tag", "activation", "direction", "eps",
 };
 
 struct field {

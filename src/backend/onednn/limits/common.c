@@ -122,3 +122,25 @@ bool limits_has_no_fp4(const struct refusal *refusal) {
     }
     return true;
 }
+
+bool limits_types_are_among(const struct refusal *refusal, unsigned types) {
+    const enum dtype odd = is_in(refusal->src, types) ? refusal->dst : refusal->src;
+    return is_in(odd, types) ||
+           UNSUPPORTED(refusal, "a %s %s takes no %s%s", refusal->engine,
+                       refusal->problem->op->name, dtype_name(odd),
+                       problem_is_forward(refusal->problem) ? "" : " in a backward pass");
+}
+
+bool limits_scales_are_common(const struct refusal *refusal) {
+    if (mask_of(refusal, PORT_SCALE, QUANTIZED_SRC) > 0 ||
+        mask_of(refusal, PORT_SCALE, QUANTIZED_DST) > 0)
+        return UNSUPPORTED(refusal, "%s takes only common scales", refusal->problem->op->name);
+    return limits_quantization_is_plain(refusal);
+}
+
+bool limits_has_no_sum_or_prelu(const struct refusal *refusal) {
+    if (has_post_op(refusal, ALG_SUM) || has_post_op(refusal, ALG_PRELU))
+        return UNSUPPORTED(refusal, "%s takes only eltwise and binary post-ops",
+                           refusal->problem->op->name);
+    return true;
+}

@@ -59,6 +59,9 @@ bool limits_is_unquantized(const struct refusal *refusal);
 bool limits_has_whole_bytes(const struct refusal *refusal);
 bool limits_has_no_fp4(const struct refusal *refusal);
 bool limits_has_no_zero_points(const struct refusal *refusal);
+bool limits_types_are_among(const struct refusal *refusal, unsigned types);
+bool limits_scales_are_common(const struct refusal *refusal);
+bool limits_has_no_sum_or_prelu(const struct refusal *refusal);
 
 // The types that the device computes in.
 bool limits_has_no_f64(const struct refusal *refusal);

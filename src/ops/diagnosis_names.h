@@ -3,4 +3,5 @@
 
 #include "base/names.h"
 
+// In alphabetical order. It is not for parallel code.
 struct names diagnosis_names(void);
