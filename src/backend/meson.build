@@ -34,6 +34,7 @@ onednn_sources = files(
   'onednn/ops/matmul.c',
   'onednn/ops/pool.c',
   'onednn/ops/reorder.c',
+  'onednn/ops/softmax.c',
   'onednn/ops/table.c',
   'onednn/packing.c',
   'onednn/plan.c',

@@ -3,10 +3,11 @@
 #include <string.h>
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
-    reorder_op, graph_as_op;
+    reorder_op, softmax_op, graph_as_op;
 
-static const struct op *const ops[] = {&conv_op,    &deconv_op, &ip_op,      &matmul_op,  &pool_op,
-                                       &eltwise_op, &binary_op, &reorder_op, &graph_as_op};
+static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,     &matmul_op,
+                                       &pool_op,    &eltwise_op, &binary_op, &reorder_op,
+                                       &softmax_op, &graph_as_op};
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
@@ -34,7 +35,6 @@ static const struct missing_op missing_ops[] = {
     {MISSING("rnn", "rnn")},
     {MISSING("sdpa", "sdpa")},
     {MISSING("shuffle", "shuffle"), {"dt", "tag"}},
-    {MISSING("softmax", "softmax", "softmax_v2", "logsoftmax"), {"sdt", "stag", "ddt", "dtag"}},
     {MISSING("sum", "sum"), {"sdt", "stag", "ddt", "dtag"}},
     {MISSING("zeropad", "zero_pad"), {"dt", "tag"}},
     {MISSING(OP_LOGGED, NULL)},

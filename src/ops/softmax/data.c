@@ -1,0 +1,111 @@
+// Test data for softmax: rows of small logits under one peak, which holds about half of the row's
+// sum. Losing the peak then changes every output, and so does losing many of the others.
+#include <math.h>
+
+#include "base/number.h"
+#include "base/random.h"
+#include "base/vector.h"
+#include "data/epilogue.h"
+#include "data/row_fill.h"
+#include "ops/softmax/softmax.h"
+
+#define DEPTH 4.0 // the logits lie this far below 0
+#define MASKED_SHARE 0.3
+
+enum stream { STREAM_LOGITS, STREAM_PEAKS, STREAM_PLACES, STREAM_MASK };
+
+// The output that a probability of 1 becomes, without post-ops.
+static double gain_of(const struct problem *problem) {
+    const double src = problem->scales.of[QUANTIZED_SRC].value;
+    const double dst = problem->scales.of[QUANTIZED_DST].value;
+    return (src > 0 ? src : 1) / (dst > 0 ? dst : 1);
+}
+
+// An integer dst shows only peaks, so a row has as many as its scale leaves several steps for.
+static int64_t count_lower_peaks(const struct problem *problem, int64_t length) {
+    if (!dtype_is_integer(problem->dtypes[MAIN_DST]) ||
+        softmax_params(problem)->algorithm == SOFTMAX_LOG)
+        return 0;
+    return number_min((int64_t)lesser(gain_of(problem) / 8, 12), length / 4);
+}
+
+// Of logarithms, an integer dst with a scale shows only those near 0, so the peak has to be higher.
+static double most_lift(const struct problem *problem) {
+    return dtype_is_integer(problem->dtypes[MAIN_DST]) &&
+                   softmax_params(problem)->algorithm == SOFTMAX_LOG
+               ? clamp(log(gain_of(problem)), 0, 6)
+               : 0;
+}
+
+// Returns the place of the peak: last in the first row, and first in the second.
+static int64_t write_logits(const struct row_fill *fill, int64_t row, double *values) {
+    const uint64_t key = row_fill_key(fill, row);
+    const uint64_t logits = random_key(key, STREAM_LOGITS);
+    const uint64_t peaks = random_key(key, STREAM_PEAKS);
+    const uint64_t places = random_key(key, STREAM_PLACES);
+    const int64_t length = fill->rows.length;
+    const double height = log((double)length / DEPTH);
+    for (int64_t i = 0; i < length; i++)
+        values[i] = -DEPTH * random_fraction(logits, i);
+    for (int64_t i = count_lower_peaks(fill->operands.problem, length); i > 0; i--)
+        values[random_below(places, (uint64_t)i, length)] = height - 2 * random_fraction(peaks, i);
+    const int64_t turn = row + (fill->pass == PASS_EXACT);
+    const int64_t peak = turn == 0 ? length - 1 : turn == 1 ? 0 : random_below(places, 0, length);
+    values[peak] =
+        height - 0.5 + (1 + most_lift(fill->operands.problem)) * random_fraction(peaks, 0);
+    return peak;
+}
+
+static void mask_logits(const struct row_fill *fill, int64_t row, int64_t peak, double *values) {
+    const uint64_t key = random_key(row_fill_key(fill, row), STREAM_MASK);
+    for (int64_t i = 0; i < fill->rows.length; i++) {
+        if (i != peak && random_fraction(key, i) < MASKED_SHARE)
+            values[i] = -(double)INFINITY;
+    }
+}
+
+// Rows are shifted in turn to where an exponential overflows, and to where it vanishes. In u8 one
+// row lies across 128, which shows a wrong signedness.
+static void write_source(const struct row_fill *fill, int64_t row, double *values) {
+    static const double shifts[2][3] = {{0, 100, -110}, {129, 230, DEPTH}};
+    const struct dtype_info *type = dtype_info(fill->tensor->dtype);
+    const int64_t peak = write_logits(fill, row, values);
+    const double shift = shifts[type->lowest == 0][(row + fill->pass) % 3];
+    if (type->highest > fabs(shift))
+        vector_add(values, fill->rows.length, shift);
+    if (fill->pass == PASS_MIRRORED && type->has_infinity)
+        mask_logits(fill, row, peak, values);
+}
+
+// What a forward pass makes of such logits.
+static void write_result(const struct row_fill *fill, int64_t row, double *values) {
+    const bool is_log = softmax_params(fill->operands.problem)->algorithm == SOFTMAX_LOG;
+    double sum = 0;
+    write_logits(fill, row, values);
+    for (int64_t i = 0; i < fill->rows.length; i++)
+        sum += exp(values[i]);
+    vector_add(values, fill->rows.length, -log(sum));
+    for (int64_t i = 0; !is_log && i < fill->rows.length; i++)
+        values[i] = exp(values[i]);
+}
+
+void softmax_choose_data(const struct datagen *datagen) {
+    const struct problem *problem = datagen->problem;
+    const struct softmax_params *params = softmax_params(problem);
+    const struct rows rows = rows_along(&problem->shapes[0], params->axis);
+    const double length = greater((double)rows.length, 1);
+    const bool is_forward = problem_is_forward(problem);
+    struct fill_rule *input = datagen_rule(datagen, is_forward ? PORT_SRC : PORT_DST, 0);
+    row_fill_choose(datagen, input, params->axis, is_forward ? write_source : write_result);
+    if (!is_forward)
+        datagen_multiplier(datagen, datagen_rule(datagen, PORT_DIFF_DST, 0), TYPICAL_FACTOR);
+    datagen_quantization(datagen, QUANTIZED_SRC, input);
+
+    const double typical = params->algorithm == SOFTMAX_LOG              ? 1 + log(length)
+                           : dtype_is_integer(problem->dtypes[MAIN_DST]) ? 0.25
+                                                                         : 1 / length;
+    datagen_epilogue(datagen, typical * datagen_scale(datagen, QUANTIZED_SRC));
+    // Only the mirrored pass has masks, and it takes three rows or three passes to see every shift.
+    datagen->recipe->misses_curve = is_forward;
+    datagen->recipe->misses_terms = is_forward && rows.count < 3;
+}
