@@ -31,6 +31,7 @@ onednn_sources = files(
   'onednn/ops/deconv.c',
   'onednn/ops/eltwise.c',
   'onednn/ops/ip.c',
+  'onednn/ops/lnorm.c',
   'onednn/ops/matmul.c',
   'onednn/ops/pool.c',
   'onednn/ops/reorder.c',

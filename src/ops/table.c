@@ -3,11 +3,11 @@
 #include <string.h>
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
-    reorder_op, softmax_op, graph_as_op;
+    reorder_op, softmax_op, lnorm_op, graph_as_op;
 
-static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,     &matmul_op,
-                                       &pool_op,    &eltwise_op, &binary_op, &reorder_op,
-                                       &softmax_op, &graph_as_op};
+static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,      &matmul_op,
+                                       &pool_op,    &eltwise_op, &binary_op,  &reorder_op,
+                                       &softmax_op, &lnorm_op,   &graph_as_op};
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
@@ -27,7 +27,6 @@ static const struct missing_op missing_ops[] = {
     {MISSING("brgemm", NULL)},
     {MISSING("concat", "concat"), {"sdt", "stag", "ddt", "dtag"}},
     {MISSING("gnorm", "group_normalization"), {"dt", "tag"}},
-    {MISSING("lnorm", "layer_normalization", "layer_normalization_v2"), {"dt", "tag"}},
     {MISSING("lrn", "lrn"), {"dt", "tag"}},
     {MISSING("prelu", "prelu"), {"sdt", "stag"}},
     {MISSING("reduction", "reduction"), {"sdt", "stag", "ddt", "dtag"}},

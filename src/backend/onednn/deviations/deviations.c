@@ -7,6 +7,7 @@
 #include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
 #include "ops/binary.h"
+#include "ops/lnorm/lnorm.h"
 #include "ops/pool/pool.h"
 #include "problem/op.h"
 
@@ -335,6 +336,10 @@ static bool amx_deconv_outputs_without_taps(const struct suspect *suspect) {
            (keeps_old_dst || are_wrong_values_zero(suspect->symptoms));
 }
 
+static bool rms_gradient_subtracts_mean(const struct suspect *suspect) {
+    return !problem_is_forward(suspect->problem) && lnorm_has(suspect->problem, LNORM_RMS);
+}
+
 static const struct deviation deviations[] = {
     {"gemm-conv-channels-first", "conv", "gemm_s8", MISREAD, gemm_conv_channels_first},
     {"binary-dirties-padding", NULL, "jit", "dirty-padding", binary_dirties_padding},
@@ -367,6 +372,7 @@ static const struct deviation deviations[] = {
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
+    {"rms-gradient-subtracts-mean", "lnorm", "", "mean-subtracted", rms_gradient_subtracts_mean},
 };
 
 static const char *find_for_primitive(const struct symptoms *symptoms,
