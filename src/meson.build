@@ -90,6 +90,7 @@ sources = files(
   'ops/common/axes.c',
   'ops/common/changes.c',
   'ops/common/live_share.c',
+  'ops/concat.c',
   'ops/conv/conv.c',
   'ops/conv/depthwise.c',
   'ops/conv/ip.c',

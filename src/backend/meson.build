@@ -26,6 +26,7 @@ onednn_sources = files(
   'onednn/offer.c',
   'onednn/ops/adapter.c',
   'onednn/ops/binary.c',
+  'onednn/ops/concat.c',
   'onednn/ops/conv.c',
   'onednn/ops/convolution.c',
   'onednn/ops/deconv.c',
