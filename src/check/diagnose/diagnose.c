@@ -8,6 +8,7 @@
 #include "problem/op.h"
 #include "ref/references.h"
 
+// An op's mistakes may change a whole row alike, so that even many outputs do not tell them apart.
 static void try_mistakes_of_op(struct diagnosis *diagnosis) {
     struct operands operands = *diagnosis->operands;
     const struct mistake *mistakes = operands.problem->op->mistakes;
@@ -35,7 +36,9 @@ void diagnose_output(const struct operands *operands, const struct argument *arg
         reference->type->element(reference->core, diagnosis->samples[i], &diagnosis->values[i],
                                  &diagnosis->errors[i]);
     }
+    diagnosis->is_wary = true;
     try_mistakes_of_op(diagnosis);
+    diagnosis->is_wary = false;
     hypotheses_on_epilogue(diagnosis);
     hypotheses_on_sums(diagnosis);
     hypotheses_on_inputs(diagnosis);

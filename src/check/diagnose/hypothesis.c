@@ -53,7 +53,7 @@ const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS] = {
 
 bool diagnosis_is_open(const struct diagnosis *diagnosis) {
     return !diagnosis->is_ambiguous &&
-           (!diagnosis->name || diagnosis->tally->total < AMPLE_EVIDENCE);
+           (!diagnosis->name || diagnosis->is_wary || diagnosis->tally->total < AMPLE_EVIDENCE);
 }
 
 // A guess that only widens the bounds explains nothing, so most of the wrong outputs must be

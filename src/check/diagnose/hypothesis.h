@@ -22,6 +22,7 @@ struct diagnosis {
     const char *name;
     char advice[sizeof((struct check_result *)0)->advice];
     bool is_ambiguous; // another diagnosis fits too
+    bool is_wary;      // guesses are tried even after one has fitted ample evidence
 };
 
 // Whether more guesses can still change the answer.
