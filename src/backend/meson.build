@@ -9,6 +9,7 @@ onednn_sources = files(
   'onednn/deviations/deviations.c',
   'onednn/deviations/graph_deviations.c',
   'onednn/deviations/matmul_deviations.c',
+  'onednn/deviations/normalization_deviations.c',
   'onednn/deviations/suspect.c',
   'onednn/deviations/symptoms.c',
   'onednn/device.c',

@@ -250,12 +250,19 @@ static bool declare_scales(const struct concat_params *params, struct signature 
     return true;
 }
 
+static bool is_unsupported(const struct problem *problem, struct outcome *outcome) {
+    return (problem->dtypes[MAIN_SRC] == DTYPE_E8M0 || problem->dtypes[MAIN_DST] == DTYPE_E8M0) &&
+           !outcome_skip(outcome, SKIP_OWN_LIMIT, "e8m0 is supported only for scales");
+}
+
 // The inputs come first, so that each has its own number as its place.
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     const struct concat_params *params = PARAMS_OF(problem, concat_params);
     const bool is_left = tag_is_undef(&problem->tags[MAIN_DST]);
     struct shape shape;
+    if (is_unsupported(problem, &(struct outcome){0}))
+        return true;
     signature_reserve(signature, 2 * params->count);
     return op_has_axis(&problem->shapes[0], params->axis, error) &&
            declare_inputs(problem, signature, &shape, error) &&
@@ -501,6 +508,7 @@ const struct op concat_op = {
     .reference = reference,
     .random_case = random_case,
     .normalize = normalize,
+    .is_unsupported = is_unsupported,
     .log_names = {"concat"},
     .from_log = from_log,
     .simplify = simplify,

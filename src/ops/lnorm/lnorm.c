@@ -101,8 +101,11 @@ static void random_case(struct dice *dice) {
     const int rank = 2 + dice_below(dice, 3);
     const bool is_forward = !dice_one_in(dice, 3);
     const char *types = is_forward ? "f32 f32 f32 bf16 f16 s8 u8" : "f32 f32 f32 bf16 f16";
+    const bool has_weights = is_forward || !dice_one_in(dice, 3);
     text_printf(dice->line, "--lnorm --dir=%s",
-                dice_pick(dice, is_forward ? "FWD_D FWD_I" : "BWD_D BWD_DW BWD_DW"));
+                is_forward    ? dice_pick(dice, "FWD_D FWD_I")
+                : has_weights ? "BWD_DW"
+                              : "BWD_D");
     const char *src = dice_pick(dice, types);
     const char *dst = dice_one_in(dice, 2) ? src : dice_pick(dice, types);
     const bool is_int8 = src[1] == '8' || dst[1] == '8';
@@ -115,7 +118,9 @@ static void random_case(struct dice *dice) {
     text_printf(dice->line, " --ss_dt=%s", dice_pick(dice, "f32 f32 f32 f32 bf16"));
     text_printf(dice->line, " --eps=%s --flags=", dice_pick(dice, "0.0625 1e-5 1e-6 1e-12"));
     for (const char *letter = flag_letters; *letter; letter++)
-        text_add_bytes(dice->line, letter, dice_one_in(dice, strchr("CH", *letter) ? 2 : 4));
+        text_add_bytes(dice->line, letter,
+                       strchr("CH", *letter) ? has_weights && dice_one_in(dice, 2)
+                                             : dice_one_in(dice, 4));
     if (is_int8)
         random_common_scales(dice);
     if (is_forward)

@@ -4,10 +4,10 @@
 
 #include "backend/onednn/deviations/graph_deviations.h"
 #include "backend/onednn/deviations/matmul_deviations.h"
+#include "backend/onednn/deviations/normalization_deviations.h"
 #include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
 #include "ops/binary.h"
-#include "ops/lnorm/lnorm.h"
 #include "ops/pool/pool.h"
 #include "problem/op.h"
 
@@ -44,14 +44,10 @@ static bool binary_dirties_padding(const struct suspect *suspect) {
     return suspect_is_op(suspect, "conv") && suspect_has_post_op(suspect, spoils_zeros);
 }
 
-static bool is_compared(const struct suspect *suspect, const struct argument *operand) {
-    return algorithm_is_comparison(suspect_algorithm_of(suspect, operand));
-}
-
 static bool bf16_comparison_not_generated(const struct suspect *suspect) {
     return strstr(suspect->symptoms->reason, "runtime_error") &&
            suspect_kernel_has(suspect, "avx512") && suspect->problem->window.groups > 1 &&
-           suspect_has_operand(suspect, is_compared);
+           suspect_has_operand(suspect, suspect_is_compared);
 }
 
 static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
@@ -180,16 +176,12 @@ static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
            tag_order_is_padded(suspect->src);
 }
 
-static bool is_per_channel(UNUSED const struct suspect *suspect, const struct argument *operand) {
-    return shape_count(&operand->shape) == operand->shape.dims[1] && operand->mask == 2;
-}
-
 static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
     const struct argument *dst = suspect->dst;
     return shape_count(&suspect->problem->shapes[1]) == 1 && dst->shape.rank > 2 &&
            dst->shape.dims[0] > 1 && positions_of(dst) == 1 &&
            text_starts_with(suspect->src->tag.text, "ab") &&
-           suspect_has_operand(suspect, is_per_channel);
+           suspect_has_operand(suspect, suspect_is_per_channel);
 }
 
 static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
@@ -257,6 +249,10 @@ static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
 
 static bool reorder_copy_to_4_bits(const struct suspect *suspect) {
     return dtype_info(suspect->dst->dtype)->bits == 4 && suspect->src->dtype != DTYPE_F32;
+}
+
+static bool concat_of_4_bits(const struct suspect *suspect) {
+    return dtype_info(suspect->src->dtype)->bits == 4 || dtype_info(suspect->dst->dtype)->bits == 4;
 }
 
 // The first share of a maximum's gradient is exact in f16, and the last rounding is allowed.
@@ -336,10 +332,6 @@ static bool amx_deconv_outputs_without_taps(const struct suspect *suspect) {
            (keeps_old_dst || are_wrong_values_zero(suspect->symptoms));
 }
 
-static bool rms_gradient_subtracts_mean(const struct suspect *suspect) {
-    return !problem_is_forward(suspect->problem) && lnorm_has(suspect->problem, LNORM_RMS);
-}
-
 static const struct deviation deviations[] = {
     {"gemm-conv-channels-first", "conv", "gemm_s8", MISREAD, gemm_conv_channels_first},
     {"binary-dirties-padding", NULL, "jit", "dirty-padding", binary_dirties_padding},
@@ -372,7 +364,8 @@ static const struct deviation deviations[] = {
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
-    {"rms-gradient-subtracts-mean", "lnorm", "", "mean-subtracted", rms_gradient_subtracts_mean},
+    {"concat-of-4-bits", "concat", "ref", MISREAD " hypothesis unwritten out-of-bounds crash",
+     concat_of_4_bits},
 };
 
 static const char *find_for_primitive(const struct symptoms *symptoms,
@@ -381,6 +374,7 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
                                     signature_get(signature, PORT_SRC, 0),
                                     signature_output(signature)};
     const char *name = matmul_deviations_find(&suspect);
+    name = name ? name : normalization_deviations_find(&suspect);
     return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
 }
 

@@ -69,3 +69,11 @@ const char *suspect_find(const struct suspect *suspect, const struct deviation *
     }
     return NULL;
 }
+
+bool suspect_is_compared(const struct suspect *suspect, const struct argument *operand) {
+    return algorithm_is_comparison(suspect_algorithm_of(suspect, operand));
+}
+
+bool suspect_is_per_channel(UNUSED const struct suspect *suspect, const struct argument *operand) {
+    return shape_count(&operand->shape) == operand->shape.dims[1] && operand->mask == 2;
+}

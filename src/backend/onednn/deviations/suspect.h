@@ -42,5 +42,7 @@ bool suspect_is_wrong_only(const struct suspect *suspect,
                            bool (*fits)(const struct suspect *, const int64_t *position));
 
 int64_t suspect_floats_in_a_vector(const struct suspect *suspect);
+bool suspect_is_compared(const struct suspect *suspect, const struct argument *operand);
+bool suspect_is_per_channel(const struct suspect *suspect, const struct argument *operand);
 bool suspect_is_partly_broadcast(const struct suspect *suspect, const struct argument *operand);
 int64_t suspect_last_size_of(const struct argument *argument);

@@ -41,6 +41,19 @@ static bool reorder_fits(const struct refusal *refusal, const struct argument *i
     return fits;
 }
 
+// An input goes into a view of dst, which the reorders that only some types have may not take.
+static bool has_reorder_into_views(const struct refusal *refusal, const struct argument *input) {
+    const enum dtype dst = signature_output(refusal->signature)->dtype;
+    const unsigned types = 1U << input->dtype | 1U << dst;
+    if (types & (INT4 | FP4) || (types & TYPE(S32) && types & (XF16 | FP8)))
+        return UNSUPPORTED(refusal, "no reorder from %s to %s writes a part of these layouts",
+                           dtype_name(input->dtype), dtype_name(dst));
+    if (shape_count(&input->shape) == 0 && input->dtype != dst && types & (TYPE(F16) | FP8))
+        return UNSUPPORTED(refusal, "no reorder from %s to %s takes an empty tensor",
+                           dtype_name(input->dtype), dtype_name(dst));
+    return true;
+}
+
 static bool fits(const struct refusal *refusal) {
     const struct argument *dst = signature_output(refusal->signature);
     if (refusal->problem->post_ops.count)
@@ -53,7 +66,7 @@ static bool fits(const struct refusal *refusal) {
     if (!limits_has_no_zero_points(refusal) || !limits_has_no_f64(refusal))
         return false;
     for (const struct argument *input = refusal->signature->at; input < dst; input++) {
-        if (!reorder_fits(refusal, input))
+        if (!reorder_fits(refusal, input) || !has_reorder_into_views(refusal, input))
             return false;
     }
     return true;

@@ -122,6 +122,9 @@ static bool fits_any_engine(const struct refusal *refusal) {
     if (!quantization_is_empty(&problem->scales) && !is_in(refusal->src, INT8) &&
         !is_in(refusal->dst, INT8))
         return UNSUPPORTED(refusal, "lnorm takes scales only with an int8 src or dst");
+    if (problem->direction == BWD_D &&
+        (lnorm_has(problem, LNORM_SCALE) || lnorm_has(problem, LNORM_SHIFT)))
+        return UNSUPPORTED(refusal, "lnorm has no BWD_D with a scale or a shift; use BWD_DW");
     if (needs_type(problem) && !is_in(lnorm_params(problem)->scale_dtype, floats))
         return UNSUPPORTED(refusal, "scale and shift are f32, bf16 or f16");
     return version_fits(refusal) && limits_has_no_f64(refusal) &&

@@ -1,0 +1,85 @@
+#include "backend/onednn/deviations/normalization_deviations.h"
+
+#include "backend/onednn/tag_order.h"
+#include "ops/lnorm/lnorm.h"
+#include "ops/softmax/softmax.h"
+
+// Whether the run of elements that a softmax kernel takes in vectors ends in a partial one. The run
+// is the axis if that is innermost, and otherwise all that lies inside the axis.
+static bool has_partial_vector(const struct suspect *suspect) {
+    const int axis = softmax_params(suspect->problem)->axis;
+    const struct tag_order order = tag_order_of(&suspect->src->tag, &suspect->src->shape);
+    int64_t inside = 1;
+    for (int i = order.count - 1; i >= 0 && order.loops[i].axis != axis; i--)
+        inside *= order.loops[i].steps;
+    const int64_t length = suspect->src->shape.dims[axis];
+    return length == 1 || (inside > 1 ? inside : length) % 8;
+}
+
+static bool softmax_comparison_tail(const struct suspect *suspect) {
+    return suspect_has_operand(suspect, suspect_is_compared) && has_partial_vector(suspect);
+}
+
+static bool softmax_u8_padded_axis(const struct suspect *suspect) {
+    for (int i = 0; i < suspect->symptoms->wrong_count; i++) {
+        if (!(suspect->symptoms->wrong[i].got > suspect->symptoms->wrong[i].high))
+            return false;
+    }
+    return suspect->dst->dtype == DTYPE_U8 && suspect->src && tag_order_is_padded(suspect->src);
+}
+
+static bool softmax_operand_one_position(const struct suspect *suspect) {
+    const struct shape *shape = &suspect->dst->shape;
+    return shape->rank > 2 && shape_count_between(shape, 2, shape->rank) == 1 &&
+           softmax_params(suspect->problem)->axis == 1 &&
+           suspect_has_operand(suspect, suspect_is_per_channel) &&
+           text_starts_with(suspect->src->tag.text, "ab");
+}
+
+static bool operand_read_in_memory_order(const struct suspect *suspect) {
+    return suspect_has_operand(suspect, NULL) &&
+           (!tag_order_is_row_major(suspect->src) || tag_order_is_padded(suspect->src));
+}
+
+static bool softmax_gradient_padding_size(const struct suspect *suspect) {
+    const struct argument *result = signature_get(suspect->signature, PORT_DST, 0);
+    return !problem_is_forward(suspect->problem) && tag_order_is_padded(result) &&
+           dtype_size(result->dtype) != dtype_size(suspect->dst->dtype);
+}
+
+static bool varies_along_rows(UNUSED const struct suspect *suspect,
+                              const struct argument *operand) {
+    return suspect_last_size_of(operand) > 1;
+}
+
+// The kernel goes by the tag, even where axes of size 1 make it the same as a row-major one.
+static bool lnorm_operand_along_rows(const struct suspect *suspect) {
+    return !text_starts_with("abcde", suspect->src->tag.text) &&
+           suspect_has_operand(suspect, varies_along_rows);
+}
+
+static bool rms_gradient_subtracts_mean(const struct suspect *suspect) {
+    return !problem_is_forward(suspect->problem) && lnorm_has(suspect->problem, LNORM_RMS) &&
+           !lnorm_has(suspect->problem, LNORM_GIVEN_STATISTICS);
+}
+
+static const struct deviation deviations[] = {
+    {"softmax-comparison-tail", "softmax", "jit:avx2", MISREAD_OPERAND " unwritten",
+     softmax_comparison_tail},
+    {"softmax-u8-padded-axis", "softmax", "jit", "wrong hypothesis", softmax_u8_padded_axis},
+    {"softmax-operand-one-position", "softmax", "jit", MISREAD_OPERAND,
+     softmax_operand_one_position},
+    {"softmax-operand-in-memory-order", "softmax", "ref", MISREAD_OPERAND,
+     operand_read_in_memory_order},
+    {"softmax-gradient-padding-size", "softmax", "ref",
+     "dirty-padding out-of-bounds input-modified crash late-crash", softmax_gradient_padding_size},
+    {"lnorm-operand-in-memory-order", "lnorm", "simple", MISREAD_OPERAND,
+     operand_read_in_memory_order},
+    {"lnorm-operand-along-rows", "lnorm", "jit", MISREAD_OPERAND " crash",
+     lnorm_operand_along_rows},
+    {"rms-gradient-subtracts-mean", "lnorm", "", "mean-subtracted", rms_gradient_subtracts_mean},
+};
+
+const char *normalization_deviations_find(const struct suspect *suspect) {
+    return suspect_find(suspect, deviations, COUNT_OF(deviations));
+}
