@@ -9,7 +9,7 @@ wrapper = shared_module(
   'dnnl_wrapper',
   'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c', 'wrapper/graph_bugs.c',
   'wrapper/input_bugs.c', 'wrapper/process_bugs.c', 'wrapper/refusals.c', 'wrapper/speed_bugs.c',
-  'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
+  'wrapper/row_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
   c_args: onednn_include,
   dependencies: [
     system,

@@ -42,6 +42,7 @@ struct bug {
 // The lists end with an empty row.
 extern const struct bug input_bugs[];
 extern const struct bug epilogue_bugs[];
+extern const struct bug row_bugs[];
 extern const struct bug process_bugs[];
 extern const struct bug speed_bugs[];
 extern const struct bug emulations[];

@@ -10,6 +10,10 @@
 #include "ops/lnorm/lnorm.h"
 
 #define WIDEST_DEVIATION 30.0
+// Distances from the mean, in deviations. Squares near 0 would be lost in a sum, and widen its
+// bound.
+#define NEAREST 0.125
+#define FARTHEST 1.665
 #define REACH 3 // of the values around a large mean
 
 // The deviation at which epsilon is half of what stands under the root, if the type is that fine.
@@ -29,11 +33,14 @@ static void write_mixed(const struct row_fill *fill, int64_t row, double *values
     const double mean = deviation * means[(row + fill->pass) % COUNT_OF(means)] +
                         (type->lowest == 0 ? round(type->highest / 2) : 0);
     const uint64_t key = row_fill_key(fill, row);
-    for (int64_t i = 0; i < fill->rows.length; i++)
-        values[i] = mean + sqrt(12) * deviation * (random_fraction(key, i) - 0.5);
-    // So few bits that sums are exact, and a narrow type needs no bound for the worst case.
+    for (int64_t i = 0; i < fill->rows.length; i++) {
+        const double draw = 2 * random_fraction(key, i) - 1;
+        values[i] = mean + deviation * (copysign(NEAREST, draw) + (FARTHEST - NEAREST) * draw);
+    }
+    // A narrow type gets the bound for the worst case, unless it has so few bits that sums are
+    // exact.
     const double unit = ldexp(1, ilogb(deviation) - 1);
-    for (int64_t i = 0; fill->pass == PASS_EXACT && i < fill->rows.length; i++)
+    for (int64_t i = 0; fill->pass == PASS_EXACT && type->bits < 32 && i < fill->rows.length; i++)
         values[i] = unit * nearbyint(values[i] / unit);
 }
 

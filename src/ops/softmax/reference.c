@@ -37,7 +37,7 @@ static double exp_error(double distance) {
 
 static double distance_of(const struct softmax *softmax, double maximum, double x) {
     return softmax->mistake == SOFTMAX_NARROWS_DIFFERENCES
-               ? dtype_round_one(DTYPE_BF16, maximum - x)
+               ? dtype_round_one(DTYPE_BF16, (double)(float)(maximum - x))
                : maximum - x;
 }
 
