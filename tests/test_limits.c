@@ -94,17 +94,17 @@ TEST(long_defaults_count_for_each_case) {
 }
 
 TEST(a_foreign_driver_keeps_only_the_last_of_an_option) {
-    write_repeated("options", "--softmax ", "--axis=0 --axis=1 ", 200);
+    write_repeated("options", "--zeropad ", "--axis=0 --axis=1 ", 200);
     assert_string_equal(tool_text(tool_run(NULL, "--mode=L --batch=options 2x3"), 0, "id"),
-                        "--softmax --axis=1 2x3");
-    assert_past_limit(TOOL "--softmax $(seq -f --x%g=1 101) 2x3", "at most 100 options");
+                        "--zeropad --axis=1 2x3");
+    assert_past_limit(TOOL "--zeropad $(seq -f --x%g=1 101) 2x3", "at most 100 options");
 }
 
 TEST(a_foreign_problem_cannot_hold_an_option) {
-    assert_past_limit(TOOL "--softmax '2x2n\"a --mode=Z b\"'", "'--mode=Z' is within a problem");
-    assert_past_limit(TOOL "--softmax '2x2 -seed=1'", "'-seed=1' is within a problem");
-    assert_string_equal(tool_text(tool_run(NULL, "--softmax '2x2 mode=Z b'"), 0, "id"),
-                        "--softmax 2x2 mode=Z b");
+    assert_past_limit(TOOL "--zeropad '2x2n\"a --mode=Z b\"'", "'--mode=Z' is within a problem");
+    assert_past_limit(TOOL "--zeropad '2x2 -seed=1'", "'-seed=1' is within a problem");
+    assert_string_equal(tool_text(tool_run(NULL, "--zeropad '2x2 mode=Z b'"), 0, "id"),
+                        "--zeropad 2x2 mode=Z b");
 }
 
 TEST(json_is_measured_before_it_is_parsed) {

@@ -9,8 +9,8 @@
 #define PASS                                                                                       \
     V1 "reorder,jit:uni,undef," PAIR ",,,4x8,1\n" V1                                               \
        "matmul,elder:jit,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 "                   \
-       "dst:f32::blocked:ab::f0,,,2x4:4x8,7\n" V1 "softmax,jit,forward_inference," PAIR            \
-       ",,alg:softmax_accurate axis:1,2x8,2\n"
+       "dst:f32::blocked:ab::f0,,,2x4:4x8,7\n" V1 "shuffle,jit,forward_inference," PAIR            \
+       ",,axis:1 group:2,2x8,2\n"
 #define QUICK "--max-ms-per-prb=5 --threads=1"
 
 static void write_model(void) {
@@ -33,7 +33,7 @@ TEST(every_line_is_accounted_for) {
     write_model();
     const struct tool_run *run = tool_run(NULL, "replay " QUICK " model.log");
     static const char *const rows[][2] = {
-        {"matmul", "PASSED"}, {"softmax", "SKIPPED"}, {"reorder", "PASSED"}};
+        {"matmul", "PASSED"}, {"shuffle", "SKIPPED"}, {"reorder", "PASSED"}};
     assert_int_equal(run->code, 0);
     assert_int_equal(tool_case_count(run), 3);
     for (int i = 0; i < COUNT_OF(rows); i++) {
@@ -45,7 +45,7 @@ TEST(every_line_is_accounted_for) {
     assert_exactly(tool_number(run, 0, "line"), 3);
     assert_says(run, "70.0% 3 7.00 ms");
     assert_says(run,
-                "no driver for softmax): 3 calls in 1 case, 6.00 ms, 20.0% of the logged time");
+                "no driver for shuffle): 3 calls in 1 case, 6.00 ms, 20.0% of the logged time");
     assert_says(run, "model.log, line 11: it is cut short");
     assert_says(run, "Weights that are repacked on every call: 3 calls in 1 case");
     assert_says(run, "matmul: elder:jit in the log");
@@ -218,7 +218,7 @@ TEST(a_model_is_slower_only_if_its_calls_together_are) {
     assert_int_equal(run->code, 3);
     assert_says(run, "1.50 times the time (1.50 to 1.51): slower");
     assert_string_equal(tool_text(run, 0, "gate"), "slower");
-    assert_string_equal(tool_text(run, 1, "gate"), "");
+    assert_false(tool_has(run, 1, "gate"));
 }
 
 TEST(frameworks_logs_add_up) {
