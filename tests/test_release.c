@@ -35,6 +35,15 @@ TEST(released_results_serve_as_a_baseline) {
     assert_int_equal(tool_run(NULL, CASES " --baseline=results.json")->code, 0);
 }
 
+TEST(cases_that_the_release_had_no_driver_for_are_found_in_its_baseline) {
+    const struct tool_run *run = tool_run(NULL, "--batch=rows.batch --baseline=rows.json");
+    assert_int_equal(tool_case_count(run), 6);
+    assert_all_end_as(run, "PASSED");
+    for (int i = 0; i < 5; i++)
+        assert_string_equal(tool_text(run, i, "baseline.status"), "SKIPPED");
+    assert_lacks(run->output, "Missing");
+}
+
 TEST(released_packed_weights_load) {
     const struct tool_run *run =
         tool_run(NULL, "--matmul --dt=u8:s8:s32 --load-packed=weights.pack 3x8:8x5");
@@ -47,6 +56,7 @@ int main(void) {
         cmocka_unit_test(released_cases_keep_their_lines_ids_and_statuses),
         cmocka_unit_test(released_results_open_whole),
         cmocka_unit_test(released_results_serve_as_a_baseline),
+        cmocka_unit_test(cases_that_the_release_had_no_driver_for_are_found_in_its_baseline),
         cmocka_unit_test(released_packed_weights_load),
     };
     return cmocka_run_group_tests(tests, enter_copy, tool_leave_scratch);

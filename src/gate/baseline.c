@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "input/suite.h"
 #include "measure/contention.h"
+#include "problem/op.h"
 #include "results/field.h"
 #include "results/settings.h"
 #include "results/stored.h"
@@ -19,15 +21,37 @@ static double end_of(const json_t *entry, const char *path) {
     return isnan(end) ? field_number(entry, "time.median_ms") : end;
 }
 
+// A release that lacked a driver made an id of the options as they were typed. With the driver, the
+// same case has a canonical id.
+static char *todays_id(const json_t *entry) {
+    char *id = memory_copy_string(field_text(entry, "id"));
+    const char *repeat = strstr(id, " #");
+    if (!strstr(field_text(entry, "reason"), "there is no --"))
+        return id;
+    struct text line = {0};
+    struct problem problem;
+    text_printf(&line, "%.*s", (int)(repeat ? (size_t)(repeat - id) : strlen(id)), id);
+    if (suite_parse_line(line.data, &problem, &(struct error){0})) {
+        if (problem.op->normalize)
+            problem.op->normalize(&problem, &(struct error){0});
+        text_clear(&line);
+        suite_print_id(&line, &problem, 1);
+    }
+    text_add(&line, repeat ? repeat : "");
+    free(id);
+    return line.data;
+}
+
 static void take(json_t *entry, void *context) {
     struct baseline *baseline = context;
     const double median_ms = field_number(entry, "time.median_ms");
+    char *id = todays_id(entry);
     struct text settings = {0};
     if (median_ms > 0)
         settings_print(&settings, entry);
     baseline->cases = memory_make_room(baseline->cases, baseline->count, sizeof *baseline->cases);
     baseline->cases[baseline->count++] = (struct earlier_case){
-        .id = memory_copy_string(field_text(entry, "id")),
+        .id = id,
         .kernel = memory_copy_string(field_text(entry, "kernel")),
         .isa = memory_copy_string(field_text(entry, "isa")),
         .settings = settings.data,
@@ -40,7 +64,7 @@ static void take(json_t *entry, void *context) {
         .low_ms = fmin(end_of(entry, "time.low_ms"), median_ms),
         .high_ms = fmax(end_of(entry, "time.high_ms"), median_ms),
     };
-    *lookup_at(&baseline->places, field_text(entry, "id")) = baseline->count;
+    *lookup_at(&baseline->places, id) = baseline->count;
 }
 
 bool baseline_load(struct baseline *baseline, const char *path, struct error *error) {
