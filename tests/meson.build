@@ -17,16 +17,35 @@ wrapper = shared_module(
   ],
 )
 
-python = find_program('python3').full_path()
-more_sources = {'without_blas': ['test_reference.c']}
-foreach name : [
-  'tensor', 'input', 'reference', 'without_blas', 'data', 'measure', 'commands', 'faults',
-  'user_data', 'case_files', 'gate', 'reports', 'shards', 'compare', 'explain', 'frameworks',
-  'graph', 'gpu_engine', 'gpu_kernels', 'cuda', 'manual',
-  'logs', 'pasted', 'replay', 'limits', 'fuzz_inputs', 'planted_bugs', 'drivers', 'deviations',
-  'real_kernels', 'gpu_limits', 'sycl_suite', 'disturbance', 'contention', 'refusals', 'labels',
-  'outputs', 'resume', 'reproducers', 'memory', 'ci_recipes', 'build', 'release',
+# Tests read reports back with Python's parsers, and Debian's own Python sees Debian's packages.
+python = find_program('/usr/bin/python3', 'python3')
+test_environment = environment({
+  'CMOCKA_MESSAGE_OUTPUT': 'TAP',
+  'DNNPROBE': dnnprobe.full_path(),
+  'WRAPPER': wrapper.full_path(),
+  'PYTHON': python.full_path(),
+  'SOURCE_ROOT': meson.project_source_root(),
+  # Meson's default would fill every allocation, which the tests of memory limits would notice.
+  'MALLOC_PERTURB_': '0',
+})
+if get_option('b_sanitize') != 'none'
+  # The sanitizers' runtime would load the system's libstdc++, which may be too old for oneDNN.
+  test_environment.prepend('LD_LIBRARY_PATH', fs.parent(onednn_library))
+  test_environment.set('ASAN_OPTIONS', 'allocator_may_return_null=1:handle_segv=0:handle_abort=0')
+  test_environment.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
+endif
+
+# These time kernels or watch the scheduler, so they run alone.
+serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
+parallel_tests = [
+  'build', 'case_files', 'ci_recipes', 'commands', 'cuda', 'data', 'deviations', 'drivers',
+  'faults', 'frameworks', 'fuzz_inputs', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'graph',
+  'input', 'labels', 'limits', 'logs', 'manual', 'memory', 'outputs', 'pasted', 'planted_bugs',
+  'real_kernels', 'reference', 'refusals', 'release', 'reports', 'reproducers', 'resume', 'shards',
+  'sycl_suite', 'tensor', 'user_data', 'without_blas',
 ]
+more_sources = {'without_blas': ['test_reference.c']}
+foreach name : parallel_tests + serial_tests
   test(
     name,
     executable(
@@ -35,14 +54,9 @@ foreach name : [
       dependencies: [dnnprobe_dep, deps['cmocka']],
     ),
     depends: [dnnprobe, wrapper],
-    env: {
-      'CMOCKA_MESSAGE_OUTPUT': 'TAP',
-      'DNNPROBE': dnnprobe.full_path(),
-      'WRAPPER': wrapper.full_path(),
-      'PYTHON': python,
-      'SOURCE_ROOT': meson.project_source_root(),
-    },
-    is_parallel: false,
-    timeout: 900,
+    env: test_environment,
+    protocol: 'tap',
+    is_parallel: name in parallel_tests,
+    timeout: 1800,
   )
 endforeach

@@ -278,7 +278,7 @@ TEST(the_shipped_schema_is_current_and_fits_the_shipped_suites) {
     assert_int_equal(
         tool_shell("\"$DNNPROBE\" schema | cmp - \"$SOURCE_ROOT/cases/schema.json\"")->code, 0);
     assert_int_equal(tool_run(NULL, "run --mode=L \"$SOURCE_ROOT/cases\"")->code, 0);
-    tool_require("\"$PYTHON\" -c 'import jsonschema, yaml'");
+    tool_require("jsonschema");
     const char *validate =
         "\"$PYTHON\" \"$SOURCE_ROOT/tests/support/validate.py\" \"$SOURCE_ROOT/cases/schema.json\"";
     const struct tool_run *run =

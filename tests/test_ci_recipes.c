@@ -58,7 +58,7 @@ static void play_matrix(void) {
 }
 
 TEST(gnu_parallel) {
-    tool_require("parallel --version | grep -q GNU");
+    tool_require("parallel");
     extract("GNU parallel");
     assert_fails_when_it_should();
 }
@@ -82,7 +82,7 @@ TEST(github) {
 }
 
 TEST(actionlint_accepts_the_workflow) {
-    tool_require("command -v actionlint");
+    tool_require("actionlint");
     extract("A GitHub");
     assert_string_equal(tool_shell("actionlint - <recipe")->output, "");
 }

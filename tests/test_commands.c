@@ -16,7 +16,7 @@ TEST(called_like_benchdnn_it_answers_like_benchdnn) {
     assert_contains(run->output, "\ntests:1 passed:1 skipped:0 mistrusted:0 unimplemented:0 "
                                  "invalid_arguments:0 failed:0 listed:0\n");
     assert_exactly(tool_number(run, 0, "check.total"), 512 * 122);
-    assert_exactly(tool_number(run, 0, "time.samples"), -1);
+    assert_false(tool_has(run, 0, "time.samples"));
 }
 
 TEST(each_mode_has_its_status) {
@@ -28,7 +28,8 @@ TEST(each_mode_has_its_status) {
             tool_run(NULL, "--matmul --fix-times-per-prb=3 8x8:8x8 --mode=%s", rows[i][0]);
         assert_int_equal(run->code, 0);
         assert_string_equal(tool_text(run, 0, "status"), rows[i][1]);
-        assert_exactly(tool_number(run, 0, "time.samples"), i == 1 || i == 2 ? 3 : -1);
+        assert_true(i == 1 || i == 2 ? tool_number(run, 0, "time.samples") == 3
+                                     : !tool_has(run, 0, "time"));
     }
 }
 
@@ -98,7 +99,7 @@ TEST(the_table_fits_the_terminal_and_marks_what_to_beware_of) {
 TEST(a_wrong_kernel_gets_no_speed_figure) {
     const struct tool_run *run = tool_run("last-dst-wrong", "run --matmul 8x9:9x10");
     assert_int_equal(run->code, 1);
-    assert_exactly(tool_number(run, 0, "gflops"), -1);
+    assert_false(tool_has(run, 0, "gflops"));
     assert_contains(run->output, "dst[7,9]: expected ");
     assert_contains(run->output, "reproduce: dnnprobe ");
     run = tool_run("last-dst-wrong", "--mode=CP --matmul 8x9:9x10");

@@ -53,8 +53,8 @@ TEST(a_wrong_or_crashing_kernel_fails_the_run_and_gets_no_time) {
         assert_int_equal(run->code, 1);
         assert_true(tool_number(run, 0, "time.median_ms") > 0);
         assert_string_equal(tool_text(run, 1, "status"), rows[i][1]);
-        assert_exactly(tool_number(run, 1, "time.median_ms"), -1);
-        assert_exactly(tool_number(run, 1, "versus.ratio"), -1);
+        assert_false(tool_has(run, 1, "time.median_ms"));
+        assert_false(tool_has(run, 1, "versus.ratio"));
     }
 }
 

@@ -12,7 +12,7 @@
 
 // `variables` stand before the command.
 static const struct tool_run *run_on_double(const char *variables, const char *arguments) {
-    tool_require("test -f \"${WRAPPER%/*}/gpu/libcuda_double.so\"");
+    tool_require("cuda");
     const struct tool_run *run = tool_shell("%s DNNPROBE_CUDA_MODULE=" DOUBLE
                                             " \"$DNNPROBE\" %s --engine=cuda --json=result.json",
                                             variables, arguments);
@@ -21,7 +21,7 @@ static const struct tool_run *run_on_double(const char *variables, const char *a
 }
 
 static const struct tool_run *run_on_model(const char *model, const char *arguments) {
-    tool_require("test -f \"${DNNPROBE%/*}/libdnnprobe_cuda.so\"");
+    tool_require("cuda");
     // cuDNN keeps what it has loaded until the process is gone.
     return tool_shell("LSAN_OPTIONS=detect_leaks=0 \"$DNNPROBE\" %s --engine=cuda --gpu-model=%s "
                       "--mode=I --json=result.json",
@@ -32,8 +32,7 @@ static void assert_all(const struct tool_run *run, const char *statuses) {
     assert_true(tool_case_count(run) > 0);
     for (int i = 0; i < tool_case_count(run); i++) {
         if (!strstr(statuses, tool_text(run, i, "status")))
-            fail_msg("%s: %s: %s", tool_text(run, i, "repro"), tool_text(run, i, "status"),
-                     tool_text(run, i, "reason"));
+            tool_fail_case(run, i, "another status was expected");
     }
 }
 
@@ -123,7 +122,7 @@ TEST(other_kernels_may_not_truncate) {
                           "--impl=eng28 ic8ih6oc8kh3");
     assert_all(run, "PASSED");
     for (int i = 0; i < 3; i++)
-        assert_exactly(tool_number(run, i, "gpu.truncated_block"), -1);
+        assert_false(tool_has(run, i, "gpu.truncated_block"));
 }
 
 TEST(an_engine_that_a_fault_of_cudnn_removes_is_reported) {
@@ -138,12 +137,13 @@ TEST(an_engine_that_a_fault_of_cudnn_removes_is_reported) {
         }
         const struct tool_run *run = run_on_double(variables, "--conv --dt=bf16 ic8ih6oc8kh3");
         assert_string_equal(tool_text(run, 0, "kernel"), "cudnn:eng28:bf16:f32");
-        assert_string_equal(tool_text(run, 0, "gpu.fault"), fault);
+        assert_string_equal(tool_has(run, 0, "gpu.fault") ? tool_text(run, 0, "gpu.fault") : "",
+                            fault);
         assert_int_equal(strstr(run->output, "warning: cuDNN returned") != NULL, *fault != '\0');
     }
 }
 
-TEST(compare_reports_a_fault_that_kept_an_engine_out_of_the_lineup) {
+TEST(compare_reports_a_fault_that_kept_an_engine_out_of_the_comparison) {
     const char *arguments = "compare --mode=C --conv --dt=bf16 ic8ih6oc8kh3";
     const struct tool_run *run = run_on_double("DNNPROBE_TEST_TENSOR_CORE_STATUS=3005", arguments);
     assert_string_equal(tool_text(run, 0, "gpu.fault"), "status 3005");
@@ -165,7 +165,7 @@ TEST(int8_rows_are_padded_only_where_cublaslt_has_no_algorithm) {
         "--dt=u8:u8:s8 --attr-zero-points=src:common:3+wei:common:1 --attr-post-ops=sum "
         "3x32:32x16 2x5x7:1x7x3 --ip mb3ic5ih2oc7");
     assert_all(run, "PASSED");
-    assert_string_equal(tool_text(run, 0, "gpu.before"), "");
+    assert_false(tool_has(run, 0, "gpu.before"));
     assert_string_equal(tool_text(run, 1, "gpu.before"), "a copy of src");
 }
 
@@ -215,7 +215,7 @@ TEST(compare_walks_engines_and_algorithms) {
     for (int i = 0; i < COUNT_OF(kernels); i++)
         assert_string_equal(tool_text(run, i, "kernel"), kernels[i]);
     assert_near(tool_number(run, 1, "versus.ratio"), 4, 1e-3);
-    assert_exactly(tool_number(run, 2, "gpu.library_ms"), -1);
+    assert_false(tool_has(run, 2, "gpu.library_ms"));
 }
 
 // On the double's clock the first algorithm takes 30 us, and every other 120.
@@ -256,7 +256,7 @@ TEST(faults_of_a_library_on_the_device_are_caught) {
         const struct tool_run *run = run_on_double(variables, arguments);
         assert_all(run, "FAILED");
         if (rows[i][2])
-            assert_string_equal(tool_text(run, 0, "check.diagnosis"), rows[i][2]);
+            assert_string_equal(tool_diagnosis(run, 0), rows[i][2]);
     }
 }
 
@@ -374,7 +374,7 @@ int main(void) {
         cmocka_unit_test(without_onednn_a_gpu_case_goes_to_cuda),
         cmocka_unit_test(what_cannot_run_is_skipped_with_the_reason),
         cmocka_unit_test(real_cudnn_has_plans_for_every_convolution_of_the_suite),
-        cmocka_unit_test(compare_reports_a_fault_that_kept_an_engine_out_of_the_lineup),
+        cmocka_unit_test(compare_reports_a_fault_that_kept_an_engine_out_of_the_comparison),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

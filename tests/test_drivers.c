@@ -4,16 +4,6 @@
 
 #define PLAIN "--stag=abx --wtag=abx --dtag=abx "
 
-static void assert_all_end_as(const struct tool_run *run, const char *status) {
-    if (tool_case_count(run) < 1)
-        fail_msg("%s", run->output);
-    for (int i = 0; i < tool_case_count(run); i++) {
-        if (strcmp(tool_text(run, i, "status"), status) != 0)
-            fail_msg("%s: %s: %s", tool_text(run, i, "repro"), tool_text(run, i, "status"),
-                     tool_text(run, i, "reason"));
-    }
-}
-
 // Each has a kernel on every CPU, and one main input that a bug can spoil.
 static const struct {
     const char *arguments;
@@ -98,7 +88,8 @@ TEST(what_is_not_built_is_skipped_by_name) {
         {"--matmul --attr-dropout=0.5:1 4x4:4x4", "--attr-dropout"},
         {"--matmul --attr-rounding-mode=dst:stochastic 4x4:4x4", "--attr-rounding-mode"},
         {"--matmul --encoding=csr+0.9:: 4x4:4x4", "--encoding"},
-        {"--softmax --axis=1 4x4", "softmax"},
+        {"--shuffle --axis=1 4x4", "shuffle"},
+        {"--softmax --alg=SOFTMAX_INF_AS_ZERO 4x4", "public interface"},
     };
     for (int i = 0; i < COUNT_OF(skipped); i++) {
         const struct tool_run *run = tool_run(NULL, "%s", skipped[i][0]);
@@ -175,7 +166,7 @@ TEST(zeros_that_the_shapes_force_do_not_make_a_case_mistrusted) {
 TEST(a_bf16_average_gradient_may_be_summed_in_bf16) {
     const struct tool_run *run =
         tool_run(NULL, "--pool --dir=BWD_D --dt=bf16 --tag=axb --alg=avg_p,avg_np ic64iw32kw3sw2");
-    assert_all_end_as(run, *tool_text(run, 0, "limit") ? "SKIPPED" : "PASSED");
+    assert_all_end_as(run, tool_has(run, 0, "limit") ? "SKIPPED" : "PASSED");
 }
 
 TEST(a_leak_of_nan_is_a_hazard_and_no_known_bug) {
@@ -183,9 +174,9 @@ TEST(a_leak_of_nan_is_a_hazard_and_no_known_bug) {
         tool_run("next-row-read", "--matmul --fill=nan " PLAIN "40x19:19x7");
     assert_all_end_as(run, "FAILED");
     assert_contains(tool_text(run, 0, "check.note"), "docs/deviations.md#hazards");
-    assert_string_equal(tool_text(run, 0, "known_deviation"), "");
+    assert_false(tool_has(run, 0, "known_deviation"));
     run = tool_run("last-dst-wrong", "--matmul --fill=nan " PLAIN "40x19:19x7");
-    assert_string_equal(tool_text(run, 0, "check.note"), "");
+    assert_false(tool_has(run, 0, "check.note"));
 }
 
 TEST(options_that_choose_cases) {

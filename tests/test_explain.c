@@ -16,7 +16,7 @@ static const char *fix_text(const struct tool_run *run, size_t index, const char
 // Which kernels exist depends on the instruction set, so these hold it at one that every x86-64
 // machine of the last decade has.
 static const struct tool_run *explain(const char *arguments) {
-    tool_require("\"$DNNPROBE\" info --isa=avx2 | grep -q 'isa *avx2$'");
+    tool_require("avx2");
     return tool_run("stall-reference", "explain --isa=avx2 --threads=1 --max-ms-per-prb=30 %s",
                     arguments);
 }
@@ -73,7 +73,7 @@ TEST(dispatch_messages_are_condensed) {
 }
 
 TEST(a_kernel_that_takes_too_long_gives_a_lower_bound) {
-    tool_require("\"$DNNPROBE\" info --isa=avx2 | grep -q 'isa *avx2$'");
+    tool_require("avx2");
     const struct tool_run *run = tool_run(
         "stall-reference-for-long",
         "explain --isa=avx2 --max-ms-per-prb=30 --matmul --bia-dt=f32 --bia_mask=3 8x16:16x8");

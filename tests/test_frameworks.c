@@ -15,12 +15,8 @@
 #define GROUPED_CONV "--conv --dt=s8:s8:s8 g2mb1ic16ih5oc16kh3"
 
 // Which layouts the library chooses depends on the instruction set.
-static void require_avx2(void) {
-    tool_require("\"$DNNPROBE\" info --isa=avx2 | grep -q 'isa *avx2$'");
-}
-
 TEST(a_pinned_layout_leaves_only_ref_and_a_requery_repacks_once) {
-    require_avx2();
+    tool_require("avx2");
     const struct tool_run *run = tool_run(
         NULL, "run --isa=avx2 --fix-times-per-prb=3 --prepack=pin,requery " ZERO_POINT_CONV);
     assert_int_equal(run->code, 0);
@@ -41,7 +37,7 @@ TEST(a_pinned_layout_leaves_only_ref_and_a_requery_repacks_once) {
 }
 
 TEST(equal_layouts_are_said_to_be) {
-    require_avx2();
+    tool_require("avx2");
     const struct tool_run *run =
         tool_run(NULL, "--isa=avx2 --matmul --prepack=pin,requery --dt=u8:s8:u8 "
                        "--attr-scales=dst:common:2 8x64:64x32");
@@ -51,7 +47,7 @@ TEST(equal_layouts_are_said_to_be) {
 }
 
 TEST(halved_weights_are_repacked_from_the_plain_ones) {
-    require_avx2();
+    tool_require("avx2");
     const struct tool_run *run = tool_run(
         NULL, "--isa=avx2 --prepack=requery --attr-zero-points=src:common:3 " GROUPED_CONV);
     assert_string_equal(tool_text(run, 0, "status"), "PASSED");
@@ -61,7 +57,7 @@ TEST(halved_weights_are_repacked_from_the_plain_ones) {
 }
 
 TEST(explain_knows_the_pin) {
-    require_avx2();
+    tool_require("avx2");
     const struct tool_run *run = tool_run(
         "stall-reference", "explain --isa=avx2 --max-ms-per-prb=30 --prepack=pin " ZERO_POINT_CONV);
     assert_contains(run->output, "Cause: the weights were packed before");
@@ -111,7 +107,7 @@ TEST(the_steps_add_up_and_only_needed_reorders_are_made) {
         NULL,
         "run --fix-times-per-prb=3 --conv --data-format=nhwc --stag=axb --dtag=axb ic8ih4oc8kh3 "
         "--stag=aBx8b --dtag=aBx8b --wtag=ABx8b8a --const-weights=false ic16ih4oc16kh3");
-    assert_string_equal(tool_text(run, 0, "steps.reorders"), "");
+    assert_false(tool_has(run, 0, "steps.reorders"));
     assert_exactly(tool_number(run, 0, "steps.inputs_ms"), 0);
     assert_exactly(tool_number(run, 0, "steps.kernel_ms"), tool_number(run, 0, "time.median_ms"));
     assert_string_equal(tool_text(run, 1, "steps.reorders"),
@@ -134,7 +130,7 @@ TEST(bugs_behind_a_reorder_are_still_caught) {
         const struct tool_run *run =
             tool_run(rows[i][0], "--conv --data-format=nchw --stag=axb --dtag=axb ic8ih4oc8kh3");
         assert_string_equal(tool_text(run, 0, "status"), "FAILED");
-        assert_contains(tool_text(run, 0, "check.diagnosis"), rows[i][1]);
+        assert_contains(tool_diagnosis(run, 0), rows[i][1]);
     }
 }
 

@@ -20,8 +20,8 @@ static int count_passed(const struct tool_run *run) {
     for (int i = 0; i < tool_case_count(run); i++) {
         const char *status = tool_text(run, i, "status");
         passed += strcmp(status, "PASSED") == 0;
-        if (!strstr("PASSED MISTRUSTED SKIPPED", status) && !*tool_text(run, i, "known_deviation"))
-            fail_msg("%s: %s: %s", tool_text(run, i, "repro"), status, tool_text(run, i, "reason"));
+        if (!strstr("PASSED MISTRUSTED SKIPPED", status) && !tool_has(run, i, "known_deviation"))
+            tool_fail_case(run, i, "another status was expected");
     }
     return passed;
 }

@@ -44,7 +44,7 @@ static void write_npy(const char *path, const char *shape, const float *values, 
     tool_write_file(path, bytes, 128 + count * sizeof *values);
 }
 
-TEST(the_reference_gives_values_worked_out_by_hand) {
+TEST(the_reference_gives_literal_values) {
     static const float src[] = {1, -8, 3, 5, -2};
     static const struct {
         const char *chain, *problem, *shape;
@@ -87,14 +87,16 @@ TEST(a_folder_on_request_runs_only_where_it_is_named) {
 }
 
 TEST(the_pooling_files_of_onednn_pass) {
-    tool_require("test -d \"$SOURCE_ROOT/../shared/graphs\"");
+    tool_require("shared");
     const struct tool_run *run =
         tool_run(NULL, "--graph --mb=2 --expected-n-partitions=1 $(for file in "
                        "\"$SOURCE_ROOT\"/../shared/graphs/*.json; do echo --case=$file; done)");
     assert_int_equal(tool_case_count(run), 5);
     for (int i = 0; i < 5; i++) {
         // The last meets a bug of the AVX-512 pooling kernel.
-        if (i < 4 || strcmp(tool_text(run, i, "known_deviation"), "pool-row-major-operand") != 0)
+        if (i == 4 && tool_has(run, i, "known_deviation"))
+            assert_string_equal(tool_text(run, i, "known_deviation"), "pool-row-major-operand");
+        else
             assert_string_equal(tool_text(run, i, "status"), "PASSED");
     }
 }
@@ -105,13 +107,13 @@ TEST(a_bug_in_a_fused_partition_is_caught) {
         {"graph-drops-dst-zero-point", "deq:0.37:9+avgpool:exclude_pad+quant:u8:0.59:1",
          "attribute-ignored"},
         {"graph-swaps-unary", "avgpool+tanh+logistic", "wrong-order"},
-        {"graph-swaps-binary", "maxpool+add:f32:per_oc+mul:f32:per_oc", ""},
-        {"graph-rounds-parameters", "deq:0.37:9+maxpool+quant:u8:0.59:25", ""},
-        {"graph-rounds-parameters", "maxpool+elu:0.7", ""},
-        {"graph-rounds-parameters", "maxpool+relu:0.1+add:f32:per_oc+sqrt", ""},
+        {"graph-swaps-binary", "maxpool+add:f32:per_oc+mul:f32:per_oc", "none"},
+        {"graph-rounds-parameters", "deq:0.37:9+maxpool+quant:u8:0.59:25", "none"},
+        {"graph-rounds-parameters", "maxpool+elu:0.7", "none"},
+        {"graph-rounds-parameters", "maxpool+relu:0.1+add:f32:per_oc+sqrt", "none"},
         {"graph-drops-dst-zero-point",
          "deq:0.37:100+maxpool+add:u8:per_tensor:0.59:25+quant:u8:0.71:60", "attribute-ignored"},
-        {"graph-counts-padding", "avgpool:exclude_pad+tanh", ""},
+        {"graph-counts-padding", "avgpool:exclude_pad+tanh", "none"},
     };
     for (int i = 0; i < 2 * COUNT_OF(rows); i++) {
         const char *const *row = rows[i / 2];
@@ -119,8 +121,8 @@ TEST(a_bug_in_a_fused_partition_is_caught) {
             tool_run(i % 2 ? row[0] : NULL, "--graph --chain=%s mb2ic16ih14oh7kh3sh2ph1", row[1]);
         assert_string_equal(tool_text(run, 0, "status"), i % 2 ? "FAILED" : "PASSED");
         assert_string_equal(tool_text(run, 0, "kernel"), "graph:1_partition");
-        assert_string_equal(tool_text(run, 0, "check.diagnosis"), i % 2 ? row[2] : "");
-        assert_string_equal(tool_text(run, 0, "known_deviation"), "");
+        assert_string_equal(tool_diagnosis(run, 0), i % 2 ? row[2] : "none");
+        assert_false(tool_has(run, 0, "known_deviation"));
     }
 }
 
@@ -332,7 +334,7 @@ TEST(a_broken_chain_is_an_error_that_names_the_step) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_reference_gives_values_worked_out_by_hand),
+        cmocka_unit_test(the_reference_gives_literal_values),
         cmocka_unit_test(the_shipped_suite_meets_its_expectations),
         cmocka_unit_test(a_folder_on_request_runs_only_where_it_is_named),
         cmocka_unit_test(the_pooling_files_of_onednn_pass),

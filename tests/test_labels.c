@@ -25,7 +25,7 @@ static void assert_fails_without_labels(const char *bug, int least_failures) {
     int failures = 0;
     for (int i = 0; i < tool_case_count(run); i++) {
         failures += strstr("FAILED CRASHED", tool_text(run, i, "status")) != NULL;
-        if (*tool_text(run, i, "known_deviation"))
+        if (tool_has(run, i, "known_deviation"))
             fail_msg("under %s, %s is called %s", bug, tool_text(run, i, "repro"),
                      tool_text(run, i, "known_deviation"));
     }

@@ -38,7 +38,7 @@ TEST(paths_are_left_to_bash) {
 }
 
 TEST(the_man_page_has_every_option_of_the_help) {
-    tool_require("command -v man && command -v groff");
+    tool_require("man");
     const struct tool_run *run =
         tool_shell("\"$DNNPROBE\" help man >page.1 && MANWIDTH=200 man --warnings -l page.1 >page; "
                    "\"$DNNPROBE\" --help | grep -o '^  --[^ ]*' | cut -c3- >options; "

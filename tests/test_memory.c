@@ -48,7 +48,7 @@ TEST(the_limits_of_other_groups_do_not_count) {
 
 TEST(a_ulimit_never_makes_a_case_fail) {
 #ifdef __SANITIZE_ADDRESS__
-    skip(); // its shadow memory fits under no limit
+    tool_skip("no-sanitizer"); // its shadow memory fits under no limit
 #endif
     int passes_without_blas = 0;
     for (int i = 0; i < 40; i++) {

@@ -183,7 +183,7 @@ TEST(what_has_no_translation_names_its_cause) {
 }
 
 TEST(commands_from_public_reports_are_read) {
-    tool_require("test -f \"$SOURCE_ROOT/../shared/pasted.tsv\"");
+    tool_require("shared");
     const struct tool_run *run = tool_shell(
         "tail -n +2 \"$SOURCE_ROOT/../shared/pasted.tsv\" | cut -f4 | while read -r text; do "
         "\"$DNNPROBE\" run --mode=L \"$text\" >out 2>&1 && echo read || tail -n1 out; "

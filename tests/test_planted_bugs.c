@@ -20,8 +20,8 @@
 static const struct planted {
     const char *bug;
     const char *arguments;
-    const char *diagnosis; // empty where there must be none
-    const char *where;     // NULL where it is not looked at
+    const char *diagnosis;
+    const char *where; // NULL where it is not looked at
 } planted[] = {
     // Order.
     {"saturated-before-dst-scale",
@@ -53,8 +53,8 @@ static const struct planted {
     {"src-minimum-lost", "--conv --dir=FWD_I --dt=s8:s8:s8 " CONV, "extreme-value-lost"},
     {"src-minimum-lost", "--matmul --dt=s8:s8:f32 " MATMUL, "extreme-value-lost"},
     {"operand-minimum-lost", "--conv " POST_OPS "add:s8:per_oc " CONV, "extreme-value-lost"},
-    {"src-top-bit-lost", U8_CONV("u8") CONV, ""},
-    {"bias-top-bit-lost", U8_MATMUL("f32") "--bia-dt=u8 " MATMUL, ""},
+    {"src-top-bit-lost", U8_CONV("u8") CONV, "none"},
+    {"bias-top-bit-lost", U8_MATMUL("f32") "--bia-dt=u8 " MATMUL, "none"},
     {"sum-reads-u8", U8_CONV("s8") POST_OPS "sum " CONV, "wrong-signedness"},
     {"pairs-saturated", U8_MATMUL("s32") "--impl=ref --fill=full " MATMUL, "s16-saturation"},
     {"wei-halved", U8_CONV("s32") CONV, "halved-weights"},
@@ -62,7 +62,7 @@ static const struct planted {
     {"src-tf32", F32_CONV, "reduced-precision"},
     {"src-tf32", "--matmul 8x16384:16384x16", "reduced-precision"},
     {"both-tf32", "--conv " POST_OPS "relu " LARGE_CONV, "reduced-precision"},
-    {"src-slightly-off", F32_MATMUL, ""},
+    {"src-slightly-off", F32_MATMUL, "none"},
     {"wei-bf16", F32_MATMUL, "reduced-precision"},
     {"bias-bf16", F32_CONV, "reduced-precision"},
     {"bias-bf16", U8_CONV("u8") "--bia-dt=f32 " SCALES CONV, "reduced-precision"},
@@ -81,28 +81,30 @@ static const struct planted {
     {"gelu-swapped", U8_CONV("f32") POST_OPS "gelu_tanh " LARGE_CONV, "wrong-function"},
     {"ge-as-gt", "--matmul " POST_OPS "ge:f32:per_tensor " MATMUL, "wrong-function"},
     // Indexing.
-    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " CONV, "", "the last channel (36)"},
-    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " LARGE_CONV, "",
+    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " CONV, "none", "the last channel (36)"},
+    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " LARGE_CONV, "none",
      "the last channel (130)"},
-    {"wei-scale-first-block", U8_MATMUL("s8") SCALES MATMUL, "", "the last 29 of 45 columns"},
+    {"wei-scale-first-block", U8_MATMUL("s8") SCALES MATMUL, "none", "the last 29 of 45 columns"},
     {"wei-scale-first-only", U8_CONV("f32") SCALES CONV, "mask-ignored"},
-    {"bias-tail", U8_MATMUL("s8") "--bia-dt=s32 " MATMUL, "", "the last column (44)"},
-    {"bias-first-block", F32_CONV, "", "the last 21 of 37 channels"},
-    {"operand-tail", U8_CONV("u8") POST_OPS "mul:f32:per_oc " CONV, "", "the last channel (36)"},
-    {"operand-tail", "--conv " POST_OPS "add:u8:per_oc " CONV, "", "the last channel (36)"},
-    {"operand-first-block", "--matmul " POST_OPS "max:f32:per_oc " MATMUL, ""},
-    {"slopes-tail", "--conv " POST_OPS "prelu:per_oc " CONV, "", "the last channel (36)"},
-    {"src-zero-point-tail", U8_CONV("u8") "--attr-zero-points=src:per_dim_1 " CONV, ""},
-    {"dst-zero-point-tail", U8_CONV("u8") "--attr-zero-points=dst:per_dim_1 " CONV, "",
+    {"bias-tail", U8_MATMUL("s8") "--bia-dt=s32 " MATMUL, "none", "the last column (44)"},
+    {"bias-first-block", F32_CONV, "none", "the last 21 of 37 channels"},
+    {"operand-tail", U8_CONV("u8") POST_OPS "mul:f32:per_oc " CONV, "none",
      "the last channel (36)"},
-    {"dst-zero-point-first-block", U8_CONV("s8") "--attr-zero-points=dst:per_dim_1 " CONV, ""},
-    {"first-src-ignored", U8_MATMUL("u8") POST_OPS "relu 7x4096:4096x24", "", "the first row (0)"},
-    {"middle-src-ignored", U8_CONV("s8") SCALES LARGE_CONV, ""},
-    {"last-src-ignored", F32_CONV, "", "the last image (1)"},
-    {"last-wei-ignored", U8_MATMUL("u8") POST_OPS "relu 3x4096:4096x24", ""},
-    {"last-wei-ignored", "--matmul 1x16384:16384x70", "", "the last column (69)"},
+    {"operand-tail", "--conv " POST_OPS "add:u8:per_oc " CONV, "none", "the last channel (36)"},
+    {"operand-first-block", "--matmul " POST_OPS "max:f32:per_oc " MATMUL, "none"},
+    {"slopes-tail", "--conv " POST_OPS "prelu:per_oc " CONV, "none", "the last channel (36)"},
+    {"src-zero-point-tail", U8_CONV("u8") "--attr-zero-points=src:per_dim_1 " CONV, "none"},
+    {"dst-zero-point-tail", U8_CONV("u8") "--attr-zero-points=dst:per_dim_1 " CONV, "none",
+     "the last channel (36)"},
+    {"dst-zero-point-first-block", U8_CONV("s8") "--attr-zero-points=dst:per_dim_1 " CONV, "none"},
+    {"first-src-ignored", U8_MATMUL("u8") POST_OPS "relu 7x4096:4096x24", "none",
+     "the first row (0)"},
+    {"middle-src-ignored", U8_CONV("s8") SCALES LARGE_CONV, "none"},
+    {"last-src-ignored", F32_CONV, "none", "the last image (1)"},
+    {"last-wei-ignored", U8_MATMUL("u8") POST_OPS "relu 3x4096:4096x24", "none"},
+    {"last-wei-ignored", "--matmul 1x16384:16384x70", "none", "the last column (69)"},
     {"last-k-ignored", U8_MATMUL("s8") MATMUL, "lost-tail"},
-    {"last-dst-wrong", "--conv " LARGE_CONV, ""},
+    {"last-dst-wrong", "--conv " LARGE_CONV, "none"},
     {"zero-point-on-padding", U8_CONV("s8") PLAIN "--attr-zero-points=src:common:3 " CONV,
      "zero-point-on-padding", "the border"},
     // Attributes dropped.
@@ -143,8 +145,8 @@ static const struct planted {
     {"wei-scale-cached", U8_CONV("u8") SCALES CONV, "nondeterministic"},
     {"last-place-flickers", "--mode=B " F32_MATMUL, "nondeterministic"},
     // NaN.
-    {"next-row-read", "--fill=nan " F32_MATMUL, ""},
-    {"nan-swallowed", "--fill=nan " F32_CONV, ""},
+    {"next-row-read", "--fill=nan " F32_MATMUL, "none"},
+    {"nan-swallowed", "--fill=nan " F32_CONV, "none"},
 };
 
 static const struct tool_run *run_seeds(const char *bug, const char *arguments) {
@@ -160,17 +162,15 @@ static void bug_is_caught_and_named(void **state) {
     const struct tool_run *run = run_seeds(row->bug, row->arguments);
     for (int i = 0; i < tool_case_count(run); i++) {
         if (strcmp(tool_text(run, i, "status"), "FAILED") != 0 ||
-            strcmp(tool_text(run, i, "check.diagnosis"), row->diagnosis) != 0 ||
+            strcmp(tool_diagnosis(run, i), row->diagnosis) != 0 ||
             (row->where && !strstr(tool_text(run, i, "check.where"), row->where)))
-            fail_msg("%s: %s, '%s', %s", tool_text(run, i, "repro"), tool_text(run, i, "status"),
-                     tool_text(run, i, "check.diagnosis"), tool_text(run, i, "check.where"));
+            tool_fail_case(run, i, "the bug was missed, or misnamed");
     }
     assert_int_equal(run->code, 1);
-    assert_true(!*row->diagnosis || names_find(diagnosis_names(), row->diagnosis) >= 0);
+    assert_true(strcmp(row->diagnosis, "none") == 0 ||
+                names_find(diagnosis_names(), row->diagnosis) >= 0);
 
-    run = run_seeds("none", row->arguments);
-    for (int i = 0; i < tool_case_count(run); i++)
-        assert_string_equal(tool_text(run, i, "status"), "PASSED");
+    assert_all_end_as(run_seeds("none", row->arguments), "PASSED");
 }
 
 TEST(another_right_epilogue_passes) {
@@ -193,7 +193,7 @@ TEST(a_zero_that_equals_the_old_dst_is_not_called_unwritten) {
         tool_run(NULL, "--matmul --isa=avx2 --seed=13133 --dt=u8:s8:s8 --bia-dt=f32 --bia_mask=4 "
                        "--attr-scales=src:common:1.7+dst:per_oc --attr-zero-points=src:common:1 "
                        "--attr-post-ops=sum:0.7:3+tanh_dst 3x7x1226:3x1226x2");
-    assert_string_not_equal(tool_text(run, 0, "check.diagnosis"), "unwritten");
+    assert_string_not_equal(tool_diagnosis(run, 0), "unwritten");
 }
 
 int main(void) {

@@ -2,8 +2,6 @@
 // Whatever the CPU is, the only failures allowed are the library's known ones.
 #include "support/testing.h"
 
-#include <unistd.h>
-
 #include "support/random_case.h"
 #include "support/tool.h"
 
@@ -14,17 +12,10 @@ static int assert_nothing_unexplained(const struct tool_run *run) {
     for (int i = 0; i < tool_case_count(run); i++) {
         const char *status = tool_text(run, i, "status");
         passed += strcmp(status, "PASSED") == 0;
-        if (!strstr("PASSED MISTRUSTED SKIPPED", status) && !*tool_text(run, i, "known_deviation"))
-            fail_msg("%s: %s: %s", tool_text(run, i, "repro"), status, tool_text(run, i, "reason"));
+        if (!strstr("PASSED MISTRUSTED SKIPPED", status) && !tool_has(run, i, "known_deviation"))
+            tool_fail_case(run, i, "another status was expected");
     }
     return passed;
-}
-
-static void need_shared_folder(void) {
-    char path[1024];
-    text_format(path, sizeof path, "%s/../shared/workloads", getenv("SOURCE_ROOT"));
-    if (access(path, R_OK) != 0)
-        skip();
 }
 
 // The instruction set is capped, so that a newer CPU brings in no other kernels.
@@ -75,7 +66,7 @@ TEST(the_smoke_and_quantization_suites_pass) {
 }
 
 TEST(the_speed_workloads_pass) {
-    need_shared_folder();
+    tool_require("shared");
     static const char *const lists[] = {"conv_f32", "conv_int8", "matmul_f32", "matmul_int8",
                                         "conv_many_small"};
     for (int i = 0; i < COUNT_OF(lists); i++) {
@@ -87,7 +78,7 @@ TEST(the_speed_workloads_pass) {
 }
 
 TEST(the_smoke_lists_of_benchdnn_pass) {
-    need_shared_folder();
+    tool_require("shared");
     static const char *const drivers[] = {"conv", "deconv",  "matmul",  "ip",
                                           "pool", "reorder", "eltwise", "binary"};
     static const int counts[] = {252, 224, 208, 48, 396, 1152, 210, 250};
@@ -101,7 +92,7 @@ TEST(the_smoke_lists_of_benchdnn_pass) {
 }
 
 TEST(the_reference_agrees_with_onnx) {
-    need_shared_folder();
+    tool_require("shared");
     const struct tool_run *run =
         tool_run(NULL, "$(for folder in \"$SOURCE_ROOT\"/../shared/onnx/*/; do "
                        "echo --reset --data=$folder --batch=$folder/args; done)");
@@ -110,7 +101,7 @@ TEST(the_reference_agrees_with_onnx) {
         assert_string_equal(tool_text(run, i, "check.expected"), "agrees");
         // Without VNNI, one of them is past a documented limit.
         if (!strstr("PASSED SKIPPED", tool_text(run, i, "status")))
-            assert_string_equal(tool_text(run, i, "check.diagnosis"), "s16-saturation");
+            assert_string_equal(tool_diagnosis(run, i), "s16-saturation");
     }
 }
 

@@ -23,7 +23,7 @@ static int count_taken_and_never_skipped(const char *bug, const char *isa, const
     assert_int_equal(tool_case_count(run), count);
     for (int i = 0; i < count; i++) {
         if (is_taken[i] && strcmp(tool_text(run, i, "status"), "UNIMPLEMENTED") != 0)
-            fail_msg("%s: %s", tool_text(run, i, "repro"), tool_text(run, i, "reason"));
+            tool_fail_case(run, i, "another status was expected");
     }
     free(is_taken);
     return taken;
@@ -58,7 +58,7 @@ TEST(no_rule_covers_a_shipped_case_that_has_a_kernel) {
 TEST(no_rule_covers_a_smoke_case_of_benchdnn_that_has_a_kernel) {
     static const char *const drivers[] = {"conv", "deconv",  "matmul",  "ip",
                                           "pool", "reorder", "eltwise", "binary"};
-    tool_require("test -d \"$SOURCE_ROOT/../shared/benchdnn-inputs\"");
+    tool_require("shared");
     for (int i = 0; i < COUNT_OF(drivers); i++) {
         char input[256];
         text_format(input, sizeof input,

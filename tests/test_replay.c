@@ -149,7 +149,7 @@ TEST(the_librarys_own_log_replays_as_the_same_cases) {
 }
 
 TEST(a_reference_kernel_gets_a_cure) {
-    tool_require("\"$DNNPROBE\" info --isa=avx2 | grep -q 'isa *avx2$'");
+    tool_require("avx2");
     tool_write_text(
         "slow.log",
         "onednn_verbose,v1,info,oneDNN v3.7.1 (commit x)\n"
@@ -222,7 +222,7 @@ TEST(a_model_is_slower_only_if_its_calls_together_are) {
 }
 
 TEST(frameworks_logs_add_up) {
-    tool_require("test -d \"$SOURCE_ROOT/../shared/logs\"");
+    tool_require("shared");
     const struct tool_run *run =
         tool_shell("for log in \"$SOURCE_ROOT\"/../shared/logs/*.log; do \"$DNNPROBE\" replay "
                    "--mode=L \"$log\" "

@@ -42,13 +42,13 @@ TEST(independent_parsers_read_the_names_back) {
 }
 
 TEST(markdown_renders_names_as_text) {
-    tool_require("command -v cmark-gfm");
+    tool_require("cmark-gfm");
     write_reports();
     assert_names("r.md", names);
 }
 
 TEST(a_browser_draws_the_page) {
-    tool_require("command -v chromium");
+    tool_require("chromium");
     write_reports();
     const struct tool_run *run =
         tool_shell("\"$DNNPROBE\" report r.json --baseline=r.json --html=r.html >/dev/null; "
@@ -191,7 +191,7 @@ TEST(only_cases_that_passed_a_check_are_shown_as_passed) {
 }
 
 TEST(a_single_sample_has_no_interval) {
-    tool_require("command -v chromium");
+    tool_require("chromium");
     const struct tool_run *run = tool_shell(
         "\"$DNNPROBE\" run --fix-times-per-prb=1 --matmul 2x3:3x4 --html=r.html; "
         "env -u LD_LIBRARY_PATH chromium --headless --no-sandbox --disable-gpu "

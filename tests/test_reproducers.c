@@ -46,7 +46,7 @@ TEST(only_what_the_library_took_is_spelled_out) {
 }
 
 TEST(threads_that_follow_from_the_affinity_are_spelled_out) {
-    tool_require("test $(nproc) -gt 1 && taskset -c 0 true");
+    tool_require("two-cores");
     const struct tool_run *run = tool_shell("taskset -c 0 \"$DNNPROBE\" --reorder 4");
     assert_contains(run->output, "__REPRO: --reorder --threads=1 4\n");
 }
@@ -100,7 +100,7 @@ TEST(compare_and_explain_give_the_earlier_case_too) {
             tool_run("poisoned-result", "%s --mode=C --threads=1 --matmul 2x2:2x7 2x2:2x3 2x2:2x20",
                      commands[i]);
         int failed = 0;
-        while (failed < tool_case_count(run) && !*tool_text(run, failed, "check.tensor"))
+        while (failed < tool_case_count(run) && !tool_has(run, failed, "check.tensor"))
             failed++;
         assert_contains(tool_text(run, failed, "reason"), "it needs the earlier case");
         assert_string_equal(tool_text(reproduce("poisoned-result", run, failed), 1, "status"),

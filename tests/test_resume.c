@@ -45,7 +45,7 @@ static char *verdicts(const struct tool_run *run) {
     for (int i = 0; i < tool_case_count(run); i++)
         text_printf(&text, "%g %s %s %s %s\n", tool_number(run, i, "index"),
                     tool_text(run, i, "id"), tool_text(run, i, "status"), tool_text(run, i, "gate"),
-                    tool_text(run, i, "gate_reason"));
+                    tool_has(run, i, "gate_reason") ? tool_text(run, i, "gate_reason") : "");
     return text.data;
 }
 
@@ -139,7 +139,7 @@ TEST(kept_cases_meet_the_gate_of_the_resumed_run) {
     assert_null(json_object_get(json_object_get(run->json, "baseline"), "missing"));
     assert_like_whole_run(run, 2, "--fail-on=skipped --baseline=old.json");
     run = resume("");
-    assert_string_equal(tool_text(run, 0, "baseline.status"), "");
+    assert_false(tool_has(run, 0, "baseline.status"));
     assert_like_whole_run(run, 0, "");
 }
 
@@ -216,7 +216,7 @@ TEST(cases_from_another_cpu_say_so) {
     tool_shell("sed -i '1s/\"cpu\": \"[^\"]*/\"cpu\": \"Other/' p.json.journal");
     const struct tool_run *run = resume("");
     assert_string_equal(tool_text(run, 0, "cpu"), "Other");
-    assert_string_equal(tool_text(run, 5, "cpu"), "");
+    assert_false(tool_has(run, 5, "cpu"));
     assert_int_equal(json_array_size(json_object_get(run->json, "warnings")), 1);
 }
 

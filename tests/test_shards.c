@@ -44,7 +44,7 @@ TEST(shards_merge_into_the_verdicts_of_one_run) {
 }
 
 TEST(gnu_parallel_spreads_a_run) {
-    tool_require("parallel --version | grep -q GNU");
+    tool_require("parallel");
     tool_write_text("a.yaml", suite);
     tool_shell("export PARALLEL_HOME=$PWD; parallel \"$DNNPROBE\" run a.yaml --threads=1 "
                "--shard={}/4 --json=shard-{}.json ::: 1 2 3 4");
@@ -110,7 +110,7 @@ TEST(whole_runs_merge_with_unique_ids) {
     assert_int_equal(run->code, 0);
     assert_string_equal(tool_text(run, 2, "id"), "--reorder 4 #3");
     assert_contains(tool_text(run, 3, "cpu"), "Other ");
-    assert_string_equal(tool_text(run, 0, "cpu"), "");
+    assert_false(tool_has(run, 0, "cpu"));
     assert_contains(tool_run(NULL, "report 1.json 1.json")->output,
                     "the same results are repeated");
 }

@@ -197,7 +197,7 @@ TEST(a_view_is_guarded_and_its_file_never_changes) {
     for (int i = 0; i < COUNT_OF(rows); i++) {
         const struct tool_run *run =
             tool_run(rows[i][0], "--matmul --data=views --stag=ab 2x3:3x2");
-        assert_string_equal(tool_text(run, 0, "check.diagnosis"), rows[i][1]);
+        assert_string_equal(tool_diagnosis(run, 0), rows[i][1]);
         assert_int_equal(tool_shell("cmp views/src.npy before.npy")->code, 0);
     }
 }

@@ -73,23 +73,78 @@ static json_t *find(const struct tool_run *run, int index, const char *path) {
     return value;
 }
 
+void tool_fail_case(const struct tool_run *run, int index, const char *complaint) {
+    fail_msg("%s: %s", complaint,
+             json_dumps(json_array_get(json_object_get(run->json, "cases"), (size_t)index), 0));
+}
+
+static json_t *require(const struct tool_run *run, int index, const char *path, bool is_text) {
+    json_t *value = find(run, index, path);
+    char complaint[192];
+    text_format(complaint, sizeof complaint, "'%s' is missing, or no %s", path,
+                is_text ? "text" : "number");
+    if (is_text ? !json_is_string(value) : !json_is_number(value))
+        tool_fail_case(run, index, complaint);
+    return value;
+}
+
 const char *tool_text(const struct tool_run *run, int index, const char *path) {
-    const char *text = json_string_value(find(run, index, path));
-    return text ? text : "";
+    return json_string_value(require(run, index, path, true));
 }
 
 double tool_number(const struct tool_run *run, int index, const char *path) {
-    const json_t *value = find(run, index, path);
-    return json_is_number(value) ? json_number_value(value) : -1;
+    return json_number_value(require(run, index, path, false));
+}
+
+bool tool_has(const struct tool_run *run, int index, const char *path) {
+    return find(run, index, path) != NULL;
+}
+
+const char *tool_diagnosis(const struct tool_run *run, int index) {
+    return tool_has(run, index, "check") && !tool_has(run, index, "check.diagnosis")
+               ? "none"
+               : tool_text(run, index, "check.diagnosis");
+}
+
+void assert_all_end_as(const struct tool_run *run, const char *status) {
+    if (tool_case_count(run) < 1)
+        fail_msg("there is no case in: %s", run->output);
+    for (int i = 0; i < tool_case_count(run); i++) {
+        if (strcmp(tool_text(run, i, "status"), status) != 0)
+            tool_fail_case(run, i, "another status was expected");
+    }
 }
 
 int tool_case_count(const struct tool_run *run) {
     return (int)json_array_size(json_object_get(run->json, "cases"));
 }
 
-void tool_require(const char *command) {
-    if (tool_shell("%s", command)->code != 0)
-        skip();
+void tool_require(const char *need) {
+    static const char *const probes[][2] = {
+        {"actionlint", "command -v actionlint"},
+        {"avx2", "\"$DNNPROBE\" info --isa=avx2 | grep -q 'isa *avx2$'"},
+        {"chromium", "command -v chromium"},
+        {"cmark-gfm", "command -v cmark-gfm"},
+        {"cuda", "test -f \"${DNNPROBE%/*}/libdnnprobe_cuda.so\""},
+        {"jsonschema", "\"$PYTHON\" -c 'import jsonschema, yaml'"},
+        {"man", "command -v man && command -v groff"},
+        {"parallel", "parallel --version | grep -q GNU"},
+        {"shared", "test -d \"$SOURCE_ROOT/../shared/workloads\""},
+        {"two-cores", "test $(nproc) -gt 1 && taskset -c 0 true"},
+    };
+    for (int i = 0; i < COUNT_OF(probes); i++) {
+        if (strcmp(probes[i][0], need) != 0)
+            continue;
+        if (tool_shell("%s", probes[i][1])->code != 0)
+            tool_skip(need);
+        return;
+    }
+    fail_msg("there is no probe for %s", need);
+}
+
+void tool_skip(const char *need) {
+    print_message("# needs %s\n", need);
+    skip();
 }
 
 void tool_write_file(const char *path, const void *bytes, size_t size) {

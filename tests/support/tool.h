@@ -22,14 +22,30 @@ const struct tool_run *tool_shell(const char *format, ...) PRINTF_LIKE(1);
 // Runs the tool with these arguments and --json=result.json, through the wrapper if `bug` is set.
 const struct tool_run *tool_run(const char *bug, const char *format, ...) PRINTF_LIKE(2);
 
-// A value of the case at `index`, by a path such as "check.diagnosis". Text that is not there is
-// empty, and a number that is not there is -1.
+// A value of the case at `index`, by a path such as "check.diagnosis". The test fails if the key is
+// missing or has another type.
 const char *tool_text(const struct tool_run *run, int index, const char *path);
 double tool_number(const struct tool_run *run, int index, const char *path);
+
+// Whether the case at `index` has this key.
+bool tool_has(const struct tool_run *run, int index, const char *path);
+
+// The name in "check.diagnosis", or "none" for a checked case that has no diagnosis.
+const char *tool_diagnosis(const struct tool_run *run, int index);
+
 int tool_case_count(const struct tool_run *run);
 
-// Skips the test unless the shell command succeeds. It is for programs that only tests use.
-void tool_require(const char *command);
+// Fails the test, and shows the case at `index`.
+void tool_fail_case(const struct tool_run *run, int index, const char *complaint);
+
+// The run must have a case, and every case this status.
+void assert_all_end_as(const struct tool_run *run, const char *status);
+
+// Skips the test unless the machine has this; tool.c lists the names.
+void tool_require(const char *need);
+
+// Skips the test, and says what it needs. CI names the needs that its machine may lack.
+void tool_skip(const char *need);
 
 void tool_write_file(const char *path, const void *bytes, size_t size);
 void tool_write_text(const char *path, const char *text);
