@@ -42,7 +42,7 @@ parallel_tests = [
   'faults', 'frameworks', 'fuzz_inputs', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'graph',
   'input', 'labels', 'limits', 'logs', 'manual', 'memory', 'outputs', 'pasted', 'planted_bugs',
   'real_kernels', 'reference', 'refusals', 'release', 'reports', 'reproducers', 'resume', 'shards',
-  'sycl_suite', 'tensor', 'user_data', 'without_blas',
+  'sycl_suite', 'tensor', 'user_data', 'without_blas', 'goldens', 'gradients', 'ops',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

@@ -6,6 +6,7 @@
 
 #define CONV "mb2ic19ih9oc37kh3ph1"
 #define MATMUL "33x130:130x45"
+#define CONCAT "2x16x5:2x19x5:2x3x5"
 #define F32_CONV "--conv " CONV
 #define F32_MATMUL "--matmul --bia-dt=f32 " MATMUL
 // Larger than the limit up to which a case gets every pass.
@@ -144,6 +145,26 @@ static const struct planted {
     {"wei-cached", F32_MATMUL, "nondeterministic"},
     {"wei-scale-cached", U8_CONV("u8") SCALES CONV, "nondeterministic"},
     {"last-place-flickers", "--mode=B " F32_MATMUL, "nondeterministic"},
+    // Inputs of concat.
+    {"second-input-tf32", "--concat " CONCAT, "reduced-precision"},
+    {"second-input-tail", "--concat --sdt=u8 --stag=axb " CONCAT, "none"},
+    {"second-input-scale-dropped", "--concat --sdt=s8 --attr-scales=msrc1:common:0.5 " CONCAT,
+     "attribute-ignored"},
+    {"second-input-scale-bf16", "--concat --attr-scales=msrc0:common:2+msrc1:common:0.37 " CONCAT,
+     "reduced-precision"},
+    {"last-dst-wrong", "--concat --axis=0 3x5:4x5", "none"},
+    // Gradients, statistics, scale and shift.
+    {"diff-dst-tf32", "--softmax --dir=BWD_D 7x1000", "reduced-precision"},
+    {"diff-dst-tf32", "--lnorm --dir=BWD_D 7x768", "reduced-precision"},
+    {"last-diff-dst-ignored", "--softmax --dir=BWD_D --alg=LOGSOFTMAX 7x1000", "none"},
+    {"last-diff-dst-ignored", "--lnorm --dir=BWD_DW --flags=CH 7x768", "none"},
+    {"mean-dropped", "--lnorm --dir=BWD_D 7x768", "none"},
+    {"variance-tf32", "--lnorm --flags=G 70x33", "reduced-precision"},
+    {"gamma-tail", "--lnorm --flags=CM 7x37", "none", "the last channel (36)"},
+    {"beta-dropped", "--lnorm --dt=f32:s8 --flags=CH 7x37", "none"},
+    {"stored-mean-f16", "--lnorm 70x33", "reduced-precision"},
+    {"diff-gamma-tail", "--lnorm --dir=BWD_DW --flags=CH 7x37", "none", "the last channel (36)"},
+    {"diff-beta-bf16", "--lnorm --dir=BWD_DW --flags=CH 70x77", "reduced-precision"},
     // NaN.
     {"next-row-read", "--fill=nan " F32_MATMUL, "none"},
     {"nan-swallowed", "--fill=nan " F32_CONV, "none"},
@@ -187,6 +208,14 @@ TEST(a_last_place_that_flickers_is_no_wrong_result) {
                         "PASSED");
 }
 
+// Weights of 1 and -1 halve to 0, whose logistic is a tie, and so both integers would fit.
+TEST(a_guess_that_allows_the_right_integer_too_is_no_diagnosis) {
+    const struct tool_run *run =
+        tool_run(NULL, "--ip --isa=avx2 --threads=1 --dir=FWD_I --dt=u8:s8:s8 "
+                       "--attr-post-ops=logistic --skip-impl=avx mb15ic129iw3oc15");
+    assert_string_equal(tool_diagnosis(run, 0), "none");
+}
+
 // oneDNN 3.13 computes one wrong zero here, where the old dst holds a zero too.
 TEST(a_zero_that_equals_the_old_dst_is_not_called_unwritten) {
     const struct tool_run *run =
@@ -197,13 +226,14 @@ TEST(a_zero_that_equals_the_old_dst_is_not_called_unwritten) {
 }
 
 int main(void) {
-    struct CMUnitTest tests[COUNT_OF(planted) + 3] = {
+    struct CMUnitTest tests[COUNT_OF(planted) + 4] = {
         cmocka_unit_test(another_right_epilogue_passes),
         cmocka_unit_test(a_last_place_that_flickers_is_no_wrong_result),
+        cmocka_unit_test(a_guess_that_allows_the_right_integer_too_is_no_diagnosis),
         cmocka_unit_test(a_zero_that_equals_the_old_dst_is_not_called_unwritten),
     };
     for (int i = 0; i < COUNT_OF(planted); i++)
-        tests[i + 3] = (struct CMUnitTest){.name = planted[i].bug,
+        tests[i + 4] = (struct CMUnitTest){.name = planted[i].bug,
                                            .test_func = bug_is_caught_and_named,
                                            .initial_state = (void *)&planted[i]};
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

@@ -5,19 +5,6 @@
 #include "support/random_case.h"
 #include "support/tool.h"
 
-// Returns how many cases passed.
-static int assert_nothing_unexplained(const struct tool_run *run) {
-    int passed = 0;
-    assert_true(tool_case_count(run) > 0);
-    for (int i = 0; i < tool_case_count(run); i++) {
-        const char *status = tool_text(run, i, "status");
-        passed += strcmp(status, "PASSED") == 0;
-        if (!strstr("PASSED MISTRUSTED SKIPPED", status) && !tool_has(run, i, "known_deviation"))
-            tool_fail_case(run, i, "another status was expected");
-    }
-    return passed;
-}
-
 // The instruction set is capped, so that a newer CPU brings in no other kernels.
 TEST(random_cases_raise_no_false_alarm) {
     enum { CASES = 400 };
@@ -79,9 +66,10 @@ TEST(the_speed_workloads_pass) {
 
 TEST(the_smoke_lists_of_benchdnn_pass) {
     tool_require("shared");
-    static const char *const drivers[] = {"conv", "deconv",  "matmul",  "ip",
-                                          "pool", "reorder", "eltwise", "binary"};
-    static const int counts[] = {252, 224, 208, 48, 396, 1152, 210, 250};
+    static const char *const drivers[] = {"conv",    "deconv",  "matmul",  "ip",
+                                          "pool",    "reorder", "eltwise", "binary",
+                                          "softmax", "lnorm",   "concat"};
+    static const int counts[] = {252, 224, 208, 48, 396, 1152, 210, 250, 104, 188, 150};
     for (int i = 0; i < COUNT_OF(drivers); i++) {
         const struct tool_run *run = tool_run(
             NULL, "--%s --batch=\"$SOURCE_ROOT/../shared/benchdnn-inputs/%s/test_%s_smoke\"",

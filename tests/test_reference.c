@@ -6,27 +6,6 @@
 #include "support/random_case.h"
 #include "support/sample.h"
 
-// Each row is a tensor's name and its elements. The last is the output, and what it must be.
-static void assert_gives(const char *line, const char *const rows[][2], int count) {
-    struct sample *sample = sample_new(line, PASS_MAIN);
-    for (int i = 0; i < count; i++)
-        sample_set(sample, rows[i][0], rows[i][1]);
-    const struct tensor *expected = sample_tensor(sample, rows[count - 1][0]);
-    const struct reference *reference = sample_reference(sample, rows[count - 1][0]);
-    for (int64_t i = 0; i < shape_count(&expected->shape); i++) {
-        const struct allowed_range allowed = reference_expect(reference, i);
-        assert_exactly(allowed.value, tensor_get(expected, i));
-        assert_true(allowed.judged && judge_accepts(&allowed, allowed.value));
-    }
-    sample_free(sample);
-}
-
-#define GIVES(line, ...)                                                                           \
-    do {                                                                                           \
-        static const char *const rows[][2] = {__VA_ARGS__};                                        \
-        assert_gives(line, rows, COUNT_OF(rows));                                                  \
-    } while (0)
-
 TEST(the_formula_has_its_order) {
     // Sums 46 and -34; scaled 11.5 and -17; with bias 12.5 and -15; with the sum 17.5 and -18;
     // after relu 17.5 and -4.5; divided 8.75 and -2.25; with the zero point 13.75 and 2.75.

@@ -56,8 +56,9 @@ TEST(no_rule_covers_a_shipped_case_that_has_a_kernel) {
 }
 
 TEST(no_rule_covers_a_smoke_case_of_benchdnn_that_has_a_kernel) {
-    static const char *const drivers[] = {"conv", "deconv",  "matmul",  "ip",
-                                          "pool", "reorder", "eltwise", "binary"};
+    static const char *const drivers[] = {"conv",    "deconv",  "matmul",  "ip",
+                                          "pool",    "reorder", "eltwise", "binary",
+                                          "softmax", "lnorm",   "concat"};
     tool_require("shared");
     for (int i = 0; i < COUNT_OF(drivers); i++) {
         char input[256];

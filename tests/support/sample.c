@@ -1,5 +1,6 @@
 #include "sample.h"
 
+#include "check/judge.h"
 #include "input/args/command_line.h"
 #include "ref/operands.h"
 #include "ref/reference.h"
@@ -70,6 +71,13 @@ const struct reference *sample_reference(struct sample *sample, const char *outp
     return sample->references.at[place_of(sample, output)];
 }
 
+double sample_exact(const struct reference *reference, int64_t index) {
+    double value = 0;
+    double error = 0;
+    reference->type->element(reference->core, index, &value, &error);
+    return epilogue_value(&reference->epilogue, index, value);
+}
+
 void sample_free(struct sample *sample) {
     references_free(&sample->references);
     for (int i = 0; i < sample->signature.count; i++)
@@ -78,6 +86,23 @@ void sample_free(struct sample *sample) {
     recipe_free(&sample->recipe);
     signature_free(&sample->signature);
     free(sample);
+}
+
+void assert_gives(const char *line, const char *const rows[][2]) {
+    struct sample *sample = sample_new(line, PASS_MAIN);
+    const char *output = NULL;
+    for (int i = 0; rows[i][0]; i++) {
+        output = rows[i][0];
+        sample_set(sample, output, rows[i][1]);
+    }
+    const struct tensor *expected = sample_tensor(sample, output);
+    const struct reference *reference = sample_reference(sample, output);
+    for (int64_t i = 0; i < shape_count(&expected->shape); i++) {
+        const struct allowed_range allowed = reference_expect(reference, i);
+        assert_exactly(allowed.value, tensor_get(expected, i));
+        assert_true(allowed.judged && judge_accepts(&allowed, allowed.value));
+    }
+    sample_free(sample);
 }
 
 void assert_cases(const char *input, const char *expected) {

@@ -29,7 +29,15 @@ void sample_set(struct sample *sample, const char *name, const char *numbers);
 // The reference for an output, on the data as it is now.
 const struct reference *sample_reference(struct sample *sample, const char *output);
 
+// One element of that reference in f64, before it is rounded to the output's type.
+double sample_exact(const struct reference *reference, int64_t index);
+
 void sample_free(struct sample *sample);
+
+// Each row is a tensor's name and its elements. The last is an output, and exactly what the
+// reference must give for it. The rows end with an empty one.
+void assert_gives(const char *line, const char *const rows[][2]);
+#define GIVES(line, ...) assert_gives(line, (const char *const[][2]){__VA_ARGS__, {0}})
 
 // Reads a command line, whose canonical lines, joined by " | ", must be these.
 void assert_cases(const char *input, const char *expected);

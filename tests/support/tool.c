@@ -115,6 +115,18 @@ void assert_all_end_as(const struct tool_run *run, const char *status) {
     }
 }
 
+int assert_nothing_unexplained(const struct tool_run *run) {
+    int passed = 0;
+    assert_true(tool_case_count(run) > 0);
+    for (int i = 0; i < tool_case_count(run); i++) {
+        const char *status = tool_text(run, i, "status");
+        passed += strcmp(status, "PASSED") == 0;
+        if (!strstr("PASSED MISTRUSTED SKIPPED", status) && !tool_has(run, i, "known_deviation"))
+            tool_fail_case(run, i, "no known bug explains this");
+    }
+    return passed;
+}
+
 int tool_case_count(const struct tool_run *run) {
     return (int)json_array_size(json_object_get(run->json, "cases"));
 }

@@ -41,6 +41,9 @@ void tool_fail_case(const struct tool_run *run, int index, const char *complaint
 // The run must have a case, and every case this status.
 void assert_all_end_as(const struct tool_run *run, const char *status);
 
+// The run must have a case, and every failure the name of a known bug. Returns how many passed.
+int assert_nothing_unexplained(const struct tool_run *run);
+
 // Skips the test unless the machine has this; tool.c lists the names.
 void tool_require(const char *need);
 

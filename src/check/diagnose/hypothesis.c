@@ -56,8 +56,24 @@ bool diagnosis_is_open(const struct diagnosis *diagnosis) {
            (!diagnosis->name || diagnosis->is_wary || diagnosis->tally->total < AMPLE_EVIDENCE);
 }
 
-// A guess that only widens the bounds explains nothing, so most of the wrong outputs must be
-// pinned down far more closely than they were missed.
+// Whether a guess pins a wrong output down far more closely than it was missed. An integer may be
+// either of two neighbours, unless one of them is the right value.
+static bool pins_down(const struct diagnosis *diagnosis, int sample,
+                      const struct allowed_range *allowed) {
+    const int64_t index = diagnosis->samples[sample];
+    const double width = allowed->high - allowed->low;
+    const double closely = fabs(tensor_get(diagnosis->output, index)) / 16;
+    if (allowed->non_finite || !allowed->judged)
+        return allowed->non_finite;
+    if (width <= closely)
+        return true;
+    const struct allowed_range right = reference_finish(
+        diagnosis->reference, index, diagnosis->values[sample], diagnosis->errors[sample]);
+    return dtype_is_integer(diagnosis->output->dtype) && width <= 1 + closely &&
+           !judge_accepts(allowed, right.value);
+}
+
+// A guess that only widens the bounds explains nothing, so it must pin most wrong outputs down.
 static bool fits_samples(const struct diagnosis *diagnosis, const struct reference *guess) {
     int explained = 0;
     for (int i = 0; i < diagnosis->sample_count; i++) {
@@ -69,10 +85,7 @@ static bool fits_samples(const struct diagnosis *diagnosis, const struct referen
                 : reference_expect(guess, index);
         if (!judge_accepts(&allowed, got))
             return false;
-        const double step = dtype_is_integer(diagnosis->output->dtype) ? 1 : 0;
-        explained += i < diagnosis->wrong_count &&
-                     (allowed.non_finite ||
-                      (allowed.judged && allowed.high - allowed.low <= step + fabs(got) / 16));
+        explained += i < diagnosis->wrong_count && pins_down(diagnosis, i, &allowed);
     }
     return 2 * explained > diagnosis->wrong_count;
 }

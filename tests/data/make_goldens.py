@@ -1,0 +1,156 @@
+"""Usage: python3 make_goldens.py >goldens.jsonl
+
+Has PyTorch compute small cases of every op in f64, and their gradients by autograd. Each line has a
+case, its inputs and its outputs, as row-major lists. Only this script needs PyTorch.
+"""
+
+import json
+
+import torch
+from torch.nn import functional as F
+
+torch.manual_seed(0)
+
+
+def data(*shape, low=-32, high=32, unit=16):
+    return torch.randint(low, high + 1, shape).double() / unit
+
+
+def emit(case, inputs, outputs):
+    def lists(tensors):
+        return {name: [float(f"{x:.12g}") for x in tensor.flatten().tolist()]
+                for name, tensor in tensors.items()}
+
+    line = {"case": case, "inputs": lists(inputs), "outputs": lists(outputs)}
+    print(json.dumps(line, separators=(",", ":")))
+
+
+def forward(case, function, **inputs):
+    emit(case, inputs, {"dst": function(**inputs)})
+
+
+def backward(case, function, reads, gives, **inputs):
+    for tensor in inputs.values():
+        tensor.requires_grad_()
+    dst = function(**inputs)
+    diff_dst = data(*dst.shape)
+    dst.backward(diff_dst)
+    known = dict(inputs, dst=dst)
+    if "variance" in reads:
+        known.update(statistics(inputs["src"], is_rms="mean" not in reads))
+    emit(case, {"diff_dst": diff_dst, **{name: known[name] for name in reads.split()}},
+         {"diff_" + name: inputs[name].grad for name in gives.split()})
+
+
+def statistics(src, is_rms):
+    if is_rms:
+        return {"variance": src.square().mean(-1)}
+    return {"mean": src.mean(-1), "variance": src.var(-1, correction=0)}
+
+
+def with_weights(driver, problem, function, src, wei, channels):
+    def inputs():
+        return {"src": data(*src), "wei": data(*wei), "bia": data(channels)}
+
+    forward(f"{driver} --dir=FWD_B {problem}", function, **inputs())
+    backward(f"{driver} --dir=BWD_D {problem}", function, "wei", "src", **inputs())
+    backward(f"{driver} --dir=BWD_WB {problem}", function, "src", "wei bia", **inputs())
+
+
+def contractions():
+    with_weights("--conv", "g2mb1ic4ih5iw4oc2oh3ow2kh3kw2sh2sw1dh0dw1ph1pw0",
+                 lambda src, wei, bia: F.conv2d(src, wei, bia, (2, 1), (1, 0), (1, 2), 2),
+                 (1, 4, 5, 4), (2, 2, 3, 2), 2)
+    with_weights("--conv", "mb2ic1id3ih2iw3oc2od2oh2ow1kd2kh1kw3pd0ph0pw0",
+                 lambda src, wei, bia: F.conv3d(src, wei, bia), (2, 1, 3, 2, 3), (2, 1, 2, 1, 3), 2)
+    # PyTorch has a deconvolution's input channels first.
+    with_weights("--deconv", "mb1ic3ih2iw3oc2oh3ow4kh3kw2sh2sw1ph1pw0",
+                 lambda src, wei, bia:
+                 F.conv_transpose2d(src, wei.transpose(0, 1), bia, (2, 1), (1, 0)),
+                 (1, 3, 2, 3), (2, 3, 3, 2), 2)
+    with_weights("--ip", "mb2ic3iw2oc4",
+                 lambda src, wei, bia: F.linear(src.flatten(1), wei.flatten(1), bia),
+                 (2, 3, 2), (4, 3, 2), 4)
+    forward("--matmul --bia-dt=f32 --bia_mask=8 --attr-post-ops=gelu_erf+mul:f32:4 2x1x2x3:1x2x3x2",
+            lambda src, wei, bia, post_op_1: F.gelu(src @ wei + bia) * post_op_1,
+            src=data(2, 1, 2, 3), wei=data(1, 2, 3, 2), bia=data(2), post_op_1=data(2, 1))
+    forward("--matmul --dt=u8:s8:f32 --attr-scales=src:common:0.25+wei:per_oc+dst:common:2 "
+            "--attr-zero-points=src:common:7 --attr-post-ops=relu:0.5 3x5:5x4",
+            lambda src, wei, wei_scale: F.leaky_relu((src - 7) * 0.25 @ (wei * wei_scale), 0.5) / 2,
+            src=data(3, 5, low=0, high=255, unit=1), wei=data(5, 4, low=-128, high=127, unit=1),
+            wei_scale=data(4, low=1))
+
+
+def poolings():
+    problem = "mb1ic2ih5iw4oh3ow3kh3kw2sh2sw1ph1pw0"
+    window = (3, 2), (2, 1), (1, 0)
+    for name, function in {
+        "max": lambda src: F.max_pool2d(src, *window),
+        "avg_p": lambda src: F.avg_pool2d(src, *window, count_include_pad=True),
+        "avg_np": lambda src: F.avg_pool2d(src, *window, count_include_pad=False),
+    }.items():
+        distinct = (torch.randperm(40).double().reshape(1, 2, 5, 4) - 20) / 8
+        forward(f"--pool --dir=FWD_I --alg={name} {problem}", function, src=distinct)
+        backward(f"--pool --dir=BWD_D --alg={name} {problem}", function,
+                 "src" if name == "max" else "", "src", src=distinct)
+    src = data(1, 2, 5, 4)
+    emit(f"--graph --chain=avgpool:exclude_pad+tanh {problem}", {"src": src},
+         {"dst": F.avg_pool2d(src, *window, count_include_pad=False).tanh()})
+
+
+def elementwise():
+    for name, function in {
+        "elu --alpha=0.5": lambda src: F.elu(src, 0.5),
+        "exp": lambda src: src.exp(),
+        "gelu_erf": lambda src: F.gelu(src),
+        "gelu_tanh": lambda src: F.gelu(src, approximate="tanh"),
+        "log": lambda src: src.log(),
+        "logistic": lambda src: src.sigmoid(),
+        "mish": lambda src: F.mish(src),
+        "pow --alpha=2 --beta=1.5": lambda src: 2 * src ** 1.5,
+        "soft_relu --alpha=2": lambda src: F.softplus(src, 2),
+        "sqrt": lambda src: src.sqrt(),
+        "swish --alpha=1": lambda src: F.silu(src),
+        "tanh": lambda src: src.tanh(),
+    }.items():
+        low = 1 if name.split()[0] in ("log", "pow", "sqrt") else -64
+        forward(f"--eltwise --alg={name} 6", function, src=data(6, low=low))
+        backward(f"--eltwise --dir=BWD_D --alg={name} 6", function, "src", "src",
+                 src=data(6, low=low))
+    for name, function in {"div": torch.div, "min": torch.minimum, "ge": torch.ge}.items():
+        forward(f"--binary --alg={name} 2x3x2:2x1x2",
+                lambda src, src1, function=function: function(src, src1).double(),
+                src=data(2, 3, 2), src1=data(2, 1, 2, low=1))
+    forward("--reorder --sdt=s8 --attr-scales=src:per_dim_1 --attr-zero-points=src:common:3 2x3x2",
+            lambda src, src_scale: (src - 3) * src_scale,
+            src=data(2, 3, 2, unit=1), src_scale=data(3, 1, low=1))
+    forward("--concat --axis=1 --attr-scales=msrc3:common:0.75 2x1x2:2x3x2:2x0x2:2x2x2",
+            lambda src0, src1, src3: torch.cat([src0, src1, 0.75 * src3], 1),
+            src0=data(2, 1, 2), src1=data(2, 3, 2), src3=data(2, 2, 2))
+
+
+def rows():
+    for name, function in {"SOFTMAX": F.softmax, "LOGSOFTMAX": F.log_softmax}.items():
+        for axis in range(3):
+            def along(src, function=function, axis=axis):
+                return function(src, axis)
+
+            options = f"--alg={name} --axis={axis} 2x3x4"
+            forward(f"--softmax {options}", along, src=data(2, 3, 4, unit=4))
+            backward(f"--softmax --dir=BWD_D {options}", along, "dst", "src", src=data(2, 3, 4))
+    for flags, function, reads in (
+        ("CH", lambda src, scale, shift: F.layer_norm(src, (5,), scale, shift, 0.25), "mean"),
+        ("CHM", lambda src, scale, shift: F.rms_norm(src, (5,), scale, 0.25) + shift, ""),
+    ):
+        options = f"--flags={flags} --eps=0.25 2x2x5"
+        inputs = {"src": data(2, 2, 5), "scale": data(5), "shift": data(5)}
+        emit(f"--lnorm {options}", inputs,
+             {"dst": function(**inputs), **statistics(inputs["src"], "M" in flags)})
+        backward(f"--lnorm --dir=BWD_DW {options}", function, f"src scale variance {reads}",
+                 "src scale shift", **inputs)
+
+
+contractions()
+poolings()
+elementwise()
+rows()
