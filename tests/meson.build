@@ -38,11 +38,12 @@ endif
 # These time kernels or watch the scheduler, so they run alone.
 serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
 parallel_tests = [
-  'build', 'case_files', 'ci_recipes', 'commands', 'cuda', 'data', 'deviations', 'drivers',
-  'faults', 'frameworks', 'fuzz_inputs', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'graph',
-  'input', 'labels', 'limits', 'logs', 'manual', 'memory', 'outputs', 'pasted', 'planted_bugs',
-  'real_kernels', 'reference', 'refusals', 'release', 'reports', 'reproducers', 'resume', 'shards',
-  'sycl_suite', 'tensor', 'user_data', 'without_blas', 'goldens', 'gradients', 'ops',
+  'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data', 'deviations',
+  'drivers', 'faults', 'frameworks', 'fuzz_inputs', 'goldens', 'gpu_engine', 'gpu_kernels',
+  'gpu_limits', 'gradients', 'graph', 'input', 'labels', 'limits', 'logs', 'manual', 'memory',
+  'ops', 'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
+  'reports', 'reproducers', 'resume', 'rows', 'shards', 'sycl_suite', 'tensor', 'user_data',
+  'without_blas',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

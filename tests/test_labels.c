@@ -48,6 +48,19 @@ TEST(a_healthy_random_case_gets_no_label_from_another_bug) {
     assert_fails_without_labels("abort-on-create", healthy);
 }
 
+TEST(a_healthy_random_case_of_a_later_op_gets_no_label_from_another_bug) {
+    static const char *const ops[] = {"softmax", "lnorm", "concat"};
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        tool_write_random_cases(ops[i], 120);
+        // A comparison can be right by luck where a known bug misreads its operand.
+        tool_shell("sed -Ei '/[=+](lt|le|gt|ge|eq|ne):/d' random");
+        const int healthy = keep_healthy("--isa=avx2 --threads=1 --batch=random");
+        assert_between(healthy, 30, 120);
+        assert_fails_without_labels("writes-nothing", healthy * 3 / 4);
+        assert_fails_without_labels("last-dst-wrong", healthy / 3);
+    }
+}
+
 TEST(a_healthy_random_graph_gets_no_label_from_a_library_that_writes_nothing) {
     enum { CASES = 150 };
     const int healthy = keep_healthy_random_cases("graph", CASES);
@@ -74,6 +87,13 @@ static const char *const near_misses[] = {
     "--binary --attr-post-ops=add:f32:per_oc 2x2x3:1x1x1",
     "--binary --ddt=s8 --stag=abx:abx --dtag=axb 2x1x8:2x1x8",
     "--pool --dir=FWD_I --tag=abcd --attr-post-ops=add:f32:15:abcd ic1ih4oh2kh3ph0",
+    "--softmax --attr-post-ops=gt:f32:per_oc 2x16",
+    "--softmax --attr-post-ops=add:f32:per_oc 2x8x2",
+    "--softmax --ddt=s8 --stag=aBx8b --attr-scales=src:common:128 2x19x3",
+    "--softmax --impl=ref --attr-post-ops=add:f32:per_oc 2x3x5",
+    "--lnorm --dir=BWD_D --flags=GM 8x64",
+    "--lnorm --tag=bac --attr-post-ops=add:f32:common 2x3x8",
+    "--concat --ddt=s8 --dtag=any 2x4:2x4",
 };
 
 TEST(a_case_beside_a_known_bug_gets_no_label) {
@@ -102,6 +122,7 @@ TEST(a_healthy_random_reorder_gets_no_label_from_another_bug) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_healthy_random_case_gets_no_label_from_another_bug),
+        cmocka_unit_test(a_healthy_random_case_of_a_later_op_gets_no_label_from_another_bug),
         cmocka_unit_test(a_healthy_random_graph_gets_no_label_from_a_library_that_writes_nothing),
         cmocka_unit_test(a_case_beside_a_known_bug_gets_no_label),
         cmocka_unit_test(a_healthy_random_reorder_gets_no_label_from_another_bug),

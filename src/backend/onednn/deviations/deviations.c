@@ -255,6 +255,11 @@ static bool concat_of_4_bits(const struct suspect *suspect) {
     return dtype_info(suspect->src->dtype)->bits == 4 || dtype_info(suspect->dst->dtype)->bits == 4;
 }
 
+static bool concat_over_512_inputs(const struct suspect *suspect) {
+    return signature_get(suspect->signature, PORT_SRC, 512) &&
+           strstr(suspect->symptoms->reason, "invalid_arguments when asked to execute");
+}
+
 // The first share of a maximum's gradient is exact in f16, and the last rounding is allowed.
 static bool has_rounded_partial_sum(const struct suspect *suspect, const int64_t *position) {
     const struct window *window = &suspect->problem->window;
@@ -366,6 +371,7 @@ static const struct deviation deviations[] = {
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
     {"concat-of-4-bits", "concat", "ref", MISREAD " hypothesis unwritten out-of-bounds crash",
      concat_of_4_bits},
+    {"concat-over-512-inputs", "concat", "", "other", concat_over_512_inputs, 10},
 };
 
 static const char *find_for_primitive(const struct symptoms *symptoms,
