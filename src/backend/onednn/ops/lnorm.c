@@ -133,8 +133,10 @@ static bool fits_any_engine(const struct refusal *refusal) {
            limits_has_no_sum_or_prelu(refusal);
 }
 
+// The reference kernel reads a scale and a shift of any float type, on any CPU.
 static bool fits_cpu(const struct refusal *refusal) {
-    return fits_any_engine(refusal) && limits_isa_has_all_types(refusal);
+    return fits_any_engine(refusal) && limits_isa_has_type(refusal, refusal->src) &&
+           limits_isa_has_type(refusal, refusal->dst) && limits_isa_has_post_op_types(refusal);
 }
 
 static bool fits_gpu(const struct refusal *refusal) {
