@@ -1,4 +1,4 @@
-// A finished case's way into a run: through the gate, into the counts and the document.
+// Adds a finished case to a run: applies the gate, counts it, and stores its entry.
 #pragma once
 
 #include "campaign.h"

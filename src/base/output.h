@@ -12,7 +12,7 @@ struct output_file {
     FILE *stream;
     char *path;
     char *temporary; // NULL when written directly
-    bool is_unnamed; // it gets even its temporary name only when it is whole
+    bool is_unnamed; // the file gets even its temporary name only when it is whole
 };
 
 // On failure errno has the cause, which is ENXIO for a named pipe without a reader.

@@ -21,13 +21,14 @@ struct trial {
     struct signature signature;
     struct plan *plan;
     struct kernel kernel;
-    int own_threads;              // outside the library
+    int own_threads;              // how many threads dnnprobe uses outside the library
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
 
     double first_call_ms, call_ms; // of the first and the last trial_execute; 0 before them
 
-    struct arithmetic limits; // that the data stays inside: the kernel's, unless they are changed
-    struct recipe recipe;     // of the data that is loaded
+    // The limits that test data stays within; the kernel's own, unless a diagnosis changes them.
+    struct arithmetic limits;
+    struct recipe recipe; // of the data that is loaded
     // Arrays have an element for each argument of the signature.
     struct tensor *tensors;
     bool *given; // read from the user's --data
@@ -37,8 +38,8 @@ struct trial {
     struct buffer scratch;
     bool is_sent; // a remote device has what the buffers hold
 
-    struct buffer *inner;      // the kernel's, where `buffers` are the application's
-    char reorders[256];        // between the two, in words
+    struct buffer *inner; // the kernel's own buffers, if `buffers` has the application's layouts
+    char reorders[256];   // names the reorders between `buffers` and `inner`, for reports
     struct packed_file stored; // of --load-packed
 };
 

@@ -1,4 +1,4 @@
-// Who takes part when a case is compared: its variants, or else all of its kernels.
+// What `compare` times for a case: its variants, or else all of its kernels.
 #pragma once
 
 #include "compare/paired_timing.h"
@@ -7,7 +7,7 @@
 struct variant_list {
     int count;
     bool walks_kernels;
-    bool is_base_unjudged;  // by what the case expects
+    bool is_base_unjudged;  // the case's `expect` does not apply to the first variant
     struct gpu_use listing; // its fault may have kept kernels out of the list of variants
     struct variant variants[MOST_VARIANTS];
     struct place {

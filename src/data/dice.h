@@ -8,7 +8,7 @@
 
 struct dice {
     uint64_t key;
-    uint64_t throws;   // so far
+    uint64_t throws;   // how many numbers have been drawn
     struct text *line; // the case, as arguments
 };
 

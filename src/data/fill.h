@@ -33,7 +33,7 @@ struct fill_rule {
     int64_t length, stride;
 
     double lowest, highest; // values are clamped to these
-    int64_t extremes;       // and each is planted this often
+    int64_t extremes;       // how often each of `lowest` and `highest` is planted
 
     bool has_non_finite; // some lines along `line_axis` hold NaN or infinity
     int line_axis;

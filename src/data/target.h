@@ -10,7 +10,7 @@
 
 struct target {
     double deviation; // of the values that enter the post-ops
-    double most;      // where more would do no harm, this is larger
+    double most;      // the largest deviation that the post-ops and dst can take
 };
 
 // The post-ops from `first` up to a depthwise one or the end, and the tensor that they lead to.

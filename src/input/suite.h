@@ -36,7 +36,9 @@ struct suite {
 
     char *values[MAX_OPTIONS]; // of the options that belong to the whole run; NULL if not given
     bool given[MAX_OPTIONS];   // on the command line
-    bool took_fallback[MAX_OPTIONS], took_override[MAX_OPTIONS]; // by family: some op did
+    // For each family of options, whether any op has used the default of a case file, or the value
+    // of the command line.
+    bool took_fallback[MAX_OPTIONS], took_override[MAX_OPTIONS];
     struct lookup inputs; // 1 for the identity of each file that was read
     struct log log;       // all that were read
 

@@ -15,7 +15,8 @@ struct sweep {
     const struct presets *fallbacks, *overrides;
     const struct annotation *annotation;
 
-    const struct op *counted_op; // that `count` is for, or NULL if a value has changed since
+    // The op that `count` is for, or NULL if a value has changed since.
+    const struct op *counted_op;
     double count;
 };
 

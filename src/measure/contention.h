@@ -17,7 +17,7 @@ bool contention_exceeds(double figure, double other);
 // What a series of measurements has learnt of its cores. Zero-initialise it, and set `probe`.
 struct contention {
     double (*probe)(void);
-    double least;     // of all its figures, which stands for free cores
+    double least;     // the fastest probe so far, which stands for free cores
     double waited_ms; // for the cores to be free, less what later measurements have earned
 };
 

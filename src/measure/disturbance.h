@@ -15,7 +15,7 @@ struct disturbance {
     int cores; // that the process may use
     int64_t opened_ns, looked_ns;
     double cpu_ms;    // that the process had used at the last look
-    double stolen_ms; // from its cores, when it was opened
+    double stolen_ms; // the time that a host had stolen from the cores when this was opened
 };
 
 // Watches the threads that there are now. DNNPROBE_PROC names a folder to read in place of /proc.

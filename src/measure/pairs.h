@@ -18,7 +18,7 @@ struct comparison {
     double ratio, low, high;
     int pairs;
     bool is_settled;   // more sessions would not change the verdict
-    bool is_disturbed; // and therefore unclear
+    bool is_disturbed; // other work took the cores, which makes the verdict unclear
 };
 
 // Each list has a time for each round, or 0 where that kernel sat the round out.

@@ -12,9 +12,9 @@ struct sampler {
     void *context;
     double budget_ms;   // for all calls, warm-up included
     int64_t fixed_runs; // if set, exactly this many single calls are timed, after one to warm up
-    bool is_warm;       // and its calls are long enough to be timed one by one
+    bool is_warm;       // no warm-up is needed, and calls are long enough to be timed one by one
     double shortest_ms; // of a sample, which has as many calls as that takes
-    double patience_ms; // if set, for all that `run` does, timed or not
+    double patience_ms; // if set, a limit on all that `run` does, timed or not
     bool seeks_least;   // goes on until the least time is known too
     bool is_watched;    // samples during which other work took the cores are left out
     struct contention *contention; // if set, it is probed between watched samples

@@ -26,8 +26,9 @@ enum {
     FAMILY_PADDING,
     FAMILY_DILATION,
     FAMILY_BROADCAST,
-    FAMILY_TYPE,                                     // and one more for each tensor
-    FAMILY_ATTRIBUTE = FAMILY_TYPE + MAIN_COUNT + 1, // and two more for each argument
+    FAMILY_TYPE, // the first of the families of type changes, one for each tensor
+    // The first of the families of attribute changes, two for each argument.
+    FAMILY_ATTRIBUTE = FAMILY_TYPE + MAIN_COUNT + 1,
 };
 
 struct editor {

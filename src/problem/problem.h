@@ -94,9 +94,11 @@ struct settings {
     enum filling filling;
     enum cold_cache cold_cache;
     int forbids_reference_kernel;
-    int spells_defaults;                // --canonical
-    int repeats;                        // until the case has been listed that often
-    struct kernel_filter global_filter; // until it has replaced the problem's own
+    int spells_defaults; // --canonical
+    // The value of --repeats-per-prb; a sweep lists the case that often, and clears it.
+    int repeats;
+    // The value of --global-impl or --global-skip-impl, which a sweep moves into `filter`.
+    struct kernel_filter global_filter;
     int64_t seed;
     int64_t fixed_runs; // 0 to sample until the median is known
     float budget_ms;

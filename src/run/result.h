@@ -24,7 +24,7 @@ struct result {
     struct partitioning partitioning;
     struct packing packing;
     double first_run_ms;            // with packing: creation, the repack and the first call
-    char reorders[256];             // that each call makes
+    char reorders[256];             // names the reorders that each call makes
     double step_shares[STEP_COUNT]; // of a call's time; all 0 if they were not timed
     char views[256]; // the tensors that the library reads from their files, separated by spaces
     char output_error[512]; // why --save-packed could not be written

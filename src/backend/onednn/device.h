@@ -20,7 +20,7 @@ struct device {
     struct api api;
     dnnl_engine_kind_t kind;  // as asked for, which decides how memory is handled
     bool has_gpu_kernels;     // as the engine reports, which decides whose limits apply
-    bool allocates;           // all memory, so that our buffers are copied
+    bool allocates;           // the library allocates all memory, so our buffers are copied
     dnnl_memory_t ballast[2]; // to flush caches with, once that has been done
     dnnl_engine_t engine;
     dnnl_stream_t stream;

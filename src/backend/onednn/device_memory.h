@@ -9,7 +9,7 @@ struct device_memory {
     struct device *device;
     struct device_buffer {
         dnnl_memory_t memory;
-        void *ours; // NULL unless the memory is a copy of it
+        void *ours; // the buffer of ours that this memory is a copy of, or NULL
     } * at;
     int count;
 };

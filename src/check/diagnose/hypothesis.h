@@ -22,7 +22,8 @@ struct diagnosis {
     const char *name;
     char advice[sizeof((struct check_result *)0)->advice];
     bool is_ambiguous; // another diagnosis fits too
-    bool is_wary;      // guesses are tried even after one has fitted ample evidence
+    // Further guesses are tried after one has fitted, however many outputs agree with it.
+    bool is_wary;
 };
 
 // Whether more guesses can still change the answer.

@@ -8,18 +8,18 @@ struct arguments {
     struct suite *suite;
     struct sweep sweep;
     const struct op *first_op; // decides what options mean before a driver is named
-    bool pinned[MAX_OPTIONS];  // words can no longer change it
+    bool pinned[MAX_OPTIONS];  // options that later words may not change
     const char *case_file;     // that the words stand in, or NULL
     bool is_pasted;            // the words are those of one pasted command
 
     struct words verbatim;    // the options of a driver that dnnprobe lacks
-    bool unused[MAX_OPTIONS]; // given since the last problem
-    char stranded[400];       // the first such word outside batch files
+    bool unused[MAX_OPTIONS]; // options given since the last problem, which none has used yet
+    char stranded[400];       // the first word that set an unused option outside batch files
     bool has_output_scale;    // the scales are those of an --attr-oscale
     int problems;
     struct words batches; // every file read so far
     int depth;            // of includes
-    int pasted_depth;     // that at which the pasted command stood
+    int pasted_depth;     // the depth of includes at which the pasted command stood
     struct open_batch {
         const char *path, *identity;
     } open[DEEPEST_INCLUDE];

@@ -11,7 +11,8 @@ bool old_spelling_changes_problems(const char *word);
 // What the meaning of a word depends on.
 struct old_context {
     const struct op *op; // or NULL
-    bool is_pasted;      // so a word is translated even where a typed one is more likely a mistake
+    // Pasted words are translated even where a typed one would be taken for a mistake.
+    bool is_pasted;
     bool *has_output_scale; // kept from word to word: --attr-scales stands for --attr-oscale now
 };
 

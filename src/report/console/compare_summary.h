@@ -1,4 +1,4 @@
-// What many cases come to together.
+// The end of `compare`'s output: geometric means and verdicts over all cases.
 #pragma once
 
 #include "results/document.h"
