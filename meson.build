@@ -121,7 +121,7 @@ dnnprobe = executable(
 install_subdir('cases', install_dir: suites_folder, strip_directory: true)
 install_subdir('docs', install_dir: docs_folder)
 install_subdir('results', install_dir: docs_folder)
-install_data('README.md', install_dir: docs_folder)
+install_data('README.md', 'CONTRIBUTING.md', install_dir: docs_folder)
 subdir('cli/help')
 if deps_prefix.startswith(meson.project_source_root() + '/')
   meson.add_install_script(

@@ -6,5 +6,6 @@
 
 #include "base/text.h"
 
-// The same seed always gives the same line. `op` may be NULL for any but "graph".
+// The same seed always gives the same line. With NULL for `op`, it is one of the first
+// release's primitives.
 void random_case(uint64_t seed, const char *op, struct text *line);
