@@ -1,7 +1,6 @@
 // The kinds of value that options have.
 #pragma once
 
-#include "graph/params.h"
 #include "problem/option.h"
 
 extern const struct option_type option_choice; // an enum or int, by the row's `choices`
