@@ -47,6 +47,12 @@ TEST(a_failure_shrinks_to_the_inputs_that_it_needs) {
     assert_string_equal(tool_text(run, 0, "id"), "--concat --axis=0 1:2");
 }
 
+TEST(explain_offers_one_layout_for_all_inputs) {
+    const struct tool_run *run =
+        tool_run(NULL, "explain --mode=C --concat --stag=axb:abx 2x8x3:2x4x3");
+    assert_contains(run->output, "all tensors in the layout axb");
+}
+
 TEST(a_case_file_names_the_scales_of_inputs) {
     tool_write_text("a.yaml", "cases:\n- op: concat\n  stag: abx:axb\n"
                               "  attr-scales: {msrc1: 0.5}\n  problem: 2x3x4:2x5x4\n");
@@ -73,6 +79,7 @@ int main(void) {
         cmocka_unit_test(inputs_are_joined_along_the_axis_and_converted),
         cmocka_unit_test(hundreds_of_inputs_are_checked),
         cmocka_unit_test(a_failure_shrinks_to_the_inputs_that_it_needs),
+        cmocka_unit_test(explain_offers_one_layout_for_all_inputs),
         cmocka_unit_test(a_case_file_names_the_scales_of_inputs),
         cmocka_unit_test(a_logged_call_keeps_the_layout_of_each_input),
     };

@@ -91,6 +91,7 @@ static const char *const near_misses[] = {
     "--softmax --attr-post-ops=add:f32:per_oc 2x8x2",
     "--softmax --ddt=s8 --stag=aBx8b --attr-scales=src:common:128 2x19x3",
     "--softmax --impl=ref --attr-post-ops=add:f32:per_oc 2x3x5",
+    "--softmax --attr-post-ops=add:f32:per_oc --stag=axb --axis=2 4x19x8",
     "--lnorm --dir=BWD_D --flags=GM 8x64",
     "--lnorm --tag=bac --attr-post-ops=add:f32:common 2x3x8",
     "--concat --ddt=s8 --dtag=any 2x4:2x4",

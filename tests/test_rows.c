@@ -77,6 +77,47 @@ TEST(plain_sums_pass_on_rows_of_any_length) {
         "PASSED");
 }
 
+TEST(other_right_formulas_pass) {
+    assert_all_end_as(
+        tool_run("softmax-through-logsumexp", SEEDS
+                 "--softmax --dtag=abx --sdt=f32,bf16 --alg=SOFTMAX,LOGSOFTMAX 64x2 64x19 4x1000"),
+        "PASSED");
+    assert_all_end_as(
+        tool_run("norm-welford",
+                 SEEDS NORM("f32,bf16,f16") "--flags=CH --eps=1e-5 64x3 64x19 16x768 5x16384"),
+        "PASSED");
+}
+
+static bool accepts(const char *line, const char *const rows[][2], const char *output, double got) {
+    struct sample *sample = sample_new(line, PASS_MAIN);
+    for (int i = 0; rows[i][0]; i++)
+        sample_set(sample, rows[i][0], rows[i][1]);
+    const struct allowed_range allowed = reference_expect(sample_reference(sample, output), 0);
+    sample_free(sample);
+    return judge_accepts(&allowed, got);
+}
+
+TEST(a_subnormal_result_may_be_flushed) {
+    static const char *const tiny[][2] = {{"src", "1e-41 -1e-41"}, {0}};
+    assert_true(accepts("--lnorm --flags=M 1x2", tiny, "dst", 0));
+    assert_false(accepts("--lnorm --flags=M 1x2", tiny, "dst", 1e-30));
+}
+
+TEST(a_variance_whose_sum_overflows_may_be_infinite) {
+    static const char *const huge[][2] = {{"src", "1.5e19 -1.5e19"}, {0}};
+    assert_true(accepts("--lnorm 1x2", huge, "variance", (double)INFINITY));
+}
+
+// The normalised value is 1, but 1001 r and 1000 r are each rounded at the size of 1000.
+TEST(a_gradient_may_scale_a_large_mean_apart_from_src) {
+    static const char *const offset[][2] = {
+        {"src", "1001 999"}, {"mean", "1000"}, {"variance", "1"}, {"diff_dst", "1 1"}, {0}};
+    assert_true(
+        accepts("--lnorm --dir=BWD_DW --flags=C --eps=0 1x2", offset, "diff_scale", 1 + 0x1p-14));
+    assert_false(
+        accepts("--lnorm --dir=BWD_DW --flags=C --eps=0 1x2", offset, "diff_scale", 1.001));
+}
+
 static const struct planted {
     const char *bug;
     const char *diagnosis; // in the first case
@@ -91,12 +132,23 @@ static const struct planted {
     // In bf16, the bound on a sum of 150,000 terms is wider than this mistake.
     {"softmax-exponentials-bf16", "reduced-precision",
      SOFTMAX("f32") "1x1000 4x1000 1x150000 " SOFTMAX("bf16") "1x1000"},
+    {"softmax-maximum-without-tail", "none",
+     SOFTMAX("f32") "--alg=SOFTMAX,LOGSOFTMAX 16x1003 1x77 " SOFTMAX("bf16") "1x77"},
+    {"softmax-maximum-from-a-guess", "none", SOFTMAX("f32") "4x1000 " SOFTMAX("bf16") "64x19"},
+    {"softmax-differences-clamped", "none",
+     SOFTMAX("f32") "--alg=SOFTMAX,LOGSOFTMAX 16x1003 1x77 " SOFTMAX("bf16") "1x77"},
+    {"softmax-logarithm-of-result", "none",
+     SOFTMAX("f32") "--alg=LOGSOFTMAX 16x1003 1x77 " SOFTMAX("bf16") "1x77"},
+    {"clamp-at-127", "none",
+     "--softmax --sdt=f32,s8,u8 --ddt=u8 --attr-scales=dst:common:0.00390625 1x10 8x100 128x1000"},
+    {"norm-last-not-squared", "lost-tail",
+     NORM("f32,bf16") "--dir=FWD_I --flags=CM,M,CH 4x768 1x8192"},
     {"norm-epsilon-outside", "wrong-epsilon",
      NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH,CM --eps=0.0625,1e-5 4x768 1x16384"},
     {"norm-epsilon-tenth", "wrong-epsilon",
      NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH,CM --eps=0.0625,1e-5 4x768 1x16384"},
     {"norm-divided-by-one-less", "wrong-divisor",
-     NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH 4x768 1x16384"},
+     NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH,CM 4x768 1x16384"},
     {"norm-last-not-in-mean", "lost-tail",
      NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH 4x768 1x16384"},
     {"norm-one-pass", "none", NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH 4x768 1x16384"},
@@ -122,6 +174,13 @@ TEST(the_wrong_rms_gradient_of_onednn_is_named) {
         assert_string_equal(tool_text(run, 0, "known_deviation"), "rms-gradient-subtracts-mean");
         assert_string_equal(tool_text(run, 1, "status"), "PASSED");
     }
+}
+
+TEST(a_known_bug_in_one_output_does_not_hide_another_output) {
+    const struct tool_run *run =
+        tool_run("diff-gamma-tail", "--lnorm --dir=BWD_DW --flags=CHM 8x100");
+    assert_contains(tool_text(run, 0, "reason"), "diff_scale");
+    assert_false(tool_has(run, 0, "known_deviation"));
 }
 
 TEST(a_failure_shrinks_to_its_flag) {
@@ -166,7 +225,7 @@ TEST(saved_tensors_run_again_with_every_output) {
 }
 
 int main(void) {
-    enum { NAMED = 10 };
+    enum { NAMED = 15 };
     struct CMUnitTest tests[NAMED + COUNT_OF(planted)] = {
         cmocka_unit_test(lines_are_canonical),
         cmocka_unit_test(bad_input_names_its_cause),
@@ -175,6 +234,11 @@ int main(void) {
         cmocka_unit_test(a_row_without_a_defined_result_is_not_judged),
         cmocka_unit_test(plain_sums_pass_on_rows_of_any_length),
         cmocka_unit_test(the_wrong_rms_gradient_of_onednn_is_named),
+        cmocka_unit_test(other_right_formulas_pass),
+        cmocka_unit_test(a_subnormal_result_may_be_flushed),
+        cmocka_unit_test(a_gradient_may_scale_a_large_mean_apart_from_src),
+        cmocka_unit_test(a_known_bug_in_one_output_does_not_hide_another_output),
+        cmocka_unit_test(a_variance_whose_sum_overflows_may_be_infinite),
         cmocka_unit_test(a_failure_shrinks_to_its_flag),
         cmocka_unit_test(logged_calls_become_cases),
         cmocka_unit_test(saved_tensors_run_again_with_every_output),

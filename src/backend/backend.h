@@ -90,6 +90,7 @@ struct symptoms {
     int64_t outputs;  // how many were checked
     int wrong_count;
     const struct wrong_element *wrong; // a sample, from the first to the last
+    bool has_more_wrong_outputs;       // tensors, beside the one that the rest is about
 };
 
 struct device; // a library and one of its engines

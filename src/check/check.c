@@ -58,9 +58,10 @@ static void explain(struct checker *checker, const struct operands *operands,
     describe_errors(trial->problem, argument, failure->reference, tensor, failure->judgement,
                     check);
     outcome_end(checker->outcome, STATUS_FAILED,
-                "%" PRId64 " of %" PRId64 " values of %s are wrong%s", check->errors,
+                "%" PRId64 " of %" PRId64 " values of %s are wrong%s%s%s", check->errors,
                 failure->judgement->tally.total, argument->name,
-                failure->is_repeat ? " on the second execution" : "");
+                failure->is_repeat ? " on the second execution" : "",
+                *check->also_wrong ? ", and so are some of " : "", check->also_wrong);
     if (experiment_on(trial, failure, check))
         return;
     note_nan_leak(trial->problem, check);
@@ -88,6 +89,24 @@ static bool compare_output(struct checker *checker, struct failure attempt,
     return true;
 }
 
+// One wrong output must not hide the next, least of all behind a known bug.
+static void judge_later_outputs(struct checker *checker, struct failure attempt) {
+    struct trial *trial = checker->trial;
+    char *names = checker->check->also_wrong;
+    while (++attempt.output < trial->signature.count) {
+        const struct argument *argument = &trial->signature.at[attempt.output];
+        struct judgement judgement = {0};
+        if (!argument->is_output || shape_count(&argument->shape) == 0)
+            continue;
+        pack_extract(trial->buffers[attempt.output].data, &trial->layouts[attempt.output],
+                     &trial->tensors[attempt.output]);
+        if (compare_output(checker, attempt, &judgement) && judgement.tally.errors)
+            text_append(names, sizeof checker->check->also_wrong, "%s%s", *names ? ", " : "",
+                        argument->name);
+        judge_free(&judgement);
+    }
+}
+
 // A kernel that may sum in bf16 is held to f32 first, so that a report says if it needs the limit.
 static bool judge(struct checker *checker, struct failure attempt) {
     struct check_result *check = checker->check;
@@ -110,8 +129,10 @@ static bool judge(struct checker *checker, struct failure attempt) {
     check->errors = judgement.tally.errors;
     attempt.reference = checker->references.at[attempt.output];
     attempt.judgement = &judgement;
-    if (check->errors)
+    if (check->errors) {
+        judge_later_outputs(checker, attempt);
         explain(checker, &checker->operands, &attempt);
+    }
     judge_free(&judgement);
     return check->errors == 0;
 }

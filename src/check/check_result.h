@@ -19,7 +19,8 @@ struct check_result {
 
     // The rest is empty unless the case failed.
     char tensor[32];
-    char data[16]; // the pass that failed
+    char also_wrong[96]; // the names of further outputs with wrong values
+    char data[16];       // the pass that failed
     int element_count;
     struct wrong_element elements[SHOWN_ELEMENTS];
     char where[256]; // where the errors cluster

@@ -216,8 +216,9 @@ double sweep_count(struct sweep *sweep, struct suite *suite) {
     sweep->counted_op = sweep->op;
     sweep->count = 1;
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
-        if (layers[id] && option_is_in_line(id))
-            sweep->count *= id == OPTION_REPEATS ? count_repeats(layers[id]) : layers[id]->count;
+        const struct words *values = layers[id];
+        if (values && option_is_in_line(id))
+            sweep->count *= id == OPTION_REPEATS ? count_repeats(values) : values->count;
     }
     return sweep->count;
 }

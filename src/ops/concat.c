@@ -10,6 +10,7 @@
 #include "data/random_options.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "problem/editor.h"
 #include "problem/entries.h"
 #include "problem/option_types.h"
 #include "ref/references.h"
@@ -282,7 +283,8 @@ struct concat {
     double scales[MOST_INPUTS];
 };
 
-// The specification. Only an s32 that f32 cannot hold and a product that it cannot are rounded.
+// The specification of one output. It is exact, unless f32 cannot hold the input or its scaled
+// value.
 static void element(const void *core, int64_t index, double *value, double *error) {
     const struct concat *concat = core;
     const int64_t *starts = concat->starts;
@@ -431,6 +433,20 @@ static bool simplify(struct problem *problem, int index) {
     return axis < problem->shapes[0].rank + 1;
 }
 
+// The copying kernel needs one layout for all tensors.
+static void suggest(struct editor *editor) {
+    const struct input_tags *tags = &PARAMS_OF(editor->original, concat_params)->tags;
+    for (int i = 0; tags->count > 1 && i < MOST_DISTINCT_TAGS && tags->distinct[i].text[0]; i++) {
+        struct problem *edited = editor_edit(editor);
+        MUTABLE_PARAMS_OF(edited, concat_params)->tags =
+            (struct input_tags){1, {0}, {tags->distinct[i]}};
+        if (!tag_is_undef(&edited->tags[MAIN_DST]))
+            edited->tags[MAIN_DST] = (struct tag){"any"};
+        editor_offer(editor, EFFECT_NONE, OPTION_STAG, "all tensors in the layout %s",
+                     tags->distinct[i].text);
+    }
+}
+
 static const struct option_type option_input_tags = {parse_tags, print_tags};
 static const struct option_type option_input_scales = {parse_scales, print_scales};
 
@@ -511,5 +527,6 @@ const struct op concat_op = {
     .is_unsupported = is_unsupported,
     .log_names = {"concat"},
     .from_log = from_log,
+    .suggest = suggest,
     .simplify = simplify,
 };

@@ -143,12 +143,11 @@ struct option {
     size_t offset, size;            // of its field in struct problem
     struct names choices;
     double least, most;
-    unsigned tensors; // for a value such as a:b:c, one bit for each main tensor that it lists
+    unsigned tensors;     // for a value such as a:b:c, one bit for each main tensor that it lists
+    enum option_id after; // for an op's own option: the shared one that it follows in the line
 
     // Whether the value matters, given the options before it. If not, it is not swept.
     bool (*matters)(const struct problem *problem);
-
-    enum option_id after; // for an op's own option: the shared one that it follows in the line
 };
 
 // An option in the list of those that an op takes: a shared one by its id, or the op's own row. The

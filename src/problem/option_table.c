@@ -139,7 +139,8 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
 
     [OPTION_DIR] = {"dir", NULL, "DIR",
         "FWD_B (training, with an f32 bias), FWD_D (training), FWD_I (inference), or the gradient "
-        "of src (BWD_D), weights (BWD_W), or weights and bias (BWD_WB)",
+        "of src (BWD_D), weights (BWD_W), weights and bias (BWD_WB), or "
+        "a norm's src, scale and shift (BWD_DW)",
         "FWD_B", SCOPE_PROBLEM, true, CHOICE(direction, directions)},
     [OPTION_DT] = {"dt", NULL, "SRC:WEI:DST",
         "data types, or one for all three, by PyTorch's names or these: "

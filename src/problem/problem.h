@@ -122,12 +122,12 @@ struct problem {
 
     enum direction direction;
     int in_place;
+    int minibatch; // --mb, until it is folded into the descriptor
     enum dtype dtypes[MAIN_COUNT];
     struct tag tags[MAIN_COUNT];
     struct shape strides[MAIN_COUNT]; // rank 0 for none
     enum dtype bias_dtype;
     int bias_mask;
-    int minibatch; // --mb, until it is folded into the descriptor
 
     struct quantization scales;
     struct quantization zero_points;

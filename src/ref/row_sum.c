@@ -39,6 +39,8 @@ struct row_sum row_sum_of(const double *terms, int64_t count) {
     sum.likely_error =
         lesser(sum.worst_error, sum.drift + 4 * ROUNDOFF * sqrt((double)count) *
                                                 (2 * sqrt(squares) + fabs(sum.value)));
+    if (sum.magnitude >= 0x1p127)
+        sum.likely_error = sum.worst_error = (double)INFINITY; // f32 may overflow on the way
     sum.is_exact = adds_exactly(terms, count, sum.magnitude);
     return sum;
 }

@@ -185,7 +185,7 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
         const char *deviation = backend_known_deviation(&(struct symptoms){
             problem, &slot->info, result->kernel, result->outcome.status, result->outcome.reason,
             result->check.diagnosis, result->check.data, result->check.total,
-            result->check.element_count, result->check.elements});
+            result->check.element_count, result->check.elements, *result->check.also_wrong});
         text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
     }
     if (reply != REPLY_INTERRUPTED)

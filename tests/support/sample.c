@@ -90,7 +90,7 @@ void sample_free(struct sample *sample) {
 
 void assert_gives(const char *line, const char *const rows[][2]) {
     struct sample *sample = sample_new(line, PASS_MAIN);
-    const char *output = NULL;
+    const char *output = "";
     for (int i = 0; rows[i][0]; i++) {
         output = rows[i][0];
         sample_set(sample, output, rows[i][1]);

@@ -8,6 +8,11 @@
 enum variant {
     RIGHT,
     MAXIMUM_KEPT,
+    MAXIMUM_WITHOUT_TAIL,
+    MAXIMUM_FROM_A_GUESS,
+    DIFFERENCES_CLAMPED,
+    LOGARITHM_OF_RESULT,
+    THROUGH_LOGSUMEXP,
     LAST_NOT_SUMMED,
     DIFFERENCES_IN_BF16,
     EXPONENTIALS_IN_BF16,
@@ -15,6 +20,8 @@ enum variant {
     EPSILON_TENTH,
     DIVIDED_BY_ONE_LESS,
     ONE_PASS,
+    WELFORD,
+    LAST_NOT_SQUARED,
     STATISTICS_IGNORED,
     VARIANCE_STORED_AS_DEVIATION,
 };
@@ -60,21 +67,39 @@ dnnl_status_t dnnl_layer_normalization_forward_primitive_desc_create(
     return status;
 }
 
-static void softmax_row(enum variant variant, bool is_log, int64_t length, float *row) {
-    float maximum = variant == MAXIMUM_KEPT ? 0 : -INFINITY;
-    float sum = 0;
-    for (int64_t i = 0; variant != MAXIMUM_KEPT && i < length; i++)
+static float maximum_of(enum variant variant, int64_t length, const float *row) {
+    float maximum = variant == MAXIMUM_FROM_A_GUESS ? -1e4F : -INFINITY;
+    for (int64_t i = 0; i < (variant == MAXIMUM_WITHOUT_TAIL ? length / 8 * 8 : length); i++)
         maximum = fmaxf(maximum, row[i]);
+    return variant == MAXIMUM_KEPT ? 0 : maximum;
+}
+
+static float difference_of(enum variant variant, float x, float maximum) {
+    return variant == DIFFERENCES_IN_BF16                  ? wrapper_to_bf16(x - maximum)
+           : variant == DIFFERENCES_CLAMPED && isfinite(x) ? fmaxf(x - maximum, -20)
+                                                           : x - maximum;
+}
+
+static float power_of(enum variant variant, float difference) {
+    return variant == EXPONENTIALS_IN_BF16 ? wrapper_to_bf16(expf(difference)) : expf(difference);
+}
+
+static void softmax_row(enum variant variant, bool is_log, int64_t length, float *row) {
+    const float maximum = maximum_of(variant, length, row);
+    float sum = 0;
+    for (int64_t i = 0; i < length - (variant == LAST_NOT_SUMMED); i++)
+        sum += power_of(variant, difference_of(variant, row[i], maximum));
+    const float log_sum = logf(sum);
     for (int64_t i = 0; i < length; i++) {
-        const float difference =
-            variant == DIFFERENCES_IN_BF16 ? wrapper_to_bf16(row[i] - maximum) : row[i] - maximum;
-        const float power =
-            variant == EXPONENTIALS_IN_BF16 ? wrapper_to_bf16(expf(difference)) : expf(difference);
-        sum += variant == LAST_NOT_SUMMED && i == length - 1 ? 0 : power;
-        row[i] = is_log ? difference : power;
+        const float difference = difference_of(variant, row[i], maximum);
+        if (variant == THROUGH_LOGSUMEXP)
+            row[i] = is_log ? row[i] - (maximum + log_sum) : expf(row[i] - (maximum + log_sum));
+        else if (is_log)
+            row[i] = variant == LOGARITHM_OF_RESULT ? logf(expf(difference) / sum)
+                                                    : difference - log_sum;
+        else
+            row[i] = power_of(variant, difference) / sum;
     }
-    for (int64_t i = 0; i < length; i++)
-        row[i] = is_log ? row[i] - logf(sum) : row[i] / sum;
 }
 
 static void softmax(const struct bug *bug, struct call *call) {
@@ -92,8 +117,21 @@ struct statistics {
     float mean, variance;
 };
 
+static struct statistics measure_as_welford(int64_t length, const float *row) {
+    float mean = 0;
+    float squares = 0;
+    for (int64_t i = 0; i < length; i++) {
+        const float distance = row[i] - mean;
+        mean += distance / (float)(i + 1);
+        squares += distance * (row[i] - mean);
+    }
+    return (struct statistics){mean, squares / (float)length};
+}
+
 static struct statistics measure(enum variant variant, bool is_rms, int64_t length,
                                  const float *row) {
+    if (variant == WELFORD && !is_rms)
+        return measure_as_welford(length, row);
     const float count = (float)length;
     float sum = 0;
     float squares = 0;
@@ -101,7 +139,7 @@ static struct statistics measure(enum variant variant, bool is_rms, int64_t leng
         sum += row[i];
     const float mean = sum / count;
     const float center = variant == ONE_PASS ? 0 : mean;
-    for (int64_t i = 0; i < length; i++)
+    for (int64_t i = 0; i < length - (variant == LAST_NOT_SQUARED); i++)
         squares += (row[i] - center) * (row[i] - center);
     return (struct statistics){mean, variant == ONE_PASS ? squares / count - mean * mean
                                      : variant == DIVIDED_BY_ONE_LESS ? squares / (count - 1)
@@ -153,10 +191,17 @@ static void normalize(const struct bug *bug, struct call *call) {
 const struct bug row_bugs[] = {
     {"softmax-right", softmax, .variant = RIGHT},
     {"softmax-maximum-kept", softmax, .variant = MAXIMUM_KEPT},
+    {"softmax-through-logsumexp", softmax, .variant = THROUGH_LOGSUMEXP},
+    {"softmax-maximum-without-tail", softmax, .variant = MAXIMUM_WITHOUT_TAIL},
+    {"softmax-maximum-from-a-guess", softmax, .variant = MAXIMUM_FROM_A_GUESS},
+    {"softmax-differences-clamped", softmax, .variant = DIFFERENCES_CLAMPED},
+    {"softmax-logarithm-of-result", softmax, .variant = LOGARITHM_OF_RESULT},
     {"softmax-last-not-summed", softmax, .variant = LAST_NOT_SUMMED},
     {"softmax-differences-bf16", softmax, .variant = DIFFERENCES_IN_BF16},
     {"softmax-exponentials-bf16", softmax, .variant = EXPONENTIALS_IN_BF16},
     {"norm-right", normalize, .variant = RIGHT},
+    {"norm-welford", normalize, .variant = WELFORD},
+    {"norm-last-not-squared", normalize, .variant = LAST_NOT_SQUARED},
     {"norm-epsilon-outside", normalize, .variant = EPSILON_OUTSIDE},
     {"norm-epsilon-tenth", normalize, .variant = EPSILON_TENTH},
     {"norm-divided-by-one-less", normalize, .variant = DIVIDED_BY_ONE_LESS},

@@ -25,9 +25,9 @@ struct call {
 // A tensor as row-major floats.
 struct values {
     int rank;
+    dnnl_data_type_t type; // of the tensor that it came from
     int64_t dims[DNNL_MAX_NDIMS];
     int64_t count;
-    dnnl_data_type_t type; // of the tensor that it came from
     float *at;
 };
 

@@ -1,6 +1,6 @@
 // Test data for the normalisations. Rows differ in deviation and mean, so that epsilon matters in
-// some. A second set has a large whole mean that sums exactly, which shows a lost element and a
-// variance taken in one pass.
+// some, and an outlier at a row's end shows a lost element. The mirrored pass has a large whole
+// mean that sums exactly, which shows a variance taken in one pass.
 #include <math.h>
 
 #include "base/random.h"
@@ -30,17 +30,21 @@ static void write_mixed(const struct row_fill *fill, int64_t row, double *values
     const double deviations[] = {least_deviation(fill->operands.problem, type), 1,
                                  WIDEST_DEVIATION};
     const double deviation = deviations[(row + fill->pass) % COUNT_OF(deviations)];
-    const double mean = deviation * means[(row + fill->pass) % COUNT_OF(means)] +
+    const double mean = deviation * means[row % COUNT_OF(means)] +
                         (type->lowest == 0 ? round(type->highest / 2) : 0);
     const uint64_t key = row_fill_key(fill, row);
     for (int64_t i = 0; i < fill->rows.length; i++) {
         const double draw = 2 * random_fraction(key, i) - 1;
         values[i] = mean + deviation * (copysign(NEAREST, draw) + (FARTHEST - NEAREST) * draw);
     }
-    // A narrow type gets the bound for the worst case, unless it has so few bits that sums are
-    // exact.
+    // An outlier holds a fifth of the variance. It is last in one row, and first in the next.
+    if (fill->pass == PASS_MAIN && row % 4 < 2)
+        values[row % 2 ? 0 : fill->rows.length - 1] =
+            lesser(mean + deviation * sqrt((double)fill->rows.length) / 2, type->highest);
+    // A narrow type gets the bound for the worst case, unless its values are so coarse that their
+    // sums are exact.
     const double unit = ldexp(1, ilogb(deviation) - 1);
-    for (int64_t i = 0; fill->pass == PASS_EXACT && type->bits < 32 && i < fill->rows.length; i++)
+    for (int64_t i = 0; fill->pass != PASS_MAIN && type->bits < 32 && i < fill->rows.length; i++)
         values[i] = unit * nearbyint(values[i] / unit);
 }
 
@@ -50,14 +54,17 @@ static double largest_mean(const struct dtype_info *type, int64_t length) {
     return floor(lesser(lesser(0x1p23 / (double)length, 0x1p14), whole - 2 * REACH));
 }
 
-// Pairs of opposite values, shuffled, around a whole mean.
+// Pairs of opposite values, shuffled, around a whole mean. In the exact pass the mean is as near 0
+// as the type allows, which gives the tightest bounds.
 static void write_offset(const struct row_fill *fill, int64_t row, double *values) {
     static const double shares[] = {1, -0.7, 0.1, -1, 0.4};
     const struct dtype_info *type = dtype_info(fill->tensor->dtype);
     const int64_t length = fill->rows.length;
     const double share = shares[row % COUNT_OF(shares)];
     const double mean =
-        round(largest_mean(type, length) * (type->lowest < 0 ? share : fabs(share)));
+        fill->pass == PASS_EXACT
+            ? greater(type->lowest + REACH, 0)
+            : round(largest_mean(type, length) * (type->lowest < 0 ? share : fabs(share)));
     const uint64_t key = row_fill_key(fill, row);
     for (int64_t i = 0; i < length; i++) {
         const double step = 1 + floor(REACH * random_fraction(key, i / 2));
@@ -113,13 +120,16 @@ static void choose_scale_and_shift(const struct datagen *datagen) {
     const struct target target =
         target_before_post_ops(problem, datagen_first_stage(datagen), datagen->pass != PASS_MAIN);
     const double factor = datagen_scale(datagen, QUANTIZED_SRC);
+    // Whole mantissas in every pass make the outputs differ, so that some lie near a tie in dst.
+    struct datagen inexact = *datagen;
+    inexact.pass = PASS_MAIN;
     if (scale) {
-        datagen_multiplier(datagen, scale, target.deviation / factor);
+        datagen_multiplier(&inexact, scale, target.deviation / factor);
         scale->negated = datagen->pass == PASS_MIRRORED;
     }
     const double deviation = scale ? datagen_rms(scale) : 1;
     if (shift)
-        datagen_addend(datagen, shift, 0.35 * deviation);
+        datagen_addend(&inexact, shift, 0.35 * deviation);
     datagen_epilogue(datagen, deviation * factor);
 }
 
@@ -128,16 +138,18 @@ void lnorm_choose_data(const struct datagen *datagen) {
     const bool takes_mean = problem_is_forward(problem) && !lnorm_has(problem, LNORM_RMS) &&
                             !lnorm_has(problem, LNORM_GIVEN_STATISTICS);
     struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
+    const bool is_narrow = datagen_type(datagen, src)->bits < 32 && problem_is_forward(problem);
+    const bool has_pairs = takes_mean && (datagen->pass == PASS_MIRRORED ||
+                                          (datagen->pass == PASS_EXACT && is_narrow));
     row_fill_choose(datagen, src, (int)problem->shapes[0].rank - 1,
-                    takes_mean && datagen->pass == PASS_MIRRORED ? write_offset : write_mixed);
+                    has_pairs ? write_offset : write_mixed);
     datagen_quantization(datagen, QUANTIZED_SRC, src);
     choose_statistic(datagen, PORT_MEAN, write_mean);
     choose_statistic(datagen, PORT_VARIANCE, write_variance);
     if (!problem_is_forward(problem))
         datagen_multiplier(datagen, datagen_rule(datagen, PORT_DIFF_DST, 0), TYPICAL_FACTOR);
     choose_scale_and_shift(datagen);
-    datagen->recipe->misses_curve = takes_mean || problem->post_ops.count;
-    // Without the second set, only the exact pass has tight bounds for a narrow type.
-    datagen->recipe->misses_terms =
-        !takes_mean && datagen_type(datagen, src)->bits < 32 && problem_is_forward(problem);
+    // A narrow type has tight bounds only in the later passes.
+    datagen->recipe->misses_curve = takes_mean || is_narrow || problem->post_ops.count;
+    datagen->recipe->misses_terms = takes_mean && is_narrow;
 }

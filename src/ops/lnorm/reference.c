@@ -5,6 +5,8 @@
 #include "ref/references.h"
 #include "ref/row_sum.h"
 
+#define FLUSHED 0x1p-125 // a value below this may be flushed to zero
+
 // What the outputs of a case share.
 struct lnorm {
     const struct operands *operands; // only while the references are built
@@ -33,20 +35,25 @@ static double scale_at(const struct lnorm *lnorm, int64_t channel) {
 // A division may be a product with a rounded reciprocal.
 static struct estimate divided(double sum, double error, int64_t count) {
     const double value = sum / (double)count;
-    return (struct estimate){value, error / (double)count + 2 * ROUNDOFF * fabs(value)};
+    return (struct estimate){value, error / (double)count + 2 * ROUNDOFF * fabs(value) + FLUSHED};
 }
 
+// An exact sum has no error, but Welford's running mean is still rounded at every step.
 static struct estimate mean_of(const struct lnorm *lnorm, const double *values) {
     const int64_t length = lnorm->rows.length;
     if (lnorm->is_rms && lnorm->mistake != LNORM_RMS_SUBTRACTS_MEAN)
         return (struct estimate){0, 0};
     const struct row_sum sum =
         row_sum_of(values, length - (lnorm->mistake == LNORM_MEAN_LOSES_LAST));
-    return divided(sum.value, sum.is_exact ? 0 : row_sum_error(&sum, lnorm->is_structured), length);
+    const double running =
+        ROUNDOFF * (1.5 * sqrt((double)length) * fabs(sum.value) + 4 * sum.magnitude);
+    const bool is_exact = sum.is_exact && !lnorm->operands->structured;
+    return divided(sum.value, is_exact ? running : row_sum_error(&sum, lnorm->is_structured),
+                   length);
 }
 
-// Squares that could add exactly do not repeat a rounding error, but they are not exact in a kernel
-// whose mean is off in its last bit.
+// Squares whose sum would be exact still get the bound for random terms, since a kernel's own mean
+// may be off in its last bit. The last term is for Welford's method, whose means are rounded.
 static struct estimate variance_of(const struct lnorm *lnorm, struct estimate mean,
                                    double *values) {
     const int64_t length = lnorm->rows.length;
@@ -57,7 +64,8 @@ static struct estimate variance_of(const struct lnorm *lnorm, struct estimate me
     struct estimate variance =
         divided(sum.value, row_sum_error(&sum, lnorm->is_structured && !sum.is_exact),
                 length - (lnorm->mistake == LNORM_DIVIDES_BY_ONE_LESS));
-    variance.error += mean.error * mean.error;
+    variance.error +=
+        mean.error * mean.error + 4 * ROUNDOFF * fabs(mean.value) * sqrt(fabs(variance.value));
     return variance;
 }
 
@@ -101,8 +109,14 @@ static bool is_unjudged(const struct lnorm *lnorm, int64_t row, double *value, d
     return isinf(lnorm->factor[row].error);
 }
 
-// The specification. Even a given mean may be rounded once more, by a kernel that scales it apart
-// from src.
+// The error of a normalised value in a kernel that scales a given mean apart from src, and so
+// rounds at the size of the mean.
+static double offset_error(const struct lnorm *lnorm, int64_t row) {
+    return (2 * ROUNDOFF * fabs(lnorm->mean[row].value) + FLUSHED) * lnorm->factor[row].value +
+           FLUSHED;
+}
+
+// The specification of one output of a forward pass.
 static void forward_element(const struct lnorm *lnorm, int64_t index, double *value,
                             double *error) {
     const int64_t row = index / lnorm->rows.length;
@@ -111,14 +125,14 @@ static void forward_element(const struct lnorm *lnorm, int64_t index, double *va
         return;
     const struct estimate mean = lnorm->mean[row];
     const struct estimate factor = lnorm->factor[row];
-    const double mean_error = lnorm->is_given ? 2 * ROUNDOFF * fabs(mean.value) : mean.error;
     const double z = normalised(lnorm, row, index);
     const double scale = scale_at(lnorm, channel);
     const double shift = lnorm->shift ? tensor_get(lnorm->shift, channel) : 0;
     *value = scale * z + shift;
-    *error = fabs(scale) * (mean_error * factor.value * (1 + factor.error) +
-                            fabs(z) * (factor.error + 6 * ROUNDOFF)) +
-             2 * ROUNDOFF * (fabs(shift) + fabs(*value));
+    *error =
+        fabs(scale) * (offset_error(lnorm, row) + mean.error * factor.value * (1 + factor.error) +
+                       fabs(z) * (factor.error + 6 * ROUNDOFF)) +
+        2 * ROUNDOFF * (fabs(shift) + fabs(*value)) + FLUSHED;
 }
 
 // Given statistics are constants, so nothing flows back through them. RMS has no mean to flow
@@ -133,17 +147,21 @@ static void sum_gradients(const void *context, int64_t row, double *terms) {
     for (int64_t i = 0; i < length; i++)
         terms[i] *= scale_at(lnorm, i);
     struct row_sum sum = row_sum_of(terms, length - (lnorm->mistake == LNORM_MEAN_LOSES_LAST));
+    const struct estimate mean =
+        divided(sum.value, row_sum_error(&sum, lnorm->is_structured), length);
     if (!lnorm->is_rms || lnorm->mistake == LNORM_RMS_SUBTRACTS_MEAN)
-        lnorm->gradient_mean[row] =
-            divided(sum.value, row_sum_error(&sum, lnorm->is_structured), length);
+        lnorm->gradient_mean[row] = mean;
     for (int64_t i = 0; i < length; i++)
         terms[i] *= normalised(lnorm, row, row * length + i);
     sum = row_sum_of(terms, length - (lnorm->mistake == LNORM_VARIANCE_LOSES_LAST));
     lnorm->projection[row] = divided(sum.value, row_sum_error(&sum, lnorm->is_structured),
                                      length - (lnorm->mistake == LNORM_DIVIDES_BY_ONE_LESS));
+    // A kernel may sum g src, and subtract mean times the sum of g afterwards.
+    lnorm->projection[row].error +=
+        2 * mean.error * fabs(lnorm->mean[row].value) * lnorm->factor[row].value;
 }
 
-// The specification.
+// The specification of one element of diff_src.
 static void backward_element(const struct lnorm *lnorm, int64_t index, double *value,
                              double *error) {
     const int64_t row = index / lnorm->rows.length;
@@ -158,10 +176,13 @@ static void backward_element(const struct lnorm *lnorm, int64_t index, double *v
     *value = factor * (g - mean.value - z * projection.value);
     *error =
         factor * (mean.error + fabs(z) * projection.error +
-                  8 * ROUNDOFF * (fabs(g) + fabs(mean.value) + 2 * fabs(z * projection.value)));
+                  2 * offset_error(lnorm, row) * fabs(projection.value) +
+                  8 * ROUNDOFF * (fabs(g) + fabs(mean.value) + 2 * fabs(z * projection.value))) +
+        FLUSHED;
 }
 
-// The specification. A term of the scale's gradient has the roundings of z in it.
+// The specification of diff_scale and diff_shift. A term of diff_scale has the roundings of z in
+// it.
 static void sum_channel(const void *context, int64_t channel, double *terms) {
     const struct lnorm *lnorm = context;
     const struct rows channels = {lnorm->rows.length, lnorm->rows.count, lnorm->rows.length};
@@ -170,12 +191,15 @@ static void sum_channel(const void *context, int64_t channel, double *terms) {
     struct row_sum sum = row_sum_of(terms, channels.length);
     lnorm->diff_shift[channel] =
         (struct estimate){sum.value, sum.is_exact ? 0 : row_sum_error(&sum, lnorm->is_structured)};
+    double inherited = 0;
     for (int64_t row = 0; row < channels.length; row++) {
+        inherited += fabs(terms[row]) * offset_error(lnorm, row);
         terms[row] *= normalised(lnorm, row, row * channels.stride + channel);
         is_judged &= !isinf(lnorm->factor[row].error);
     }
     sum = row_sum_of(terms, channels.length);
-    const double error = row_sum_error(&sum, lnorm->is_structured) + 4 * ROUNDOFF * sum.magnitude;
+    const double error = row_sum_error(&sum, lnorm->is_structured) + 4 * ROUNDOFF * sum.magnitude +
+                         inherited + FLUSHED;
     lnorm->diff_scale[channel] = (struct estimate){sum.value, is_judged ? error : (double)INFINITY};
 }
 

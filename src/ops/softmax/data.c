@@ -1,5 +1,6 @@
 // Test data for softmax: rows of small logits under one peak, which holds about half of the row's
-// sum. Losing the peak then changes every output, and so does losing many of the others.
+// sum. Losing the peak then changes every output, and so does losing many of the others. Further
+// passes have masks, logits far below the others, and peaks far above them.
 #include <math.h>
 
 #include "base/number.h"
@@ -11,6 +12,7 @@
 
 #define DEPTH 4.0 // the logits lie this far below 0
 #define MASKED_SHARE 0.3
+#define PAST_EXP 120.0 // an exponential of f32 overflows above this, and vanishes below minus this
 
 enum stream { STREAM_LOGITS, STREAM_PEAKS, STREAM_PLACES, STREAM_MASK };
 
@@ -37,44 +39,80 @@ static double most_lift(const struct problem *problem) {
                : 0;
 }
 
-// Returns the place of the peak: last in the first row, and first in the second.
+// In the mirrored pass, every other row has a peak so high that only the true maximum keeps the
+// exponentials in range.
+static bool has_lone_peak(const struct row_fill *fill, int64_t row) {
+    return fill->pass == PASS_MIRRORED && row % 2 == 0 &&
+           problem_is_forward(fill->operands.problem);
+}
+
+// Of the ordinary rows and of those with a lone peak, the first has it last, and the second first.
+static int64_t place_of_peak(const struct row_fill *fill, int64_t row, uint64_t key) {
+    const int64_t turn = fill->pass == PASS_MIRRORED ? row / 2 : row + (fill->pass == PASS_EXACT);
+    return turn == 0   ? fill->rows.length - 1
+           : turn == 1 ? 0
+                       : random_below(key, 0, fill->rows.length);
+}
+
+// Returns the place of the peak. In every fourth row that has from half of the sum to all of it,
+// which reaches the top of an integer dst's range.
 static int64_t write_logits(const struct row_fill *fill, int64_t row, double *values) {
+    const struct problem *problem = fill->operands.problem;
     const uint64_t key = row_fill_key(fill, row);
     const uint64_t logits = random_key(key, STREAM_LOGITS);
     const uint64_t peaks = random_key(key, STREAM_PEAKS);
     const uint64_t places = random_key(key, STREAM_PLACES);
     const int64_t length = fill->rows.length;
     const double height = log((double)length / DEPTH);
+    const bool is_lifted = row % 4 == 3;
     for (int64_t i = 0; i < length; i++)
         values[i] = -DEPTH * random_fraction(logits, i);
-    for (int64_t i = count_lower_peaks(fill->operands.problem, length); i > 0; i--)
+    for (int64_t i = is_lifted ? 0 : count_lower_peaks(problem, length); i > 0; i--)
         values[random_below(places, (uint64_t)i, length)] = height - 2 * random_fraction(peaks, i);
-    const int64_t turn = row + (fill->pass == PASS_EXACT);
-    const int64_t peak = turn == 0 ? length - 1 : turn == 1 ? 0 : random_below(places, 0, length);
-    values[peak] =
-        height - 0.5 + (1 + most_lift(fill->operands.problem)) * random_fraction(peaks, 0);
+    const int64_t peak = place_of_peak(fill, row, places);
+    const double lift = greater(most_lift(problem), is_lifted ? DEPTH : 0);
+    values[peak] = height - 0.5 + (1 + lift) * random_fraction(peaks, 0);
     return peak;
 }
 
-static void mask_logits(const struct row_fill *fill, int64_t row, int64_t peak, double *values) {
+// Lowers some logits by anything up to where their exponentials vanish. In the mirrored pass others
+// get the masks that models use.
+static void sink_logits(const struct row_fill *fill, int64_t row, int64_t peak, double *values) {
+    const struct dtype_info *type = dtype_info(fill->tensor->dtype);
+    const double masks[] = {-1e4, -1e9, -(double)INFINITY, -(double)INFINITY};
     const uint64_t key = random_key(row_fill_key(fill, row), STREAM_MASK);
     for (int64_t i = 0; i < fill->rows.length; i++) {
-        if (i != peak && random_fraction(key, i) < MASKED_SHARE)
-            values[i] = -(double)INFINITY;
+        const double draw = i == peak ? 1 : random_fraction(key, i) / MASKED_SHARE;
+        if (draw < 1.0 / 3)
+            values[i] -= 3 * draw * PAST_EXP;
+        else if (draw < 1 && fill->pass == PASS_MIRRORED)
+            values[i] += masks[(int)(draw * 1024) % COUNT_OF(masks)];
+        if (values[i] < type->lowest && !(isinf(values[i]) && type->has_infinity))
+            values[i] = type->lowest;
     }
 }
 
 // Rows are shifted in turn to where an exponential overflows, and to where it vanishes. In u8 one
-// row lies across 128, which shows a wrong signedness.
-static void write_source(const struct row_fill *fill, int64_t row, double *values) {
+// row lies across 128, which shows a wrong signedness. A few lie below any first guess at a
+// maximum.
+static double shift_of(const struct row_fill *fill, int64_t row) {
     static const double shifts[2][3] = {{0, 100, -110}, {129, 230, DEPTH}};
     const struct dtype_info *type = dtype_info(fill->tensor->dtype);
-    const int64_t peak = write_logits(fill, row, values);
+    if (has_lone_peak(fill, row))
+        return type->lowest == 0 ? DEPTH : row % 4 ? 0 : -20;
+    if (fill->pass == PASS_MIRRORED && row % 8 == 3 && type->lowest < -3e4)
+        return -3e4;
     const double shift = shifts[type->lowest == 0][(row + fill->pass) % 3];
-    if (type->highest > fabs(shift))
-        vector_add(values, fill->rows.length, shift);
-    if (fill->pass == PASS_MIRRORED && type->has_infinity)
-        mask_logits(fill, row, peak, values);
+    return type->highest > fabs(shift) ? shift : 0;
+}
+
+static void write_source(const struct row_fill *fill, int64_t row, double *values) {
+    const int64_t peak = write_logits(fill, row, values);
+    vector_add(values, fill->rows.length, shift_of(fill, row));
+    if (has_lone_peak(fill, row))
+        values[peak] = lesser(values[peak] + PAST_EXP, dtype_info(fill->tensor->dtype)->highest);
+    if (fill->pass != PASS_MAIN)
+        sink_logits(fill, row, peak, values);
 }
 
 // What a forward pass makes of such logits.
@@ -105,7 +143,7 @@ void softmax_choose_data(const struct datagen *datagen) {
                            : dtype_is_integer(problem->dtypes[MAIN_DST]) ? 0.25
                                                                          : 1 / length;
     datagen_epilogue(datagen, typical * datagen_scale(datagen, QUANTIZED_SRC));
-    // Only the mirrored pass has masks, and it takes three rows or three passes to see every shift.
+    // The mirrored pass always runs for its masks, and few rows need the exact one for its shifts.
     datagen->recipe->misses_curve = is_forward;
     datagen->recipe->misses_terms = is_forward && rows.count < 3;
 }

@@ -26,13 +26,20 @@ struct softmax {
     bool is_log, is_structured;
     int mistake;
     // A relaxed accumulation lets a kernel keep what it has yet to normalise in dst's type. These
-    // are the relative and the absolute error of that, or 0.
-    double kept_error, kept_floor;
+    // are the relative and the absolute error of that, or 0, and the largest value that it can
+    // keep.
+    double kept_error, kept_floor, kept_limit;
 };
 
 // The bound on exp(-distance), relative to it. The subtraction's rounding grows with the distance.
 static double exp_error(double distance) {
     return (8 + 2 * distance) * ROUNDOFF;
+}
+
+// A kernel may round at the size of the maximum, as exp(x - logsumexp) and a fused x log2(e) do.
+// Past 2^15 that would leave nothing to judge.
+static double shift_error(double maximum) {
+    return 2 * ROUNDOFF * lesser(fabs(maximum), 0x1p15);
 }
 
 static double distance_of(const struct softmax *softmax, double maximum, double x) {
@@ -86,6 +93,7 @@ static void sum_forward(const void *context, int64_t index, double *values) {
     row->log_sum = log(sum.value);
     if (sum.value > 0)
         row->error =
+            shift_error(row->maximum) +
             (inherited + (softmax->is_structured ? worst : lesser(worst, likely))) / sum.value;
 }
 
@@ -97,7 +105,7 @@ static bool leaves_range(const struct row *row, double x, double *value, double 
     return log_sum > 88 || row->maximum < -70;
 }
 
-// The specification.
+// The specification of one output of a forward pass.
 static void forward_element(const void *core, int64_t index, double *value, double *error) {
     const struct softmax *softmax = core;
     const struct row *row = &softmax->of_row[rows_find(&softmax->rows, index)];
@@ -108,6 +116,8 @@ static void forward_element(const void *core, int64_t index, double *value, doub
         (softmax->mistake == SOFTMAX_KEEPS_MAXIMUM && leaves_range(row, x, value, error)))
         return;
     const double distance = distance_of(softmax, row->maximum, x);
+    if (softmax->is_log && isfinite(distance) && distance > softmax->kept_limit)
+        return;
     if (softmax->is_log) {
         *value = -distance - row->log_sum;
         *error = row->error + 4 * ROUNDOFF * (distance + fabs(row->log_sum)) +
@@ -132,7 +142,7 @@ static void sum_backward(const void *context, int64_t index, double *terms) {
         (struct row){.sum = sum.value, .error = row_sum_error(&sum, softmax->is_structured)};
 }
 
-// The specification.
+// The specification of one output of a gradient.
 static void backward_element(const void *core, int64_t index, double *value, double *error) {
     const struct softmax *softmax = core;
     const struct row *row = &softmax->of_row[rows_find(&softmax->rows, index)];
@@ -157,6 +167,7 @@ static void allow_relaxed_accumulation(const struct problem *problem, struct sof
         return;
     // The way to an 8-bit float may lead through f16, which rounds once more.
     softmax->kept_error = ldexp(1, -1 - type->mantissa_bits) + (type->bits == 8 ? 0x1p-11 : 0);
+    softmax->kept_limit = type->highest;
     softmax->kept_floor = ldexp(softmax->kept_error, 1 - type->exponent_bias);
 }
 
@@ -180,6 +191,7 @@ bool softmax_reference(const struct operands *operands, struct references *refer
         .is_log = softmax_params(problem)->algorithm == SOFTMAX_LOG,
         .is_structured = operands->structured || (is_forward && dtype_info(data->dtype)->bits < 32),
         .mistake = operands->mistake,
+        .kept_limit = (double)INFINITY,
     };
     if (!softmax->of_row)
         return false;

@@ -41,6 +41,17 @@ static bool operand_read_in_memory_order(const struct suspect *suspect) {
            (!tag_order_is_row_major(suspect->src) || tag_order_is_padded(suspect->src));
 }
 
+// The kernel's dense path is for an axis that is last, both in the shape and in memory.
+static bool softmax_operand_in_memory_order(const struct suspect *suspect) {
+    const struct shape *shape = &suspect->dst->shape;
+    const int axis = softmax_params(suspect->problem)->axis;
+    if (!operand_read_in_memory_order(suspect) ||
+        shape_count_between(shape, axis + 1, shape->rank) > 1)
+        return false;
+    const struct tag_order order = tag_order_of(&suspect->src->tag, shape);
+    return shape->dims[axis] == 1 || order.loops[order.count - 1].axis == axis;
+}
+
 static bool softmax_gradient_padding_size(const struct suspect *suspect) {
     const struct argument *result = signature_get(suspect->signature, PORT_DST, 0);
     return !problem_is_forward(suspect->problem) && tag_order_is_padded(result) &&
@@ -60,7 +71,8 @@ static bool lnorm_operand_along_rows(const struct suspect *suspect) {
 
 static bool rms_gradient_subtracts_mean(const struct suspect *suspect) {
     return !problem_is_forward(suspect->problem) && lnorm_has(suspect->problem, LNORM_RMS) &&
-           !lnorm_has(suspect->problem, LNORM_GIVEN_STATISTICS);
+           !lnorm_has(suspect->problem, LNORM_GIVEN_STATISTICS) &&
+           !suspect->symptoms->has_more_wrong_outputs;
 }
 
 static const struct deviation deviations[] = {
@@ -70,7 +82,7 @@ static const struct deviation deviations[] = {
     {"softmax-operand-one-position", "softmax", "jit", MISREAD_OPERAND,
      softmax_operand_one_position},
     {"softmax-operand-in-memory-order", "softmax", "ref", MISREAD_OPERAND,
-     operand_read_in_memory_order},
+     softmax_operand_in_memory_order},
     {"softmax-gradient-padding-size", "softmax", "ref",
      "dirty-padding out-of-bounds input-modified crash late-crash", softmax_gradient_padding_size},
     {"lnorm-operand-in-memory-order", "lnorm", "simple", MISREAD_OPERAND,

@@ -41,7 +41,8 @@ static bool reorder_fits(const struct refusal *refusal, const struct argument *i
     return fits;
 }
 
-// An input goes into a view of dst, which the reorders that only some types have may not take.
+// Each input is reordered into a view of dst. Some pairs of types have only reorders that refuse
+// views.
 static bool has_reorder_into_views(const struct refusal *refusal, const struct argument *input) {
     const enum dtype dst = signature_output(refusal->signature)->dtype;
     const unsigned types = 1U << input->dtype | 1U << dst;
