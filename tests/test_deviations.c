@@ -46,6 +46,36 @@ TEST(an_entry_needs_its_case_its_kernel_and_its_instruction_set) {
                         "");
 }
 
+TEST(a_softmax_that_cannot_be_generated_needs_avx512_and_a_padded_8_bit_dst) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx512_core"};
+    struct symptoms symptoms = {NULL,
+                                &device,
+                                "jit:avx512_core",
+                                STATUS_FAILED,
+                                "oneDNN returned runtime_error when asked to create the primitive",
+                                "",
+                                ""};
+    assert_string_equal(entry_for_symptoms("--softmax --ddt=s8 --stag=aBx16b 2x17", symptoms),
+                        "softmax-padded-axis-not-generated");
+    assert_string_equal(entry_for_symptoms("--softmax --ddt=s8 --stag=aBx16b 2x16", symptoms), "");
+    assert_string_equal(entry_for_symptoms("--softmax --ddt=bf16 --stag=aBx16b 2x17", symptoms),
+                        "");
+    symptoms.kernel = "jit:avx2";
+    assert_string_equal(entry_for_symptoms("--softmax --ddt=s8 --stag=aBx8b 2x17", symptoms), "");
+}
+
+TEST(a_softmax_gradient_overruns_its_padding_only_with_types_of_two_sizes) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx512_core"};
+    const struct symptoms symptoms = wrong_result(&device, "ref:any", "out-of-bounds");
+    assert_string_equal(
+        entry_for_symptoms("--softmax --dir=BWD_D --sdt=bf16 --stag=aBx8b 2x17", symptoms),
+        "softmax-gradient-padding-size");
+    assert_string_equal(
+        entry_for_symptoms("--softmax --dir=BWD_D --sdt=bf16 --stag=aBx8b 2x16", symptoms), "");
+    assert_string_equal(entry_for_symptoms("--softmax --dir=BWD_D --stag=aBx8b 2x17", symptoms),
+                        "");
+}
+
 TEST(a_failure_in_a_later_version_gets_no_entry) {
     const struct device_info earlier = {.library_version = "3.11.1", .isa = "avx2"};
     const struct device_info later = {.library_version = "3.14.0", .isa = "avx2"};
@@ -321,6 +351,8 @@ TEST(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_needs_its_case_its_kernel_and_its_instruction_set),
+        cmocka_unit_test(a_softmax_that_cannot_be_generated_needs_avx512_and_a_padded_8_bit_dst),
+        cmocka_unit_test(a_softmax_gradient_overruns_its_padding_only_with_types_of_two_sizes),
         cmocka_unit_test(a_failure_in_a_later_version_gets_no_entry),
         cmocka_unit_test(a_failure_in_a_version_without_the_bug_gets_no_entry),
         cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),

@@ -28,6 +28,13 @@ static bool softmax_u8_padded_axis(const struct suspect *suspect) {
     return suspect->dst->dtype == DTYPE_U8 && suspect->src && tag_order_is_padded(suspect->src);
 }
 
+static bool softmax_padded_axis_not_generated(const struct suspect *suspect) {
+    return strstr(suspect->symptoms->reason, "runtime_error") &&
+           (suspect_kernel_has(suspect, "avx512") || suspect_kernel_has(suspect, "avx10")) &&
+           dtype_info(suspect->dst->dtype)->bits == 8 && suspect->src &&
+           tag_order_is_padded(suspect->src);
+}
+
 static bool softmax_operand_one_position(const struct suspect *suspect) {
     const struct shape *shape = &suspect->dst->shape;
     return shape->rank > 2 && shape_count_between(shape, 2, shape->rank) == 1 &&
@@ -79,6 +86,8 @@ static const struct deviation deviations[] = {
     {"softmax-comparison-tail", "softmax", "jit:avx2", MISREAD_OPERAND " unwritten",
      softmax_comparison_tail},
     {"softmax-u8-padded-axis", "softmax", "jit", "wrong hypothesis", softmax_u8_padded_axis},
+    {"softmax-padded-axis-not-generated", "softmax", "jit", "error",
+     softmax_padded_axis_not_generated},
     {"softmax-operand-one-position", "softmax", "jit", MISREAD_OPERAND,
      softmax_operand_one_position},
     {"softmax-operand-in-memory-order", "softmax", "ref", MISREAD_OPERAND,
