@@ -41,3 +41,6 @@ cases:
       --eltwise --alg=gelu_erf 128x3072
       --binary --alg=add 128x768:1x768
       --reorder --stag=abx --dtag=axb 1x64x56x56
+      --softmax --axis=3 1x12x128x128
+      --lnorm --flags=CH 128x768
+      --concat 1x64x56x56:1x32x56x56

@@ -62,6 +62,8 @@ TEST(a_log_is_a_file_a_pipe_or_pasted_text) {
     assert_int_equal(tool_case_count(run), 3);
     assert_exactly(tool_number(run, 0, "calls"), 6);
     assert_exactly(tool_number(tool_run(NULL, "run --mode=L \"$(cat model.log)\""), 0, "calls"), 3);
+    tool_shell("cp model.log MODEL.LOG");
+    assert_exactly(tool_number(tool_run(NULL, "run --mode=L MODEL.LOG"), 0, "calls"), 3);
     run = tool_run(NULL, "--log=model.log --reorder 5");
     assert_int_equal(tool_case_count(run), 4);
     assert_contains(run->output, "model.log, line 11 is unreadable");

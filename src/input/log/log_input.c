@@ -17,7 +17,8 @@ static const char option[] = "--log=";
 bool log_input_is_named(const char *word) {
     if (text_starts_with(word, option))
         return true;
-    if (*word != '-' && text_ends_with(word, ".log") && access(word, F_OK) == 0)
+    const char *extension = strrchr(word, '.');
+    if (*word != '-' && extension && strcasecmp(extension, ".log") == 0 && access(word, F_OK) == 0)
         return true;
     return !text_starts_with(word, "--") && scanner_finds_message(word) && !pasted_is_command(word);
 }
