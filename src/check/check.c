@@ -75,8 +75,12 @@ static void explain(struct checker *checker, const struct operands *operands,
 static bool compare_output(struct checker *checker, struct failure attempt,
                            struct judgement *judgement) {
     const struct tensor *output = &checker->trial->tensors[attempt.output];
-    if (!checker->references.at && !references_build(&checker->operands, &checker->references))
-        return outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
+    if (!checker->references.at)
+        references_build(&checker->operands, &checker->references);
+    if (!checker->references.at) {
+        outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
+        return false;
+    }
     (attempt.pass == PASS_MAIN ? judge_output : judge_output_again)(
         checker->references.at[attempt.output], output, zero_of(&checker->operands), checker->path,
         judgement);

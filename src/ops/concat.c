@@ -424,7 +424,7 @@ static bool simplify(struct problem *problem, int index) {
     } else if (axis < 0) {
         params->scales.is_given[index % params->count] = false;
     } else if (axis < problem->shapes[0].rank && axis != params->axis) {
-        int64_t sizes[MAX_SIZES];
+        int64_t sizes[MAX_SIZES] = {0};
         get_sizes(problem, sizes);
         set_sizes(problem, sizes); // which makes the uneven axis the case's own
         op_drop_axis(&problem->shapes[0], axis);
