@@ -15,6 +15,7 @@ int command_benchdnn(int count, char **arguments);
 int command_run(int count, char **arguments);
 int command_compare(int count, char **arguments);
 int command_explain(int count, char **arguments);
+int command_fuzz(int count, char **arguments);
 int command_shrink(int count, char **arguments);
 int command_replay(int count, char **arguments);
 int command_report(int count, char **arguments);

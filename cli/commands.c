@@ -7,6 +7,7 @@ static const struct command commands[] = {
     {"run", "INPUT...", "check and time, as a table", command_run},
     {"compare", "INPUT...", "set kernels, libraries or options side by side", command_compare},
     {"explain", "INPUT...", "say why this kernel, and what gets a faster one", command_explain},
+    {"fuzz", "[--DRIVER]...", "hunt for bugs with random cases", command_fuzz},
     {"shrink", "INPUT...", "find the smallest case that still fails", command_shrink},
     {"replay", "LOG...", "show where the time of a verbose log goes", command_replay},
     {"report", "RESULT.json...", "merge or convert stored results", command_report},

@@ -7,6 +7,8 @@ cli_sources = files(
   'compare.c',
   'continuation.c',
   'explain.c',
+  'fuzz.c',
+  'fuzz_input.c',
   'help/completion.c',
   'help/formats.c',
   'help/help.c',

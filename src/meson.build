@@ -109,6 +109,7 @@ sources = files(
   'ops/lnorm/reference.c',
   'ops/matmul/matmul.c',
   'ops/matmul/random.c',
+  'ops/matmul/random_wide.c',
   'ops/matmul/syntax.c',
   'ops/pool/pool.c',
   'ops/pool/reference.c',
@@ -206,6 +207,7 @@ sources = files(
   'report/console/compare_summary.c',
   'report/console/console.c',
   'report/console/explained.c',
+  'report/console/fuzzed.c',
   'report/console/lines.c',
   'report/console/side_by_side.c',
   'report/console/summary.c',
@@ -231,6 +233,7 @@ sources = files(
 )
 
 sources += backend_sources
+subdir('fuzz')
 
 embed = find_program('../scripts/embed')
 foreach name : ['page.css', 'page.js', 'views.html']

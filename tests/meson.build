@@ -40,6 +40,7 @@ serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'meas
 parallel_tests = [
   'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data', 'deviations',
   'drivers', 'faults', 'frameworks', 'fuzz_inputs', 'goldens', 'gpu_engine', 'gpu_kernels',
+  'fuzz_command',
   'gpu_limits', 'gradients', 'graph', 'input', 'labels', 'limits', 'logs', 'manual', 'memory',
   'ops', 'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rows', 'shards', 'sycl_suite', 'tensor', 'user_data',

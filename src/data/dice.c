@@ -13,14 +13,20 @@ bool dice_one_in(struct dice *dice, int count) {
     return dice_below(dice, count) == 0;
 }
 
+bool dice_wide_one_in(struct dice *dice, int count) {
+    return dice->is_wide && dice_one_in(dice, count);
+}
+
 const char *dice_pick(struct dice *dice, const char *words) {
     static char buffers[8][96];
     static int next;
     int count = 1;
-    for (const char *at = words; *at; at++)
-        count += *at == ' ';
-    for (int skip = dice_below(dice, count); skip > 0; skip--)
-        words = strchr(words, ' ') + 1;
+    for (const char *at = words; *at && (*at != '|' || dice->is_wide); at++)
+        count += *at == ' ' && at[1] != '|';
+    for (int skip = dice_below(dice, count); skip > 0; skip--) {
+        words += strcspn(words, " ");
+        words += strspn(words, " |");
+    }
     char *word = buffers[next++ % COUNT_OF(buffers)];
     text_format(word, sizeof buffers[0], "%.*s", (int)strcspn(words, " "), words);
     return word;

@@ -36,7 +36,7 @@ bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct 
 }
 
 // Makes the case canonical. Where that drops something that was given, the user is told.
-static void normalize(struct problem *problem, struct suite *suite) {
+void sweep_normalize(struct problem *problem, struct suite *suite) {
     if (problem->settings.global_filter.names[0])
         problem->filter = problem->settings.global_filter;
     problem->settings.global_filter = (struct kernel_filter){0};
@@ -129,7 +129,7 @@ static bool add_case(struct expansion *expansion, struct error *error) {
     const struct problem *problem = &expansion->finished;
     struct suite *suite = expansion->suite;
     expansion->finished = expansion->problem;
-    normalize(&expansion->finished, suite);
+    sweep_normalize(&expansion->finished, suite);
     text_clear(&expansion->line);
     line_print(&expansion->line, problem, LINE_WHOLE);
     const bool is_wanted = matches(expansion);

@@ -33,3 +33,6 @@ bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *sui
                   struct error *error);
 
 void sweep_free(struct sweep *sweep);
+
+// Gives a case the one spelling that it has among its equals. The suite gets any warnings.
+void sweep_normalize(struct problem *problem, struct suite *suite);

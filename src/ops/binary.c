@@ -116,16 +116,34 @@ static void choose_data(const struct datagen *datagen) {
 }
 
 static void random_case(struct dice *dice) {
-    const int rank = 2 + dice_below(dice, 3);
-    text_printf(dice->line, "--binary --alg=%s",
-                dice_pick(dice, "add sub mul div max min ge gt le lt eq ne"));
-    text_printf(dice->line, " --sdt=%s", dice_pick(dice, "f32:f32 f32:f32 bf16:bf16 s8:u8 u8:f32"));
-    text_printf(dice->line, " --ddt=%s", dice_pick(dice, "f32 f32 bf16 s8 u8"));
-    text_printf(dice->line, " --stag=%s", dice_pick(dice, "abx:abx axb:axb abx:axb aBx16b:aBx16b"));
+    const int rank = random_rank(dice, 1);
+    text_printf(
+        dice->line, "--binary --alg=%s",
+        dice_pick(
+            dice,
+            "add sub mul div max min ge gt le lt eq ne | add add add mul mul mul sub select"));
+    text_printf(dice->line, " --sdt=%s",
+                dice_pick(dice, "f32:f32 f32:f32 bf16:bf16 s8:u8 u8:f32 | f32:f32 f32:s8 f32:bf16 "
+                                "bf16:f32 u8:u8 s8:s8 f16:f16 s32:s32 s32:f32 f8_e4m3:f32"));
+    text_printf(dice->line, " --ddt=%s",
+                dice_pick(dice, "f32 f32 bf16 s8 u8 | f32 f32 f32 f16 s32"));
+    if (dice->is_wide) {
+        const char *tag = random_tag(dice, rank, "abx abx axb aBx8b aBx16b");
+        text_printf(dice->line, " --stag=%s:%s", tag,
+                    dice_one_in(dice, 2) ? tag : random_tag(dice, rank, "any abx axb"));
+        if (dice_one_in(dice, 8))
+            text_printf(dice->line, " --dtag=%s", random_tag(dice, rank, "abx axb"));
+        text_add(dice->line, dice_one_in(dice, 8) ? " --inplace=true" : "");
+    } else {
+        text_printf(dice->line, " --stag=%s",
+                    dice_pick(dice, "abx:abx axb:axb abx:axb aBx16b:aBx16b"));
+    }
     const char *lead = " --attr-scales=";
     random_entry(dice, &lead, "src", NULL, random_scale(dice));
     random_entry(dice, &lead, "src1", NULL, random_scale(dice));
-    if (dice_one_in(dice, 3))
+    if (dice_wide_one_in(dice, 2))
+        random_plain_post_ops(dice, rank);
+    else if (dice_one_in(dice, 3))
         text_printf(dice->line, " --attr-post-ops=%s",
                     dice_pick(dice, "sum:0.5 relu add:f32:per_oc tanh"));
     random_shapes(dice, rank, true);

@@ -342,19 +342,20 @@ static void choose_data(const struct datagen *datagen) {
 }
 
 static void random_case(struct dice *dice) {
-    const char *types = "f32 f32 bf16 s32 s8 u8";
+    const char *types = "f32 f32 bf16 s32 s8 u8 | f32 bf16 s8 u8 f16 f8_e4m3";
     const char *tags = "abx abx axb axb aBx8b aBx16b";
-    const int rank = 2 + dice_below(dice, 3);
+    const int rank = random_rank(dice, 2);
     const int axis = dice_one_in(dice, 2) ? 1 : dice_below(dice, rank);
     const int count = 1 + dice_size(dice, dice_one_in(dice, 8) ? 70 : 4);
     const char *type = dice_pick(dice, types);
     text_printf(dice->line, "--concat --axis=%d --sdt=%s", axis, type);
     if (!dice_one_in(dice, 3)) {
         text_printf(dice->line, " --ddt=%s", dice_one_in(dice, 2) ? type : dice_pick(dice, types));
-        text_printf(dice->line, " --dtag=%s", dice_one_in(dice, 2) ? "any" : dice_pick(dice, tags));
+        text_printf(dice->line, " --dtag=%s",
+                    dice_one_in(dice, 2) ? "any" : random_tag(dice, rank, tags));
     }
     for (int i = 0, listed = dice_one_in(dice, 3) ? count : 1; i < listed; i++)
-        text_printf(dice->line, "%s%s", i ? ":" : " --stag=", dice_pick(dice, tags));
+        text_printf(dice->line, "%s%s", i ? ":" : " --stag=", random_tag(dice, rank, tags));
     const char *lead = " --attr-scales=";
     for (int i = dice_one_in(dice, 3) ? 0 : count; i < count; i++) {
         char name[16];

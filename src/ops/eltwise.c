@@ -68,18 +68,31 @@ static void choose_data(const struct datagen *datagen) {
 }
 
 static void random_case(struct dice *dice) {
-    text_printf(dice->line, "--eltwise --dir=%s", dice_pick(dice, "FWD_D BWD_D"));
-    text_printf(dice->line, " --dt=%s", dice_pick(dice, "f32 f32 bf16"));
-    text_printf(dice->line, " --tag=%s", dice_pick(dice, "abx axb aBx8b aBx16b"));
-    text_printf(dice->line, " --alg=%s",
-                dice_pick(dice,
-                          "abs clip clip_v2 clip_v2_dst elu elu_dst exp exp_dst gelu_erf "
-                          "gelu_tanh hardsigmoid hardswish linear log logistic logistic_dst mish "
-                          "pow relu relu_dst soft_relu sqrt sqrt_dst square swish tanh tanh_dst"));
-    text_printf(dice->line, " --alpha=%s", dice_pick(dice, "0.25 0.37 1"));
-    text_printf(dice->line, " --beta=%s", dice_pick(dice, "1.5 2 3"));
+    const int wide_rank = dice->is_wide ? random_rank(dice, 1) : 0;
+    const bool is_integer = dice_wide_one_in(dice, 6);
+    const char *direction = is_integer ? "FWD_I" : dice_pick(dice, "FWD_D BWD_D | FWD_I");
+    text_printf(dice->line, "--eltwise --dir=%s", direction);
+    if (*direction == 'F' && dice_wide_one_in(dice, 5)) {
+        text_add(dice->line, " --attr-post-ops=");
+        random_binary_post_op(dice, wide_rank);
+    }
+    text_printf(dice->line, " --dt=%s",
+                dice_pick(dice, is_integer ? "s8 u8 s32"
+                                           : "f32 f32 bf16 | f32 f32 bf16 f16 f8_e5m2 f8_e4m3"));
+    text_printf(dice->line, " --tag=%s", random_tag(dice, wide_rank, "abx axb aBx8b aBx16b"));
+    text_printf(
+        dice->line, " --alg=%s",
+        dice_pick(
+            dice,
+            is_integer
+                ? "relu linear clip"
+                : "abs clip clip_v2 clip_v2_dst elu elu_dst exp exp_dst gelu_erf "
+                  "gelu_tanh hardsigmoid hardswish linear log logistic logistic_dst mish "
+                  "pow relu relu_dst soft_relu sqrt sqrt_dst square swish tanh tanh_dst | round"));
+    text_printf(dice->line, " --alpha=%s", dice_pick(dice, "0.25 0.37 1 | 0.1 -0.5 -2 1.25"));
+    text_printf(dice->line, " --beta=%s", dice_pick(dice, "1.5 2 3 | 0.5 1 20 -1"));
     text_add(dice->line, dice_one_in(dice, 3) ? " --inplace=true" : "");
-    random_shapes(dice, 2 + dice_below(dice, 3), false);
+    random_shapes(dice, wide_rank ? wide_rank : random_rank(dice, 1), false);
 }
 
 // A function is read as the post-op that it could be. Version 1.0 spells it that way.

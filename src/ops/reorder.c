@@ -39,20 +39,26 @@ static void choose_data(const struct datagen *datagen) {
 }
 
 static void random_case(struct dice *dice) {
-    const char *types = "f32 f32 bf16 s32 s8 u8";
-    const char *tags = "abx axb aBx8b aBx16b ABx8a8b";
+    const char *types =
+        "f32 f32 bf16 s32 s8 u8 | f32 f32 f32 bf16 s8 u8 f16 f8_e5m2 f8_e4m3 s4 u4 f4_e2m1";
+    const int wide_rank = dice->is_wide ? random_rank(dice, 1) : 0;
+    const char *masks = dice->is_wide ? "1 2 2 3 per_tensor" : "per_dim_1";
+    const char *tags = "abx axb aBx8b aBx16b ABx8a8b | abx abx axb";
     text_printf(dice->line, "--reorder --sdt=%s", dice_pick(dice, types));
     text_printf(dice->line, " --ddt=%s", dice_pick(dice, types));
-    text_printf(dice->line, " --stag=%s", dice_pick(dice, tags));
-    text_printf(dice->line, " --dtag=%s", dice_pick(dice, tags));
+    text_printf(dice->line, " --stag=%s", random_tag(dice, wide_rank, tags));
+    text_printf(dice->line, " --dtag=%s", random_tag(dice, wide_rank, tags));
     const char *lead = " --attr-scales=";
-    random_entry(dice, &lead, "src", "per_dim_1", random_scale(dice));
-    random_entry(dice, &lead, "dst", "per_dim_1", random_scale(dice));
+    random_entry(dice, &lead, "src", masks, random_scale(dice));
+    random_entry(dice, &lead, "dst", masks, random_scale(dice));
     lead = " --attr-zero-points=";
     if (dice_one_in(dice, 3))
-        random_entry(dice, &lead, dice_pick(dice, "src dst"), NULL, "3");
+        random_entry(dice, &lead, dice_pick(dice, "src dst"),
+                     dice_wide_one_in(dice, 3) ? masks : NULL, "3");
     text_add(dice->line, dice_one_in(dice, 4) ? " --attr-post-ops=sum:0.5" : "");
-    random_shapes(dice, 2 + dice_below(dice, 3), false);
+    if (dice_wide_one_in(dice, 10))
+        text_printf(dice->line, " --runtime-dim-mask=%d", dice_below(dice, 1 << wide_rank));
+    random_shapes(dice, wide_rank ? wide_rank : random_rank(dice, 1), false);
 }
 
 // benchdnn can write compensation in a reorder, so such a case keeps a line that it can run.

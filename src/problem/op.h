@@ -66,13 +66,18 @@ struct op {
     // memory.
     bool (*reference)(const struct operands *operands, struct references *references);
 
-    // Writes a well-formed case, which mostly has a kernel, to the dice's line.
+    // Writes a well-formed case, which mostly has a kernel, to the dice's line. `fuzz` adds
+    // strides, the kernel, and the modes that ops share.
     void (*random_case)(struct dice *dice);
 
     // All that follows is optional.
 
     // Writes a random backward pass, for an op whose random_case has none.
     void (*random_gradient)(struct dice *dice);
+
+    // How many shares of `fuzz`'s cases it gets beyond the one of every op, if its kernels have
+    // many more paths.
+    int extra_random_shares;
 
     // Gives a case the one spelling that it has among its equals, and may set a warning.
     void (*normalize)(struct problem *problem, struct error *warning);

@@ -325,6 +325,12 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
     [OPTION_START] = {"start", NULL, "N",
         "skip the cases before this one, counted from 0",
         "0", SCOPE_RUN, .most = INT32_MAX},
+    [OPTION_TIME] = {"time", NULL, "SECONDS",
+        "for fuzz: draw cases for this long",
+        "60", SCOPE_RUN},
+    [OPTION_COUNT] = {"count", NULL, "N",
+        "for fuzz: draw this many cases, in place of --time",
+        "", SCOPE_RUN},
 
     [OPTION_FAST_REF] = {"fast-ref", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
     [OPTION_ENUM_TAGS_ONLY] = {"allow-enum-tags-only", NULL, "BOOL", NULL, "", SCOPE_IGNORED},

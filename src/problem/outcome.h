@@ -41,6 +41,11 @@ struct outcome {
 const char *outcome_status_name(enum status status);
 bool outcome_is_failure(enum status status);
 
+// Whether the library has declined a case, and no rule says why.
+static inline bool outcome_is_refusal(enum status status) {
+    return status == STATUS_UNIMPLEMENTED || status == STATUS_INVALID_ARGUMENTS;
+}
+
 // Reads a status's name, in any case.
 bool outcome_parse_status(const char *text, enum status *status, struct error *error);
 

@@ -90,6 +90,12 @@ static void set_variables(const struct environment *environment, bool is_passive
     }
 }
 
+static bool silences_workers;
+
+void process_silence_workers(void) {
+    silences_workers = true;
+}
+
 // Returns 0 or an error number. Both descriptors must be above WORKER_WATCH.
 static int spawn(const struct environment *environment, int socket, int watch,
                  struct process *process) {
@@ -103,6 +109,8 @@ static int spawn(const struct environment *environment, int socket, int watch,
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
     posix_spawn_file_actions_adddup2(&actions, watch, WORKER_WATCH);
+    if (silences_workers)
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     // Slurm, systemd and `timeout` signal a whole job. A worker that died of it would look crashed.
     const sigset_t blocked = interrupt_signals();
     posix_spawnattr_t attributes;

@@ -47,3 +47,7 @@ struct ending process_kill(struct process *process);
 
 // Lets an idle worker end by itself, which runs the library's exit handlers.
 void process_finish(struct process *process);
+
+// From now on, what a new worker writes to standard error is dropped, such as the last words of a
+// library that aborts.
+void process_silence_workers(void);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "input/suite.h"
 #include "problem/line.h"
 #include "problem/op.h"
 
@@ -22,18 +23,39 @@ struct search {
     struct error *error;
 };
 
+// A failure costs the start of a new worker, and a hang its time-out.
+int shrink_effort_of(enum status status) {
+    return status == STATUS_TIMEOUT ? 200 : status >= STATUS_FAILED ? 6 : 1;
+}
+
 static struct problem *propose(struct search *search) {
     search->candidate = search->shrinking->problem;
     return &search->candidate;
 }
 
-// A tiny case may be too small to diagnose, but one with another diagnosis is another bug.
+// A tiny case may be too small to diagnose, but one with another diagnosis is another bug. So is a
+// known bug, if the case had none.
 static bool fails_alike(const struct search *search, const struct result *result) {
     const char *diagnosis = result->check.diagnosis;
     const char *deviation = search->shrinking->result.deviation;
-    return result->outcome.status == search->status &&
-           (!*result->deviation || !*deviation || strcmp(result->deviation, deviation) == 0) &&
+    return result->outcome.status == search->status && strcmp(result->deviation, deviation) == 0 &&
            (!*diagnosis || !*search->diagnosis || strcmp(diagnosis, search->diagnosis) == 0);
+}
+
+static bool changes_fixed_option(const struct search *search) {
+    const struct shrinking *shrinking = search->shrinking;
+    for (enum option_id id = OPTION_FIRST; id && shrinking->fixed_options; id = option_next(id)) {
+        if (shrinking->fixed_options[option_family(id)] &&
+            line_differs(&search->candidate, &shrinking->problem, id))
+            return true;
+    }
+    return false;
+}
+
+static bool may_go_on(const struct search *search) {
+    const struct shrinking *shrinking = search->shrinking;
+    return !search->stopped && shrinking->attempts < MOST_ATTEMPTS &&
+           (!shrinking->most_effort || shrinking->effort < shrinking->most_effort);
 }
 
 // Runs the candidate, and keeps it if it still fails.
@@ -45,15 +67,19 @@ static bool attempt(struct search *search) {
     struct result result;
     line_print(&line, &search->candidate, LINE_WHOLE);
     line_print(&current, &shrinking->problem, LINE_WHOLE);
-    bool kept = !search->stopped && shrinking->attempts < MOST_ATTEMPTS &&
-                strcmp(line.data, current.data) != 0 && op_is_valid(&search->candidate, &ignored);
+    // An op's line may tie fields together, such as the types of src and dst.
+    bool kept = may_go_on(search) && strcmp(line.data, current.data) != 0 &&
+                suite_parse_line(line.data, &search->candidate, &ignored) &&
+                op_is_valid(&search->candidate, &ignored) && !changes_fixed_option(search);
     if (kept) {
         if (shrinking->announce)
             shrinking->announce(shrinking->attempts, line.data);
         shrinking->attempts++;
         search->stopped = !supervisor_run(shrinking->supervisor, &search->candidate, line.data,
                                           &result, search->error);
-        kept = !search->stopped && fails_alike(search, &result);
+        shrinking->effort += search->stopped ? 0 : shrink_effort_of(result.outcome.status);
+        kept = !search->stopped && fails_alike(search, &result) &&
+               (!shrinking->accepts || shrinking->accepts(shrinking->context, &search->candidate));
     }
     if (kept) {
         shrinking->problem = search->candidate;
@@ -85,11 +111,71 @@ static void drop_options(struct search *search) {
     attempt(search);
 }
 
+static void simplify_environment(struct search *search) {
+    propose(search)->settings.environment.threads = 1;
+    attempt(search);
+    propose(search)->settings.environment.isa_hints = 0;
+    attempt(search);
+    propose(search)->settings.environment.isa = 0;
+    attempt(search);
+}
+
+// Tries the types that come before a tensor's own in a list of the most common ones.
+static void simplify_tensors(struct search *search) {
+    static const enum dtype common[] = {DTYPE_F32, DTYPE_S8, DTYPE_BF16};
+    const struct problem *current = &search->shrinking->problem;
+    for (int tensor = MAIN_COUNT - 1; tensor >= 0; tensor--) {
+        const enum dtype own =
+            dtype_is_int8(current->dtypes[tensor]) ? DTYPE_S8 : current->dtypes[tensor];
+        for (int i = 0; i < COUNT_OF(common) && common[i] != own; i++) {
+            propose(search)->dtypes[tensor] = common[i];
+            if (attempt(search))
+                break;
+        }
+        propose(search)->strides[tensor] = (struct shape){0};
+        attempt(search);
+        if (strcmp(current->tags[tensor].text, op_defaults(current->op)->tags[tensor].text) != 0) {
+            propose(search)->tags[tensor] = (struct tag){"abx"};
+            attempt(search);
+        }
+    }
+}
+
+static struct quantization_entry *propose_entry(struct search *search, bool is_scale, int tensor) {
+    struct problem *problem = propose(search);
+    return &(is_scale ? &problem->scales : &problem->zero_points)->of[tensor];
+}
+
+static void simplify_entry(struct search *search, bool is_scale, int tensor) {
+    const enum dtype usual = is_scale ? DTYPE_F32 : DTYPE_S32;
+    *propose_entry(search, is_scale, tensor) = (struct quantization_entry){0};
+    if (attempt(search) || !propose_entry(search, is_scale, tensor)->mask.policy)
+        return;
+    propose_entry(search, is_scale, tensor)->dtype = usual;
+    attempt(search);
+    struct quantization_entry *entry = propose_entry(search, is_scale, tensor);
+    if (entry->mask.policy != POLICY_COMMON) {
+        *entry = (struct quantization_entry){{POLICY_COMMON}, entry->dtype, 2};
+        attempt(search);
+    }
+}
+
 static void drop_quantization(struct search *search) {
     for (int i = 0; i < QUANTIZED_COUNT; i++) {
-        propose(search)->scales.of[i] = (struct quantization_entry){0};
+        simplify_entry(search, true, i);
+        simplify_entry(search, false, i);
+    }
+}
+
+static void simplify_function(struct search *search, int64_t index) {
+    struct post_op *post_op = &propose(search)->post_ops.at[index];
+    if (algorithm_is_eltwise(post_op->algorithm) || post_op->algorithm == ALG_SUM) {
+        *post_op = (struct post_op){post_op->algorithm == ALG_SUM ? ALG_SUM : ALG_RELU, .scale = 1};
         attempt(search);
-        propose(search)->zero_points.of[i] = (struct quantization_entry){0};
+    } else if (algorithm_is_binary(post_op->algorithm)) {
+        post_op->algorithm = ALG_ADD;
+        attempt(search);
+        propose(search)->post_ops.at[index].dtype = DTYPE_F32;
         attempt(search);
     }
 }
@@ -98,7 +184,10 @@ static void drop_post_ops(struct search *search) {
     const struct post_ops *current = &search->shrinking->problem.post_ops;
     for (int64_t i = current->count - 1; i >= 0; i--) {
         post_ops_remove(&propose(search)->post_ops, i);
-        if (attempt(search) || !algorithm_is_binary(current->at[i].algorithm))
+        if (attempt(search))
+            continue;
+        simplify_function(search, i);
+        if (!algorithm_is_binary(current->at[i].algorithm))
             continue;
         struct post_op *post_op = &propose(search)->post_ops.at[i];
         post_op->tag = (struct tag){"any"};
@@ -123,7 +212,8 @@ static void cut_size(struct search *search, int which) {
     int64_t sizes[MAX_SIZES];
     if (which >= op->syntax->get_sizes(&search->shrinking->problem, sizes))
         return;
-    const int64_t size = sizes[which];
+    // An empty tensor is no simpler than one with an element.
+    const int64_t size = sizes[which] ? sizes[which] : 2;
     int64_t smaller[] = {1,         2,         3,
                          4,         5,         8,
                          9,         16,        17,
@@ -153,13 +243,17 @@ bool shrink_case(struct shrinking *shrinking, struct error *error) {
         shrinking->problem.settings.timeout_s = HANG_TIMEOUT_S;
     do {
         search->improved = false;
+        if (shrinking->varies_environment)
+            simplify_environment(search);
         drop_options(search);
         drop_post_ops(search);
         drop_own_parts(search);
         drop_quantization(search);
-        // The user's files have one shape.
-        for (int which = 0; which < MAX_SIZES && !problem_has_user_data(&shrinking->problem);
-             which++)
+        // The user's files have one shape, and one type.
+        if (problem_has_user_data(&shrinking->problem))
+            continue;
+        simplify_tensors(search);
+        for (int which = 0; which < MAX_SIZES && !shrinking->keeps_sizes; which++)
             cut_size(search, which);
     } while (search->improved);
     const bool finished = !search->stopped;

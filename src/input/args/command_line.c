@@ -208,6 +208,8 @@ static bool finish(const struct command_line *line, struct error *error) {
     struct suite *suite = line->reader.suite;
     if (suite->given[OPTION_BY] && !line->compares)
         return FAIL(error, "--by is for 'dnnprobe compare'");
+    if (suite->given[OPTION_TIME] || suite->given[OPTION_COUNT])
+        return FAIL(error, "--time and --count are for 'dnnprobe fuzz'");
     if (suite->count == 0 && suite->unmatched)
         return FAIL(error,
                     "--match left none of the %d cases; in its basic regular expressions, write "

@@ -35,7 +35,8 @@ bool case_scope_knows(const char *key) {
 }
 
 bool case_scope_takes(enum option_id id, bool in_defaults) {
-    if (id == OPTION_LABELS || option_get(id)->scope == SCOPE_ACTION)
+    if (id == OPTION_LABELS || id == OPTION_TIME || id == OPTION_COUNT ||
+        option_get(id)->scope == SCOPE_ACTION)
         return false;
     return in_defaults || !option_is_for_run(id) || id == OPTION_FAIL_ON || id == OPTION_THRESHOLD;
 }

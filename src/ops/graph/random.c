@@ -24,7 +24,9 @@ static void add_graph_steps(struct dice *dice) {
 
 void graph_random_case(struct dice *dice) {
     const bool is_int8 = !dice_one_in(dice, 3);
-    const char *type = !is_int8 ? "f32" : dice_one_in(dice, 2) ? "u8" : "s8";
+    const char *type = !is_int8               ? (dice_wide_one_in(dice, 4) ? "bf16" : "f32")
+                       : dice_one_in(dice, 2) ? "u8"
+                                              : "s8";
     text_printf(dice->line, "--graph --dt=%s --format=%s --chain=", type,
                 dice_pick(dice, "NCX NXC"));
     if (is_int8) {
@@ -44,6 +46,7 @@ void graph_random_case(struct dice *dice) {
         text_printf(dice->line, "+quant:%s", type);
         add_graph_quantization(dice, type);
     }
+    text_add(dice->line, dice_wide_one_in(dice, 6) ? " --fuse=false" : "");
     text_printf(dice->line, " mb%d", 1 + dice_below(dice, 3));
     text_printf(dice->line, "ic%d", dice_size(dice, 40));
     for (const char *axis = &"dhw"[dice_below(dice, 3)]; *axis; axis++) {

@@ -98,7 +98,7 @@ static double live_share(const struct problem *problem, UNUSED const struct sign
 }
 
 static void random_case(struct dice *dice) {
-    const int rank = 2 + dice_below(dice, 3);
+    const int rank = random_rank(dice, 2);
     const bool is_forward = !dice_one_in(dice, 3);
     const char *types = is_forward ? "f32 f32 f32 bf16 f16 s8 u8" : "f32 f32 f32 bf16 f16";
     const bool has_weights = is_forward || !dice_one_in(dice, 3);
@@ -112,10 +112,10 @@ static void random_case(struct dice *dice) {
     text_printf(dice->line, " --dt=%s:%s", src, dst);
     text_add(dice->line, strcmp(src, dst) == 0 && dice_one_in(dice, 3) ? " --inplace=true" : "");
     text_printf(dice->line, " --tag=%s",
-                dice_pick(dice, rank == 3 ? "abx abx bac axb" : "abx abx axb"));
+                random_tag(dice, rank, rank == 3 ? "abx abx bac axb" : "abx abx axb"));
     text_printf(dice->line, " --stat_tag=%s",
                 dice_pick(dice, rank == 3 ? "any undef ab ba" : "any undef abx"));
-    text_printf(dice->line, " --ss_dt=%s", dice_pick(dice, "f32 f32 f32 f32 bf16"));
+    text_printf(dice->line, " --ss_dt=%s", dice_pick(dice, "f32 f32 f32 f32 bf16 | f16"));
     text_printf(dice->line, " --eps=%s --flags=", dice_pick(dice, "0.0625 1e-5 1e-6 1e-12"));
     for (const char *letter = flag_letters; *letter; letter++)
         text_add_bytes(dice->line, letter,
@@ -127,7 +127,11 @@ static void random_case(struct dice *dice) {
         random_plain_post_ops(dice, rank);
     for (int axis = 0; axis < rank; axis++)
         text_printf(dice->line, "%c%d", axis ? 'x' : ' ',
-                    dice_size(dice, axis == rank - 1 ? 140 : 7));
+                    dice_wide_one_in(dice, 300)
+                        ? 0
+                        : dice_size(dice, axis < rank - 1              ? 7
+                                          : dice_wide_one_in(dice, 10) ? 1100
+                                                                       : 140));
 }
 
 // Before oneDNN 3, the flags were a number, with the same first bit and S as its second.

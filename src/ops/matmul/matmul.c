@@ -209,6 +209,7 @@ const struct op matmul_op = {
     .name_axes = name_axes,
     .choose_data = products_choose_data,
     .random_case = matmul_random_case,
+    .extra_random_shares = 7,
     .reference = reference,
     .params = PARAMS(matmul_params),
     .log_names = {"matmul", "gemm_api"},

@@ -22,6 +22,10 @@ static void add_matmul_quantization(struct dice *dice, int rank, bool is_int8) {
 }
 
 void matmul_random_case(struct dice *dice) {
+    if (dice->is_wide) {
+        matmul_random_wide_case(dice);
+        return;
+    }
     static const char *const tags[] = {"any ab ab ba", "any abc abc acb bac", "any abcd abdc acbd"};
     const int rank = dice_one_in(dice, 2) ? 2 : 2 + dice_below(dice, 3);
     const int m = dice_one_in(dice, 6) ? 1 : dice_size(dice, 70);

@@ -62,13 +62,18 @@ static void random_case(struct dice *dice) {
     const bool forward = !dice_one_in(dice, 3);
     text_printf(dice->line, "--pool --dir=%s", forward ? dice_pick(dice, "FWD_I FWD_D") : "BWD_D");
     text_printf(dice->line, " --dt=%s",
-                dice_pick(dice, forward ? "f32 f32 bf16 s8 u8 s32" : "f32 f32 bf16"));
+                dice_pick(dice, forward ? "f32 f32 bf16 s8 u8 s32 | f32 f32 bf16 f16 f8_e5m2 s8:u8 "
+                                          "u8:s8 u8:f32 s8:f32 f32:u8 f32:bf16"
+                                        : "f32 f32 bf16 | f32 bf16 f16"));
     text_printf(dice->line, " --alg=%s", dice_pick(dice, "max avg_p avg_np"));
-    text_printf(dice->line, " --tag=%s", dice_pick(dice, "abx axb aBx8b aBx16b"));
-    if (forward && dice_one_in(dice, 3))
+    text_printf(dice->line, " --tag=%s", random_tag(dice, axes + 2, "abx axb aBx8b aBx16b | axb"));
+    if (forward && dice->is_wide)
+        random_plain_post_ops(dice, axes + 2);
+    else if (forward && dice_one_in(dice, 3))
         text_printf(dice->line, " --attr-post-ops=%s",
                     dice_pick(dice, "relu linear:0.5:-1 add:f32:per_oc mul:s8:per_tensor+tanh"));
-    text_printf(dice->line, " mb2ic%d", dice_size(dice, 40));
+    text_printf(dice->line, " mb%d", dice->is_wide ? random_minibatch(dice) : 2);
+    text_printf(dice->line, "ic%d", dice_size(dice, dice_wide_one_in(dice, 5) ? 150 : 40));
     random_window(dice, axes, false);
 }
 

@@ -62,9 +62,10 @@ static double live_share(const struct problem *problem, UNUSED const struct sign
 }
 
 static void random_case(struct dice *dice) {
-    const int rank = 2 + dice_below(dice, 3);
+    const int rank = random_rank(dice, 2);
     const bool is_forward = !dice_one_in(dice, 3);
-    const char *types = is_forward ? "f32 f32 f32 bf16 f16 s8 u8" : "f32 f32 f32 bf16 f16";
+    const char *types =
+        is_forward ? "f32 f32 f32 bf16 f16 s8 u8 | f32 f32 bf16 f8_e4m3" : "f32 f32 f32 bf16 f16";
     text_printf(dice->line, "--softmax --dir=%s",
                 is_forward ? dice_pick(dice, "FWD_D FWD_I") : "BWD_D");
     const char *src = dice_pick(dice, types);
@@ -72,7 +73,9 @@ static void random_case(struct dice *dice) {
     const bool is_int8 = src[1] == '8' || dst[1] == '8';
     text_printf(dice->line, " --sdt=%s --ddt=%s", src, dst);
     text_add(dice->line, strcmp(src, dst) == 0 && dice_one_in(dice, 3) ? " --inplace=true" : "");
-    text_printf(dice->line, " --stag=%s", dice_pick(dice, "abx abx axb aBx8b aBx16b"));
+    text_printf(dice->line, " --stag=%s", random_tag(dice, rank, "abx abx axb aBx8b aBx16b"));
+    if (dice_wide_one_in(dice, 10))
+        text_printf(dice->line, " --dtag=%s", random_tag(dice, rank, "abx axb"));
     text_printf(dice->line, " --alg=%s", dice_pick(dice, "SOFTMAX SOFTMAX LOGSOFTMAX"));
     text_printf(dice->line, " --axis=%d", dice_one_in(dice, 2) ? 1 : dice_below(dice, rank));
     if (is_int8)

@@ -24,6 +24,16 @@ static void write_case(FILE *stream, const json_t *entry, const char *line) {
     if (field_integer(entry, "calls") > 0)
         write_value(stream, "    calls", field_get(entry, "calls"));
     write_value(stream, "    labels", field_get(entry, "labels"));
+    if (field_get(entry, "occurrences") && field_get(entry, "known_bug")) {
+        fputs("    expect:\n", stream);
+        write_value(stream, "      known-bug", field_get(entry, "known_bug"));
+    }
+}
+
+// What `fuzz` has found may need its seed, its threads and its instruction set.
+static void print_line(struct text *line, const json_t *entry, struct problem *problem) {
+    option_apply(OPTION_LIB, "", problem, &(struct error){""});
+    line_print(line, problem, field_get(entry, "occurrences") ? LINE_WHOLE : LINE_ID);
 }
 
 static void write_yaml(FILE *stream, struct document *document) {
@@ -39,7 +49,7 @@ static void write_yaml(FILE *stream, struct document *document) {
         text_clear(&line);
         if (field_integer(entry, "choice") <= 1 &&
             suite_parse_line(field_text(entry, "repro"), problem, &(struct error){""}))
-            line_print(&line, problem, LINE_ID);
+            print_line(&line, entry, problem);
         // Contenders that differ only in settings are one case.
         const uint64_t digest = lookup_digest(lookup_digest(0, pairing), text_string(&line));
         if (line.length && (!*pairing || !(*lookup_at_digest(&variants, digest))++))
