@@ -355,7 +355,8 @@ static void random_case(struct dice *dice) {
                     dice_one_in(dice, 2) ? "any" : random_tag(dice, rank, tags));
     }
     for (int i = 0, listed = dice_one_in(dice, 3) ? count : 1; i < listed; i++)
-        text_printf(dice->line, "%s%s", i ? ":" : " --stag=", random_tag(dice, rank, tags));
+        text_printf(dice->line, "%s%s", i ? ":" : " --stag=",
+                    count > 8 ? dice_pick(dice, tags) : random_tag(dice, rank, tags));
     const char *lead = " --attr-scales=";
     for (int i = dice_one_in(dice, 3) ? 0 : count; i < count; i++) {
         char name[16];
