@@ -10,6 +10,8 @@ static const struct command commands[] = {
     {"fuzz", "[--DRIVER]...", "hunt for bugs with random cases", command_fuzz},
     {"shrink", "INPUT...", "find the smallest case that still fails", command_shrink},
     {"replay", "LOG...", "show where the time of a verbose log goes", command_replay},
+    {"export", "INPUT", "print a C program that reproduces a case without dnnprobe",
+     command_export},
     {"report", "RESULT.json...", "merge or convert stored results", command_report},
     {"info", "[--lib=PATH]", "show the library, ISA, threads and shipped suites", command_info},
     {"schema", "", "print the JSON Schema of case files", command_schema},

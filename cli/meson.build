@@ -7,6 +7,7 @@ cli_sources = files(
   'compare.c',
   'continuation.c',
   'explain.c',
+  'export.c',
   'fuzz.c',
   'fuzz_input.c',
   'help/completion.c',

@@ -1,3 +1,5 @@
+embed = find_program('../scripts/embed')
+
 subdir('backend')
 
 sources = files(
@@ -7,6 +9,7 @@ sources = files(
   'base/error.c',
   'base/file.c',
   'base/json_extent.c',
+  'base/literal.c',
   'base/lookup.c',
   'base/machine.c',
   'base/memory.c',
@@ -178,6 +181,7 @@ sources = files(
   'run/perform.c',
   'run/process.c',
   'run/protocol.c',
+  'run/record.c',
   'run/shrink.c',
   'run/supervisor.c',
   'run/timing.c',
@@ -194,6 +198,17 @@ sources = files(
   'results/settings.c',
   'results/stored.c',
   'results/totals.c',
+  'export/case_data.c',
+  'export/excerpt.c',
+  'export/expected.c',
+  'export/export.c',
+  'export/head.c',
+  'export/inputs.c',
+  'export/program.c',
+  'export/round.c',
+  'export/rule.c',
+  'export/scenario.c',
+  'export/tiling.c',
   'gate/baseline.c',
   'gate/expect.c',
   'gate/overlap.c',
@@ -235,11 +250,13 @@ sources = files(
 sources += backend_sources
 subdir('fuzz')
 
-embed = find_program('../scripts/embed')
-foreach name : ['page.css', 'page.js', 'views.html']
+foreach path : [
+  'export/parts/generator.txt', 'export/parts/includes.txt', 'export/parts/process.txt',
+  'report/file/page/page.css', 'report/file/page/page.js', 'report/file/page/views.html',
+]
   sources += custom_target(
-    input: 'report/file/page' / name,
-    output: name + '.inc',
+    input: path,
+    output: fs.name(path) + '.inc',
     command: [embed, '@INPUT@'],
     capture: true,
   )

@@ -44,7 +44,7 @@ parallel_tests = [
   'gpu_limits', 'gradients', 'graph', 'input', 'labels', 'limits', 'logs', 'manual', 'memory',
   'ops', 'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rows', 'shards', 'sycl_suite', 'tensor', 'user_data',
-  'without_blas',
+  'without_blas', 'export',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

@@ -15,6 +15,13 @@ onednn_sources = files(
   'onednn/device.c',
   'onednn/device_memory.c',
   'onednn/dispatch.c',
+  'onednn/export/arguments.c',
+  'onednn/export/creation.c',
+  'onednn/export/library.c',
+  'onednn/export/recorder.c',
+  'onednn/export/spelling.c',
+  'onednn/export/stand_ins.c',
+  'onednn/export/transcript.c',
   'onednn/graph/graph_api.c',
   'onednn/graph/graph_limits.c',
   'onednn/graph/graph_partitions.c',
@@ -44,6 +51,15 @@ onednn_sources = files(
   'onednn/steps.c',
   'onednn/tag_order.c',
 )
+
+foreach name : ['checks.txt', 'elements.txt', 'graph.txt', 'prelude.txt', 'primitive.txt']
+  onednn_sources += custom_target(
+    input: 'onednn/export/parts' / name,
+    output: name + '.inc',
+    command: [embed, '@INPUT@'],
+    capture: true,
+  )
+endforeach
 
 # Only this library is told where oneDNN's headers are.
 onednn_backend = static_library(

@@ -20,6 +20,7 @@ enum request_kind {
     REQUEST_HOLD_SCALAR, // keep the scalar reference for turns
     REQUEST_TURN,        // time what is kept, briefly; there is no line
     REQUEST_SURVEY,      // list the kernels, and build none
+    REQUEST_RECORD,      // write the calls that describe the case to a file, and build nothing
 };
 
 struct request {
@@ -29,6 +30,7 @@ struct request {
     struct arithmetic limits; // that a turn's data stays inside
     size_t length;            // of the line
     bool only_median;         // for a run: the least time is of no interest, whatever the mode
+    char transcript[64];      // the path that a recording goes to
 };
 
 static inline size_t protocol_reply_size(enum request_kind kind) {

@@ -103,11 +103,19 @@ static void record_ending(const struct ending *ending, enum reply reply, double 
         outcome_end(&result->outcome, STATUS_TIMEOUT, "the worker hung between library calls");
 }
 
+static double default_limit(const struct problem *problem) {
+    return DEFAULT_TIMEOUT_S + op_estimate_cost(problem) / SLOWEST_RATE;
+}
+
+double supervisor_time_limit(const struct problem *problem) {
+    return problem->settings.timeout_s > 0 ? (double)problem->settings.timeout_s
+                                           : default_limit(problem);
+}
+
 static enum reply attempt(struct worker_slot *slot, const struct problem *problem, const char *line,
                           struct request request, struct result *result) {
-    const double default_s = DEFAULT_TIMEOUT_S + op_estimate_cost(problem) / SLOWEST_RATE;
-    const double limit_s =
-        problem->settings.timeout_s > 0 ? (double)problem->settings.timeout_s : default_s;
+    const double default_s = default_limit(problem);
+    const double limit_s = supervisor_time_limit(problem);
     struct process *process = &slot->process;
     request.length = strlen(line);
     if (request.kind != REQUEST_TURN)

@@ -51,6 +51,9 @@ const struct device_info *supervisor_survey(struct supervisor *supervisor,
 const struct words *supervisor_history(struct supervisor *supervisor,
                                        const struct environment *environment);
 
+// The seconds after which a call into the library counts as hung.
+double supervisor_time_limit(const struct problem *problem);
+
 // Stops all workers until each is next asked for something.
 void supervisor_freeze(struct supervisor *supervisor);
 

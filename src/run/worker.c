@@ -14,6 +14,7 @@
 #include "input/suite.h"
 #include "run/perform.h"
 #include "run/protocol.h"
+#include "run/record.h"
 
 struct worker {
     struct opening opening;
@@ -42,6 +43,8 @@ static void answer(struct worker *worker, const struct request *request, const c
         perform_case(worker->library, &worker->problem, request->only_median, result);
     } else if (request->kind == REQUEST_SURVEY) {
         perform_survey(worker->library, &worker->problem, request->kernels, &worker->reply);
+    } else if (request->kind == REQUEST_RECORD) {
+        record_case(worker->library, &worker->problem, request->transcript, result);
     } else {
         // It is about to be stopped between turns. A stopped process in the supervisor's group
         // would get that whole group hung up if the shell that started it went away.

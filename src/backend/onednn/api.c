@@ -44,14 +44,25 @@ static bool locate(const char *path, struct text *file, struct error *error) {
     return FAIL(error, "cannot load %s: the folder has no libdnnl.so, and no lib/libdnnl.so", path);
 }
 
-static bool bind_symbols(const char *path, struct api *api, struct error *error) {
+// Returns the name of a required function that the library lacks, or NULL.
+static const char *fill_table(struct api *api) {
     const char *missing = NULL;
     for (int i = 0; i < COUNT_OF(symbols); i++) {
-        void *address = dlsym(api->handle, symbols[i].name);
-        memcpy((char *)api + symbols[i].offset, &address, sizeof address);
-        if (!address && symbols[i].required && !missing)
+        any_function *function = api_find(api, symbols[i].name);
+        memcpy((char *)api + symbols[i].offset, &function, sizeof function);
+        if (!function && symbols[i].required && !missing)
             missing = symbols[i].name;
     }
+    return missing;
+}
+
+void api_intercept(struct api *api, interceptor *intercept) {
+    api->intercept = intercept;
+    fill_table(api);
+}
+
+static bool bind_symbols(const char *path, struct api *api, struct error *error) {
+    const char *missing = fill_table(api);
     if (!api->version)
         return FAIL(error, "%s is not oneDNN: it has no dnnl_version", path);
     const dnnl_version_t *version = api->version();
@@ -114,7 +125,7 @@ any_function *api_find(const struct api *api, const char *name) {
     void *address = dlsym(api->handle, name);
     any_function *function = NULL;
     memcpy(&function, &address, sizeof function);
-    return function;
+    return function && api->intercept ? api->intercept(name, function) : function;
 }
 
 any_function *api_require(const struct api *api, const char *name) {

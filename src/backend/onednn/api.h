@@ -90,8 +90,14 @@
 #define API_DECLARE_OPTIONAL(name, ...) dnnl_status_t (*name)(__VA_ARGS__);
 // NOLINTEND(bugprone-macro-parentheses)
 
+typedef void any_function(void);
+
+// Returns what to call in place of the library's function with this full name.
+typedef any_function *interceptor(const char *name, any_function *real);
+
 struct api {
     void *handle;
+    interceptor *intercept; // or NULL
     API_REQUIRED(API_DECLARE_REQUIRED)
     API_OPTIONAL(API_DECLARE_OPTIONAL) // NULL where the library lacks them
 };
@@ -103,7 +109,8 @@ bool api_load(const char *path, struct api *api, struct error *error);
 // The file that was opened, with symbolic links resolved.
 void api_path(const struct api *api, char *path, size_t size);
 
-typedef void any_function(void);
+// Has the table, and every later search for a function, go through `intercept`.
+void api_intercept(struct api *api, interceptor *intercept);
 
 // A function by its full name, to be cast to its type. NULL if the library lacks it.
 any_function *api_find(const struct api *api, const char *name);

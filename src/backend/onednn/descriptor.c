@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/onednn/export/recorder.h"
 #include "base/number.h"
 
 // Newer types are given as numbers, because older headers lack them.
@@ -44,6 +45,8 @@ bool descriptor_create(const struct device *device, const struct argument *argum
     else
         return device_lacks(device, "way to make a tag outside its enumeration", outcome);
 
+    if (status == dnnl_success)
+        recorder_name(*descriptor, argument->name);
     char action[64];
     text_format(action, sizeof action, "describe %s", argument->name);
     return device_succeeded(device, status, action, outcome);

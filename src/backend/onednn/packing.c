@@ -164,7 +164,7 @@ static dnnl_status_t fill_packed(struct plan *plan, dnnl_memory_t plain, dnnl_me
 
 // oneDNN offers a reorder out of weights with compensation, but where it has also halved them, that
 // leaves them halved. Nothing shows which are.
-static bool can_be_unpacked(struct plan *plan) {
+bool packing_can_be_unpacked(struct plan *plan) {
     struct layout layout;
     descriptor_read(plan->device, plan->packed, &plan->signature->at[weights_place(plan)],
                     DTYPE_UNDEF, &layout);
@@ -189,7 +189,7 @@ static dnnl_status_t repack(struct plan *plan, dnnl_memory_t plain, dnnl_memory_
             device->api.memory_create(&packed, plan->packed, device->engine, DNNL_MEMORY_ALLOCATE);
     if (packed)
         status = fill_packed(plan, plain, packed);
-    if (packed && status == dnnl_success && can_be_unpacked(plan)) {
+    if (packed && status == dnnl_success && packing_can_be_unpacked(plan)) {
         packing->is_from_plain =
             convert(device, packed, target, &packing->repack_ms) != dnnl_success;
         if (packing->is_from_plain)

@@ -18,3 +18,6 @@ bool packing_import(struct plan *plan, int place, void *dense, struct outcome *o
 // These are the back end's `describe_packing` and `export_weights`.
 void packing_describe(const struct plan *plan, struct packing *packing);
 void packing_export(struct plan *plan, struct packed_file *file);
+
+// Whether a reorder can start from the layout in which the weights were packed.
+bool packing_can_be_unpacked(struct plan *plan);

@@ -1,6 +1,5 @@
 #include "backend/onednn/graph/graph_api.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,9 +18,9 @@ bool graph_api_load(const struct device *device, struct graph_api *api) {
                    GRAPH_API(SYMBOL)};
     bool is_whole = true;
     for (int i = 0; i < COUNT_OF(symbols); i++) {
-        void *address = dlsym(device->api.handle, symbols[i].name);
-        memcpy((char *)api + symbols[i].offset, &address, sizeof address);
-        is_whole = is_whole && (address || i == 0);
+        any_function *function = api_find(&device->api, symbols[i].name);
+        memcpy((char *)api + symbols[i].offset, &function, sizeof function);
+        is_whole = is_whole && (function || i == 0);
     }
     return is_whole;
 }
@@ -49,42 +48,45 @@ dnnl_graph_logical_tensor_t graph_api_tensor(const struct graph_api *api,
     return logical;
 }
 
+#define ENUMERATOR(name) name, #name
+
 static const struct {
     const char *name;
     dnnl_graph_op_kind_t kind;
+    const char *enumerator;
 } kinds[] = {
-    {"Abs", dnnl_graph_op_abs},
-    {"Add", dnnl_graph_op_add},
-    {"AvgPool", dnnl_graph_op_avg_pool},
-    {"Clamp", dnnl_graph_op_clamp},
-    {"Convolution", dnnl_graph_op_convolution},
-    {"Dequantize", dnnl_graph_op_dequantize},
-    {"Divide", dnnl_graph_op_divide},
-    {"Elu", dnnl_graph_op_elu},
-    {"Exp", dnnl_graph_op_exp},
-    {"GELU", dnnl_graph_op_gelu},
-    {"HardSigmoid", dnnl_graph_op_hard_sigmoid},
-    {"HardSwish", dnnl_graph_op_hard_swish},
-    {"LeakyReLU", dnnl_graph_op_leaky_relu},
-    {"Log", dnnl_graph_op_log},
-    {"MatMul", dnnl_graph_op_matmul},
-    {"Maximum", dnnl_graph_op_maximum},
-    {"MaxPool", dnnl_graph_op_max_pool},
-    {"Minimum", dnnl_graph_op_minimum},
-    {"Mish", dnnl_graph_op_mish},
-    {"Multiply", dnnl_graph_op_multiply},
-    {"Quantize", dnnl_graph_op_quantize},
-    {"ReLU", dnnl_graph_op_relu},
-    {"Round", dnnl_graph_op_round},
-    {"Sigmoid", dnnl_graph_op_sigmoid},
-    {"SoftPlus", dnnl_graph_op_softplus},
-    {"Sqrt", dnnl_graph_op_sqrt},
-    {"Square", dnnl_graph_op_square},
-    {"StaticReshape", dnnl_graph_op_static_reshape},
-    {"StaticTranspose", dnnl_graph_op_static_transpose},
-    {"Subtract", dnnl_graph_op_subtract},
-    {"Tanh", dnnl_graph_op_tanh},
-    {"TypeCast", dnnl_graph_op_type_cast},
+    {"Abs", ENUMERATOR(dnnl_graph_op_abs)},
+    {"Add", ENUMERATOR(dnnl_graph_op_add)},
+    {"AvgPool", ENUMERATOR(dnnl_graph_op_avg_pool)},
+    {"Clamp", ENUMERATOR(dnnl_graph_op_clamp)},
+    {"Convolution", ENUMERATOR(dnnl_graph_op_convolution)},
+    {"Dequantize", ENUMERATOR(dnnl_graph_op_dequantize)},
+    {"Divide", ENUMERATOR(dnnl_graph_op_divide)},
+    {"Elu", ENUMERATOR(dnnl_graph_op_elu)},
+    {"Exp", ENUMERATOR(dnnl_graph_op_exp)},
+    {"GELU", ENUMERATOR(dnnl_graph_op_gelu)},
+    {"HardSigmoid", ENUMERATOR(dnnl_graph_op_hard_sigmoid)},
+    {"HardSwish", ENUMERATOR(dnnl_graph_op_hard_swish)},
+    {"LeakyReLU", ENUMERATOR(dnnl_graph_op_leaky_relu)},
+    {"Log", ENUMERATOR(dnnl_graph_op_log)},
+    {"MatMul", ENUMERATOR(dnnl_graph_op_matmul)},
+    {"Maximum", ENUMERATOR(dnnl_graph_op_maximum)},
+    {"MaxPool", ENUMERATOR(dnnl_graph_op_max_pool)},
+    {"Minimum", ENUMERATOR(dnnl_graph_op_minimum)},
+    {"Mish", ENUMERATOR(dnnl_graph_op_mish)},
+    {"Multiply", ENUMERATOR(dnnl_graph_op_multiply)},
+    {"Quantize", ENUMERATOR(dnnl_graph_op_quantize)},
+    {"ReLU", ENUMERATOR(dnnl_graph_op_relu)},
+    {"Round", ENUMERATOR(dnnl_graph_op_round)},
+    {"Sigmoid", ENUMERATOR(dnnl_graph_op_sigmoid)},
+    {"SoftPlus", ENUMERATOR(dnnl_graph_op_softplus)},
+    {"Sqrt", ENUMERATOR(dnnl_graph_op_sqrt)},
+    {"Square", ENUMERATOR(dnnl_graph_op_square)},
+    {"StaticReshape", ENUMERATOR(dnnl_graph_op_static_reshape)},
+    {"StaticTranspose", ENUMERATOR(dnnl_graph_op_static_transpose)},
+    {"Subtract", ENUMERATOR(dnnl_graph_op_subtract)},
+    {"Tanh", ENUMERATOR(dnnl_graph_op_tanh)},
+    {"TypeCast", ENUMERATOR(dnnl_graph_op_type_cast)},
 };
 
 // An attribute's number tells its type: the enumeration has a range for each. The last is given as
@@ -121,6 +123,22 @@ static const struct {
     {"weights_format", dnnl_graph_op_attr_weights_format},
     {"accumulation_mode", 0x88},
 };
+
+const char *graph_api_kind_enumerator(dnnl_graph_op_kind_t kind) {
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        if (kinds[i].kind == kind)
+            return kinds[i].enumerator;
+    }
+    return "dnnl_graph_op_end";
+}
+
+const char *graph_api_attribute_name(int number) {
+    for (int i = 0; i < COUNT_OF(attributes); i++) {
+        if (attributes[i].number == number)
+            return attributes[i].name;
+    }
+    error_internal("no attribute of a graph op has the number %d", number);
+}
 
 static dnnl_status_t set_attribute(const struct graph_api *api, dnnl_graph_op_t op,
                                    dnnl_graph_op_attr_t name, const json_t *value) {

@@ -37,6 +37,10 @@ bool graph_api_load(const struct device *device, struct graph_api *api);
 dnnl_graph_logical_tensor_t graph_api_tensor(const struct graph_api *api,
                                              const struct graph_tensor *tensor, bool is_any);
 
+// The names of the kinds and attributes that graph_api_add_ops uses.
+const char *graph_api_kind_enumerator(dnnl_graph_op_kind_t kind);
+const char *graph_api_attribute_name(int number);
+
 // Adds every node to the library's graph. An op's id there is its place among the nodes. Outputs
 // that are also read get End ops, with higher ids.
 bool graph_api_add_ops(const struct device *device, const struct graph_api *api,

@@ -70,7 +70,7 @@ static dnnl_status_t describe_backward(struct plan *plan, const_dnnl_memory_desc
 static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
     const struct problem *problem = plan->problem;
     const struct tag *tag = &lnorm_params(problem)->statistics_tag;
-    struct argument layout = {.dtype = DTYPE_F32, .shape = problem->shapes[0]};
+    struct argument layout = {.name = "stat", .dtype = DTYPE_F32, .shape = problem->shapes[0]};
     dnnl_memory_desc_t statistics = NULL;
     layout.shape.dims[--layout.shape.rank] = 0;
     if (!tag_is_undef(tag) &&

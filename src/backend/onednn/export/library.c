@@ -1,0 +1,77 @@
+// What an exported program needs of oneDNN whatever its case: helpers, names, and a way to link.
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/source.h"
+#include "config.h"
+
+static const char prelude[] = {
+#include "prelude.txt.inc"
+};
+static const char elements[] = {
+#include "elements.txt.inc"
+};
+static const char checks[] = {
+#include "checks.txt.inc"
+};
+static const char primitive[] = {
+#include "primitive.txt.inc"
+};
+static const char graph[] = {
+#include "graph.txt.inc"
+};
+
+void source_add_helpers(struct text *text, const struct problem *problem) {
+    text_printf(text, "%s%s%s%s", prelude, elements, checks,
+                problem_is_graph(problem) ? graph : primitive);
+}
+
+void source_add_type(struct text *text, enum dtype dtype) {
+    text_printf(text, "dnnl_%s", dtype_name(dtype));
+}
+
+// The length of a path without its last part.
+static int parent_length(const char *path, int length) {
+    const char *slash = memrchr(path, '/', (size_t)length);
+    return slash ? (int)(slash - path) : 0;
+}
+
+// Looks in an installation's prefix, and in a build folder and the source tree above it.
+static bool add_include_folders(struct words *words, const char *library) {
+    char word[PATH_SIZE + 64];
+    int length = parent_length(library, (int)strlen(library));
+    bool has_header = false;
+    for (int up = 0; up < 2 && length && !has_header; up++) {
+        length = parent_length(library, length);
+        text_format(word, sizeof word, "%.*s/include/oneapi/dnnl/dnnl.h", length, library);
+        has_header = access(word, R_OK) == 0;
+        text_format(word, sizeof word, "%.*s/include/oneapi/dnnl/dnnl_config.h", length, library);
+        const bool has_configuration = access(word, R_OK) == 0;
+        text_format(word, sizeof word, "-I%.*s/include", length, library);
+        if ((has_header || has_configuration) && strcmp(word, "-I/usr/include") != 0)
+            words_add(words, word, 0);
+    }
+    return has_header;
+}
+
+static void add_run_path(struct words *words, const char *library) {
+    char word[PATH_SIZE + 64];
+    const int length = parent_length(library, (int)strlen(library));
+    text_format(word, sizeof word, "-Wl,-rpath,%.*s", length, library);
+    if (length)
+        words_add(words, word, 0);
+}
+
+void source_add_build_words(struct words *words, const struct device_info *device) {
+    const char *path = device->library_path;
+    // A library of another name may pass most calls on to a oneDNN that it depends on.
+    const bool forwards = !strstr(path, "/libdnnl.so");
+    if (!add_include_folders(words, path))
+        add_include_folders(words, ONEDNN_LIBRARY);
+    if (forwards)
+        words_add(words, "-Wl,--copy-dt-needed-entries", 0);
+    words_add(words, path, 0);
+    add_run_path(words, path);
+    if (forwards)
+        add_run_path(words, ONEDNN_LIBRARY);
+}
