@@ -213,7 +213,7 @@ TEST(the_printed_command_repeats_a_timed_run) {
 }
 
 TEST(it_reaches_every_op_and_several_thread_counts) {
-    const struct tool_run *run = tool_run(NULL, "fuzz --mode=I --count=700 -v1");
+    const struct tool_run *run = tool_run(NULL, "fuzz --mode=I --count=1400 -v1");
     for (int i = 0; i < op_count(); i++) {
         const json_t *op = field_get(field_get(run->json, "fuzz.ops"), op_at(i)->name);
         assert_true(json_object_size(field_get(op, "kernels")) > 0);

@@ -14,6 +14,19 @@ static bool draw_fresh(struct dice *dice, const struct op *op, struct problem *p
     return suite_parse_line(dice->line->data, problem, error);
 }
 
+// Tags and masks mean something else, or nothing, with another number of dimensions.
+static bool draw_donor(struct dice *dice, const struct problem *problem, struct problem *donor,
+                       struct error *error) {
+    enum { TRIES = 40 };
+    for (int i = 0; i < TRIES; i++) {
+        if (draw_fresh(dice, problem->op, donor, error) &&
+            donor->shapes[0].rank == problem->shapes[0].rank &&
+            donor->window.rank == problem->window.rank)
+            return true;
+    }
+    return FAIL(error, "no random case has the rank of an earlier one");
+}
+
 // Copies one of the options in which the two differ.
 static void cross_option(struct dice *dice, const struct problem *donor, struct problem *problem) {
     enum option_id differing[MAX_OPTIONS];
@@ -50,7 +63,7 @@ bool draw_problem(struct dice *dice, const struct op *op, const char *parent,
     struct problem *donor = memory_new(1, sizeof *donor);
     bool ok = suite_parse_line(parent, problem, error);
     for (int steps = 1 + dice_below(dice, 3); ok && steps > 0; steps--) {
-        ok = draw_fresh(dice, op, donor, error);
+        ok = draw_donor(dice, problem, donor, error);
         if (ok && dice_one_in(dice, 3))
             cross_sizes(dice, donor, problem);
         else if (ok)

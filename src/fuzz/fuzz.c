@@ -13,7 +13,7 @@
 #include "problem/line.h"
 
 enum {
-    ROUND_CASES = 100,  // in one environment, since each needs a worker of its own
+    ROUND_CASES = 200,  // in one environment, since each needs a worker of its own
     MOST_REDRAWS = 8,   // of a case that the library has no kernel for
     MOST_DRAWS = 10000, // in search of a problem that is valid
 };

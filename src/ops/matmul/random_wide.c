@@ -47,20 +47,17 @@ static void add_types(struct dice *dice, struct choices *choices) {
     }
 }
 
-// Adds an entry that varies along K in groups, and perhaps along the other axes too.
+// Adds an entry that varies along K in groups. oneDNN then wants both axes of the matrix in the
+// mask.
 static void add_grouped(struct dice *dice, const char **lead, const struct choices *choices,
                         const char *name, const char *types) {
     const bool is_src = *name == 's';
-    const int k_bit = 1 << (choices->rank - (is_src ? 1 : 2));
-    const int matrix = 3 << (choices->rank - 2);
-    const int mask = dice_one_in(dice, 6)   ? k_bit
-                     : dice_one_in(dice, 4) ? (1 << choices->rank) - 1
-                                            : matrix;
+    const char *mask = dice_pick(dice, "per_ocic per_ocic per_ocic per_tensor");
     const int group = dice_one_in(dice, 5)    ? choices->k
                       : dice_one_in(dice, 10) ? 1
                                               : choices->group;
     const int across = !is_src && choices->n % 16 == 0 && dice_one_in(dice, 6) ? 16 : 1;
-    text_printf(dice->line, "%s%s:%d:%s:%dx%d", *lead, name, mask, dice_pick(dice, types),
+    text_printf(dice->line, "%s%s:%s:%s:%dx%d", *lead, name, mask, dice_pick(dice, types),
                 is_src ? 1 : group, is_src ? group : across);
     *lead = "+";
 }

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "backend/onednn/deviations/convolution_deviations.h"
 #include "backend/onednn/deviations/graph_deviations.h"
 #include "backend/onednn/deviations/matmul_deviations.h"
 #include "backend/onednn/deviations/normalization_deviations.h"
+#include "backend/onednn/deviations/post_op_deviations.h"
+#include "backend/onednn/deviations/quantization_deviations.h"
 #include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
 #include "ops/binary.h"
@@ -18,19 +21,22 @@ static int64_t positions_of(const struct argument *image) {
     return shape_count_between(&image->shape, 2, image->shape.rank);
 }
 
-static int64_t per_group(const struct suspect *suspect, int64_t channels) {
-    return suspect->problem->window.groups ? channels / suspect->problem->window.groups : channels;
-}
-
 static bool is_strided(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
     return axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1;
 }
 
 static bool gemm_conv_channels_first(const struct suspect *suspect) {
-    return problem_is_forward(suspect->problem) && symptoms_isa_has_avx512(suspect->symptoms) &&
-           suspect->problem->window.input_channels == 1 && tag_order_is_row_major(suspect->dst) &&
-           !tag_order_is_channels_last(suspect->dst);
+    const struct window *window = &suspect->problem->window;
+    // A deconvolution runs as the gradient of a convolution whose src is its dst.
+    const bool is_conv = suspect_is_op(suspect, "conv");
+    const struct problem *problem = suspect->problem;
+    const char *other_tag = problem->tags[is_conv ? MAIN_DST : MAIN_SRC].text;
+    if (!is_conv || !problem_is_forward(problem))
+        return (is_conv ? window->input_channels : window->output_channels) == 1 &&
+               text_starts_with(other_tag, "ab");
+    return symptoms_isa_has_avx512(suspect->symptoms) && window->input_channels == 1 &&
+           tag_order_is_row_major(suspect->dst) && !tag_order_is_channels_last(suspect->dst);
 }
 
 static bool spoils_zeros(enum algorithm algorithm) {
@@ -47,14 +53,16 @@ static bool binary_dirties_padding(const struct suspect *suspect) {
 static bool bf16_comparison_not_generated(const struct suspect *suspect) {
     return strstr(suspect->symptoms->reason, "runtime_error") &&
            suspect_kernel_has(suspect, "avx512") && suspect->problem->window.groups > 1 &&
-           suspect_has_operand(suspect, suspect_is_compared);
+           suspect_has_post_op(suspect, algorithm_is_comparison);
 }
 
 static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
     const enum direction direction = suspect->problem->direction;
     return (direction == BWD_W || direction == BWD_WB) && is_strided(suspect) &&
-           tag_order_is_channels_last(suspect->src) &&
-           per_group(suspect, suspect->problem->window.input_channels) < 8;
+           (tag_order_is_channels_last(suspect->src) ||
+            tag_order_is_channels_last(signature_get(suspect->signature, PORT_DIFF_DST, 0))) &&
+           suspect_per_group(suspect, suspect->problem->window.input_channels) <
+               (suspect_kernel_has(suspect, "avx2") ? 8 : 16);
 }
 
 static bool select_negative_condition(const struct suspect *suspect) {
@@ -132,20 +140,27 @@ static bool deconv_stride_past_kernel(const struct suspect *suspect) {
            suspect_is_wrong_only(suspect, is_in_unreached_row);
 }
 
+static bool varies_along_more_axes(const struct argument *a, const struct argument *b) {
+    for (int axis = 0; axis < a->shape.rank; axis++) {
+        if (a->shape.dims[axis] > b->shape.dims[axis])
+            return true;
+    }
+    return false;
+}
+
 // A value that one prelu passes by is negative at the next only if a post-op lies between them.
 static bool follows_narrower_prelu(const struct suspect *suspect, const struct argument *slopes) {
     for (const struct argument *earlier = suspect->signature->at; earlier < slopes; earlier++) {
         if (argument_is(earlier, PORT_OPERAND) &&
             suspect_algorithm_of(suspect, earlier) == ALG_PRELU &&
-            earlier->index + 1 < slopes->index &&
-            shape_count(&earlier->shape) < shape_count(&slopes->shape))
+            earlier->index + 1 < slopes->index && varies_along_more_axes(slopes, earlier))
             return suspect_algorithm_of(suspect, slopes) == ALG_PRELU;
     }
     return false;
 }
 
 static bool second_prelu_mask(const struct suspect *suspect) {
-    return !suspect_kernel_has(suspect, "avx") &&
+    return (!suspect_kernel_has(suspect, "avx") || suspect_kernel_has(suspect, "conv:any")) &&
            suspect_has_operand(suspect, follows_narrower_prelu);
 }
 
@@ -178,7 +193,8 @@ static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
 
 static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
     const struct argument *dst = suspect->dst;
-    return shape_count(&suspect->problem->shapes[1]) == 1 && dst->shape.rank > 2 &&
+    const int64_t second = shape_count(&suspect->problem->shapes[1]);
+    return (second == 1 || second == shape_count(&dst->shape)) && dst->shape.rank > 2 &&
            dst->shape.dims[0] > 1 && positions_of(dst) == 1 &&
            text_starts_with(suspect->src->tag.text, "ab") &&
            suspect_has_operand(suspect, suspect_is_per_channel);
@@ -223,8 +239,8 @@ static bool pinned_halved_weights(const struct suspect *suspect) {
 static bool bf16_1x1_odd_channels(const struct suspect *suspect) {
     const int64_t positions = positions_of(suspect->dst);
     return problem_is_forward(suspect->problem) && tag_order_is_channels_last(suspect->src) &&
-           per_group(suspect, suspect->problem->window.input_channels) % 2 && positions >= 30 &&
-           (positions % 30 == 0 || positions % 30 > 15);
+           suspect_per_group(suspect, suspect->problem->window.input_channels) % 2 &&
+           positions >= 30 && (positions % 30 == 0 || positions % 30 > 15);
 }
 
 static bool is_full_and_row_major(const struct suspect *suspect, const struct argument *operand) {
@@ -241,7 +257,7 @@ static bool pool_row_major_operand(const struct suspect *suspect) {
 static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
     const int64_t channels = suspect_is_op(suspect, "matmul")
                                  ? suspect_last_size_of(suspect->dst)
-                                 : per_group(suspect, suspect->dst->shape.dims[1]);
+                                 : suspect_per_group(suspect, suspect->dst->shape.dims[1]);
     return suspect_kernel_has(suspect, "brg") && !suspect_kernel_has(suspect, "avx2_vnni_2") &&
            symptoms_isa_has_avx512(suspect->symptoms) && channels % 16 &&
            suspect_has_operand(suspect, NULL);
@@ -283,8 +299,8 @@ static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {
 // A deconvolution's gradient of weights is that of a convolution with src and dst exchanged.
 static int64_t channels_under_window(const struct suspect *suspect) {
     const struct window *window = &suspect->problem->window;
-    return per_group(suspect, suspect_is_op(suspect, "conv") ? window->input_channels
-                                                             : window->output_channels);
+    return suspect_per_group(suspect, suspect_is_op(suspect, "conv") ? window->input_channels
+                                                                     : window->output_channels);
 }
 
 static bool is_in_whole_channel_block(const struct suspect *suspect, const int64_t *position) {
@@ -338,10 +354,10 @@ static bool amx_deconv_outputs_without_taps(const struct suspect *suspect) {
 }
 
 static const struct deviation deviations[] = {
-    {"gemm-conv-channels-first", "conv", "gemm_s8", MISREAD, gemm_conv_channels_first},
+    {"gemm-conv-channels-first", NULL, "gemm_s8", MISREAD, gemm_conv_channels_first},
     {"binary-dirties-padding", NULL, "jit", "dirty-padding", binary_dirties_padding},
-    {"bf16-comparison-not-generated", "conv", "bf16", "error", bf16_comparison_not_generated, 12},
-    {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx2",
+    {"bf16-comparison-not-generated", "conv", "jit_", "error", bf16_comparison_not_generated, 12},
+    {"strided-1x1-weights-gradient", "conv", "jit_1x1:avx",
      MISREAD " dirty-padding out-of-bounds input-modified crash hang abort late-crash",
      strided_1x1_weights_gradient},
     {"select-negative-condition", NULL, "", "wrong", select_negative_condition},
@@ -381,6 +397,9 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
                                     signature_output(signature)};
     const char *name = matmul_deviations_find(&suspect);
     name = name ? name : normalization_deviations_find(&suspect);
+    name = name ? name : quantization_deviations_find(&suspect);
+    name = name ? name : convolution_deviations_find(&suspect);
+    name = name ? name : post_op_deviations_find(&suspect);
     return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
 }
 

@@ -64,7 +64,8 @@ static bool window_past_the_input(const struct fusion *fusion) {
     bool is_past = false;
     for (const struct window_axis *axis = fusion->window.axes;
          axis < fusion->window.axes + SPATIAL_AXES; axis++)
-        is_past |= (axis->output - 1) * axis->stride - axis->padding >= axis->input;
+        is_past |= (axis->output - 1) * axis->stride - axis->padding >= axis->input ||
+                   axis->padding >= window_reach(axis);
     return is_past && fusion->pool->op->algorithm != ALG_MAX;
 }
 
@@ -77,6 +78,10 @@ static bool unary_in_a_type_it_lacks(const struct fusion *fusion) {
             return true;
     }
     return false;
+}
+
+static bool bf16_without_kernels(const struct fusion *fusion) {
+    return !fusion->has_avx512 && fusion->graph->tensors[fusion->pool->output].dtype == DTYPE_BF16;
 }
 
 // It needs a scale that the library can fold away.
@@ -141,9 +146,10 @@ static const struct {
 } deviations[] = {
     {"graph-ceil-empty-window", "abort", window_past_the_input},
     {"graph-unary-abort", "abort", unary_in_a_type_it_lacks},
+    {"graph-missing-type-abort", "abort", bf16_without_kernels},
     {"graph-nxc-operand", "wrong nondeterministic hypothesis", channels_last_operand},
     {"graph-padding-zero-point", "wrong", padding_with_zero_point},
-    {"graph-int8-between-primitives", "wrong", int8_between_primitives},
+    {"graph-int8-between-primitives", "wrong hypothesis", int8_between_primitives},
     {"graph-second-zero-point", "wrong", second_zero_point},
     {"pool-row-major-operand", "wrong nondeterministic old-dst-read", full_operand},
 };

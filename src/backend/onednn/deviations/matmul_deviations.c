@@ -1,7 +1,6 @@
 #include "backend/onednn/deviations/matmul_deviations.h"
 
-#include <ctype.h>
-
+#include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
 
 static bool is_in_tail_columns(const struct suspect *suspect, const int64_t *position) {
@@ -47,8 +46,7 @@ static bool brg_permuted_dst(const struct suspect *suspect) {
 }
 
 static bool is_permuted_broadcast(const struct suspect *suspect, const struct argument *operand) {
-    return suspect_algorithm_of(suspect, operand) != ALG_PRELU &&
-           suspect_is_partly_broadcast(suspect, operand) && !tag_is_any(&operand->tag) &&
+    return suspect_is_partly_broadcast(suspect, operand) && !tag_is_any(&operand->tag) &&
            !tag_order_is_row_major(operand);
 }
 
@@ -105,19 +103,8 @@ static bool amx_matmul_weights_padding(const struct suspect *suspect) {
 
 // A tag gives a stride to a dimension of size 1 too.
 static int64_t row_stride_of(const struct argument *matrix) {
-    const int64_t rows = matrix->shape.rank - 2;
-    if (matrix->strides.rank)
-        return matrix->strides.dims[rows];
-    if (tag_is_any(&matrix->tag))
-        return suspect_last_size_of(matrix);
-    int64_t stride = 1;
-    for (int64_t place = matrix->shape.rank - 1; place >= 0; place--) {
-        const int axis = tolower((unsigned char)matrix->tag.text[place]) - 'a';
-        if (axis == rows)
-            break;
-        stride *= matrix->shape.dims[axis];
-    }
-    return stride;
+    const struct shape strides = suspect_strides_of(matrix);
+    return strides.rank ? strides.dims[strides.rank - 2] : suspect_last_size_of(matrix);
 }
 
 static bool brg_single_row_stride(const struct suspect *suspect) {
@@ -132,10 +119,44 @@ static bool brg_single_row_stride(const struct suspect *suspect) {
 
 static bool amx_4_bit_raw_sums(const struct suspect *suspect) {
     const struct problem *problem = suspect->problem;
-    return suspect_kernel_has(suspect, "amx") && dtype_is_int8(suspect->src->dtype) &&
-           dtype_info(problem->dtypes[MAIN_WEI])->bits == 4 && suspect->dst->dtype == DTYPE_F32 &&
-           !problem_bias_dtype(problem) && !problem->post_ops.count &&
-           !problem_is_quantized(problem);
+    return (suspect_kernel_has(suspect, "amx") || suspect->src->dtype == DTYPE_U8) &&
+           dtype_is_int8(suspect->src->dtype) && dtype_info(problem->dtypes[MAIN_WEI])->bits == 4 &&
+           suspect->dst->dtype == DTYPE_F32 && !problem_bias_dtype(problem) &&
+           !problem->post_ops.count && !problem_is_quantized(problem);
+}
+
+// The kernel has paths for plain and transposed matrices, and for one batch dimension within them.
+static bool has_unusual_order(const struct argument *matrices) {
+    const struct shape strides = suspect_strides_of(matrices);
+    bool has_size_1 = false;
+    bool is_unusual = false;
+    for (int axis = 0; axis < strides.rank && strides.rank > 3; axis++) {
+        has_size_1 |= matrices->shape.dims[axis] == 1;
+        is_unusual |= strides.dims[axis] > strides.dims[0];
+    }
+    return has_size_1 && (is_unusual || (!matrices->strides.rank && matrices->tag.text[0] != 'a'));
+}
+
+static bool brg_permuted_batches(const struct suspect *suspect) {
+    return has_unusual_order(suspect->src) ||
+           has_unusual_order(signature_get(suspect->signature, PORT_WEI, 0));
+}
+
+static bool gemm_permuted_dst(const struct suspect *suspect) {
+    const struct shape strides = suspect_strides_of(suspect->dst);
+    bool is_permuted = false;
+    for (int axis = 1; axis < strides.rank; axis++)
+        is_permuted |= strides.dims[axis] > strides.dims[axis - 1];
+    return is_permuted && suspect_has_operand(suspect, suspect_is_partly_broadcast);
+}
+
+static bool gemm_prelu_runtime_sizes(const struct suspect *suspect) {
+    return suspect->dst->runtime_mask && post_ops_find(&suspect->problem->post_ops, ALG_PRELU) >= 0;
+}
+
+static bool gemv_saturates(const struct suspect *suspect) {
+    return suspect->src->dtype == DTYPE_S8 && suspect_last_size_of(suspect->dst) == 1 &&
+           symptoms_isa_has_avx512(suspect->symptoms) && !symptoms_isa_has_vnni(suspect->symptoms);
 }
 
 static const struct deviation deviations[] = {
@@ -148,6 +169,11 @@ static const struct deviation deviations[] = {
     {"brg-single-row-stride", "matmul", "brg_matmul", MISREAD " crash", brg_single_row_stride},
     {"amx-matmul-weights-padding", "matmul", "brg_matmul", MISREAD, amx_matmul_weights_padding},
     {"amx-4-bit-raw-sums", "matmul", "brg_matmul", "wrong", amx_4_bit_raw_sums, 13},
+    {"brg-permuted-batches", "matmul", "brg_matmul", ANY_VALUES " crash", brg_permuted_batches},
+    {"gemm-permuted-dst", "matmul", "gemm:jit", "crash", gemm_permuted_dst},
+    {"gemm-prelu-run-time-sizes", "matmul", "gemm:jit", MISREAD_OPERAND " crash",
+     gemm_prelu_runtime_sizes},
+    {"gemv-saturates", "matmul", "gemm:jit", "wrong hypothesis", gemv_saturates},
 };
 
 const char *matmul_deviations_find(const struct suspect *suspect) {

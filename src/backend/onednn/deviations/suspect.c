@@ -46,6 +46,23 @@ bool suspect_is_wrong_only(const struct suspect *suspect,
     return true;
 }
 
+struct shape suspect_strides_of(const struct argument *argument) {
+    const char *order = argument->tag.text;
+    struct shape strides = {argument->shape.rank};
+    if (argument->strides.rank || tag_is_any(&argument->tag) ||
+        (int64_t)strlen(order) != strides.rank)
+        return argument->strides;
+    for (int64_t place = strides.rank - 1, stride = 1; place >= 0; place--) {
+        strides.dims[order[place] - 'a'] = stride;
+        stride *= argument->shape.dims[order[place] - 'a'];
+    }
+    return strides;
+}
+
+int64_t suspect_per_group(const struct suspect *suspect, int64_t channels) {
+    return suspect->problem->window.groups ? channels / suspect->problem->window.groups : channels;
+}
+
 int64_t suspect_floats_in_a_vector(const struct suspect *suspect) {
     return symptoms_isa_has_avx512(suspect->symptoms) ? 16 : 8;
 }

@@ -15,6 +15,11 @@ struct suspect {
 #define MISREAD "wrong nondeterministic old-dst-read"
 // A post-op's operand or a scale that is misread can look like one that is dropped.
 #define MISREAD_OPERAND MISREAD " mask-ignored attribute-ignored"
+// Values that come from the wrong data or the wrong formula can fit any recomputed diagnosis.
+#define ANY_VALUES MISREAD " hypothesis"
+// A kernel that takes a tensor for a denser or a larger one also writes where it must not.
+#define ANY_DAMAGE                                                                                 \
+    ANY_VALUES " unwritten dirty-padding out-of-bounds input-modified crash late-crash"
 
 struct deviation {
     const char *name;
@@ -41,6 +46,10 @@ bool suspect_has_operand(const struct suspect *suspect,
 bool suspect_is_wrong_only(const struct suspect *suspect,
                            bool (*fits)(const struct suspect *, const int64_t *position));
 
+// The strides of a tensor that has them or a plain tag. Rank 0 for any other.
+struct shape suspect_strides_of(const struct argument *argument);
+
+int64_t suspect_per_group(const struct suspect *suspect, int64_t channels);
 int64_t suspect_floats_in_a_vector(const struct suspect *suspect);
 bool suspect_is_compared(const struct suspect *suspect, const struct argument *operand);
 bool suspect_is_per_channel(const struct suspect *suspect, const struct argument *operand);

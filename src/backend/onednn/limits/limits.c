@@ -100,10 +100,11 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
                                  !strstr(kernel, "avx512_core_");
     const bool is_older = is_plain_avx512 || ((strstr(kernel, "avx2") || strstr(kernel, "sse41")) &&
                                               !strstr(kernel, "vnni"));
+    // The gradient of src multiplies the weights by that of dst.
+    const enum dtype data = problem->dtypes[problem->direction == BWD_D ? MAIN_DST : MAIN_SRC];
     const bool limited = !device->has_gpu_kernels && (!device->features.vnni || is_older) &&
-                         dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
-                         problem->dtypes[MAIN_WEI] == DTYPE_S8;
-    struct arithmetic arithmetic = {limited, limited && problem->dtypes[MAIN_SRC] == DTYPE_S8};
+                         dtype_is_int8(data) && problem->dtypes[MAIN_WEI] == DTYPE_S8;
+    struct arithmetic arithmetic = {limited, limited && data == DTYPE_S8};
     if (adapter_find(problem)->limit_arithmetic)
         adapter_find(problem)->limit_arithmetic(problem, &arithmetic);
     return arithmetic;

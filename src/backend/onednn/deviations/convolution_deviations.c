@@ -1,0 +1,123 @@
+#include "backend/onednn/deviations/convolution_deviations.h"
+
+#include "backend/onednn/deviations/symptoms.h"
+#include "backend/onednn/tag_order.h"
+#include "base/memory.h"
+
+static bool is_convolution(const struct suspect *suspect) {
+    return suspect_is_op(suspect, "conv") || suspect_is_op(suspect, "deconv");
+}
+
+static bool is_16_bit_float(enum dtype dtype) {
+    return dtype == DTYPE_BF16 || dtype == DTYPE_F16;
+}
+
+static bool gemm_narrow_bias(const struct suspect *suspect) {
+    return is_16_bit_float(problem_bias_dtype(suspect->problem)) &&
+           symptoms_isa_has_avx512(suspect->symptoms);
+}
+
+static bool f32_with_narrow_weights(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const enum dtype input = problem->dtypes[problem_is_forward(problem) ? MAIN_SRC : MAIN_DST];
+    return is_convolution(suspect) && problem->direction <= BWD_D && input == DTYPE_F32 &&
+           is_16_bit_float(problem->dtypes[MAIN_WEI]) && suspect->dst->dtype != DTYPE_F32;
+}
+
+// Kernels also derive the distance between two groups from that between two images.
+static bool has_gaps_between_images(const struct suspect *suspect,
+                                    const struct argument *argument) {
+    return argument->strides.rank && shape_count(&argument->shape) > 0 &&
+           (argument->shape.dims[0] > 1 || suspect->problem->window.groups > 1) &&
+           !argument_is(argument, PORT_WEI) && !argument_is(argument, PORT_DIFF_WEI) &&
+           argument->strides.dims[0] != shape_count(&argument->shape) / argument->shape.dims[0];
+}
+
+static bool minibatch_stride(const struct suspect *suspect) {
+    if (!is_convolution(suspect) ||
+        !(suspect_kernel_has(suspect, "gemm") || suspect_kernel_has(suspect, "brgconv_strided")))
+        return false;
+    for (int i = 0; i < suspect->signature->count; i++) {
+        if (has_gaps_between_images(suspect, &suspect->signature->at[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool deconv_strided_dst(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->strides[MAIN_DST].rank &&
+           (problem_bias_dtype(problem) || problem->post_ops.count ||
+            problem_is_quantized(problem));
+}
+
+static bool is_past_the_first_group(const struct suspect *suspect, const int64_t *position) {
+    return position[1] >= suspect_per_group(suspect, suspect->dst->shape.dims[1]);
+}
+
+static bool grouped_zero_point(const struct suspect *suspect) {
+    const struct window *window = &suspect->problem->window;
+    return quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC) && window->groups > 1 &&
+           suspect_per_group(suspect, window->input_channels) < 4 && window->axes[2].kernel > 1 &&
+           symptoms_isa_has_avx512(suspect->symptoms) &&
+           suspect_is_wrong_only(suspect, is_past_the_first_group);
+}
+
+static bool is_empty(const struct suspect *suspect) {
+    return suspect->problem->window.minibatch == 0;
+}
+
+static bool is_in_padded_row(const struct suspect *suspect, const int64_t *position) {
+    const struct window_axis *height = &suspect->problem->window.axes[1];
+    return position[suspect->dst->shape.rank - 2] <= height->padding;
+}
+
+static bool gradient_of_one_row(const struct suspect *suspect) {
+    const struct window *window = &suspect->problem->window;
+    return is_convolution(suspect) && argument_is(suspect->dst, PORT_DIFF_WEI) &&
+           window->rank == 3 && window->axes[1].stride > 1 && window->axes[1].padding > 0 &&
+           (suspect_is_op(suspect, "conv") ? window->axes[1].input : window->axes[1].output) <
+               window->axes[1].stride &&
+           suspect_is_wrong_only(suspect, is_in_padded_row);
+}
+
+static int64_t last_reached_column(const struct suspect *suspect) {
+    const struct window_axis *width = &suspect->problem->window.axes[2];
+    return (width->input - 1) * width->stride - width->padding + window_reach(width) - 1;
+}
+
+static bool is_past_the_last_tap(const struct suspect *suspect, const int64_t *position) {
+    return position[suspect->dst->shape.rank - 1] > last_reached_column(suspect);
+}
+
+static bool deconv_columns_past_input(const struct suspect *suspect) {
+    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
+           suspect->problem->window.axes[2].output > last_reached_column(suspect) + 1 &&
+           suspect_is_wrong_only(suspect, is_past_the_last_tap);
+}
+
+static bool depthwise_sum_scale(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const int sum = post_ops_find(&problem->post_ops, ALG_SUM);
+    return sum >= 0 &&
+           (problem->post_ops.at[sum].scale != 1 || problem->post_ops.at[sum].zero_point) &&
+           problem->window.groups == problem->window.input_channels &&
+           problem->window.groups == problem->window.output_channels;
+}
+
+static const struct deviation deviations[] = {
+    {"gemm-conv-narrow-bias", "conv", "gemm_s8", ANY_VALUES, gemm_narrow_bias},
+    {"brg-f32-with-narrow-weights", NULL, "brg", ANY_VALUES " crash", f32_with_narrow_weights},
+    {"conv-minibatch-stride", NULL, "", ANY_DAMAGE, minibatch_stride},
+    {"deconv-strided-dst", "deconv", "conv:any", ANY_DAMAGE, deconv_strided_dst},
+    {"brg-conv-grouped-zero-point", "conv", "brg_conv_fwd", ANY_VALUES, grouped_zero_point},
+    {"int8-deconv-empty", "deconv", "jit_", "crash", is_empty},
+    {"fused-depthwise-empty", "conv", "fused", "crash", is_empty},
+    {"bf16-gradient-of-one-row", NULL, "jit_bf16", MISREAD, gradient_of_one_row},
+    {"deconv-columns-past-input", "deconv", "jit_", MISREAD, deconv_columns_past_input},
+    {"sse41-depthwise-sum-scale", "conv", "jit_uni_int8:sse41", "wrong", depthwise_sum_scale},
+};
+
+const char *convolution_deviations_find(const struct suspect *suspect) {
+    return suspect_find(suspect, deviations, COUNT_OF(deviations));
+}

@@ -1,0 +1,117 @@
+#include "backend/onednn/deviations/post_op_deviations.h"
+
+#include <string.h>
+
+#include "backend/onednn/deviations/symptoms.h"
+#include "backend/onednn/tag_order.h"
+#include "base/memory.h"
+#include "ops/eltwise.h"
+#include "ops/pool/pool.h"
+
+static bool is_blocked(const struct argument *argument) {
+    return strpbrk(argument->tag.text, "0123456789");
+}
+
+static bool is_blocked_broadcast(const struct suspect *suspect, const struct argument *operand) {
+    return is_blocked(operand) && (suspect_is_partly_broadcast(suspect, operand) ||
+                                   (tag_order_is_padded(operand) && !is_blocked(suspect->dst)));
+}
+
+static bool blocked_operand(const struct suspect *suspect) {
+    return !text_starts_with(suspect->symptoms->kernel, "ref") &&
+           suspect_has_operand(suspect, is_blocked_broadcast);
+}
+
+// The operands here may be single values, which suspect_has_operand passes over.
+static bool has_operand_of(const struct suspect *suspect, bool (*is_of_kind)(enum algorithm),
+                           int64_t most_values) {
+    for (int i = 0; i < suspect->signature->count; i++) {
+        const struct argument *operand = &suspect->signature->at[i];
+        if (argument_is(operand, PORT_OPERAND) && shape_count(&operand->shape) <= most_values &&
+            is_of_kind(suspect_algorithm_of(suspect, operand)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_select(enum algorithm algorithm) {
+    return algorithm == ALG_SELECT;
+}
+
+// A case that fails only on the mirrored data has met a negative condition.
+static bool select_broadcast_operand(const struct suspect *suspect) {
+    return strcmp(suspect->symptoms->data, "mirrored") != 0 &&
+           has_operand_of(suspect, is_select, shape_count(&suspect->dst->shape) - 1);
+}
+
+static bool select_without_layout(const struct suspect *suspect) {
+    return strstr(suspect->symptoms->reason, "no layout") &&
+           suspect_has_post_op(suspect, is_select);
+}
+
+static bool gemm_conv_scalar_comparison(const struct suspect *suspect) {
+    return symptoms_isa_has_avx512(suspect->symptoms) &&
+           has_operand_of(suspect, algorithm_is_comparison, 1);
+}
+
+// The kernel knows channels that are blocked, innermost, or between the images and the positions.
+static bool has_unknown_order(const struct argument *src) {
+    const struct shape strides = suspect_strides_of(src);
+    return strides.rank > 1 && strides.dims[1] != 1 &&
+           (strides.dims[0] < strides.dims[1] ||
+            (strides.rank > 2 && strides.dims[1] < strides.dims[2]));
+}
+
+static bool binary_unknown_order(const struct suspect *suspect) {
+    return has_unknown_order(suspect->src) ||
+           (is_blocked(suspect->src) && !text_starts_with(suspect->src->tag.text, "aB"));
+}
+
+static bool is_per_column(UNUSED const struct suspect *suspect, const struct argument *operand) {
+    return operand->shape.rank > 2 && shape_count(&operand->shape) == suspect_last_size_of(operand);
+}
+
+static bool binary_per_column_operand(const struct suspect *suspect) {
+    return !tag_order_is_row_major(suspect->src) && suspect_has_operand(suspect, is_per_column);
+}
+
+static bool softmax_operand_permuted_src(const struct suspect *suspect) {
+    return suspect->src && has_unknown_order(suspect->src) &&
+           suspect_has_operand(suspect, suspect_is_partly_broadcast);
+}
+
+static bool eltwise_dirties_padding(const struct suspect *suspect) {
+    const struct eltwise_params *params = eltwise_params(suspect->problem);
+    return params->algorithm == ALG_LINEAR
+               ? params->beta != 0
+               : params->algorithm == ALG_CLIP && (params->alpha > 0 || params->beta < 0);
+}
+
+static bool pool_average_wraps(const struct suspect *suspect) {
+    for (int i = 0; i < suspect->symptoms->wrong_count; i++) {
+        const struct wrong_element *wrong = &suspect->symptoms->wrong[i];
+        if (!(wrong->expected >= 127 && wrong->got <= 0))
+            return false;
+    }
+    return suspect->problem->post_ops.count &&
+           pool_params(suspect->problem)->algorithm != POOLING_MAX;
+}
+
+static const struct deviation deviations[] = {
+    {"blocked-broadcast-operand", NULL, "", ANY_VALUES " crash", blocked_operand},
+    {"select-broadcast-operand", NULL, "brg", ANY_VALUES, select_broadcast_operand},
+    {"pool-select-without-layout", "pool", "jit", "other", select_without_layout},
+    {"gemm-conv-scalar-comparison", "conv", "gemm_s8", "wrong hypothesis",
+     gemm_conv_scalar_comparison},
+    {"binary-unknown-order", "binary", "jit", "unwritten wrong old-dst-read", binary_unknown_order},
+    {"binary-per-column-operand", "binary", "jit", MISREAD_OPERAND " crash",
+     binary_per_column_operand},
+    {"softmax-operand-permuted-src", "softmax", "jit", MISREAD_OPERAND " crash",
+     softmax_operand_permuted_src},
+    {"int-eltwise-dirties-padding", "eltwise", "jit_int", "dirty-padding", eltwise_dirties_padding},
+    {"int-pool-average-wraps", "pool", "jit_int", "wrong hypothesis", pool_average_wraps},
+};
+
+const char *post_op_deviations_find(const struct suspect *suspect) {
+    return suspect_find(suspect, deviations, COUNT_OF(deviations));
+}

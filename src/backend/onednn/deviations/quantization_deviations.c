@@ -1,0 +1,89 @@
+#include "backend/onednn/deviations/quantization_deviations.h"
+
+#include "base/memory.h"
+
+static const struct argument *scale_of(const struct suspect *suspect, enum quantized tensor) {
+    return signature_get(suspect->signature, PORT_SCALE, (int)tensor);
+}
+
+static const struct argument *zero_point_of(const struct suspect *suspect, enum quantized tensor) {
+    return signature_get(suspect->signature, PORT_ZERO_POINT, (int)tensor);
+}
+
+static int bits_of(enum dtype dtype) {
+    return dtype_info(dtype)->bits;
+}
+
+static bool varies(const struct argument *values) {
+    return values && shape_count(&values->shape) > 1;
+}
+
+static bool is_narrow(const struct argument *scale) {
+    return scale && scale->dtype != DTYPE_F32;
+}
+
+static bool scale_for_each_k(const struct suspect *suspect) {
+    const struct argument *src = scale_of(suspect, QUANTIZED_SRC);
+    const struct argument *weights = scale_of(suspect, QUANTIZED_WEI);
+    const int64_t k = suspect_last_size_of(suspect->src);
+    return dtype_is_int8(suspect->src->dtype) && k > 1 &&
+           ((src && suspect_last_size_of(src) == k) ||
+            (weights && weights->shape.dims[weights->shape.rank - 2] == k));
+}
+
+static bool narrow_dst_scale(const struct suspect *suspect) {
+    return is_narrow(scale_of(suspect, QUANTIZED_DST));
+}
+
+static bool has_4_bit_zero_points(const struct suspect *suspect) {
+    const struct argument *zero_points = zero_point_of(suspect, QUANTIZED_WEI);
+    return varies(zero_points) && bits_of(zero_points->dtype) == 4 &&
+           bits_of(suspect->problem->dtypes[MAIN_WEI]) == 8;
+}
+
+static bool zero_point_groups_along_n(const struct suspect *suspect) {
+    const struct argument *zero_points = zero_point_of(suspect, QUANTIZED_WEI);
+    return zero_points && zero_points->quantization.groups[1] > 1;
+}
+
+static bool single_4_bit_column(const struct suspect *suspect) {
+    return bits_of(suspect->problem->dtypes[MAIN_WEI]) == 4 &&
+           suspect_last_size_of(suspect->dst) == 1;
+}
+
+static bool zero_point_of_floats(const struct suspect *suspect) {
+    return zero_point_of(suspect, QUANTIZED_WEI) &&
+           !dtype_is_integer(suspect->problem->dtypes[MAIN_WEI]);
+}
+
+static bool reorder_zero_point_mask(const struct suspect *suspect) {
+    return varies(zero_point_of(suspect, QUANTIZED_SRC)) ||
+           varies(zero_point_of(suspect, QUANTIZED_DST));
+}
+
+static bool reorder_narrow_scale(const struct suspect *suspect) {
+    return is_narrow(scale_of(suspect, QUANTIZED_SRC)) || narrow_dst_scale(suspect);
+}
+
+static bool reorder_to_4_bits_drops_attributes(const struct suspect *suspect) {
+    return bits_of(suspect->dst->dtype) == 4 &&
+           (suspect->problem->post_ops.count || problem_is_quantized(suspect->problem));
+}
+
+static const struct deviation deviations[] = {
+    {"matmul-scale-for-each-k", "matmul", "", ANY_VALUES, scale_for_each_k},
+    {"brg-narrow-dst-scale", "matmul", "brg_matmul", ANY_VALUES, narrow_dst_scale},
+    {"brg-4-bit-zero-points", "matmul", "brg_matmul", ANY_VALUES, has_4_bit_zero_points},
+    {"brg-zero-point-groups-along-n", "matmul", "brg_matmul", ANY_VALUES " crash",
+     zero_point_groups_along_n},
+    {"brg-4-bit-single-column", "matmul", "brg_matmul", ANY_VALUES, single_4_bit_column},
+    {"matmul-float-zero-point", "matmul", "", ANY_VALUES, zero_point_of_floats},
+    {"reorder-zero-point-mask", "reorder", "jit", ANY_VALUES, reorder_zero_point_mask},
+    {"reorder-narrow-scale", "reorder", "simple", ANY_VALUES, reorder_narrow_scale},
+    {"reorder-to-4-bits-drops-attributes", "reorder", "simple", ANY_VALUES,
+     reorder_to_4_bits_drops_attributes},
+};
+
+const char *quantization_deviations_find(const struct suspect *suspect) {
+    return suspect_find(suspect, deviations, COUNT_OF(deviations));
+}
