@@ -312,6 +312,14 @@ TEST(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands) {
                   COUNT_OF(failures));
 }
 
+TEST(without_vnni_the_gradient_of_src_has_the_limits_of_its_own_factors) {
+    struct sample *sample = sample_new("--conv --dir=BWD_D --dt=f32:s8:s8 ic2iw3oc2kw3", PASS_MAIN);
+    const struct arithmetic limits =
+        limits_of_arithmetic(&(struct device){0}, &sample->problem, "gemm");
+    assert_true(limits.sums_pairs_in_16_bits && limits.halves_weights);
+    sample_free(sample);
+}
+
 static bool may_sum_in_bf16(const char *line) {
     struct sample *sample = sample_new(line, PASS_MAIN);
     const bool may =
@@ -364,6 +372,7 @@ int main(void) {
         cmocka_unit_test(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride),
         cmocka_unit_test(a_recomputed_diagnosis_of_one_wrong_value_does_not_rule_out_an_entry),
         cmocka_unit_test(raw_sums_of_4_bit_weights_are_known_only_without_post_processing),
+        cmocka_unit_test(without_vnni_the_gradient_of_src_has_the_limits_of_its_own_factors),
         cmocka_unit_test(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };

@@ -67,18 +67,12 @@ static bool is_empty(const struct suspect *suspect) {
     return suspect->problem->window.minibatch == 0;
 }
 
-static bool is_in_padded_row(const struct suspect *suspect, const int64_t *position) {
-    const struct window_axis *height = &suspect->problem->window.axes[1];
-    return position[suspect->dst->shape.rank - 2] <= height->padding;
-}
-
 static bool gradient_of_one_row(const struct suspect *suspect) {
     const struct window *window = &suspect->problem->window;
     return is_convolution(suspect) && argument_is(suspect->dst, PORT_DIFF_WEI) &&
            window->rank == 3 && window->axes[1].stride > 1 && window->axes[1].padding > 0 &&
            (suspect_is_op(suspect, "conv") ? window->axes[1].input : window->axes[1].output) <
-               window->axes[1].stride &&
-           suspect_is_wrong_only(suspect, is_in_padded_row);
+               window->axes[1].stride;
 }
 
 static int64_t last_reached_column(const struct suspect *suspect) {
