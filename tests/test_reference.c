@@ -240,6 +240,33 @@ TEST(reorder_and_binary_scale_before_they_add) {
           {"src", "1 2 3 4"}, {"src1", "1 -1"}, {"dst", "-8 14 -4 18"});
 }
 
+TEST(a_scaled_sum_with_groups_of_zero_points_may_be_added_up_in_floats) {
+    struct sample *sample = sample_new("--matmul --dt=u8:s8:f32 --attr-scales=wei:common:0.37 "
+                                       "--attr-zero-points=wei:per_ocic:s8:2x1 1x4:4x1",
+                                       PASS_MAIN);
+    sample_set(sample, "src", "250 251 249 251");
+    sample_set(sample, "wei", "101 101 -98 -98");
+    sample_set(sample, "wei_zero_point", "1 2");
+    const struct allowed_range allowed = reference_expect(sample_reference(sample, "dst"), 0);
+    const double by_groups = (double)(50100 * 0.37F) - (double)(50000 * 0.37F);
+    assert_true(allowed.low <= by_groups && by_groups <= allowed.high);
+    assert_near(allowed.low, allowed.high, 0.1);
+    sample_free(sample);
+}
+
+TEST(an_s32_second_input_is_rounded_before_it_is_scaled) {
+    GIVES("--binary --alg=max --sdt=s32:s32 --attr-scales=src1:common:0.5 1:1", {"src", "0"},
+          {"src1", "33554435"}, {"dst", "16777218"});
+}
+
+TEST(the_slope_of_a_power_may_be_lost_only_where_the_power_underflows) {
+    const struct function power = {ALG_POW, 0.1, 20};
+    const struct slope tiny = derivative_at(&power, 0.011);
+    const struct slope usual = derivative_at(&power, 0.02);
+    assert_true(tiny.value > 0x1p-126 && tiny.error >= tiny.value);
+    assert_true(usual.error < 1e-5 * usual.value);
+}
+
 TEST(each_derivative_is_the_slope_of_its_function) {
     static const double places[] = {-2.3, -0.6, 0.45, 1.1, 3.7};
     for (enum algorithm algorithm = 0; algorithm < ALG_COUNT; algorithm++) {
@@ -348,6 +375,9 @@ int main(void) {
         cmocka_unit_test(pooling_and_its_gradients),
         cmocka_unit_test(a_pooling_gradient_may_be_summed_in_f16_only_where_the_mode_says_so),
         cmocka_unit_test(reorder_and_binary_scale_before_they_add),
+        cmocka_unit_test(a_scaled_sum_with_groups_of_zero_points_may_be_added_up_in_floats),
+        cmocka_unit_test(an_s32_second_input_is_rounded_before_it_is_scaled),
+        cmocka_unit_test(the_slope_of_a_power_may_be_lost_only_where_the_power_underflows),
         cmocka_unit_test(each_derivative_is_the_slope_of_its_function),
         cmocka_unit_test(the_fast_path_agrees_with_the_scalar_code_on_random_cases),
         cmocka_unit_test(the_fast_path_agrees_across_the_edges_of_its_tiles),

@@ -32,6 +32,16 @@ static struct slope hard_slope(const struct function *function, double x) {
     return inner > 0 && inner < 1 ? (struct slope){middle, error} : (struct slope){outside, 0};
 }
 
+// Kernels round beta - 1, or divide the power by x. That power can underflow where the slope does
+// not.
+static struct slope power_slope(double alpha, double beta, double x) {
+    struct slope slope = relative(beta == 0 ? 0 : alpha * beta * pow(x, beta - 1),
+                                  8 + fabs(beta * log(fabs(x) + 0x1p-126)));
+    if (beta > 1 && lesser(1, fabs(alpha)) * pow(fabs(x), beta) < 0x1p-126)
+        slope.error += fabs(slope.value);
+    return slope;
+}
+
 // docs/checking.md has this table too.
 struct slope derivative_at(const struct function *function, double x) {
     const double alpha = function->alpha;
@@ -49,10 +59,7 @@ struct slope derivative_at(const struct function *function, double x) {
     case ALG_LOG: return relative(1 / x, 4);
     case ALG_SQRT: return relative(0.5 / sqrt(x), 4);
     case ALG_SQRT_DST: return relative(0.5 / x, 4);
-    // Kernels divide the power by x, and round beta - 1.
-    case ALG_POW:
-        return relative(beta == 0 ? 0 : alpha * beta * pow(x, beta - 1),
-                        8 + fabs(beta * log(fabs(x) + 0x1p-126)));
+    case ALG_POW: return power_slope(alpha, beta, x);
     case ALG_EXP: return (struct slope){exp(x), function_allowance(function, x, exp(x))};
     case ALG_ELU: return x > 0 ? relative(1, 0) : absolute(alpha * exp(x), 8, fabs(alpha));
     case ALG_ELU_DST: return relative(x > 0 ? 1 : x + alpha, 2);

@@ -65,8 +65,12 @@ static bool add_second_input(const struct operands *operands, const struct funct
         if (!tensor_create(&source->scaled, DTYPE_F64, &second->shape))
             return false;
         const struct broadcast scales = broadcast_over(scale, &scale->shape, &second->shape);
-        for (int64_t i = 0; i < shape_count(&second->shape); i++)
-            tensor_set(&source->scaled, i, tensor_get(second, i) * broadcast_get(&scales, i));
+        for (int64_t i = 0; i < shape_count(&second->shape); i++) {
+            // An s32 is rounded to f32 before it is scaled.
+            const double stored = tensor_get(second, i);
+            const double value = second->dtype == DTYPE_S32 ? (double)(float)stored : stored;
+            tensor_set(&source->scaled, i, value * broadcast_get(&scales, i));
+        }
     }
     struct step *step = epilogue_add_function(epilogue, function, scale ? &source->scaled : second,
                                               operands_get(operands, PORT_SRC2, 0));

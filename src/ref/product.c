@@ -7,6 +7,7 @@ struct traits {
     bool is_integer; // multiplied and summed as integers
     bool is_weights;
     bool is_scaled;
+    bool splits_sums; // its zero points change within a sum, in groups
     enum dtype dtype;
     double zero_point; // the largest magnitude
     struct grid grid;
@@ -31,6 +32,16 @@ static bool view_in_output(const struct product_input *input, const struct tenso
         view->dims[target] *= scale->shape.dims[axis];
     }
     return true;
+}
+
+static bool has_groups_within_sums(const struct product_input *input, const struct tensor *whole,
+                                   const struct tensor *values) {
+    for (int axis = 0; values && axis < values->shape.rank; axis++) {
+        const int64_t count = values->shape.dims[axis];
+        if (input->output_axis[axis] < 0 && count > 1 && count < whole->shape.dims[axis])
+            return true;
+    }
+    return false;
 }
 
 // (value - zero point) * scale, for attributes that vary within a sum. Either may be NULL.
@@ -105,6 +116,7 @@ static bool bind_factor(const struct product_input *input, const struct operands
         .zero_point = largest_magnitude(zero_point),
         .dtype = tensor->dtype,
         .is_scaled = is_scaled,
+        .splits_sums = has_groups_within_sums(input, tensor, zero_point),
         .grid = tensor_grid(tensor),
     };
 
@@ -231,8 +243,11 @@ static void bound_errors(struct contraction *contraction, const struct traits *l
     const double terms = (double)reference->terms;
     const struct grid sum = {left->grid.quantum * right->grid.quantum,
                              terms * left->grid.largest * right->grid.largest, false};
-    if (left->is_integer && right->is_integer && problem->accumulation != ACCUMULATE_F32 &&
-        problem->accumulation != ACCUMULATE_F16) {
+    // A kernel may scale each group's integer sum, and add the results as floats.
+    const bool adds_floats =
+        (left->splits_sums || right->splits_sums) && (left->is_scaled || right->is_scaled);
+    if (left->is_integer && right->is_integer && !adds_floats &&
+        problem->accumulation != ACCUMULATE_F32 && problem->accumulation != ACCUMULATE_F16) {
         contraction->model = integer_model(left, right, terms, operands->structured);
         reference->quantum = 1;
     } else if (accumulator_bits(problem) >= 24 && (roundoff == 0 || !operands->structured) &&
