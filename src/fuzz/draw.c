@@ -14,17 +14,24 @@ static bool draw_fresh(struct dice *dice, const struct op *op, struct problem *p
     return suite_parse_line(dice->line->data, problem, error);
 }
 
-// Tags and masks mean something else, or nothing, with another number of dimensions.
+// Tags and masks mean something else with another number of dimensions, and most types and
+// attributes mean nothing in another direction, or beside other kinds of input.
+static bool is_akin(const struct problem *a, const struct problem *b) {
+    return a->shapes[0].rank == b->shapes[0].rank && a->window.rank == b->window.rank &&
+           problem_is_forward(a) == problem_is_forward(b) &&
+           (a->direction == BWD_D) == (b->direction == BWD_D) &&
+           dtype_is_integer(a->dtypes[MAIN_SRC]) == dtype_is_integer(b->dtypes[MAIN_SRC]) &&
+           dtype_is_integer(a->dtypes[MAIN_WEI]) == dtype_is_integer(b->dtypes[MAIN_WEI]);
+}
+
 static bool draw_donor(struct dice *dice, const struct problem *problem, struct problem *donor,
                        struct error *error) {
-    enum { TRIES = 40 };
+    enum { TRIES = 60 };
     for (int i = 0; i < TRIES; i++) {
-        if (draw_fresh(dice, problem->op, donor, error) &&
-            donor->shapes[0].rank == problem->shapes[0].rank &&
-            donor->window.rank == problem->window.rank)
+        if (draw_fresh(dice, problem->op, donor, error) && is_akin(donor, problem))
             return true;
     }
-    return FAIL(error, "no random case has the rank of an earlier one");
+    return FAIL(error, "no random case is akin to an earlier one");
 }
 
 // Copies one of the options in which the two differ.

@@ -27,29 +27,30 @@ static bool has_budget(const struct fuzz *fuzz) {
 }
 
 // STATUS_COUNT if the run has to stop.
-static enum status run_in(struct triage *triage, int library, const struct problem *problem) {
+static enum status run_in(struct triage *triage, int library, const struct problem *problem,
+                          struct result *result) {
     struct fuzz *fuzz = triage->fuzz;
     struct problem *copy = memory_new(1, sizeof *copy);
     struct text line = {0};
-    struct result result;
     *copy = *problem;
     fuzz_request_use_library(fuzz->request, library, copy);
     line_print(&line, copy, LINE_WHOLE);
-    triage->is_stopped = triage->is_stopped || !supervisor_run(&fuzz->supervisor, copy, line.data,
-                                                               &result, triage->error);
+    triage->is_stopped = triage->is_stopped ||
+                         !supervisor_run(&fuzz->supervisor, copy, line.data, result, triage->error);
     text_free(&line);
     free(copy);
     if (triage->is_stopped)
         return STATUS_COUNT;
     fuzz->shrink_runs++;
-    fuzz->shrink_effort += shrink_effort_of(result.outcome.status);
-    return result.outcome.status;
+    fuzz->shrink_effort += shrink_effort_of(result->outcome.status);
+    return result->outcome.status;
 }
 
 // A failure that is new or fixed must stay so while it shrinks.
 static bool keeps_change(void *context, const struct problem *candidate) {
     struct triage *triage = context;
-    const enum status status = run_in(triage, 1 - triage->library, candidate);
+    struct result result;
+    const enum status status = run_in(triage, 1 - triage->library, candidate, &result);
     const enum status before = triage->finding->other_status;
     // A tiny case may have too few outputs to be trusted.
     return status == before || (status == STATUS_MISTRUSTED && before == STATUS_PASSED);
@@ -71,6 +72,7 @@ static void shrink(struct triage *triage, bool keeps_sizes) {
         .most_effort = has_budget(fuzz) ? WHOLE_EFFORT : LEAST_EFFORT,
         .fixed_options = fuzz->request->fixed,
         .keeps_sizes = keeps_sizes,
+        .mixes_crashes = true,
         .varies_environment = finding->problem.settings.environment.engine.kind == ENGINE_CPU,
         .accepts = finding->change ? keeps_change : NULL,
         .context = triage,
@@ -88,16 +90,17 @@ static void shrink(struct triage *triage, bool keeps_sizes) {
 static void find_whether_it_recurs(struct triage *triage) {
     struct finding *finding = triage->finding;
     struct result annotated = finding->result;
+    struct result alone;
     isolation_find_causes(&triage->fuzz->supervisor, &finding->problem, &annotated,
                           &finding->causes);
     finding->recurs = false;
-    for (int i = 0; i < RECURRENCE_TRIES && !finding->recurs && !triage->is_stopped; i++)
-        finding->recurs =
-            run_in(triage, triage->library, &finding->problem) == finding->result.outcome.status;
+    for (int i = 0; i < RECURRENCE_TRIES && !finding->recurs && !triage->is_stopped; i++) {
+        const enum status status = run_in(triage, triage->library, &finding->problem, &alone);
+        finding->recurs = !triage->is_stopped && outcome_is_failure(status);
+    }
+    finding->result = finding->recurs ? alone : annotated;
     if (finding->recurs)
         words_free(&finding->causes);
-    else
-        finding->result = annotated;
 }
 
 // Options go first, since they often show that the failure is no new one, and cost few runs.

@@ -33,12 +33,19 @@ static struct problem *propose(struct search *search) {
     return &search->candidate;
 }
 
+static bool is_crash_or_wrong(enum status status) {
+    return status == STATUS_CRASHED || status == STATUS_FAILED;
+}
+
 // A tiny case may be too small to diagnose, but one with another diagnosis is another bug. So is a
 // known bug, if the case had none.
 static bool fails_alike(const struct search *search, const struct result *result) {
     const char *diagnosis = result->check.diagnosis;
     const char *deviation = search->shrinking->result.deviation;
-    return result->outcome.status == search->status && strcmp(result->deviation, deviation) == 0 &&
+    const enum status status = result->outcome.status;
+    const bool is_mixed = search->shrinking->mixes_crashes && is_crash_or_wrong(status) &&
+                          is_crash_or_wrong(search->status);
+    return (status == search->status || is_mixed) && strcmp(result->deviation, deviation) == 0 &&
            (!*diagnosis || !*search->diagnosis || strcmp(diagnosis, search->diagnosis) == 0);
 }
 

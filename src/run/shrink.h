@@ -18,6 +18,7 @@ struct shrinking {
     int64_t most_effort;
     const bool *fixed_options; // by family: those that must stay as they are
     bool keeps_sizes;
+    bool mixes_crashes;      // a crash and a wrong result count as one, as a misread gives either
     bool varies_environment; // it also tries one thread, and no limit on the instruction set
     // A further condition for a candidate that fails in the same way.
     bool (*accepts)(void *context, const struct problem *candidate);

@@ -67,12 +67,26 @@ static bool is_empty(const struct suspect *suspect) {
     return suspect->problem->window.minibatch == 0;
 }
 
-static bool gradient_of_one_row(const struct suspect *suspect) {
-    const struct window *window = &suspect->problem->window;
+static bool gradient_of_few_rows(const struct suspect *suspect) {
+    const struct window_axis *height = &suspect->problem->window.axes[1];
+    const int64_t rows = suspect_is_op(suspect, "conv") ? height->input : height->output;
     return is_convolution(suspect) && argument_is(suspect->dst, PORT_DIFF_WEI) &&
-           window->rank == 3 && window->axes[1].stride > 1 && window->axes[1].padding > 0 &&
-           (suspect_is_op(suspect, "conv") ? window->axes[1].input : window->axes[1].output) <
-               window->axes[1].stride;
+           suspect->problem->window.rank == 3 && height->stride > 1 && height->padding > 0 &&
+           rows + height->padding < window_reach(height);
+}
+
+static bool gemm_gradient_halves_weights(const struct suspect *suspect) {
+    return suspect->dst->dtype == DTYPE_S8 && suspect->problem->direction == BWD_D &&
+           !symptoms_isa_has_vnni(suspect->symptoms);
+}
+
+static bool shift_lost_to_zero_point(const struct suspect *suspect) {
+    return suspect->src->dtype == DTYPE_S8 && !symptoms_isa_has_vnni(suspect->symptoms) &&
+           quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC);
+}
+
+static bool has_zero_points(const struct suspect *suspect) {
+    return !quantization_is_empty(&suspect->problem->zero_points);
 }
 
 static int64_t last_reached_column(const struct suspect *suspect) {
@@ -99,15 +113,26 @@ static bool depthwise_sum_scale(const struct suspect *suspect) {
            problem->window.groups == problem->window.output_channels;
 }
 
+static bool integer_bias_gradient(const struct suspect *suspect) {
+    return !problem_is_forward(suspect->problem) && problem_bias_dtype(suspect->problem) &&
+           dtype_is_integer(problem_bias_dtype(suspect->problem));
+}
+
 static const struct deviation deviations[] = {
     {"gemm-conv-narrow-bias", "conv", "gemm_s8", ANY_VALUES, gemm_narrow_bias},
     {"brg-f32-with-narrow-weights", NULL, "brg", ANY_VALUES " crash", f32_with_narrow_weights},
     {"conv-minibatch-stride", NULL, "", ANY_DAMAGE, minibatch_stride},
     {"deconv-strided-dst", "deconv", "conv:any", ANY_DAMAGE, deconv_strided_dst},
     {"brg-conv-grouped-zero-point", "conv", "brg_conv_fwd", ANY_VALUES, grouped_zero_point},
+    {"ip-integer-bias-gradient", "ip", "brg_matmul", ANY_VALUES " unwritten",
+     integer_bias_gradient},
     {"int8-deconv-empty", "deconv", "jit_", "crash", is_empty},
     {"fused-depthwise-empty", "conv", "fused", "crash", is_empty},
-    {"bf16-gradient-of-one-row", NULL, "jit_bf16", MISREAD, gradient_of_one_row},
+    {"bf16-gradient-of-few-rows", NULL, "jit_bf16", MISREAD, gradient_of_few_rows},
+    {"gemm-gradient-halves-weights", "conv", "gemm_s8", "wrong hypothesis",
+     gemm_gradient_halves_weights},
+    {"int8-1x1-shift-lost", "conv", "jit_int8_1x1", "wrong hypothesis", shift_lost_to_zero_point},
+    {"fused-depthwise-zero-points", "conv", "fused", ANY_VALUES " crash", has_zero_points},
     {"deconv-columns-past-input", "deconv", "jit_", MISREAD, deconv_columns_past_input},
     {"sse41-depthwise-sum-scale", "conv", "jit_uni_int8:sse41", "wrong", depthwise_sum_scale},
 };

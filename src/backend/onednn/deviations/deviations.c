@@ -59,7 +59,7 @@ static bool bf16_comparison_not_generated(const struct suspect *suspect) {
 static bool strided_1x1_weights_gradient(const struct suspect *suspect) {
     const enum direction direction = suspect->problem->direction;
     return (direction == BWD_W || direction == BWD_WB) && is_strided(suspect) &&
-           (tag_order_is_channels_last(suspect->src) ||
+           (suspect_kernel_has(suspect, "ncsp") || tag_order_is_channels_last(suspect->src) ||
             tag_order_is_channels_last(signature_get(suspect->signature, PORT_DIFF_DST, 0))) &&
            suspect_per_group(suspect, suspect->problem->window.input_channels) <
                (suspect_kernel_has(suspect, "avx2") ? 8 : 16);
@@ -180,7 +180,7 @@ static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
     const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
     const bool rows_are_positions = text_starts_with(src->tag.text, "ab") && positions_of(src) > 1;
     const int64_t row = rows_are_positions ? positions_of(src) : src->shape.dims[1];
-    return dtype_is_int8(src->dtype) && second->dtype == DTYPE_F32 &&
+    return src->dtype != DTYPE_F32 && second->dtype == DTYPE_F32 &&
            dtype_is_int8(suspect->dst->dtype) && shape_equal(&src->shape, &second->shape) &&
            strcmp(src->tag.text, second->tag.text) != 0 &&
            row >= suspect_floats_in_a_vector(suspect);
@@ -372,7 +372,7 @@ static const struct deviation deviations[] = {
      binary_mixed_layouts_and_sizes},
     {"binary-blocked-int8-post-op", "binary", "jit", "crash", binary_blocked_int8_post_op},
     {"binary-scalar-post-op-mask", "binary", "jit", MISREAD_OPERAND, binary_scalar_post_op_mask},
-    {"reorder-sum-after-dst-scale", "reorder", "simple", "wrong wrong-order",
+    {"reorder-sum-after-dst-scale", "reorder", "simple", "wrong wrong-order attribute-ignored",
      reorder_sum_after_dst_scale},
     {"reorder-copy-to-4-bits", "reorder", "jit_direct_copy",
      MISREAD " hypothesis unwritten out-of-bounds crash", reorder_copy_to_4_bits},
@@ -382,7 +382,7 @@ static const struct deviation deviations[] = {
     {"pinned-halved-weights", NULL, "ref", "wrong halved-weights", pinned_halved_weights},
     {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", MISREAD, bf16_1x1_odd_channels},
     {"pool-row-major-operand", "pool", "jit:avx512", MISREAD_OPERAND, pool_row_major_operand},
-    {"avx2-vnni-operand-tail", NULL, "avx2_vnni", MISREAD_OPERAND, avx2_vnni_operand_tail},
+    {"avx2-vnni-operand-tail", NULL, "avx2_vnni", ANY_VALUES " unwritten", avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
     {"concat-of-4-bits", "concat", "ref", MISREAD " hypothesis unwritten out-of-bounds crash",

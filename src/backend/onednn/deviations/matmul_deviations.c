@@ -37,10 +37,21 @@ static bool gemm_single_column(const struct suspect *suspect) {
            suspect_is_wrong_only(suspect, is_past_the_first_row);
 }
 
+// A tag orders the dimensions of size 1 too, which strides may not.
+static bool has_batch_within_matrix(const struct argument *dst) {
+    const int64_t rows = dst->shape.rank - 2;
+    const char *tag = dst->tag.text;
+    bool is_within = !dst->strides.rank && !tag_is_any(&dst->tag) &&
+                     (tag[rows] < 'a' + rows || tag[rows + 1] < 'a' + rows);
+    for (int axis = 0; axis < rows && dst->strides.rank; axis++)
+        is_within |= dst->strides.dims[axis] < dst->strides.dims[rows];
+    return is_within;
+}
+
 static bool brg_permuted_dst(const struct suspect *suspect) {
     const struct argument *dst = suspect->dst;
     const int64_t rows = dst->shape.rank - 2;
-    return rows > 0 && !tag_is_any(&dst->tag) && dst->tag.text[rows] < 'a' + rows &&
+    return rows > 0 && has_batch_within_matrix(dst) &&
            (dst->shape.dims[rows] > 1 || suspect->symptoms->status == STATUS_CRASHED) &&
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
@@ -143,11 +154,8 @@ static bool brg_permuted_batches(const struct suspect *suspect) {
 }
 
 static bool gemm_permuted_dst(const struct suspect *suspect) {
-    const struct shape strides = suspect_strides_of(suspect->dst);
-    bool is_permuted = false;
-    for (int axis = 1; axis < strides.rank; axis++)
-        is_permuted |= strides.dims[axis] > strides.dims[axis - 1];
-    return is_permuted && suspect_has_operand(suspect, suspect_is_partly_broadcast);
+    return has_batch_within_matrix(suspect->dst) &&
+           suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
 static bool gemm_prelu_runtime_sizes(const struct suspect *suspect) {

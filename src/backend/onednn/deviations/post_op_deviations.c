@@ -12,6 +12,15 @@ static bool is_blocked(const struct argument *argument) {
     return strpbrk(argument->tag.text, "0123456789");
 }
 
+// By its letters, since kernels tell orders apart even where sizes of 1 make them equal.
+static bool has_tag(const struct argument *argument, const char *name) {
+    struct tag tag;
+    struct tag resolved;
+    text_copy(tag.text, sizeof tag.text, name);
+    return tag_resolve(&tag, (int)argument->shape.rank, &resolved, &(struct error){""}) &&
+           strcmp(resolved.text, argument->tag.text) == 0;
+}
+
 static bool is_blocked_broadcast(const struct suspect *suspect, const struct argument *operand) {
     return is_blocked(operand) && (suspect_is_partly_broadcast(suspect, operand) ||
                                    (tag_order_is_padded(operand) && !is_blocked(suspect->dst)));
@@ -72,11 +81,12 @@ static bool is_per_column(UNUSED const struct suspect *suspect, const struct arg
 }
 
 static bool binary_per_column_operand(const struct suspect *suspect) {
-    return !tag_order_is_row_major(suspect->src) && suspect_has_operand(suspect, is_per_column);
+    return !has_tag(suspect->src, "abx") && suspect_has_operand(suspect, is_per_column);
 }
 
 static bool softmax_operand_permuted_src(const struct suspect *suspect) {
-    return suspect->src && has_unknown_order(suspect->src) &&
+    return suspect->src && !is_blocked(suspect->src) && !has_tag(suspect->src, "abx") &&
+           !has_tag(suspect->src, "axb") &&
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
@@ -97,9 +107,19 @@ static bool pool_average_wraps(const struct suspect *suspect) {
            pool_params(suspect->problem)->algorithm != POOLING_MAX;
 }
 
+static bool pool_max_from_dst_type(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->post_ops.count && pool_params(problem)->algorithm == POOLING_MAX &&
+           dtype_info(suspect->dst->dtype)->lowest > dtype_info(problem->dtypes[MAIN_SRC])->lowest;
+}
+
+static bool has_padded_dst(const struct suspect *suspect) {
+    return problem_is_forward(suspect->problem) && tag_order_is_padded(suspect->src);
+}
+
 static const struct deviation deviations[] = {
     {"blocked-broadcast-operand", NULL, "", ANY_VALUES " crash", blocked_operand},
-    {"select-broadcast-operand", NULL, "brg", ANY_VALUES, select_broadcast_operand},
+    {"select-broadcast-operand", NULL, "avx", ANY_VALUES, select_broadcast_operand},
     {"pool-select-without-layout", "pool", "jit", "other", select_without_layout},
     {"gemm-conv-scalar-comparison", "conv", "gemm_s8", "wrong hypothesis",
      gemm_conv_scalar_comparison},
@@ -110,6 +130,8 @@ static const struct deviation deviations[] = {
      softmax_operand_permuted_src},
     {"int-eltwise-dirties-padding", "eltwise", "jit_int", "dirty-padding", eltwise_dirties_padding},
     {"int-pool-average-wraps", "pool", "jit_int", "wrong hypothesis", pool_average_wraps},
+    {"pool-max-starts-from-dst-type", "pool", "ref", "wrong hypothesis", pool_max_from_dst_type},
+    {"lnorm-leaves-padding", "lnorm", "ref", "dirty-padding", has_padded_dst},
 };
 
 const char *post_op_deviations_find(const struct suspect *suspect) {

@@ -52,8 +52,9 @@ static bool single_4_bit_column(const struct suspect *suspect) {
 }
 
 static bool zero_point_of_floats(const struct suspect *suspect) {
-    return zero_point_of(suspect, QUANTIZED_WEI) &&
-           !dtype_is_integer(suspect->problem->dtypes[MAIN_WEI]);
+    const enum dtype *types = suspect->problem->dtypes;
+    return (zero_point_of(suspect, QUANTIZED_WEI) && !dtype_is_integer(types[MAIN_WEI])) ||
+           (zero_point_of(suspect, QUANTIZED_SRC) && !dtype_is_integer(types[MAIN_SRC]));
 }
 
 static bool reorder_zero_point_mask(const struct suspect *suspect) {
@@ -78,7 +79,7 @@ static const struct deviation deviations[] = {
      zero_point_groups_along_n},
     {"brg-4-bit-single-column", "matmul", "brg_matmul", ANY_VALUES, single_4_bit_column},
     {"matmul-float-zero-point", "matmul", "", ANY_VALUES, zero_point_of_floats},
-    {"reorder-zero-point-mask", "reorder", "jit", ANY_VALUES, reorder_zero_point_mask},
+    {"reorder-zero-point-mask", "reorder", "", ANY_VALUES, reorder_zero_point_mask},
     {"reorder-narrow-scale", "reorder", "simple", ANY_VALUES, reorder_narrow_scale},
     {"reorder-to-4-bits-drops-attributes", "reorder", "simple", ANY_VALUES,
      reorder_to_4_bits_drops_attributes},
