@@ -320,6 +320,13 @@ TEST(without_vnni_the_gradient_of_src_has_the_limits_of_its_own_factors) {
     sample_free(sample);
 }
 
+TEST(without_vnni_a_depthwise_post_op_halves_its_weights_after_an_s8_result) {
+    struct sample *sample = sample_new(
+        "--conv --dir=FWD_I --dt=u8:s8:s8 --attr-post-ops=dw:k3s1p1 ic8ih4oc8kh1", PASS_MAIN);
+    assert_true(limits_of_arithmetic(&(struct device){0}, &sample->problem, "ref").halves_weights);
+    sample_free(sample);
+}
+
 static bool may_sum_in_bf16(const char *line) {
     struct sample *sample = sample_new(line, PASS_MAIN);
     const bool may =
@@ -373,6 +380,7 @@ int main(void) {
         cmocka_unit_test(a_recomputed_diagnosis_of_one_wrong_value_does_not_rule_out_an_entry),
         cmocka_unit_test(raw_sums_of_4_bit_weights_are_known_only_without_post_processing),
         cmocka_unit_test(without_vnni_the_gradient_of_src_has_the_limits_of_its_own_factors),
+        cmocka_unit_test(without_vnni_a_depthwise_post_op_halves_its_weights_after_an_s8_result),
         cmocka_unit_test(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };

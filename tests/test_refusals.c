@@ -137,6 +137,22 @@ TEST(groups_that_matmul_refuses_are_skipped_by_name) {
     }
 }
 
+TEST(rare_modes_and_sizes_are_blamed_only_if_a_control_is_taken) {
+    static const char *const rows[][2] = {
+        {"--eltwise --attr-acc-mode=f16 8", "an accumulator's type"},
+        {"--matmul --dt=s8:s8:f32 --attr-zero-points=wei:per_oc:u4 2x4:4x3", "within a byte"},
+        {"--matmul --dt=s8:s8:f32 --stag=ab --wtag=ab --dtag=ab --runtime_dims_masks=2:1 "
+         "--attr-scales=src:per_ocic:f32:1x96 1x96:96x2",
+         "comes at run time"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_run(NULL, "--isa=avx2 %s", rows[i][0]);
+        assert_string_equal(tool_text(run, 0, "status"), "SKIPPED");
+        assert_contains(tool_text(run, 0, "reason"), rows[i][1]);
+        assert_all_end_as(tool_run("refuses-all", "--isa=avx2 %s", rows[i][0]), "UNIMPLEMENTED");
+    }
+}
+
 TEST(no_rule_covers_groups_that_have_a_kernel) {
     assert_never_skipped(
         "refuses-all",
@@ -167,6 +183,7 @@ int main(void) {
         cmocka_unit_test(no_rule_covers_types_that_have_a_kernel),
         cmocka_unit_test(a_reorder_without_a_reference_kernel_has_its_own_limits),
         cmocka_unit_test(groups_that_matmul_refuses_are_skipped_by_name),
+        cmocka_unit_test(rare_modes_and_sizes_are_blamed_only_if_a_control_is_taken),
         cmocka_unit_test(no_rule_covers_groups_that_have_a_kernel),
         cmocka_unit_test(types_that_only_some_kernels_take_are_blamed_only_if_a_control_is_taken),
     };

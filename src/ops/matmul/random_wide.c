@@ -96,7 +96,7 @@ static void add_zero_points(struct dice *dice, const struct choices *choices) {
         add_grouped(dice, &lead, choices, "wei", "s32 s8 u8 s4 u4");
     else
         random_entry(dice, &lead, "wei", "per_oc per_oc:s8 per_oc:u8 per_oc:s4 per_oc:u4",
-                     dice_pick(dice, "1 -1 5 2:s8 3:u8 -2:s4 3:u4"));
+                     dice_pick(dice, "1 -1 5 2:s8 3:u8"));
     if (is_int8 && dice_one_in(dice, 2))
         random_entry(dice, &lead, "dst", dice_one_in(dice, 4) ? "per_oc" : NULL,
                      dice_pick(dice, "1 -7 100"));

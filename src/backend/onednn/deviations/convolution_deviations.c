@@ -1,5 +1,7 @@
 #include "backend/onednn/deviations/convolution_deviations.h"
 
+#include <string.h>
+
 #include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
 #include "base/memory.h"
@@ -81,7 +83,8 @@ static bool gemm_gradient_halves_weights(const struct suspect *suspect) {
 }
 
 static bool shift_lost_to_zero_point(const struct suspect *suspect) {
-    return suspect->src->dtype == DTYPE_S8 && !symptoms_isa_has_vnni(suspect->symptoms) &&
+    return suspect->problem->dtypes[MAIN_SRC] == DTYPE_S8 &&
+           !symptoms_isa_has_vnni(suspect->symptoms) &&
            quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC);
 }
 
@@ -118,6 +121,38 @@ static bool integer_bias_gradient(const struct suspect *suspect) {
            dtype_is_integer(problem_bias_dtype(suspect->problem));
 }
 
+static bool one_plane_under_deep_kernel(const struct suspect *suspect) {
+    const struct window *window = &suspect->problem->window;
+    return window->axes[0].input == 1 && window->axes[0].kernel > 1 && window->axes[2].kernel > 1 &&
+           suspect->problem->dtypes[MAIN_SRC] != DTYPE_F32 &&
+           symptoms_isa_has_avx512(suspect->symptoms) &&
+           (suspect_kernel_has(suspect, "amx") ||
+            suspect_per_group(suspect, window->input_channels) < 4);
+}
+
+static bool gradient_of_few_columns(const struct suspect *suspect) {
+    const struct window_axis *width = &suspect->problem->window.axes[2];
+    const int64_t columns = suspect_is_op(suspect, "conv") ? width->input : width->output;
+    return is_convolution(suspect) && argument_is(suspect->dst, PORT_DIFF_WEI) &&
+           columns < width->stride && width->kernel > 1;
+}
+
+static bool depthwise_sum_tail(const struct suspect *suspect) {
+    return post_ops_find(&suspect->problem->post_ops, ALG_SUM) >= 0 &&
+           suspect->problem->window.groups % 4;
+}
+
+static bool has_free_layout(const struct suspect *suspect) {
+    return strstr(suspect->symptoms->reason, "no layout") && suspect_kernel_has(suspect, "fused");
+}
+
+static bool pinned_whole_weights(const struct suspect *suspect) {
+    return suspect->problem->prepack == PREPACK_PIN &&
+           suspect->problem->dtypes[MAIN_SRC] == DTYPE_S8 &&
+           symptoms_isa_has_vnni(suspect->symptoms) && !suspect_kernel_has(suspect, "vnni") &&
+           !suspect_kernel_has(suspect, "amx");
+}
+
 static const struct deviation deviations[] = {
     {"gemm-conv-narrow-bias", "conv", "gemm_s8", ANY_VALUES, gemm_narrow_bias},
     {"brg-f32-with-narrow-weights", NULL, "brg", ANY_VALUES " crash", f32_with_narrow_weights},
@@ -131,10 +166,16 @@ static const struct deviation deviations[] = {
     {"bf16-gradient-of-few-rows", NULL, "jit_bf16", MISREAD, gradient_of_few_rows},
     {"gemm-gradient-halves-weights", "conv", "gemm_s8", "wrong hypothesis",
      gemm_gradient_halves_weights},
-    {"int8-1x1-shift-lost", "conv", "jit_int8_1x1", "wrong hypothesis", shift_lost_to_zero_point},
+    {"int8-1x1-shift-lost", NULL, "jit_int8_1x1", "wrong hypothesis", shift_lost_to_zero_point},
     {"fused-depthwise-zero-points", "conv", "fused", ANY_VALUES " crash", has_zero_points},
     {"deconv-columns-past-input", "deconv", "jit_", MISREAD, deconv_columns_past_input},
-    {"sse41-depthwise-sum-scale", "conv", "jit_uni_int8:sse41", "wrong", depthwise_sum_scale},
+    {"int8-depthwise-sum-scale", "conv", "jit_uni_int8:", "wrong hypothesis", depthwise_sum_scale},
+    {"brg-conv-one-plane", "conv", "brg_conv_fwd", ANY_VALUES " crash",
+     one_plane_under_deep_kernel},
+    {"bf16-gradient-of-few-columns", NULL, "jit_bf16", MISREAD, gradient_of_few_columns},
+    {"sse41-depthwise-sum-tail", "conv", "jit_dw:sse41", MISREAD " crash", depthwise_sum_tail},
+    {"ncsp-depthwise-without-layout", "conv", "ncsp", "other", has_free_layout},
+    {"pinned-whole-weights", NULL, "brg_deconv", "wrong hypothesis", pinned_whole_weights},
 };
 
 const char *convolution_deviations_find(const struct suspect *suspect) {

@@ -158,13 +158,20 @@ static bool gemm_permuted_dst(const struct suspect *suspect) {
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
-static bool gemm_prelu_runtime_sizes(const struct suspect *suspect) {
-    return suspect->dst->runtime_mask && post_ops_find(&suspect->problem->post_ops, ALG_PRELU) >= 0;
+static bool gemm_runtime_operand(const struct suspect *suspect) {
+    return suspect->dst->runtime_mask && suspect_has_operand(suspect, NULL);
 }
 
 static bool gemv_saturates(const struct suspect *suspect) {
     return suspect->src->dtype == DTYPE_S8 && suspect_last_size_of(suspect->dst) == 1 &&
            symptoms_isa_has_avx512(suspect->symptoms) && !symptoms_isa_has_vnni(suspect->symptoms);
+}
+
+static bool gemv_transposed_operand(const struct suspect *suspect) {
+    const struct shape strides = suspect_strides_of(suspect->src);
+    return suspect_last_size_of(suspect->dst) == 1 && strides.rank > 2 &&
+           strides.dims[strides.rank - 2] == 1 && !dtype_is_integer(suspect->src->dtype) &&
+           suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
 static const struct deviation deviations[] = {
@@ -179,9 +186,9 @@ static const struct deviation deviations[] = {
     {"amx-4-bit-raw-sums", "matmul", "brg_matmul", "wrong", amx_4_bit_raw_sums, 13},
     {"brg-permuted-batches", "matmul", "brg_matmul", ANY_VALUES " crash", brg_permuted_batches},
     {"gemm-permuted-dst", "matmul", "gemm:jit", "crash", gemm_permuted_dst},
-    {"gemm-prelu-run-time-sizes", "matmul", "gemm:jit", MISREAD_OPERAND " crash",
-     gemm_prelu_runtime_sizes},
+    {"gemm-run-time-operand", "matmul", "gemm:jit", MISREAD_OPERAND " crash", gemm_runtime_operand},
     {"gemv-saturates", "matmul", "gemm:jit", "wrong hypothesis", gemv_saturates},
+    {"gemv-transposed-operand", "matmul", "brg_matmul", MISREAD_OPERAND, gemv_transposed_operand},
 };
 
 const char *matmul_deviations_find(const struct suspect *suspect) {

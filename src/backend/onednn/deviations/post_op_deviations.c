@@ -31,13 +31,11 @@ static bool blocked_operand(const struct suspect *suspect) {
            suspect_has_operand(suspect, is_blocked_broadcast);
 }
 
-// The operands here may be single values, which suspect_has_operand passes over.
-static bool has_operand_of(const struct suspect *suspect, bool (*is_of_kind)(enum algorithm),
-                           int64_t most_values) {
+static bool has_scalar_comparison(const struct suspect *suspect) {
     for (int i = 0; i < suspect->signature->count; i++) {
         const struct argument *operand = &suspect->signature->at[i];
-        if (argument_is(operand, PORT_OPERAND) && shape_count(&operand->shape) <= most_values &&
-            is_of_kind(suspect_algorithm_of(suspect, operand)))
+        if (argument_is(operand, PORT_OPERAND) && shape_count(&operand->shape) == 1 &&
+            suspect_is_compared(suspect, operand))
             return true;
     }
     return false;
@@ -48,9 +46,10 @@ static bool is_select(enum algorithm algorithm) {
 }
 
 // A case that fails only on the mirrored data has met a negative condition.
-static bool select_broadcast_operand(const struct suspect *suspect) {
-    return strcmp(suspect->symptoms->data, "mirrored") != 0 &&
-           has_operand_of(suspect, is_select, shape_count(&suspect->dst->shape) - 1);
+static bool select_condition_misread(const struct suspect *suspect) {
+    return (suspect_kernel_has(suspect, "jit") || suspect_kernel_has(suspect, "brg")) &&
+           strcmp(suspect->symptoms->data, "mirrored") != 0 &&
+           suspect_has_post_op(suspect, is_select);
 }
 
 static bool select_without_layout(const struct suspect *suspect) {
@@ -59,8 +58,7 @@ static bool select_without_layout(const struct suspect *suspect) {
 }
 
 static bool gemm_conv_scalar_comparison(const struct suspect *suspect) {
-    return symptoms_isa_has_avx512(suspect->symptoms) &&
-           has_operand_of(suspect, algorithm_is_comparison, 1);
+    return symptoms_isa_has_avx512(suspect->symptoms) && has_scalar_comparison(suspect);
 }
 
 // The kernel knows channels that are blocked, innermost, or between the images and the positions.
@@ -117,9 +115,14 @@ static bool has_padded_dst(const struct suspect *suspect) {
     return problem_is_forward(suspect->problem) && tag_order_is_padded(suspect->src);
 }
 
+static bool binary_strided_scalar(const struct suspect *suspect) {
+    return strstr(suspect->symptoms->reason, "creating") && suspect->dst->shape.rank == 1 &&
+           dtype_is_int8(suspect->dst->dtype) && suspect->problem->strides[MAIN_WEI].rank;
+}
+
 static const struct deviation deviations[] = {
     {"blocked-broadcast-operand", NULL, "", ANY_VALUES " crash", blocked_operand},
-    {"select-broadcast-operand", NULL, "avx", ANY_VALUES, select_broadcast_operand},
+    {"select-condition-misread", NULL, "", ANY_VALUES, select_condition_misread},
     {"pool-select-without-layout", "pool", "jit", "other", select_without_layout},
     {"gemm-conv-scalar-comparison", "conv", "gemm_s8", "wrong hypothesis",
      gemm_conv_scalar_comparison},
@@ -132,6 +135,7 @@ static const struct deviation deviations[] = {
     {"int-pool-average-wraps", "pool", "jit_int", "wrong hypothesis", pool_average_wraps},
     {"pool-max-starts-from-dst-type", "pool", "ref", "wrong hypothesis", pool_max_from_dst_type},
     {"lnorm-leaves-padding", "lnorm", "ref", "dirty-padding", has_padded_dst},
+    {"binary-strided-scalar", "binary", "", "late-crash", binary_strided_scalar},
 };
 
 const char *post_op_deviations_find(const struct suspect *suspect) {

@@ -46,9 +46,9 @@ static bool zero_point_groups_along_n(const struct suspect *suspect) {
     return zero_points && zero_points->quantization.groups[1] > 1;
 }
 
-static bool single_4_bit_column(const struct suspect *suspect) {
+static bool odd_4_bit_columns(const struct suspect *suspect) {
     return bits_of(suspect->problem->dtypes[MAIN_WEI]) == 4 &&
-           suspect_last_size_of(suspect->dst) == 1;
+           suspect_last_size_of(suspect->dst) % 2;
 }
 
 static bool zero_point_of_floats(const struct suspect *suspect) {
@@ -77,7 +77,7 @@ static const struct deviation deviations[] = {
     {"brg-4-bit-zero-points", "matmul", "brg_matmul", ANY_VALUES, has_4_bit_zero_points},
     {"brg-zero-point-groups-along-n", "matmul", "brg_matmul", ANY_VALUES " crash",
      zero_point_groups_along_n},
-    {"brg-4-bit-single-column", "matmul", "brg_matmul", ANY_VALUES, single_4_bit_column},
+    {"brg-4-bit-odd-columns", "matmul", "brg_matmul", ANY_VALUES, odd_4_bit_columns},
     {"matmul-float-zero-point", "matmul", "", ANY_VALUES, zero_point_of_floats},
     {"reorder-zero-point-mask", "reorder", "", ANY_VALUES, reorder_zero_point_mask},
     {"reorder-narrow-scale", "reorder", "simple", ANY_VALUES, reorder_narrow_scale},

@@ -1,10 +1,12 @@
 #include "backend/onednn/limits/limits.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/onednn/limits/refusal.h"
 #include "backend/onednn/ops/table.h"
 #include "backend/onednn/tag_order.h"
+#include "base/memory.h"
 #include "problem/op.h"
 
 static bool has_odd_stride(const struct argument *argument) {
@@ -66,6 +68,20 @@ static bool direction_takes_attributes(const struct refusal *refusal) {
     return true;
 }
 
+static bool accumulator_fits(const struct refusal *refusal) {
+    if (refusal->device->has_gpu_kernels || refusal->problem->accumulation <= ACCUMULATE_ANY)
+        return true;
+    struct problem *control = memory_new(1, sizeof *control);
+    *control = *refusal->problem;
+    control->accumulation = ACCUMULATE_STRICT;
+    const bool fits = limits_control_is_refused(
+        refusal, control,
+        "no CPU kernel takes this case with an accumulator's type in place of "
+        "strict, relaxed or any");
+    free(control);
+    return fits;
+}
+
 static bool op_fits(const struct refusal *refusal) {
     const struct adapter *adapter = adapter_find(refusal->problem);
     return refusal->device->has_gpu_kernels
@@ -89,7 +105,7 @@ void limits_explain(struct device *device, const struct problem *problem,
         .outcome = outcome,
     };
     if (rows_start_on_bytes(&refusal) && post_ops_are_valid(&refusal) &&
-        direction_takes_attributes(&refusal) && op_fits(&refusal))
+        direction_takes_attributes(&refusal) && op_fits(&refusal) && accumulator_fits(&refusal))
         limits_has_no_f64(&refusal);
 }
 
@@ -104,7 +120,11 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
     const enum dtype data = problem->dtypes[problem->direction == BWD_D ? MAIN_DST : MAIN_SRC];
     const bool limited = !device->has_gpu_kernels && (!device->features.vnni || is_older) &&
                          dtype_is_int8(data) && problem->dtypes[MAIN_WEI] == DTYPE_S8;
-    struct arithmetic arithmetic = {limited, limited && data == DTYPE_S8};
+    // The convolution of a dw post-op has the first one's dst as its src.
+    const bool has_s8_src =
+        data == DTYPE_S8 || (post_ops_find(&problem->post_ops, ALG_DEPTHWISE) >= 0 &&
+                             problem->dtypes[MAIN_DST] == DTYPE_S8);
+    struct arithmetic arithmetic = {limited, limited && has_s8_src};
     if (adapter_find(problem)->limit_arithmetic)
         adapter_find(problem)->limit_arithmetic(problem, &arithmetic);
     return arithmetic;

@@ -1,8 +1,11 @@
 // Matmul in oneDNN: its calls, and what it refuses.
-#include "ops/matmul/matmul.h"
+#include <stdlib.h>
+
 #include "backend/onednn/limits/matmul_groups.h"
 #include "backend/onednn/limits/products.h"
 #include "backend/onednn/ops/adapter.h"
+#include "base/memory.h"
+#include "ops/matmul/matmul.h"
 
 static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
     return LIBRARY_CALL(plan, matmul_primitive_desc_create)(
@@ -66,6 +69,49 @@ static bool matmul_zero_points_fit(const struct refusal *refusal, int rank) {
     return dst_zero_point_fits(refusal);
 }
 
+// The library lays out free weights, and all zero points, in rows without gaps.
+static bool has_split_byte(const struct argument *argument) {
+    return argument && is_in(argument->dtype, INT4) &&
+           (argument_is_free(argument) || argument_is_quantization(argument)) &&
+           argument->shape.dims[argument->shape.rank - 1] % 2;
+}
+
+static bool rows_fill_bytes(const struct refusal *refusal) {
+    const bool in_weights = has_split_byte(signature_get(refusal->signature, PORT_WEI, 0));
+    const bool in_zero_points =
+        has_split_byte(signature_get(refusal->signature, PORT_ZERO_POINT, QUANTIZED_WEI));
+    if (!in_weights && !in_zero_points)
+        return true;
+    struct problem *control = memory_new(1, sizeof *control);
+    *control = *refusal->problem;
+    if (in_weights)
+        control->dtypes[MAIN_WEI] = DTYPE_S8;
+    if (in_zero_points)
+        control->zero_points.of[QUANTIZED_WEI].dtype = DTYPE_S8;
+    const bool fits = limits_control_is_refused(
+        refusal, control, "no CPU matmul takes this case with 4-bit rows that end within a byte");
+    free(control);
+    return fits;
+}
+
+static bool groups_know_k(const struct refusal *refusal) {
+    const struct problem *problem = refusal->problem;
+    const int last = 1 << (problem->shapes[0].rank - 1);
+    const int *masks = matmul_params(problem)->runtime_masks;
+    bool has_groups = false;
+    for (int i = 0; i < QUANTIZED_COUNT; i++)
+        has_groups |= problem->scales.of[i].groups[0] || problem->zero_points.of[i].groups[0];
+    if (!has_groups || !(masks[0] & last))
+        return true;
+    struct problem *control = memory_new(1, sizeof *control);
+    *control = *problem;
+    *MUTABLE_PARAMS_OF(control, matmul_params) = (struct matmul_params){0};
+    const bool fits = limits_control_is_refused(
+        refusal, control, "no CPU matmul takes these groups with a K that comes at run time");
+    free(control);
+    return fits;
+}
+
 static bool fits_cpu(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     const bool is_compressed = !dtype_is_integer(refusal->src) && dtype_is_integer(refusal->wei);
@@ -80,6 +126,7 @@ static bool fits_cpu(const struct refusal *refusal) {
         dtype_is_int8(refusal->src) && problem->fpmath.mode != FPMATH_STRICT;
     return scales_fit(refusal) && matmul_groups_fit(refusal) &&
            matmul_zero_points_fit(refusal, (int)problem->shapes[0].rank) &&
+           rows_fill_bytes(refusal) && groups_know_k(refusal) &&
            matmul_groups_cpu_blocks_fit(refusal) &&
            products_cpu_types_fit(refusal, matmul_types, ISA_NEEDS_SRC) &&
            (!lacks_reference || limits_isa_has_all_types(refusal));
