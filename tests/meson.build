@@ -1,5 +1,5 @@
 support = static_library(
-  'support', 'support/random_case.c', 'support/sample.c', 'support/tool.c',
+  'support', 'support/planted.c', 'support/random_case.c', 'support/sample.c', 'support/tool.c',
   dependencies: [dnnprobe_dep, deps['cmocka']],
 )
 executable('random_cases', 'support/random_cases.c', link_with: support, dependencies: dnnprobe_dep)
@@ -9,6 +9,7 @@ wrapper = shared_module(
   'dnnl_wrapper',
   'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c', 'wrapper/graph_bugs.c',
   'wrapper/input_bugs.c', 'wrapper/process_bugs.c', 'wrapper/refusals.c', 'wrapper/speed_bugs.c',
+  'wrapper/reduction_bugs.c', 'wrapper/state_bugs.c', 'wrapper/value_bugs.c',
   'wrapper/row_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
   c_args: onednn_include,
   dependencies: [
@@ -40,7 +41,7 @@ serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'meas
 parallel_tests = [
   'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data', 'deviations',
   'drivers', 'faults', 'frameworks', 'fuzz_inputs', 'goldens', 'gpu_engine', 'gpu_kernels',
-  'fuzz_command',
+  'fuzz_command', 'hidden_bugs',
   'gpu_limits', 'gradients', 'graph', 'input', 'labels', 'limits', 'logs', 'manual', 'memory',
   'ops', 'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rows', 'shards', 'sycl_suite', 'tensor', 'user_data',

@@ -1,8 +1,5 @@
-// Each planted bug must be caught at every seed, with its diagnosis, and its case must pass
-// without it. DNNPROBE_TEST_SEEDS sets how many seeds are tried.
-#include "ops/diagnosis_names.h"
-#include "support/testing.h"
-#include "support/tool.h"
+// Bugs that show on random data in ordinary buffers.
+#include "support/planted.h"
 
 #define CONV "mb2ic19ih9oc37kh3ph1"
 #define MATMUL "33x130:130x45"
@@ -18,12 +15,7 @@
 // The wrapper cannot read weights that carry compensation.
 #define PLAIN "--wtag=abx "
 
-static const struct planted {
-    const char *bug;
-    const char *arguments;
-    const char *diagnosis;
-    const char *where; // NULL where it is not looked at
-} planted[] = {
+static const struct planted planted[] = {
     // Order.
     {"saturated-before-dst-scale",
      "--conv --dir=FWD_I --dt=s8:s8:s8 " PLAIN "--attr-scales=dst:common:2 g4ic20ih5oc20oh5kh3ph1",
@@ -82,26 +74,31 @@ static const struct planted {
     {"gelu-swapped", U8_CONV("f32") POST_OPS "gelu_tanh " LARGE_CONV, "wrong-function"},
     {"ge-as-gt", "--matmul " POST_OPS "ge:f32:per_tensor " MATMUL, "wrong-function"},
     // Indexing.
-    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " CONV, "none", "the last channel (36)"},
-    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " LARGE_CONV, "none",
+    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " CONV, "wrong-index",
+     "the last channel (36)"},
+    {"wei-scale-tail", U8_CONV("u8") SCALES POST_OPS "relu " LARGE_CONV, "wrong-index",
      "the last channel (130)"},
-    {"wei-scale-first-block", U8_MATMUL("s8") SCALES MATMUL, "none", "the last 29 of 45 columns"},
+    {"wei-scale-first-block", U8_MATMUL("s8") SCALES MATMUL, "wrong-index",
+     "the last 29 of 45 columns"},
     {"wei-scale-first-only", U8_CONV("f32") SCALES CONV, "mask-ignored"},
-    {"bias-tail", U8_MATMUL("s8") "--bia-dt=s32 " MATMUL, "none", "the last column (44)"},
-    {"bias-first-block", F32_CONV, "none", "the last 21 of 37 channels"},
-    {"operand-tail", U8_CONV("u8") POST_OPS "mul:f32:per_oc " CONV, "none",
+    {"bias-tail", U8_MATMUL("s8") "--bia-dt=s32 " MATMUL, "wrong-index", "the last column (44)"},
+    {"bias-first-block", F32_CONV, "wrong-index", "the last 21 of 37 channels"},
+    {"operand-tail", U8_CONV("u8") POST_OPS "mul:f32:per_oc " CONV, "wrong-index",
      "the last channel (36)"},
-    {"operand-tail", "--conv " POST_OPS "add:u8:per_oc " CONV, "none", "the last channel (36)"},
-    {"operand-first-block", "--matmul " POST_OPS "max:f32:per_oc " MATMUL, "none"},
-    {"slopes-tail", "--conv " POST_OPS "prelu:per_oc " CONV, "none", "the last channel (36)"},
-    {"src-zero-point-tail", U8_CONV("u8") "--attr-zero-points=src:per_dim_1 " CONV, "none"},
-    {"dst-zero-point-tail", U8_CONV("u8") "--attr-zero-points=dst:per_dim_1 " CONV, "none",
+    {"operand-tail", "--conv " POST_OPS "add:u8:per_oc " CONV, "wrong-index",
      "the last channel (36)"},
-    {"dst-zero-point-first-block", U8_CONV("s8") "--attr-zero-points=dst:per_dim_1 " CONV, "none"},
-    {"first-src-ignored", U8_MATMUL("u8") POST_OPS "relu 7x4096:4096x24", "none",
-     "the first row (0)"},
+    {"operand-first-block", "--matmul " POST_OPS "max:f32:per_oc " MATMUL, "wrong-index"},
+    {"slopes-tail", "--conv " POST_OPS "prelu:per_oc " CONV, "wrong-index",
+     "the last channel (36)"},
+    {"src-zero-point-tail", U8_CONV("u8") "--attr-zero-points=src:per_dim_1 " CONV, "wrong-index"},
+    {"dst-zero-point-tail", U8_CONV("u8") "--attr-zero-points=dst:per_dim_1 " CONV, "wrong-index",
+     "the last channel (36)"},
+    {"dst-zero-point-first-block", U8_CONV("s8") "--attr-zero-points=dst:per_dim_1 " CONV,
+     "wrong-index"},
+    {"first-src-ignored", U8_MATMUL("u8") POST_OPS "relu 7x4096:4096x24", "lost-term",
+     "the first row (0)", .may_be_unnamed = true},
     {"middle-src-ignored", U8_CONV("s8") SCALES LARGE_CONV, "none"},
-    {"last-src-ignored", F32_CONV, "none", "the last image (1)"},
+    {"last-src-ignored", F32_CONV, "lost-term", "the last image (1)"},
     {"last-wei-ignored", U8_MATMUL("u8") POST_OPS "relu 3x4096:4096x24", "none"},
     {"last-wei-ignored", "--matmul 1x16384:16384x70", "none", "the last column (69)"},
     {"last-k-ignored", U8_MATMUL("s8") MATMUL, "lost-tail"},
@@ -142,8 +139,6 @@ static const struct planted {
     // State.
     {"wrong-from-second", "--conv " LARGE_CONV, "nondeterministic"},
     {"wrong-from-second", U8_MATMUL("s8") MATMUL, "nondeterministic"},
-    {"wei-cached", F32_MATMUL, "nondeterministic"},
-    {"wei-scale-cached", U8_CONV("u8") SCALES CONV, "nondeterministic"},
     {"last-place-flickers", "--mode=B " F32_MATMUL, "nondeterministic"},
     // Inputs of concat.
     {"second-input-tf32", "--concat " CONCAT, "reduced-precision"},
@@ -160,7 +155,7 @@ static const struct planted {
     {"last-diff-dst-ignored", "--lnorm --dir=BWD_DW --flags=CH 7x768", "none"},
     {"mean-dropped", "--lnorm --dir=BWD_D 7x768", "none"},
     {"variance-tf32", "--lnorm --flags=G 70x33", "reduced-precision"},
-    {"gamma-tail", "--lnorm --flags=CM 7x37", "none", "the last channel (36)"},
+    {"gamma-tail", "--lnorm --flags=CM 7x37", "wrong-index", "the last channel (36)"},
     {"beta-dropped", "--lnorm --dt=f32:s8 --flags=CH 7x37", "none"},
     {"stored-mean-f16", "--lnorm 70x33", "reduced-precision"},
     {"diff-gamma-tail", "--lnorm --dir=BWD_DW --flags=CH 7x37", "none", "the last channel (36)"},
@@ -170,41 +165,17 @@ static const struct planted {
     {"nan-swallowed", "--fill=nan " F32_CONV, "none"},
 };
 
-static const struct tool_run *run_seeds(const char *bug, const char *arguments) {
-    const char *stated = getenv("DNNPROBE_TEST_SEEDS");
-    const long seeds = stated ? strtol(stated, NULL, 10) : 2;
-    const struct tool_run *run = tool_run(bug, "--seed=$(seq -s, 0 %ld) %s", seeds - 1, arguments);
-    assert_int_equal(tool_case_count(run), seeds);
-    return run;
-}
-
-static void bug_is_caught_and_named(void **state) {
-    const struct planted *row = *state;
-    const struct tool_run *run = run_seeds(row->bug, row->arguments);
-    for (int i = 0; i < tool_case_count(run); i++) {
-        if (strcmp(tool_text(run, i, "status"), "FAILED") != 0 ||
-            strcmp(tool_diagnosis(run, i), row->diagnosis) != 0 ||
-            (row->where && !strstr(tool_text(run, i, "check.where"), row->where)))
-            tool_fail_case(run, i, "the bug was missed, or misnamed");
-    }
-    assert_int_equal(run->code, 1);
-    assert_true(strcmp(row->diagnosis, "none") == 0 ||
-                names_find(diagnosis_names(), row->diagnosis) >= 0);
-
-    assert_all_end_as(run_seeds("none", row->arguments), "PASSED");
-}
-
 TEST(another_right_epilogue_passes) {
     const struct tool_run *run =
-        run_seeds("right-epilogue", U8_MATMUL("u8") "--attr-scales=src:common:0.37+dst:common:3 "
-                                                    "--attr-zero-points=dst:common:9 " POST_OPS
-                                                    "sum:0.5:3+relu " MATMUL);
+        planted_run("right-epilogue", U8_MATMUL("u8") "--attr-scales=src:common:0.37+dst:common:3 "
+                                                      "--attr-zero-points=dst:common:9 " POST_OPS
+                                                      "sum:0.5:3+relu " MATMUL);
     assert_string_equal(tool_text(run, 0, "status"), "PASSED");
     assert_int_equal(run->code, 0);
 }
 
 TEST(a_last_place_that_flickers_is_no_wrong_result) {
-    assert_string_equal(tool_text(run_seeds("last-place-flickers", F32_MATMUL), 0, "status"),
+    assert_string_equal(tool_text(planted_run("last-place-flickers", F32_MATMUL), 0, "status"),
                         "PASSED");
 }
 
@@ -233,8 +204,6 @@ int main(void) {
         cmocka_unit_test(a_zero_that_equals_the_old_dst_is_not_called_unwritten),
     };
     for (int i = 0; i < COUNT_OF(planted); i++)
-        tests[i + 4] = (struct CMUnitTest){.name = planted[i].bug,
-                                           .test_func = bug_is_caught_and_named,
-                                           .initial_state = (void *)&planted[i]};
+        tests[i + 4] = planted_test(&planted[i]);
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

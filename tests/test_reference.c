@@ -177,6 +177,8 @@ static void assert_paths_agree(const char *line, enum pass pass) {
             double value = 0;
             double error = 0;
             reference->type->element(reference->core, (int64_t)i, &value, &error);
+            if (!isfinite(value) && !isfinite(fast.values[i]) && fast.visits[i] == 1)
+                continue;
             // Integer sums, and all those of the exact pass, must be equal.
             const double tolerance = reference->quantum > 0 || isinf(error) ? 0 : error * 1e-6;
             if (fast.visits[i] != 1 || !(fabs(fast.values[i] - value) <= tolerance) ||

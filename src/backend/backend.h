@@ -91,6 +91,7 @@ struct symptoms {
     int wrong_count;
     const struct wrong_element *wrong; // a sample, from the first to the last
     bool has_more_wrong_outputs;       // tensors, beside the one that the rest is about
+    const char *tensor; // the name of that one, or of one that was overrun; may be NULL
 };
 
 struct device; // a library and one of its engines
@@ -124,7 +125,13 @@ struct backend {
 
     // Makes the current kernel ready to run, from scratch each time.
     bool (*build)(struct plan *plan, struct outcome *outcome);
-    // Gives the kernel the caller's memory for an argument.
+    // A second plan that executes the same primitive until it is built itself, for a problem that
+    // differs at most in its run-time sizes. With user scratch memory, two threads may execute the
+    // two at once. NULL if the library has no such thing.
+    struct plan *(*share)(const struct plan *plan, const struct problem *problem,
+                          const struct signature *signature, struct outcome *outcome);
+    // Gives the kernel the caller's memory for an argument. Unless the device is remote, this and
+    // `stage` may be called again with other memory.
     bool (*bind)(struct plan *plan, int argument, void *memory, struct outcome *outcome);
     // Has each execution reorder a bound argument from or to the caller's memory, which is in the
     // argument's `held` layout. An output with old contents goes both ways.

@@ -8,6 +8,7 @@ onednn_sources = files(
   'onednn/descriptor.c',
   'onednn/deviations/convolution_deviations.c',
   'onednn/deviations/deviations.c',
+  'onednn/deviations/edge_deviations.c',
   'onednn/deviations/graph_deviations.c',
   'onednn/deviations/matmul_deviations.c',
   'onednn/deviations/normalization_deviations.c',

@@ -6,8 +6,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, MOST_BLOCKS = 128 };
+enum { HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, MOST_BLOCKS = 128 };
 #define REGION_BYTES ((size_t)1 << 36)
 
 // Below this, malloc does as well. AddressSanitizer watches only malloc's blocks.
@@ -18,7 +19,7 @@ enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, MOST_BLOCKS = 12
 #endif
 
 // An allocator belongs to its process.
-static struct {
+static struct region {
     bool is_tried;
     char *start;
     size_t usable; // the rest is only reserved
@@ -26,80 +27,100 @@ static struct {
         size_t start, end;
     } blocks[MOST_BLOCKS]; // in ascending order
     int count;
-} region;
+} ordinary, protectable;
 
 static size_t round_up(size_t bytes, size_t multiple) {
     return (bytes + multiple - 1) / multiple * multiple;
 }
 
 // Under a limit on address space, a reservation would use it up.
-static void reserve(void) {
+static void reserve(struct region *region) {
     struct rlimit limit;
-    region.is_tried = true;
+    region->is_tried = true;
     if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
         return;
     char *start =
         mmap(NULL, REGION_BYTES + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return;
-    region.start = start + (round_up((size_t)start, HUGE_PAGE) - (size_t)start);
-    madvise(region.start, REGION_BYTES, MADV_HUGEPAGE);
+    region->start = start + (round_up((size_t)start, HUGE_PAGE) - (size_t)start);
+    madvise(region->start, REGION_BYTES, MADV_HUGEPAGE);
 }
 
-static void *take_first_gap(size_t bytes) {
+static void *take_first_gap(struct region *region, size_t bytes) {
     int place = 0;
     size_t start = 0;
-    for (; place < region.count && region.blocks[place].start - start < bytes; place++)
-        start = region.blocks[place].end;
+    for (; place < region->count && region->blocks[place].start - start < bytes; place++)
+        start = region->blocks[place].end;
     const size_t usable = round_up(start + bytes, HUGE_PAGE);
-    if (!region.start || region.count == MOST_BLOCKS || usable > REGION_BYTES ||
-        (usable > region.usable && mprotect(region.start + region.usable, usable - region.usable,
-                                            PROT_READ | PROT_WRITE) != 0))
+    if (!region->start || region->count == MOST_BLOCKS || usable > REGION_BYTES ||
+        (usable > region->usable && mprotect(region->start + region->usable,
+                                             usable - region->usable, PROT_READ | PROT_WRITE) != 0))
         return NULL;
-    region.usable = usable > region.usable ? usable : region.usable;
-    memmove(&region.blocks[place + 1], &region.blocks[place],
-            (size_t)(region.count++ - place) * sizeof *region.blocks);
-    region.blocks[place].start = start;
-    region.blocks[place].end = start + bytes;
-    return region.start + start;
+    region->usable = usable > region->usable ? usable : region->usable;
+    memmove(&region->blocks[place + 1], &region->blocks[place],
+            (size_t)(region->count++ - place) * sizeof *region->blocks);
+    region->blocks[place].start = start;
+    region->blocks[place].end = start + bytes;
+    return region->start + start;
+}
+
+size_t bulk_page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void *take(struct region *region, size_t bytes, size_t least_bytes) {
+    void *block = NULL;
+    if (bytes >= least_bytes && bytes < REGION_BYTES) {
+#pragma omp critical(bulk)
+        {
+            if (!region->is_tried)
+                reserve(region);
+            block = take_first_gap(region, round_up(bytes, bulk_page_bytes()));
+        }
+    }
+    return block || posix_memalign(&block, bulk_page_bytes(), bytes ? bytes : 1) == 0 ? block
+                                                                                      : NULL;
 }
 
 void *bulk_new(size_t bytes) {
-    void *block = NULL;
-    if (bytes >= LEAST_BYTES && bytes < REGION_BYTES) {
-#pragma omp critical(bulk)
-        {
-            if (!region.is_tried)
-                reserve();
-            block = take_first_gap(round_up(bytes, PAGE));
-        }
-    }
-    return block || posix_memalign(&block, PAGE, bytes ? bytes : 1) == 0 ? block : NULL;
+    return take(&ordinary, bytes, LEAST_BYTES);
+}
+
+void *bulk_new_protectable(size_t bytes) {
+    return take(&protectable, bytes, 1);
 }
 
 // Releases the pages after the last block, but for the first `kept` bytes of the region.
-static void trim(size_t kept) {
-    const size_t used = round_up(region.count ? region.blocks[region.count - 1].end : 0, HUGE_PAGE);
+static void trim(struct region *region, size_t kept) {
+    const size_t used =
+        round_up(region->count ? region->blocks[region->count - 1].end : 0, HUGE_PAGE);
     const size_t end = used > kept ? used : kept;
-    if (end < region.usable && madvise(region.start + end, region.usable - end, MADV_DONTNEED) == 0)
-        region.usable = end;
+    if (end < region->usable &&
+        madvise(region->start + end, region->usable - end, MADV_DONTNEED) == 0)
+        region->usable = end;
+}
+
+static bool holds(const struct region *region, const void *block) {
+    return region->start && (size_t)block - (size_t)region->start < REGION_BYTES;
 }
 
 void bulk_free(void *block) {
-    const size_t start = (size_t)block - (size_t)region.start;
-    if (!region.start || start >= REGION_BYTES) {
+    struct region *region = holds(&ordinary, block) ? &ordinary : &protectable;
+    const size_t start = (size_t)block - (size_t)region->start;
+    if (!holds(region, block)) {
         free(block);
         return;
     }
 #pragma omp critical(bulk)
     {
         int place = 0;
-        while (region.blocks[place].start != start)
+        while (region->blocks[place].start != start)
             place++;
-        memmove(&region.blocks[place], &region.blocks[place + 1],
-                (size_t)(--region.count - place) * sizeof *region.blocks);
-        if (!region.count)
-            trim(MOST_KEPT);
+        memmove(&region->blocks[place], &region->blocks[place + 1],
+                (size_t)(--region->count - place) * sizeof *region->blocks);
+        if (!region->count)
+            trim(region, MOST_KEPT);
     }
 }
 
@@ -110,9 +131,17 @@ void bulk_keep_freed(void) {
 #endif
 }
 
+// glibc fills new blocks with the complement of the value's low byte. Bytes of 0xFF are a NaN.
+void bulk_fill_new_blocks(enum heap_fill fill) {
+    mallopt(M_PERTURB, fill == HEAP_POISONED ? 0x100 : fill == HEAP_ZEROED ? 0xFF : 0);
+}
+
 void bulk_release_freed(void) {
 #pragma omp critical(bulk)
-    trim(0);
+    {
+        trim(&ordinary, 0);
+        trim(&protectable, 0);
+    }
 #ifdef M_MMAP_MAX
     malloc_trim(0);
 #endif

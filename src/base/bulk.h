@@ -6,10 +6,21 @@
 
 // Uninitialised and page-aligned. NULL if there is no memory.
 void *bulk_new(size_t bytes);
+
+// The same for a block whose pages will be protected one by one. That breaks up huge pages for
+// good, so these lie apart from the blocks that are timed.
+void *bulk_new_protectable(size_t bytes);
+
 void bulk_free(void *block);
+
+size_t bulk_page_bytes(void);
 
 // Does the same for what the library under test frees.
 void bulk_keep_freed(void);
+
+// What the library finds in the memory that it allocates from now on.
+enum heap_fill { HEAP_UNTOUCHED, HEAP_POISONED, HEAP_ZEROED };
+void bulk_fill_new_blocks(enum heap_fill fill);
 
 // Gives all that is kept back to the system.
 void bulk_release_freed(void);

@@ -12,6 +12,7 @@ enum activity { ACTIVITY_OWN_WORK, ACTIVITY_LOADING, ACTIVITY_CREATING, ACTIVITY
 struct watch {
     _Atomic int64_t since_ns;
     _Atomic int activity;
+    _Atomic unsigned conditions;   // of a checked execution; see check/conditions.h
     _Atomic bool is_out_of_memory; // the worker ends because the system refused it memory
     char kernel[128];              // the kernel of the current case, once it is known
 };

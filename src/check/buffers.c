@@ -1,5 +1,6 @@
 #include "check/buffers.h"
 
+#include "check/conditions.h"
 #include "input/data_folder.h"
 
 static bool shares_output(const struct trial *trial, int place) {
@@ -58,18 +59,29 @@ static bool map_view(struct trial *trial, int place) {
 }
 
 bool buffers_allocate(struct trial *trial) {
+    __typeof__(buffer_create) *create =
+        trial->has_movable_buffers ? buffer_create_movable : buffer_create;
     for (int i = 0; i < trial->signature.count; i++) {
         if (buffers_has_buffer(trial, i) && !map_view(trial, i) &&
-            !buffer_create(&trial->buffers[i], trial->layouts[i].bytes))
+            !create(&trial->buffers[i], trial->layouts[i].bytes))
             return false;
-        if (trial->inner[i].bytes && !buffer_create(&trial->inner[i], trial->inner[i].bytes))
+        if (trial->inner[i].bytes && !create(&trial->inner[i], trial->inner[i].bytes))
             return false;
     }
-    return !trial->kernel.scratch_bytes ||
-           buffer_create(&trial->scratch, trial->kernel.scratch_bytes);
+    return !trial->kernel.scratch_bytes || create(&trial->scratch, trial->kernel.scratch_bytes);
 }
 
-bool buffers_bind(struct trial *trial, struct outcome *outcome) {
+void buffers_free(struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        const size_t inner_bytes = trial->inner[i].bytes;
+        buffer_free(&trial->buffers[i]);
+        buffer_free(&trial->inner[i]);
+        trial->inner[i].bytes = inner_bytes;
+    }
+    buffer_free(&trial->scratch);
+}
+
+static bool bind_all(struct trial *trial, struct outcome *outcome) {
     const struct backend *backend = trial->library.backend;
     const int output = signature_first_output(&trial->signature);
     for (int i = 0; i < trial->signature.count; i++) {
@@ -84,4 +96,32 @@ bool buffers_bind(struct trial *trial, struct outcome *outcome) {
     }
     return !trial->scratch.data ||
            backend->bind(trial->plan, SCRATCH, trial->scratch.data, outcome);
+}
+
+bool buffers_bind(struct trial *trial, struct outcome *outcome) {
+    trial_enter(trial, ACTIVITY_CREATING);
+    const bool is_done = bind_all(trial, outcome);
+    trial_leave(trial);
+    return is_done;
+}
+
+bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
+                   struct outcome *outcome) {
+    const enum placement placement = conditions & CONDITION_AT_END          ? PLACED_AT_END
+                                     : conditions & CONDITION_ODD_ADDRESSES ? PLACED_ONE_ON
+                                     : conditions & CONDITION_MOVED         ? PLACED_ALIGNED_ON
+                                                                            : PLACED_AT_START;
+    if (!trial->has_movable_buffers || placement == trial->placement)
+        return true;
+    trial->placement = placement;
+    for (int i = 0; i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        const size_t element_bytes = (size_t)dtype_size(argument->dtype);
+        buffer_move(&trial->buffers[i], placement, element_bytes,
+                    keeps_inputs && !argument->is_output);
+        buffer_move(&trial->inner[i], placement, element_bytes, false);
+    }
+    // A scratchpad holds values of any type.
+    buffer_move(&trial->scratch, placement, _Alignof(max_align_t), false);
+    return buffers_bind(trial, outcome);
 }

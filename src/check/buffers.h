@@ -12,7 +12,14 @@ bool buffers_describe(struct trial *trial, struct outcome *outcome);
 // False if there is no memory.
 bool buffers_allocate(struct trial *trial);
 
+// Keeps their sizes, so that they can be allocated again.
+void buffers_free(struct trial *trial);
+
 bool buffers_bind(struct trial *trial, struct outcome *outcome);
+
+// Moves them to where the conditions have them, if they can move, and binds them again.
+bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
+                   struct outcome *outcome);
 
 // The plain layout of the argument's .npy file, if the library can be given that file as it lies.
 bool buffers_find_view(const struct trial *trial, int place, struct tag *order);

@@ -15,12 +15,15 @@ enum expected { EXPECTED_NOTHING, EXPECTED_AGREES, EXPECTED_DIFFERS };
 struct check_result {
     int passes; // sets of data that were checked; 0 if there was no check
     int64_t errors, total, unjudged;
+    double error_share; // the largest of any output; see check/error_share.h
     enum expected expected;
 
     // The rest is empty unless the case failed.
     char tensor[32];
     char also_wrong[96]; // the names of further outputs with wrong values
     char data[16];       // the pass that failed
+    int round;           // of that pass
+    unsigned conditions; // of the execution that failed; see check/conditions.h
     int element_count;
     struct wrong_element elements[SHOWN_ELEMENTS];
     char where[256]; // where the errors cluster

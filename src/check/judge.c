@@ -1,5 +1,6 @@
 #include "check/judge.h"
 
+#include <float.h>
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/random.h"
+#include "check/error_share.h"
 
 enum {
     AUDITED = 256,     // outputs that the scalar code recomputes; all of a case with no more
@@ -41,6 +43,7 @@ void judge_add_tally(struct tally *sum, const struct tally *part) {
         return;
     sum->least = sum->total ? lesser(part->least, sum->least) : part->least;
     sum->most = sum->total ? greater(part->most, sum->most) : part->most;
+    sum->error_share = greater(part->error_share, sum->error_share);
     sum->total += part->total;
     sum->errors += part->errors;
     sum->unjudged += part->unjudged;
@@ -50,6 +53,10 @@ void judge_add_tally(struct tally *sum, const struct tally *part) {
 bool judge_accepts(const struct allowed_range *allowed, double value) {
     if (allowed->non_finite)
         return !isfinite(value);
+    if (allowed->is_nan)
+        return isnan(value);
+    if (allowed->has_sign)
+        return value == 0 && !signbit(value) == !signbit(allowed->value);
     return !allowed->judged || (value >= allowed->low && value <= allowed->high);
 }
 
@@ -123,6 +130,22 @@ static void require_non_finite(const double *values, struct intervals *run, doub
     }
 }
 
+// Where a special value may be in play, the scalar code decides. The output then stands as 0 or 1,
+// for right or wrong, in an interval that holds only 0.
+static void judge_specials(const struct reference *reference, const double *values,
+                           const double *errors, struct intervals *run, double *got) {
+    for (int64_t i = 0; i < run->count; i++) {
+        if (run->unjudged[i] == 0 &&
+            !(reference->type->is_copy && fabs(got[i]) <= 2 * (double)FLT_MIN))
+            continue;
+        const struct allowed_range allowed =
+            reference_finish(reference, run->start + i, values[i], errors[i]);
+        got[i] = !judge_accepts(&allowed, got[i]);
+        run->low[i] = run->high[i] = 0;
+        run->unjudged[i] = !allowed.judged;
+    }
+}
+
 static void compare_run(void *context, int64_t start, int64_t count, const double *values,
                         const double *errors) {
     struct comparison *comparison = context;
@@ -131,15 +154,22 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
 
     struct intervals run;
     double got[RUN_LENGTH];
-    interval_run(&comparison->reference->epilogue, start, count, values, errors, &run);
-    interval_round(output->dtype, &run);
+    const struct reference *reference = comparison->reference;
+    struct tally *sum = &comparison->threads[omp_get_thread_num()].tally;
+    interval_run(&reference->epilogue, start, count, values, errors, &run);
     dtype_load(output->dtype, output->data, start, 1, count, got);
+    sum->error_share =
+        error_share_of_run(&reference->epilogue, &run, values, got, sum->error_share);
+    interval_round(output->dtype, &run);
+    if (reference->judges_specials)
+        judge_specials(reference, values, errors, &run, got);
     struct tally tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
-    if (tally.unjudged && epilogue_keeps_non_finite(&comparison->reference->epilogue)) {
+    if (tally.unjudged && !reference->judges_specials &&
+        epilogue_keeps_non_finite(&reference->epilogue)) {
         require_non_finite(values, &run, got);
         tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
     }
-    judge_add_tally(&comparison->threads[omp_get_thread_num()].tally, &tally);
+    judge_add_tally(sum, &tally);
     if (tally.errors)
         mark_wrong(comparison, &run, got);
 }
@@ -235,6 +265,9 @@ static bool compare(const struct reference *reference, const struct tensor *outp
     for (int i = 0; i < threads; i++)
         judge_add_tally(&judgement->tally, &comparison.threads[i].tally);
     free(comparison.threads);
+    // The verdict is that of the rounded intervals, which allow a little more.
+    double *share = &judgement->tally.error_share;
+    *share = !judgement->tally.errors ? lesser(*share, 1) : *share > 1 ? *share : ERROR_SHARE_MOST;
     return path == REFERENCE_SCALAR || (judgement->tally.total == shape_count(&output->shape) &&
                                         audit_agrees(reference, &comparison.audit) &&
                                         scalar_confirms(reference, output, judgement));
@@ -258,6 +291,22 @@ void judge_output(const struct reference *reference, const struct tensor *output
 void judge_output_again(const struct reference *reference, const struct tensor *output, double zero,
                         enum reference_path path, struct judgement *judgement) {
     judge(reference, output, zero, path, AUDITED_AGAIN, judgement);
+}
+
+bool judge_sample_is_right(const struct reference *reference, const struct tensor *output) {
+    const int64_t total = shape_count(&output->shape);
+    const int64_t run =
+        number_min(number_min(512, total / 2), (1 << 16) / number_max(reference->terms, 1));
+    struct audit audit;
+    int wrong = 0;
+    choose_audit(&output->shape, AUDITED, &audit);
+#pragma omp parallel for schedule(static, 16) reduction(+ : wrong)
+    for (int64_t i = -run; i < audit.count + run; i++) {
+        const int64_t index = i < 0 ? total + i : i < run ? i : audit.indices[i - run];
+        const struct allowed_range allowed = reference_expect(reference, index);
+        wrong += !judge_accepts(&allowed, tensor_get(output, index));
+    }
+    return wrong == 0;
 }
 
 void judge_free(struct judgement *judgement) {

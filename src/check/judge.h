@@ -9,6 +9,7 @@ struct tally {
     int64_t unjudged;   // nothing can be said of them, or their bounds are too wide to mean much
     int64_t trivial;    // zero or saturated, so right for many wrong reasons
     double least, most; // of the outputs
+    double error_share; // see check/error_share.h
 };
 
 // Zero-initialise it, and release it with judge_free.
@@ -26,6 +27,9 @@ void judge_output(const struct reference *reference, const struct tensor *output
 // output on other data.
 void judge_output_again(const struct reference *reference, const struct tensor *output, double zero,
                         enum reference_path path, struct judgement *judgement);
+
+// Whether a sample of the outputs is right: the corners, the tails, and runs at both ends.
+bool judge_sample_is_right(const struct reference *reference, const struct tensor *output);
 
 // Lists up to `most` wrong outputs, spread evenly from the first to the last. Returns how many.
 int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indices);

@@ -16,6 +16,7 @@
 
 void trial_enter(const struct trial *trial, enum activity activity) {
     const int threads = activity == ACTIVITY_CREATING ? trial->problem->creation_threads
+                        : trial->threads_now          ? trial->threads_now
                                                       : trial->problem->execution_threads;
     if (threads)
         omp_set_num_threads(threads);
@@ -73,9 +74,11 @@ static bool choose_kernel(struct trial *trial, struct outcome *outcome) {
                         offered);
 }
 
-bool trial_rebuild(struct trial *trial, struct outcome *outcome) {
+bool trial_rebuild(struct trial *trial, enum heap_fill fill, struct outcome *outcome) {
     trial_enter(trial, ACTIVITY_CREATING);
+    bulk_fill_new_blocks(fill);
     const bool built = trial->library.backend->build(trial->plan, outcome);
+    bulk_fill_new_blocks(HEAP_UNTOUCHED);
     trial_leave(trial);
     return built;
 }
@@ -171,9 +174,23 @@ bool trial_open(struct trial *trial, struct library library, const struct proble
         trial->limits = (struct arithmetic){true, true};
 
     const int64_t start = clock_now_ns();
-    const bool built = trial_rebuild(trial, outcome);
+    const bool built = trial_rebuild(
+        trial, problem_checks(problem) && !problem_times(problem) ? HEAP_POISONED : HEAP_UNTOUCHED,
+        outcome);
     trial->build_ms = clock_ms_since(start);
-    return built;
+    // Filling the library's scratchpad takes time, which a timed case must not count as creation.
+    return built && (!problem_checks(problem) || !problem_times(problem) || library.is_remote ||
+                     trial_rebuild(trial, HEAP_POISONED, outcome));
+}
+
+bool trial_open_guest(struct trial *trial, const struct trial *host, const struct problem *problem,
+                      struct outcome *outcome) {
+    if (!declare(trial, host->library, problem, outcome))
+        return false;
+    trial->kernel = host->kernel;
+    trial->limits = host->limits;
+    trial->plan = host->library.backend->share(host->plan, problem, &trial->signature, outcome);
+    return trial->plan;
 }
 
 static bool allocate_tensors(struct trial *trial) {
@@ -213,16 +230,24 @@ static bool can_share_output(const struct trial *trial, struct outcome *outcome)
                         argument->name);
 }
 
+static bool allocate_buffers(struct trial *trial, struct outcome *outcome) {
+    return buffers_allocate(trial) ? buffers_bind(trial, outcome) : refused_memory(trial, outcome);
+}
+
 bool trial_allocate(struct trial *trial, struct outcome *outcome) {
     if (!buffers_describe(trial, outcome) || !can_share_output(trial, outcome) ||
         !fits_in_memory(trial, outcome))
         return false;
-    if (!buffers_allocate(trial))
-        return refused_memory(trial, outcome);
-    trial_enter(trial, ACTIVITY_CREATING);
-    const bool is_bound = buffers_bind(trial, outcome);
-    trial_leave(trial);
-    return is_bound;
+    trial->has_movable_buffers = problem_checks(trial->problem) && !trial->library.is_remote;
+    return allocate_buffers(trial, outcome);
+}
+
+bool trial_settle(struct trial *trial, struct outcome *outcome) {
+    if (!trial->has_movable_buffers)
+        return true;
+    trial->has_movable_buffers = false;
+    buffers_free(trial);
+    return allocate_buffers(trial, outcome);
 }
 
 // Padding is zero, as kernels may assume. Gaps are poison, so that using them shows.
@@ -273,8 +298,13 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
 }
 
 struct operands trial_operands(const struct trial *trial) {
-    return (struct operands){trial->problem, &trial->signature, trial->tensors,
-                             problem_has_user_data(trial->problem), trial->kernel.truncated_block};
+    return (struct operands){trial->problem,
+                             &trial->signature,
+                             trial->tensors,
+                             problem_has_user_data(trial->problem),
+                             trial->kernel.truncated_block,
+                             .has_edges = trial->recipe.pass == PASS_EDGES,
+                             .has_single_terms = trial->recipe.has_single_terms};
 }
 
 static bool transfer(const struct trial *trial, enum transfer way, struct outcome *outcome) {
@@ -353,11 +383,9 @@ bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) 
 void trial_close(struct trial *trial) {
     if (trial->plan)
         trial->library.backend->release(trial->plan);
-    for (int i = 0; i < trial->signature.count; i++) {
+    for (int i = 0; i < trial->signature.count; i++)
         tensor_free(&trial->tensors[i]);
-        buffer_free(&trial->buffers[i]);
-        buffer_free(&trial->inner[i]);
-    }
+    buffers_free(trial);
     free(trial->tensors);
     free(trial->given);
     free(trial->layouts);
@@ -365,7 +393,6 @@ void trial_close(struct trial *trial) {
     free(trial->checksums);
     free(trial->inner);
     recipe_free(&trial->recipe);
-    buffer_free(&trial->scratch);
     packed_file_free(&trial->stored);
     signature_free(&trial->signature);
 }

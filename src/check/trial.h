@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "base/bulk.h"
 #include "base/watch.h"
 #include "data/recipe.h"
 #include "ref/operands.h"
@@ -12,7 +13,8 @@ struct library {
     const struct backend *backend;
     struct device *device;
     struct watch *watch;
-    bool is_remote; // it works on copies of the buffers
+    bool is_remote;              // it works on copies of the buffers
+    unsigned omitted_conditions; // that a check leaves out, to see whether a crash needs them
 };
 
 struct trial {
@@ -22,6 +24,7 @@ struct trial {
     struct plan *plan;
     struct kernel kernel;
     int own_threads;              // how many threads dnnprobe uses outside the library
+    int threads_now;              // for the library, in place of the problem's own; or 0
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
 
     double first_call_ms, call_ms; // of the first and the last trial_execute; 0 before them
@@ -36,7 +39,9 @@ struct trial {
     struct buffer *buffers;
     uint64_t *checksums; // of the inputs' buffers, as loaded
     struct buffer scratch;
-    bool is_sent; // a remote device has what the buffers hold
+    bool has_movable_buffers; // as a check wants them, and timing does not
+    enum placement placement; // of those
+    bool is_sent;             // a remote device has what the buffers hold
 
     struct buffer *inner; // the kernel's own buffers, if `buffers` has the application's layouts
     char reorders[256];   // names the reorders between `buffers` and `inner`, for reports
@@ -54,11 +59,19 @@ bool trial_open(struct trial *trial, struct library library, const struct proble
 bool trial_offer(struct trial *trial, struct library library, const struct problem *problem,
                  struct outcome *outcome);
 
+// Opens a trial that executes the host's very primitive, on buffers and data of its own. Its
+// problem may differ in sizes that the library learns at run time. The host must outlive it.
+bool trial_open_guest(struct trial *trial, const struct trial *host, const struct problem *problem,
+                      struct outcome *outcome);
+
 // Allocates the kernel's buffers, if they and our tensors fit in memory.
 bool trial_allocate(struct trial *trial, struct outcome *outcome);
 
-// Replaces the primitive by one that has never run.
-bool trial_rebuild(struct trial *trial, struct outcome *outcome);
+// Replaces movable buffers by ordinary ones, which need data again.
+bool trial_settle(struct trial *trial, struct outcome *outcome);
+
+// Replaces the primitive by one that has never run. `fill` is for the scratchpad that it allocates.
+bool trial_rebuild(struct trial *trial, enum heap_fill fill, struct outcome *outcome);
 
 // Fills our tensors with the data of a pass, or the user's. It needs no kernel.
 bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome);

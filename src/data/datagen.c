@@ -9,6 +9,11 @@
 
 #define OCTAVE_RMS 1.5275 // of magnitudes that are uniform from 1 to 2
 
+const char *datagen_pass_name(enum pass pass) {
+    static const char *const names[PASS_COUNT] = {"main", "mirrored", "exact", "ties", "edges"};
+    return names[pass];
+}
+
 struct fill_rule *datagen_rule(const struct datagen *datagen, const char *port, int index) {
     const int place = signature_find(datagen->signature, port, index);
     return place < 0 ? NULL : &datagen->recipe->rules[place];
@@ -175,6 +180,9 @@ static uint64_t stream_of(const struct port *port) {
 
 uint64_t datagen_key(const struct datagen *datagen, const struct argument *argument,
                      enum pass pass) {
-    const uint64_t key = random_key((uint64_t)datagen->problem->settings.seed, pass);
+    const struct recipe *recipe = datagen->recipe;
+    const uint64_t key = random_key(
+        (uint64_t)datagen->problem->settings.seed,
+        recipe->pass > PASS_EXACT ? recipe->pass + (uint64_t)recipe->round * PASS_COUNT : pass);
     return random_key(random_key(key, stream_of(argument->port)), (uint64_t)argument->index);
 }

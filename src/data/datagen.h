@@ -5,14 +5,19 @@
 #include "data/target.h"
 #include "problem/arithmetic.h"
 
-// A case is checked with up to three sets of data.
+// A case is checked with up to five sets of data.
 enum pass {
     PASS_MAIN,     // whole mantissas and whole ranges
     PASS_MIRRORED, // opposite signs, to show what relu or saturation hid; inputs on which functions
                    // bend
     PASS_EXACT,    // small whole numbers and powers of two, on which f32 arithmetic has no error
+    PASS_TIES,     // the same kind, with other scales and zero points, and aimed at dst's ties
+    PASS_EDGES,    // chosen points: where functions overflow or change, and special values
     PASS_COUNT
 };
+
+// Its name in reports.
+const char *datagen_pass_name(enum pass pass);
 
 struct recipe {
     const struct problem *problem;
@@ -20,13 +25,20 @@ struct recipe {
     struct fill_rule *rules; // one for each argument
     bool misses_curve;       // the data is too wide for a post-op's curved part
     bool misses_terms;       // rounding or thinning could hide a lost term
+
+    // A small case may need a pass several times to see all of its data. The caller sets `round`,
+    // and learns `rounds`, which is 0 for a pass that has nothing to show.
+    int round, rounds;
+    double *points; // of the edges pass
+    int point_count;
+    bool has_single_terms; // see struct operands
 };
 
 struct datagen {
     const struct problem *problem;
     const struct signature *signature;
     struct arithmetic arithmetic; // of the kernel
-    enum pass pass;
+    enum pass pass; // the passes after PASS_EXACT start as that one, and the recipe names them
     struct recipe *recipe;
 };
 

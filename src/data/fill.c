@@ -146,6 +146,50 @@ static void generate(const struct fill_rule *rule, enum dtype dtype,
     place(rule, count, values);
 }
 
+// A step that shares no factor with the count visits every place, and keeps like values apart.
+static int place_in_list(const struct fill_rule *rule, int64_t index) {
+    const int64_t turn = index / rule->stride + rule->offset;
+    const int64_t step = rule->list_count % 61 ? 61 : 59;
+    return (int)((turn + turn / rule->list_count) % rule->list_count * step % rule->list_count);
+}
+
+// A NaN does not keep its payload through a conversion, so its bits are written.
+static void write_nan(struct tensor *tensor, int64_t index, int kind) {
+    const struct dtype_info *type = dtype_info(tensor->dtype);
+    const uint64_t sign = UINT64_C(1) << (type->bits - 1);
+    const uint64_t quiet = UINT64_C(1) << (type->mantissa_bits - 1);
+    const uint64_t infinity = sign - 2 * quiet;
+    const uint64_t codes[FILL_NAN_KINDS] = {sign - 1, 2 * sign - 1, infinity + 1, infinity + quiet};
+    const size_t size = (size_t)dtype_size(tensor->dtype);
+    memcpy((char *)tensor->data + (size_t)index * size,
+           &codes[type->has_infinity ? kind : kind % 2], size);
+}
+
+static void fill_from_list(struct tensor *tensor, const struct fill_rule *rule, int64_t start,
+                           int count) {
+    double values[RUN_LENGTH];
+    int places[RUN_LENGTH];
+    for (int i = 0; i < count; i++) {
+        places[i] = place_in_list(rule, start + i);
+        values[i] = rule->list[places[i]];
+    }
+    dtype_store(tensor->dtype, tensor->data, start, count, values);
+    for (int i = 0; i < count; i++) {
+        if (isnan(rule->list[places[i]]))
+            write_nan(tensor, start + i, places[i] % FILL_NAN_KINDS);
+    }
+}
+
+static void fill_one_hot(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
+    memset(tensor->data, 0, tensor_bytes(tensor));
+    for (int64_t run = 0; run < total / rule->length; run++) {
+        const int64_t place = (run * rule->offset + rule->offset / 2) % rule->length;
+        tensor_set(tensor,
+                   (run / rule->stride * rule->length + place) * rule->stride + run % rule->stride,
+                   rule->negated && run % 2 ? -rule->unit : rule->unit);
+    }
+}
+
 // Never at either end, where kernels most often lose an element: an extreme may be zero.
 static void plant_extremes(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
     const uint64_t key = key_for(rule, STREAM_EXTREMES, 0);
@@ -182,6 +226,10 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
     const int64_t total = shape_count(&tensor->shape);
     if (rule->kind == FILL_NONE || rule->kind == FILL_ROWS || total == 0)
         return;
+    if (rule->kind == FILL_ONE_HOT) {
+        fill_one_hot(tensor, rule, total);
+        return;
+    }
     struct broadcast centers = {0};
     if (rule->centers)
         centers = broadcast_over(rule->centers, &rule->centers->shape, &tensor->shape);
@@ -190,6 +238,10 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
     for (int64_t start = 0; start < total; start += RUN_LENGTH) {
         const int count = (int)number_min(RUN_LENGTH, total - start);
         double values[RUN_LENGTH];
+        if (rule->kind == FILL_LIST) {
+            fill_from_list(tensor, rule, start, count);
+            continue;
+        }
         if (rule->kind == FILL_CONSTANT)
             vector_fill(values, count, rule->unit);
         else

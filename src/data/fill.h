@@ -10,7 +10,13 @@ enum fill_kind {
     FILL_STEPS,    // `center` plus or minus a whole number of units, at least one
     FILL_POWERS,   // `unit` times 1, 2 or 4
     FILL_ROWS,     // by the op's own `write_row`; see data/row_fill.h
+    FILL_LIST,     // the values of `list` in a scattered order, each for `stride` neighbours
+    FILL_ONE_HOT,  // in each run of `length`, one element is `unit` and the rest are zero
 };
+
+// The NaNs of a list take these forms in turn: every bit set, of either sign; signalling; and
+// quiet.
+enum { FILL_NAN_KINDS = 4 };
 
 struct row_fill;
 typedef void row_writer(const struct row_fill *fill, int64_t row, double *values);
@@ -34,6 +40,12 @@ struct fill_rule {
 
     double lowest, highest; // values are clamped to these
     int64_t extremes;       // how often each of `lowest` and `highest` is planted
+
+    const double *list;
+    int list_count;
+    // With FILL_LIST, where in its order to start. With FILL_ONE_HOT, how far the element moves
+    // from one run to the next; `negated` then gives every other run the opposite sign.
+    int64_t offset;
 
     bool has_non_finite; // some lines along `line_axis` hold NaN or infinity
     int line_axis;

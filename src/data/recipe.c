@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "data/row_fill.h"
+#include "data/ties.h"
 #include "problem/op.h"
 
 static void start_rules(const struct datagen *datagen) {
@@ -31,15 +32,65 @@ static void start_rules(const struct datagen *datagen) {
     }
 }
 
+// The scale that the case states for an argument, or 0 if it has none.
+static double stated_scale(const struct datagen *datagen, int place) {
+    const struct fill_rule *rule = &datagen->recipe->rules[place];
+    return argument_has(&datagen->signature->at[place], PORT_HOLDS_SCALES) &&
+                   rule->kind == FILL_CONSTANT
+               ? rule->unit
+               : 0;
+}
+
+// No scale is what the case states, so that a kernel which keeps its first ones fails.
+static void choose_later_pass(struct datagen datagen) {
+    const struct op *op = datagen.problem->op;
+    const int count = datagen.signature->count;
+    struct fill_rule *rules = datagen.recipe->rules;
+    double *stated = memory_new((size_t)count, sizeof *stated);
+    op->choose_data(&datagen);
+    for (int i = 0; i < count; i++)
+        stated[i] = stated_scale(&datagen, i);
+
+    struct problem *changed = memory_new(1, sizeof *changed);
+    *changed = *datagen.problem;
+    ties_change_quantization(changed);
+    datagen.problem = changed;
+    start_rules(&datagen);
+    op->choose_data(&datagen);
+    // An op's own ports of scales are not among the attributes that were changed.
+    for (int i = 0; i < count; i++)
+        rules[i].unit = stated[i] != 0 ? ties_other_scale(stated[i]) : rules[i].unit;
+    if (datagen.recipe->pass == PASS_EDGES && op->choose_edges)
+        op->choose_edges(&datagen);
+    if (datagen.recipe->pass == PASS_TIES && op->choose_ties)
+        op->choose_ties(&datagen);
+    // Aiming at ties may have led back to a stated scale. A finer quantum still has ties.
+    for (int i = 0; datagen.recipe->pass == PASS_TIES && i < count; i++) {
+        if (stated[i] != 0 && rules[i].unit == stated[i])
+            rules[i].unit *=
+                &rules[i] == datagen_rule(&datagen, PORT_SCALE, QUANTIZED_DST) ? 2 : 0.5;
+    }
+    free(changed);
+    free(stated);
+}
+
 void recipe_make(const struct problem *problem, const struct signature *signature,
                  struct arithmetic arithmetic, enum pass pass, struct recipe *recipe) {
-    const struct datagen datagen = {problem, signature, arithmetic, pass, recipe};
-    recipe->rules = memory_resize(recipe->rules, (size_t)signature->count, sizeof *recipe->rules);
-    recipe->problem = problem;
-    recipe->pass = pass;
+    const struct datagen datagen = {problem, signature, arithmetic,
+                                    pass > PASS_EXACT ? PASS_EXACT : pass, recipe};
+    free(recipe->points);
+    *recipe = (struct recipe){
+        .problem = problem,
+        .pass = pass,
+        .rules = memory_resize(recipe->rules, (size_t)signature->count, sizeof *recipe->rules),
+        .round = recipe->round,
+        .rounds = pass != PASS_EDGES,
+    };
     start_rules(&datagen);
-    recipe->misses_curve = recipe->misses_terms = false;
-    problem->op->choose_data(&datagen);
+    if (pass > PASS_EXACT)
+        choose_later_pass(datagen);
+    else
+        problem->op->choose_data(&datagen);
 }
 
 void recipe_fill(const struct recipe *recipe, const struct signature *signature, const bool *given,
@@ -69,11 +120,13 @@ void recipe_fill(const struct recipe *recipe, const struct signature *signature,
     const struct operands operands = {recipe->problem, signature, tensors};
     for (int i = 0; i < signature->count; i++) {
         if (recipe->rules[i].kind == FILL_ROWS && !(given && given[i]))
-            row_fill_tensor(&operands, recipe->pass, &recipe->rules[i], &tensors[i]);
+            row_fill_tensor(&operands, recipe->pass > PASS_EXACT ? PASS_EXACT : recipe->pass,
+                            &recipe->rules[i], &tensors[i]);
     }
 }
 
 void recipe_free(struct recipe *recipe) {
     free(recipe->rules);
-    recipe->rules = NULL;
+    free(recipe->points);
+    *recipe = (struct recipe){0};
 }

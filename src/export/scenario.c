@@ -14,9 +14,10 @@ static int executions_for_a_race(const struct problem *problem) {
 }
 
 static enum pass pass_named(const char *name) {
-    return strcmp(name, "mirrored") == 0 ? PASS_MIRRORED
-           : strcmp(name, "exact") == 0  ? PASS_EXACT
-                                         : PASS_MAIN;
+    enum pass pass = PASS_COUNT - 1;
+    while (pass > PASS_MAIN && strcmp(name, datagen_pass_name(pass)) != 0)
+        pass--;
+    return pass;
 }
 
 struct scenario scenario_choose(const struct problem *problem, const struct result *result,
@@ -42,7 +43,8 @@ struct scenario scenario_choose(const struct problem *problem, const struct resu
         .expects_crash = crashes || hangs || check->spoiled_memory,
         .time_limit_s = hangs ? (unsigned)ceil(supervisor_time_limit(problem)) : 0,
     };
-    scenario.has_history = varies && scenario.pass != PASS_MAIN;
+    scenario.has_history =
+        (varies || strcmp(check->diagnosis, "stale-state") == 0) && scenario.pass != PASS_MAIN;
     if (varies || repeats > 1) {
         scenario.executions = executions_for_a_race(problem);
     } else if (crashes || hangs) {

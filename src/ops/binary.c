@@ -3,11 +3,13 @@
 
 #include "data/datagen.h"
 #include "data/dice.h"
+#include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
 #include "data/fill.h"
 #include "data/random_options.h"
 #include "data/target.h"
+#include "data/ties.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
@@ -113,6 +115,27 @@ static void choose_data(const struct datagen *datagen) {
     const double deviation = elementwise_deviation(datagen, src);
     set_second_input(datagen, src, deviation);
     datagen_epilogue(datagen, target_after(&function, deviation));
+}
+
+static void choose_ties(const struct datagen *datagen) {
+    struct tie_request request = {datagen_rule(datagen, PORT_SRC, 0),
+                                  NULL,
+                                  1,
+                                  {datagen_rule(datagen, PORT_SCALE, QUANTIZED_SRC)}};
+    if (binary_params(datagen->problem)->algorithm != ALG_MUL) {
+        set_second_input(datagen, request.first, ties_aim(datagen, request));
+        return;
+    }
+    request.second = datagen_rule(datagen, PORT_SRC1, 0);
+    request.scales[1] = datagen_rule(datagen, PORT_SCALE, QUANTIZED_SRC1);
+    ties_aim(datagen, request);
+}
+
+static void choose_edges(const struct datagen *datagen) {
+    edges_choose_elementwise(datagen, datagen_rule(datagen, PORT_SRC, 0), 1,
+                             (struct edge_request){.most = (double)INFINITY, .has_specials = true});
+    edges_choose_second_input(datagen, datagen_rule(datagen, PORT_SRC1, 0),
+                              binary_params(datagen->problem)->algorithm);
 }
 
 static void random_case(struct dice *dice) {
@@ -223,6 +246,8 @@ const struct op binary_op = {
     .declare = declare,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
+    .choose_ties = choose_ties,
+    .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = reference,
     .params = PARAMS(binary_params),

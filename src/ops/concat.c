@@ -5,9 +5,11 @@
 #include <strings.h>
 
 #include "base/number.h"
+#include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
 #include "data/random_options.h"
+#include "data/ties.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "problem/editor.h"
@@ -304,7 +306,7 @@ static void element(const void *core, int64_t index, double *value, double *erro
 }
 
 static bool reference(const struct operands *operands, struct references *references) {
-    static const struct core_type type = {.element = element};
+    static const struct core_type type = {.element = element, .is_copy = true};
     const struct concat_params *params = PARAMS_OF(operands->problem, concat_params);
     struct reference *reference = references_add(references, PORT_DST, 0);
     struct concat *concat =
@@ -339,6 +341,26 @@ static void choose_data(const struct datagen *datagen) {
         deviation = factor * datagen_rms(input);
     }
     datagen_epilogue(datagen, deviation);
+}
+
+static void choose_ties(const struct datagen *datagen) {
+    for (int i = 0; i < PARAMS_OF(datagen->problem, concat_params)->count; i++)
+        ties_aim(datagen, (struct tie_request){datagen_rule(datagen, PORT_SRC, i),
+                                               NULL,
+                                               1,
+                                               {datagen_rule(datagen, PORT_INPUT_SCALE, i)}});
+}
+
+// The inputs share the points out among them, as if they were one tensor.
+static void choose_edges(const struct datagen *datagen) {
+    const int64_t total = shape_count(&signature_output(datagen->signature)->shape);
+    struct fill_rule *first = datagen_rule(datagen, PORT_SRC, 0);
+    edges_choose_input(datagen, first, total,
+                       (struct edge_request){.most = (double)INFINITY, .has_specials = true});
+    for (int i = 1; i < PARAMS_OF(datagen->problem, concat_params)->count; i++) {
+        first[i] = first[i - 1];
+        first[i].offset += shape_count(&datagen->signature->at[i - 1].shape);
+    }
 }
 
 static void random_case(struct dice *dice) {
@@ -523,6 +545,8 @@ const struct op concat_op = {
     .declare = declare,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
+    .choose_ties = choose_ties,
+    .choose_edges = choose_edges,
     .reference = reference,
     .random_case = random_case,
     .normalize = normalize,

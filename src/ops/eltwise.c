@@ -5,11 +5,13 @@
 
 #include "data/datagen.h"
 #include "data/dice.h"
+#include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
 #include "data/fill.h"
 #include "data/random_options.h"
 #include "data/target.h"
+#include "data/ties.h"
 #include "log/assumption.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
@@ -65,6 +67,24 @@ static void choose_data(const struct datagen *datagen) {
     if (needs_positive_input(&function) && input->above > 0)
         input->below = 0;
     datagen_epilogue(datagen, target_after(&function, elementwise_deviation(datagen, input)));
+}
+
+static void choose_ties(const struct datagen *datagen) {
+    const bool is_forward = problem_is_forward(datagen->problem);
+    ties_aim(datagen,
+             (struct tie_request){datagen_rule(datagen, is_forward ? PORT_SRC : PORT_DIFF_DST, 0),
+                                  NULL, 1});
+}
+
+// A derivative has no special values, and its formula may overflow long before it does itself.
+static void choose_edges(const struct datagen *datagen) {
+    const struct eltwise_params *params = eltwise_params(datagen->problem);
+    const bool is_forward = problem_is_forward(datagen->problem);
+    struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
+    edges_choose_elementwise(datagen, src ? src : datagen_rule(datagen, PORT_DST, 0), 1,
+                             (struct edge_request){{params->algorithm, params->alpha, params->beta},
+                                                   is_forward ? (double)INFINITY : 1e4,
+                                                   is_forward});
 }
 
 static void random_case(struct dice *dice) {
@@ -184,6 +204,8 @@ const struct op eltwise_op = {
     .declare = declare,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
+    .choose_ties = choose_ties,
+    .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = reference,
     .params = PARAMS(eltwise_params),

@@ -3,9 +3,11 @@
 
 #include "data/datagen.h"
 #include "data/dice.h"
+#include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
 #include "data/random_options.h"
+#include "data/ties.h"
 #include "log/record.h"
 #include "log/tensors.h"
 #include "log/translation.h"
@@ -36,6 +38,18 @@ static void choose_data(const struct datagen *datagen) {
     struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
     elementwise_choose_input(datagen, src, (struct elementwise_request){MAGNITUDES_OF_DST, 1, 1});
     datagen_epilogue(datagen, elementwise_deviation(datagen, src));
+}
+
+static void choose_ties(const struct datagen *datagen) {
+    ties_aim(datagen, (struct tie_request){datagen_rule(datagen, PORT_SRC, 0),
+                                           NULL,
+                                           1,
+                                           {datagen_rule(datagen, PORT_SCALE, QUANTIZED_SRC)}});
+}
+
+static void choose_edges(const struct datagen *datagen) {
+    edges_choose_elementwise(datagen, datagen_rule(datagen, PORT_SRC, 0), 1,
+                             (struct edge_request){.most = (double)INFINITY, .has_specials = true});
 }
 
 static void random_case(struct dice *dice) {
@@ -147,6 +161,8 @@ const struct op reorder_op = {
     .declare = declare,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
+    .choose_ties = choose_ties,
+    .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = reference,
     .params = PARAMS(reorder_params),

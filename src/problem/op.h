@@ -72,6 +72,11 @@ struct op {
 
     // All that follows is optional.
 
+    // Change the rules that `choose_data` has set for the exact pass: see data/ties.h and
+    // data/edges.h.
+    void (*choose_ties)(const struct datagen *datagen);
+    void (*choose_edges)(const struct datagen *datagen);
+
     // Writes a random backward pass, for an op whose random_case has none.
     void (*random_gradient)(struct dice *dice);
 

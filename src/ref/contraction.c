@@ -32,6 +32,19 @@ struct contraction_place contraction_locate(const struct contraction *contractio
     };
 }
 
+double contraction_term(const struct contraction *contraction,
+                        const struct contraction_place *place, int64_t depth, int64_t tap) {
+    const struct factor *left = &contraction->left;
+    const struct factor *right = &contraction->right;
+    const int64_t slid = contraction_slide_offset(contraction, place->position, tap);
+    if (slid < 0)
+        return 0;
+    return (tensor_get(&left->values, place->left + depth * left->depth_stride + tap) -
+            left->zero_point) *
+           (tensor_get(&right->values, place->right + depth * right->depth_stride + slid) -
+            right->zero_point);
+}
+
 struct sums {
     double products, left_squares, right_squares;
 };

@@ -101,6 +101,10 @@ struct contraction_place {
 };
 struct contraction_place contraction_locate(const struct contraction *contraction, int64_t index);
 
+// One term of an output's sum, which is 0 for a tap in the padding.
+double contraction_term(const struct contraction *contraction,
+                        const struct contraction_place *place, int64_t depth, int64_t tap);
+
 // Where a batch starts in a factor.
 static inline int64_t contraction_batch_offset(const struct contraction *contraction,
                                                const struct factor *factor, int64_t batch) {

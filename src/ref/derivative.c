@@ -32,13 +32,15 @@ static struct slope hard_slope(const struct function *function, double x) {
     return inner > 0 && inner < 1 ? (struct slope){middle, error} : (struct slope){outside, 0};
 }
 
-// Kernels round beta - 1, or divide the power by x. That power can underflow where the slope does
-// not.
+// Kernels round beta - 1, or divide the power by x. That power may leave the range of f32 where the
+// slope does not.
 static struct slope power_slope(double alpha, double beta, double x) {
     struct slope slope = relative(beta == 0 ? 0 : alpha * beta * pow(x, beta - 1),
                                   8 + fabs(beta * log(fabs(x) + 0x1p-126)));
-    if (beta > 1 && lesser(1, fabs(alpha)) * pow(fabs(x), beta) < 0x1p-126)
-        slope.error += fabs(slope.value);
+    const double power = pow(fabs(x), beta);
+    const double factor = fabs(alpha);
+    if (x != 0 && (power * lesser(factor, 1) < 0x1p-125 || power * greater(factor, 1) > 0x1p127))
+        slope.error += power < 1 ? fabs(slope.value) + 0x1p-125 : (double)INFINITY;
     return slope;
 }
 

@@ -55,7 +55,7 @@ static void release(void *core) {
     tensor_free(&((struct source *)core)->scaled);
 }
 
-static const struct core_type source_type = {element, fast_path, release};
+static const struct core_type source_type = {element, fast_path, release, .is_copy = true};
 
 static bool add_second_input(const struct operands *operands, const struct function *function,
                              struct source *source, struct epilogue *epilogue) {

@@ -141,21 +141,21 @@ bool epilogue_keeps_non_finite(const struct epilogue *epilogue) {
     return dtype_info(epilogue->dtype)->has_infinity;
 }
 
+double epilogue_step_value(const struct step *step, int64_t index, double x) {
+    const struct function *function = &step->function;
+    const double operand = step->operand.tensor ? broadcast_get(&step->operand, index) : 0;
+    if (step->distort)
+        return step->distort(x, function->alpha, function->beta);
+    if (function->algorithm == ALG_SUM)
+        return x + function->alpha * (operand - function->beta);
+    if (function->algorithm == ALG_SELECT)
+        return broadcast_get(&step->condition, index) != 0 ? x : operand;
+    return step->operand.tensor ? function_binary(function->algorithm, x, operand)
+                                : function_value(function, x);
+}
+
 double epilogue_value(const struct epilogue *epilogue, int64_t index, double x) {
-    for (int i = 0; i < epilogue->count; i++) {
-        const struct step *step = &epilogue->steps[i];
-        const struct function *function = &step->function;
-        const double operand = step->operand.tensor ? broadcast_get(&step->operand, index) : 0;
-        if (step->distort)
-            x = step->distort(x, function->alpha, function->beta);
-        else if (function->algorithm == ALG_SUM)
-            x += function->alpha * (operand - function->beta);
-        else if (function->algorithm == ALG_SELECT)
-            x = broadcast_get(&step->condition, index) != 0 ? x : operand;
-        else if (step->operand.tensor)
-            x = function_binary(function->algorithm, x, operand);
-        else
-            x = function_value(function, x);
-    }
+    for (int i = 0; i < epilogue->count; i++)
+        x = epilogue_step_value(&epilogue->steps[i], index, x);
     return x;
 }

@@ -64,5 +64,8 @@ void epilogue_settle(struct epilogue *epilogue, double quantum);
 // Whether a NaN or an infinity that enters the epilogue must still be one in the output.
 bool epilogue_keeps_non_finite(const struct epilogue *epilogue);
 
+// What one step makes of `x` at one output.
+double epilogue_step_value(const struct step *step, int64_t index, double x);
+
 // The specification: what becomes of `x` at one output, before it is converted to dst's type.
 double epilogue_value(const struct epilogue *epilogue, int64_t index, double x);

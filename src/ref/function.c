@@ -49,8 +49,8 @@ double function_allowance(const struct function *function, double x, double f) {
     switch (function->algorithm) {
     case ALG_RELU: return x > 0 ? 0 : 4 * u * fabs(f);
     case ALG_SQUARE:
-    case ALG_SQRT:
-    case ALG_POW: return 4 * u * fabs(f);
+    case ALG_SQRT: return 4 * u * fabs(f);
+    case ALG_POW: return 4 * u * fabs(f) + (fabs(f) < 0x1p-126 * fabs(alpha) ? fabs(f) : 0);
     case ALG_TANH: return 8 * u * fabs(f);
     case ALG_EXP:
     case ALG_LOGISTIC: return (8 + 2 * lesser(fabs(x), 128)) * u * fabs(f) + 0x1p-125;
@@ -93,14 +93,22 @@ int function_turns(const struct function *function, double turns[MAX_TURNS]) {
 
 bool function_is_defined(const struct function *function, double low, double high) {
     switch (function->algorithm) {
-    case ALG_LOG: return low > 0;
+    // The usual algorithm takes the exponent from the bits, which a subnormal number lacks.
+    case ALG_LOG: return low >= (double)FLT_MIN;
+    // The documented formula has a product of twice the result.
+    case ALG_GELU_ERF:
+    case ALG_GELU_TANH: return high < (double)FLT_MAX / 2;
     case ALG_SQRT: return low >= 0;
     // Kernels form alpha x in f32, where it can overflow although the result would not.
     case ALG_SOFT_RELU: return fabs(function->alpha) * greater(-low, high) < (double)FLT_MAX;
     case ALG_POW:
         if (function->beta < 0 && low <= 0 && high >= 0)
             return false;
-        return low >= 0 || function->beta == floor(function->beta);
+        // The power may overflow before alpha brings it back.
+        return (low >= 0 || function->beta == floor(function->beta)) &&
+               (fabs(function->alpha) >= 1 ||
+                greater(pow(fabs(low), function->beta), pow(fabs(high), function->beta)) <
+                    (double)FLT_MAX);
     default: return true;
     }
 }

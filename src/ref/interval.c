@@ -125,7 +125,7 @@ static void apply_function(const struct step *step, struct intervals *run) {
     }
 }
 
-static void apply(const struct step *step, struct intervals *run) {
+void interval_apply(const struct step *step, struct intervals *run) {
     const struct function *function = &step->function;
     double operand[RUN_LENGTH];
     if (step->distort) {
@@ -159,13 +159,25 @@ static void apply(const struct step *step, struct intervals *run) {
     }
 }
 
-void interval_run(const struct epilogue *epilogue, int64_t start, int64_t count,
-                  const double *values, const double *errors, struct intervals *run) {
+void interval_start(int64_t start, int64_t count, const double *values, const double *errors,
+                    struct intervals *run) {
     run->start = start;
     run->count = count;
     begin(values, errors, run);
+}
+
+void interval_run(const struct epilogue *epilogue, int64_t start, int64_t count,
+                  const double *values, const double *errors, struct intervals *run) {
+    interval_start(start, count, values, errors, run);
     for (int i = 0; i < epilogue->count; i++)
-        apply(&epilogue->steps[i], run);
+        interval_apply(&epilogue->steps[i], run);
+}
+
+VECTORIZED static void allow_flushing(struct intervals *run) {
+    for (int64_t i = 0; i < run->count; i++) {
+        run->low[i] = run->low[i] < (double)FLT_MIN ? lesser(run->low[i], 0) : run->low[i];
+        run->high[i] = run->high[i] > -(double)FLT_MIN ? greater(run->high[i], 0) : run->high[i];
+    }
 }
 
 void interval_round(enum dtype dtype, struct intervals *run) {
@@ -186,6 +198,9 @@ void interval_round(enum dtype dtype, struct intervals *run) {
         run->high[i] = greater(run->high[i], greater(dtype_round_one(DTYPE_F16, run->high[i]),
                                                      dtype_round_one(DTYPE_BF16, run->high[i])));
     }
+    // The instructions that convert to bf16 flush subnormal numbers.
+    if (dtype == DTYPE_BF16)
+        allow_flushing(run);
     dtype_round(dtype, run->low, run->count);
     dtype_round(dtype, run->high, run->count);
 }

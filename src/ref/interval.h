@@ -20,6 +20,11 @@ struct intervals {
 void interval_run(const struct epilogue *epilogue, int64_t start, int64_t count,
                   const double *values, const double *errors, struct intervals *run);
 
+// The two parts of that.
+void interval_start(int64_t start, int64_t count, const double *values, const double *errors,
+                    struct intervals *run);
+void interval_apply(const struct step *step, struct intervals *run);
+
 // Rounds both ends to the output's type. An output is right if it lies between them, because
 // rounding is monotonic.
 void interval_round(enum dtype dtype, struct intervals *run);

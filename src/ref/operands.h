@@ -11,7 +11,9 @@ struct operands {
     bool structured;     // not known to be random, so rounding errors may all have one sign
     int truncated_block; // the kernel rounds its sums toward zero after so many products; 0: never
     bool sums_in_bf16;   // an average pooling's accumulator is no wider than that
-    int mistake;         // that the reference is to make, among the op's `mistakes`; 0 for none
+    bool has_edges;      // the data is that of the edges pass
+    bool has_single_terms; // in each sum of products at most one is not zero, and that is exact
+    int mistake;           // that the reference is to make, among the op's `mistakes`; 0 for none
 };
 
 // The tensor of an argument that the problem is known to have.

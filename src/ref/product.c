@@ -250,6 +250,8 @@ static void bound_errors(struct contraction *contraction, const struct traits *l
         problem->accumulation != ACCUMULATE_F32 && problem->accumulation != ACCUMULATE_F16) {
         contraction->model = integer_model(left, right, terms, operands->structured);
         reference->quantum = 1;
+    } else if (operands->has_single_terms) {
+        contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
     } else if (accumulator_bits(problem) >= 24 && (roundoff == 0 || !operands->structured) &&
                sums_exactly(sum, &reference->epilogue)) {
         contraction->model = (struct error_model){.overflow_at = (double)INFINITY};

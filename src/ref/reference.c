@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "ref/special_values.h"
 
 void *reference_start(struct reference *reference, const struct core_type *type, size_t core_size,
                       const struct tensor *output) {
@@ -22,13 +23,16 @@ struct allowed_range reference_finish(const struct reference *reference, int64_t
     struct intervals run;
     interval_run(epilogue, index, 1, &core, &error, &run);
     interval_round(epilogue->dtype, &run);
-    return (struct allowed_range){
+    struct allowed_range allowed = {
         .value = dtype_round_one(epilogue->dtype, epilogue_value(epilogue, index, core)),
         .low = run.low[0],
         .high = run.high[0],
         .judged = run.unjudged[0] == 0,
         .non_finite = !isfinite(core) && epilogue_keeps_non_finite(epilogue),
     };
+    if (reference->judges_specials)
+        special_values_narrow(reference, index, core, error, &allowed);
+    return allowed;
 }
 
 struct allowed_range reference_expect(const struct reference *reference, int64_t index) {

@@ -16,13 +16,15 @@ struct core_type {
     bool (*fast_path)(const void *core, core_sink *sink, void *context);
     // Optional: releases what the core owns, but not the core itself.
     void (*release)(void *core);
+    bool is_copy; // of one input element, so that even the sign of a zero is known
 };
 
 struct reference {
     const struct core_type *type;
-    void *core;     // allocated; released by reference_free
-    int64_t terms;  // how many go into one output
-    double quantum; // what an exact result of the core is a multiple of; 0 if none is exact
+    void *core;           // allocated; released by reference_free
+    int64_t terms;        // how many go into one output
+    double quantum;       // what an exact result of the core is a multiple of; 0 if none is exact
+    bool judges_specials; // see ref/special_values.h
     struct epilogue epilogue;
 };
 
@@ -32,11 +34,12 @@ void *reference_start(struct reference *reference, const struct core_type *type,
 
 // What the scalar code says of one output, in the output's type.
 struct allowed_range {
-
     double value;
     double low, high;
     bool judged;
     bool non_finite; // any NaN or infinity is right, and nothing else
+    bool is_nan;     // any NaN is right, and nothing else
+    bool has_sign;   // the value is a zero, and its sign counts
 };
 
 struct allowed_range reference_expect(const struct reference *reference, int64_t index);

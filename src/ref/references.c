@@ -21,6 +21,8 @@ bool references_build(const struct operands *operands, struct references *refere
     for (int i = 0; i < signature->count; i++) {
         if (signature->at[i].is_output && !references->at[i])
             error_internal("there is no reference for %s", signature->at[i].name);
+        if (references->at[i])
+            references->at[i]->judges_specials = operands->has_edges;
     }
     return true;
 }

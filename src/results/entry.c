@@ -1,5 +1,6 @@
 #include "results/entry.h"
 
+#include "check/conditions.h"
 #include "problem/op.h"
 #include "results/field.h"
 #include "results/input_stamp.h"
@@ -25,6 +26,15 @@ static json_t *elements_json(const struct check_result *check) {
     return elements;
 }
 
+static json_t *conditions_json(unsigned conditions) {
+    json_t *names = json_array();
+    for (unsigned bit = 1; conditions_name(bit); bit *= 2) {
+        if (conditions & bit)
+            json_array_append_new(names, json_string(conditions_name(bit)));
+    }
+    return names;
+}
+
 static void set_check(json_t *object, const struct check_result *check) {
     static const char *const expectations[] = {"", "agrees", "differs"};
     if (check->passes) {
@@ -32,11 +42,14 @@ static void set_check(json_t *object, const struct check_result *check) {
         field_set_integer(object, "total", check->total);
         field_set_integer(object, "unjudged", check->unjudged);
         field_set_integer(object, "passes", check->passes);
+        field_set_real(object, "error_share", check->error_share);
     }
     field_set_text(object, "expected", expectations[check->expected]);
     field_set_text(object, "saved", check->saved);
     field_set_text(object, "tensor", check->tensor);
     field_set_text(object, "data", check->data);
+    if (check->conditions)
+        json_object_set_new(object, "conditions", conditions_json(check->conditions));
     field_set_text(object, "where", check->where);
     field_set_text(object, "diagnosis", check->diagnosis);
     field_set_text(object, "advice", check->advice);
@@ -205,7 +218,7 @@ json_t *entry_from_record(const struct record *record) {
         field_set_real(entry, "elapsed_ms", result->elapsed_ms);
         input_stamp_store(entry, record->problem);
     }
-    if (result->check.passes || result->check.expected)
+    if (result->check.passes || result->check.expected || *result->check.diagnosis)
         set_check(field_object(entry, "check"), &result->check);
     set_flow(entry, record->problem, result);
     if (result->timing.samples) {

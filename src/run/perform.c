@@ -51,7 +51,7 @@ static bool run_trial(struct trial *trial, struct result *result) {
             return false;
     }
     // Timing and saving always use the main data, whatever a check ended with.
-    if (result->check.passes != 1 && !trial_load(trial, PASS_MAIN, outcome))
+    if (!trial_settle(trial, outcome) || !trial_load(trial, PASS_MAIN, outcome))
         return false;
     trial_reset(trial, POISON_FIRST);
     const bool needs_call = !problem_times(problem) || problem->prepack || trial->signature.stored;

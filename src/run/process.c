@@ -281,6 +281,7 @@ struct ending process_kill(struct process *process) {
     while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR) {
     }
     struct ending ending = {.activity = (enum activity)atomic_load(&process->watch->activity),
+                            .conditions = atomic_load(&process->watch->conditions),
                             .is_out_of_memory = atomic_load(&process->watch->is_out_of_memory)};
     text_format(ending.kernel, sizeof ending.kernel, "%.*s", (int)sizeof ending.kernel - 1,
                 process->watch->kernel);

@@ -37,6 +37,7 @@ void process_thaw(struct process *process);
 // What a worker was doing when it was stopped, and how it ended.
 struct ending {
     enum activity activity;
+    unsigned conditions; // of a checked execution
     bool is_out_of_memory;
     char kernel[128];
     char cause[96]; // such as "SIGSEGV (Segmentation fault)"

@@ -31,6 +31,7 @@ struct request {
     size_t length;            // of the line
     bool only_median;         // for a run: the least time is of no interest, whatever the mode
     char transcript[64];      // the path that a recording goes to
+    unsigned omitted_conditions; // that its check leaves out
 };
 
 static inline size_t protocol_reply_size(enum request_kind kind) {

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/conditions.h"
 #include "problem/line.h"
 #include "problem/op.h"
+#include "problem/runtime_sizes.h"
 #include "run/interrupt.h"
 
 #define DEFAULT_TIMEOUT_S 60.0
@@ -101,6 +103,7 @@ static void record_ending(const struct ending *ending, enum reply reply, double 
                     limit_s);
     else
         outcome_end(&result->outcome, STATUS_TIMEOUT, "the worker hung between library calls");
+    result->check.conditions = ending->conditions;
 }
 
 static double default_limit(const struct problem *problem) {
@@ -158,6 +161,66 @@ static enum reply attempt_with_scalar_reference(struct worker_slot *slot,
     return reply;
 }
 
+// Whether the case ends as it did, or passes, with those conditions left out. It is only checked.
+static bool ends_as(struct worker_slot *slot, const struct problem *problem, unsigned omitted,
+                    const struct result *expected) {
+    struct problem *checked = memory_new(1, sizeof *checked);
+    struct result *result = memory_new(1, sizeof *result);
+    struct text line = {0};
+    *checked = *problem;
+    checked->settings.mode = MODE_CHECK;
+    checked->settings.save_folder[0] = checked->settings.save_packed[0] = '\0';
+    line_print(&line, checked, LINE_WHOLE);
+    const bool has_run = (slot->process.pid || start_worker(slot, &(struct error){""})) &&
+                         attempt(slot, checked, line.data,
+                                 (struct request){REQUEST_RUN, .omitted_conditions = omitted},
+                                 result) != REPLY_INTERRUPTED;
+    const bool is_alike = expected ? result->outcome.status == expected->outcome.status &&
+                                         result->check.conditions == expected->check.conditions
+                                   : !outcome_is_failure(result->outcome.status);
+    text_free(&line);
+    free(result);
+    free(checked);
+    return has_run && is_alike;
+}
+
+// A worker that has died cannot experiment, so new ones run the case without each condition of its
+// last execution. A crash must also come again with it; for a hang that would take too long.
+static void diagnose_ending(struct worker_slot *slot, const struct problem *problem,
+                            struct result *result) {
+    unsigned needed = result->check.conditions & CONDITIONS_OF_SIZE;
+    for (const struct condition_cause *cause = conditions_causes; cause->conditions; cause++) {
+        if (!(result->check.conditions & cause->conditions) ||
+            !ends_as(slot, problem, cause->conditions, NULL))
+            continue;
+        if (result->outcome.status == STATUS_TIMEOUT ||
+            cause->conditions == CONDITION_SECOND_THREAD || ends_as(slot, problem, 0, result)) {
+            check_result_diagnose(&result->check, cause->diagnosis, cause->advice);
+            needed |= result->check.conditions & cause->conditions;
+        }
+        break;
+    }
+    char clause[128];
+    conditions_describe(needed, clause, sizeof clause);
+    text_append(result->outcome.reason, sizeof result->outcome.reason, "%s", clause);
+}
+
+// A failure at other run-time sizes is that of the problem which has them.
+static void label(const struct device_info *device, const struct problem *problem,
+                  struct result *result) {
+    const struct check_result *check = &result->check;
+    struct problem *failed = memory_new(1, sizeof *failed);
+    *failed = *problem;
+    if (check->conditions & CONDITIONS_OF_SIZE)
+        runtime_sizes_vary(failed, check->conditions & CONDITION_LARGER_SIZES);
+    const char *deviation = backend_known_deviation(&(struct symptoms){
+        failed, device, result->kernel, result->outcome.status, result->outcome.reason,
+        check->diagnosis, check->data, check->total, check->element_count, check->elements,
+        *check->also_wrong, check->tensor});
+    text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
+    free(failed);
+}
+
 static void remember(struct words *history, const char *line) {
     if (history->count == 2 * REMEMBERED_CASES) {
         struct words newer = {0};
@@ -185,17 +248,14 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
     enum reply reply = attempt(slot, problem, line, request, result);
     if (reply == REPLY_DIED && result->outcome.skip == SKIP_MEMORY)
         reply = attempt_with_scalar_reference(slot, problem, request, result);
+    if ((reply == REPLY_DIED || reply == REPLY_LATE) && outcome_is_failure(result->outcome.status))
+        diagnose_ending(slot, problem, result);
     if (request.kind == REQUEST_RUN && result->kernel[0] &&
         !outcome_is_failure(result->outcome.status))
         remember(&slot->history, line);
     result->elapsed_ms = clock_ms_since(start);
-    if (outcome_is_failure(result->outcome.status)) {
-        const char *deviation = backend_known_deviation(&(struct symptoms){
-            problem, &slot->info, result->kernel, result->outcome.status, result->outcome.reason,
-            result->check.diagnosis, result->check.data, result->check.total,
-            result->check.element_count, result->check.elements, *result->check.also_wrong});
-        text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
-    }
+    if (outcome_is_failure(result->outcome.status))
+        label(&slot->info, problem, result);
     if (reply != REPLY_INTERRUPTED)
         return &slot->info;
     error_set(error, "interrupted");

@@ -39,6 +39,7 @@ static void answer(struct worker *worker, const struct request *request, const c
         return;
     }
     worker->library.backend = backend_for_problem(&worker->opening, &worker->problem);
+    worker->library.omitted_conditions = request->omitted_conditions;
     if (request->kind == REQUEST_RUN) {
         perform_case(worker->library, &worker->problem, request->only_median, result);
     } else if (request->kind == REQUEST_SURVEY) {

@@ -10,12 +10,44 @@
 #include "base/number.h"
 #include "base/vector.h"
 
-enum { GUARD = BUFFER_GUARD, PIECE = 65536 };
+enum { GUARD = BUFFER_GUARD, PIECE = 65536, ALIGNED_STEP = 128 };
 
 bool buffer_create(struct buffer *buffer, size_t bytes) {
     unsigned char *block = bulk_new(bytes + 2 * (size_t)GUARD);
     *buffer = (struct buffer){block ? block + GUARD : NULL, bytes};
     return block != NULL;
+}
+
+// The whole pages between the two outer ones. No two placements start at one address.
+static size_t room_for(size_t bytes) {
+    return (size_t)number_round_up((int64_t)bytes + 2 * (int64_t)ALIGNED_STEP,
+                                   (int64_t)bulk_page_bytes());
+}
+
+bool buffer_create_movable(struct buffer *buffer, size_t bytes) {
+    unsigned char *block = bulk_new_protectable(room_for(bytes) + 2 * bulk_page_bytes());
+    *buffer = (struct buffer){block ? block + bulk_page_bytes() : NULL, bytes, .block = block};
+    return block != NULL;
+}
+
+void buffer_move(struct buffer *buffer, enum placement placement, size_t element_bytes,
+                 bool keeps_contents) {
+    if (!buffer->block)
+        return;
+    const size_t offsets[] = {[PLACED_AT_END] = room_for(buffer->bytes) - buffer->bytes,
+                              [PLACED_ONE_ON] = element_bytes,
+                              [PLACED_ALIGNED_ON] = ALIGNED_STEP};
+    unsigned char *data = buffer->block + bulk_page_bytes() + offsets[placement];
+    if (keeps_contents)
+        memmove(data, buffer->data, buffer->bytes);
+    buffer->data = data;
+    buffer->placement = placement;
+}
+
+unsigned char *buffer_fence(const struct buffer *buffer) {
+    if (buffer->block && buffer->placement == PLACED_AT_END)
+        return buffer->data + buffer->bytes;
+    return buffer->placement == PLACED_AT_START ? buffer->block : NULL;
 }
 
 bool buffer_map(struct buffer *buffer, const char *path, size_t offset, size_t bytes) {
@@ -40,6 +72,8 @@ bool buffer_map(struct buffer *buffer, const char *path, size_t offset, size_t b
 void buffer_free(struct buffer *buffer) {
     if (buffer->mapping)
         munmap(buffer->mapping, buffer->mapping_bytes);
+    else if (buffer->block)
+        bulk_free(buffer->block);
     else if (buffer->data)
         bulk_free(buffer->data - GUARD);
     *buffer = (struct buffer){0};

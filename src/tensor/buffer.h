@@ -7,19 +7,39 @@
 
 // Two-byte patterns that are NaN as f16, bf16, f32 or f64, and differ in every byte and nibble.
 // A kernel that uses memory that it should not gives NaN, or another result with the other poison.
-enum poison { POISON_FIRST = 0xFFF5, POISON_SECOND = 0x7FFA };
+enum poison { POISON_FIRST = 0xFFF5, POISON_SECOND = 0x7FFA, POISON_NONE = 0 };
 
 enum { BUFFER_GUARD = 4096 }; // bytes on each side
 
+// Where the contents of a movable buffer lie in its block.
+enum placement {
+    PLACED_AT_START,   // on a page boundary
+    PLACED_AT_END,     // ending on a page boundary
+    PLACED_ONE_ON,     // one element past a page boundary
+    PLACED_ALIGNED_ON, // 128 bytes past a page boundary
+};
+
 struct buffer {
-    unsigned char *data; // page-aligned, unless it is a view
+    unsigned char *data; // page-aligned, unless it is a view or has been moved
     size_t bytes;
     unsigned char *mapping; // NULL unless it is a view of a file
     size_t mapping_bytes;
+    unsigned char *block; // NULL unless it is movable
+    enum placement placement;
 };
 
 // False if there is no memory. The guards are not set until buffer_arm.
 bool buffer_create(struct buffer *buffer, size_t bytes);
+
+// The same with room to move the contents, and pages on both sides that can be protected.
+bool buffer_create_movable(struct buffer *buffer, size_t bytes);
+
+// Gives a movable buffer another address, and leaves any other as it is. Its guards are then unset.
+void buffer_move(struct buffer *buffer, enum placement placement, size_t element_bytes,
+                 bool keeps_contents);
+
+// The page that the contents of a movable buffer lie against, or NULL.
+unsigned char *buffer_fence(const struct buffer *buffer);
 
 // A private view of a file's bytes from `offset`, with guards as for any buffer. Nothing is copied
 // but the pages that are written to, and the file never changes. False if it cannot be mapped.

@@ -208,6 +208,11 @@ const struct bug input_bugs[] = {
     {"writes-nothing", write_nothing},
     {"wei-cached", cache_first, DNNL_ARG_WEIGHTS},
     {"wei-scale-cached", cache_first, SCALE(WEIGHTS)},
+    {"src-cached", cache_first, DNNL_ARG_SRC},
+    {"src-scale-cached", cache_first, SCALE(SRC)},
+    {"dst-scale-cached", cache_first, SCALE(DST)},
+    {"src-zero-point-cached", cache_first, ZERO_POINT(SRC)},
+    {"operand-cached", cache_first, OPERAND},
     {"next-row-read", read_next_row, DNNL_ARG_SRC},
     {NULL},
 };

@@ -48,7 +48,7 @@ static void write_from_end(const struct bug *bug, struct call *call) {
 static void flicker(const struct bug *bug, struct call *call) {
     size_t size = 0;
     wrapper_execute(call);
-    wrapper_bytes(call, bug->argument, &size)[0] ^= (unsigned char)(call->execution % 2);
+    wrapper_bytes(call, bug->argument, &size)[0] ^= (unsigned char)(call->execution == 1);
 }
 
 // The faults below strike only where dst has at least 13 channels or columns, so that a list can

@@ -3,6 +3,8 @@
 #include "wrapper.h"
 
 #include <dlfcn.h>
+#include <fenv.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +12,8 @@
 // The primitive under test that was created last.
 static struct {
     const_dnnl_primitive_t primitive;
-    int executions;
+    _Atomic int executions;
+    int threads;
     // Looked up once, so that a call costs no more than its bug says.
     const struct bug *bug;
     __typeof__(dnnl_primitive_execute) *execute;
@@ -39,8 +42,9 @@ void wrapper_find_real(const char *name, void *pointer) {
 }
 
 static const struct bug *planted_bug(void) {
-    const struct bug *const lists[] = {input_bugs,   epilogue_bugs, row_bugs,
-                                       process_bugs, speed_bugs,    emulations};
+    const struct bug *const lists[] = {input_bugs,     epilogue_bugs, row_bugs,
+                                       process_bugs,   state_bugs,    value_bugs,
+                                       reduction_bugs, speed_bugs,    emulations};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
         for (const struct bug *bug = lists[i]; bug->name; bug++) {
             if (wrapper_bug_is(bug->name))
@@ -66,12 +70,15 @@ dnnl_status_t dnnl_primitive_create(dnnl_primitive_t *primitive,
     REAL(dnnl_primitive_create);
     if (wrapper_bug_is("abort-on-create"))
         abort();
+    if (wrapper_bug_is("rounding-left-by-create"))
+        fesetround(FE_DOWNWARD);
     if (wrapper_bug_is("lost-kernel"))
         return dnnl_unimplemented;
     const dnnl_status_t status = real(primitive, primitive_desc);
     if (status == dnnl_success && is_under_test(primitive_desc)) {
         latest.primitive = *primitive;
         latest.executions = 0;
+        latest.threads = omp_get_max_threads();
         latest.bug = planted_bug();
     }
     return status;
@@ -87,8 +94,11 @@ dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stre
     if (!bug->plant)
         return dnnl_runtime_error;
 
-    struct call call = {
-        .primitive = primitive, .stream = stream, .count = nargs, .execution = ++latest.executions};
+    struct call call = {.primitive = primitive,
+                        .stream = stream,
+                        .count = nargs,
+                        .execution = ++latest.executions,
+                        .creation_threads = latest.threads};
     memcpy(call.arguments, args, (size_t)nargs * sizeof *args);
     dnnl_primitive_get_primitive_desc(primitive, &call.primitive_desc);
     dnnl_stream_get_engine(stream, &call.engine);

@@ -20,6 +20,7 @@ struct call {
     int copy_count;
     dnnl_memory_t copies[MOST_ARGUMENTS];
     int execution; // of this primitive, from 1
+    int creation_threads;
 };
 
 // A tensor as row-major floats.
@@ -44,6 +45,9 @@ extern const struct bug input_bugs[];
 extern const struct bug epilogue_bugs[];
 extern const struct bug row_bugs[];
 extern const struct bug process_bugs[];
+extern const struct bug state_bugs[];
+extern const struct bug value_bugs[];
+extern const struct bug reduction_bugs[];
 extern const struct bug speed_bugs[];
 extern const struct bug emulations[];
 

@@ -66,9 +66,7 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
 }
 
 static bool build(struct plan *plan, struct outcome *outcome) {
-    if (plan->primitive)
-        plan->device->api.primitive_destroy(plan->primitive);
-    plan->primitive = NULL;
+    plan_drop_primitive(plan);
     return device_succeeded(
         plan->device, plan->device->api.primitive_create(&plan->primitive, plan->primitive_desc),
         "create the primitive", outcome);
@@ -76,13 +74,22 @@ static bool build(struct plan *plan, struct outcome *outcome) {
 
 static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
-    dnnl_exec_arg_t *bound = &plan->bound[plan->bound_count];
-    bound->arg = plan_argument_id(plan, place);
+    const bool is_host_scalar =
+        place != SCRATCH && plan_is_host_scalar(&plan->signature->at[place]);
+    const int id = plan_argument_id(plan, place);
+    int slot = 0;
+    while (slot < plan->bound_count && plan->bound[slot].arg != id)
+        slot++;
+    // A host scalar holds its own value, and no address.
+    if (is_host_scalar && slot < plan->bound_count)
+        return true;
+    dnnl_exec_arg_t *bound = &plan->bound[slot];
+    bound->arg = id;
     const dnnl_status_t status =
-        place != SCRATCH && plan_is_host_scalar(&plan->signature->at[place])
+        is_host_scalar
             ? device_memory_add_host_scalar(&plan->memories, descriptor, memory, &bound->memory)
             : device_memory_add(&plan->memories, descriptor, memory, &bound->memory);
-    plan->bound_count += status == dnnl_success;
+    plan->bound_count += status == dnnl_success && slot == plan->bound_count;
     return device_succeeded(plan->device, status, "wrap a buffer", outcome);
 }
 
@@ -159,6 +166,7 @@ const struct backend onednn_backend = {
     .describe_kernel = describe_kernel,
     .describe_layout = describe_layout,
     .build = build,
+    .share = plan_share,
     .bind = bind,
     .import = import,
     .transfer = transfer,

@@ -7,6 +7,7 @@ struct reorder {
     dnnl_primitive_t primitive;
     dnnl_exec_arg_t arguments[2];
     enum timed_step step;
+    int place; // of the argument that it stages
 };
 
 dnnl_status_t conversion_create(const struct device *device, dnnl_memory_t from, dnnl_memory_t to,

@@ -138,6 +138,32 @@ struct plan *plan_new(struct device *device, const struct adapter *adapter,
     return plan;
 }
 
+struct plan *plan_share(const struct plan *host, const struct problem *problem,
+                        const struct signature *signature, struct outcome *outcome) {
+    struct plan *plan = plan_new(host->device, host->adapter, problem, signature);
+    struct device *device = plan->device = plan->memories.device = &plan->own_device;
+    *device = *host->device;
+    device->stream = NULL;
+    plan->host = host;
+    plan->hint = host->hint;
+    plan->primitive_desc = host->primitive_desc;
+    plan->primitive = host->primitive;
+    if (device_succeeded(
+            device,
+            device->api.stream_create(&device->stream, device->engine, dnnl_stream_default_flags),
+            "create a second stream", outcome) &&
+        plan_describe_arguments(plan, outcome))
+        return plan;
+    plan_release(plan);
+    return NULL;
+}
+
+void plan_drop_primitive(struct plan *plan) {
+    if (plan->primitive && !(plan->host && plan->primitive == plan->host->primitive))
+        plan->device->api.primitive_destroy(plan->primitive);
+    plan->primitive = NULL;
+}
+
 void plan_release(struct plan *plan) {
     const struct api *api = &plan->device->api;
     for (int i = 0; i < plan->reorder_count; i++)
@@ -145,11 +171,12 @@ void plan_release(struct plan *plan) {
     if (plan->packed)
         api->memory_desc_destroy(plan->packed);
     device_memory_free(&plan->memories);
-    if (plan->primitive)
-        api->primitive_destroy(plan->primitive);
-    if (plan->primitive_desc)
+    plan_drop_primitive(plan);
+    if (plan->own_device.stream)
+        api->stream_destroy(plan->own_device.stream);
+    if (plan->primitive_desc && !plan->host)
         api->primitive_desc_destroy(plan->primitive_desc);
-    if (plan->hint)
+    if (plan->hint && !plan->host)
         api->primitive_desc_destroy(plan->hint);
     for (int i = 0; i < plan->signature->count; i++) {
         if (plan->descriptors[i])

@@ -16,7 +16,9 @@ struct plan {
     dnnl_primitive_desc_t hint;       // the forward pass, where a backward one needs it
     dnnl_primitive_desc_t primitive_desc;
     dnnl_primitive_t primitive;
-    dnnl_exec_arg_t *bound; // with scratch memory and a workspace
+    const struct plan *host;  // if set, it owns those three, unless this plan has been built
+    struct device own_device; // with a host: its device, but for the stream
+    dnnl_exec_arg_t *bound;   // with scratch memory and a workspace
     int bound_count;
 
     struct device_memory memories; // owns what is bound, and the application's tensors
@@ -41,6 +43,12 @@ struct plan *plan_new(struct device *device, const struct adapter *adapter,
                       const struct problem *problem, const struct signature *signature)
     __attribute__((returns_nonnull));
 void plan_release(struct plan *plan);
+
+// This is the back end's `share`.
+struct plan *plan_share(const struct plan *host, const struct problem *problem,
+                        const struct signature *signature, struct outcome *outcome);
+
+void plan_drop_primitive(struct plan *plan);
 
 // Makes the descriptor of every argument, as it is asked for.
 bool plan_describe_arguments(struct plan *plan, struct outcome *outcome);

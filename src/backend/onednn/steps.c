@@ -3,11 +3,20 @@
 #include "backend/onednn/descriptor.h"
 #include "base/clock.h"
 
-static dnnl_status_t add_reorder(struct plan *plan, enum timed_step step, dnnl_memory_t from,
-                                 dnnl_memory_t to) {
+// An argument that is staged again keeps its reorder.
+static dnnl_status_t add_reorder(struct plan *plan, int place, enum timed_step step,
+                                 dnnl_memory_t from, dnnl_memory_t to) {
+    for (struct reorder *at = plan->reorders; at < plan->reorders + plan->reorder_count; at++) {
+        if (at->place == place && at->step == step) {
+            at->arguments[0].memory = from;
+            at->arguments[1].memory = to;
+            return dnnl_success;
+        }
+    }
     struct reorder *reorder = &plan->reorders[plan->reorder_count];
     const dnnl_status_t status = conversion_create(plan->device, from, to, reorder);
     reorder->step = step;
+    reorder->place = place;
     plan->reorder_count += status == dnnl_success;
     return status;
 }
@@ -23,10 +32,10 @@ bool steps_stage(struct plan *plan, int place, void *memory, bool has_old_conten
         return false;
     dnnl_status_t status = dnnl_success;
     if (!held.is_output || has_old_contents)
-        status = add_reorder(plan, argument_is(&held, PORT_WEI) ? STEP_WEIGHTS : STEP_INPUTS, outer,
-                             inner);
+        status = add_reorder(plan, place, argument_is(&held, PORT_WEI) ? STEP_WEIGHTS : STEP_INPUTS,
+                             outer, inner);
     if (held.is_output && status == dnnl_success)
-        status = add_reorder(plan, STEP_OUTPUTS, inner, outer);
+        status = add_reorder(plan, place, STEP_OUTPUTS, inner, outer);
     char action[96];
     text_format(action, sizeof action,
                 "reorder %s between the application's layout and the kernel's", held.name);

@@ -23,11 +23,38 @@ static void try_mistakes_of_op(struct diagnosis *diagnosis) {
     }
 }
 
-void diagnose_output(const struct operands *operands, const struct argument *argument,
-                     const struct reference *reference, const struct tensor *output,
-                     const struct judgement *judgement, struct check_result *check) {
+// A group of guesses that compete: if two with different names fit, neither is believed.
+static void try_usual_mistakes(struct diagnosis *diagnosis) {
+    diagnosis->is_wary = true;
+    try_mistakes_of_op(diagnosis);
+    diagnosis->is_wary = false;
+    hypotheses_on_epilogue(diagnosis);
+    hypotheses_on_sums(diagnosis);
+    hypotheses_on_inputs(diagnosis);
+}
+
+// The first group with an answer decides. Those that come first apply only where earlier data has
+// passed, and those that come last are looser, or have many more guesses.
+static void try_all(struct diagnosis *diagnosis) {
+    void (*const groups[])(struct diagnosis *) = {
+        hypotheses_on_history,     symptoms_of_special_values, try_usual_mistakes,
+        hypotheses_on_memory,      hypotheses_on_indices,      hypotheses_on_terms,
+        hypotheses_on_accumulator, symptoms_of_range};
+    for (int i = 0; i < COUNT_OF(groups) && !diagnosis->name; i++)
+        groups[i](diagnosis);
+}
+
+void diagnose_output(const struct trial *trial, const struct operands *operands,
+                     const struct failure *failure, struct check_result *check) {
+    const struct reference *reference = failure->reference;
+    const struct judgement *judgement = failure->judgement;
     struct diagnosis *diagnosis = memory_new(1, sizeof *diagnosis);
-    *diagnosis = (struct diagnosis){operands, argument, reference, output, &judgement->tally};
+    *diagnosis = (struct diagnosis){trial,
+                                    operands,
+                                    &trial->signature.at[failure->output],
+                                    reference,
+                                    &trial->tensors[failure->output],
+                                    judgement};
     diagnosis->wrong_count = judge_list_wrong(judgement, WRONG_SAMPLES, diagnosis->samples);
     diagnosis->sample_count = SAMPLES;
     for (int i = 0; i < SAMPLES; i++) {
@@ -36,12 +63,7 @@ void diagnose_output(const struct operands *operands, const struct argument *arg
         reference->type->element(reference->core, diagnosis->samples[i], &diagnosis->values[i],
                                  &diagnosis->errors[i]);
     }
-    diagnosis->is_wary = true;
-    try_mistakes_of_op(diagnosis);
-    diagnosis->is_wary = false;
-    hypotheses_on_epilogue(diagnosis);
-    hypotheses_on_sums(diagnosis);
-    hypotheses_on_inputs(diagnosis);
+    try_all(diagnosis);
     if (diagnosis->name && !diagnosis->is_ambiguous)
         check_result_diagnose(check, diagnosis->name, diagnosis->advice);
     free(diagnosis);

@@ -142,7 +142,7 @@ static void try_conversions(struct editor *editor) {
 
 // This one is fitted to the output, so it is tried last, and needs several outputs at the limit.
 static void try_wrong_limits(struct editor *editor) {
-    const struct tally *tally = editor->diagnosis->tally;
+    const struct tally *tally = &editor->diagnosis->judgement->tally;
     const struct dtype_info *type = dtype_info(editor->original->dtype);
     if (type->is_integer && tally->errors >= 4 && tally->most - tally->least > 8)
         diagnosis_try(

@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "check/diagnose/hypothesis.h"
 #include "problem/op.h"
-#include "ref/references.h"
 
 typedef double change(double x, double alpha, double beta);
 
@@ -57,15 +56,8 @@ static void misread(struct misreading *misreading, int place, enum dtype dtype, 
 // Tries the changes made so far, and undoes them.
 static void conclude(struct misreading *misreading, const char *name, const char *subject,
                      const char *predicate) {
-    struct diagnosis *diagnosis = misreading->diagnosis;
-    struct operands operands = *diagnosis->operands;
-    operands.tensors = misreading->tensors;
-    struct references guesses;
-    if (misreading->differs && references_build(&operands, &guesses)) {
-        diagnosis_try(diagnosis, guesses.at[diagnosis->argument - operands.signature->at], name,
-                      "%s%s.", subject, predicate);
-        references_free(&guesses);
-    }
+    if (misreading->differs)
+        diagnosis_try_tensors(misreading->diagnosis, misreading->tensors, name, subject, predicate);
     forget(misreading);
 }
 
@@ -110,6 +102,16 @@ static void try_integer(struct misreading *misreading, int place, const struct a
                        : " is u8 but is read as s8; extend it with zeros");
 }
 
+static void try_4_bit_integer(struct misreading *misreading, int place,
+                              const struct argument *argument) {
+    const bool is_signed = argument->dtype == DTYPE_S4;
+    misread(misreading, place, is_signed ? DTYPE_U4 : DTYPE_S4, other_signedness,
+            is_signed ? 0 : -8, 16);
+    conclude(misreading, "wrong-signedness", argument->name,
+             is_signed ? " is s4 but is read as u4; extend its sign"
+                       : " is u4 but is read as s4; extend it with zeros");
+}
+
 static void try_argument(struct misreading *misreading, int place,
                          const struct argument *argument) {
     const struct tensor *tensor = &misreading->diagnosis->operands->tensors[place];
@@ -129,6 +131,8 @@ static void try_argument(struct misreading *misreading, int place,
     }
     if (dtype_is_int8(argument->dtype))
         try_integer(misreading, place, argument);
+    if (argument->dtype == DTYPE_S4 || argument->dtype == DTYPE_U4)
+        try_4_bit_integer(misreading, place, argument);
 }
 
 // Narrows each float input, then src with weights, then all scales.

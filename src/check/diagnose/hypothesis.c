@@ -3,7 +3,11 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/memory.h"
+#include "ref/references.h"
 
 // With fewer outputs than this, two different mistakes can fit by chance.
 enum { AMPLE_EVIDENCE = 64 };
@@ -52,8 +56,8 @@ const struct narrow_float hypothesis_narrow_floats[NARROW_FLOATS] = {
 };
 
 bool diagnosis_is_open(const struct diagnosis *diagnosis) {
-    return !diagnosis->is_ambiguous &&
-           (!diagnosis->name || diagnosis->is_wary || diagnosis->tally->total < AMPLE_EVIDENCE);
+    return !diagnosis->is_ambiguous && (!diagnosis->name || diagnosis->is_wary ||
+                                        diagnosis->judgement->tally.total < AMPLE_EVIDENCE);
 }
 
 // Whether a guess pins a wrong output down far more closely than it was missed. An integer may be
@@ -63,12 +67,12 @@ static bool pins_down(const struct diagnosis *diagnosis, int sample,
     const int64_t index = diagnosis->samples[sample];
     const double width = allowed->high - allowed->low;
     const double closely = fabs(tensor_get(diagnosis->output, index)) / 16;
-    if (allowed->non_finite || !allowed->judged)
-        return allowed->non_finite;
-    if (width <= closely)
-        return true;
+    if (allowed->non_finite || allowed->is_nan || !allowed->judged)
+        return allowed->non_finite || allowed->is_nan;
     const struct allowed_range right = reference_finish(
         diagnosis->reference, index, diagnosis->values[sample], diagnosis->errors[sample]);
+    if (width <= closely)
+        return !diagnosis->has_wide_guesses || !judge_accepts(allowed, right.value);
     return dtype_is_integer(diagnosis->output->dtype) && width <= 1 + closely &&
            !judge_accepts(allowed, right.value);
 }
@@ -92,7 +96,7 @@ static bool fits_samples(const struct diagnosis *diagnosis, const struct referen
 
 static bool fits_everywhere(const struct diagnosis *diagnosis, const struct reference *guess) {
     if (!guess->type->fast_path &&
-        (double)diagnosis->tally->total * (double)guess->terms > MOST_SCALAR_TERMS)
+        (double)diagnosis->judgement->tally.total * (double)guess->terms > MOST_SCALAR_TERMS)
         return true;
     struct judgement judgement = {0};
     judge_output(guess, diagnosis->output, 0, REFERENCE_FAST, &judgement);
@@ -112,4 +116,39 @@ void diagnosis_try(struct diagnosis *diagnosis, const struct reference *guess, c
     va_start(arguments, advice_format);
     vsnprintf(diagnosis->advice, sizeof diagnosis->advice, advice_format, arguments);
     va_end(arguments);
+}
+
+void diagnosis_name(struct diagnosis *diagnosis, const char *name, const char *advice_format, ...) {
+    diagnosis->name = name;
+    va_list arguments;
+    va_start(arguments, advice_format);
+    vsnprintf(diagnosis->advice, sizeof diagnosis->advice, advice_format, arguments);
+    va_end(arguments);
+}
+
+void diagnosis_try_tensors(struct diagnosis *diagnosis, const struct tensor *tensors,
+                           const char *name, const char *subject, const char *predicate) {
+    struct operands operands = *diagnosis->operands;
+    struct references guesses;
+    operands.tensors = tensors;
+    if (!diagnosis_is_open(diagnosis) || !references_build(&operands, &guesses))
+        return;
+    diagnosis_try(diagnosis, guesses.at[diagnosis->argument - operands.signature->at], name,
+                  "%s%s.", subject, predicate);
+    references_free(&guesses);
+}
+
+void diagnosis_try_tensor(struct diagnosis *diagnosis, int place, const struct tensor *tensor,
+                          const char *name, const char *predicate) {
+    const struct operands *operands = diagnosis->operands;
+    const struct tensor *real = &operands->tensors[place];
+    const size_t count = (size_t)operands->signature->count;
+    if (shape_equal(&tensor->shape, &real->shape) &&
+        memcmp(tensor->data, real->data, tensor_bytes(real)) == 0)
+        return;
+    struct tensor *tensors = memory_new(count, sizeof *tensors);
+    memcpy(tensors, operands->tensors, count * sizeof *tensors);
+    tensors[place] = *tensor;
+    diagnosis_try_tensors(diagnosis, tensors, name, operands->signature->at[place].name, predicate);
+    free(tensors);
 }

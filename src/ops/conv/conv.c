@@ -1,8 +1,10 @@
 // Convolution, and deconvolution, in which src and dst change places under the window.
 #include "ops/conv/conv.h"
 
+#include "data/edges.h"
 #include "data/epilogue.h"
 #include "data/products.h"
+#include "data/ties.h"
 #include "ops/common/changes.h"
 #include "ops/common/live_share.h"
 #include "ops/conv/depthwise.h"
@@ -24,6 +26,18 @@ static void choose_data(const struct datagen *datagen) {
     const double deviation = datagen_epilogue(datagen, products_choose_factors(datagen));
     if (datagen_rule(datagen, PORT_INTERMEDIATE, 0))
         depthwise_choose_data(datagen, deviation);
+}
+
+static void choose_ties(const struct datagen *datagen) {
+    if (!datagen_rule(datagen, PORT_INTERMEDIATE, 0))
+        ties_aim_products(datagen);
+}
+
+// Winograd's transforms add up neighbours, so that a huge one would drown the rest.
+static void choose_edges(const struct datagen *datagen) {
+    if (!datagen_rule(datagen, PORT_INTERMEDIATE, 0) &&
+        conv_params(datagen->problem)->algorithm == CONVOLUTION_DIRECT)
+        edges_choose_products(datagen);
 }
 
 static double live_share(const struct problem *problem, const struct signature *signature,
@@ -106,6 +120,8 @@ const struct op conv_op = {
     .summation = sliding_summation,
     .name_axes = sliding_name_axes,
     .choose_data = choose_data,
+    .choose_ties = choose_ties,
+    .choose_edges = choose_edges,
     .random_case = conv_random_case,
     .random_gradient = conv_random_gradient,
     .extra_random_shares = 3,
@@ -132,6 +148,8 @@ const struct op deconv_op = {
     .summation = sliding_summation,
     .name_axes = sliding_name_axes,
     .choose_data = choose_data,
+    .choose_ties = choose_ties,
+    .choose_edges = choose_edges,
     .random_case = deconv_random_case,
     .extra_random_shares = 1,
     .reference = reference,

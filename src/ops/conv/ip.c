@@ -1,5 +1,7 @@
 // Inner product: a convolution whose window is the whole of src.
+#include "data/edges.h"
 #include "data/products.h"
+#include "data/ties.h"
 #include "ops/common/changes.h"
 #include "ops/common/live_share.h"
 #include "ops/conv/random.h"
@@ -62,6 +64,8 @@ const struct op ip_op = {
     .summation = sliding_summation,
     .name_axes = sliding_name_axes,
     .choose_data = products_choose_data,
+    .choose_ties = ties_aim_products,
+    .choose_edges = edges_choose_products,
     .random_case = ip_random_case,
     .reference = reference,
     .log_names = {"inner_product"},

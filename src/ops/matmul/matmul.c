@@ -2,7 +2,9 @@
 #include "ops/matmul/matmul.h"
 
 #include "base/number.h"
+#include "data/edges.h"
 #include "data/products.h"
+#include "data/ties.h"
 #include "log/assumption.h"
 #include "log/record.h"
 #include "log/tensors.h"
@@ -208,6 +210,8 @@ const struct op matmul_op = {
     .summation = summation,
     .name_axes = name_axes,
     .choose_data = products_choose_data,
+    .choose_ties = ties_aim_products,
+    .choose_edges = edges_choose_products,
     .random_case = matmul_random_case,
     .extra_random_shares = 7,
     .reference = reference,

@@ -5,11 +5,13 @@
 
 #include "data/datagen.h"
 #include "data/dice.h"
+#include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
 #include "data/fill.h"
 #include "data/random_options.h"
 #include "data/target.h"
+#include "data/ties.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
@@ -55,6 +57,26 @@ static void choose_data(const struct datagen *datagen) {
     if (src && takes_maximum && datagen->pass == PASS_MIRRORED && src->below > 0)
         src->above = 0;
     datagen_epilogue(datagen, src ? elementwise_deviation(datagen, src) / gain : TYPICAL_FACTOR);
+}
+
+static void choose_ties(const struct datagen *datagen) {
+    if (problem_is_forward(datagen->problem))
+        ties_aim(datagen, (struct tie_request){datagen_rule(datagen, PORT_SRC, 0), NULL, 1});
+}
+
+// Each channel of each image is one point, which a sum of it must not take past the range of f32 or
+// s32.
+static void choose_edges(const struct datagen *datagen) {
+    const struct edge_request request = {.most =
+                                             datagen->problem->dtypes[MAIN_SRC] == DTYPE_S32
+                                                 ? 0x1p30 / window_taps(&datagen->problem->window)
+                                                 : 1e30};
+    if (!problem_is_forward(datagen->problem) ||
+        !edge_points_has_function(datagen->problem, request))
+        return;
+    struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
+    const struct shape *shape = &datagen_argument(datagen, src)->shape;
+    edges_choose_elementwise(datagen, src, shape_count_between(shape, 2, shape->rank), request);
 }
 
 static void random_case(struct dice *dice) {
@@ -142,6 +164,8 @@ const struct op pool_op = {
     .declare = declare,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
+    .choose_ties = choose_ties,
+    .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = pooling_build,
     .params = PARAMS(pool_params),

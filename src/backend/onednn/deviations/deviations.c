@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/onednn/deviations/convolution_deviations.h"
+#include "backend/onednn/deviations/edge_deviations.h"
 #include "backend/onednn/deviations/graph_deviations.h"
 #include "backend/onednn/deviations/matmul_deviations.h"
 #include "backend/onednn/deviations/normalization_deviations.h"
@@ -400,6 +401,7 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
     name = name ? name : quantization_deviations_find(&suspect);
     name = name ? name : convolution_deviations_find(&suspect);
     name = name ? name : post_op_deviations_find(&suspect);
+    name = name ? name : edge_deviations_find(&suspect);
     return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
 }
 

@@ -47,12 +47,30 @@ static const char *kind_of(const struct symptoms *symptoms) {
     return *symptoms->data ? "wrong" : was_creating ? "error" : "other";
 }
 
+// Some diagnoses only say more exactly how a kernel of a broader kind goes wrong.
+static const char *broader_kind(const char *diagnosis) {
+    if (has_word("over-read stale-state thread-count needs-alignment not-thread-safe "
+                 "uninitialised-scratchpad",
+                 diagnosis))
+        return "nondeterministic";
+    return has_word(
+               "lost-term repeated-term wrong-index wrong-group strides-ignored swapped-nibbles "
+               "narrow-accumulator function-range",
+               diagnosis)
+               ? "wrong"
+               : NULL;
+}
+
 bool symptoms_are_among(const struct symptoms *symptoms, const char *kinds) {
     static const char observed[] =
-        "unwritten old-dst-read nondeterministic out-of-bounds input-modified dirty-padding";
-    const bool is_hypothesis = *symptoms->diagnosis && !has_word(observed, symptoms->diagnosis);
+        "unwritten old-dst-read nondeterministic out-of-bounds input-modified dirty-padding "
+        "fp-state-changed nan-lost infinity-lost zero-sign-lost subnormal-flushed "
+        "conversion-overflow";
+    const char *broader = broader_kind(symptoms->diagnosis);
+    const bool is_hypothesis =
+        *symptoms->diagnosis && !broader && !has_word(observed, symptoms->diagnosis);
     const bool may_be_chance =
         (symptoms->outputs > 0 && symptoms->outputs < FEW_OUTPUTS) || symptoms->wrong_count == 1;
-    return has_word(kinds, kind_of(symptoms)) ||
+    return has_word(kinds, kind_of(symptoms)) || (broader && has_word(kinds, broader)) ||
            (is_hypothesis && has_word(kinds, may_be_chance ? "wrong" : "hypothesis"));
 }

@@ -129,17 +129,6 @@ static bool build(struct plan *opaque, struct outcome *outcome) {
     return true;
 }
 
-static bool bind(struct plan *opaque, int place, void *memory, struct outcome *outcome) {
-    struct graph_plan *plan = own(opaque);
-    struct layout layout;
-    describe_layout(opaque, place, &layout, outcome);
-    return device_succeeded(
-        plan->device,
-        device_memory_add_bytes(&plan->memories, layout.bytes, memory,
-                                &plan->slots[plan->signature->at[place].index].memory),
-        "wrap a buffer", outcome);
-}
-
 static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
     return device_memory_transfer(&own(plan)->memories, way, outcome);
 }
@@ -184,6 +173,23 @@ static bool prime(struct plan *opaque, struct outcome *outcome) {
         }
     }
     return true;
+}
+
+static bool bind(struct plan *opaque, int place, void *memory, struct outcome *outcome) {
+    struct graph_plan *plan = own(opaque);
+    struct slot *slot = &plan->slots[plan->signature->at[place].index];
+    struct layout layout;
+    describe_layout(opaque, place, &layout, outcome);
+    if (!device_succeeded(
+            plan->device,
+            device_memory_add_bytes(&plan->memories, layout.bytes, memory, &slot->memory),
+            "wrap a buffer", outcome))
+        return false;
+    if (!slot->tensor)
+        return true;
+    plan->api.tensor_destroy(slot->tensor);
+    slot->tensor = NULL;
+    return prime(opaque, outcome);
 }
 
 static bool execute(struct plan *opaque, int64_t calls, struct outcome *outcome) {

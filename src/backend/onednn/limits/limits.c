@@ -126,6 +126,6 @@ struct arithmetic limits_of_arithmetic(const struct device *device, const struct
                              problem->dtypes[MAIN_DST] == DTYPE_S8);
     struct arithmetic arithmetic = {limited, limited && has_s8_src};
     if (adapter_find(problem)->limit_arithmetic)
-        adapter_find(problem)->limit_arithmetic(problem, &arithmetic);
+        adapter_find(problem)->limit_arithmetic(problem, kernel, &arithmetic);
     return arithmetic;
 }

@@ -18,7 +18,8 @@ struct adapter {
     int (*argument_id)(const struct argument *argument);
 
     // Optional: adds the documented limits of this op's arithmetic.
-    void (*limit_arithmetic)(const struct problem *problem, struct arithmetic *arithmetic);
+    void (*limit_arithmetic)(const struct problem *problem, const char *kernel,
+                             struct arithmetic *arithmetic);
 };
 
 // One of the library's functions that every oneDNN 3.x has, by its name without dnnl_.

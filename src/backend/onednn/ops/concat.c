@@ -73,10 +73,17 @@ static bool fits(const struct refusal *refusal) {
     return true;
 }
 
+// The reference kernel is a reorder for each input, which may add a zero point of 0.
+static void limit_arithmetic(UNUSED const struct problem *problem, const char *kernel,
+                             struct arithmetic *arithmetic) {
+    arithmetic->adds_zero = strstr(kernel, "ref");
+}
+
 const struct adapter concat_adapter = {
     .op = "concat",
     .describe = describe,
     .fits_cpu = fits,
     .fits_gpu = fits,
     .argument_id = argument_id,
+    .limit_arithmetic = limit_arithmetic,
 };

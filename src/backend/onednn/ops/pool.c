@@ -73,7 +73,8 @@ static bool fits_gpu(const struct refusal *refusal) {
            pool_types_fit(refusal);
 }
 
-static void limit_arithmetic(const struct problem *problem, struct arithmetic *arithmetic) {
+static void limit_arithmetic(const struct problem *problem, UNUSED const char *kernel,
+                             struct arithmetic *arithmetic) {
     arithmetic->may_sum_in_bf16 = pool_params(problem)->algorithm != POOLING_MAX &&
                                   problem->dtypes[MAIN_SRC] == DTYPE_BF16 &&
                                   problem->dtypes[MAIN_DST] == DTYPE_BF16;

@@ -160,9 +160,16 @@ static bool fits_gpu(const struct refusal *refusal) {
     return limits_gpu_rank_fits(refusal) && limits_gpu_sum_has_no_type(refusal);
 }
 
+// The general kernels always add dst's zero point, as the documented formula does.
+static void limit_arithmetic(UNUSED const struct problem *problem, const char *kernel,
+                             struct arithmetic *arithmetic) {
+    arithmetic->adds_zero = strstr(kernel, "simple") || strstr(kernel, "ref");
+}
+
 const struct adapter reorder_adapter = {
     .op = "reorder",
     .describe = describe,
     .fits_cpu = fits_cpu,
     .fits_gpu = fits_gpu,
+    .limit_arithmetic = limit_arithmetic,
 };

@@ -1,0 +1,67 @@
+#include "base/fp_control.h"
+
+#include <fenv.h>
+#include <omp.h>
+#include <stddef.h>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+
+// The fields of MXCSR. Its lowest six bits only record exceptions.
+enum { FLUSHING = 0x8040, ROUNDING = 0x6000, UPWARD = 0x4000, TRAPS = 0x1F80, NO_TRAPS = TRAPS };
+
+static unsigned read_register(void) {
+    return _mm_getcsr();
+}
+
+static void write_register(unsigned bits) {
+    _mm_setcsr(bits);
+}
+#else
+// The fields of AArch64's FPCR.
+enum { FLUSHING = 1 << 24, ROUNDING = 3 << 22, UPWARD = 1 << 22, TRAPS = 0x9F00, NO_TRAPS = 0 };
+
+static unsigned read_register(void) {
+    return __builtin_aarch64_get_fpcr();
+}
+
+static void write_register(unsigned bits) {
+    __builtin_aarch64_set_fpcr(bits);
+}
+#endif
+
+static int rounding_of(struct fp_control control) {
+    return control.rounds_upward ? FE_UPWARD : FE_TONEAREST;
+}
+
+static unsigned bits_of(struct fp_control control) {
+    return NO_TRAPS | (control.rounds_upward ? UPWARD : 0) | (control.flushes ? FLUSHING : 0);
+}
+
+void fp_control_set(struct fp_control control, int threads) {
+#pragma omp parallel num_threads(threads)
+    {
+        fesetround(rounding_of(control));
+        write_register(bits_of(control));
+    }
+}
+
+// On x86 fegetround reads the x87 unit, which has a rounding mode of its own.
+static const char *changed_part(struct fp_control control) {
+    const unsigned changed = read_register() ^ bits_of(control);
+    if (changed & ROUNDING || fegetround() != rounding_of(control))
+        return "the rounding mode";
+    return changed & FLUSHING ? "flush-to-zero" : changed & TRAPS ? "the exception masks" : NULL;
+}
+
+struct fp_change fp_control_find_change(struct fp_control control, int threads) {
+    struct fp_change change = {NULL, threads};
+#pragma omp parallel num_threads(threads)
+    {
+        const char *part = changed_part(control);
+#pragma omp critical(fp_change)
+        if (part && omp_get_thread_num() < change.thread)
+            change = (struct fp_change){part, omp_get_thread_num()};
+    }
+    return change;
+}

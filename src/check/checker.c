@@ -1,0 +1,265 @@
+#include "check/checker.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "check/buffers.h"
+#include "check/diagnose/experiment.h"
+#include "check/diagnose/explain_failure.h"
+#include "check/inspect.h"
+#include "check/save.h"
+#include "tensor/pack.h"
+
+// With more outputs than these, the ties and edges passes judge a sample first, and all of them
+// only if that has a wrong one. The other passes have shown that each output is computed.
+enum { MOST_TIES_IN_FULL = 1 << 16, MOST_EDGES_IN_FULL = 1 << 12 };
+
+void checker_start(struct checker *checker) {
+    const size_t count = (size_t)checker->trial->signature.count;
+    checker->path = checker->trial->problem->settings.reference;
+    checker->tallies = memory_new(count, sizeof *checker->tallies);
+    checker->first_results = memory_new(count, sizeof *checker->first_results);
+}
+
+void checker_finish(struct checker *checker) {
+    references_free(&checker->references);
+    free(checker->tallies);
+    free(checker->first_results);
+}
+
+bool checker_load(struct checker *checker, enum pass pass, int round, unsigned conditions) {
+    struct trial *trial = checker->trial;
+    references_free(&checker->references);
+    trial->recipe.round = round;
+    if (!buffers_place(trial, execution_possible(trial, conditions), false, checker->outcome) ||
+        !trial_load(trial, pass, checker->outcome))
+        return false;
+    checker->operands = trial_operands(trial);
+    return true;
+}
+
+static double zero_of(const struct operands *operands) {
+    const struct tensor *zero_point = operands_get(operands, PORT_ZERO_POINT, QUANTIZED_DST);
+    return zero_point && shape_count(&zero_point->shape) == 1 ? tensor_get(zero_point, 0) : 0;
+}
+
+static bool takes_sample(const struct checker *checker, const struct tensor *output) {
+    const enum pass pass = checker->trial->recipe.pass;
+    return pass >= PASS_TIES && shape_count(&output->shape) >
+                                    (pass == PASS_TIES ? MOST_TIES_IN_FULL : MOST_EDGES_IN_FULL);
+}
+
+// Fills the judgement, unless there is no memory for the references.
+static bool compare_output(struct checker *checker, int place, struct judgement *judgement) {
+    const struct tensor *output = &checker->trial->tensors[place];
+    if (!checker->references.at)
+        references_build(&checker->operands, &checker->references);
+    if (!checker->references.at) {
+        outcome_skip(checker->outcome, SKIP_MEMORY, "there is no memory for the reference");
+        return false;
+    }
+    const struct reference *reference = checker->references.at[place];
+    if (takes_sample(checker, output) && judge_sample_is_right(reference, output))
+        return true;
+    (checker->trial->recipe.pass == PASS_MAIN ? judge_output : judge_output_again)(
+        reference, output, zero_of(&checker->operands), checker->path, judgement);
+    if (judgement->distrusted_fast_path) {
+        checker->path = REFERENCE_SCALAR;
+        text_copy(checker->check->note, sizeof checker->check->note,
+                  "the fast reference disagreed with the scalar one, which was used instead; the "
+                  "OpenBLAS in use may be faulty");
+    }
+    return true;
+}
+
+static bool has_values(const struct argument *argument) {
+    return argument->is_output && shape_count(&argument->shape) > 0;
+}
+
+static void extract(const struct trial *trial, int place) {
+    pack_extract(trial->buffers[place].data, &trial->layouts[place], &trial->tensors[place]);
+}
+
+// One wrong output must not hide the next, least of all behind a known bug.
+static void judge_later_outputs(struct checker *checker, int place) {
+    const struct signature *signature = &checker->trial->signature;
+    char *names = checker->check->also_wrong;
+    while (++place < signature->count) {
+        struct judgement judgement = {0};
+        if (!has_values(&signature->at[place]))
+            continue;
+        extract(checker->trial, place);
+        if (compare_output(checker, place, &judgement) && judgement.tally.errors)
+            text_append(names, sizeof checker->check->also_wrong, "%s%s", *names ? ", " : "",
+                        signature->at[place].name);
+        judge_free(&judgement);
+    }
+}
+
+// A kernel that may sum in bf16 is held to f32 first, so that a report says if it needs the limit.
+static bool compare_within_limits(struct checker *checker, int place, struct judgement *judgement) {
+    if (!compare_output(checker, place, judgement))
+        return false;
+    if (!judgement->tally.errors || !checker->trial->kernel.arithmetic.may_sum_in_bf16)
+        return true;
+    judge_free(judgement);
+    references_free(&checker->references);
+    checker->operands.sums_in_bf16 = true;
+    if (!compare_output(checker, place, judgement))
+        return false;
+    if (!judgement->tally.errors)
+        text_copy(checker->check->note, sizeof checker->check->note,
+                  "the result is only as exact as a sum in bf16, which oneDNN documents for "
+                  "bf16 average pooling");
+    return true;
+}
+
+enum verdict { VERDICT_RIGHT, VERDICT_WRONG, VERDICT_NONE_WHILE_FLUSHING };
+
+static enum verdict judge(struct checker *checker, struct failure attempt) {
+    struct check_result *check = checker->check;
+    struct judgement judgement = {0};
+    if (!compare_within_limits(checker, attempt.output, &judgement))
+        return VERDICT_WRONG;
+    attempt.reference = checker->references.at[attempt.output];
+    attempt.judgement = &judgement;
+    if (judgement.tally.errors)
+        judge_later_outputs(checker, attempt.output);
+    // oneDNN follows the caller's floating-point state, so flushing may rightly change a result.
+    if (judgement.tally.errors && attempt.conditions & CONDITION_FLUSH_TO_ZERO &&
+        experiment_needs(checker->trial, &attempt, CONDITION_FLUSH_TO_ZERO)) {
+        judge_free(&judgement);
+        check->also_wrong[0] = '\0';
+        return VERDICT_NONE_WHILE_FLUSHING;
+    }
+    if (!attempt.is_repeat && attempt.pass < PASS_TIES)
+        judge_add_tally(&checker->tallies[attempt.output], &judgement.tally);
+    check->error_share = greater(judgement.tally.error_share, check->error_share);
+    check->errors = judgement.tally.errors;
+    if (check->errors)
+        explain_failure(checker->trial, &checker->operands, &attempt, check, checker->outcome);
+    judge_free(&judgement);
+    return check->errors ? VERDICT_WRONG : VERDICT_RIGHT;
+}
+
+// Says with what data and under what conditions the case has failed. Always false.
+static bool record_failure(const struct checker *checker, unsigned conditions) {
+    const struct trial *trial = checker->trial;
+    struct check_result *check = checker->check;
+    check->conditions = conditions | checker->standing_conditions;
+    if (!check->errors)
+        return false;
+    text_copy(check->data, sizeof check->data, datagen_pass_name(trial->recipe.pass));
+    check->round = trial->recipe.round;
+    if (trial->problem->settings.save_folder[0])
+        save_trial(trial, check);
+    return false;
+}
+
+static void extract_all(const struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (trial->signature.at[i].is_output)
+            extract(trial, i);
+    }
+}
+
+static enum verdict judge_outputs(struct checker *checker, struct failure attempt) {
+    struct trial *trial = checker->trial;
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (!has_values(&trial->signature.at[i]))
+            continue;
+        const uint64_t checksum = buffer_checksum(&trial->buffers[i]);
+        const bool is_comparable = attempt.is_repeat && !layout_has_gaps(&trial->layouts[i]);
+        if (is_comparable && checksum == checker->first_results[i])
+            continue;
+        checker->first_results[i] = checksum;
+        extract(trial, i);
+        attempt.output = i;
+        const enum verdict verdict = judge(checker, attempt);
+        if (verdict != VERDICT_RIGHT)
+            return verdict;
+        if (!inspect_spare_bytes(trial, i, attempt.poison, checker->check, checker->outcome))
+            return VERDICT_WRONG;
+        if (is_comparable && trial->problem->deterministic && !attempt.conditions) {
+            checker->check->errors = 1;
+            experiment_name_nondeterminism(checker->check);
+            outcome_end(checker->outcome, STATUS_FAILED,
+                        "two executions differ, despite --attr-deterministic");
+            return VERDICT_WRONG;
+        }
+    }
+    return VERDICT_RIGHT;
+}
+
+static enum verdict look_at_execution(struct checker *checker, unsigned conditions,
+                                      enum poison poison, enum scrutiny scrutiny) {
+    struct trial *trial = checker->trial;
+    const struct failure attempt = {.poison = poison,
+                                    .pass = trial->recipe.pass,
+                                    .is_repeat = scrutiny == SCRUTINY_REPEAT,
+                                    .conditions = conditions | checker->standing_conditions};
+    if (inspect_surroundings(trial, poison, checker->check, checker->outcome))
+        return scrutiny == SCRUTINY_NO_VALUES ? VERDICT_RIGHT : judge_outputs(checker, attempt);
+    extract_all(trial); // for --save-failed
+    experiment_on_stray_write(trial, &attempt, checker->check);
+    return VERDICT_WRONG;
+}
+
+bool checker_judge(struct checker *checker, unsigned conditions, enum poison poison,
+                   enum scrutiny scrutiny) {
+    return look_at_execution(checker, conditions, poison, scrutiny) == VERDICT_RIGHT ||
+           record_failure(checker, conditions);
+}
+
+bool checker_keeps_fp_state(struct checker *checker, struct fp_change change, const char *during) {
+    if (!change.part)
+        return true;
+    checker->check->errors = 1;
+    check_result_diagnose(
+        checker->check, "fp-state-changed",
+        "The caller's later arithmetic is no longer what it was; save the control "
+        "register, and restore it on every thread and on every way out.");
+    return outcome_end(checker->outcome, STATUS_FAILED, "%s the primitive changed %s of %s", during,
+                       change.part, change.thread ? "an OpenMP thread" : "the calling thread");
+}
+
+static void note_over_read(const struct checker *checker, const struct side_effects *effects,
+                           unsigned conditions) {
+    struct over_read *over_read = checker->over_read;
+    if (!effects->over_read || *over_read->reason)
+        return;
+    over_read->pass = checker->trial->recipe.pass;
+    over_read->conditions = conditions | checker->standing_conditions;
+    text_copy(over_read->tensor, sizeof over_read->tensor, effects->over_read);
+    if (effects->offset < 0)
+        text_format(over_read->reason, sizeof over_read->reason,
+                    "a read %" PRId64 " byte%s before the start of %s", -effects->offset,
+                    effects->offset == -1 ? "" : "s", effects->over_read);
+    else
+        text_format(over_read->reason, sizeof over_read->reason,
+                    "a read at byte %" PRId64 " of %s, which has %zu", effects->offset,
+                    effects->over_read, effects->bytes);
+}
+
+bool checker_execute(struct checker *checker, unsigned conditions, enum scrutiny scrutiny) {
+    struct trial *trial = checker->trial;
+    const enum poison poison = scrutiny == SCRUTINY_REPEAT ? POISON_SECOND : POISON_FIRST;
+    enum verdict verdict = VERDICT_NONE_WHILE_FLUSHING;
+    conditions = execution_possible(trial, conditions);
+    while (verdict == VERDICT_NONE_WHILE_FLUSHING) {
+        struct side_effects effects;
+        if (!execution_prepare(trial, conditions, poison, checker->outcome) ||
+            !execution_run(trial, conditions | checker->standing_conditions, HEAP_POISONED,
+                           &effects, checker->outcome))
+            return record_failure(checker, conditions);
+        if (!checker_keeps_fp_state(checker, effects.fp_change, "executing")) {
+            extract_all(trial);
+            return record_failure(checker, conditions);
+        }
+        note_over_read(checker, &effects, conditions);
+        verdict = look_at_execution(checker, conditions, poison, scrutiny);
+        if (verdict == VERDICT_NONE_WHILE_FLUSHING)
+            conditions &= ~(unsigned)CONDITION_FLUSH_TO_ZERO;
+    }
+    return verdict == VERDICT_RIGHT || record_failure(checker, conditions);
+}

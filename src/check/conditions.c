@@ -1,0 +1,50 @@
+#include "check/conditions.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+// In the order of their bits.
+static const struct {
+    const char *name, *phrase;
+} known[] = {
+    {"odd-addresses", "buffers that are only element-aligned"},
+    {"at-end", "buffers that end at a page's end"},
+    {"moved", "new buffers"},
+    {"fewer-threads", "fewer threads"},
+    {"flush-to-zero", "flush-to-zero set"},
+    {"round-upward", "rounding upward set"},
+    {"larger-sizes", "larger run-time sizes"},
+    {"smaller-sizes", "smaller run-time sizes"},
+    {"second-thread", "a second thread executing it"},
+};
+
+const struct condition_cause conditions_causes[] = {
+    {CONDITION_SECOND_THREAD, "not-thread-safe",
+     "The primitive is right alone, and not while another thread executes it too; with a user "
+     "scratchpad it must keep nothing that it writes in itself or in static memory."},
+    {CONDITION_FEWER_THREADS, "thread-count",
+     "The kernel is right only with all the threads that there were at its creation; split the "
+     "work among those that really run."},
+    {CONDITIONS_UNALIGNED, "needs-alignment",
+     "The kernel is right only on aligned buffers, but a caller need align them only to one "
+     "element; use unaligned loads and stores, or test the address."},
+    {0},
+};
+
+unsigned conditions_without(unsigned conditions, unsigned omitted) {
+    return (conditions & ~omitted) |
+           (conditions & omitted & CONDITIONS_UNALIGNED ? CONDITION_MOVED : 0);
+}
+
+const char *conditions_name(unsigned condition) {
+    const int bit = __builtin_ctz(condition);
+    return bit < COUNT_OF(known) ? known[bit].name : NULL;
+}
+
+void conditions_describe(unsigned conditions, char *text, size_t size) {
+    text[0] = '\0';
+    for (int bit = 0; bit < COUNT_OF(known); bit++) {
+        if (conditions >> bit & 1)
+            text_append(text, size, "%s%s", *text ? " and " : " with ", known[bit].phrase);
+    }
+}

@@ -1,0 +1,98 @@
+#include "check/execution.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "check/buffers.h"
+#include "tensor/fence.h"
+
+static int threads_of(const struct trial *trial) {
+    return trial->problem->execution_threads ? trial->problem->execution_threads
+                                             : trial->own_threads;
+}
+
+// Every thread that the library may have used.
+static int team_of(const struct trial *trial) {
+    return (int)number_max(number_max(trial->own_threads, threads_of(trial)),
+                           trial->problem->creation_threads);
+}
+
+unsigned execution_possible(const struct trial *trial, unsigned conditions) {
+    conditions = conditions_without(conditions, trial->library.omitted_conditions);
+    if (threads_of(trial) == 1)
+        conditions &= ~(unsigned)CONDITION_FEWER_THREADS;
+    if (!trial->has_movable_buffers)
+        conditions &= ~(unsigned)CONDITIONS_OF_PLACEMENT;
+    return trial->problem->settings.environment.engine.kind == ENGINE_CPU
+               ? conditions
+               : conditions & (CONDITIONS_OF_PLACEMENT | CONDITIONS_OF_SIZE);
+}
+
+bool execution_prepare(struct trial *trial, unsigned conditions, enum poison poison,
+                       struct outcome *outcome) {
+    if (!buffers_place(trial, conditions, true, outcome))
+        return false;
+    trial_reset(trial, poison);
+    return true;
+}
+
+// Each argument's buffer and inner one, and last the scratchpad.
+static const struct buffer **list_buffers(const struct trial *trial) {
+    const size_t count = (size_t)trial->signature.count;
+    const struct buffer **buffers = memory_new(2 * count + 1, sizeof(struct buffer *));
+    for (size_t i = 0; i < count; i++) {
+        buffers[2 * i] = &trial->buffers[i];
+        buffers[2 * i + 1] = &trial->inner[i];
+    }
+    buffers[2 * count] = &trial->scratch;
+    return buffers;
+}
+
+static bool execute_fenced(struct trial *trial, enum heap_fill fill, struct side_effects *effects,
+                           struct outcome *outcome) {
+    const int count = trial->signature.count;
+    const struct buffer **buffers = list_buffers(trial);
+    fence_raise(buffers, 2 * count + 1);
+    bulk_fill_new_blocks(fill);
+    const bool has_run = trial_execute(trial, 1, outcome);
+    bulk_fill_new_blocks(HEAP_UNTOUCHED);
+    const struct fence_touch touch = fence_lower();
+    if (touch.buffer >= 0)
+        *effects = (struct side_effects){touch.buffer < 2 * count
+                                             ? trial->signature.at[touch.buffer / 2].name
+                                             : "the scratchpad",
+                                         touch.offset, buffers[touch.buffer]->bytes};
+    free((void *)buffers);
+    return has_run;
+}
+
+struct fp_change execution_take_fp_change(const struct trial *trial) {
+    const struct fp_change change = fp_control_find_change((struct fp_control){0}, team_of(trial));
+    if (change.part)
+        fp_control_set((struct fp_control){0}, team_of(trial));
+    return change;
+}
+
+bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill,
+                   struct side_effects *effects, struct outcome *outcome) {
+    const struct fp_control control = {conditions & CONDITION_ROUND_UPWARD,
+                                       conditions & CONDITION_FLUSH_TO_ZERO};
+    const bool is_usual = !control.rounds_upward && !control.flushes;
+    const double call_ms = trial->call_ms;
+    *effects = (struct side_effects){0};
+    if (!is_usual)
+        fp_control_set(control, team_of(trial));
+    trial->threads_now = conditions & CONDITION_FEWER_THREADS ? threads_of(trial) - 1 : 0;
+    atomic_store(&trial->library.watch->conditions, conditions);
+    const bool has_run = execute_fenced(trial, fill, effects, outcome);
+    atomic_store(&trial->library.watch->conditions, 0);
+    trial->threads_now = 0;
+    effects->fp_change = fp_control_find_change(control, team_of(trial));
+    if (!is_usual || effects->fp_change.part)
+        fp_control_set((struct fp_control){0}, team_of(trial));
+    // Timing starts from this estimate.
+    if (conditions && call_ms > 0)
+        trial->call_ms = call_ms;
+    return has_run;
+}

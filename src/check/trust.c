@@ -1,0 +1,42 @@
+#include "check/trust.h"
+
+#include "problem/op.h"
+
+int64_t trust_telling_outputs(const struct tally *tally) {
+    return tally->total - tally->unjudged - tally->trivial;
+}
+
+// False, with MISTRUSTED, if an output proves too little. `name` is empty for a case's only output.
+static bool is_telling(const struct tally *tally, double live_share, const char *name,
+                       struct outcome *outcome) {
+    const double total = (double)tally->total;
+    const char *of = *name ? " of " : "";
+    if ((double)tally->unjudged > 0.8 * total)
+        return outcome_end(outcome, STATUS_MISTRUSTED,
+                           "%.0f%% of the outputs%s%s cannot be judged: they overflow, lie at a "
+                           "pole or outside a function's domain, or have too wide an error bound",
+                           100 * (double)tally->unjudged / total, of, name);
+    if ((double)trust_telling_outputs(tally) * 32 < total * live_share)
+        return outcome_end(
+            outcome, STATUS_MISTRUSTED, "%.0f%% of the outputs%s%s are zero or saturated",
+            100 * (double)tally->trivial / (total - (double)tally->unjudged), of, name);
+    if (tally->total >= 48 && live_share > 0 && tally->least == tally->most)
+        return outcome_end(outcome, STATUS_MISTRUSTED, "every output%s%s is %g", of, name,
+                           tally->least);
+    return true;
+}
+
+void trust_conclude(const struct problem *problem, const struct signature *signature,
+                    const struct tally *tallies, struct outcome *outcome) {
+    const struct op *op = problem->op;
+    *outcome = (struct outcome){.status = STATUS_PASSED};
+    for (int i = 0; i < signature->count; i++) {
+        const struct argument *output = &signature->at[i];
+        const bool is_alone = shape_count(&output->shape) == signature_output_count(signature);
+        if (tallies[i].total &&
+            !is_telling(&tallies[i],
+                        op->live_share ? op->live_share(problem, signature, output) : 1,
+                        is_alone ? "" : output->name, outcome))
+            return;
+    }
+}
