@@ -212,6 +212,7 @@ sources = files(
   'results/journal.c',
   'results/logged.c',
   'results/merge.c',
+  'results/merge_fuzz.c',
   'results/reproducer.c',
   'results/resume.c',
   'results/settings.c',

@@ -231,6 +231,40 @@ TEST(shards_share_the_count_and_draw_other_cases) {
     assert_string_equal(run->output, "21\n");
 }
 
+TEST(merged_shards_have_each_failure_once_and_all_the_cases) {
+    const struct tool_run *run = tool_shell(
+        "for i in 1 2; do DNNPROBE_TEST_BUG=bias-dropped $DNNPROBE fuzz " HEALTHY " --lib=$WRAPPER "
+        "--count=60 --shard=$i/2 --json=$i.json >log; done; "
+        "$DNNPROBE report 1.json 2.json --json=result.json");
+    assert_int_equal(run->code, 1);
+    assert_int_equal(tool_case_count(run), 1);
+    assert_exactly(tool_number(run, 0, "occurrences"),
+                   (double)field_integer(run->json, "fuzz.statuses.FAILED"));
+    assert_contains(run->output, "60 random cases in ");
+    run = tool_shell("$DNNPROBE fuzz " HEALTHY " --count=5 --markdown=-");
+    assert_contains(run->output, "## dnnprobe: passed\n");
+}
+
+// Without its bias the case still fails, since oneDNN does not follow such scales.
+TEST(shrinking_does_not_slide_into_a_known_bug) {
+    const struct tool_run *run =
+        tool_run("bias-modified", "shrink --matmul --dt=s8:s8:f32 --bia-dt=f32 --impl=ref "
+                                  "--attr-scales=wei:per_ocic:f32:1x1 8x16:16x16");
+    assert_all_end_as(run, "FAILED");
+    assert_contains(tool_text(run, 0, "repro"), " --bia-dt=f32 ");
+    assert_false(tool_has(run, 0, "known_deviation"));
+}
+
+TEST(a_failure_that_needs_an_earlier_case_is_reported_with_it) {
+    const struct tool_run *run =
+        tool_run("poisoned-result", "fuzz " HEALTHY " --isa=avx2 --count=600");
+    int with_causes = 0;
+    for (int i = 0; i < tool_case_count(run); i++)
+        with_causes += tool_has(run, i, "after");
+    assert_int_equal(run->code, 1);
+    assert_int_equal(with_causes, 1);
+}
+
 TEST(an_interrupt_keeps_what_was_found) {
     const struct tool_run *run = tool_shell(
         "DNNPROBE_TEST_BUG=bias-dropped $DNNPROBE fuzz " HEALTHY " --lib=$WRAPPER --time=600 "
@@ -283,6 +317,9 @@ int main(void) {
         cmocka_unit_test(the_printed_command_repeats_a_timed_run),
         cmocka_unit_test(it_reaches_every_op_and_several_thread_counts),
         cmocka_unit_test(shards_share_the_count_and_draw_other_cases),
+        cmocka_unit_test(merged_shards_have_each_failure_once_and_all_the_cases),
+        cmocka_unit_test(shrinking_does_not_slide_into_a_known_bug),
+        cmocka_unit_test(a_failure_that_needs_an_earlier_case_is_reported_with_it),
         cmocka_unit_test(an_interrupt_keeps_what_was_found),
         cmocka_unit_test(bad_input_is_named),
     };

@@ -1,6 +1,7 @@
 #include "fuzz/to_json.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "gate/expect.h"
@@ -12,6 +13,30 @@ static enum gate gate_of(const struct finding *finding) {
     return finding->change == CHANGE_FIXED ? GATE_FIXED
            : *finding->result.deviation    ? GATE_KNOWN_BUG
                                            : GATE_FAILED;
+}
+
+static int in_alphabetical_order(const void *a, const void *b) {
+    return strcmp(((const struct word *)a)->text, ((const struct word *)b)->text);
+}
+
+// The same for one bug in any run, as far as shrinking leaves the same triggers.
+static void set_signature(json_t *entry, const struct finding *finding) {
+    struct text text = {0};
+    struct words needs = {0};
+    if (field_get(entry, "change"))
+        text_printf(&text, "%s: ", field_text(entry, "change"));
+    if (*finding->result.deviation) {
+        text_add(&text, finding->result.deviation);
+    } else {
+        words_add_all(&needs, &finding->triggers.needs);
+        if (needs.count)
+            qsort(needs.items, (size_t)needs.count, sizeof *needs.items, in_alphabetical_order);
+        text_printf(&text, "%s%s", finding->triggers.site, needs.count ? " with " : "");
+        words_join(&text, &needs, ", ");
+    }
+    field_set_text(entry, "signature", text.data);
+    words_free(&needs);
+    text_free(&text);
 }
 
 json_t *fuzz_finding_to_json(const struct finding *finding, int index) {
@@ -35,6 +60,7 @@ json_t *fuzz_finding_to_json(const struct finding *finding, int index) {
     field_set_text(entry, "change", changes[finding->change]);
     if (finding->change)
         field_set_text(entry, "other_status", outcome_status_name(finding->other_status));
+    set_signature(entry, finding);
     text_free(&line);
     text_free(&reproducer);
     free(problem);

@@ -45,14 +45,16 @@ static void add_post_ops(struct triggers *triggers, const struct post_ops *post_
 
 void triggers_find(struct triggers *triggers, const struct problem *problem,
                    const struct result *result) {
-    const bool is_refusal = outcome_is_refusal(result->outcome.status);
+    const char *kernel = outcome_is_refusal(result->outcome.status) ? "refusal"
+                         : *result->kernel                          ? result->kernel
+                                                                    : "dispatch";
     struct signature signature = {0};
     *triggers = (struct triggers){0};
     text_format(triggers->site, sizeof triggers->site, "%s %s %.*s", problem->op->name,
                 problem_is_forward(problem)   ? "forward"
                 : problem->direction == BWD_D ? "backward"
                                               : "weights",
-                (int)strcspn(result->kernel, ":"), is_refusal ? "" : result->kernel);
+                (int)strcspn(kernel, ":"), kernel);
     op_declare(problem, &signature, &(struct error){""});
     add_types(triggers, &signature);
     for (int i = 0; i < signature.count; i++)

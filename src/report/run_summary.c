@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "report/console/compare_summary.h"
+#include "report/console/fuzzed.h"
 #include "report/details.h"
 #include "report/duration.h"
 #include "report/replay/coverage.h"
@@ -275,6 +276,18 @@ static const char *choose_verdict(const struct case_counts *counts, bool is_part
     return statuses[STATUS_PASSED] == counts->cases ? "passed" : "passed in part";
 }
 
+// The entries of `fuzz` are only its failures, so the cases that passed are counted in the head.
+static void describe_fuzzing(struct run_summary *summary, const json_t *head,
+                             const struct case_counts *counts, bool is_partial) {
+    fuzzed_describe_run(&summary->counts, head);
+    text_printf(&summary->counts, " Distinct failures: %d. Known bugs: %d.", counts->cases,
+                counts->by_gate[GATE_KNOWN_BUG]);
+    if (!counts->by_gate[GATE_FAILED] && !is_partial && field_integer(head, "fuzz.cases"))
+        summary->verdict = !field_integer(head, "fuzz.statuses.PASSED") ? "unchecked"
+                           : counts->by_gate[GATE_KNOWN_BUG]            ? "passed in part"
+                                                                        : "passed";
+}
+
 void run_summary_make(struct run_summary *summary, struct document *document, int limit) {
     const json_t *head = document->head;
     const struct case_counts counts = document_counts(document);
@@ -283,7 +296,10 @@ void run_summary_make(struct run_summary *summary, struct document *document, in
     *summary = (struct run_summary){0};
     gather(summary, document, limit, &speed);
     summary->verdict = choose_verdict(&counts, is_partial, speed.unclear);
-    print_counts(&summary->counts, &counts, field_number(head, "elapsed_s"));
+    if (field_get(head, "fuzz"))
+        describe_fuzzing(summary, head, &counts, is_partial);
+    else
+        print_counts(&summary->counts, &counts, field_number(head, "elapsed_s"));
     if (field_integer(head, "resumed") > 0)
         text_printf(&summary->counts, " --resume kept %lld of them from an earlier run.",
                     (long long)field_integer(head, "resumed"));

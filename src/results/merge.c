@@ -7,6 +7,7 @@
 
 #include "input/args/run_options.h"
 #include "results/field.h"
+#include "results/merge_fuzz.h"
 #include "results/stored.h"
 
 struct part {
@@ -162,6 +163,7 @@ static void merge_head(json_t *head, const json_t *other) {
     const double elapsed_s = field_number(head, "elapsed_s") + field_number(other, "elapsed_s");
     warn_of_differences(head, other);
     unite_library_files(head, other);
+    merge_fuzz_heads(head, other);
     if (field_get(other, "resumed"))
         field_set_integer(head, "resumed",
                           (field_integer(head, "resumed") & INT32_MAX) +
@@ -248,6 +250,8 @@ bool merge_files(const struct words *paths, struct document *document, struct wo
             settle_entries(document, &parts[i], &ids);
         }
         document_sort(document);
+        if (field_get(document->head, "fuzz"))
+            merge_fuzz_entries(document);
         lookup_free(&ids);
     }
     if (gaps->count) {

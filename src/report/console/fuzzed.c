@@ -72,9 +72,11 @@ void fuzzed_describe_run(struct text *text, const json_t *head) {
             separator = ", ";
         }
     }
-    text_printf(
-        text, ". They reached %" PRId64 " kernels, and %" PRId64 " pairs of features on a kernel.",
-        field_integer(fuzz, "kernels"), field_integer(fuzz, "pairs"));
+    text_printf(text, ". They reached %" PRId64 " kernels", field_integer(fuzz, "kernels"));
+    if (field_get(fuzz, "pairs"))
+        text_printf(text, ", and %" PRId64 " pairs of features on a kernel",
+                    field_integer(fuzz, "pairs"));
+    text_add(text, ".");
 }
 
 void fuzzed_print(FILE *stream, struct document *document) {

@@ -185,7 +185,7 @@ static const struct deviation deviations[] = {
     {"amx-matmul-weights-padding", "matmul", "brg_matmul", MISREAD, amx_matmul_weights_padding},
     {"amx-4-bit-raw-sums", "matmul", "brg_matmul", "wrong", amx_4_bit_raw_sums, 13},
     {"brg-permuted-batches", "matmul", "brg_matmul", ANY_VALUES " crash", brg_permuted_batches},
-    {"gemm-permuted-dst", "matmul", "gemm:jit", "crash", gemm_permuted_dst},
+    {"gemm-permuted-dst", "matmul", "gemm:jit", MISREAD_OPERAND " crash", gemm_permuted_dst},
     {"gemm-run-time-operand", "matmul", "gemm:jit", MISREAD_OPERAND " crash", gemm_runtime_operand},
     {"gemv-saturates", "matmul", "gemm:jit", "wrong hypothesis", gemv_saturates},
     {"gemv-transposed-operand", "matmul", "brg_matmul", MISREAD_OPERAND, gemv_transposed_operand},

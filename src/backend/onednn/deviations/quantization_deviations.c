@@ -71,6 +71,10 @@ static bool reorder_to_4_bits_drops_attributes(const struct suspect *suspect) {
            (suspect->problem->post_ops.count || problem_is_quantized(suspect->problem));
 }
 
+static bool reorder_to_4_bits_fills_gaps(const struct suspect *suspect) {
+    return bits_of(suspect->dst->dtype) == 4 && suspect->dst->strides.rank;
+}
+
 static const struct deviation deviations[] = {
     {"matmul-scale-for-each-k", "matmul", "", ANY_VALUES, scale_for_each_k},
     {"brg-narrow-dst-scale", "matmul", "brg_matmul", ANY_VALUES, narrow_dst_scale},
@@ -83,6 +87,8 @@ static const struct deviation deviations[] = {
     {"reorder-narrow-scale", "reorder", "simple", ANY_VALUES, reorder_narrow_scale},
     {"reorder-to-4-bits-drops-attributes", "reorder", "simple", ANY_VALUES,
      reorder_to_4_bits_drops_attributes},
+    {"reorder-to-4-bits-fills-gaps", "reorder", "simple", "out-of-bounds",
+     reorder_to_4_bits_fills_gaps},
 };
 
 const char *quantization_deviations_find(const struct suspect *suspect) {
