@@ -304,6 +304,7 @@ struct operands trial_operands(const struct trial *trial) {
                              problem_has_user_data(trial->problem),
                              trial->kernel.truncated_block,
                              .has_edges = trial->recipe.pass == PASS_EDGES,
+                             .adds_zero = trial->kernel.arithmetic.adds_zero,
                              .has_single_terms = trial->recipe.has_single_terms};
 }
 

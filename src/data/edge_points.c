@@ -13,7 +13,6 @@ struct collection {
     enum dtype dtype; // that the points are rounded to
     int stage;        // how many functions come before the one that the points are for
     struct recipe *recipe;
-    bool adds_zero; // see struct arithmetic
 };
 
 // The op's own function, and then the post-ops.
@@ -168,8 +167,7 @@ static void add_specials(const struct collection *collection) {
     const double normal = ldexp(1, 1 - type->exponent_bias);
     const double least = ldexp(normal, -type->mantissa_bits);
     const double magnitudes[] = {least, normal / 2, normal - least, (double)INFINITY};
-    if (!collection->adds_zero)
-        keep(collection->recipe, -0.0);
+    keep(collection->recipe, -0.0);
     for (int i = 0; i < COUNT_OF(magnitudes) - !type->has_infinity; i++) {
         keep(collection->recipe, magnitudes[i]);
         keep(collection->recipe, -magnitudes[i]);
@@ -211,8 +209,7 @@ void edge_points_choose(const struct datagen *datagen, struct fill_rule *rule,
                                  ? rule->coarse
                                  : datagen_argument(datagen, rule)->dtype;
     if (!recipe->point_count)
-        collect(&(struct collection){datagen->problem, request, dtype, 0, recipe,
-                                     datagen->arithmetic.adds_zero},
+        collect(&(struct collection){datagen->problem, request, dtype, 0, recipe},
                 dtype_info(signature_output(datagen->signature)->dtype));
     *rule = (struct fill_rule){
         .kind = FILL_LIST, .list = recipe->points, .list_count = recipe->point_count, .stride = 1};

@@ -12,6 +12,7 @@ struct operands {
     int truncated_block; // the kernel rounds its sums toward zero after so many products; 0: never
     bool sums_in_bf16;   // an average pooling's accumulator is no wider than that
     bool has_edges;      // the data is that of the edges pass
+    bool adds_zero;      // see struct arithmetic
     bool has_single_terms; // in each sum of products at most one is not zero, and that is exact
     int mistake;           // that the reference is to make, among the op's `mistakes`; 0 for none
 };

@@ -21,10 +21,11 @@ struct core_type {
 
 struct reference {
     const struct core_type *type;
-    void *core;           // allocated; released by reference_free
-    int64_t terms;        // how many go into one output
-    double quantum;       // what an exact result of the core is a multiple of; 0 if none is exact
-    bool judges_specials; // see ref/special_values.h
+    void *core;            // allocated; released by reference_free
+    int64_t terms;         // how many go into one output
+    double quantum;        // what an exact result of the core is a multiple of; 0 if none is exact
+    bool judges_specials;  // see ref/special_values.h
+    bool judges_zero_sign; // among those
     struct epilogue epilogue;
 };
 

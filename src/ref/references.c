@@ -21,8 +21,10 @@ bool references_build(const struct operands *operands, struct references *refere
     for (int i = 0; i < signature->count; i++) {
         if (signature->at[i].is_output && !references->at[i])
             error_internal("there is no reference for %s", signature->at[i].name);
-        if (references->at[i])
-            references->at[i]->judges_specials = operands->has_edges;
+        if (!references->at[i])
+            continue;
+        references->at[i]->judges_specials = operands->has_edges;
+        references->at[i]->judges_zero_sign = !operands->adds_zero;
     }
     return true;
 }

@@ -159,4 +159,5 @@ void special_values_narrow(const struct reference *reference, int64_t index, dou
         follow_non_finite(&reference->epilogue, index, core, error, allowed);
     else if (reference->type->is_copy && error == 0)
         demand_tiny(&reference->epilogue, index, core, allowed);
+    allowed->has_sign = allowed->has_sign && reference->judges_zero_sign;
 }
