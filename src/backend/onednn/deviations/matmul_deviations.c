@@ -154,7 +154,9 @@ static bool brg_permuted_batches(const struct suspect *suspect) {
 }
 
 static bool gemm_permuted_dst(const struct suspect *suspect) {
-    return has_batch_within_matrix(suspect->dst) &&
+    const struct argument *dst = suspect->dst;
+    return (has_batch_within_matrix(dst) ||
+            (!argument_is_free(dst) && !dst->strides.rank && !suspect_has_tag(dst, "abx"))) &&
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
@@ -174,6 +176,11 @@ static bool gemv_transposed_operand(const struct suspect *suspect) {
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
+static bool brg_strided_dst_operand(const struct suspect *suspect) {
+    return suspect->dst->strides.rank > 2 &&
+           suspect_has_operand(suspect, suspect_is_partly_broadcast);
+}
+
 static const struct deviation deviations[] = {
     {"matmul-empty-sum", "matmul", "", "unwritten", matmul_empty_sum},
     {"matmul-dst-scale-mask", "matmul", "", MISREAD " hypothesis", dst_scale_mask},
@@ -189,6 +196,8 @@ static const struct deviation deviations[] = {
     {"gemm-run-time-operand", "matmul", "gemm:jit", MISREAD_OPERAND " crash", gemm_runtime_operand},
     {"gemv-saturates", "matmul", "gemm:jit", "wrong hypothesis", gemv_saturates},
     {"gemv-transposed-operand", "matmul", "brg_matmul", MISREAD_OPERAND, gemv_transposed_operand},
+    {"brg-strided-dst-operand", "matmul", "brg_matmul", MISREAD_OPERAND " crash",
+     brg_strided_dst_operand},
 };
 
 const char *matmul_deviations_find(const struct suspect *suspect) {

@@ -12,15 +12,6 @@ static bool is_blocked(const struct argument *argument) {
     return strpbrk(argument->tag.text, "0123456789");
 }
 
-// By its letters, since kernels tell orders apart even where sizes of 1 make them equal.
-static bool has_tag(const struct argument *argument, const char *name) {
-    struct tag tag;
-    struct tag resolved;
-    text_copy(tag.text, sizeof tag.text, name);
-    return tag_resolve(&tag, (int)argument->shape.rank, &resolved, &(struct error){""}) &&
-           strcmp(resolved.text, argument->tag.text) == 0;
-}
-
 static bool is_blocked_broadcast(const struct suspect *suspect, const struct argument *operand) {
     return is_blocked(operand) && (suspect_is_partly_broadcast(suspect, operand) ||
                                    (tag_order_is_padded(operand) && !is_blocked(suspect->dst)));
@@ -79,12 +70,15 @@ static bool is_per_column(UNUSED const struct suspect *suspect, const struct arg
 }
 
 static bool binary_per_column_operand(const struct suspect *suspect) {
-    return !has_tag(suspect->src, "abx") && suspect_has_operand(suspect, is_per_column);
+    const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
+    return !(suspect_has_tag(suspect->src, "abx") &&
+             (argument_is_free(second) || suspect_has_tag(second, "abx"))) &&
+           suspect_has_operand(suspect, is_per_column);
 }
 
 static bool softmax_operand_permuted_src(const struct suspect *suspect) {
-    return suspect->src && !is_blocked(suspect->src) && !has_tag(suspect->src, "abx") &&
-           !has_tag(suspect->src, "axb") &&
+    return suspect->src && !is_blocked(suspect->src) && !suspect_has_tag(suspect->src, "abx") &&
+           !suspect_has_tag(suspect->src, "axb") &&
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
@@ -120,9 +114,19 @@ static bool binary_strided_scalar(const struct suspect *suspect) {
            dtype_is_int8(suspect->dst->dtype) && suspect->problem->strides[MAIN_WEI].rank;
 }
 
+static bool operand_one_position(const struct suspect *suspect) {
+    const struct argument *dst = suspect->dst;
+    return suspect->problem->window.rank &&
+           shape_count_between(&dst->shape, 2, dst->shape.rank) == 1 && dst->shape.rank > 2 &&
+           (suspect_kernel_has(suspect, "jit_") || suspect_kernel_has(suspect, "brg") ||
+            suspect_kernel_has(suspect, "jit:")) &&
+           !argument_is_free(dst) && suspect_strides_of(dst).rank && !suspect_has_tag(dst, "axb") &&
+           suspect_has_operand(suspect, suspect_is_partly_broadcast);
+}
+
 static const struct deviation deviations[] = {
     {"blocked-broadcast-operand", NULL, "", ANY_VALUES " crash", blocked_operand},
-    {"select-condition-misread", NULL, "", ANY_VALUES, select_condition_misread},
+    {"select-condition-misread", NULL, "", ANY_DAMAGE, select_condition_misread},
     {"pool-select-without-layout", "pool", "jit", "other", select_without_layout},
     {"gemm-conv-scalar-comparison", "conv", "gemm_s8", "wrong hypothesis",
      gemm_conv_scalar_comparison},
@@ -136,6 +140,7 @@ static const struct deviation deviations[] = {
     {"pool-max-starts-from-dst-type", "pool", "ref", "wrong hypothesis", pool_max_from_dst_type},
     {"lnorm-leaves-padding", "lnorm", "ref", "dirty-padding", has_padded_dst},
     {"binary-strided-scalar", "binary", "", "late-crash", binary_strided_scalar},
+    {"conv-operand-one-position", NULL, "", MISREAD_OPERAND, operand_one_position},
 };
 
 const char *post_op_deviations_find(const struct suspect *suspect) {

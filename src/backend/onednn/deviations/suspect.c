@@ -46,6 +46,14 @@ bool suspect_is_wrong_only(const struct suspect *suspect,
     return true;
 }
 
+bool suspect_has_tag(const struct argument *argument, const char *name) {
+    struct tag tag;
+    struct tag resolved;
+    text_copy(tag.text, sizeof tag.text, name);
+    return tag_resolve(&tag, (int)argument->shape.rank, &resolved, &(struct error){""}) &&
+           strcmp(resolved.text, argument->tag.text) == 0;
+}
+
 struct shape suspect_strides_of(const struct argument *argument) {
     const char *order = argument->tag.text;
     struct shape strides = {argument->shape.rank};

@@ -46,6 +46,10 @@ bool suspect_has_operand(const struct suspect *suspect,
 bool suspect_is_wrong_only(const struct suspect *suspect,
                            bool (*fits)(const struct suspect *, const int64_t *position));
 
+// Whether the argument has a tag such as "axb" by its letters. Kernels tell orders apart even where
+// sizes of 1 make them equal.
+bool suspect_has_tag(const struct argument *argument, const char *name);
+
 // The strides of a tensor that has them or a plain tag. Rank 0 for any other.
 struct shape suspect_strides_of(const struct argument *argument);
 
