@@ -202,6 +202,7 @@ sources = files(
   'run/protocol.c',
   'run/record.c',
   'run/shrink.c',
+  'run/single_execution.c',
   'run/supervisor.c',
   'run/timing.c',
   'run/worker.c',

@@ -13,6 +13,7 @@ struct watch {
     _Atomic int64_t since_ns;
     _Atomic int activity;
     _Atomic unsigned conditions;   // of a checked execution; see check/conditions.h
+    _Atomic int pass, round;       // of the data that is loaded
     _Atomic bool is_out_of_memory; // the worker ends because the system refused it memory
     char kernel[128];              // the kernel of the current case, once it is known
 };

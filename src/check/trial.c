@@ -324,6 +324,8 @@ bool trial_send(struct trial *trial, struct outcome *outcome) {
 
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
+    atomic_store(&trial->library.watch->pass, (int)pass);
+    atomic_store(&trial->library.watch->round, trial->recipe.round);
     if (!trial_generate(trial, pass, outcome))
         return false;
     for (int i = 0; i < signature->count; i++) {

@@ -282,6 +282,8 @@ struct ending process_kill(struct process *process) {
     }
     struct ending ending = {.activity = (enum activity)atomic_load(&process->watch->activity),
                             .conditions = atomic_load(&process->watch->conditions),
+                            .pass = atomic_load(&process->watch->pass),
+                            .round = atomic_load(&process->watch->round),
                             .is_out_of_memory = atomic_load(&process->watch->is_out_of_memory)};
     text_format(ending.kernel, sizeof ending.kernel, "%.*s", (int)sizeof ending.kernel - 1,
                 process->watch->kernel);

@@ -38,6 +38,7 @@ void process_thaw(struct process *process);
 struct ending {
     enum activity activity;
     unsigned conditions; // of a checked execution
+    int pass, round;     // of the data that it had loaded
     bool is_out_of_memory;
     char kernel[128];
     char cause[96]; // such as "SIGSEGV (Segmentation fault)"

@@ -9,18 +9,20 @@
 #include <stddef.h>
 
 #include "run/result.h"
+#include "run/single_execution.h"
 
 // The first argument that makes the executable a worker, and the descriptors that it inherits.
 #define WORKER_ARGUMENT "--internal-worker"
 enum { WORKER_SOCKET = 3, WORKER_WATCH = 4 };
 
 enum request_kind {
-    REQUEST_RUN,         // take the case through its mode
-    REQUEST_HOLD,        // the same, but in place of timing it, keep it for turns
-    REQUEST_HOLD_SCALAR, // keep the scalar reference for turns
-    REQUEST_TURN,        // time what is kept, briefly; there is no line
-    REQUEST_SURVEY,      // list the kernels, and build none
-    REQUEST_RECORD,      // write the calls that describe the case to a file, and build nothing
+    REQUEST_RUN,          // take the case through its mode
+    REQUEST_HOLD,         // the same, but in place of timing it, keep it for turns
+    REQUEST_HOLD_SCALAR,  // keep the scalar reference for turns
+    REQUEST_TURN,         // time what is kept, briefly; there is no line
+    REQUEST_SURVEY,       // list the kernels, and build none
+    REQUEST_RECORD,       // write the calls that describe the case to a file, and build nothing
+    REQUEST_EXECUTE_ONCE, // check only the request's `execution`
 };
 
 struct request {
@@ -31,6 +33,7 @@ struct request {
     size_t length;            // of the line
     bool only_median;         // for a run: the least time is of no interest, whatever the mode
     char transcript[64];      // the path that a recording goes to
+    struct single_execution execution;
     unsigned omitted_conditions; // that its check leaves out
 };
 

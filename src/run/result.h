@@ -13,6 +13,7 @@ struct result {
     struct arithmetic limits; // of the kernel
     char deviation[48];       // the entry of docs/deviations.md that a failure matches, or empty
     struct check_result check;
+    int last_pass, last_round; // after a crash or a hang: the data that was loaded
     struct timing timing;
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
     double operations, input_bytes, output_bytes;

@@ -104,6 +104,8 @@ static void record_ending(const struct ending *ending, enum reply reply, double 
     else
         outcome_end(&result->outcome, STATUS_TIMEOUT, "the worker hung between library calls");
     result->check.conditions = ending->conditions;
+    result->last_pass = ending->pass;
+    result->last_round = ending->round;
 }
 
 static double default_limit(const struct problem *problem) {
@@ -248,7 +250,8 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
     enum reply reply = attempt(slot, problem, line, request, result);
     if (reply == REPLY_DIED && result->outcome.skip == SKIP_MEMORY)
         reply = attempt_with_scalar_reference(slot, problem, request, result);
-    if ((reply == REPLY_DIED || reply == REPLY_LATE) && outcome_is_failure(result->outcome.status))
+    if ((reply == REPLY_DIED || reply == REPLY_LATE) &&
+        outcome_is_failure(result->outcome.status) && request.kind != REQUEST_EXECUTE_ONCE)
         diagnose_ending(slot, problem, result);
     if (request.kind == REQUEST_RUN && result->kernel[0] &&
         !outcome_is_failure(result->outcome.status))

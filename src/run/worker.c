@@ -46,6 +46,8 @@ static void answer(struct worker *worker, const struct request *request, const c
         perform_survey(worker->library, &worker->problem, request->kernels, &worker->reply);
     } else if (request->kind == REQUEST_RECORD) {
         record_case(worker->library, &worker->problem, request->transcript, result);
+    } else if (request->kind == REQUEST_EXECUTE_ONCE) {
+        single_execution_check(worker->library, &worker->problem, request->execution, result);
     } else {
         // It is about to be stopped between turns. A stopped process in the supervisor's group
         // would get that whole group hung up if the shell that started it went away.
