@@ -103,7 +103,7 @@ static const struct planted {
     {"clamp-at-126", "--matmul --dt=u8:s8:s8 33x130:130x45", "is 126, and should be from 127"},
     {"diff-gamma-tail", "--lnorm --dir=BWD_DW --flags=CH 7x37", "diff_scale[36] is"},
     {"diff-dst-tf32", "--softmax --dir=BWD_D 70x100", "should be from"},
-    {"nan-swallowed", "--fill=nan " CONV, "should be from nan"},
+    {"nan-swallowed", "--fill=nan " CONV, "should not be finite"},
     {"last-float-unwritten", MATMUL, "dst[32][44] is"},
     {"old-dst-times-zero", MATMUL, "nan"},
     {"dirty-padding", "--conv --stag=aBx8b --dtag=aBx8b ic19ih9oc37kh3", "the padding of dst"},
@@ -114,6 +114,28 @@ static const struct planted {
     {"wrong-from-second", MATMUL, "wrong"},
     {"wei-cached", MATMUL, "should be from"},
     {"last-place-flickers", "--mode=B " MATMUL, "in execution 2"},
+    {"read-after-bias", MATMUL, "Segmentation fault"},
+    {"read-before-src", "--softmax 7x33", "Segmentation fault"},
+    {"misaligned-head-wrong", MATMUL, "dst[0][0] is"},
+    {"aligned-load", MATMUL, "Segmentation fault"},
+    {"scratchpad-not-cleared", "--conv --impl=gemm --attr-scratchpad=user ic19ih9oc37kh3", "wrong"},
+    {"src-scale-cached", "--matmul --dt=u8:s8:s8 --attr-scales=src:common:0.5 33x130:130x45",
+     "wrong"},
+    {"src-cached", "--lnorm 90x700", "wrong"},
+    {"bias-kept-for-good", MATMUL, "wrong"},
+    {"src-address-kept", MATMUL, "Segmentation fault"},
+    {"size-kept", "--matmul --stag=ab --wtag=ab --dtag=ab --runtime_dims_masks=1:0 33x13:13x45",
+     "dst[33][0] is"},
+    {"last-thread-lost", "--threads=2 " MATMUL, "wrong"},
+    {"too-few-threads-crash", "--threads=2 " MATMUL, "Aborted"},
+    {"shared-memory", "--attr-scratchpad=user " MATMUL, "dst[0][0] is"},
+    {"rounding-left-by-create", MATMUL, "creating changed"},
+    {"flushing-left-on-worker", "--threads=2 " MATMUL, "executing changed"},
+    {"fp-state-reset", MATMUL, "executing changed"},
+    {"tanh-overflows", "--eltwise --alg=tanh 70x900", "nan, and should be from"},
+    {"exp-post-op-clamped", "--matmul --attr-post-ops=exp 33x130:130x45", "from inf to inf"},
+    {"nan-to-zero", "--eltwise --alg=tanh 4x33", "should be nan"},
+    {"zero-added", "--eltwise --alg=sqrt 4x33", "should be -0"},
     {"crash", MATMUL, "Segmentation fault"},
     {"exit", MATMUL, ""},
     {"hang", "--timeout=3 " MATMUL, "it hangs"},
@@ -126,11 +148,28 @@ static void planted_bug_is_reproduced(void **state) {
     const struct planted *row = *state;
     assert_true(export_case(row->bug, row->arguments));
     assert_int_equal(promised_code(), WRONG);
+    assert_between(count_lines(), 100, 600);
     build_program(WRAPPER_FLAGS);
     const struct tool_run *run = run_program(row->bug);
     assert_contains(run->output, row->complaint);
     assert_int_equal(run->code, WRONG);
     assert_program_ends("none", RIGHT, row->arguments);
+}
+
+TEST(a_failure_in_a_later_pass_gets_earlier_executions_only_if_it_needs_them) {
+    assert_true(export_case("nan-to-zero", "--eltwise --alg=tanh 4x33"));
+    assert_int_not_equal(tool_shell("grep -e run_earlier -e placement repro.c")->code, 0);
+    assert_true(export_case("wei-cached", MATMUL));
+    assert_int_equal(tool_shell("grep run_earlier repro.c")->code, 0);
+}
+
+// Without VNNI, kernels have other layouts, and may saturate on weights of the whole range.
+TEST(a_program_holds_on_an_older_instruction_set) {
+    static const char *const lines[] = {"--conv --dir=FWD_I --dt=s8:s8:f32 ic32ih6oc32kh3", CONV};
+    for (int i = 0; i < COUNT_OF(lines); i++) {
+        assert_int_equal(assert_same_verdict(lines[i]), RIGHT);
+        assert_int_equal(tool_shell("ONEDNN_MAX_CPU_ISA=sse41 ./repro")->code, RIGHT);
+    }
 }
 
 TEST(a_refusal_has_an_exit_status_of_its_own) {
@@ -206,6 +245,8 @@ TEST(a_large_case_has_a_short_program) {
     static const char *const lines[] = {
         "--conv --attr-post-ops=sum+relu mb2ic64ih28oc64kh3ph1",
         "--matmul --dt=u8:s8:s8 --attr-zero-points=src:common:3 200x300:300x400",
+        "--matmul --dt=f32:u8:f32 --attr-fpmath=strict:true "
+        "--attr-zero-points=wei:per_ocic:u8:32x1 8x512:512x200",
         "--eltwise --alg=tanh 64x100x100",
         "--softmax 300x1000",
         "--lnorm --dir=BWD_DW --flags=CH 300x768",
@@ -214,7 +255,7 @@ TEST(a_large_case_has_a_short_program) {
         assert_int_equal(assert_same_verdict(lines[i]), RIGHT);
         assert_between(count_lines(), 100, 500);
         // The generator gives dnnprobe's own data wherever a plain rule made that.
-        assert_int_equal(tool_shell("grep -q 'repeat a part' repro.c")->code != 0, i < 3);
+        assert_int_equal(tool_shell("grep -q 'repeat a part' repro.c")->code != 0, i < 4);
     }
     assert_contains(
         tool_shell("DNNPROBE_TEST_BUG=src-tf32 \"$DNNPROBE\" export " WRAPPED MATMUL " >repro.c")
@@ -289,9 +330,11 @@ TEST(what_cannot_be_exported_is_refused_with_its_cause) {
 }
 
 int main(void) {
-    enum { OTHERS = 10 };
+    enum { OTHERS = 12 };
     struct CMUnitTest tests[OTHERS + COUNT_OF(planted)] = {
         cmocka_unit_test(each_known_bug_that_shows_here_fails_in_its_program),
+        cmocka_unit_test(a_failure_in_a_later_pass_gets_earlier_executions_only_if_it_needs_them),
+        cmocka_unit_test(a_program_holds_on_an_older_instruction_set),
         cmocka_unit_test(a_refusal_has_an_exit_status_of_its_own),
         cmocka_unit_test(random_cases_of_every_op_end_alike),
         cmocka_unit_test(each_feature_of_a_case_reaches_the_program),

@@ -31,13 +31,15 @@ struct source {
     char forward_pass[64]; // if set, the primitive descriptor that writes the workspace first
 };
 
-// Reads a transcript, and spoils it.
+// Reads a transcript, and spoils it. With a `prefix`, the source only describes the arguments, for
+// the kernel that another source creates, and its variables start with that.
 bool source_read(char *transcript, const struct problem *problem, const struct signature *signature,
-                 struct source *source, struct error *error);
+                 const char *prefix, struct source *source, struct error *error);
 void source_free(struct source *source);
 
-// The includes and helper functions that programs choose from; export/excerpt.h has the format.
-void source_add_helpers(struct text *text, const struct problem *problem);
+// Adds the library's includes, the function create(), and the helper functions that a program
+// chooses from. export/excerpt.h has their format.
+void source_add_code(struct text *text, const struct source *source, const struct problem *problem);
 
 // Adds the library's name for a type.
 void source_add_type(struct text *text, enum dtype dtype);

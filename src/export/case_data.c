@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/trial.h"
 #include "input/data_folder.h"
 #include "problem/op.h"
 #include "tensor/buffer.h"
@@ -33,10 +34,11 @@ static bool merge_shared_elements(const struct argument *argument, struct tensor
     return true;
 }
 
-bool case_data_make(const struct problem *problem, struct arithmetic limits, enum pass pass,
-                    struct case_data *data, struct error *error) {
+bool case_data_make(struct data_choice choice, struct arithmetic limits, struct case_data *data,
+                    struct error *error) {
+    const struct problem *problem = choice.problem;
     const struct signature *signature = &data->signature;
-    *data = (struct case_data){.problem = problem, .limits = limits};
+    *data = (struct case_data){problem, "", .limits = limits, .recipe.round = choice.round};
     if (!op_declare(problem, &data->signature, error))
         return false;
     data->tensors = memory_new((size_t)signature->count, sizeof *data->tensors);
@@ -48,7 +50,7 @@ bool case_data_make(const struct problem *problem, struct arithmetic limits, enu
     if (problem->settings.data[0] &&
         !data_folder_read(problem, signature, data->tensors, data->given, error))
         return false;
-    recipe_make(problem, signature, limits, pass, &data->recipe);
+    recipe_make(problem, signature, limits, choice.pass, &data->recipe);
     recipe_fill(&data->recipe, signature, data->given, data->tensors);
     for (int i = 0; i < signature->count; i++) {
         if (case_data_is_input(data, i) &&
@@ -59,13 +61,12 @@ bool case_data_make(const struct problem *problem, struct arithmetic limits, enu
 }
 
 bool case_data_build_references(struct case_data *data, struct error *error) {
-    data->operands = (struct operands){
-        .problem = data->problem,
-        .signature = &data->signature,
-        .tensors = data->tensors,
-        .structured = problem_has_user_data(data->problem),
-        .sums_in_bf16 = data->limits.may_sum_in_bf16,
-    };
+    // The operands are those that a trial with this data has.
+    data->operands = trial_operands(&(struct trial){
+        .problem = data->problem, .recipe = data->recipe, .tensors = data->tensors});
+    data->operands.signature = &data->signature;
+    data->operands.structured |= data->is_tiled;
+    data->operands.sums_in_bf16 = data->limits.may_sum_in_bf16;
     return references_build(&data->operands, &data->references) ||
            FAIL(error, "there is no memory for the reference");
 }

@@ -56,9 +56,23 @@ static void add_bound(struct text *text, enum dtype dtype, double bound) {
         text_add(text, "f");
 }
 
+// False if nothing can be said of the element.
+static bool add_range(struct text *text, enum dtype dtype, const struct allowed_range *allowed) {
+    if (allowed->non_finite || allowed->is_nan) {
+        text_add(text, allowed->non_finite ? ", NOT_FINITE" : ", ANY_NAN");
+    } else if (allowed->has_sign) {
+        text_printf(text, ", SIGNED(%s0.0)", signbit(allowed->value) ? "-" : "");
+    } else if (allowed->judged) {
+        add_bound(text, dtype, allowed->low);
+        add_bound(text, dtype, allowed->high);
+    }
+    return text->length > 0;
+}
+
 double expected_add(struct draft *draft, const struct case_data *data, int place,
-                    const struct check_result *check, const char *prefix, const char *variable,
+                    const struct check_result *check, const char *variable,
                     struct text *statements) {
+    const char *prefix = data->prefix;
     const struct argument *output = &data->signature.at[place];
     int64_t indices[MOST_WHOLE];
     const int count = choose_indices(output, check, indices);
@@ -69,16 +83,13 @@ double expected_add(struct draft *draft, const struct case_data *data, int place
             continue;
         const struct allowed_range allowed =
             reference_expect(data->references.at[place], indices[i]);
-        if (!allowed.judged && !allowed.non_finite)
-            continue;
-        text_printf(&items, "%s{%" PRId64, items.length ? ", " : "", indices[i]);
-        add_bound(&items, output->dtype, allowed.non_finite ? (double)NAN : allowed.low);
-        add_bound(&items, output->dtype, allowed.non_finite ? (double)NAN : allowed.high);
-        text_add(&items, "}");
-        if (allowed.non_finite)
-            draft_need(draft, "expects_non_finite");
-        else if (allowed.high - allowed.low > widest)
-            widest = allowed.high - allowed.low;
+        struct text range = {0};
+        if (add_range(&range, output->dtype, &allowed))
+            text_printf(&items, "%s{%" PRId64 "%s}", items.length ? ", " : "", indices[i],
+                        range.data);
+        if (allowed.judged && isfinite(allowed.high - allowed.low))
+            widest = fmax(allowed.high - allowed.low, widest);
+        text_free(&range);
     }
     if (items.length) {
         text_printf(&draft->tables, "static const struct expected %s%s_expected[] = {\n", prefix,

@@ -5,9 +5,9 @@
 #include "export/case_data.h"
 #include "export/draft.h"
 
-// Adds the output's table, whose name starts with `prefix`, and the statement that compares
-// `variable` with it. A sample has the wrong elements that `check` lists. The data must have its
-// references. Returns the width of the widest range.
+// Adds the output's table, and the statement that compares `variable` with it. A sample has the
+// wrong elements that `check` lists. The data must have its references. Returns the width of the
+// widest range.
 double expected_add(struct draft *draft, const struct case_data *data, int place,
-                    const struct check_result *check, const char *prefix, const char *variable,
+                    const struct check_result *check, const char *variable,
                     struct text *statements);

@@ -6,11 +6,13 @@
 
 #include "base/file.h"
 #include "base/output.h"
+#include "export/narrowing.h"
 #include "export/program.h"
 #include "export/tiling.h"
 #include "problem/inherited.h"
 #include "problem/line.h"
 #include "problem/op.h"
+#include "problem/runtime_sizes.h"
 
 enum { LONGEST_TRANSCRIPT = 256 << 20 };
 
@@ -27,16 +29,27 @@ static bool is_exportable(const struct settings *settings, struct error *error) 
            FAIL(error, "--save-failed is for 'dnnprobe run'; the program holds the data itself");
 }
 
-static bool check_case(struct supervisor *supervisor, int repeats, struct subject *subject,
+// A race may pass a check, so a case that passes on several threads gets a few more.
+static bool deserves_another_check(const struct subject *subject, int checks, int64_t start_ns) {
+    enum { MOST_CHECKS = 20, MOST_MS = 300 };
+    return subject->result.outcome.status < STATUS_SKIPPED &&
+           (checks < subject->repeats || (subject->device.threads > 1 && checks < MOST_CHECKS &&
+                                          clock_ms_since(start_ns) < MOST_MS));
+}
+
+static bool check_case(struct supervisor *supervisor, struct subject *subject,
                        struct error *error) {
-    struct text line = {0};
+    const int64_t start_ns = clock_now_ns();
     const struct device_info *device = NULL;
+    struct text line = {0};
+    int checks = 0;
     line_print(&line, &subject->problem, LINE_WHOLE);
     do {
         device = supervisor_run(supervisor, &subject->problem, line.data, &subject->result, error);
-    } while (device && --repeats > 0 && subject->result.outcome.status < STATUS_SKIPPED);
-    if (device)
-        subject->device = *device;
+        if (device)
+            subject->device = *device;
+    } while (device && deserves_another_check(subject, ++checks, start_ns));
+    subject->fails_by_chance = checks > 1 && outcome_is_failure(subject->result.outcome.status);
     text_free(&line);
     return device;
 }
@@ -51,8 +64,8 @@ static bool has_a_verdict(const struct result *result, struct error *error) {
 }
 
 // The worker opens the supervisor's nameless file through /proc, so nothing can be left behind.
-static bool record_calls(struct supervisor *supervisor, struct subject *subject,
-                         struct text *transcript, struct error *error) {
+static bool record_calls(struct supervisor *supervisor, const struct problem *problem,
+                         struct arithmetic *limits, struct text *transcript, struct error *error) {
     FILE *file = output_open_scratch();
     if (!file)
         return FAIL(error, "cannot make a temporary file");
@@ -61,45 +74,77 @@ static bool record_calls(struct supervisor *supervisor, struct subject *subject,
     struct text line = {0};
     text_format(request.transcript, sizeof request.transcript, "/proc/%ld/fd/%d", (long)getpid(),
                 fileno(file));
-    line_print(&line, &subject->problem, LINE_WHOLE);
+    line_print(&line, problem, LINE_WHOLE);
     supervisor_stop(supervisor);
-    const bool ok =
-        supervisor_ask(supervisor, &subject->problem, line.data, request, result, error) &&
-        (!result->output_error[0] || FAIL(error, "%s", result->output_error)) &&
-        file_read(request.transcript, LONGEST_TRANSCRIPT, transcript, error);
+    const bool ok = supervisor_ask(supervisor, problem, line.data, request, result, error) &&
+                    (!result->output_error[0] || FAIL(error, "%s", result->output_error)) &&
+                    file_read(request.transcript, LONGEST_TRANSCRIPT, transcript, error);
     supervisor_stop(supervisor);
-    subject->limits = result->limits;
+    *limits = result->limits;
     text_free(&line);
     free(result);
     fclose(file);
     return ok;
 }
 
-static bool describe_kernel(struct supervisor *supervisor, struct subject *subject,
-                            struct error *error) {
+// `prefix` is for a problem that only adds layouts to another one's kernel, and else NULL.
+static bool describe(struct supervisor *supervisor, const struct problem *problem,
+                     const char *prefix, struct arithmetic *limits, struct source *source,
+                     struct error *error) {
     struct text transcript = {0};
     struct signature signature = {0};
     text_add(&transcript, "");
-    const bool ok =
-        record_calls(supervisor, subject, &transcript, error) &&
-        op_declare(&subject->problem, &signature, error) &&
-        source_read(transcript.data, &subject->problem, &signature, &subject->source, error);
+    const bool ok = record_calls(supervisor, problem, limits, &transcript, error) &&
+                    op_declare(problem, &signature, error) &&
+                    source_read(transcript.data, problem, &signature, prefix, source, error);
     signature_free(&signature);
     text_free(&transcript);
     return ok;
 }
 
-static bool write_program(struct supervisor *supervisor, int repeats, struct subject *subject,
+static bool describe_other_sizes(struct supervisor *supervisor, struct subject *subject,
+                                 struct error *error) {
+    const unsigned conditions = subject->scenario.conditions;
+    if (!(conditions & CONDITIONS_OF_SIZE))
+        return true;
+    subject->resized = subject->problem;
+    subject->resized.settings.data[0] = '\0';
+    runtime_sizes_vary(&subject->resized, conditions & CONDITION_LARGER_SIZES);
+    if (!describe(supervisor, &subject->resized, "resized_", &(struct arithmetic){0},
+                  &subject->resized_source, error))
+        return false;
+    text_add(&subject->source.handles, text_string(&subject->resized_source.handles));
+    text_add(&subject->source.creation, text_string(&subject->resized_source.creation));
+    return subject->resized_source.can_execute ||
+           FAIL(error, "the library refuses the other run-time sizes as a case of their own");
+}
+
+// Trials beside the case's own make their data themselves, so it cannot be replaced.
+static bool can_be_tiled(const struct subject *subject) {
+    return subject->source.can_execute && !subject->scenario.only_creates &&
+           !problem_has_user_data(&subject->problem) &&
+           !(subject->scenario.conditions & (CONDITIONS_OF_SIZE | CONDITION_SECOND_THREAD));
+}
+
+// Each step may change the result, and with it what the program must do.
+static void simplify(struct supervisor *supervisor, struct subject *subject,
+                     struct tiling *tiling) {
+    subject->scenario = scenario_choose(subject);
+    if (can_be_tiled(subject))
+        tiling_try(supervisor, subject, tiling);
+    subject->scenario = scenario_choose(subject);
+    narrowing_drop_history(supervisor, subject);
+    subject->scenario = scenario_choose(subject);
+    narrowing_drop_vnni(supervisor, subject);
+    subject->scenario = scenario_choose(subject);
+}
+
+static bool write_program(struct supervisor *supervisor, struct subject *subject,
                           struct exported *exported, struct error *error) {
     struct tiling tiling = {0};
-    const struct scenario *scenario = &subject->scenario;
-    subject->scenario = scenario_choose(&subject->problem, &subject->result, repeats);
-    if (subject->source.can_execute && !scenario->only_creates && !scenario->has_history &&
-        !problem_has_user_data(&subject->problem))
-        tiling_try(supervisor, subject, &tiling);
-    if (subject->is_tiled)
-        subject->scenario = scenario_choose(&subject->problem, &subject->result, repeats);
-    const bool ok = program_write(subject, exported, error);
+    simplify(supervisor, subject, &tiling);
+    const bool ok =
+        describe_other_sizes(supervisor, subject, error) && program_write(subject, exported, error);
     tiling_free(&tiling);
     return ok;
 }
@@ -111,19 +156,22 @@ bool export_case(struct supervisor *supervisor, const struct problem *problem, i
     struct subject *subject = memory_new(1, sizeof *subject);
     struct settings *settings = &subject->problem.settings;
     subject->problem = *problem;
+    subject->repeats = repeats;
     // A program does not time, and has no use for a case that was not judged.
     if (settings->mode != MODE_BITWISE && settings->mode != MODE_INITIALIZE)
         settings->mode = MODE_CHECK;
-    exported->is_unusable = !check_case(supervisor, repeats, subject, error);
+    exported->is_unusable = !check_case(supervisor, subject, error);
     bool ok = !exported->is_unusable && has_a_verdict(&subject->result, error);
     if (ok) {
         inherited_spell_out(&subject->problem, subject->device.threads);
         line_print(&subject->line, &subject->problem, LINE_WHOLE);
         exported->status = subject->result.outcome.status;
-        exported->is_unusable = !describe_kernel(supervisor, subject, error);
-        ok = !exported->is_unusable && write_program(supervisor, repeats, subject, exported, error);
+        exported->is_unusable = !describe(supervisor, &subject->problem, NULL, &subject->limits,
+                                          &subject->source, error);
+        ok = !exported->is_unusable && write_program(supervisor, subject, exported, error);
     }
     source_free(&subject->source);
+    source_free(&subject->resized_source);
     text_free(&subject->line);
     free(subject);
     return ok;

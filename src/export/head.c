@@ -5,7 +5,7 @@
 
 #include "base/literal.h"
 #include "config.h"
-#include "problem/op.h"
+#include "export/narrowing.h"
 
 enum { TEXT_COLUMNS = 86 };
 
@@ -56,19 +56,13 @@ static void add_result(struct text *text, const struct result *result) {
     add_paragraph(text, "Known:", result->deviation[0] ? line : "");
 }
 
-// Without VNNI, oneDNN documents narrower ranges for int8 data than this CPU needed.
-static bool needs_vnni(const struct subject *subject) {
-    const struct problem *problem = &subject->problem;
-    return dtype_is_int8(problem->dtypes[MAIN_SRC]) && problem->dtypes[MAIN_WEI] == DTYPE_S8 &&
-           problem->op->summation && !subject->limits.sums_pairs_in_16_bits &&
-           !strstr(subject->result.kernel, "ref");
-}
-
 static void add_notes(struct text *text, const struct subject *subject, const struct draft *draft) {
     struct text notes = {0};
     const bool executes = subject->source.can_execute && !subject->scenario.only_creates;
     if (executes)
-        text_add(&notes, "The ranges come from a reference in f64, and allow for rounding. ");
+        text_add(&notes,
+                 "create() describes the case, and run(), at the end, executes it. Expected ranges "
+                 "come from a reference in f64, and allow for rounding. ");
     else
         text_add(&notes, "The program only creates the kernel. ");
     if (draft->is_sampled)
@@ -77,9 +71,12 @@ static void add_notes(struct text *text, const struct subject *subject, const st
     if (subject->is_tiled)
         text_add(&notes, "Its large inputs repeat a part of dnnprobe's data, and the result above "
                          "is that on these inputs. ");
-    if (executes && needs_vnni(subject))
-        text_add(&notes, "The weights have their whole range, on which kernels for CPUs without "
-                         "VNNI are allowed to saturate. ");
+    if (draft->has_other_values)
+        text_add(&notes, "Its large inputs repeat a part of dnnprobe's data, so its values differ "
+                         "from those above. ");
+    if (executes && narrowing_needs_vnni(subject))
+        text_add(&notes,
+                 "Run it on a CPU with VNNI: others are allowed to saturate on these weights. ");
     add_paragraph(text, "Notes:", notes.data);
     text_free(&notes);
 }
@@ -89,7 +86,8 @@ static void add_build_line(struct text *text, const struct subject *subject, con
     struct text line = {0};
     source_add_build_words(&words, &subject->device);
     text_add(&line, "cc -O1 repro.c -o repro");
-    text_add(&line, strstr(code, "omp_set_num_threads") ? " -fopenmp" : "");
+    text_add(&line,
+             strstr(code, "omp_set_num_threads") || strstr(code, "_OPENMP") ? " -fopenmp" : "");
     text_add(&line, strstr(code, "pthread_create") ? " -pthread" : "");
     for (int i = 0; i < words.count; i++) {
         text_add(&line, " ");

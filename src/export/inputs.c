@@ -26,9 +26,41 @@ static bool is_generated(const struct case_data *data, int place, struct rule_fi
     return find_period(&data->tensors[place]) > MOST_LISTED && rule_fit(data, place, fit);
 }
 
+// Where a list of chosen points is scattered over a much longer tensor, recovers that list. The
+// places are those of `scatter` in parts/process.txt.
+static bool is_scattered(const struct case_data *data, int place, struct tensor *list) {
+    const struct fill_rule *rule = &data->recipe.rules[place];
+    const struct tensor *tensor = &data->tensors[place];
+    const int64_t count = shape_count(&tensor->shape);
+    const int64_t length = rule->list_count;
+    const size_t size = (size_t)dtype_size(tensor->dtype);
+    if (rule->kind != FILL_LIST || find_period(tensor) <= length + MOST_LISTED ||
+        !tensor_create(list, tensor->dtype, &(struct shape){1, {length}}))
+        return false;
+    bool fits = true;
+    memset(list->data, 0, tensor_bytes(list));
+    for (int64_t i = 0; fits && i < 2 * count; i++) {
+        const int64_t turn = i % count / rule->stride + rule->offset;
+        const int64_t at = (turn + turn / length) * (length % 61 ? 61 : 59) % length;
+        char *point = (char *)list->data + (size_t)at * size;
+        const char *element = (const char *)tensor->data + (size_t)(i % count) * size;
+        if (i < count)
+            memcpy(point, element, size);
+        fits = memcmp(point, element, size) == 0;
+    }
+    if (!fits)
+        tensor_free(list);
+    return fits;
+}
+
 int64_t inputs_count_listed(const struct case_data *data, int place) {
     struct rule_fit fit;
-    return is_generated(data, place, &fit) ? 0 : find_period(&data->tensors[place]);
+    struct tensor list;
+    if (!is_scattered(data, place, &list))
+        return is_generated(data, place, &fit) ? 0 : find_period(&data->tensors[place]);
+    const int64_t count = shape_count(&list.shape);
+    tensor_free(&list);
+    return count;
 }
 
 static void add_value(struct text *text, const struct tensor *tensor, int64_t index) {
@@ -44,6 +76,12 @@ static void add_value(struct text *text, const struct tensor *tensor, int64_t in
 // `items` ends in a comma and a space, and is released.
 static void add_table(struct draft *draft, const char *type, const char *name, const char *suffix,
                       struct text *items) {
+    char key[96];
+    text_format(key, sizeof key, "%s_%s", name, suffix);
+    if ((*lookup_at(&draft->table_names, key))++) {
+        text_free(items);
+        return;
+    }
     items->data[items->length -= 2] = '\0';
     text_printf(&draft->tables, "static const %s %s_%s%s = {", type, name, suffix,
                 strcmp(suffix, "rule") == 0 ? "" : "[]");
@@ -79,16 +117,17 @@ static void add_rule(struct draft *draft, const struct case_data *data, int plac
                      struct text *statements) {
     const struct tensor *tensor = &data->tensors[place];
     struct text items = {0};
-    char centers[96];
-    text_format(centers, sizeof centers, "%s_centers", name);
-    if (fit->zero_points >= 0) {
-        const struct tensor *zero_points = &data->tensors[fit->zero_points];
-        add_list(draft, zero_points, shape_count(&zero_points->shape), name, "centers");
-    }
-    rule_add_initializer(&items, data, place, centers);
+    rule_add_initializer(&items, data, place);
     text_add(&items, ", ");
     add_table(draft, "struct rule", name, "rule", &items);
-    text_printf(statements, "generate(&%s, &%s_rule);\n", variable, name);
+    if (fit->zero_points < 0) {
+        text_printf(statements, "generate(&%s, &%s_rule);\n", variable, name);
+    } else {
+        const struct argument *zero_points = &data->signature.at[fit->zero_points];
+        text_printf(statements, "generate_around(&%s, &%s_rule, &%s);\n", variable, name,
+                    zero_points->name);
+        text_printf(&draft->needs, " loads_%s", dtype_name(zero_points->dtype));
+    }
 
     for (int i = 0; i < fit->exception_count; i++) {
         if (isnan(tensor_get(tensor, fit->exceptions[i])))
@@ -122,13 +161,36 @@ static void add_nans(struct draft *draft, const struct tensor *tensor, const cha
     }
 }
 
-void inputs_add(struct draft *draft, const struct case_data *data, int place, const char *prefix,
-                const char *variable, struct text *statements) {
+// The list is a tensor of its own in the program, so that its NaNs keep their bits.
+static void add_scattered(struct draft *draft, const struct tensor *list,
+                          const struct fill_rule *rule, const char *name, const char *variable,
+                          struct text *statements) {
+    struct text filling = {0};
+    add_list(draft, list, rule->list_count, name, "points");
+    add_call(&filling, "fill", "points", name, "points");
+    add_nans(draft, list, name, "points", &filling);
+    text_printf(statements, "{\n    struct tensor points = make_list(%s.type, %d);\n", variable,
+                rule->list_count);
+    for (char *cursor = filling.data; *cursor;)
+        text_printf(statements, "    %s\n", text_next_field(&cursor, '\n'));
+    text_printf(statements, "    scatter(&%s, &points, %" PRId64 ", %" PRId64 ");\n}\n", variable,
+                rule->stride, rule->offset);
+    text_free(&filling);
+}
+
+void inputs_add(struct draft *draft, const struct case_data *data, int place, const char *variable,
+                struct text *statements) {
     const struct tensor *tensor = &data->tensors[place];
     struct rule_fit fit;
+    struct tensor list;
     char name[64];
-    text_format(name, sizeof name, "%s%s", prefix, data->signature.at[place].name);
+    text_format(name, sizeof name, "%s%s", data->prefix, data->signature.at[place].name);
     text_printf(&draft->needs, " stores_%s", dtype_name(tensor->dtype));
+    if (is_scattered(data, place, &list)) {
+        add_scattered(draft, &list, &data->recipe.rules[place], name, variable, statements);
+        tensor_free(&list);
+        return;
+    }
     if (is_generated(data, place, &fit)) {
         add_rule(draft, data, place, &fit, name, variable, statements);
     } else {

@@ -7,7 +7,7 @@
 // How many values a program would have to list for this input.
 int64_t inputs_count_listed(const struct case_data *data, int place);
 
-// Adds the input's tables, whose names start with `prefix`, and the statements that put its values
-// into `variable`, one a line.
-void inputs_add(struct draft *draft, const struct case_data *data, int place, const char *prefix,
-                const char *variable, struct text *statements);
+// Adds the input's tables, unless the draft has them, and the statements that put its values into
+// `variable`, one a line.
+void inputs_add(struct draft *draft, const struct case_data *data, int place, const char *variable,
+                struct text *statements);

@@ -1,83 +1,28 @@
 #include "export/round.h"
 
-#include <string.h>
-
 #include "base/literal.h"
-#include "export/expected.h"
+#include "export/checks.h"
+#include "export/declarations.h"
 #include "export/inputs.h"
 
-// The statements of a round, one a line, by when they run.
-struct statements {
-    struct text declarations, once, before, after;
-};
-
-struct variable {
-    char name[48];
-};
-
-// The variable with a tensor's values, which a reorder may separate from the kernel's.
-static struct variable holder_of(const struct round *round, int place) {
+struct variable round_holder(const struct round *round, int place) {
     struct variable variable;
     text_format(variable.name, sizeof variable.name, "%s%s", round->data->signature.at[place].name,
                 round->source->arguments[place].outer[0] ? "_plain" : "");
     return variable;
 }
 
-static bool has_buffer(const struct round *round, int place) {
+bool round_has_buffer(const struct round *round, int place) {
     return round->source->arguments[place].id[0] &&
            !round->data->signature.at[place].is_overwritten;
 }
 
-static void note_layout(struct draft *draft, const struct round *round, int place) {
-    const struct argument *argument = &round->data->signature.at[place];
-    const bool has_tag = !argument->strides.rank && !problem_is_graph(round->data->problem);
-    const bool has_blocks =
-        has_tag && (tag_is_any(&argument->tag) || strpbrk(argument->tag.text, "123456789"));
-    const bool is_row_major = !argument->strides.rank &&
-                              text_starts_with("abcdefghijkl", argument->held.text) &&
-                              (!has_tag || text_starts_with("abcdefghijkl", argument->tag.text));
-    if (has_blocks)
-        draft_need(draft, "has_blocks");
-    if (!is_row_major)
-        draft_need(draft, "has_strides");
-    if (dtype_info(argument->dtype)->bits == 4)
-        draft_need(draft, "has_4_bits");
-}
-
-static void declare(struct text *text, const char *name, const char *suffix,
-                    const char *descriptor) {
-    if (*descriptor)
-        text_printf(text, "struct tensor %s%s = make_tensor(\"%s\", %s);\n", name, suffix, name,
-                    descriptor);
-}
-
-static void declare_tensors(struct draft *draft, const struct round *round, struct text *text) {
-    const struct signature *signature = &round->data->signature;
-    const struct source *source = round->source;
-    for (int i = 0; i < signature->count; i++) {
-        if (!has_buffer(round, i))
-            continue;
-        note_layout(draft, round, i);
-        declare(text, signature->at[i].name, "", source->arguments[i].descriptor);
-        declare(text, signature->at[i].name, "_plain", source->arguments[i].outer);
-        declare(text, signature->at[i].name, "_packed", source->arguments[i].packed);
-    }
-    declare(text, "scratchpad", "", source->scratchpad.descriptor);
-    declare(text, "workspace", "", source->workspace.descriptor);
-
-    text_add(text, "const struct argument arguments[] = {\n");
-    for (int i = 0; i < signature->count; i++) {
-        if (source->arguments[i].id[0])
-            text_printf(text, "    {%s, &%s},%s\n", source->arguments[i].id,
-                        has_buffer(round, i) ? signature->at[i].name
-                                             : signature_output(signature)->name,
-                        has_buffer(round, i) ? "" : " // in place");
-    }
-    if (source->scratchpad.id[0])
-        text_printf(text, "    {%s, &scratchpad},\n", source->scratchpad.id);
-    if (source->workspace.id[0])
-        text_printf(text, "    {%s, &workspace},\n", source->workspace.id);
-    text_add(text, "};\n");
+// New buffers hold the first pattern. Executions take turns with another, since an integer that is
+// not written may be right by chance.
+const char *round_pattern(const struct round *round) {
+    return round->scenario->executions > 1 && !round->scenario->checks_gaps
+               ? "execution % 2 ? 0xFFF5 : 0x7FFA"
+               : "0xFFF5";
 }
 
 static void reorder_inward(const struct round *round, int place, struct text *text) {
@@ -90,15 +35,19 @@ static void reorder_inward(const struct round *round, int place, struct text *te
         text_printf(text, "reorder(&%s_plain, &%s);\n", name, name);
 }
 
-static void fill_inputs(struct draft *draft, const struct round *round, struct text *text) {
-    const struct signature *signature = &round->data->signature;
-    for (int i = 0; i < signature->count; i++) {
-        if (!has_buffer(round, i) || !case_data_is_input(round->data, i))
+// Zero points come first, since data may be centered on them.
+static void fill_inputs(struct draft *draft, const struct round *round,
+                        const struct case_data *data, struct text *text) {
+    const int count = data->signature.count;
+    for (int turn = 0; turn < 2 * count; turn++) {
+        const int i = turn % count;
+        if (argument_has(&data->signature.at[i], PORT_HOLDS_ZERO_POINTS) != (turn < count) ||
+            !round_has_buffer(round, i) || !case_data_is_input(data, i))
             continue;
-        inputs_add(draft, round->data, i, round->prefix, holder_of(round, i).name, text);
+        inputs_add(draft, data, i, round_holder(round, i).name, text);
         reorder_inward(round, i, text);
         if (round->source->arguments[i].is_host_scalar)
-            text_printf(text, "make_host_scalar(&%s);\n", signature->at[i].name);
+            text_printf(text, "make_host_scalar(&%s);\n", data->signature.at[i].name);
     }
     if (round->source->forward_pass[0])
         text_printf(text, "run_forward(%s, &src, &workspace);\n", round->source->forward_pass);
@@ -108,7 +57,7 @@ static void fill_inputs(struct draft *draft, const struct round *round, struct t
 static void fill_old_contents(struct draft *draft, const struct round *round, int old, int output,
                               struct statements *statements) {
     const struct signature *signature = &round->data->signature;
-    struct variable variable = holder_of(round, output);
+    struct variable variable = round_holder(round, output);
     if (signature->at[old].dtype != signature->at[output].dtype) {
         text_printf(&statements->once,
                     "struct tensor old_contents = %s;\nold_contents.type = ", variable.name);
@@ -116,85 +65,38 @@ static void fill_old_contents(struct draft *draft, const struct round *round, in
         text_add(&statements->once, ";\n");
         variable = (struct variable){"old_contents"};
     }
-    inputs_add(draft, round->data, old, round->prefix, variable.name, &statements->before);
-    reorder_inward(round, output, &statements->before);
-}
-
-// New buffers hold the first pattern. Executions take turns with another, since an integer that is
-// not written may be right by chance.
-static const char *pattern_of(const struct round *round) {
-    return round->scenario && round->scenario->executions > 1 && !round->scenario->checks_gaps
-               ? "execution % 2 ? 0xFFF5 : 0x7FFA"
-               : "0xFFF5";
+    inputs_add(draft, round->data, old, variable.name, &statements->before_execution);
+    reorder_inward(round, output, &statements->before_execution);
 }
 
 static void reset_outputs(struct draft *draft, const struct round *round,
                           struct statements *statements) {
     const struct signature *signature = &round->data->signature;
     const int old = signature_old_contents(signature);
-    const bool repeats = round->scenario && round->scenario->executions > 1;
+    const bool is_used = round->scenario->executions > 1 || round->earlier_data;
     for (int i = 0; i < signature->count; i++) {
-        if (!signature->at[i].is_output || !has_buffer(round, i))
+        if (!signature->at[i].is_output || !round_has_buffer(round, i))
             continue;
         if (i == signature_first_output(signature) && old >= 0 &&
             case_data_is_input(round->data, old))
             fill_old_contents(draft, round, old, i, statements);
-        else if (repeats)
-            text_printf(&statements->before, "poison(&%s, %s);\n", signature->at[i].name,
-                        pattern_of(round));
+        else if (is_used)
+            text_printf(&statements->before_execution, "poison(&%s, %s);\n", signature->at[i].name,
+                        round_pattern(round));
     }
-    if (repeats && round->source->scratchpad.id[0])
-        text_printf(&statements->before, "poison(&scratchpad, %s);\n", pattern_of(round));
+    if (is_used && round->source->scratchpad.id[0])
+        text_printf(&statements->before_execution, "poison(&scratchpad, %s);\n",
+                    round_pattern(round));
 }
 
-static void check_output(struct draft *draft, const struct round *round, int place,
-                         struct statements *statements) {
-    const struct scenario *scenario = round->scenario;
-    const char *name = round->data->signature.at[place].name;
-    const struct variable holder = holder_of(round, place);
-    const bool is_named = strcmp(round->check->tensor, name) == 0;
-    struct text *after = &statements->after;
-    if (round->source->arguments[place].outer[0])
-        text_printf(after, "reorder(&%s, &%s);\n", name, holder.name);
-    const double widest =
-        expected_add(draft, round->data, place, round->check, round->prefix, holder.name, after);
-    if (scenario->checks_repeats) {
-        // A race may strike outside the sample. Right results differ by a range's width at most.
-        const double step = dtype_is_integer(round->data->signature.at[place].dtype) ? 1.5 : 0;
-        text_printf(&statements->once, "struct tensor first_%s = {0};\n", name);
-        text_printf(after, "check_repeats(&%s, &first_%s, execution, %.2g);\n", holder.name, name,
-                    scenario->repeats_exactly ? 0 : 4 * widest + step);
-    }
-    if (scenario->checks_padding && is_named) {
-        draft_need(draft, "has_blocks has_strides");
-        text_printf(after, "check_padding(&%s);\n", holder.name);
-    }
-    if (scenario->checks_gaps && is_named)
-        text_printf(after, "check_gaps(&%s, %s);\n", holder.name, pattern_of(round));
-}
-
-static void check_buffers(struct draft *draft, const struct round *round,
-                          struct statements *statements) {
-    const struct signature *signature = &round->data->signature;
-    if (round->scenario->checks_margins)
-        text_add(&statements->after, "for (int i = 0; i < COUNT(arguments); i++)\n"
-                                     "    check_margins(arguments[i].tensor);\n");
-    for (int i = 0; i < signature->count; i++) {
-        const struct argument *argument = &signature->at[i];
-        if (!has_buffer(round, i) || shape_count(&argument->shape) == 0)
-            continue;
-        if (argument->is_output) {
-            check_output(draft, round, i, statements);
-        } else if (round->scenario->checks_inputs &&
-                   strcmp(round->check->tensor, argument->name) == 0) {
-            text_printf(&statements->once, "const uint64_t before = checksum(&%s);\n",
-                        argument->name);
-            text_printf(&statements->after,
-                        "if (checksum(&%s) != before)\n"
-                        "    FAULT(\"the kernel changed its input %s\\n\");\n",
-                        argument->name, argument->name);
-        }
-    }
+static void set_conditions(const struct round *round, struct text *text) {
+    const unsigned conditions = round->scenario->conditions;
+    if (round->threads)
+        text_printf(text, "set_threads(%d);\n", round->threads);
+    if (conditions & (CONDITION_ROUND_UPWARD | CONDITION_FLUSH_TO_ZERO))
+        text_printf(text, "set_fp_state(%s, %s);\n",
+                    conditions & CONDITION_ROUND_UPWARD ? "FE_UPWARD" : "FE_TONEAREST",
+                    conditions & CONDITION_FLUSH_TO_ZERO ? "FLUSH_TO_ZERO" : "0");
 }
 
 // Releases the lines.
@@ -204,31 +106,41 @@ static void add_lines(struct text *function, struct text *lines, int indent) {
     text_free(lines);
 }
 
-static void add_execution(const struct problem *problem, struct text *text) {
-    if (problem->execution_threads)
-        text_printf(text, "set_threads(%d);\n", problem->execution_threads);
-    text_add(text, "execute(arguments, COUNT(arguments));\n");
+static void add_function(struct text *text, const struct round *round,
+                         struct statements *statements) {
+    const int executions = round->scenario->executions;
+    text_printf(text, "static void %s(void) {\n", round->function);
+    add_lines(text, &statements->once, 4);
+    if (executions > 1)
+        text_printf(text,
+                    "    for (int execution = 1; execution <= %d && !faults; execution++) {\n",
+                    executions);
+    add_lines(text, &statements->before_execution, executions > 1 ? 8 : 4);
+    add_lines(text, &statements->after_execution, executions > 1 ? 8 : 4);
+    text_add(text, executions > 1 ? "    }\n" : "");
+    if (round->releases_buffers)
+        text_add(text, "    for (int i = 0; i < COUNT(arguments); i++)\n"
+                       "        release(arguments[i].tensor);\n");
+    text_add(text, "}\n\n");
 }
 
 void round_add(struct draft *draft, const struct round *round) {
+    static const char execute[] = "execute(arguments, COUNT(arguments));\n";
+    const unsigned conditions = round->scenario->conditions;
     struct statements statements = {0};
-    struct text *function = &draft->functions;
-    const int executions = round->scenario ? round->scenario->executions : 1;
-    declare_tensors(draft, round, &statements.declarations);
-    fill_inputs(draft, round, &statements.once);
+    declarations_add(draft, round, &statements.once);
+    if (round->earlier_data) {
+        fill_inputs(draft, round, round->earlier_data, &statements.once);
+        text_add(&statements.once, execute);
+    }
+    fill_inputs(draft, round, round->data, &statements.once);
     reset_outputs(draft, round, &statements);
-    add_execution(round->data->problem, &statements.before);
-    if (round->scenario)
-        check_buffers(draft, round, &statements);
-
-    text_printf(function, "static void %s(void) {\n", round->function);
-    add_lines(function, &statements.declarations, 4);
-    add_lines(function, &statements.once, 4);
-    if (executions > 1)
-        text_printf(function,
-                    "    for (int execution = 1; execution <= %d && !faults; execution++) {\n",
-                    executions);
-    add_lines(function, &statements.before, executions > 1 ? 8 : 4);
-    add_lines(function, &statements.after, executions > 1 ? 8 : 4);
-    text_add(function, executions > 1 ? "    }\n}\n\n" : "}\n\n");
+    set_conditions(round, &statements.once);
+    if (round->scenario->time_limit_s)
+        text_printf(&statements.before_execution, "alarm(%u);\n", round->scenario->time_limit_s);
+    if (conditions & CONDITION_SECOND_THREAD)
+        text_add(&statements.before_execution, "meet();\n");
+    text_add(&statements.before_execution, execute);
+    checks_add(draft, round, &statements);
+    add_function(&draft->functions, round, &statements);
 }

@@ -4,13 +4,12 @@
 #include <math.h>
 
 #include "base/literal.h"
+#include "base/number.h"
 #include "base/random.h"
 #include "export/parts/generator.txt"
 
 // The streams of random numbers that data/fill.c draws from.
 enum { STREAM_VALUE = 0, STREAM_SIDE = 1, STREAM_THINNING = 2, STREAM_OCTAVE = 6 };
-
-enum { MOST_CENTERS = 1024 };
 
 static uint64_t key_for(const struct fill_rule *fill, uint64_t stream) {
     return random_key(random_key(fill->key, stream), 0);
@@ -31,15 +30,11 @@ static int find_zero_points(const struct case_data *data, int place) {
                : -1;
 }
 
-// Zero points along one axis serve runs of elements. Any others make the rule miss.
 static void center_on(const struct shape *zero_points, const struct shape *shape,
                       struct rule *rule) {
-    int64_t axis = zero_points->rank - 1;
-    while (axis > 0 && zero_points->dims[axis] == 1)
-        axis--;
     rule->center = 0;
-    rule->center_count = shape_count(zero_points);
-    rule->center_run = shape_count_between(shape, axis + 1, shape->rank);
+    for (int axis = 0; axis < shape->rank; axis++)
+        rule->groups[axis] = shape->dims[axis] / number_max(zero_points->dims[axis], 1);
 }
 
 static struct rule translate(const struct case_data *data, int place) {
@@ -59,14 +54,18 @@ static struct rule translate(const struct case_data *data, int place) {
         .has_powers = fill->kind == FILL_POWERS,
         .is_negated = fill->negated,
         .is_spread = fill->spread,
-        .sign_key = fill->length > 1 ? key_for(fill, STREAM_SIDE) : 0,
+        .sign_key = fill->length > 1 && fill->kind != FILL_ONE_HOT ? key_for(fill, STREAM_SIDE) : 0,
         .period = fill->length * fill->stride,
         .half = fill->length / 2 * fill->stride,
         .octave_key = has_octaves ? key_for(fill, STREAM_OCTAVE) : 0,
         .octaves = has_octaves ? (uint32_t)fill->octaves : 0,
-        .zero_key = fill->density < 1 ? key_for(fill, STREAM_THINNING) : 0,
+        .zero_key =
+            fill->density < 1 && fill->kind != FILL_ONE_HOT ? key_for(fill, STREAM_THINNING) : 0,
         .density = fill->density,
         .center = fill->unit == 2 && type->is_integer ? 2 * floor(fill->center / 2) : fill->center,
+        .hot_length = fill->kind == FILL_ONE_HOT ? fill->length : 0,
+        .hot_stride = fill->kind == FILL_ONE_HOT ? fill->stride : 0,
+        .hot_step = fill->kind == FILL_ONE_HOT ? fill->offset : 0,
         .lowest = fill->lowest,
         .highest = fill->highest,
         .digits = type->is_integer ? 32 : rounded->mantissa_bits + 1,
@@ -82,23 +81,24 @@ static struct rule translate(const struct case_data *data, int place) {
 bool rule_fit(const struct case_data *data, int place, struct rule_fit *fit) {
     const struct tensor *tensor = &data->tensors[place];
     const enum fill_kind kind = data->recipe.rules[place].kind;
-    struct rule rule = translate(data, place);
-    double centers[MOST_CENTERS];
+    const struct rule rule = translate(data, place);
+    const struct shape *shape = &tensor->shape;
     *fit = (struct rule_fit){find_zero_points(data, place)};
-    if (rule.center_count > MOST_CENTERS ||
-        (kind != FILL_OCTAVE && kind != FILL_STEPS && kind != FILL_POWERS))
+    if (kind != FILL_OCTAVE && kind != FILL_STEPS && kind != FILL_POWERS && kind != FILL_ONE_HOT)
         return false;
-    for (int64_t i = 0; i < rule.center_count; i++)
-        centers[i] = tensor_get(&data->tensors[fit->zero_points], i);
-    rule.centers = rule.center_count ? centers : NULL;
     const int64_t count = shape_count(&tensor->shape);
     for (int64_t i = 0; i < count; i++) {
-        const double value = generated(&rule, i);
+        const double zero_point =
+            fit->zero_points < 0
+                ? 0
+                : tensor_get(&data->tensors[fit->zero_points],
+                             zero_point_index(&rule, (int)shape->rank, shape->dims, i));
+        const double value = generated(&rule, i, zero_point);
         const double wanted = tensor_get(tensor, i);
         if (value == wanted &&
             (dtype_is_integer(tensor->dtype) || !signbit(value) == !signbit(wanted)))
             continue;
-        if (fit->exception_count == MOST_EXCEPTIONS)
+        if (fit->exception_count == number_min(MOST_EXCEPTIONS, count / 4))
             return false;
         fit->exceptions[fit->exception_count++] = i;
     }
@@ -118,8 +118,7 @@ static void add_key(struct text *text, const char *member, uint64_t key) {
         text_printf(text, ", .%s = 0x%016" PRIX64, member, key);
 }
 
-void rule_add_initializer(struct text *text, const struct case_data *data, int place,
-                          const char *centers) {
+void rule_add_initializer(struct text *text, const struct case_data *data, int place) {
     const struct rule rule = translate(data, place);
     text_printf(text, ".key = 0x%016" PRIX64, rule.key);
     add_real(text, "unit", rule.unit);
@@ -136,11 +135,13 @@ void rule_add_initializer(struct text *text, const struct case_data *data, int p
     add_real(text, "octaves", rule.octaves);
     add_key(text, "zero_key", rule.zero_key);
     add_real(text, "density", rule.zero_key ? rule.density : 0);
-    if (rule.center_count)
-        text_printf(text, ", .centers = %s", centers);
-    add_real(text, "center_count", (double)rule.center_count);
-    add_real(text, "center_run", (double)rule.center_run);
+    for (int axis = 0; axis < MAX_RANK && rule.groups[axis]; axis++)
+        text_printf(text, "%s%" PRId64, axis ? ", " : ", .groups = {", rule.groups[axis]);
+    text_add(text, rule.groups[0] ? "}" : "");
     add_real(text, "center", rule.center);
+    add_real(text, "hot_length", (double)rule.hot_length);
+    add_real(text, "hot_stride", (double)rule.hot_stride);
+    add_real(text, "hot_step", (double)rule.hot_step);
     add_real(text, "lowest", rule.lowest);
     add_real(text, "highest", rule.highest);
     add_real(text, "digits", rule.digits);

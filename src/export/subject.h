@@ -11,6 +11,11 @@ struct subject {
     struct result result;
     struct arithmetic limits; // of the kernel, which a result lacks after a crash
     struct source source;
+    struct problem resized; // with the run-time sizes at which it failed, if those are others
+    struct source resized_source;
     struct scenario scenario;
-    bool is_tiled; // see tiling.h
+    int repeats;          // how often the input lists the case
+    bool fails_by_chance; // it passed a check before it failed one
+    bool is_tiled;        // see tiling.h
+    bool fails_at_once;   // see narrowing.h
 };

@@ -56,6 +56,16 @@ static double share_of(const struct case_data *data, const struct check_result *
     return 0;
 }
 
+bool tiling_apply(struct case_data *data) {
+    for (int i = 0; i < data->signature.count; i++) {
+        if (!is_too_long(data, i))
+            continue;
+        tile(&data->tensors[i], &data->recipe.rules[i], 0);
+        data->is_tiled = true;
+    }
+    return data->is_tiled;
+}
+
 static bool make_folder(struct tiling *tiling) {
     const char *parent = getenv("TMPDIR");
     if (tiling->folder[0])
@@ -71,8 +81,9 @@ static bool make_folder(struct tiling *tiling) {
 static bool write_inputs(const struct subject *subject, int attempt, struct tiling *tiling) {
     struct case_data data;
     struct error error;
-    bool ok =
-        case_data_make(&subject->problem, subject->limits, subject->scenario.pass, &data, &error);
+    const struct data_choice choice = {&subject->problem, subject->scenario.pass,
+                                       subject->scenario.round};
+    bool ok = case_data_make(choice, subject->limits, &data, &error);
     bool has_tiled = false;
     for (int i = 0; ok && !has_tiled && i < data.signature.count; i++)
         has_tiled = is_too_long(&data, i);

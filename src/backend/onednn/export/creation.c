@@ -124,10 +124,11 @@ static void declare_logicals(const struct transcript *transcript, const struct s
 
 static void compile_graph(const struct problem *problem, struct source *source) {
     const int expected = graph_params(problem)->expected_partitions;
-    add_statement(source, "compile(graph, values, COUNT(values));");
-    if (expected)
+    if (!expected)
+        add_statement(source, "compile(graph, values, COUNT(values));");
+    else
         text_printf(&source->creation,
-                    "    if (step_count != %d)\n"
+                    "    if (compile(graph, values, COUNT(values)) != %d)\n"
                     "        FAULT(\"the graph should have %d partition%s\\n\");\n",
                     expected, expected, expected == 1 ? "" : "s");
 }
@@ -162,9 +163,9 @@ static void describe_arguments(const struct transcript *transcript, const struct
 }
 
 bool source_read(char *text, const struct problem *problem, const struct signature *signature,
-                 struct source *source, struct error *error) {
+                 const char *prefix, struct source *source, struct error *error) {
     struct transcript transcript;
-    const bool is_read = transcript_read(text, &transcript);
+    const bool is_read = transcript_read(text, prefix, &transcript);
     if (is_read) {
         const enum parameter_kind goal = transcript.handles[transcript.goal].kind;
         source->arguments = memory_new((size_t)signature->count, sizeof *source->arguments);
@@ -172,7 +173,8 @@ bool source_read(char *text, const struct problem *problem, const struct signatu
         declare_handles(&transcript, source);
         if (transcript.logical_count)
             declare_logicals(&transcript, signature, source);
-        add_statement(source, "CHECK(dnnl_engine_create(&engine, dnnl_cpu, 0));");
+        if (!prefix)
+            add_statement(source, "CHECK(dnnl_engine_create(&engine, dnnl_cpu, 0));");
         add_calls(&transcript, source);
         if (goal == KIND_NEW_PD)
             create_primitive(problem, source);

@@ -21,9 +21,11 @@ static const char graph[] = {
 #include "graph.txt.inc"
 };
 
-void source_add_helpers(struct text *text, const struct problem *problem) {
-    text_printf(text, "%s%s%s%s", prelude, elements, checks,
-                problem_is_graph(problem) ? graph : primitive);
+void source_add_code(struct text *text, const struct source *source,
+                     const struct problem *problem) {
+    text_printf(text, "%s%s\nstatic void create(void) {\n%s}\n\n", prelude,
+                text_string(&source->handles), source->creation.data);
+    text_printf(text, "%s%s%s", elements, checks, problem_is_graph(problem) ? graph : primitive);
 }
 
 void source_add_type(struct text *text, enum dtype dtype) {
@@ -57,9 +59,15 @@ static bool add_include_folders(struct words *words, const char *library) {
 static void add_run_path(struct words *words, const char *library) {
     char word[PATH_SIZE + 64];
     const int length = parent_length(library, (int)strlen(library));
-    text_format(word, sizeof word, "-Wl,-rpath,%.*s", length, library);
-    if (length)
-        words_add(words, word, 0);
+    // -Wl would split the path at a comma.
+    const bool has_comma = memchr(library, ',', (size_t)length) != NULL;
+    if (!length)
+        return;
+    if (has_comma)
+        words_add(words, "-Xlinker", 0);
+    text_format(word, sizeof word, "%s%.*s", has_comma ? "-rpath=" : "-Wl,-rpath,", length,
+                library);
+    words_add(words, word, 0);
 }
 
 void source_add_build_words(struct words *words, const struct device_info *device) {

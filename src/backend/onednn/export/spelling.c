@@ -146,7 +146,7 @@ void spelling_add_value(struct text *code, const struct api *api, const struct p
 void spelling_add_logical(struct text *code, const struct api *api,
                           const dnnl_graph_logical_tensor_t *logical) {
     text_printf(code, "%s(%zu, ",
-                logical->property == dnnl_graph_tensor_property_constant ? "CONSTANT" : "VARIABLE",
+                logical->property == dnnl_graph_tensor_property_constant ? "CONSTANT" : "LOGICAL",
                 logical->id);
     add_type(code, api, logical->data_type);
     text_printf(code, ", %d, .dims = ", logical->ndims);

@@ -67,7 +67,8 @@ static void mark_needed(struct transcript *transcript) {
     handles[0].is_needed = false;
 }
 
-static void name_variable(const struct transcript *transcript, int number, struct handle *handle) {
+static void name_variable(const struct transcript *transcript, int number, const char *prefix,
+                          struct handle *handle) {
     static const char *const names[] = {
         [KIND_NEW_MD] = "packed_md", [KIND_NEW_ATTR] = "attr",   [KIND_NEW_POST_OPS] = "post_ops",
         [KIND_NEW_PD] = "other_pd",  [KIND_NEW_GRAPH] = "graph", [KIND_NEW_OP] = "op",
@@ -75,7 +76,7 @@ static void name_variable(const struct transcript *transcript, int number, struc
     };
     const bool is_pd = handle->kind == KIND_NEW_PD;
     if (handle->tensor)
-        text_format(handle->variable, sizeof handle->variable, "%s%s_md",
+        text_format(handle->variable, sizeof handle->variable, "%s%s%s_md", prefix,
                     *handle->tensor ? handle->tensor : "other",
                     handle->has_runtime_dims ? "_runtime" : "");
     else
@@ -87,13 +88,13 @@ static void name_variable(const struct transcript *transcript, int number, struc
 
 // The latest handle with a name keeps it, and earlier ones get a number. A graph's ops are added
 // one by one, so they share a variable.
-static void name_variables(struct transcript *transcript) {
+static void name_variables(struct transcript *transcript, const char *prefix) {
     struct lookup uses = {0};
     for (int number = transcript->handle_count - 1; number > 0; number--) {
         struct handle *handle = &transcript->handles[number];
         if (!handle->is_needed)
             continue;
-        name_variable(transcript, number, handle);
+        name_variable(transcript, number, prefix, handle);
         const int earlier_uses = (int)(*lookup_at(&uses, handle->variable))++;
         if (earlier_uses && handle->kind != KIND_NEW_OP)
             text_append(handle->variable, sizeof handle->variable, "%d", earlier_uses + 1);
@@ -101,7 +102,7 @@ static void name_variables(struct transcript *transcript) {
     lookup_free(&uses);
 }
 
-bool transcript_read(char *text, struct transcript *transcript) {
+bool transcript_read(char *text, const char *prefix, struct transcript *transcript) {
     *transcript = (struct transcript){0};
     APPENDED(transcript->handles, transcript->handle_count) = (struct handle){0};
     if (!text_ends_with(text, "\n"))
@@ -112,8 +113,10 @@ bool transcript_read(char *text, struct transcript *transcript) {
         return false;
     if (!transcript->goal)
         transcript->goal = transcript->calls[transcript->call_count - 1].subject;
+    if (prefix)
+        transcript->goal = 0;
     mark_needed(transcript);
-    name_variables(transcript);
+    name_variables(transcript, prefix ? prefix : "");
     return true;
 }
 

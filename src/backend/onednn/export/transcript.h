@@ -42,8 +42,9 @@ struct transcript {
     bool is_ready, has_workspace;
 };
 
-// False if the text has no call, or is cut short.
-bool transcript_read(char *text, struct transcript *transcript);
+// False if the text has no call, or is cut short. With a `prefix` for its variables, it keeps only
+// the calls that describe the arguments, and has no goal.
+bool transcript_read(char *text, const char *prefix, struct transcript *transcript);
 
 // Adds recorded code with variables in place of the handles' numbers.
 void transcript_add_code(struct text *text, const struct transcript *transcript, const char *code);
