@@ -37,6 +37,21 @@ static bool deserves_another_check(const struct subject *subject, int checks, in
                                           clock_ms_since(start_ns) < MOST_MS));
 }
 
+// A race that the check has not named as one shows in a second check that ends in another way.
+static bool fails_differently(struct supervisor *supervisor, const struct subject *subject,
+                              const char *line) {
+    const struct result *first = &subject->result;
+    if (first->outcome.status != STATUS_FAILED || subject->device.threads == 1)
+        return false;
+    struct result *second = memory_new(1, sizeof *second);
+    const bool differs =
+        supervisor_run(supervisor, &subject->problem, line, second, &(struct error){""}) &&
+        (strcmp(first->outcome.reason, second->outcome.reason) != 0 ||
+         first->check.conditions != second->check.conditions);
+    free(second);
+    return differs;
+}
+
 static bool check_case(struct supervisor *supervisor, struct subject *subject,
                        struct error *error) {
     const int64_t start_ns = clock_now_ns();
@@ -49,7 +64,8 @@ static bool check_case(struct supervisor *supervisor, struct subject *subject,
         if (device)
             subject->device = *device;
     } while (device && deserves_another_check(subject, ++checks, start_ns));
-    subject->fails_by_chance = checks > 1 && outcome_is_failure(subject->result.outcome.status);
+    subject->fails_by_chance = device && outcome_is_failure(subject->result.outcome.status) &&
+                               (checks > 1 || fails_differently(supervisor, subject, line.data));
     text_free(&line);
     return device;
 }

@@ -15,7 +15,7 @@ struct subject {
     struct source resized_source;
     struct scenario scenario;
     int repeats;          // how often the input lists the case
-    bool fails_by_chance; // it passed a check before it failed one
+    bool fails_by_chance; // its checks do not all end alike
     bool is_tiled;        // see tiling.h
     bool fails_at_once;   // see narrowing.h
 };
