@@ -63,6 +63,11 @@ void declarations_add(struct draft *draft, const struct round *round, struct tex
             continue;
         note_layout(draft, round, i);
         declare(text, signature->at[i].name, "", source->arguments[i].descriptor);
+        if (strcmp(round->scenario->needs_layout, signature->at[i].name) == 0)
+            text_printf(text,
+                        "if (%s.bytes == 0)\n"
+                        "    puts(\"the library chose no layout for %s\"), exit(1);\n",
+                        signature->at[i].name, signature->at[i].name);
         declare(text, signature->at[i].name, "_plain", source->arguments[i].outer);
     }
     declare(text, "scratchpad", "", source->scratchpad.descriptor);

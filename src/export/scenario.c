@@ -55,6 +55,8 @@ static void choose_checks(const struct problem *problem, const struct result *re
     scenario->checks_fp_state = is_diagnosed(result, "fp-state-changed");
     scenario->fences_one = text_starts_with(reason, "a read ");
     scenario->fences_all = has_died(result);
+    if (strstr(reason, "chose no layout for "))
+        text_copy(scenario->needs_layout, sizeof scenario->needs_layout, strrchr(reason, ' ') + 1);
     scenario->repeats_exactly = problem->settings.mode == MODE_BITWISE || problem->deterministic;
 }
 
