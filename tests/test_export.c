@@ -317,6 +317,7 @@ TEST(what_cannot_be_exported_is_refused_with_its_cause) {
         {"--matmul --attr-dropout=0.5 2x3:3x4", "the case is skipped"},
         {"--matmul --json=out.json 2x3:3x4", "--json is for commands that report"},
         {"--matmul --save-failed=out 2x3:3x4", "--save-failed is for"},
+        {"--matmul --save-packed=w.pack 2x3:3x4", "--save-packed is for"},
         {"--matmul 2x3:4x4", "2x3:4x4"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
