@@ -9,8 +9,14 @@
 #include "run/shrink.h"
 
 // In the units of shrink_effort_of. Shrinking may spend the first sum at once, and then one unit
-// for every two cases, which is about a third of the time.
-enum { FIRST_EFFORT = 3000, CASES_FOR_A_UNIT = 2, WHOLE_EFFORT = 900, LEAST_EFFORT = 150 };
+// for every two cases, which is under a third of the time.
+enum { FIRST_EFFORT = 4000, CASES_FOR_A_UNIT = 2 };
+
+// For one stage of one failure: within that budget, and beyond it.
+enum { WHOLE_EFFORT = 900, LEAST_EFFORT = 150 };
+
+// A known bug has a reproducer already, so it gets this part of either, and of the budget.
+enum { KNOWN_DIVISOR = 3 };
 
 enum { RECURRENCE_TRIES = 3 };
 
@@ -22,8 +28,14 @@ struct triage {
     struct error *error;
 };
 
-static bool has_budget(const struct fuzz *fuzz) {
-    return fuzz->shrink_effort < FIRST_EFFORT + fuzz->cases / CASES_FOR_A_UNIT;
+static int64_t budget_of(const struct fuzz *fuzz) {
+    return FIRST_EFFORT + fuzz->cases / CASES_FOR_A_UNIT;
+}
+
+static int64_t most_effort_for(const struct fuzz *fuzz, const struct finding *finding) {
+    const int divisor = *finding->result.deviation ? KNOWN_DIVISOR : 1;
+    return (fuzz->shrink_effort < budget_of(fuzz) / divisor ? WHOLE_EFFORT : LEAST_EFFORT) /
+           divisor;
 }
 
 // STATUS_COUNT if the run has to stop.
@@ -69,7 +81,7 @@ static void shrink(struct triage *triage, bool keeps_sizes) {
         .supervisor = &fuzz->supervisor,
         .problem = finding->problem,
         .result = finding->result,
-        .most_effort = has_budget(fuzz) ? WHOLE_EFFORT : LEAST_EFFORT,
+        .most_effort = most_effort_for(fuzz, finding),
         .fixed_options = fuzz->request->fixed,
         .keeps_sizes = keeps_sizes,
         .mixes_crashes = true,
@@ -107,8 +119,9 @@ static void find_whether_it_recurs(struct triage *triage) {
 static struct finding *shrink_and_match(struct triage *triage) {
     const struct findings *findings = &triage->fuzz->findings;
     struct finding *finding = triage->finding;
-    find_whether_it_recurs(triage);
-    if (finding->recurs)
+    if (!*finding->result.deviation)
+        find_whether_it_recurs(triage);
+    if (finding->recurs && !(*finding->result.deviation && findings_find_same(findings, finding)))
         shrink(triage, true);
     struct finding *same = findings_find_same(findings, finding);
     if (same || !finding->recurs)
@@ -123,8 +136,8 @@ static struct finding *match_at_once(const struct fuzz *fuzz, const struct findi
     if (*finding->result.deviation)
         return findings_find_same(&fuzz->findings, finding);
     struct finding *likely = findings_find_likely(&fuzz->findings, finding);
-    const bool deserves_look =
-        likely && has_budget(fuzz) && fuzz->cases % (1 + likely->occurrences / 8) == 0;
+    const bool deserves_look = likely && fuzz->shrink_effort < budget_of(fuzz) &&
+                               fuzz->cases % (1 + likely->occurrences / 8) == 0;
     return deserves_look ? NULL : likely;
 }
 

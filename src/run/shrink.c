@@ -37,6 +37,10 @@ static bool is_crash_or_wrong(enum status status) {
     return status == STATUS_CRASHED || status == STATUS_FAILED;
 }
 
+static bool is_at_edges(const struct result *result) {
+    return strcmp(result->check.data, "edges") == 0;
+}
+
 // A tiny case may be too small to diagnose, but one with another diagnosis is another bug. So is a
 // known bug, if the case had none.
 static bool fails_alike(const struct search *search, const struct result *result) {
@@ -45,7 +49,10 @@ static bool fails_alike(const struct search *search, const struct result *result
     const enum status status = result->outcome.status;
     const bool is_mixed = search->shrinking->mixes_crashes && is_crash_or_wrong(status) &&
                           is_crash_or_wrong(search->status);
-    return (status == search->status || is_mixed) && strcmp(result->deviation, deviation) == 0 &&
+    // Chosen extreme values show other bugs than random data does.
+    const bool has_same_data = is_at_edges(result) == is_at_edges(&search->shrinking->result);
+    return (status == search->status || is_mixed) && has_same_data &&
+           strcmp(result->deviation, deviation) == 0 &&
            (!*diagnosis || !*search->diagnosis || strcmp(diagnosis, search->diagnosis) == 0);
 }
 

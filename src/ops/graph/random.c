@@ -8,7 +8,7 @@ static void add_graph_quantization(struct dice *dice, const char *type) {
 }
 
 static void add_graph_steps(struct dice *dice) {
-    for (int steps = dice_below(dice, 4); steps > 0; steps--) {
+    for (int steps = dice_wide_one_in(dice, 2) ? 0 : dice_below(dice, 4); steps > 0; steps--) {
         if (dice_one_in(dice, 2)) {
             text_printf(dice->line, "+%s", dice_pick(dice, "add sub mul div max min"));
             text_printf(dice->line, ":f32:%s", dice_pick(dice, "common per_oc per_tensor 1 4"));
@@ -46,7 +46,7 @@ void graph_random_case(struct dice *dice) {
         text_printf(dice->line, "+quant:%s", type);
         add_graph_quantization(dice, type);
     }
-    text_add(dice->line, dice_wide_one_in(dice, 6) ? " --fuse=false" : "");
+    text_add(dice->line, dice_wide_one_in(dice, 3) ? " --fuse=false" : "");
     text_printf(dice->line, " mb%d", 1 + dice_below(dice, 3));
     text_printf(dice->line, "ic%d", dice_size(dice, 40));
     for (const char *axis = &"dhw"[dice_below(dice, 3)]; *axis; axis++) {

@@ -102,9 +102,12 @@ static bool is_past_the_last_tap(const struct suspect *suspect, const int64_t *p
 }
 
 static bool deconv_columns_past_input(const struct suspect *suspect) {
-    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
-           suspect->problem->window.axes[2].output > last_reached_column(suspect) + 1 &&
-           suspect_is_wrong_only(suspect, is_past_the_last_tap);
+    const struct problem *problem = suspect->problem;
+    const bool is_compensated = problem->dtypes[MAIN_SRC] == DTYPE_S8 ||
+                                quantization_has(&problem->zero_points, QUANTIZED_SRC);
+    return dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
+           problem->window.axes[2].output > last_reached_column(suspect) + 1 &&
+           (is_compensated || suspect_is_wrong_only(suspect, is_past_the_last_tap));
 }
 
 static bool depthwise_sum_scale(const struct suspect *suspect) {

@@ -34,7 +34,8 @@ static bool gemm_conv_channels_first(const struct suspect *suspect) {
     const struct problem *problem = suspect->problem;
     const char *other_tag = problem->tags[is_conv ? MAIN_DST : MAIN_SRC].text;
     if (!is_conv || !problem_is_forward(problem))
-        return (is_conv ? window->input_channels : window->output_channels) == 1 &&
+        return ((is_conv ? window->input_channels : window->output_channels) == 1 ||
+                positions_of(suspect->dst) == 1) &&
                text_starts_with(other_tag, "ab");
     return symptoms_isa_has_avx512(suspect->symptoms) && window->input_channels == 1 &&
            tag_order_is_row_major(suspect->dst) && !tag_order_is_channels_last(suspect->dst);
