@@ -38,7 +38,7 @@ int random_minibatch(struct dice *dice) {
 }
 
 void random_binary_post_op(struct dice *dice, int rank) {
-    if (dice_wide_one_in(dice, 20)) {
+    if (dice_wide_one_in(dice, 40)) {
         text_printf(dice->line, "select:%s", dice_pick(dice, "f32 f32 s8 bf16"));
         text_printf(dice->line, ".%d", dice_below(dice, 1 << rank));
         return;

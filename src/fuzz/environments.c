@@ -9,21 +9,12 @@
 // listed already.
 static void find_older_isas(struct environments *environments, struct supervisor *supervisor,
                             struct problem *problem, const char *newest) {
-    static const char *const limits[] = {"sse41",
-                                         "avx",
-                                         "avx2",
-                                         "avx2_vnni",
-                                         "avx2_vnni_2",
-                                         "avx512_core",
-                                         "avx512_core_vnni",
-                                         "avx512_core_bf16",
-                                         "avx512_core_fp16",
-                                         "avx512_core_amx"};
+    const int limits = option_get(OPTION_ISA)->choices.count;
     struct words seen = {0};
     struct error ignored;
     words_add(&seen, newest, 0);
-    for (int i = 0; i < COUNT_OF(limits); i++) {
-        option_apply(OPTION_ISA, limits[i], problem, &ignored);
+    for (int isa = 1; isa < limits && environments->older_count < MOST_OLDER_ISAS; isa++) {
+        problem->settings.environment.isa = isa;
         const struct environment *environment = &problem->settings.environment;
         const struct device_info *device = supervisor_prepare(supervisor, environment, &ignored);
         if (device && !words_contain(&seen, device->isa)) {

@@ -19,7 +19,7 @@ enum {
 };
 
 // In steps of a plain kernel. Many small cases find more than a few large ones.
-#define SMALL_COST 1e6
+#define SMALL_COST 4e5
 #define LARGEST_COST 2e8
 
 enum stream { STREAM_ROUNDS, STREAM_CASES };

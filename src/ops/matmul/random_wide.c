@@ -54,7 +54,7 @@ static void add_grouped(struct dice *dice, const char **lead, const struct choic
     const bool is_src = *name == 's';
     const char *mask = dice_pick(dice, "per_ocic per_ocic per_ocic per_tensor");
     const int group = dice_one_in(dice, 5)    ? choices->k
-                      : dice_one_in(dice, 10) ? 1
+                      : dice_one_in(dice, 24) ? 1
                                               : choices->group;
     const int across = !is_src && choices->n % 16 == 0 && dice_one_in(dice, 6) ? 16 : 1;
     text_printf(dice->line, "%s%s:%s:%s:%dx%d", *lead, name, mask, dice_pick(dice, types),
@@ -80,8 +80,8 @@ static void add_scales(struct dice *dice, const struct choices *choices) {
         random_entry(dice, &lead, "wei", "per_oc per_oc per_oc per_oc:bf16 per_oc:f16",
                      dice_pick(dice, "0.25 4 0.37 0.0031 13 0.5:bf16 2:f16"));
     if (dice_one_in(dice, 2))
-        random_entry(dice, &lead, "dst", dice_one_in(dice, 20) ? "per_oc" : NULL,
-                     dice_pick(dice, "0.25 0.5 2 4 0.37 1.7 13 0.5:bf16 2:f16"));
+        random_entry(dice, &lead, "dst", dice_one_in(dice, 40) ? "per_oc" : NULL,
+                     dice_pick(dice, "0.25 0.5 1 2 4 0.37 0.011 1.7 13 0.5:bf16"));
 }
 
 static void add_zero_points(struct dice *dice, const struct choices *choices) {
@@ -104,7 +104,7 @@ static void add_zero_points(struct dice *dice, const struct choices *choices) {
 
 static void add_tag(struct dice *dice, const char *option, int rank, const char *usual) {
     static const char *const transposed[] = {"ba", "acb", "abdc", "abced"};
-    const int kind = dice_below(dice, *option == 'd' ? 16 : 6);
+    const int kind = dice_below(dice, *option == 'd' ? 8 : 6);
     text_printf(dice->line, " --%s=%s", option,
                 kind == 0   ? transposed[rank - 2]
                 : kind == 1 ? random_order(dice, rank).text
@@ -113,13 +113,13 @@ static void add_tag(struct dice *dice, const char *option, int rank, const char 
 
 // Rows and columns of one element have kernels of their own, and long ones are split in blocks.
 static int matrix_size(struct dice *dice, int most) {
-    if (dice_one_in(dice, 7))
+    if (dice_one_in(dice, 5))
         return dice_one_in(dice, 40) ? 0 : 1;
     return dice_size(dice, dice_one_in(dice, 8) ? 8 * most : most);
 }
 
 static void choose_sizes(struct dice *dice, struct choices *choices) {
-    choices->rank = dice_one_in(dice, 2) ? 2 : dice_one_in(dice, 12) ? 5 : 3 + dice_below(dice, 2);
+    choices->rank = dice_one_in(dice, 3) ? 2 : dice_one_in(dice, 12) ? 5 : 3 + dice_below(dice, 2);
     choices->m = matrix_size(dice, 40);
     choices->n = matrix_size(dice, 100);
     choices->k = matrix_size(dice, dice_one_in(dice, 8) ? 600 : 130);

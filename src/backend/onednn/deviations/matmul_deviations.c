@@ -155,9 +155,9 @@ static bool brg_permuted_batches(const struct suspect *suspect) {
 
 static bool gemm_permuted_dst(const struct suspect *suspect) {
     const struct argument *dst = suspect->dst;
-    return (has_batch_within_matrix(dst) ||
-            (!argument_is_free(dst) && !dst->strides.rank && !suspect_has_tag(dst, "abx"))) &&
-           suspect_has_operand(suspect, suspect_is_partly_broadcast);
+    const bool is_plain =
+        argument_is_free(dst) || suspect_has_tag(dst, "abx") || dst->strides.rank == 2;
+    return !is_plain && suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
 static bool gemm_runtime_operand(const struct suspect *suspect) {
@@ -195,7 +195,8 @@ static const struct deviation deviations[] = {
     {"gemm-permuted-dst", "matmul", "gemm:jit", MISREAD_OPERAND " crash", gemm_permuted_dst},
     {"gemm-run-time-operand", "matmul", "gemm:jit", MISREAD_OPERAND " crash", gemm_runtime_operand},
     {"gemv-saturates", "matmul", "gemm:jit", "wrong hypothesis", gemv_saturates},
-    {"gemv-transposed-operand", "matmul", "brg_matmul", MISREAD_OPERAND, gemv_transposed_operand},
+    {"gemv-transposed-operand", "matmul", "brg_matmul", MISREAD_OPERAND, gemv_transposed_operand,
+     13},
     {"brg-strided-dst-operand", "matmul", "brg_matmul", MISREAD_OPERAND " crash",
      brg_strided_dst_operand},
 };

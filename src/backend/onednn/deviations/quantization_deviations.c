@@ -35,10 +35,14 @@ static bool narrow_dst_scale(const struct suspect *suspect) {
     return is_narrow(scale_of(suspect, QUANTIZED_DST));
 }
 
+// Weights that are packed for a bf16 src are copied by other code.
 static bool has_4_bit_zero_points(const struct suspect *suspect) {
     const struct argument *zero_points = zero_point_of(suspect, QUANTIZED_WEI);
+    const struct argument *weights = signature_get(suspect->signature, PORT_WEI, 0);
+    const bool is_packed =
+        argument_is_free(weights) && weights->shape.rank < 4 && suspect->src->dtype == DTYPE_BF16;
     return varies(zero_points) && bits_of(zero_points->dtype) == 4 &&
-           bits_of(suspect->problem->dtypes[MAIN_WEI]) == 8;
+           bits_of(weights->dtype) == 8 && !is_packed;
 }
 
 static bool zero_point_groups_along_n(const struct suspect *suspect) {
@@ -47,8 +51,9 @@ static bool zero_point_groups_along_n(const struct suspect *suspect) {
 }
 
 static bool odd_4_bit_columns(const struct suspect *suspect) {
-    return bits_of(suspect->problem->dtypes[MAIN_WEI]) == 4 &&
-           suspect_last_size_of(suspect->dst) % 2;
+    const struct argument *weights = signature_get(suspect->signature, PORT_WEI, 0);
+    return bits_of(weights->dtype) == 4 && suspect_last_size_of(weights) % 2 &&
+           (!argument_is_free(weights) || suspect_last_size_of(suspect->src) == 1);
 }
 
 static bool zero_point_of_floats(const struct suspect *suspect) {
