@@ -64,6 +64,15 @@ static bool read_option(struct reader *reader, const char *word, enum option_id 
             FAIL(error, "fuzz takes one library, or an older and a newer one"));
 }
 
+static bool find_option(const struct flag *flag, enum option_id *id, struct error *error) {
+    if (!option_find(flag->name, NULL, id, error))
+        return false;
+    if (!is_usable(*id))
+        return FAIL(error, "it is not an option of 'dnnprobe fuzz'");
+    return flag->value || FAIL(error, "it needs a value, joined by '=': --%s=%s", flag->name,
+                               option_get(*id)->value_name);
+}
+
 static bool read_word(struct reader *reader, const char *word, struct error *error) {
     struct fuzz_input *input = reader->input;
     if (strcmp(word, "-v1") == 0)
@@ -77,17 +86,11 @@ static bool read_word(struct reader *reader, const char *word, struct error *err
         return FAIL(error, "dnnprobe does not have this driver");
     if (op)
         add_op(&input->request, op);
-    else if (!option_find(flag.name, NULL, &id, error))
+    else if (!find_option(&flag, &id, error) || !read_option(reader, word, id, flag.value, error))
         return false;
-    else if (!is_usable(id))
-        return FAIL(error, "it is not an option of 'dnnprobe fuzz'");
-    else if (!flag.value)
-        return FAIL(error, "it needs a value, joined by '=': --%s=%s", flag.name,
-                    option_get(id)->value_name);
-    else if (!read_option(reader, word, id, flag.value, error))
-        return false;
-    if (op || id == OPTION_SHARD || id == OPTION_FAIL_ON ||
-        (!option_is_for_run(id) && id != OPTION_SEED)) {
+    const bool decides_cases = op || id == OPTION_SHARD || id == OPTION_FAIL_ON ||
+                               (!option_is_for_run(id) && id != OPTION_SEED);
+    if (decides_cases) {
         text_add(&input->arguments, " ");
         words_quote(&input->arguments, word);
     }
@@ -141,7 +144,7 @@ static bool read_budget(struct fuzz_input *input, struct error *error) {
     const char *time = values[OPTION_TIME];
     if (!number_parse_float(time ? time : option_get(OPTION_TIME)->default_text, &seconds, error))
         return FAIL_IN(error, "--time");
-    input->seconds = seconds;
+    input->seconds = (double)seconds;
     return seconds > 0 || FAIL(error, "--time must be above 0 seconds");
 }
 
