@@ -1,73 +1,12 @@
 // Exported programs must build with their own command, without a warning, and end as dnnprobe did.
 #include <stdio.h>
 
+#include "support/exported.h"
 #include "support/testing.h"
 #include "support/tool.h"
 
-#define WRAPPED "--lib=\"$WRAPPER\" "
 #define CONV "--conv mb2ic19ih9oc37kh3ph1"
 #define MATMUL "--matmul --bia-dt=f32 33x130:130x45"
-
-// A sanitized wrapper loads only into a sanitized program. That also checks the helpers.
-#ifdef __SANITIZE_ADDRESS__
-#define WRAPPER_FLAGS "-fsanitize=address,undefined"
-#else
-#define WRAPPER_FLAGS ""
-#endif
-
-enum { RIGHT, WRONG, REFUSED };
-
-// Exports a case to repro.c, with the bug planted if there is one. False if the case is skipped.
-static bool export_case(const char *bug, const char *arguments) {
-    const struct tool_run *run =
-        tool_shell("DNNPROBE_TEST_BUG=%s \"$DNNPROBE\" export %s%s >repro.c", bug ? bug : "",
-                   bug ? WRAPPED : "", arguments);
-    if (run->code != 0 && !strstr(run->output, "the case is skipped"))
-        fail_msg("%s: %s", arguments, run->output);
-    return run->code == 0;
-}
-
-static void build_program(const char *flags) {
-    const struct tool_run *run = tool_shell(
-        "eval \"$(sed -n 's|^// Build: ||p' repro.c) -std=c11 -Wall -Wextra -Werror %s\"", flags);
-    if (run->code != 0 || *run->output)
-        fail_msg("%s", run->output);
-}
-
-static const struct tool_run *run_program(const char *bug) {
-    return tool_shell("DNNPROBE_TEST_BUG=%s ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ./repro",
-                      bug ? bug : "");
-}
-
-static void assert_program_ends(const char *bug, int code, const char *arguments) {
-    const struct tool_run *run = run_program(bug);
-    if (run->code != code)
-        fail_msg("%s exits with %d and not %d: %s", arguments, run->code, code, run->output);
-}
-
-// The exit status that the result in the head comment calls for.
-static int promised_code(void) {
-    const char *status =
-        tool_shell("sed -n 's|^// Result: *\\([A-Z_]*\\).*|\\1|p' repro.c")->output;
-    assert_true(strlen(status) > 1);
-    return strstr("PASSED\nMISTRUSTED\nINITIALIZED\n", status)    ? RIGHT
-           : strstr("UNIMPLEMENTED\nINVALID_ARGUMENTS\n", status) ? REFUSED
-                                                                  : WRONG;
-}
-
-// Returns the program's exit status, or -1 if the case is skipped on this machine.
-static int assert_same_verdict(const char *arguments) {
-    if (!export_case(NULL, arguments))
-        return -1;
-    const int code = promised_code();
-    build_program("");
-    assert_program_ends(NULL, code, arguments);
-    return code;
-}
-
-static long count_lines(void) {
-    return strtol(tool_shell("wc -l <repro.c")->output, NULL, 10);
-}
 
 // Whether these fail in one run depends on the scheduler, or on what the heap holds.
 static bool fails_by_chance(const char *line) {
@@ -146,20 +85,20 @@ static const struct planted {
 // The same program must pass once the bug is fixed.
 static void planted_bug_is_reproduced(void **state) {
     const struct planted *row = *state;
-    assert_true(export_case(row->bug, row->arguments));
-    assert_int_equal(promised_code(), WRONG);
-    assert_between(count_lines(), 100, 600);
-    build_program(WRAPPER_FLAGS);
-    const struct tool_run *run = run_program(row->bug);
+    assert_true(exported_write(row->bug, row->arguments));
+    assert_int_equal(exported_promise(), WRONG);
+    assert_between(exported_lines(), 100, 600);
+    exported_build(WRAPPER_FLAGS);
+    const struct tool_run *run = exported_run(row->bug);
     assert_contains(run->output, row->complaint);
     assert_int_equal(run->code, WRONG);
     assert_program_ends("none", RIGHT, row->arguments);
 }
 
 TEST(a_failure_in_a_later_pass_gets_earlier_executions_only_if_it_needs_them) {
-    assert_true(export_case("nan-to-zero", "--eltwise --alg=tanh 4x33"));
+    assert_true(exported_write("nan-to-zero", "--eltwise --alg=tanh 4x33"));
     assert_int_not_equal(tool_shell("grep -e run_earlier -e placement repro.c")->code, 0);
-    assert_true(export_case("wei-cached", MATMUL));
+    assert_true(exported_write("wei-cached", MATMUL));
     assert_int_equal(tool_shell("grep run_earlier repro.c")->code, 0);
 }
 
@@ -173,8 +112,8 @@ TEST(a_program_holds_on_an_older_instruction_set) {
 }
 
 TEST(a_refusal_has_an_exit_status_of_its_own) {
-    assert_true(export_case("lost-kernel", MATMUL));
-    build_program(WRAPPER_FLAGS);
+    assert_true(exported_write("lost-kernel", MATMUL));
+    exported_build(WRAPPER_FLAGS);
     assert_program_ends("lost-kernel", REFUSED, MATMUL);
     assert_program_ends("none", RIGHT, MATMUL);
 }
@@ -189,9 +128,9 @@ TEST(random_cases_of_every_op_end_alike) {
     while (fgets(line, sizeof line, cases)) {
         line[strcspn(line, "\n")] = '\0';
         // A library's bug may depend on chance, so only passing cases count.
-        if (!export_case(NULL, line) || promised_code() != RIGHT)
+        if (!exported_write(NULL, line) || exported_promise() != RIGHT)
             continue;
-        build_program("");
+        exported_build("");
         assert_program_ends(NULL, RIGHT, line);
         right++;
     }
@@ -232,28 +171,28 @@ TEST(each_feature_of_a_case_reaches_the_program) {
 }
 
 TEST(a_program_has_only_the_helpers_that_it_needs) {
-    assert_true(export_case(NULL, "--reorder --stag=ab --dtag=ab 2x3"));
+    assert_true(exported_write(NULL, "--reorder --stag=ab --dtag=ab 2x3"));
     const char *program = tool_shell("cat repro.c")->output;
     static const char *const absent[] = {"offset_of", "generate",   "dnnl_bf16",
                                          "fork",      "dnnl_graph", "//["};
     for (int i = 0; i < COUNT_OF(absent); i++)
         assert_lacks(program, absent[i]);
-    assert_between(count_lines(), 100, 230);
+    assert_between(exported_lines(), 100, 230);
 }
 
 TEST(a_large_case_has_a_short_program) {
     static const char *const lines[] = {
         "--conv --attr-post-ops=sum+relu mb2ic64ih28oc64kh3ph1",
         "--matmul --dt=u8:s8:s8 --attr-zero-points=src:common:3 200x300:300x400",
-        "--matmul --dt=f32:u8:f32 --attr-fpmath=strict:true "
-        "--attr-zero-points=wei:per_ocic:u8:32x1 8x512:512x200",
+        ("--matmul --dt=f32:u8:f32 --attr-fpmath=strict:true "
+         "--attr-zero-points=wei:per_ocic:u8:32x1 8x512:512x200"),
         "--eltwise --alg=tanh 64x100x100",
         "--softmax 300x1000",
         "--lnorm --dir=BWD_DW --flags=CH 300x768",
     };
     for (int i = 0; i < COUNT_OF(lines); i++) {
         assert_int_equal(assert_same_verdict(lines[i]), RIGHT);
-        assert_between(count_lines(), 100, 500);
+        assert_between(exported_lines(), 100, 500);
         // The generator gives dnnprobe's own data wherever a plain rule made that.
         assert_int_equal(tool_shell("grep -q 'repeat a part' repro.c")->code != 0, i < 4);
     }
@@ -269,15 +208,15 @@ TEST(the_users_data_is_in_the_program) {
     char arguments[256];
     text_format(arguments, sizeof arguments, "--data=%s --matmul 3x4:4x5",
                 tool_text(run, 0, "check.saved"));
-    assert_true(export_case("src-tf32", "--seed=7 --matmul 3x4:4x5"));
+    assert_true(exported_write("src-tf32", "--seed=7 --matmul 3x4:4x5"));
     tool_shell("sed -n '/src_values.. =/,/}/p' repro.c >seeded");
-    assert_true(export_case("src-tf32", arguments));
+    assert_true(exported_write("src-tf32", arguments));
     assert_int_equal(
         tool_shell(
             "rm -r saved; test -s seeded && sed -n '/src_values.. =/,/}/p' repro.c | cmp seeded")
             ->code,
         0);
-    build_program(WRAPPER_FLAGS);
+    exported_build(WRAPPER_FLAGS);
     assert_program_ends("src-tf32", WRONG, arguments);
     assert_program_ends("none", RIGHT, arguments);
 }
@@ -286,7 +225,7 @@ TEST(names_and_paths_stay_text) {
     static const char *const lines[] = {
         "--matmul '2x3:3x4_n*/\\'",
         "--matmul '2x3:3x4_n?\?/'",
-        "--matmul '2x3:3x4_n\xe2\x80\xae%s%n'",
+        "--matmul '2x3:3x4_n\xe2\x80\xae%s%n'", // NOLINT(misc-misleading-bidirectional)
         "--matmul '--skip-impl=\");x$1\\' 2x3:3x4",
         "'--data=a b;$(false)*/' --matmul 2x3:3x4",
     };
@@ -294,8 +233,8 @@ TEST(names_and_paths_stay_text) {
         tool_text(tool_run("src-tf32", "--save-failed=saved --matmul 2x3:3x4"), 0, "check.saved");
     assert_int_equal(tool_shell("mv %s 'a b;$(false)*' && rmdir saved", saved)->code, 0);
     for (int i = 0; i < COUNT_OF(lines); i++) {
-        assert_true(export_case(NULL, lines[i]));
-        build_program("");
+        assert_true(exported_write(NULL, lines[i]));
+        exported_build("");
         assert_program_ends(NULL, RIGHT, lines[i]);
     }
 }
@@ -324,7 +263,7 @@ TEST(what_cannot_be_exported_is_refused_with_its_cause) {
         const struct tool_run *run = tool_shell("\"$DNNPROBE\" export %s >repro.c", rows[i][0]);
         assert_contains(run->output, rows[i][1]);
         assert_int_equal(run->code, 2);
-        assert_int_equal(count_lines(), 0);
+        assert_int_equal(exported_lines(), 0);
     }
     assert_int_equal(tool_shell("\"$DNNPROBE\" export --lib=./none --matmul 2x3:3x4")->code, 4);
     assert_int_equal(tool_shell("\"$DNNPROBE\" export --matmul 2x3:3x4 >/dev/full")->code, 4);

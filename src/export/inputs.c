@@ -78,7 +78,7 @@ static void add_table(struct draft *draft, const char *type, const char *name, c
                       struct text *items) {
     char key[96];
     text_format(key, sizeof key, "%s_%s", name, suffix);
-    if ((*lookup_at(&draft->table_names, key))++) {
+    if (!items->data || (*lookup_at(&draft->table_names, key))++) {
         text_free(items);
         return;
     }
