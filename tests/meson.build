@@ -33,7 +33,8 @@ test_environment = environment({
 if get_option('b_sanitize') != 'none'
   # The sanitizers' runtime would load the system's libstdc++, which may be too old for oneDNN.
   test_environment.prepend('LD_LIBRARY_PATH', fs.parent(onednn_library))
-  test_environment.set('ASAN_OPTIONS', 'allocator_may_return_null=1:handle_segv=0:handle_abort=0')
+  test_environment.set('ASAN_OPTIONS',
+    'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0')
   test_environment.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 endif
 
