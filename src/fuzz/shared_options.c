@@ -63,9 +63,10 @@ void shared_options_draw(struct dice *dice, struct problem *problem) {
     draw_strides(dice, problem);
     draw_host_scalars(dice, &problem->scales);
     draw_host_scalars(dice, &problem->zero_points);
-    // A kernel that overruns the user's scratchpad fails at once. One that overruns the library's
-    // damages the heap, and may fail a later case instead.
-    draw_option(dice, problem, OPTION_SCRATCHPAD, 1, "user user user library");
+    // The user's scratchpad brings the check with two threads, which is slow on a busy machine. But
+    // an overrun of it fails at once, and not in a later case, and gaps are what kernels miscount.
+    const bool has_gaps = problem->strides[MAIN_SRC].rank || problem->strides[MAIN_DST].rank;
+    draw_option(dice, problem, OPTION_SCRATCHPAD, has_gaps ? 1 : 16, "user");
     draw_option(dice, problem, OPTION_DETERMINISTIC, 16, "true");
     draw_option(dice, problem, OPTION_ACCUMULATION, 24,
                 "relaxed relaxed relaxed any any f32 s32 f16");

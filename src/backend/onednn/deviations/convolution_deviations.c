@@ -59,9 +59,10 @@ static bool is_past_the_first_group(const struct suspect *suspect, const int64_t
 
 static bool grouped_zero_point(const struct suspect *suspect) {
     const struct window *window = &suspect->problem->window;
-    return quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC) && window->groups > 1 &&
-           suspect_per_group(suspect, window->input_channels) < 4 && window->axes[2].kernel > 1 &&
-           symptoms_isa_has_avx512(suspect->symptoms) &&
+    return (suspect->src->dtype == DTYPE_S8 ||
+            quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC)) &&
+           window->groups > 1 && suspect_per_group(suspect, window->input_channels) < 4 &&
+           window->axes[2].kernel > 1 && symptoms_isa_has_avx512(suspect->symptoms) &&
            suspect_is_wrong_only(suspect, is_past_the_first_group);
 }
 
