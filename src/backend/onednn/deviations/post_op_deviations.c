@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "ops/eltwise.h"
 #include "ops/pool/pool.h"
+#include "ops/softmax/softmax.h"
 
 static bool is_blocked(const struct argument *argument) {
     return strpbrk(argument->tag.text, "0123456789");
@@ -110,8 +111,9 @@ static bool has_padded_dst(const struct suspect *suspect) {
 }
 
 static bool binary_strided_scalar(const struct suspect *suspect) {
+    const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
     return strstr(suspect->symptoms->reason, "creating") && suspect->dst->shape.rank == 1 &&
-           dtype_is_int8(suspect->dst->dtype) && suspect->problem->strides[MAIN_WEI].rank;
+           dtype_is_int8(suspect->dst->dtype) && (second->strides.rank || is_blocked(second));
 }
 
 static bool operand_one_position(const struct suspect *suspect) {
@@ -122,6 +124,12 @@ static bool operand_one_position(const struct suspect *suspect) {
             suspect_kernel_has(suspect, "jit:")) &&
            !argument_is_free(dst) && suspect_strides_of(dst).rank && !suspect_has_tag(dst, "axb") &&
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
+}
+
+static bool softmax_axis_blocked_twice(const struct suspect *suspect) {
+    const char *first = suspect->src ? strpbrk(suspect->src->tag.text, "0123456789") : NULL;
+    const char letter = (char)('a' + softmax_params(suspect->problem)->axis);
+    return first && strchr(first, letter) != strrchr(first, letter);
 }
 
 static const struct deviation deviations[] = {
@@ -141,6 +149,7 @@ static const struct deviation deviations[] = {
     {"lnorm-leaves-padding", "lnorm", "ref", "dirty-padding", has_padded_dst},
     {"binary-strided-scalar", "binary", "", "late-crash", binary_strided_scalar},
     {"conv-operand-one-position", NULL, "", MISREAD_OPERAND, operand_one_position},
+    {"softmax-axis-blocked-twice", "softmax", "jit", ANY_DAMAGE, softmax_axis_blocked_twice},
 };
 
 const char *post_op_deviations_find(const struct suspect *suspect) {

@@ -53,7 +53,7 @@ static bool zero_point_groups_along_n(const struct suspect *suspect) {
 static bool odd_4_bit_columns(const struct suspect *suspect) {
     const struct argument *weights = signature_get(suspect->signature, PORT_WEI, 0);
     return bits_of(weights->dtype) == 4 && suspect_last_size_of(weights) % 2 &&
-           (!argument_is_free(weights) || suspect_last_size_of(suspect->src) == 1);
+           (!argument_is_free(weights) || suspect_last_size_of(suspect->src) % 2);
 }
 
 static bool zero_point_of_floats(const struct suspect *suspect) {
