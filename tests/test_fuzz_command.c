@@ -130,6 +130,18 @@ TEST(failures_are_one_if_they_need_the_same_things_of_one_kernel) {
     findings_free(&findings);
 }
 
+TEST(one_common_need_is_enough_only_with_the_same_diagnosis) {
+    struct findings findings = {0};
+    struct finding *other = failure_of("brg", "--matmul --dt=u8:s8:s32 --dtag=ba 1x1:1x2");
+    findings_add(&findings, failure_of("brg", "--matmul --dtag=ba 1x1:1x2"));
+    assert_null(findings_find_same(&findings, other));
+    check_result_diagnose(&findings.at[0]->result.check, "unwritten", "");
+    check_result_diagnose(&other->result.check, "unwritten", "");
+    assert_non_null(findings_find_same(&findings, other));
+    finding_free(other);
+    findings_free(&findings);
+}
+
 TEST(a_healthy_library_passes_and_the_summary_counts_its_cases) {
     const struct tool_run *run = tool_run(NULL, "fuzz " HEALTHY " --count=60");
     assert_int_equal(run->code, 0);
@@ -308,6 +320,7 @@ int main(void) {
         cmocka_unit_test(only_wide_dice_pick_the_words_after_the_bar),
         cmocka_unit_test(a_pair_is_new_once_on_each_kernel),
         cmocka_unit_test(failures_are_one_if_they_need_the_same_things_of_one_kernel),
+        cmocka_unit_test(one_common_need_is_enough_only_with_the_same_diagnosis),
         cmocka_unit_test(a_healthy_library_passes_and_the_summary_counts_its_cases),
         cmocka_unit_test(a_planted_bug_is_shrunk_reported_once_and_written_as_a_case_file),
         cmocka_unit_test(a_crash_costs_one_case),

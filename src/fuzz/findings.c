@@ -20,12 +20,13 @@ static bool is_comparable(const struct finding *a, const struct finding *b) {
 }
 
 // A smaller case with the same bug may need one more option, such as a post-op that moves the work
-// to another path. But a bug that needs next to nothing must not swallow all others of its kernel.
-static bool has_same_needs(const struct triggers *a, const struct triggers *b) {
+// to another path. But a bug that needs next to nothing must not swallow all others of its kernel,
+// so the two must have `least` needs in common.
+static bool has_same_needs(const struct triggers *a, const struct triggers *b, int least) {
     const struct triggers *fewer = a->needs.count <= b->needs.count ? a : b;
     const struct triggers *more = fewer == a ? b : a;
     return triggers_contain(more, fewer) &&
-           (fewer->needs.count >= 2 || fewer->needs.count == more->needs.count);
+           (fewer->needs.count >= least || fewer->needs.count == more->needs.count);
 }
 
 static bool is_same(const struct finding *a, const struct finding *b) {
@@ -39,7 +40,8 @@ static bool is_same(const struct finding *a, const struct finding *b) {
                (has_same_site(a, b) || (a->result.outcome.status == STATUS_CRASHED &&
                                         b->result.outcome.status == STATUS_CRASHED));
     return (has_same_site(a, b) || has_same_diagnosis(a, b)) &&
-           has_same_needs(&a->triggers, &b->triggers);
+           has_same_needs(&a->triggers, &b->triggers,
+                          has_same_site(a, b) && has_same_diagnosis(a, b) ? 1 : 2);
 }
 
 struct finding *findings_find_same(const struct findings *findings, const struct finding *shrunk) {

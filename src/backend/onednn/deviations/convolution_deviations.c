@@ -157,6 +157,13 @@ static bool pinned_whole_weights(const struct suspect *suspect) {
            !suspect_kernel_has(suspect, "amx");
 }
 
+static bool gradient_of_few_planes(const struct suspect *suspect) {
+    const struct window_axis *depth = &suspect->problem->window.axes[0];
+    const int64_t planes = suspect_is_op(suspect, "conv") ? depth->input : depth->output;
+    return is_convolution(suspect) && argument_is(suspect->dst, PORT_DIFF_WEI) &&
+           depth->padding > 0 && planes < window_reach(depth);
+}
+
 static const struct deviation deviations[] = {
     {"gemm-conv-narrow-bias", "conv", "gemm_s8", ANY_VALUES, gemm_narrow_bias},
     {"brg-f32-with-narrow-weights", NULL, "brg", ANY_VALUES " crash", f32_with_narrow_weights},
@@ -180,6 +187,7 @@ static const struct deviation deviations[] = {
     {"sse41-depthwise-sum-tail", "conv", "jit_dw:sse41", MISREAD " crash", depthwise_sum_tail},
     {"ncsp-depthwise-without-layout", "conv", "ncsp", "other", has_free_layout},
     {"pinned-whole-weights", NULL, "brg_deconv", "wrong hypothesis", pinned_whole_weights},
+    {"bf16-gradient-of-few-planes", NULL, "jit_bf16", MISREAD " crash", gradient_of_few_planes},
 };
 
 const char *convolution_deviations_find(const struct suspect *suspect) {

@@ -164,8 +164,10 @@ static bool gemm_runtime_operand(const struct suspect *suspect) {
     return suspect->dst->runtime_mask && suspect_has_operand(suspect, NULL);
 }
 
+// A thread's share of a matrix can be one column too.
 static bool gemv_saturates(const struct suspect *suspect) {
-    return suspect->src->dtype == DTYPE_S8 && suspect_last_size_of(suspect->dst) == 1 &&
+    return suspect->src->dtype == DTYPE_S8 &&
+           suspect_last_size_of(suspect->dst) <= (int64_t)suspect->symptoms->device->threads &&
            symptoms_isa_has_avx512(suspect->symptoms) && !symptoms_isa_has_vnni(suspect->symptoms);
 }
 

@@ -132,6 +132,11 @@ static bool softmax_axis_blocked_twice(const struct suspect *suspect) {
     return first && strchr(first, letter) != strrchr(first, letter);
 }
 
+static bool clip_below_zero_wraps(const struct suspect *suspect) {
+    const struct eltwise_params *params = eltwise_params(suspect->problem);
+    return suspect->dst->dtype == DTYPE_U8 && params->algorithm == ALG_CLIP && params->beta < 0;
+}
+
 static const struct deviation deviations[] = {
     {"blocked-broadcast-operand", NULL, "", ANY_VALUES " crash", blocked_operand},
     {"select-condition-misread", NULL, "", ANY_DAMAGE, select_condition_misread},
@@ -150,6 +155,7 @@ static const struct deviation deviations[] = {
     {"binary-strided-scalar", "binary", "", "late-crash", binary_strided_scalar},
     {"conv-operand-one-position", NULL, "", MISREAD_OPERAND, operand_one_position},
     {"softmax-axis-blocked-twice", "softmax", "jit", ANY_DAMAGE, softmax_axis_blocked_twice},
+    {"u8-clip-below-zero", "eltwise", "jit_int8:avx512", "wrong hypothesis", clip_below_zero_wraps},
 };
 
 const char *post_op_deviations_find(const struct suspect *suspect) {
