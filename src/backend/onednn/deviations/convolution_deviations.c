@@ -98,17 +98,9 @@ static int64_t last_reached_column(const struct suspect *suspect) {
     return (width->input - 1) * width->stride - width->padding + window_reach(width) - 1;
 }
 
-static bool is_past_the_last_tap(const struct suspect *suspect, const int64_t *position) {
-    return position[suspect->dst->shape.rank - 1] > last_reached_column(suspect);
-}
-
 static bool deconv_columns_past_input(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    const bool is_compensated = problem->dtypes[MAIN_SRC] == DTYPE_S8 ||
-                                quantization_has(&problem->zero_points, QUANTIZED_SRC);
-    return dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
-           problem->window.axes[2].output > last_reached_column(suspect) + 1 &&
-           (is_compensated || suspect_is_wrong_only(suspect, is_past_the_last_tap));
+    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
+           suspect->problem->window.axes[2].output > last_reached_column(suspect) + 1;
 }
 
 static bool depthwise_sum_scale(const struct suspect *suspect) {
@@ -164,6 +156,15 @@ static bool gradient_of_few_planes(const struct suspect *suspect) {
            depth->padding > 0 && planes < window_reach(depth);
 }
 
+static bool only_dst_zero_point(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    return problem->dtypes[MAIN_SRC] == DTYPE_U8 && suspect->dst->dtype == DTYPE_S32 &&
+           quantization_has(&problem->zero_points, QUANTIZED_DST) &&
+           !quantization_has(&problem->zero_points, QUANTIZED_SRC) &&
+           quantization_is_empty(&problem->scales) && !problem->post_ops.count &&
+           !problem_bias_dtype(problem);
+}
+
 static const struct deviation deviations[] = {
     {"gemm-conv-narrow-bias", "conv", "gemm_s8", ANY_VALUES, gemm_narrow_bias},
     {"brg-f32-with-narrow-weights", NULL, "brg", ANY_VALUES " crash", f32_with_narrow_weights},
@@ -188,6 +189,8 @@ static const struct deviation deviations[] = {
     {"ncsp-depthwise-without-layout", "conv", "ncsp", "other", has_free_layout},
     {"pinned-whole-weights", NULL, "brg_deconv", "wrong hypothesis", pinned_whole_weights},
     {"bf16-gradient-of-few-planes", NULL, "jit_bf16", MISREAD " crash", gradient_of_few_planes},
+    {"brg-1x1-drops-dst-zero-point", NULL, "brgconv_1x1", "wrong attribute-ignored",
+     only_dst_zero_point},
 };
 
 const char *convolution_deviations_find(const struct suspect *suspect) {

@@ -183,6 +183,16 @@ static bool brg_strided_dst_operand(const struct suspect *suspect) {
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
+static bool is_permuted_4d_broadcast(const struct suspect *suspect,
+                                     const struct argument *operand) {
+    return operand->shape.rank > 3 && !suspect_has_tag(operand, "axb") &&
+           is_permuted_broadcast(suspect, operand);
+}
+
+static bool gemm_permuted_operand(const struct suspect *suspect) {
+    return suspect_has_operand(suspect, is_permuted_4d_broadcast);
+}
+
 static const struct deviation deviations[] = {
     {"matmul-empty-sum", "matmul", "", "unwritten", matmul_empty_sum},
     {"matmul-dst-scale-mask", "matmul", "", MISREAD " hypothesis", dst_scale_mask},
@@ -201,6 +211,7 @@ static const struct deviation deviations[] = {
      13},
     {"brg-strided-dst-operand", "matmul", "brg_matmul", MISREAD_OPERAND " crash",
      brg_strided_dst_operand},
+    {"gemm-permuted-operand", "matmul", "gemm:jit", MISREAD_OPERAND, gemm_permuted_operand},
 };
 
 const char *matmul_deviations_find(const struct suspect *suspect) {

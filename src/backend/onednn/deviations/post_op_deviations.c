@@ -39,7 +39,7 @@ static bool is_select(enum algorithm algorithm) {
 
 // A case that fails only on the mirrored data has met a negative condition.
 static bool select_condition_misread(const struct suspect *suspect) {
-    return (suspect_kernel_has(suspect, "jit") || suspect_kernel_has(suspect, "brg")) &&
+    return (suspect_kernel_has(suspect, "jit") || suspect_kernel_has(suspect, "br")) &&
            strcmp(suspect->symptoms->data, "mirrored") != 0 &&
            suspect_has_post_op(suspect, is_select);
 }
