@@ -64,15 +64,19 @@ static void choose_ties(const struct datagen *datagen) {
         ties_aim(datagen, (struct tie_request){datagen_rule(datagen, PORT_SRC, 0), NULL, 1});
 }
 
-// Each channel of each image is one point, which a sum of it must not take past the range of f32 or
-// s32.
+// Each channel of each image is one point, which shows a maximum that starts too high. A sum of it
+// must not pass the range of f32 or s32.
 static void choose_edges(const struct datagen *datagen) {
-    const struct edge_request request = {.most =
-                                             datagen->problem->dtypes[MAIN_SRC] == DTYPE_S32
-                                                 ? 0x1p30 / window_taps(&datagen->problem->window)
-                                                 : 1e30};
-    if (!problem_is_forward(datagen->problem) ||
-        !edge_points_has_function(datagen->problem, request))
+    const struct problem *problem = datagen->problem;
+    const bool takes_maximum = pool_params(problem)->algorithm == POOLING_MAX;
+    // A maximum may start from the lowest value of a float dst.
+    const struct dtype_info *dst = dtype_info(problem->dtypes[MAIN_DST]);
+    const double most_maximum = dst->is_integer ? (double)INFINITY : dst->highest;
+    const double most_sum = problem->dtypes[MAIN_SRC] == DTYPE_S32 ? 0x1p30 : 1e38;
+    const struct edge_request request = {
+        .most = takes_maximum ? most_maximum : most_sum / window_taps(&problem->window)};
+    if (!problem_is_forward(problem) ||
+        (!takes_maximum && !edge_points_has_function(problem, request)))
         return;
     struct fill_rule *src = datagen_rule(datagen, PORT_SRC, 0);
     const struct shape *shape = &datagen_argument(datagen, src)->shape;
