@@ -167,6 +167,7 @@ sources = files(
   'check/diagnose/diagnose.c',
   'check/diagnose/experiment.c',
   'check/diagnose/explain_failure.c',
+  'check/diagnose/function_range.c',
   'check/diagnose/hypotheses_accumulator.c',
   'check/diagnose/hypotheses_epilogue.c',
   'check/diagnose/hypotheses_graph.c',

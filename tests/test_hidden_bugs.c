@@ -26,9 +26,14 @@ static const struct planted planted[] = {
     {"read-after-dst", "--pool ic5ih9kh3", "over-read", "of dst"},
     {"read-after-scale", U8_MATMUL "--attr-scales=wei:per_oc " MATMUL, "over-read", "wei_scale"},
     {"read-before-operand", "--conv " POST_OPS "add:f32:per_oc " CONV, "over-read", "post_op_0"},
+    {"read-after-workspace", "--pool --dir=BWD_D --tag=axb ic5ih6oh3kh2sh2", "over-read",
+     "the workspace"},
     {"byte-after-src-used", F32_MATMUL, "over-read", "1 of 1485 values"},
     {"aligned-load", "--matmul 64x64:64x64", "needs-alignment", "element-aligned", "CRASHED"},
     {"aligned-store", U8_MATMUL MATMUL, "needs-alignment", NULL, "CRASHED"},
+    {"only-src-tested", "--binary 7x33:7x33", "needs-alignment", NULL, "CRASHED"},
+    {"only-dst-tested", "--matmul " MATMUL, "needs-alignment", NULL, "CRASHED"},
+    {"peeled-for-dst", "--eltwise 7x33", "needs-alignment", NULL, "CRASHED"},
     {"misaligned-head-wrong", "--matmul " LARGE_MATMUL, "needs-alignment"},
     {"scratchpad-not-cleared", "--conv --impl=gemm --attr-scratchpad=user " CONV,
      "uninitialised-scratchpad"},
@@ -45,6 +50,7 @@ static const struct planted planted[] = {
     {"dst-scale-cached", "--softmax --ddt=u8 --attr-scales=dst:common:0.004 7x33", "stale-state"},
     {"src-zero-point-cached", U8_MATMUL "--attr-zero-points=src:common:1 " MATMUL, "stale-state"},
     {"operand-cached", "--matmul " POST_OPS "mul:f32:per_oc " LARGE_MATMUL, "stale-state"},
+    {"scale-of-last-call", U8_MATMUL "--attr-scales=src:common:0.5 " MATMUL, "stale-state"},
     {"bias-kept-for-good", F32_MATMUL, "stale-state"},
     {"src-address-kept", F32_MATMUL, "stale-state"},
     {"dst-address-kept", F32_CONV, "stale-state"},
@@ -54,7 +60,7 @@ static const struct planted planted[] = {
     {"size-kept", REORDER "--runtime-dim-mask=1 6x5", "stale-state", "reused for 9x5"},
     {"last-thread-lost", TWO_THREADS F32_CONV, "thread-count"},
     {"last-thread-lost", "--threads=5 --matmul " LARGE_MATMUL, "thread-count"},
-    {"too-few-threads-crash", TWO_THREADS F32_MATMUL, "thread-count", "fewer threads", "CRASHED"},
+    {"too-few-threads-crash", TWO_THREADS F32_MATMUL, "thread-count", "one thread", "CRASHED"},
     {"too-few-threads-hang", TWO_THREADS "--timeout=2 " F32_MATMUL, "thread-count", NULL,
      "TIMEOUT"},
     // Concurrency.
@@ -76,6 +82,8 @@ static const struct planted planted[] = {
     {"exp-post-op-clamped", "--matmul " POST_OPS "exp 1x300:300x20", "function-range"},
     {"exp-post-op-clamped", "--matmul " POST_OPS "exp " LARGE_MATMUL, "function-range"},
     {"exp-never-zero", "--eltwise --alg=exp 4x33", "function-range"},
+    {"exp-post-op-clamped", "--matmul " POST_OPS "exp 16x64:64x32", "function-range"},
+    {"exp-post-op-clamped", "--conv " POST_OPS "exp mb1ic16ih10oc16kh3ph1", "function-range"},
     {"post-op-cut-over-early", "--matmul " POST_OPS "soft_relu:1 " MATMUL, "function-range"},
     {"small-inputs-zero", "--eltwise --alg=tanh 4x33", "function-range"},
     {"nan-to-zero", "--eltwise --alg=tanh 4x33", "nan-lost"},
@@ -84,6 +92,7 @@ static const struct planted planted[] = {
     {"infinity-clamped", REORDER "--dtag=ba 9x5", "infinity-lost"},
     {"zero-added", "--eltwise --alg=sqrt 4x33", "zero-sign-lost"},
     {"zero-added", "--binary --alg=mul 4x33:1x1", "zero-sign-lost"},
+    {"second-input-flushed", "--binary --alg=add 16x64:16x64", "subnormal-flushed"},
     {"subnormals-flushed", "--eltwise --alg=relu 4x33", "subnormal-flushed"},
     {"subnormals-flushed", REORDER "700x900", "subnormal-flushed"},
     {"flushes-inside", "--threads=1 --binary --alg=mul 4x33:4x33", "subnormal-flushed"},
@@ -128,7 +137,7 @@ TEST(timing_keeps_aligned_buffers) {
 }
 
 TEST(a_failure_lists_the_conditions_of_its_execution) {
-    const struct tool_run *run = tool_run("last-thread-lost", TWO_THREADS F32_MATMUL);
+    const struct tool_run *run = tool_run("last-thread-lost", TWO_THREADS "--matmul " LARGE_MATMUL);
     const json_t *conditions = json_object_get(
         json_object_get(json_array_get(json_object_get(run->json, "cases"), 0), "check"),
         "conditions");

@@ -39,6 +39,8 @@ struct kernel {
     // one. 0 for a kernel that rounds to nearest.
     int truncated_block;
     size_t scratch_bytes; // that the caller must provide
+    size_t
+        workspace_bytes; // that it may provide, for a forward pass to tell its backward one things
     struct gpu_use gpu;
 };
 
@@ -97,8 +99,8 @@ struct symptoms {
 struct device; // a library and one of its engines
 struct plan;   // a problem on a device, at one of the kernels that the library offers for it
 
-// Stands for scratch memory where an argument's place in the signature is expected.
-enum { SCRATCH = -1 };
+// These stand for such memory where an argument's place in the signature is expected.
+enum { SCRATCH = -1, WORKSPACE = -2 };
 
 // Between our buffers and a remote device's copies of them.
 enum transfer { TRANSFER_SEND, TRANSFER_FETCH };

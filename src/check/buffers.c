@@ -68,6 +68,9 @@ bool buffers_allocate(struct trial *trial) {
         if (trial->inner[i].bytes && !create(&trial->inner[i], trial->inner[i].bytes))
             return false;
     }
+    if (trial->kernel.workspace_bytes && !trial->library.is_remote &&
+        !create(&trial->workspace, trial->kernel.workspace_bytes))
+        return false;
     return !trial->kernel.scratch_bytes || create(&trial->scratch, trial->kernel.scratch_bytes);
 }
 
@@ -79,6 +82,7 @@ void buffers_free(struct trial *trial) {
         trial->inner[i].bytes = inner_bytes;
     }
     buffer_free(&trial->scratch);
+    buffer_free(&trial->workspace);
 }
 
 static bool bind_all(struct trial *trial, struct outcome *outcome) {
@@ -94,6 +98,9 @@ static bool bind_all(struct trial *trial, struct outcome *outcome) {
                             i == output && signature_old_contents(&trial->signature) >= 0, outcome))
             return false;
     }
+    if (trial->workspace.data &&
+        !backend->bind(trial->plan, WORKSPACE, trial->workspace.data, outcome))
+        return false;
     return !trial->scratch.data ||
            backend->bind(trial->plan, SCRATCH, trial->scratch.data, outcome);
 }
@@ -107,21 +114,24 @@ bool buffers_bind(struct trial *trial, struct outcome *outcome) {
 
 bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
                    struct outcome *outcome) {
-    const enum placement placement = conditions & CONDITION_AT_END          ? PLACED_AT_END
-                                     : conditions & CONDITION_ODD_ADDRESSES ? PLACED_ONE_ON
-                                     : conditions & CONDITION_MOVED         ? PLACED_ALIGNED_ON
-                                                                            : PLACED_AT_START;
-    if (!trial->has_movable_buffers || placement == trial->placement)
+    conditions &= CONDITIONS_OF_PLACEMENT;
+    if (!trial->has_movable_buffers || conditions == trial->placement)
         return true;
-    trial->placement = placement;
+    const bool is_odd = conditions & CONDITION_ODD_ADDRESSES;
+    const enum placement placement = conditions & CONDITION_AT_END ? PLACED_AT_END
+                                     : conditions                  ? PLACED_INSIDE
+                                                                   : PLACED_AT_START;
+    trial->placement = conditions;
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
-        const size_t element_bytes = (size_t)dtype_size(argument->dtype);
-        buffer_move(&trial->buffers[i], placement, element_bytes,
-                    keeps_inputs && !argument->is_output);
-        buffer_move(&trial->inner[i], placement, element_bytes, false);
+        const size_t skew = is_odd ? (size_t)(conditions_skew(conditions, i, argument->is_output) *
+                                              dtype_size(argument->dtype))
+                                   : 0;
+        buffer_move(&trial->buffers[i], placement, skew, keeps_inputs && !argument->is_output);
+        buffer_move(&trial->inner[i], placement, skew, false);
     }
-    // A scratchpad holds values of any type.
-    buffer_move(&trial->scratch, placement, _Alignof(max_align_t), false);
+    // A scratchpad or a workspace holds values of any type.
+    buffer_move(&trial->scratch, placement, is_odd ? _Alignof(max_align_t) : 0, false);
+    buffer_move(&trial->workspace, placement, is_odd ? _Alignof(max_align_t) : 0, keeps_inputs);
     return buffers_bind(trial, outcome);
 }

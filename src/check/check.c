@@ -39,7 +39,8 @@ static bool repeat_main_pass(struct checker *checker, bool is_small) {
     const struct problem *problem = checker->trial->problem;
     const bool is_given = problem_has_user_data(problem);
     const unsigned odd = CONDITION_ODD_ADDRESSES | (is_given ? 0 : CONDITION_FLUSH_TO_ZERO);
-    const unsigned upward = execution_possible(checker->trial, odd | CONDITION_ROUND_UPWARD);
+    const unsigned upward = execution_possible(checker->trial, odd | CONDITION_ALIGNED_OUTPUTS |
+                                                                   CONDITION_ROUND_UPWARD);
     const unsigned last =
         execution_possible(checker->trial, CONDITION_AT_END | CONDITION_FEWER_THREADS);
     return (!problem->deterministic || checker_execute(checker, 0, SCRUTINY_REPEAT)) &&
@@ -66,10 +67,13 @@ static bool run_later_passes(struct checker *checker, bool is_small) {
     const bool mirrored = is_small || trial->recipe.misses_curve || may_hide_channels(checker);
     const bool exact = trial->problem->settings.filling == FILLING_DEFAULT &&
                        (is_small || trial->recipe.misses_terms);
-    return (!mirrored || run_pass(checker, PASS_MIRRORED, CONDITION_ODD_ADDRESSES)) &&
+    const unsigned odd_inputs = CONDITION_ODD_ADDRESSES | CONDITION_ALIGNED_OUTPUTS;
+    return (!mirrored || run_pass(checker, PASS_MIRRORED,
+                                  CONDITION_ODD_ADDRESSES | CONDITION_ALIGNED_SRC |
+                                      (is_small ? CONDITION_ONE_THREAD : 0))) &&
            (!exact || run_pass(checker, PASS_EXACT, CONDITION_AT_END)) &&
            run_pass(checker, PASS_TIES, CONDITION_AT_END | CONDITION_FEWER_THREADS) &&
-           (!has_edges(trial) || run_pass(checker, PASS_EDGES, CONDITION_MOVED));
+           (!has_edges(trial) || run_pass(checker, PASS_EDGES, odd_inputs));
 }
 
 static bool run_passes(struct checker *checker) {

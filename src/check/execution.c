@@ -21,7 +21,7 @@ static int team_of(const struct trial *trial) {
 unsigned execution_possible(const struct trial *trial, unsigned conditions) {
     conditions = conditions_without(conditions, trial->library.omitted_conditions);
     if (threads_of(trial) == 1)
-        conditions &= ~(unsigned)CONDITION_FEWER_THREADS;
+        conditions &= ~(unsigned)CONDITIONS_OF_THREADS;
     if (!trial->has_movable_buffers)
         conditions &= ~(unsigned)CONDITIONS_OF_PLACEMENT;
     return trial->problem->settings.environment.engine.kind == ENGINE_CPU
@@ -37,15 +37,16 @@ bool execution_prepare(struct trial *trial, unsigned conditions, enum poison poi
     return true;
 }
 
-// Each argument's buffer and inner one, and last the scratchpad.
+// Each argument's buffer and inner one, and last the scratchpad and the workspace.
 static const struct buffer **list_buffers(const struct trial *trial) {
     const size_t count = (size_t)trial->signature.count;
-    const struct buffer **buffers = memory_new(2 * count + 1, sizeof(struct buffer *));
+    const struct buffer **buffers = memory_new(2 * count + 2, sizeof(struct buffer *));
     for (size_t i = 0; i < count; i++) {
         buffers[2 * i] = &trial->buffers[i];
         buffers[2 * i + 1] = &trial->inner[i];
     }
     buffers[2 * count] = &trial->scratch;
+    buffers[2 * count + 1] = &trial->workspace;
     return buffers;
 }
 
@@ -53,7 +54,7 @@ static bool execute_fenced(struct trial *trial, enum heap_fill fill, struct side
                            struct outcome *outcome) {
     const int count = trial->signature.count;
     const struct buffer **buffers = list_buffers(trial);
-    fence_raise(buffers, 2 * count + 1);
+    fence_raise(buffers, 2 * count + 2);
     bulk_fill_new_blocks(fill);
     const bool has_run = trial_execute(trial, 1, outcome);
     bulk_fill_new_blocks(HEAP_UNTOUCHED);
@@ -61,7 +62,8 @@ static bool execute_fenced(struct trial *trial, enum heap_fill fill, struct side
     if (touch.buffer >= 0)
         *effects = (struct side_effects){touch.buffer < 2 * count
                                              ? trial->signature.at[touch.buffer / 2].name
-                                             : "the scratchpad",
+                                         : touch.buffer == 2 * count ? "the scratchpad"
+                                                                     : "the workspace",
                                          touch.offset, buffers[touch.buffer]->bytes};
     free((void *)buffers);
     return has_run;
@@ -83,7 +85,9 @@ bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill
     *effects = (struct side_effects){0};
     if (!is_usual)
         fp_control_set(control, team_of(trial));
-    trial->threads_now = conditions & CONDITION_FEWER_THREADS ? threads_of(trial) - 1 : 0;
+    trial->threads_now = conditions & CONDITION_ONE_THREAD      ? 1
+                         : conditions & CONDITION_FEWER_THREADS ? threads_of(trial) - 1
+                                                                : 0;
     atomic_store(&trial->library.watch->conditions, conditions);
     const bool has_run = execute_fenced(trial, fill, effects, outcome);
     atomic_store(&trial->library.watch->conditions, 0);

@@ -4,15 +4,16 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/number.h"
 #include "problem/runtime_sizes.h"
 
-// The two threads start together until they have run side by side for this long or this often, or
-// until it is clear that the machine will not let them.
-#define ENOUGH_OVERLAP_MS 1.0
-#define MOST_MEETINGS_MS 200.0
-enum { FEWEST_MEETINGS = 2, ENOUGH_OVERLAPS = 16, MOST_MEETINGS = 64 };
+// The two threads start together until they have run side by side, with neither put off its core,
+// for this long or this often; or until it is clear that the machine will not let them.
+#define ENOUGH_OVERLAP_MS 2.0
+#define MOST_MEETINGS_MS 150.0
+enum { FEWEST_MEETINGS = 3, ENOUGH_OVERLAPS = 16, MOST_MEETINGS = 64 };
 
 struct guest {
     struct problem problem;
@@ -92,10 +93,12 @@ struct runner {
     bool has_run;
     struct outcome outcome;
     int64_t start_ns, end_ns;
+    bool was_preempted;
 };
 
 struct overlap {
-    int count;
+    bool has_happened;
+    int count; // without preemption
     double ms;
 };
 
@@ -111,15 +114,23 @@ static void meet(_Atomic int *arrivals) {
     }
 }
 
+static long preemptions(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
 // Each asks for one OpenMP thread, so that the two run side by side even on two cores.
 static void *run(void *context) {
     struct runner *runner = context;
     omp_set_num_threads(1);
     meet(runner->arrivals);
+    const long earlier = preemptions();
     runner->start_ns = clock_now_ns();
     runner->has_run =
         runner->trial->library.backend->execute(runner->trial->plan, 1, &runner->outcome);
     runner->end_ns = clock_now_ns();
+    runner->was_preempted = preemptions() > earlier;
     return NULL;
 }
 
@@ -142,8 +153,11 @@ static bool execute_both(struct trial *host, struct trial *guest, struct overlap
     atomic_store(&host->library.watch->conditions, 0);
     const int64_t shared_ns = number_min(runners[0].end_ns, runners[1].end_ns) -
                               number_max(runners[0].start_ns, runners[1].start_ns);
-    overlap->count += shared_ns > 0;
-    overlap->ms += (double)number_max(shared_ns, 0) / 1e6;
+    overlap->has_happened = overlap->has_happened || shared_ns > 0;
+    if (shared_ns > 0 && !runners[0].was_preempted && !runners[1].was_preempted) {
+        overlap->count++;
+        overlap->ms += (double)shared_ns / 1e6;
+    }
     if (runners[0].has_run && runners[1].has_run)
         return true;
     *outcome = runners[runners[0].has_run].outcome;
@@ -161,8 +175,8 @@ bool guests_check_second_thread(struct checker *host) {
     if (trial->problem->scratchpad != SCRATCHPAD_USER || !can_have_guests(trial) ||
         trial->library.is_remote || !execution_possible(trial, CONDITION_SECOND_THREAD))
         return true;
-    const unsigned conditions =
-        CONDITION_SECOND_THREAD | execution_possible(trial, CONDITION_AT_END);
+    const unsigned conditions = CONDITION_SECOND_THREAD |
+                                execution_possible(trial, CONDITION_AT_END | CONDITION_ONE_THREAD);
     struct guest *guest = new_guest(host);
     bool is_right = checker_load(host, PASS_MAIN, 0, conditions) &&
                     checker_execute(host, CONDITION_AT_END, SCRUTINY_FULL);
@@ -177,5 +191,8 @@ bool guests_check_second_thread(struct checker *host) {
         is_right = execute_both(trial, &guest->trial, &overlap, host->outcome) &&
                    checker_judge(host, conditions, POISON_FIRST, SCRUTINY_REPEAT) &&
                    checker_judge(&guest->checker, conditions, POISON_FIRST, SCRUTINY_REPEAT);
+    if (is_right && !overlap.has_happened && !*host->check->note)
+        text_copy(host->check->note, sizeof host->check->note,
+                  "thread safety was not checked: the two threads never ran at the same time");
     return close_guest(guest, is_right, "a second thread was");
 }

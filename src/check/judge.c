@@ -295,8 +295,11 @@ void judge_output_again(const struct reference *reference, const struct tensor *
 
 bool judge_sample_is_right(const struct reference *reference, const struct tensor *output) {
     const int64_t total = shape_count(&output->shape);
+    // The points of the edges pass follow one another, and there may be as many as one audit has.
+    const int64_t affordable = (1 << 16) / number_max(reference->terms, 1);
     const int64_t run =
-        number_min(number_min(512, total / 2), (1 << 16) / number_max(reference->terms, 1));
+        number_min(number_min(512, total / 2),
+                   number_max(affordable, reference->judges_specials ? AUDITED : 0));
     struct audit audit;
     int wrong = 0;
     choose_audit(&output->shape, AUDITED, &audit);

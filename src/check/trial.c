@@ -30,7 +30,8 @@ void trial_leave(const struct trial *trial) {
 
 // Our tensors, and the kernel's copies of them.
 static double bytes_needed(const struct trial *trial) {
-    double bytes = (double)trial->kernel.scratch_bytes + trial->signature.inner_bytes;
+    double bytes = (double)(trial->kernel.scratch_bytes + trial->kernel.workspace_bytes) +
+                   trial->signature.inner_bytes;
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
         const double count = (double)shape_count(&argument->shape);
@@ -346,7 +347,7 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     return primed;
 }
 
-static void reset_workspace(struct buffer *buffer, enum poison poison) {
+static void reset_scratch(struct buffer *buffer, enum poison poison) {
     if (buffer->data) {
         buffer_arm(buffer, poison);
         buffer_poison(buffer, poison);
@@ -360,13 +361,15 @@ void trial_reset(struct trial *trial, enum poison poison) {
         if (!buffers_has_buffer(trial, i))
             continue;
         buffer_arm(&trial->buffers[i], poison);
-        reset_workspace(&trial->inner[i], poison);
+        reset_scratch(&trial->inner[i], poison);
         if (old >= 0 && i == signature_first_output(&trial->signature))
             store(&trial->tensors[old], &trial->layouts[i], &trial->buffers[i], poison);
         else if (argument->is_output)
             buffer_poison(&trial->buffers[i], poison);
     }
-    reset_workspace(&trial->scratch, poison);
+    reset_scratch(&trial->scratch, poison);
+    if (trial->workspace.data)
+        buffer_arm(&trial->workspace, poison);
     trial->is_sent = false;
 }
 

@@ -39,8 +39,9 @@ struct trial {
     struct buffer *buffers;
     uint64_t *checksums; // of the inputs' buffers, as loaded
     struct buffer scratch;
+    struct buffer workspace;  // empty for a remote device, whose back end keeps it
     bool has_movable_buffers; // as a check wants them, and timing does not
-    enum placement placement; // of those
+    unsigned placement;       // the conditions that those were placed for
     bool is_sent;             // a remote device has what the buffers hold
 
     struct buffer *inner; // the kernel's own buffers, if `buffers` has the application's layouts

@@ -63,6 +63,9 @@ static void add_around(const struct collection *collection, double x) {
 static void add_exponential(const struct collection *collection, double gain) {
     static const double octaves[] = {0.5, 13, 16, 24, 25, 32, 64, 126, 127, 127.5, 128, 150};
     static const double others[] = {1, 3, 4, 5, 10, 20};
+    static const double between[] = {2, 6, 7, 7.5, 12, 14};
+    for (int i = 0; i < 2 * COUNT_OF(between); i++)
+        add_near(collection, (i % 2 ? -1 : 1) * between[i / 2] / gain, 0);
     for (int i = 0; i < COUNT_OF(octaves) + COUNT_OF(others); i++) {
         const double x = i < COUNT_OF(octaves) ? octaves[i] * M_LN2 : others[i - COUNT_OF(octaves)];
         for (int sign = -1; sign <= 1; sign += 2) {

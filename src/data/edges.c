@@ -85,26 +85,48 @@ void edges_choose_elementwise(const struct datagen *datagen, struct fill_rule *i
     input->stride = repeat;
 }
 
-void edges_choose_second_input(const struct datagen *datagen, struct fill_rule *rule,
-                               enum algorithm algorithm) {
-    // Each meets a special first input too, if the tensors are large enough or take enough rounds.
+static int64_t count_of(const struct datagen *datagen, const struct fill_rule *rule) {
+    return shape_count(&datagen_argument(datagen, rule)->shape);
+}
+
+// A partner that is broadcast would make too many outputs special, so it is always ordinary.
+static void choose_partner(const struct datagen *datagen, struct fill_rule *rule) {
     static const double values[] = {
-        1,          -1, 0.5, 3, -2, 1.25, -0.75, 2, 0, -0.0, (double)INFINITY, -(double)INFINITY,
-        (double)NAN};
+        1, -1, 0.5, 3, -2, 1.25, -0.75, 2, 0, -0.0, (double)INFINITY, -(double)INFINITY, 0x1p100};
     enum { ORDINARY = 8, FINITE = 10 };
-    const bool is_arithmetic = algorithm == ALG_ADD || algorithm == ALG_SUB ||
-                               algorithm == ALG_MUL || algorithm == ALG_DIV;
     const struct dtype_info *type = datagen_type(datagen, rule);
-    const bool is_broadcast = !shape_equal(&datagen_argument(datagen, rule)->shape,
-                                           &signature_output(datagen->signature)->shape);
-    *rule =
-        (struct fill_rule){.kind = FILL_LIST,
-                           .list = values,
-                           .list_count = is_broadcast || type->is_integer ? ORDINARY
-                                         : type->has_infinity ? COUNT_OF(values) - !is_arithmetic
-                                                              : FINITE,
-                           .offset = is_broadcast ? datagen->recipe->round : 0,
-                           .stride = 1};
+    const bool is_broadcast =
+        count_of(datagen, rule) < shape_count(&signature_output(datagen->signature)->shape);
+    *rule = (struct fill_rule){.kind = FILL_LIST,
+                               .list = values,
+                               .list_count = is_broadcast || type->is_integer ? ORDINARY
+                                             : type->has_infinity             ? COUNT_OF(values)
+                                                                              : FINITE,
+                               .offset = is_broadcast ? datagen->recipe->round : 0,
+                               .stride = 1};
+}
+
+// The inputs alternate, so each sees half of the rounds. A second input gets points only if it is a
+// float, and has enough elements for most of them.
+void edges_choose_pair(const struct datagen *datagen, struct fill_rule *first,
+                       struct fill_rule *second) {
+    enum { FEWEST_ELEMENTS = 8 };
+    const struct edge_request request = {.most = (double)INFINITY, .has_specials = true};
+    struct recipe *recipe = datagen->recipe;
+    const int round = recipe->round;
+    const bool alternates = !datagen_type(datagen, second)->is_integer &&
+                            !datagen_type(datagen, first)->is_integer &&
+                            count_of(datagen, second) >= FEWEST_ELEMENTS;
+    struct fill_rule *input = alternates && round % 2 ? second : first;
+    recipe->round = alternates ? round / 2 : round;
+    edges_choose_input(datagen, input, count_of(datagen, input), request);
+    choose_partner(datagen, input == first ? second : first);
+    recipe->round = round;
+    if (alternates)
+        recipe->rounds = 2 * (int)number_divide_up(input->list_count,
+                                                   number_max(number_min(count_of(datagen, first),
+                                                                         count_of(datagen, second)),
+                                                              FEWEST_ELEMENTS));
 }
 
 void edges_choose_products(const struct datagen *datagen) {
@@ -134,7 +156,14 @@ void edges_choose_products(const struct datagen *datagen) {
                               .length = summation.length,
                               .stride = summation.stride,
                               .offset = taps};
-    // Rows of src that are only partly read overlap in the points that they hold.
-    edges_choose_input(datagen, src, channels * places / (places > 1 ? 3 : 1), request);
+    // Channel n takes element n of each row. Windows over images overlap in the points that they
+    // read.
+    const bool has_rows =
+        shape_count_between(&source->shape, summation.source_axis + 1, source->shape.rank) == 1;
+    const bool reads_all = places * depth == shape_count(&source->shape) &&
+                           (has_rows || taps == 1) && summation.length == depth * taps;
+    edges_choose_input(datagen, src, channels * places / (reads_all ? 1 : 4), request);
+    src->length = depth;
+    src->live = has_rows ? channels : 0;
     datagen->recipe->has_single_terms = true;
 }

@@ -13,9 +13,9 @@ void edges_choose_input(const struct datagen *datagen, struct fill_rule *input, 
 void edges_choose_elementwise(const struct datagen *datagen, struct fill_rule *input,
                               int64_t repeat, struct edge_request request);
 
-// For the second input of a binary operation: mostly ordinary values, and some special ones.
-void edges_choose_second_input(const struct datagen *datagen, struct fill_rule *rule,
-                               enum algorithm algorithm);
+// For a binary operation: each input has the points in turn, and the other mostly ordinary values.
+void edges_choose_pair(const struct datagen *datagen, struct fill_rule *first,
+                       struct fill_rule *second);
 
 // For an op that has a `summation`: each sum gets one weight that is not zero.
 void edges_choose_products(const struct datagen *datagen);

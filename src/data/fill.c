@@ -148,7 +148,10 @@ static void generate(const struct fill_rule *rule, enum dtype dtype,
 
 // A step that shares no factor with the count visits every place, and keeps like values apart.
 static int place_in_list(const struct fill_rule *rule, int64_t index) {
-    const int64_t turn = index / rule->stride + rule->offset;
+    int64_t turn = index / rule->stride;
+    if (rule->live)
+        turn = turn / rule->length * rule->live + turn % rule->length % rule->live;
+    turn += rule->offset;
     const int64_t step = rule->list_count % 61 ? 61 : 59;
     return (int)((turn + turn / rule->list_count) % rule->list_count * step % rule->list_count);
 }

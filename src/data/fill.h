@@ -43,6 +43,8 @@ struct fill_rule {
 
     const double *list;
     int list_count;
+    // If set, of each `length` values in turn only this many are read, and the rest repeat them.
+    int64_t live;
     // With FILL_LIST, where in its order to start. With FILL_ONE_HOT, how far the element moves
     // from one run to the next; `negated` then gives every other run the opposite sign.
     int64_t offset;

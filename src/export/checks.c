@@ -62,6 +62,8 @@ static void check_memory(struct draft *draft, const struct round *round,
     }
     if (scenario->fences_one && strcmp(round->check->tensor, "the scratchpad") == 0)
         text_add(&statements->once, "fence(&scratchpad);\n");
+    if (scenario->fences_one && strcmp(round->check->tensor, "the workspace") == 0)
+        text_add(&statements->once, "fence(&workspace);\n");
 }
 
 void checks_add(struct draft *draft, const struct round *round, struct statements *statements) {

@@ -28,8 +28,7 @@ static void declare(struct text *text, const char *name, const char *suffix,
 
 static const char *placement_of(unsigned conditions) {
     return conditions & CONDITION_AT_END          ? "AT_PAGE_END"
-           : conditions & CONDITION_ODD_ADDRESSES ? "ONE_ELEMENT_ON"
-           : conditions & CONDITION_MOVED         ? "TWO_LINES_ON"
+           : conditions & CONDITIONS_OF_PLACEMENT ? "INSIDE_PAGE"
                                                   : NULL;
 }
 
@@ -56,12 +55,18 @@ void declarations_add(struct draft *draft, const struct round *round, struct tex
     const struct signature *signature = &round->data->signature;
     const struct source *source = round->source;
     const char *placement = placement_of(round->scenario->conditions);
+    const bool is_odd = round->scenario->conditions & CONDITION_ODD_ADDRESSES;
     if (placement)
         text_printf(text, "placement = %s;\n", placement);
     for (int i = 0; i < signature->count; i++) {
         if (!round_has_buffer(round, i))
             continue;
         note_layout(draft, round, i);
+        if (is_odd)
+            text_printf(
+                text, "skew = %d;\n",
+                conditions_skew(round->scenario->conditions, i, signature->at[i].is_output) *
+                    dtype_size(signature->at[i].dtype));
         declare(text, signature->at[i].name, "", source->arguments[i].descriptor);
         if (strcmp(round->scenario->needs_layout, signature->at[i].name) == 0)
             text_printf(text,
@@ -70,11 +75,13 @@ void declarations_add(struct draft *draft, const struct round *round, struct tex
                         signature->at[i].name, signature->at[i].name);
         declare(text, signature->at[i].name, "_plain", source->arguments[i].outer);
     }
+    if (is_odd && (*source->scratchpad.descriptor || *source->workspace.descriptor))
+        text_add(text, "skew = 16;\n");
     declare(text, "scratchpad", "", source->scratchpad.descriptor);
+    declare(text, "workspace", "", source->workspace.descriptor);
     if (placement)
         text_add(text, "placement = AT_PAGE_START;\n");
     for (int i = 0; i < signature->count; i++)
         declare(text, signature->at[i].name, "_packed", source->arguments[i].packed);
-    declare(text, "workspace", "", source->workspace.descriptor);
     list_arguments(round, text);
 }

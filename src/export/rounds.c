@@ -46,11 +46,11 @@ static int threads_of(const struct subject *subject, unsigned conditions) {
     const struct problem *problem = &subject->problem;
     const int all =
         problem->execution_threads ? problem->execution_threads : subject->device.threads;
-    return strcmp(subject->device.threading, "OpenMP") != 0          ? 0
-           : conditions & CONDITION_SECOND_THREAD                    ? 1
-           : conditions & CONDITION_FEWER_THREADS                    ? all - 1
-           : problem->execution_threads || problem->creation_threads ? all
-                                                                     : 0;
+    return strcmp(subject->device.threading, "OpenMP") != 0                ? 0
+           : conditions & (CONDITION_SECOND_THREAD | CONDITION_ONE_THREAD) ? 1
+           : conditions & CONDITION_FEWER_THREADS                          ? all - 1
+           : problem->execution_threads || problem->creation_threads       ? all
+                                                                           : 0;
 }
 
 // The first execution of dnnprobe's check, of which only the effects on the primitive matter.

@@ -132,10 +132,8 @@ static void choose_ties(const struct datagen *datagen) {
 }
 
 static void choose_edges(const struct datagen *datagen) {
-    edges_choose_elementwise(datagen, datagen_rule(datagen, PORT_SRC, 0), 1,
-                             (struct edge_request){.most = (double)INFINITY, .has_specials = true});
-    edges_choose_second_input(datagen, datagen_rule(datagen, PORT_SRC1, 0),
-                              binary_params(datagen->problem)->algorithm);
+    edges_choose_pair(datagen, datagen_rule(datagen, PORT_SRC, 0),
+                      datagen_rule(datagen, PORT_SRC1, 0));
 }
 
 static void random_case(struct dice *dice) {

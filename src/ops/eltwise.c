@@ -71,12 +71,15 @@ static void choose_data(const struct datagen *datagen) {
 
 static void choose_ties(const struct datagen *datagen) {
     const bool is_forward = problem_is_forward(datagen->problem);
-    ties_aim(datagen,
-             (struct tie_request){datagen_rule(datagen, is_forward ? PORT_SRC : PORT_DIFF_DST, 0),
-                                  NULL, 1});
+    const struct dtype_info *dst = dtype_info(signature_output(datagen->signature)->dtype);
+    struct fill_rule *input = datagen_rule(datagen, is_forward ? PORT_SRC : PORT_DIFF_DST, 0);
+    ties_aim(datagen, (struct tie_request){input, NULL, 1});
+    // A square has twice the bits of its root.
+    if (is_forward && eltwise_params(datagen->problem)->algorithm == ALG_SQUARE && dst->bits < 32)
+        datagen_steps(input, sqrt(ldexp(4, dst->mantissa_bits)));
 }
 
-// A derivative has no special values, and its formula may overflow long before it does itself.
+// A derivative's formula may overflow long before it does itself.
 static void choose_edges(const struct datagen *datagen) {
     const struct eltwise_params *params = eltwise_params(datagen->problem);
     const bool is_forward = problem_is_forward(datagen->problem);
@@ -84,7 +87,7 @@ static void choose_edges(const struct datagen *datagen) {
     edges_choose_elementwise(datagen, src ? src : datagen_rule(datagen, PORT_DST, 0), 1,
                              (struct edge_request){{params->algorithm, params->alpha, params->beta},
                                                    is_forward ? (double)INFINITY : 1e4,
-                                                   is_forward});
+                                                   true});
 }
 
 static void random_case(struct dice *dice) {

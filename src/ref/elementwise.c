@@ -120,14 +120,15 @@ static void gradient_element(const void *core, int64_t index, double *value, dou
         derivative_at(&gradient->function, tensor_get(gradient->data, index));
     const double incoming = tensor_get(gradient->incoming, index);
     // Where the slope itself is past the range of f32, nothing is required.
-    const bool is_finite = fabs(slope.value) + slope.error <= (double)FLT_MAX;
+    const bool is_finite = isfinite(tensor_get(gradient->data, index)) &&
+                           fabs(slope.value) + slope.error <= (double)FLT_MAX;
     *value = is_finite ? incoming * slope.value : 0;
     *error =
         is_finite ? fabs(incoming) * slope.error + 2 * ROUNDOFF * fabs(*value) : (double)INFINITY;
     *error += *value != 0 && fabs(*value) < 0x1p-125 ? 0x1p-125 : 0;
 }
 
-static const struct core_type gradient_type = {.element = gradient_element};
+static const struct core_type gradient_type = {.element = gradient_element, .is_derivative = true};
 
 bool elementwise_build_gradient(const struct operands *operands, const struct function *function,
                                 struct reference *reference) {

@@ -141,6 +141,14 @@ bool epilogue_keeps_non_finite(const struct epilogue *epilogue) {
     return dtype_info(epilogue->dtype)->has_infinity;
 }
 
+const struct step *epilogue_own_function(const struct epilogue *epilogue) {
+    for (int i = 0; i < epilogue->count; i++) {
+        if (epilogue->steps[i].stage == STAGE_FUNCTION)
+            return &epilogue->steps[i];
+    }
+    return NULL;
+}
+
 double epilogue_step_value(const struct step *step, int64_t index, double x) {
     const struct function *function = &step->function;
     const double operand = step->operand.tensor ? broadcast_get(&step->operand, index) : 0;

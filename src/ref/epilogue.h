@@ -64,6 +64,9 @@ void epilogue_settle(struct epilogue *epilogue, double quantum);
 // Whether a NaN or an infinity that enters the epilogue must still be one in the output.
 bool epilogue_keeps_non_finite(const struct epilogue *epilogue);
 
+// The step of the op's own function, or NULL.
+const struct step *epilogue_own_function(const struct epilogue *epilogue);
+
 // What one step makes of `x` at one output.
 double epilogue_step_value(const struct step *step, int64_t index, double x);
 

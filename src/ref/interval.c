@@ -86,6 +86,7 @@ static void compare(enum algorithm algorithm, const double *operand, struct inte
             function_binary(algorithm, clamp(other, run->low[i], run->high[i]), other);
         put(run, i, lesser(between, lesser(a, b)), greater(between, greater(a, b)),
             algorithm_is_comparison(algorithm) ? 0 : fabs(other - operand[i]));
+        run->unjudged[i] += isnan(other);
     }
 }
 
@@ -111,6 +112,9 @@ static void apply_function(const struct step *step, struct intervals *run) {
             greater(function_allowance(function, low, a), function_allowance(function, high, b));
         if (low == high && function->algorithm == ALG_LINEAR &&
             fabs(function->alpha * low) + fabs(function->beta) < step->exact_below)
+            slack = 0;
+        // A square is one multiplication.
+        if (low == high && function->algorithm == ALG_SQUARE && a == (double)(float)a)
             slack = 0;
         double least = lesser(a, b);
         double most = greater(a, b);

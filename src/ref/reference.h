@@ -16,7 +16,8 @@ struct core_type {
     bool (*fast_path)(const void *core, core_sink *sink, void *context);
     // Optional: releases what the core owns, but not the core itself.
     void (*release)(void *core);
-    bool is_copy; // of one input element, so that even the sign of a zero is known
+    bool is_copy;       // of one input element, so that even the sign of a zero is known
+    bool is_derivative; // of a function, at the same element of the first input
 };
 
 struct reference {

@@ -80,6 +80,9 @@ static bool step_from_finite(const struct step *step, struct course *course) {
 static bool step_from_non_finite(const struct step *step, struct course *course) {
     const double x = course->value;
     const double y = epilogue_step_value(step, course->run.start, x);
+    if (step->operand.tensor && isnan(broadcast_get(&step->operand, course->run.start)) &&
+        !is_arithmetic(step))
+        return false;
     if (isnan(x) && !is_arithmetic(step))
         return passes_nan_on(&step->function);
     if (isnan(y) && !is_arithmetic(step) && step->function.algorithm != ALG_LOG)

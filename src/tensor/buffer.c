@@ -20,7 +20,7 @@ bool buffer_create(struct buffer *buffer, size_t bytes) {
 
 // The whole pages between the two outer ones. No two placements start at one address.
 static size_t room_for(size_t bytes) {
-    return (size_t)number_round_up((int64_t)bytes + 2 * (int64_t)ALIGNED_STEP,
+    return (size_t)number_round_up((int64_t)bytes + 3 * (int64_t)ALIGNED_STEP,
                                    (int64_t)bulk_page_bytes());
 }
 
@@ -30,13 +30,12 @@ bool buffer_create_movable(struct buffer *buffer, size_t bytes) {
     return block != NULL;
 }
 
-void buffer_move(struct buffer *buffer, enum placement placement, size_t element_bytes,
+void buffer_move(struct buffer *buffer, enum placement placement, size_t skew,
                  bool keeps_contents) {
     if (!buffer->block)
         return;
     const size_t offsets[] = {[PLACED_AT_END] = room_for(buffer->bytes) - buffer->bytes,
-                              [PLACED_ONE_ON] = element_bytes,
-                              [PLACED_ALIGNED_ON] = ALIGNED_STEP};
+                              [PLACED_INSIDE] = ALIGNED_STEP + skew};
     unsigned char *data = buffer->block + bulk_page_bytes() + offsets[placement];
     if (keeps_contents)
         memmove(data, buffer->data, buffer->bytes);

@@ -13,10 +13,9 @@ enum { BUFFER_GUARD = 4096 }; // bytes on each side
 
 // Where the contents of a movable buffer lie in its block.
 enum placement {
-    PLACED_AT_START,   // on a page boundary
-    PLACED_AT_END,     // ending on a page boundary
-    PLACED_ONE_ON,     // one element past a page boundary
-    PLACED_ALIGNED_ON, // 128 bytes past a page boundary
+    PLACED_AT_START, // on a page boundary
+    PLACED_AT_END,   // ending on a page boundary
+    PLACED_INSIDE,   // 128 bytes past a page boundary, and then by a skew of up to 128 more
 };
 
 struct buffer {
@@ -35,8 +34,7 @@ bool buffer_create(struct buffer *buffer, size_t bytes);
 bool buffer_create_movable(struct buffer *buffer, size_t bytes);
 
 // Gives a movable buffer another address, and leaves any other as it is. Its guards are then unset.
-void buffer_move(struct buffer *buffer, enum placement placement, size_t element_bytes,
-                 bool keeps_contents);
+void buffer_move(struct buffer *buffer, enum placement placement, size_t skew, bool keeps_contents);
 
 // The page that the contents of a movable buffer lie against, or NULL.
 unsigned char *buffer_fence(const struct buffer *buffer);

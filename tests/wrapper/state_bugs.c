@@ -56,6 +56,24 @@ static void crash_if_timed_misaligned(const struct bug *bug, struct call *call) 
     wrapper_execute(call);
 }
 
+static uintptr_t misalignment(const struct call *call, int argument) {
+    return (uintptr_t)wrapper_bytes(call, argument, &(size_t){0}) % 16;
+}
+
+// Takes the variant, another argument, to be aligned if the argument is.
+static void test_one_address(const struct bug *bug, struct call *call) {
+    if (!misalignment(call, bug->argument) && misalignment(call, bug->variant))
+        raise(SIGSEGV);
+    wrapper_execute(call);
+}
+
+// Steps on to where dst is aligned, and takes the argument to be aligned there too.
+static void peel_for_dst(const struct bug *bug, struct call *call) {
+    if (misalignment(call, bug->argument) != misalignment(call, DNNL_ARG_DST))
+        raise(SIGSEGV);
+    wrapper_execute(call);
+}
+
 static void err_if_misaligned(const struct bug *bug, struct call *call) {
     wrapper_execute(call);
     change_dst(call, 0, is_misaligned(bug, call) ? 3 : 0, 5);
@@ -81,6 +99,16 @@ static void keep_values_for_good(const struct bug *bug, struct call *call) {
         first = wrapper_read(call, wrapper_memory(call, bug->argument));
     wrapper_replace(call, bug->argument, &first);
     wrapper_execute(call);
+}
+
+// Uses the values that the argument had one execution earlier.
+static void keep_last_values(const struct bug *bug, struct call *call) {
+    static struct values last;
+    const struct values now = wrapper_read(call, wrapper_memory(call, bug->argument));
+    wrapper_replace(call, bug->argument, call->execution > 1 ? &last : &now);
+    wrapper_execute(call);
+    free(last.at);
+    last = now;
 }
 
 // Writes no more of dst than the first execution had.
@@ -183,15 +211,20 @@ const struct bug state_bugs[] = {
     {"read-after-dst", read_outside, DNNL_ARG_DST, 0},
     {"read-after-scale", read_outside, DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, 0},
     {"read-before-operand", read_outside, OPERAND, -16},
+    {"read-after-workspace", read_outside, DNNL_ARG_WORKSPACE, 0},
     {"byte-after-src-used", use_byte_outside, DNNL_ARG_SRC, 0},
     {"aligned-load", crash_if_misaligned, DNNL_ARG_SRC, 32},
     {"aligned-store", crash_if_misaligned, DNNL_ARG_DST, 16},
     {"aligned-after-check", crash_if_timed_misaligned, DNNL_ARG_SRC, 4096},
+    {"only-src-tested", test_one_address, DNNL_ARG_SRC, DNNL_ARG_DST},
+    {"only-dst-tested", test_one_address, DNNL_ARG_DST, DNNL_ARG_SRC},
+    {"peeled-for-dst", peel_for_dst, DNNL_ARG_SRC},
     {"misaligned-head-wrong", err_if_misaligned, DNNL_ARG_DST, 64},
     {"src-address-kept", keep_address, DNNL_ARG_SRC},
     {"dst-address-kept", keep_address, DNNL_ARG_DST},
     {"src-address-kept-for-good", keep_address, DNNL_ARG_SRC, 1},
     {"bias-kept-for-good", keep_values_for_good, DNNL_ARG_BIAS},
+    {"scale-of-last-call", keep_last_values, DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC},
     {"size-kept", keep_size, DNNL_ARG_DST},
     {"last-thread-lost", count_on_threads, 0, 0},
     {"too-few-threads-crash", count_on_threads, 0, 1},

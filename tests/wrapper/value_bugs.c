@@ -79,6 +79,15 @@ static void saturate_f16(const struct bug *bug, struct call *call) {
     free(src.at);
 }
 
+static void flush_input(const struct bug *bug, struct call *call) {
+    const struct values values = wrapper_read(call, wrapper_memory(call, bug->argument));
+    for (int64_t i = 0; i < values.count; i++)
+        values.at[i] = misjudge(SUBNORMALS_FLUSHED, 0, values.at[i]);
+    wrapper_replace(call, bug->argument, &values);
+    wrapper_execute(call);
+    free(values.at);
+}
+
 const struct bug value_bugs[] = {
     {"tanh-overflows", misjudge_values, DNNL_ARG_SRC, TANH_BY_EXPONENTIALS},
     {"tanh-post-op-overflows", misjudge_values, 0, TANH_BY_EXPONENTIALS},
@@ -92,6 +101,7 @@ const struct bug value_bugs[] = {
     {"infinity-clamped", misjudge_values, DNNL_ARG_SRC, INFINITY_CLAMPED},
     {"zero-added", misjudge_values, DNNL_ARG_SRC, ZERO_ADDED},
     {"subnormals-flushed", misjudge_values, DNNL_ARG_SRC, SUBNORMALS_FLUSHED},
+    {"second-input-flushed", flush_input, DNNL_ARG_SRC_1},
     {"f16-overflow-saturated", saturate_f16, DNNL_ARG_SRC},
     {"huge-to-minimum", misjudge_values, 0, HUGE_TO_MINIMUM},
     {"bf16-ties-upward", misjudge_values, DNNL_ARG_SRC, TIES_UPWARD},

@@ -42,6 +42,7 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     kernel->arithmetic = limits_of_arithmetic(plan->device, plan->problem, kernel->name);
     if (plan->problem->scratchpad == SCRATCHPAD_USER)
         kernel->scratch_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, SCRATCH));
+    kernel->workspace_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, WORKSPACE));
 }
 
 static bool describe_layout(struct plan *plan, int place, struct layout *layout,
@@ -74,8 +75,7 @@ static bool build(struct plan *plan, struct outcome *outcome) {
 
 static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
-    const bool is_host_scalar =
-        place != SCRATCH && plan_is_host_scalar(&plan->signature->at[place]);
+    const bool is_host_scalar = place >= 0 && plan_is_host_scalar(&plan->signature->at[place]);
     const int id = plan_argument_id(plan, place);
     int slot = 0;
     while (slot < plan->bound_count && plan->bound[slot].arg != id)

@@ -42,8 +42,8 @@ static const struct {
 };
 
 int plan_argument_id(const struct plan *plan, int place) {
-    if (place == SCRATCH)
-        return DNNL_ARG_SCRATCHPAD;
+    if (place < 0)
+        return place == SCRATCH ? DNNL_ARG_SCRATCHPAD : DNNL_ARG_WORKSPACE;
     const struct argument *argument = &plan->signature->at[place];
     const int post_op = DNNL_ARG_ATTR_MULTIPLE_POST_OP(argument->index);
     const int own = plan->adapter->argument_id ? plan->adapter->argument_id(argument) : 0;
@@ -64,7 +64,7 @@ int plan_argument_id(const struct plan *plan, int place) {
 }
 
 const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int place) {
-    if (place != SCRATCH && !argument_is_free(&plan->signature->at[place]))
+    if (place >= 0 && !argument_is_free(&plan->signature->at[place]))
         return plan->descriptors[place];
     return plan->device->api.primitive_desc_query_md(plan->primitive_desc, dnnl_query_exec_arg_md,
                                                      plan_argument_id(plan, place));

@@ -53,7 +53,7 @@ void plan_drop_primitive(struct plan *plan);
 // Makes the descriptor of every argument, as it is asked for.
 bool plan_describe_arguments(struct plan *plan, struct outcome *outcome);
 
-// The DNNL_ARG_ number of the argument at a place in the signature, or of SCRATCH.
+// The DNNL_ARG_ number of the argument at a place in the signature, or of SCRATCH or WORKSPACE.
 int plan_argument_id(const struct plan *plan, int place);
 
 static inline bool plan_is_host_scalar(const struct argument *argument) {

@@ -39,7 +39,7 @@ static void try_all(struct diagnosis *diagnosis) {
     void (*const groups[])(struct diagnosis *) = {
         hypotheses_on_history,     symptoms_of_special_values, try_usual_mistakes,
         hypotheses_on_memory,      hypotheses_on_indices,      hypotheses_on_terms,
-        hypotheses_on_accumulator, symptoms_of_range};
+        hypotheses_on_accumulator, symptoms_of_conversion,     symptoms_of_function_range};
     for (int i = 0; i < COUNT_OF(groups) && !diagnosis->name; i++)
         groups[i](diagnosis);
 }

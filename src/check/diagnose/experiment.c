@@ -223,6 +223,25 @@ static bool depends_on_history(struct laboratory *laboratory, struct check_resul
     return true;
 }
 
+// The kernel is wrong each time that other data came just before, and right when this data did.
+static bool lags_behind(struct laboratory *laboratory, struct check_result *check) {
+    struct trial *trial = laboratory->trial;
+    const struct setup *setup = &laboratory->original;
+    for (int i = 0; i < CONFIRMATIONS; i++) {
+        if (!is_right(laboratory, setup))
+            return false;
+        const bool has_run =
+            trial_load(trial, PASS_MAIN, &(struct outcome){0}) && run(laboratory, setup);
+        if (!trial_load(trial, laboratory->failure->pass, &(struct outcome){0}) || !has_run ||
+            is_right(laboratory, setup))
+            return false;
+    }
+    check_result_diagnose(check, "stale-state",
+                          "The kernel is right only when it gets the same data twice in a row; it "
+                          "uses something of the execution before, such as its scales.");
+    return true;
+}
+
 // A library may keep an address for longer than one primitive.
 static bool depends_on_addresses(struct laboratory *laboratory, struct check_result *check) {
     if (!(laboratory->original.conditions & CONDITIONS_OF_PLACEMENT) ||
@@ -247,6 +266,7 @@ static bool run_experiments(struct laboratory *laboratory, struct check_result *
          (depends_on_history(laboratory, check) || depends_on_addresses(laboratory, check))) ||
         (repeats &&
          (depends_on_guards(laboratory, check) || depends_on_old_contents(laboratory, check))) ||
+        (!repeats && failure->pass != PASS_MAIN && lags_behind(laboratory, check)) ||
         depends_on_scratch(laboratory, check))
         return true;
     if (laboratory->has_given_up || (repeats && !failure->is_repeat))

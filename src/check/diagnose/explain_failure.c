@@ -19,6 +19,27 @@ static void note_nan_leak(const struct problem *problem, struct check_result *ch
                   "hazard and not a bug; see docs/deviations.md#hazards");
 }
 
+// The edges pass puts one chosen value behind each output.
+static void note_points(const struct operands *operands, const struct failure *failure,
+                        struct check_result *check) {
+    const struct reference *reference = failure->reference;
+    const struct step *own = epilogue_own_function(&reference->epilogue);
+    int64_t indices[SHOWN_ELEMENTS];
+    const int count = judge_list_wrong(failure->judgement, SHOWN_ELEMENTS, indices);
+    text_copy(check->note, sizeof check->note, "the inputs of these outputs are");
+    for (int i = 0; i < count; i++) {
+        double value = 0;
+        if (reference->type->is_derivative)
+            value = tensor_get(&operands->tensors[0], indices[i]);
+        else
+            reference->type->element(reference->core, indices[i], &value, &(double){0});
+        text_append(check->note, sizeof check->note, "%s %.9g", i ? "," : "", value);
+        if (own && own->operand.tensor)
+            text_append(check->note, sizeof check->note, " with %.9g",
+                        broadcast_get(&own->operand, indices[i]));
+    }
+}
+
 void explain_failure(struct trial *trial, const struct operands *operands,
                      const struct failure *failure, struct check_result *check,
                      struct outcome *outcome) {
@@ -29,6 +50,8 @@ void explain_failure(struct trial *trial, const struct operands *operands,
                 check->errors, failure->judgement->tally.total, argument->name,
                 failure->is_repeat ? " on the second execution" : "",
                 *check->also_wrong ? ", and so are some of " : "", check->also_wrong);
+    if (operands->has_edges)
+        note_points(operands, failure, check);
     if (diagnose_output_layout(trial, failure, check) || experiment_on(trial, failure, check))
         return;
     note_nan_leak(trial->problem, check);

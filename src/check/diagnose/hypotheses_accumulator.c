@@ -24,9 +24,12 @@ struct bounds {
 
 static void add_block(const struct narrow_sum *fault, double sum, double magnitudes, bool is_last,
                       struct bounds *bounds) {
-    const double slack =
-        4 * ROUNDOFF * (magnitudes + (fault->is_running ? greater(-bounds->low, bounds->high) : 0));
     const struct bounds start = fault->is_running ? *bounds : (struct bounds){0};
+    const double size = magnitudes + greater(-start.low, start.high);
+    // Few bits add exactly, and often to a tie, which any slack would turn into both neighbours.
+    const bool is_exact = size * 0x1p-20 < lesser(tensor_grid_of_value(sum).quantum,
+                                                  tensor_grid_of_value(start.low).quantum);
+    const double slack = is_exact ? 0 : 4 * ROUNDOFF * size;
     struct bounds end = {start.low + sum - slack, start.high + sum + slack};
     if (!(is_last && fault->keeps_last))
         end = (struct bounds){fault->round(end.low, 0, 0), fault->round(end.high, 0, 0)};
@@ -104,8 +107,9 @@ void hypotheses_on_accumulator(struct diagnosis *diagnosis) {
                                                    {"saturated to 16 bits", s16_saturated}};
     enum { MOST_TERMS = 1 << 17, FEWEST_WRONG = 4 };
     static const struct core_type type = {.element = element};
-    if (diagnosis->reference->type != &contraction_type || diagnosis->reference->terms < 2 ||
-        diagnosis->reference->terms > MOST_TERMS || diagnosis->wrong_count < FEWEST_WRONG)
+    if (diagnosis->reference->type != &contraction_type || diagnosis->operands->has_single_terms ||
+        diagnosis->reference->terms < 2 || diagnosis->reference->terms > MOST_TERMS ||
+        diagnosis->wrong_count < FEWEST_WRONG)
         return;
     struct narrow_sum fault = {diagnosis->reference->core};
     struct reference *guess = memory_new(1, sizeof *guess);

@@ -41,9 +41,10 @@ static const double *terms_of(struct search *search, int sample) {
 
 // Whether the output is right but for `change` in its sum, which must be more than its error.
 static bool explains(const struct diagnosis *diagnosis, int sample, double change) {
-    if (fabs(change) <= 2 * diagnosis->errors[sample])
-        return false;
     const int64_t index = diagnosis->samples[sample];
+    if (fabs(change) <= 2 * diagnosis->errors[sample] ||
+        !isfinite(tensor_get(diagnosis->output, index)))
+        return false;
     const struct allowed_range allowed = reference_finish(
         diagnosis->reference, index, diagnosis->values[sample] + change, diagnosis->errors[sample]);
     return allowed.judged && judge_accepts(&allowed, tensor_get(diagnosis->output, index));
@@ -129,7 +130,8 @@ static void try_places(struct search *search, enum extent extent, int64_t block,
 
 void hypotheses_on_terms(struct diagnosis *diagnosis) {
     const int64_t terms = diagnosis->reference->terms;
-    if (diagnosis->reference->type != &contraction_type || terms < 2 || terms > MOST_TERMS)
+    if (diagnosis->reference->type != &contraction_type || diagnosis->operands->has_single_terms ||
+        terms < 2 || terms > MOST_TERMS)
         return;
     const struct contraction *contraction = diagnosis->reference->core;
     struct search search = {diagnosis, contraction, contraction_taps(contraction),

@@ -71,6 +71,9 @@ static bool pins_down(const struct diagnosis *diagnosis, int sample,
         return allowed->non_finite || allowed->is_nan;
     const struct allowed_range right = reference_finish(
         diagnosis->reference, index, diagnosis->values[sample], diagnosis->errors[sample]);
+    if (width <= fabs(tensor_get(diagnosis->output, index) - right.value) / 4 && isfinite(width) &&
+        isfinite(tensor_get(diagnosis->output, index) - right.value))
+        return true;
     if (width <= closely)
         return !diagnosis->has_wide_guesses || !judge_accepts(allowed, right.value);
     return dtype_is_integer(diagnosis->output->dtype) && width <= 1 + closely &&

@@ -62,7 +62,8 @@ void hypotheses_on_terms(struct diagnosis *diagnosis);       // which terms are 
 
 // These name what the wrong outputs have in common.
 void symptoms_of_special_values(struct diagnosis *diagnosis);
-void symptoms_of_range(struct diagnosis *diagnosis);
+void symptoms_of_conversion(struct diagnosis *diagnosis);
+void symptoms_of_function_range(struct diagnosis *diagnosis);
 
 // Rounds to a float with fewer bits, to nearest or toward zero.
 struct narrow_float {

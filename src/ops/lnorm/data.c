@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "base/vector.h"
+#include "data/edges.h"
 #include "data/epilogue.h"
 #include "data/row_fill.h"
 #include "ops/lnorm/lnorm.h"
@@ -152,4 +153,16 @@ void lnorm_choose_data(const struct datagen *datagen) {
     // A narrow type has tight bounds only in the later passes.
     datagen->recipe->misses_curve = takes_mean || is_narrow || problem->post_ops.count;
     datagen->recipe->misses_terms = takes_mean && is_narrow;
+}
+
+// With a scale of 0 the result is the shift, which can then hold the points.
+void lnorm_choose_edges(const struct datagen *datagen) {
+    const struct edge_request request = {.most = 1e38};
+    struct fill_rule *scale = datagen_rule(datagen, PORT_GAMMA, 0);
+    struct fill_rule *shift = datagen_rule(datagen, PORT_BETA, 0);
+    if (!scale || !shift || !problem_is_forward(datagen->problem) ||
+        !edge_points_has_function(datagen->problem, request))
+        return;
+    *scale = (struct fill_rule){.kind = FILL_CONSTANT};
+    edges_choose_elementwise(datagen, shift, 1, request);
 }

@@ -335,6 +335,7 @@ const struct op lnorm_op = {
     .declare = declare,
     .name_axes = name_axes,
     .choose_data = lnorm_choose_data,
+    .choose_edges = lnorm_choose_edges,
     .reference = lnorm_reference,
     .random_case = random_case,
     .live_share = live_share,

@@ -50,4 +50,5 @@ struct estimate {
 };
 
 void lnorm_choose_data(const struct datagen *datagen);
+void lnorm_choose_edges(const struct datagen *datagen);
 bool lnorm_reference(const struct operands *operands, struct references *references);

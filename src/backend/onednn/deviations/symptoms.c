@@ -71,6 +71,8 @@ bool symptoms_are_among(const struct symptoms *symptoms, const char *kinds) {
         *symptoms->diagnosis && !broader && !has_word(observed, symptoms->diagnosis);
     const bool may_be_chance =
         (symptoms->outputs > 0 && symptoms->outputs < FEW_OUTPUTS) || symptoms->wrong_count == 1;
-    return has_word(kinds, kind_of(symptoms)) || (broader && has_word(kinds, broader)) ||
+    return has_word(kinds, kind_of(symptoms)) ||
+           (*symptoms->diagnosis && has_word(kinds, symptoms->diagnosis)) ||
+           (broader && has_word(kinds, broader)) ||
            (is_hypothesis && has_word(kinds, may_be_chance ? "wrong" : "hypothesis"));
 }
