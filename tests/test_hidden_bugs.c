@@ -26,7 +26,7 @@ static const struct planted planted[] = {
     {"read-after-dst", "--pool ic5ih9kh3", "over-read", "of dst"},
     {"read-after-scale", U8_MATMUL "--attr-scales=wei:per_oc " MATMUL, "over-read", "wei_scale"},
     {"read-before-operand", "--conv " POST_OPS "add:f32:per_oc " CONV, "over-read", "post_op_0"},
-    {"read-after-workspace", "--pool --dir=BWD_D --tag=axb ic5ih6oh3kh2sh2", "over-read",
+    {"read-after-workspace", "--pool --dir=FWD_D --tag=axb ic5ih6oh3kh2sh2", "over-read",
      "the workspace"},
     {"byte-after-src-used", F32_MATMUL, "over-read", "1 of 1485 values"},
     {"aligned-load", "--matmul 64x64:64x64", "needs-alignment", "element-aligned", "CRASHED"},
@@ -128,6 +128,12 @@ TEST(a_kernel_that_restores_the_callers_state_passes) {
     assert_all_end_as(planted_run("flushes-inside", F32_MATMUL), "PASSED");
 }
 
+TEST(other_run_time_sizes_keep_4_bit_rows_whole) {
+    assert_all_end_as(tool_run(NULL, "--matmul --dt=u8:u4:f32 --stag=ab --wtag=ba --dtag=ab "
+                                     "--runtime_dims_masks=2:3 1x24:24x8"),
+                      "PASSED");
+}
+
 TEST(timing_keeps_aligned_buffers) {
     const struct tool_run *run =
         tool_run("aligned-load", "--mode=P --fix-times-per-prb=3 " F32_MATMUL);
@@ -160,10 +166,11 @@ TEST(the_error_share_passes_1_where_a_case_fails) {
 }
 
 int main(void) {
-    enum { OTHERS = 5 };
+    enum { OTHERS = 6 };
     struct CMUnitTest tests[COUNT_OF(planted) + OTHERS] = {
         cmocka_unit_test(a_primitive_with_the_librarys_scratchpad_runs_on_one_thread),
         cmocka_unit_test(a_kernel_that_restores_the_callers_state_passes),
+        cmocka_unit_test(other_run_time_sizes_keep_4_bit_rows_whole),
         cmocka_unit_test(timing_keeps_aligned_buffers),
         cmocka_unit_test(a_failure_lists_the_conditions_of_its_execution),
         cmocka_unit_test(the_error_share_passes_1_where_a_case_fails),

@@ -99,6 +99,7 @@ static void report_over_read(const struct over_read *over_read, struct check_res
                              struct outcome *outcome) {
     char clause[64] = "";
     check->errors = 1;
+    check->round = over_read->round;
     check->conditions = over_read->conditions;
     text_copy(check->tensor, sizeof check->tensor, over_read->tensor);
     text_copy(check->data, sizeof check->data, datagen_pass_name(over_read->pass));

@@ -229,6 +229,7 @@ static void note_over_read(const struct checker *checker, const struct side_effe
     if (!effects->over_read || *over_read->reason)
         return;
     over_read->pass = checker->trial->recipe.pass;
+    over_read->round = checker->trial->recipe.round;
     over_read->conditions = conditions | checker->standing_conditions;
     text_copy(over_read->tensor, sizeof over_read->tensor, effects->over_read);
     if (effects->offset < 0)

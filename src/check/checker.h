@@ -12,6 +12,7 @@ struct over_read {
     char tensor[32];
     char reason[160]; // empty if there was none
     enum pass pass;
+    int round;
     unsigned conditions;
 };
 

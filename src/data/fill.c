@@ -147,7 +147,7 @@ static void generate(const struct fill_rule *rule, enum dtype dtype,
 }
 
 // A step that shares no factor with the count visits every place, and keeps like values apart.
-static int place_in_list(const struct fill_rule *rule, int64_t index) {
+int fill_place_in_list(const struct fill_rule *rule, int64_t index) {
     int64_t turn = index / rule->stride;
     if (rule->live)
         turn = turn / rule->length * rule->live + turn % rule->length % rule->live;
@@ -173,7 +173,7 @@ static void fill_from_list(struct tensor *tensor, const struct fill_rule *rule, 
     double values[RUN_LENGTH];
     int places[RUN_LENGTH];
     for (int i = 0; i < count; i++) {
-        places[i] = place_in_list(rule, start + i);
+        places[i] = fill_place_in_list(rule, start + i);
         values[i] = rule->list[places[i]];
     }
     dtype_store(tensor->dtype, tensor->data, start, count, values);

@@ -56,5 +56,8 @@ struct fill_rule {
 
 void fill_tensor(struct tensor *tensor, const struct fill_rule *rule);
 
+// With FILL_LIST: which of its values an element gets.
+int fill_place_in_list(const struct fill_rule *rule, int64_t index);
+
 // The last step of that, for a tensor that was filled in another way.
 void fill_plant_non_finite(struct tensor *tensor, const struct fill_rule *rule);

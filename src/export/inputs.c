@@ -40,8 +40,7 @@ static bool is_scattered(const struct case_data *data, int place, struct tensor 
     bool fits = true;
     memset(list->data, 0, tensor_bytes(list));
     for (int64_t i = 0; fits && i < 2 * count; i++) {
-        const int64_t turn = i % count / rule->stride + rule->offset;
-        const int64_t at = (turn + turn / length) * (length % 61 ? 61 : 59) % length;
+        const int at = fill_place_in_list(rule, i % count);
         char *point = (char *)list->data + (size_t)at * size;
         const char *element = (const char *)tensor->data + (size_t)(i % count) * size;
         if (i < count)
@@ -173,8 +172,11 @@ static void add_scattered(struct draft *draft, const struct tensor *list,
                 rule->list_count);
     for (char *cursor = filling.data; *cursor;)
         text_printf(statements, "    %s\n", text_next_field(&cursor, '\n'));
-    text_printf(statements, "    scatter(&%s, &points, %" PRId64 ", %" PRId64 ");\n}\n", variable,
-                rule->stride, rule->offset);
+    text_printf(statements,
+                "    scatter(&%s, &points, %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
+                ");\n}\n",
+                variable, rule->stride, rule->live ? rule->length : 1, rule->live ? rule->live : 1,
+                rule->offset);
     text_free(&filling);
 }
 

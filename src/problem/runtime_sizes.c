@@ -58,6 +58,15 @@ static bool has_runtime_sizes(const struct signature *signature) {
     return false;
 }
 
+// Its rows must fill whole bytes.
+static bool has_4_bit_tensor(const struct signature *signature) {
+    for (int i = 0; i < signature->count; i++) {
+        if (dtype_info(signature->at[i].dtype)->bits == 4)
+            return true;
+    }
+    return false;
+}
+
 // A size of 1 is broadcast, so none shrinks to that. Groups may need a size doubled or halved.
 bool runtime_sizes_vary(struct problem *problem, bool is_larger) {
     struct signature signature = {0};
@@ -67,12 +76,13 @@ bool runtime_sizes_vary(struct problem *problem, bool is_larger) {
         op_declare(problem, &signature, &(struct error){""}) && has_runtime_sizes(&signature)
             ? problem->op->syntax->get_sizes(problem, sizes)
             : 0;
+    const int64_t multiple = has_4_bit_tensor(&signature) ? 2 : 1;
     // The first stands for the rank.
     for (int place = 1; place < count; place++) {
         const int64_t size = sizes[place];
-        const int64_t step = number_min(size / 3 + 1, 37);
+        const int64_t step = number_round_up(number_min(size / 3 + 1, 37), multiple);
         const int64_t tries[] = {is_larger ? size + step : size - step,
-                                 is_larger ? 2 * size : size / 2};
+                                 is_larger ? 2 * size : size / 2 / multiple * multiple};
         for (int i = 0; i < COUNT_OF(tries) && (is_larger || tries[i] > 1); i++) {
             if (!try_size(problem, &signature, place, tries[i]))
                 continue;

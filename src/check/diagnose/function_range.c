@@ -52,7 +52,7 @@ static bool is_decided_by_input(const struct diagnosis *diagnosis, int step, str
     }
     // All other data has passed before the edges pass.
     if (diagnosis->operands->has_edges)
-        return !ordinary || 2 * wrong >= inside;
+        return 4 * wrong >= inside;
     const bool is_far_out = lesser(band->least[0], band->least[1]) > 16;
     return !ordinary && 4 * wrong >= 3 * inside &&
            pow((double)(inside + 1) / (double)count,
