@@ -165,6 +165,21 @@ static bool only_dst_zero_point(const struct suspect *suspect) {
            !problem_bias_dtype(problem);
 }
 
+static bool has_window_in_padding(const struct suspect *suspect) {
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        const struct window_axis *axis = &suspect->problem->window.axes[i];
+        if (axis->padding >= window_reach(axis) ||
+            window_end_padding(axis, WINDOW_CONVOLUTION) >= window_reach(axis))
+            return suspect->src->dtype == DTYPE_S8;
+    }
+    return false;
+}
+
+static bool pinned_without_compensation(const struct suspect *suspect) {
+    return suspect->problem->prepack == PREPACK_PIN &&
+           quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC);
+}
+
 static const struct deviation deviations[] = {
     {"gemm-conv-narrow-bias", "conv", "gemm_s8", ANY_VALUES, gemm_narrow_bias},
     {"brg-f32-with-narrow-weights", NULL, "brg", ANY_VALUES " crash", f32_with_narrow_weights},
@@ -191,6 +206,9 @@ static const struct deviation deviations[] = {
     {"bf16-gradient-of-few-planes", NULL, "jit_bf16", MISREAD " crash", gradient_of_few_planes},
     {"brg-1x1-drops-dst-zero-point", NULL, "brgconv_1x1", "wrong attribute-ignored",
      only_dst_zero_point},
+    {"brdgmm-window-in-padding", "conv", "brdgmm_dw", MISREAD " crash", has_window_in_padding},
+    {"pinned-without-compensation", "deconv", "brg_deconv", MISREAD " crash",
+     pinned_without_compensation},
 };
 
 const char *convolution_deviations_find(const struct suspect *suspect) {

@@ -48,7 +48,7 @@ static bool spoils_zeros(enum algorithm algorithm) {
 static bool binary_dirties_padding(const struct suspect *suspect) {
     if (suspect_is_op(suspect, "binary"))
         return spoils_zeros(binary_params(suspect->problem)->algorithm) &&
-               dtype_is_int8(suspect->dst->dtype);
+               (dtype_is_int8(suspect->dst->dtype) || strchr(suspect->src->tag.text, 'A'));
     return suspect_is_op(suspect, "conv") && suspect_has_post_op(suspect, spoils_zeros);
 }
 

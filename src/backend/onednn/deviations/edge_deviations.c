@@ -18,9 +18,10 @@ static bool is_over_read_of(const struct suspect *suspect, const char *prefix) {
            text_starts_with(suspect->symptoms->tensor, prefix);
 }
 
-static bool sse41_zero_point_alignment(const struct suspect *suspect) {
-    return quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC) &&
-           suspect_kernel_has(suspect, "int8");
+static bool sse41_needs_alignment(const struct suspect *suspect) {
+    return suspect->symptoms->status == STATUS_CRASHED &&
+           (quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC) ||
+            post_ops_find(&suspect->problem->post_ops, ALG_SUM) >= 0);
 }
 
 // The kernel moves a vector back from the end of the buffer, which is then too short for two.
@@ -36,7 +37,7 @@ static bool strided_deconv_operand_over_read(const struct suspect *suspect) {
 }
 
 static const struct deviation deviations[] = {
-    {"sse41-zero-point-alignment", NULL, "sse41", "needs-alignment", sse41_zero_point_alignment},
+    {"sse41-needs-alignment", NULL, "sse41", "needs-alignment", sse41_needs_alignment},
     {"tiny-int8-pool-over-read", "pool", "jit_int", "over-read", tiny_int8_pool_over_read},
     {"strided-deconv-operand-over-read", "deconv", "brgconv_strided", "over-read",
      strided_deconv_operand_over_read},

@@ -150,6 +150,7 @@ static bool has_unusual_order(const struct argument *matrices) {
 
 static bool brg_permuted_batches(const struct suspect *suspect) {
     return has_unusual_order(suspect->src) ||
+           (has_unusual_order(suspect->dst) && suspect_has_operand(suspect, NULL)) ||
            has_unusual_order(signature_get(suspect->signature, PORT_WEI, 0));
 }
 
@@ -193,6 +194,14 @@ static bool gemm_permuted_operand(const struct suspect *suspect) {
     return suspect_has_operand(suspect, is_permuted_4d_broadcast);
 }
 
+static bool gemm_unsigned_row_sums(const struct suspect *suspect) {
+    const struct quantization *zero_points = &suspect->problem->zero_points;
+    const double src = zero_points->of[QUANTIZED_SRC].value;
+    const double wei = zero_points->of[QUANTIZED_WEI].value;
+    return suspect->src->dtype == DTYPE_U8 && quantization_has(zero_points, QUANTIZED_WEI) &&
+           (src < 0 || src >= UINT8_MAX || wei < INT8_MIN || wei > INT8_MAX);
+}
+
 static const struct deviation deviations[] = {
     {"matmul-empty-sum", "matmul", "", "unwritten", matmul_empty_sum},
     {"matmul-dst-scale-mask", "matmul", "", MISREAD " hypothesis", dst_scale_mask},
@@ -212,6 +221,7 @@ static const struct deviation deviations[] = {
     {"brg-strided-dst-operand", "matmul", "brg_matmul", MISREAD_OPERAND " crash",
      brg_strided_dst_operand},
     {"gemm-permuted-operand", "matmul", "gemm:jit", MISREAD_OPERAND, gemm_permuted_operand},
+    {"gemm-unsigned-row-sums", "matmul", "gemm:jit", "wrong hypothesis", gemm_unsigned_row_sums},
 };
 
 const char *matmul_deviations_find(const struct suspect *suspect) {
