@@ -9,6 +9,7 @@ onednn_sources = files(
   'onednn/deviations/convolution_deviations.c',
   'onednn/deviations/deviations.c',
   'onednn/deviations/edge_deviations.c',
+  'onednn/deviations/elementwise_deviations.c',
   'onednn/deviations/graph_deviations.c',
   'onednn/deviations/matmul_deviations.c',
   'onednn/deviations/normalization_deviations.c',

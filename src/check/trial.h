@@ -68,6 +68,9 @@ bool trial_open_guest(struct trial *trial, const struct trial *host, const struc
 // Allocates the kernel's buffers, if they and our tensors fit in memory.
 bool trial_allocate(struct trial *trial, struct outcome *outcome);
 
+// Skips the case because the system has refused memory for it. Always false.
+bool trial_lacks_memory(const struct trial *trial, struct outcome *outcome);
+
 // Replaces movable buffers by ordinary ones, which need data again.
 bool trial_settle(struct trial *trial, struct outcome *outcome);
 

@@ -7,7 +7,7 @@
 #include "check/conditions.h"
 #include "problem/line.h"
 #include "problem/op.h"
-#include "problem/runtime_sizes.h"
+#include "run/failure.h"
 #include "run/interrupt.h"
 
 #define DEFAULT_TIMEOUT_S 60.0
@@ -82,32 +82,6 @@ const struct device_info *supervisor_prepare(struct supervisor *supervisor,
     return slot ? &slot->info : NULL;
 }
 
-static void record_ending(const struct ending *ending, enum reply reply, double limit_s,
-                          struct result *result) {
-    *result = (struct result){0};
-    text_copy(result->kernel, sizeof result->kernel, ending->kernel);
-    const char *activity = ending->activity == ACTIVITY_EXECUTING  ? "executing the primitive"
-                           : ending->activity == ACTIVITY_CREATING ? "creating the primitive"
-                                                                   : NULL;
-    if (ending->is_out_of_memory)
-        outcome_skip(&result->outcome, SKIP_MEMORY, "the system refused memory for %s",
-                     activity ? activity : "dnnprobe's own work on the case");
-    else if (reply == REPLY_DIED && activity)
-        outcome_end(&result->outcome, STATUS_CRASHED, "%s while %s", ending->cause, activity);
-    else if (reply == REPLY_DIED)
-        outcome_end(&result->outcome, STATUS_CRASHED,
-                    "%s between library calls; the library may have damaged the heap",
-                    ending->cause);
-    else if (activity)
-        outcome_end(&result->outcome, STATUS_TIMEOUT, "%s took more than %.3g s", activity,
-                    limit_s);
-    else
-        outcome_end(&result->outcome, STATUS_TIMEOUT, "the worker hung between library calls");
-    result->check.conditions = ending->conditions;
-    result->last_pass = ending->pass;
-    result->last_round = ending->round;
-}
-
 static double default_limit(const struct problem *problem) {
     return DEFAULT_TIMEOUT_S + op_estimate_cost(problem) / SLOWEST_RATE;
 }
@@ -140,7 +114,7 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
         return reply;
     const struct ending ending = process_kill(process);
     if (reply != REPLY_RECEIVED)
-        record_ending(&ending, reply, limit_s, result);
+        failure_record_ending(&ending, reply, limit_s, result);
     return reply;
 }
 
@@ -207,22 +181,6 @@ static void diagnose_ending(struct worker_slot *slot, const struct problem *prob
     text_append(result->outcome.reason, sizeof result->outcome.reason, "%s", clause);
 }
 
-// A failure at other run-time sizes is that of the problem which has them.
-static void label(const struct device_info *device, const struct problem *problem,
-                  struct result *result) {
-    const struct check_result *check = &result->check;
-    struct problem *failed = memory_new(1, sizeof *failed);
-    *failed = *problem;
-    if (check->conditions & CONDITIONS_OF_SIZE)
-        runtime_sizes_vary(failed, check->conditions & CONDITION_LARGER_SIZES);
-    const char *deviation = backend_known_deviation(&(struct symptoms){
-        failed, device, result->kernel, result->outcome.status, result->outcome.reason,
-        check->diagnosis, check->data, check->total, check->element_count, check->elements,
-        *check->also_wrong, check->tensor});
-    text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
-    free(failed);
-}
-
 static void remember(struct words *history, const char *line) {
     if (history->count == 2 * REMEMBERED_CASES) {
         struct words newer = {0};
@@ -258,7 +216,7 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
         remember(&slot->history, line);
     result->elapsed_ms = clock_ms_since(start);
     if (outcome_is_failure(result->outcome.status))
-        label(&slot->info, problem, result);
+        failure_label(&slot->info, problem, result);
     if (reply != REPLY_INTERRUPTED)
         return &slot->info;
     error_set(error, "interrupted");

@@ -4,6 +4,7 @@
 
 #include "backend/onednn/deviations/convolution_deviations.h"
 #include "backend/onednn/deviations/edge_deviations.h"
+#include "backend/onednn/deviations/elementwise_deviations.h"
 #include "backend/onednn/deviations/graph_deviations.h"
 #include "backend/onednn/deviations/matmul_deviations.h"
 #include "backend/onednn/deviations/normalization_deviations.h"
@@ -177,44 +178,6 @@ static bool gemm_ip_drops_prelu(const struct suspect *suspect) {
            !problem_bias_dtype(problem) && !suspect_has_post_op(suspect, is_neither_prelu_nor_sum);
 }
 
-static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
-    const struct argument *src = suspect->src;
-    const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
-    const bool rows_are_positions = text_starts_with(src->tag.text, "ab") && positions_of(src) > 1;
-    const int64_t row = rows_are_positions ? positions_of(src) : src->shape.dims[1];
-    return src->dtype != DTYPE_F32 && second->dtype == DTYPE_F32 &&
-           dtype_is_int8(suspect->dst->dtype) && shape_equal(&src->shape, &second->shape) &&
-           strcmp(src->tag.text, second->tag.text) != 0 &&
-           row >= suspect_floats_in_a_vector(suspect);
-}
-
-static bool binary_blocked_int8_post_op(const struct suspect *suspect) {
-    return suspect->problem->post_ops.count && dtype_is_int8(suspect->dst->dtype) &&
-           tag_order_is_padded(suspect->src);
-}
-
-static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
-    const struct argument *dst = suspect->dst;
-    const int64_t second = shape_count(&suspect->problem->shapes[1]);
-    return (second == 1 || second == shape_count(&dst->shape)) && dst->shape.rank > 2 &&
-           dst->shape.dims[0] > 1 && positions_of(dst) == 1 &&
-           text_starts_with(suspect->src->tag.text, "ab") &&
-           suspect_has_operand(suspect, suspect_is_per_channel);
-}
-
-static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    const struct argument *scale = signature_get(suspect->signature, PORT_SCALE, QUANTIZED_DST);
-    return problem->post_ops.count && scale && scale->mask == 0 &&
-           problem->scales.of[QUANTIZED_DST].value != 1 && suspect->src->dtype == DTYPE_F32 &&
-           suspect->dst->dtype == DTYPE_F32 && tag_order_is_same(suspect->src, suspect->dst);
-}
-
-static bool binary_int8_dst_layout(const struct suspect *suspect) {
-    return dtype_is_int8(suspect->dst->dtype) && !tag_is_any(&suspect->dst->tag) &&
-           !tag_order_is_same(suspect->dst, suspect->src);
-}
-
 static bool is_first_position(const struct suspect *suspect, const int64_t *position) {
     for (int axis = 2; axis < suspect->dst->shape.rank; axis++) {
         if (position[axis] != 0)
@@ -263,19 +226,6 @@ static bool avx2_vnni_operand_tail(const struct suspect *suspect) {
     return suspect_kernel_has(suspect, "brg") && !suspect_kernel_has(suspect, "avx2_vnni_2") &&
            symptoms_isa_has_avx512(suspect->symptoms) && channels % 16 &&
            suspect_has_operand(suspect, NULL);
-}
-
-static bool reorder_copy_to_4_bits(const struct suspect *suspect) {
-    return dtype_info(suspect->dst->dtype)->bits == 4 && suspect->src->dtype != DTYPE_F32;
-}
-
-static bool concat_of_4_bits(const struct suspect *suspect) {
-    return dtype_info(suspect->src->dtype)->bits == 4 || dtype_info(suspect->dst->dtype)->bits == 4;
-}
-
-static bool concat_over_512_inputs(const struct suspect *suspect) {
-    return signature_get(suspect->signature, PORT_SRC, 512) &&
-           strstr(suspect->symptoms->reason, "invalid_arguments when asked to execute");
 }
 
 // The first share of a maximum's gradient is exact in f16, and the last rounding is allowed.
@@ -370,16 +320,6 @@ static const struct deviation deviations[] = {
     {"deconv-stride-past-kernel", "deconv", "jit_", MISREAD " crash", deconv_stride_past_kernel},
     {"second-prelu-mask", NULL, "", MISREAD_OPERAND, second_prelu_mask},
     {"gemm-ip-drops-prelu", "ip", "gemm:jit", "wrong attribute-ignored", gemm_ip_drops_prelu},
-    {"binary-mixed-layouts-and-sizes", "binary", "jit", MISREAD " crash",
-     binary_mixed_layouts_and_sizes},
-    {"binary-blocked-int8-post-op", "binary", "jit", "crash", binary_blocked_int8_post_op},
-    {"binary-scalar-post-op-mask", "binary", "jit", MISREAD_OPERAND, binary_scalar_post_op_mask},
-    {"reorder-sum-after-dst-scale", "reorder", "simple", "wrong wrong-order attribute-ignored",
-     reorder_sum_after_dst_scale},
-    {"reorder-copy-to-4-bits", "reorder", "jit_direct_copy",
-     MISREAD " hypothesis unwritten out-of-bounds crash", reorder_copy_to_4_bits},
-    {"binary-int8-dst-layout", "binary", "jit",
-     MISREAD " unwritten dirty-padding out-of-bounds crash", binary_int8_dst_layout},
     {"strided-1x1-int8-race", "conv", "jit_uni_int8_1x1", MISREAD, strided_1x1_int8_race},
     {"pinned-halved-weights", NULL, "ref", "wrong halved-weights", pinned_halved_weights},
     {"bf16-1x1-odd-channels", "conv", "jit_bf16_1x1", MISREAD, bf16_1x1_odd_channels},
@@ -387,9 +327,6 @@ static const struct deviation deviations[] = {
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", ANY_VALUES " unwritten", avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
-    {"concat-of-4-bits", "concat", "ref", MISREAD " hypothesis unwritten out-of-bounds crash",
-     concat_of_4_bits},
-    {"concat-over-512-inputs", "concat", "", "other", concat_over_512_inputs, 10},
 };
 
 static const char *find_for_primitive(const struct symptoms *symptoms,
@@ -403,7 +340,8 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
     name = name ? name : convolution_deviations_find(&suspect);
     name = name ? name : post_op_deviations_find(&suspect);
     name = name ? name : edge_deviations_find(&suspect);
-    return name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
+    name = name ? name : suspect_find(&suspect, deviations, COUNT_OF(deviations));
+    return name ? name : elementwise_deviations_find(&suspect);
 }
 
 const char *deviations_find(const struct symptoms *symptoms) {

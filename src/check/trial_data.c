@@ -1,0 +1,152 @@
+// The half of a trial that moves data: into its tensors and buffers, and through the kernel.
+#include <string.h>
+
+#include "check/buffers.h"
+#include "check/trial.h"
+#include "input/data_folder.h"
+#include "tensor/pack.h"
+
+static bool allocate_tensors(struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        if (!trial->tensors[i].data &&
+            !tensor_create(&trial->tensors[i], argument->dtype, &argument->shape))
+            return false;
+    }
+    return true;
+}
+
+// Padding is zero, as kernels may assume. Gaps are poison, so that using them shows.
+static void store(struct tensor *tensor, const struct layout *layout, struct buffer *buffer,
+                  enum poison poison) {
+    if (layout_has_padding(layout))
+        memset(buffer->data, 0, buffer->bytes);
+    else if (layout_has_gaps(layout) || dtype_info(layout->dtype)->bits < 8)
+        buffer_poison(buffer, poison);
+    pack_tensor(tensor, layout, buffer->data);
+    if (layout_repeats(layout))
+        pack_extract(buffer->data, layout, tensor);
+}
+
+// The library gets a copy, so that it cannot change what the reference reads.
+static bool import(struct trial *trial, int place, struct outcome *outcome) {
+    struct tensor *tensor = &trial->tensors[place];
+    const struct layout layout = layout_dense(tensor->dtype, &tensor->shape);
+    struct buffer dense;
+    if (!buffer_create(&dense, layout.bytes))
+        return outcome_skip(outcome, SKIP_MEMORY, "there is no memory for a copy of the weights");
+    store(tensor, &layout, &dense, POISON_FIRST);
+    memset(trial->buffers[place].data, 0, trial->buffers[place].bytes);
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const bool ok = trial->library.backend->import(trial->plan, place, dense.data, outcome);
+    trial_leave(trial);
+    buffer_free(&dense);
+    return ok;
+}
+
+bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome) {
+    const struct problem *problem = trial->problem;
+    struct error error;
+    if (!allocate_tensors(trial))
+        return trial_lacks_memory(trial, outcome);
+    if (problem->settings.data[0] &&
+        !data_folder_read(problem, &trial->signature, trial->tensors, trial->given, &error))
+        return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
+    if (trial->signature.stored) {
+        const int weights = signature_find(&trial->signature, PORT_WEI, 0);
+        const struct layout dense = layout_dense(trial->stored.dtype, &trial->stored.shape);
+        pack_extract(trial->stored.plain.data, &dense, &trial->tensors[weights]);
+        trial->given[weights] = true;
+    }
+    recipe_make(problem, &trial->signature, trial->limits, pass, &trial->recipe);
+    recipe_fill(&trial->recipe, &trial->signature, trial->given, trial->tensors);
+    return true;
+}
+
+struct operands trial_operands(const struct trial *trial) {
+    return (struct operands){trial->problem,
+                             &trial->signature,
+                             trial->tensors,
+                             problem_has_user_data(trial->problem),
+                             trial->kernel.truncated_block,
+                             .has_edges = trial->recipe.pass == PASS_EDGES,
+                             .adds_zero = trial->kernel.arithmetic.adds_zero,
+                             .has_single_terms = trial->recipe.has_single_terms};
+}
+
+static bool transfer(const struct trial *trial, enum transfer way, struct outcome *outcome) {
+    if (!trial->library.is_remote)
+        return true;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const bool ok = trial->library.backend->transfer(trial->plan, way, outcome);
+    trial_leave(trial);
+    return ok;
+}
+
+bool trial_send(struct trial *trial, struct outcome *outcome) {
+    trial->is_sent = trial->is_sent || transfer(trial, TRANSFER_SEND, outcome);
+    return trial->is_sent;
+}
+
+bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
+    const struct signature *signature = &trial->signature;
+    atomic_store(&trial->library.watch->pass, (int)pass);
+    atomic_store(&trial->library.watch->round, trial->recipe.round);
+    if (!trial_generate(trial, pass, outcome))
+        return false;
+    for (int i = 0; i < signature->count; i++) {
+        if (!buffers_has_buffer(trial, i) || signature->at[i].is_output)
+            continue;
+        if (trial->layouts[i].is_opaque && !import(trial, i, outcome))
+            return false;
+        if (!trial->layouts[i].is_opaque && !trial->buffers[i].mapping)
+            store(&trial->tensors[i], &trial->layouts[i], &trial->buffers[i], POISON_FIRST);
+        trial->checksums[i] = buffer_checksum(&trial->buffers[i]);
+    }
+    trial->is_sent = false;
+    if (!trial_send(trial, outcome))
+        return false;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const bool primed = trial->library.backend->prime(trial->plan, outcome);
+    trial_leave(trial);
+    return primed;
+}
+
+static void reset_scratch(struct buffer *buffer, enum poison poison) {
+    if (buffer->data) {
+        buffer_arm(buffer, poison);
+        buffer_poison(buffer, poison);
+    }
+}
+
+void trial_reset(struct trial *trial, enum poison poison) {
+    const int old = signature_old_contents(&trial->signature);
+    for (int i = 0; i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        if (!buffers_has_buffer(trial, i))
+            continue;
+        buffer_arm(&trial->buffers[i], poison);
+        reset_scratch(&trial->inner[i], poison);
+        if (old >= 0 && i == signature_first_output(&trial->signature))
+            store(&trial->tensors[old], &trial->layouts[i], &trial->buffers[i], poison);
+        else if (argument->is_output)
+            buffer_poison(&trial->buffers[i], poison);
+    }
+    reset_scratch(&trial->scratch, poison);
+    if (trial->workspace.data)
+        buffer_arm(&trial->workspace, poison);
+    trial->is_sent = false;
+}
+
+bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) {
+    if (!trial_send(trial, outcome))
+        return false;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const int64_t start = clock_now_ns();
+    const bool ok = trial->library.backend->execute(trial->plan, calls, outcome);
+    trial->call_ms = clock_ms_since(start) / (double)calls;
+    if (trial->first_call_ms == 0)
+        trial->first_call_ms = trial->call_ms;
+    trial_leave(trial);
+    return ok && transfer(trial, TRANSFER_FETCH, outcome);
+}
