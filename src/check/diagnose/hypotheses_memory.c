@@ -101,8 +101,9 @@ void hypotheses_on_history(struct diagnosis *diagnosis) {
     struct recipe recipe = {0};
     // Other data changes most outputs, and a few that are all alike would fit by chance.
     const struct tally *tally = &diagnosis->judgement->tally;
-    bool can_try = trial->recipe.pass != PASS_MAIN &&
-                   (2 * tally->errors >= tally->total || (tally->errors >= 4 && tally->least < tally->most));
+    bool can_try =
+        trial->recipe.pass != PASS_MAIN &&
+        (2 * tally->errors >= tally->total || (tally->errors >= 4 && tally->least < tally->most));
     for (int i = 0; can_try && i < signature->count; i++)
         can_try = tensor_create(&first[i], signature->at[i].dtype, &signature->at[i].shape);
     if (can_try) {

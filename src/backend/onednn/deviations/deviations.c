@@ -19,10 +19,6 @@
 // The newest version in which these were seen. A failure in a later one deserves a fresh look.
 enum { LAST_MINOR_SEEN = 13 };
 
-static int64_t positions_of(const struct argument *image) {
-    return shape_count_between(&image->shape, 2, image->shape.rank);
-}
-
 static bool is_strided(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
     return axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1;
@@ -36,7 +32,7 @@ static bool gemm_conv_channels_first(const struct suspect *suspect) {
     const char *other_tag = problem->tags[is_conv ? MAIN_DST : MAIN_SRC].text;
     if (!is_conv || !problem_is_forward(problem))
         return ((is_conv ? window->input_channels : window->output_channels) == 1 ||
-                positions_of(suspect->dst) == 1) &&
+                suspect_positions_of(suspect->dst) == 1) &&
                text_starts_with(other_tag, "ab");
     return symptoms_isa_has_avx512(suspect->symptoms) && window->input_channels == 1 &&
            tag_order_is_row_major(suspect->dst) && !tag_order_is_channels_last(suspect->dst);
@@ -79,7 +75,7 @@ static bool select_negative_condition(const struct suspect *suspect) {
 static bool ip_weights_in_other_order(const struct suspect *suspect) {
     const struct argument *weights = signature_get(suspect->signature, PORT_WEI, 0);
     if (suspect->problem->direction != FWD_I || suspect->src->shape.dims[1] == 1 ||
-        positions_of(suspect->src) == 1 ||
+        suspect_positions_of(suspect->src) == 1 ||
         !(suspect_kernel_has(suspect, "matmul") ||
           text_starts_with(suspect->symptoms->kernel, "gemm:jit")))
         return false;
@@ -202,7 +198,7 @@ static bool pinned_halved_weights(const struct suspect *suspect) {
 // The kernel goes wrong where it unrolls 30 positions, which it does if that leaves no tail or a
 // long one.
 static bool bf16_1x1_odd_channels(const struct suspect *suspect) {
-    const int64_t positions = positions_of(suspect->dst);
+    const int64_t positions = suspect_positions_of(suspect->dst);
     return problem_is_forward(suspect->problem) && tag_order_is_channels_last(suspect->src) &&
            suspect_per_group(suspect, suspect->problem->window.input_channels) % 2 &&
            positions >= 30 && (positions % 30 == 0 || positions % 30 > 15);
@@ -216,7 +212,7 @@ static bool pool_row_major_operand(const struct suspect *suspect) {
     const int64_t *sizes = suspect->dst->shape.dims;
     return suspect_has_operand(suspect, is_full_and_row_major) &&
            text_starts_with(suspect->src->tag.text, "abcd") && sizes[1] > 1 &&
-           (positions_of(suspect->dst) > 1 || (sizes[0] > 1 && sizes[1] % 16));
+           (suspect_positions_of(suspect->dst) > 1 || (sizes[0] > 1 && sizes[1] % 16));
 }
 
 static bool avx2_vnni_operand_tail(const struct suspect *suspect) {

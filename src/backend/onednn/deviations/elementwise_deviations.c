@@ -9,8 +9,9 @@
 static bool binary_mixed_layouts_and_sizes(const struct suspect *suspect) {
     const struct argument *src = suspect->src;
     const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
-    const bool rows_are_positions = text_starts_with(src->tag.text, "ab") && positions_of(src) > 1;
-    const int64_t row = rows_are_positions ? positions_of(src) : src->shape.dims[1];
+    const bool rows_are_positions =
+        text_starts_with(src->tag.text, "ab") && suspect_positions_of(src) > 1;
+    const int64_t row = rows_are_positions ? suspect_positions_of(src) : src->shape.dims[1];
     return src->dtype != DTYPE_F32 && second->dtype == DTYPE_F32 &&
            dtype_is_int8(suspect->dst->dtype) && shape_equal(&src->shape, &second->shape) &&
            strcmp(src->tag.text, second->tag.text) != 0 &&
@@ -26,7 +27,7 @@ static bool binary_scalar_post_op_mask(const struct suspect *suspect) {
     const struct argument *dst = suspect->dst;
     const int64_t second = shape_count(&suspect->problem->shapes[1]);
     return (second == 1 || second == shape_count(&dst->shape)) && dst->shape.rank > 2 &&
-           dst->shape.dims[0] > 1 && positions_of(dst) == 1 &&
+           dst->shape.dims[0] > 1 && suspect_positions_of(dst) == 1 &&
            text_starts_with(suspect->src->tag.text, "ab") &&
            suspect_has_operand(suspect, suspect_is_per_channel);
 }

@@ -102,3 +102,7 @@ bool suspect_is_compared(const struct suspect *suspect, const struct argument *o
 bool suspect_is_per_channel(UNUSED const struct suspect *suspect, const struct argument *operand) {
     return shape_count(&operand->shape) == operand->shape.dims[1] && operand->mask == 2;
 }
+
+int64_t suspect_positions_of(const struct argument *image) {
+    return shape_count_between(&image->shape, 2, image->shape.rank);
+}

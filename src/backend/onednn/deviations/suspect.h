@@ -58,4 +58,5 @@ int64_t suspect_floats_in_a_vector(const struct suspect *suspect);
 bool suspect_is_compared(const struct suspect *suspect, const struct argument *operand);
 bool suspect_is_per_channel(const struct suspect *suspect, const struct argument *operand);
 bool suspect_is_partly_broadcast(const struct suspect *suspect, const struct argument *operand);
+int64_t suspect_positions_of(const struct argument *image);
 int64_t suspect_last_size_of(const struct argument *argument);
