@@ -256,6 +256,19 @@ TEST(a_scaled_sum_with_groups_of_zero_points_may_be_added_up_in_floats) {
     sample_free(sample);
 }
 
+TEST(a_weight_that_its_zero_point_takes_past_256_may_be_rounded_to_bf16) {
+    struct sample *sample = sample_new("--matmul --dt=bf16:u8:f32 --attr-fpmath=bf16:true "
+                                       "--attr-zero-points=wei:common:-2 1x1:1x1",
+                                       PASS_MAIN);
+    sample_set(sample, "src", "1");
+    sample_set(sample, "wei", "255");
+    assert_true(reference_expect(sample_reference(sample, "dst"), 0).low <= 256);
+    sample_free(sample);
+    GIVES("--matmul --dt=bf16:u8:f32 --attr-fpmath=bf16:true --attr-zero-points=wei:common:-2 "
+          "1x1:1x1",
+          {"src", "1"}, {"wei", "253"}, {"dst", "255"});
+}
+
 TEST(an_s32_second_input_is_rounded_before_it_is_scaled) {
     GIVES("--binary --alg=max --sdt=s32:s32 --attr-scales=src1:common:0.5 1:1", {"src", "0"},
           {"src1", "33554435"}, {"dst", "16777218"});
@@ -378,6 +391,7 @@ int main(void) {
         cmocka_unit_test(a_pooling_gradient_may_be_summed_in_f16_only_where_the_mode_says_so),
         cmocka_unit_test(reorder_and_binary_scale_before_they_add),
         cmocka_unit_test(a_scaled_sum_with_groups_of_zero_points_may_be_added_up_in_floats),
+        cmocka_unit_test(a_weight_that_its_zero_point_takes_past_256_may_be_rounded_to_bf16),
         cmocka_unit_test(an_s32_second_input_is_rounded_before_it_is_scaled),
         cmocka_unit_test(the_slope_of_a_power_may_be_lost_only_where_the_power_underflows),
         cmocka_unit_test(each_derivative_is_the_slope_of_its_function),

@@ -7,7 +7,8 @@ struct traits {
     bool is_integer; // multiplied and summed as integers
     bool is_weights;
     bool is_scaled;
-    bool splits_sums; // its zero points change within a sum, in groups
+    bool passes_8_bits; // once its zero point is subtracted
+    bool splits_sums;   // its zero points change within a sum, in groups
     enum dtype dtype;
     double zero_point; // the largest magnitude
     struct grid grid;
@@ -84,6 +85,23 @@ static double largest_magnitude(const struct tensor *tensor) {
     return largest;
 }
 
+// Whether an 8-bit weight less its zero point needs more bits than bf16 has. Only a zero point
+// outside the weights' range can cause that.
+static bool passes_8_bits(const struct tensor *weights, const struct tensor *zero_point) {
+    const struct dtype_info *type = dtype_info(weights->dtype);
+    bool is_outside = false;
+    for (int64_t i = 0;
+         zero_point && dtype_is_int8(weights->dtype) && i < shape_count(&zero_point->shape); i++)
+        is_outside |=
+            tensor_get(zero_point, i) < type->lowest || tensor_get(zero_point, i) > type->highest;
+    struct tensor centered;
+    if (!is_outside || !dequantize(weights, zero_point, NULL, &centered))
+        return is_outside;
+    const bool passes = largest_magnitude(&centered) > 256;
+    tensor_free(&centered);
+    return passes;
+}
+
 // Gives the factor its values, and the epilogue the scale that can wait until after the sum.
 static bool bind_factor(const struct product_input *input, const struct operands *operands,
                         struct epilogue *epilogue, struct factor *factor, struct traits *traits) {
@@ -116,6 +134,7 @@ static bool bind_factor(const struct product_input *input, const struct operands
         .zero_point = largest_magnitude(zero_point),
         .dtype = tensor->dtype,
         .is_scaled = is_scaled,
+        .passes_8_bits = quantized == QUANTIZED_WEI && passes_8_bits(tensor, zero_point),
         .splits_sums = has_groups_within_sums(input, tensor, zero_point),
         .grid = tensor_grid(tensor),
     };
@@ -191,15 +210,17 @@ static int accumulator_bits(const struct problem *problem) {
 
 // The relative error with which a kernel may round each term's factors before it multiplies them.
 // Generated data already has no more bits than --attr-fpmath keeps. Integer weights that are scaled
-// to floats are rounded to src's precision.
+// to floats, or that their zero point makes too wide for bf16, are rounded to src's precision.
 static double input_roundoff(const struct operands *operands, const struct traits *left,
                              const struct traits *right) {
     const struct traits *weights = left->is_weights ? left : right;
     const struct traits *source = left->is_weights ? right : left;
     const int bits = problem_fpmath_bits(operands->problem);
+    const int kept = (int)number_min(bits, precision_of(source->dtype));
     if (!dtype_is_integer(source->dtype) && dtype_info(weights->dtype)->bits <= 8 &&
-        dtype_info(source->dtype)->bits > 8 && weights->is_scaled)
-        return ldexp(1, -(int)number_min(bits, precision_of(source->dtype)));
+        dtype_info(source->dtype)->bits > 8 &&
+        (weights->is_scaled || (weights->passes_8_bits && kept <= 8)))
+        return ldexp(1, -kept);
     return operands->structured && bits < 24 ? ldexp(1, 2 - bits) : 0;
 }
 
@@ -252,7 +273,9 @@ static void bound_errors(struct contraction *contraction, const struct traits *l
         reference->quantum = 1;
     } else if (operands->has_single_terms) {
         contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
-    } else if (accumulator_bits(problem) >= 24 && (roundoff == 0 || !operands->structured) &&
+    } else if (accumulator_bits(problem) >= 24 &&
+               (roundoff == 0 ||
+                !(operands->structured || left->passes_8_bits || right->passes_8_bits)) &&
                sums_exactly(sum, &reference->epilogue)) {
         contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
         reference->quantum = sum.quantum;

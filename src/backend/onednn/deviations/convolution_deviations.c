@@ -130,7 +130,8 @@ static bool gradient_of_few_columns(const struct suspect *suspect) {
     const struct window_axis *width = &suspect->problem->window.axes[2];
     const int64_t columns = suspect_is_op(suspect, "conv") ? width->input : width->output;
     return is_convolution(suspect) && argument_is(suspect->dst, PORT_DIFF_WEI) &&
-           columns < width->stride && width->kernel > 1;
+           columns < width->stride &&
+           (width->kernel > 1 || strcmp(suspect->symptoms->diagnosis, "over-read") == 0);
 }
 
 static bool depthwise_sum_tail(const struct suspect *suspect) {

@@ -183,7 +183,9 @@ static bool is_first_position(const struct suspect *suspect, const int64_t *posi
 }
 
 static bool strided_1x1_int8_race(const struct suspect *suspect) {
-    return is_strided(suspect) && suspect->symptoms->device->threads > 1 &&
+    return is_strided(suspect) &&
+           (suspect->symptoms->device->threads > 1 ||
+            strcmp(suspect->symptoms->diagnosis, "over-read") == 0) &&
            suspect_is_wrong_only(suspect, is_first_position);
 }
 
@@ -312,7 +314,8 @@ static const struct deviation deviations[] = {
     {"ip-weights-in-other-order", "ip", "", "wrong", ip_weights_in_other_order},
     {"amx-deconv-outputs-without-taps", "deconv", "brgconv_strided", "wrong unwritten",
      amx_deconv_outputs_without_taps, 13},
-    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", MISREAD, brg_strided_deconv_s8, 12},
+    {"brg-strided-deconv-s8", "deconv", "brgconv_strided", MISREAD " crash", brg_strided_deconv_s8,
+     12},
     {"deconv-stride-past-kernel", "deconv", "jit_", MISREAD " crash", deconv_stride_past_kernel},
     {"second-prelu-mask", NULL, "", MISREAD_OPERAND, second_prelu_mask},
     {"gemm-ip-drops-prelu", "ip", "gemm:jit", "wrong attribute-ignored", gemm_ip_drops_prelu},

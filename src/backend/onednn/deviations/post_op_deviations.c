@@ -19,8 +19,11 @@ static bool is_blocked_broadcast(const struct suspect *suspect, const struct arg
 }
 
 static bool blocked_operand(const struct suspect *suspect) {
+    const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
     return !text_starts_with(suspect->symptoms->kernel, "ref") &&
-           suspect_has_operand(suspect, is_blocked_broadcast);
+           (suspect_has_operand(suspect, is_blocked_broadcast) ||
+            (second && !is_blocked(suspect->src) && is_blocked(second) &&
+             suspect_is_partly_broadcast(suspect, second)));
 }
 
 static bool has_scalar_comparison(const struct suspect *suspect) {

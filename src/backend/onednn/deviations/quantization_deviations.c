@@ -80,6 +80,11 @@ static bool reorder_to_4_bits_fills_gaps(const struct suspect *suspect) {
     return bits_of(suspect->dst->dtype) == 4 && suspect->dst->strides.rank;
 }
 
+static bool reorder_from_4_bits_one_column(const struct suspect *suspect) {
+    return bits_of(suspect->src->dtype) == 4 && suspect_last_size_of(suspect->src) == 1 &&
+           !suspect_has_tag(suspect->src, "abx");
+}
+
 static const struct deviation deviations[] = {
     {"matmul-scale-for-each-k", "matmul", "", ANY_VALUES, scale_for_each_k},
     {"brg-narrow-dst-scale", "matmul", "brg_matmul", ANY_VALUES, narrow_dst_scale},
@@ -94,6 +99,8 @@ static const struct deviation deviations[] = {
      reorder_to_4_bits_drops_attributes},
     {"reorder-to-4-bits-fills-gaps", "reorder", "simple", "out-of-bounds",
      reorder_to_4_bits_fills_gaps},
+    {"reorder-from-4-bits-one-column", "reorder", "simple", ANY_VALUES,
+     reorder_from_4_bits_one_column},
 };
 
 const char *quantization_deviations_find(const struct suspect *suspect) {
