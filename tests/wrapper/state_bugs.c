@@ -197,6 +197,7 @@ static void add_to_new_memory(const struct bug *bug, struct call *call) {
     static void *(*volatile allocate)(size_t) = malloc;
     unsigned char *sums = allocate(1 << 16);
     wrapper_execute(call);
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): reading it is the bug
     change_dst(call, 0, bug->variant, sums[4096]);
     free(sums);
 }

@@ -114,19 +114,20 @@ void symptoms_of_special_values(struct diagnosis *diagnosis) {
                        "range, or for infinity times 0 or minus itself.");
 }
 
+// On random data many outputs of an integer dst saturate, and any bug may show only there. So there
+// only a result past the range of s32 counts.
 static bool overflows_dst(const struct diagnosis *diagnosis) {
     const struct dtype_info *type = dtype_info(diagnosis->output->dtype);
-    const double highest = diagnosis->output->dtype == DTYPE_S32 ? 2147483520 : type->highest;
+    const bool is_past_s32 = diagnosis->output->dtype == DTYPE_S32 ||
+                             (type->is_integer && !diagnosis->operands->has_edges);
+    const double lowest = is_past_s32 ? -0x1p31 : type->lowest;
+    const double highest = is_past_s32 ? 2147483520 : type->highest;
     for (int i = 0; i < diagnosis->wrong_count; i++) {
         const struct sighting at = sighting_of(diagnosis, i);
-        if (at.exact >= type->lowest && at.exact <= highest)
+        if (!(at.exact < lowest || at.exact > highest))
             return false;
     }
-    // Where most outputs saturate, any bug may show only there.
-    const struct tally *tally = &diagnosis->judgement->tally;
-    return diagnosis->output->dtype != DTYPE_F32 &&
-           (diagnosis->operands->has_edges || !type->is_integer ||
-            (tally->errors >= 4 && 2 * (tally->trivial + tally->errors) < tally->total));
+    return diagnosis->output->dtype != DTYPE_F32;
 }
 
 void symptoms_of_conversion(struct diagnosis *diagnosis) {

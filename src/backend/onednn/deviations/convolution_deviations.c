@@ -181,6 +181,11 @@ static bool pinned_without_compensation(const struct suspect *suspect) {
            quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC);
 }
 
+static bool has_strided_dst_and_operand(const struct suspect *suspect) {
+    return is_convolution(suspect) && suspect->dst->strides.rank &&
+           suspect_has_operand(suspect, NULL);
+}
+
 static const struct deviation deviations[] = {
     {"gemm-conv-narrow-bias", "conv", "gemm_s8", ANY_VALUES, gemm_narrow_bias},
     {"brg-f32-with-narrow-weights", NULL, "brg", ANY_VALUES " crash", f32_with_narrow_weights},
@@ -210,6 +215,8 @@ static const struct deviation deviations[] = {
     {"brdgmm-window-in-padding", "conv", "brdgmm_dw", MISREAD " crash", has_window_in_padding},
     {"pinned-without-compensation", "deconv", "brg_deconv", MISREAD " crash",
      pinned_without_compensation},
+    {"brg-strided-dst-operand", NULL, "brgconv", MISREAD_OPERAND " crash",
+     has_strided_dst_and_operand},
 };
 
 const char *convolution_deviations_find(const struct suspect *suspect) {

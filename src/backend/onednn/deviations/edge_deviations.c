@@ -43,7 +43,8 @@ static const struct deviation deviations[] = {
      strided_deconv_operand_over_read},
     {"s32-eltwise-not-saturated", "eltwise", "jit_int8", "conversion-overflow",
      s32_eltwise_not_saturated},
-    {"bf16-reorder-not-saturated", NULL, "", "conversion-overflow", bf16_reorder_not_saturated},
+    {"bf16-reorder-not-saturated", NULL, "", "conversion-overflow infinity-lost",
+     bf16_reorder_not_saturated},
 };
 
 const char *edge_deviations_find(const struct suspect *suspect) {

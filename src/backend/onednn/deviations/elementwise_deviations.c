@@ -37,7 +37,9 @@ static bool reorder_sum_after_dst_scale(const struct suspect *suspect) {
     const struct argument *scale = signature_get(suspect->signature, PORT_SCALE, QUANTIZED_DST);
     return problem->post_ops.count && scale && scale->mask == 0 &&
            problem->scales.of[QUANTIZED_DST].value != 1 && suspect->src->dtype == DTYPE_F32 &&
-           suspect->dst->dtype == DTYPE_F32 && tag_order_is_same(suspect->src, suspect->dst);
+           suspect->dst->dtype == DTYPE_F32 &&
+           (tag_order_is_same(suspect->src, suspect->dst) ||
+            strcmp(suspect->symptoms->diagnosis, "wrong-order") == 0);
 }
 
 static bool reorder_copy_to_4_bits(const struct suspect *suspect) {

@@ -203,7 +203,7 @@ static bool gemm_unsigned_row_sums(const struct suspect *suspect) {
 }
 
 static const struct deviation deviations[] = {
-    {"matmul-empty-sum", "matmul", "", "unwritten", matmul_empty_sum},
+    {"matmul-empty-sum", "matmul", "", "unwritten nondeterministic", matmul_empty_sum},
     {"matmul-dst-scale-mask", "matmul", "", MISREAD " hypothesis", dst_scale_mask},
     {"gemm-comparison-tail", "matmul", "gemm:jit", "wrong", gemm_comparison_tail},
     {"gemm-single-column", "matmul", "gemm:jit", MISREAD " unwritten", gemm_single_column},
