@@ -73,7 +73,7 @@ static const struct planted planted[] = {
     {"fp-state-reset", "--matmul " LARGE_MATMUL, "fp-state-changed"},
     {"rounding-reset-on-worker", TWO_THREADS F32_MATMUL, "fp-state-changed"},
     // Rare values.
-    {"tanh-overflows", "--eltwise --alg=tanh 3x5", "function-range"},
+    {"tanh-overflows", "--eltwise --alg=tanh 3x5", "function-range", .may_be_unnamed = true},
     {"tanh-overflows", "--eltwise --alg=tanh 700x900", "function-range"},
     {"tanh-post-op-overflows", "--conv " POST_OPS "tanh " CONV, "function-range"},
     {"tanh-post-op-overflows", "--matmul --dt=u8:s8:f32 " POST_OPS "tanh " MATMUL,

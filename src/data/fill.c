@@ -147,13 +147,39 @@ static void generate(const struct fill_rule *rule, enum dtype dtype,
 }
 
 // A step that shares no factor with the count visits every place, and keeps like values apart.
+static int step_of(const struct fill_rule *rule) {
+    return (rule->list_count % 61 ? 61 : 59) % rule->list_count;
+}
+
+static int64_t turn_of(const struct fill_rule *rule, int64_t index) {
+    const int64_t turn = index / rule->stride;
+    return rule->offset + (rule->live
+                               ? turn / rule->length * rule->live + turn % rule->length % rule->live
+                               : turn);
+}
+
 int fill_place_in_list(const struct fill_rule *rule, int64_t index) {
-    int64_t turn = index / rule->stride;
-    if (rule->live)
-        turn = turn / rule->length * rule->live + turn % rule->length % rule->live;
-    turn += rule->offset;
-    const int64_t step = rule->list_count % 61 ? 61 : 59;
-    return (int)((turn + turn / rule->list_count) % rule->list_count * step % rule->list_count);
+    const int64_t turn = turn_of(rule, index);
+    return (int)((turn + turn / rule->list_count) % rule->list_count * step_of(rule) %
+                 rule->list_count);
+}
+
+// The same for consecutive elements, with divisions only where the order takes a jump.
+static void find_places(const struct fill_rule *rule, int64_t start, int count, int *places) {
+    const int step = rule->stride > 1 ? 0 : step_of(rule);
+    for (int done = 0; done < count;) {
+        const int64_t index = start + done;
+        int64_t even = step ? rule->list_count - turn_of(rule, index) % rule->list_count
+                            : rule->stride - index % rule->stride;
+        if (step && rule->live)
+            even = number_min(even, number_min(rule->length - index % rule->length,
+                                               rule->live - index % rule->length % rule->live));
+        const int end = (int)number_min(count, done + even);
+        for (int place = fill_place_in_list(rule, index); done < end; done++) {
+            places[done] = place;
+            place += step - (place + step >= rule->list_count ? rule->list_count : 0);
+        }
+    }
 }
 
 // A NaN does not keep its payload through a conversion, so its bits are written.
@@ -172,10 +198,9 @@ static void fill_from_list(struct tensor *tensor, const struct fill_rule *rule, 
                            int count) {
     double values[RUN_LENGTH];
     int places[RUN_LENGTH];
-    for (int i = 0; i < count; i++) {
-        places[i] = fill_place_in_list(rule, start + i);
+    find_places(rule, start, count, places);
+    for (int i = 0; i < count; i++)
         values[i] = rule->list[places[i]];
-    }
     dtype_store(tensor->dtype, tensor->data, start, count, values);
     for (int i = 0; i < count; i++) {
         if (isnan(rule->list[places[i]]))

@@ -150,7 +150,7 @@ static const struct {
     {"graph-nxc-operand", "wrong nondeterministic hypothesis", channels_last_operand},
     {"graph-padding-zero-point", "wrong", padding_with_zero_point},
     {"graph-int8-between-primitives", "wrong hypothesis", int8_between_primitives},
-    {"graph-second-zero-point", "wrong", second_zero_point},
+    {"graph-second-zero-point", "wrong attribute-ignored", second_zero_point},
     {"pool-row-major-operand", "wrong nondeterministic old-dst-read", full_operand},
 };
 
