@@ -183,7 +183,8 @@ static bool pinned_without_compensation(const struct suspect *suspect) {
 
 static bool has_strided_dst_and_operand(const struct suspect *suspect) {
     return is_convolution(suspect) && suspect->dst->strides.rank &&
-           suspect_has_operand(suspect, NULL);
+           suspect_has_operand(suspect, NULL) &&
+           (suspect_kernel_has(suspect, "brgconv") || suspect_kernel_has(suspect, "int8_1x1"));
 }
 
 static const struct deviation deviations[] = {
@@ -215,8 +216,7 @@ static const struct deviation deviations[] = {
     {"brdgmm-window-in-padding", "conv", "brdgmm_dw", MISREAD " crash", has_window_in_padding},
     {"pinned-without-compensation", "deconv", "brg_deconv", MISREAD " crash",
      pinned_without_compensation},
-    {"brg-strided-dst-operand", NULL, "brgconv", MISREAD_OPERAND " crash",
-     has_strided_dst_and_operand},
+    {"brg-strided-dst-operand", NULL, "", MISREAD_OPERAND " crash", has_strided_dst_and_operand},
 };
 
 const char *convolution_deviations_find(const struct suspect *suspect) {

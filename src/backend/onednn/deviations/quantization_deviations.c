@@ -80,8 +80,8 @@ static bool reorder_to_4_bits_fills_gaps(const struct suspect *suspect) {
     return bits_of(suspect->dst->dtype) == 4 && suspect->dst->strides.rank;
 }
 
-static bool reorder_from_4_bits_one_column(const struct suspect *suspect) {
-    return bits_of(suspect->src->dtype) == 4 && suspect_last_size_of(suspect->src) == 1 &&
+static bool reorder_from_4_bits_odd_columns(const struct suspect *suspect) {
+    return bits_of(suspect->src->dtype) == 4 && suspect_last_size_of(suspect->src) % 2 &&
            !suspect_has_tag(suspect->src, "abx");
 }
 
@@ -99,8 +99,8 @@ static const struct deviation deviations[] = {
      reorder_to_4_bits_drops_attributes},
     {"reorder-to-4-bits-fills-gaps", "reorder", "simple", "out-of-bounds",
      reorder_to_4_bits_fills_gaps},
-    {"reorder-from-4-bits-one-column", "reorder", "simple", ANY_VALUES,
-     reorder_from_4_bits_one_column},
+    {"reorder-from-4-bits-odd-columns", "reorder", "simple", ANY_VALUES,
+     reorder_from_4_bits_odd_columns},
 };
 
 const char *quantization_deviations_find(const struct suspect *suspect) {
