@@ -65,7 +65,8 @@ static void announce_findings(struct hunt *hunt) {
 }
 
 static bool is_done(const struct hunt *hunt) {
-    return hunt->input.seconds > 0 ? clock_ms_since(hunt->start_ns) >= 1000 * hunt->input.seconds
+    return hunt->input.seconds > 0 ? hunt->fuzz.cases > 0 && clock_ms_since(hunt->start_ns) >=
+                                                                 1000 * hunt->input.seconds
                                    : hunt->fuzz.cases >= hunt->input.count;
 }
 
