@@ -1,5 +1,6 @@
 // The installed oneDNN on random cases, and on the lists in ../shared where that folder exists.
 // Whatever the CPU is, the only failures allowed are the library's known ones.
+#include "support/smoke_lists.h"
 #include "support/testing.h"
 
 #include "support/random_case.h"
@@ -66,16 +67,13 @@ TEST(the_speed_workloads_pass) {
 
 TEST(the_smoke_lists_of_benchdnn_pass) {
     tool_require("shared");
-    static const char *const drivers[] = {"conv",    "deconv",  "matmul",  "ip",
-                                          "pool",    "reorder", "eltwise", "binary",
-                                          "softmax", "lnorm",   "concat"};
-    static const int counts[] = {252, 224, 208, 48, 396, 1152, 210, 250, 104, 188, 150};
-    for (int i = 0; i < COUNT_OF(drivers); i++) {
-        const struct tool_run *run = tool_run(
-            NULL, "--%s --batch=\"$SOURCE_ROOT/../shared/benchdnn-inputs/%s/test_%s_smoke\"",
-            drivers[i], drivers[i], drivers[i]);
-        assert_int_equal(tool_case_count(run), counts[i]);
-        assert_between(assert_nothing_unexplained(run), counts[i] / 3, counts[i]);
+    for (int i = 0; i < COUNT_OF(smoke_lists); i++) {
+        const struct smoke_list *list = &smoke_lists[i];
+        char input[256];
+        smoke_list_arguments(list, input, sizeof input);
+        const struct tool_run *run = tool_run(NULL, "%s", input);
+        assert_int_equal(tool_case_count(run), list->cases);
+        assert_between(assert_nothing_unexplained(run), list->least_run, list->cases);
     }
 }
 

@@ -1,5 +1,6 @@
 // The rules that explain refusals on a CPU, held to a library that refuses everything: what the
 // real library takes is never skipped on that one.
+#include "support/smoke_lists.h"
 #include "support/testing.h"
 
 #include "support/tool.h"
@@ -61,16 +62,11 @@ TEST(no_rule_covers_a_shipped_case_that_has_a_kernel) {
 }
 
 TEST(no_rule_covers_a_smoke_case_of_benchdnn_that_has_a_kernel) {
-    static const char *const drivers[] = {"conv",    "deconv",  "matmul",  "ip",
-                                          "pool",    "reorder", "eltwise", "binary",
-                                          "softmax", "lnorm",   "concat"};
     tool_require("shared");
-    for (int i = 0; i < COUNT_OF(drivers); i++) {
+    for (int i = 0; i < COUNT_OF(smoke_lists); i++) {
         char input[256];
-        text_format(input, sizeof input,
-                    "--%s --batch=\"$SOURCE_ROOT/../shared/benchdnn-inputs/%s/test_%s_smoke\"",
-                    drivers[i], drivers[i], drivers[i]);
-        assert_never_skipped("refuses-all", input, 24);
+        smoke_list_arguments(&smoke_lists[i], input, sizeof input);
+        assert_never_skipped("refuses-all", input, smoke_lists[i].least_run);
     }
 }
 
