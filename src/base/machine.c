@@ -13,3 +13,15 @@ void machine_cpu_name(char *name, size_t size) {
     else
         text_copy(name, size, uname(&system) == 0 ? system.machine : "unknown");
 }
+
+double machine_cache_bytes(void) {
+    enum { MOST_CACHES = 8 };
+    double largest_kb = 0;
+    for (int i = 0; i < MOST_CACHES; i++) {
+        char path[64];
+        text_format(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/size", i);
+        const double kb = file_find_number(path, "", 0);
+        largest_kb = kb > largest_kb ? kb : largest_kb;
+    }
+    return 1024 * largest_kb;
+}

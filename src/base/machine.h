@@ -5,3 +5,6 @@
 
 // The processor's model name, or its architecture if the system gives none.
 void machine_cpu_name(char *name, size_t size);
+
+// The size of the largest cache that one core can use, or 0 if the system does not say.
+double machine_cache_bytes(void);
