@@ -1,55 +1,11 @@
 // Reading verbose logs: each version's lines, what surrounds them, and the counts.
-#include "support/testing.h"
+#include "support/logs.h"
 
-#include "base/text.h"
-#include "input/log/log.h"
+#include "input/log/times.h"
+#include "log/header.h"
 
-#define V1 "onednn_verbose,v1,primitive,exec,cpu,"
-#define PLAIN_PAIR "src:f32::blocked:ab::f0 dst:f32::blocked:ba::f0"
-#define MATRICES "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"
-#define TRANSPOSE V1 "reorder,jit:uni,undef," PLAIN_PAIR ",,,4x8,"
-#define PRODUCT V1 "matmul,gemm:jit,undef," MATRICES ",,,2x4:4x8,"
 #define WINDOW "mb1_ic8oc16_ih6oh6kh1sh1dh0ph0_iw6ow6kw1sw1dw0pw0"
 #define SHORT_WINDOW "mb1ic8ih6oc16oh6kh1ph0"
-#define PLAIN_MATMUL "--matmul --stag=ab --wtag=ab --dtag=ab"
-
-static struct log current;
-static struct error failure;
-
-static bool read_bytes(const char *bytes, size_t size) {
-    char *copy = memory_new(size + 1, 1);
-    memcpy(copy, bytes, size);
-    FILE *stream = fmemopen(copy, size, "r");
-    log_free(&current);
-    const bool ok = log_read(&current, stream, "a.log", &failure);
-    log_settle(&current);
-    fclose(stream);
-    free(copy);
-    return ok;
-}
-
-static const struct log *read_log(const char *text) {
-    if (!read_bytes(text, strlen(text)))
-        fail_msg("%s\n%s", failure.message, text);
-    return &current;
-}
-
-static const struct logged_case *read_one(const char *text) {
-    const struct log *log = read_log(text);
-    if (log->unreadable.count)
-        fail_msg("%s\n%s", log->unreadable.listed[0].reason, text);
-    assert_int_equal(log->count, 1);
-    return log->cases[0];
-}
-
-static const struct logged_case *find_case(const char *part) {
-    for (int i = 0; i < current.count; i++) {
-        if (strstr(current.cases[i]->line, part))
-            return current.cases[i];
-    }
-    fail_msg("no case has %s", part);
-    return current.cases[0];
-}
 
 struct row {
     const char *logged, *line;
@@ -192,6 +148,7 @@ TEST(what_surrounds_a_line_does_not_change_it) {
         "onednn_verbose,v1,primitive,exec:check,primitive,unused argument,a.cpp:1\n"
         "onednn_verbose,v1,primitive,create:dispatch,reorder,cpu,reorder,x,undef,a,,,4x8,no,a.cpp:"
         "2\n"
+        "onednn_verbose,v1,ndims_ker_max = 3\nonednn_verbose,v1,cpu,debuginfo,platform,cache\n"
         "onednn_verbose,v1,primitive,exec:external,Gemm,0.5\n" TRANSPOSE "1.5\n",
         "onednn_verbose,v1,primitive,info,template:timestamp,operation,engine,exec_time,primitive,"
         "novelty,problem_desc,memory_descriptors,implementation\n"
@@ -249,7 +206,13 @@ TEST(utf16_and_very_long_lines_are_read) {
 TEST(a_damaged_line_is_listed_with_its_number) {
     static const char *const rows[][2] = {
         {V1 "reorder,jit:uni,undef," PLAIN_PAIR ",,,4x", "cut short"},
-        {TRANSPOSE, "cut short"},
+        {V1 "reorder,jit:uni,undef," PLAIN_PAIR ",,,4x8", "cut short"},
+        {V1 "reorder,jit:uni,undef," PLAIN_PAIR ",,,4x8\n0,1.5\n", "cut short"},
+        {V1 "matmul,x,undef," MATRICES ",,,2x4:4\n", "cut short"},
+        {V1 "convolution,x,undef," MATRICES ",,,mb1_ic8oc16_ih6oh6kh1sh1dh0ph0\n", "cut short"},
+        {"onednn_verbose,v1,primitive,create:cache_miss,cpu,matmul,x", "cut short"},
+        {GRAPH "_gen_index(a),1,attrs:{axis:2},inputs:{f32", "cut short"},
+        {GRAPH "novelty,1,2,3,4,5,6", "neither a partition"},
         {"onednn_verbose,v1,primitive,ex", "cut short"},
         {TRANSPOSE "nan", "a time"},
         {TRANSPOSE "-1", "a time"},
@@ -281,13 +244,9 @@ TEST(a_log_of_wrapped_lines_gets_a_hint) {
 
 TEST(a_call_that_cannot_run_is_a_case_that_says_why) {
     static const char *const rows[][3] = {
-        {V1 "reduction,jit,undef," PLAIN_PAIR ",,alg:reduction_sum p:0 lib:x.so,4x8:4x1,1",
-         "--reduction --alg=reduction_sum --p=0 --sdt=f32 --stag=ab --ddt=f32 --dtag=ba 4x8:4x1",
-         "no driver for reduction"},
+        {V1 "zero_pad,jit,undef," PLAIN_PAIR ",,axis:0 lib:x.so,4x8,1",
+         "--zeropad --axis=0 --dt=f32 --tag=ab 4x8", "zero_pad"},
         {V1 "teleport,jit,undef,what ever,,,conv,1", "--logged --primitive=teleport", "teleport"},
-        {V1 "reorder,jit,undef,src:s8::blocked:ab::f0 dst:s8::blocked:BA16a64b4a::f9:s8m2:zpm2,,,"
-            "64x64,1",
-         "--oflag=s8s8_comp:2+zp_comp:2", "compensation"},
         {V1 "reorder,jit,undef,src:s8::blocked:ab::f8:zpm1 dst:s8::blocked:ab::f0,,,4x8,1",
          "--logged", "compensation"},
         {V1 "reorder,jit,undef,src:f32::blocked:ab::f0 dst:f32::rnn_packed:::f0,,,4x8,1",
@@ -297,8 +256,6 @@ TEST(a_call_that_cannot_run_is_a_case_that_says_why) {
         {V1 "matmul,x,undef," MATRICES ",attr-post-ops:eltwise_hswish,,2x4:4x8,1", "--logged",
          "hswish"},
         {V1 "matmul,x,undef," MATRICES ",attr-novelty:3,,2x4:4x8,1", "--logged", "novelty"},
-        {V1 "matmul,x,undef," MATRICES ",attr-scales:dst:3:e8m0:1x32:dynamic_mx,,2x4:4x32,1",
-         "--logged", "dynamic_mx"},
         {V1 "matmul,x,undef," MATRICES ",,runtime_dims_masks:1:0,*x4:4x8,1", "--logged",
          "run time"},
         {"onednn_verbose,exec,cpu2gpu,reorder,x,undef," PLAIN_PAIR ",,,4x8,1", "--logged",
@@ -343,40 +300,40 @@ TEST(a_partition_counts_only_what_its_primitives_leave) {
     assert_contains(log->cases[1]->line, "--ops=MatMul+ReLU");
 }
 
-#define CREATION(how)                                                                              \
-    "onednn_verbose,v1,primitive," how ",cpu,matmul,x,undef," MATRICES ",,,2x4:4x8,"
-
-TEST(creations_stand_in_only_for_want_of_executions) {
-    const struct logged_case *logged = read_one(CREATION("create:cache_miss") "7\n" CREATION(
-        "create:cache_hit") "1\n" CREATION("create_nested:cache_miss") "1\n");
-    assert_true(logged->is_creation);
-    assert_int_equal(logged->calls, 2);
-    logged = read_one(CREATION("create") "7\n" CREATION("create") "\n" TRANSPOSE "1\n");
-    assert_false(logged->is_creation);
-    assert_true(logged->is_reorder);
+TEST(a_step_of_a_partition_is_no_partition) {
+    const struct log *log = read_log(
+        GRAPH "_gen_index(rows),18446744073709551615,attrs:{axis:1},inputs:{f32:7:strided:undef:"
+              "2x8:8x1},outputs:{s32:8:strided:undef:2x8:8x1},2\n" GRAPH
+              "100002,sdp,a;b,,in0_f32:0:strided:undef:2x4:4s1,fpm:strict,x_t,dnnl_backend,3\n");
+    assert_exactly(log->total_ms, 3);
+    assert_string_equal(log->cases[0]->kernel, "gen_index");
+    assert_contains(log->cases[0]->line, "--primitive=gen_index --axis=1 ");
+    assert_true(text_ends_with(log->cases[0]->line, " 2x8"));
+    assert_exactly(log->cases[0]->median_ms, 2);
 }
 
-#define PACK V1 "reorder,x,undef,src:f32::blocked:ba::f0 dst:f32::blocked:ab::f0,,,4x8,1\n"
-#define LAYER PRODUCT "1\n"
-
-TEST(the_order_of_calls_tells_which_reorders_recur) {
-    static const struct {
-        const char *text;
-        bool recurs, packs_weights;
-    } rows[] = {
-        {PACK LAYER PACK LAYER PACK LAYER, true, true},
-        {PACK PACK PACK LAYER LAYER LAYER, false, true},
-        // Three equal layers, which pack in the first of two passes.
-        {PACK LAYER PACK LAYER PACK LAYER LAYER LAYER LAYER, false, true},
-        {TRANSPOSE "1\n" LAYER TRANSPOSE "1\n" LAYER, true, false},
-        {LAYER TRANSPOSE "1\n" LAYER TRANSPOSE "1\n", true, false},
-        {LAYER LAYER TRANSPOSE "1\n", false, false},
+TEST(a_line_needs_no_time) {
+    static const struct row rows[] = {
+        {TRANSPOSE, "--reorder --dtag=ba 4x8"},
+        {TRANSPOSE "...\n", "--reorder --dtag=ba 4x8"},
+        {V1 "reorder,x,undef," PLAIN_PAIR ",,,4x8", "--reorder --dtag=ba 4x8", ASSUMED(WHOLE)},
+        {"\"" V1 "reorder,x,undef," PLAIN_PAIR ",,,4x8 \"\r\nwhy, 2 asks?",
+         "--reorder --dtag=ba 4x8", ASSUMED(WHOLE)},
+        {"dnnl_verbose,exec,cpu,reorder,x,undef,src_f32::blocked:ab:f0 "
+         "dst_f32::blocked:ba:f0,,,4x8",
+         "--reorder --dtag=ba 4x8", ASSUMED(WHOLE)},
     };
-    for (int i = 0; i < COUNT_OF(rows); i++) {
-        read_log(rows[i].text);
-        assert_int_equal(find_case("--reorder")->recurs, rows[i].recurs);
-        assert_int_equal(find_case("--reorder")->packs_weights, rows[i].packs_weights);
-    }
+    assert_rows(rows, COUNT_OF(rows));
+    assert_int_equal(current.cases[0]->untimed_calls, 1);
+    const struct logged_case *logged =
+        read_one(TRANSPOSE "9\n" V1 "reorder,jit:uni,undef," PLAIN_PAIR ",,,4x8\n" TRANSPOSE "2\n");
+    assert_int_equal(logged->calls, 3);
+    assert_int_equal(logged->untimed_calls, 1);
+    assert_exactly(logged->median_ms, 2);
+    logged = read_one(V1 "sdpa,ocl:micro,undef,query:f16::blocked:abcd::f0,,msk:causal:top_left,"
+                         "1x2x3x8:1x2x8x3:1x2x3x8\n");
+    assert_string_equal(logged->kernel, "ocl:micro");
+    assert_contains(logged->line, " 1x2x3x8:1x2x8x3:1x2x3x8");
 }
 
 TEST(the_header_names_the_machine) {
@@ -387,7 +344,7 @@ TEST(the_header_names_the_machine) {
                  "support\r\n" TRANSPOSE "1\r\n");
     assert_string_equal(log->header.version, "2.7.3");
     assert_int_equal(log->header.threads, 56);
-    assert_string_equal(record_isa_limit(&log->header), "avx512_core_bf16");
+    assert_string_equal(header_isa_limit(&log->header), "avx512_core_bf16");
     static const char *const endings[] = {" ", "\\n\",", ",,,", "<br>", "\t"};
     for (int i = 0; i < COUNT_OF(endings); i++) {
         char text[512];
@@ -395,21 +352,22 @@ TEST(the_header_names_the_machine) {
                     "Intel AVX10.1, or SVE (256 bits)", endings[i]);
         assert_string_equal(read_log(text)->header.isa, "Intel AVX10.1, or SVE (256 bits)");
     }
-    assert_null(record_isa_limit(&(struct log_header){.isa = "AArch64 SVE (256 bits)"}));
+    assert_true(header_isa_is_narrower("avx2", "avx512_core"));
+    assert_false(header_isa_is_narrower("avx512_core_amx", "avx512_core"));
+    assert_false(header_isa_is_narrower("avx2", "generic"));
+    assert_true(read_log(START PRODUCT "1\n"
+                                       "onednn_verbose,info,oneDNN v2.7.3\n" PRODUCT "1")
+                    ->has_other_headers);
+    assert_null(header_isa_limit(&(struct log_header){.isa = "AArch64 SVE (256 bits)"}));
 }
 
 TEST(too_many_distinct_calls_are_an_error) {
     struct text text = {0};
     for (int i = 0; i <= MOST_LOGGED_CASES; i++)
-        text_printf(&text, V1 "sum,x,undef,,,,%d,1\n", i);
+        text_printf(&text, V1 "teleport,x,undef,,,,%d,1\n", i);
     assert_false(read_bytes(text.data, text.length));
     assert_contains(failure.message, "more than 100000 distinct calls");
     text_free(&text);
-}
-
-static int release(UNUSED void **state) {
-    log_free(&current);
-    return 0;
 }
 
 int main(void) {
@@ -424,8 +382,8 @@ int main(void) {
         cmocka_unit_test(a_call_that_cannot_run_is_a_case_that_says_why),
         cmocka_unit_test(the_median_leaves_out_the_first_call),
         cmocka_unit_test(a_partition_counts_only_what_its_primitives_leave),
-        cmocka_unit_test(creations_stand_in_only_for_want_of_executions),
-        cmocka_unit_test(the_order_of_calls_tells_which_reorders_recur),
+        cmocka_unit_test(a_step_of_a_partition_is_no_partition),
+        cmocka_unit_test(a_line_needs_no_time),
         cmocka_unit_test(the_header_names_the_machine),
         cmocka_unit_test(too_many_distinct_calls_are_an_error),
     };

@@ -18,6 +18,7 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_FLAT] = "the log lacks an inner product's spatial sizes, so its inputs are matrices",
     [ASSUMED_DENSE] = "views with an offset, or with strides that the driver lacks, became dense",
     [ASSUMED_SAME_LAYOUT] = "a pooling's or a function's output has the layout of its input",
+    [ASSUMED_WHOLE] = "a line that ends without a time has the whole of its last size",
     [ASSUMED_MATMUL] = "gemm_api calls became matmuls, for which the library has other kernels",
     [ASSUMED_ENGINE] = "calls that were logged on a GPU run on --engine, which is cpu by default",
     [ASSUMED_EPSILON] = "the log has no epsilon for a normalisation, so it is the default of --eps",

@@ -1,278 +1,202 @@
 #include "log/record.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/names.h"
-#include "base/number.h"
+#include "base/text.h"
+#include "log/columns.h"
+#include "log/graph_record.h"
+#include "log/header.h"
 
-#define DIGITS "0123456789"
+#define PROBLEM_LETTERS DIGITS "abcdefghijklmnopqrstuvwxyz_:.*-"
 
-static const char *const column_names[FIELD_UNKNOWN] = {
-    "operation",          "engine",     "primitive", "implementation", "prop_kind",
-    "memory_descriptors", "attributes", "auxiliary", "problem_desc",   "exec_time",
-};
-
-static bool is_digit(char letter) {
-    return letter >= '0' && letter <= '9';
+// Whether the text is the end of a problem and a time, which a terminal has moved to a line.
+static bool is_continuation(const char *text) {
+    text += strspn(text, " ");
+    text += strspn(text, PROBLEM_LETTERS);
+    return *text == ',' && is_digit(text[1]) &&
+           strchr("\r\n", text[1 + strspn(text + 1, DIGITS ".,e+- ")]);
 }
 
-static bool field_is(const char *text, const char *name) {
-    const size_t length = strcspn(text, ",");
-    return length == strlen(name) && memcmp(text, name, length) == 0;
-}
-
-// The text after the first field, which is empty if that is the last.
-static char *skip_field(char *text) {
-    text += strcspn(text, ",");
-    return text + (*text == ',');
-}
-
-static int count_fields(const char *text) {
-    int count = 1;
-    for (text = strchr(text, ','); text; text = strchr(text + 1, ','))
-        count++;
-    return count;
-}
-
-static void read_template(char *names, struct log_header *header) {
-    unsigned seen = 0;
-    header->column_count = 0;
-    while (names && header->column_count < MOST_COLUMNS) {
-        char *name = text_next_field(&names, ',');
-        name[strcspn(name, " \t\"'\\")] = '\0';
-        const int field = names_find(NAMES(column_names), name);
-        // A leading timestamp is known by its look, since lines from other processes may lack it.
-        if (!header->column_count && strcmp(name, "timestamp") == 0)
-            continue;
-        header->columns[header->column_count++] = field < 0 ? FIELD_UNKNOWN : (enum log_field)field;
-        seen |= field < 0 ? 0 : 1U << field;
-    }
-    // A template that is itself cut short would spoil every line after it.
-    const unsigned needed = 1U << FIELD_OPERATION | 1U << FIELD_PROBLEM | 1U << FIELD_TIME;
-    if ((seen & needed) != needed)
-        header->column_count = 0;
-}
-
-// Whatever wrapped the line, such as a notebook or a spreadsheet, may have left something after it.
-static void read_isa(const char *text, struct log_header *header) {
-    int length = 0;
-    while (isalnum((unsigned char)text[length]) ||
-           (text[length] && strchr(" ,.-+/()_", text[length])))
-        length++;
-    while (length && strchr(" ,", text[length - 1]))
+// A line that ends with its problem was either shortened by a person, or cut within the problem.
+static void read_last_problem(char *problem, const struct log_message *message,
+                              const struct log_header *header, struct log_record *record) {
+    size_t length = strspn(problem, PROBLEM_LETTERS " ");
+    while (length && problem[length - 1] == ' ')
         length--;
-    text_format(header->isa, sizeof header->isa, "%.*s", length, text);
-}
-
-static void read_info(char *text, bool is_graph, struct log_header *header) {
-    const char *version = strstr(text, "DNN v") ? strstr(text, "DNN v") : strstr(text, "DNNL v");
-    const char *threads = strstr(text, ",nthr:");
-    if (is_graph)
-        return;
-    if (version) {
-        version = strchr(version, 'v') + 1;
-        *header = (struct log_header){0};
-        text_format(header->version, sizeof header->version, "%.*s",
-                    (int)strspn(version, DIGITS "."), version);
-    } else if (text_starts_with(text, "template:") || text_starts_with(text, "prim_template:")) {
-        read_template(strchr(text, ':') + 1, header);
-    } else if (text_starts_with(text, "cpu,isa:")) {
-        read_isa(text + strlen("cpu,isa:"), header);
-    } else if (text_starts_with(text, "Detected ISA is ")) {
-        read_isa(text + strlen("Detected ISA is "), header);
-    } else if (text_starts_with(text, "cpu,") && threads) {
-        header->threads =
-            (int)number_max(0, number_min(strtol(threads + strlen(",nthr:"), NULL, 10), INT32_MAX));
-    }
-}
-
-// Whether the text before `end` is a whole number after `before`.
-static bool ends_in_number(const char *start, const char *end, const char *before) {
-    const char *at = end;
-    while (at > start && is_digit(at[-1]))
-        at--;
-    const bool has_digits = at < end;
-    at -= at > start && at[-1] == '-';
-    return has_digits && (size_t)(at - start) >= strlen(before) &&
-           memcmp(at - strlen(before), before, strlen(before)) == 0;
-}
-
-// A program's locale reaches into the library's numbers. Says what a comma that a digit follows
-// stands for: itself, a decimal point, or nothing ('\0') between thousands.
-static char read_comma(enum log_field field, const char *start, char *comma,
-                       const struct log_header *header) {
-    char *next = comma + 1;
-    const size_t digits = strspn(next, DIGITS);
-    switch (field) {
-    case FIELD_TENSORS: return ends_in_number(start, comma, ":sa") ? '.' : ',';
-    case FIELD_ATTRIBUTES: return ends_in_number(start, comma, ":") ? '.' : ',';
-    case FIELD_AUXILIARY: {
-        // The problem comes next, and may be a number too.
-        const char *after = skip_field(next);
-        const bool is_fraction = next[digits] == ' ' || next[digits] == 'e' ||
-                                 (next[digits] == ':' && strstr(start, "eltwise")) ||
-                                 (next[digits] == ',' &&
-                                  (after[strspn(after, DIGITS)] == 'x' || count_fields(next) > 3));
-        return is_fraction && ends_in_number(start, comma, ":") ? '.' : ',';
-    }
-    case FIELD_PROBLEM:
-        if (digits == 3 && is_digit(comma[-1]) && strchr(next, ',') &&
-            (next[3] == ',' ? header->has_decimal_points
-                            : islower((unsigned char)next[3]) || next[3] == ':' || next[3] == '_'))
-            return '\0';
-        return ends_in_number(start, comma, "beta") && count_fields(next) > 2 ? '.' : ',';
-    case FIELD_TIME: return start[strspn(start, DIGITS)] == ',' ? '.' : ',';
-    default: return ',';
-    }
-}
-
-static char *take_field(char **cursor, enum log_field field, const struct log_header *header) {
-    char *start = *cursor;
-    char *comma = strchr(start, ',');
-    while (comma && comma > start && is_digit(comma[1])) {
-        const char meaning = read_comma(field, start, comma, header);
-        if (meaning == ',')
-            break;
-        if (meaning)
-            *comma = meaning;
-        else
-            memmove(comma, comma + 1, strlen(comma));
-        comma = strchr(comma, ',');
-    }
-    *cursor = comma ? comma + 1 : NULL;
-    if (comma)
-        *comma = '\0';
-    return start;
-}
-
-// Whatever wrapped the line may have left a quote or a separator after it.
-static void read_time(const char *text, struct log_record *record) {
-    char *end = NULL;
-    record->ms = strtod(text, &end);
-    if (!*text)
+    problem[length] = '\0';
+    const bool lacks_width = strstr(problem, "_i") && !strstr(problem, "pw");
+    const bool is_cut =
+        message->next_line ? is_continuation(message->next_line) : header->has_times;
+    record->may_be_cut = true;
+    if (is_cut || lacks_width || !length || !is_digit(problem[length - 1]))
         record->damage = RECORD_CUT;
-    else if (!is_digit(*text) || strspn(text, DIGITS ".e+-") < (size_t)(end - text) ||
-             isalnum((unsigned char)*end) || *end == ':' || *end == '.' || !(record->ms < 1e12))
-        record->damage = "it does not end in a time";
 }
 
-static void read_columns(char *cursor, const char *library, struct log_header *header,
+static void read_columns(char *cursor, const struct log_message *message, struct log_header *header,
                          struct log_record *record) {
     const bool is_templated = header->column_count;
+    const int count = is_templated ? header->column_count : FIELD_UNKNOWN;
     const char *last = strrchr(cursor, ',');
+    char *taken = NULL;
     header->has_decimal_points |= last && strchr(last, '.');
     record->lacks_attributes =
-        !is_templated && (strcmp(library, "mkldnn") == 0 ||
-                          (strcmp(library, "dnnl") == 0 && count_fields(cursor) == FIELD_TIME));
-    for (int i = 0; i < (is_templated ? header->column_count : FIELD_UNKNOWN); i++) {
+        !is_templated && (strcmp(message->library, "mkldnn") == 0 ||
+                          (strcmp(message->library, "dnnl") == 0 &&
+                           columns_count(cursor) == FIELD_TIME && last && !strpbrk(last, "xcm")));
+    for (int i = 0; i < count; i++) {
         const enum log_field field = is_templated ? header->columns[i] : (enum log_field)i;
         if (field == FIELD_ATTRIBUTES && record->lacks_attributes)
             continue;
         if (!cursor) {
-            record->damage = RECORD_CUT;
+            if (field == FIELD_TIME && i == count - 1 && taken == record->fields[FIELD_PROBLEM])
+                read_last_problem(taken, message, header, record);
+            else
+                record->damage = RECORD_CUT;
             return;
         }
         // Whatever the template says, these lines at first had no such field.
         if (field == FIELD_AUXILIARY && is_digit(*cursor) &&
             strcmp(record->fields[FIELD_PRIMITIVE], "gemm_api") == 0)
             continue;
-        record->fields[field] = take_field(&cursor, field, header);
+        record->fields[field] = taken = columns_take(&cursor, field, header);
     }
-    read_time(record->fields[FIELD_TIME], record);
+    columns_read_time(record->fields[FIELD_TIME], record);
 }
 
-// Partitions have had more fields than their template names, but these have kept their places.
-static void read_partition(char *cursor, const struct log_header *header,
-                           struct log_record *record) {
-    static const enum log_field columns[] = {FIELD_OPERATION, FIELD_ENGINE,  FIELD_UNKNOWN,
-                                             FIELD_KERNEL,    FIELD_PROBLEM, FIELD_UNKNOWN,
-                                             FIELD_TENSORS};
-    record->is_partition = true;
-    record->fields[FIELD_PRIMITIVE] = "partition";
-    for (int i = 0; cursor && i < COUNT_OF(columns); i++)
-        record->fields[columns[i]] = text_next_field(&cursor, ',');
-    while (cursor && *cursor && !is_digit(*cursor))
-        cursor = skip_field(cursor);
-    read_time(cursor ? take_field(&cursor, FIELD_TIME, header) : "", record);
+// Cuts ",FILE:LINE" off the end of a remark, and returns it without the comma, or empty.
+static const char *take_source(char *text) {
+    char *found = NULL;
+    for (char *at = strstr(text, "pp:"); at; at = strstr(at + 1, "pp:"))
+        found = is_digit(at[3]) ? at : found;
+    char *comma = found ? memrchr(text, ',', (size_t)(found - text)) : NULL;
+    if (!comma)
+        return "";
+    found[3 + strspn(found + 3, DIGITS)] = '\0';
+    *comma = '\0';
+    return comma + 1;
+}
+
+// OPERATION,COMPONENT,[the fields of a call, without its time,]REASON,FILE:LINE
+static void read_remark(char *cursor, const struct log_header *header, struct log_record *record) {
+    record->source = take_source(cursor);
+    text_next_field(&cursor, ',');
+    record->component = cursor ? text_next_field(&cursor, ',') : "";
+    const bool has_call = cursor && record->remark <= REMARK_CHECK &&
+                          (text_starts_with(cursor, "cpu") || text_starts_with(cursor, "gpu")) &&
+                          columns_count(cursor) >= FIELD_PROBLEM;
+    for (enum log_field field = FIELD_ENGINE; has_call && cursor && field < FIELD_TIME; field++)
+        record->fields[field] = columns_take(&cursor, field, header);
+    record->reason = cursor && *cursor ? cursor : has_call ? "the line has no reason" : "";
+    record->kind = has_call ? RECORD_REFUSAL : RECORD_REMARK;
+    // None of these refuses anything.
+    if (!*record->reason || strcmp(record->component, "pattern_matcher") == 0 ||
+        text_starts_with(record->reason, "unused primitive execution argument"))
+        record->kind = RECORD_OTHER;
+}
+
+static bool is_remark(const char *text, enum remark_kind *kind) {
+    static const struct {
+        const char *start;
+        enum remark_kind kind;
+    } rows[] = {
+        {"create:dispatch,", REMARK_DISPATCH},
+        {"cpu,acl,unsupported", REMARK_DISPATCH},
+        {"create:check,", REMARK_CHECK},
+        {"exec:check,", REMARK_ERROR},
+        {"error,", REMARK_ERROR},
+        {"warning,", REMARK_WARNING},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        *kind = rows[i].kind;
+        if (text_starts_with(text, rows[i].start))
+            return true;
+    }
+    return false;
 }
 
 // Nested creations and a back end's own timings are parts of other lines' times.
 static enum record_kind kind_of(const char *operation) {
-    const size_t length = strcspn(operation, ",");
-    if (field_is(operation, "exec"))
+    if (columns_is(operation, "exec"))
         return RECORD_EXECUTION;
-    const bool is_cached = text_starts_with(operation, "create:") &&
-                           memmem(operation, length, "cache_", strlen("cache_")) &&
-                           !memmem(operation, length, "nested", strlen("nested"));
-    return is_cached || field_is(operation, "create") ||
-                   field_is(operation, "create:from_cache_blob")
+    const bool is_cached =
+        (text_starts_with(operation, "create:") || text_starts_with(operation, "compile:")) &&
+        memmem(operation, strcspn(operation, ","), "cache_", strlen("cache_"));
+    return is_cached || columns_is(operation, "create") || columns_is(operation, "compile")
                ? RECORD_CREATION
                : RECORD_OTHER;
 }
 
+// Whether a message without a comma could have gone on as that of a call.
+static bool is_stump(const char *text) {
+    static const char *const starts[] = {"v1", "primitive", "graph", "exec", "create:cache_"};
+    for (int i = 0; i < COUNT_OF(starts); i++) {
+        if (text_starts_with(starts[i], text))
+            return !strchr(text, ',');
+    }
+    return false;
+}
+
 static char *find_operation(char *text, const struct log_header *header) {
     for (int i = 0; i < header->column_count && header->columns[i] != FIELD_OPERATION; i++)
-        text = skip_field(text);
+        text = columns_skip(text);
     return text;
+}
+
+// The format's version and a timestamp may come first. Returns what follows them.
+static char *read_timestamp(char *text, struct log_record *record) {
+    while (text[0] == 'v' && is_digit(text[1]))
+        text = columns_skip(text);
+    const size_t whole = strspn(text, DIGITS);
+    // The C library reads only a point, and a spreadsheet's exponent has lost the milliseconds.
+    if (whole && text[whole] == ',' && is_digit(text[whole + 1]))
+        text[whole] = '.';
+    if (whole && whole < 16 && text[strspn(text, DIGITS ".")] == ',')
+        record->timestamp_ms = strtod(text, NULL);
+    while (is_digit(*text))
+        text = columns_skip(text);
+    return text;
+}
+
+static void read_call(char *text, const struct log_message *message, bool is_graph,
+                      struct log_header *header, struct log_record *record) {
+    record->kind = kind_of(is_graph ? text : find_operation(text, header));
+    if (!record->kind && (is_stump(text) || strstr(text, ",exec,"))) {
+        record->kind = RECORD_EXECUTION;
+        record->damage = is_stump(text) ? RECORD_CUT : "its start is damaged";
+    } else if (record->kind && message->is_too_long) {
+        record->damage = "it is longer than 64 kB";
+    } else if (record->kind && is_graph) {
+        graph_record_read(text, header, record);
+    } else if (record->kind && strcmp(message->library, "mkldnn") == 0 && !strstr(text, "pu,")) {
+        record->damage = "it is from MKL-DNN 0.x, which does not log enough to replay";
+    } else if (record->kind) {
+        read_columns(text, message, header, record);
+    }
+    header->has_times |= record->has_time && !record->damage;
 }
 
 void record_parse(struct log_message *message, struct log_header *header,
                   struct log_record *record) {
-    *record = (struct log_record){0};
+    *record = (struct log_record){.component = "", .reason = "", .source = ""};
     for (int i = 0; i < FIELD_COUNT; i++)
         record->fields[i] = "";
-    char *text = message->text;
-    // The format's version and a timestamp may come first, and then the library's component.
-    while (is_digit(text[text[0] == 'v']))
-        text = skip_field(text);
-    const bool is_graph = field_is(text, "graph") || strcmp(message->library, "onednn_graph") == 0;
-    const bool has_component =
-        field_is(text, "primitive") || field_is(text, "graph") || field_is(text, "ukernel");
-    text = has_component ? skip_field(text) : text;
-    if (field_is(text, "info")) {
-        read_info(skip_field(text), is_graph, header);
-        return;
+    char *text = read_timestamp(message->text, record);
+    const bool is_graph =
+        columns_is(text, "graph") || strcmp(message->library, "onednn_graph") == 0;
+    const bool has_component = columns_is(text, "primitive") || columns_is(text, "graph") ||
+                               columns_is(text, "ukernel") || columns_is(text, "common");
+    text = has_component ? columns_skip(text) : text;
+    if (columns_is(text, "info")) {
+        if (!is_graph && header_read(columns_skip(text), header))
+            record->kind = RECORD_START;
+    } else if (is_remark(text, &record->remark)) {
+        read_remark(text, header, record);
+    } else {
+        record->is_old = !has_component && strtol(header->version, NULL, 10) < 3;
+        read_call(text, message, is_graph, header, record);
     }
-    record->kind = kind_of(is_graph ? text : find_operation(text, header));
-    record->is_old = !has_component && strtol(header->version, NULL, 10) < 3;
-    if (!record->kind && (!strchr(text, ',') || strstr(text, ",exec,"))) {
-        record->kind = text_starts_with(text, "c") ? RECORD_CREATION : RECORD_EXECUTION;
-        record->damage = strchr(text, ',') ? "its start is damaged" : RECORD_CUT;
-    } else if (record->kind && message->is_too_long) {
-        record->damage = "it is longer than 64 kB";
-    } else if (record->kind && is_graph) {
-        read_partition(text, header, record);
-    } else if (record->kind && strcmp(message->library, "mkldnn") == 0 && !strstr(text, "pu,")) {
-        record->damage = "it is from MKL-DNN 0.x, which does not log enough to replay";
-    } else if (record->kind) {
-        read_columns(text, message->library, header, record);
-    }
-}
-
-const char *record_isa_limit(const struct log_header *header) {
-    static const char *const rows[][3] = {
-        {"AVX10.2", "AMX", "avx10_2_512_amx_2"},
-        {"AVX10.2", "", "avx10_2_512"},
-        {"AMX with bfloat16, float16", "", "avx512_core_amx_fp16"},
-        {"AMX", "", "avx512_core_amx"},
-        {"AVX", "10.1", "avx512_core_fp16"},
-        {"AVX-512", " float16", "avx512_core_fp16"},
-        {"AVX-512", "bfloat16", "avx512_core_bf16"},
-        {"AVX-512", "Boost", "avx512_core_vnni"},
-        {"AVX-512", "", "avx512_core"},
-        {"AVX2", "float16", "avx2_vnni_2"},
-        {"AVX2", "Boost", "avx2_vnni"},
-        {"AVX2", "", "avx2"},
-        {"AVX", "", "avx"},
-        {"SSE4", "", "sse41"},
-    };
-    for (int i = 0; i < COUNT_OF(rows); i++) {
-        if (strstr(header->isa, rows[i][0]) && strstr(header->isa, rows[i][1]))
-            return rows[i][2];
-    }
-    return NULL;
 }
 
 const char *record_direction(const struct log_record *record) {

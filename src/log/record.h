@@ -28,9 +28,19 @@ struct log_header {
     int column_count; // of its template; 0 if it has had none
     enum log_field columns[MOST_COLUMNS];
     bool has_decimal_points;
+    bool has_times;
 };
 
-enum record_kind { RECORD_OTHER, RECORD_EXECUTION, RECORD_CREATION };
+enum record_kind {
+    RECORD_OTHER,
+    RECORD_EXECUTION,
+    RECORD_CREATION,
+    RECORD_REFUSAL, // a kernel has declined the call in the fields, and says why
+    RECORD_REMARK,  // a reason or an error that names no call
+    RECORD_START,   // the first line of a process
+};
+
+enum remark_kind { REMARK_DISPATCH, REMARK_CHECK, REMARK_ERROR, REMARK_WARNING };
 
 #define RECORD_CUT "it is cut short"
 
@@ -39,17 +49,22 @@ struct log_record {
     const char *damage;              // why it cannot be read, or NULL
     const char *fields[FIELD_COUNT]; // in the message's text; empty if the line has no such field
     double ms;
+    double timestamp_ms; // when the call started; 0 if the line does not say
+    bool has_time;
+    bool may_be_cut;       // the line ends with its problem, so nothing shows that this is whole
+    bool is_graph_op;      // a step of a partition that is no primitive
     bool is_partition;     // of oneDNN Graph: its kind is the kernel, and its ops are the problem
     bool is_old;           // from before oneDNN 3
     bool lacks_attributes; // the format has no place for them
+
+    // Of a refusal or a remark. The source is a file and a line of oneDNN's, or empty.
+    enum remark_kind remark;
+    const char *component, *reason, *source;
 };
 
 // Cuts the message up in place. One that describes the log goes into `header`.
 void record_parse(struct log_message *message, struct log_header *header,
                   struct log_record *record);
-
-// The value of --isa that comes closest to the header's, or NULL.
-const char *record_isa_limit(const struct log_header *header);
 
 // The record's direction as --dir spells it, or empty.
 const char *record_direction(const struct log_record *record);

@@ -18,6 +18,7 @@ struct scanner {
     void *context;
     struct error *error;
     int64_t line;
+    const char *next_line; // NULL until the end of this one has been read
 };
 
 // The offset at which the first message starts, or -1.
@@ -57,6 +58,9 @@ static char *scan_piece(const struct scanner *scanner, char *piece, bool is_whol
             return start;
         length = message.is_too_long ? LONGEST_MESSAGE : length;
         piece[length] = '\0';
+        message.next_line = offset < 0 && scanner->next_line ? scanner->next_line
+                            : stop                           ? ""
+                                                             : NULL;
         if (!scanner->visit(&message, scanner->context, scanner->error))
             return NULL;
         piece += offset < 0 ? length + (length < room) : 0;
@@ -83,11 +87,13 @@ static size_t drop_zeros(char *bytes, size_t count) {
 static char *scan_lines(struct scanner *scanner, char *text) {
     for (char *end = strchr(text, '\n'); end; end = strchr(text, '\n')) {
         *end = '\0';
+        scanner->next_line = end + 1;
         if (!scan_piece(scanner, text, true))
             return NULL;
         scanner->line++;
         text = end + 1;
     }
+    scanner->next_line = NULL;
     return text;
 }
 

@@ -14,6 +14,8 @@ struct log_message {
     char *text;          // what follows that, without colour codes; the visitor may change it
     int64_t line;        // from 1
     bool is_too_long;    // `text` is only its start
+    // The start of the line after it, as far as that has been read. NULL if no line break ends it.
+    const char *next_line;
 };
 
 // Calls `visit` with each message until that returns false. A message ends with its line, or where

@@ -101,6 +101,9 @@ static bool set_layout(struct translation *work, enum main_tensor tensor) {
     const struct logged_tensor *logged = work->main[tensor];
     struct problem *problem = &work->problem;
     struct tag *tag = &problem->tags[tensor];
+    // A kernel that declines a call may do so before it has chosen the layouts.
+    if (strcmp(logged->kind, "any") == 0)
+        return true;
     if (!*logged->tag)
         return FAIL(work->error, "%.20s has a %.20s layout, which no tag describes", logged->name,
                     logged->kind);

@@ -17,9 +17,6 @@ static bool check_shapes(struct translation *work) {
     memset(problem->strides, 0, sizeof strides);
     work->is_damaged = !op_declare(problem, &signature, work->error);
     memcpy(problem->strides, strides, sizeof strides);
-    const struct argument *weights = signature_get(&signature, PORT_WEI, 0);
-    if (weights && !work->is_damaged)
-        work->call->weights = translation_digest(&weights->shape, work->main[MAIN_WEI]);
     signature_free(&signature);
     return !work->is_damaged;
 }
@@ -49,12 +46,16 @@ static bool translate(struct translation *work, char *tensors) {
     if (record->is_partition)
         return FAIL(work->error, "a log does not have the attributes of a graph's ops; the "
                                  "primitives that it ran are replayed");
+    if (record->is_graph_op)
+        return FAIL(work->error, "it is a step of a graph's partition, and no primitive");
     const bool has_tensors = tensors_parse(tensors, &work->tensors, work->error);
     if (!op || !op->from_log)
         return FAIL(work->error, "there is no driver for %.60s", name);
     work->is_damaged = !has_tensors;
     if (record->lacks_attributes)
         translation_assume(work, ASSUMED_NO_ATTRIBUTES);
+    if (record->may_be_cut)
+        translation_assume(work, ASSUMED_WHOLE);
     if (*engine == 'g')
         translation_assume(work, ASSUMED_ENGINE);
     return has_tensors && build(work, op);

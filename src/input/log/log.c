@@ -4,20 +4,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "input/log/tally.h"
+#include "input/log/unsupported_call.h"
 
 // One file as it is read.
 struct reading {
     struct log *log;
     const char *file;
     struct log_header header;
-    int64_t messages, executions, creations;
-    // Both are dropped at the first execution.
-    struct tally *created;
-    struct unreadable_lines unreadable_creations;
+    bool is_header_taken;
+    int64_t messages;
+    int64_t calls, refusals; // lines that were read; the second lack their calls
+    int64_t position;        // executions and creations
 };
 
 static void add_unreadable(struct unreadable_lines *lines, const char *file, int64_t line,
@@ -28,50 +30,75 @@ static void add_unreadable(struct unreadable_lines *lines, const char *file, int
     lines->count++;
 }
 
-static void free_unreadable(struct unreadable_lines *lines) {
-    for (int64_t i = 0; i < number_min(lines->count, MOST_LISTED_LINES); i++)
-        free(lines->listed[i].reason);
-    lines->count = 0;
+static void take_header(struct reading *reading) {
+    struct log *log = reading->log;
+    const struct log_header *own = &reading->header;
+    reading->is_header_taken = true;
+    if (!log->header.version[0])
+        log->header = *own;
+    log->has_other_headers |= own->version[0] && (strcmp(own->version, log->header.version) != 0 ||
+                                                  strcmp(own->isa, log->header.isa) != 0 ||
+                                                  own->threads != log->header.threads);
 }
 
-static bool fail_overfull(struct error *error) {
-    return FAIL(error,
-                "it has more than %d distinct calls; replay a part of it, such as its last lines",
-                MOST_LOGGED_CASES);
+static void end_process(struct reading *reading) {
+    struct log *log = reading->log;
+    for (int i = 0; i < log->remarks.count; i++) {
+        struct remark *remark = &log->remarks.at[i];
+        remark->ends_log |= remark->position == reading->position;
+        remark->position = -1;
+    }
+    tally_end_process(log->tally);
+    span_end_process(&log->span);
+    reading->is_header_taken = false;
+}
+
+static void take_remark(struct reading *reading, const struct log_record *record, int64_t line) {
+    struct remark *remark = remarks_add(&reading->log->remarks, record, reading->file, line);
+    reading->refusals += record->remark != REMARK_WARNING;
+    if (remark)
+        remark->position = reading->position;
+}
+
+static void take_call(struct reading *reading, struct log_record *record, int64_t line) {
+    struct log *log = reading->log;
+    struct error error;
+    if (!record->damage && tally_add(log->tally, record, reading->file, line, &error)) {
+        reading->calls++;
+        reading->position += record->kind != RECORD_REFUSAL;
+        if (record->kind != RECORD_REFUSAL)
+            span_add(&log->span, record, line);
+    } else if (record->kind == RECORD_REFUSAL) {
+        // What a kernel declines need not be a valid call.
+        record->kind = RECORD_REMARK;
+        take_remark(reading, record, line);
+    } else {
+        add_unreadable(&log->unreadable, reading->file, line,
+                       record->damage       ? record->damage
+                       : record->may_be_cut ? RECORD_CUT
+                                            : error.message);
+    }
 }
 
 static bool take_message(struct log_message *message, void *context, struct error *error) {
     struct reading *reading = context;
-    struct log *log = reading->log;
     struct log_record record;
     reading->messages++;
     record_parse(message, &reading->header, &record);
-    const bool is_creation = record.kind == RECORD_CREATION;
-    struct tally *tally = is_creation ? reading->created : log->tally;
-    // Too many creations matter only if no execution follows.
-    if (!record.kind || (is_creation && (reading->executions || tally_is_overfull(tally))))
+    if (record.kind == RECORD_START)
+        end_process(reading);
+    if (record.kind == RECORD_START || record.kind == RECORD_OTHER)
         return true;
-    if (!log->header.version[0])
-        log->header = reading->header;
-    if (record.damage || !tally_add(tally, &record, reading->file, message->line, error)) {
-        add_unreadable(is_creation ? &reading->unreadable_creations : &log->unreadable,
-                       reading->file, message->line,
-                       record.damage ? record.damage : error->message);
-        return true;
-    }
-    *(is_creation ? &reading->creations : &reading->executions) += 1;
-    return !tally_is_overfull(log->tally) || fail_overfull(error);
-}
-
-static bool use_creations(struct reading *reading, struct error *error) {
-    struct unreadable_lines *all = &reading->log->unreadable;
-    const struct unreadable_lines *own = &reading->unreadable_creations;
-    const int64_t listed = number_min(own->count, MOST_LISTED_LINES);
-    for (int64_t i = 0; i < listed; i++)
-        add_unreadable(all, reading->file, own->listed[i].line, own->listed[i].reason);
-    all->count += own->count - listed;
-    tally_finish(reading->created, reading->log);
-    return !tally_is_overfull(reading->created) || fail_overfull(error);
+    if (!reading->is_header_taken)
+        take_header(reading);
+    if (record.kind == RECORD_REMARK)
+        take_remark(reading, &record, message->line);
+    else
+        take_call(reading, &record, message->line);
+    return !tally_is_overfull(reading->log->tally) ||
+           FAIL(error,
+                "it has more than %d distinct calls; replay a part of it, such as its last lines",
+                MOST_LOGGED_CASES);
 }
 
 static bool explain_emptiness(const struct reading *reading, int64_t earlier, struct error *error) {
@@ -96,14 +123,12 @@ bool log_read(struct log *log, FILE *stream, const char *name, struct error *err
     log->files = memory_make_room(log->files, log->file_count, sizeof *log->files);
     reading->file = log->files[log->file_count++] = memory_copy_string(name);
     reading->log = log;
-    reading->created = tally_new();
-    log->tally = log->tally ? log->tally : tally_new();
+    log->model.cache_bytes = machine_cache_bytes();
+    log->tally = log->tally ? log->tally : tally_new(log);
     const bool ok = scanner_run(stream, take_message, reading, error) &&
-                    (reading->executions ||
-                     (use_creations(reading, error) &&
-                      (reading->creations || explain_emptiness(reading, earlier, error))));
-    free_unreadable(&reading->unreadable_creations);
-    tally_free(reading->created);
+                    (reading->calls || (reading->refusals && log->unreadable.count == earlier) ||
+                     explain_emptiness(reading, earlier, error));
+    end_process(reading);
     free(reading);
     return ok || FAIL_IN(error, "%.400s", name);
 }
@@ -113,14 +138,40 @@ static int most_time_first(const void *a, const void *b) {
     const struct logged_case *second = *(struct logged_case *const *)b;
     if (first->total_ms != second->total_ms)
         return first->total_ms < second->total_ms ? 1 : -1;
+    if (first->stage != second->stage)
+        return first->stage < second->stage ? 1 : -1;
     if (first->first_line != second->first_line)
         return first->first_line < second->first_line ? -1 : 1;
     return strcmp(first->line, second->line);
 }
 
+// In a log that has nothing else, a refusal without its call is a case that is always skipped.
+static void add_remark_cases(struct log *log) {
+    for (int i = 0; i < log->remarks.count; i++) {
+        const struct remark *remark = &log->remarks.at[i];
+        struct text line = {0};
+        struct text obstacle = {0};
+        if (remark->kind == REMARK_WARNING)
+            continue;
+        unsupported_call_print_unknown(&line, remark->subject);
+        text_printf(&obstacle, "the line lacks the call; oneDNN logged: %s", remark->reason);
+        struct logged_case *logged = memory_new(1, sizeof *logged);
+        *logged = (struct logged_case){line.data,
+                                       obstacle.data,
+                                       memory_copy_string(remark->subject),
+                                       memory_copy_string(""),
+                                       remark->file,
+                                       remark->line};
+        log->cases = memory_make_room(log->cases, log->count, sizeof(void *));
+        log->cases[log->count++] = logged;
+    }
+}
+
 void log_settle(struct log *log) {
     if (log->tally)
-        tally_finish(log->tally, log);
+        tally_finish(log->tally);
+    if (!log->count)
+        add_remark_cases(log);
     tally_free(log->tally);
     log->tally = NULL;
     if (log->count > log->settled)
@@ -137,7 +188,7 @@ void log_settle(struct log *log) {
 int64_t log_count_assumed(const struct log *log, enum assumption assumption) {
     int64_t calls = 0;
     for (int i = 0; i < log->count; i++)
-        calls += log->cases[i]->assumed >> assumption & 1 ? log->cases[i]->calls : 0;
+        calls += log->cases[i]->assumed >> assumption & 1 ? number_max(log->cases[i]->calls, 1) : 0;
     return calls;
 }
 
@@ -147,7 +198,9 @@ void log_free(struct log *log) {
         tally_free_case(log->cases[i]);
     for (int i = 0; i < log->file_count; i++)
         free(log->files[i]);
-    free_unreadable(&log->unreadable);
+    for (int64_t i = 0; i < number_min(log->unreadable.count, MOST_LISTED_LINES); i++)
+        free(log->unreadable.listed[i].reason);
+    remarks_free(&log->remarks);
     free(log->cases);
     free(log->files);
     *log = (struct log){0};

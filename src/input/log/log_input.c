@@ -1,6 +1,7 @@
 #include "input/log/log_input.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -150,4 +151,33 @@ void log_input_expand(const struct presets *fallbacks, const struct presets *ove
         annotation_free(&annotation);
     }
     free(reader);
+}
+
+void log_input_warn(struct suite *suite) {
+    enum { MOST_WARNINGS = 10 };
+    const struct log *log = &suite->log;
+    int warnings = 0;
+    for (int i = 0; i < log->count && warnings < MOST_WARNINGS; i++) {
+        const struct logged_case *logged = log->cases[i];
+        const struct remarks *declines = &logged->declines;
+        const bool is_created =
+            logged->stage == CALL_CREATED || (logged->stage == CALL_EXECUTED && logged->ends_log);
+        if (!is_created && (logged->stage == CALL_EXECUTED || !declines->count))
+            continue;
+        suite_warn(suite, "%s, line %" PRId64 ": this %s was %s%s", logged->file,
+                   logged->first_line, logged->primitive,
+                   !is_created                     ? "declined, and never run: "
+                   : logged->stage == CALL_CREATED ? "created, but never run"
+                                                   : "created again at the end, but not run",
+                   is_created ? "" : declines->at[declines->count - 1].reason);
+        warnings++;
+    }
+    for (int i = 0; i < log->remarks.count && warnings < MOST_WARNINGS; i++) {
+        const struct remark *remark = &log->remarks.at[i];
+        if (remark->kind == REMARK_DISPATCH)
+            continue;
+        suite_warn(suite, "%s, line %" PRId64 ": oneDNN says of %s: %s", remark->file, remark->line,
+                   remark->subject, remark->reason);
+        warnings++;
+    }
 }

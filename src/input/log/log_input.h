@@ -14,3 +14,6 @@ void log_input_read(const char *word, struct suite *suite);
 // Makes cases of the logs that were read since the last call, the one with most time first.
 void log_input_expand(const struct presets *fallbacks, const struct presets *overrides,
                       struct suite *suite);
+
+// Warns of the calls that never ran and of oneDNN's refusals, for a console without findings.
+void log_input_warn(struct suite *suite);

@@ -1,42 +1,42 @@
 #include "input/log/tally.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/number.h"
-#include "base/random.h"
 #include "base/vector.h"
 #include "input/log/call.h"
+#include "input/log/order.h"
+#include "input/log/times.h"
 
 struct counter {
     struct logged_case *logged;
-    const char *last_file;
-    int first_calls; // one for each file
-    double first_ms; // of those together
-    float *times;    // of the others
-    uint64_t weights;
-
-    // For a reorder. Its follower is the op that came after its latest call.
-    int64_t first_op, last_op; // how many calls of ops had come before those of its own
-    int follower;              // from 1; 0 until there is one
-    int64_t follower_call;     // which of that op's calls it was, from 1
-    int64_t packings;          // how often the follower took its output as weights
-    bool is_waiting;
+    struct call_traits traits;
+    struct times executions, creations;
+    bool is_pending; // it was created or declined after the last op, and has not run since
+    bool is_listed;  // among the tally's pending ones
 };
 
 struct tally {
+    struct log *log;
     struct counter *counters;
     int count;
-    struct lookup by_record, by_case; // a counter's place, from 1
-    int64_t op_calls;                 // of everything but reorders
-    int *waiting;                     // the reorders since the last of those
-    int waiting_count;
+    struct lookup by_record, by_case, by_refusal; // a counter's place, from 1
+    enum logged_stage stage;                      // the furthest of any call
+
+    // Of the process that is being read.
+    int64_t process; // from 1
+    struct order *order;
+    int *pending;
+    int pending_count;
     double unclaimed_ms; // of primitives since the last partition
 };
 
-struct tally *tally_new(void) {
-    return memory_new(1, sizeof(struct tally));
+struct tally *tally_new(struct log *log) {
+    struct tally *tally = memory_new(1, sizeof *tally);
+    *tally = (struct tally){log, .process = 1, .order = order_new()};
+    return tally;
 }
 
 void tally_free_case(struct logged_case *logged) {
@@ -46,6 +46,7 @@ void tally_free_case(struct logged_case *logged) {
     free(logged->obstacle);
     free(logged->primitive);
     free(logged->kernel);
+    remarks_free(&logged->declines);
     free(logged);
 }
 
@@ -54,17 +55,21 @@ void tally_free(struct tally *tally) {
         return;
     for (int i = 0; i < tally->count; i++) {
         tally_free_case(tally->counters[i].logged);
-        free(tally->counters[i].times);
+        free(tally->counters[i].executions.kept);
+        free(tally->counters[i].creations.kept);
     }
     lookup_free(&tally->by_record);
     lookup_free(&tally->by_case);
+    lookup_free(&tally->by_refusal);
+    order_free(tally->order);
     free(tally->counters);
-    free(tally->waiting);
+    free(tally->pending);
     free(tally);
 }
 
 bool tally_is_overfull(const struct tally *tally) {
-    return tally->by_record.count > MOST_LOGGED_CASES;
+    return tally->by_record.count > MOST_LOGGED_CASES ||
+           tally->by_refusal.count > MOST_LOGGED_CASES;
 }
 
 static char *copy_name(const char *name) {
@@ -73,137 +78,204 @@ static char *copy_name(const char *name) {
     return memory_copy_string(kept);
 }
 
-// Records that differ only in what the case leaves to the library share a counter.
-static int find_counter(struct tally *tally, const struct log_record *record, uint64_t digest,
-                        struct error *error) {
-    struct logged_call call = {0};
+// ref_fused_convolution only calls two other kernels, whose names follow.
+static bool is_reference(const char *kernel) {
+    for (const char *at = strstr(kernel, "ref"); at; at = strstr(at + 1, "ref")) {
+        if ((at == kernel || !isalpha((unsigned char)at[-1])) && !text_starts_with(at, "ref_fused"))
+            return true;
+    }
+    return false;
+}
+
+// Returns its place.
+static int add_counter(struct tally *tally, const struct log_record *record, const char *kernel,
+                       const struct logged_call *call, const struct call_traits *traits) {
+    struct logged_case *logged = memory_new(1, sizeof *logged);
+    logged->line = memory_copy_string(call->line.data);
+    logged->obstacle = *call->obstacle ? memory_copy_string(call->obstacle) : NULL;
+    logged->primitive = copy_name(record->fields[FIELD_PRIMITIVE]);
+    logged->kernel = copy_name(kernel);
+    logged->is_reference_kernel = is_reference(kernel);
+    logged->is_reorder = traits->is_reorder;
+    tally->counters = memory_make_room(tally->counters, tally->count, sizeof *tally->counters);
+    tally->pending = memory_make_room(tally->pending, tally->count, sizeof *tally->pending);
+    tally->counters[tally->count++] = (struct counter){logged, *traits};
+    return tally->count;
+}
+
+// Records that differ only in what the case leaves to the library share a counter, unless they
+// differ in their weights' layout.
+static int find_call(struct tally *tally, const struct log_record *record, struct error *error) {
+    uint64_t digest = record->is_old;
+    for (enum log_field field = FIELD_ENGINE; field < FIELD_TIME; field++)
+        digest = lookup_quick_digest(digest, record->fields[field]);
+    const int known = lookup_get_digest(&tally->by_record, digest);
+    struct logged_call call;
+    struct call_traits traits;
+    if (known)
+        return known;
+    call = (struct logged_call){0};
     if (!call_translate(record, &call, error))
         return 0;
+    traits_read(record, &traits);
     const char *kernel =
         record->fields[*record->fields[FIELD_KERNEL] ? FIELD_KERNEL : FIELD_PRIMITIVE];
-    const uint64_t key =
-        lookup_quick_digest(lookup_quick_digest(call.weights, call.line.data), kernel);
+    const uint64_t key = lookup_quick_digest(
+        lookup_quick_digest(traits.weights[0].whole + traits.output.whole, call.line.data), kernel);
     int *place = lookup_at_digest(&tally->by_case, *call.obstacle ? digest : key);
-    if (!*place) {
-        struct logged_case *logged = memory_new(1, sizeof *logged);
-        logged->line = memory_copy_string(call.line.data);
-        logged->obstacle = *call.obstacle ? memory_copy_string(call.obstacle) : NULL;
-        logged->primitive = copy_name(record->fields[FIELD_PRIMITIVE]);
-        logged->kernel = copy_name(kernel);
-        logged->is_creation = record->kind == RECORD_CREATION;
-        logged->is_reference_kernel = strstr(kernel, "ref");
-        logged->is_reorder = call.is_reorder;
-        tally->counters = memory_make_room(tally->counters, tally->count, sizeof *tally->counters);
-        tally->waiting = memory_make_room(tally->waiting, tally->count, sizeof *tally->waiting);
-        tally->counters[tally->count++] = (struct counter){logged, .weights = call.weights};
-        *place = tally->count;
-    }
+    *place = *place ? *place : add_counter(tally, record, kernel, &call, &traits);
     tally->counters[*place - 1].logged->assumed |= call.assumed;
     text_free(&call.line);
+    *lookup_at_digest(&tally->by_record, digest) = *place;
     return *place;
 }
 
-static void keep_time(struct counter *counter, const char *file, double ms) {
-    const int64_t earlier = counter->logged->calls++ - counter->first_calls;
-    if (counter->last_file != file) {
-        counter->last_file = file;
-        counter->first_calls++;
-        counter->first_ms += ms;
-        return;
+// All the kernels that decline one request share a counter.
+static int find_refusal(struct tally *tally, const struct log_record *record, struct error *error) {
+    struct logged_call call = {0};
+    struct call_traits traits;
+    traits_read(record, &traits);
+    int place = lookup_get_digest(&tally->by_refusal, traits.request);
+    if (!place && call_translate(record, &call, error)) {
+        place = add_counter(tally, record, "", &call, &traits);
+        tally->counters[place - 1].logged->assumed = call.assumed;
+        *lookup_at_digest(&tally->by_refusal, traits.request) = place;
     }
-    const int64_t place =
-        earlier < MOST_KEPT_TIMES ? earlier : random_below(0, (uint64_t)earlier, earlier + 1);
-    if (earlier < MOST_KEPT_TIMES)
-        counter->times = memory_make_room(counter->times, earlier, sizeof *counter->times);
-    if (place < MOST_KEPT_TIMES)
-        counter->times[place] = (float)ms;
+    text_free(&call.line);
+    return place;
 }
 
-static void follow_order(struct tally *tally, int place) {
-    struct counter *counter = &tally->counters[place - 1];
-    if (counter->logged->is_reorder) {
-        counter->first_op = counter->logged->calls == 1 ? tally->op_calls : counter->first_op;
-        counter->last_op = tally->op_calls;
-        counter->follower = 0;
-        if (!counter->is_waiting)
-            tally->waiting[tally->waiting_count++] = place - 1;
-        counter->is_waiting = true;
-        return;
+// With `ends_log`, the process got no further than the pending calls.
+static void clear_pending(struct tally *tally, bool ends_log) {
+    while (tally->pending_count) {
+        struct counter *counter = &tally->counters[tally->pending[--tally->pending_count] - 1];
+        counter->logged->ends_log |= ends_log && counter->is_pending;
+        counter->is_pending = counter->is_listed = false;
     }
-    tally->op_calls++;
-    while (tally->waiting_count) {
-        struct counter *reorder = &tally->counters[tally->waiting[--tally->waiting_count]];
-        reorder->is_waiting = false;
-        reorder->follower = place;
-        reorder->follower_call = counter->logged->calls;
-        reorder->packings += counter->weights && counter->weights == reorder->weights;
+}
+
+static void add_execution(struct tally *tally, const struct log_record *record, int place) {
+    struct counter *counter = &tally->counters[place - 1];
+    // A partition's line comes after those of its primitives, and its time includes theirs.
+    times_add(&counter->executions, record,
+              record->is_partition ? greater(record->ms - tally->unclaimed_ms, 0) : record->ms,
+              tally->process);
+    tally->unclaimed_ms = record->is_partition ? 0 : tally->unclaimed_ms + record->ms;
+    if (!record->is_partition)
+        order_add(tally->order, place, counter->logged, &counter->traits);
+    counter->is_pending = counter->logged->ends_log = false;
+    if (!counter->traits.is_reorder) {
+        tally->log->model.has_ops = true;
+        // A partition may hold products that no primitive runs.
+        tally->log->model.has_products |= record->is_partition;
+        clear_pending(tally, false);
     }
 }
 
 bool tally_add(struct tally *tally, const struct log_record *record, const char *file, int64_t line,
                struct error *error) {
-    uint64_t digest = record->is_old;
-    for (enum log_field field = FIELD_ENGINE; field < FIELD_TIME; field++)
-        digest = lookup_quick_digest(digest, record->fields[field]);
-    int place = lookup_get_digest(&tally->by_record, digest);
-    if (!place) {
-        place = find_counter(tally, record, digest, error);
-        if (!place)
-            return false;
-        *lookup_at_digest(&tally->by_record, digest) = place;
-    }
-    struct logged_case *logged = tally->counters[place - 1].logged;
-    if (!logged->file) {
+    const enum logged_stage stage = record->kind == RECORD_EXECUTION  ? CALL_EXECUTED
+                                    : record->kind == RECORD_CREATION ? CALL_CREATED
+                                                                      : CALL_DECLINED;
+    const int place = stage == CALL_DECLINED ? find_refusal(tally, record, error)
+                                             : find_call(tally, record, error);
+    if (!place)
+        return false;
+    struct counter *counter = &tally->counters[place - 1];
+    struct logged_case *logged = counter->logged;
+    if (!logged->file || stage > logged->stage) {
         logged->file = file;
         logged->first_line = line;
+        logged->stage = stage;
     }
-    keep_time(&tally->counters[place - 1], file, record->ms);
-    // A partition's line comes after those of its primitives, and its time includes theirs.
-    logged->total_ms +=
-        record->is_partition ? greater(record->ms - tally->unclaimed_ms, 0) : record->ms;
-    tally->unclaimed_ms = record->is_partition ? 0 : tally->unclaimed_ms + record->ms;
-    if (!record->is_partition)
-        follow_order(tally, place);
+    tally->stage = stage > tally->stage ? stage : tally->stage;
+    tally->log->model.is_on_gpu |= counter->traits.is_on_gpu;
+    if (stage == CALL_EXECUTED) {
+        add_execution(tally, record, place);
+        return true;
+    }
+    if (stage == CALL_CREATED)
+        times_add(&counter->creations, record, record->ms, tally->process);
+    else
+        remarks_add(&logged->declines, record, file, line);
+    if (!counter->is_listed)
+        tally->pending[tally->pending_count++] = place;
+    counter->is_pending = counter->is_listed = true;
     return true;
 }
 
-static int ascending(const void *a, const void *b) {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+void tally_end_process(struct tally *tally) {
+    clear_pending(tally, true);
+    order_conclude(tally->order, &tally->log->model);
+    order_free(tally->order);
+    tally->order = order_new();
+    tally->unclaimed_ms = 0;
+    tally->process++;
 }
 
-static void settle_times(const struct counter *counter) {
-    struct logged_case *logged = counter->logged;
-    const int64_t count = number_min(logged->calls - counter->first_calls, MOST_KEPT_TIMES);
-    logged->median_ms = counter->first_ms / counter->first_calls;
-    if (!count)
-        return;
-    qsort(counter->times, (size_t)count, sizeof *counter->times, ascending);
-    logged->median_ms =
-        ((double)counter->times[count / 2] + (double)counter->times[(count - 1) / 2]) / 2;
-    logged->warm_up_ms = greater(counter->first_ms - counter->first_calls * logged->median_ms, 0);
+// Digests of what the calls that were created or ran account for.
+static void note_accounted(const struct tally *tally, struct lookup *accounted) {
+    for (const struct counter *at = tally->counters; at < tally->counters + tally->count; at++) {
+        if (at->logged->stage == CALL_EXECUTED)
+            *lookup_at_digest(accounted, at->traits.kernel) = 1;
+        if (at->logged->stage != CALL_DECLINED)
+            *lookup_at_digest(accounted, at->traits.request) = 1;
+        for (int i = 0; i < COUNT_OF(at->traits.tries); i++) {
+            // Without a line for a call, a try looks like any other request.
+            if (at->traits.tries[i] && tally->stage != CALL_DECLINED &&
+                (at->traits.tries[i] != at->traits.as_try || at->logged->stage != CALL_DECLINED))
+                *lookup_at_digest(accounted, at->traits.tries[i]) = 1;
+        }
+    }
 }
 
-// Counts do not tell: a model with four equal layers packs four times as it loads, or in its first
-// pass. A reorder recurs if it still comes before an op in the second half of that op's calls.
-static bool recurs(const struct tally *tally, const struct counter *reorder) {
-    if (reorder->logged->calls == reorder->first_calls)
+// Whether a call that never ran is a case, and not a form or a part of another.
+static bool stands_alone(const struct tally *tally, const struct counter *counter,
+                         const struct lookup *accounted) {
+    const struct logged_case *logged = counter->logged;
+    const struct call_traits *traits = &counter->traits;
+    // An exec line has the sizes that were given at run time. Only other primitives create a gemm.
+    if (logged->stage < tally->stage &&
+        (strcmp(logged->primitive, "gemm") == 0 ||
+         (traits->has_runtime_sizes && lookup_get_digest(accounted, traits->kernel))))
         return false;
-    if (reorder->first_op == reorder->last_op)
-        return tally->op_calls == 0;
-    return !reorder->follower ||
-           2 * reorder->follower_call > tally->counters[reorder->follower - 1].logged->calls;
+    if (logged->stage != CALL_DECLINED)
+        return true;
+    // Many kernels try out reorders.
+    if (traits->is_reorder && tally->stage != CALL_DECLINED && !logged->ends_log)
+        return false;
+    return !lookup_get_digest(accounted, traits->request) &&
+           !lookup_get_digest(accounted, traits->as_try);
 }
 
-void tally_finish(struct tally *tally, struct log *log) {
+// Gives a call the reasons of the kernels that came before its own.
+static void take_declines(struct tally *tally, const struct counter *counter) {
+    const int place = lookup_get_digest(&tally->by_refusal, counter->traits.request);
+    if (!place)
+        return;
+    counter->logged->declines = tally->counters[place - 1].logged->declines;
+    tally->counters[place - 1].logged->declines = (struct remarks){0};
+}
+
+void tally_finish(struct tally *tally) {
+    struct log *log = tally->log;
+    struct lookup accounted = {0};
+    note_accounted(tally, &accounted);
     for (int i = 0; i < tally->count; i++) {
-        const struct counter *counter = &tally->counters[i];
-        struct logged_case *logged = counter->logged;
-        settle_times(counter);
-        logged->recurs = logged->is_reorder && recurs(tally, counter);
-        logged->packs_weights = counter->packings > (logged->recurs ? 1 : 0);
+        if (tally->counters[i].logged->stage != CALL_DECLINED)
+            take_declines(tally, &tally->counters[i]);
+    }
+    for (struct counter *at = tally->counters; at < tally->counters + tally->count; at++) {
+        struct logged_case *logged = at->logged;
+        if (!stands_alone(tally, at, &accounted))
+            continue;
+        logged->is_creation = logged->stage == CALL_CREATED && tally->stage == CALL_CREATED;
+        // Where nothing ran, or nothing was created, every call is still pending at the end.
+        logged->ends_log &= tally->stage == CALL_EXECUTED;
+        times_settle(logged->is_creation ? &at->creations : &at->executions, logged);
         log->cases = memory_make_room(log->cases, log->count, sizeof(void *));
         log->cases[log->count++] = logged;
+        at->logged = NULL;
     }
-    for (int i = 0; i < tally->count; i++)
-        tally->counters[i].logged = NULL;
+    lookup_free(&accounted);
 }

@@ -1,19 +1,24 @@
-// Counts equal calls, keeps their times, and notes what the order of calls says about reorders.
+// Counts equal calls, and follows each from its dispatch over its creation to its executions.
 #pragma once
 
 #include "input/log/log.h"
 
-struct tally *tally_new(void);
+// What it finds out about the model goes into the log's.
+struct tally *tally_new(struct log *log);
 void tally_free(struct tally *tally);
 
-// Counts a record from a line of `file`, which must outlive the cases. Fails if it makes no case.
+// Counts an execution, a creation or a refusal from a line of `file`, which must outlive the cases.
+// Fails if it makes no case.
 bool tally_add(struct tally *tally, const struct log_record *record, const char *file, int64_t line,
                struct error *error);
+
+// The calls that come after this are another process's.
+void tally_end_process(struct tally *tally);
 
 // Whether it has more than MOST_LOGGED_CASES distinct calls.
 bool tally_is_overfull(const struct tally *tally);
 
-// Hands the cases over to the log, in the order of their first calls, and leaves none.
-void tally_finish(struct tally *tally, struct log *log);
+// Hands the cases over to the log, in the order of their first lines.
+void tally_finish(struct tally *tally);
 
 void tally_free_case(struct logged_case *logged);

@@ -87,3 +87,9 @@ void unsupported_call_print(struct text *line, const struct log_record *record,
     text_add(line, has_sizes ? " " : " _");
     add_value(line, problem, strlen(problem));
 }
+
+void unsupported_call_print_unknown(struct text *line, const char *primitive) {
+    text_add(line, "--" OP_LOGGED);
+    add_text(line, "primitive", primitive);
+    text_add(line, " unknown");
+}

@@ -9,3 +9,6 @@
 // call's direction, types, layouts and sizes in that driver's terms, without its attributes.
 void unsupported_call_print(struct text *line, const struct log_record *record,
                             const struct logged_tensors *tensors);
+
+// The same for a call of which only the primitive is known.
+void unsupported_call_print_unknown(struct text *line, const char *primitive);

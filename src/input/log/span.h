@@ -1,0 +1,26 @@
+// The wall time between a log's first and last calls, from its timestamps.
+#pragma once
+
+#include "log/record.h"
+
+// Zero-initialise it.
+struct log_span {
+    double ms;          // of the processes that have ended, together
+    double creation_ms; // the part of it that create lines account for
+    double pause_ms;    // the longest time between two lines
+    int64_t pause_line; // which came after that
+    bool has_gaps;      // some process has two executions, so there is time between them
+    bool is_partial;    // some execution lacks a timestamp or a time
+
+    // Of the process that is being read.
+    double start_ms, end_ms;
+    int64_t executions;
+};
+
+// Takes an execution or a creation.
+void span_add(struct log_span *span, const struct log_record *record, int64_t line);
+
+void span_end_process(struct log_span *span);
+
+// Whether the logged time can be held against `ms`.
+bool span_is_known(const struct log_span *span);
