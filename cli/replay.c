@@ -5,20 +5,25 @@
 #include "campaign.h"
 #include "cli.h"
 #include "explain/to_json.h"
+#include "gate/remeasure.h"
 #include "input/args/arguments.h"
 #include "input/args/flag.h"
 #include "input/log/log_input.h"
 #include "input/pasted/pasted.h"
 #include "input/yaml/case_folder.h"
+#include "log/header.h"
 #include "results/field.h"
 
 // A search takes seconds, so it is for the few cases with most time.
 enum { MOST_EXPLAINED = 3 };
 
+// A case with less of the logged time is not timed a second time, with cold weights.
+#define LEAST_COLD_SHARE 0.01
+
 // Says whether the case gets a reference kernel at the log's instruction set, and then sets that.
 static bool take_logged_isa(struct campaign *run, struct problem *problem, bool *is_reference,
                             struct error *error) {
-    const char *isa = record_isa_limit(&run->suite.log.header);
+    const char *isa = header_isa_limit(&run->suite.log.header);
     if (!isa || problem->settings.environment.isa ||
         problem->settings.environment.engine.kind != ENGINE_CPU)
         return true;
@@ -51,6 +56,32 @@ static bool look_for_cure(struct campaign *run, const struct record *record, str
     return ok;
 }
 
+// Whether the weights may have come from memory in the log, for a case that matters there.
+static bool needs_cold_time(const struct log *log, const struct record *record) {
+    const struct logged_case *logged = record->source->annotation->logged;
+    const struct settings *settings = &record->problem->settings;
+    const struct timing *timing = &record->result->timing;
+    return timing->samples && logged->weight_bytes > 0 && settings->cold_cache == COLD_NONE &&
+           settings->environment.engine.kind == ENGINE_CPU &&
+           logged->total_ms >= LEAST_COLD_SHARE * log->total_ms &&
+           (logged->has_cold_weights || logged->median_ms > 2 * timing->median_ms);
+}
+
+static bool time_cold(struct campaign *run, const struct record *record, struct error *error) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct result result;
+    *problem = *record->problem;
+    problem->settings.cold_cache = COLD_WEIGHTS;
+    const bool ok = remeasure_case(&run->supervisor, problem, &result, error);
+    if (ok && result.timing.samples) {
+        json_t *time = field_object(record->entry, "time");
+        field_set_real(time, "cold_ms", result.timing.median_ms);
+        json_object_set_new(time, "cold_disturbed", json_boolean(result.timing.is_disturbed));
+    }
+    free(problem);
+    return ok;
+}
+
 static bool replay_case(struct campaign *run, int index, struct error *error) {
     struct problem problem;
     struct result result;
@@ -64,7 +95,9 @@ static bool replay_case(struct campaign *run, int index, struct error *error) {
     const bool searches = is_slow && result.kernel[0] && run->explained < MOST_EXPLAINED &&
                           (problem_checks(&problem) || problem_times(&problem));
     record.device = NULL;
-    const bool ok = !searches || look_for_cure(run, &record, error);
+    const bool ok =
+        (!needs_cold_time(&run->suite.log, &record) || time_cold(run, &record, error)) &&
+        (!searches || look_for_cure(run, &record, error));
     campaign_report(run, record);
     return ok;
 }

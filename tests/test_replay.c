@@ -9,8 +9,7 @@
 #define PASS                                                                                       \
     V1 "reorder,jit:uni,undef," PAIR ",,,4x8,1\n" V1                                               \
        "matmul,elder:jit,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 "                   \
-       "dst:f32::blocked:ab::f0,,,2x4:4x8,7\n" V1 "shuffle,jit,forward_inference," PAIR            \
-       ",,axis:1 group:2,2x8,2\n"
+       "dst:f32::blocked:ab::f0,,,2x4:4x8,7\n" V1 "zero_pad,jit,undef," PAIR ",,,2x8,2\n"
 #define QUICK "--max-ms-per-prb=5 --threads=1"
 
 static void write_model(void) {
@@ -33,7 +32,7 @@ TEST(every_line_is_accounted_for) {
     write_model();
     const struct tool_run *run = tool_run(NULL, "replay " QUICK " model.log");
     static const char *const rows[][2] = {
-        {"matmul", "PASSED"}, {"shuffle", "SKIPPED"}, {"reorder", "PASSED"}};
+        {"matmul", "PASSED"}, {"zeropad", "SKIPPED"}, {"reorder", "PASSED"}};
     assert_int_equal(run->code, 0);
     assert_int_equal(tool_case_count(run), 3);
     for (int i = 0; i < COUNT_OF(rows); i++) {
@@ -44,8 +43,7 @@ TEST(every_line_is_accounted_for) {
     assert_near(tool_number(run, 0, "logged.share"), 0.7, 1e-9);
     assert_exactly(tool_number(run, 0, "line"), 3);
     assert_says(run, "70.0% 3 7.00 ms");
-    assert_says(run,
-                "no driver for shuffle): 3 calls in 1 case, 6.00 ms, 20.0% of the logged time");
+    assert_says(run, "zero_pad): 3 calls in 1 case, 6.00 ms, 20.0% of the logged time");
     assert_says(run, "model.log, line 11: it is cut short");
     assert_says(run, "Weights that are repacked on every call: 3 calls in 1 case");
     assert_says(run, "matmul: elder:jit in the log");
@@ -223,6 +221,150 @@ TEST(a_model_is_slower_only_if_its_calls_together_are) {
     assert_false(tool_has(run, 1, "gate"));
 }
 
+// The finding of this kind, or NULL.
+static const json_t *finding(const struct tool_run *run, const char *kind) {
+    const json_t *findings = field_get(run->json, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        if (strcmp(field_text(json_array_get(findings, i), "kind"), kind) == 0)
+            return json_array_get(findings, i);
+    }
+    return NULL;
+}
+
+static const char *finding_text(const struct tool_run *run, const char *kind) {
+    if (!finding(run, kind))
+        fail_msg("there is no finding %s:\n%s", kind, run->output);
+    return field_text(finding(run, kind), "text");
+}
+
+static const struct tool_run *replay(const char *options, const char *log) {
+    tool_write_text("a.log", log);
+    const struct tool_run *run = tool_run(NULL, "replay a.log %s", options);
+    if (run->code)
+        fail_msg("%s", run->output);
+    return run;
+}
+
+#define SAYS(what) "onednn_verbose,v1,primitive," what
+#define MATRICES "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"
+#define PRODUCT(kernel, sizes) "cpu,matmul," kernel ",undef," MATRICES ",,," sizes
+#define RELU "cpu,eltwise,x,forward_inference,data:f32::blocked:a::f0,,alg:eltwise_relu,5"
+
+TEST(a_call_that_never_ran_is_replayed_and_reported) {
+    const struct tool_run *run =
+        replay("--mode=C --junit=a.xml --markdown=a.md",
+               SAYS("exec,") RELU ",1\n" SAYS("create:cache_miss,") PRODUCT("x", "2x4:4x8") ",9\n");
+    assert_int_equal(tool_case_count(run), 2);
+    assert_string_equal(tool_text(run, 1, "status"), "PASSED");
+    assert_true(tool_has(run, 1, "logged.never_ran"));
+    assert_false(tool_has(run, 1, "logged.median_ms") || tool_has(run, 1, "calls"));
+    assert_exactly(field_number(run->json, "log.total_ms"), 1);
+    assert_contains(finding_text(run, "never-ran"), "a crash or a hang looks like this");
+    assert_says(run, "a.log, line 2: --matmul");
+    assert_string_equal(tool_shell("grep -l 'Created but never run' a.xml a.md")->output,
+                        "a.xml\na.md\n");
+    assert_says(tool_shell("\"$DNNPROBE\" --log=a.log"),
+                "line 2: this matmul was created, but never");
+    assert_says(tool_shell("\"$DNNPROBE\" run --mode=L a.log"), "Created but never run");
+}
+
+TEST(a_refusal_comes_with_its_logged_reason) {
+#define DECLINED SAYS("create:dispatch,matmul,") PRODUCT("brg", "2x4:4x8") ",odd isa,src/a.cpp:3\n"
+    const struct tool_run *run = replay("--mode=C", DECLINED);
+    assert_all_end_as(run, "PASSED");
+    assert_says(run, "brg declined it: odd isa (src/a.cpp:3)");
+    assert_null(finding(run, "no-reference-kernels"));
+    assert_null(finding(run, "other-kernels"));
+    run = replay("--mode=L", DECLINED SAYS("exec,") PRODUCT("ref:any", "2x4:4x8") ",1\n");
+    assert_null(finding(run, "declined"));
+    assert_says(run, "on ref:any brg declined it: odd isa");
+    run = replay("", SAYS("create:check,matmul,odd <mask>,src/b.cpp:4\n"));
+    assert_all_end_as(run, "SKIPPED");
+    assert_non_null(finding(run, "refused"));
+    assert_says(run, "line 1: matmul: odd <mask> (src/b.cpp:4)");
+}
+
+TEST(a_call_without_a_time_has_no_share) {
+    const struct tool_run *run = replay(QUICK, SAYS("exec,") RELU "\n");
+    assert_all_end_as(run, "PASSED");
+    assert_false(tool_has(run, 0, "logged.median_ms"));
+    assert_says(run, "It has no times. Replayed: 1 call in 1 case. Every line");
+    assert_lacks(run->output, "%");
+}
+
+TEST(a_model_that_trains_is_not_told_to_freeze) {
+    const struct tool_run *run = replay("--mode=L", PASS PASS);
+    assert_contains(finding_text(run, "repacked-weights"), "freeze");
+    run = replay("--mode=L", PASS PASS V1 "teleport,x,backward_data,,,,4,1\n");
+    assert_contains(finding_text(run, "repacked-weights"), "backward passes");
+    assert_lacks(run->output, "freeze");
+}
+
+#define AT(stamp, ms) "onednn_verbose,v1," stamp ",primitive,exec," RELU "," ms "\n"
+
+TEST(timestamps_tell_how_much_of_the_model_is_logged) {
+    const struct tool_run *run =
+        replay("--mode=L", AT("100.0", "1") AT("133.0", "1") AT("166.0", "1") AT("199.0", "1"));
+    assert_near(field_number(run->json, "log.span.share"), 0.04, 1e-9);
+    assert_says(run, "100.0% of the logged time and 4.0% of the wall time");
+    assert_contains(finding_text(run, "coverage"), "most of the model does not use oneDNN");
+    assert_contains(finding_text(run, "coverage"), "no matmul");
+    run = replay("--mode=L", AT("100.0", "9") AT("9100.0", "9") AT("9110.0", "9"));
+    assert_contains(finding_text(run, "coverage"), "before line 2, may be loading");
+    assert_lacks(finding_text(run, "coverage"), "most of the model");
+    run = replay("--mode=L", AT("100.0", "9") AT("101.0", "9"));
+    assert_contains(finding_text(run, "coverage"), "they overlap");
+    assert_lacks(run->output, "180");
+}
+
+TEST(weights_beyond_the_cache_are_timed_cold) {
+    // Each pass reads 8 GiB of weights.
+    tool_shell("for pass in 1 2; do echo '" SAYS("exec,")
+                   PRODUCT("x", "1x3:3x4") ",0.001'; yes '" SAYS("exec,")
+                       PRODUCT("x", "1x1024:1024x512") ",1' | head -4096; done >big.log");
+    const struct tool_run *run = tool_run(NULL, "replay big.log " QUICK);
+    assert_contains(finding_text(run, "cold-weights"), "A pass reads 8.59 GB");
+    assert_contains(finding_text(run, "cold-weights"), "8192 calls take");
+    assert_true(tool_number(run, 0, "time.cold_ms") > 0);
+    assert_says(run, "in a loop with warm caches");
+    run = tool_run(NULL, "replay big.log --cold-cache=wei " QUICK);
+    assert_false(tool_has(run, 0, "time.cold_ms"));
+    assert_contains(finding_text(run, "cold-weights"), "8194 calls take");
+    assert_says(run, "in a loop with cold weights");
+    assert_lacks(run->output, "warm");
+    assert_null(finding(replay("--mode=L", PASS PASS), "cold-weights"));
+}
+
+TEST(findings_claim_nothing_of_what_was_left_out) {
+    const struct tool_run *run = replay("--mode=L --match=eltwise", SAYS("exec,") RELU
+                                        ",1\n" SAYS("exec,") PRODUCT("ref:any", "2x4:4x8") ",1\n");
+    assert_null(finding(run, "no-reference-kernels"));
+    run = replay("--mode=C", "onednn_verbose,v1,info,cpu,isa:Intel AVX10.2 and Intel AMX\n" PASS);
+    assert_lacks(finding_text(run, "other-kernels"), "holds the library");
+    write_model();
+    run =
+        tool_shell("for log in a model; do \"$DNNPROBE\" replay --mode=L $log.log --json=$log.json "
+                   ">out; done; \"$DNNPROBE\" report a.json model.json");
+    assert_says(run, "Merged from other logs, and left out here: 3 of the cases");
+    assert_lacks(run->output, "repacked");
+}
+
+TEST(frameworks_logs_get_findings_that_hold) {
+    static const char *const rows[][3] = {
+        {"lstm", "repacked on every call: 12 calls", "recur"},
+        {"train_bn", "The log has backward passes", "freeze"},
+        {"ov_resnet18_int8", "done once: 21 calls in 12 cases", "recur"},
+        {"vit_f32_timestamps", "2.6% of the 3.42 s", "cache"},
+    };
+    tool_require("shared");
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_run(
+            NULL, "replay --mode=L \"$SOURCE_ROOT/../shared/reports/logs/%s.log\"", rows[i][0]);
+        assert_says(run, rows[i][1]);
+        assert_lacks(run->output, rows[i][2]);
+    }
+}
+
 TEST(frameworks_logs_add_up) {
     tool_require("shared");
     const struct tool_run *run =
@@ -250,6 +392,14 @@ int main(void) {
         cmocka_unit_test(a_comparison_ends_with_the_total_of_all_calls),
         cmocka_unit_test(an_upgrade_that_slows_the_model_exits_3),
         cmocka_unit_test(a_model_is_slower_only_if_its_calls_together_are),
+        cmocka_unit_test(a_call_that_never_ran_is_replayed_and_reported),
+        cmocka_unit_test(a_refusal_comes_with_its_logged_reason),
+        cmocka_unit_test(a_call_without_a_time_has_no_share),
+        cmocka_unit_test(a_model_that_trains_is_not_told_to_freeze),
+        cmocka_unit_test(timestamps_tell_how_much_of_the_model_is_logged),
+        cmocka_unit_test(weights_beyond_the_cache_are_timed_cold),
+        cmocka_unit_test(findings_claim_nothing_of_what_was_left_out),
+        cmocka_unit_test(frameworks_logs_get_findings_that_hold),
         cmocka_unit_test(frameworks_logs_add_up),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

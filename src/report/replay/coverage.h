@@ -8,5 +8,6 @@
 void coverage_print(struct text *text, struct document *document);
 
 // Calls `visit` with one entry for each logged case, since a sweep or a comparison has several.
-void coverage_visit(struct document *document, void (*visit)(const json_t *entry, void *context),
-                    void *context);
+// Returns how many it left out, as merged results of a log that the head does not describe.
+int coverage_visit(struct document *document, void (*visit)(const json_t *entry, void *context),
+                   void *context);

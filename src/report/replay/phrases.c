@@ -16,6 +16,9 @@ void phrases_count(struct portion *portion, const json_t *entry) {
         number_max(0, number_min(field_integer(entry, "calls"), INT64_MAX - portion->calls));
     portion->ms += field_number(entry, "logged.total_ms");
     portion->share += field_number(entry, "logged.share");
+    if (field_get(entry, "logged.wall_share"))
+        portion->wall_share += field_number(entry, "logged.wall_share");
+    portion->has_times |= field_get(entry, "logged.median_ms") != NULL;
 }
 
 void phrases_add_count(struct text *text, int64_t count, const char *noun) {
@@ -32,14 +35,29 @@ void phrases_add_share(struct text *text, double share) {
 }
 
 void phrases_add_portion(struct text *text, const struct portion *portion) {
-    phrases_add_count(text, portion->calls, "call");
-    text_add(text, " in ");
+    if (portion->calls) {
+        phrases_add_count(text, portion->calls, "call");
+        text_add(text, " in ");
+    }
     phrases_add_count(text, portion->cases, "case");
+    if (!portion->has_times)
+        return;
     text_add(text, ", ");
     duration_print(text, portion->ms, false);
     text_add(text, ", ");
     phrases_add_share(text, portion->share);
     text_add(text, " of the logged time");
+    if (portion->wall_share > 0 && portion->wall_share <= 1) {
+        text_add(text, " and ");
+        phrases_add_share(text, portion->wall_share);
+        text_add(text, " of the wall time");
+    }
+}
+
+void phrases_add_time(struct text *text, const char *before, double ms, const char *after) {
+    text_add(text, before);
+    duration_print(text, ms, false);
+    text_add(text, after);
 }
 
 void phrases_end(struct text *text, struct text *sentence, int indent) {

@@ -33,6 +33,14 @@ static void *begin(FILE *stream, const struct run_start *start) {
             (int)number_max(table->calls_width, snprintf(NULL, 0, "%" PRId64, logged->calls));
     }
     console_print_device(stream, start->device);
+    if (span_is_known(&log->span) && log->total_ms <= log->span.ms) {
+        struct text note = {0};
+        text_add(&note, "Shares are of the logged time, which is ");
+        phrases_add_share(&note, log->total_ms / log->span.ms);
+        phrases_add_time(&note, " of the ", log->span.ms, " that the log spans.\n");
+        fputs(note.data, stream);
+        text_free(&note);
+    }
     fprintf(stream, "%s%6s  %*s  %9s  %9s  %-*s  %-*s  kernel here\n", start->device ? "\n" : "",
             "share", table->calls_width, "calls", "logged", "here", table->status_width, "status",
             table->kernel_width, title);
@@ -44,23 +52,29 @@ static void print_kernel(struct text *text, const json_t *object) {
     text_add(text, field_get(object, "reference_kernel") ? " [ref]" : "");
 }
 
+static void print_median(struct text *text, const json_t *object) {
+    if (field_get(object, "median_ms"))
+        duration_print(text, field_number(object, "median_ms"), true);
+    else
+        text_printf(text, "%9s", "-");
+    text_add(text, "  ");
+}
+
 static void add(void *state, const struct record *record) {
     const struct replayed *table = state;
     const json_t *entry = record->entry;
     struct text text = {0};
     struct text cell = {0};
-    phrases_add_share(&cell, field_number(entry, "logged.share"));
-    text_printf(&text, "%6s  %*" PRId64 "  ", cell.data, table->calls_width,
+    if (field_get(entry, "logged.median_ms"))
+        phrases_add_share(&cell, field_number(entry, "logged.share"));
+    text_printf(&text, "%6s  %*" PRId64 "  ", cell.length ? cell.data : "-", table->calls_width,
                 field_integer(entry, "calls"));
-    duration_print(&text, field_number(entry, "logged.median_ms"), true);
-    text_add(&text, "  ");
-    if (field_get(entry, "time"))
-        duration_print(&text, field_number(entry, "time.median_ms"), true);
-    else
-        text_printf(&text, "%9s", "-");
+    print_median(&text, field_get(entry, "logged"));
+    print_median(&text, field_get(entry, "time"));
     text_clear(&cell);
     print_kernel(&cell, field_get(entry, "logged"));
-    text_printf(&text, "  %-*s  %-*s", table->status_width, details_status(entry),
+    text_add(&cell, cell.length ? "" : "-");
+    text_printf(&text, "%-*s  %-*s", table->status_width, details_status(entry),
                 field_get(entry, "kernel") ? table->kernel_width + 2 : 0, cell.data);
     text_add(&text, field_get(entry, "kernel") && text.data[text.length - 1] != ' ' ? " " : "");
     print_kernel(&text, entry);
