@@ -12,6 +12,7 @@
 #include "gate/remeasure.h"
 #include "input/args/run_options.h"
 #include "progress.h"
+#include "report/replay/hints.h"
 #include "results/field.h"
 #include "results/logged.h"
 #include "results/reproducer.h"
@@ -169,6 +170,7 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
         overlap_conclude(document);
         if (run->has_calls)
             totals_conclude(document);
+        hints_conclude(document);
         document_summarize(document);
         run->counts = document_counts(document);
         written = report_write_files(&run->suite, document, &error) &&

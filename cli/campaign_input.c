@@ -6,6 +6,7 @@
 #include "cli.h"
 #include "gate/overlap.h"
 #include "input/args/command_line.h"
+#include "input/log/log_input.h"
 #include "report/console/summary.h"
 #include "report/console/template.h"
 
@@ -32,6 +33,7 @@ static void warn_of_log(struct suite *suite) {
                    lines->listed[i].line, lines->listed[i].reason);
     if (lines->count > MOST_LINES)
         suite_warn(suite, "%" PRId64 " more lines are unreadable", lines->count - MOST_LINES);
+    log_input_warn(suite);
     for (enum assumption i = 0; i < ASSUMPTION_COUNT; i++) {
         if (log_count_assumed(&suite->log, i))
             suite_warn(suite, "assumed: %s", assumption_text(i));

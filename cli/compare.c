@@ -95,7 +95,7 @@ static void judge(json_t *entry, const struct variant_list *list, int index,
     }
     expect_judge(entry, annotation, suite);
     // A model is slower if all its calls together are, which shows only at the end.
-    if (annotation && annotation->calls) {
+    if (annotation && (annotation->calls || (annotation->logged && suite->log.calls))) {
         if (list->variants[index].keeps_base && field_get(entry, "versus"))
             field_set_real(field_get(entry, "versus"), "threshold",
                            100 * run_options_threshold(suite, annotation));

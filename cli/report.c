@@ -1,5 +1,6 @@
 // `dnnprobe report`: merges stored results, and writes them in other formats.
 #include "report/report.h"
+#include "report/replay/hints.h"
 
 #include "base/file.h"
 #include "cli.h"
@@ -77,6 +78,7 @@ static bool judge(struct job *job) {
         baseline_conclude(&job->baseline, &job->suite.sharded, document);
     const bool is_usable = overlap_conclude(document) || !compares;
     totals_conclude(document);
+    hints_conclude(document);
     document_summarize(document);
     return is_usable;
 }

@@ -312,7 +312,7 @@ void run_summary_make(struct run_summary *summary, struct document *document, in
     describe_baseline(&summary->baseline, head, &speed);
     compare_summary_print(&summary->conclusions, document);
     coverage_print(&summary->conclusions, document);
-    hints_print(&summary->conclusions, document);
+    hints_print(&summary->conclusions, head);
     compare_summary_print_totals(&summary->conclusions, head);
     run_summary_list_warnings(&summary->warnings, document);
 }

@@ -67,6 +67,12 @@ static void write_properties(FILE *stream, const json_t *head, const struct word
         write_attribute(stream, "value", warnings->items[i].text);
         fputs("/>\n", stream);
     }
+    for (size_t i = 0; i < json_array_size(field_get(head, "findings")); i++) {
+        fputs("      <property name=\"finding\"", stream);
+        write_attribute(stream, "value",
+                        field_text(json_array_get(field_get(head, "findings"), i), "text"));
+        fputs("/>\n", stream);
+    }
     fputs("    </properties>\n", stream);
 }
 
