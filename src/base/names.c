@@ -19,7 +19,8 @@ const char *names_at(struct names names, int index) {
 int names_find(struct names names, const char *word) {
     for (int i = 0; i < names.count; i++) {
         const char *name = names_at(names, i);
-        if (name && strcasecmp(name, word) == 0)
+        // First letters that differ in more than their case save the call.
+        if (name && (*name | 0x20) == (*word | 0x20) && strcasecmp(name, word) == 0)
             return i;
     }
     return -1;

@@ -39,7 +39,24 @@ bool number_parse_float(const char *text, float *value, struct error *error) {
     return true;
 }
 
+void number_print_integer(struct text *text, int64_t value) {
+    char digits[24];
+    char *first = digits + sizeof digits;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do {
+        *--first = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest);
+    if (value < 0)
+        *--first = '-';
+    text_add_bytes(text, first, (size_t)(digits + sizeof digits - first));
+}
+
 void number_print_float(struct text *text, float value) {
+    if (fabsf(value) < 1e6F && value == truncf(value) && (value != 0 || !signbit(value))) {
+        number_print_integer(text, (int64_t)value);
+        return;
+    }
     char digits[32];
     for (int precision = 6; precision <= 9; precision++) {
         text_format(digits, sizeof digits, "%.*g", precision, (double)value);

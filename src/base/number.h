@@ -14,6 +14,9 @@ bool number_parse_integer(const char *text, int64_t least, int64_t most, int64_t
 // The whole of `text` must be a number that f32 can hold. Infinity is one, NaN is not.
 bool number_parse_float(const char *text, float *value, struct error *error);
 
+// As printf would, but several times as fast, for the lines of long lists.
+void number_print_integer(struct text *text, int64_t value);
+
 // The shortest text that parses back to `value`. It has no '+', which separates attributes.
 void number_print_float(struct text *text, float value);
 

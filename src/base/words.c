@@ -1,6 +1,5 @@
 #include "base/words.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -115,12 +114,16 @@ bool words_split(const char *text, struct words *words, int *line, struct error 
 }
 
 static bool needs_quotes(const char *word) {
+    static const char plain[] = "_-+=:,./@%*0123456789abcdefghijklmnopqrstuvwxyz"
+                                "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    static bool is_plain[256];
+    for (const char *at = plain; !is_plain['Z']; at++)
+        is_plain[(unsigned char)*at] = true;
     int double_quotes = 0;
-    for (const char *at = word; *at; at++) {
-        const unsigned char letter = (unsigned char)*at;
-        double_quotes += letter == '"';
-        if (letter < 0x80 && !isalnum(letter) && !strchr("_-+=:,./@%*\"", letter))
+    for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
+        if (!is_plain[*at] && *at < 0x80 && *at != '"')
             return true;
+        double_quotes += *at == '"';
     }
     return !*word || double_quotes % 2;
 }
