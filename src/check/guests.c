@@ -69,7 +69,7 @@ static bool check_sizes(struct checker *host, unsigned condition) {
     const bool is_right = open_guest(guest, host, condition, PASS_MAIN);
     if (!is_right && host->outcome->status != STATUS_SKIPPED) {
         struct text sizes = {0};
-        guest->problem.name[0] = '\0';
+        guest->problem.name = string_pool_keep("");
         problem_print_descriptor(&sizes, &guest->problem);
         text_append(host->outcome->reason, sizeof host->outcome->reason,
                     ", when the primitive is reused for %s", sizes.data);

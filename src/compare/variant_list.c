@@ -60,9 +60,9 @@ static void label_variants(struct variant_list *list) {
 // A filter matches parts of names, and names repeat, so the index may be needed too.
 static void pin_kernel(struct problem *problem, const struct survey *survey, int place) {
     const char *name = survey->kernels[place].name;
-    problem->filter = (struct kernel_filter){.keeps = true};
-    text_format(problem->filter.names, sizeof problem->filter.names, "%.*s",
-                (int)strcspn(name, ", "), name);
+    char part[sizeof survey->kernels[place].name];
+    text_format(part, sizeof part, "%.*s", (int)strcspn(name, ", "), name);
+    problem->filter = (struct kernel_filter){true, string_pool_keep(part)};
     problem->kernel_index = 0;
     for (int i = 0; i < place; i++)
         problem->kernel_index += problem_allows_kernel(problem, survey->kernels[i].name);

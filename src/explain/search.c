@@ -42,7 +42,7 @@ struct search {
 
 // The kernel that the case would run on, or NULL.
 static const struct kernel *find_kernel(struct search *search, const struct problem *problem) {
-    const bool is_filtered = problem->filter.names[0] || problem->kernel_index;
+    const bool is_filtered = problem->filter.names || problem->kernel_index;
     search->is_stopped =
         !supervisor_survey(search->supervisor, problem, is_filtered ? MOST_KERNELS : 1,
                            &search->survey, search->error);

@@ -14,6 +14,8 @@ static void find_older_isas(struct environments *environments, struct supervisor
     struct error ignored;
     words_add(&seen, newest, 0);
     for (int isa = 1; isa < limits && environments->older_count < MOST_OLDER_ISAS; isa++) {
+        if (option_isa_is_foreign(isa))
+            continue;
         problem->settings.environment.isa = isa;
         const struct environment *environment = &problem->settings.environment;
         const struct device_info *device = supervisor_prepare(supervisor, environment, &ignored);

@@ -8,6 +8,9 @@ enum { MOST_OPS_KEPT = 16 };
 static void apply_defaults(const struct op *op, struct problem *problem) {
     memset(problem, 0, sizeof *problem);
     problem->op = op;
+    problem->name = problem->verbatim = string_pool_keep("");
+    for (int i = 0; i < UNSUPPORTED_COUNT; i++)
+        problem->unsupported[i] = string_pool_keep("");
     problem->data_format = (struct tag){"any"};
     problem->has_constant_weights = true;
     for (int i = 0; i < MAIN_COUNT; i++)

@@ -64,11 +64,12 @@ const char *op_default(const struct op *op, enum option_id id) {
 }
 
 const char *option_first_unsupported(const struct problem *problem) {
-    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
-        const char *value = (const char *)problem + option_get(id)->offset;
-        if (option_get(id)->type == &option_unsupported && *value &&
-            strcmp(value, option_get(id)->default_text) != 0)
-            return option_get(id)->name;
+    for (const struct option *row = option_table; row < option_table + OPTION_SHARED_COUNT; row++) {
+        if (row->type != &option_unsupported)
+            continue;
+        const char *value = *(const char *const *)((const char *)problem + row->offset);
+        if (*value && strcmp(value, row->default_text) != 0)
+            return row->name;
     }
     return NULL;
 }

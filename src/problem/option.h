@@ -82,6 +82,7 @@ enum option_id {
     OPTION_CASE,
     OPTION_LOG,
     OPTION_RESET,
+    OPTION_INPUTS,
     OPTION_LABELS,
     OPTION_SHARD,
     OPTION_BY,
@@ -229,6 +230,7 @@ void option_print(struct text *text, enum option_id id, const struct problem *pr
 
 // The name of an ISA limit, as oneDNN spells it in lower case.
 const char *option_isa_name(int isa);
+bool option_isa_is_foreign(int isa); // of another architecture, so that the library ignores it
 const char *option_isa_hints_name(int hints);
 
 // The value of ONEDNN_VERBOSE that --onednn-verbose asks for.

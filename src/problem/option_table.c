@@ -35,7 +35,16 @@ static const char *const isas[] = {
     "avx10_1_512_amx_fp16",
     "avx10_2_512",
     "avx10_2_512_amx_2",
+    // The later names of the last two, which older libraries do not know.
+    "avx10_2",
+    "avx10_2_amx_2",
+    "advanced_simd",
+    "sve_128",
+    "sve_256",
+    "sve_512",
 };
+enum { FIRST_ARM_ISA = COUNT_OF(isas) - 4, RENAMED_ISAS = 2 };
+static const char *const modifiers[] = {"none", "M", "P", "PM", "MP"};
 
 static bool has_bias(const struct problem *problem) {
     return problem->bias_dtype != DTYPE_UNDEF;
@@ -185,7 +194,7 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
         "false", SCOPE_PROBLEM, true, BOOLEAN(in_place)},
     [OPTION_MB] = {"mb", NULL, "N",
         "replaces the descriptor's minibatch; 0 keeps it",
-        "0", SCOPE_PROBLEM, true, PROBLEM_FIELD(int, minibatch), .most = INT32_MAX},
+        "0", SCOPE_PROBLEM, true, PROBLEM_FIELD(int64, minibatch), .most = 0x1p56},
     [OPTION_SCALES] = {"attr-scales", NULL, "TENSOR:MASK[:VALUE]+...",
         "scales, such as src:common:0.25+wei:per_oc+dst:common:2",
         "", SCOPE_PROBLEM, true, PROBLEM_FIELD(scales, scales)},
@@ -272,6 +281,9 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
         "put problem options and filters back to their defaults",
         "", SCOPE_ACTION},
 
+    [OPTION_INPUTS] = {"inputs", NULL, "DIR",
+        "also look for batch and graph files in DIR/DRIVER, as benchdnn does in its inputs folder",
+        "", SCOPE_RUN},
     [OPTION_LABELS] = {"labels", NULL, "LABEL,...",
         "keep only cases that have one of these labels; a+b needs both, and -a leaves a out",
         "", SCOPE_RUN},
@@ -338,14 +350,25 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
     [OPTION_MEMORY_KIND] = {"memory-kind", NULL, "KIND", NULL, "", SCOPE_IGNORED},
     [OPTION_STREAM_KIND] = {"stream-kind", NULL, "KIND", NULL, "", SCOPE_IGNORED},
     [OPTION_NUM_STREAMS] = {"num-streams", NULL, "N", NULL, "", SCOPE_IGNORED},
-    [OPTION_MODE_MODIFIER] = {"mode-modifier", NULL, "LETTERS", NULL, "", SCOPE_IGNORED},
+    [OPTION_MODE_MODIFIER] = {"mode-modifier", NULL, "LETTERS",
+        "P makes user the default of --attr-scratchpad, as in benchdnn; M has no effect",
+        "none", SCOPE_SETTING, CHOICE(settings.modifier, modifiers)},
     [OPTION_EXECUTION_MODE] = {"execution-mode", NULL, "MODE", NULL, "", SCOPE_IGNORED},
     [OPTION_SAME_PD_CHECK] = {"attr-same-pd-check", NULL, "BOOL", NULL, "", SCOPE_IGNORED},
 };
 // clang-format on
 
 const char *option_isa_name(int isa) {
-    return isas[isa];
+    const bool is_renamed = isa < FIRST_ARM_ISA && isa >= FIRST_ARM_ISA - RENAMED_ISAS;
+    return isas[is_renamed ? isa - RENAMED_ISAS : isa];
+}
+
+bool option_isa_is_foreign(int isa) {
+#ifdef __x86_64__
+    return isa >= FIRST_ARM_ISA;
+#else
+    return isa && isa < FIRST_ARM_ISA;
+#endif
 }
 
 const char *option_isa_hints_name(int hints) {

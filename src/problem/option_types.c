@@ -277,10 +277,14 @@ static void print_context(const struct option *option, const void *field, struct
         text_add(text, "auto");
 }
 
-static bool parse_unsupported(UNUSED const struct option *option, const char *text, void *field,
-                              struct error *error) {
-    return text_copy(field, NAME_SIZE, text) ||
-           FAIL(error, "the value is longer than %d bytes", NAME_SIZE - 1);
+static bool parse_text(UNUSED const struct option *option, const char *text, void *field,
+                       UNUSED struct error *error) {
+    *(const char **)field = string_pool_keep(text);
+    return true;
+}
+
+static void print_text(UNUSED const struct option *option, const void *field, struct text *text) {
+    text_add(text, *(const char *const *)field);
 }
 
 static bool parse_scales(UNUSED const struct option *option, const char *text, void *field,
@@ -315,17 +319,13 @@ static void print_post_ops(UNUSED const struct option *option, const void *field
 static bool parse_filter(const char *text, bool keeps, struct kernel_filter *filter,
                          struct error *error) {
     // Batch files quote kernel names, and no shell is there to take the quotes off.
-    *filter = (struct kernel_filter){0};
-    for (size_t length = 0; *text; text++) {
-        if (length + 1 == sizeof filter->names)
-            return FAIL(error, "the list is longer than %zu characters", length);
-        if ((unsigned char)*text <= ' ')
-            return FAIL(error, "kernel names have no spaces");
-        if (*text != '"' && *text != '\'')
-            filter->names[length++] = *text;
-    }
-    filter->keeps = keeps && filter->names[0];
-    return true;
+    struct text names = {0};
+    for (; (unsigned char)*text > ' '; text++)
+        text_add_bytes(&names, text, *text != '"' && *text != '\'');
+    *filter = names.length ? (struct kernel_filter){keeps, string_pool_keep(names.data)}
+                           : (struct kernel_filter){0};
+    text_free(&names);
+    return !*text || FAIL(error, "kernel names have no spaces");
 }
 
 static bool parse_kept(UNUSED const struct option *option, const char *text, void *field,
@@ -346,7 +346,7 @@ static bool parse_skipped(UNUSED const struct option *option, const char *text, 
 static void print_skipped(UNUSED const struct option *option, const void *field,
                           struct text *text) {
     const struct kernel_filter *filter = field;
-    text_add(text, filter->keeps ? "" : filter->names);
+    text_add(text, filter->keeps || !filter->names ? "" : filter->names);
 }
 
 static bool parse_engine(const struct option *option, const char *text, void *field,
@@ -393,4 +393,5 @@ const struct option_type option_mask_pair = {parse_mask_pair, print_mask_pair};
 const struct option_type option_algorithm = {parse_algorithm, print_algorithm};
 const struct option_type option_fpmath = {parse_fpmath, print_fpmath};
 const struct option_type option_context = {parse_context, print_context};
-const struct option_type option_unsupported = {parse_unsupported, print_string};
+const struct option_type option_unsupported = {parse_text, print_text};
+const struct option_type option_text = {parse_text, print_text};

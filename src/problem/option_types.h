@@ -21,7 +21,8 @@ extern const struct option_type option_algorithm; // an enum algorithm from `lea
 extern const struct option_type option_engine;    // struct engine, by the row's `choices`
 extern const struct option_type option_fpmath;
 extern const struct option_type option_context;     // an int: benchdnn's threading context
-extern const struct option_type option_unsupported; // char[NAME_SIZE], kept as it is
+extern const struct option_type option_unsupported; // as option_text, and its case is skipped
+extern const struct option_type option_text;        // a const char *, of any length
 extern const struct option_type option_scales;
 extern const struct option_type option_zero_points;
 extern const struct option_type option_post_ops;

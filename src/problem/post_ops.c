@@ -37,6 +37,12 @@ static bool parse_eltwise(char **rest, struct post_op *eltwise, struct error *er
     return true;
 }
 
+// A grouped operand lies as dst does. That is for --grouped, whose cases are skipped.
+static bool parse_operand_tag(const char *text, struct tag *tag, struct error *error) {
+    return strcmp(text, "grouped") == 0 ? text_copy(tag->text, TAG_SIZE, text)
+                                        : tag_parse(text, tag, error);
+}
+
 static bool parse_operand(char **rest, char separator, struct post_op *binary,
                           struct error *error) {
     binary->tag = (struct tag){"any"};
@@ -45,7 +51,7 @@ static bool parse_operand(char **rest, char separator, struct post_op *binary,
                     algorithm_name(binary->algorithm), algorithm_name(binary->algorithm));
     return parse_dtype(text_next_field(rest, separator), &binary->dtype, error) &&
            (!*rest || mask_parse(text_next_field(rest, separator), &binary->mask, error)) &&
-           (!*rest || tag_parse(text_next_field(rest, separator), &binary->tag, error)) &&
+           (!*rest || parse_operand_tag(text_next_field(rest, separator), &binary->tag, error)) &&
            (!*rest || shape_parse(text_next_field(rest, separator), &binary->strides, error));
 }
 

@@ -36,32 +36,32 @@ struct names problem_fpmath_names(void) {
 }
 
 bool problem_allows_kernel(const struct problem *problem, const char *kernel) {
-    struct kernel_filter filter = problem->filter;
-    if (!filter.names[0])
-        return true;
-    for (char *cursor = filter.names; cursor;) {
-        const char *name = text_next_field(&cursor, ',');
-        if (*name && strstr(kernel, name))
-            return filter.keeps;
+    const struct kernel_filter *filter = &problem->filter;
+    for (const char *name = filter->names; name && *name; name += *name == ',') {
+        const size_t length = strcspn(name, ",");
+        if (length && memmem(kernel, strlen(kernel), name, length))
+            return filter->keeps;
+        name += length;
     }
-    return !filter.keeps;
+    return !filter->keeps;
 }
 
-static bool parse_name(const char *text, char name[NAME_SIZE], struct error *error) {
+static bool parse_name(const char *text, const char **name, struct error *error) {
     for (const char *at = text; *at; at += text_utf8_length(at)) {
         if (!text_utf8_length(at) || iscntrl((unsigned char)*at))
             return FAIL(error, "the name must be UTF-8 text without control characters");
     }
-    return text_copy(name, NAME_SIZE, text) ||
-           FAIL(error, "the name is longer than %d bytes", NAME_SIZE - 1);
+    *name = string_pool_keep(text);
+    return true;
 }
 
 bool problem_parse_descriptor(struct problem *problem, const char *text, struct error *error) {
     if (strpbrk(text, "\r\n"))
         return FAIL(error, "the problem has a line break in it");
-    if (!problem->op->syntax)
-        return text_copy(problem->verbatim, PATH_SIZE, text) ||
-               FAIL(error, "the problem is longer than %d bytes", PATH_SIZE - 1);
+    if (!problem->op->syntax) {
+        problem->verbatim = string_pool_keep(text);
+        return true;
+    }
     if (text_starts_with(text, "--case="))
         return (problem_is_graph(problem) || FAIL(error, "it is for --graph")) &&
                (text_copy(problem->file, PATH_SIZE, strchr(text, '=') + 1) ||
@@ -69,7 +69,7 @@ bool problem_parse_descriptor(struct problem *problem, const char *text, struct 
     if (!isalnum((unsigned char)*text) && *text != '_')
         return FAIL(error, "this is not a descriptor, such as %s", problem->op->example);
     size_t length = strcspn(text, "n");
-    if (!parse_name(text[length] ? text + length + 1 : "", problem->name, error))
+    if (!parse_name(text[length] ? text + length + 1 : "", &problem->name, error))
         return false;
     length -= length > 0 && text[length - 1] == '_';
 

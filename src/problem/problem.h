@@ -1,11 +1,12 @@
 // A case: a problem, and the settings that it runs with. It is a plain value, and two cases are
-// the same if their bytes are.
+// the same if their bytes are. Its strings that have no fixed size are from string_pool_keep.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/names.h"
+#include "base/string_pool.h"
 #include "problem/post_ops.h"
 #include "problem/quantization.h"
 #include "problem/window.h"
@@ -56,6 +57,7 @@ enum mode {
     MODE_FAST,
     MODE_SIMULATION
 };
+enum { FIRST_PARALLEL_MODIFIER = 2 }; // from here on, the values of --mode-modifier have a P
 enum cold_cache { COLD_NONE, COLD_WEIGHTS, COLD_ALL };
 enum filling { FILLING_DEFAULT, FILLING_FULL, FILLING_NAN };
 enum engine_kind { ENGINE_CPU, ENGINE_GPU, ENGINE_CUDA };
@@ -65,8 +67,8 @@ enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
 enum { NAME_SIZE = 256, PATH_SIZE = 1024, PARAMS_SIZE = 16384 };
 
 struct kernel_filter {
-    bool keeps;      // --impl rather than --skip-impl
-    char names[255]; // separated by commas; empty for no filter
+    int64_t keeps;     // --impl rather than --skip-impl
+    const char *names; // separated by commas; NULL for no filter
 };
 
 struct engine {
@@ -99,6 +101,7 @@ struct settings {
     int repeats;
     // The value of --global-impl or --global-skip-impl, which a sweep moves into `filter`.
     struct kernel_filter global_filter;
+    int modifier; // the value of --mode-modifier, which a sweep applies and clears
     int64_t seed;
     int64_t fixed_runs; // 0 to sample until the median is known
     float budget_ms;
@@ -117,12 +120,12 @@ struct problem {
     struct window window;
     struct shape shapes[2];
     char file[PATH_SIZE];
-    char name[NAME_SIZE];
-    char verbatim[PATH_SIZE]; // all options and the descriptor, for a driver that dnnprobe lacks
+    const char *name;
+    const char *verbatim; // all options and the descriptor, for a driver that dnnprobe lacks
 
     enum direction direction;
     int in_place;
-    int minibatch; // --mb, until it is folded into the descriptor
+    int64_t minibatch; // --mb, until it is folded into the descriptor
     enum dtype dtypes[MAIN_COUNT];
     struct tag tags[MAIN_COUNT];
     struct shape strides[MAIN_COUNT]; // rank 0 for none
@@ -143,7 +146,7 @@ struct problem {
     struct tag data_format; // "any" if the application holds tensors as the kernel likes
     int has_constant_weights;
 
-    char unsupported[UNSUPPORTED_COUNT][NAME_SIZE];
+    const char *unsupported[UNSUPPORTED_COUNT];
     struct kernel_filter filter;
     int kernel_index; // among those that the filter leaves
 

@@ -22,6 +22,8 @@ struct console_format {
     void (*end)(void *state, const struct run_end *end);
     // Optional: told of a case that --resume has kept, which `add` does not get.
     void (*add_resumed)(void *state, int index, const json_t *entry);
+    // Optional: takes the place of `add` for a case that is only listed, where no entry is needed.
+    void (*add_listed)(void *state, int index, const char *line);
 };
 
 extern const struct console_format console_lines; // as benchdnn prints them

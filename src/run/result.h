@@ -16,6 +16,7 @@ struct result {
     int last_pass, last_round; // after a crash or a hang: the data that was loaded
     struct timing timing;
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
+    double cached_describe_ms, cached_build_ms; // the same from the library's cache, if asked for
     double operations, input_bytes, output_bytes;
     double elapsed_ms; // for the whole case
 

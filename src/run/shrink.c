@@ -121,7 +121,7 @@ static void drop_options(struct search *search) {
         if (option_apply(id, simplest, propose(search), &ignored))
             attempt(search);
     }
-    text_copy(propose(search)->name, NAME_SIZE, "");
+    propose(search)->name = string_pool_keep("");
     attempt(search);
 }
 

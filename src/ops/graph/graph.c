@@ -124,7 +124,7 @@ static const struct option types_option = {
     "",
     SCOPE_PROBLEM,
     true,
-    PARAMS_FIELD(path, graph_params, types),
+    PARAMS_FIELD(text, graph_params, types),
     .after = OPTION_DT_SINGLE};
 
 static const struct option format_option = {"format",
@@ -158,7 +158,7 @@ static const struct option shapes_option = {"in-shapes",
                                             "",
                                             SCOPE_PROBLEM,
                                             true,
-                                            PARAMS_FIELD(path, graph_params, input_shapes),
+                                            PARAMS_FIELD(text, graph_params, input_shapes),
                                             .after = OPTION_INPLACE};
 
 static const struct option attributes_option = {"op-attrs",
@@ -168,7 +168,7 @@ static const struct option attributes_option = {"op-attrs",
                                                 "",
                                                 SCOPE_PROBLEM,
                                                 true,
-                                                PARAMS_FIELD(path, graph_params, op_attributes),
+                                                PARAMS_FIELD(text, graph_params, op_attributes),
                                                 .after = OPTION_INPLACE};
 
 static const struct option kinds_option = {"op-kind",
@@ -178,8 +178,19 @@ static const struct option kinds_option = {"op-kind",
                                            "",
                                            SCOPE_PROBLEM,
                                            true,
-                                           PARAMS_FIELD(path, graph_params, op_kinds),
+                                           PARAMS_FIELD(text, graph_params, op_kinds),
                                            .after = OPTION_INPLACE};
+
+static const struct option properties_option = {
+    "tensor-property",
+    NULL,
+    "ID:PROPERTY+...",
+    "new properties for a file's tensors: undef, variable, constant or host_scalar",
+    "",
+    SCOPE_PROBLEM,
+    true,
+    PARAMS_FIELD(text, graph_params, tensor_properties),
+    .after = OPTION_INPLACE};
 
 static const struct option partitions_option = {
     "expected-n-partitions",
@@ -212,6 +223,7 @@ static const struct op_option options[] = {
     {.own = &shapes_option},
     {.own = &attributes_option},
     {.own = &kinds_option},
+    {.own = &properties_option},
     {.own = &partitions_option},
     {.own = &fuse_option},
     {OPTION_FPMATH},

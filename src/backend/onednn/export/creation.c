@@ -46,9 +46,10 @@ static void declare_handles(const struct transcript *transcript, struct source *
 
 // The filter goes by names and not by places, so that it holds on another CPU too.
 static void choose_kernel(const struct problem *problem, struct source *source) {
-    struct kernel_filter filter = problem->filter;
+    const struct kernel_filter filter = problem->filter;
+    char *names = memory_copy_string(filter.names ? filter.names : "");
     struct text unwanted = {0};
-    for (char *cursor = filter.names; cursor;) {
+    for (char *cursor = names; cursor;) {
         const char *name = text_next_field(&cursor, ',');
         if (!*name)
             continue;
@@ -57,6 +58,7 @@ static void choose_kernel(const struct problem *problem, struct source *source) 
         literal_add_string(&unwanted, name);
         text_add(&unwanted, ")");
     }
+    free(names);
     if (problem->kernel_index && unwanted.length)
         text_printf(&source->creation, "    for (int skip = %d; (%s) || skip-- > 0;)\n",
                     problem->kernel_index, unwanted.data);
