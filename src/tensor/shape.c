@@ -24,9 +24,13 @@ bool shape_parse(const char *text, struct shape *shape, struct error *error) {
 
 struct shape_text shape_text(const struct shape *shape) {
     struct shape_text spelled = {""};
-    for (int axis = 0; axis < shape->rank; axis++)
-        text_append(spelled.text, sizeof spelled.text, "%s%" PRId64, axis ? "x" : "",
-                    shape->dims[axis]);
+    struct text text = {0};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        text_add_bytes(&text, "x", axis > 0);
+        number_print_integer(&text, shape->dims[axis]);
+    }
+    text_copy(spelled.text, sizeof spelled.text, text_string(&text));
+    text_free(&text);
     return spelled;
 }
 

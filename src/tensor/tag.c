@@ -50,6 +50,13 @@ static bool translate_name(const char *text, const char *family, struct tag *res
     return strcasestr(text, (const char[]){family[0], '\0'}) != NULL;
 }
 
+// The tag's bytes past its end must be zero. What does not fit is cut.
+static void append(struct tag *tag, const char *letters, size_t count) {
+    const size_t length = strlen(tag->text);
+    memcpy(tag->text + length, letters,
+           strnlen(letters, count < TAG_SIZE - length ? count : TAG_SIZE - 1 - length));
+}
+
 // 'x' stands for the axes after the last one named. Axes that the tensor lacks are dropped.
 static void expand_x(const char *text, int rank, struct tag *resolved) {
     int first_free = 2;
@@ -62,10 +69,10 @@ static void expand_x(const char *text, int rank, struct tag *resolved) {
         const int digits = (int)strspn(at, "0123456789");
         if (*at == 'x') {
             for (int axis = first_free; axis < rank; axis++)
-                text_append(resolved->text, TAG_SIZE, "%c", 'a' + axis);
+                append(resolved, &(char){(char)('a' + axis)}, 1);
         } else if (!at[digits] || at[digits] == 'x' || axis_of(at[digits]) < rank ||
                    axis_of(at[digits]) >= MAX_RANK) {
-            text_append(resolved->text, TAG_SIZE, "%.*s", digits + 1, at);
+            append(resolved, at, (size_t)digits + 1);
         }
         at += at[digits] ? digits + 1 : digits;
     }
