@@ -28,13 +28,13 @@ bool entries_parse(const char *text, bool (*parse)(char *entry, void *target, st
     const bool several = text[entry_length(text)] != '\0';
     for (const char *at = text;; at++) {
         const size_t length = entry_length(at);
-        char entry[512];
         if (length == 0)
             return FAIL(error, "a '+' has no entry on one side");
-        if (length >= sizeof entry)
-            return FAIL(error, "an entry is longer than %zu characters", sizeof entry - 1);
-        text_format(entry, sizeof entry, "%.*s", (int)length, at);
-        if (!parse(entry, target, error))
+        struct text entry = {0};
+        text_add_bytes(&entry, at, length);
+        const bool is_parsed = parse(entry.data, target, error);
+        text_free(&entry);
+        if (!is_parsed)
             return several ? FAIL_IN(error, "in '%.*s'", (int)length, at) : false;
         at += length;
         if (!*at)

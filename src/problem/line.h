@@ -11,7 +11,10 @@ enum line_form {
 
 void line_print(struct text *text, const struct problem *problem, enum line_form form);
 
-// The same as separate, unquoted words. The descriptor is the last.
+// Both forms, in the time of one.
+void line_print_both(struct text *whole, struct text *id, const struct problem *problem);
+
+// The line as separate, unquoted words. The descriptor is the last.
 void line_words(struct words *words, const struct problem *problem, enum line_form form);
 
 // Adds the word for one option, even at its default.

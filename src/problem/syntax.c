@@ -30,8 +30,10 @@ const struct syntax syntax_window = {parse_window, print_window, get_window_size
                                      .is_window = true};
 
 void syntax_print_shapes(struct text *text, const struct problem *problem) {
-    for (int i = 0; i < 2 && problem->shapes[i].rank; i++)
-        text_printf(text, "%s%s", i ? ":" : "", shape_text(&problem->shapes[i]).text);
+    for (int i = 0; i < 2 && problem->shapes[i].rank; i++) {
+        text_add(text, i ? ":" : "");
+        text_add(text, shape_text(&problem->shapes[i]).text);
+    }
 }
 
 static int get_shape_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]) {

@@ -33,26 +33,25 @@ static bool read_entries(const char *text, enum window_kind kind, int64_t entrie
         names[entry] = kind_has_entry(kind, entry) ? entry_names[entry] : NULL;
     }
     for (const char *at = text + strspn(text, "_"); *at; at += strspn(at, "_")) {
-        char name[32];
-        char digits[32];
+        char name[32] = "";
+        char digits[32] = "";
         const int letters = (int)strcspn(at, "0123456789_-+");
         if (letters == 0)
             return FAIL(error, "'%.40s' must start with the name of a size, such as ic or ih", at);
-        text_format(name, sizeof name, "%.*s", letters, at);
+        memcpy(name, at, (size_t)number_min(letters, sizeof name - 1));
         at += letters;
+        while (at[0] == '0' && at[1] >= '0' && at[1] <= '9')
+            at++;
         const int length = (*at == '-') + (int)strspn(at + (*at == '-'), "0123456789");
-        text_format(digits, sizeof digits, "%.*s", length, at);
+        memcpy(digits, at, (size_t)number_min(length, sizeof digits - 1));
         at += length;
 
         int entry = 0;
         int64_t value = 0;
         if (!names_parse(NAMES(names), "size", name, &entry, error))
             return false;
-        if (!number_parse_integer(digits, 0, INT32_MAX, &value, error))
+        if (!number_parse_integer(digits, 0, MAX_ELEMENTS, &value, error))
             return FAIL_IN(error, "%s", name);
-        if (entries[entry] != UNSET && entries[entry] != value)
-            return FAIL(error, "%s is given twice, as %" PRId64 " and %" PRId64, name,
-                        entries[entry], value);
         entries[entry] = value;
     }
     return true;
@@ -74,6 +73,17 @@ int64_t window_end_padding(const struct window_axis *axis, enum window_kind kind
     return total_padding(axis, kind) - axis->padding;
 }
 
+// Past MAX_ELEMENTS, sums and products of an axis's sizes could overflow.
+static bool check_span(const struct window_axis *axis, enum window_kind kind, char letter,
+                       struct error *error) {
+    const int64_t positions = kind == WINDOW_TRANSPOSED ? axis->input : axis->output;
+    const double span = (double)(number_max(positions, 1) - 1) * (double)axis->stride +
+                        (double)(axis->kernel - 1) * ((double)axis->dilation + 1);
+    return (span <= (double)MAX_ELEMENTS && axis->output <= MAX_ELEMENTS) ||
+           FAIL(error, "along %c, the windows would span more than %" PRId64 " elements", letter,
+                MAX_ELEMENTS);
+}
+
 static bool complete_axis(struct window_axis *axis, enum window_kind kind, char letter,
                           struct error *error) {
     if (axis->input <= 0)
@@ -86,6 +96,8 @@ static bool complete_axis(struct window_axis *axis, enum window_kind kind, char 
         return FAIL(error, "k%c is missing or 0", letter);
     if (axis->stride == 0)
         return FAIL(error, "s%c is 0, but a stride is at least 1", letter);
+    if (!check_span(axis, kind, letter, error))
+        return false;
     if (axis->output > 0) {
         if (axis->padding == UNSET)
             axis->padding = total_padding(axis, kind) / 2;
@@ -120,8 +132,9 @@ static bool read_axes(const int64_t entries[ENTRY_COUNT], enum window_kind kind,
             .dilation = number_max(entry[DILATION], 0),
             .padding = entry[PADDING],
         };
+        // To benchdnn, a pooling's dilation alone does not make an axis.
         given[i] = axis->input > 0 || axis->output > 0 || axis->kernel > 0 || axis->stride != 1 ||
-                   axis->dilation > 0 || axis->padding > 0;
+                   axis->padding > 0 || (axis->dilation > 0 && kind != WINDOW_POOLING);
         if (!given[i])
             *axis = absent_axis;
         else if (!complete_axis(axis, kind, axis_letters[i], error))
@@ -160,11 +173,11 @@ bool window_parse(const char *text, enum window_kind kind, struct window *window
 
 static bool check_axis(const struct window_axis *axis, enum window_kind kind, char letter,
                        struct error *error) {
-    if (axis->output > INT32_MAX || axis->padding > INT32_MAX)
-        return FAIL(error, "%c%c would be more than %d", axis->output > INT32_MAX ? 'o' : 'p',
-                    letter, INT32_MAX);
+    if (!check_span(axis, kind, letter, error))
+        return false;
     const int64_t unused = -window_end_padding(axis, kind);
-    if (unused >= axis->stride)
+    // oneDNN lets a pooling leave out a whole stride at the end, and a convolution only less.
+    if (unused >= axis->stride + (kind == WINDOW_POOLING))
         return FAIL(error,
                     "i%c %" PRId64 " and o%c %" PRId64 " do not fit together: with k%c %" PRId64
                     ", s%c %" PRId64 " and p%c %" PRId64 ", o%c is too %s",
@@ -197,30 +210,36 @@ static int64_t field_of(const struct window_axis *axis, enum field field) {
     return values[field];
 }
 
-static void print_field(struct text *text, const struct window *window, enum field field) {
+static void print_entry(struct text *text, int64_t entry, int64_t value) {
+    text_add(text, entry_names[entry]);
+    number_print_integer(text, value);
+}
+
+// Axes that are all the same are given by the first.
+static void print_field(struct text *text, const struct window *window, enum field field,
+                        bool uniform) {
     const int64_t first = SPATIAL_AXES - window->rank;
-    bool uniform = true;
     bool needed = field != STRIDE && field != DILATION;
-    for (int64_t i = first; i < SPATIAL_AXES; i++) {
-        uniform = uniform && !memcmp(&window->axes[i], &window->axes[first], sizeof absent_axis);
+    for (int64_t i = first; i < SPATIAL_AXES; i++)
         needed = needed || field_of(&window->axes[i], field) != field_of(&absent_axis, field);
-    }
     for (int64_t i = first; needed && i < SPATIAL_AXES && (i == first || !uniform); i++)
-        text_printf(text, "%s%" PRId64, entry_names[(int64_t)field * SPATIAL_AXES + i],
-                    field_of(&window->axes[i], field));
+        print_entry(text, (int64_t)field * SPATIAL_AXES + i, field_of(&window->axes[i], field));
 }
 
 void window_print(struct text *text, enum window_kind kind, const struct window *window) {
+    bool uniform = true;
+    for (int64_t i = SPATIAL_AXES - window->rank; i + 1 < SPATIAL_AXES; i++)
+        uniform = uniform && !memcmp(&window->axes[i], &window->axes[i + 1], sizeof absent_axis);
     if (window->groups)
-        text_printf(text, "g%" PRId64, window->groups);
+        print_entry(text, GROUPS, window->groups);
     if (window->minibatch != 2)
-        text_printf(text, "mb%" PRId64, window->minibatch);
-    text_printf(text, "ic%" PRId64, window->input_channels);
-    print_field(text, window, INPUT);
+        print_entry(text, MINIBATCH, window->minibatch);
+    print_entry(text, IN_CHANNELS, window->input_channels);
+    print_field(text, window, INPUT, uniform);
     if (kind != WINDOW_POOLING)
-        text_printf(text, "oc%" PRId64, window->output_channels);
+        print_entry(text, OUT_CHANNELS, window->output_channels);
     for (int field = OUTPUT; kind != WINDOW_WHOLE && field < FIELD_COUNT; field++)
-        print_field(text, window, (enum field)field);
+        print_field(text, window, (enum field)field, uniform);
 }
 
 double window_taps(const struct window *window) {

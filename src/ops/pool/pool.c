@@ -27,8 +27,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
         return false;
     const struct shape src = window_input_shape(&problem->window);
     const struct shape dst = window_output_shape(&problem->window);
-    const struct shape kernel = window_weights_shape(&problem->window);
-    if (!shape_is_addressable(&kernel))
+    if (window_taps(&problem->window) > (double)MAX_ELEMENTS)
         return FAIL(error, "the window has too many elements to address");
     // The gradient of a maximum goes to where the forward pass found it.
     const bool reads_src = forward || pool_params(problem)->algorithm == POOLING_MAX;
