@@ -56,26 +56,31 @@ static bool sort_nodes(struct graph *graph, struct error *error) {
 }
 
 // Sorts the nodes, and works out and checks every shape. Tensors that no node reads become outputs.
-static bool settle(struct graph *graph, struct error *error) {
+static bool settle(struct graph *graph, bool is_rewritten, struct error *error) {
     if (!sort_nodes(graph, error))
         return false;
     for (int i = 0; !graph->unsupported[0] && i < graph->node_count; i++) {
         const struct graph_node *node = &graph->nodes[i];
         graph->tensors[node->output].is_output |= graph->tensors[node->output].consumers == 0;
+        if (is_rewritten)
+            rewrite_channel_scales(graph, node);
         if (!shapes_infer(graph, node, error))
             return FAIL_IN(error, "op %" PRId64 " (%s)", node->id, node->op->kind);
     }
     return true;
 }
 
-static bool check_input(const struct graph_tensor *tensor, struct error *error) {
+static bool check_input(struct graph *graph, const struct graph_tensor *tensor,
+                        struct error *error) {
     if (!tensor->has_shape)
         return FAIL(error,
                     "the shape of input tensor %" PRId64 " is not known; give it with --in-shapes",
                     tensor->id);
-    if (!shape_is_addressable(&tensor->shape) || !shape_count(&tensor->shape))
-        return FAIL(error, "tensor %" PRId64 " must have some elements, and few enough to address",
-                    tensor->id);
+    if (!shape_is_addressable(&tensor->shape))
+        return FAIL(error, "tensor %" PRId64 " has too many elements to address", tensor->id);
+    if (!shape_count(&tensor->shape))
+        text_copy(graph->unsupported, sizeof graph->unsupported,
+                  "there is no reference for a graph with an empty tensor");
     return true;
 }
 
@@ -95,6 +100,7 @@ static bool build_from_file(const struct problem *problem, struct graph *graph,
     if (!dump_read(problem->file, graph, error) ||
         (graph->fpmath[0] &&
          !names_parse(problem_fpmath_names(), "fpmath_mode", graph->fpmath, &(int){0}, error)) ||
+        !rewrite_properties(problem, graph, error) ||
         (!graph->unsupported[0] && !rewrite_graph(problem, graph, error)))
         return false;
     // After a rewrite, the shapes that the file declares for results no longer hold.
@@ -105,10 +111,10 @@ static bool build_from_file(const struct problem *problem, struct graph *graph,
     for (int i = 0; ok && !graph->unsupported[0] && i < graph->tensor_count; i++) {
         struct graph_tensor *tensor = &graph->tensors[i];
         declared[i] = shape_is_addressable(&tensor->shape) ? tensor->shape : (struct shape){0};
-        ok = tensor->producer >= 0 || check_input(tensor, error);
+        ok = tensor->producer >= 0 || check_input(graph, tensor, error);
         tensor->has_shape = tensor->has_shape && !(is_rewritten && tensor->producer >= 0);
     }
-    ok = ok && settle(graph, error);
+    ok = ok && settle(graph, is_rewritten, error);
     for (int i = 0; ok && !graph->unsupported[0] && i < graph->tensor_count; i++) {
         struct graph_tensor *tensor = &graph->tensors[i];
         if (tensor->producer >= 0)
@@ -125,12 +131,12 @@ struct graph *build_graph(const struct problem *problem, struct error *error) {
     if (problem->file[0])
         ok = build_from_file(problem, graph, error);
     else if (graph_params(problem)->input_shapes[0] || graph_params(problem)->op_attributes[0] ||
-             graph_params(problem)->op_kinds[0])
-        error_set(
-            error,
-            "--in-shapes, --op-attrs and --op-kind rewrite the file of a --case, and no chain");
+             graph_params(problem)->op_kinds[0] || graph_params(problem)->tensor_properties[0])
+        error_set(error,
+                  "--in-shapes, --op-attrs, --op-kind and --tensor-property rewrite the file of a "
+                  "--case, and no chain");
     else
-        ok = notation_build(problem, graph, error) && settle(graph, error);
+        ok = notation_build(problem, graph, error) && settle(graph, false, error);
     if (!ok)
         graph_free(graph);
     return ok ? graph : NULL;

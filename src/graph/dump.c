@@ -77,13 +77,12 @@ static bool read_tensor(const json_t *object, struct graph *graph, int *place,
         return FAIL_IN(error, "tensor %lld", json_integer_value(id));
     if (dtype == DTYPE_UNDEF)
         lack(graph, "there is no reference for tensors of ", text_of(object, "dtype"));
-    if (strcmp(text_of(object, "property_type"), "host_scalar") == 0)
-        lack(graph, "there is no reference for a graph with a ", "host scalar");
     *place = graph_add_tensor(graph, json_integer_value(id), dtype);
     struct graph_tensor *tensor = &graph->tensors[*place];
     tensor->shape = shape;
     tensor->has_shape = has_shape;
     tensor->is_constant = strcmp(text_of(object, "property_type"), "constant") == 0;
+    tensor->is_host_scalar = strcmp(text_of(object, "property_type"), "host_scalar") == 0;
     if (strcmp(text_of(object, "layout_type"), "strided") == 0)
         read_sizes(json_object_get(object, "stride"), 0, &tensor->strides);
     return true;

@@ -16,7 +16,7 @@ struct graph_tensor {
     struct shape shape;
     struct shape strides; // rank 0 for row-major
     bool has_shape;       // as it was declared; otherwise it has to be inferred
-    bool is_constant, is_output;
+    bool is_constant, is_host_scalar, is_output;
     int producer; // a node, or -1 for an input of the graph
     int consumers;
 };

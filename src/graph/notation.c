@@ -241,7 +241,8 @@ bool notation_build(const struct problem *problem, struct graph *graph, struct e
         return FAIL_IN(error, "--dt");
     if (dtype == DTYPE_UNDEF)
         return FAIL(error, "--dt: a tensor cannot be undef");
-    if (!window_check(&problem->window, WINDOW_POOLING, error))
+    // A graph's padding cannot be negative, so it leaves out no more at the end than a convolution.
+    if (!window_check(&problem->window, WINDOW_CONVOLUTION, error))
         return false;
     builder.current = new_tensor(&builder, dtype);
     struct graph_tensor *src = &graph->tensors[builder.current];

@@ -7,7 +7,7 @@
 
 struct graph_params {
     char chain[PATH_SIZE];
-    char types[PATH_SIZE], input_shapes[PATH_SIZE], op_attributes[PATH_SIZE], op_kinds[PATH_SIZE];
+    const char *types, *input_shapes, *op_attributes, *op_kinds, *tensor_properties;
     int is_channels_last;
     int expected_partitions; // 0 for any number
     int fuses;

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "graph/attributes.h"
 #include "graph/params.h"
+#include "graph/shapes.h"
 #include "problem/entries.h"
 #include "tensor/layout.h"
 
@@ -18,6 +19,31 @@ void rewrite_strides(struct graph_tensor *tensor, const struct shape *old_shape)
     else if (!shape_equal(old_shape, &tensor->shape))
         memcpy(tensor->strides.dims, layout_plain(DTYPE_F32, &tensor->shape, &order).strides,
                sizeof old.strides);
+}
+
+void rewrite_channel_scales(const struct graph *graph, const struct graph_node *node) {
+    enum { MOST_CHANNELS = 1 << 20 };
+    const enum graph_class class = node->op->class;
+    if ((class != CLASS_QUANTIZE && class != CLASS_DEQUANTIZE) || !node->input_count)
+        return;
+    const struct shape *shape = &graph_input(graph, node, 0)->shape;
+    const int axis = shapes_quantized_axis(node, shape->rank);
+    const size_t given = (size_t)graph_scale_count(node);
+    if (axis < 0 || axis >= shape->rank || !given || shape->dims[axis] > MOST_CHANNELS)
+        return;
+    const json_t *old_scales = json_object_get(node->attributes, "scales");
+    const json_t *old_zero_points = json_object_get(node->attributes, "zps");
+    json_t *scales = json_array();
+    json_t *zero_points = json_array();
+    for (size_t i = 0; i < (size_t)shape->dims[axis]; i++) {
+        json_t *zero_point = json_array_get(old_zero_points, i);
+        json_array_append(scales, json_array_get(old_scales, i % given));
+        json_array_append_new(zero_points, zero_point ? json_incref(zero_point) : json_integer(0));
+    }
+    if (old_zero_points)
+        json_object_set(node->attributes, "zps", zero_points);
+    json_object_set_new(node->attributes, "scales", scales);
+    json_decref(zero_points);
 }
 
 static bool take_id(char **text, int64_t *id, struct error *error) {
@@ -48,10 +74,19 @@ static struct graph_node *take_node(struct graph *graph, char **text, struct err
 }
 
 // ID:[SHAPE][*STRIDES], where the strides may be a tag.
-static bool rewrite_shape(char *text, void *graph, struct error *error) {
-    struct graph_tensor *tensor = take_tensor(graph, &text, error);
-    if (!tensor)
+static bool rewrite_shape(char *text, void *target, struct error *error) {
+    struct graph *graph = target;
+    int64_t id = 0;
+    if (!take_id(&text, &id, error))
         return false;
+    // benchdnn passes over such an id, and its own lists have some.
+    const int place = graph_find_tensor(graph, id);
+    if (place < 0) {
+        text_format(graph->warning, sizeof graph->warning,
+                    "the graph has no tensor %" PRId64 ", so --in-shapes does not change it", id);
+        return true;
+    }
+    struct graph_tensor *tensor = &graph->tensors[place];
     if (tensor->producer != -1)
         return FAIL(error, "tensor %" PRId64 " is not an input of the graph", tensor->id);
     const char *sizes = text_next_field(&text, '*');
@@ -135,6 +170,29 @@ static bool rewrite_kind(char *text, void *target, struct error *error) {
     else if (node)
         node->op = catalog_find(text);
     return node;
+}
+
+static bool rewrite_property(char *text, void *graph, struct error *error) {
+    enum { UNDEF, VARIABLE, CONSTANT, HOST_SCALAR };
+    static const char *const properties[] = {"undef", "variable", "constant", "host_scalar"};
+    struct graph_tensor *tensor = take_tensor(graph, &text, error);
+    int property = UNDEF;
+    if (!tensor || !names_parse(NAMES(properties), "property", text, &property, error))
+        return false;
+    tensor->is_constant = property == CONSTANT;
+    tensor->is_host_scalar = property == HOST_SCALAR;
+    return true;
+}
+
+bool rewrite_properties(const struct problem *problem, struct graph *graph, struct error *error) {
+    if (!entries_parse(graph_params(problem)->tensor_properties, rewrite_property, graph, error))
+        return FAIL_IN(error, "--tensor-property");
+    for (int i = 0; i < graph->tensor_count && !graph->unsupported[0]; i++) {
+        if (graph->tensors[i].is_host_scalar)
+            text_copy(graph->unsupported, sizeof graph->unsupported,
+                      "there is no reference for a graph with a host scalar");
+    }
+    return true;
 }
 
 // Whether the tensor is, or only becomes, the weights or the bias of some op.
