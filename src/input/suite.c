@@ -55,10 +55,14 @@ void suite_print_name(struct text *text, const struct problem *problem,
     text_printf(text, "%s%s%s", name, *name && problem->name[0] ? "/" : "", problem->name);
 }
 
+int suite_count_id(struct suite *suite, const char *id) {
+    return ++*lookup_at_digest(&suite->occurrences, lookup_quick_digest(0, id));
+}
+
 int suite_count_problem(struct suite *suite, const struct problem *problem) {
     struct text id = {0};
     suite_print_id(&id, problem, 1);
-    const int repeat = ++*lookup_at(&suite->occurrences, id.data);
+    const int repeat = suite_count_id(suite, id.data);
     text_free(&id);
     return repeat;
 }
@@ -73,11 +77,9 @@ struct suite_case suite_make_case(const struct problem *problem, const char *lin
                                .has_gpu_model = settings->environment.gpu_model};
 }
 
-void suite_add(struct suite *suite, const struct problem *problem, const char *line, int repeat,
-               const struct annotation *annotation) {
+void suite_add(struct suite *suite, struct suite_case added) {
     suite->cases = memory_make_room(suite->cases, suite->count, sizeof *suite->cases);
-    suite->cases[suite->count] = suite_make_case(problem, line, annotation);
-    suite->cases[suite->count++].repeat = repeat;
+    suite->cases[suite->count++] = added;
 }
 
 void suite_drop(struct suite_case *dropped) {
@@ -117,7 +119,9 @@ bool suite_is_verbatim(const char *word) {
     return !op_find(bare) && (!id || option_get(id)->scope == SCOPE_PROBLEM);
 }
 
-static bool apply_words(const struct words *words, struct problem *problem, struct error *error) {
+// `descriptor` gets the last word, and before it the options of a driver that dnnprobe lacks.
+static bool apply_words(const struct words *words, struct problem *problem, struct text *descriptor,
+                        struct error *error) {
     const struct op *op = NULL;
     for (int i = 0; !op && i < words->count; i++)
         op =
@@ -128,7 +132,7 @@ static bool apply_words(const struct words *words, struct problem *problem, stru
 
     for (int i = 0; i + 1 < words->count; i++) {
         if (!op->syntax && suite_is_verbatim(words->items[i].text)) {
-            text_append(problem->verbatim, PATH_SIZE, "%s ", words->items[i].text);
+            text_printf(descriptor, "%s ", words->items[i].text);
             continue;
         }
         char *value = words->items[i].text;
@@ -138,11 +142,8 @@ static bool apply_words(const struct words *words, struct problem *problem, stru
                        option_is_in_line(id) && option_apply(id, value, problem, error)))
             return FAIL_IN(error, "%s", name);
     }
-    const char *descriptor = words->items[words->count - 1].text;
-    if (op->syntax)
-        return problem_parse_descriptor(problem, descriptor, error);
-    text_append(problem->verbatim, PATH_SIZE, "%s", descriptor);
-    return true;
+    text_add(descriptor, words->items[words->count - 1].text);
+    return problem_parse_descriptor(problem, descriptor->data, error);
 }
 
 bool suite_parse_line(const char *line, struct problem *problem, struct error *error) {
@@ -153,7 +154,9 @@ bool suite_parse_line(const char *line, struct problem *problem, struct error *e
     while (first > 0 && strcmp(words.items[first - 1].text, "--reset") != 0)
         first--;
     const struct words last_case = {first ? &words.items[first] : words.items, words.count - first};
-    ok = ok && apply_words(&last_case, problem, error);
+    struct text descriptor = {0};
+    ok = ok && apply_words(&last_case, problem, &descriptor, error);
+    text_free(&descriptor);
     words_free(&words);
     return ok;
 }

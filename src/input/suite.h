@@ -13,6 +13,7 @@ struct suite_case {
     const struct annotation *annotation; // NULL unless a case file or a log made it
     int repeat;   // which occurrence of its problem this is, from 1, before any selection
     int position; // among the cases of all shards, from 0
+    int64_t given_minibatch; // --mb, which the line has only within its descriptor
     enum mode mode;
     bool saves_packed;  // it has --save-packed
     bool has_gpu_model; // it has --gpu-model
@@ -57,15 +58,16 @@ struct suite {
 void suite_warn(struct suite *suite, const char *format, ...) PRINTF_LIKE(2);
 void suite_reject(struct suite *suite, const char *format, ...) PRINTF_LIKE(2);
 
-// Counts an occurrence of the problem, and returns its number.
+// Both count an occurrence of the problem, and return its number.
+int suite_count_id(struct suite *suite, const char *id);
 int suite_count_problem(struct suite *suite, const struct problem *problem);
 
 // A case with a copy of the problem's canonical line.
 struct suite_case suite_make_case(const struct problem *problem, const char *line,
                                   const struct annotation *annotation);
 
-void suite_add(struct suite *suite, const struct problem *problem, const char *line, int repeat,
-               const struct annotation *annotation);
+// The suite takes over the case's line.
+void suite_add(struct suite *suite, struct suite_case added);
 
 // Releases what a case owns, and leaves it without a line.
 void suite_drop(struct suite_case *dropped);

@@ -1,10 +1,12 @@
 #include "input/sweep.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/number.h"
 #include "input/data_folder.h"
+#include "input/descriptor.h"
 #include "input/pattern.h"
 #include "problem/line.h"
 
@@ -35,12 +37,23 @@ bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct 
     return true;
 }
 
+bool sweep_check_isa(const struct settings *settings, struct error *warning) {
+    return !option_isa_is_foreign(settings->environment.isa) ||
+           FAIL(warning,
+                "the instruction set %s is another architecture's, so it limits nothing here",
+                option_isa_name(settings->environment.isa));
+}
+
 // Makes the case canonical. Where that drops something that was given, the user is told.
 void sweep_normalize(struct problem *problem, struct suite *suite) {
-    if (problem->settings.global_filter.names[0])
+    if (problem->settings.global_filter.names)
         problem->filter = problem->settings.global_filter;
     problem->settings.global_filter = (struct kernel_filter){0};
     problem->settings.repeats = 1;
+    problem->settings.modifier = 0;
+    struct error warning;
+    if (!sweep_check_isa(&problem->settings, &warning))
+        suite_warn(suite, "%s", warning.message);
     if (problem->minibatch && problem_minibatch(problem)) {
         *problem_minibatch(problem) = problem->minibatch;
         problem->minibatch = 0;
@@ -65,7 +78,7 @@ void sweep_normalize(struct problem *problem, struct suite *suite) {
             post_op->scale = 1;
         }
     }
-    struct error warning = {""};
+    warning.message[0] = '\0';
     if (problem->op->normalize)
         problem->op->normalize(problem, &warning);
     if (*warning.message)
@@ -77,13 +90,14 @@ struct expansion {
     struct suite *suite;
     const struct words *values[MAX_OPTIONS]; // NULL where the option is at its default
     enum option_id order[MAX_OPTIONS];       // the options that have values, slowest first
+    const char *applied[MAX_OPTIONS];        // the value that `problem` has for each of those
     int count;
     regex_t patterns[2]; // of --match
     int pattern_count;
     struct problem problem;
     struct problem finished;
     struct signature signature;
-    struct text line;
+    struct text line, id;
 };
 
 static bool matches(const struct expansion *expansion) {
@@ -128,19 +142,31 @@ static bool check_case(struct expansion *expansion, struct error *error) {
 static bool add_case(struct expansion *expansion, struct error *error) {
     const struct problem *problem = &expansion->finished;
     struct suite *suite = expansion->suite;
-    expansion->finished = expansion->problem;
+    // Past the op's own parameters, both are zero.
+    memcpy(&expansion->finished, &expansion->problem,
+           offsetof(struct problem, params) + expansion->problem.op->params.size);
+    // Primitives that benchdnn creates in parallel cannot share the library's scratchpad.
+    if (problem->settings.modifier >= FIRST_PARALLEL_MODIFIER &&
+        !expansion->values[OPTION_SCRATCHPAD] && op_takes(problem->op, OPTION_SCRATCHPAD))
+        expansion->finished.scratchpad = SCRATCHPAD_USER;
     sweep_normalize(&expansion->finished, suite);
     text_clear(&expansion->line);
-    line_print(&expansion->line, problem, LINE_WHOLE);
+    text_clear(&expansion->id);
+    line_print_both(&expansion->line, &expansion->id, problem);
     const bool is_wanted = matches(expansion);
     if (is_wanted && !check_case(expansion, error))
         return false;
     // Cases that are left out are numbered too, so that no selection changes an id.
     for (int i = 0; i < expansion->problem.settings.repeats; i++) {
-        const int repeat = suite_count_problem(suite, problem);
-        if (is_wanted)
-            suite_add(suite, problem, expansion->line.data, repeat, expansion->sweep->annotation);
+        const int repeat = suite_count_id(suite, expansion->id.data);
         suite->unmatched += !is_wanted;
+        if (!is_wanted)
+            continue;
+        struct suite_case added =
+            suite_make_case(problem, expansion->line.data, expansion->sweep->annotation);
+        added.repeat = repeat;
+        added.given_minibatch = expansion->problem.minibatch;
+        suite_add(suite, added);
     }
     return true;
 }
@@ -155,9 +181,11 @@ static bool expand(struct expansion *expansion, int level, struct error *error) 
     const bool matters = !option->matters || option->matters(&expansion->problem);
     for (int i = 0; i < (matters ? values->count : 1); i++) {
         const char *value = matters ? values->items[i].text : "";
-        if (!option_apply(id, value, &expansion->problem, error))
+        if (value != expansion->applied[level] &&
+            !option_apply(id, value, &expansion->problem, error))
             return FAIL_IN(error, "%s does not take %s=%s", expansion->problem.op->name,
                            option->name, value);
+        expansion->applied[level] = value;
         if (!expand(expansion, level + 1, error))
             return false;
     }
@@ -252,23 +280,19 @@ static bool order_options(struct expansion *expansion, struct error *error) {
 // The text of a driver that dnnprobe lacks is cut at spaces when its line is made, and no piece may
 // then turn into an option of dnnprobe's.
 static bool check_verbatim(const struct problem *problem, struct error *error) {
-    char text[sizeof problem->verbatim];
-    text_copy(text, sizeof text, problem->verbatim);
-    for (char *cursor = text; cursor;) {
+    char *text = memory_copy_string(problem->verbatim);
+    bool ok = true;
+    for (char *cursor = text; ok && cursor;) {
         const char *word = text_next_field(&cursor, ' ');
-        if (!suite_is_verbatim(word))
-            return FAIL(error, "'%.60s' is within a problem or a value; give it as its own word",
-                        word);
+        ok = suite_is_verbatim(word) ||
+             FAIL(error, "'%.60s' is within a problem or a value; give it as its own word", word);
     }
-    return true;
+    free(text);
+    return ok;
 }
 
-bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
-                  struct error *error) {
-    if (!input_limits_add_cases(&suite->limits, sweep_count(sweep, suite), error))
-        return false;
-    if (suite->only_counts)
-        return true;
+static bool expand_descriptor(const struct sweep *sweep, const char *descriptor,
+                              struct suite *suite, struct error *error) {
     struct expansion *expansion = memory_new(1, sizeof *expansion);
     expansion->sweep = sweep;
     expansion->suite = suite;
@@ -282,7 +306,31 @@ bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *sui
     for (int i = 0; i < expansion->pattern_count; i++)
         regfree(&expansion->patterns[i]);
     text_free(&expansion->line);
+    text_free(&expansion->id);
     signature_free(&expansion->signature);
     free(expansion);
+    return ok;
+}
+
+bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
+                  struct error *error) {
+    if (!input_limits_add_cases(&suite->limits, sweep_count(sweep, suite), error))
+        return false;
+    if (suite->only_counts)
+        return true;
+    const int count = suite->count;
+    struct text plain = {0};
+    struct text note = {0};
+    const bool is_settled = sweep->op->syntax && descriptor_settle_keys(descriptor, &plain, &note);
+    bool ok = expand_descriptor(sweep, is_settled ? plain.data : descriptor, suite, error);
+    // Where fitting the ranks does not help, the first error says more. benchdnn cuts no factor of
+    // a product.
+    if (!ok && !is_settled && suite->count == count &&
+        descriptor_fit_ranks(descriptor, !sweep->op->summation, &plain, &note))
+        ok = expand_descriptor(sweep, plain.data, suite, &(struct error){""});
+    if (note.length && (ok || is_settled))
+        suite_warn(suite, "%s", note.data);
+    text_free(&plain);
+    text_free(&note);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "input/sweep.h"
 #include "problem/line.h"
 
 bool variants_differ_in(enum option_id id) {
@@ -79,7 +80,7 @@ static bool group_cases(struct suite *suite, const bool varied[MAX_OPTIONS]) {
 }
 
 static void multiply(struct suite_case *base, enum option_id id, const struct words *values,
-                     struct problem *problem) {
+                     struct problem *problem, struct suite *suite) {
     const int members = 1 + base->variant_count;
     struct text line = {0};
     struct error ignored;
@@ -88,6 +89,7 @@ static void multiply(struct suite_case *base, enum option_id id, const struct wo
             const struct suite_case source = member ? base->variants[member - 1] : *base;
             suite_get_line(source.line, problem);
             option_apply(id, values->items[i].text, problem, &ignored);
+            sweep_normalize(problem, suite);
             text_clear(&line);
             line_print(&line, problem, LINE_WHOLE);
             add_variant(base, suite_make_case(problem, line.data, source.annotation));
@@ -117,7 +119,7 @@ bool variants_assign(struct suite *suite, const struct presets *variant_values,
          base < suite->cases + suite->count && most < MOST_VARIANTS; base++) {
         for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
             if (variant_values->values[id].count > 1)
-                multiply(base, id, &variant_values->values[id], problem);
+                multiply(base, id, &variant_values->values[id], problem, suite);
         }
         most = base->variant_count > most ? base->variant_count : most;
         suite_get_line(base->line, problem);

@@ -9,6 +9,8 @@
 #include "input/args/flag.h"
 #include "input/args/old_spelling.h"
 #include "input/args/run_options.h"
+#include "input/guesses.h"
+#include "input/pasted/echoes.h"
 #include "input/pasted/pasted.h"
 
 enum { MOST_VERBATIM = 100 };
@@ -29,8 +31,17 @@ static const char *name_of(const char *word) {
     return pasted_is_command(word) ? "the pasted command" : word;
 }
 
-static const char *includer_of(const struct arguments *reader) {
-    return reader->depth ? reader->open[reader->depth - 1].path : reader->case_file;
+static const struct op *op_of(const struct arguments *reader) {
+    return reader->sweep.op ? reader->sweep.op : reader->first_op;
+}
+
+static bool locate(const struct arguments *reader, const char *name, struct text *path,
+                   struct error *error) {
+    const struct batch_places places = {
+        reader->depth ? reader->open[reader->depth - 1].path : reader->case_file, &reader->batches,
+        reader->suite->values[OPTION_INPUTS], op_of(reader) ? op_of(reader)->name : NULL};
+    return *name ? batch_locate(name, &places, path, error)
+                 : FAIL(error, "the file name is missing");
 }
 
 static bool enter_batch(struct arguments *reader, const char *path, const char *identity,
@@ -52,11 +63,9 @@ static bool enter_batch(struct arguments *reader, const char *path, const char *
 
 // NOLINTBEGIN(misc-no-recursion): batch files include each other, at most DEEPEST_INCLUDE deep
 static bool read_batch(struct arguments *reader, const char *name, struct error *error) {
-    if (!*name)
-        return FAIL(error, "the file name is missing");
     struct text path = {0};
     struct words words = {0};
-    bool ok = batch_locate(name, includer_of(reader), &reader->batches, &path, error);
+    bool ok = locate(reader, name, &path, error);
     const struct file_identity identity = file_identify(text_string(&path));
     ok = ok && enter_batch(reader, path.data, identity.text, error);
     if (ok) {
@@ -77,9 +86,11 @@ static bool read_batch(struct arguments *reader, const char *name, struct error 
 
 static bool find_option(const struct arguments *reader, const struct flag *flag, enum option_id *id,
                         struct error *error) {
-    const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
-    if (option_find(flag->name, op, id, error))
+    if (option_find(flag->name, op_of(reader), id, error))
         return true;
+    const char *guess = guesses_find(flag->name);
+    if (guess && option_named(guess, NULL))
+        error_set(error, "unknown option; did you mean --%s?", guess);
     for (int i = 0; !flag->value && i < op_count(); i++) {
         const char *const names[] = {op_at(i)->name};
         if (names_nearest(NAMES(names), flag->name) || text_starts_with(flag->name, names[0]))
@@ -99,8 +110,7 @@ static bool read_problem(struct arguments *reader, const char *descriptor, struc
 static bool read_graph_file(struct arguments *reader, const char *name, struct error *error) {
     struct text path = {0};
     struct text descriptor = {0};
-    bool ok = *name ? batch_locate(name, includer_of(reader), &reader->batches, &path, error)
-                    : FAIL(error, "the file name is missing");
+    bool ok = locate(reader, name, &path, error);
     text_printf(&descriptor, "--case=%s", text_string(&path));
     ok = ok && read_problem(reader, descriptor.data, error);
     text_free(&path);
@@ -243,6 +253,7 @@ static bool read_command(struct arguments *outer, const struct word *words, int 
 static bool read_pasted(struct arguments *reader, const char *text, struct error *error) {
     struct words words = {0};
     struct words notes = {0};
+    struct echoes echoes = {reader->suite->count};
     bool ok = true;
     pasted_split(text, &words, &notes);
     for (int i = 0; i < notes.count; i++)
@@ -250,9 +261,17 @@ static bool read_pasted(struct arguments *reader, const char *text, struct error
     for (int first = 0, end = 0; ok && end < words.count; end++) {
         if (*words.items[end].text)
             continue;
-        ok = read_command(reader, words.items + first, end - first, error);
+        const bool is_output = words.items[end].line == PASTED_OUTPUT;
+        if (!is_output || !echoes_has(&echoes, reader->suite, words.items + first, end - first)) {
+            ok = read_command(reader, words.items + first, end - first, error);
+            echoes_note_command(&echoes, reader->suite, is_output);
+        } else if (echoes.follows_command) {
+            suite_warn(reader->suite, "the pasted output repeats the cases of its command, so only "
+                                      "the command is run");
+        }
         first = end + 1;
     }
+    echoes_free(&echoes);
     words_free(&words);
     words_free(&notes);
     return ok;
@@ -262,8 +281,8 @@ static bool read_word(struct arguments *reader, const char *word, struct error *
     // Only a batch file can bring a pasted command into another, so the nesting is bounded.
     if (pasted_holds_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
         return read_pasted(reader, word, error);
-    const struct op *op = reader->sweep.op ? reader->sweep.op : reader->first_op;
-    const struct old_context context = {op, reader->is_pasted, &reader->has_output_scale};
+    const struct old_context context = {op_of(reader), reader->is_pasted,
+                                        &reader->has_output_scale};
     struct words today = {0};
     struct text note = {0};
     bool ok = old_spelling_translate(word, context, &today, &note, error);

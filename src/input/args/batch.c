@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "input/pasted/pasted.h"
@@ -11,20 +12,61 @@ static bool exists_beside(const char *neighbour, const char *name, struct text *
     return file_find_beside(neighbour, name, path) && !file_is_folder(path->data);
 }
 
-bool batch_locate(const char *name, const char *includer, const struct words *earlier,
-                  struct text *path, struct error *error) {
+// benchdnn's lists in a subfolder name files as from their driver's folder.
+static bool exists_above(const char *includer, const char *name, struct text *path) {
+    struct text above = {0};
+    text_printf(&above, "../%s", name);
+    const bool exists =
+        *name != '/' && strchr(name, '/') && exists_beside(includer, above.data, path);
+    text_free(&above);
+    return exists;
+}
+
+static bool exists_under(const char *folder, const char *driver, const char *name,
+                         struct text *path) {
+    text_clear(path);
+    text_printf(path, "%s%s%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", driver,
+                *driver ? "/" : "", name);
+    return access(path->data, F_OK) == 0 && !file_is_folder(path->data);
+}
+
+// A pasted command may name the file by its way through benchdnn's own folder, as in
+// tests/benchdnn/inputs/conv/shapes_basic.
+static bool exists_in_inputs(const struct batch_places *places, const char *name,
+                             struct text *path) {
+    const char *own = strstr(name, "inputs/");
+    while (own && strstr(own + 1, "inputs/"))
+        own = strstr(own + 1, "inputs/");
+    return (places->driver && exists_under(places->inputs, places->driver, name, path)) ||
+           exists_under(places->inputs, "", own ? own + strlen("inputs/") : name, path);
+}
+
+bool batch_locate(const char *name, const struct batch_places *places, struct text *path,
+                  struct error *error) {
+    const char *includer = places->includer;
     if ((includer && exists_beside(includer, name, path)) || exists_beside("", name, path))
         return true;
-    for (int i = 0; i < earlier->count; i++) {
-        if (exists_beside(earlier->items[i].text, name, path))
+    for (int i = 0; i < places->earlier->count; i++) {
+        if (exists_beside(places->earlier->items[i].text, name, path))
             return true;
     }
+    if ((includer && exists_above(includer, name, path)) ||
+        (places->inputs && exists_in_inputs(places, name, path)))
+        return true;
     struct stat status;
     if (stat(name, &status) == 0)
         return FAIL(error, "%s is a folder, not a file", name);
     if (includer && *name != '/')
-        return FAIL(error, "there is no such file beside %s or in the working folder", includer);
-    return FAIL(error, "cannot read %s: %s", name, strerror(errno));
+        error_set(error, "there is no such file beside %.400s or in the working folder", includer);
+    else
+        error_set(error, "cannot read %.400s: %s", name, strerror(errno));
+    if (places->inputs)
+        text_append(error->message, sizeof error->message, "; nor is it in %.400s/%s",
+                    places->inputs, places->driver ? places->driver : "");
+    else if (*name != '/' || strstr(name, "/inputs/"))
+        text_append(error->message, sizeof error->message,
+                    "; if it is one of benchdnn's, name its inputs folder with --inputs=DIR");
+    return false;
 }
 
 static int64_t count_words(const char *text) {

@@ -3,10 +3,16 @@
 
 #include "input/input_limits.h"
 
-// Finds `name` beside the file that includes it (`includer` may be NULL), in the working folder,
-// or beside any file in `earlier`, and adds its path to `path`.
-bool batch_locate(const char *name, const char *includer, const struct words *earlier,
-                  struct text *path, struct error *error);
+// Where a file is looked for, besides the working folder.
+struct batch_places {
+    const char *includer;        // beside this file first, and later one folder up; or NULL
+    const struct words *earlier; // beside any of these
+    const char *inputs, *driver; // in INPUTS/DRIVER, last of all; each may be NULL
+};
+
+// Sets `path` to that of the file.
+bool batch_locate(const char *name, const struct batch_places *places, struct text *path,
+                  struct error *error);
 
 // Both give words with their line numbers. A pasted command is one word.
 bool batch_split(const char *text, struct input_limits *limits, struct words *words, int *line,

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "input/args/arguments.h"
 #include "input/args/flag.h"
+#include "input/args/quoted_lines.h"
 #include "input/args/run_options.h"
 #include "input/log/log_input.h"
 #include "input/pasted/pasted.h"
@@ -67,6 +68,9 @@ static void survey(struct command_line *line) {
         struct flag flag = {0};
         const enum option_id id = option_of(word, &flag);
         line->reader.suite->given[id] = true;
+        // Files that are named before it need it too. An error is reported when its word is read.
+        if (id == OPTION_INPUTS && flag.value)
+            run_options_set(line->reader.suite, id, flag.value, NULL, &(struct error){""});
         const bool is_pasted = pasted_is_command(word);
         line->is_case_file[i] =
             log_input_is_named(word) || (!is_pasted && names_case_file(word, line->has_arguments));
@@ -267,8 +271,8 @@ static void read_once(int count, char *const *words, const char *default_mode, b
 }
 
 // A million cases take many seconds to make, so the input is first only counted.
-bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
-                       struct suite *suite) {
+static void count_and_read(int count, char *const *words, const char *default_mode, bool compares,
+                           struct suite *suite) {
     struct suite counted = {.only_counts = true};
     read_once(count, words, default_mode, compares, &counted);
     if (counted.is_refused) {
@@ -281,5 +285,22 @@ bool command_line_read(int count, char *const *words, const char *default_mode, 
     suite_free(&counted);
     if (!is_refused)
         read_once(count, words, default_mode, compares, suite);
+}
+
+bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
+                       struct suite *suite) {
+    struct words split = {0};
+    struct error error;
+    for (int i = 0; i < count && !suite->errors.count; i++) {
+        if (!quoted_lines_split(words[i], &suite->limits, &split, &error))
+            suite_reject(suite, "%s", error.message);
+    }
+    char **texts = memory_new((size_t)split.count, sizeof *texts);
+    for (int i = 0; i < split.count; i++)
+        texts[i] = split.items[i].text;
+    if (!suite->errors.count)
+        count_and_read(split.count, texts, default_mode, compares, suite);
+    free(texts);
+    words_free(&split);
     return suite->errors.count == 0;
 }

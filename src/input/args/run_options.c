@@ -12,6 +12,7 @@ static bool check(enum option_id id, const char *value, struct error *error) {
     if (!*value)
         return !option_names_file(id) || FAIL(error, "the file name is missing");
     switch (id) {
+    case OPTION_INPUTS: return file_is_folder(value) || FAIL(error, "there is no such folder");
     case OPTION_LABELS: return selection_check_labels(value, error);
     case OPTION_BY: return variants_parse_by(value, (bool[MAX_OPTIONS]){0}, error);
     case OPTION_SHARD: return selection_parse_shard(value, &(struct shard){0}, error);

@@ -24,10 +24,14 @@ static bool is_benchdnn(const char *word) {
            (text_ends_with(word, "benchdnn") || text_ends_with(word, "benchdnn.exe"));
 }
 
-static bool is_program(const char *word) {
-    return is_benchdnn(word) || strcmp(base_name(word), "dnnprobe") == 0 ||
-           strcmp(word, result_mark) == 0 || strcmp(word, "run:") == 0 ||
+// Whether benchdnn prints the word before a case's arguments.
+static bool marks_output(const char *word) {
+    return strcmp(word, result_mark) == 0 || strcmp(word, "run:") == 0 ||
            strcmp(word, "create:") == 0;
+}
+
+static bool is_program(const char *word) {
+    return is_benchdnn(word) || strcmp(base_name(word), "dnnprobe") == 0 || marks_output(word);
 }
 
 static bool is_option(const char *word) {
@@ -174,8 +178,9 @@ struct splitting {
     struct words *arguments, *notes;
     struct words exported; // settings that hold for the commands after them
     struct text dropped;
-    bool is_open;        // more arguments may follow for the last command
-    bool awaits_problem; // that command has ended in an option
+    bool is_open;          // more arguments may follow for the last command
+    enum pasted_kind kind; // of that command
+    bool awaits_problem;   // that command has ended in an option
 };
 
 static void drop(struct splitting *work, const struct word *words, int count,
@@ -199,7 +204,8 @@ static void add_arguments(struct splitting *work, const struct word *words, int 
 static void start_command(struct splitting *work, const struct word *words, int count, int start) {
     bool names_driver = false;
     if (work->arguments->count)
-        words_add(work->arguments, "", 0);
+        words_add(work->arguments, "", (int)work->kind);
+    work->kind = start && marks_output(words[start - 1].text) ? PASTED_OUTPUT : PASTED_TYPED;
     words_add_all(work->arguments, &work->exported);
     drop(work, words, start, work->arguments);
     for (int i = start; i < count; i++)
@@ -236,7 +242,7 @@ void pasted_split(const char *text, struct words *arguments, struct words *notes
             work.is_open = false;
         }
     }
-    words_add(arguments, "", 0);
+    words_add(arguments, "", (int)work.kind);
     if (work.dropped.length) {
         char note[400];
         text_format(note, sizeof note, "dropped from the pasted command, and not run: %.200s%s",

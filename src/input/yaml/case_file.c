@@ -8,6 +8,7 @@
 #include "input/args/arguments.h"
 #include "input/yaml/case_entry.h"
 #include "input/yaml/case_folder.h"
+#include "input/yaml/other_files.h"
 
 const struct case_key case_file_keys[FILE_KEY_COUNT] = {
     [FILE_VERSION] = {"version", "the format's version"},
@@ -175,7 +176,8 @@ static void read_entry(struct reading *reading, const struct node *entry,
 }
 
 static bool check_document(const struct node *document, struct suite *suite) {
-    if (document->kind == NODE_TEXT && !*document->text)
+    if ((document->kind == NODE_TEXT && !*document->text) ||
+        other_files_reject_document(document, suite))
         return false;
     if (document->kind != NODE_MAP)
         return node_reject(suite, document, "a case file is a map with 'cases' in it%s",
@@ -233,6 +235,8 @@ static void read_document(struct reading *reading, const struct node *document,
 static void read_file(struct reading *reading, const char *path, struct case_scope *scope,
                       bool borrow) {
     struct suite *suite = reading->suite;
+    if (other_files_reject_path(path, suite))
+        return;
     const int errors = suite->errors.count;
     const int entries = suite->annotation_count;
     const struct file_identity identity = file_identify(path);

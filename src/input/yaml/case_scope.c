@@ -6,8 +6,10 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "input/args/run_options.h"
+#include "input/guesses.h"
 #include "input/selection.h"
 #include "input/yaml/case_attributes.h"
+#include "input/yaml/chain_warning.h"
 #include "ops/table.h"
 
 // A million cases with this many calls each still add up in 64 bits.
@@ -133,8 +135,8 @@ static void spell_text(enum option_id id, const struct node *value, struct text 
     static const char *const truths[] = {"no", "yes", "off", "on", "n", "y"};
     const char *kind = option_get(id)->value_name;
     const int truth = strcmp(kind, "BOOL") == 0 ? names_find(NAMES(truths), value->text) : -1;
-    const bool is_input =
-        id == OPTION_LIB || id == OPTION_DATA || id == OPTION_LOAD_PACKED || id == OPTION_BASELINE;
+    const bool is_input = id == OPTION_LIB || id == OPTION_DATA || id == OPTION_LOAD_PACKED ||
+                          id == OPTION_INPUTS || id == OPTION_BASELINE;
     if (is_input && *value->text && file_find_beside(value->path, value->text, text))
         return;
     text_clear(text);
@@ -179,6 +181,8 @@ static bool read_sweep(struct case_scope *scope, enum option_id id, const struct
                     node_reject(suite, value, "%s: %s", name, error.message);
         ok = ok && valid;
     }
+    if (ok && id == OPTION_POST_OPS)
+        chain_warning_give(list, &values, suite);
     presets_set(&scope->options, id, &values);
     words_free(&values);
     text_free(&text);
@@ -261,7 +265,9 @@ static bool reject_key(const struct node *key, struct suite *suite) {
         words_add(&names, case_keys[i].name, 0);
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
         words_add(&names, option_get(id)->name, 0);
-    const char *nearest = names_nearest(words_names(&names), key->text + strspn(key->text, "-"));
+    const char *nearest = guesses_find(key->text);
+    if (!nearest)
+        nearest = names_nearest(words_names(&names), key->text + strspn(key->text, "-"));
     if (names_find(NAMES_IN(case_expect_keys, name), key->text) >= 0)
         node_reject(suite, key, "'%s' goes under 'expect'", key->text);
     else if (nearest)
