@@ -11,7 +11,9 @@
 #include "gate/overlap.h"
 #include "gate/remeasure.h"
 #include "input/args/run_options.h"
+#include "problem/line.h"
 #include "progress.h"
+#include "report/console/template.h"
 #include "results/field.h"
 #include "results/logged.h"
 #include "results/reproducer.h"
@@ -49,7 +51,8 @@ static bool prepare(struct campaign *run, struct device_info *first, struct erro
     bool ok = true;
     for (int i = 0; ok && i < run->suite.count; i++) {
         const struct suite_case *source = &run->suite.cases[i];
-        ok = prepare_line(run, source->line, &loaded, first, error);
+        if (source->mode != MODE_LIST || source->saves_packed)
+            ok = prepare_line(run, source->line, &loaded, first, error);
         for (int j = 0; ok && j < source->variant_count; j++)
             ok = prepare_line(run, source->variants[j].line, &loaded, first, error);
     }
@@ -72,6 +75,27 @@ static bool retime_if_slow(struct campaign *run, const struct record *record, st
             result->timing = again.timing;
     }
     return true;
+}
+
+// A worker has no primitive cache, so another that has one creates the case twice.
+static bool time_cached_creation(struct campaign *run, const struct problem *problem,
+                                 struct result *result, struct error *error) {
+    enum { CAPACITY = 64 };
+    struct problem creation = *problem;
+    struct result again;
+    struct text line = {0};
+    creation.settings.mode = MODE_INITIALIZE;
+    creation.settings.save_packed[0] = '\0';
+    creation.settings.environment.verbosity = 0;
+    creation.settings.environment.primitive_cache = CAPACITY;
+    line_print(&line, &creation, LINE_WHOLE);
+    bool ok = true;
+    for (int i = 0; ok && i < 2; i++)
+        ok = supervisor_run(&run->cached, &creation, line.data, &again, error);
+    result->cached_describe_ms = ok ? again.describe_ms : 0;
+    result->cached_build_ms = ok ? again.build_ms : 0;
+    text_free(&line);
+    return ok;
 }
 
 bool campaign_start_case(struct campaign *run, int index, struct problem *problem,
@@ -103,7 +127,10 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
     record->device = supervisor_run(&run->supervisor, problem, record->line, result, error);
     if (record->device)
         isolation_find_causes(&run->supervisor, problem, result, &run->causes);
-    const bool ok = record->device && retime_if_slow(run, record, result, error);
+    bool ok = record->device && retime_if_slow(run, record, result, error);
+    if (ok && result->timing.samples &&
+        template_needs_cache(run->suite.values[OPTION_PERF_TEMPLATE]))
+        ok = time_cached_creation(run, problem, result, error);
     if (run->shows_progress)
         progress_clear();
     return ok;
@@ -212,6 +239,17 @@ static enum exit_code begin(struct campaign *run, struct error *error) {
     return EXIT_OK;
 }
 
+// Most of the time that a long list takes would go into entries that nothing reads.
+static bool list_without_entry(struct campaign *run, int index) {
+    const struct suite_case *source = &run->suite.cases[index];
+    if (source->mode != MODE_LIST || source->annotation || run->document.head ||
+        !run->style->console->add_listed || index < suite_number(&run->suite, OPTION_START))
+        return false;
+    run->style->console->add_listed(run->console, run->counts.cases, source->line);
+    document_count(&run->counts, STATUS_LISTED, GATE_OK);
+    return true;
+}
+
 // Sets `done` to the number of cases that have a result. False if the run could not go on.
 static bool run_until_stopped(struct campaign *run, int *done, struct error *error) {
     bool usable = true;
@@ -221,7 +259,7 @@ static bool run_until_stopped(struct campaign *run, int *done, struct error *err
             continuation_report(run, i);
         else if (!usable || interrupt_signal() || ferror(stdout))
             continue;
-        else
+        else if (!list_without_entry(run, i))
             usable = run->style->run_case(run, i, error);
         usable = usable && document_check(&run->document, error);
         *done += usable || resume_has(&run->resume, i);
@@ -266,6 +304,7 @@ int campaign_run(const struct campaign_style *style, int count, char **arguments
     run->shows_progress = style->shows_progress && progress_is_wanted();
     const int code = campaign_input_read(run, count, arguments) ? run_cases(run) : EXIT_BAD_INPUT;
     supervisor_stop(&run->supervisor);
+    supervisor_stop(&run->cached);
     baseline_free(&run->baseline);
     resume_free(&run->resume);
     journal_close(&run->journal);

@@ -11,6 +11,7 @@ struct campaign {
     const struct campaign_style *style;
     struct suite suite;
     struct supervisor supervisor;
+    struct supervisor cached; // whose workers have a primitive cache, for %-ctime%
     bool shows_progress;
     bool has_lost_output; // a case could not write its file
     bool has_calls;       // some case is weighted, so there are totals

@@ -3,20 +3,100 @@
 #include "cli.h"
 #include "help/help.h"
 
+#define REPORTS "json junit csv markdown html"
+
 static const struct command commands[] = {
-    {"run", "INPUT...", "check and time, as a table", command_run},
-    {"compare", "INPUT...", "set kernels, libraries or options side by side", command_compare},
-    {"explain", "INPUT...", "say why this kernel, and what gets a faster one", command_explain},
-    {"fuzz", "[--DRIVER]...", "hunt for bugs with random cases", command_fuzz},
-    {"shrink", "INPUT...", "find the smallest case that still fails", command_shrink},
-    {"replay", "LOG...", "show where the time of a verbose log goes", command_replay},
-    {"export", "INPUT", "print a C program that reproduces a case without dnnprobe",
-     command_export},
-    {"report", "RESULT.json...", "merge or convert stored results", command_report},
-    {"info", "[--lib=PATH]", "show the library, ISA, threads and shipped suites", command_info},
-    {"schema", "", "print the JSON Schema of case files", command_schema},
-    {"help", "[man|markdown|bash]", "print this text in another form, or bash completion",
-     command_help},
+    {"run",
+     "INPUT...",
+     "check and time, as a table",
+     command_run,
+     "Checks each case against the reference, times it, and prints a row for it. Cases run in a "
+     "worker process, so a crash or a hang costs one case. --mode=C only checks, and --mode=P only "
+     "times.",
+     {"run --matmul --dt=f32,u8:s8:f32 128x768:768x3072",
+      "run cases/ --labels=int8 --baseline=old.json --junit=report.xml"},
+     "lib isa threads batch inputs match labels shard fail-on baseline threshold "
+     "resume " REPORTS},
+    {"compare",
+     "INPUT...",
+     "set kernels, libraries or options side by side",
+     command_compare,
+     "Checks every kernel that the library has for a case, and times them in turns. With several "
+     "values of --lib, --isa, --threads or --engine, or with --by, it compares those. To compare "
+     "stored results, use 'dnnprobe report'.",
+     {"compare --conv mb1ic64ih56oc64kh3ph1", "compare --lib=old --lib=new cases/models/bert.yaml",
+      "compare --by=dt --matmul --dt=f32,bf16 128x768:768x3072"},
+     "by lib isa threads engine threshold fail-on " REPORTS},
+    {"explain",
+     "INPUT...",
+     "say why this kernel, and what gets a faster one",
+     command_explain,
+     "Says which kernel a case gets and why others decline it, and then tries changes to the case "
+     "for one that gets a faster kernel.",
+     {"explain --conv --dt=u8:s8:u8 --stag=abx --dtag=abx mb1ic64ih56oc64kh3ph1"},
+     "lib isa threads " REPORTS},
+    {"fuzz",
+     "[--DRIVER]...",
+     "hunt for bugs with random cases",
+     command_fuzz,
+     "Checks random cases of the named drivers, or of all, and shrinks each distinct failure. An "
+     "option of a driver, such as --dt, holds for every case. It exits with 1 if a failure is no "
+     "known bug.",
+     {"fuzz --time=300", "fuzz --matmul --conv --count=5000 --seed=7 --json=found.json"},
+     "time count seed shard mode lib isa threads timeout fail-on verbose " REPORTS},
+    {"shrink",
+     "INPUT...",
+     "find the smallest case that still fails",
+     command_shrink,
+     "Drops a failing case's attributes and cuts its sizes while the failure lasts, and prints the "
+     "smallest reproducer.",
+     {"shrink --matmul --dt=u8:s8:f32 --attr-post-ops=sum+relu 128x768:768x3072"},
+     "lib isa threads timeout seed " REPORTS},
+    {"replay",
+     "LOG...",
+     "show where the time of a verbose log goes",
+     command_replay,
+     "Reads the output of ONEDNN_VERBOSE=1, makes one case of equal calls, and checks and times "
+     "each here, the one with most logged time first. A LOG of - is standard input.",
+     {"replay model.log", "replay model.log --mode=L --yaml=model.yaml"},
+     "lib isa threads match baseline resume yaml " REPORTS},
+    {"export",
+     "INPUT",
+     "print a C program that reproduces a case without dnnprobe",
+     command_export,
+     "Prints a C program for one case. It needs only oneDNN, and exits with 1 if the result is "
+     "wrong.",
+     {"export --matmul --dt=u8:s8:f32 17x65:65x33 >case.c"},
+     "lib isa threads seed data"},
+    {"report",
+     "RESULT.json...",
+     "merge or convert stored results",
+     command_report,
+     "Reads results that --json has stored, merges those of shards, and writes them in other "
+     "formats or holds them against a baseline. It runs no case.",
+     {"report shard1.json shard2.json --html=all.html", "report new.json --baseline=old.json"},
+     "baseline threshold fail-on yaml " REPORTS},
+    {"info",
+     "[--lib=PATH]",
+     "show the library, ISA, threads and shipped suites",
+     command_info,
+     "Loads the library as a run would, and shows what it finds.",
+     {"info --isa=avx2"},
+     "lib isa threads engine gpu-model"},
+    {"schema",
+     "",
+     "print the JSON Schema of case files",
+     command_schema,
+     "Prints the schema with which an editor can complete and check YAML case files.",
+     {"schema >schema.json"},
+     ""},
+    {"help",
+     "[COMMAND|man|markdown|bash]",
+     "print a command's help, this text in another form, or bash completion",
+     command_help,
+     "Prints the whole manual, or the part for a command or a driver.",
+     {"help fuzz", "help conv", "help man >dnnprobe.1"},
+     ""},
 };
 
 struct commands commands_all(void) {

@@ -8,6 +8,11 @@ struct command {
     const char *arguments;
     const char *summary;
     int (*run)(int count, char **arguments);
+
+    // For its own help.
+    const char *description;
+    const char *examples[3]; // without the program's name
+    const char *options;     // those that matter most to it, separated by spaces
 };
 
 struct commands {

@@ -7,10 +7,12 @@
 #include "backend/backend.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "cli.h"
 #include "fuzz/draw.h"
 #include "input/args/flag.h"
 #include "input/args/run_options.h"
 #include "input/selection.h"
+#include "input/sweep.h"
 #include "problem/inherited.h"
 
 // Cases are small, so a call that takes this long has hung.
@@ -157,6 +159,8 @@ static bool finish_settings(struct reader *reader, struct error *error) {
     if (fail_on & ~(unsigned)(FAIL_ON_FIXED | FAIL_ON_SKIPPED))
         return FAIL(error, "for fuzz, --fail-on takes only 'fixed' and 'skipped'");
     request->reports_refusals = fail_on & FAIL_ON_SKIPPED;
+    if (!sweep_check_isa(settings, error))
+        cli_say("warning: %s", error->message);
     // A limit in the environment holds as --isa does.
     inherited_spell_out(&reader->settings, 0);
     request->fixed[OPTION_ISA] |= settings->environment.isa != 0;

@@ -8,7 +8,7 @@
 #include "base/machine.h"
 #include "cli.h"
 #include "config.h"
-#include "problem/option.h"
+#include "input/sweep.h"
 #include "run/supervisor.h"
 
 static bool read_setting(const char *word, struct problem *problem, struct error *error) {
@@ -68,6 +68,8 @@ int command_info(int count, char **arguments) {
         if (!read_setting(arguments[i], &problem, &error))
             return cli_fail(EXIT_BAD_INPUT, &error);
     }
+    if (!sweep_check_isa(&problem.settings, &error))
+        cli_say("warning: %s", error.message);
     struct supervisor supervisor = {0};
     const struct device_info *device =
         supervisor_prepare(&supervisor, &problem.settings.environment, &error);

@@ -15,6 +15,13 @@ static bool asks_for(int count, char **arguments, const char *form) {
     return count == 1 && strcmp(arguments[0], form) == 0;
 }
 
+// As in 'dnnprobe fuzz --help' and 'dnnprobe help fuzz'.
+static const struct command *find_command(struct commands commands, int count, char **arguments) {
+    const struct names names = {&commands.at->name, sizeof *commands.at, commands.count};
+    const int index = count ? names_find(names, arguments[0]) : -1;
+    return index < 0 ? NULL : &commands.at[index];
+}
+
 int help_print(struct commands commands, int count, char **arguments) {
     struct manual manual = {
         .format = asks_for(count, arguments, "man")        ? &manual_roff
@@ -27,11 +34,14 @@ int help_print(struct commands commands, int count, char **arguments) {
         const struct op *op = op_find(arguments[i] + strspn(arguments[i], "-"));
         manual.only = op;
     }
+    const struct command *command = find_command(commands, count, arguments);
     if (asks_for(count, arguments, "bash"))
         completion_write(commands, &manual.text);
+    else if (command && !manual.only)
+        manual_write_command(&manual, command);
     else
         manual_write(&manual);
-    fputs(manual.text.data, stdout);
+    fputs(manual.text.data + strspn(manual.text.data, "\n"), stdout);
     text_free(&manual.text);
     return EXIT_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/words.h"
 #include "commands.h"
 #include "ops/table.h"
 
@@ -12,24 +13,27 @@ static void section(struct manual *manual, const char *title, const char *term, 
     manual->format->section(manual, title, term);
 }
 
+static const char about_inputs[] =
+    "An INPUT is a driver with options and problems, a YAML case file or a folder of them, "
+    "--log=FILE, or one quoted argument with a pasted benchdnn command or result line.";
+
+static void write_command_line(struct manual *manual, const struct command *command) {
+    char term[96];
+    text_format(term, sizeof term, "dnnprobe %s%s%s", command->name, *command->arguments ? " " : "",
+                command->arguments);
+    manual->format->entry(manual, term, command->summary);
+}
+
 static void write_usage(struct manual *manual) {
     section(manual, "Usage", "Command", USAGE_COLUMN);
     manual->format->entry(manual, "dnnprobe --DRIVER [OPTION]... PROBLEM...",
                           "check, and answer as benchdnn does");
-    for (int i = 0; i < manual->commands.count; i++) {
-        const struct command *command = &manual->commands.at[i];
-        char term[96];
-        text_format(term, sizeof term, "dnnprobe %s%s%s", command->name,
-                    *command->arguments ? " " : "", command->arguments);
-        manual->format->entry(manual, term, command->summary);
-    }
-    manual->format->entry(manual, "dnnprobe [--DRIVER] --help",
-                          "list every option, or those of one driver");
+    for (int i = 0; i < manual->commands.count; i++)
+        write_command_line(manual, &manual->commands.at[i]);
+    manual->format->entry(manual, "dnnprobe [COMMAND|--DRIVER] --help",
+                          "list every option, or those of one command or driver");
     manual->format->entry(manual, "dnnprobe --version", "print the version");
-    manual->format->paragraph(
-        manual, "An INPUT is a driver with options and problems, a YAML case file or a folder of "
-                "them, --log=FILE, or one quoted argument with a pasted benchdnn command or result "
-                "line.");
+    manual->format->paragraph(manual, about_inputs);
 }
 
 static void write_examples(struct manual *manual) {
@@ -155,4 +159,31 @@ void manual_write(struct manual *manual) {
     write_exit_codes(manual);
     if (manual->format->end)
         manual->format->end(manual);
+}
+
+static void write_command_options(struct manual *manual, const struct command *command) {
+    struct words names = {0};
+    words_split(command->options, &names, &(int){0}, &(struct error){""});
+    if (names.count)
+        section(manual, "Options", "Option", OPTION_COLUMN);
+    for (int i = 0; i < names.count; i++)
+        write_option(manual, option_named(names.items[i].text, NULL));
+    words_free(&names);
+}
+
+void manual_write_command(struct manual *manual, const struct command *command) {
+    section(manual, "Usage", "Command", USAGE_COLUMN);
+    write_command_line(manual, command);
+    manual->format->paragraph(manual, command->description);
+    if (strstr(command->arguments, "INPUT"))
+        manual->format->paragraph(manual, about_inputs);
+    section(manual, "Examples", NULL, 0);
+    for (int i = 0; i < COUNT_OF(command->examples) && command->examples[i]; i++) {
+        char line[160];
+        text_format(line, sizeof line, "dnnprobe %s", command->examples[i]);
+        manual->format->examples(manual, &(const char *){line}, 1);
+    }
+    write_command_options(manual, command);
+    manual->format->paragraph(
+        manual, "'dnnprobe --help' has all commands, drivers and options, and the exit codes.");
 }

@@ -30,3 +30,4 @@ extern const struct manual_format manual_roff;
 extern const struct manual_format manual_markdown;
 
 void manual_write(struct manual *manual);
+void manual_write_command(struct manual *manual, const struct command *command);

@@ -101,6 +101,12 @@ static void add(void *state, const struct record *record) {
     text_free(&text);
 }
 
+static void add_listed(void *state, int index, const char *line) {
+    const struct lines *lines = state;
+    fprintf(lines->stream, "%d:%s (0 ms) __REPRO: %s\n", index, outcome_status_name(STATUS_LISTED),
+            line);
+}
+
 static void list_resumed_failure(struct lines *lines, int index, const json_t *entry) {
     struct result result = {.outcome.status = entry_status(entry),
                             .elapsed_ms = field_number(entry, "elapsed_ms"),
@@ -220,4 +226,4 @@ static void end(void *state, const struct run_end *run) {
     free(lines);
 }
 
-const struct console_format console_lines = {false, begin, add, end, add_resumed};
+const struct console_format console_lines = {false, begin, add, end, add_resumed, add_listed};

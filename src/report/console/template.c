@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/vector.h"
 #include "problem/line.h"
 #include "problem/op.h"
 
@@ -27,35 +28,68 @@ enum field_id {
     IMPL,
     IDX,
     DRIVER,
-    ENGINE,
     ATTR,
     MB,
-    DIR,
-    ALG,
-    SDT,
-    DT,
-    DDT,
-    CFG,
-    STAG,
-    WTAG,
-    DTAG,
-    TAG,
+    OPTION, // any other name
 };
 
-// Those after `tag` are the options of the same name, or are empty, as in benchdnn.
 static const char *const field_names[] = {
-    "time",  "flops",  "bw",       "ops",        "ibytes",    "obytes", "iobytes",
-    "ctime", "cptime", "cpdtime",  "clocks",     "freq",      "prb",    "desc",
-    "name",  "impl",   "idx",      "driver",     "engine",    "attr",   "mb",
-    "dir",   "alg",    "sdt",      "dt",         "ddt",       "cfg",    "stag",
-    "wtag",  "dtag",   "tag",      "ctx-init",   "ctx-exe",   "flags",  "axis",
-    "group", "prop",   "stat_tag", "activation", "direction", "eps",
+    "time",
+    "flops",
+    "bw",
+    "ops",
+    "ibytes",
+    "obytes",
+    "iobytes",
+    "ctime",
+    "cptime",
+    "cpdtime",
+    "clocks",
+    "freq",
+    "prb",
+    "desc",
+    "name",
+    "impl",
+    "idx",
+    "driver",
+    "attr",
+    "mb",
+    // benchdnn's fields for options, which are empty for a driver that has none such.
+    "engine",
+    "dir",
+    "alg",
+    "sdt",
+    "dt",
+    "ddt",
+    "cfg",
+    "stag",
+    "wtag",
+    "dtag",
+    "tag",
+    "ctx-init",
+    "ctx-exe",
+    "flags",
+    "axis",
+    "group",
+    "prop",
+    "stat_tag",
+    "activation",
+    "direction",
+};
+
+// The option that a field shows for a driver without one of its name.
+static const char *const stand_ins[][2] = {
+    {"cfg", "sdt"},
+    {"sdt", "dt"},
+    {"stag", "tag"},
+    {"flags", "oflag"},
 };
 
 struct field {
     char statistic; // '-', '0', '+', '=' or none
     double unit;
     int id;
+    char name[64];
     const char *label; // the unit and the name, up to the closing '%'
     const char *end;
 };
@@ -74,9 +108,16 @@ static bool read_field(const char *at, struct field *field, struct error *error)
     if (!close)
         return FAIL(error, "the field '%%%.40s' has no closing '%%'", field->label);
     field->end = close + 1;
-    char name[64];
-    text_format(name, sizeof name, "%.*s", (int)(close - at), at);
-    return names_parse(NAMES(field_names), "field", name, &field->id, error);
+    text_format(field->name, sizeof field->name, "%.*s", (int)(close - at), at);
+    const enum option_id option = option_named(field->name, NULL);
+    field->id = OPTION;
+    if (names_find(NAMES(field_names), field->name) < 0 && option && option_is_in_line(option))
+        return true;
+    if (!names_parse(NAMES(field_names), "field", field->name, &field->id, error))
+        return false;
+    text_copy(field->name, sizeof field->name, field_names[field->id]);
+    field->id = field->id < OPTION ? field->id : OPTION;
+    return true;
 }
 
 bool template_check(const char *template, struct error *error) {
@@ -87,6 +128,16 @@ bool template_check(const char *template, struct error *error) {
             return FAIL_IN(error, "--perf-template=%s", template);
     }
     return true;
+}
+
+bool template_needs_cache(const char *template) {
+    struct field field;
+    for (const char *at = template ? strchr(template, '%') : NULL;
+         at && read_field(at + 1, &field, &(struct error){""}); at = strchr(field.end, '%')) {
+        if (field.id >= CTIME && field.id <= CPDTIME && field.statistic && field.statistic != '+')
+            return true;
+    }
+    return false;
 }
 
 static void resolve(const char *template, const struct problem *problem, struct text *text) {
@@ -100,6 +151,13 @@ static void resolve(const char *template, const struct problem *problem, struct 
         text_add(text, template);
 }
 
+// As in benchdnn, the statistics are of two creations: the first, and one from the cache.
+static double creation_ms(char statistic, double first_ms, double cached_ms) {
+    return !statistic || statistic == '+' ? first_ms
+           : statistic == '-'             ? lesser(cached_ms, first_ms)
+                                          : (first_ms + lesser(cached_ms, first_ms)) / 2;
+}
+
 static double figure(const struct field *field, const struct result *result) {
     const struct timing *timing = &result->timing;
     const double ms = field->statistic == '0'   ? timing->mean_ms
@@ -107,6 +165,10 @@ static double figure(const struct field *field, const struct result *result) {
                       : field->statistic == '=' ? timing->median_ms
                                                 : timing->min_ms;
     const double per_second = ms > 0 ? 1e3 / ms : 0;
+    const double describe_ms =
+        creation_ms(field->statistic, result->describe_ms, result->cached_describe_ms);
+    const double build_ms =
+        creation_ms(field->statistic, result->build_ms, result->cached_build_ms);
     switch (field->id) {
     case TIME: return ms;
     case FLOPS: return result->operations * per_second;
@@ -115,37 +177,63 @@ static double figure(const struct field *field, const struct result *result) {
     case IBYTES: return result->input_bytes;
     case OBYTES: return result->output_bytes;
     case IOBYTES: return result->input_bytes + result->output_bytes;
-    case CTIME: return result_create_ms(result);
-    case CPTIME: return result->build_ms;
-    case CPDTIME: return result->describe_ms;
+    case CTIME: return describe_ms + build_ms;
+    case CPTIME: return build_ms;
+    case CPDTIME: return describe_ms;
     default: return 0; // cycles are not counted, as in benchdnn's default build
     }
 }
 
+// OPTION_NONE if the op has neither the option nor one that stands in for it.
+static enum option_id find_option(const char *name, const struct op *op) {
+    for (int next = 0;; next++) {
+        const enum option_id id = option_named(name, op);
+        if (id && op_takes(op, id))
+            return id;
+        while (next < COUNT_OF(stand_ins) && strcmp(stand_ins[next][0], name) != 0)
+            next++;
+        if (next == COUNT_OF(stand_ins))
+            return OPTION_NONE;
+        name = stand_ins[next][1];
+    }
+}
+
+// The rank of src, of weights with their groups, or of a norm's statistics; 0 if it is not known.
+static int rank_for_tag(const char *name, const struct problem *problem) {
+    struct signature signature = {0};
+    const bool is_declared =
+        op_declare(problem, &signature, &(struct error){""}) && signature.count;
+    int64_t rank = is_declared ? signature.at[0].shape.rank : 0;
+    signature_free(&signature);
+    rank += strcmp(name, "wtag") == 0 && problem->window.groups;
+    return (int)rank - (strcmp(name, "stat_tag") == 0);
+}
+
+// Tags are spelled out in letters, as benchdnn does.
+static void print_tags(struct text *text, char *tags, int rank) {
+    while (tags) {
+        const char *given = text_next_field(&tags, ':');
+        struct tag tag;
+        struct error ignored;
+        const bool is_resolved =
+            tag_parse(given, &tag, &ignored) && tag_resolve(&tag, rank, &tag, &ignored);
+        text_printf(text, "%s%s", is_resolved ? tag.text : given, tags ? ":" : "");
+    }
+}
+
 static void print_option(struct text *text, const char *name, const struct problem *problem) {
-    enum option_id id = OPTION_NONE;
-    struct error ignored;
-    if (option_find(name, problem->op, &id, &ignored) && op_takes(problem->op, id))
-        option_print(text, id, problem);
-}
-
-static bool has_window(const struct problem *problem) {
-    return problem->op->syntax && problem->op->syntax->is_window;
-}
-
-// Tags are spelled out for the rank of src, as benchdnn does.
-static void print_tag(struct text *text, const char *name, const struct problem *problem) {
-    struct text given = {0};
-    struct tag tag;
-    struct error ignored;
-    print_option(&given, name, problem);
-    const int64_t rank = !has_window(problem)
-                             ? problem->shapes[0].rank
-                             : problem->window.rank + 2 + (*name == 'w' && problem->window.groups);
-    const bool resolved = tag_parse(text_string(&given), &tag, &ignored) &&
-                          tag_resolve(&tag, (int)rank, &tag, &ignored);
-    text_add(text, resolved ? tag.text : text_string(&given));
-    text_free(&given);
+    const enum option_id id = find_option(name, problem->op);
+    struct text value = {0};
+    if (id)
+        option_print(&value, id, problem);
+    if (value.length && text_ends_with(name, "tag"))
+        print_tags(text, value.data, rank_for_tag(name, problem));
+    else
+        text_add(text, text_string(&value));
+    // A context is its threads, its core type and its threads per core.
+    if (value.length && text_starts_with(name, "ctx-"))
+        text_add(text, ":auto:auto");
+    text_free(&value);
 }
 
 static void print_attributes(struct text *text, const struct problem *problem) {
@@ -160,36 +248,20 @@ static void print_attributes(struct text *text, const struct problem *problem) {
 
 static void print_field(struct text *text, const struct field *field, const struct record *record) {
     const struct problem *problem = record->problem;
-    const char *name = field_names[field->id];
     switch (field->id) {
     case PRB: text_add(text, record->source->line); break;
     case DESC: problem_print_descriptor(text, problem); break;
     case NAME: text_add(text, problem->name); break;
     case IMPL: text_add(text, record->result->kernel); break;
-    case IDX: text_printf(text, "%d", record->index); break;
+    case IDX: text_printf(text, "%d", record->index + 1); break; // benchdnn counts it from 1
     case DRIVER: text_add(text, problem->op->name); break;
     case ATTR: print_attributes(text, problem); break;
     case MB:
-        text_printf(text, "%" PRId64,
-                    has_window(problem) ? problem->window.minibatch : problem->shapes[0].dims[0]);
+        if (op_takes(problem->op, OPTION_MB))
+            text_printf(text, "%" PRId64, record->source->given_minibatch);
         break;
-    case SDT:
-    case CFG: {
-        const size_t length = text->length;
-        print_option(text, "sdt", problem);
-        if (text->length == length)
-            print_option(text, "dt", problem);
-        break;
-    }
-    case STAG:
-    case WTAG:
-    case DTAG:
-    case TAG: print_tag(text, name, problem); break;
-    default:
-        if (field->id < PRB)
-            text_printf(text, "%g", figure(field, record->result) / field->unit);
-        else
-            print_option(text, name, problem);
+    case OPTION: print_option(text, field->name, problem); break;
+    default: text_printf(text, "%g", figure(field, record->result) / field->unit);
     }
 }
 

@@ -6,6 +6,9 @@
 // `template` may be NULL, "def", "csv" or a template of its own.
 bool template_check(const char *template, struct error *error);
 
+// Whether it has a figure of creating a primitive from the library's cache, such as %-ctime%.
+bool template_needs_cache(const char *template);
+
 // Adds the two lines that go before the first perf line.
 void template_print_header(struct text *text, const char *template, const struct problem *problem);
 
