@@ -294,6 +294,69 @@ TEST(the_shipped_schema_is_current_and_fits_the_shipped_suites) {
     }
 }
 
+TEST(a_list_that_looks_like_a_chain_still_sweeps_but_warns) {
+    static const struct {
+        const char *list;
+        int warnings;
+    } rows[] = {
+        {"[sum, relu]", 1},     {"['add:f32', gelu_erf]", 1}, {"[relu, tanh]", 0},
+        {"['', sum]", 0},       {"[sum+relu, tanh]", 0},      {"'sum,relu'", 0},
+        {"[[sum], [relu]]", 0}, {"[add:f32, mul:f32]", 0},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        struct suite suite = {0};
+        struct error error;
+        char yaml[200];
+        text_format(yaml, sizeof yaml,
+                    "cases:\n- {op: matmul, problem: '1x1:1x1', attr-post-ops: %s}", rows[i].list);
+        tool_write_text("a.yaml", yaml);
+        assert_true(sample_read_suite("a.yaml", &suite, &error));
+        assert_int_equal(suite.count, 2);
+        assert_int_equal(suite.warnings.count, rows[i].warnings);
+        if (i == 0)
+            assert_contains(suite.warnings.items[0].text, "write 'sum+relu'");
+        suite_free(&suite);
+    }
+}
+
+TEST(another_word_for_a_key_gets_the_right_one) {
+    static const char *const rows[][2] = {
+        {"tags", "labels"},
+        {"dtype", "dt"},
+        {"post_ops", "attr-post-ops"},
+        {"postOps", "attr-post-ops"},
+        {"scales", "attr-scales"},
+        {"zero_points", "attr-zero-points"},
+        {"shapes", "problems"},
+        {"driver", "op"},
+        {"num_threads", "threads"},
+        {"skip_impl", "skip-impl"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        char yaml[100];
+        char message[100];
+        text_format(yaml, sizeof yaml, "cases: [{op: reorder, problem: 4, %s: x}]", rows[i][0]);
+        text_format(message, sizeof message, "did you mean '%s'?", rows[i][1]);
+        assert_bad_yaml(yaml, message);
+    }
+}
+
+TEST(results_and_graphs_get_one_line_that_says_what_takes_them) {
+    tool_shell("\"$DNNPROBE\" --reorder 4 5 --json=old.json");
+    tool_write_text("old.yaml",
+                    "cases:\n- {id: a, status: PASSED}\nschema: 1\ntool: {name: dnnprobe}\n");
+    tool_write_text("g.json", "{\"version\": \"3.13.0\", \"graph\": []}");
+    static const char *const rows[][2] = {{"compare old.json old.json", "'dnnprobe report'"},
+                                          {"run old.yaml", "'dnnprobe report'"},
+                                          {"run g.json", "--graph --case="}};
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct tool_run *run = tool_shell("\"$DNNPROBE\" %s", rows[i][0]);
+        assert_int_equal(run->code, 2);
+        assert_contains(run->output, rows[i][1]);
+        assert_string_equal(strchr(run->output, '\n'), "\n");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lists_sweep_in_the_order_of_the_command_line),
@@ -312,6 +375,9 @@ int main(void) {
         cmocka_unit_test(what_would_be_silently_lost_is_refused),
         cmocka_unit_test(nesting_and_aliases_have_limits),
         cmocka_unit_test(the_shipped_schema_is_current_and_fits_the_shipped_suites),
+        cmocka_unit_test(a_list_that_looks_like_a_chain_still_sweeps_but_warns),
+        cmocka_unit_test(another_word_for_a_key_gets_the_right_one),
+        cmocka_unit_test(results_and_graphs_get_one_line_that_says_what_takes_them),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -50,7 +50,7 @@ TEST(perf_lines_follow_their_template) {
     assert_contains(run->output, ",,f32:f32:f32,ab,any,any,--attr-post-ops=relu ,2x3:3x4,4.8e-08,");
     run = tool_run(NULL, "--mode=P --fix-times-per-prb=1 --matmul 2x3:3x4 "
                          "--perf-template=%%idx%%/%%driver%%/%%Kiobytes%%");
-    assert_contains(run->output, "\nidx/driver/Kiobytes\n0/matmul/0.104\n");
+    assert_contains(run->output, "\nidx/driver/Kiobytes\n1/matmul/0.104\n");
     run = tool_run(NULL, "--mode=P --matmul 2x3:3x4 --perf-template=%%tmie%%");
     assert_int_equal(run->code, 2);
     assert_contains(run->output, "did you mean 'time'?");
@@ -209,6 +209,46 @@ TEST(shrink_drops_attributes_and_cuts_sizes) {
     assert_contains(run->output, "nothing to shrink");
 }
 
+TEST(perf_fields_show_what_benchdnn_s_show) {
+    static const char *const rows[][3] = {
+        {"--eltwise 3x4", "%mb%", "0"},
+        {"--eltwise --mb=5 3x4", "%mb%/%desc%", "5/5x4"},
+        {"--matmul 3x4:4x5", "%mb%/%group%/%prop%/%ctx-exe%", "///auto:auto:auto"},
+        {"--binary --stag=abx:axb 2x3x4:2x3x4", "%stag%/%cfg%", "abc:acb/f32:f32"},
+        {"--lnorm --flags=CH --stat_tag=abx 2x3x4", "%flags%/%stat_tag%/%sdt%", "CH/ab/f32:f32"},
+        {"--softmax --axis=0 --inplace=true 2x3", "%axis%/%inplace%", "0/true"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        char line[100];
+        text_format(line, sizeof line, "\n=%s=\n", rows[i][2]);
+        assert_contains(
+            tool_run(NULL, "--mode=S %s --perf-template==%s=", rows[i][0], rows[i][1])->output,
+            line);
+    }
+}
+
+TEST(the_least_creation_time_is_that_of_a_cache_hit) {
+    static const char command[] =
+        "ONEDNN_VERBOSE=2 \"$DNNPROBE\" --mode=S --eltwise 3x4 --perf-template==";
+    assert_lacks(tool_shell("%s%%ctime%%", command)->output, "cache_hit");
+    const struct tool_run *run = tool_shell("%s%%-ctime%%,%%0ctime%%,%%+ctime%%", command);
+    assert_contains(run->output, "cache_hit");
+    char *at = strstr(strstr(run->output, "max_ctime"), "\n=") + 1;
+    const double least = strtod(at + 1, &at);
+    const double mean = strtod(at + 1, &at);
+    assert_true(least > 0 && least <= mean && mean <= strtod(at + 1, NULL));
+}
+
+TEST(a_listing_is_the_same_with_and_without_a_report) {
+    static const char arguments[] = "--mode=L --start=1 --reorder --ddt=s8,u8 4 --brgemm 2x2:2x2";
+    assert_string_equal(
+        tool_shell("\"$DNNPROBE\" %s | grep -v ^total >plain; \"$DNNPROBE\" %s --json=l.json | "
+                   "grep -v ^total | cmp - plain && grep -c LISTED plain",
+                   arguments, arguments)
+            ->output,
+        "2\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(called_like_benchdnn_it_answers_like_benchdnn),
@@ -225,6 +265,9 @@ int main(void) {
         cmocka_unit_test(info_help_and_version_answer),
         cmocka_unit_test(the_examples_in_the_help_run),
         cmocka_unit_test(shrink_drops_attributes_and_cuts_sizes),
+        cmocka_unit_test(perf_fields_show_what_benchdnn_s_show),
+        cmocka_unit_test(the_least_creation_time_is_that_of_a_cache_hit),
+        cmocka_unit_test(a_listing_is_the_same_with_and_without_a_report),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -1,6 +1,7 @@
 // Command lines and batch files, turned into cases.
 #include "support/testing.h"
 
+#include "graph/build.h"
 #include "problem/line.h"
 #include "support/random_case.h"
 #include "support/sample.h"
@@ -71,9 +72,16 @@ TEST(errors_name_the_place_the_value_and_the_rule) {
         {"--conv ic3ih7oc8oh2kh3ph0", "oh is too small"},
         {"--conv g2ic3ih7oc8kh3", "ic 3 and oc 8 must be multiples of g 2"},
         {"--conv ic3ih7oc8hk3", "unknown size 'hk'; did you mean"},
-        {"--conv ic3ic4ih7oc8kh3", "ic is given twice"},
+        {"--conv ic3ih9oc8oh2kh1sh4ph0", "oh is too small"},
+        {"--graph ic3ih9oh2kh1sh4ph0", "oh is too small"},
+        {"--pool ic3ih10oh2kh1sh4ph0", "oh is too small"},
+        {"--conv ic1oc1ih3kh3dw2", "iw is missing"},
+        {"--matmul 4x5:5x7x3", "src has 2 dimensions but weights have 3"},
+        {"--matmul --dtype=f32 1x1:1x1", "did you mean --dt?"},
+        {"--matmul --post_ops=relu 1x1:1x1", "did you mean --attr-post-ops?"},
+        {"--matmul --mode-modifier=Q 1x1:1x1", "unknown value 'Q'"},
         {"--conv ic2147483647oc2147483647id2147483647kd1", "too many elements"},
-        {"--conv ic1oc1iw2147483647kw2147483647dw2147483647ow1", "would be more than"},
+        {"--conv ic1oc1iw2147483647kw2147483647dw2147483647ow1", "would span more than"},
         {"--conv --dir=FWD_X ic1oc1iw1kw1", "--dir=FWD_X: unknown value 'FWD_X'; did you mean"},
         {"--conv --stag=abc ic3ih7oc8kh3", "tag 'abc' has 3 dimensions, but the tensor has 4"},
         {"--matmul --dt=f23 1x1:1x1", "did you mean 'f32'?"},
@@ -224,6 +232,146 @@ TEST(errors_in_batch_files_give_file_and_line) {
     assert_refused("--matmul --batch=.", "is a folder");
 }
 
+// The input's one case has this line, and its one warning this text. NULL stands for no warning.
+static void assert_read_as(const char *input, const char *line, const char *warning) {
+    struct suite suite = {0};
+    struct error error;
+    if (!sample_read_suite(input, &suite, &error))
+        fail_msg("%s: %s", input, error.message);
+    assert_int_equal(suite.count, 1);
+    assert_string_equal(suite.cases[0].line, line);
+    assert_int_equal(suite.warnings.count, warning != NULL);
+    if (warning)
+        assert_contains(suite.warnings.items[0].text, warning);
+    suite_free(&suite);
+}
+
+TEST(descriptors_take_the_liberties_that_benchdnn_allows) {
+    static const char *const rows[][3] = {
+        {"--conv ic3ih7oc8kh3_ic4kh1nic5", "--conv ic4ih7oc8oh7kh1ph0nic5", "last value: ic4 kh1"},
+        {"--ip ic3oc2ic3", "--ip ic3oc2"},
+        {"--ip ic+3oc002", "--ip ic3oc2"},
+        {"--pool ic2ih5kh2dh1dw3", "--pool ic2ih5oh3kh2ph0dh1"},
+        {"--pool ic1iw9ow2kw1sw4pw0", "--pool ic1iw9ow2kw1sw4pw0"},
+        {"--ip mb3000000000ic1oc2", "--ip mb3000000000ic1oc2"},
+        {"--pool --mb=1 ic5000000000iw1pw1kw3", "--pool mb1ic5000000000iw1ow1kw3pw1"},
+        {"--conv ic1oc1iw9000000000kw1sw3000000000",
+         "--conv ic1iw9000000000oc1ow3kw1sw3000000000pw0"},
+        {"--eltwise --mb=5000000000 2x3", "--eltwise 5000000000x3"},
+        {"--binary 4x5:4", "--binary 4x5:4x1"},
+        {"--binary 4x5:4x5x3_nx", "--binary 4x5:4x5_nx", "is read as 4x5:4x5_nx"},
+        {"--concat 2x3x1:2x4:2x5x1x7", "--concat 2x3x1:2x4x1:2x5x1", "is read as"},
+        {"--matmul 4x5:5", "--matmul 4x5:5x1", "is read as 4x5:5x1"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        assert_read_as(rows[i][0], rows[i][1], rows[i][2]);
+    assert_all_end_as(tool_run(NULL, "--pool --dir=FWD_I,BWD_D --alg=max,avg_p,avg_np "
+                                     "ic3iw9ow2kw1sw4pw0 ic3ih7oh2kh3sh2ph0"),
+                      "PASSED");
+}
+
+TEST(names_and_values_may_have_any_length) {
+    static const char *const forms[][2] = {
+        {"--matmul 2x3:3x4_n", ""},
+        {"--matmul --skip-impl=", " 2x3:3x4"},
+        {"--matmul --grouped=0:2:", " 2x3:3x4"},
+        {"--brgemm --wtag=", " 2x3:3x4"},
+    };
+    struct text line = {0};
+    for (int i = 0; i < COUNT_OF(forms); i++) {
+        text_clear(&line);
+        text_printf(&line, "%s%020000d%s", forms[i][0], i, forms[i][1]);
+        assert_read_as(line.data, line.data, NULL);
+        assert_survives_print_and_parse(line.data);
+        tool_write_text("long", line.data);
+        const struct tool_run *run = tool_run(NULL, "--batch=long");
+        assert_string_equal(tool_text(run, 0, "status"), i < 2 ? "PASSED" : "SKIPPED");
+        assert_string_equal(tool_text(run, 0, "id"), line.data);
+    }
+    text_free(&line);
+    assert_cases("--matmul --grouped=0:2:1+1 --attr-post-ops=mul:f32:3:grouped 2x3:2x3x4",
+                 "--matmul --attr-post-ops=mul:f32:3:grouped --grouped=0:2:1+1 2x3:2x3x4");
+}
+
+TEST(parallel_creation_changes_the_default_scratchpad) {
+    assert_cases("--mode-modifier=P --matmul 1x1:1x1 --attr-scratchpad=library 2x2:2x2 --reset "
+                 "3x3:3x3 --mode-modifier=M 4x4:4x4",
+                 "--matmul --attr-scratchpad=user 1x1:1x1 | --matmul 2x2:2x2 | "
+                 "--matmul --attr-scratchpad=user 3x3:3x3 | --matmul 4x4:4x4");
+    assert_cases("--reorder 4 --mode-modifier=mp", "--reorder --attr-scratchpad=user 4");
+}
+
+TEST(every_name_of_an_instruction_set_is_taken) {
+#ifdef __x86_64__
+    assert_read_as("--isa=AVX10_2 --reorder 4", "--reorder --isa=avx10_2 4", NULL);
+    assert_read_as("--isa=sve_256 --reorder 4", "--reorder --isa=sve_256 4",
+                   "another architecture");
+#else
+    assert_read_as("--isa=avx2 --reorder 4", "--reorder --isa=avx2 4", "another architecture");
+#endif
+    // Older libraries know only the longer name.
+    struct sample *sample = sample_new("--isa=avx10_2_amx_2 --reorder 4", PASS_MAIN);
+    assert_string_equal(option_isa_name(sample->problem.settings.environment.isa),
+                        "avx10_2_512_amx_2");
+    sample_free(sample);
+}
+
+TEST(files_are_found_in_benchdnn_s_inputs_folder) {
+    assert_int_equal(tool_shell("mkdir -p in/reorder/sub in/eltwise")->code, 0);
+    tool_write_text("in/reorder/sizes", "4");
+    tool_write_text("in/eltwise/sizes", "5");
+    tool_write_text("in/reorder/sub/sizes", "6");
+    tool_write_text("in/reorder/sub/list", "--batch=sub/sizes");
+    assert_cases("--eltwise --batch=sizes --inputs=in", "--eltwise 5");
+    assert_cases("--inputs=in/ --reorder --batch=tests/benchdnn/inputs/reorder/sizes",
+                 "--reorder 4");
+    assert_cases("--reorder --batch=in/reorder/sub/list", "--reorder 6");
+    assert_refused("--reorder --batch=sizes", "--inputs=DIR");
+    assert_refused("--inputs=in --pool --batch=sizes", "nor is it in in/pool");
+    assert_refused("--inputs=absent --reorder 4", "there is no such folder");
+}
+
+// The graph of the input's only case.
+static struct graph *read_graph(const char *options) {
+    static struct problem problem;
+    struct suite suite = {0};
+    struct error error;
+    char input[200];
+    text_format(input, sizeof input, "--graph %s --case=g.json", options);
+    if (!sample_read_suite(input, &suite, &error))
+        fail_msg("%s: %s", input, error.message);
+    suite_get(&suite, 0, &problem);
+    suite_free(&suite);
+    return build_graph(&problem, &error);
+}
+
+TEST(graph_files_are_rewritten_as_benchdnn_s_lists_need) {
+    tool_write_text("g.json",
+                    "{\"graph\": [{\"id\": 7, \"kind\": \"Dequantize\", \"attrs\": {"
+                    "\"qtype\": {\"value\": \"per_channel\"}, \"axis\": {\"value\": 1},"
+                    "\"scales\": {\"value\": [0.5, 2.0]}, \"zps\": {\"value\": [3, 4]}},"
+                    "\"inputs\": [{\"id\": 0, \"dtype\": \"u8\", \"shape\": [3, 2]}],"
+                    "\"outputs\": [{\"id\": 1, \"dtype\": \"f32\", \"shape\": [3, 2]}]}]}");
+    struct graph *graph = read_graph("--in-shapes=0:3x5+9:1x1 --tensor-property=0:constant");
+    assert_int_equal(graph_scale_count(&graph->nodes[0]), 5);
+    for (int i = 0; i < 5; i++) {
+        assert_exactly(graph_quantization(&graph->nodes[0], i).scale, i % 2 ? 2 : 0.5);
+        assert_exactly(graph_quantization(&graph->nodes[0], i).zero_point, i < 2 ? 3 + i : 0);
+    }
+    assert_true(graph->tensors[graph_find_tensor(graph, 0)].is_constant);
+    assert_contains(graph->warning, "no tensor 9");
+    graph_free(graph);
+    static const char *const skipped[][2] = {{"--tensor-property=0:host_scalar", "host scalar"},
+                                             {"--in-shapes=0:0x2", "empty tensor"}};
+    for (int i = 0; i < COUNT_OF(skipped); i++) {
+        graph = read_graph(skipped[i][0]);
+        assert_contains(graph->unsupported, skipped[i][1]);
+        graph_free(graph);
+    }
+    assert_refused("--graph --tensor-property=9:constant --case=g.json", "no tensor 9");
+    assert_refused("--graph --tensor-property=0:const --case=g.json", "did you mean 'constant'?");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(descriptors_are_completed_as_benchdnn_does),
@@ -239,6 +387,12 @@ int main(void) {
         cmocka_unit_test(batch_files_nest_and_keep_their_state),
         cmocka_unit_test(batch_files_may_be_saved_in_any_usual_way),
         cmocka_unit_test(errors_in_batch_files_give_file_and_line),
+        cmocka_unit_test(descriptors_take_the_liberties_that_benchdnn_allows),
+        cmocka_unit_test(names_and_values_may_have_any_length),
+        cmocka_unit_test(parallel_creation_changes_the_default_scratchpad),
+        cmocka_unit_test(every_name_of_an_instruction_set_is_taken),
+        cmocka_unit_test(files_are_found_in_benchdnn_s_inputs_folder),
+        cmocka_unit_test(graph_files_are_rewritten_as_benchdnn_s_lists_need),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -54,6 +54,20 @@ TEST(the_page_of_options_is_current) {
         0);
 }
 
+TEST(each_command_has_its_own_help) {
+    const struct tool_run *run = tool_shell("\"$DNNPROBE\" fuzz --count=1 --help");
+    assert_contains(run->output, "--count=N");
+    assert_lacks(run->output, "--baseline");
+    assert_contains(tool_shell("\"$DNNPROBE\" run --conv --help")->output, "--wtag=");
+    run = tool_shell(
+        "\"$DNNPROBE\" --help | sed -n '/^Usage/,/^$/s/^  dnnprobe \\([a-z]\\+\\).*/\\1/p' | "
+        "while read -r name; do \"$DNNPROBE\" $name --help >own; "
+        "\"$DNNPROBE\" help $name | cmp - own; "
+        "grep -o '^  dnnprobe [a-z]*' own | uniq | cut -c12-; done | xargs");
+    assert_string_equal(run->output,
+                        "run compare explain fuzz shrink replay export report info schema help\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(commands_and_drivers_complete),
@@ -62,6 +76,7 @@ int main(void) {
         cmocka_unit_test(paths_are_left_to_bash),
         cmocka_unit_test(the_man_page_has_every_option_of_the_help),
         cmocka_unit_test(the_page_of_options_is_current),
+        cmocka_unit_test(each_command_has_its_own_help),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

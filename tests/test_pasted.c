@@ -193,6 +193,46 @@ TEST(commands_from_public_reports_are_read) {
                         "problem, so it would change nothing; move it before the problem\nread\n");
 }
 
+TEST(quoted_lines_take_the_driver_before_them) {
+    assert_cases(
+        READ("--matmul", "--reset\r\n--stag=ba # why\n--dt=f32, \\\n s8\n2x3:3x4_n\"a\"\n"),
+        "--matmul --stag=ba 2x3:3x4_n\"a\" | --matmul --dt=s8:s8:s8 --stag=ba 2x3:3x4_n\"a\"");
+    assert_cases(READ("--conv", "--dir=FWD_I --mb=3 ic1ih2oc1kh1"),
+                 "--conv --dir=FWD_I mb3ic1ih2oc1oh2kh1ph0");
+    assert_cases(READ("--reorder", "--ddt=s8 --stag=ba", "2x3 4x5"),
+                 "--reorder --ddt=s8 --stag=ba 2x3 | --reorder --ddt=s8 --stag=ba 4x5");
+    assert_false(READ("--ddt=s8 4"));
+    assert_contains(messages.data, "name a driver first");
+}
+
+TEST(a_space_in_a_path_a_pattern_or_a_name_splits_nothing) {
+    tool_write_text("my list", "4_nb");
+    assert_cases(
+        READ("--reorder", "--lib=a --b", "--match=r 4", "--batch=my list", "--reset", "5_na --b"),
+        "--reorder '--lib=a --b' '5_na --b'");
+    assert_cases(READ("--reorder", "--batch=my list"), "--reorder 4_nb");
+}
+
+TEST(a_commands_own_output_adds_no_cases) {
+    assert_cases(
+        READ("$ OMP_NUM_THREADS=3 ./benchdnn --eltwise -v2 \\\n --alpha=0.33333334 --mb=1,2 7x4\n"
+             "create: --eltwise --alpha=0.333333 1x4\nrun: --eltwise --alpha=0.333333 1x4\n"
+             "[   1][DST][0:1] exp: -1 got: 2\n"
+             "0:FAILED (errors:1 total:4) __REPRO: --eltwise --alpha=0.333333 1x4\n"
+             "perf,cpu,jit,,--eltwise --alpha=0.333333 2x4,0,0.1\n"
+             "1:PASSED __REPRO: --eltwise --alp\ntests:2 passed:1"),
+        "--eltwise --threads=3 --alpha=0.33333334 1x4 | --eltwise --threads=3 --alpha=0.33333334 "
+        "2x4");
+    assert_contains(messages.data, "only the command is run");
+    assert_cases(
+        READ("run: --reorder 4\n0:FAILED __REPRO: --reorder 4\n0:FAILED __REPRO: --reorder 4"),
+        "--reorder 4");
+    // These lines are of other cases.
+    assert_cases(READ("./benchdnn --reorder 4\n0:PASSED __REPRO: --reorder 4\n"
+                      "7:FAILED __REPRO: --reorder --ddt=s8 4\n8:FAILED __REPRO: --reorder 5"),
+                 "--reorder 4 | --reorder --ddt=s8 4 | --reorder 5");
+}
+
 static int leave(void **state) {
     text_free(&lines);
     text_free(&messages);
@@ -211,6 +251,9 @@ int main(void) {
         cmocka_unit_test(todays_spellings_get_no_note),
         cmocka_unit_test(what_has_no_translation_names_its_cause),
         cmocka_unit_test(commands_from_public_reports_are_read),
+        cmocka_unit_test(quoted_lines_take_the_driver_before_them),
+        cmocka_unit_test(a_space_in_a_path_a_pattern_or_a_name_splits_nothing),
+        cmocka_unit_test(a_commands_own_output_adds_no_cases),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, leave);
 }
