@@ -211,6 +211,7 @@ TEST(a_space_in_a_path_a_pattern_or_a_name_splits_nothing) {
         READ("--reorder", "--lib=a --b", "--match=r 4", "--batch=my list", "--reset", "5_na --b"),
         "--reorder '--lib=a --b' '5_na --b'");
     assert_cases(READ("--reorder", "--batch=my list"), "--reorder 4_nb");
+    assert_cases(READ("--reorder", "--perf-template=%prb%\n%time%", "4"), "--reorder 4");
 }
 
 TEST(a_commands_own_output_adds_no_cases) {
@@ -231,6 +232,31 @@ TEST(a_commands_own_output_adds_no_cases) {
     assert_cases(READ("./benchdnn --reorder 4\n0:PASSED __REPRO: --reorder 4\n"
                       "7:FAILED __REPRO: --reorder --ddt=s8 4\n8:FAILED __REPRO: --reorder 5"),
                  "--reorder 4 | --reorder --ddt=s8 4 | --reorder 5");
+}
+
+TEST(an_echo_has_the_types_and_the_driver_of_its_command) {
+    assert_cases(READ("./benchdnn --reorder 4\n5:FAILED __REPRO: --reorder --ddt=s8 4"),
+                 "--reorder 4 | --reorder --ddt=s8 4");
+    assert_cases(READ("--ddt=u8", "./benchdnn --reorder 4\n0:PASSED __REPRO: --reorder 4"),
+                 "--reorder --ddt=u8 4");
+    assert_cases(READ("./benchdnn --deconv --cfg=u8s8u8 g1ic1iw2oc1ow2kw1\n"
+                      "0:PASSED __REPRO: --cfg=u8s8u8 ic1iw2oc1ow2kw1"),
+                 "--deconv --dt=u8:s8:u8 g1ic1iw2oc1ow2kw1pw0");
+}
+
+TEST(a_batch_file_may_have_commands_with_their_output) {
+    tool_write_text("session", "[me@box bin]$ ./benchdnn --reorder -v2 \\\n --ddt=s8 4\n"
+                               "onednn_verbose,v1,info,cpu,isa:Intel AVX2\n"
+                               "12:00:01 run: --reorder --ddt=s8 4\n[   1][DST][0:1] it's 'off\n"
+                               "0:FAILED __REPRO: --reorder --ddt=s8 4\n=====\n| jit : 1 |\n"
+                               "tests:1 passed:0\ntotal: 0.1s; fill: 0.0s (1%);\n"
+                               "--eltwise 5\n0:PASSED __REPRO: --reorder --ddt=s8 4\n"
+                               "0:PASSED __REPRO: --reorder --ddt=s8 4\n");
+    assert_cases(READ("--batch=session"), "--reorder --ddt=s8 4 | --eltwise 5 | "
+                                          "--reorder --ddt=s8 4 | --reorder --ddt=s8 4");
+    tool_write_text("session", "tests:1 passed:0\n\n--reorder\nfour");
+    assert_false(READ("--batch=session"));
+    assert_contains(messages.data, "session:4: four");
 }
 
 static int leave(void **state) {
@@ -254,6 +280,8 @@ int main(void) {
         cmocka_unit_test(quoted_lines_take_the_driver_before_them),
         cmocka_unit_test(a_space_in_a_path_a_pattern_or_a_name_splits_nothing),
         cmocka_unit_test(a_commands_own_output_adds_no_cases),
+        cmocka_unit_test(an_echo_has_the_types_and_the_driver_of_its_command),
+        cmocka_unit_test(a_batch_file_may_have_commands_with_their_output),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, leave);
 }

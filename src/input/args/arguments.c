@@ -69,6 +69,9 @@ static bool read_batch(struct arguments *reader, const char *name, struct error 
     const struct file_identity identity = file_identify(text_string(&path));
     ok = ok && enter_batch(reader, path.data, identity.text, error);
     if (ok) {
+        struct echoes *outer = reader->echoes;
+        struct echoes echoes = {.is_list = true};
+        reader->echoes = &echoes;
         ok = batch_read(path.data, &reader->suite->limits, &words, error);
         for (int i = 0; ok && i < words.count; i++) {
             ok = read_word(reader, words.items[i].text, error);
@@ -77,6 +80,8 @@ static bool read_batch(struct arguments *reader, const char *name, struct error 
                                   name_of(words.items[i].text));
             reader->error_is_placed = !ok;
         }
+        echoes_clear(&echoes);
+        reader->echoes = outer;
         reader->depth--;
     }
     words_free(&words);
@@ -253,7 +258,8 @@ static bool read_command(struct arguments *outer, const struct word *words, int 
 static bool read_pasted(struct arguments *reader, const char *text, struct error *error) {
     struct words words = {0};
     struct words notes = {0};
-    struct echoes echoes = {reader->suite->count};
+    struct echoes own = {0};
+    struct echoes *echoes = reader->echoes ? reader->echoes : &own;
     bool ok = true;
     pasted_split(text, &words, &notes);
     for (int i = 0; i < notes.count; i++)
@@ -262,16 +268,17 @@ static bool read_pasted(struct arguments *reader, const char *text, struct error
         if (*words.items[end].text)
             continue;
         const bool is_output = words.items[end].line == PASTED_OUTPUT;
-        if (!is_output || !echoes_has(&echoes, reader->suite, words.items + first, end - first)) {
+        if (!is_output || !echoes_has(echoes, reader->suite, words.items + first, end - first)) {
+            const int earlier = reader->suite->count;
             ok = read_command(reader, words.items + first, end - first, error);
-            echoes_note_command(&echoes, reader->suite, is_output);
-        } else if (echoes.follows_command) {
+            echoes_note_command(echoes, reader->suite, earlier, is_output);
+        } else if (echoes->follows_command) {
             suite_warn(reader->suite, "the pasted output repeats the cases of its command, so only "
                                       "the command is run");
         }
         first = end + 1;
     }
-    echoes_free(&echoes);
+    echoes_clear(&own);
     words_free(&words);
     words_free(&notes);
     return ok;
@@ -281,6 +288,8 @@ static bool read_word(struct arguments *reader, const char *word, struct error *
     // Only a batch file can bring a pasted command into another, so the nesting is bounded.
     if (pasted_holds_command(word) && !(reader->is_pasted && reader->depth == reader->pasted_depth))
         return read_pasted(reader, word, error);
+    if (reader->echoes)
+        echoes_clear(reader->echoes);
     const struct old_context context = {op_of(reader), reader->is_pasted,
                                         &reader->has_output_scale};
     struct words today = {0};

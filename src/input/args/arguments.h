@@ -23,7 +23,8 @@ struct arguments {
     struct open_batch {
         const char *path, *identity;
     } open[DEEPEST_INCLUDE];
-    bool error_is_placed; // it has its file, line and word
+    struct echoes *echoes; // of the batch file that is being read, or NULL
+    bool error_is_placed;  // it has its file, line and word
 };
 
 // Notes the first driver among words that are about to be read, and their settings, which may

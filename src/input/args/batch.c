@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "input/pasted/echoes.h"
 #include "input/pasted/pasted.h"
 
 static bool exists_beside(const char *neighbour, const char *name, struct text *path) {
@@ -103,7 +104,7 @@ static bool flush_plain(struct text *plain, int first, struct words *words, int 
     return ok;
 }
 
-// As words_split, but a pasted command with a prefix is one word.
+// As words_split, but a pasted command with a prefix is one word, and benchdnn's other output none.
 static bool split_lines(const char *text, struct words *words, int *line, struct error *error) {
     struct text plain = {0};
     struct text current = {0};
@@ -112,16 +113,19 @@ static bool split_lines(const char *text, struct words *words, int *line, struct
     for (int number = 1, lines = 0; ok && *text; number += lines, text += current.length) {
         text_clear(&current);
         text_add_bytes(&current, text, joined_length(text, &lines));
-        if (!pasted_has_prefix(current.data)) {
+        const bool is_pasted = pasted_has_prefix(current.data);
+        if (!is_pasted && !echoes_is_remark(current.data)) {
             text_add(&plain, current.data);
             continue;
         }
         ok = flush_plain(&plain, first, words, line, error);
+        first = number + lines;
+        if (!is_pasted)
+            continue;
         words_add(words, current.data, number);
         char *added = words->items[words->count - 1].text;
         for (size_t end = current.length; end && strchr("\r\n", added[end - 1]); end--)
             added[end - 1] = '\0';
-        first = number + lines;
     }
     ok = ok && flush_plain(&plain, first, words, line, error);
     text_free(&plain);

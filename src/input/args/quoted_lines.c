@@ -36,6 +36,10 @@ static bool has_only_options_and_problems(const struct words *words) {
 
 static bool has_lines(const char *argument, const struct words *words) {
     const char *first = words->items[0].text;
+    const char *last = words->items[words->count - 1].text;
+    // A template may have line breaks between its fields.
+    if (text_starts_with(argument, "--perf-template=") && *last != '-' && strchr(last, '%'))
+        return false;
     if (strpbrk(argument, "\r\n") || isspace((unsigned char)*argument))
         return true;
     if (!may_have_spaces(first))

@@ -68,7 +68,7 @@ static void split(const char *text, struct words *words) {
     text_free(&lines);
 }
 
-// benchdnn needs no option for a convolution, and its oldest result lines have none.
+// benchdnn needs no option for a convolution, and its oldest result lines name no driver.
 static bool implies_convolution(const char *program) {
     return is_benchdnn(program) || strcmp(program, result_mark) == 0;
 }
@@ -140,7 +140,7 @@ bool pasted_has_prefix(const char *line) {
     for (int i = 0; i < COUNT_OF(starts); i++)
         has_program = has_program || text_starts_with(line, starts[i]);
     static const char *const marks[] = {result_mark, "benchdnn ", "benchdnn\t", "benchdnn.exe ",
-                                        "dnnprobe "};
+                                        "dnnprobe ", " run: --",  " create: --"};
     for (int i = 0; i < COUNT_OF(marks); i++)
         has_program = has_program || memmem(line, comment, marks[i], strlen(marks[i]));
     return has_program && find_first_start(line) > 0;
@@ -178,6 +178,7 @@ struct splitting {
     struct words *arguments, *notes;
     struct words exported; // settings that hold for the commands after them
     struct text dropped;
+    const char *driver;    // the word for it in the last typed command, or NULL
     bool is_open;          // more arguments may follow for the last command
     enum pasted_kind kind; // of that command
     bool awaits_problem;   // that command has ended in an option
@@ -202,17 +203,19 @@ static void add_arguments(struct splitting *work, const struct word *words, int 
 }
 
 static void start_command(struct splitting *work, const struct word *words, int count, int start) {
-    bool names_driver = false;
+    int driver = -1;
     if (work->arguments->count)
         words_add(work->arguments, "", (int)work->kind);
     work->kind = start && marks_output(words[start - 1].text) ? PASTED_OUTPUT : PASTED_TYPED;
     words_add_all(work->arguments, &work->exported);
     drop(work, words, start, work->arguments);
     for (int i = start; i < count; i++)
-        names_driver = names_driver || flag_op(words[i].text);
+        driver = flag_op(words[i].text) ? i : driver;
+    if (work->kind == PASTED_TYPED)
+        work->driver = driver < 0 ? NULL : words[driver].text;
     // The driver may be on a later line, which then replaces this one.
-    if (!names_driver && implies_convolution(words[start - 1].text))
-        words_add(work->arguments, "--conv", 0);
+    if (driver < 0 && implies_convolution(words[start - 1].text))
+        words_add(work->arguments, work->driver ? work->driver : "--conv", 0);
     add_arguments(work, words + start, count - start);
     work->is_open = true;
 }
