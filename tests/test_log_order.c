@@ -125,6 +125,11 @@ TEST(the_order_of_calls_tells_which_reorders_recur) {
         // One pass cannot tell, and two can.
         {{STEM TWICE(PACK LAYER)}, MAY_RECUR, true},
         {{TWICE(STEM TWICE(PACK LAYER))}, RECURS, true},
+        // One pass that shows in its last layer, and one of each of two processes at once.
+        {{TWICE(PACK LAYER) STEM}, MAY_RECUR, true},
+        {{START START TWICE(STEM), TWICE(TWICE(PACK LAYER))}, MAY_RECUR, true},
+        // Packing for each new batch size is not packing on every call.
+        {{PACK TWICE(TWICE(LAYER)), PACK TWICE(MATMUL("9x4:4x8"))}, RECURS, false},
         {{PACK_LSTM LSTM("5") PACK_LSTM LSTM("6") PACK_LSTM LSTM("7")}, RECURS, true},
         {{TWICE(TRANSPOSE "1\n" LAYER)}, RECURS, false},
         {{TWICE(LAYER TRANSPOSE "1\n")}, RECURS, false},
@@ -168,6 +173,17 @@ TEST(a_pass_reads_the_weights_of_all_its_layers) {
     assert_exactly(find_case("--matmul")->weight_bytes, 0);
 }
 
+TEST(a_long_loop_reads_the_same_weights) {
+    struct text text = {0};
+    for (int request = 0; request < 2; request++) {
+        text_add(&text, STEM);
+        for (int i = 0; i < 1000; i++)
+            text_add(&text, MATMUL("1x512:512x512"));
+        assert_exactly(read_log(text.data)->model.pass_bytes, 4 * (3 * 4 + 512 * 512));
+    }
+    text_free(&text);
+}
+
 #define STAMPED(stamp, ms)                                                                         \
     "onednn_verbose,v1," stamp ",primitive,exec,cpu,reorder,x,undef," PLAIN_PAIR ",,,4x8," ms "\n"
 
@@ -184,6 +200,14 @@ TEST(timestamps_give_the_span_of_each_process) {
     assert_false(span_is_known(&read_log(STAMPED("5.0", "1") STAMPED("9.0", "1") LAYER)->span));
 }
 
+TEST(calls_of_several_threads_overlap_and_fill_pauses) {
+    const struct log *log =
+        read_log(STAMPED("100.0", "1") STAMPED("200.0", "1") STAMPED("105.0", "98"));
+    assert_exactly(log->span.pause_ms, 4);
+    assert_exactly(read_log(STAMPED("100.0", "10") STAMPED("104.0", "10"))->span.overlap_ms, 6);
+    assert_exactly(read_log(STAMPED("100.0", "4") STAMPED("104.0", "10"))->span.overlap_ms, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(creations_stand_in_only_for_want_of_executions),
@@ -193,7 +217,9 @@ int main(void) {
         cmocka_unit_test(the_order_of_calls_tells_which_reorders_recur),
         cmocka_unit_test(training_shows_in_directions_or_in_the_sizes_of_matmuls),
         cmocka_unit_test(a_pass_reads_the_weights_of_all_its_layers),
+        cmocka_unit_test(a_long_loop_reads_the_same_weights),
         cmocka_unit_test(timestamps_give_the_span_of_each_process),
+        cmocka_unit_test(calls_of_several_threads_overlap_and_fill_pauses),
     };
     return cmocka_run_group_tests(tests, NULL, release);
 }

@@ -318,18 +318,18 @@ TEST(timestamps_tell_how_much_of_the_model_is_logged) {
 }
 
 TEST(weights_beyond_the_cache_are_timed_cold) {
-    // Each pass reads 8 GiB of weights.
+    // Each pass reads 2 GiB of weights.
     tool_shell("for pass in 1 2; do echo '" SAYS("exec,")
                    PRODUCT("x", "1x3:3x4") ",0.001'; yes '" SAYS("exec,")
-                       PRODUCT("x", "1x1024:1024x512") ",1' | head -4096; done >big.log");
+                       PRODUCT("x", "1x1024:1024x2048") ",1' | head -256; done >big.log");
     const struct tool_run *run = tool_run(NULL, "replay big.log " QUICK);
-    assert_contains(finding_text(run, "cold-weights"), "A pass reads 8.59 GB");
-    assert_contains(finding_text(run, "cold-weights"), "8192 calls take");
+    assert_contains(finding_text(run, "cold-weights"), "A pass reads 2.15 GB");
+    assert_contains(finding_text(run, "cold-weights"), "512 calls take");
     assert_true(tool_number(run, 0, "time.cold_ms") > 0);
     assert_says(run, "in a loop with warm caches");
     run = tool_run(NULL, "replay big.log --cold-cache=wei " QUICK);
     assert_false(tool_has(run, 0, "time.cold_ms"));
-    assert_contains(finding_text(run, "cold-weights"), "8194 calls take");
+    assert_contains(finding_text(run, "cold-weights"), "514 calls take");
     assert_says(run, "in a loop with cold weights");
     assert_lacks(run->output, "warm");
     assert_null(finding(replay("--mode=L", PASS PASS), "cold-weights"));

@@ -114,6 +114,7 @@ static void set_model(json_t *object, const struct log *log) {
         field_set_real(span, "share", log->total_ms / log->span.ms);
         field_set_real(span, "creation_ms", log->span.creation_ms);
         field_set_real(span, "pause_ms", log->span.pause_ms);
+        set_flag(span, "overlaps", log->span.overlap_ms > 0.1 * log->total_ms);
         set_count(span, "pause_line", log->span.pause_line);
     }
 }

@@ -17,6 +17,7 @@ struct reading {
     const char *file;
     struct log_header header;
     bool is_header_taken;
+    int64_t processes; // headers in a row: processes that start together, and share the lines after
     int64_t messages;
     int64_t calls, refusals; // lines that were read; the second lack their calls
     int64_t position;        // executions and creations
@@ -48,8 +49,9 @@ static void end_process(struct reading *reading) {
         remark->ends_log |= remark->position == reading->position;
         remark->position = -1;
     }
-    tally_end_process(log->tally);
+    tally_end_process(log->tally, reading->processes ? reading->processes : 1);
     span_end_process(&log->span);
+    reading->processes = reading->is_header_taken ? 1 : reading->processes + 1;
     reading->is_header_taken = false;
 }
 

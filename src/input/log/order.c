@@ -17,6 +17,7 @@ enum { MOST_EQUAL_LAYERS = 256 };
 // The calls that could have the same weights, whatever their batch size and their layouts.
 struct layer {
     int64_t calls;
+    int64_t packings; // those of its calls whose weights a reorder had just written
     double bytes;
     double read_bytes; // the order's, after its latest call
 };
@@ -31,7 +32,7 @@ struct node {
     struct logged_case *logged;
     struct call_traits traits;
     int64_t calls;
-    int layer;        // from 1; 0 for none
+    int layer;        // from 1; 0 for none. For a reorder, that whose weights it last wrote
     int64_t packings; // how often a reorder's output became the next op's weights; both count it
 
     // For a reorder.
@@ -54,6 +55,8 @@ struct order {
     int64_t packed;    // calls of reorders into a layout of weights
     double read_bytes; // of the weights of all forward calls
     double gap_bytes;  // the most that were read from one call of a layer to the next
+    int gap_layer;     // that layer, from 1
+    int last_layer;    // of the latest call that has one
 };
 
 struct order *order_new(void) {
@@ -104,6 +107,7 @@ static bool follow(struct node *reorder, const struct node *op) {
         packs |= output.whole == op->traits.weights[i].whole;
     }
     reorder->packings += packs;
+    reorder->layer = packs ? op->layer : reorder->layer;
     return packs;
 }
 
@@ -115,8 +119,11 @@ static void add_op(struct order *order, int place) {
     if (op->layer) {
         struct layer *layer = &order->layers[op->layer - 1];
         order->read_bytes += layer->bytes;
-        if (layer->calls)
-            order->gap_bytes = greater(order->gap_bytes, order->read_bytes - layer->read_bytes);
+        if (layer->calls && order->read_bytes - layer->read_bytes > order->gap_bytes) {
+            order->gap_bytes = order->read_bytes - layer->read_bytes;
+            order->gap_layer = op->layer;
+        }
+        order->last_layer = op->layer;
         layer->read_bytes = order->read_bytes;
         order->last_op.layer_call = ++layer->calls;
     }
@@ -127,6 +134,8 @@ static void add_op(struct order *order, int place) {
         is_packed |= follow(reorder, op);
     }
     op->packings += is_packed;
+    if (op->layer)
+        order->layers[op->layer - 1].packings += is_packed;
 }
 
 void order_add(struct order *order, int number, struct logged_case *logged,
@@ -146,15 +155,17 @@ void order_add(struct order *order, int number, struct logged_case *logged,
         add_op(order, *place);
 }
 
-// A second pass would start with the first layer again. Without ops, it would pack all weights
-// again.
-static bool is_one_pass(const struct order *order) {
+// A second pass would call the first layer and the last again. Without ops, it would pack all
+// weights again.
+static bool is_one_pass(const struct order *order, int64_t processes) {
     if (order->layer_count)
-        return order->layers[0].calls == 1;
+        return order->layers[0].calls <= processes ||
+               order->layers[order->last_layer - 1].calls <= processes;
     for (const struct node *node = order->nodes; node < order->nodes + order->count; node++) {
         if (!node->traits.is_reorder)
-            return node->calls == 1 && order->nodes[order->last_op.node - 1].calls == 1;
-        if (!order->op_calls && node->traits.makes_weights && node->calls == 1)
+            return node->calls <= processes &&
+                   order->nodes[order->last_op.node - 1].calls <= processes;
+        if (!order->op_calls && node->traits.makes_weights && node->calls <= processes)
             return true;
     }
     return false;
@@ -185,6 +196,15 @@ static enum recurrence judge_reorder(const struct order *order, const struct nod
     return has_one_pass && !is_frequent ? MAY_RECUR : RECURS;
 }
 
+// Weights that are packed again only now and then, as for each new batch size, just recur.
+static bool packs_weights(const struct order *order, const struct node *reorder,
+                          enum recurrence recurrence) {
+    if (recurrence == DONE_ONCE || reorder->packings < 2)
+        return recurrence == DONE_ONCE && reorder->packings;
+    const struct layer *layer = &order->layers[reorder->layer - 1];
+    return 2 * layer->packings >= layer->calls;
+}
+
 static int *matrix_at(struct lookup *matrices, int64_t m, int64_t k, int64_t n) {
     char key[72];
     text_format(key, sizeof key, "%" PRId64 " %" PRId64 " %" PRId64, m, k, n);
@@ -212,6 +232,21 @@ static bool has_matrix_gradients(const struct order *order) {
     return has_gradients;
 }
 
+// A layer with too many calls in a pass is a loop over the same weights, as a decoder's is.
+static double count_pass_bytes(const struct order *order, bool has_one_pass, int64_t processes) {
+    const int64_t passes =
+        has_one_pass || !order->gap_layer ? processes : order->layers[order->gap_layer - 1].calls;
+    double bytes = 0;
+    bool has_loop = false;
+    for (const struct layer *at = order->layers; at && at < order->layers + order->layer_count;
+         at++) {
+        const double calls = (double)at->calls / (double)passes;
+        has_loop |= calls > MOST_EQUAL_LAYERS;
+        bytes += at->bytes * (calls > MOST_EQUAL_LAYERS ? 1 : calls);
+    }
+    return has_one_pass ? bytes : has_loop ? lesser(bytes, order->gap_bytes) : order->gap_bytes;
+}
+
 static void conclude_weights(const struct order *order, double pass_bytes,
                              struct logged_model *model) {
     double shared_bytes = 0;
@@ -222,7 +257,7 @@ static void conclude_weights(const struct order *order, double pass_bytes,
         model->shared_bytes = lesser(shared_bytes, pass_bytes);
     }
     for (const struct node *op = order->nodes; op < order->nodes + order->count; op++) {
-        if (!op->layer || op->traits.is_backward || op->traits.is_on_gpu ||
+        if (!op->layer || op->traits.is_reorder || op->traits.is_backward || op->traits.is_on_gpu ||
             2 * op->packings > op->calls)
             continue;
         op->logged->weight_bytes = op->traits.weight_bytes;
@@ -231,8 +266,8 @@ static void conclude_weights(const struct order *order, double pass_bytes,
     }
 }
 
-void order_conclude(const struct order *order, struct logged_model *model) {
-    const bool has_one_pass = is_one_pass(order);
+void order_conclude(const struct order *order, int64_t processes, struct logged_model *model) {
+    const bool has_one_pass = is_one_pass(order, processes);
     bool trains = has_matrix_gradients(order);
     bool has_matrices = false;
     for (const struct node *node = order->nodes; node < order->nodes + order->count; node++) {
@@ -244,10 +279,10 @@ void order_conclude(const struct order *order, struct logged_model *model) {
             continue;
         const enum recurrence recurrence = judge_reorder(order, node, has_one_pass);
         logged->recurrence = recurrence > logged->recurrence ? recurrence : logged->recurrence;
-        logged->packs_weights |= node->packings > (recurrence == DONE_ONCE ? 0 : 1);
+        logged->packs_weights |= packs_weights(order, node, recurrence);
     }
     model->trains |= trains;
     // In training, the second input of a matmul may be an activation or a gradient.
     if (!trains || !has_matrices)
-        conclude_weights(order, has_one_pass ? order->read_bytes : order->gap_bytes, model);
+        conclude_weights(order, count_pass_bytes(order, has_one_pass, processes), model);
 }

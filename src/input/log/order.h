@@ -14,4 +14,5 @@ void order_add(struct order *order, int number, struct logged_case *logged,
                const struct call_traits *traits);
 
 // Adds what it has found to the cases and to `model`.
-void order_conclude(const struct order *order, struct logged_model *model);
+// `processes` is how many have written their lines between each other, or 1.
+void order_conclude(const struct order *order, int64_t processes, struct logged_model *model);

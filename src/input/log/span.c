@@ -2,6 +2,12 @@
 
 #include "base/vector.h"
 
+static double overlap(const struct log_record *record, double start_ms, double end_ms) {
+    return greater(lesser(record->timestamp_ms + record->ms, end_ms) -
+                       greater(record->timestamp_ms, start_ms),
+                   0);
+}
+
 void span_add(struct log_span *span, const struct log_record *record, int64_t line) {
     const double start_ms = record->timestamp_ms;
     const bool is_execution = record->kind == RECORD_EXECUTION;
@@ -11,7 +17,14 @@ void span_add(struct log_span *span, const struct log_record *record, int64_t li
     }
     if (span->start_ms == 0)
         span->start_ms = span->end_ms = start_ms;
+    // A line comes when its call ends, so it may fill what looked like a pause.
+    span->pause_ms =
+        greater(span->pause_ms - overlap(record, span->pause_start_ms, span->pause_end_ms), 0);
+    if (is_execution && !record->is_partition)
+        span->overlap_ms += overlap(record, span->start_ms, span->end_ms);
     if (start_ms - span->end_ms > span->pause_ms) {
+        span->pause_start_ms = span->end_ms;
+        span->pause_end_ms = start_ms;
         span->pause_ms = start_ms - span->end_ms;
         span->pause_line = line;
     }
@@ -25,7 +38,7 @@ void span_add(struct log_span *span, const struct log_record *record, int64_t li
 void span_end_process(struct log_span *span) {
     span->ms += span->end_ms - span->start_ms;
     span->has_gaps |= span->executions > 1;
-    span->start_ms = span->end_ms = 0;
+    span->start_ms = span->end_ms = span->pause_start_ms = span->pause_end_ms = 0;
     span->executions = 0;
 }
 

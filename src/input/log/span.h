@@ -9,11 +9,13 @@ struct log_span {
     double creation_ms; // the part of it that create lines account for
     double pause_ms;    // the longest time between two lines
     int64_t pause_line; // which came after that
+    double overlap_ms;  // about how long primitives ran beside earlier ones
     bool has_gaps;      // some process has two executions, so there is time between them
     bool is_partial;    // some execution lacks a timestamp or a time
 
     // Of the process that is being read.
     double start_ms, end_ms;
+    double pause_start_ms, pause_end_ms; // 0 if the longest pause is another process's
     int64_t executions;
 };
 

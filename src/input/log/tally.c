@@ -204,9 +204,9 @@ bool tally_add(struct tally *tally, const struct log_record *record, const char 
     return true;
 }
 
-void tally_end_process(struct tally *tally) {
+void tally_end_process(struct tally *tally, int64_t processes) {
     clear_pending(tally, true);
-    order_conclude(tally->order, &tally->log->model);
+    order_conclude(tally->order, processes, &tally->log->model);
     order_free(tally->order);
     tally->order = order_new();
     tally->unclaimed_ms = 0;

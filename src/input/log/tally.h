@@ -13,7 +13,8 @@ bool tally_add(struct tally *tally, const struct log_record *record, const char 
                struct error *error);
 
 // The calls that come after this are another process's.
-void tally_end_process(struct tally *tally);
+// `processes` is as for order_conclude.
+void tally_end_process(struct tally *tally, int64_t processes);
 
 // Whether it has more than MOST_LOGGED_CASES distinct calls.
 bool tally_is_overfull(const struct tally *tally);

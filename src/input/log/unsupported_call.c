@@ -5,7 +5,7 @@
 
 #include "ops/table.h"
 
-// All of a line's words together have to fit in a problem's `verbatim`.
+// The line only names a skipped call in reports, so it is cut to a length that can be read.
 enum { LONGEST_VALUE = 240, LONGEST_OPTIONS = 500 };
 
 // The log's text becomes part of one word that needs no quotes.

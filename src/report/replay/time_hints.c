@@ -25,6 +25,9 @@ static bool describe_span(struct text *line, const json_t *log) {
     text_add(line, ", ");
     phrases_add_share(line, total_ms < span_ms ? total_ms / span_ms : 1);
     phrases_add_time(line, " of the ", span_ms, " of wall time that the log spans.");
+    if (field_get(log, "span.overlaps"))
+        text_add(line, " They fill less than that, since they overlap, as those of several threads "
+                       "or processes do.");
     if (creation_ms > 0.01 * span_ms)
         phrases_add_time(line, " Creating primitives takes another ", creation_ms, ".");
     if (pause_ms > 0.25 * span_ms && pause_ms > 0.5 * rest_ms) {
