@@ -57,7 +57,7 @@ enum mode {
     MODE_FAST,
     MODE_SIMULATION
 };
-enum { FIRST_PARALLEL_MODIFIER = 2 }; // from here on, the values of --mode-modifier have a P
+enum { PARALLEL_MODIFIER = 2 }; // --mode-modifier=P; its later values have a P too
 enum cold_cache { COLD_NONE, COLD_WEIGHTS, COLD_ALL };
 enum filling { FILLING_DEFAULT, FILLING_FULL, FILLING_NAN };
 enum engine_kind { ENGINE_CPU, ENGINE_GPU, ENGINE_CUDA };
@@ -101,7 +101,7 @@ struct settings {
     int repeats;
     // The value of --global-impl or --global-skip-impl, which a sweep moves into `filter`.
     struct kernel_filter global_filter;
-    int modifier; // the value of --mode-modifier, which a sweep applies and clears
+    int modifier; // --mode-modifier; a sweep keeps it only where it changes the scratchpad
     int64_t seed;
     int64_t fixed_runs; // 0 to sample until the median is known
     float budget_ms;

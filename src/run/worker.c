@@ -38,6 +38,9 @@ static void answer(struct worker *worker, const struct request *request, const c
         outcome_end(&result->outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
         return;
     }
+    // As in benchdnn, neither the line nor the id shows this effect of --mode-modifier=P.
+    if (worker->problem.settings.modifier == PARALLEL_MODIFIER)
+        worker->problem.scratchpad = SCRATCHPAD_USER;
     worker->library.backend = backend_for_problem(&worker->opening, &worker->problem);
     worker->library.omitted_conditions = request->omitted_conditions;
     if (request->kind == REQUEST_RUN) {
