@@ -50,7 +50,7 @@ TEST(perf_lines_follow_their_template) {
     assert_contains(run->output, ",,f32:f32:f32,ab,any,any,--attr-post-ops=relu ,2x3:3x4,4.8e-08,");
     run = tool_run(NULL, "--mode=P --fix-times-per-prb=1 --matmul 2x3:3x4 "
                          "--perf-template=%%idx%%/%%driver%%/%%Kiobytes%%");
-    assert_contains(run->output, "\nidx/driver/Kiobytes\n1/matmul/0.104\n");
+    assert_contains(run->output, "\nidx/driver/Kiobytes\n0/matmul/0.104\n");
     run = tool_run(NULL, "--mode=P --matmul 2x3:3x4 --perf-template=%%tmie%%");
     assert_int_equal(run->code, 2);
     assert_contains(run->output, "did you mean 'time'?");
@@ -239,6 +239,14 @@ TEST(the_least_creation_time_is_that_of_a_cache_hit) {
     assert_true(least > 0 && least <= mean && mean <= strtod(at + 1, NULL));
 }
 
+TEST(parallel_creation_asks_for_a_scratchpad_and_keeps_the_id) {
+    const struct tool_run *run =
+        tool_run(NULL, "--mode=R --onednn-verbose=1 --mode-modifier=P --eltwise 3x4");
+    assert_contains(run->output, "attr-scratchpad:user");
+    assert_string_equal(tool_text(run, 0, "id"), "--eltwise 3x4");
+    assert_contains(tool_text(run, 0, "repro"), "--mode-modifier=P");
+}
+
 TEST(a_listing_is_the_same_with_and_without_a_report) {
     static const char arguments[] = "--mode=L --start=1 --reorder --ddt=s8,u8 4 --brgemm 2x2:2x2";
     assert_string_equal(
@@ -267,6 +275,7 @@ int main(void) {
         cmocka_unit_test(shrink_drops_attributes_and_cuts_sizes),
         cmocka_unit_test(perf_fields_show_what_benchdnn_s_show),
         cmocka_unit_test(the_least_creation_time_is_that_of_a_cache_hit),
+        cmocka_unit_test(parallel_creation_asks_for_a_scratchpad_and_keeps_the_id),
         cmocka_unit_test(a_listing_is_the_same_with_and_without_a_report),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

@@ -296,9 +296,9 @@ TEST(names_and_values_may_have_any_length) {
 TEST(parallel_creation_changes_the_default_scratchpad) {
     assert_cases("--mode-modifier=P --matmul 1x1:1x1 --attr-scratchpad=library 2x2:2x2 --reset "
                  "3x3:3x3 --mode-modifier=M 4x4:4x4",
-                 "--matmul --attr-scratchpad=user 1x1:1x1 | --matmul 2x2:2x2 | "
-                 "--matmul --attr-scratchpad=user 3x3:3x3 | --matmul 4x4:4x4");
-    assert_cases("--reorder 4 --mode-modifier=mp", "--reorder --attr-scratchpad=user 4");
+                 "--matmul --mode-modifier=P 1x1:1x1 | --matmul 2x2:2x2 | "
+                 "--matmul --mode-modifier=P 3x3:3x3 | --matmul 4x4:4x4");
+    assert_cases("--reorder 4 --mode-modifier=mp", "--reorder --mode-modifier=P 4");
 }
 
 TEST(every_name_of_an_instruction_set_is_taken) {

@@ -50,7 +50,10 @@ void sweep_normalize(struct problem *problem, struct suite *suite) {
         problem->filter = problem->settings.global_filter;
     problem->settings.global_filter = (struct kernel_filter){0};
     problem->settings.repeats = 1;
-    problem->settings.modifier = 0;
+    const bool needs_modifier = problem->settings.modifier >= PARALLEL_MODIFIER &&
+                                op_takes(problem->op, OPTION_SCRATCHPAD) &&
+                                problem->scratchpad == SCRATCHPAD_LIBRARY;
+    problem->settings.modifier = needs_modifier ? PARALLEL_MODIFIER : 0;
     struct error warning;
     if (!sweep_check_isa(&problem->settings, &warning))
         suite_warn(suite, "%s", warning.message);
@@ -145,10 +148,9 @@ static bool add_case(struct expansion *expansion, struct error *error) {
     // Past the op's own parameters, both are zero.
     memcpy(&expansion->finished, &expansion->problem,
            offsetof(struct problem, params) + expansion->problem.op->params.size);
-    // Primitives that benchdnn creates in parallel cannot share the library's scratchpad.
-    if (problem->settings.modifier >= FIRST_PARALLEL_MODIFIER &&
-        !expansion->values[OPTION_SCRATCHPAD] && op_takes(problem->op, OPTION_SCRATCHPAD))
-        expansion->finished.scratchpad = SCRATCHPAD_USER;
+    // --mode-modifier changes only the default of --attr-scratchpad.
+    if (expansion->values[OPTION_SCRATCHPAD])
+        expansion->finished.settings.modifier = 0;
     sweep_normalize(&expansion->finished, suite);
     text_clear(&expansion->line);
     text_clear(&expansion->id);

@@ -253,7 +253,7 @@ static void print_field(struct text *text, const struct field *field, const stru
     case DESC: problem_print_descriptor(text, problem); break;
     case NAME: text_add(text, problem->name); break;
     case IMPL: text_add(text, record->result->kernel); break;
-    case IDX: text_printf(text, "%d", record->index + 1); break; // benchdnn counts it from 1
+    case IDX: text_printf(text, "%d", record->index); break;
     case DRIVER: text_add(text, problem->op->name); break;
     case ATTR: print_attributes(text, problem); break;
     case MB:
