@@ -2,34 +2,84 @@
 
 #include <math.h>
 
+#include "base/number.h"
 #include "base/vector.h"
 #include "ref/function.h"
 
 // Multiples of a power of two add exactly while they stay below 2^24 of it.
-static bool adds_exactly(const double *terms, int64_t count, double magnitude) {
+VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double magnitude) {
     if (!(magnitude > 0x1p-100 && magnitude < 0x1p100))
         return magnitude == 0;
+    enum { SHORT_RUN = 64 };
     const double per_quantum = ldexp(1, 23 - ilogb(magnitude));
-    for (int64_t i = 0; i < count; i++) {
-        const double quanta = terms[i] * per_quantum;
-        if (quanta != (double)(int32_t)quanta)
+    for (int64_t start = 0; start < count; start += SHORT_RUN) {
+        int64_t fractions = 0;
+        for (int64_t i = start; i < number_min(start + SHORT_RUN, count); i++) {
+            const double quanta = terms[i] * per_quantum;
+            fractions += quanta != (double)(int32_t)quanta;
+        }
+        if (fractions)
             return false;
     }
     return true;
 }
 
+// Sums are kept in so many lanes, which gives the same bits with any length of vector.
+enum { LANES = 16 };
+
+static double sum_lanes(const double lanes[LANES]) {
+    double sum = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        sum += lanes[lane];
+    return sum;
+}
+
+static inline double drift_of_term(double term, double last_bit) {
+    return fabs(term) < 4 * last_bit ? lesser(fabs(term), last_bit) : 0;
+}
+
 // A term near the last bit of the sum is rounded the same way each time, so these errors add up.
 VECTORIZED static double drift_of(const double *terms, int64_t count, double last_bit) {
-    double drift = 0;
-    for (int64_t i = 0; i < count; i++)
-        drift += fabs(terms[i]) < 4 * last_bit ? lesser(fabs(terms[i]), last_bit) : 0;
+    double drifts[LANES] = {0};
+    const int64_t whole = count / LANES * LANES;
+    for (int64_t start = 0; start < whole; start += LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            drifts[lane] += drift_of_term(terms[start + lane], last_bit);
+    }
+    double drift = whole ? sum_lanes(drifts) : 0;
+    for (int64_t i = whole; i < count; i++)
+        drift += drift_of_term(terms[i], last_bit);
     return 2 * drift;
+}
+
+// Adds the terms that fill all lanes, and returns how many those are.
+VECTORIZED static int64_t add_in_lanes(const double *terms, int64_t count, struct row_sum *sum,
+                                       double *sum_of_squares) {
+    double values[LANES] = {0};
+    double magnitudes[LANES] = {0};
+    double squares[LANES] = {0};
+    const int64_t whole = count / LANES * LANES;
+    for (int64_t start = 0; start < whole; start += LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            const double term = terms[start + lane];
+            values[lane] += term;
+            magnitudes[lane] += fabs(term);
+            squares[lane] += term * term;
+        }
+    }
+    sum->value = sum_lanes(values);
+    sum->magnitude = sum_lanes(magnitudes);
+    *sum_of_squares = sum_lanes(squares);
+    return whole;
 }
 
 struct row_sum row_sum_of(const double *terms, int64_t count) {
     struct row_sum sum = {0};
     double squares = 0;
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = count < LANES ? 0 : add_in_lanes(terms, count, &sum, &squares); i < count;
+         i++) {
         sum.value += terms[i];
         sum.magnitude += fabs(terms[i]);
         squares += terms[i] * terms[i];
