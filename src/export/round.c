@@ -50,7 +50,8 @@ static void fill_inputs(struct draft *draft, const struct round *round,
             text_printf(text, "make_host_scalar(&%s);\n", data->signature.at[i].name);
     }
     if (round->source->forward_pass[0])
-        text_printf(text, "run_forward(%s, &src, &workspace);\n", round->source->forward_pass);
+        text_printf(text, "run_forward(%s, arguments, COUNT(arguments));\n",
+                    round->source->forward_pass);
 }
 
 // A sum post-op may read the old contents as another type than dst has.

@@ -112,17 +112,51 @@ static dnnl_status_t run_once(const struct device *device,
     return status;
 }
 
-// Max pooling for training writes a workspace, which its backward pass then reads.
+static bool has_dimensions(const struct api *api, const_dnnl_memory_desc_t descriptor) {
+    int32_t rank = 0;
+    if (descriptor)
+        api->memory_desc_query(descriptor, dnnl_query_ndims_s32, &rank);
+    return rank > 0;
+}
+
+// Runs the hint on those of the plan's inputs that it reads. What it writes beside the workspace
+// goes to memory of its own: dst, and statistics unless they are given.
+static dnnl_status_t run_forward(const struct plan *plan) {
+    static const int ids[] = {DNNL_ARG_DST,   DNNL_ARG_MEAN,     DNNL_ARG_VARIANCE,
+                              DNNL_ARG_SRC,   DNNL_ARG_SRC_1,    DNNL_ARG_SCALE,
+                              DNNL_ARG_SHIFT, DNNL_ARG_WORKSPACE};
+    const struct device *device = plan->device;
+    dnnl_exec_arg_t arguments[COUNT_OF(ids)];
+    dnnl_memory_t own[3] = {0}; // for the first of those
+    dnnl_status_t status = dnnl_success;
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(ids) && status == dnnl_success; i++) {
+        const_dnnl_memory_desc_t output =
+            i < COUNT_OF(own)
+                ? device->api.primitive_desc_query_md(plan->hint, dnnl_query_dst_md, i)
+                : NULL;
+        if (has_dimensions(&device->api, output))
+            status =
+                device->api.memory_create(&own[i], output, device->engine, DNNL_MEMORY_ALLOCATE);
+        arguments[count] =
+            (dnnl_exec_arg_t){ids[i], output && own[i] ? own[i] : plan_bound_memory(plan, ids[i])};
+        count += arguments[count].memory != NULL;
+    }
+    if (status == dnnl_success)
+        status = run_once(device, plan->hint, count, arguments);
+    for (int i = 0; i < COUNT_OF(own) && own[i]; i++)
+        device->api.memory_destroy(own[i]);
+    return status;
+}
+
+// A forward pass for training may write a workspace, which its backward pass then reads.
 static bool prime(struct plan *plan, struct outcome *outcome) {
     const struct device *device = plan->device;
     const struct api *api = &device->api;
     const_dnnl_memory_desc_t workspace = api->primitive_desc_query_md(
         plan->hint ? plan->hint : plan->primitive_desc, dnnl_query_workspace_md, 0);
     // An empty workspace must be passed too, so only one without dimensions is absent.
-    int32_t rank = 0;
-    if (workspace)
-        api->memory_desc_query(workspace, dnnl_query_ndims_s32, &rank);
-    if (rank == 0)
+    if (!has_dimensions(api, workspace))
         return true;
     dnnl_status_t status = dnnl_success;
     if (!plan_bound_memory(plan, DNNL_ARG_WORKSPACE)) {
@@ -133,18 +167,8 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     }
     if (!plan->hint)
         return device_succeeded(device, status, "allocate the workspace", outcome);
-    dnnl_exec_arg_t arguments[] = {
-        {DNNL_ARG_DST, NULL},
-        {DNNL_ARG_SRC, plan_bound_memory(plan, DNNL_ARG_SRC)},
-        {DNNL_ARG_WORKSPACE, plan_bound_memory(plan, DNNL_ARG_WORKSPACE)}};
     if (status == dnnl_success)
-        status = api->memory_create(&arguments[0].memory,
-                                    api->primitive_desc_query_md(plan->hint, dnnl_query_dst_md, 0),
-                                    device->engine, DNNL_MEMORY_ALLOCATE);
-    if (status == dnnl_success) {
-        status = run_once(device, plan->hint, COUNT_OF(arguments), arguments);
-        api->memory_destroy(arguments[0].memory);
-    }
+        status = run_forward(plan);
     return device_succeeded(device, status, "run the forward pass", outcome);
 }
 
