@@ -52,6 +52,7 @@ struct fill_rule {
     bool has_non_finite; // some lines along `line_axis` hold NaN or infinity
     int line_axis;
     row_writer *write_row; // with FILL_ROWS, which lie along that axis too
+    void (*write_tensor)(const struct row_fill *fill); // or this, for rows that are no lines
 };
 
 void fill_tensor(struct tensor *tensor, const struct fill_rule *rule);

@@ -24,7 +24,10 @@ void row_fill_tensor(const struct operands *operands, enum pass pass, const stru
                      struct tensor *tensor) {
     const struct row_fill fill = {*operands, pass, rule, tensor,
                                   rows_along(&tensor->shape, rule->line_axis)};
-    rows_visit(&fill.rows, fill_row, &fill);
+    if (rule->write_tensor)
+        rule->write_tensor(&fill);
+    else
+        rows_visit(&fill.rows, fill_row, &fill);
     fill_plant_non_finite(tensor, rule);
 }
 

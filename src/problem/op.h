@@ -28,6 +28,7 @@ struct summation {
 struct mistake {
     const char *diagnosis; // its name in reports
     const char *advice;
+    bool is_loose; // it would also fit the mistakes before it, so those come first
 };
 
 // For an op's `params`. It does not compile if the struct is too large for a problem.

@@ -14,6 +14,8 @@ static void try_mistakes_of_op(struct diagnosis *diagnosis) {
     const struct mistake *mistakes = operands.problem->op->mistakes;
     for (int i = 1; mistakes && mistakes[i].diagnosis && diagnosis_is_open(diagnosis); i++) {
         struct references guesses;
+        if (mistakes[i].is_loose && diagnosis->name)
+            continue;
         operands.mistake = i;
         if (!references_build(&operands, &guesses))
             return;
