@@ -20,7 +20,8 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_SAME_LAYOUT] = "a pooling's or a function's output has the layout of its input",
     [ASSUMED_MATMUL] = "gemm_api calls became matmuls, for which the library has other kernels",
     [ASSUMED_ENGINE] = "calls that were logged on a GPU run on --engine, which is cpu by default",
-    [ASSUMED_EPSILON] = "the log has no epsilon for a normalisation, so it is the default of --eps",
+    [ASSUMED_EPSILON] = "the log has no epsilon for a normalisation, so it is the default, 0.0625",
+    [ASSUMED_LRN_PARAMETERS] = "the log has no alpha and k for an lrn, so they are the defaults",
 };
 
 const char *assumption_text(enum assumption assumption) {
