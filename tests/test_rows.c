@@ -1,4 +1,4 @@
-// Softmax and the normalisations: their options, their bounds on long rows, and their known bugs.
+// Softmax and layer normalisation: their options, their bounds on long rows, and their known bugs.
 #include "support/testing.h"
 
 #include "check/judge.h"
@@ -151,8 +151,9 @@ static const struct planted {
      NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH,CM 4x768 1x16384"},
     {"norm-last-not-in-mean", "lost-tail",
      NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH 4x768 1x16384"},
-    {"norm-one-pass", "none", NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH 4x768 1x16384"},
-    {"norm-statistics-ignored", "none", NORM("f32,bf16") "--flags=G,GM 4x768"},
+    {"norm-one-pass", "one-pass-variance",
+     NORM("f32,bf16") "--dir=FWD_D,FWD_I --flags=CH 4x768 1x16384"},
+    {"norm-statistics-ignored", "statistics-ignored", NORM("f32,bf16") "--flags=G,GM 4x768"},
     {"norm-variance-stored-as-deviation", "none", NORM("f32,bf16") "--flags=,M 4x768"},
 };
 

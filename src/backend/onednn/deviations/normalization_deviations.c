@@ -1,7 +1,8 @@
 #include "backend/onednn/deviations/normalization_deviations.h"
 
 #include "backend/onednn/tag_order.h"
-#include "ops/lnorm/lnorm.h"
+#include "ops/lrn/lrn.h"
+#include "ops/norm/norm.h"
 #include "ops/softmax/softmax.h"
 
 // Whether the run of elements that a softmax kernel takes in vectors ends in a partial one. The run
@@ -77,9 +78,60 @@ static bool lnorm_operand_along_rows(const struct suspect *suspect) {
 }
 
 static bool rms_gradient_subtracts_mean(const struct suspect *suspect) {
-    return !problem_is_forward(suspect->problem) && lnorm_has(suspect->problem, LNORM_RMS) &&
-           !lnorm_has(suspect->problem, LNORM_GIVEN_STATISTICS) &&
+    return !problem_is_forward(suspect->problem) && norm_has(suspect->problem, NORM_RMS) &&
+           !norm_has(suspect->problem, NORM_GIVEN_STATISTICS) &&
            !suspect->symptoms->has_more_wrong_outputs;
+}
+
+// The library takes the channels of such a tensor for its width too.
+static bool gnorm_without_space(const struct suspect *suspect) {
+    return suspect->src->shape.rank == 2 && suspect->src->shape.dims[1] > 1;
+}
+
+static bool bnorm_strided_workspace(const struct suspect *suspect) {
+    const struct argument *src = suspect->src;
+    int64_t last = 0;
+    for (int axis = 0; axis < src->strides.rank; axis++)
+        last += (src->shape.dims[axis] - 1) * src->strides.dims[axis];
+    return norm_has_relu(suspect->problem) && suspect->problem->direction != FWD_I &&
+           last >= shape_count(&src->shape);
+}
+
+static bool has_slope(const struct suspect *suspect) {
+    return suspect->problem->post_ops.count && suspect->problem->post_ops.at[0].alpha != 0;
+}
+
+static bool is_in_last_block(const struct suspect *suspect, const int64_t *position) {
+    return position[1] / 16 == suspect->src->shape.dims[1] / 16;
+}
+
+static bool bnorm_slope_tail(const struct suspect *suspect) {
+    return has_slope(suspect) && suspect->src->shape.dims[1] > 16 &&
+           suspect_is_wrong_only(suspect, is_in_last_block);
+}
+
+static bool bnorm_slope_replaces_relu(const struct suspect *suspect) {
+    return has_slope(suspect) && norm_has_relu(suspect->problem);
+}
+
+static bool lrn_within_even_size(const struct suspect *suspect) {
+    const struct lrn_params *params = lrn_params(suspect->problem);
+    return params->algorithm == LRN_WITHIN && params->size % 2 == 0;
+}
+
+static bool lrn_gradient_of_one_channel(const struct suspect *suspect) {
+    return !problem_is_forward(suspect->problem) && lrn_params(suspect->problem)->size < 3;
+}
+
+static bool is_in_last_two_blocks(const struct suspect *suspect, const int64_t *position) {
+    return position[1] / 16 >= suspect->src->shape.dims[1] / 16 - 1;
+}
+
+static bool lrn_gradient_tail(const struct suspect *suspect) {
+    const int64_t channels = suspect->src->shape.dims[1];
+    return !problem_is_forward(suspect->problem) && channels > 16 && channels % 16 &&
+           (dtype_size(suspect->src->dtype) == 2 || lrn_params(suspect->problem)->size >= 7) &&
+           suspect_is_wrong_only(suspect, is_in_last_two_blocks);
 }
 
 static const struct deviation deviations[] = {
@@ -99,6 +151,13 @@ static const struct deviation deviations[] = {
     {"lnorm-operand-along-rows", "lnorm", "jit", MISREAD_OPERAND " crash",
      lnorm_operand_along_rows},
     {"rms-gradient-subtracts-mean", "lnorm", "", "mean-subtracted", rms_gradient_subtracts_mean},
+    {"gnorm-without-space", "gnorm", "", ANY_DAMAGE, gnorm_without_space},
+    {"bnorm-strided-workspace", "bnorm", "ref", ANY_DAMAGE, bnorm_strided_workspace},
+    {"bnorm-slope-tail", "bnorm", "s8_jit:avx512", ANY_VALUES, bnorm_slope_tail},
+    {"bnorm-slope-replaces-relu", "bnorm", "jit", "wrong relu-ignored", bnorm_slope_replaces_relu},
+    {"lrn-within-even-size", "lrn", "jit", "wrong hypothesis", lrn_within_even_size},
+    {"lrn-gradient-of-one-channel", "lrn", "lrn_jit", "late-crash", lrn_gradient_of_one_channel},
+    {"lrn-gradient-tail", "lrn", "lrn_jit", MISREAD, lrn_gradient_tail},
 };
 
 const char *normalization_deviations_find(const struct suspect *suspect) {

@@ -1,9 +1,8 @@
 // Layer normalisation in oneDNN: its calls, and what it refuses.
-#include "ops/lnorm/lnorm.h"
 #include "backend/onednn/descriptor.h"
-#include "backend/onednn/ops/adapter.h"
+#include "backend/onednn/ops/normalization.h"
 
-enum { RMS_FLAG = 0x20, FIRST_MINOR_WITH_RMS = 9, MOST_DIMENSIONS = 5 };
+enum { FIRST_MINOR_WITH_RMS = 9, MOST_DIMENSIONS = 5 };
 
 // The calls that take a type for scale and shift, which older headers lack.
 typedef dnnl_status_t forward_with_type(dnnl_primitive_desc_t *, dnnl_engine_t, dnnl_prop_kind_t,
@@ -18,58 +17,51 @@ typedef dnnl_status_t backward_with_type(dnnl_primitive_desc_t *, dnnl_engine_t,
 #define FORWARD_WITH_TYPE "dnnl_layer_normalization_forward_primitive_desc_create_v2"
 #define BACKWARD_WITH_TYPE "dnnl_layer_normalization_backward_primitive_desc_create_v2"
 
-static unsigned flags_of(const struct problem *problem) {
-    return (lnorm_has(problem, LNORM_GIVEN_STATISTICS) ? dnnl_use_global_stats : 0U) |
-           (lnorm_has(problem, LNORM_SCALE) ? dnnl_use_scale : 0U) |
-           (lnorm_has(problem, LNORM_SHIFT) ? dnnl_use_shift : 0U) |
-           (lnorm_has(problem, LNORM_RMS) ? RMS_FLAG : 0U);
-}
-
 static bool needs_type(const struct problem *problem) {
-    return lnorm_params(problem)->scale_dtype != DTYPE_F32 &&
-           (lnorm_has(problem, LNORM_SCALE) || lnorm_has(problem, LNORM_SHIFT));
+    return norm_params(problem)->scale_dtype != DTYPE_F32 &&
+           norm_has(problem, NORM_SCALE | NORM_SHIFT);
 }
 
 static dnnl_status_t describe_forward(struct plan *plan, dnnl_primitive_desc_t *result,
                                       const_dnnl_memory_desc_t statistics,
                                       const_dnnl_primitive_attr_t attributes) {
     const struct problem *problem = plan->problem;
-    const struct lnorm_params *params = lnorm_params(problem);
+    const struct norm_params *params = norm_params(problem);
     const struct usual_descriptors of = adapter_descriptors(plan);
     dnnl_engine_t engine = plan->device->engine;
     if (!needs_type(problem))
         return LIBRARY_CALL(plan, layer_normalization_forward_primitive_desc_create)(
             result, engine, adapter_forward_kind(problem), of.src, of.dst, statistics,
-            params->epsilon, flags_of(problem), attributes);
+            params->epsilon, normalization_flags(problem), attributes);
     forward_with_type *create =
         (forward_with_type *)api_find(&plan->device->api, FORWARD_WITH_TYPE);
     return create ? create(result, engine, adapter_forward_kind(problem), of.src, of.dst,
                            statistics, descriptor_dtype(params->scale_dtype), params->epsilon,
-                           flags_of(problem), attributes)
+                           normalization_flags(problem), attributes)
                   : dnnl_unimplemented;
 }
 
 static dnnl_status_t describe_backward(struct plan *plan, const_dnnl_memory_desc_t statistics,
                                        const_dnnl_primitive_attr_t attributes) {
     const struct problem *problem = plan->problem;
-    const struct lnorm_params *params = lnorm_params(problem);
+    const struct norm_params *params = norm_params(problem);
     const struct usual_descriptors of = adapter_descriptors(plan);
     const_dnnl_memory_desc_t diff_src = plan_descriptor(plan, PORT_DIFF_SRC, 0);
-    const dnnl_prop_kind_t kind = problem->direction == BWD_D ? dnnl_backward_data : dnnl_backward;
+    const dnnl_prop_kind_t kind = normalization_backward_kind(problem);
     const dnnl_data_type_t dtype = descriptor_dtype(params->scale_dtype);
     if (!needs_type(problem))
         return LIBRARY_CALL(plan, layer_normalization_backward_primitive_desc_create)(
             &plan->primitive_desc, plan->device->engine, kind, diff_src, of.dst, of.src, statistics,
-            params->epsilon, flags_of(problem), plan->hint, attributes);
+            params->epsilon, normalization_flags(problem), plan->hint, attributes);
     return ((backward_with_type *)api_require(&plan->device->api, BACKWARD_WITH_TYPE))(
         &plan->primitive_desc, plan->device->engine, kind, diff_src, of.dst, of.src, statistics,
-        dtype, dtype, params->epsilon, flags_of(problem), plan->hint, attributes);
+        dtype, dtype, params->epsilon, normalization_flags(problem), plan->hint, attributes);
 }
 
 // The library takes a descriptor for the statistics even where they stay its own.
 static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
     const struct problem *problem = plan->problem;
-    const struct tag *tag = &lnorm_params(problem)->statistics_tag;
+    const struct tag *tag = &norm_params(problem)->statistics_tag;
     struct argument layout = {.name = "stat", .dtype = DTYPE_F32, .shape = problem->shapes[0]};
     dnnl_memory_desc_t statistics = NULL;
     layout.shape.dims[--layout.shape.rank] = 0;
@@ -87,24 +79,8 @@ static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t att
     return status;
 }
 
-static int argument_id(const struct argument *argument) {
-    static const struct {
-        const char *port;
-        int id;
-    } ids[] = {
-        {PORT_MEAN, DNNL_ARG_MEAN},
-        {PORT_VARIANCE, DNNL_ARG_VARIANCE},
-        {PORT_GAMMA, DNNL_ARG_SCALE},
-        {PORT_BETA, DNNL_ARG_SHIFT},
-        {PORT_DIFF_GAMMA, DNNL_ARG_DIFF_SCALE},
-        {PORT_DIFF_BETA, DNNL_ARG_DIFF_SHIFT},
-    };
-    const int row = names_find(NAMES_IN(ids, port), argument->port->name);
-    return row < 0 ? 0 : ids[row].id;
-}
-
 static bool version_fits(const struct refusal *refusal) {
-    if (lnorm_has(refusal->problem, LNORM_RMS) &&
+    if (norm_has(refusal->problem, NORM_RMS) &&
         refusal->device->minor_version < FIRST_MINOR_WITH_RMS)
         return device_lacks(refusal->device, "RMS normalisation", refusal->outcome);
     if (needs_type(refusal->problem) && !api_find(&refusal->device->api, FORWARD_WITH_TYPE))
@@ -117,15 +93,10 @@ static bool fits_any_engine(const struct refusal *refusal) {
     const unsigned floats = TYPE(F32) | XF16;
     if (problem->shapes[0].rank > MOST_DIMENSIONS)
         return INVALID(refusal, "lnorm takes at most %d dimensions", MOST_DIMENSIONS);
-    if (tag_is_any(&problem->tags[MAIN_SRC]))
-        return INVALID(refusal, "lnorm needs the layout of src, so its tag cannot be any");
-    if (!quantization_is_empty(&problem->scales) && !is_in(refusal->src, INT8) &&
-        !is_in(refusal->dst, INT8))
-        return UNSUPPORTED(refusal, "lnorm takes scales only with an int8 src or dst");
-    if (problem->direction == BWD_D &&
-        (lnorm_has(problem, LNORM_SCALE) || lnorm_has(problem, LNORM_SHIFT)))
-        return UNSUPPORTED(refusal, "lnorm has no BWD_D with a scale or a shift; use BWD_DW");
-    if (needs_type(problem) && !is_in(lnorm_params(problem)->scale_dtype, floats))
+    if (!normalization_knows_layout(refusal) || !normalization_scales_have_int8(refusal) ||
+        !normalization_direction_fits(refusal))
+        return false;
+    if (needs_type(problem) && !is_in(norm_params(problem)->scale_dtype, floats))
         return UNSUPPORTED(refusal, "scale and shift are f32, bf16 or f16");
     return version_fits(refusal) && limits_has_no_f64(refusal) &&
            limits_types_are_among(refusal, problem_is_forward(problem) ? floats | INT8 : floats) &&
@@ -150,5 +121,5 @@ const struct adapter lnorm_adapter = {
     .describe = describe,
     .fits_cpu = fits_cpu,
     .fits_gpu = fits_gpu,
-    .argument_id = argument_id,
+    .argument_id = normalization_argument_id,
 };
