@@ -3,11 +3,12 @@
 #include <string.h>
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
-    reorder_op, softmax_op, lnorm_op, concat_op, graph_as_op;
+    reorder_op, softmax_op, lnorm_op, concat_op, bnorm_op, gnorm_op, lrn_op, graph_as_op;
 
-static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,     &matmul_op,
-                                       &pool_op,    &eltwise_op, &binary_op, &reorder_op,
-                                       &softmax_op, &lnorm_op,   &concat_op, &graph_as_op};
+static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,      &matmul_op,
+                                       &pool_op,    &eltwise_op, &binary_op,  &reorder_op,
+                                       &softmax_op, &lnorm_op,   &concat_op,  &bnorm_op,
+                                       &gnorm_op,   &lrn_op,     &graph_as_op};
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
@@ -23,10 +24,7 @@ struct missing_op {
     }
 
 static const struct missing_op missing_ops[] = {
-    {MISSING("bnorm", "batch_normalization"), {"dt", "tag"}},
     {MISSING("brgemm", NULL)},
-    {MISSING("gnorm", "group_normalization"), {"dt", "tag"}},
-    {MISSING("lrn", "lrn"), {"dt", "tag"}},
     {MISSING("prelu", "prelu"), {"sdt", "stag"}},
     {MISSING("reduction", "reduction"), {"sdt", "stag", "ddt", "dtag"}},
     {MISSING("resampling", "resampling"), {"sdt", "tag", "ddt"}},

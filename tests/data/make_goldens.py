@@ -150,7 +150,51 @@ def rows():
                  "src scale shift", **inputs)
 
 
+def image_norm(case, function, axes, groups, more=""):
+    """`function` normalises over `axes` of src, once its channels are split into `groups`."""
+    inputs = {name: data(2, 4, 3) for name in f"src {more}".split()}
+    inputs.update(scale=data(4), shift=data(4))
+    rows_of_src = inputs["src"].reshape(2, groups, -1)
+    known = {"mean": rows_of_src.mean(axes), "variance": rows_of_src.var(axes, correction=0)}
+    emit(case, inputs, {"dst": function(**inputs), **known})
+    for tensor in inputs.values():
+        tensor.requires_grad_()
+    diff_dst = data(2, 4, 3)
+    function(**inputs).backward(diff_dst)
+    reads = {name: tensor for name, tensor in inputs.items() if more or name != "shift"}
+    emit(case.replace(" ", " --dir=BWD_DW ", 1), {"diff_dst": diff_dst, **reads, **known},
+         {"diff_" + name: tensor.grad for name, tensor in inputs.items()})
+
+
+def image_norms():
+    # A seed of their own keeps these cases the same when others are added.
+    torch.manual_seed(1)
+
+    def batch_norm(src, scale, shift):
+        return F.batch_norm(src, None, None, scale, shift, training=True, eps=0.25)
+
+    image_norm("--bnorm --flags=CH ic4iw3eps0.25", batch_norm, (0, 2), 4)
+    image_norm("--bnorm --flags=CHA ic4iw3eps0.25",
+               lambda src, src1, scale, shift: F.relu(batch_norm(src, scale, shift) + src1),
+               (0, 2), 4, "src1")
+    forward("--bnorm --dir=FWD_I --flags=GCH --attr-post-ops=relu:0.5 ic3ih2",
+            lambda src, mean, variance, scale, shift:
+            F.leaky_relu(F.batch_norm(src, mean, variance, scale, shift, eps=0.0625), 0.5),
+            src=data(2, 3, 2, 2), mean=data(3), variance=data(3, low=1), scale=data(3),
+            shift=data(3))
+    image_norm("--gnorm --flags=CH g2ic4iw3eps0.25",
+               lambda src, scale, shift: F.group_norm(src, 2, scale, shift, 0.25), 2, 2)
+    for problem, function in {
+        "mb1ic6ih2iw3ls5alpha2k1.5": lambda src: F.local_response_norm(src, 5, 2, 0.75, 1.5),
+        "--alg=WITHIN mb1ic6ih2iw3ls3alpha4beta0.5":
+        lambda src: src / (1 + 4 * F.avg_pool2d(F.pad(src.square(), [1] * 4), 3, 1)).sqrt(),
+    }.items():
+        forward(f"--lrn {problem}", function, src=data(1, 6, 2, 3))
+        backward(f"--lrn --dir=BWD_D {problem}", function, "src", "src", src=data(1, 6, 2, 3))
+
+
 contractions()
 poolings()
 elementwise()
 rows()
+image_norms()

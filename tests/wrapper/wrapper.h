@@ -44,6 +44,8 @@ struct bug {
 extern const struct bug input_bugs[];
 extern const struct bug epilogue_bugs[];
 extern const struct bug row_bugs[];
+extern const struct bug norm_bugs[];
+extern const struct bug lrn_bugs[];
 extern const struct bug process_bugs[];
 extern const struct bug state_bugs[];
 extern const struct bug value_bugs[];
@@ -85,6 +87,9 @@ void wrapper_replace(struct call *call, int argument, const struct values *value
 
 // What the primitive gives before its post-ops, dst scale, dst zero point and conversion.
 struct values wrapper_raw_result(const struct call *call);
+
+// A row-major f32 descriptor of the same shape, which the caller destroys.
+dnnl_memory_desc_t wrapper_in_f32(const_dnnl_memory_desc_t descriptor);
 
 float wrapper_to_bf16(float x);
 float wrapper_to_tf32(float x);
