@@ -83,7 +83,7 @@ TEST(plain_loops_and_welfords_method_pass) {
                                              "--gnorm --dir=FWD_D,BWD_DW --flags=,CH,GC "
                                              "g3ic3iw7 g2ic12ih9eps1e-12"),
                       "PASSED");
-    assert_all_end_as(tool_run("norm-right", "--bnorm --flags=CH mb3ic1iw100000"), "PASSED");
+    assert_all_end_as(tool_run("norm-right", "--bnorm --flags=CH mb3ic3iw100000"), "PASSED");
     assert_all_end_as(tool_run("norm-welford", "--bnorm --flags=CH mb3ic20 mb8ic5ih30 "
                                                "--gnorm --flags=CH g4ic8ih9"),
                       "PASSED");

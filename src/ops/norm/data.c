@@ -19,8 +19,6 @@
 #define FARTHEST 1.665
 #define REACH 3 // of the values around a large mean
 
-// In a longer row, f32 loses the smallest squares of mixed data.
-enum { LONG_ROW = 1 << 16 };
 // With more of a row's elements away from its mean, f32 would lose the squares of the pairs too.
 enum { MOST_PAIRED = 1 << 18 };
 
@@ -78,7 +76,9 @@ static void write_mixed(const struct filler *filler, int64_t row, double *values
     const int64_t length = filler->rows.length;
     const double deviations[] = {least_deviation(filler->epsilon, type), 1, WIDEST_DEVIATION};
     const double deviation = deviations[(row + pass) % COUNT_OF(deviations)];
-    const double mean = deviation * means[row % COUNT_OF(means)] +
+    // Once the last bit of a sum nears the deviation, its roundings no longer cancel.
+    const double damping = length > LONG_ROW ? pow(LONG_ROW / (double)length, 1.5) : 1;
+    const double mean = deviation * means[row % COUNT_OF(means)] * damping +
                         (type->lowest == 0 ? round(type->highest / 2) : 0);
     scatter(row_fill_key(filler->fill, row), mean, deviation, length, values);
     // An outlier holds a fifth of the variance. It is last in one row, and first in the next.
@@ -152,9 +152,9 @@ static void write_gradient_for_relu(const struct filler *filler, int64_t row, do
     const double mean = tensor_get(operands_require(operands, PORT_MEAN), row);
     const double variance = tensor_get(operands_require(operands, PORT_VARIANCE), row);
     const double factor = scale / sqrt(variance + filler->epsilon);
-    const double margin = fabs(scale) / 16;
-    const uint64_t key = row_fill_key(filler->fill, row);
     const int64_t length = filler->rows.length;
+    const double margin = fabs(scale) * clamp(4 * ROUNDOFF * (double)length, 0.0625, 0.5);
+    const uint64_t key = row_fill_key(filler->fill, row);
     double *added = values + length;
     sets_load(&filler->rows, operands_require(operands, PORT_SRC), row, values);
     if (addends)

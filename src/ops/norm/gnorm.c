@@ -80,7 +80,10 @@ static bool from_log(struct translation *work) {
            norm_read_logged_flags(work);
 }
 
+// The optimised kernels want one layout for both, which a change to only one of them misses.
 static void suggest(struct editor *editor) {
+    if (tag_is_any(&editor->original->tags[MAIN_DST]))
+        return;
     editor_offer_option(editor, "tag", "axb", EFFECT_NONE, "src and dst in channels-last");
     editor_offer_option(editor, "tag", "abx", EFFECT_NONE, "src and dst in plain row-major order");
 }

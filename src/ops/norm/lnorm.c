@@ -22,7 +22,9 @@ static bool declare(const struct problem *problem, struct signature *signature,
         return FAIL(error,
                     "--ss_dt cannot be undef; --flags says whether there is a scale or shift");
     op_drop_axis(&statistics.shape, (int)statistics.shape.rank - 1);
-    return signature_set_layout(&statistics, &tag, NULL, error) &&
+    // A tensor that is too large gets the error that names src.
+    return (!shape_is_addressable(&problem->shapes[0]) ||
+            signature_set_layout(&statistics, &tag, NULL, error)) &&
            norm_declare(problem, &statistics, params->scale_dtype, signature, error);
 }
 

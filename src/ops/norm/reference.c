@@ -213,7 +213,8 @@ static void place_arrays(struct norm *norm) {
     if (!masks_gradient(problem) || norm->mistake == NORM_RELU_IGNORED)
         return;
     norm->doubts = (struct doubt *)(norm->flows + rows);
-    norm->passed = (struct tensor){norm->incoming->dtype, norm->src->shape, norm->doubts + rows};
+    norm->passed =
+        (struct tensor){problem->dtypes[MAIN_DST], norm->src->shape, norm->doubts + rows};
     norm->is_unsure = (bool *)norm->passed.data + tensor_bytes(&norm->passed);
     norm->incoming = &norm->passed;
 }
@@ -242,11 +243,12 @@ static int possible_mistake(const struct operands *operands) {
     }
 }
 
-// Where many elements of a row have one scale, gradients that are powers of two give it only a few
-// different terms. Generated data is alike throughout, so its start tells.
+// Gradients that are powers of two have one sign, and give only a few different terms where many
+// elements of a row have one scale. Generated data is alike throughout, so its start tells.
 static bool has_repeating_terms(const struct norm *norm) {
     const struct sets *rows = &norm->geometry.rows;
-    if (!norm->incoming || (norm->geometry.positions == 1 && rows->run == rows->length))
+    const bool has_one_of_each = norm->geometry.positions == 1 && rows->run == rows->length;
+    if (!norm->incoming || (has_one_of_each && rows->length <= LONG_ROW))
         return false;
     struct tensor first = *norm->incoming;
     first.shape = (struct shape){1, {number_min(shape_count(&first.shape), RUN_LENGTH)}};

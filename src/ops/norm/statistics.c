@@ -28,10 +28,15 @@ static struct estimate mean_of(const struct norm *norm, const double *values) {
         sum.value, is_exact ? running : row_sum_error(&sum, is_structured(norm)), rows->length);
 }
 
-VECTORIZED void statistics_square_distances(const double *restrict values, int64_t count,
-                                            double center, double *restrict squares) {
+VECTORIZED static void square_distances(const double *restrict values, int64_t count, double center,
+                                        double *restrict squares) {
     for (int64_t i = 0; i < count; i++)
         squares[i] = (values[i] - center) * (values[i] - center);
+}
+
+void statistics_square_distances(const double *values, int64_t count, double center,
+                                 double *squares) {
+    square_distances(values, count, center, squares);
 }
 
 // Squares whose sum would be exact still get the bound for random terms, since a kernel's own mean
@@ -39,7 +44,7 @@ VECTORIZED void statistics_square_distances(const double *restrict values, int64
 static struct estimate variance_of(const struct norm *norm, struct estimate mean,
                                    const double *values, double *squares) {
     const struct sets *rows = &norm->geometry.rows;
-    statistics_square_distances(values, rows->length, mean.value, squares);
+    square_distances(values, rows->length, mean.value, squares);
     const struct row_sum sum =
         row_sum_of(squares, statistics_summed(norm, rows, NORM_VARIANCE_LOSES_LAST));
     struct estimate variance =
@@ -89,7 +94,8 @@ static struct estimate variance_of_kernel(const struct norm *norm, int64_t row, 
     if (isnan(products))
         return (struct estimate){-2 * norm->epsilon - FLUSHED, 0};
     const double square = pow(squares / products, 2);
-    const double rounding = ldexp(1, -dtype_info(dst->dtype)->mantissa_bits) + 8 * ROUNDOFF;
+    const struct dtype_info *type = dtype_info(norm->operands->problem->dtypes[MAIN_DST]);
+    const double rounding = ldexp(1, -type->mantissa_bits) + 8 * ROUNDOFF;
     return (struct estimate){square - norm->epsilon,
                              square * rounding * magnitude / fabs(products)};
 }

@@ -10,6 +10,9 @@
 
 #define FLUSHED 0x1p-125 // a value below this may be flushed to zero
 
+// In a longer row, f32 starts to lose the smallest terms of a sum of generated data.
+enum { LONG_ROW = 1 << 16 };
+
 // A result, and the error that a kernel may have.
 struct estimate {
     double value, error;
@@ -57,8 +60,8 @@ struct doubt {
     double sum, weighted_sum;
 };
 
-void statistics_square_distances(const double *restrict values, int64_t count, double center,
-                                 double *restrict squares);
+void statistics_square_distances(const double *values, int64_t count, double center,
+                                 double *squares);
 
 // The statistics with which the forward pass normalises a row. `scratch` has room for two rows.
 struct statistics statistics_of_forward(const struct norm *norm, int64_t row, double *scratch);

@@ -130,8 +130,16 @@ static bool is_in_last_two_blocks(const struct suspect *suspect, const int64_t *
 static bool lrn_gradient_tail(const struct suspect *suspect) {
     const int64_t channels = suspect->src->shape.dims[1];
     return !problem_is_forward(suspect->problem) && channels > 16 && channels % 16 &&
-           (dtype_size(suspect->src->dtype) == 2 || lrn_params(suspect->problem)->size >= 7) &&
+           dtype_size(suspect->src->dtype) == 2 &&
            suspect_is_wrong_only(suspect, is_in_last_two_blocks);
+}
+
+static bool lrn_gradient_wide_window(const struct suspect *suspect) {
+    const int64_t channels = suspect->src->shape.dims[1];
+    return !problem_is_forward(suspect->problem) && lrn_params(suspect->problem)->size >= 7 &&
+           channels > 16 &&
+           (dtype_size(suspect->src->dtype) == 2 ||
+            (channels % 16 && suspect_is_wrong_only(suspect, is_in_last_two_blocks)));
 }
 
 static const struct deviation deviations[] = {
@@ -157,7 +165,8 @@ static const struct deviation deviations[] = {
     {"bnorm-slope-replaces-relu", "bnorm", "jit", "wrong relu-ignored", bnorm_slope_replaces_relu},
     {"lrn-within-even-size", "lrn", "jit", "wrong hypothesis", lrn_within_even_size},
     {"lrn-gradient-of-one-channel", "lrn", "lrn_jit", "late-crash", lrn_gradient_of_one_channel},
-    {"lrn-gradient-tail", "lrn", "lrn_jit", MISREAD, lrn_gradient_tail},
+    {"lrn-gradient-wide-window", "lrn", "lrn_jit", MISREAD, lrn_gradient_wide_window},
+    {"lrn-16-bit-gradient-tail", "lrn", "lrn_jit", MISREAD, lrn_gradient_tail},
 };
 
 const char *normalization_deviations_find(const struct suspect *suspect) {
