@@ -49,7 +49,7 @@ TEST(a_healthy_random_case_gets_no_label_from_another_bug) {
 }
 
 TEST(a_healthy_random_case_of_a_later_op_gets_no_label_from_another_bug) {
-    static const char *const ops[] = {"softmax", "lnorm", "concat"};
+    static const char *const ops[] = {"softmax", "lnorm", "concat", "bnorm", "gnorm", "lrn"};
     for (int i = 0; i < COUNT_OF(ops); i++) {
         tool_write_random_cases(ops[i], 120);
         // A comparison can be right by luck where a known bug misreads its operand.
@@ -94,6 +94,9 @@ static const char *const near_misses[] = {
     "--softmax --attr-post-ops=add:f32:per_oc --stag=axb --axis=2 4x19x8",
     "--lnorm --dir=BWD_D --flags=GM 8x64",
     "--lnorm --tag=bac --attr-post-ops=add:f32:common 2x3x8",
+    "--bnorm --strides=60x15x1: ic4iw9",
+    "--bnorm --dir=FWD_I --dt=s8 --tag=axb --flags=G --attr-post-ops=relu:0.1 ic32ih4",
+    "--lrn --tag=axb --alg=WITHIN ic32ih4ls3",
     "--concat --ddt=s8 --dtag=any 2x4:2x4",
 };
 
