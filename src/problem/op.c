@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_OPS_KEPT = 16 };
+enum { MOST_OPS_KEPT = 32 };
 
 static void apply_defaults(const struct op *op, struct problem *problem) {
     memset(problem, 0, sizeof *problem);
