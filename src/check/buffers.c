@@ -7,18 +7,25 @@ static bool shares_output(const struct trial *trial, int place) {
     return trial->signature.at[place].is_overwritten;
 }
 
+static bool has_layout(const struct trial *trial, int place) {
+    const struct argument *argument = &trial->signature.at[place];
+    return !argument_has(argument, PORT_HAS_NO_BUFFER) && !argument_is_in_parts(argument);
+}
+
 static bool is_bound(const struct trial *trial, int place) {
-    return !argument_has(&trial->signature.at[place], PORT_HAS_NO_BUFFER);
+    return has_layout(trial, place) && !argument_is(&trial->signature.at[place], PORT_COMPENSATION);
 }
 
 bool buffers_has_buffer(const struct trial *trial, int place) {
-    return is_bound(trial, place) && !shares_output(trial, place);
+    return has_layout(trial, place) && !shares_output(trial, place);
 }
 
 bool buffers_describe(struct trial *trial, struct outcome *outcome) {
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
         struct layout *layout = &trial->layouts[i];
+        if (argument_is(argument, PORT_COMPENSATION))
+            *layout = layout_dense(argument->dtype, &argument->shape);
         if (is_bound(trial, i) &&
             !trial->library.backend->describe_layout(trial->plan, i, layout, outcome))
             return false;
@@ -40,7 +47,8 @@ bool buffers_describe(struct trial *trial, struct outcome *outcome) {
 bool buffers_find_view(const struct trial *trial, int place, struct tag *order) {
     struct npy_view view;
     const struct argument *argument = &trial->signature.at[place];
-    if (argument->is_output || !data_folder_find_view(trial->problem, argument, &view))
+    if (argument->is_output || argument->encoding.kind ||
+        !data_folder_find_view(trial->problem, argument, &view))
         return false;
     *order = view.order;
     return true;
@@ -124,9 +132,11 @@ bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
     trial->placement = conditions;
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
-        const size_t skew = is_odd ? (size_t)(conditions_skew(conditions, i, argument->is_output) *
-                                              dtype_size(argument->dtype))
-                                   : 0;
+        // Compensation is s32, and needs the alignment of that.
+        const bool has_sums = argument->is_output && problem_has_compensation(trial->problem);
+        const int unit = dtype_size(has_sums ? DTYPE_S32 : argument->dtype);
+        const size_t skew =
+            is_odd ? (size_t)(conditions_skew(conditions, i, argument->is_output) * unit) : 0;
         buffer_move(&trial->buffers[i], placement, skew, keeps_inputs && !argument->is_output);
         buffer_move(&trial->inner[i], placement, skew, false);
     }

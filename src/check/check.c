@@ -29,6 +29,7 @@ static bool run_pass(struct checker *checker, enum pass pass, unsigned condition
         if (!checker_load(checker, pass, round, conditions) ||
             !checker_execute(checker, conditions, SCRUTINY_FULL))
             return false;
+        draws_count(&checker->draws, &checker->operands, &checker->references);
     }
     return true;
 }
@@ -90,7 +91,8 @@ static bool run_passes(struct checker *checker) {
     int64_t unjudged = 0;
     for (int i = 0; i < signature->count; i++)
         unjudged += checker->tallies[i].unjudged;
-    check->unjudged = number_min(unjudged, check->total);
+    check->unjudged =
+        number_min(number_divide_up(unjudged, number_max(trial->recipe.rounds, 1)), check->total);
     return (problem_has_user_data(trial->problem) || run_later_passes(checker, is_small)) &&
            guests_check_other_sizes(checker, is_small) && guests_check_second_thread(checker);
 }
@@ -118,7 +120,7 @@ void check_trial(struct trial *trial, struct check_result *check, struct outcome
             text_format(check->note, sizeof check->note, "there was also %s", over_read.reason);
     } else if (*over_read.reason) {
         report_over_read(&over_read, check, outcome);
-    } else {
+    } else if (draws_are_fair(&checker.draws, check, outcome)) {
         trust_conclude(trial->problem, &trial->signature, checker.tallies, outcome);
     }
     trial->recipe.round = 0;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "check/buffers.h"
+#include "check/compensation.h"
 #include "check/diagnose/experiment.h"
 #include "check/diagnose/explain_failure.h"
 #include "check/inspect.h"
@@ -23,6 +24,7 @@ void checker_start(struct checker *checker) {
 
 void checker_finish(struct checker *checker) {
     references_free(&checker->references);
+    draws_free(&checker->draws);
     free(checker->tallies);
     free(checker->first_results);
 }
@@ -163,14 +165,32 @@ static void extract_all(const struct trial *trial) {
     }
 }
 
+// References that read the outputs hold only until one of those changes. Returns whether one has.
+static bool renew_references(struct checker *checker, bool is_repeat) {
+    const struct trial *trial = checker->trial;
+    bool has_changed = !is_repeat;
+    compensation_copy_out(trial);
+    for (int i = 0; i < trial->signature.count && !has_changed; i++)
+        has_changed = has_values(&trial->signature.at[i]) &&
+                      buffer_checksum(&trial->buffers[i]) != checker->first_results[i];
+    if (has_changed) {
+        references_free(&checker->references);
+        extract_all(trial);
+    }
+    return has_changed;
+}
+
 static enum verdict judge_outputs(struct checker *checker, struct failure attempt) {
     struct trial *trial = checker->trial;
+    const bool is_renewed =
+        trial->signature.reads_outputs && renew_references(checker, attempt.is_repeat);
     for (int i = 0; i < trial->signature.count; i++) {
         if (!has_values(&trial->signature.at[i]))
             continue;
         const uint64_t checksum = buffer_checksum(&trial->buffers[i]);
         const bool is_comparable = attempt.is_repeat && !layout_has_gaps(&trial->layouts[i]);
-        if (is_comparable && checksum == checker->first_results[i])
+        const bool is_as_before = is_comparable && checksum == checker->first_results[i];
+        if (is_as_before && !is_renewed)
             continue;
         checker->first_results[i] = checksum;
         extract(trial, i);
@@ -180,7 +200,8 @@ static enum verdict judge_outputs(struct checker *checker, struct failure attemp
             return verdict;
         if (!inspect_spare_bytes(trial, i, attempt.poison, checker->check, checker->outcome))
             return VERDICT_WRONG;
-        if (is_comparable && trial->problem->deterministic && !attempt.conditions) {
+        if (is_comparable && !is_as_before && trial->problem->deterministic &&
+            !attempt.conditions) {
             checker->check->errors = 1;
             experiment_name_nondeterminism(checker->check);
             outcome_end(checker->outcome, STATUS_FAILED,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "check/check_result.h"
+#include "check/draws.h"
 #include "check/execution.h"
 #include "check/judge.h"
 #include "ref/references.h"
@@ -28,6 +29,7 @@ struct checker {
     uint64_t *first_results; // checksums of the outputs that were judged last
     struct operands operands;
     struct references references; // for the data that is loaded, once an output has needed them
+    struct draws draws;
 };
 
 // The first five members must be set.

@@ -57,7 +57,11 @@ static bool has_jump(const struct epilogue *epilogue) {
 
 double error_share_of_run(const struct epilogue *epilogue, const struct intervals *run,
                           const double *values, const double *got, double least) {
-    const struct spacing spacing = spacing_of(epilogue->dtype);
+    struct spacing spacing = spacing_of(epilogue->dtype);
+    if (epilogue->is_stochastic) {
+        spacing.relative *= 2;
+        spacing.least = greater(2 * spacing.least, interval_least_normal(epilogue->dtype));
+    }
     double marks[RUN_LENGTH];
     if (least >= ERROR_SHARE_MOST || !find_candidates(&spacing, run, got, least, marks))
         return least;

@@ -94,7 +94,9 @@ bool inspect_spare_bytes(struct trial *trial, int output, enum poison poison,
     if (is_padding ? trial->problem->settings.filling == FILLING_NAN : !layout_has_gaps(layout))
         return true;
     const int64_t stray = find_stray_byte(layout, &trial->buffers[output], is_padding, poison);
-    if (stray == -1)
+    // Compensation follows the elements, and is judged as an output of its own.
+    if (stray == -1 ||
+        (problem_has_compensation(trial->problem) && stray >= (int64_t)layout_span(layout)))
         return true;
     if (stray == -2)
         return outcome_skip(outcome, SKIP_MEMORY, "there is no memory to check the padding of %s",

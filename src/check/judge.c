@@ -51,13 +51,7 @@ void judge_add_tally(struct tally *sum, const struct tally *part) {
 }
 
 bool judge_accepts(const struct allowed_range *allowed, double value) {
-    if (allowed->non_finite)
-        return !isfinite(value);
-    if (allowed->is_nan)
-        return isnan(value);
-    if (allowed->has_sign)
-        return value == 0 && !signbit(value) == !signbit(allowed->value);
-    return !allowed->judged || (value >= allowed->low && value <= allowed->high);
+    return reference_allows(allowed, value);
 }
 
 VECTORIZED static struct tally count_run(const struct intervals *run, const double *got,
@@ -160,7 +154,7 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
     dtype_load(output->dtype, output->data, start, 1, count, got);
     sum->error_share =
         error_share_of_run(&reference->epilogue, &run, values, got, sum->error_share);
-    interval_round(output->dtype, &run);
+    interval_convert(&reference->epilogue, &run);
     if (reference->judges_specials)
         judge_specials(reference, values, errors, &run, got);
     struct tally tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);

@@ -56,7 +56,9 @@ static bool save_files(const struct trial *trial, const struct references *refer
             return false;
         text_format(path, sizeof path, "%s/%s.npy", folder, argument->name);
         words_add(paths, path, 0);
-        if (argument->is_output && !save_expected(trial, references->at[i], path, error))
+        // What is right for one output may depend on what the kernel chose for another.
+        if (argument->is_output && !trial->signature.reads_outputs &&
+            !save_expected(trial, references->at[i], path, error))
             return false;
     }
     struct output_file file;

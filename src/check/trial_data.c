@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "check/buffers.h"
+#include "check/compensation.h"
 #include "check/trial.h"
+#include "data/companions.h"
 #include "input/data_folder.h"
 #include "tensor/pack.h"
 
@@ -71,7 +73,8 @@ struct operands trial_operands(const struct trial *trial) {
                              trial->kernel.truncated_block,
                              .has_edges = trial->recipe.pass == PASS_EDGES,
                              .adds_zero = trial->kernel.arithmetic.adds_zero,
-                             .has_single_terms = trial->recipe.has_single_terms};
+                             .has_single_terms = trial->recipe.has_single_terms,
+                             .halves_weights = trial->kernel.arithmetic.halves_weights};
 }
 
 static bool transfer(const struct trial *trial, enum transfer way, struct outcome *outcome) {
@@ -97,6 +100,9 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     for (int i = 0; i < signature->count; i++) {
         if (!buffers_has_buffer(trial, i) || signature->at[i].is_output)
             continue;
+        struct error error;
+        if (!companions_derive(signature, i, trial->given[i], trial->tensors, &error))
+            return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
         if (trial->layouts[i].is_opaque && !import(trial, i, outcome))
             return false;
         if (!trial->layouts[i].is_opaque && !trial->buffers[i].mapping)
@@ -148,5 +154,8 @@ bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) 
     if (trial->first_call_ms == 0)
         trial->first_call_ms = trial->call_ms;
     trial_leave(trial);
-    return ok && transfer(trial, TRANSFER_FETCH, outcome);
+    if (!ok || !transfer(trial, TRANSFER_FETCH, outcome))
+        return false;
+    compensation_copy_out(trial);
+    return true;
 }

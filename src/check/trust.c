@@ -32,10 +32,11 @@ void trust_conclude(const struct problem *problem, const struct signature *signa
     *outcome = (struct outcome){.status = STATUS_PASSED};
     for (int i = 0; i < signature->count; i++) {
         const struct argument *output = &signature->at[i];
+        const double kept = 1 - (double)problem->dropout.probability;
         const bool is_alone = shape_count(&output->shape) == signature_output_count(signature);
-        if (tallies[i].total &&
+        if (tallies[i].total && !argument_is_side_output(output) &&
             !is_telling(&tallies[i],
-                        op->live_share ? op->live_share(problem, signature, output) : 1,
+                        kept * (op->live_share ? op->live_share(problem, signature, output) : 1),
                         is_alone ? "" : output->name, outcome))
             return;
     }

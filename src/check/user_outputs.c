@@ -9,7 +9,9 @@
 // Returns the number of values that differ, or -1 if there is no memory.
 static int64_t compare_output(const struct trial *trial, int output,
                               struct check_result *described) {
-    const struct operands operands = trial_operands(trial);
+    struct operands operands = trial_operands(trial);
+    const int mask = signature_find(&trial->signature, PORT_DROPOUT_MASK, 0);
+    operands.lacks_mask = mask >= 0 && !trial->given[mask];
     const struct argument *argument = &trial->signature.at[output];
     struct references references;
     if (!references_build(&operands, &references))
@@ -26,11 +28,28 @@ static int64_t compare_output(const struct trial *trial, int output,
     return errors;
 }
 
+// Computed scales and compensation can only be judged together with the dst that they belong to.
+static bool can_be_judged(const struct trial *trial, struct check_result *check) {
+    const struct signature *signature = &trial->signature;
+    const int dst = signature_first_output(signature);
+    for (int i = 0; i < signature->count; i++) {
+        const struct argument *argument = &signature->at[i];
+        if (!argument_is_side_output(argument) || trial->given[i] == trial->given[dst] ||
+            (trial->given[dst] && !argument_is(argument, PORT_SCALE)))
+            continue;
+        text_format(check->note, sizeof check->note, "%s.npy was not judged: that needs %s.npy too",
+                    signature->at[trial->given[i] ? i : dst].name,
+                    signature->at[trial->given[i] ? dst : i].name);
+        return false;
+    }
+    return true;
+}
+
 void user_outputs_compare(struct trial *trial, struct check_result *check,
                           struct outcome *outcome) {
     // Generating the data again puts the expected outputs where the kernel's were.
     struct outcome problem_with_data;
-    if (!trial_generate(trial, PASS_MAIN, &problem_with_data))
+    if (!trial_generate(trial, PASS_MAIN, &problem_with_data) || !can_be_judged(trial, check))
         return;
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];

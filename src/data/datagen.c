@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "base/vector.h"
+#include "data/companions.h"
 
 #define OCTAVE_RMS 1.5275 // of magnitudes that are uniform from 1 to 2
 
@@ -181,8 +182,10 @@ static uint64_t stream_of(const struct port *port) {
 uint64_t datagen_key(const struct datagen *datagen, const struct argument *argument,
                      enum pass pass) {
     const struct recipe *recipe = datagen->recipe;
-    const uint64_t key = random_key(
-        (uint64_t)datagen->problem->settings.seed,
-        recipe->pass > PASS_EXACT ? recipe->pass + (uint64_t)recipe->round * PASS_COUNT : pass);
+    const bool is_later = recipe->pass > PASS_EXACT;
+    const int round = is_later || companions_have_draws(datagen->problem) ? recipe->round : 0;
+    const uint64_t key =
+        random_key((uint64_t)datagen->problem->settings.seed,
+                   (is_later ? recipe->pass : pass) + (uint64_t)round * PASS_COUNT);
     return random_key(random_key(key, stream_of(argument->port)), (uint64_t)argument->index);
 }

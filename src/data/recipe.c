@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/vector.h"
+#include "data/companions.h"
 #include "data/row_fill.h"
 #include "data/ties.h"
 #include "problem/op.h"
@@ -91,6 +92,7 @@ void recipe_make(const struct problem *problem, const struct signature *signatur
         choose_later_pass(datagen);
     else
         problem->op->choose_data(&datagen);
+    companions_choose_data(&datagen);
 }
 
 void recipe_fill(const struct recipe *recipe, const struct signature *signature, const bool *given,
@@ -112,7 +114,7 @@ void recipe_fill(const struct recipe *recipe, const struct signature *signature,
             rule.center = 2 * floor(rule.center / 2);
         }
         if (rule.kind == FILL_NONE && !argument->is_output &&
-            !argument_is(argument, PORT_INTERMEDIATE))
+            !argument_is(argument, PORT_INTERMEDIATE) && !argument_has(argument, PORT_IS_DERIVED))
             error_internal("there is no test data for %s", argument->name);
         if (!given || !given[i])
             fill_tensor(&tensors[i], &rule);
@@ -123,6 +125,7 @@ void recipe_fill(const struct recipe *recipe, const struct signature *signature,
             row_fill_tensor(&operands, recipe->pass > PASS_EXACT ? PASS_EXACT : recipe->pass,
                             &recipe->rules[i], &tensors[i]);
     }
+    companions_fill(recipe, signature, given, tensors);
 }
 
 void recipe_free(struct recipe *recipe) {

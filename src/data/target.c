@@ -16,6 +16,12 @@ static struct target target_for_dst(const struct problem *problem, struct target
                           : !mask_is_single(scale->mask) ? TYPICAL_FACTOR
                           : scale->value > 0             ? scale->value
                                                          : 1;
+    // Scales that are computed in an 8-bit float should be near 1, where that has all its bits.
+    if (mask_is_dynamic(scale->mask)) {
+        const double deviation =
+            scale->mask.policy == POLICY_MX ? CURVE : lesser(info->highest, 1e30) / 2;
+        return (struct target){deviation, 16 * deviation};
+    }
     if (info->is_integer && info->bits <= 8) {
         // About a twentieth of the outputs then saturate at the farther end.
         const double zero = mask_is_single(zero_point->mask) ? zero_point->value
@@ -98,7 +104,8 @@ struct target target_before_post_ops(const struct problem *problem, struct targe
         target.deviation = clamp(target.deviation, 1e-12, 1e12);
         target.most = clamp(target.most, target.deviation, 1e30);
     }
-    return target;
+    // Dropout enlarges what it keeps.
+    return divided(target, 1 / (1 - (double)problem->dropout.probability));
 }
 
 double target_after(const struct post_op *post_op, double deviation) {

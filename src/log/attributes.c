@@ -43,15 +43,17 @@ static void add_mask(struct text *text, const struct translation *work, bool is_
 // What may follow a mask. Each is NULL if it is not there.
 struct details {
     const char *value, *dtype, *groups;
-    bool is_on_host;
+    const char *policy; // host_scalar, mx or dynamic_fp
 };
 
 static bool read_details(char *cursor, bool is_scale, struct details *details,
                          struct error *error) {
     while (cursor) {
         const char *field = text_next_field(&cursor, ':');
-        if (strcmp(field, "host_scalar") == 0)
-            details->is_on_host = true;
+        if (strcmp(field, "host_scalar") == 0 || strcmp(field, "dynamic_fp") == 0)
+            details->policy = field;
+        else if (strcmp(field, "dynamic_mx") == 0)
+            details->policy = "mx";
         else if (isalpha((unsigned char)*field) && !details->dtype)
             details->dtype = field;
         else if (isalpha((unsigned char)*field))
@@ -85,8 +87,8 @@ static bool add_quantization(struct reading *reading, const char *tensor, char *
         return false;
     start_entry(list);
     text_printf(list, "%s:", tensor);
-    if (details.is_on_host)
-        text_add(list, "host_scalar");
+    if (details.policy)
+        text_add(list, details.policy);
     else
         add_mask(list, reading->work, strstr(tensor, "wei"), (int)mask);
     if (!mask)
@@ -156,21 +158,39 @@ static bool read_leading_size(struct problem *problem, enum main_tensor tensor, 
                                 &problem->strides[tensor].dims[is_transposed], error);
 }
 
+// [TAG][:SEED_TYPE:HAS_OFFSET:IS_ON_HOST]. The log leaves out the tag of a vector.
+static bool read_dropout(struct reading *reading, char *cursor, struct error *error) {
+    const bool has_tag =
+        *cursor && !text_starts_with(cursor, "s32") && !text_starts_with(cursor, "s64");
+    const char *tag = has_tag ? text_next_field(&cursor, ':') : "abx";
+    text_next_field(&cursor, ':');
+    const char *offset = cursor ? text_next_field(&cursor, ':') : "0";
+    struct text value = {0};
+    text_printf(&value, "0.5:0:%s:%s:%s", tag, offset, cursor ? cursor : "0");
+    const bool ok = option_apply(OPTION_DROPOUT, value.data, reading->problem, error);
+    text_free(&value);
+    reading->assumed |= 1U << ASSUMED_DROPOUT;
+    return ok;
+}
+
 static bool read_attribute(struct reading *reading, const char *name, char *value,
                            struct error *error) {
     static const struct {
         const char *name;
         enum option_id id;
     } plain[] = {
-        {"scratchpad", OPTION_SCRATCHPAD}, {"scratchpad-mode", OPTION_SCRATCHPAD},
-        {"fpmath", OPTION_FPMATH},         {"acc", OPTION_ACCUMULATION},
-        {"acc-mode", OPTION_ACCUMULATION}, {"deterministic", OPTION_DETERMINISTIC},
+        {"scratchpad", OPTION_SCRATCHPAD},  {"scratchpad-mode", OPTION_SCRATCHPAD},
+        {"fpmath", OPTION_FPMATH},          {"acc", OPTION_ACCUMULATION},
+        {"acc-mode", OPTION_ACCUMULATION},  {"deterministic", OPTION_DETERMINISTIC},
+        {"rounding-mode", OPTION_ROUNDING}, {"precomputed-reductions", OPTION_REDUCTIONS},
     };
     const int row = names_find(NAMES_IN(plain, name), name);
     if (row >= 0)
         return option_apply(plain[row].id, value, reading->problem, error);
     if (strcmp(name, "post-ops") == 0)
         return entries_parse(value, read_post_op, reading, error);
+    if (strcmp(name, "dropout") == 0)
+        return read_dropout(reading, value, error);
     if (strcmp(name, "oscale") == 0)
         return read_output_scale(reading, value, error);
     if ((strcmp(name, "lda") == 0 || strcmp(name, "ldb") == 0) &&

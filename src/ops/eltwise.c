@@ -9,6 +9,7 @@
 #include "data/elementwise.h"
 #include "data/epilogue.h"
 #include "data/fill.h"
+#include "data/random_companions.h"
 #include "data/random_options.h"
 #include "data/target.h"
 #include "data/ties.h"
@@ -115,6 +116,8 @@ static void random_case(struct dice *dice) {
     text_printf(dice->line, " --alpha=%s", dice_pick(dice, "0.25 0.37 1 | 0.1 -0.5 -2 1.25"));
     text_printf(dice->line, " --beta=%s", dice_pick(dice, "1.5 2 3 | 0.5 1 20 -1"));
     text_add(dice->line, dice_one_in(dice, 3) ? " --inplace=true" : "");
+    if (*direction == 'F')
+        random_dropout(dice);
     random_shapes(dice, wide_rank ? wide_rank : random_rank(dice, 1), false);
 }
 

@@ -6,6 +6,7 @@
 #include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
+#include "data/random_companions.h"
 #include "data/random_options.h"
 #include "data/ties.h"
 #include "log/record.h"
@@ -31,7 +32,9 @@ static bool declare(const struct problem *problem, struct signature *signature,
 }
 
 static bool reference(const struct operands *operands, struct references *references) {
-    return elementwise_build(operands, NULL, references_add(references, PORT_DST, 0));
+    static const struct function half = {ALG_LINEAR, 0.5, 0};
+    return elementwise_build(operands, operands->halves_weights ? &half : NULL,
+                             references_add(references, PORT_DST, 0));
 }
 
 static void choose_data(const struct datagen *datagen) {
@@ -53,6 +56,10 @@ static void choose_edges(const struct datagen *datagen) {
 }
 
 static void random_case(struct dice *dice) {
+    if (dice_wide_one_in(dice, 10)) {
+        random_compensated_reorder(dice);
+        return;
+    }
     const char *types =
         "f32 f32 bf16 s32 s8 u8 | f32 f32 f32 bf16 s8 u8 f16 f8_e5m2 f8_e4m3 s4 u4 f4_e2m1";
     const int wide_rank = dice->is_wide ? random_rank(dice, 1) : 0;
@@ -75,18 +82,22 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, wide_rank ? wide_rank : random_rank(dice, 1), false);
 }
 
-// benchdnn can write compensation in a reorder, so such a case keeps a line that it can run.
-static bool read_compensation(struct translation *work) {
+// Compensation becomes --oflag, and what is left of dst is its tag.
+static bool take_dst(struct translation *work) {
     const struct logged_tensor *dst = work->main[MAIN_DST];
+    struct logged_tensor elements = *dst;
     char flags[64] = "";
     if (dst->signed_mask)
         text_append(flags, sizeof flags, "+s8s8_comp:%d", dst->signed_mask);
     if (dst->zero_point_mask)
         text_append(flags, sizeof flags, "+zp_comp:%d", dst->zero_point_mask);
     if (!dst->has_extras || !*flags)
-        return true;
-    text_copy(work->call->obstacle, sizeof work->call->obstacle, COMPENSATION_OBSTACLE);
-    return translation_set(work, "oflag", flags + 1);
+        return translation_take(work, MAIN_DST, false);
+    elements.has_extras = false;
+    work->main[MAIN_DST] = &elements;
+    const bool ok = translation_take(work, MAIN_DST, false);
+    work->main[MAIN_DST] = dst;
+    return ok && translation_set(work, "oflag", flags + 1);
 }
 
 static bool from_log(struct translation *work) {
@@ -98,8 +109,7 @@ static bool from_log(struct translation *work) {
     work->call->weights = translation_digest(&work->problem.shapes[0], work->main[MAIN_DST]);
     if (strchr(engine, '2') && !strchr(engine, ':'))
         return FAIL(work->error, "reorders between engines are not supported");
-    return translation_take(work, MAIN_SRC, false) && read_compensation(work) &&
-           translation_take(work, MAIN_DST, false) &&
+    return translation_take(work, MAIN_SRC, false) && take_dst(work) &&
            translation_set(work, "runtime-dim-mask",
                            translation_auxiliary(work, "runtime-dim-mask:").text);
 }

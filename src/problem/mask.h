@@ -34,5 +34,10 @@ void mask_print(struct text *text, struct mask mask);
 // Whether one value serves the whole tensor.
 bool mask_is_single(struct mask mask);
 
+// Whether it names a way to compute scales from the values of their tensor.
+static inline bool mask_is_dynamic(struct mask mask) {
+    return mask.policy == POLICY_MX || mask.policy == POLICY_DYNAMIC_FP;
+}
+
 // One bit a dimension. The meaning of per_oc and per_ocic depends on the op and the tensor.
 int mask_bits(struct mask mask, int rank, int per_oc, int per_ocic);

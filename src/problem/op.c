@@ -1,4 +1,5 @@
 #include "problem/op.h"
+#include "problem/companions.h"
 #include "problem/framework.h"
 
 #include <string.h>
@@ -55,12 +56,7 @@ static bool has_unsupported_words(const struct problem *problem, struct outcome 
     const char *option = option_first_unsupported(problem);
     if (option)
         return !outcome_skip(outcome, SKIP_OWN_LIMIT, "--%s is not supported", option);
-    for (int i = 0; i < QUANTIZED_COUNT; i++) {
-        if (problem->scales.of[i].mask.policy >= POLICY_MX)
-            return !outcome_skip(outcome, SKIP_OWN_LIMIT,
-                                 "--attr-scales with mx or dynamic_fp is not supported");
-    }
-    return false;
+    return companions_are_unsupported(problem, outcome);
 }
 
 bool op_is_unsupported(const struct problem *problem, struct outcome *outcome) {
@@ -98,7 +94,8 @@ bool op_declare(const struct problem *problem, struct signature *signature, stru
         own_ports++;
     signature_reserve(signature, own_ports + 2 * QUANTIZED_COUNT + 2 * (int)post_ops->count);
     return problem->op->declare(problem, signature, error) &&
-           framework_declare(problem, signature, error);
+           framework_declare(problem, signature, error) &&
+           companions_declare(problem, signature, error);
 }
 
 bool op_is_valid(const struct problem *problem, struct error *error) {

@@ -231,19 +231,28 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
         "false reorders the weights from plain order on every call",
         "true", SCOPE_PROBLEM, true, BOOLEAN(has_constant_weights)},
 
+    [OPTION_OFLAG] = {"oflag", NULL, "FLAG:MASK+...",
+        "the compensation that follows int8 weights: s8s8_comp for an s8 src, zp_comp for src's "
+        "zero point",
+        "", SCOPE_PROBLEM, true, PROBLEM_FIELD(compensations, compensations)},
+    [OPTION_ENCODING] = {"encoding", NULL, "SRC:WEI:DST",
+        "sparse tensors, as csr, coo or packed with the share of zeros, such as csr+0.9::",
+        "", SCOPE_PROBLEM, true, PROBLEM_FIELD(encodings, encodings)},
+    [OPTION_REDUCTIONS] = {"attr-precomputed-reductions", NULL, "TENSOR:MASK:TYPE:GROUPS",
+        "give the kernel the sums of groups of src, such as src:per_tensor:s32:1x128",
+        "", SCOPE_PROBLEM, true, PROBLEM_FIELD(reductions, reductions)},
+    [OPTION_DROPOUT] = {"attr-dropout", NULL, "P[:SEED[:TAG[:OFFSET[:BOOL]]]]",
+        "drop results with probability P; TAG is the mask's, or undef for none; true passes "
+        "host scalars",
+        "", SCOPE_PROBLEM, true, PROBLEM_FIELD(dropout, dropout)},
+    [OPTION_ROUNDING] = {"attr-rounding-mode", NULL, "TENSOR:MODE[:SEED]+...",
+        "how dst, diff_src or diff_weights is rounded: environment or stochastic",
+        "", SCOPE_PROBLEM, true, PROBLEM_FIELD(rounding, rounding)},
+
     // These have no help, and a case that uses one is skipped.
-    [OPTION_OFLAG] = {"oflag", NULL, "FLAGS", NULL, "", SCOPE_PROBLEM, true, UNSUPPORTED(OFLAG)},
     [OPTION_CROSS_ENGINE] = {"cross-engine", NULL, "KIND", NULL,
         "none", SCOPE_PROBLEM, true, UNSUPPORTED(CROSS_ENGINE)},
-    [OPTION_ENCODING] = {"encoding", NULL, "ENCODINGS", NULL,
-        "::", SCOPE_PROBLEM, true, UNSUPPORTED(ENCODING)},
     [OPTION_GROUPED] = {"grouped", NULL, "GROUPS", NULL, "", SCOPE_PROBLEM, true, UNSUPPORTED(GROUPED)},
-    [OPTION_REDUCTIONS] = {"attr-precomputed-reductions", NULL, "ENTRIES", NULL,
-        "", SCOPE_PROBLEM, true, UNSUPPORTED(REDUCTIONS)},
-    [OPTION_DROPOUT] = {"attr-dropout", NULL, "PROBABILITY", NULL,
-        "0", SCOPE_PROBLEM, true, UNSUPPORTED(DROPOUT)},
-    [OPTION_ROUNDING] = {"attr-rounding-mode", NULL, "ENTRIES", NULL,
-        "dst:environment", SCOPE_PROBLEM, true, UNSUPPORTED(ROUNDING)},
     [OPTION_BUFFER_PREFIX] = {"buffer-prefix", NULL, "PREFIX", NULL,
         "", SCOPE_SETTING, UNSUPPORTED(BUFFER_PREFIX)},
 

@@ -302,6 +302,16 @@ static void print_zero_points(UNUSED const struct option *option, const void *fi
     quantization_print_zero_points(text, field);
 }
 
+static bool parse_reductions(UNUSED const struct option *option, const char *text, void *field,
+                             struct error *error) {
+    return quantization_parse_reductions(text, field, error);
+}
+
+static void print_reductions(UNUSED const struct option *option, const void *field,
+                             struct text *text) {
+    quantization_print_reductions(text, field);
+}
+
 static bool parse_post_ops(UNUSED const struct option *option, const char *text, void *field,
                            struct error *error) {
     return post_ops_parse(text, field, error);
@@ -385,6 +395,7 @@ const struct option_type option_data_format = {parse_data_format, print_string};
 const struct option_type option_strides = {parse_strides, print_strides};
 const struct option_type option_scales = {parse_scales, print_scales};
 const struct option_type option_zero_points = {parse_zero_points, print_zero_points};
+const struct option_type option_reductions = {parse_reductions, print_reductions};
 const struct option_type option_post_ops = {parse_post_ops, print_post_ops};
 const struct option_type option_kept_kernels = {parse_kept, print_kept};
 const struct option_type option_skipped_kernels = {parse_skipped, print_skipped};

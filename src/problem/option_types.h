@@ -24,6 +24,11 @@ extern const struct option_type option_context;     // an int: benchdnn's thread
 extern const struct option_type option_unsupported; // char[NAME_SIZE], kept as it is
 extern const struct option_type option_scales;
 extern const struct option_type option_zero_points;
+extern const struct option_type option_reductions;
+extern const struct option_type option_dropout;
+extern const struct option_type option_rounding;
+extern const struct option_type option_encodings;
+extern const struct option_type option_compensations;
 extern const struct option_type option_post_ops;
 extern const struct option_type option_kept_kernels;    // struct kernel_filter
 extern const struct option_type option_skipped_kernels; // struct kernel_filter

@@ -6,6 +6,14 @@ static const struct port attribute_ports[] = {
     {PORT_OPERAND, "the second input of a post-op", PORT_IS_BROADCAST},
     {PORT_CONDITION, "the condition of a select post-op"},
     {PORT_OLD_DST, "what dst holds before a sum post-op", PORT_HAS_NO_BUFFER},
+    {PORT_DROPOUT_PROBABILITY, "the probability that an element is dropped", PORT_IS_DERIVED},
+    {PORT_DROPOUT_SEED, "the seed of dropout", PORT_IS_DERIVED},
+    {PORT_DROPOUT_OFFSET, "the offset into dropout's random numbers", PORT_IS_DERIVED},
+    {PORT_DROPOUT_MASK, "1 where dropout has kept an element", PORT_IS_SIDE_OUTPUT},
+    {PORT_ROUNDING_SEED, "the seed of stochastic rounding", PORT_IS_DERIVED},
+    {PORT_REDUCTIONS, "the sums of groups of an input", PORT_IS_DERIVED},
+    {PORT_SPARSE_PART, "one of the buffers of a sparse tensor", PORT_IS_DERIVED},
+    {PORT_COMPENSATION, "sums of dst, which follow it in its buffer", PORT_IS_SIDE_OUTPUT},
     {0},
 };
 

@@ -24,6 +24,16 @@
 #define PORT_CONDITION "post_op_condition" // its index is that of a select post-op
 #define PORT_OLD_DST "old_dst"             // what dst holds before a sum post-op
 
+// The ports that problem/companions.h adds. A number of 64 bits is two s32, the lower half first.
+#define PORT_DROPOUT_PROBABILITY "dropout_probability"
+#define PORT_DROPOUT_SEED "dropout_seed"
+#define PORT_DROPOUT_OFFSET "dropout_offset"
+#define PORT_DROPOUT_MASK "dropout_mask"
+#define PORT_ROUNDING_SEED "rounding_seed"
+#define PORT_REDUCTIONS "attr_reductions" // its index is an enum quantized
+#define PORT_SPARSE_PART "sparse_part"    // its index counts the parts of src, then those of wei
+#define PORT_COMPENSATION "compensation"  // its index is an enum compensation_kind
+
 // The ports of a depthwise post-op, which only an op that lists them takes.
 #define PORT_INTERMEDIATE "intermediate" // the op's own result, before that post-op
 #define PORT_DW_WEI "dw_wei"
@@ -35,6 +45,8 @@ enum port_trait {
     PORT_IS_BROADCAST = 4,  // it may be smaller than the output, and then serves many elements
     PORT_HOLDS_SCALES = 8,
     PORT_HOLDS_ZERO_POINTS = 16,
+    PORT_IS_DERIVED = 256,     // a dense input that follows from the case or from other inputs
+    PORT_IS_SIDE_OUTPUT = 512, // it tells how the first output was made, and may well be constant
 };
 
 struct port {

@@ -49,7 +49,8 @@ static bool parse_operand(char **rest, char separator, struct post_op *binary,
            (!*rest || shape_parse(text_next_field(rest, separator), &binary->strides, error));
 }
 
-// select:DT[.MASK[.TAG]][:MASK]. The condition always has dst's shape.
+// select:DT[.MASK[.TAG]][:MASK[.TAG]]. The condition always has dst's shape, and the layout that
+// the library likes. As in benchdnn, a number or a tag for it has no effect.
 static bool parse_select(char **rest, struct post_op *select, struct error *error) {
     char *operand = text_next_field(rest, ':');
     if (!parse_operand(&operand, '.', select, error))
@@ -57,10 +58,13 @@ static bool parse_select(char **rest, struct post_op *select, struct error *erro
     if (operand)
         return FAIL(error, "'%s' is one field too many", operand);
     struct mask condition = {0};
-    if (*rest && !mask_parse(text_next_field(rest, ':'), &condition, error))
-        return false;
-    return mask_is_single(condition) ||
-           FAIL(error, "the condition of select always has dst's shape, so it takes no mask");
+    char *fields = text_next_field(rest, ':');
+    if ((fields && !mask_parse(text_next_field(&fields, '.'), &condition, error)) ||
+        (fields && !tag_parse(fields, &(struct tag){""}, error)))
+        return FAIL_IN(error, "the condition of select");
+    return condition.policy == POLICY_BITS || mask_is_single(condition) ||
+           FAIL(error, "the condition of select always has dst's shape, so it takes no mask policy "
+                       "but common");
 }
 
 static bool parse_depthwise(char **rest, struct post_op *depthwise, struct error *error) {

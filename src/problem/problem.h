@@ -8,6 +8,8 @@
 #include "base/names.h"
 #include "problem/post_ops.h"
 #include "problem/quantization.h"
+#include "problem/randomness.h"
+#include "problem/storage.h"
 #include "problem/window.h"
 
 enum direction { FWD_B, FWD_D, FWD_I, BWD_D, BWD_W, BWD_WB, BWD_DW };
@@ -30,13 +32,8 @@ struct fpmath {
 
 // Options that dnnprobe reads and prints, but cannot run.
 enum unsupported {
-    UNSUPPORTED_OFLAG,
     UNSUPPORTED_CROSS_ENGINE,
-    UNSUPPORTED_ENCODING,
     UNSUPPORTED_GROUPED,
-    UNSUPPORTED_REDUCTIONS,
-    UNSUPPORTED_DROPOUT,
-    UNSUPPORTED_ROUNDING,
     UNSUPPORTED_BUFFER_PREFIX,
     UNSUPPORTED_COUNT
 };
@@ -128,9 +125,14 @@ struct problem {
     struct shape strides[MAIN_COUNT]; // rank 0 for none
     enum dtype bias_dtype;
     int bias_mask;
+    struct encoding encodings[MAIN_COUNT];
+    struct compensation compensations[COMPENSATION_COUNT]; // of dst
 
     struct quantization scales;
     struct quantization zero_points;
+    struct quantization reductions; // precomputed sums of an input
+    struct dropout dropout;
+    struct rounding rounding;
     struct post_ops post_ops;
     enum scratchpad scratchpad;
     struct fpmath fpmath;
@@ -165,6 +167,21 @@ bool problem_is_graph(const struct problem *problem);
 static inline bool problem_is_quantized(const struct problem *problem) {
     return !quantization_is_empty(&problem->scales) ||
            !quantization_is_empty(&problem->zero_points);
+}
+
+// Whether the kernel computes dst's scales, and writes them.
+static inline bool problem_computes_scales(const struct problem *problem) {
+    return mask_is_dynamic(problem->scales.of[QUANTIZED_DST].mask);
+}
+
+static inline bool problem_is_sparse(const struct problem *problem) {
+    return problem->encodings[MAIN_SRC].kind || problem->encodings[MAIN_WEI].kind ||
+           problem->encodings[MAIN_DST].kind;
+}
+
+static inline bool problem_has_compensation(const struct problem *problem) {
+    return problem->compensations[COMPENSATION_S8S8].is_present ||
+           problem->compensations[COMPENSATION_ZERO_POINT].is_present;
 }
 
 // Such data may be structured, and cannot be replaced by another pass's.

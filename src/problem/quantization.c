@@ -66,15 +66,24 @@ static bool parse_groups(const char *text, struct quantization_entry *entry, str
     return true;
 }
 
-static bool parse_entry(char *text, bool is_scale, struct quantization *set, struct error *error) {
-    const char *name = text_next_field(&text, ':');
+// The entry of the tensor with this name, which must still be empty; or NULL.
+static struct quantization_entry *new_entry(const char *name, struct quantization *set,
+                                            struct error *error) {
     int tensor = QUANTIZED_SRC;
     if (strcasecmp(name, "src0") != 0 &&
         !names_parse(NAMES(tensor_names), "tensor", name, &tensor, error))
+        return NULL;
+    if (!quantization_has(set, (enum quantized)tensor))
+        return &set->of[tensor];
+    error_set(error, "%s is given twice", tensor_names[tensor]);
+    return NULL;
+}
+
+static bool parse_entry(char *text, bool is_scale, struct quantization *set, struct error *error) {
+    const char *name = text_next_field(&text, ':');
+    struct quantization_entry *entry = new_entry(name, set, error);
+    if (!entry)
         return false;
-    struct quantization_entry *entry = &set->of[tensor];
-    if (entry->mask.policy != POLICY_NONE)
-        return FAIL(error, "%s is given twice", tensor_names[tensor]);
     if (!text)
         return FAIL(error, "a mask policy must follow, as in %s:common:2 or %s:per_oc", name, name);
     if (!mask_parse(text_next_field(&text, ':'), &entry->mask, error))
@@ -106,6 +115,33 @@ static bool parse_zero_point(char *text, void *set, struct error *error) {
     return parse_entry(text, false, set, error);
 }
 
+static bool parse_reduction(char *text, void *set, struct error *error) {
+    const char *name = text_next_field(&text, ':');
+    struct quantization_entry *entry = new_entry(name, set, error);
+    if (!entry)
+        return false;
+    if (!text)
+        return FAIL(error, "a mask must follow, as in %s:per_tensor:s32:1x128", name);
+    entry->dtype = DTYPE_S32;
+    if (!mask_parse(text_next_field(&text, ':'), &entry->mask, error))
+        return false;
+    if (entry->mask.policy != POLICY_BITS && entry->mask.policy != POLICY_PER_TENSOR)
+        return FAIL(error, "the mask of a reduction is per_tensor or a number");
+    if (text && !dtype_parse(text_next_field(&text, ':'), &entry->dtype, error))
+        return false;
+    if (!dtype_is_integer(entry->dtype))
+        return FAIL(error, "a reduction has an integer type, not %s", dtype_name(entry->dtype));
+    if (text && !parse_groups(text_next_field(&text, ':'), entry, error))
+        return false;
+    return !text || FAIL(error, "'%s' is one field too many", text);
+}
+
+bool quantization_parse_reductions(const char *text, struct quantization *reductions,
+                                   struct error *error) {
+    memset(reductions, 0, sizeof *reductions);
+    return entries_parse(text, parse_reduction, reductions, error);
+}
+
 bool quantization_parse_scales(const char *text, struct quantization *scales, struct error *error) {
     memset(scales, 0, sizeof *scales);
     return entries_parse(text, parse_scale, scales, error);
@@ -117,7 +153,8 @@ bool quantization_parse_zero_points(const char *text, struct quantization *zero_
     return entries_parse(text, parse_zero_point, zero_points, error);
 }
 
-static void print(struct text *text, const struct quantization *set, bool is_scale) {
+static void print(struct text *text, const struct quantization *set, bool is_scale,
+                  bool has_values) {
     const char *separator = "";
     for (int tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
         const struct quantization_entry *entry = &set->of[tensor];
@@ -126,7 +163,7 @@ static void print(struct text *text, const struct quantization *set, bool is_sca
         text_printf(text, "%s%s:", separator, tensor_names[tensor]);
         separator = "+";
         mask_print(text, entry->mask);
-        if (mask_is_single(entry->mask)) {
+        if (has_values && mask_is_single(entry->mask)) {
             text_add(text, ":");
             if (is_scale)
                 number_print_float(text, (float)entry->value);
@@ -141,11 +178,15 @@ static void print(struct text *text, const struct quantization *set, bool is_sca
 }
 
 void quantization_print_scales(struct text *text, const struct quantization *scales) {
-    print(text, scales, true);
+    print(text, scales, true, true);
 }
 
 void quantization_print_zero_points(struct text *text, const struct quantization *zero_points) {
-    print(text, zero_points, false);
+    print(text, zero_points, false, true);
+}
+
+void quantization_print_reductions(struct text *text, const struct quantization *reductions) {
+    print(text, reductions, false, false);
 }
 
 bool quantization_is_empty(const struct quantization *set) {

@@ -1,4 +1,5 @@
-// Scales and zero points: --attr-scales and --attr-zero-points.
+// Scales and zero points: --attr-scales and --attr-zero-points. --attr-precomputed-reductions has
+// the same form.
 #pragma once
 
 #include <stdint.h>
@@ -32,6 +33,9 @@ const char *quantization_tensor_name(enum quantized tensor);
 bool quantization_parse_scales(const char *text, struct quantization *scales, struct error *error);
 bool quantization_parse_zero_points(const char *text, struct quantization *zero_points,
                                     struct error *error);
+bool quantization_parse_reductions(const char *text, struct quantization *reductions,
+                                   struct error *error);
+void quantization_print_reductions(struct text *text, const struct quantization *reductions);
 void quantization_print_scales(struct text *text, const struct quantization *scales);
 void quantization_print_zero_points(struct text *text, const struct quantization *zero_points);
 

@@ -137,9 +137,8 @@ struct policy_masks signature_plain_masks(void) {
     return masks;
 }
 
-// The tensor that an attribute belongs to, or NULL. In a backward pass it is a gradient.
-static const struct argument *quantized_tensor(const struct signature *signature,
-                                               enum quantized tensor) {
+const struct argument *signature_quantized(const struct signature *signature,
+                                           enum quantized tensor) {
     static const char *const ports[QUANTIZED_COUNT][3] = {
         [QUANTIZED_SRC] = {PORT_SRC, PORT_DIFF_SRC, PORT_SRC},
         [QUANTIZED_SRC1] = {PORT_SRC1, PORT_SRC1, PORT_SRC1},
@@ -157,29 +156,38 @@ static const struct argument *quantized_tensor(const struct signature *signature
 static bool add_quantization(struct signature *signature, const struct problem *problem,
                              const char *port, const struct policy_masks *masks,
                              struct error *error) {
-    const struct quantization *set =
-        port_is(port, PORT_SCALE) ? &problem->scales : &problem->zero_points;
+    const struct {
+        const struct quantization *set;
+        const char *noun, *suffix;
+    } kinds[] = {{&problem->scales, "scale", "scale"},
+                 {&problem->zero_points, "zero point", "zero_point"},
+                 {&problem->reductions, "precomputed reduction", "reductions"}};
+    const int kind = port_is(port, PORT_SCALE) ? 0 : port_is(port, PORT_ZERO_POINT) ? 1 : 2;
+    const struct quantization *set = kinds[kind].set;
     for (enum quantized tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
         const struct quantization_entry *entry = &set->of[tensor];
         const char *name = quantization_tensor_name(tensor);
         if (!quantization_has(set, tensor))
             continue;
-        const struct argument *whole = quantized_tensor(signature, tensor);
+        const struct argument *whole = signature_quantized(signature, tensor);
         if (!whole)
             return FAIL(error, "there is a %s for %s, but this %s has no such tensor",
-                        port_is(port, PORT_SCALE) ? "scale" : "zero point", name,
-                        problem->op->name);
+                        kinds[kind].noun, name, problem->op->name);
 
         const int rank = (int)whole->shape.rank;
         const int mask =
             mask_bits(entry->mask, rank, masks->per_oc[tensor], masks->per_ocic[tensor]);
         const struct shape shape = shape_masked(&whole->shape, mask);
-        struct argument *argument = signature_add(signature, port, USE_READ, entry->dtype, &shape);
-        text_format(argument->name, sizeof argument->name, "%s_%s", name,
-                    port_is(port, PORT_SCALE) ? "scale" : "zero_point");
+        const bool is_computed =
+            port_is(port, PORT_SCALE) && tensor == QUANTIZED_DST && mask_is_dynamic(entry->mask);
+        struct argument *argument = signature_add(
+            signature, port, is_computed ? USE_WRITTEN : USE_READ, entry->dtype, &shape);
+        signature->reads_outputs |= is_computed;
+        text_format(argument->name, sizeof argument->name, "%s_%s", name, kinds[kind].suffix);
         argument->index = (int)tensor;
         argument->mask = mask;
         argument->quantization = *entry;
+        argument->is_on_host = entry->mask.policy == POLICY_HOST_SCALAR;
         if (mask >> rank)
             return FAIL(error, "%s: mask %d names a dimension that %s, %s, does not have",
                         argument->name, mask, name, shape_text(&whole->shape).text);
@@ -188,6 +196,12 @@ static bool add_quantization(struct signature *signature, const struct problem *
             return false;
     }
     return true;
+}
+
+bool signature_add_reductions(struct signature *signature, const struct problem *problem,
+                              struct error *error) {
+    const struct policy_masks plain = signature_plain_masks();
+    return add_quantization(signature, problem, PORT_REDUCTIONS, &plain, error);
 }
 
 static bool add_operand(struct signature *signature, const struct post_op *post_op, int index,
@@ -240,7 +254,8 @@ double signature_bytes(const struct signature *signature, bool outputs) {
     double bytes = 0;
     for (int i = 0; i < signature->count; i++) {
         const struct argument *argument = &signature->at[i];
-        if (argument->is_output == outputs && !argument_is(argument, PORT_INTERMEDIATE))
+        if (argument->is_output == outputs && !argument_is(argument, PORT_INTERMEDIATE) &&
+            !argument_is_in_parts(argument))
             bytes += (double)shape_count(&argument->shape) * dtype_info(argument->dtype)->bits / 8;
     }
     return bytes;

@@ -18,6 +18,8 @@ struct argument {
     bool is_overwritten;                    // an input that lies in the first output's buffer
     struct quantization_entry quantization; // of scales or zero points, as the case states them
     struct tag held; // the plain layout in which the application holds it; empty for the kernel's
+    struct encoding encoding; // of a sparse tensor; dnnprobe's own copy of it is dense
+    bool is_on_host;          // a scalar that is passed by value
 };
 
 static inline bool argument_is(const struct argument *argument, const char *port) {
@@ -32,6 +34,18 @@ static inline bool argument_has(const struct argument *argument, enum port_trait
 static inline bool argument_is_quantization(const struct argument *argument) {
     return argument_has(argument, PORT_HOLDS_SCALES) ||
            argument_has(argument, PORT_HOLDS_ZERO_POINTS);
+}
+
+// Whether the kernel gets the argument as those of PORT_SPARSE_PART.
+static inline bool argument_is_in_parts(const struct argument *argument) {
+    return !argument->is_output &&
+           (argument->encoding.kind == ENCODING_CSR || argument->encoding.kind == ENCODING_COO);
+}
+
+// Whether it is an output such as dropout's mask, or scales that the kernel computes.
+static inline bool argument_is_side_output(const struct argument *argument) {
+    return argument_has(argument, PORT_IS_SIDE_OUTPUT) ||
+           (argument->is_output && argument_is(argument, PORT_SCALE));
 }
 
 // Whether the library may choose the argument's layout.
@@ -51,6 +65,7 @@ struct signature {
     struct graph *graph;              // of a --graph case, read once for all who need it
     void (*release_graph)(struct graph *graph);
     double inner_bytes; // that the library or the reference needs beside these tensors
+    bool reads_outputs; // the references depend on what the kernel has written to the outputs
 };
 
 void signature_free(struct signature *signature);
@@ -112,6 +127,14 @@ struct policy_masks signature_plain_masks(void);
 // NULL if both policies start at the second dimension.
 bool signature_add_attributes(struct signature *signature, const struct problem *problem,
                               const struct policy_masks *masks, struct error *error);
+
+// Adds the tensors of precomputed reductions.
+bool signature_add_reductions(struct signature *signature, const struct problem *problem,
+                              struct error *error);
+
+// The tensor that an attribute belongs to, or NULL. In a backward pass it is a gradient.
+const struct argument *signature_quantized(const struct signature *signature,
+                                           enum quantized tensor);
 
 // The bytes of the inputs or of the outputs, without padding.
 double signature_bytes(const struct signature *signature, bool outputs);

@@ -7,6 +7,7 @@
 void epilogue_start(struct epilogue *epilogue, const struct tensor *output) {
     epilogue->shape = output->shape;
     epilogue->dtype = output->dtype;
+    epilogue->is_stochastic = false;
     epilogue->count = 0;
 }
 
@@ -82,7 +83,20 @@ static void add_attributes(struct epilogue *epilogue, const struct operands *ope
         add_step(epilogue, STAGE_DST_ZERO_POINT, ALG_ADD, zero_point, NULL);
 }
 
+// What is kept is divided by 1 - p, perhaps as a product with the rounded reciprocal of that
+// rounded difference. ref/dropout.h gives the step its mask.
+static void add_dropout(struct epilogue *epilogue, const struct tensor *probability) {
+    const double kept = 1 - tensor_get(probability, 0);
+    struct step *step = &epilogue->steps[epilogue->count++];
+    *step = (struct step){.stage = STAGE_DROPOUT,
+                          .function = {ALG_LINEAR, kept > 0 ? 1 / kept : 0, 0},
+                          .result_error = 4 * ROUNDOFF};
+}
+
 void epilogue_add_attributes(struct epilogue *epilogue, const struct operands *operands) {
+    const struct tensor *probability = operands_get(operands, PORT_DROPOUT_PROBABILITY, 0);
+    if (probability)
+        add_dropout(epilogue, probability);
     add_attributes(epilogue, operands, 0, QUANTIZED_DST);
 }
 
@@ -134,19 +148,24 @@ void epilogue_settle(struct epilogue *epilogue, double quantum) {
 bool epilogue_keeps_non_finite(const struct epilogue *epilogue) {
     for (int i = 0; i < epilogue->count; i++) {
         const enum stage stage = epilogue->steps[i].stage;
-        if ((stage == STAGE_FUNCTION || stage == STAGE_POST_OP) &&
+        if ((stage == STAGE_FUNCTION || stage == STAGE_POST_OP || stage == STAGE_DROPOUT) &&
             epilogue->steps[i].function.algorithm != ALG_SUM)
             return false;
     }
-    return dtype_info(epilogue->dtype)->has_infinity;
+    return dtype_info(epilogue->dtype)->has_infinity && !epilogue->is_stochastic;
+}
+
+int epilogue_find_stage(const struct epilogue *epilogue, enum stage stage) {
+    for (int i = 0; i < epilogue->count; i++) {
+        if (epilogue->steps[i].stage == stage)
+            return i;
+    }
+    return -1;
 }
 
 const struct step *epilogue_own_function(const struct epilogue *epilogue) {
-    for (int i = 0; i < epilogue->count; i++) {
-        if (epilogue->steps[i].stage == STAGE_FUNCTION)
-            return &epilogue->steps[i];
-    }
-    return NULL;
+    const int place = epilogue_find_stage(epilogue, STAGE_FUNCTION);
+    return place < 0 ? NULL : &epilogue->steps[place];
 }
 
 double epilogue_step_value(const struct step *step, int64_t index, double x) {
@@ -154,6 +173,8 @@ double epilogue_step_value(const struct step *step, int64_t index, double x) {
     const double operand = step->operand.tensor ? broadcast_get(&step->operand, index) : 0;
     if (step->distort)
         return step->distort(x, function->alpha, function->beta);
+    if (step->stage == STAGE_DROPOUT)
+        return broadcast_get(&step->condition, index) != 0 ? x * function->alpha : 0;
     if (function->algorithm == ALG_SUM)
         return x + function->alpha * (operand - function->beta);
     if (function->algorithm == ALG_SELECT)

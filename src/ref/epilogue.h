@@ -12,7 +12,8 @@ enum stage {
     STAGE_FUNCTION,
     STAGE_POST_OP,
     STAGE_DST_SCALE,
-    STAGE_DST_ZERO_POINT
+    STAGE_DST_ZERO_POINT,
+    STAGE_DROPOUT // comes before the post-ops
 };
 
 struct step {
@@ -20,7 +21,7 @@ struct step {
 
     struct function function; // for sum, alpha is its scale and beta its zero point
     struct broadcast operand;
-    struct broadcast condition; // select's
+    struct broadcast condition; // select's, or the mask of dropout
     struct grid grid;           // of the operand
     // In place of an algorithm: a rounding or a clamp, with which a diagnosis models a wrong
     // kernel.
@@ -34,9 +35,10 @@ struct step {
 
 struct epilogue {
     struct shape shape;
-    enum dtype dtype; // of the output
+    enum dtype dtype;   // of the output
+    bool is_stochastic; // the output may be rounded to either neighbour
     int count;
-    struct step steps[MAX_POST_OPS + 8];
+    struct step steps[MAX_POST_OPS + 9];
 };
 
 void epilogue_start(struct epilogue *epilogue, const struct tensor *output);
@@ -51,8 +53,8 @@ void epilogue_add_bias(struct epilogue *epilogue, const struct tensor *bias,
 struct step *epilogue_add_function(struct epilogue *epilogue, const struct function *function,
                                    const struct tensor *operand, const struct tensor *condition);
 
-// Adds the problem's post-ops, dst scale and dst zero point: those up to a depthwise post-op, or
-// those after it.
+// Adds the problem's dropout, post-ops, dst scale and dst zero point: those up to a depthwise
+// post-op, or those after it.
 void epilogue_add_attributes(struct epilogue *epilogue, const struct operands *operands);
 void epilogue_add_attributes_after_depthwise(struct epilogue *epilogue,
                                              const struct operands *operands);
@@ -66,6 +68,9 @@ bool epilogue_keeps_non_finite(const struct epilogue *epilogue);
 
 // The step of the op's own function, or NULL.
 const struct step *epilogue_own_function(const struct epilogue *epilogue);
+
+// The place of the first step of a stage, or -1.
+int epilogue_find_stage(const struct epilogue *epilogue, enum stage stage);
 
 // What one step makes of `x` at one output.
 double epilogue_step_value(const struct step *step, int64_t index, double x);

@@ -99,6 +99,14 @@ static void choose(const struct step *step, const double *operand, struct interv
     }
 }
 
+static void drop_out(const struct step *step, struct intervals *run) {
+    double factors[RUN_LENGTH];
+    broadcast_load(&step->condition, run->start, run->count, factors);
+    for (int64_t i = 0; i < run->count; i++)
+        factors[i] = factors[i] != 0 ? step->function.alpha : 0;
+    multiply(step, factors, run);
+}
+
 static void apply_function(const struct step *step, struct intervals *run) {
     const struct function *function = &step->function;
     double turns[MAX_TURNS];
@@ -136,6 +144,10 @@ void interval_apply(const struct step *step, struct intervals *run) {
         for (int64_t i = 0; i < run->count; i++)
             put(run, i, step->distort(run->low[i], function->alpha, function->beta),
                 step->distort(run->high[i], function->alpha, function->beta), 0);
+        return;
+    }
+    if (step->stage == STAGE_DROPOUT) {
+        drop_out(step, run);
         return;
     }
     if (step->operand.tensor)
@@ -196,7 +208,8 @@ void interval_round(enum dtype dtype, struct intervals *run) {
     for (int64_t i = 0; type->bits == 8 && !type->is_integer && i < run->count; i++)
         run->unjudged[i] += magnitude(run->low[i], run->high[i]) > type->highest;
     // oneDNN documents that it may reach 8-bit and 4-bit floats by way of f16 or bf16.
-    for (int64_t i = 0; type->bits <= 8 && !type->is_integer && i < run->count; i++) {
+    const bool rounds_twice = type->bits <= 8 && !type->is_integer && dtype != DTYPE_E8M0;
+    for (int64_t i = 0; rounds_twice && i < run->count; i++) {
         run->low[i] = lesser(run->low[i], lesser(dtype_round_one(DTYPE_F16, run->low[i]),
                                                  dtype_round_one(DTYPE_BF16, run->low[i])));
         run->high[i] = greater(run->high[i], greater(dtype_round_one(DTYPE_F16, run->high[i]),
@@ -207,4 +220,31 @@ void interval_round(enum dtype dtype, struct intervals *run) {
         allow_flushing(run);
     dtype_round(dtype, run->low, run->count);
     dtype_round(dtype, run->high, run->count);
+}
+
+double interval_least_normal(enum dtype dtype) {
+    return dtype_is_integer(dtype) ? 0 : ldexp(1, 1 - dtype_info(dtype)->exponent_bias);
+}
+
+double interval_spacing(enum dtype dtype, double value) {
+    const double size = clamp(fabs(value), interval_least_normal(dtype), DBL_MAX);
+    return dtype_is_integer(dtype) ? 1 : ldexp(1, ilogb(size) - dtype_info(dtype)->mantissa_bits);
+}
+
+// The least value that stochastic rounding can give, or with a sign of -1 the greatest.
+static double farthest_neighbour(enum dtype dtype, double value, double sign) {
+    const double highest = sign > 0 ? dtype_info(dtype)->highest : -dtype_info(dtype)->lowest;
+    const double spacing = interval_spacing(dtype, value);
+    const double below = lesser(floor(sign * value / spacing) * spacing, highest);
+    return sign * (below < interval_least_normal(dtype) ? lesser(below, 0) : below);
+}
+
+void interval_convert(const struct epilogue *epilogue, struct intervals *run) {
+    for (int64_t i = 0; epilogue->is_stochastic && i < run->count; i++) {
+        if (isnan(run->low[i]) || isnan(run->high[i]))
+            continue;
+        run->low[i] = farthest_neighbour(epilogue->dtype, run->low[i], 1);
+        run->high[i] = farthest_neighbour(epilogue->dtype, run->high[i], -1);
+    }
+    interval_round(epilogue->dtype, run);
 }

@@ -28,3 +28,12 @@ void interval_apply(const struct step *step, struct intervals *run);
 // Rounds both ends to the output's type. An output is right if it lies between them, because
 // rounding is monotonic.
 void interval_round(enum dtype dtype, struct intervals *run);
+
+// The same as the epilogue converts its result: stochastic rounding takes the ends outward.
+void interval_convert(const struct epilogue *epilogue, struct intervals *run);
+
+// The distance between the two values of a type that `value` lies between, if it is in range.
+double interval_spacing(enum dtype dtype, double value);
+
+// Stochastic rounding may flush a value of the type whose magnitude is below this.
+double interval_least_normal(enum dtype dtype);

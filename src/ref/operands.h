@@ -15,6 +15,8 @@ struct operands {
     bool adds_zero;      // see struct arithmetic
     bool has_single_terms; // in each sum of products at most one is not zero, and that is exact
     int mistake;           // that the reference is to make, among the op's `mistakes`; 0 for none
+    bool halves_weights;   // a reorder to weights with compensation halves them
+    bool lacks_mask;       // the tensor of dropout's mask does not belong to that of dst
 };
 
 // The tensor of an argument that the problem is known to have.

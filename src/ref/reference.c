@@ -22,7 +22,7 @@ struct allowed_range reference_finish(const struct reference *reference, int64_t
     const struct epilogue *epilogue = &reference->epilogue;
     struct intervals run;
     interval_run(epilogue, index, 1, &core, &error, &run);
-    interval_round(epilogue->dtype, &run);
+    interval_convert(epilogue, &run);
     struct allowed_range allowed = {
         .value = dtype_round_one(epilogue->dtype, epilogue_value(epilogue, index, core)),
         .low = run.low[0],
@@ -40,6 +40,16 @@ struct allowed_range reference_expect(const struct reference *reference, int64_t
     double error = 0;
     reference->type->element(reference->core, index, &core, &error);
     return reference_finish(reference, index, core, error);
+}
+
+bool reference_allows(const struct allowed_range *allowed, double value) {
+    if (allowed->non_finite)
+        return !isfinite(value);
+    if (allowed->is_nan)
+        return isnan(value);
+    if (allowed->has_sign)
+        return value == 0 && !signbit(value) == !signbit(allowed->value);
+    return !allowed->judged || (value >= allowed->low && value <= allowed->high);
 }
 
 void reference_evaluate(const struct reference *reference, enum reference_path path,

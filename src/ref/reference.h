@@ -50,6 +50,8 @@ struct allowed_range reference_expect(const struct reference *reference, int64_t
 struct allowed_range reference_finish(const struct reference *reference, int64_t index, double core,
                                       double error);
 
+bool reference_allows(const struct allowed_range *allowed, double value);
+
 // Passes every output to `sink`, through the fast path if there is one and `path` allows it.
 void reference_evaluate(const struct reference *reference, enum reference_path path,
                         core_sink *sink, void *context);

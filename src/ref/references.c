@@ -5,6 +5,8 @@
 #include "base/bulk.h"
 #include "base/memory.h"
 #include "problem/op.h"
+#include "ref/dropout.h"
+#include "ref/side_outputs.h"
 
 void references_start(struct references *references, const struct signature *signature) {
     *references =
@@ -19,14 +21,21 @@ bool references_build(const struct operands *operands, struct references *refere
         return false;
     }
     for (int i = 0; i < signature->count; i++) {
-        if (signature->at[i].is_output && !references->at[i])
+        const struct argument *argument = &signature->at[i];
+        if (argument->is_output && !argument_is_side_output(argument) && !references->at[i])
             error_internal("there is no reference for %s", signature->at[i].name);
         if (!references->at[i])
             continue;
         references->at[i]->judges_specials = operands->has_edges;
         references->at[i]->judges_zero_sign = !operands->adds_zero;
+        references->at[i]->epilogue.is_stochastic =
+            rounding_is_stochastic(&operands->problem->rounding, argument->port->name);
     }
-    return true;
+    if (!signature->reads_outputs ||
+        (dropout_settle(operands, references) && side_outputs_build(operands, references)))
+        return true;
+    references_free(references);
+    return false;
 }
 
 struct reference *references_add(struct references *references, const char *port, int index) {
@@ -50,5 +59,6 @@ void references_free(struct references *references) {
     }
     free(references->at);
     bulk_free(references->shared);
+    dropout_free(references->inferred);
     *references = (struct references){0};
 }

@@ -3,11 +3,14 @@
 
 #include "ref/reference.h"
 
+struct inferred_mask;
+
 // Zero-initialise it, and release it with references_free.
 struct references {
     const struct signature *signature;
-    struct reference **at; // by place in the signature; NULL for an input
-    void *shared;          // what several of them read
+    struct reference **at;          // by place in the signature; NULL for an input
+    void *shared;                   // what several of them read
+    struct inferred_mask *inferred; // of a dropout that writes none; see ref/dropout.h
 };
 
 // Has the op build them. False, with nothing to release, if there is no memory.

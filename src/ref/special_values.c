@@ -100,8 +100,9 @@ static bool step_from_non_finite(const struct step *step, struct course *course)
     return course->run.unjudged[0] == 0;
 }
 
-static void take_range(enum dtype dtype, struct intervals *run, struct allowed_range *allowed) {
-    interval_round(dtype, run);
+static void take_range(const struct epilogue *epilogue, struct intervals *run,
+                       struct allowed_range *allowed) {
+    interval_convert(epilogue, run);
     allowed->low = run->low[0];
     allowed->high = run->high[0];
     allowed->judged = run->unjudged[0] == 0;
@@ -130,7 +131,7 @@ static void follow_non_finite(const struct epilogue *epilogue, int64_t index, do
         course.run.low[0] = course.run.high[0] = course.value;
         course.run.unjudged[0] = 0;
     }
-    take_range(epilogue->dtype, &course.run, allowed);
+    take_range(epilogue, &course.run, allowed);
 }
 
 // A copy, or one operation on it, has one right result however small. Several steps have not,
@@ -148,7 +149,7 @@ static void demand_tiny(const struct epilogue *epilogue, int64_t index, double c
         return;
     struct intervals run;
     interval_start(index, 1, &exact, &(double){0}, &run);
-    take_range(epilogue->dtype, &run, allowed);
+    take_range(epilogue, &run, allowed);
     // oneDNN's formula for abs negates all that is not positive, and so +0 too.
     allowed->has_sign = !chooses && (algorithm != ALG_ABS || signbit(core)) &&
                         !dtype_is_integer(epilogue->dtype) && allowed->low == 0 &&

@@ -63,7 +63,14 @@ static bool set_quantization(const struct plan *plan, const struct argument *arg
     const dnnl_data_type_t dtype = descriptor_dtype(entry->dtype);
 
     dnnl_status_t status = dnnl_success;
-    if (entry->mask.policy == POLICY_HOST_SCALAR) {
+    if (is_scale && mask_is_dynamic(entry->mask)) {
+        enum { MODE_MX = 2, MODE_DYNAMIC_FP = 3 }; // older headers lack their names
+        if (!api->primitive_attr_set_scales_v3)
+            return device_lacks(device, "mx or dynamic_fp scales", outcome);
+        status = api->primitive_attr_set_scales_v3(
+            attributes, id, argument->mask, groups, entry->groups, dtype, false,
+            entry->mask.policy == POLICY_MX ? MODE_MX : MODE_DYNAMIC_FP);
+    } else if (entry->mask.policy == POLICY_HOST_SCALAR) {
         status =
             (is_scale ? api->primitive_attr_set_scales_v2 : api->primitive_attr_set_zero_points_v2)(
                 attributes, id, 0, groups, entry->groups, dtype, true);
@@ -78,6 +85,64 @@ static bool set_quantization(const struct plan *plan, const struct argument *arg
                       : api->primitive_attr_set_zero_points_mask)(attributes, id, argument->mask);
     }
     return device_succeeded(device, status, is_scale ? "set a scale" : "set a zero point", outcome);
+}
+
+static bool set_reductions(const struct plan *plan, const struct argument *argument,
+                           dnnl_primitive_attr_t attributes, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    const struct quantization_entry *entry = &argument->quantization;
+    const struct argument *whole =
+        signature_quantized(plan->signature, (enum quantized)argument->index);
+    if (!device->api.primitive_attr_set_precomputed_reductions)
+        return device_lacks(device, "precomputed reductions", outcome);
+    return device_succeeded(
+        device,
+        device->api.primitive_attr_set_precomputed_reductions(
+            attributes, plan_argument_id(plan, (int)(whole - plan->signature->at)), argument->mask,
+            entry->groups[0] ? 2 : 0, entry->groups, descriptor_dtype(entry->dtype)),
+        "set precomputed reductions", outcome);
+}
+
+// An empty descriptor stands for no mask.
+static bool set_dropout(const struct plan *plan, dnnl_primitive_attr_t attributes,
+                        struct outcome *outcome) {
+    const struct device *device = plan->device;
+    const struct api *api = &device->api;
+    const struct dropout *dropout = &plan->problem->dropout;
+    const_dnnl_memory_desc_t mask = plan_descriptor(plan, PORT_DROPOUT_MASK, 0);
+    if (!api->primitive_attr_set_dropout)
+        return device_lacks(device, "dropout", outcome);
+    if (!api->primitive_attr_set_dropout_v2) {
+        if (!mask || dropout->offset || dropout->is_on_host)
+            return device_lacks(device, "dropout without a mask, with an offset or on host scalars",
+                                outcome);
+        return device_succeeded(device, api->primitive_attr_set_dropout(attributes, mask),
+                                "set dropout", outcome);
+    }
+    dnnl_memory_desc_t empty = NULL;
+    dnnl_status_t status = api->memory_desc_create_with_tag(
+        &empty, 0, (dnnl_dims_t){0}, dnnl_data_type_undef, dnnl_format_tag_undef);
+    if (status == dnnl_success) {
+        status = api->primitive_attr_set_dropout_v2(attributes, mask ? mask : empty, DESCRIPTOR_S64,
+                                                    dropout->offset != 0, dropout->is_on_host);
+        api->memory_desc_destroy(empty);
+    }
+    return device_succeeded(device, status, "set dropout", outcome);
+}
+
+static bool set_rounding(const struct plan *plan, dnnl_primitive_attr_t attributes,
+                         struct outcome *outcome) {
+    enum { STOCHASTIC = 1 }; // older headers lack its name
+    static const int ids[ROUNDED_COUNT] = {DNNL_ARG_DST, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_WEIGHTS};
+    const struct device *device = plan->device;
+    if (!device->api.primitive_attr_set_rounding)
+        return device_lacks(device, "stochastic rounding", outcome);
+    dnnl_status_t status = dnnl_success;
+    for (int i = 0; i < ROUNDED_COUNT && status == dnnl_success; i++) {
+        if (plan->problem->rounding.stochastic >> i & 1)
+            status = device->api.primitive_attr_set_rounding(attributes, ids[i], STOCHASTIC);
+    }
+    return device_succeeded(device, status, "set a rounding mode", outcome);
 }
 
 static bool append_post_op(const struct plan *plan, int index, dnnl_post_ops_t list,
@@ -163,7 +228,12 @@ bool attributes_create(const struct plan *plan, dnnl_primitive_attr_t *attribute
         if (argument_is_quantization(argument) &&
             !set_quantization(plan, argument, *attributes, outcome))
             return false;
+        if (argument_is(argument, PORT_REDUCTIONS) &&
+            !set_reductions(plan, argument, *attributes, outcome))
+            return false;
     }
-    return (plan->problem->post_ops.count == 0 || set_post_ops(plan, *attributes, outcome)) &&
+    return (plan->problem->dropout.probability == 0 || set_dropout(plan, *attributes, outcome)) &&
+           (!plan->problem->rounding.stochastic || set_rounding(plan, *attributes, outcome)) &&
+           (plan->problem->post_ops.count == 0 || set_post_ops(plan, *attributes, outcome)) &&
            set_modes(plan, *attributes, outcome);
 }

@@ -3,6 +3,9 @@
 
 #include "backend/onednn/device_memory.h"
 
+// No tensor has this type, and older headers lack its name.
+#define DESCRIPTOR_S64 ((dnnl_data_type_t)16)
+
 dnnl_data_type_t descriptor_dtype(enum dtype dtype);
 
 // The caller destroys the result.

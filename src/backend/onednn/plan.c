@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "backend/onednn/compensation.h"
 #include "backend/onednn/descriptor.h"
 #include "backend/onednn/ops/adapter.h"
+#include "backend/onednn/sparse.h"
 #include "base/memory.h"
 
 static int quantized_id(int tensor) {
@@ -23,6 +25,16 @@ static bool is_prelu_weights(const struct plan *plan, const struct argument *arg
            plan->problem->post_ops.at[argument->index].algorithm == ALG_PRELU;
 }
 
+// Older headers lack the names of these.
+enum {
+    ARG_DROPOUT_OFFSET = 507,
+    ARG_ROUNDING_SEED,
+    ARG_DROPOUT_MASK,
+    ARG_DROPOUT_PROBABILITY,
+    ARG_DROPOUT_SEED,
+    ARG_REDUCTIONS
+};
+
 static const struct {
     const char *port;
     int id;
@@ -39,6 +51,11 @@ static const struct {
     {PORT_DIFF_DST, DNNL_ARG_DIFF_DST},
     {PORT_DW_WEI, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS},
     {PORT_DW_BIAS, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS},
+    {PORT_DROPOUT_OFFSET, ARG_DROPOUT_OFFSET},
+    {PORT_ROUNDING_SEED, ARG_ROUNDING_SEED},
+    {PORT_DROPOUT_MASK, ARG_DROPOUT_MASK},
+    {PORT_DROPOUT_PROBABILITY, ARG_DROPOUT_PROBABILITY},
+    {PORT_DROPOUT_SEED, ARG_DROPOUT_SEED},
 };
 
 int plan_argument_id(const struct plan *plan, int place) {
@@ -56,6 +73,8 @@ int plan_argument_id(const struct plan *plan, int place) {
         return DNNL_ARG_ATTR_SCALES | quantized_id(argument->index);
     if (argument_is(argument, PORT_ZERO_POINT))
         return DNNL_ARG_ATTR_ZERO_POINTS | quantized_id(argument->index);
+    if (argument_is(argument, PORT_REDUCTIONS))
+        return ARG_REDUCTIONS | quantized_id(argument->index);
     if (argument_is(argument, PORT_OPERAND))
         return post_op | (is_prelu_weights(plan, argument) ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC_1);
     if (argument_is(argument, PORT_CONDITION))
@@ -99,29 +118,50 @@ static bool describe_runtime_dims(struct plan *plan, int place, struct outcome *
     return descriptor_create(plan->device, &runtime_dims, &plan->runtime_dims[place], outcome);
 }
 
+// A seed or an offset is one s64, where the library has that.
+static dnnl_data_type_t scalar_dtype(const struct plan *plan, const struct argument *argument) {
+    return shape_count(&argument->shape) == 2 && plan->device->api.primitive_attr_set_dropout_v2
+               ? DESCRIPTOR_S64
+               : descriptor_dtype(argument->dtype);
+}
+
+static bool describe_scalar(struct plan *plan, int place, struct outcome *outcome) {
+    const struct argument *argument = &plan->signature->at[place];
+    const struct api *api = &plan->device->api;
+    const dnnl_data_type_t dtype = scalar_dtype(plan, argument);
+    dnnl_memory_desc_t *descriptor = &plan->descriptors[place];
+    if (argument->is_on_host && !api->memory_create_host_scalar)
+        return device_lacks(plan->device, "host scalars", outcome);
+    return device_succeeded(
+        plan->device,
+        argument->is_on_host
+            ? api->memory_desc_create_host_scalar(descriptor, dtype)
+            : api->memory_desc_create_with_tag(descriptor, 1, (dnnl_dims_t){1}, dtype, dnnl_a),
+        argument->is_on_host ? "describe a host scalar" : "describe a scalar", outcome);
+}
+
+static bool describe_argument(struct plan *plan, int place, struct outcome *outcome) {
+    const struct argument *argument = &plan->signature->at[place];
+    if (argument_is(argument, PORT_OLD_DST) || argument_is(argument, PORT_SPARSE_PART) ||
+        argument_is(argument, PORT_COMPENSATION))
+        return true;
+    if (argument->is_on_host || argument_is(argument, PORT_DROPOUT_SEED) ||
+        argument_is(argument, PORT_DROPOUT_OFFSET))
+        return describe_scalar(plan, place, outcome);
+    if (argument->encoding.kind)
+        return sparse_describe(plan, place, outcome);
+    const struct argument passed =
+        argument_is_quantization(argument) ? squeezed(argument) : *argument;
+    return descriptor_create(plan->device, &passed, &plan->descriptors[place], outcome) &&
+           describe_runtime_dims(plan, place, outcome);
+}
+
 bool plan_describe_arguments(struct plan *plan, struct outcome *outcome) {
-    const struct device *device = plan->device;
     for (int i = 0; i < plan->signature->count; i++) {
-        const struct argument *argument = &plan->signature->at[i];
-        if (argument_is(argument, PORT_OLD_DST))
-            continue;
-        if (plan_is_host_scalar(argument)) {
-            if (!device->api.memory_create_host_scalar)
-                return device_lacks(device, "host scalars", outcome);
-            if (!device_succeeded(device,
-                                  device->api.memory_desc_create_host_scalar(
-                                      &plan->descriptors[i], descriptor_dtype(argument->dtype)),
-                                  "describe a host scalar", outcome))
-                return false;
-            continue;
-        }
-        const struct argument passed =
-            argument_is_quantization(argument) ? squeezed(argument) : *argument;
-        if (!descriptor_create(device, &passed, &plan->descriptors[i], outcome) ||
-            !describe_runtime_dims(plan, i, outcome))
+        if (!describe_argument(plan, i, outcome))
             return false;
     }
-    return true;
+    return !problem_has_compensation(plan->problem) || compensation_describe(plan, outcome);
 }
 
 struct plan *plan_new(struct device *device, const struct adapter *adapter,

@@ -3,6 +3,7 @@
 
 #include "backend/onednn/conversion.h"
 #include "backend/onednn/device_memory.h"
+#include "problem/companions.h"
 
 struct adapter;
 
@@ -27,6 +28,9 @@ struct plan {
 
     dnnl_memory_desc_t packed; // the layout of weights that were packed beforehand, or NULL
     struct packing packing;
+
+    void *sparse_parts[SPARSE_PARTS]; // the buffers of the sparse tensor that is being bound
+    bool halves_weights;              // the descriptor of a dst with compensation says so
 };
 
 // The descriptor that was asked for, or NULL if the problem has no such argument.
@@ -57,7 +61,7 @@ bool plan_describe_arguments(struct plan *plan, struct outcome *outcome);
 int plan_argument_id(const struct plan *plan, int place);
 
 static inline bool plan_is_host_scalar(const struct argument *argument) {
-    return argument->quantization.mask.policy == POLICY_HOST_SCALAR;
+    return argument->is_on_host;
 }
 
 // The descriptor with which the argument is passed: the library's choice, where it had one.

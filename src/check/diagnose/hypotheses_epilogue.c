@@ -40,8 +40,8 @@ struct step_name {
 };
 
 static struct step_name name_of(const struct editor *editor, int place) {
-    static const char *const stages[] = {"scale",   "bias",      "function",
-                                         "post-op", "dst scale", "dst zero point"};
+    static const char *const stages[] = {"scale",     "bias",           "function", "post-op",
+                                         "dst scale", "dst zero point", "dropout"};
     struct step_name name = {"the conversion to dst"};
     if (place == editor->original->count)
         return name;
@@ -120,7 +120,9 @@ static void try_conversions(struct editor *editor) {
     struct diagnosis *diagnosis = editor->diagnosis;
     const struct dtype_info *type = dtype_info(editor->original->dtype);
     const int end = editor->original->count;
-    for (int i = 0; (type->is_integer || type->bits < 32) && i < COUNT_OF(roundings); i++)
+    const bool rounds_to_nearest =
+        (type->is_integer || type->bits < 32) && !editor->original->is_stochastic;
+    for (int i = 0; rounds_to_nearest && i < COUNT_OF(roundings); i++)
         diagnosis_try(diagnosis,
                       with_distortion(editor, end, misrounded,
                                       type->is_integer ? 0 : type->mantissa_bits + 1, i),
@@ -180,6 +182,10 @@ static void try_omissions(struct editor *editor) {
         const struct step_name name = name_of(editor, place);
         diagnosis_try(editor->diagnosis, without_steps(editor, place, place + 1),
                       "attribute-ignored", advice, "", name.text);
+        if (step->stage == STAGE_DROPOUT)
+            diagnosis_try(editor->diagnosis,
+                          with_function(editor, place, (struct function){ALG_LINEAR, 1, 0}),
+                          "attribute-ignored", advice, "the division by 1 - p in ", name.text);
         if (step->stage != STAGE_POST_OP && step->stage != STAGE_FUNCTION)
             continue;
         if (step->stage == STAGE_POST_OP && post_ops++ == 0)

@@ -2,6 +2,7 @@
 #include "ops/matmul/matmul.h"
 
 #include "base/number.h"
+#include "base/vector.h"
 #include "data/edges.h"
 #include "data/products.h"
 #include "data/ties.h"
@@ -117,6 +118,19 @@ static bool reference(const struct operands *operands, struct references *refere
     return product_build(&product, operands, references_add(references, PORT_DST, 0));
 }
 
+// A row of a sparse src, or a column of sparse weights, may have nothing stored.
+static double live_share(const struct problem *problem, const struct signature *signature,
+                         const struct argument *output) {
+    double share = live_share_of_sums(problem, signature, output);
+    for (int i = MAIN_SRC; i <= MAIN_WEI; i++) {
+        const int64_t count = shape_count(&problem->shapes[i]);
+        if (problem->encodings[i].kind && count)
+            share *= lesser(1, (double)encoding_entries(problem->encodings[i], count) *
+                                   (double)depth_of(problem) / (double)count);
+    }
+    return share;
+}
+
 static void normalize(struct problem *problem, struct error *warning) {
     const int rank = (int)problem->shapes[0].rank;
     if (problem->bias_dtype && problem->bias_mask >> rank)
@@ -132,13 +146,30 @@ static void assume_at_packing(struct problem *packing) {
         packing->shapes[0].dims[packing->shapes[0].rank - 2] = packing->prepack_minibatch;
 }
 
+// The log has a sparse tensor's encoding, and not how much of it is stored.
+static bool take_tensors(struct translation *work) {
+    const struct logged_tensor *logged[] = {work->main[MAIN_SRC], work->main[MAIN_WEI]};
+    struct logged_tensor taken[] = {*logged[MAIN_SRC], *logged[MAIN_WEI]};
+    char encodings[64];
+    text_format(encodings, sizeof encodings, "%.20s:%.20s:", taken[MAIN_SRC].encoding,
+                taken[MAIN_WEI].encoding);
+    for (int i = 0; i < COUNT_OF(taken); i++) {
+        if (*taken[i].encoding)
+            translation_assume(work, ASSUMED_SPARSITY);
+        taken[i].was_any |= *taken[i].encoding != '\0';
+        work->main[i] = &taken[i];
+    }
+    const bool ok = translation_take_product(work, false);
+    memcpy(work->main, logged, sizeof logged);
+    return ok && translation_set(work, "encoding", encodings);
+}
+
 static bool from_log(struct translation *work) {
     struct problem *problem = &work->problem;
     const struct logged_tensor *bias = tensors_find(&work->tensors, "bia", 0);
     if (strcmp(work->record->fields[FIELD_PRIMITIVE], "gemm_api") == 0)
         translation_assume(work, ASSUMED_MATMUL);
-    if (!translation_find_product(work) || !translation_set_sizes(work) ||
-        !translation_take_product(work, false) ||
+    if (!translation_find_product(work) || !translation_set_sizes(work) || !take_tensors(work) ||
         !translation_set(work, "runtime_dims_masks",
                          translation_auxiliary(work, "runtime_dims_masks:").text))
         return false;
@@ -218,7 +249,7 @@ const struct op matmul_op = {
     .params = PARAMS(matmul_params),
     .log_names = {"matmul", "gemm_api"},
     .normalize = normalize,
-    .live_share = live_share_of_sums,
+    .live_share = live_share,
     .assume_at_packing = assume_at_packing,
     .from_log = from_log,
     .suggest = suggest,

@@ -1,5 +1,6 @@
 // Random matmuls for `fuzz`, with every type, grouping and layout that the op can spell.
 #include "base/memory.h"
+#include "data/random_companions.h"
 #include "data/random_options.h"
 #include "ops/matmul/random.h"
 
@@ -137,6 +138,10 @@ void matmul_random_wide_case(struct dice *dice) {
         FAMILY_FLOAT,      FAMILY_FLOAT,      FAMILY_FLOAT,      FAMILY_FLOAT,
         FAMILY_INT8,       FAMILY_INT8,       FAMILY_INT8,       FAMILY_INT8,
         FAMILY_COMPRESSED, FAMILY_COMPRESSED, FAMILY_COMPRESSED, FAMILY_SMALL_FLOAT};
+    if (dice_one_in(dice, 16)) {
+        random_special_matmul(dice);
+        return;
+    }
     struct choices choices = {families[dice_below(dice, COUNT_OF(families))]};
     choose_sizes(dice, &choices);
     const int rank = choices.rank;
@@ -162,6 +167,10 @@ void matmul_random_wide_case(struct dice *dice) {
         add_tag(dice, "dtag", rank, "abx");
     }
     random_post_ops(dice, rank, choices.sum_forms);
+    if (choices.family != FAMILY_INT8) {
+        random_dropout(dice);
+        random_rounding(dice);
+    }
 
     char src[32] = "";
     char wei[32] = "";

@@ -106,7 +106,19 @@ static double shift_of(const struct row_fill *fill, int64_t row) {
     return type->highest > fabs(shift) ? shift : 0;
 }
 
+// For SOFTMAX_INF_AS_ZERO, the exact pass masks rows whole: the first five, so that neighbours in a
+// vector are all masked, and then every third.
+static bool is_masked_whole(const struct row_fill *fill, int64_t row) {
+    return softmax_params(fill->operands.problem)->algorithm == SOFTMAX_INF_AS_ZERO &&
+           fill->pass == PASS_EXACT && dtype_info(fill->tensor->dtype)->has_infinity &&
+           (row % 3 == 0 || (row < 5 && fill->rows.count > 8));
+}
+
 static void write_source(const struct row_fill *fill, int64_t row, double *values) {
+    if (is_masked_whole(fill, row)) {
+        vector_fill(values, fill->rows.length, -(double)INFINITY);
+        return;
+    }
     const int64_t peak = write_logits(fill, row, values);
     vector_add(values, fill->rows.length, shift_of(fill, row));
     if (has_lone_peak(fill, row))
@@ -145,5 +157,6 @@ void softmax_choose_data(const struct datagen *datagen) {
     datagen_epilogue(datagen, typical * datagen_scale(datagen, QUANTIZED_SRC));
     // The mirrored pass always runs for its masks, and few rows need the exact one for its shifts.
     datagen->recipe->misses_curve = is_forward;
-    datagen->recipe->misses_terms = is_forward && rows.count < 3;
+    datagen->recipe->misses_terms =
+        is_forward && (rows.count < 3 || params->algorithm == SOFTMAX_INF_AS_ZERO);
 }

@@ -24,6 +24,7 @@ struct softmax {
     struct rows rows;
     struct row *of_row;
     bool is_log, is_structured;
+    bool zeroes_masked_rows; // a row of nothing but minus infinity gives zeros
     int mistake;
     // A relaxed accumulation lets a kernel keep what it has yet to normalise in dst's type. These
     // are the relative and the absolute error of that, or 0, and the largest value that it can
@@ -59,6 +60,7 @@ static int64_t summed_length(const struct softmax *softmax) {
 }
 
 // A row with a NaN, with plus infinity or with nothing but minus infinity has no defined result.
+// Its maximum is then NaN or that infinity.
 static bool find_maximum(const double *logits, int64_t length, double *maximum) {
     bool has_nan = false;
     *maximum = -(double)INFINITY;
@@ -66,7 +68,8 @@ static bool find_maximum(const double *logits, int64_t length, double *maximum) 
         *maximum = greater(logits[i], *maximum);
         has_nan |= isnan(logits[i]);
     }
-    return !has_nan && isfinite(*maximum);
+    *maximum = has_nan ? (double)NAN : *maximum;
+    return isfinite(*maximum);
 }
 
 static void sum_forward(const void *context, int64_t index, double *values) {
@@ -111,7 +114,8 @@ static void forward_element(const void *core, int64_t index, double *value, doub
     const struct row *row = &softmax->of_row[rows_find(&softmax->rows, index)];
     const double x = tensor_get(softmax->data, index);
     *value = 0;
-    *error = (double)INFINITY;
+    *error =
+        softmax->zeroes_masked_rows && row->maximum == -(double)INFINITY ? 0 : (double)INFINITY;
     if (isinf(row->error) ||
         (softmax->mistake == SOFTMAX_KEEPS_MAXIMUM && leaves_range(row, x, value, error)))
         return;
@@ -189,6 +193,7 @@ bool softmax_reference(const struct operands *operands, struct references *refer
         .rows = rows,
         .of_row = references_share(references, (size_t)rows.count * sizeof(struct row)),
         .is_log = softmax_params(problem)->algorithm == SOFTMAX_LOG,
+        .zeroes_masked_rows = softmax_params(problem)->algorithm == SOFTMAX_INF_AS_ZERO,
         .is_structured = operands->structured || (is_forward && dtype_info(data->dtype)->bits < 32),
         .mistake = operands->mistake,
         .kept_limit = (double)INFINITY,

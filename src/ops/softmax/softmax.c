@@ -1,17 +1,11 @@
 #include "ops/softmax/softmax.h"
 
+#include "data/random_companions.h"
 #include "data/random_options.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "problem/option_types.h"
 #include "tensor/rows.h"
-
-#define PRIVATE_ALGORITHM "SOFTMAX_INF_AS_ZERO is not part of oneDNN's public interface"
-
-static bool is_unsupported(const struct problem *problem, struct outcome *outcome) {
-    return softmax_params(problem)->algorithm == SOFTMAX_INF_AS_ZERO &&
-           !outcome_skip(outcome, SKIP_OWN_LIMIT, PRIVATE_ALGORITHM);
-}
 
 // The gradients follow dst, which has the layout that the forward pass gave it.
 static bool declare_backward(const struct problem *problem, struct signature *signature,
@@ -39,8 +33,6 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct softmax_params *params = softmax_params(problem);
     if (!op_has_direction(problem, error) || !op_has_axis(&problem->shapes[0], params->axis, error))
         return false;
-    if (params->algorithm == SOFTMAX_INF_AS_ZERO)
-        return true;
     if (!(problem_is_forward(problem) ? declare_forward : declare_backward)(problem, signature,
                                                                             error))
         return false;
@@ -76,12 +68,16 @@ static void random_case(struct dice *dice) {
     text_printf(dice->line, " --stag=%s", random_tag(dice, rank, "abx abx axb aBx8b aBx16b"));
     if (dice_wide_one_in(dice, 10))
         text_printf(dice->line, " --dtag=%s", random_tag(dice, rank, "abx axb"));
-    text_printf(dice->line, " --alg=%s", dice_pick(dice, "SOFTMAX SOFTMAX LOGSOFTMAX"));
+    text_printf(
+        dice->line, " --alg=%s",
+        dice_pick(dice, "SOFTMAX SOFTMAX LOGSOFTMAX | SOFTMAX LOGSOFTMAX SOFTMAX_INF_AS_ZERO"));
     text_printf(dice->line, " --axis=%d", dice_one_in(dice, 2) ? 1 : dice_below(dice, rank));
     if (is_int8)
         random_common_scales(dice);
     if (is_forward)
         random_plain_post_ops(dice, rank);
+    if (is_forward)
+        random_dropout(dice);
     random_shapes(dice, rank, false);
 }
 
@@ -90,11 +86,7 @@ static bool read_algorithm(struct translation *work) {
     if (!*translation_auxiliary(work, "alg:").text)
         return strcmp(work->record->fields[FIELD_PRIMITIVE], "logsoftmax") != 0 ||
                translation_set(work, "alg", "LOGSOFTMAX");
-    if (!translation_set_algorithm(work))
-        return false;
-    if (softmax_params(&work->problem)->algorithm == SOFTMAX_INF_AS_ZERO)
-        text_copy(work->call->obstacle, sizeof work->call->obstacle, PRIVATE_ALGORITHM);
-    return true;
+    return translation_set_algorithm(work);
 }
 
 static bool from_log(struct translation *work) {
@@ -124,7 +116,7 @@ static const char *const algorithm_names[] = {
 static const struct option algorithm_option = {
     .name = "alg",
     .value_name = "ALG",
-    .help = "SOFTMAX or LOGSOFTMAX",
+    .help = "SOFTMAX, LOGSOFTMAX, or SOFTMAX_INF_AS_ZERO, which gives 0 for a row of -inf",
     .default_text = "SOFTMAX",
     .sweeps = true,
     PARAMS_FIELD(choice, softmax_params, algorithm),
@@ -187,7 +179,6 @@ const struct op softmax_op = {
     .choose_data = softmax_choose_data,
     .reference = softmax_reference,
     .random_case = random_case,
-    .is_unsupported = is_unsupported,
     .live_share = live_share,
     .log_names = {"softmax", "softmax_v2", "logsoftmax"},
     .from_log = from_log,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/onednn/limits/refusal.h"
+#include "backend/onednn/limits/companions.h"
 #include "backend/onednn/ops/table.h"
 #include "backend/onednn/tag_order.h"
 #include "base/memory.h"
@@ -105,7 +105,8 @@ void limits_explain(struct device *device, const struct problem *problem,
         .outcome = outcome,
     };
     if (rows_start_on_bytes(&refusal) && post_ops_are_valid(&refusal) &&
-        direction_takes_attributes(&refusal) && op_fits(&refusal) && accumulator_fits(&refusal))
+        direction_takes_attributes(&refusal) && limits_companions_fit(&refusal) &&
+        op_fits(&refusal) && accumulator_fits(&refusal))
         limits_has_no_f64(&refusal);
 }
 

@@ -2,12 +2,25 @@
 #include "ops/softmax/softmax.h"
 #include "backend/onednn/ops/adapter.h"
 
+// Older libraries have another algorithm with that number, or none.
+static bool has_inf_as_zero(const struct device *device) {
+    enum { FIRST_MINOR = 8 };
+    __typeof__(dnnl_alg_kind2str) *name_of =
+        (__typeof__(name_of))api_require(&device->api, "dnnl_alg_kind2str");
+    return device->minor_version >= FIRST_MINOR &&
+           strstr(name_of(ALGORITHM_INF_AS_ZERO), "inf_as_zero");
+}
+
 static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
     const struct problem *problem = plan->problem;
     const struct softmax_params *params = softmax_params(problem);
     const bool forward = problem_is_forward(problem);
-    const dnnl_alg_kind_t algorithm =
-        params->algorithm == SOFTMAX_LOG ? dnnl_softmax_log : dnnl_softmax_accurate;
+    const dnnl_alg_kind_t algorithm = params->algorithm == SOFTMAX_LOG ? dnnl_softmax_log
+                                      : params->algorithm == SOFTMAX_INF_AS_ZERO
+                                          ? ALGORITHM_INF_AS_ZERO
+                                          : dnnl_softmax_accurate;
+    if (algorithm == ALGORITHM_INF_AS_ZERO && !has_inf_as_zero(plan->device))
+        return dnnl_unimplemented;
     const_dnnl_memory_desc_t dst = plan_descriptor(plan, PORT_DST, 0);
     const dnnl_status_t status = LIBRARY_CALL(plan, softmax_forward_primitive_desc_create)(
         forward ? &plan->primitive_desc : &plan->hint, plan->device->engine,
@@ -26,6 +39,9 @@ static bool fits_any_engine(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     const bool is_forward = problem_is_forward(problem);
     const struct argument *input = &refusal->signature->at[0];
+    if (softmax_params(problem)->algorithm == SOFTMAX_INF_AS_ZERO &&
+        !has_inf_as_zero(refusal->device))
+        return device_lacks(refusal->device, "SOFTMAX_INF_AS_ZERO", refusal->outcome);
     if (argument_is_free(input))
         return INVALID(refusal, "softmax needs the layout of %s, so its tag cannot be any",
                        input->name);
