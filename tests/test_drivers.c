@@ -84,12 +84,9 @@ TEST(the_depthwise_post_op_is_checked) {
 
 TEST(what_is_not_built_is_skipped_by_name) {
     static const char *const skipped[][2] = {
-        {"--reorder --oflag=s8s8_comp:1 --ddt=s8 16x16", "--oflag"},
-        {"--matmul --attr-dropout=0.5:1 4x4:4x4", "--attr-dropout"},
-        {"--matmul --attr-rounding-mode=dst:stochastic 4x4:4x4", "--attr-rounding-mode"},
-        {"--matmul --encoding=csr+0.9:: 4x4:4x4", "--encoding"},
+        {"--reorder --oflag=s8s8_comp:4 --ddt=s8 4x4x4", "consumes it"},
+        {"--matmul --grouped=0:2:2+2 4x4:2x4x4", "--grouped"},
         {"--shuffle --axis=1 4x4", "shuffle"},
-        {"--softmax --alg=SOFTMAX_INF_AS_ZERO 4x4", "public interface"},
     };
     for (int i = 0; i < COUNT_OF(skipped); i++) {
         const struct tool_run *run = tool_run(NULL, "%s", skipped[i][0]);

@@ -253,7 +253,7 @@ TEST(what_cannot_be_exported_is_refused_with_its_cause) {
         {"--engine=cuda --matmul 2x3:3x4", "not for --engine=cuda"},
         {"--engine=gpu --matmul 2x3:3x4", "not for --engine=gpu"},
         {"--matmul --impl=nothing 2x3:3x4", "--impl leaves none"},
-        {"--matmul --attr-dropout=0.5 2x3:3x4", "the case is skipped"},
+        {"--matmul --attr-dropout=0.5 2x3:3x4", "a case with --attr-dropout"},
         {"--matmul --json=out.json 2x3:3x4", "--json is for commands that report"},
         {"--matmul --save-failed=out 2x3:3x4", "--save-failed is for"},
         {"--matmul --save-packed=w.pack 2x3:3x4", "--save-packed is for"},

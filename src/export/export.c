@@ -9,6 +9,7 @@
 #include "export/narrowing.h"
 #include "export/program.h"
 #include "export/tiling.h"
+#include "problem/companions.h"
 #include "problem/inherited.h"
 #include "problem/line.h"
 #include "problem/op.h"
@@ -169,6 +170,11 @@ bool export_case(struct supervisor *supervisor, const struct problem *problem, i
                  struct exported *exported, struct error *error) {
     if (!is_exportable(&problem->settings, error))
         return false;
+    if (companions_first_option(problem))
+        return FAIL(error,
+                    "export cannot write a program for a case with %s; --save-failed saves its "
+                    "tensors",
+                    companions_first_option(problem));
     struct subject *subject = memory_new(1, sizeof *subject);
     struct settings *settings = &subject->problem.settings;
     subject->problem = *problem;

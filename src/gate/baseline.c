@@ -21,12 +21,13 @@ static double end_of(const json_t *entry, const char *path) {
     return isnan(end) ? field_number(entry, "time.median_ms") : end;
 }
 
-// A release that lacked a driver made an id of the options as they were typed. With the driver, the
-// same case has a canonical id.
+// A release that lacked a driver or an option made an id of the options as they were typed. With
+// it, the same case has a canonical id.
 static char *todays_id(const json_t *entry) {
     char *id = memory_copy_string(field_text(entry, "id"));
     const char *repeat = strstr(id, " #");
-    if (!strstr(field_text(entry, "reason"), "there is no --"))
+    if (!strstr(field_text(entry, "reason"), "there is no --") &&
+        !text_ends_with(field_text(entry, "reason"), " is not supported"))
         return id;
     struct text line = {0};
     struct problem problem;

@@ -113,7 +113,8 @@ bool data_folder_check(const struct problem *problem, const struct signature *si
                 return false;
             has_any = true;
             has_output = has_output || argument->is_output;
-        } else if (!argument->is_output && !stated_entry(argument) && !generated) {
+        } else if (!argument->is_output && !stated_entry(argument) &&
+                   !argument_has(argument, PORT_IS_DERIVED) && !generated) {
             generated = argument->name;
         }
     }

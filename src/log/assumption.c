@@ -21,6 +21,8 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_MATMUL] = "gemm_api calls became matmuls, for which the library has other kernels",
     [ASSUMED_ENGINE] = "calls that were logged on a GPU run on --engine, which is cpu by default",
     [ASSUMED_EPSILON] = "the log has no epsilon for a normalisation, so it is the default of --eps",
+    [ASSUMED_SPARSITY] = "the log lacks the number of a sparse tensor's values, so 90% are zero",
+    [ASSUMED_DROPOUT] = "the log has no probability for dropout, so it is 0.5",
 };
 
 const char *assumption_text(enum assumption assumption) {

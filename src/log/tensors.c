@@ -34,7 +34,8 @@ static void read_extras(char *cursor, struct logged_tensor *tensor) {
 // NAME:TYPE:MARKS:KIND:TAG[:STRIDES]:fFLAGS[:EXTRA]...[_maskN]
 static bool parse_tensor(char *cursor, struct logged_tensor *tensor) {
     char *mask = strstr(cursor, "_mask");
-    *tensor = (struct logged_tensor){.strides = "", .mask = mask ? mask_after(mask, "_mask") : -1};
+    *tensor = (struct logged_tensor){
+        .encoding = "", .strides = "", .mask = mask ? mask_after(mask, "_mask") : -1};
     if (mask)
         *mask = '\0';
     char *name = text_next_field(&cursor, ':');
@@ -51,6 +52,8 @@ static bool parse_tensor(char *cursor, struct logged_tensor *tensor) {
     tensor->has_offset = strpbrk(marks, "o0");
     const bool is_blocked = strcmp(tensor->kind, "blocked") == 0;
     tensor->tag = is_blocked ? text_next_field(&cursor, ':') : "";
+    if (strcmp(tensor->kind, "sparse") == 0)
+        tensor->encoding = text_next_field(&cursor, ':');
     if (!is_blocked)
         return true;
     if (!cursor)

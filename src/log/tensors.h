@@ -8,11 +8,12 @@ enum { MOST_LOGGED_TENSORS = 1026 };
 // Its strings are never NULL.
 struct logged_tensor {
     const char *name, *dtype;
-    const char *kind;    // "blocked" for a layout that a tag describes
-    const char *tag;     // "*" if it is known only at run time
-    const char *strides; // empty if it is dense
-    bool was_any;        // the application left the layout to the library
-    bool may_be_any;     // the format is from before that was marked
+    const char *kind;     // "blocked" for a layout that a tag describes
+    const char *tag;      // "*" if it is known only at run time
+    const char *encoding; // of a sparse tensor, and else empty
+    const char *strides;  // empty if it is dense
+    bool was_any;         // the application left the layout to the library
+    bool may_be_any;      // the format is from before that was marked
     bool has_offset;
     bool has_extras;     // compensation, or anything else that lies in the buffer with the values
     int signed_mask;     // of the compensation for an s8 src; 0 for none

@@ -8,8 +8,11 @@
 // Those that the checks give for any op.
 static const char *const general[] = {
     "attribute-ignored",
+    "biased-rounding",
     "conversion-overflow",
+    "correlated-mask",
     "dirty-padding",
+    "dropout-rate",
     "extreme-value-lost",
     "fp-state-changed",
     "function-range",
@@ -34,6 +37,7 @@ static const char *const general[] = {
     "saturated-before-dst-scale",
     "saturated-before-sum",
     "saturated-early",
+    "seed-ignored",
     "stale-state",
     "strides-ignored",
     "subnormal-flushed",

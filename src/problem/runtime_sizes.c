@@ -81,7 +81,7 @@ bool runtime_sizes_vary(struct problem *problem, bool is_larger) {
     for (int place = 1; place < count; place++) {
         const int64_t size = sizes[place];
         const int64_t step = number_round_up(number_min(size / 3 + 1, 37), multiple);
-        const int64_t tries[] = {is_larger ? size + step : size - step,
+        const int64_t tries[] = {is_larger ? number_round_up(size + step, multiple) : size - step,
                                  is_larger ? 2 * size : size / 2 / multiple * multiple};
         for (int i = 0; i < COUNT_OF(tries) && (is_larger || tries[i] > 1); i++) {
             if (!try_size(problem, &signature, place, tries[i]))

@@ -49,6 +49,7 @@ extern const struct bug state_bugs[];
 extern const struct bug value_bugs[];
 extern const struct bug reduction_bugs[];
 extern const struct bug speed_bugs[];
+extern const struct bug attribute_bugs[];
 extern const struct bug emulations[];
 
 bool wrapper_bug_is(const char *name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/conv/conv.h"
+#include "problem/companions.h"
 #include "problem/op.h"
 
 #define LACKS(...) outcome_skip(outcome, SKIP_OWN_LIMIT, "the CUDA back end has no " __VA_ARGS__)
@@ -22,6 +23,8 @@ static bool is_float(enum dtype dtype) {
 static bool has_options(const struct problem *problem, struct outcome *outcome) {
     if (!problem_is_forward(problem))
         return LACKS("backward passes");
+    if (companions_first_option(problem))
+        return LACKS("%s", companions_first_option(problem));
     if (post_ops_find(&problem->post_ops, ALG_DEPTHWISE) >= 0)
         return LACKS("dw post-op");
     if (strcmp(problem->op->name, "conv") == 0 &&

@@ -71,6 +71,21 @@
     X(memory_desc_create_host_scalar, dnnl_memory_desc_t *, dnnl_data_type_t)                      \
     X(memory_create_host_scalar, dnnl_memory_t *, const_dnnl_memory_desc_t, void *)                \
     X(memory_set_host_scalar_value, dnnl_memory_t, const void *)                                   \
+    X(memory_desc_create_with_csr_encoding, dnnl_memory_desc_t *, int, const dnnl_dim_t *,         \
+      dnnl_data_type_t, dnnl_dim_t, dnnl_data_type_t, dnnl_data_type_t)                            \
+    X(memory_desc_create_with_coo_encoding, dnnl_memory_desc_t *, int, const dnnl_dim_t *,         \
+      dnnl_data_type_t, dnnl_dim_t, dnnl_data_type_t)                                              \
+    X(memory_desc_create_with_packed_encoding, dnnl_memory_desc_t *, int, const dnnl_dim_t *,      \
+      dnnl_data_type_t, dnnl_dim_t)                                                                \
+    X(memory_create_v2, dnnl_memory_t *, const_dnnl_memory_desc_t, dnnl_engine_t, int, void **)    \
+    X(primitive_attr_set_dropout, dnnl_primitive_attr_t, const_dnnl_memory_desc_t)                 \
+    X(primitive_attr_set_dropout_v2, dnnl_primitive_attr_t, const_dnnl_memory_desc_t,              \
+      dnnl_data_type_t, int, int)                                                                  \
+    X(primitive_attr_set_rounding, dnnl_primitive_attr_t, int, int)                                \
+    X(primitive_attr_set_precomputed_reductions, dnnl_primitive_attr_t, int, int, int,             \
+      const dnnl_dim_t *, dnnl_data_type_t)                                                        \
+    X(primitive_attr_set_scales_v3, dnnl_primitive_attr_t, int, int, int, const dnnl_dim_t *,      \
+      dnnl_data_type_t, int, int)                                                                  \
     X(post_ops_append_binary_v2, dnnl_post_ops_t, dnnl_alg_kind_t, const_dnnl_memory_desc_t,       \
       const_dnnl_memory_desc_t)                                                                    \
     X(primitive_attr_set_fpmath_mode_v2, dnnl_primitive_attr_t, dnnl_fpmath_mode_t, int)           \
@@ -89,6 +104,9 @@
 #define API_DECLARE_REQUIRED(name) __typeof__(dnnl_##name) *name;
 #define API_DECLARE_OPTIONAL(name, ...) dnnl_status_t (*name)(__VA_ARGS__);
 // NOLINTEND(bugprone-macro-parentheses)
+
+// The C API takes this softmax algorithm, although no header names it.
+#define ALGORITHM_INF_AS_ZERO ((dnnl_alg_kind_t)0x1002)
 
 typedef void any_function(void);
 

@@ -8,6 +8,7 @@
 #include "backend/onednn/offer.h"
 #include "backend/onednn/ops/table.h"
 #include "backend/onednn/packing.h"
+#include "backend/onednn/sparse.h"
 #include "backend/onednn/steps.h"
 #include "problem/op.h"
 
@@ -40,6 +41,7 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     text_copy(kernel->name, sizeof kernel->name, name ? name : "unknown");
     kernel->is_reference = strstr(kernel->name, "ref") != NULL;
     kernel->arithmetic = limits_of_arithmetic(plan->device, plan->problem, kernel->name);
+    kernel->arithmetic.halves_weights |= plan->halves_weights;
     if (plan->problem->scratchpad == SCRATCHPAD_USER)
         kernel->scratch_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, SCRATCH));
     kernel->workspace_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, WORKSPACE));
@@ -49,7 +51,7 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
                             struct outcome *outcome) {
     const struct argument *argument = &plan->signature->at[place];
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
-    if (argument_is_quantization(argument)) {
+    if (argument_is_quantization(argument) || argument_has(argument, PORT_IS_DERIVED)) {
         *layout = layout_dense(argument->dtype, &argument->shape);
         layout->is_opaque = plan_is_host_scalar(argument);
         return true;
@@ -74,6 +76,8 @@ static bool build(struct plan *plan, struct outcome *outcome) {
 }
 
 static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
+    if (place >= 0 && sparse_binds(&plan->signature->at[place]))
+        return sparse_bind(plan, place, memory, outcome);
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
     const bool is_host_scalar = place >= 0 && plan_is_host_scalar(&plan->signature->at[place]);
     const int id = plan_argument_id(plan, place);

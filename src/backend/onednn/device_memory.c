@@ -40,6 +40,17 @@ dnnl_status_t device_memory_add_host_scalar(struct device_memory *memories,
     return status;
 }
 
+dnnl_status_t device_memory_add_parts(struct device_memory *memories,
+                                      const_dnnl_memory_desc_t descriptor, int count, void **parts,
+                                      dnnl_memory_t *memory) {
+    const struct device *device = memories->device;
+    const dnnl_status_t status =
+        device->api.memory_create_v2(memory, descriptor, device->engine, count, parts);
+    if (status == dnnl_success)
+        keep(memories, *memory, NULL);
+    return status;
+}
+
 // An OpenCL or SYCL memory is a buffer object by default, which has no pointer.
 static dnnl_status_t allocate_bytes(const struct device *device, size_t bytes,
                                     dnnl_memory_t *memory) {

@@ -23,6 +23,11 @@ dnnl_status_t device_memory_add_host_scalar(struct device_memory *memories,
                                             const_dnnl_memory_desc_t descriptor, void *value,
                                             dnnl_memory_t *memory);
 
+// The same for a sparse tensor in the caller's buffers, on a CPU.
+dnnl_status_t device_memory_add_parts(struct device_memory *memories,
+                                      const_dnnl_memory_desc_t descriptor, int count, void **parts,
+                                      dnnl_memory_t *memory);
+
 // The same for so many bytes, as the pointer that a tensor of the Graph API takes.
 dnnl_status_t device_memory_add_bytes(struct device_memory *memories, size_t bytes, void *ours,
                                       void **pointer);

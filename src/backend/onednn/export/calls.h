@@ -83,6 +83,11 @@ struct parameter {
     X(primitive_attr_set_scales_mask, ATTR, ARG, INT) \
     X(primitive_attr_set_scales, ATTR, ARG, INT, COUNT, DIMS, TYPE) \
     X(primitive_attr_set_scales_v2, ATTR, ARG, INT, COUNT, DIMS, TYPE, INT) \
+    X(primitive_attr_set_scales_v3, ATTR, ARG, INT, COUNT, DIMS, TYPE, INT, INT) \
+    X(primitive_attr_set_precomputed_reductions, ATTR, ARG, INT, COUNT, DIMS, TYPE) \
+    X(primitive_attr_set_dropout, ATTR, MD) \
+    X(primitive_attr_set_dropout_v2, ATTR, MD, TYPE, INT, INT) \
+    X(primitive_attr_set_rounding, ATTR, ARG, INT) \
     X(primitive_attr_set_zero_points_mask, ATTR, ARG, INT) \
     X(primitive_attr_set_zero_points, ATTR, ARG, INT, COUNT, DIMS, TYPE) \
     X(primitive_attr_set_zero_points_v2, ATTR, ARG, INT, COUNT, DIMS, TYPE, INT) \

@@ -118,7 +118,12 @@ void spelling_add_value(struct text *code, const struct api *api, const struct p
                        "dnnl_fmt_tag2str", number);
         break;
     case KIND_PROP: add_enumerator(code, api, "dnnl_", "dnnl_prop_kind2str", number); break;
-    case KIND_ALG: add_enumerator(code, api, "dnnl_", "dnnl_alg_kind2str", number); break;
+    case KIND_ALG:
+        if (number == ALGORITHM_INF_AS_ZERO)
+            text_printf(code, "(dnnl_alg_kind_t)%#x /* inf_as_zero */", (unsigned)number);
+        else
+            add_enumerator(code, api, "dnnl_", "dnnl_alg_kind2str", number);
+        break;
     case KIND_NORM_FLAGS: add_normalization_flags(code, number); break;
     case KIND_FPMATH:
         add_enumerator(code, api, "dnnl_fpmath_mode_", "dnnl_fpmath_mode2str", number);
