@@ -39,7 +39,7 @@ static void write_tensor(const char *path, enum dtype dtype, struct shape shape,
                          const double *values) {
     struct tensor tensor;
     assert_true(tensor_create(&tensor, dtype, &shape));
-    for (int64_t i = 0; i < shape_count(&shape); i++)
+    for (int64_t i = 0; i < shape.dims[0] * (shape.rank > 1 ? shape.dims[1] : 1); i++)
         tensor_set(&tensor, i, values[i]);
     assert_true(npy_write(path, &tensor, &(struct error){""}));
     tensor_free(&tensor);

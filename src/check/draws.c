@@ -138,12 +138,8 @@ static void count_roundings(struct draws *draws, const struct reference *referen
 void draws_count(struct draws *draws, const struct operands *operands,
                  const struct references *references) {
     const struct inferred_mask *inferred = references->inferred;
-    const struct tensor *mask =
-        inferred ? &inferred->kept : operands_get(operands, PORT_DROPOUT_MASK, 0);
     if (!references->at)
         return;
-    if (mask && shape_count(&mask->shape))
-        count_dropout(draws, operands, mask, inferred);
     for (int i = 0; i < operands->signature->count; i++) {
         const struct reference *reference = references->at[i];
         if (!reference || !reference->epilogue.is_stochastic ||
@@ -152,6 +148,10 @@ void draws_count(struct draws *draws, const struct operands *operands,
         draws->rounded = operands->signature->at[i].name;
         count_roundings(draws, reference, &operands->tensors[i], inferred);
     }
+    const struct tensor *mask =
+        inferred ? &inferred->kept : operands_get(operands, PORT_DROPOUT_MASK, 0);
+    if (mask && shape_count(&mask->shape))
+        count_dropout(draws, operands, mask, inferred);
 }
 
 static double divergence_term(double seen, double expected) {

@@ -37,11 +37,6 @@ static bool reference_matmul_fits(const struct refusal *refusal, const char *fea
     if (problem->accumulation > ACCUMULATE_ANY)
         return UNSUPPORTED(refusal, "a CPU matmul takes %s only without an accumulator's type",
                            feature);
-    const enum fpmath_mode own = refusal->src == DTYPE_BF16 ? FPMATH_BF16 : FPMATH_F16;
-    if (is_in(refusal->src, XF16) && dtype_is_integer(refusal->wei) &&
-        problem->fpmath.mode != own && problem->fpmath.mode != FPMATH_ANY)
-        return UNSUPPORTED(refusal, "with %s, integer weights need --attr-fpmath=%s:true", feature,
-                           dtype_name(refusal->src));
     return true;
 }
 

@@ -112,6 +112,25 @@ static bool groups_know_k(const struct refusal *refusal) {
     return fits;
 }
 
+// Where only a reference kernel takes the other attributes and types, it needs the math mode to be
+// strict for int8 src, and src's own type for compressed weights.
+static bool math_mode_fits(const struct refusal *refusal) {
+    const struct fpmath fpmath = refusal->problem->fpmath;
+    const enum fpmath_mode own = refusal->src == DTYPE_BF16  ? FPMATH_BF16
+                                 : refusal->src == DTYPE_F16 ? FPMATH_F16
+                                                             : FPMATH_STRICT;
+    if (!fpmath.applies_to_integers || fpmath.mode == own || !dtype_is_integer(refusal->wei) ||
+        !is_in(refusal->src, INT8 | XF16))
+        return true;
+    struct problem *control = memory_new(1, sizeof *control);
+    *control = *refusal->problem;
+    control->fpmath = (struct fpmath){own, own != FPMATH_STRICT};
+    const bool fits = limits_control_is_refused(
+        refusal, control, "no CPU matmul takes this case with a math mode that is not src's own");
+    free(control);
+    return fits;
+}
+
 static bool fits_cpu(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     const bool is_compressed = !dtype_is_integer(refusal->src) && dtype_is_integer(refusal->wei);
@@ -129,7 +148,7 @@ static bool fits_cpu(const struct refusal *refusal) {
            rows_fill_bytes(refusal) && groups_know_k(refusal) &&
            matmul_groups_cpu_blocks_fit(refusal) &&
            products_cpu_types_fit(refusal, matmul_types, ISA_NEEDS_SRC) &&
-           (!lacks_reference || limits_isa_has_all_types(refusal));
+           (!lacks_reference || limits_isa_has_all_types(refusal)) && math_mode_fits(refusal);
 }
 
 static bool matmul_quantization_fits(const struct refusal *refusal, int rank) {
