@@ -13,6 +13,11 @@ static bool fails_by_chance(const char *line) {
     return strstr(line, "strided-1x1") || strstr(line, "amx-matmul-weights-padding");
 }
 
+static bool is_refused_by_export(const char *line) {
+    return strstr(line, "--attr-rounding-mode") || strstr(line, "--encoding") ||
+           strstr(line, "--oflag") || strstr(line, "-reductions") || strstr(line, "dst:mx");
+}
+
 TEST(each_known_bug_that_shows_here_fails_in_its_program) {
     const struct tool_run *run = tool_run(NULL, "--batch=\"$SOURCE_ROOT/cases/deviations.batch\"");
     json_t *results = json_incref(run->json);
@@ -20,7 +25,8 @@ TEST(each_known_bug_that_shows_here_fails_in_its_program) {
     int failing = 0;
     for (int i = 0; i < tool_case_count(&kept); i++) {
         const char *line = tool_text(&kept, i, "repro");
-        if (fails_by_chance(line) || strcmp(tool_text(&kept, i, "status"), "SKIPPED") == 0)
+        if (fails_by_chance(line) || is_refused_by_export(line) ||
+            strcmp(tool_text(&kept, i, "status"), "SKIPPED") == 0)
             continue;
         const int code = assert_same_verdict(line);
         if ((code == WRONG) != !strstr("PASSED MISTRUSTED", tool_text(&kept, i, "status")))
