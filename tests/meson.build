@@ -13,6 +13,7 @@ wrapper = shared_module(
   'wrapper/reduction_bugs.c', 'wrapper/state_bugs.c', 'wrapper/value_bugs.c',
   'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',
   'wrapper/row_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
+  'wrapper/attribute_bugs.c',
   c_args: onednn_include,
   dependencies: [
     system,
@@ -51,6 +52,7 @@ parallel_tests = [
   'reports', 'reproducers', 'resume', 'rows', 'shards', 'sycl_suite', 'tensor', 'user_data',
   'without_blas', 'export',
   'lrn', 'norms',
+  'attributes',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

@@ -256,6 +256,8 @@ TEST(a_call_that_cannot_run_is_a_case_that_says_why) {
         {V1 "matmul,x,undef," MATRICES ",attr-post-ops:eltwise_hswish,,2x4:4x8,1", "--logged",
          "hswish"},
         {V1 "matmul,x,undef," MATRICES ",attr-novelty:3,,2x4:4x8,1", "--logged", "novelty"},
+        {V1 "matmul,x,undef," MATRICES ",attr-scales:dst:3:e8m0:1x32:dynamic_new,,2x4:4x32,1",
+         "--logged", "dynamic_new"},
         {V1 "matmul,x,undef," MATRICES ",,runtime_dims_masks:1:0,*x4:4x8,1", "--logged",
          "run time"},
         {"onednn_verbose,exec,cpu2gpu,reorder,x,undef," PLAIN_PAIR ",,,4x8,1", "--logged",
