@@ -1,0 +1,81 @@
+// An RNN as its reference runs it: one layer of one direction at a time.
+#pragma once
+
+#include "ops/rnn/matrix.h"
+#include "ops/rnn/rnn.h"
+#include "ref/operands.h"
+
+// The places of gates in weights and bias.
+enum { LSTM_INPUT, LSTM_FORGET, LSTM_CANDIDATE, LSTM_OUTPUT };
+enum { GRU_UPDATE, GRU_RESET, GRU_CANDIDATE, GRU_SECOND_BIAS };
+
+struct network {
+    const struct problem *problem;
+    const struct rnn_params *params;
+    struct rnn_sizes n;
+    enum rnn_mistake mistake;
+    const struct tensor *tensors[RNN_PORT_COUNT]; // NULL for those that the case lacks
+    bool has_results;                             // dst_layer holds what the kernel wrote
+
+    struct summing summing;
+    struct storage state;     // to which the kernel must round a state
+    struct storage narrowest; // to which it may round what it multiplies or saves
+    struct storage cell;      // to which it may round an LSTM's cell state
+    struct storage gate;      // to which it may round a gate within the forward pass
+    struct function activation, logistic, tanh;
+
+    // The outputs, with all but their last axis as rows.
+    struct matrix results[RNN_PORT_COUNT];
+};
+
+// Its matrices have a row for each step and each row of the batch, in the order of computing.
+struct layer {
+    int64_t index, direction;
+    struct factor input_weights, state_weights;
+    struct factor inner_weights; // of a GRU's candidate, which state_weights lacks, or a projection
+    struct matrix bias, peephole;
+
+    struct matrix input;         // which the layer does not own
+    struct matrix before, after; // the state, as the kernel keeps it
+    struct matrix unrounded;     // `after`, before it is rounded
+    struct matrix cells;         // with one more step, for the initial ones
+    struct matrix gates;
+    // The reset state of a GRU, the state's term in an LBR candidate, or what an LSTM projects.
+    struct matrix inner;
+};
+
+// The place of a layer in the tensors that have one part for each layer and direction.
+static inline int64_t layer_place(const struct network *network, const struct layer *layer) {
+    return layer->index * network->n.directions + layer->direction;
+}
+
+// The rows of a layer's matrix that belong to one step.
+static inline struct matrix layer_step(const struct network *network, struct matrix matrix,
+                                       int64_t step) {
+    return matrix_rows(matrix, step * network->n.batch, network->n.batch);
+}
+
+// The row of src_layer or dst_layer that a direction takes as its `row`.
+int64_t network_sequence_row(const struct network *network, int64_t direction, int64_t row);
+
+// Fills a matrix with consecutive rows of a tensor, as real values. It stays as it is if the case
+// lacks the tensor.
+void network_load(const struct network *network, int tensor, int64_t first_row,
+                  struct matrix matrix);
+
+// What scales an AUGRU's update gate in this row.
+struct noisy network_attention_factor(const struct network *network, int64_t row);
+
+// Reads a layer's parameters and its initial states, and makes room for the rest.
+struct layer layer_new(const struct network *network, int64_t index, int64_t direction,
+                       struct matrix input);
+void layer_load_weights(const struct network *network, struct layer *layer);
+void layer_free_weights(struct layer *layer);
+void layer_free(struct layer *layer);
+
+void layer_forward(const struct network *network, struct layer *layer);
+
+// From the gradient of the layer's states, adds those of its parameters and its initial states to
+// the results. Returns that of its input, which the caller frees.
+struct matrix layer_backward(const struct network *network, const struct layer *layer,
+                             struct matrix gradient);

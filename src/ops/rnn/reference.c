@@ -1,0 +1,222 @@
+// Runs the layers of each direction, and turns their states into the outputs and their bounds.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "ops/rnn/network.h"
+#include "ref/references.h"
+
+static struct storage floats(enum dtype dtype) {
+    return (struct storage){dtype, 1, 0};
+}
+
+// GPU kernels may keep their gates in the 16-bit type of the data.
+static void choose_arithmetic(const struct operands *operands, struct network *network) {
+    const struct problem *problem = operands->problem;
+    const struct rnn_configuration *types = rnn_types(problem);
+    const struct rnn_quantization data = rnn_data_quantization(problem);
+    const int bits = types->data == DTYPE_F32 ? problem_fpmath_bits(problem) : 24;
+    const bool is_gpu = problem->settings.environment.engine.kind != ENGINE_CPU;
+    network->state = (struct storage){types->data, data.scale, data.shift};
+    network->narrowest = bits == 24 ? network->state : floats(bits == 8 ? DTYPE_BF16 : DTYPE_F16);
+    network->cell = floats(types->bias);
+    network->gate =
+        is_gpu && !dtype_is_integer(types->data) ? network->narrowest : floats(DTYPE_F32);
+    network->summing = (struct summing){
+        .blas = problem->settings.reference == REFERENCE_FAST ? blas_load() : NULL,
+        .is_structured = operands->structured,
+        .input_variance = bits == 24 ? 0 : ldexp(1, -2 * bits) / 3,
+        .offset = data.shift / data.scale,
+    };
+}
+
+static struct network describe(const struct operands *operands) {
+    static const enum algorithm activations[] = {ALG_RELU, ALG_LOGISTIC, ALG_TANH, ALG_TANH};
+    const struct rnn_params *params = rnn_params(operands->problem);
+    struct network network = {
+        .problem = operands->problem,
+        .params = params,
+        .n = rnn_sizes(operands->problem),
+        .mistake = (enum rnn_mistake)operands->mistake,
+        .has_results = operands->has_first_output,
+        .activation = {activations[params->activation],
+                       operands->mistake == RNN_SLOPE_IGNORED ? 0 : (double)params->alpha},
+        .logistic = {ALG_LOGISTIC},
+        .tanh = {ALG_TANH},
+    };
+    for (int i = 0; i < operands->signature->count; i++)
+        network.tensors[rnn_tensor_of(&operands->signature->at[i])] = &operands->tensors[i];
+    choose_arithmetic(operands, &network);
+    return network;
+}
+
+static struct noisy within(double value, double bound) {
+    return (struct noisy){value, bound * bound / (DEVIATIONS * DEVIATIONS)};
+}
+
+// A state in the units of an output. Where the output's own rounding is not that of the state, its
+// bound is the range of the rounded state. An int8 kernel then takes off the shift in f32.
+static struct noisy as_output(const struct network *network, struct noisy state, enum dtype dtype,
+                              bool is_summed) {
+    const struct storage *storage = &network->state;
+    if (storage->dtype != DTYPE_F32 && (is_summed || dtype != storage->dtype)) {
+        const double low = storage_round(storage, state.value - noisy_bound(state));
+        const double high = storage_round(storage, state.value + noisy_bound(state));
+        const double unshifting = dtype == DTYPE_F32 ? 4 * ROUNDOFF * greater(-low, high) : 0;
+        state = within((low + high) / 2, (high - low) / 2 + unshifting);
+    }
+    if (!dtype_is_integer(dtype))
+        return state;
+    return (struct noisy){state.value * storage->scale + storage->shift,
+                          state.variance * storage->scale * storage->scale};
+}
+
+// oneDNN adds the codes of two int8 directions, and saturates that sum even on its way to f32.
+static struct noisy add_directions(const struct network *network, struct noisy a, struct noisy b) {
+    const struct storage *storage = &network->state;
+    const struct noisy sum = noisy_add_related(a, b);
+    if (!dtype_is_integer(storage->dtype) || rnn_types(network->problem)->dst != DTYPE_F32)
+        return sum;
+    const struct dtype_info *type = dtype_info(storage->dtype);
+    const double saturated = clamp(sum.value, (type->lowest - 2 * storage->shift) / storage->scale,
+                                   (type->highest - 2 * storage->shift) / storage->scale);
+    return within(sum.value, noisy_bound(sum) + fabs(saturated - sum.value));
+}
+
+static void keep_sequence(const struct network *network, const struct layer *layer) {
+    const bool is_summed = network->params->direction == RNN_SUM;
+    const enum dtype dtype = rnn_types(network->problem)->dst;
+    for (int64_t row = 0; row < layer->unrounded.rows; row++) {
+        struct noisy *to = matrix_row(network->results[RNN_DST_LAYER],
+                                      network_sequence_row(network, layer->direction, row)) +
+                           (is_summed ? 0 : layer->direction * network->n.dic);
+        for (int64_t i = 0; i < network->n.dic; i++) {
+            const struct noisy state =
+                as_output(network, matrix_row(layer->unrounded, row)[i], dtype, is_summed);
+            to[i] = is_summed && layer->direction ? add_directions(network, to[i], state) : state;
+        }
+    }
+}
+
+static void keep_final_states(const struct network *network, const struct layer *layer) {
+    const struct rnn_sizes n = network->n;
+    const struct tensor *dst = network->tensors[RNN_DST_ITER];
+    const int64_t first_row = layer_place(network, layer) * n.batch;
+    const struct noisy *last = layer_step(network, layer->unrounded, n.steps - 1).at;
+    for (int64_t i = 0; dst && i < n.batch * n.dic; i++)
+        matrix_row(network->results[RNN_DST_ITER], first_row)[i] =
+            as_output(network, last[i], dst->dtype, false);
+    if (network->tensors[RNN_DST_ITER_C])
+        memcpy(matrix_row(network->results[RNN_DST_ITER_C], first_row),
+               layer_step(network, layer->cells, n.steps).at,
+               (size_t)(n.batch * n.dhc) * sizeof *last);
+}
+
+// A direction's part of src_layer or of diff_dst_layer, in the order in which it takes the steps.
+static struct matrix load_sequence(const struct network *network, int tensor, int64_t direction,
+                                   int64_t columns) {
+    const int64_t width =
+        tensor == RNN_SRC_LAYER ? columns : network->results[RNN_DST_LAYER].columns;
+    const struct matrix sequence = matrix_new(network->n.steps * network->n.batch, columns);
+    const struct matrix whole_row = matrix_new(1, width);
+    const bool may_be_rounded = tensor == RNN_SRC_LAYER && network->state.dtype == DTYPE_F32;
+    for (int64_t row = 0; row < sequence.rows; row++) {
+        network_load(network, tensor, network_sequence_row(network, direction, row), whole_row);
+        for (int64_t i = 0; i < columns; i++) {
+            const struct noisy x = whole_row.at[direction * (width - columns) + i];
+            matrix_row(sequence, row)[i] =
+                may_be_rounded ? noisy_maybe_round(&network->narrowest, x) : x;
+        }
+    }
+    free(whole_row.at);
+    return sequence;
+}
+
+static void run_backward(const struct network *network, struct layer *layers, int64_t direction) {
+    const struct rnn_sizes n = network->n;
+    struct matrix gradient = load_sequence(network, RNN_GRADIENT + RNN_DST_LAYER, direction, n.dic);
+    for (int64_t index = n.layers - 1; index >= 0; index--) {
+        layer_load_weights(network, &layers[index]);
+        const struct matrix below = layer_backward(network, &layers[index], gradient);
+        layer_free(&layers[index]);
+        free(gradient.at);
+        gradient = below;
+    }
+    for (int64_t row = 0; row < gradient.rows; row++) {
+        struct noisy *to = matrix_row(network->results[RNN_GRADIENT + RNN_SRC_LAYER],
+                                      network_sequence_row(network, direction, row));
+        for (int64_t i = 0; i < n.slc; i++)
+            to[i] = noisy_add(to[i], matrix_row(gradient, row)[i]);
+    }
+    free(gradient.at);
+}
+
+// Each direction is a stack of its own, and the two meet only in dst_layer.
+static void run_direction(const struct network *network, int64_t direction) {
+    const int64_t count = network->n.layers;
+    const bool is_forward = problem_is_forward(network->problem);
+    const struct matrix input = load_sequence(network, RNN_SRC_LAYER, direction, network->n.slc);
+    struct layer *layers = memory_new((size_t)count, sizeof *layers);
+    for (int64_t index = 0; index < count; index++) {
+        struct layer *layer = &layers[index];
+        *layer = layer_new(network, index, direction, index ? layer[-1].after : input);
+        layer_load_weights(network, layer);
+        layer_forward(network, layer);
+        layer_free_weights(layer);
+        keep_final_states(network, layer);
+        if (index && is_forward)
+            layer_free(&layer[-1]);
+    }
+    keep_sequence(network, &layers[count - 1]);
+    if (!is_forward)
+        run_backward(network, layers, direction);
+    layer_free(&layers[count - 1]);
+    free(layers);
+    free(input.at);
+}
+
+struct result_table {
+    const struct noisy *at;
+};
+
+static void element(const void *core, int64_t index, double *value, double *error) {
+    const struct noisy result = ((const struct result_table *)core)->at[index];
+    *value = result.value;
+    *error = noisy_bound(result);
+}
+
+static double code_of_zero(const struct network *network, const struct argument *output) {
+    const bool is_summed =
+        network->params->direction == RNN_SUM && rnn_tensor_of(output) == RNN_DST_LAYER;
+    return dtype_is_integer(output->dtype) ? (1 + is_summed) * network->state.shift : 0;
+}
+
+bool rnn_reference(const struct operands *operands, struct references *references) {
+    static const struct core_type type = {.element = element};
+    const struct signature *signature = operands->signature;
+    struct network network = describe(operands);
+    struct noisy *next =
+        references_share(references, (size_t)signature_output_count(signature) * sizeof *next);
+    if (!next)
+        return false;
+    for (int i = 0; i < signature->count; i++) {
+        const struct argument *argument = &signature->at[i];
+        if (!argument->is_output)
+            continue;
+        const int64_t count = shape_count(&argument->shape);
+        const int64_t columns = argument->shape.dims[argument->shape.rank - 1];
+        network.results[rnn_tensor_of(argument)] =
+            (struct matrix){next, count / columns, columns, columns};
+        struct reference *reference = references_add(references, argument->port->name, 0);
+        struct result_table *table =
+            reference_start(reference, &type, sizeof *table, &operands->tensors[i]);
+        reference->center = code_of_zero(&network, argument);
+        table->at = next;
+        for (const struct noisy *end = next + count; next < end; next++)
+            *next =
+                noisy_exact(network.mistake == RNN_GRADIENTS_OVERWRITTEN ? 0 : argument->old_value);
+    }
+    for (int64_t direction = 0; network.n.batch && direction < network.n.directions; direction++)
+        run_direction(&network, direction);
+    return true;
+}
