@@ -23,11 +23,13 @@ static int describe_plain(const struct plan *plan, struct argument argument, str
 // Int8 weights in the library's layout may need compensation on some CPU, even if not on this one.
 static bool needs_reorder(const struct plan *plan, const struct argument *argument,
                           const struct layout *layout) {
-    const bool is_weights = argument_is(argument, PORT_WEI) || argument_is(argument, PORT_DW_WEI);
+    const bool is_weights = argument_is(argument, PORT_WEI) || argument_is(argument, PORT_DW_WEI) ||
+                            argument_has(argument, PORT_HOLDS_WEIGHTS);
     return is_weights && shape_count(&argument->shape) > 0 &&
            (layout->is_opaque || plan->packing.applies ||
             (argument_is_free(argument) && argument->dtype == DTYPE_S8 &&
-             dtype_is_int8(plan->problem->dtypes[MAIN_SRC])));
+             (dtype_is_int8(plan->problem->dtypes[MAIN_SRC]) ||
+              argument_has(argument, PORT_HOLDS_WEIGHTS))));
 }
 
 static bool is_held_apart(const struct argument *argument, const struct layout *layout) {

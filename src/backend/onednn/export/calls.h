@@ -7,8 +7,8 @@
 #include "backend/onednn/api.h"
 
 // Each kind with its C type, and the member of `union value` that holds it. A call changes or
-// creates its first parameter. The length of a list is the call's COUNT or LENGTH; that of a
-// SPATIAL one follows from the call's first descriptor.
+// creates its first parameter. The length of a list is the call's COUNT, DIM_COUNT or LENGTH;
+// that of a SPATIAL one follows from the call's first descriptor.
 #define PARAMETER_KINDS(X)                                                                         \
     X(NEW_MD, dnnl_memory_desc_t *, pointer)                                                       \
     X(NEW_ATTR, dnnl_primitive_attr_t *, pointer)                                                  \
@@ -35,6 +35,7 @@
     X(INT, int, integer)                                                                           \
     X(COUNT, int, integer)                                                                         \
     X(DIM, dnnl_dim_t, integer)                                                                    \
+    X(DIM_COUNT, dnnl_dim_t, integer)                                                              \
     X(ID, size_t, size)                                                                            \
     X(LENGTH, size_t, size)                                                                        \
     X(FLOAT, float, real)                                                                          \
@@ -44,6 +45,8 @@
     X(PROP, dnnl_prop_kind_t, integer)                                                             \
     X(ALG, dnnl_alg_kind_t, integer)                                                               \
     X(NORM_FLAGS, unsigned, integer)                                                               \
+    X(RNN_FLAGS, unsigned, integer)                                                                \
+    X(RNN_DIRECTION, dnnl_rnn_direction_t, integer)                                                \
     X(FPMATH, dnnl_fpmath_mode_t, integer)                                                         \
     X(SCRATCHPAD, dnnl_scratchpad_mode_t, integer)                                                 \
     X(ACCUMULATION, int, integer)                                                                  \
@@ -92,7 +95,11 @@ struct parameter {
     X(primitive_attr_set_fpmath_mode_v2, ATTR, FPMATH, INT) \
     X(primitive_attr_set_accumulation_mode, ATTR, ACCUMULATION) \
     X(primitive_attr_set_deterministic, ATTR, INT) \
+    X(primitive_attr_set_rnn_data_qparams, ATTR, FLOAT, FLOAT) \
+    X(primitive_attr_set_rnn_weights_qparams, ATTR, DIM_COUNT, INT, FLOATS) \
+    X(primitive_attr_set_rnn_weights_projection_qparams, ATTR, DIM_COUNT, INT, FLOATS) \
     PRIMITIVE_CALLS(X) \
+    RNN_CALLS(X) \
     X(graph_graph_create_with_fpmath_mode, NEW_GRAPH, ENGINE_KIND, FPMATH) \
     X(graph_op_create, NEW_OP, ID, OP_KIND, STRING) \
     X(graph_op_add_input, OP, LOGICAL) \
@@ -151,4 +158,22 @@ struct parameter {
     CREATE(X, softmax_forward, PROP, ALG, MD, MD, INT) \
     CREATE(X, softmax_backward, ALG, MD, MD, MD, INT, PD) \
     CREATE(X, sum, MD, COUNT, FLOATS, MDS)
+
+// The tensors of each kind of cell. A backward call has them again, for the gradients.
+#define CELL MD, MD, MD, MD, MD, MD, MD
+#define AUGRU_CELL CELL, MD
+#define LSTM_CELL CELL, MD, MD, MD, MD
+#define CREATE_RNN(X, name, ...) \
+    CREATE(X, name##_forward, PROP, RNN_DIRECTION, __VA_ARGS__, RNN_FLAGS) \
+    CREATE(X, name##_backward, PROP, RNN_DIRECTION, __VA_ARGS__, __VA_ARGS__, RNN_FLAGS, PD)
+
+#define RNN_CALLS(X) \
+    CREATE(X, vanilla_rnn_forward, PROP, ALG, RNN_DIRECTION, CELL, RNN_FLAGS, FLOAT, FLOAT) \
+    CREATE(X, vanilla_rnn_backward, PROP, ALG, RNN_DIRECTION, CELL, CELL, RNN_FLAGS, FLOAT, FLOAT, \
+           PD) \
+    CREATE_RNN(X, lstm, LSTM_CELL) \
+    CREATE_RNN(X, gru, CELL) \
+    CREATE_RNN(X, lbr_gru, CELL) \
+    CREATE_RNN(X, augru, AUGRU_CELL) \
+    CREATE_RNN(X, lbr_augru, AUGRU_CELL)
 // clang-format on

@@ -78,8 +78,8 @@ static struct list_lengths find_lengths(const struct parameter *parameters, int 
     struct list_lengths lengths = {0};
     int32_t rank = 0;
     for (const struct parameter *at = parameters; at < parameters + count; at++) {
-        if (at->kind == KIND_COUNT || at->kind == KIND_LENGTH)
-            lengths.counted = at->kind == KIND_COUNT ? at->value.integer : (int64_t)at->value.size;
+        if (at->kind == KIND_COUNT || at->kind == KIND_DIM_COUNT || at->kind == KIND_LENGTH)
+            lengths.counted = at->kind == KIND_LENGTH ? (int64_t)at->value.size : at->value.integer;
         if (at->kind == KIND_MD && at->value.pointer && !rank)
             recorder.api->memory_desc_query(at->value.pointer, dnnl_query_ndims_s32, &rank);
     }

@@ -14,11 +14,38 @@ static void add_tensor_argument(struct text *code, int id) {
         int id;
         const char *name;
     } names[] = {
-        NAMED(SRC),        NAMED(SRC_1),      NAMED(SRC_2),        NAMED(DST),
-        NAMED(WEIGHTS),    NAMED(BIAS),       NAMED(MEAN),         NAMED(VARIANCE),
-        NAMED(SCALE),      NAMED(SHIFT),      NAMED(DIFF_SRC),     NAMED(DIFF_SRC_1),
-        NAMED(DIFF_DST),   NAMED(DIFF_BIAS),  NAMED(DIFF_WEIGHTS), NAMED(DIFF_SCALE),
-        NAMED(DIFF_SHIFT), NAMED(SCRATCHPAD), NAMED(WORKSPACE),
+        NAMED(SRC),
+        NAMED(SRC_1),
+        NAMED(SRC_2),
+        NAMED(DST),
+        NAMED(WEIGHTS),
+        NAMED(BIAS),
+        NAMED(MEAN),
+        NAMED(VARIANCE),
+        NAMED(SCALE),
+        NAMED(SHIFT),
+        NAMED(DIFF_SRC),
+        NAMED(DIFF_SRC_1),
+        NAMED(DIFF_DST),
+        NAMED(DIFF_BIAS),
+        NAMED(DIFF_WEIGHTS),
+        NAMED(DIFF_SCALE),
+        NAMED(DIFF_SHIFT),
+        NAMED(SCRATCHPAD),
+        NAMED(WORKSPACE),
+        NAMED(AUGRU_ATTENTION),
+        NAMED(WEIGHTS_ITER),
+        NAMED(WEIGHTS_PEEPHOLE),
+        NAMED(WEIGHTS_PROJECTION),
+        NAMED(DST_ITER),
+        NAMED(DST_ITER_C),
+        NAMED(DIFF_SRC_ITER_C),
+        NAMED(DIFF_AUGRU_ATTENTION),
+        NAMED(DIFF_WEIGHTS_ITER),
+        NAMED(DIFF_WEIGHTS_PEEPHOLE),
+        NAMED(DIFF_WEIGHTS_PROJECTION),
+        NAMED(DIFF_DST_ITER),
+        NAMED(DIFF_DST_ITER_C),
     };
     for (int i = 0; i < COUNT_OF(names); i++) {
         if (names[i].id == id) {
@@ -120,6 +147,12 @@ void spelling_add_value(struct text *code, const struct api *api, const struct p
     case KIND_PROP: add_enumerator(code, api, "dnnl_", "dnnl_prop_kind2str", number); break;
     case KIND_ALG: add_enumerator(code, api, "dnnl_", "dnnl_alg_kind2str", number); break;
     case KIND_NORM_FLAGS: add_normalization_flags(code, number); break;
+    case KIND_RNN_FLAGS:
+        text_printf(code, "dnnl_rnn_flags_%s", number ? "diff_weights_overwrite" : "undef");
+        break;
+    case KIND_RNN_DIRECTION:
+        add_enumerator(code, api, "dnnl_", "dnnl_rnn_direction2str", number);
+        break;
     case KIND_FPMATH:
         add_enumerator(code, api, "dnnl_fpmath_mode_", "dnnl_fpmath_mode2str", number);
         break;

@@ -31,10 +31,29 @@ PARAMETER_KINDS(DEFINE_KIND)
 #define EACH_12(F, kind, ...) F(kind, p12), EACH_11(F, __VA_ARGS__)
 #define EACH_13(F, kind, ...) F(kind, p13), EACH_12(F, __VA_ARGS__)
 #define EACH_14(F, kind, ...) F(kind, p14), EACH_13(F, __VA_ARGS__)
-#define FIFTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, chosen, ...) chosen
+#define EACH_15(F, kind, ...) F(kind, p15), EACH_14(F, __VA_ARGS__)
+#define EACH_16(F, kind, ...) F(kind, p16), EACH_15(F, __VA_ARGS__)
+#define EACH_17(F, kind, ...) F(kind, p17), EACH_16(F, __VA_ARGS__)
+#define EACH_18(F, kind, ...) F(kind, p18), EACH_17(F, __VA_ARGS__)
+#define EACH_19(F, kind, ...) F(kind, p19), EACH_18(F, __VA_ARGS__)
+#define EACH_20(F, kind, ...) F(kind, p20), EACH_19(F, __VA_ARGS__)
+#define EACH_21(F, kind, ...) F(kind, p21), EACH_20(F, __VA_ARGS__)
+#define EACH_22(F, kind, ...) F(kind, p22), EACH_21(F, __VA_ARGS__)
+#define EACH_23(F, kind, ...) F(kind, p23), EACH_22(F, __VA_ARGS__)
+#define EACH_24(F, kind, ...) F(kind, p24), EACH_23(F, __VA_ARGS__)
+#define EACH_25(F, kind, ...) F(kind, p25), EACH_24(F, __VA_ARGS__)
+#define EACH_26(F, kind, ...) F(kind, p26), EACH_25(F, __VA_ARGS__)
+#define EACH_27(F, kind, ...) F(kind, p27), EACH_26(F, __VA_ARGS__)
+#define EACH_28(F, kind, ...) F(kind, p28), EACH_27(F, __VA_ARGS__)
+#define EACH_29(F, kind, ...) F(kind, p29), EACH_28(F, __VA_ARGS__)
+#define THIRTIETH(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, \
+                  a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, chosen, ...)              \
+    chosen
 #define EACH(F, ...)                                                                               \
-    FIFTEENTH(__VA_ARGS__, EACH_14, EACH_13, EACH_12, EACH_11, EACH_10, EACH_9, EACH_8, EACH_7,    \
-              EACH_6, EACH_5, EACH_4, EACH_3, EACH_2, EACH_1, )                                    \
+    THIRTIETH(__VA_ARGS__, EACH_29, EACH_28, EACH_27, EACH_26, EACH_25, EACH_24, EACH_23, EACH_22, \
+              EACH_21, EACH_20, EACH_19, EACH_18, EACH_17, EACH_16, EACH_15, EACH_14, EACH_13,     \
+              EACH_12, EACH_11, EACH_10, EACH_9, EACH_8, EACH_7, EACH_6, EACH_5, EACH_4, EACH_3,   \
+              EACH_2, EACH_1, )                                                                    \
     (F, __VA_ARGS__)
 
 #define DECLARED(kind, name) type_##kind name
