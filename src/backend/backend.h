@@ -34,6 +34,7 @@ struct gpu_use {
 struct kernel {
     char name[128];
     bool is_reference;
+    bool needs_all_threads; // its weights are packed in a part for each thread
     struct arithmetic arithmetic;
     // On tensor cores, which round each partial sum toward zero: the fewest products that go into
     // one. 0 for a kernel that rounds to nearest.

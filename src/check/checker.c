@@ -8,6 +8,7 @@
 #include "check/diagnose/explain_failure.h"
 #include "check/inspect.h"
 #include "check/save.h"
+#include "problem/op.h"
 #include "tensor/pack.h"
 
 // With more outputs than these, the ties and edges passes judge a sample first, and all of them
@@ -35,6 +36,7 @@ bool checker_load(struct checker *checker, enum pass pass, int round, unsigned c
         !trial_load(trial, pass, checker->outcome))
         return false;
     checker->operands = trial_operands(trial);
+    checker->operands.has_first_output = true;
     return true;
 }
 
@@ -172,8 +174,12 @@ static enum verdict judge_outputs(struct checker *checker, struct failure attemp
         const bool is_comparable = attempt.is_repeat && !layout_has_gaps(&trial->layouts[i]);
         if (is_comparable && checksum == checker->first_results[i])
             continue;
+        const bool has_changed = checksum != checker->first_results[i];
         checker->first_results[i] = checksum;
         extract(trial, i);
+        if (has_changed && trial->problem->op->reads_first_output &&
+            i == signature_first_output(&trial->signature))
+            references_free(&checker->references);
         attempt.output = i;
         const enum verdict verdict = judge(checker, attempt);
         if (verdict != VERDICT_RIGHT)

@@ -20,7 +20,7 @@ static int team_of(const struct trial *trial) {
 
 unsigned execution_possible(const struct trial *trial, unsigned conditions) {
     conditions = conditions_without(conditions, trial->library.omitted_conditions);
-    if (threads_of(trial) == 1)
+    if (threads_of(trial) == 1 || trial->kernel.needs_all_threads)
         conditions &= ~(unsigned)CONDITIONS_OF_THREADS;
     if (!trial->has_movable_buffers)
         conditions &= ~(unsigned)CONDITIONS_OF_PLACEMENT;

@@ -61,7 +61,8 @@ bool judge_accepts(const struct allowed_range *allowed, double value) {
 }
 
 VECTORIZED static struct tally count_run(const struct intervals *run, const double *got,
-                                         const struct dtype_info *type, double zero) {
+                                         const struct dtype_info *type, double zero,
+                                         double center) {
     const double lowest = type->lowest;
     const double highest = type->bits == 32 && type->is_integer ? 2147483520 : type->highest;
     // One step of a coarse type is no sign of a wide bound.
@@ -78,7 +79,8 @@ VECTORIZED static struct tally count_run(const struct intervals *run, const doub
         const double low = run->low[i];
         const double high = run->high[i];
         const int64_t judged = run->unjudged[i] == 0;
-        const int64_t wide = high - low > step + relative * greater(fabs(low), fabs(high));
+        const int64_t wide =
+            high - low > step + relative * greater(fabs(low - center), fabs(high - center));
         const int64_t plain = (got[i] == zero) | (got[i] <= lowest) | (got[i] >= highest);
         errors += judged & !((got[i] >= low) & (got[i] <= high));
         unjudged += (1 - judged) | (wide & (1 - plain));
@@ -163,11 +165,13 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
     interval_round(output->dtype, &run);
     if (reference->judges_specials)
         judge_specials(reference, values, errors, &run, got);
-    struct tally tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
+    struct tally tally =
+        count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference->center);
     if (tally.unjudged && !reference->judges_specials &&
         epilogue_keeps_non_finite(&reference->epilogue)) {
         require_non_finite(values, &run, got);
-        tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero);
+        tally =
+            count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference->center);
     }
     judge_add_tally(sum, &tally);
     if (tally.errors)

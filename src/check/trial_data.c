@@ -1,4 +1,5 @@
 // The half of a trial that moves data: into its tensors and buffers, and through the kernel.
+#include <stdlib.h>
 #include <string.h>
 
 #include "check/buffers.h"
@@ -88,6 +89,15 @@ bool trial_send(struct trial *trial, struct outcome *outcome) {
     return trial->is_sent;
 }
 
+static bool prime(struct trial *trial, struct outcome *outcome) {
+    if (!trial_send(trial, outcome))
+        return false;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const bool primed = trial->library.backend->prime(trial->plan, outcome);
+    trial_leave(trial);
+    return primed;
+}
+
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
     atomic_store(&trial->library.watch->pass, (int)pass);
@@ -104,12 +114,7 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
         trial->checksums[i] = buffer_checksum(&trial->buffers[i]);
     }
     trial->is_sent = false;
-    if (!trial_send(trial, outcome))
-        return false;
-    trial_enter(trial, ACTIVITY_EXECUTING);
-    const bool primed = trial->library.backend->prime(trial->plan, outcome);
-    trial_leave(trial);
-    return primed;
+    return prime(trial, outcome);
 }
 
 static void reset_scratch(struct buffer *buffer, enum poison poison) {
@@ -117,6 +122,15 @@ static void reset_scratch(struct buffer *buffer, enum poison poison) {
         buffer_arm(buffer, poison);
         buffer_poison(buffer, poison);
     }
+}
+
+static void store_old_value(struct trial *trial, int place, enum poison poison) {
+    const struct argument *argument = &trial->signature.at[place];
+    struct tensor old = {argument->dtype, argument->shape};
+    old.data = memory_new(tensor_bytes(&old) + 1, 1);
+    fill_tensor(&old, &(struct fill_rule){FILL_CONSTANT, .unit = argument->old_value});
+    store(&old, &trial->layouts[place], &trial->buffers[place], poison);
+    free(old.data);
 }
 
 void trial_reset(struct trial *trial, enum poison poison) {
@@ -129,6 +143,8 @@ void trial_reset(struct trial *trial, enum poison poison) {
         reset_scratch(&trial->inner[i], poison);
         if (old >= 0 && i == signature_first_output(&trial->signature))
             store(&trial->tensors[old], &trial->layouts[i], &trial->buffers[i], poison);
+        else if (argument->is_accumulated)
+            store_old_value(trial, i, poison);
         else if (argument->is_output)
             buffer_poison(&trial->buffers[i], poison);
     }
@@ -136,6 +152,9 @@ void trial_reset(struct trial *trial, enum poison poison) {
     if (trial->workspace.data)
         buffer_arm(&trial->workspace, poison);
     trial->is_sent = false;
+    // Loading has run it once. Should it fail now, its outputs stay poisoned, which fails a check.
+    if (trial->signature.repeats_forward_pass)
+        prime(trial, &(struct outcome){0});
 }
 
 bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) {

@@ -49,8 +49,19 @@ static void fill_inputs(struct draft *draft, const struct round *round,
         if (round->source->arguments[i].is_host_scalar)
             text_printf(text, "make_host_scalar(&%s);\n", data->signature.at[i].name);
     }
-    if (round->source->forward_pass[0])
+    if (round->source->forward_pass[0] && !data->signature.repeats_forward_pass)
         text_printf(text, "run_forward(%s, &src, &workspace);\n", round->source->forward_pass);
+}
+
+static void repeat_forward_pass(const struct round *round, struct text *text) {
+    if (round->source->forward_pass[0] && round->data->signature.repeats_forward_pass)
+        text_printf(text, "repeat_forward(%s, arguments, COUNT(arguments));\n",
+                    round->source->forward_pass);
+}
+
+static void fill_old_value(struct draft *draft, const struct argument *output, struct text *text) {
+    text_printf(&draft->needs, " stores_%s", dtype_name(output->dtype));
+    text_printf(text, "fill(&%s, (double[]){%.17g}, 1);\n", output->name, output->old_value);
 }
 
 // A sum post-op may read the old contents as another type than dst has.
@@ -83,6 +94,8 @@ static void reset_outputs(struct draft *draft, const struct round *round,
         else if (is_used)
             text_printf(&statements->before_execution, "poison(&%s, %s);\n", signature->at[i].name,
                         round_pattern(round));
+        if (signature->at[i].is_accumulated)
+            fill_old_value(draft, &signature->at[i], &statements->before_execution);
     }
     if (is_used && round->source->scratchpad.id[0])
         text_printf(&statements->before_execution, "poison(&scratchpad, %s);\n",
@@ -131,10 +144,12 @@ void round_add(struct draft *draft, const struct round *round) {
     declarations_add(draft, round, &statements.once);
     if (round->earlier_data) {
         fill_inputs(draft, round, round->earlier_data, &statements.once);
+        repeat_forward_pass(round, &statements.once);
         text_add(&statements.once, execute);
     }
     fill_inputs(draft, round, round->data, &statements.once);
     reset_outputs(draft, round, &statements);
+    repeat_forward_pass(round, &statements.before_execution);
     set_conditions(round, &statements.once);
     if (round->scenario->time_limit_s)
         text_printf(&statements.before_execution, "alarm(%u);\n", round->scenario->time_limit_s);

@@ -35,6 +35,7 @@ enum port_trait {
     PORT_IS_BROADCAST = 4,  // it may be smaller than the output, and then serves many elements
     PORT_HOLDS_SCALES = 8,
     PORT_HOLDS_ZERO_POINTS = 16,
+    PORT_HOLDS_WEIGHTS = 256, // under another name than PORT_WEI or PORT_DW_WEI
 };
 
 struct port {

@@ -18,6 +18,8 @@ struct argument {
     bool is_overwritten;                    // an input that lies in the first output's buffer
     struct quantization_entry quantization; // of scales or zero points, as the case states them
     struct tag held; // the plain layout in which the application holds it; empty for the kernel's
+    bool is_accumulated; // an output that the kernel adds to
+    double old_value;    // what each of its elements then holds beforehand
 };
 
 static inline bool argument_is(const struct argument *argument, const char *port) {
@@ -51,6 +53,8 @@ struct signature {
     struct graph *graph;              // of a --graph case, read once for all who need it
     void (*release_graph)(struct graph *graph);
     double inner_bytes; // that the library or the reference needs beside these tensors
+    // Each execution uses up the workspace, so the forward pass runs again, and writes its outputs.
+    bool repeats_forward_pass;
 };
 
 void signature_free(struct signature *signature);

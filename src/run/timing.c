@@ -27,7 +27,8 @@ static bool flush_caches(const struct trial *trial, struct outcome *outcome) {
     if (cold != COLD_NONE && trial->library.is_remote)
         return trial->library.backend->flush(trial->library.device, outcome);
     for (int i = 0; cold != COLD_NONE && i < trial->signature.count; i++) {
-        if (cold != COLD_ALL && !argument_is(&trial->signature.at[i], PORT_WEI))
+        if (cold != COLD_ALL && !argument_is(&trial->signature.at[i], PORT_WEI) &&
+            !argument_has(&trial->signature.at[i], PORT_HOLDS_WEIGHTS))
             continue;
         cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
         cache_flush(trial->inner[i].data, trial->inner[i].bytes);

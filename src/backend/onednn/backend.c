@@ -40,6 +40,10 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     text_copy(kernel->name, sizeof kernel->name, name ? name : "unknown");
     kernel->is_reference = strstr(kernel->name, "ref") != NULL;
     kernel->arithmetic = limits_of_arithmetic(plan->device, plan->problem, kernel->name);
+    for (int i = 0; i < plan->signature->count; i++)
+        kernel->needs_all_threads |=
+            argument_has(&plan->signature->at[i], PORT_HOLDS_WEIGHTS) &&
+            !descriptor_is_blocked(plan->device, plan_settled_descriptor(plan, i));
     if (plan->problem->scratchpad == SCRATCHPAD_USER)
         kernel->scratch_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, SCRATCH));
     kernel->workspace_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, WORKSPACE));
@@ -97,21 +101,6 @@ static bool transfer(struct plan *plan, enum transfer way, struct outcome *outco
     return device_memory_transfer(&plan->memories, way, outcome);
 }
 
-// Creates a primitive, runs it once, and destroys it.
-static dnnl_status_t run_once(const struct device *device,
-                              const_dnnl_primitive_desc_t primitive_desc, int count,
-                              const dnnl_exec_arg_t *arguments) {
-    dnnl_primitive_t primitive = NULL;
-    dnnl_status_t status = device->api.primitive_create(&primitive, primitive_desc);
-    if (status == dnnl_success) {
-        status = device->api.primitive_execute(primitive, device->stream, count, arguments);
-        if (status == dnnl_success)
-            status = device->api.stream_wait(device->stream);
-        device->api.primitive_destroy(primitive);
-    }
-    return status;
-}
-
 // Max pooling for training writes a workspace, which its backward pass then reads.
 static bool prime(struct plan *plan, struct outcome *outcome) {
     const struct device *device = plan->device;
@@ -133,6 +122,9 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     }
     if (!plan->hint)
         return device_succeeded(device, status, "allocate the workspace", outcome);
+    if (status == dnnl_success && plan->adapter->run_forward)
+        return device_succeeded(device, plan->adapter->run_forward(plan), "run the forward pass",
+                                outcome);
     dnnl_exec_arg_t arguments[] = {
         {DNNL_ARG_DST, NULL},
         {DNNL_ARG_SRC, plan_bound_memory(plan, DNNL_ARG_SRC)},
@@ -142,7 +134,7 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
                                     api->primitive_desc_query_md(plan->hint, dnnl_query_dst_md, 0),
                                     device->engine, DNNL_MEMORY_ALLOCATE);
     if (status == dnnl_success) {
-        status = run_once(device, plan->hint, COUNT_OF(arguments), arguments);
+        status = adapter_run_once(device, plan->hint, COUNT_OF(arguments), arguments);
         api->memory_destroy(arguments[0].memory);
     }
     return device_succeeded(device, status, "run the forward pass", outcome);

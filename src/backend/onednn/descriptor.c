@@ -116,7 +116,8 @@ void descriptor_read(const struct device *device, const_dnnl_memory_desc_t descr
     // size shows. With s8 src they may also have to be halved, which nothing shows.
     const bool may_be_halved = argument_is(argument, PORT_WEI) && src == DTYPE_S8 &&
                                layout->block_count > 0 && shape_count(&argument->shape) > 0;
-    layout->is_opaque = (argument_is(argument, PORT_WEI) || argument_is(argument, PORT_DW_WEI)) &&
+    layout->is_opaque = (argument_is(argument, PORT_WEI) || argument_is(argument, PORT_DW_WEI) ||
+                         argument_has(argument, PORT_HOLDS_WEIGHTS)) &&
                         argument_is_free(argument) &&
                         (may_be_halved || descriptor_extra_bytes(layout));
     if (layout->bytes < layout_span(layout))

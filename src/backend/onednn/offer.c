@@ -11,6 +11,9 @@
 bool offer_plan(struct plan *plan, struct outcome *outcome) {
     dnnl_primitive_attr_t attributes = NULL;
     const bool ok = attributes_create(plan, &attributes, outcome) &&
+                    (!plan->adapter->set_attributes ||
+                     device_succeeded(plan->device, plan->adapter->set_attributes(plan, attributes),
+                                      "set an attribute", outcome)) &&
                     device_succeeded(plan->device, plan->adapter->describe(plan, attributes),
                                      "find a kernel", outcome);
     if (attributes)

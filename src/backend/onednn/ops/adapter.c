@@ -17,6 +17,20 @@ struct usual_descriptors adapter_descriptors(const struct plan *plan) {
         intermediate ? intermediate : either(plan, PORT_DST, PORT_DIFF_DST)};
 }
 
+dnnl_status_t adapter_run_once(const struct device *device,
+                               const_dnnl_primitive_desc_t primitive_desc, int count,
+                               const dnnl_exec_arg_t *arguments) {
+    dnnl_primitive_t primitive = NULL;
+    dnnl_status_t status = device->api.primitive_create(&primitive, primitive_desc);
+    if (status == dnnl_success) {
+        status = device->api.primitive_execute(primitive, device->stream, count, arguments);
+        if (status == dnnl_success)
+            status = device->api.stream_wait(device->stream);
+        device->api.primitive_destroy(primitive);
+    }
+    return status;
+}
+
 struct geometry adapter_geometry(const struct problem *problem) {
     const struct window *window = &problem->window;
     struct geometry geometry = {0};

@@ -20,6 +20,12 @@ struct adapter {
     // Optional: adds the documented limits of this op's arithmetic.
     void (*limit_arithmetic)(const struct problem *problem, const char *kernel,
                              struct arithmetic *arithmetic);
+
+    // Optional: sets the attributes that only this op has.
+    dnnl_status_t (*set_attributes)(const struct plan *plan, dnnl_primitive_attr_t attributes);
+
+    // Optional: fills the workspace with the hint, if that needs more than src and dst.
+    dnnl_status_t (*run_forward)(const struct plan *plan);
 };
 
 // One of the library's functions that every oneDNN 3.x has, by its name without dnnl_.
@@ -35,6 +41,11 @@ struct usual_descriptors {
     const_dnnl_memory_desc_t src, wei, bias, dst;
 };
 struct usual_descriptors adapter_descriptors(const struct plan *plan);
+
+// Creates a primitive, runs it once, and destroys it.
+dnnl_status_t adapter_run_once(const struct device *device,
+                               const_dnnl_primitive_desc_t primitive_desc, int count,
+                               const dnnl_exec_arg_t *arguments);
 
 // A window as the library takes it.
 struct geometry {
