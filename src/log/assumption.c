@@ -21,6 +21,9 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_MATMUL] = "gemm_api calls became matmuls, for which the library has other kernels",
     [ASSUMED_ENGINE] = "calls that were logged on a GPU run on --engine, which is cpu by default",
     [ASSUMED_EPSILON] = "the log has no epsilon for a normalisation, so it is the default of --eps",
+    [ASSUMED_SLOPE] = "the log has no slope for an RNN's relu, so it is the default of --alpha",
+    [ASSUMED_GAPS] = "an RNN's tensors with gaps have those of --trivial-strides=false",
+    [ASSUMED_RNN_SCALES] = "an int8 RNN has dnnprobe's scales and shift, with --scaling=common",
 };
 
 const char *assumption_text(enum assumption assumption) {

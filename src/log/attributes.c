@@ -169,6 +169,9 @@ static bool read_attribute(struct reading *reading, const char *name, char *valu
     const int row = names_find(NAMES_IN(plain, name), name);
     if (row >= 0)
         return option_apply(plain[row].id, value, reading->problem, error);
+    if (text_starts_with(name, "rnn-") &&
+        op_takes(reading->problem->op, option_named("scaling", NULL)))
+        return true;
     if (strcmp(name, "post-ops") == 0)
         return entries_parse(value, read_post_op, reading, error);
     if (strcmp(name, "oscale") == 0)

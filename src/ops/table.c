@@ -3,11 +3,11 @@
 #include <string.h>
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
-    reorder_op, softmax_op, lnorm_op, concat_op, graph_as_op;
+    reorder_op, softmax_op, lnorm_op, concat_op, rnn_op, graph_as_op;
 
-static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,     &matmul_op,
-                                       &pool_op,    &eltwise_op, &binary_op, &reorder_op,
-                                       &softmax_op, &lnorm_op,   &concat_op, &graph_as_op};
+static const struct op *const ops[] = {&conv_op,    &deconv_op, &ip_op,      &matmul_op,  &pool_op,
+                                       &eltwise_op, &binary_op, &reorder_op, &softmax_op, &lnorm_op,
+                                       &concat_op,  &rnn_op,    &graph_as_op};
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
@@ -30,7 +30,6 @@ static const struct missing_op missing_ops[] = {
     {MISSING("prelu", "prelu"), {"sdt", "stag"}},
     {MISSING("reduction", "reduction"), {"sdt", "stag", "ddt", "dtag"}},
     {MISSING("resampling", "resampling"), {"sdt", "tag", "ddt"}},
-    {MISSING("rnn", "rnn")},
     {MISSING("sdpa", "sdpa")},
     {MISSING("shuffle", "shuffle"), {"dt", "tag"}},
     {MISSING("sum", "sum"), {"sdt", "stag", "ddt", "dtag"}},

@@ -328,8 +328,10 @@ bool old_spelling_translate(const char *word, struct old_context context, struct
     struct words words = {0};
     bool is_changed = false;
     // The words of a driver that dnnprobe lacks are kept as they are.
-    const bool ok =
-        (context.op && !context.op->syntax) || respell(&spelling, word, &words, &is_changed, error);
+    const bool is_current = context.op && has_name(word, "cfg") &&
+                            op_takes(context.op, option_named("cfg", context.op));
+    const bool ok = is_current || (context.op && !context.op->syntax) ||
+                    respell(&spelling, word, &words, &is_changed, error);
     if (ok && is_changed) {
         text_printf(note, "%.300s %s", word,
                     words.count ? "is an old spelling, and is read as " : "has no effect");

@@ -176,6 +176,7 @@ static void print_field(struct text *text, const struct field *field, const stru
     case SDT:
     case CFG: {
         const size_t length = text->length;
+        print_option(text, "cfg", problem);
         print_option(text, "sdt", problem);
         if (text->length == length)
             print_option(text, "dt", problem);
