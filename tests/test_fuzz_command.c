@@ -296,7 +296,7 @@ TEST(bad_input_is_named) {
         {"fuzz --matmul 2x2:2x2", "2x2:2x2: fuzz draws its own problems"},
         {"fuzz --cuont=3", "count"},
         {"fuzz --count", "it needs a value"},
-        {"fuzz --rnn", "does not have this driver"},
+        {"fuzz --brgemm", "does not have this driver"},
         {"fuzz --pool --wtag=ab", "--wtag is not an option of --pool"},
         {"fuzz --dt=f33", "f33"},
         {"fuzz --mode=P", "--mode=C, B, R or I"},

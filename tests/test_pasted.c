@@ -164,7 +164,8 @@ TEST(todays_spellings_get_no_note) {
     assert_true(READ("--matmul", "--bia_dt=f32", "--attr-scales=,wei:3:f16:1x1+dst:common:1e+3",
                      "--attr-post-ops=hardswish+soft_relu+add:f32:per_dim_01,", "2x3:3x4"));
     assert_string_equal(text_string(&messages), "");
-    assert_cases(READ("--rnn", "--cfg=u8u8u8u8", "l1t1"), "--rnn --cfg=u8u8u8u8 l1t1");
+    assert_cases(READ("--rnn", "--cfg=u8u8u8u8", "sic1"),
+                 "--rnn --cfg=u8u8u8u8 l1t1mb2sic1slc1dhc1dic1");
 }
 
 TEST(what_has_no_translation_names_its_cause) {

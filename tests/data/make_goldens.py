@@ -9,6 +9,8 @@ import json
 import torch
 from torch.nn import functional as F
 
+from make_rnn_goldens import recurrences
+
 torch.manual_seed(0)
 
 
@@ -154,3 +156,4 @@ contractions()
 poolings()
 elementwise()
 rows()
+recurrences(data, emit)

@@ -42,9 +42,9 @@ void wrapper_find_real(const char *name, void *pointer) {
 }
 
 static const struct bug *planted_bug(void) {
-    const struct bug *const lists[] = {input_bugs,     epilogue_bugs, row_bugs,
-                                       process_bugs,   state_bugs,    value_bugs,
-                                       reduction_bugs, speed_bugs,    emulations};
+    const struct bug *const lists[] = {input_bugs, epilogue_bugs, row_bugs,       process_bugs,
+                                       state_bugs, value_bugs,    reduction_bugs, speed_bugs,
+                                       emulations, rnn_bugs};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
         for (const struct bug *bug = lists[i]; bug->name; bug++) {
             if (wrapper_bug_is(bug->name))
@@ -62,6 +62,10 @@ static dnnl_primitive_kind_t kind_of(const_dnnl_primitive_desc_t primitive_desc)
 
 // dnnprobe also uses reorders to pack weights, and those stay right.
 static bool is_under_test(const_dnnl_primitive_desc_t primitive_desc) {
+    dnnl_prop_kind_t pass = dnnl_prop_kind_undef;
+    dnnl_primitive_desc_query(primitive_desc, dnnl_query_prop_kind, 0, &pass);
+    if (wrapper_bug_starts_with("rnn-gradient-"))
+        return pass == dnnl_backward;
     return kind_of(primitive_desc) != dnnl_reorder || getenv("DNNPROBE_TEST_REORDERS");
 }
 
