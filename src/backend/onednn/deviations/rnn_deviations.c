@@ -2,9 +2,15 @@
 
 #include "ops/rnn/rnn.h"
 
+// A few values with the wide bounds of 16 bits may be too little evidence for the diagnosis.
 static bool augru_gradient(const struct suspect *suspect) {
-    return rnn_has_attention(rnn_params(suspect->problem)->cell) &&
-           !problem_is_forward(suspect->problem);
+    const struct problem *problem = suspect->problem;
+    const struct symptoms *symptoms = suspect->symptoms;
+    const bool is_vague = (rnn_types(problem)->data != DTYPE_F32 || problem->fpmath.mode) &&
+                          symptoms->wrong_count < 5 && symptoms->tensor &&
+                          text_starts_with(symptoms->tensor, "diff_");
+    return rnn_has_attention(rnn_params(problem)->cell) && !problem_is_forward(problem) &&
+           (strcmp(symptoms->diagnosis, "attention-left-out") == 0 || is_vague);
 }
 
 static bool has_reset_state(const struct suspect *suspect) {
@@ -103,7 +109,7 @@ static bool empty_batch(const struct suspect *suspect) {
 }
 
 static const struct deviation deviations[] = {
-    {"augru-gradient", "rnn", "", "attention-left-out", augru_gradient},
+    {"augru-gradient", "rnn", "", "attention-left-out wrong", augru_gradient},
     {"gru-16-bit-bias", "rnn", "", MISREAD " unwritten over-read crash", gru_16_bit_bias},
     {"lstm-s8-clamped-at-zero", "rnn", "", "state-clamped-at-zero", s8_state},
     {"augru-attention-of-first-block", "rnn", "brgemm", "wrong", attention_of_first_block},
