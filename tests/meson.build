@@ -12,6 +12,7 @@ wrapper = shared_module(
   'wrapper/input_bugs.c', 'wrapper/process_bugs.c', 'wrapper/refusals.c', 'wrapper/speed_bugs.c',
   'wrapper/reduction_bugs.c', 'wrapper/state_bugs.c', 'wrapper/value_bugs.c',
   'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',
+  'wrapper/rnn_bugs.c',
   'wrapper/row_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
   'wrapper/attribute_bugs.c',
   c_args: onednn_include,
@@ -53,6 +54,7 @@ parallel_tests = [
   'without_blas', 'export',
   'lrn', 'norms',
   'attributes',
+  'rnn',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

@@ -25,6 +25,9 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_LRN_PARAMETERS] = "the log has no alpha and k for an lrn, so they are the defaults",
     [ASSUMED_SPARSITY] = "the log lacks the number of a sparse tensor's values, so 90% are zero",
     [ASSUMED_DROPOUT] = "the log has no probability for dropout, so it is 0.5",
+    [ASSUMED_SLOPE] = "the log has no slope for an RNN's relu, so it is the default of --alpha",
+    [ASSUMED_GAPS] = "an RNN's tensors with gaps have those of --trivial-strides=false",
+    [ASSUMED_RNN_SCALES] = "an int8 RNN has dnnprobe's scales and shift, with --scaling=common",
 };
 
 const char *assumption_text(enum assumption assumption) {

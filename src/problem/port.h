@@ -45,8 +45,9 @@ enum port_trait {
     PORT_IS_BROADCAST = 4,  // it may be smaller than the output, and then serves many elements
     PORT_HOLDS_SCALES = 8,
     PORT_HOLDS_ZERO_POINTS = 16,
-    PORT_IS_DERIVED = 256,     // a dense input that follows from the case or from other inputs
-    PORT_IS_SIDE_OUTPUT = 512, // it tells how the first output was made, and may well be constant
+    PORT_HOLDS_WEIGHTS = 32,   // under another name than PORT_WEI or PORT_DW_WEI
+    PORT_IS_DERIVED = 64,      // a dense input that follows from the case or from other inputs
+    PORT_IS_SIDE_OUTPUT = 128, // it tells how the first output was made, and may well be constant
 };
 
 struct port {

@@ -20,6 +20,8 @@ struct argument {
     struct tag held; // the plain layout in which the application holds it; empty for the kernel's
     struct encoding encoding; // of a sparse tensor; dnnprobe's own copy of it is dense
     bool is_on_host;          // a scalar that is passed by value
+    bool is_accumulated;      // an output that the kernel adds to
+    double old_value;         // what each of its elements then holds beforehand
 };
 
 static inline bool argument_is(const struct argument *argument, const char *port) {
@@ -66,6 +68,8 @@ struct signature {
     void (*release_graph)(struct graph *graph);
     double inner_bytes; // that the library or the reference needs beside these tensors
     bool reads_outputs; // the references depend on what the kernel has written to the outputs
+    // Each execution uses up the workspace, so the forward pass runs again, and writes its outputs.
+    bool repeats_forward_pass;
 };
 
 void signature_free(struct signature *signature);

@@ -9,6 +9,8 @@ import json
 import torch
 from torch.nn import functional as F
 
+from make_rnn_goldens import recurrences
+
 torch.manual_seed(0)
 
 
@@ -198,3 +200,4 @@ poolings()
 elementwise()
 rows()
 image_norms()
+recurrences(data, emit)

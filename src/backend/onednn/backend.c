@@ -42,6 +42,10 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     kernel->is_reference = strstr(kernel->name, "ref") != NULL;
     kernel->arithmetic = limits_of_arithmetic(plan->device, plan->problem, kernel->name);
     kernel->arithmetic.halves_weights |= plan->halves_weights;
+    for (int i = 0; i < plan->signature->count; i++)
+        kernel->needs_all_threads |=
+            argument_has(&plan->signature->at[i], PORT_HOLDS_WEIGHTS) &&
+            !descriptor_is_blocked(plan->device, plan_settled_descriptor(plan, i));
     if (plan->problem->scratchpad == SCRATCHPAD_USER)
         kernel->scratch_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, SCRATCH));
     kernel->workspace_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, WORKSPACE));
@@ -101,21 +105,6 @@ static bool transfer(struct plan *plan, enum transfer way, struct outcome *outco
     return device_memory_transfer(&plan->memories, way, outcome);
 }
 
-// Creates a primitive, runs it once, and destroys it.
-static dnnl_status_t run_once(const struct device *device,
-                              const_dnnl_primitive_desc_t primitive_desc, int count,
-                              const dnnl_exec_arg_t *arguments) {
-    dnnl_primitive_t primitive = NULL;
-    dnnl_status_t status = device->api.primitive_create(&primitive, primitive_desc);
-    if (status == dnnl_success) {
-        status = device->api.primitive_execute(primitive, device->stream, count, arguments);
-        if (status == dnnl_success)
-            status = device->api.stream_wait(device->stream);
-        device->api.primitive_destroy(primitive);
-    }
-    return status;
-}
-
 static bool has_dimensions(const struct api *api, const_dnnl_memory_desc_t descriptor) {
     int32_t rank = 0;
     if (descriptor)
@@ -147,7 +136,7 @@ static dnnl_status_t run_forward(const struct plan *plan) {
         count += arguments[count].memory != NULL;
     }
     if (status == dnnl_success)
-        status = run_once(device, plan->hint, count, arguments);
+        status = adapter_run_once(device, plan->hint, count, arguments);
     for (int i = 0; i < COUNT_OF(own) && own[i]; i++)
         device->api.memory_destroy(own[i]);
     return status;
@@ -172,7 +161,7 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     if (!plan->hint)
         return device_succeeded(device, status, "allocate the workspace", outcome);
     if (status == dnnl_success)
-        status = run_forward(plan);
+        status = plan->adapter->run_forward ? plan->adapter->run_forward(plan) : run_forward(plan);
     return device_succeeded(device, status, "run the forward pass", outcome);
 }
 
