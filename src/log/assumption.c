@@ -21,6 +21,7 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_MATMUL] = "gemm_api calls became matmuls, for which the library has other kernels",
     [ASSUMED_ENGINE] = "calls that were logged on a GPU run on --engine, which is cpu by default",
     [ASSUMED_EPSILON] = "the log has no epsilon for a normalisation, so it is the default of --eps",
+    [ASSUMED_SUM_SCALES] = "the log has no scales for the inputs of a sum, so they are 1",
 };
 
 const char *assumption_text(enum assumption assumption) {

@@ -4,10 +4,12 @@
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
     reorder_op, softmax_op, lnorm_op, concat_op, graph_as_op;
+extern const struct op reduction_op, sum_op, shuffle_op, prelu_op, resampling_op;
 
-static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,     &matmul_op,
-                                       &pool_op,    &eltwise_op, &binary_op, &reorder_op,
-                                       &softmax_op, &lnorm_op,   &concat_op, &graph_as_op};
+static const struct op *const ops[] = {
+    &conv_op,   &deconv_op,  &ip_op,      &matmul_op,     &pool_op,    &eltwise_op,
+    &binary_op, &reorder_op, &softmax_op, &lnorm_op,      &concat_op,  &reduction_op,
+    &sum_op,    &shuffle_op, &prelu_op,   &resampling_op, &graph_as_op};
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
@@ -27,13 +29,8 @@ static const struct missing_op missing_ops[] = {
     {MISSING("brgemm", NULL)},
     {MISSING("gnorm", "group_normalization"), {"dt", "tag"}},
     {MISSING("lrn", "lrn"), {"dt", "tag"}},
-    {MISSING("prelu", "prelu"), {"sdt", "stag"}},
-    {MISSING("reduction", "reduction"), {"sdt", "stag", "ddt", "dtag"}},
-    {MISSING("resampling", "resampling"), {"sdt", "tag", "ddt"}},
     {MISSING("rnn", "rnn")},
     {MISSING("sdpa", "sdpa")},
-    {MISSING("shuffle", "shuffle"), {"dt", "tag"}},
-    {MISSING("sum", "sum"), {"sdt", "stag", "ddt", "dtag"}},
     {MISSING("zeropad", "zero_pad"), {"dt", "tag"}},
     {MISSING(OP_LOGGED, NULL)},
 };
