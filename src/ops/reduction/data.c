@@ -22,12 +22,13 @@ enum { MOST_ROUNDS = 24, MOST_ELEMENTS = 1 << 19 };
 enum stream { STREAM_LEVELS = -1, STREAM_SIGNS = -2 };
 
 // The rule's `center` is the deviation of the levels, and its `unit` what all terms are multiples
-// of, or 0. Its `offset` is how many marks the passes before this one have placed.
+// of, or 0. Its `offset` is how many marks the passes before this one have placed, and `negated`
+// gives the first output a negative level.
 struct term {
     const struct fill_rule *rule;
     const struct reduction_params *params;
     enum pass pass;
-    bool is_narrow; // the type has few values, so that terms repeat
+    const struct dtype_info *type;
     int64_t count, output, place;
     int64_t mark;
     double level;
@@ -92,9 +93,9 @@ static double product_term(const struct term *term) {
     const double share = (rule->unit > 0 ? 1.5 : 48) / (double)term->count;
     if (term->draws[1] >= share)
         return sign;
-    return sign * (rule->unit == 0    ? exp2(0.6 * term->draws[0] - 0.3)
-                   : rule->above == 0 ? coarse[(int)(4 * term->draws[0])]
-                                      : 2 + (term->draws[0] > 0.7));
+    return sign * (rule->unit == 0           ? exp2(0.6 * term->draws[0] - 0.3)
+                   : !term->type->is_integer ? coarse[(int)(4 * term->draws[0])]
+                                             : 2 + (term->draws[0] > 0.7));
 }
 
 // After the main pass the sums lie on either side of epsilon in turn. They also have fewer terms
@@ -107,9 +108,10 @@ static double norm_term(const struct term *term) {
                            ? epsilon * size / term->rule->center * (term->level < 0 ? 0.3 : 3)
                        : reduction_has_root(term->params) ? pow(size, p)
                                                           : size;
-    const double most_terms = term->pass == PASS_EXACT                         ? 256
-                              : term->pass == PASS_MIRRORED && term->is_narrow ? 4096
-                                                                               : (double)INFINITY;
+    const double most_terms = term->pass == PASS_EXACT ? 256
+                              : term->pass == PASS_MIRRORED && term->type->bits < 32
+                                  ? 4096
+                                  : (double)INFINITY;
     const double live = lesser((double)term->count, most_terms);
     const double draw = term->draws[1] * (double)term->count / live;
     if (term->place != term->mark && draw >= 1)
@@ -148,7 +150,7 @@ static void write_source(const struct row_fill *fill, int64_t row, double *value
     struct term term = {.rule = fill->rule,
                         .params = reduction_params(fill->operands.problem),
                         .pass = fill->pass,
-                        .is_narrow = dtype_info(fill->tensor->dtype)->bits < 32,
+                        .type = dtype_info(fill->tensor->dtype),
                         .count = fold.terms};
     for (int64_t i = 0; i < fill->rows.length; i++) {
         term.output = first.output + (is_folded ? 0 : i);
@@ -220,7 +222,10 @@ void reduction_choose_data(const struct datagen *datagen) {
                               : lesser(target.deviation, 64);
     rule->center = lesser(greater(wanted, type->is_integer ? 4 : 0),
                           type->highest / HIGHEST_LEVEL / sizes.term);
-    rule->above = type->is_integer;
+    // A case with one output needs a pass in which that does not saturate.
+    if (datagen->pass == PASS_EXACT && dtype_is_int8(problem->dtypes[MAIN_DST]) &&
+        rule->center > 16)
+        rule->center /= 3;
     rule->unit =
         type->is_integer ? 1
         : datagen->pass == PASS_EXACT || (is_sum && type->bits < 32 && fold.terms > LONG_SUM)

@@ -95,7 +95,7 @@ static void suggest(struct editor *editor) {
     edited->shapes[1] = (struct shape){2, {fold.outputs, 1}};
     edited->tags[MAIN_SRC] = (struct tag){"abx"};
     edited->tags[MAIN_DST] = (struct tag){"any"};
-    if (!signature_get(&editor->signature, PORT_OPERAND, 0) && original->post_ops.count <= 1)
+    if (!signature_get(&editor->signature, PORT_OPERAND, 0))
         editor_offer(editor, EFFECT_PADDED, FAMILY_BROADCAST,
                      "src transposed beforehand, so that the reduced dimensions are last");
     if (reduction_has_powers(reduction_params(original)))
