@@ -137,6 +137,7 @@ sources = files(
   'ops/resampling/reference.c',
   'ops/resampling/resampling.c',
   'ops/resampling/syntax.c',
+  'ops/resampling/weights.c',
   'ops/shuffle.c',
   'ops/softmax/data.c',
   'ops/softmax/reference.c',

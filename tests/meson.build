@@ -11,6 +11,7 @@ wrapper = shared_module(
   'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c', 'wrapper/graph_bugs.c',
   'wrapper/input_bugs.c', 'wrapper/process_bugs.c', 'wrapper/refusals.c', 'wrapper/speed_bugs.c',
   'wrapper/reduction_bugs.c', 'wrapper/state_bugs.c', 'wrapper/value_bugs.c',
+  'wrapper/small_op_bugs.c',
   'wrapper/row_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
   c_args: onednn_include,
   dependencies: [
@@ -48,6 +49,7 @@ parallel_tests = [
   'ops', 'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rows', 'shards', 'sycl_suite', 'tensor', 'user_data',
   'without_blas', 'export',
+  'small_ops',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

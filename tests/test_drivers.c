@@ -88,7 +88,7 @@ TEST(what_is_not_built_is_skipped_by_name) {
         {"--matmul --attr-dropout=0.5:1 4x4:4x4", "--attr-dropout"},
         {"--matmul --attr-rounding-mode=dst:stochastic 4x4:4x4", "--attr-rounding-mode"},
         {"--matmul --encoding=csr+0.9:: 4x4:4x4", "--encoding"},
-        {"--shuffle --axis=1 4x4", "shuffle"},
+        {"--zeropad --tag=aBx8b 4x4", "zeropad"},
         {"--softmax --alg=SOFTMAX_INF_AS_ZERO 4x4", "public interface"},
     };
     for (int i = 0; i < COUNT_OF(skipped); i++) {

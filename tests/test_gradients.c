@@ -33,6 +33,11 @@ static const struct gradient {
     {"FWD_B", "BWD_WB", "wei bia", "--ip mb2ic3iw2oc4"},
     {"FWD_D", "BWD_D", "src", "--pool --alg=avg_np mb1ic2ih5kh3sh2ph1"},
     {"FWD_D", "BWD_D", "src", "--pool --alg=avg_p mb1ic2ih5kh3sh2ph1"},
+    {"FWD_D", "BWD_D", "src", "--shuffle --group=2 2x6x2"},
+    {"FWD_D", "BWD_DW", "src wei", "--prelu 2x3x2:1x3x1"},
+    {"FWD_D", "BWD_DW", "src wei", "--prelu 2x3x2:2x1x2"},
+    {"FWD_D", "BWD_D", "src", "--resampling mb1ic2ih3oh7iw6ow3"},
+    {"FWD_D", "BWD_D", "src", "--resampling --alg=linear mb1ic2id2od3ih3oh7iw5ow2"},
 };
 
 static struct sample *sample_in(const char *direction, const char *arguments) {

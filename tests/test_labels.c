@@ -49,7 +49,8 @@ TEST(a_healthy_random_case_gets_no_label_from_another_bug) {
 }
 
 TEST(a_healthy_random_case_of_a_later_op_gets_no_label_from_another_bug) {
-    static const char *const ops[] = {"softmax", "lnorm", "concat"};
+    static const char *const ops[] = {"softmax", "lnorm",   "concat", "reduction",
+                                      "sum",     "shuffle", "prelu",  "resampling"};
     for (int i = 0; i < COUNT_OF(ops); i++) {
         tool_write_random_cases(ops[i], 120);
         // A comparison can be right by luck where a known bug misreads its operand.

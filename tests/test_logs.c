@@ -281,9 +281,8 @@ TEST(a_log_of_wrapped_lines_gets_a_hint) {
 
 TEST(a_call_that_cannot_run_is_a_case_that_says_why) {
     static const char *const rows[][3] = {
-        {V1 "reduction,jit,undef," PLAIN_PAIR ",,alg:reduction_sum p:0 lib:x.so,4x8:4x1,1",
-         "--reduction --alg=reduction_sum --p=0 --sdt=f32 --stag=ab --ddt=f32 --dtag=ba 4x8:4x1",
-         "no driver for reduction"},
+        {V1 "zero_pad,jit,undef," PLAIN_PAIR ",,axis:1 lib:x.so,4x8,1",
+         "--zeropad --axis=1 --dt=f32 --tag=ab 4x8", "no driver for zero_pad"},
         {V1 "teleport,jit,undef,what ever,,,conv,1", "--logged --primitive=teleport", "teleport"},
         {V1 "reorder,jit,undef,src:s8::blocked:ab::f0 dst:s8::blocked:BA16a64b4a::f9:s8m2:zpm2,,,"
             "64x64,1",

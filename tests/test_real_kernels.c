@@ -66,10 +66,11 @@ TEST(the_speed_workloads_pass) {
 
 TEST(the_smoke_lists_of_benchdnn_pass) {
     tool_require("shared");
-    static const char *const drivers[] = {"conv",    "deconv",  "matmul",  "ip",
-                                          "pool",    "reorder", "eltwise", "binary",
-                                          "softmax", "lnorm",   "concat"};
-    static const int counts[] = {252, 224, 208, 48, 396, 1152, 210, 250, 104, 188, 150};
+    static const char *const drivers[] = {
+        "conv",    "deconv", "matmul", "ip",        "pool", "reorder", "eltwise", "binary",
+        "softmax", "lnorm",  "concat", "reduction", "sum",  "shuffle", "prelu",   "resampling"};
+    static const int counts[] = {252, 224, 208, 48,  396, 1152, 210, 250,
+                                 104, 188, 150, 784, 52,  20,   32,  72};
     for (int i = 0; i < COUNT_OF(drivers); i++) {
         const struct tool_run *run = tool_run(
             NULL, "--%s --batch=\"$SOURCE_ROOT/../shared/benchdnn-inputs/%s/test_%s_smoke\"",

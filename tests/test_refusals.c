@@ -38,7 +38,8 @@ TEST(no_rule_covers_a_random_case_that_has_a_kernel) {
     enum { CASES = 1500 };
     tool_write_random_cases(NULL, CASES);
     assert_never_skipped("refuses-all", "--batch=random", CASES / 2);
-    static const char *const later_ops[] = {"softmax", "lnorm", "concat"};
+    static const char *const later_ops[] = {"softmax", "lnorm",   "concat", "reduction",
+                                            "sum",     "shuffle", "prelu",  "resampling"};
     for (int i = 0; i < COUNT_OF(later_ops); i++) {
         tool_write_random_cases(later_ops[i], CASES / 5);
         assert_never_skipped("refuses-all", "--batch=random", CASES / 25);

@@ -9,8 +9,7 @@
 #define PASS                                                                                       \
     V1 "reorder,jit:uni,undef," PAIR ",,,4x8,1\n" V1                                               \
        "matmul,elder:jit,undef,src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 "                   \
-       "dst:f32::blocked:ab::f0,,,2x4:4x8,7\n" V1 "shuffle,jit,forward_inference," PAIR            \
-       ",,axis:1 group:2,2x8,2\n"
+       "dst:f32::blocked:ab::f0,,,2x4:4x8,7\n" V1 "zero_pad,jit,undef," PAIR ",,,2x8,2\n"
 #define QUICK "--max-ms-per-prb=5 --threads=1"
 
 static void write_model(void) {
@@ -33,7 +32,7 @@ TEST(every_line_is_accounted_for) {
     write_model();
     const struct tool_run *run = tool_run(NULL, "replay " QUICK " model.log");
     static const char *const rows[][2] = {
-        {"matmul", "PASSED"}, {"shuffle", "SKIPPED"}, {"reorder", "PASSED"}};
+        {"matmul", "PASSED"}, {"zeropad", "SKIPPED"}, {"reorder", "PASSED"}};
     assert_int_equal(run->code, 0);
     assert_int_equal(tool_case_count(run), 3);
     for (int i = 0; i < COUNT_OF(rows); i++) {
@@ -45,7 +44,7 @@ TEST(every_line_is_accounted_for) {
     assert_exactly(tool_number(run, 0, "line"), 3);
     assert_says(run, "70.0% 3 7.00 ms");
     assert_says(run,
-                "no driver for shuffle): 3 calls in 1 case, 6.00 ms, 20.0% of the logged time");
+                "no driver for zero_pad): 3 calls in 1 case, 6.00 ms, 20.0% of the logged time");
     assert_says(run, "model.log, line 11: it is cut short");
     assert_says(run, "Weights that are repacked on every call: 3 calls in 1 case");
     assert_says(run, "matmul: elder:jit in the log");

@@ -15,6 +15,7 @@ onednn_sources = files(
   'onednn/deviations/normalization_deviations.c',
   'onednn/deviations/post_op_deviations.c',
   'onednn/deviations/quantization_deviations.c',
+  'onednn/deviations/small_op_deviations.c',
   'onednn/deviations/suspect.c',
   'onednn/deviations/symptoms.c',
   'onednn/device.c',

@@ -150,7 +150,48 @@ def rows():
                  "src scale shift", **inputs)
 
 
+def reductions():
+    axes = {"dim": (0, 2), "keepdim": True}
+    for name, function in {
+        "max": lambda src: src.amax(**axes),
+        "min": lambda src: src.amin(**axes),
+        "sum": lambda src: src.sum(**axes),
+        "mean": lambda src: src.mean(**axes),
+        "mul": lambda src: src.prod(2).prod(0),
+        "norm_lp_sum --p=2.5": lambda src: torch.linalg.vector_norm(src, 2.5, **axes),
+        "norm_lp_max --p=2 --eps=6": lambda src: src.square().sum(**axes).clamp(min=6).sqrt(),
+        "norm_lp_power_p_sum --p=3 --eps=0.5": lambda src: src.abs().pow(3).sum(**axes) + 0.5,
+        "norm_lp_power_p_max --eps=4": lambda src: src.abs().sum(**axes).clamp(min=4),
+    }.items():
+        forward(f"--reduction --alg={name} 2x3x2:1x3x1", function, src=data(2, 3, 2))
+    forward("--sum --sdt=f32:s8:f32 --scales=0.25:-3:1 2x3",
+            lambda src0, src1, src2: 0.25 * src0 - 3 * src1 + src2,
+            src0=data(2, 3), src1=data(2, 3, unit=1), src2=data(2, 3))
+
+
+def images():
+    def both(driver, problem, function, direction="BWD_D", reads="", **inputs):
+        forward(f"{driver} {problem}", function, **inputs)
+        backward(f"{driver} --dir={direction} {problem}", function, reads, " ".join(inputs),
+                 **inputs)
+
+    # PyTorch takes the number of groups, and not their size.
+    both("--shuffle", "--group=2 1x6x2", lambda src: F.channel_shuffle(src, 3), src=data(1, 6, 2))
+    both("--prelu", "2x3x4:1x3x1", lambda src, wei: F.prelu(src, wei), "BWD_DW", "src wei",
+         src=data(2, 3, 4, low=-4, high=4), wei=data(3))
+    for problem, mode, before, after in (
+        ("nearest mb1ic2ih3oh5iw4ow2", "nearest-exact", (1, 2, 3, 4), (5, 2)),
+        ("linear mb1ic2iw7ow3", "linear", (1, 2, 7), (3,)),
+        ("linear mb1ic1id2od3ih3oh2iw2ow5", "trilinear", (1, 1, 2, 3, 2), (3, 2, 5)),
+    ):
+        both("--resampling", f"--alg={problem}",
+             lambda src, mode=mode, after=after: F.interpolate(src, after, mode=mode),
+             src=data(*before))
+
+
 contractions()
 poolings()
 elementwise()
 rows()
+reductions()
+images()

@@ -42,9 +42,9 @@ void wrapper_find_real(const char *name, void *pointer) {
 }
 
 static const struct bug *planted_bug(void) {
-    const struct bug *const lists[] = {input_bugs,     epilogue_bugs, row_bugs,
-                                       process_bugs,   state_bugs,    value_bugs,
-                                       reduction_bugs, speed_bugs,    emulations};
+    const struct bug *const lists[] = {input_bugs, epilogue_bugs, row_bugs,       process_bugs,
+                                       state_bugs, value_bugs,    reduction_bugs, speed_bugs,
+                                       emulations, small_op_bugs};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
         for (const struct bug *bug = lists[i]; bug->name; bug++) {
             if (wrapper_bug_is(bug->name))

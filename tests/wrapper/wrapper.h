@@ -44,6 +44,7 @@ struct bug {
 extern const struct bug input_bugs[];
 extern const struct bug epilogue_bugs[];
 extern const struct bug row_bugs[];
+extern const struct bug small_op_bugs[];
 extern const struct bug process_bugs[];
 extern const struct bug state_bugs[];
 extern const struct bug value_bugs[];

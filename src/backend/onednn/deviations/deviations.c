@@ -10,6 +10,7 @@
 #include "backend/onednn/deviations/normalization_deviations.h"
 #include "backend/onednn/deviations/post_op_deviations.h"
 #include "backend/onednn/deviations/quantization_deviations.h"
+#include "backend/onednn/deviations/small_op_deviations.h"
 #include "backend/onednn/deviations/symptoms.h"
 #include "backend/onednn/tag_order.h"
 #include "ops/binary.h"
@@ -335,6 +336,7 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
                                     signature_output(signature)};
     const char *name = matmul_deviations_find(&suspect);
     name = name ? name : normalization_deviations_find(&suspect);
+    name = name ? name : small_op_deviations_find(&suspect);
     name = name ? name : quantization_deviations_find(&suspect);
     name = name ? name : convolution_deviations_find(&suspect);
     name = name ? name : post_op_deviations_find(&suspect);
