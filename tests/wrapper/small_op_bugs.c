@@ -243,7 +243,7 @@ static struct tap tap_of(enum variant variant, bool is_linear, int64_t place, in
     const int64_t inside = at < 0 ? 0 : at >= input ? input - 1 : at;
     float second = position - floorf(position);
     if (!is_linear)
-        second = variant == ROUNDS_TIES_DOWN ? second > 0.5F : second >= 0.5F;
+        second = (float)(variant == ROUNDS_TIES_DOWN ? second > 0.5F : second >= 0.5F);
     second = variant == WEIGHTS_IN_BF16 ? wrapper_to_bf16(second) : second;
     return (struct tap){inside, variant == PADS_WITH_ZEROS && at != inside ? 0
                                 : side                                     ? second

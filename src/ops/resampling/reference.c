@@ -106,7 +106,8 @@ static struct table table_of(const struct resampling *resampling, int level) {
     const struct shape *shape = &resampling->input->shape;
     const int64_t stride = shape_count_between(
         shape, number_max(shape->rank - SPATIAL_AXES + level + 1, 2), shape->rank);
-    struct table table = {memory_new((size_t)resampling->sizes[level] + 1, sizeof *table.starts)};
+    struct table table = {memory_new((size_t)resampling->sizes[level] + 1, sizeof *table.starts),
+                          memory_make_room(NULL, 0, sizeof *table.taps)};
     for (int64_t place = 0, count = 0; place < resampling->sizes[level]; place++) {
         const struct span span = resampling_span(axis, place);
         for (int64_t i = span.first; i <= span.last; i++) {

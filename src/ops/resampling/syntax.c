@@ -88,17 +88,16 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
 static void print(struct text *text, const struct problem *problem) {
     const struct window *window = &problem->window;
     const int first = SPATIAL_AXES - (int)window->rank;
-    int end = first + 1;
-    for (int i = end; i < SPATIAL_AXES; i++)
-        end = memcmp(&window->axes[i], &window->axes[first], sizeof window->axes[i]) != 0
-                  ? SPATIAL_AXES
-                  : end;
+    bool is_uniform = true;
+    for (int i = first; i < SPATIAL_AXES; i++)
+        is_uniform = is_uniform && window->axes[i].input == window->axes[first].input &&
+                     window->axes[i].output == window->axes[first].output;
     if (window->minibatch != 2)
         text_printf(text, "mb%" PRId64, window->minibatch);
     text_printf(text, "ic%" PRId64, window->input_channels);
-    for (int i = first; i < end; i++)
+    for (int i = first; i < SPATIAL_AXES && (i == first || !is_uniform); i++)
         text_printf(text, "%s%" PRId64, names[i], window->axes[i].input);
-    for (int i = first; i < end; i++)
+    for (int i = first; i < SPATIAL_AXES && (i == first || !is_uniform); i++)
         text_printf(text, "%s%" PRId64, names[SPATIAL_AXES + i], window->axes[i].output);
 }
 

@@ -83,14 +83,17 @@ static bool resampling_operand_of_one_position(const struct suspect *suspect) {
     return suspect_has_operand(suspect, is_whole_and_per_channel);
 }
 
-// The AVX kernel has vectors of 4 where it writes integers.
+// The AVX kernel has vectors of 4 where it reads or writes bytes.
 static bool resampling_operand_in_wide_blocks(const struct suspect *suspect) {
     if (!suspect->src || !suspect_has_operand(suspect, varies_along_channels_only))
         return false;
+    const bool has_avx_bytes = text_ends_with(suspect->symptoms->kernel, ":avx") &&
+                               dtype_is_int8(suspect->src->dtype) &&
+                               suspect_has_tag(suspect->src, "aBx8b");
     const bool has_wide_blocks =
         suspect_has_tag(suspect->src, "aBx16b") ||
         (suspect_has_tag(suspect->src, "aBx8b") && !suspect_kernel_has(suspect, "avx2"));
-    return has_wide_blocks && dtype_size(suspect->dst->dtype) < 4 &&
+    return has_wide_blocks && (dtype_size(suspect->dst->dtype) < 4 || has_avx_bytes) &&
            !suspect_kernel_has(suspect, "avx512") && !suspect_kernel_has(suspect, "avx10");
 }
 
@@ -104,6 +107,14 @@ static bool resampling_comparison_not_generated(const struct suspect *suspect) {
     }
     return has_comparison && resampling_is_linear(suspect->problem) &&
            suspect_has_tag(suspect->src, "aBx8b");
+}
+
+// No core has less of the last cache than this.
+static bool resampling_streams_to_dst(const struct suspect *suspect) {
+    const double bytes =
+        signature_bytes(suspect->signature, false) + signature_bytes(suspect->signature, true);
+    return suspect->symptoms->status == STATUS_CRASHED && problem_is_forward(suspect->problem) &&
+           bytes > 0x1p19;
 }
 
 static bool resampling_gradient_of_long_axis(const struct suspect *suspect) {
@@ -135,6 +146,8 @@ static const struct deviation deviations[] = {
      resampling_operand_in_wide_blocks},
     {"resampling-comparison-not-generated", "resampling", "jit:avx", "error",
      resampling_comparison_not_generated},
+    {"resampling-streams-to-dst", "resampling", "jit", "needs-alignment",
+     resampling_streams_to_dst},
     {"resampling-gradient-of-long-axis", "resampling", "", "wrong",
      resampling_gradient_of_long_axis},
 };
