@@ -400,7 +400,7 @@ TEST(the_header_names_the_machine) {
 TEST(too_many_distinct_calls_are_an_error) {
     struct text text = {0};
     for (int i = 0; i <= MOST_LOGGED_CASES; i++)
-        text_printf(&text, V1 "sum,x,undef,,,,%d,1\n", i);
+        text_printf(&text, V1 "zero_pad,x,undef,,,,%d,1\n", i);
     assert_false(read_bytes(text.data, text.length));
     assert_contains(failure.message, "more than 100000 distinct calls");
     text_free(&text);
