@@ -8,13 +8,12 @@ executable('random_cases', 'support/random_cases.c', link_with: support, depende
 # Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
 wrapper = shared_module(
   'dnnl_wrapper',
-  'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c', 'wrapper/graph_bugs.c',
-  'wrapper/input_bugs.c', 'wrapper/process_bugs.c', 'wrapper/refusals.c', 'wrapper/speed_bugs.c',
-  'wrapper/reduction_bugs.c', 'wrapper/state_bugs.c', 'wrapper/value_bugs.c',
-  'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',
-  'wrapper/rnn_bugs.c',
-  'wrapper/row_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/wrapper.c',
-  'wrapper/attribute_bugs.c',
+  'wrapper/attribute_bugs.c', 'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c',
+  'wrapper/graph_bugs.c', 'wrapper/input_bugs.c', 'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',
+  'wrapper/process_bugs.c', 'wrapper/reduction_bugs.c', 'wrapper/refusals.c',
+  'wrapper/rnn_bugs.c', 'wrapper/row_bugs.c', 'wrapper/small_op_bugs.c', 'wrapper/speed_bugs.c',
+  'wrapper/state_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/value_bugs.c',
+  'wrapper/wrapper.c',
   c_args: onednn_include,
   dependencies: [
     system,
@@ -44,17 +43,13 @@ endif
 # These time kernels or watch the scheduler, so they run alone.
 serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
 parallel_tests = [
-  'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data', 'deviations',
-  'drivers', 'faults', 'frameworks', 'fuzz_inputs', 'goldens', 'gpu_engine', 'gpu_kernels',
-  'fuzz_command', 'hidden_bugs',
-  'gpu_limits', 'gradients', 'graph', 'input', 'labels', 'limits', 'log_order',
-  'logs', 'manual', 'memory',
-  'ops', 'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
-  'reports', 'reproducers', 'resume', 'rows', 'shards', 'sycl_suite', 'tensor', 'user_data',
-  'without_blas', 'export',
-  'lrn', 'norms',
-  'attributes',
-  'rnn',
+  'attributes', 'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data',
+  'deviations', 'drivers', 'export', 'faults', 'frameworks', 'fuzz_command', 'fuzz_inputs',
+  'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
+  'input', 'labels', 'limits', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
+  'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
+  'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',
+  'tensor', 'user_data', 'without_blas',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

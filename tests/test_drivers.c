@@ -86,7 +86,7 @@ TEST(what_is_not_built_is_skipped_by_name) {
     static const char *const skipped[][2] = {
         {"--reorder --oflag=s8s8_comp:4 --ddt=s8 4x4x4", "consumes it"},
         {"--matmul --grouped=0:2:2+2 4x4:2x4x4", "--grouped"},
-        {"--shuffle --axis=1 4x4", "shuffle"},
+        {"--zeropad --tag=aBx8b 4x4", "zeropad"},
     };
     for (int i = 0; i < COUNT_OF(skipped); i++) {
         const struct tool_run *run = tool_run(NULL, "%s", skipped[i][0]);

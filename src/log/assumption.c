@@ -28,6 +28,7 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_SLOPE] = "the log has no slope for an RNN's relu, so it is the default of --alpha",
     [ASSUMED_GAPS] = "an RNN's tensors with gaps have those of --trivial-strides=false",
     [ASSUMED_RNN_SCALES] = "an int8 RNN has dnnprobe's scales and shift, with --scaling=common",
+    [ASSUMED_SUM_SCALES] = "the log has no scales for the inputs of a sum, so they are 1",
 };
 
 const char *assumption_text(enum assumption assumption) {

@@ -22,6 +22,7 @@ enum assumption {
     ASSUMED_SLOPE,
     ASSUMED_GAPS,
     ASSUMED_RNN_SCALES,
+    ASSUMED_SUM_SCALES,
     ASSUMPTION_COUNT
 };
 

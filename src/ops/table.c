@@ -3,12 +3,13 @@
 #include <string.h>
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
-    reorder_op, softmax_op, lnorm_op, concat_op, bnorm_op, gnorm_op, lrn_op, rnn_op, graph_as_op;
+    reorder_op, softmax_op, lnorm_op, concat_op, bnorm_op, gnorm_op, lrn_op, reduction_op, sum_op,
+    shuffle_op, prelu_op, resampling_op, rnn_op, graph_as_op;
 
-static const struct op *const ops[] = {&conv_op,    &deconv_op,  &ip_op,     &matmul_op,
-                                       &pool_op,    &eltwise_op, &binary_op, &reorder_op,
-                                       &softmax_op, &lnorm_op,   &concat_op, &bnorm_op,
-                                       &gnorm_op,   &lrn_op,     &rnn_op,    &graph_as_op};
+static const struct op *const ops[] = {
+    &conv_op,      &deconv_op,  &ip_op,      &matmul_op, &pool_op,       &eltwise_op, &binary_op,
+    &reorder_op,   &softmax_op, &lnorm_op,   &concat_op, &bnorm_op,      &gnorm_op,   &lrn_op,
+    &reduction_op, &sum_op,     &shuffle_op, &prelu_op,  &resampling_op, &rnn_op,     &graph_as_op};
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
@@ -25,12 +26,7 @@ struct missing_op {
 
 static const struct missing_op missing_ops[] = {
     {MISSING("brgemm", NULL)},
-    {MISSING("prelu", "prelu"), {"sdt", "stag"}},
-    {MISSING("reduction", "reduction"), {"sdt", "stag", "ddt", "dtag"}},
-    {MISSING("resampling", "resampling"), {"sdt", "tag", "ddt"}},
     {MISSING("sdpa", "sdpa")},
-    {MISSING("shuffle", "shuffle"), {"dt", "tag"}},
-    {MISSING("sum", "sum"), {"sdt", "stag", "ddt", "dtag"}},
     {MISSING("zeropad", "zero_pad"), {"dt", "tag"}},
     {MISSING(OP_LOGGED, NULL)},
 };

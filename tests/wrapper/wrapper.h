@@ -47,6 +47,7 @@ extern const struct bug row_bugs[];
 extern const struct bug norm_bugs[];
 extern const struct bug lrn_bugs[];
 extern const struct bug rnn_bugs[];
+extern const struct bug small_op_bugs[];
 extern const struct bug process_bugs[];
 extern const struct bug state_bugs[];
 extern const struct bug value_bugs[];
