@@ -44,3 +44,12 @@ cases:
       --softmax --axis=3 1x12x128x128
       --lnorm --flags=CH 128x768
       --concat 1x64x56x56:1x32x56x56
+      --bnorm --flags=CH --tag=axb mb2ic64ih28
+      --gnorm --flags=CH --tag=axb g8mb2ic64ih28
+      --lrn mb1ic32ih27
+      --reduction --alg=mean 128x768:128x1
+      --sum 1x64x28x28
+      --shuffle --group=4 1x96x28x28
+      --prelu --dir=FWD_D 1x64x28x28:1x64x1x1
+      --resampling --alg=linear mb1ic32ih14oh28
+      --rnn --alg=VANILLA_LSTM l2t8mb4sic64

@@ -64,7 +64,7 @@ TEST(cases_are_counted_before_any_is_made) {
                               "cases: [{problems: [1xq, 2]}, {problem: 3}, {problem: 4}]");
     assert_past_limit(TOOL "run a.yaml", "a.yaml:2:41: 3: the sweeps make 1200000 cases");
     assert_past_limit(
-        "for n in 1 2 3; do echo onednn_verbose,exec,cpu,sum,x,undef,,,,$n,1; done | " TOOL
+        "for n in 1 2 3; do echo onednn_verbose,exec,cpu,teleport,x,undef,,,,$n,1; done | " TOOL
         "replay - --repeats-per-prb=600000",
         "the sweeps make 1800000 cases");
 }

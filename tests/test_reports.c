@@ -218,7 +218,7 @@ TEST(a_table_has_room_for_the_status_of_its_mode) {
     assert_contains(run->output, "\nstatus      problem ");
     assert_contains(run->output, "\nINITIALIZED 4 ");
     assert_contains(tool_run(NULL, "run --mode=C --reorder 4")->output, "\nPASSED     4 ");
-    run = tool_run(NULL, "replay --mode=I onednn_verbose,exec,cpu,sum,x,undef,,,,4,1");
+    run = tool_run(NULL, "replay --mode=I onednn_verbose,exec,cpu,teleport,x,undef,,,,4,1");
     assert_contains(run->output, "  status       kernel in the log");
     assert_contains(run->output, "  SKIPPED      x");
 }

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/lookup.h"
-
 void translation_assume(struct translation *work, enum assumption assumption) {
     work->call->assumed |= 1U << assumption;
 }
@@ -155,9 +153,4 @@ bool translation_take_product(struct translation *work, bool is_flattened) {
            translation_take(work, MAIN_WEI, is_flattened || leaves_weights(work)) &&
            translation_take(work, MAIN_DST, work->main[MAIN_DST]->was_any) &&
            (!bias || translation_set(work, "bia-dt", bias->dtype));
-}
-
-uint64_t translation_digest(const struct shape *shape, const struct logged_tensor *tensor) {
-    return lookup_digest(lookup_digest(lookup_digest(0, shape_text(shape).text), tensor->dtype),
-                         tensor->tag);
 }

@@ -11,8 +11,6 @@ struct logged_call {
     struct text line;   // canonical, without settings
     char obstacle[320]; // why dnnprobe cannot run it, or empty; the line is then only skipped
     unsigned assumed;   // a bit for each enum assumption
-    bool is_reorder;
-    uint64_t weights; // a digest of the weights that it reads, or of a reorder's output; 0 for none
 };
 
 struct translation {
@@ -68,9 +66,6 @@ bool translation_take_unary(struct translation *work);
 // Takes src, the weights, dst and a bias. With `is_flattened`, the tags of src and the weights have
 // more dimensions than the descriptor.
 bool translation_take_product(struct translation *work, bool is_flattened);
-
-// What identifies weights among the calls of a log.
-uint64_t translation_digest(const struct shape *shape, const struct logged_tensor *tensor);
 
 #define COMPENSATION_OBSTACLE                                                                      \
     "a layout with compensation can only be had through 'any', as an op's weights"

@@ -102,11 +102,9 @@ static bool take_dst(struct translation *work) {
 
 static bool from_log(struct translation *work) {
     const char *engine = work->record->fields[FIELD_ENGINE];
-    work->call->is_reorder = true;
     if (!translation_find(work, MAIN_SRC, "src", 0) ||
         !translation_find(work, MAIN_DST, "dst", 0) || !translation_set_sizes(work))
         return false;
-    work->call->weights = translation_digest(&work->problem.shapes[0], work->main[MAIN_DST]);
     if (strchr(engine, '2') && !strchr(engine, ':'))
         return FAIL(work->error, "reorders between engines are not supported");
     return translation_take(work, MAIN_SRC, false) && take_dst(work) &&

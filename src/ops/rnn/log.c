@@ -76,9 +76,6 @@ bool rnn_from_log(struct translation *work) {
         !translation_find(work, MAIN_DST, "dst_layer", 0) || !translation_set_sizes(work) ||
         !read_cell(work) || !read_types(work) || !read_layouts(work))
         return false;
-    const struct rnn_sizes n = rnn_sizes(&work->problem);
-    const struct shape weights = {5, {n.layers, n.directions, n.slc, n.gates, n.dhc}};
-    work->call->weights = translation_digest(&weights, work->main[MAIN_WEI]);
     if (rnn_types(&work->problem)->weights == DTYPE_S8)
         translation_assume(work, ASSUMED_RNN_SCALES);
     return true;
