@@ -95,7 +95,7 @@ TEST(failures_shrink_to_the_parts_that_they_need) {
         {"reduction-starts-from-zero", "--reduction --alg=max --stag=axb 3x20x5:3x1x5",
          "--reduction --alg=max 2:1"},
         {"sum-scales-in-bf16", "--sum --sdt=f32:s8:f32:u8 --scales=1:2:0.37:4 3x20x5",
-         "--sum --scales=0.37 1"},
+         "--sum --scales=0.37:1 1"},
         {"shuffle-goes-back", "--shuffle --group=8 3x40x5", "--shuffle --group=2 --axis=0 6"},
         {"prelu-takes-maximum", "--prelu --stag=axb:any 3x20x5:1x20", "--prelu 1:1"},
         {"resampling-pads-with-zeros", "--resampling --alg=linear --tag=axb mb3ic20ih7oh12",

@@ -141,15 +141,18 @@ static void drop_input(struct problem *problem, int input) {
     }
 }
 
-// Each input, and then each input's type.
+// Each input, then each type, then each scale. Two inputs stay, since dropping --sdt leads to two.
 static bool simplify(struct problem *problem, int index) {
-    struct sum_types *types = &MUTABLE_PARAMS_OF(problem, sum_params)->types;
-    if (index >= 2 * types->count)
-        return false;
-    if (index < types->count && types->count > 1)
+    struct sum_params *params = MUTABLE_PARAMS_OF(problem, sum_params);
+    const int count = params->types.count;
+    if (index < count && count > 2)
         drop_input(problem, index);
+    else if (index < 2 * count)
+        params->types.of_input[index % count] = DTYPE_F32;
+    else if (index < 2 * count + params->scales.count)
+        params->scales.of_input[index - 2 * count] = 1;
     else
-        types->of_input[index % types->count] = DTYPE_F32;
+        return false;
     return true;
 }
 
