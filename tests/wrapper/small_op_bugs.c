@@ -271,7 +271,7 @@ static void resampling(const struct bug *bug, struct call *call) {
     const struct values from = read_argument(call, forward ? DNNL_ARG_SRC : DNNL_ARG_DIFF_DST);
     struct values to = start_output(call, forward ? DNNL_ARG_DST : DNNL_ARG_DIFF_SRC);
     const struct values *dst = forward ? &to : &from;
-    for (int64_t i = 0; i < dst->count; i++) {
+    for (int64_t i = 0; i < dst->count - (bug->variant == LOSES_LAST); i++) {
         for (int corner = 0; corner < 1 << (dst->rank - 2); corner++) {
             const struct tap tap = corner_of((enum variant)bug->variant, is_linear,
                                              forward ? &from : &to, dst, i, corner);
@@ -322,6 +322,7 @@ const struct bug small_op_bugs[] = {
     {"resampling-rounds-ties-down", resampling, .variant = ROUNDS_TIES_DOWN},
     {"resampling-pads-with-zeros", resampling, .variant = PADS_WITH_ZEROS},
     {"resampling-weights-in-bf16", resampling, .variant = WEIGHTS_IN_BF16},
+    {"resampling-loses-last", resampling, .variant = LOSES_LAST},
     {"resampling-overwrites", resampling, .variant = OVERWRITES},
     {0},
 };

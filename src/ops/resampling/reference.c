@@ -8,16 +8,19 @@
 #include "ops/resampling/weights.h"
 #include "ref/references.h"
 
+enum { FEW_TERMS = 64 }; // a sum of no more always gets the bound for the worst case
+
 struct resampling {
     struct resampling_axis axes[SPATIAL_AXES];
     const struct tensor *input;  // src, or the gradient of dst
     int64_t sizes[SPATIAL_AXES]; // of the output
     bool is_linear, is_forward;
+    bool may_cancel;    // a gradient of generated data, whose signs are random if it has any
     double exact_below; // terms whose magnitudes add up to less have no rounding error
 };
 
 struct total {
-    double value, magnitude, terms;
+    double value, magnitude, squares, terms;
     double doubt;
 };
 
@@ -26,6 +29,7 @@ static void add_term(struct total *total, double x, double weight, double most_w
     total->value += isfinite(x) || 2 * weight > most_weight ? weight * x : 0;
     total->doubt += most_weight > weight ? (most_weight - weight) * fabs(x) : 0;
     total->magnitude += most_weight * fabs(x);
+    total->squares += most_weight * x * most_weight * x;
     total->terms++;
 }
 
@@ -33,7 +37,7 @@ static void add_term(struct total *total, double x, double weight, double most_w
 struct gathering {
     const struct resampling *resampling;
     int64_t place[SPATIAL_AXES];
-    struct span spans[SPATIAL_AXES];
+    struct resampling_span spans[SPATIAL_AXES];
     struct total total;
 };
 
@@ -55,13 +59,25 @@ static void gather(struct gathering *gathering, int level, int64_t index, double
     }
 }
 
+// What the additions may lose, in roundoffs. Terms with random signs have a sum of about the size
+// of their norm, and then their roundings cancel as they do.
+static double summing_error(const struct resampling *resampling, const struct total *total) {
+    const double worst = total->terms * total->magnitude;
+    if (!resampling->may_cancel || total->terms <= FEW_TERMS)
+        return worst;
+    const double norm = sqrt(total->squares);
+    const double size = fabs(total->value);
+    return size < 8 * norm ? lesser(4 * sqrt(total->terms) * (2 * norm + size), worst) : worst;
+}
+
 // A term is rounded on its way to f32, once for the weight along each axis, and in each addition.
 static double error_of(const struct resampling *resampling, const struct total *total) {
     if (!resampling->is_linear && total->terms == 1 && total->doubt == 0)
         return isfinite(total->value) ? fabs(total->value - (double)(float)total->value) : 0;
     if (total->magnitude < resampling->exact_below)
         return resampling->is_linear ? 0 : total->doubt;
-    return total->doubt + (total->terms + 1 + SPATIAL_AXES) * ROUNDOFF * total->magnitude +
+    return total->doubt +
+           ROUNDOFF * ((1 + SPATIAL_AXES) * total->magnitude + summing_error(resampling, total)) +
            (total->magnitude > 0 ? total->terms * (double)FLT_MIN : 0);
 }
 
@@ -109,7 +125,7 @@ static struct table table_of(const struct resampling *resampling, int level) {
     struct table table = {memory_new((size_t)resampling->sizes[level] + 1, sizeof *table.starts),
                           memory_make_room(NULL, 0, sizeof *table.taps)};
     for (int64_t place = 0, count = 0; place < resampling->sizes[level]; place++) {
-        const struct span span = resampling_span(axis, place);
+        const struct resampling_span span = resampling_span(axis, place);
         for (int64_t i = span.first; i <= span.last; i++) {
             const struct weight weight = resampling_weight(axis, place, i);
             if (weight.value + weight.doubt == 0)
@@ -209,6 +225,7 @@ bool resampling_reference(const struct operands *operands, struct references *re
         .input = operands_require(operands, is_forward ? PORT_SRC : PORT_DIFF_DST),
         .is_linear = is_linear,
         .is_forward = is_forward,
+        .may_cancel = !is_forward && !operands->structured,
     };
     for (int i = 0; i < SPATIAL_AXES; i++) {
         const struct window_axis *sizes = &problem->window.axes[i];
