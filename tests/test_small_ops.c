@@ -37,6 +37,7 @@ TEST(bad_input_names_its_cause) {
     assert_refused("--resampling ih4oh4", "ic is missing");
     assert_refused("--resampling ic3", "no spatial size");
     assert_refused("--resampling ic3id2od2ih2oh2", "both its h and its w");
+    assert_refused("--resampling ic3iw2.5ow3", "iw: '2.5'");
     assert_refused("--resampling ic3ih4oh8kh3", "'kh'");
 }
 
@@ -83,6 +84,8 @@ TEST(other_right_kernels_pass) {
         {"prelu-right", "--prelu --dir=FWD_D,BWD_DW 40000:1 5x7x3:1x7"},
         {"resampling-right", "--resampling --dir=FWD_D,BWD_D --alg=nearest,linear ic3ih5oh8iw12ow2 "
                              "mb1ic1iw7001ow21003 mb1ic1iw10007ow7001"},
+        {"resampling-right", "--resampling --dir=BWD_D --alg=nearest,linear --ddt=f32,s8,u8 "
+                             "mb1ic2ih2oh129 mb1ic1id1od21"},
         {"resampling-multiplies-by-ratio",
          "--resampling --dir=FWD_D,BWD_D --alg=linear ic3ih5oh8iw12ow7 mb1ic1iw997ow3001"},
     };
@@ -188,6 +191,9 @@ static const struct planted planted[] = {
     {"resampling-rounds-ties-down", "--resampling ic3ih12oh2", "wrong-coordinates"},
     {"resampling-pads-with-zeros", "--resampling --alg=linear" IMAGES, "wrong-border"},
     {"resampling-weights-in-bf16", "--resampling --alg=linear" IMAGES, "none"},
+    {"resampling-loses-last", "--resampling --dir=BWD_D --alg=linear mb1ic2ih2oh129", "none"},
+    {"resampling-loses-last",
+     "--resampling --dir=BWD_D --alg=linear --sdt=f32 --ddt=s8 mb1ic2ih2oh129", "none"},
     {"resampling-overwrites", "--resampling --dir=BWD_D" IMAGES, "none"},
 };
 

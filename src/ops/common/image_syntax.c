@@ -30,8 +30,19 @@ static double get_number(const struct problem *problem, const struct image_numbe
     return number->is_whole ? (double)whole : (double)real;
 }
 
-// The cursor is after a name, and moves past its value.
-static bool read_whole(const char **cursor, int64_t most, int64_t *value, struct error *error) {
+bool image_syntax_read_name(const char **cursor, struct names names, int *entry,
+                            struct error *error) {
+    char name[32];
+    const int letters = (int)strcspn(*cursor, "0123456789_-+.");
+    if (letters == 0)
+        return FAIL(error, "'%.40s' must start with the name of a size, such as ic or ih", *cursor);
+    text_format(name, sizeof name, "%.*s", letters, *cursor);
+    *cursor += letters;
+    return names_parse(names, "size", name, entry, error);
+}
+
+bool image_syntax_read_whole(const char **cursor, int64_t most, int64_t *value,
+                             struct error *error) {
     char digits[64];
     *cursor += **cursor == '+';
     const int length = (**cursor == '-') + (int)strspn(*cursor + (**cursor == '-'), "0123456789.");
@@ -44,7 +55,7 @@ static bool read_number(const char **cursor, const struct image_number *number,
                         struct problem *problem, struct error *error) {
     if (number->is_whole) {
         int64_t value = 0;
-        if (!read_whole(cursor, INT32_MAX, &value, error))
+        if (!image_syntax_read_whole(cursor, INT32_MAX, &value, error))
             return false;
         set_number(problem, number, (double)value);
         return true;
@@ -78,19 +89,13 @@ bool image_syntax_parse(const struct image_form *form, const char *text, struct 
         set_number(problem, &form->numbers[i], form->numbers[i].usual);
     }
     for (const char *at = text + strspn(text, "_"); *at; at += strspn(at, "_")) {
-        char name[32];
         int entry = 0;
-        const int letters = (int)strcspn(at, "0123456789_-+.");
-        if (letters == 0)
-            return FAIL(error, "'%.40s' must start with the name of a size, such as ic or ih", at);
-        text_format(name, sizeof name, "%.*s", letters, at);
-        at += letters;
-        if (!names_parse(NAMES(names), "size", name, &entry, error))
+        if (!image_syntax_read_name(&at, NAMES(names), &entry, error))
             return false;
         if (entry < SIZE_COUNT
-                ? !read_whole(&at, MAX_ELEMENTS, &sizes[entry], error)
+                ? !image_syntax_read_whole(&at, MAX_ELEMENTS, &sizes[entry], error)
                 : !read_number(&at, &form->numbers[entry - SIZE_COUNT], problem, error))
-            return FAIL_IN(error, "%s", name);
+            return FAIL_IN(error, "%s", names[entry]);
     }
     if (sizes[CHANNELS] == 0 || (form->has_groups && sizes[GROUPS] == 0))
         return FAIL(error, "%s is missing or 0", sizes[CHANNELS] ? "g" : "ic");

@@ -16,6 +16,12 @@ struct image_form {
     struct image_number numbers[5]; // ends with an empty row
 };
 
+// The two halves of an entry such as ih14. Each moves the cursor past what it has read.
+bool image_syntax_read_name(const char **cursor, struct names names, int *entry,
+                            struct error *error);
+bool image_syntax_read_whole(const char **cursor, int64_t most, int64_t *value,
+                             struct error *error);
+
 // The parts of a `struct syntax`.
 bool image_syntax_parse(const struct image_form *form, const char *text, struct problem *problem,
                         struct error *error);

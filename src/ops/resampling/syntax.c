@@ -1,7 +1,7 @@
 // Descriptors such as mb2ic16ih7iw5oh14ow10.
 #include <inttypes.h>
 
-#include "base/number.h"
+#include "ops/common/image_syntax.h"
 #include "ops/resampling/resampling.h"
 
 // The inputs along each axis come first, and then the outputs.
@@ -9,24 +9,13 @@ enum { MINIBATCH = 2 * SPATIAL_AXES, CHANNELS, ENTRY_COUNT };
 static const char *const names[ENTRY_COUNT] = {"id", "ih", "iw", "od", "oh", "ow", "mb", "ic"};
 
 // As in benchdnn, a size that is given again replaces the earlier one.
-static bool read_entries(char *text, int64_t entries[ENTRY_COUNT], struct error *error) {
+static bool read_entries(const char *text, int64_t entries[ENTRY_COUNT], struct error *error) {
     for (text += strspn(text, "_"); *text; text += strspn(text, "_")) {
-        char name[32];
         int entry = 0;
-        const int letters = (int)strcspn(text, "0123456789_+-");
-        if (letters == 0)
-            return FAIL(error, "'%.40s' must start with the name of a size, such as ic or ih",
-                        text);
-        text_format(name, sizeof name, "%.*s", letters, text);
-        char *digits = text + letters + (text[letters] == '+');
-        text = digits + strspn(digits, "-0123456789");
-        const char next = *text;
-        *text = '\0';
-        if (!names_parse(NAMES(names), "size", name, &entry, error))
+        if (!image_syntax_read_name(&text, NAMES(names), &entry, error))
             return false;
-        if (!number_parse_integer(digits, 0, MAX_ELEMENTS, &entries[entry], error))
-            return FAIL_IN(error, "%s", name);
-        *text = next;
+        if (!image_syntax_read_whole(&text, MAX_ELEMENTS, &entries[entry], error))
+            return FAIL_IN(error, "%s", names[entry]);
     }
     return true;
 }
@@ -47,6 +36,7 @@ static void set_window(struct window *window, int64_t rank, const int64_t entrie
     }
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): other forms cut their text up
 static bool parse(char *text, struct problem *problem, struct error *error) {
     int64_t entries[ENTRY_COUNT] = {[MINIBATCH] = 2};
     if (!read_entries(text, entries, error))
