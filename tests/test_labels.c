@@ -99,6 +99,11 @@ static const char *const near_misses[] = {
     "--bnorm --dir=FWD_I --dt=s8 --tag=axb --flags=G --attr-post-ops=relu:0.1 ic32ih4",
     "--lrn --tag=axb --alg=WITHIN ic32ih4ls3",
     "--concat --ddt=s8 --dtag=any 2x4:2x4",
+    "--gnorm --impl=ref mb3g2ic8",
+    "--prelu --stag=dabc:any 3x1x4x6:1x1x1x1",
+    "--resampling --impl=ref ic16ih1oh8",
+    "--resampling --impl=simple ic16ih1oh8",
+    "--resampling --dir=BWD_D ic16ih1oh8",
 };
 
 TEST(a_case_beside_a_known_bug_gets_no_label) {
@@ -113,6 +118,14 @@ TEST(a_case_beside_a_known_bug_gets_no_label) {
     assert_fails_without_labels("writes-nothing", healthy);
     assert_fails_without_labels("last-dst-wrong", healthy / 2);
     assert_fails_without_labels("crash", 1);
+}
+
+TEST(a_long_resampling_is_named_only_where_a_position_falls_on_an_element) {
+    const int healthy = keep_healthy("--resampling --dir=BWD_D --alg=linear mb1ic1iw4096ow8192 "
+                                     "mb1ic1iw3000ow3000 mb1ic1iw2000ow8002");
+    assert_int_equal(healthy, 3);
+    assert_fails_without_labels("resampling-overwrites", 2);
+    assert_fails_without_labels("resampling-pads-with-zeros", 2);
 }
 
 // The wrapper leaves reorders right unless it is told otherwise.
@@ -130,6 +143,7 @@ int main(void) {
         cmocka_unit_test(a_healthy_random_case_of_a_later_op_gets_no_label_from_another_bug),
         cmocka_unit_test(a_healthy_random_graph_gets_no_label_from_a_library_that_writes_nothing),
         cmocka_unit_test(a_case_beside_a_known_bug_gets_no_label),
+        cmocka_unit_test(a_long_resampling_is_named_only_where_a_position_falls_on_an_element),
         cmocka_unit_test(a_healthy_random_reorder_gets_no_label_from_another_bug),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

@@ -84,7 +84,13 @@ struct weight resampling_weight(const struct resampling_axis *axis, int64_t plac
     return axis->is_forward ? weight_of(axis, place, from) : weight_of(axis, from, place);
 }
 
-struct span resampling_span(const struct resampling_axis *axis, int64_t place) {
+bool resampling_may_fall_on(const struct resampling_axis *axis, int64_t element) {
+    const int64_t out = llround(((double)element * axis->divisor - axis->start) / axis->step);
+    const double position = position_of(axis, out);
+    return fabs(position - (double)element) <= doubt_at(position);
+}
+
+struct resampling_span resampling_span(const struct resampling_axis *axis, int64_t place) {
     const double reach = (axis->is_linear ? 1 : 0.5) + doubt_at((double)axis->input);
     const double last = (double)(axis->is_forward ? axis->input : axis->output) - 1;
     double ends[2] = {0, last};
@@ -94,6 +100,6 @@ struct span resampling_span(const struct resampling_axis *axis, int64_t place) {
                       ? position_of(axis, place) + side
                       : (((double)place + side) * axis->divisor - axis->start) / axis->step;
     }
-    return (struct span){(int64_t)clamp(ceil(ends[0]), 0, last),
-                         (int64_t)clamp(floor(ends[1]), 0, last)};
+    return (struct resampling_span){(int64_t)clamp(ceil(ends[0]), 0, last),
+                                    (int64_t)clamp(floor(ends[1]), 0, last)};
 }

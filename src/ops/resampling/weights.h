@@ -25,8 +25,11 @@ struct weight {
 // of dst.
 struct weight resampling_weight(const struct resampling_axis *axis, int64_t place, int64_t from);
 
+// Whether a position of dst lies so near this element of src that f32 may put it on either side.
+bool resampling_may_fall_on(const struct resampling_axis *axis, int64_t element);
+
 // The elements of the input that may have a weight at a place of the output.
-struct span {
+struct resampling_span {
     int64_t first, last;
 };
-struct span resampling_span(const struct resampling_axis *axis, int64_t place);
+struct resampling_span resampling_span(const struct resampling_axis *axis, int64_t place);

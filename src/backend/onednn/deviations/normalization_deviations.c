@@ -83,9 +83,13 @@ static bool rms_gradient_subtracts_mean(const struct suspect *suspect) {
            !suspect->symptoms->has_more_wrong_outputs;
 }
 
-// The library takes the channels of such a tensor for its width too.
+// The library takes the channels of such a tensor for its width too. The reference kernel then only
+// repeats terms, which leaves their means as they are.
 static bool gnorm_without_space(const struct suspect *suspect) {
-    return suspect->src->shape.rank == 2 && suspect->src->shape.dims[1] > 1;
+    return suspect->src->shape.rank == 2 && suspect->src->shape.dims[1] > 1 &&
+           (!suspect_kernel_has(suspect, "ref") ||
+            (suspect->problem->direction == BWD_DW &&
+             norm_has(suspect->problem, NORM_SCALE | NORM_SHIFT)));
 }
 
 static bool bnorm_strided_workspace(const struct suspect *suspect) {

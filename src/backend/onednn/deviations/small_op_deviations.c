@@ -1,7 +1,7 @@
 #include "backend/onednn/deviations/small_op_deviations.h"
 
 #include "backend/onednn/tag_order.h"
-#include "ops/resampling/resampling.h"
+#include "ops/resampling/weights.h"
 
 static bool has_storage_type(const struct suspect *suspect) {
     for (int i = 0; i < suspect->signature->count; i++) {
@@ -27,7 +27,7 @@ static bool prelu_position_outside_channels(const struct suspect *suspect) {
     bool is_outside = false;
     for (int axis = 2; axis < strides.rank; axis++)
         is_outside |= suspect->src->shape.dims[axis] > 1 && strides.dims[axis] >= strides.dims[1];
-    return has_slope_for_each_channel(suspect) && is_outside &&
+    return has_slope_for_each_channel(suspect) && suspect->src->shape.dims[1] > 1 && is_outside &&
            !tag_order_is_channels_last(suspect->src);
 }
 
@@ -63,9 +63,15 @@ static bool prelu_empty_gradient(const struct suspect *suspect) {
 static bool resampling_width_of_one(const struct suspect *suspect) {
     const struct argument *src = suspect->src ? suspect->src : suspect->dst;
     const struct shape strides = suspect_strides_of(src);
-    return suspect_last_size_of(src) == 1 && strides.rank &&
-           strides.dims[strides.rank - 1] !=
-               (tag_order_is_channels_last(src) ? src->shape.dims[1] : 1);
+    if (suspect_kernel_has(suspect, "ref") || suspect_last_size_of(src) != 1 || !strides.rank)
+        return false;
+    // Only the forward JIT kernel goes by the layout that it has found, and not by that stride
+    // alone.
+    const int64_t stride = strides.dims[strides.rank - 1];
+    if (stride == 1 && suspect_positions_of(src) == 1 &&
+        !(suspect_kernel_has(suspect, "jit") && problem_is_forward(suspect->problem)))
+        return false;
+    return stride != (tag_order_is_channels_last(src) ? src->shape.dims[1] : 1);
 }
 
 static bool varies_along_channels_only(UNUSED const struct suspect *suspect,
@@ -117,13 +123,25 @@ static bool resampling_streams_to_dst(const struct suspect *suspect) {
            bytes > 0x1p19;
 }
 
+// Whether, on a long axis, f32 cannot tell a position of dst from this element or a neighbour.
+static bool is_beside_doubtful_position(const struct suspect *suspect, const int64_t *position) {
+    const int64_t rank = suspect->problem->window.rank;
+    for (int64_t i = 0; i < rank; i++) {
+        const struct resampling_axis axis =
+            resampling_axis_of(suspect->problem, (int)(SPATIAL_AXES - rank + i), 0);
+        if (axis.is_dyadic || (double)axis.input * (double)axis.output <= 0x1p23)
+            continue;
+        for (int64_t element = position[2 + i] - 1; element <= position[2 + i] + 1; element++) {
+            if (resampling_may_fall_on(&axis, element))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool resampling_gradient_of_long_axis(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    bool is_long = false;
-    for (int i = 0; i < SPATIAL_AXES; i++)
-        is_long |=
-            (double)problem->window.axes[i].input * (double)problem->window.axes[i].output > 0x1p23;
-    return is_long && !problem_is_forward(problem) && resampling_is_linear(problem);
+    return !problem_is_forward(suspect->problem) && resampling_is_linear(suspect->problem) &&
+           suspect_is_wrong_only(suspect, is_beside_doubtful_position);
 }
 
 static const struct deviation deviations[] = {
