@@ -106,6 +106,8 @@ static const struct planted planted[] = {
     {"norm-one-pass", "--gnorm --dir=FWD_I --flags=CH" GNORM, "one-pass-variance"},
     {"norm-statistics-ignored", "--bnorm --dir=FWD_I --flags=G" BNORM, "statistics-ignored"},
     {"norm-statistics-ignored", "--gnorm --dir=BWD_D --flags=G" GNORM, "statistics-ignored"},
+    {"clamp-at-126", "--bnorm --dir=FWD_I --dt=s8 --flags=G" BNORM "eps1e-5", "wrong-saturation",
+     .may_be_unnamed = true},
     {"norm-groups-interleaved", "--gnorm" GNORM, "wrong-group"},
     {"norm-groups-interleaved", "--gnorm --dir=BWD_DW --flags=CH" GNORM, "wrong-group"},
     {"norm-scale-of-first-group", "--gnorm --flags=CH" GNORM, "wrong-group"},

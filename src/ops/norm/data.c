@@ -183,6 +183,17 @@ static double mean_of(const double *values, int64_t count) {
     return isfinite(sum) ? sum / (double)count : 0;
 }
 
+// Without a scale, only a small given variance can spread results over an 8-bit integer's range,
+// and past its ends. Every other row gets one.
+static double narrowing_of(const struct problem *problem, int64_t row) {
+    const bool is_needed = problem_is_forward(problem) &&
+                           dtype_is_int8(problem->dtypes[MAIN_DST]) &&
+                           !norm_has(problem, NORM_SCALE) && !problem->post_ops.count &&
+                           !quantization_has(&problem->scales, QUANTIZED_SRC) &&
+                           !quantization_has(&problem->scales, QUANTIZED_DST);
+    return is_needed && row % 2 == 0 ? 0x1p-13 : 1;
+}
+
 // Given statistics are near the row's own, but differ, so that a kernel that ignores them fails.
 static void fill_statistic_of_row(const void *context, int64_t row, double *values) {
     const struct filler *filler = context;
@@ -194,7 +205,9 @@ static void fill_statistic_of_row(const void *context, int64_t row, double *valu
     const double mean = norm_has(operands->problem, NORM_RMS) ? 0 : mean_of(values, length);
     statistics_square_distances(values, length, mean, values + length);
     const double variance = mean_of(values + length, length);
-    double value = is_given ? (0.5 + 1.5 * draw) * (variance > 0 ? variance : 1) : variance;
+    double value = is_given ? (0.5 + 1.5 * draw) * narrowing_of(operands->problem, row) *
+                                  (variance > 0 ? variance : 1)
+                            : variance;
     if (filler->fill->tensor == operands_get(operands, PORT_MEAN, 0))
         value = mean + (is_given ? (draw - 0.5) * (sqrt(variance) + fabs(mean) / 16) : 0);
     tensor_set(filler->fill->tensor, row, value);
