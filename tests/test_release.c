@@ -44,6 +44,14 @@ TEST(cases_that_the_release_had_no_driver_for_are_found_in_its_baseline) {
     assert_lacks(run->output, "Missing");
 }
 
+TEST(such_a_case_is_also_found_if_an_option_changed_its_descriptor) {
+    tool_shell("sed 's/--concat --sdt=s8 --ddt=s8 2x3:2x5/--bnorm --mb=3 ic4ih2/g;"
+               "s/no --concat/no --bnorm/' rows.json >mb.json");
+    const struct tool_run *run =
+        tool_run(NULL, "--bnorm --mb=3 ic4ih2 --matmul --reset 2x3:3x4 --baseline=mb.json");
+    assert_string_equal(tool_text(run, 0, "baseline.status"), "SKIPPED");
+}
+
 TEST(released_packed_weights_load) {
     const struct tool_run *run =
         tool_run(NULL, "--matmul --dt=u8:s8:s32 --load-packed=weights.pack 3x8:8x5");
@@ -57,6 +65,7 @@ int main(void) {
         cmocka_unit_test(released_results_open_whole),
         cmocka_unit_test(released_results_serve_as_a_baseline),
         cmocka_unit_test(cases_that_the_release_had_no_driver_for_are_found_in_its_baseline),
+        cmocka_unit_test(such_a_case_is_also_found_if_an_option_changed_its_descriptor),
         cmocka_unit_test(released_packed_weights_load),
     };
     return cmocka_run_group_tests(tests, enter_copy, tool_leave_scratch);

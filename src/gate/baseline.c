@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "input/suite.h"
+#include "input/sweep.h"
 #include "measure/contention.h"
-#include "problem/op.h"
 #include "results/field.h"
 #include "results/settings.h"
 #include "results/stored.h"
@@ -33,8 +32,9 @@ static char *todays_id(const json_t *entry) {
     struct problem problem;
     text_printf(&line, "%.*s", (int)(repeat ? (size_t)(repeat - id) : strlen(id)), id);
     if (suite_parse_line(line.data, &problem, &(struct error){0})) {
-        if (problem.op->normalize)
-            problem.op->normalize(&problem, &(struct error){0});
+        struct suite warnings = {0};
+        sweep_normalize(&problem, &warnings);
+        suite_free(&warnings);
         text_clear(&line);
         suite_print_id(&line, &problem, 1);
     }
