@@ -38,7 +38,9 @@ static void list_arguments(const struct round *round, struct text *text) {
     text_add(text, "const struct argument arguments[] = {\n");
     for (int i = 0; i < signature->count; i++) {
         const bool is_own = round_has_buffer(round, i);
-        if (source->arguments[i].id[0])
+        const bool is_left_out =
+            source->forward_pass[0] && argument_has(&signature->at[i], PORT_IS_FORWARD_ONLY);
+        if (source->arguments[i].id[0] && !is_left_out)
             text_printf(text, "    {%s, &%s},%s\n", source->arguments[i].id,
                         is_own ? signature->at[i].name : signature_output(signature)->name,
                         is_own ? "" : " // in place");

@@ -49,9 +49,15 @@ static void fill_inputs(struct draft *draft, const struct round *round,
         if (round->source->arguments[i].is_host_scalar)
             text_printf(text, "make_host_scalar(&%s);\n", data->signature.at[i].name);
     }
-    if (round->source->forward_pass[0] && !data->signature.repeats_forward_pass)
-        text_printf(text, "run_forward(%s, arguments, COUNT(arguments));\n",
-                    round->source->forward_pass);
+    if (!round->source->forward_pass[0] || data->signature.repeats_forward_pass)
+        return;
+    const char *shift = NULL;
+    for (int i = 0; i < count; i++) {
+        if (argument_has(&data->signature.at[i], PORT_IS_FORWARD_ONLY))
+            shift = data->signature.at[i].name;
+    }
+    text_printf(text, "run_forward(%s, arguments, COUNT(arguments), %s%s);\n",
+                round->source->forward_pass, shift ? "&" : "", shift ? shift : "NULL");
 }
 
 static void repeat_forward_pass(const struct round *round, struct text *text) {

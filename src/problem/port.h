@@ -45,9 +45,10 @@ enum port_trait {
     PORT_IS_BROADCAST = 4,  // it may be smaller than the output, and then serves many elements
     PORT_HOLDS_SCALES = 8,
     PORT_HOLDS_ZERO_POINTS = 16,
-    PORT_HOLDS_WEIGHTS = 32,   // under another name than PORT_WEI or PORT_DW_WEI
-    PORT_IS_DERIVED = 64,      // a dense input that follows from the case or from other inputs
-    PORT_IS_SIDE_OUTPUT = 128, // it tells how the first output was made, and may well be constant
+    PORT_HOLDS_WEIGHTS = 32,    // under another name than PORT_WEI or PORT_DW_WEI
+    PORT_IS_DERIVED = 64,       // a dense input that follows from the case or from other inputs
+    PORT_IS_SIDE_OUTPUT = 128,  // it tells how the first output was made, and may well be constant
+    PORT_IS_FORWARD_ONLY = 256, // a backward pass has it only for the forward one before it
 };
 
 struct port {

@@ -3,6 +3,7 @@
 // and lnorm's forward pass in any type.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "wrapper.h"
 
@@ -30,7 +31,7 @@ enum variant {
 
 enum { RMS_FLAG = 0x20, FUSED_FLAGS = dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu };
 
-// Those of the bnorm that was described last, which oneDNN was not told.
+// Those of the bnorm that was described last. oneDNN is told of a plain relu, for its workspace.
 static unsigned fused_flags;
 
 dnnl_status_t dnnl_layer_normalization_forward_primitive_desc_create(
@@ -51,7 +52,7 @@ dnnl_status_t dnnl_layer_normalization_forward_primitive_desc_create(
 
 static unsigned keep_fused_flags(unsigned flags) {
     fused_flags = wrapper_bug_starts_with("norm-") ? flags & FUSED_FLAGS : 0;
-    return flags & ~fused_flags;
+    return fused_flags ? (flags & ~fused_flags) | dnnl_fuse_norm_relu : flags;
 }
 
 dnnl_status_t dnnl_batch_normalization_forward_primitive_desc_create(
@@ -242,7 +243,8 @@ static void find_geometry(const struct call *call, struct norm *norm) {
     dnnl_primitive_desc_query(call->primitive_desc, dnnl_query_primitive_kind, 0, &kind);
     const bool is_layer = kind == dnnl_layer_normalization;
     norm->spans_images = kind == dnnl_batch_normalization;
-    norm->flags |= norm->spans_images ? fused_flags : 0;
+    if (norm->spans_images)
+        norm->flags = (norm->flags & ~(unsigned)FUSED_FLAGS) | fused_flags;
     norm->channels = src->dims[is_layer ? src->rank - 1 : 1];
     norm->images = is_layer ? src->count / norm->channels : src->dims[0];
     norm->positions = src->count / norm->images / norm->channels;
@@ -258,6 +260,23 @@ static void write_if_there(const struct call *call, int id, const struct values 
         wrapper_write(call, wrapper_memory(call, id), values);
 }
 
+// A backward pass has no shift, so the last one of a forward pass stands in for the workspace.
+static void recall_shift(struct norm *norm) {
+    static float last[1024];
+    struct values *shift = &norm->of[SHIFT];
+    if (!(norm->flags & dnnl_use_shift) || !(norm->flags & FUSED_FLAGS) ||
+        norm->channels > (int64_t)(sizeof last / sizeof *last))
+        return;
+    if (!norm->of[DIFF_DST].at) {
+        memcpy(last, shift->at, (size_t)norm->channels * sizeof *last);
+    } else if (shift->at) {
+        abort(); // oneDNN 3.11 refuses that argument
+    } else {
+        *shift = (struct values){.count = norm->channels, .at = malloc(sizeof last)};
+        memcpy(shift->at, last, sizeof last);
+    }
+}
+
 static void normalize(const struct bug *bug, struct call *call) {
     struct norm norm = {(enum variant)bug->variant};
     dnnl_primitive_desc_query(call->primitive_desc, dnnl_query_epsilon_f32, 0, &norm.epsilon);
@@ -268,6 +287,7 @@ static void normalize(const struct bug *bug, struct call *call) {
             norm.of[i].at[k] = 0;
     }
     find_geometry(call, &norm);
+    recall_shift(&norm);
     const bool is_forward = !norm.of[DIFF_DST].at;
     for (int64_t row = 0; row < norm.of[SRC].count / norm.length; row++)
         (is_forward ? forward_row : backward_row)(&norm, row);

@@ -89,12 +89,20 @@ dnnl_status_t dnnl_primitive_create(dnnl_primitive_t *primitive,
     return status;
 }
 
+// The forward pass that writes a bnorm's workspace is created after the backward one.
+static bool is_gradient_of_planted_norm(const_dnnl_primitive_t primitive) {
+    const_dnnl_primitive_desc_t primitive_desc = NULL;
+    dnnl_primitive_get_primitive_desc(primitive, &primitive_desc);
+    return wrapper_bug_starts_with("norm-") && kind_of(primitive_desc) == dnnl_batch_normalization;
+}
+
 dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
                                      int nargs, const dnnl_exec_arg_t *args) {
     const struct bug *bug = latest.bug;
     if (!latest.execute)
         wrapper_find_real("dnnl_primitive_execute", (void *)&latest.execute);
-    if (!bug || primitive != latest.primitive || nargs > MOST_ARGUMENTS)
+    if (!bug || (primitive != latest.primitive && !is_gradient_of_planted_norm(primitive)) ||
+        nargs > MOST_ARGUMENTS)
         return latest.execute(primitive, stream, nargs, args);
     if (!bug->plant)
         return dnnl_runtime_error;

@@ -91,13 +91,15 @@ static bool bind(struct plan *plan, int place, void *memory, struct outcome *out
     // A host scalar holds its own value, and no address.
     if (is_host_scalar && slot < plan->bound_count)
         return true;
-    dnnl_exec_arg_t *bound = &plan->bound[slot];
+    const bool is_for_hint =
+        place >= 0 && plan->hint && argument_has(&plan->signature->at[place], PORT_IS_FORWARD_ONLY);
+    dnnl_exec_arg_t *bound = is_for_hint ? &plan->for_hint : &plan->bound[slot];
     bound->arg = id;
     const dnnl_status_t status =
         is_host_scalar
             ? device_memory_add_host_scalar(&plan->memories, descriptor, memory, &bound->memory)
             : device_memory_add(&plan->memories, descriptor, memory, &bound->memory);
-    plan->bound_count += status == dnnl_success && slot == plan->bound_count;
+    plan->bound_count += status == dnnl_success && slot == plan->bound_count && !is_for_hint;
     return device_succeeded(plan->device, status, "wrap a buffer", outcome);
 }
 

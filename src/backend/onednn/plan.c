@@ -235,7 +235,7 @@ dnnl_memory_t plan_bound_memory(const struct plan *plan, int id) {
         if (plan->bound[i].arg == id)
             return plan->bound[i].memory;
     }
-    return NULL;
+    return plan->for_hint.arg == id ? plan->for_hint.memory : NULL;
 }
 
 dnnl_memory_t plan_memory(const struct plan *plan, int place) {

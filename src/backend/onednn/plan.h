@@ -21,6 +21,7 @@ struct plan {
     struct device own_device; // with a host: its device, but for the stream
     dnnl_exec_arg_t *bound;   // with scratch memory and a workspace
     int bound_count;
+    dnnl_exec_arg_t for_hint; // not among those: older libraries refuse it in a backward pass
 
     struct device_memory memories; // owns what is bound, and the application's tensors
     struct reorder reorders[MAIN_COUNT + 1];

@@ -17,7 +17,7 @@
 // clang-format off
 #define NORM_PORTS                                                                                 \
     {PORT_GAMMA, "a factor for each channel, with C", PORT_IS_BROADCAST},                          \
-    {PORT_BETA, "a term for each channel, with H", PORT_IS_BROADCAST},                             \
+    {PORT_BETA, "a term for each channel, with H", PORT_IS_BROADCAST | PORT_IS_FORWARD_ONLY},      \
     {PORT_DIFF_DST, "the gradient of dst"},                                                        \
     {PORT_DIFF_SRC, "the gradient of src"},                                                        \
     {PORT_DIFF_GAMMA, "the gradient of scale, in BWD_DW"},                                         \
