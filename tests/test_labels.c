@@ -101,6 +101,7 @@ static const char *const near_misses[] = {
     "--concat --ddt=s8 --dtag=any 2x4:2x4",
     "--gnorm --impl=ref mb3g2ic8",
     "--prelu --stag=dabc:any 3x1x4x6:1x1x1x1",
+    "--resampling --ddt=u8 --tag=aBx16b --attr-post-ops=add:f32:per_oc ic8iw3ow4",
     "--resampling --impl=ref ic16ih1oh8",
     "--resampling --impl=simple ic16ih1oh8",
     "--resampling --dir=BWD_D ic16ih1oh8",

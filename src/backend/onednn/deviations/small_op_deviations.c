@@ -89,9 +89,11 @@ static bool resampling_operand_of_one_position(const struct suspect *suspect) {
     return suspect_has_operand(suspect, is_whole_and_per_channel);
 }
 
-// The AVX kernel has vectors of 4 where it reads or writes bytes.
+// The first vector of channels is right. The AVX kernel has vectors of 4 where it reads or writes
+// bytes.
 static bool resampling_operand_in_wide_blocks(const struct suspect *suspect) {
-    if (!suspect->src || !suspect_has_operand(suspect, varies_along_channels_only))
+    if (!suspect->src || !suspect_has_operand(suspect, varies_along_channels_only) ||
+        suspect->src->shape.dims[1] <= (suspect_kernel_has(suspect, "avx2") ? 8 : 4))
         return false;
     const bool has_avx_bytes = text_ends_with(suspect->symptoms->kernel, ":avx") &&
                                dtype_is_int8(suspect->src->dtype) &&
