@@ -18,7 +18,7 @@ TEST(lines_are_canonical) {
 TEST(bad_input_names_its_cause) {
     assert_refused("--concat 2x3:4x3", "they need --axis=0");
     assert_refused("--concat 2x3:2x4:5x3", "may differ only along --axis");
-    assert_refused("--concat 2x3:2x3x1", "src1, 2x3x1, has another number of dimensions");
+    assert_refused("--concat 2x3x2:2x3", "src1, 2x3, has another number of dimensions");
     assert_refused("--concat --stag=ab:ab:ba 2x3:2x3", "3 tags for 2 inputs");
     assert_refused("--concat --attr-scales=msrc2:common:2 2x3:2x3", "the last input is msrc1");
     assert_refused("--concat --attr-scales=dst:common:2 2x3:2x3", "none for 'dst'");

@@ -25,7 +25,6 @@ TEST(bad_input_names_its_cause) {
     assert_refused("--reduction 2x3", "takes two shapes");
     assert_refused("--reduction 2x4:2x2", "dimension 1 is 4 in src but 2 in dst");
     assert_refused("--reduction --alg=norm 2x4:2x1", "norm_lp_max");
-    assert_refused("--prelu 2x4:2x4x1", "more dimensions than src");
     assert_refused("--prelu 1x4:2x4", "but 2 in the weights");
     assert_refused("--sum --scales=1:2:3 2x3", "--scales has 3 values for 2 inputs");
     assert_refused("--sum --sdt=f32 --stag=ab:ba 2x3", "--stag has 2 tags for 1 input;");

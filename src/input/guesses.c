@@ -13,6 +13,7 @@ static const char *const guesses[][8] = {
     {"ddt", "dstdt", "dstdtype", "dsttype", "outputdtype", "outdtype"},
     {"bia-dt", "bias", "biasdt", "biasdtype", "biastype"},
     {"attr-post-ops", "fusion", "fusedops", "epilogue"},
+    {"attr-scales", "scales"},
     {"attr-zero-points", "zp", "zps"},
     {"attr-acc-mode", "accumulation", "accumulationmode"},
     {"attr-fpmath", "fpmathmode", "mathmode"},

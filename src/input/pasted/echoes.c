@@ -47,8 +47,8 @@ static bool read_types(const struct suite *suite, const struct word *words, int 
         const struct flag flag = flag_split(words[i].text);
         const enum option_id id = option_named(flag.name, problem->op);
         if (!id || !flag.value ||
-            (op_takes(problem->op, id) && option_get(id)->scope == SCOPE_PROBLEM &&
-             !option_apply(id, flag.value, problem, &ignored)))
+            (option_get(id)->scope == SCOPE_PROBLEM &&
+             !(op_takes(problem->op, id) && option_apply(id, flag.value, problem, &ignored))))
             return false;
     }
     if (problem->op->normalize)

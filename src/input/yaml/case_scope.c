@@ -234,8 +234,13 @@ static bool check_ops_take(const struct case_scope *scope, const struct node *ke
     for (int i = 0; i < scope->ops.count; i++) {
         const struct op *op = op_find(scope->ops.items[i].text);
         const enum option_id id = option_named(key->text, op);
-        if (id && !op_takes(op, id))
-            return node_reject(suite, key, "%s has no option '%s'", op->name, key->text);
+        if (!id || op_takes(op, id))
+            continue;
+        const char *guess = guesses_find(key->text);
+        return guess && op_takes(op, option_named(guess, op))
+                   ? node_reject(suite, key, "%s has no option '%s'; did you mean '%s'?", op->name,
+                                 key->text, guess)
+                   : node_reject(suite, key, "%s has no option '%s'", op->name, key->text);
     }
     return true;
 }
