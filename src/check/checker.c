@@ -38,7 +38,7 @@ bool checker_load(struct checker *checker, enum pass pass, int round, unsigned c
         !trial_load(trial, pass, checker->outcome))
         return false;
     checker->operands = trial_operands(trial);
-    checker->operands.has_first_output = true;
+    checker->operands.has_results = true;
     return true;
 }
 
@@ -194,12 +194,8 @@ static enum verdict judge_outputs(struct checker *checker, struct failure attemp
         const bool is_as_before = is_comparable && checksum == checker->first_results[i];
         if (is_as_before && !is_renewed)
             continue;
-        const bool has_changed = checksum != checker->first_results[i];
         checker->first_results[i] = checksum;
         extract(trial, i);
-        if (has_changed && trial->problem->op->reads_first_output &&
-            i == signature_first_output(&trial->signature))
-            references_free(&checker->references);
         attempt.output = i;
         const enum verdict verdict = judge(checker, attempt);
         if (verdict != VERDICT_RIGHT)

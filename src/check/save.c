@@ -57,7 +57,7 @@ static bool save_files(const struct trial *trial, const struct references *refer
         text_format(path, sizeof path, "%s/%s.npy", folder, argument->name);
         words_add(paths, path, 0);
         // What is right for one output may depend on what the kernel chose for another.
-        if (argument->is_output && !trial->signature.reads_outputs &&
+        if (argument->is_output && trial->signature.reads_outputs != OUTPUTS_SHOW_CHOICES &&
             !save_expected(trial, references->at[i], path, error))
             return false;
     }

@@ -20,7 +20,7 @@ static bool add_dropout(const struct dropout *dropout, struct signature *signatu
                         struct error *error) {
     if (dropout->probability == 0)
         return true;
-    signature->reads_outputs = true;
+    signature->reads_outputs = OUTPUTS_SHOW_CHOICES;
     add_list(signature, PORT_DROPOUT_PROBABILITY, DTYPE_F32, 1)->is_on_host = dropout->is_on_host;
     add_list(signature, PORT_DROPOUT_SEED, DTYPE_S32, 2)->is_on_host = dropout->is_on_host;
     if (dropout->offset)
@@ -71,7 +71,7 @@ static void add_compensation(const struct problem *problem, enum compensation_ki
     text_copy(sums->name, sizeof sums->name, compensation_name(kind));
     sums->index = (int)kind;
     sums->mask = mask;
-    signature->reads_outputs = true;
+    signature->reads_outputs = OUTPUTS_SHOW_CHOICES;
 }
 
 bool companions_declare(const struct problem *problem, struct signature *signature,

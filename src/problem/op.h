@@ -50,9 +50,8 @@ struct op {
 
     const struct syntax *syntax; // NULL for a driver of benchdnn's that dnnprobe does not have
     enum window_kind window_kind;
-    bool has_implied_bias;   // the directions FWD_B and BWD_WB give it one
-    bool is_graph;           // its cases are graphs of other ops, and no primitives
-    bool reads_first_output; // its references are narrower if they know what the kernel wrote there
+    bool has_implied_bias; // the directions FWD_B and BWD_WB give it one
+    bool is_graph;         // its cases are graphs of other ops, and no primitives
 
     // Checks that the shapes are consistent, and lists the tensors.
     bool (*declare)(const struct problem *problem, struct signature *signature,

@@ -182,7 +182,8 @@ static bool add_quantization(struct signature *signature, const struct problem *
             port_is(port, PORT_SCALE) && tensor == QUANTIZED_DST && mask_is_dynamic(entry->mask);
         struct argument *argument = signature_add(
             signature, port, is_computed ? USE_WRITTEN : USE_READ, entry->dtype, &shape);
-        signature->reads_outputs |= is_computed;
+        if (is_computed)
+            signature->reads_outputs = OUTPUTS_SHOW_CHOICES;
         text_format(argument->name, sizeof argument->name, "%s_%s", name, kinds[kind].suffix);
         argument->index = (int)tensor;
         argument->mask = mask;

@@ -57,6 +57,13 @@ static inline bool argument_is_free(const struct argument *argument) {
 
 struct graph;
 
+// Why the references read what the kernel has written to the outputs.
+enum output_reading {
+    OUTPUTS_UNREAD,
+    OUTPUTS_NARROW_BOUNDS, // a result that is carried from step to step starts afresh from them
+    OUTPUTS_SHOW_CHOICES,  // several results are right, as with dropout
+};
+
 // Zero-initialise it, fill it with op_declare, and release it with signature_free.
 struct signature {
     const struct port *ports; // the op's own
@@ -67,7 +74,7 @@ struct signature {
     struct graph *graph;              // of a --graph case, read once for all who need it
     void (*release_graph)(struct graph *graph);
     double inner_bytes; // that the library or the reference needs beside these tensors
-    bool reads_outputs; // the references depend on what the kernel has written to the outputs
+    enum output_reading reads_outputs;
     // Each execution uses up the workspace, so the forward pass runs again, and writes its outputs.
     bool repeats_forward_pass;
 };

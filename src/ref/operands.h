@@ -14,7 +14,7 @@ struct operands {
     bool has_edges;      // the data is that of the edges pass
     bool adds_zero;      // see struct arithmetic
     bool has_single_terms; // in each sum of products at most one is not zero, and that is exact
-    bool has_first_output; // that tensor holds what the kernel wrote
+    bool has_results;      // the outputs' tensors hold what the kernel wrote
     int mistake;           // that the reference is to make, among the op's `mistakes`; 0 for none
     bool halves_weights;   // a reorder to weights with compensation halves them
     bool lacks_mask;       // the tensor of dropout's mask does not belong to that of dst

@@ -31,7 +31,7 @@ bool references_build(const struct operands *operands, struct references *refere
         references->at[i]->epilogue.is_stochastic =
             rounding_is_stochastic(&operands->problem->rounding, argument->port->name);
     }
-    if (!signature->reads_outputs ||
+    if (signature->reads_outputs != OUTPUTS_SHOW_CHOICES ||
         (dropout_settle(operands, references) && side_outputs_build(operands, references)))
         return true;
     references_free(references);

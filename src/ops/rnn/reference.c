@@ -38,7 +38,7 @@ static struct network describe(const struct operands *operands) {
         .params = params,
         .n = rnn_sizes(operands->problem),
         .mistake = (enum rnn_mistake)operands->mistake,
-        .has_results = operands->has_first_output,
+        .has_results = operands->has_results,
         .activation = {activations[params->activation],
                        operands->mistake == RNN_SLOPE_IGNORED ? 0 : (double)params->alpha},
         .logistic = {ALG_LOGISTIC},

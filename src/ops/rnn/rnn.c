@@ -206,6 +206,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     if (find_contradiction(problem))
         return true;
+    signature->reads_outputs = OUTPUTS_NARROW_BOUNDS;
     signature->repeats_forward_pass = !problem_is_forward(problem);
     for (int port = 0; port < (problem_is_forward(problem) ? RNN_GRADIENT : RNN_PORT_COUNT);
          port++) {
@@ -297,7 +298,6 @@ const struct op rnn_op = {
     .options = rnn_options,
     .params = PARAMS(rnn_params),
     .syntax = &rnn_syntax,
-    .reads_first_output = true,
     .declare = declare,
     .name_axes = name_axes,
     .choose_data = rnn_choose_data,
