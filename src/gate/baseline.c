@@ -33,6 +33,7 @@ static char *todays_id(const json_t *entry) {
     struct problem problem;
     text_printf(&line, "%.*s", (int)(repeat ? (size_t)(repeat - id) : strlen(id)), id);
     if (suite_parse_line(line.data, &problem, &(struct error){0})) {
+        problem_fold_minibatch(&problem);
         if (problem.op->normalize)
             problem.op->normalize(&problem, &(struct error){0});
         text_clear(&line);

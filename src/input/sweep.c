@@ -57,10 +57,7 @@ void sweep_normalize(struct problem *problem, struct suite *suite) {
     struct error warning;
     if (!sweep_check_isa(&problem->settings, &warning))
         suite_warn(suite, "%s", warning.message);
-    if (problem->minibatch && problem_minibatch(problem)) {
-        *problem_minibatch(problem) = problem->minibatch;
-        problem->minibatch = 0;
-    }
+    problem_fold_minibatch(problem);
 
     if (problem->bias_dtype && problem->op->has_implied_bias &&
         (problem->direction == FWD_B || problem->direction == BWD_WB)) {
