@@ -140,6 +140,23 @@ bool packing_choose_layout(struct plan *plan, struct outcome *outcome) {
                             "copy a descriptor", outcome);
 }
 
+// oneDNN has no reorder between some equal descriptors, such as those of plain 4-bit weights.
+static dnnl_status_t copy_if_equal(const struct device *device, dnnl_memory_t from,
+                                   dnnl_memory_t to) {
+    const struct api *api = &device->api;
+    const_dnnl_memory_desc_t descriptors[2] = {0};
+    api->memory_get_memory_desc(from, &descriptors[0]);
+    api->memory_get_memory_desc(to, &descriptors[1]);
+    if (!api->memory_desc_equal(descriptors[0], descriptors[1]))
+        return dnnl_unimplemented;
+    void *bytes = memory_new(api->memory_desc_get_size(descriptors[0]) + 1, 1);
+    dnnl_status_t status = device_memory_copy(device, from, bytes, TRANSFER_FETCH);
+    if (status == dnnl_success)
+        status = device_memory_copy(device, to, bytes, TRANSFER_SEND);
+    free(bytes);
+    return status;
+}
+
 // Creates a reorder and runs it once, as a framework would, and adds the time of both.
 static dnnl_status_t convert(const struct device *device, dnnl_memory_t from, dnnl_memory_t to,
                              double *ms) {
@@ -147,7 +164,7 @@ static dnnl_status_t convert(const struct device *device, dnnl_memory_t from, dn
     struct reorder reorder;
     dnnl_status_t status = conversion_create(device, from, to, &reorder);
     if (status != dnnl_success)
-        return status;
+        return status == dnnl_unimplemented ? copy_if_equal(device, from, to) : status;
     status = conversion_run(device, &reorder);
     if (status == dnnl_success)
         status = device->api.stream_wait(device->stream);
