@@ -46,6 +46,12 @@ TEST(equal_layouts_are_said_to_be) {
     assert_contains(run->output, "the two layouts are equal, so there is no repack");
 }
 
+TEST(plain_4_bit_weights_are_packed_without_a_reorder) {
+    assert_all_end_as(tool_run(NULL, "--matmul --dt=f32:u4:f32,f32:s4:f32 --attr-fpmath=bf16:true "
+                                     "--prepack=pin,requery 1x1:1x1 3x6:6x10"),
+                      "PASSED");
+}
+
 TEST(halved_weights_are_repacked_from_the_plain_ones) {
     tool_require("avx2");
     const struct tool_run *run = tool_run(
@@ -229,6 +235,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pinned_layout_leaves_only_ref_and_a_requery_repacks_once),
         cmocka_unit_test(equal_layouts_are_said_to_be),
+        cmocka_unit_test(plain_4_bit_weights_are_packed_without_a_reorder),
         cmocka_unit_test(halved_weights_are_repacked_from_the_plain_ones),
         cmocka_unit_test(explain_knows_the_pin),
         cmocka_unit_test(packing_assumes_its_own_batch_and_no_attributes),
