@@ -15,6 +15,8 @@ static const struct planted planted[] = {
     {"dropout-seed-fixed", "--matmul --attr-dropout=0.5:1 9x8:8x20", "seed-ignored", "seed"},
     {"dropout-seed-fixed", COPY "--attr-dropout=0.1:1:undef 300x400", "seed-ignored", "seed"},
     {"dropout-offset-fixed", "--softmax --attr-dropout=0.5:1:any:9 9x20", "seed-ignored", "offset"},
+    {"dropout-offset-fixed", "--matmul --attr-dropout=0.5:1:any:5 128x300:300x128", "seed-ignored",
+     "offset"},
     {"dropout-too-frequent", COPY "--attr-dropout=0.5:1 3x5", "dropout-rate"},
     {"dropout-too-frequent", "--softmax --attr-dropout=0.25:1:undef:7 3x5", "dropout-rate"},
     {"dropout-a-little-too-frequent", "--softmax --attr-dropout=0.5:1 300x400", "dropout-rate"},
@@ -117,6 +119,13 @@ TEST(computed_scales_are_judged_by_literal_values) {
         write_tensor("scales/dst_scale.npy", rows[i].dtype, MATRIX(1, 1), &rows[i].wrong);
         assert_contains(tool_text(tool_run(NULL, "%s", arguments), 0, "reason"), "dst_scale.npy");
     }
+}
+
+TEST(computed_scales_are_not_taken_for_the_given_ones_that_onednn_misreads) {
+    const struct tool_run *run =
+        tool_run("eltwise-dropped", MX "--attr-post-ops=linear:1.5 3x16:16x64");
+    assert_all_end_as(run, "FAILED");
+    assert_lacks(run->output, "known");
 }
 
 TEST(a_users_sparse_tensor_is_dense_and_must_fit_its_encoding) {
@@ -230,13 +239,14 @@ TEST(a_program_can_ask_for_the_algorithm_that_no_header_names) {
 }
 
 int main(void) {
-    enum { OTHERS = 13 };
+    enum { OTHERS = 14 };
     struct CMUnitTest tests[COUNT_OF(planted) + OTHERS] = {
         cmocka_unit_test(every_form_of_dropout_passes_even_for_one_element),
         cmocka_unit_test(fair_stochastic_rounding_passes_and_a_biased_one_does_not),
         cmocka_unit_test(too_few_roundings_are_admitted),
         cmocka_unit_test(dropout_is_judged_by_literal_values),
         cmocka_unit_test(computed_scales_are_judged_by_literal_values),
+        cmocka_unit_test(computed_scales_are_not_taken_for_the_given_ones_that_onednn_misreads),
         cmocka_unit_test(a_users_sparse_tensor_is_dense_and_must_fit_its_encoding),
         cmocka_unit_test(saved_tensors_repeat_a_failure),
         cmocka_unit_test(compensation_follows_the_order_and_the_blocks_of_dst),

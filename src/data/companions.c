@@ -17,11 +17,12 @@ enum { ENOUGH_DRAWS = 4096, MOST_ROUNDS = 256, ROUNDS_FOR_OFFSET = 4 };
 static int count_rounds(const struct datagen *datagen) {
     const int64_t outputs =
         number_max(shape_count(&signature_output(datagen->signature)->shape), 1);
-    const int64_t wanted = number_max(number_divide_up(ENOUGH_DRAWS, outputs),
-                                      datagen->problem->dropout.offset ? ROUNDS_FOR_OFFSET : 2);
+    const int64_t wanted = number_max(number_divide_up(ENOUGH_DRAWS, outputs), 2);
     const double affordable =
         MOST_OPERATIONS / (op_operations(datagen->problem) + 8 * (double)outputs);
-    return (int)clamp(lesser((double)wanted, affordable), 1, MOST_ROUNDS);
+    // Later passes have other seeds, but only a round has another offset.
+    const int fewest = datagen->problem->dropout.offset ? ROUNDS_FOR_OFFSET : 1;
+    return (int)clamp(lesser((double)wanted, affordable), fewest, MOST_ROUNDS);
 }
 
 void companions_choose_data(const struct datagen *datagen) {

@@ -19,7 +19,7 @@ static bool gemm_comparison_tail(const struct suspect *suspect) {
 
 static bool dst_scale_mask(const struct suspect *suspect) {
     const struct argument *scale = signature_get(suspect->signature, PORT_SCALE, QUANTIZED_DST);
-    return scale && shape_count(&scale->shape) > 1;
+    return scale && !scale->is_output && shape_count(&scale->shape) > 1;
 }
 
 static bool is_past_the_first_row(const struct suspect *suspect, const int64_t *position) {
