@@ -7,20 +7,20 @@
 #include "check/buffers.h"
 #include "tensor/fence.h"
 
-static int threads_of(const struct trial *trial) {
+int execution_threads(const struct trial *trial) {
     return trial->problem->execution_threads ? trial->problem->execution_threads
                                              : trial->own_threads;
 }
 
 // Every thread that the library may have used.
 static int team_of(const struct trial *trial) {
-    return (int)number_max(number_max(trial->own_threads, threads_of(trial)),
+    return (int)number_max(number_max(trial->own_threads, execution_threads(trial)),
                            trial->problem->creation_threads);
 }
 
 unsigned execution_possible(const struct trial *trial, unsigned conditions) {
     conditions = conditions_without(conditions, trial->library.omitted_conditions);
-    if (threads_of(trial) == 1 || trial->kernel.needs_all_threads)
+    if (execution_threads(trial) == 1 || trial->kernel.needs_all_threads)
         conditions &= ~(unsigned)CONDITIONS_OF_THREADS;
     if (!trial->has_movable_buffers)
         conditions &= ~(unsigned)CONDITIONS_OF_PLACEMENT;
@@ -86,7 +86,7 @@ bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill
     if (!is_usual)
         fp_control_set(control, team_of(trial));
     trial->threads_now = conditions & CONDITION_ONE_THREAD      ? 1
-                         : conditions & CONDITION_FEWER_THREADS ? threads_of(trial) - 1
+                         : conditions & CONDITION_FEWER_THREADS ? execution_threads(trial) - 1
                                                                 : 0;
     atomic_store(&trial->library.watch->conditions, conditions);
     const bool has_run = execute_fenced(trial, fill, effects, outcome);

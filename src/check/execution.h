@@ -13,6 +13,9 @@ struct side_effects {
     struct fp_change fp_change;
 };
 
+// The threads of an execution without any condition on them.
+int execution_threads(const struct trial *trial);
+
 // Those of the conditions that this trial can run under.
 unsigned execution_possible(const struct trial *trial, unsigned conditions);
 

@@ -90,6 +90,7 @@ bool guests_check_other_sizes(struct checker *host, bool is_small) {
 struct runner {
     const struct trial *trial;
     _Atomic int *arrivals;
+    int threads;
     bool has_run;
     struct outcome outcome;
     int64_t start_ns, end_ns;
@@ -120,10 +121,9 @@ static long preemptions(void) {
     return usage.ru_nivcsw;
 }
 
-// Each asks for one OpenMP thread, so that the two run side by side even on two cores.
 static void *run(void *context) {
     struct runner *runner = context;
-    omp_set_num_threads(1);
+    omp_set_num_threads(runner->threads);
     meet(runner->arrivals);
     const long earlier = preemptions();
     runner->start_ns = clock_now_ns();
@@ -137,7 +137,9 @@ static void *run(void *context) {
 static bool execute_both(struct trial *host, struct trial *guest, struct overlap *overlap,
                          struct outcome *outcome) {
     _Atomic int arrivals = 0;
-    struct runner runners[] = {{host, &arrivals}, {guest, &arrivals}};
+    // With one OpenMP thread each, the two run side by side even on two cores.
+    const int threads = host->kernel.needs_all_threads ? execution_threads(host) : 1;
+    struct runner runners[] = {{host, &arrivals, threads}, {guest, &arrivals, threads}};
     pthread_t thread;
     trial_reset(host, POISON_FIRST);
     trial_reset(guest, POISON_FIRST);
