@@ -17,26 +17,29 @@
 struct evaluation {
     const struct epilogue *epilogue;
     struct tensor *expected;
+    double old_value; // which the output had, and with --data will not have
 };
 
 static void store_expected(void *context, int64_t start, int64_t count, const double *values,
                            UNUSED const double *errors) {
     const struct evaluation *evaluation = context;
     for (int64_t i = 0; i < count; i++) {
-        const double value = epilogue_value(evaluation->epilogue, start + i, values[i]);
+        const double value =
+            epilogue_value(evaluation->epilogue, start + i, values[i] - evaluation->old_value);
         const bool has_no_code = isnan(value) && dtype_is_integer(evaluation->expected->dtype);
         tensor_set(evaluation->expected, start + i, has_no_code ? 0 : value);
     }
 }
 
-static bool save_expected(const struct trial *trial, const struct reference *reference,
-                          const char *path, struct error *error) {
+static bool save_expected(const struct trial *trial, const struct argument *output,
+                          const struct reference *reference, const char *path,
+                          struct error *error) {
     const struct epilogue *epilogue = &reference->epilogue;
     struct tensor expected;
     if (!tensor_create(&expected, epilogue->dtype, &epilogue->shape))
         return FAIL(error, "there is no memory for the reference");
     reference_evaluate(reference, trial->problem->settings.reference, store_expected,
-                       &(struct evaluation){epilogue, &expected});
+                       &(struct evaluation){epilogue, &expected, output->old_value});
     const bool ok = npy_write(path, &expected, error);
     tensor_free(&expected);
     return ok;
@@ -58,7 +61,7 @@ static bool save_files(const struct trial *trial, const struct references *refer
         words_add(paths, path, 0);
         // What is right for one output may depend on what the kernel chose for another.
         if (argument->is_output && trial->signature.reads_outputs != OUTPUTS_SHOW_CHOICES &&
-            !save_expected(trial, references->at[i], path, error))
+            !save_expected(trial, argument, references->at[i], path, error))
             return false;
     }
     struct output_file file;
