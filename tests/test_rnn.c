@@ -1,6 +1,7 @@
 // Recurrent networks: their descriptors, gradients, bounds, planted bugs, logs and exports.
 #include "support/testing.h"
 
+#include "backend/onednn/deviations/deviations.h"
 #include "ops/rnn/rnn.h"
 #include "support/exported.h"
 #include "support/planted.h"
@@ -218,6 +219,66 @@ TEST(shrinking_keeps_the_sizes_consistent) {
     assert_non_null(strstr(run->output, "--alg=VANILLA_LSTM l1t1mb1sic1slc1dhc1dic1"));
 }
 
+// Gradients of weights start at 1/64, but with --data at 0.
+TEST(saved_gradients_are_right_for_a_right_kernel) {
+    static const char line[] = LBR BACKWARD "t2mb2sic5";
+    char *folder = memory_copy_string(tool_text(
+        tool_run("rnn-gradient-row-lost", "--save-failed=saved %s", line), 0, "check.saved"));
+    assert_all_end_as(tool_run("rnn-gradient-row-lost", "--data=%s %s", folder, line), "FAILED");
+    assert_all_end_as(tool_run(NULL, "--data=%s %s", folder, line), "PASSED");
+    free(folder);
+}
+
+// On SSE4.1, int8 weights are packed in a part for each thread.
+TEST(a_second_caller_keeps_the_threads_that_packed_weights_need) {
+    assert_all_end_as(tool_run(NULL, LSTM "--isa=sse41 --threads=2 --cfg=f32u8f32f32 "
+                                          "--attr-scratchpad=user t16mb1sic18slc11 t9mb2sic40"),
+                      "PASSED");
+}
+
+TEST(a_known_bug_does_not_hide_a_fault_in_a_later_output) {
+    static const char line[] = "--rnn --alg=LBR_AUGRU " BACKWARD "t3mb3sic19";
+    assert_contains(tool_run(NULL, "%s", line)->output, "augru-gradient");
+    const struct tool_run *run = tool_run("rnn-gradient-overwritten", "%s", line);
+    assert_contains(tool_text(run, 0, "check.advice"), "not explain the errors in diff_wei_iter.");
+    assert_lacks(run->output, "augru-gradient");
+}
+
+static bool is_known(const char *line, const char *kernel, const char *tensor, int64_t row) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx512_core_bf16"};
+    const struct wrong_element wrong = {{3, {0, row, 0}}};
+    struct sample *sample = sample_new(line, PASS_MAIN);
+    const char *name =
+        deviations_find(&(struct symptoms){&sample->problem, &device, kernel, STATUS_FAILED, "", "",
+                                           "main", 1000, 1, &wrong, .tensor = tensor});
+    sample_free(sample);
+    return name != NULL;
+}
+
+TEST(known_bugs_need_their_kernel_their_output_and_their_rows) {
+    assert_true(is_known(GRU "--cfg=bf16 sic32", "ref", "dst_layer", 0));
+    assert_false(is_known(GRU "--cfg=bf16 sic32", "brgemm:avx512_core_bf16", "dst_layer", 0));
+    assert_false(is_known(GRU "--cfg=bf16 " BACKWARD "sic32", "ref", "diff_bias", 0));
+    assert_true(is_known("--rnn --alg=LBR_AUGRU mb16sic4", "brgemm:avx2", "dst_layer", 8));
+    assert_false(is_known("--rnn --alg=LBR_AUGRU mb16sic4", "brgemm:avx2", "dst_layer", 15));
+}
+
+TEST(every_wrong_output_is_named) {
+    const struct tool_run *run =
+        tool_run("rnn-gradient-row-lost", LSTM BACKWARD "--with-peephole=true "
+                                                        "--with-projection=true t3mb3sic19");
+    assert_contains(tool_text(run, 0, "reason"), "diff_wei_peephole, diff_wei_proj, diff_bias");
+}
+
+TEST(a_baseline_that_had_no_driver_still_has_a_case_with_its_own_minibatch) {
+    tool_shell("$DNNPROBE --mode=C --json=new.json --rnn sic8 sic4");
+    tool_shell("sed 's/l1t1mb2sic8slc8dhc8dic8/--mb=4 --t=3 sic8/g; /sic8/s/\"status\": "
+               "\"PASSED\"/\"status\": \"SKIPPED\", \"reason\": \"there is no --rnn driver\"/' "
+               "new.json >old.json");
+    const struct tool_run *run = tool_run(NULL, "--baseline=old.json --rnn sic4 --mb=4 --t=3 sic8");
+    assert_string_equal(tool_text(run, 1, "baseline.status"), "SKIPPED");
+}
+
 #define STACK "l4t5mb3sic19"
 
 static const struct planted planted[] = {
@@ -244,7 +305,7 @@ static const struct planted planted[] = {
 };
 
 int main(void) {
-    enum { OTHERS = 10 };
+    enum { OTHERS = 16 };
     struct CMUnitTest tests[OTHERS + COUNT_OF(planted)] = {
         cmocka_unit_test(descriptors_have_benchdnns_defaults),
         cmocka_unit_test(bad_input_is_refused_with_its_cause),
@@ -256,6 +317,12 @@ int main(void) {
         cmocka_unit_test(a_log_of_cases_gives_those_cases_again),
         cmocka_unit_test(an_exported_program_has_the_verdict_of_its_case),
         cmocka_unit_test(shrinking_keeps_the_sizes_consistent),
+        cmocka_unit_test(saved_gradients_are_right_for_a_right_kernel),
+        cmocka_unit_test(a_second_caller_keeps_the_threads_that_packed_weights_need),
+        cmocka_unit_test(a_known_bug_does_not_hide_a_fault_in_a_later_output),
+        cmocka_unit_test(known_bugs_need_their_kernel_their_output_and_their_rows),
+        cmocka_unit_test(every_wrong_output_is_named),
+        cmocka_unit_test(a_baseline_that_had_no_driver_still_has_a_case_with_its_own_minibatch),
     };
     for (int i = 0; i < COUNT_OF(planted); i++)
         tests[OTHERS + i] = planted_test(&planted[i]);

@@ -20,10 +20,11 @@ struct check_result {
 
     // The rest is empty unless the case failed.
     char tensor[32];
-    char also_wrong[96]; // the names of further outputs with wrong values
-    char data[16];       // the pass that failed
-    int round;           // of that pass
-    unsigned conditions; // of the execution that failed; see check/conditions.h
+    char also_wrong[192];  // the names of further outputs with wrong values
+    char unexplained[192]; // those of them that the op's diagnosed mistake does not account for
+    char data[16];         // the pass that failed
+    int round;             // of that pass
+    unsigned conditions;   // of the execution that failed; see check/conditions.h
     int element_count;
     struct wrong_element elements[SHOWN_ELEMENTS];
     char where[256]; // where the errors cluster

@@ -127,6 +127,7 @@ static enum verdict judge(struct checker *checker, struct failure attempt) {
         return VERDICT_WRONG;
     attempt.reference = checker->references.at[attempt.output];
     attempt.judgement = &judgement;
+    attempt.references = &checker->references;
     if (judgement.tally.errors)
         judge_later_outputs(checker, attempt.output);
     // oneDNN follows the caller's floating-point state, so flushing may rightly change a result.

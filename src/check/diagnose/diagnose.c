@@ -19,8 +19,11 @@ static void try_mistakes_of_op(struct diagnosis *diagnosis) {
         operands.mistake = i;
         if (!references_build(&operands, &guesses))
             return;
+        const bool had_name = diagnosis->name;
         diagnosis_try(diagnosis, guesses.at[diagnosis->argument - operands.signature->at],
                       mistakes[i].diagnosis, "%s", mistakes[i].advice);
+        if (diagnosis->name && !had_name)
+            diagnosis->mistake = i;
         references_free(&guesses);
     }
 }
@@ -46,6 +49,35 @@ static void try_all(struct diagnosis *diagnosis) {
         groups[i](diagnosis);
 }
 
+static bool has_errors(const struct reference *reference, const struct tensor *output) {
+    struct judgement judgement = {0};
+    judge_output(reference, output, 0, REFERENCE_FAST, &judgement);
+    const bool is_wrong = judgement.tally.errors > 0;
+    judge_free(&judgement);
+    return is_wrong;
+}
+
+// A mistake that spoils many outputs must not hide a second fault in one of them.
+static void list_unexplained(const struct diagnosis *diagnosis, const struct failure *failure,
+                             struct check_result *check) {
+    struct operands operands = *diagnosis->operands;
+    struct references guesses;
+    operands.mistake = diagnosis->mistake;
+    if (!references_build(&operands, &guesses))
+        return;
+    for (int i = failure->output + 1; i < operands.signature->count; i++) {
+        const struct tensor *output = &operands.tensors[i];
+        if (guesses.at[i] && shape_count(&output->shape) && has_errors(guesses.at[i], output) &&
+            has_errors(failure->references->at[i], output))
+            text_append(check->unexplained, sizeof check->unexplained, "%s%s",
+                        *check->unexplained ? ", " : "", operands.signature->at[i].name);
+    }
+    references_free(&guesses);
+    if (*check->unexplained)
+        text_append(check->advice, sizeof check->advice, " That does not explain the errors in %s.",
+                    check->unexplained);
+}
+
 void diagnose_output(const struct trial *trial, const struct operands *operands,
                      const struct failure *failure, struct check_result *check) {
     const struct reference *reference = failure->reference;
@@ -68,7 +100,10 @@ void diagnose_output(const struct trial *trial, const struct operands *operands,
     // Errors that are carried from step to step leave room for any small change of an input.
     diagnosis->has_wide_guesses = operands->signature->reads_outputs == OUTPUTS_NARROW_BOUNDS;
     try_all(diagnosis);
-    if (diagnosis->name && !diagnosis->is_ambiguous)
+    if (diagnosis->name && !diagnosis->is_ambiguous) {
         check_result_diagnose(check, diagnosis->name, diagnosis->advice);
+        if (diagnosis->mistake && *check->also_wrong)
+            list_unexplained(diagnosis, failure, check);
+    }
     free(diagnosis);
 }

@@ -14,6 +14,7 @@ struct failure {
     unsigned conditions;
     const struct reference *reference;
     const struct judgement *judgement;
+    const struct references *references; // of all outputs
 };
 
 // Fills the diagnosis, and is true, if the errors come from the conditions, from memory that the

@@ -23,6 +23,7 @@ struct diagnosis {
 
     const char *name;
     char advice[sizeof((struct check_result *)0)->advice];
+    int mistake;       // of the op's, if that is what has fitted; 0 for none
     bool is_ambiguous; // another diagnosis fits too
     // Further guesses are tried after one has fitted, however many outputs agree with it.
     bool is_wary;

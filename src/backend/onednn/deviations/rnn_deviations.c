@@ -2,15 +2,14 @@
 
 #include "ops/rnn/rnn.h"
 
-// A few values with the wide bounds of 16 bits may be too little evidence for the diagnosis.
-static bool augru_gradient(const struct suspect *suspect) {
-    const struct problem *problem = suspect->problem;
-    const struct symptoms *symptoms = suspect->symptoms;
-    const bool is_vague = (rnn_types(problem)->data != DTYPE_F32 || problem->fpmath.mode) &&
-                          symptoms->wrong_count < 5 && symptoms->tensor &&
-                          text_starts_with(symptoms->tensor, "diff_");
-    return rnn_has_attention(rnn_params(problem)->cell) && !problem_is_forward(problem) &&
-           (strcmp(symptoms->diagnosis, "attention-left-out") == 0 || is_vague);
+static bool diagnosis_leaves(const struct suspect *suspect, const char *tensors) {
+    const char *unexplained = suspect->symptoms->unexplained;
+    return strcmp(unexplained ? unexplained : "", tensors) == 0;
+}
+
+// A fault of the forward pass shows in the first output, or else has left no wrong value.
+static bool starts_in_forward_pass(const struct suspect *suspect) {
+    return !suspect->symptoms->wrong_count || port_is(suspect->symptoms->tensor, "dst_layer");
 }
 
 static bool has_reset_state(const struct suspect *suspect) {
@@ -18,15 +17,18 @@ static bool has_reset_state(const struct suspect *suspect) {
     return rnn_is_gru(cell) && !rnn_is_linear_before_reset(cell);
 }
 
-// The kernel takes 2, 3 or 4 vectors of channels in a turn, if that divides their number.
+// The kernel takes 2, 3 or 4 vectors of channels in a turn, if that divides their number. The
+// forward brgemm kernel takes only one.
 static bool gru_16_bit_bias(const struct suspect *suspect) {
     const int64_t vectors = rnn_sizes(suspect->problem).dhc / 16;
+    if (problem_is_forward(suspect->problem) && suspect_kernel_has(suspect, "brgemm"))
+        return false;
     return has_reset_state(suspect) && rnn_types(suspect->problem)->bias != DTYPE_F32 &&
-           vectors > 1 && (vectors % 2 == 0 || vectors % 3 == 0);
+           starts_in_forward_pass(suspect) && vectors > 1 && (vectors % 2 == 0 || vectors % 3 == 0);
 }
 
 static bool s8_state(const struct suspect *suspect) {
-    return rnn_types(suspect->problem)->data == DTYPE_S8;
+    return rnn_types(suspect->problem)->data == DTYPE_S8 && diagnosis_leaves(suspect, "");
 }
 
 // Whether each step of a sequence starts where the rows of the step before it end.
@@ -66,12 +68,30 @@ static bool gradient_without_initial_state(const struct suspect *suspect) {
            suspect_is_wrong_only(suspect, is_in_last_layer);
 }
 
+static bool misreads_strided_input(const struct suspect *suspect) {
+    return merges_steps(suspect) && rnn_sizes(suspect->problem).steps > 1 &&
+           !has_consecutive_steps(suspect, RNN_SRC_LAYER);
+}
+
 static bool gradient_of_strided_input(const struct suspect *suspect) {
     const struct symptoms *symptoms = suspect->symptoms;
-    return merges_steps(suspect) && rnn_sizes(suspect->problem).steps > 1 &&
-           !has_consecutive_steps(suspect, RNN_SRC_LAYER) &&
+    return misreads_strided_input(suspect) &&
            (!symptoms->has_more_wrong_outputs || shifts_states(suspect)) &&
            (!symptoms->wrong_count || port_is(symptoms->tensor, "diff_wei_layer"));
+}
+
+// A few values with the wide bounds of 16 bits may be too little evidence for the diagnosis.
+static bool augru_gradient(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const struct symptoms *symptoms = suspect->symptoms;
+    if (!rnn_has_attention(rnn_params(problem)->cell) || problem_is_forward(problem))
+        return false;
+    if (strcmp(symptoms->diagnosis, "attention-left-out") == 0)
+        return diagnosis_leaves(suspect, "") ||
+               (misreads_strided_input(suspect) && diagnosis_leaves(suspect, "diff_wei_layer"));
+    return (rnn_types(problem)->data != DTYPE_F32 || problem->fpmath.mode) &&
+           symptoms->wrong_count < 5 && symptoms->tensor &&
+           text_starts_with(symptoms->tensor, "diff_");
 }
 
 static bool gradient_reads_f32_as_bf16(const struct suspect *suspect) {
@@ -80,10 +100,19 @@ static bool gradient_reads_f32_as_bf16(const struct suspect *suspect) {
            problem_fpmath_bits(suspect->problem) == 8;
 }
 
+static bool bf16_gradient_is_not_created(const struct suspect *suspect) {
+    return gradient_reads_f32_as_bf16(suspect) && suspect->symptoms->status == STATUS_UNIMPLEMENTED;
+}
+
 enum { LEAST_ROWS_IN_BLOCK = 4 };
 
 static bool is_past_first_block(UNUSED const struct suspect *suspect, const int64_t *position) {
     return position[1] >= LEAST_ROWS_IN_BLOCK;
+}
+
+// The last rows of the batch, too few to be a block.
+static bool is_in_last_rows(const struct suspect *suspect, const int64_t *position) {
+    return position[1] >= rnn_sizes(suspect->problem).batch - LEAST_ROWS_IN_BLOCK / 2;
 }
 
 // The kernel splits the batch only into equal blocks.
@@ -93,7 +122,8 @@ static bool attention_of_first_block(const struct suspect *suspect) {
     for (int64_t rows = LEAST_ROWS_IN_BLOCK; rows <= 64 && rows < batch; rows++)
         has_blocks |= batch % rows == 0;
     return rnn_has_attention(rnn_params(suspect->problem)->cell) && has_blocks &&
-           suspect_is_wrong_only(suspect, is_past_first_block);
+           starts_in_forward_pass(suspect) && suspect_is_wrong_only(suspect, is_past_first_block) &&
+           !suspect_is_wrong_only(suspect, is_in_last_rows);
 }
 
 // A buffer with rows as long as the gates' is used with rows as long as the input's.
@@ -116,6 +146,7 @@ static const struct deviation deviations[] = {
     {"rnn-gradient-without-initial-state", "rnn", "ref", "wrong hypothesis other",
      gradient_without_initial_state},
     {"rnn-gradient-f32-as-bf16", "rnn", "brgemm", ANY_DAMAGE, gradient_reads_f32_as_bf16},
+    {"rnn-gradient-f32-as-bf16", "rnn", "bf16", "other", bf16_gradient_is_not_created},
     {"rnn-empty-batch", "rnn", "", "late-crash other", empty_batch},
     {"gru-gradient-wide-input", "rnn", "ref", "out-of-bounds crash late-crash",
      gru_gradient_wide_input},
