@@ -94,7 +94,8 @@ struct symptoms {
     int wrong_count;
     const struct wrong_element *wrong; // a sample, from the first to the last
     bool has_more_wrong_outputs;       // tensors, beside the one that the rest is about
-    const char *tensor; // the name of that one, or of one that was overrun; may be NULL
+    const char *tensor;      // the name of that one, or of one that was overrun; may be NULL
+    const char *unexplained; // the wrong tensors that the diagnosis does not cover; may be NULL
 };
 
 struct device; // a library and one of its engines

@@ -43,7 +43,7 @@ void failure_label(const struct device_info *device, const struct problem *probl
     const char *deviation = backend_known_deviation(&(struct symptoms){
         failed, device, result->kernel, result->outcome.status, result->outcome.reason,
         check->diagnosis, check->data, check->total, check->element_count, check->elements,
-        *check->also_wrong, check->tensor});
+        *check->also_wrong, check->tensor, check->unexplained});
     text_copy(result->deviation, sizeof result->deviation, deviation ? deviation : "");
     free(failed);
 }
