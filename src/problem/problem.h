@@ -119,10 +119,13 @@ struct problem {
     char file[PATH_SIZE];
     const char *name;
     const char *verbatim; // all options and the descriptor, for a driver that dnnprobe lacks
+    int64_t minibatch;    // --mb, until it is folded into the descriptor
+
+    struct kernel_filter filter;
+    int kernel_index; // among those that the filter leaves
 
     enum direction direction;
     int in_place;
-    int64_t minibatch; // --mb, until it is folded into the descriptor
     enum dtype dtypes[MAIN_COUNT];
     struct tag tags[MAIN_COUNT];
     struct shape strides[MAIN_COUNT]; // rank 0 for none
@@ -149,8 +152,6 @@ struct problem {
     int has_constant_weights;
 
     const char *unsupported[UNSUPPORTED_COUNT];
-    struct kernel_filter filter;
-    int kernel_index; // among those that the filter leaves
 
     // The op's own struct; see problem_params.
     unsigned char params[PARAMS_SIZE] __attribute__((aligned(8)));

@@ -113,6 +113,8 @@ static void normalize(const struct bug *bug, struct call *call) {
     lrn.beta = lrn.variant == BETA_IGNORED ? 0.75F : lrn.beta;
     lrn.src = wrapper_read(call, wrapper_memory(call, DNNL_ARG_SRC));
     const struct values incoming = wrapper_read(call, wrapper_memory(call, DNNL_ARG_DIFF_DST));
+    for (int axis = 2; axis < 4; axis++)
+        lrn.src.dims[axis] += lrn.src.dims[axis] == 0; // a tensor of lower rank
     float *x = lrn.src.at;
     float *terms = calloc((size_t)lrn.src.count, sizeof *terms);
     float *bases = calloc((size_t)lrn.src.count, sizeof *bases);
