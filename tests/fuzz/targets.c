@@ -64,7 +64,6 @@ static bool attributes(char *text, UNUSED size_t size) {
     return op && text_starts_with(text, "--") && read_words(driver, text, op->example);
 }
 
-// Text such as "/" is a path, and would have the machine's own files read.
 static bool pasted(char *text, UNUSED size_t size) {
     return access(text, F_OK) != 0 && read_words(text, NULL, NULL);
 }
@@ -181,6 +180,18 @@ struct names targets_names(void) {
     return NAMES_IN(targets, name);
 }
 
+// A word such as "/" would have all the machine's case files read.
+static bool names_outer_folder(const char *text) {
+    static const char ends[] = " \t\r\n'\"=";
+    for (const char *at = strchr(text, '/'); at; at = strchr(at + 1, '/')) {
+        char word[PATH_SIZE];
+        text_format(word, sizeof word, "%.*s", (int)strcspn(at, ends), at);
+        if ((at == text || strchr(ends, at[-1])) && file_is_folder(word))
+            return true;
+    }
+    return false;
+}
+
 bool targets_run(const char *name, const uint8_t *data, size_t size) {
     const int index = names_find(targets_names(), name);
     require(index >= 0, "there is no such target", name);
@@ -193,7 +204,7 @@ bool targets_run(const char *name, const uint8_t *data, size_t size) {
                          !(memmem(copy, size, "repeats", 7) || memmem(copy, size, "log=-", 5) ||
                            memmem(copy, size, "..", 2) || memmem(copy, size, "/dev", 4) ||
                            memmem(copy, size, "/proc", 5) || memmem(copy, size, "/sys", 4));
-    const bool ok = may_run && targets[index].run(copy, size);
+    const bool ok = may_run && !names_outer_folder(copy) && targets[index].run(copy, size);
     free(copy);
     return ok;
 }

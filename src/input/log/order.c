@@ -161,7 +161,8 @@ static bool is_one_pass(const struct order *order, int64_t processes) {
     if (order->layer_count)
         return order->layers[0].calls <= processes ||
                order->layers[order->last_layer - 1].calls <= processes;
-    for (const struct node *node = order->nodes; node < order->nodes + order->count; node++) {
+    for (int place = 0; place < order->count; place++) {
+        const struct node *node = &order->nodes[place];
         if (!node->traits.is_reorder)
             return node->calls <= processes &&
                    order->nodes[order->last_op.node - 1].calls <= processes;
@@ -256,7 +257,8 @@ static void conclude_weights(const struct order *order, double pass_bytes,
         model->pass_bytes = pass_bytes;
         model->shared_bytes = lesser(shared_bytes, pass_bytes);
     }
-    for (const struct node *op = order->nodes; op < order->nodes + order->count; op++) {
+    for (int place = 0; place < order->count; place++) {
+        const struct node *op = &order->nodes[place];
         if (!op->layer || op->traits.is_reorder || op->traits.is_backward || op->traits.is_on_gpu ||
             2 * op->packings > op->calls)
             continue;
@@ -270,7 +272,8 @@ void order_conclude(const struct order *order, int64_t processes, struct logged_
     const bool has_one_pass = is_one_pass(order, processes);
     bool trains = has_matrix_gradients(order);
     bool has_matrices = false;
-    for (const struct node *node = order->nodes; node < order->nodes + order->count; node++) {
+    for (int place = 0; place < order->count; place++) {
+        const struct node *node = &order->nodes[place];
         struct logged_case *logged = node->logged;
         trains |= node->traits.is_backward;
         has_matrices |= node->traits.matrix[0] != 0;

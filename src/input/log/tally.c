@@ -215,7 +215,8 @@ void tally_end_process(struct tally *tally, int64_t processes) {
 
 // Digests of what the calls that were created or ran account for.
 static void note_accounted(const struct tally *tally, struct lookup *accounted) {
-    for (const struct counter *at = tally->counters; at < tally->counters + tally->count; at++) {
+    for (int place = 0; place < tally->count; place++) {
+        const struct counter *at = &tally->counters[place];
         if (at->logged->stage == CALL_EXECUTED)
             *lookup_at_digest(accounted, at->traits.kernel) = 1;
         if (at->logged->stage != CALL_DECLINED)
@@ -265,7 +266,8 @@ void tally_finish(struct tally *tally) {
         if (tally->counters[i].logged->stage != CALL_DECLINED)
             take_declines(tally, &tally->counters[i]);
     }
-    for (struct counter *at = tally->counters; at < tally->counters + tally->count; at++) {
+    for (int place = 0; place < tally->count; place++) {
+        struct counter *at = &tally->counters[place];
         struct logged_case *logged = at->logged;
         if (!stands_alone(tally, at, &accounted))
             continue;
