@@ -34,7 +34,6 @@ TEST(bad_input_names_its_cause) {
     assert_refused("--bnorm mb99999999999ic99999999999", "too many elements");
     assert_refused("--bnorm --flags=M ic4", "R (relu) and A (add and relu)");
     assert_refused("--gnorm --flags=R g1ic4", "C (scale) and H (shift)");
-    assert_refused("--bnorm --dir=BWD_W ic4", "BWD_DW");
 }
 
 TEST(statistics_span_the_minibatch_or_a_group) {

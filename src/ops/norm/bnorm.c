@@ -25,8 +25,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
     const struct argument statistics = {.shape = {1, {problem->window.input_channels}},
                                         .tag = {"a"}};
-    return norm_has_direction(problem, error) &&
-           norm_declare(problem, &statistics, DTYPE_F32, signature, error);
+    return norm_declare(problem, &statistics, DTYPE_F32, signature, error);
 }
 
 static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {

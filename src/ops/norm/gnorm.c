@@ -32,8 +32,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
     if (window->input_channels % window->groups)
         return FAIL(error, "ic %" PRId64 " must be a multiple of g %" PRId64,
                     window->input_channels, window->groups);
-    return norm_has_direction(problem, error) &&
-           norm_declare(problem, &statistics, DTYPE_F32, signature, error);
+    return norm_declare(problem, &statistics, DTYPE_F32, signature, error);
 }
 
 static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {

@@ -13,8 +13,6 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct tag tag =
         tag_is_undef(&params->statistics_tag) ? (struct tag){"any"} : params->statistics_tag;
     struct argument statistics = {.name = "--stat_tag", .shape = problem->shapes[0]};
-    if (!norm_has_direction(problem, error))
-        return false;
     if (problem->shapes[0].rank < 2)
         return FAIL(error, "--lnorm needs rows, so at least two dimensions, as in 1x%s",
                     shape_text(&problem->shapes[0]).text);

@@ -24,14 +24,6 @@ struct norm_geometry norm_geometry(const struct problem *problem) {
     return geometry_of_batch(shape.dims[0], shape.dims[1], positions);
 }
 
-bool norm_has_direction(const struct problem *problem, struct error *error) {
-    return (problem->direction != BWD_W && problem->direction != BWD_WB) ||
-           FAIL(error,
-                "the backward directions of --%s are BWD_D, and BWD_DW for the gradients of scale "
-                "and shift too",
-                problem->op->name);
-}
-
 // Inference has statistics only if they are given.
 static void add_statistics(const struct problem *problem, const struct argument *layout,
                            struct signature *signature) {
@@ -56,8 +48,8 @@ static void add_per_channel(const struct problem *problem, enum dtype dtype,
     } rows[] = {
         {PORT_GAMMA, NORM_SCALE, true, USE_READ},
         {PORT_BETA, NORM_SHIFT, problem_is_forward(problem) || norm_has_relu(problem), USE_READ},
-        {PORT_DIFF_GAMMA, NORM_SCALE, problem->direction == BWD_DW, USE_WRITTEN},
-        {PORT_DIFF_BETA, NORM_SHIFT, problem->direction == BWD_DW, USE_WRITTEN},
+        {PORT_DIFF_GAMMA, NORM_SCALE, norm_has_weight_gradients(problem), USE_WRITTEN},
+        {PORT_DIFF_BETA, NORM_SHIFT, norm_has_weight_gradients(problem), USE_WRITTEN},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
         if (rows[i].is_there && norm_has(problem, (int)rows[i].flag))

@@ -64,9 +64,12 @@ static inline bool norm_has_relu(const struct problem *problem) {
 struct shape norm_shape(const struct problem *problem);
 struct norm_geometry norm_geometry(const struct problem *problem);
 
-// An op's `declare` starts with the first of these, and ends with the second. `statistics` has the
-// shape and the tag of mean and variance.
-bool norm_has_direction(const struct problem *problem, struct error *error);
+// BWD_W and BWD_WB mean BWD_DW here, as in benchdnn.
+static inline bool norm_has_weight_gradients(const struct problem *problem) {
+    return !problem_is_forward(problem) && problem->direction != BWD_D;
+}
+
+// An op's `declare` ends with this. `statistics` has the shape and the tag of mean and variance.
 bool norm_declare(const struct problem *problem, const struct argument *statistics,
                   enum dtype scale_dtype, struct signature *signature, struct error *error);
 

@@ -196,7 +196,7 @@ double norm_reference_bytes(const struct problem *problem) {
     const struct sets channels = geometry_channels(&geometry);
     return array_bytes(problem) +
            greater(sets_scratch_bytes(&geometry.rows),
-                   problem->direction == BWD_DW ? sets_scratch_bytes(&channels) : 0);
+                   norm_has_weight_gradients(problem) ? sets_scratch_bytes(&channels) : 0);
 }
 
 // The arrays lie after the struct, those with the smallest elements last.

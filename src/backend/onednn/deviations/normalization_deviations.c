@@ -1,5 +1,7 @@
 #include "backend/onednn/deviations/normalization_deviations.h"
 
+#include <math.h>
+
 #include "backend/onednn/tag_order.h"
 #include "ops/lrn/lrn.h"
 #include "ops/norm/norm.h"
@@ -83,12 +85,25 @@ static bool rms_gradient_subtracts_mean(const struct suspect *suspect) {
            !suspect->symptoms->has_more_wrong_outputs;
 }
 
+// Whether the errors are no larger than the roundings of a sum of so many terms can make them.
+static bool is_rounding_of(const struct symptoms *symptoms, double terms) {
+    for (int i = 0; i < symptoms->wrong_count; i++) {
+        const struct wrong_element *wrong = &symptoms->wrong[i];
+        if (!(fabs(wrong->got - wrong->expected) <= terms * 0x1p-24 * (1 + fabs(wrong->expected))))
+            return false;
+    }
+    return symptoms->wrong_count > 0;
+}
+
 // The library takes the channels of such a tensor for its width too. The reference kernel then only
-// repeats terms, which leaves their means as they are.
+// repeats terms, which leaves their means as they are, but for the roundings of a far longer sum.
 static bool gnorm_without_space(const struct suspect *suspect) {
-    return suspect->src->shape.rank == 2 && suspect->src->shape.dims[1] > 1 &&
+    const double channels = (double)suspect->src->shape.dims[1];
+    return suspect->src->shape.rank == 2 && channels > 1 &&
            (!suspect_kernel_has(suspect, "ref") ||
-            (suspect->problem->direction == BWD_DW &&
+            is_rounding_of(suspect->symptoms,
+                           channels * channels / (double)suspect->problem->window.groups) ||
+            (norm_has_weight_gradients(suspect->problem) &&
              norm_has(suspect->problem, NORM_SCALE | NORM_SHIFT)));
 }
 
