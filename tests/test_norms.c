@@ -185,9 +185,27 @@ TEST(an_exported_backward_pass_runs_the_forward_one_for_its_workspace) {
     assert_int_equal(exported_run("none")->code, RIGHT);
 }
 
+TEST(every_direction_with_weights_has_the_gradients_of_scale_and_shift) {
+    const struct tool_run *run =
+        tool_run(NULL, "--bnorm --dir=BWD_W,BWD_WB,BWD_DW --flags=CH mb2ic4iw3");
+    assert_all_end_as(run, "PASSED");
+    for (int i = 0; i < 3; i++)
+        assert_int_equal((int)tool_number(run, i, "check.total"), 24 + 4 + 4);
+}
+
+// A library that has mended that bug passes.
+TEST(the_roundings_of_repeated_terms_belong_to_the_known_bug) {
+    const struct tool_run *run = tool_run(NULL, "--gnorm --impl=ref --dir=BWD_DW mb1g2ic66");
+    const bool has_passed = strcmp(tool_text(run, 0, "status"), "PASSED") == 0;
+    assert_true(has_passed ||
+                strcmp(tool_text(run, 0, "known_deviation"), "gnorm-without-space") == 0);
+}
+
 int main(void) {
-    enum { NAMED = 13 };
+    enum { NAMED = 15 };
     struct CMUnitTest tests[NAMED + COUNT_OF(planted)] = {
+        cmocka_unit_test(every_direction_with_weights_has_the_gradients_of_scale_and_shift),
+        cmocka_unit_test(the_roundings_of_repeated_terms_belong_to_the_known_bug),
         cmocka_unit_test(descriptors_mean_what_they_do_in_benchdnn),
         cmocka_unit_test(flags_are_canonical_and_the_options_of_benchdnns_own_check_are_accepted),
         cmocka_unit_test(bad_input_names_its_cause),

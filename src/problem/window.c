@@ -25,6 +25,17 @@ static bool kind_has_entry(enum window_kind kind, int entry) {
     return kind != WINDOW_POOLING || (entry != GROUPS && entry != OUT_CHANNELS);
 }
 
+// The entry of a spatial size such as kh, without a search; UNSET for any other name.
+static int spatial_entry(const char *name) {
+    static const char field_letters[FIELD_COUNT + 1] = "iokspd";
+    if (!name[0] || !name[1] || name[2])
+        return UNSET;
+    const char *field = strchr(field_letters, name[0]);
+    const char *axis = strchr(axis_letters, name[1]);
+    return field && axis ? (int)((field - field_letters) * SPATIAL_AXES + (axis - axis_letters))
+                         : UNSET;
+}
+
 static bool read_entries(const char *text, enum window_kind kind, int64_t entries[ENTRY_COUNT],
                          struct error *error) {
     const char *names[ENTRY_COUNT];
@@ -46,9 +57,10 @@ static bool read_entries(const char *text, enum window_kind kind, int64_t entrie
         memcpy(digits, at, (size_t)number_min(length, sizeof digits - 1));
         at += length;
 
-        int entry = 0;
+        int entry = spatial_entry(name);
         int64_t value = 0;
-        if (!names_parse(NAMES(names), "size", name, &entry, error))
+        if ((entry == UNSET || !names[entry]) &&
+            !names_parse(NAMES(names), "size", name, &entry, error))
             return false;
         if (!number_parse_integer(digits, 0, MAX_ELEMENTS, &value, error))
             return FAIL_IN(error, "%s", name);
