@@ -134,11 +134,10 @@ void words_quote(struct text *text, const char *word) {
         return;
     }
     text_add(text, "'");
-    for (const char *at = word; *at; at++) {
-        if (*at == '\'')
-            text_add(text, "'\\''");
-        else
-            text_add_bytes(text, at, 1);
+    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1) {
+        text_add_bytes(text, word, (size_t)(quote - word));
+        text_add(text, "'\\''");
     }
+    text_add(text, word);
     text_add(text, "'");
 }
