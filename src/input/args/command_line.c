@@ -79,7 +79,7 @@ static void survey(struct command_line *line) {
             line->has_arguments || id == OPTION_BATCH || is_pasted || flag_op(word);
         if (!line->reader.first_op)
             line->reader.first_op = driver_of(word);
-        if (id == OPTION_BATCH || id == OPTION_CASE || id == OPTION_LOG || is_pasted ||
+        if (id == OPTION_BATCH || id == OPTION_CASE || line->is_case_file[i] || is_pasted ||
             *word != '-')
             line->last_input = i;
     }
