@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -180,13 +181,21 @@ struct names targets_names(void) {
     return NAMES_IN(targets, name);
 }
 
+static bool is_in_path(char letter) {
+    return isalnum((unsigned char)letter) || (letter && strchr("./_-", letter));
+}
+
 // A word such as "/" would have all the machine's case files read.
 static bool names_outer_folder(const char *text) {
-    static const char ends[] = " \t\r\n'\"=";
-    for (const char *at = strchr(text, '/'); at; at = strchr(at + 1, '/')) {
+    for (const char *at = text; *at; at++) {
         char word[PATH_SIZE];
-        text_format(word, sizeof word, "%.*s", (int)strcspn(at, ends), at);
-        if ((at == text || strchr(ends, at[-1])) && file_is_folder(word))
+        int length = 0;
+        if (*at != '/' || (at > text && is_in_path(at[-1])))
+            continue;
+        while (is_in_path(at[length]))
+            length++;
+        text_format(word, sizeof word, "%.*s", length, at);
+        if (file_is_folder(word))
             return true;
     }
     return false;
