@@ -1,6 +1,5 @@
 // Batch normalisation: each channel has one mean and one variance, over the whole minibatch.
 #include "data/random_options.h"
-#include "ops/common/axes.h"
 #include "ops/common/image_syntax.h"
 #include "ops/norm/norm.h"
 #include "problem/editor.h"
@@ -26,13 +25,6 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct argument statistics = {.shape = {1, {problem->window.input_channels}},
                                         .tag = {"a"}};
     return norm_declare(problem, &statistics, DTYPE_F32, signature, error);
-}
-
-static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
-    if (output->shape.rank > 1)
-        op_name_image_axes(output, names);
-    else
-        names[0] = "channel";
 }
 
 static void random_case(struct dice *dice) {
@@ -137,7 +129,7 @@ const struct op bnorm_op = {
     .syntax = &syntax,
     .window_kind = WINDOW_WHOLE,
     .declare = declare,
-    .name_axes = name_axes,
+    .name_axes = norm_name_image_axes,
     .choose_data = norm_choose_data,
     .choose_edges = norm_choose_edges,
     .reference = norm_reference,

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "data/random_options.h"
-#include "ops/common/axes.h"
 #include "ops/common/image_syntax.h"
 #include "ops/norm/norm.h"
 #include "problem/editor.h"
@@ -36,10 +35,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
 }
 
 static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
-    if (output->shape.rank > 1)
-        op_name_image_axes(output, names);
-    else
-        names[0] = "channel";
+    norm_name_image_axes(output, names);
     if (argument_is(output, PORT_MEAN) || argument_is(output, PORT_VARIANCE))
         names[1] = "group";
 }

@@ -4,6 +4,7 @@
 
 #include "data/dice.h"
 #include "log/translation.h"
+#include "ops/common/axes.h"
 
 static const char flag_letters[] = "GCHMRA";
 static const char *const flag_meanings[] = {"given statistics", "scale", "shift",
@@ -230,3 +231,10 @@ const struct mistake norm_mistakes[] = {
                        .is_loose = true},
     {0},
 };
+
+void norm_name_image_axes(const struct argument *output, const char *names[MAX_RANK]) {
+    if (output->shape.rank > 1)
+        op_name_image_axes(output, names);
+    else
+        names[0] = "channel";
+}

@@ -127,3 +127,6 @@ enum norm_mistake {
 };
 
 extern const struct mistake norm_mistakes[];
+
+// For bnorm and gnorm, whose vectors have a value for each channel.
+void norm_name_image_axes(const struct argument *output, const char *names[MAX_RANK]);
