@@ -4,12 +4,13 @@
 
 extern const struct op conv_op, deconv_op, ip_op, matmul_op, pool_op, eltwise_op, binary_op,
     reorder_op, softmax_op, lnorm_op, concat_op, bnorm_op, gnorm_op, lrn_op, reduction_op, sum_op,
-    shuffle_op, prelu_op, resampling_op, rnn_op, graph_as_op;
+    shuffle_op, prelu_op, resampling_op, rnn_op, sdpa_op, graph_as_op;
 
 static const struct op *const ops[] = {
-    &conv_op,      &deconv_op,  &ip_op,      &matmul_op, &pool_op,       &eltwise_op, &binary_op,
-    &reorder_op,   &softmax_op, &lnorm_op,   &concat_op, &bnorm_op,      &gnorm_op,   &lrn_op,
-    &reduction_op, &sum_op,     &shuffle_op, &prelu_op,  &resampling_op, &rnn_op,     &graph_as_op};
+    &conv_op,       &deconv_op,  &ip_op,        &matmul_op,  &pool_op,    &eltwise_op,
+    &binary_op,     &reorder_op, &softmax_op,   &lnorm_op,   &concat_op,  &bnorm_op,
+    &gnorm_op,      &lrn_op,     &reduction_op, &sum_op,     &shuffle_op, &prelu_op,
+    &resampling_op, &rnn_op,     &sdpa_op,      &graph_as_op};
 
 static const struct op_option no_options[] = {{OPTION_NONE}};
 
@@ -26,7 +27,6 @@ struct missing_op {
 
 static const struct missing_op missing_ops[] = {
     {MISSING("brgemm", NULL)},
-    {MISSING("sdpa", "sdpa")},
     {MISSING("zeropad", "zero_pad"), {"dt", "tag"}},
     {MISSING(OP_LOGGED, NULL)},
 };
