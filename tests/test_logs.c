@@ -332,8 +332,10 @@ TEST(a_line_needs_no_time) {
     assert_int_equal(logged->calls, 3);
     assert_int_equal(logged->untimed_calls, 1);
     assert_exactly(logged->median_ms, 2);
-    logged = read_one(V1 "sdpa,ocl:micro,undef,query:f16::blocked:abcd::f0,,msk:causal:top_left,"
-                         "1x2x3x8:1x2x8x3:1x2x3x8\n");
+    logged =
+        read_one(V1 "sdpa,ocl:micro,undef,query:f16::blocked:abcd::f0 key:f16::blocked:abcd::f0 "
+                    "val:f16::blocked:abcd::f0,,msk:causal:top_left,"
+                    "1x2x3x8:1x2x8x3:1x2x3x8\n");
     assert_string_equal(logged->kernel, "ocl:micro");
     assert_contains(logged->line, " 1x2x3x8:1x2x8x3:1x2x3x8");
 }

@@ -29,6 +29,10 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_GAPS] = "an RNN's tensors with gaps have those of --trivial-strides=false",
     [ASSUMED_RNN_SCALES] = "an int8 RNN has dnnprobe's scales and shift, with --scaling=common",
     [ASSUMED_SUM_SCALES] = "the log has no scales for the inputs of a sum, so they are 1",
+    [ASSUMED_ATTENTION] =
+        ("a partition's line lacks the kinds of its ops, so its attention follows "
+         "from its tensors, with scores in f32"),
+    [ASSUMED_MASK_SHAPE] = "the log lacks the shape of an attention mask, so all heads share one",
 };
 
 const char *assumption_text(enum assumption assumption) {

@@ -108,6 +108,8 @@ static bool read_quantization(char *entry, void *context, struct error *error) {
     // Version 1 calls both inputs of a binary op src.
     if (strcmp(tensor, "src") == 0 && reading->sources++)
         tensor = "src1";
+    if (strcmp(tensor, "val") == 0)
+        tensor = "value";
     return add_quantization(reading, tensor, entry, error);
 }
 
@@ -255,7 +257,7 @@ bool attributes_apply(struct translation *work) {
     const bool ok =
         read_attributes(&reading, copy, error) &&
         option_set(problem, "attr-scales", text_string(&reading.scales), error) &&
-        option_apply(OPTION_ZERO_POINTS, text_string(&reading.zero_points), problem, error) &&
+        option_set(problem, "attr-zero-points", text_string(&reading.zero_points), error) &&
         option_apply(OPTION_POST_OPS, text_string(&reading.post_ops), problem, error);
     work->call->assumed |= reading.assumed;
     text_free(&reading.scales);

@@ -52,9 +52,15 @@ static void read_partition(char *cursor, const struct log_header *header,
         record->damage = RECORD_CUT;
         return;
     }
-    while (*cursor && !is_digit(*cursor))
-        cursor = columns_skip(cursor);
-    columns_read_time(columns_take(&cursor, FIELD_TIME, header), record);
+    while (cursor && !is_digit(*cursor)) {
+        const char *field = text_next_field(&cursor, ',');
+        if (text_starts_with(field, "fpm:"))
+            record->fields[FIELD_ATTRIBUTES] = field + strlen("fpm:");
+        else if (text_ends_with(field, "_t"))
+            record->fields[FIELD_AUXILIARY] = field;
+    }
+    if (cursor)
+        columns_read_time(columns_take(&cursor, FIELD_TIME, header), record);
 }
 
 void graph_record_read(char *cursor, const struct log_header *header, struct log_record *record) {

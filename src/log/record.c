@@ -5,7 +5,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "log/columns.h"
+#include "log/attention.h"
 #include "log/graph_record.h"
 #include "log/header.h"
 
@@ -171,7 +171,7 @@ static void read_call(char *text, const struct log_message *message, bool is_gra
         graph_record_read(text, header, record);
     } else if (record->kind && strcmp(message->library, "mkldnn") == 0 && !strstr(text, "pu,")) {
         record->damage = "it is from MKL-DNN 0.x, which does not log enough to replay";
-    } else if (record->kind) {
+    } else if (record->kind && !attention_read_old_columns(text, header, record)) {
         read_columns(text, message, header, record);
     }
     header->has_times |= record->has_time && !record->damage;

@@ -51,11 +51,14 @@ struct log_record {
     double ms;
     double timestamp_ms; // when the call started; 0 if the line does not say
     bool has_time;
-    bool may_be_cut;       // the line ends with its problem, so nothing shows that this is whole
-    bool is_graph_op;      // a step of a partition that is no primitive
-    bool is_partition;     // of oneDNN Graph: its kind is the kernel, and its ops are the problem
-    bool is_old;           // from before oneDNN 3
-    bool lacks_attributes; // the format has no place for them
+    bool may_be_cut;  // the line ends with its problem, so nothing shows that this is whole
+    bool is_graph_op; // a step of a partition that is no primitive
+    // A partition of oneDNN Graph has its kind as the kernel, its ops as the problem, its math mode
+    // as the attributes, and the kernel that ran it as the auxiliary field.
+    bool is_partition;
+    bool has_old_attention; // see log/attention.h
+    bool is_old;            // from before oneDNN 3
+    bool lacks_attributes;  // the format has no place for them
 
     // Of a refusal or a remark. The source is a file and a line of oneDNN's, or empty.
     enum remark_kind remark;

@@ -165,6 +165,27 @@ static void read_output(struct reading *reading) {
     traits->makes_weights = is_weights_layout(dst, traits->is_on_gpu);
 }
 
+// Counted from the end, and 1 where the shape has no such dimension.
+static int64_t last_size(const struct shape *shape, int back) {
+    return shape->rank >= back ? shape->dims[shape->rank - back] : 1;
+}
+
+static void read_step(const struct reading *reading, bool is_graph_op) {
+    static const char *const kinds[] = {"sdpa",    "matmul",  "softmax",  "binary",
+                                        "eltwise", "reorder", "reduction"};
+    struct call_traits *traits = reading->traits;
+    const struct shape first = shape_at(reading, 0);
+    const struct shape second = shape_at(reading, 1);
+    const struct shape third = shape_at(reading, 2);
+    traits->is_attention = is(reading, "sdpa");
+    traits->may_be_step =
+        is_graph_op || names_find(NAMES(kinds), reading->fields[FIELD_PRIMITIVE]) >= 0;
+    traits->sizes[0] = last_size(&first, 2);
+    traits->sizes[1] = last_size(traits->is_product ? &second : &first, 1);
+    traits->sizes[2] = traits->is_product ? last_size(&first, 1) : 0;
+    traits->sizes[3] = traits->is_attention ? last_size(&third, 1) : 0;
+}
+
 // A kernel adds these tensors, settles a convolution's algorithm, and chooses the layouts that were
 // left to it.
 static uint64_t digest_request(const struct reading *reading) {
@@ -233,6 +254,7 @@ void traits_read(const struct log_record *record, struct call_traits *traits) {
     else
         read_weights(reading);
     read_tries(reading);
+    read_step(reading, record->is_graph_op);
     traits->request = digest_request(reading);
     free(tensors);
     free(reading);

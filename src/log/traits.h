@@ -5,6 +5,8 @@
 
 enum { MOST_WEIGHTS = 4 }; // those of an LSTM with a peephole and a projection
 
+enum { SIZE_QUERIES, SIZE_KEYS, SIZE_HEAD, SIZE_VALUE, ATTENTION_SIZES };
+
 // Digests that find one tensor again in another line.
 struct tensor_marks {
     uint64_t sizes;
@@ -25,6 +27,11 @@ struct call_traits {
     int weight_count;
     double weight_bytes;
     uint64_t layer; // a digest that calls share if they could have the same weights; 0 for none
+
+    bool is_attention;
+    bool may_be_step; // of a partition's attention
+    // Those of attention; for a step, M, N and K, or the last two of its first tensor, and zeros.
+    int64_t sizes[ATTENTION_SIZES];
 
     bool is_reorder;
     struct tensor_marks output;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "input/log/unsupported_call.h"
+#include "log/attention.h"
 #include "log/attributes.h"
 #include "ops/table.h"
 #include "problem/line.h"
@@ -43,7 +44,10 @@ static bool translate(struct translation *work, char *tensors) {
         return DAMAGED(work, "'%.60s' is not an engine", engine);
     if (!is_name(name))
         return DAMAGED(work, "'%.60s' is not a primitive", name);
-    if (record->is_partition)
+    if (attention_is_partition(record) && !op)
+        return FAIL(work->error, "its tensors are not those of a case of --sdpa; the primitives "
+                                 "that it ran are replayed");
+    if (record->is_partition && !op)
         return FAIL(work->error, "a log does not have the attributes of a graph's ops; the "
                                  "primitives that it ran are replayed");
     if (record->is_graph_op)

@@ -1,6 +1,7 @@
 #include "input/log/tally.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 #include "input/log/call.h"
 #include "input/log/order.h"
 #include "input/log/times.h"
+#include "log/attention.h"
 
 struct counter {
     struct logged_case *logged;
@@ -16,6 +18,7 @@ struct counter {
     struct times executions, creations;
     bool is_pending; // it was created or declined after the last op, and has not run since
     bool is_listed;  // among the tally's pending ones
+    bool is_step;    // some of its calls are counted as parts of another
 };
 
 struct tally {
@@ -30,6 +33,7 @@ struct tally {
     struct order *order;
     int *pending;
     int pending_count;
+    struct steps steps;  // that have not been counted yet
     double unclaimed_ms; // of primitives since the last partition
 };
 
@@ -64,6 +68,7 @@ void tally_free(struct tally *tally) {
     order_free(tally->order);
     free(tally->counters);
     free(tally->pending);
+    free(tally->steps.at);
     free(tally);
 }
 
@@ -112,9 +117,11 @@ static int find_call(struct tally *tally, const struct log_record *record, struc
     const int known = lookup_get_digest(&tally->by_record, digest);
     struct logged_call call;
     struct call_traits traits;
+    struct restated_attention restated;
     if (known)
         return known;
     call = (struct logged_call){0};
+    record = attention_restate(record, &restated);
     if (!call_translate(record, &call, error))
         return 0;
     traits_read(record, &traits);
@@ -154,13 +161,61 @@ static void clear_pending(struct tally *tally, bool ends_log) {
     }
 }
 
+// Counts the calls that have waited as calls of their own.
+static void count_steps(struct tally *tally) {
+    for (int i = 0; i < tally->steps.count; i++) {
+        const struct step *step = &tally->steps.at[i];
+        times_add(&tally->counters[step->place - 1].executions, step, step->ms, tally->process);
+        tally->unclaimed_ms += step->ms;
+    }
+    tally->steps.count = 0;
+}
+
+// Makes the latest calls part of the partition's attention, as far back as their sizes and their
+// times fit. If the sdpa primitive is among them, its line says more, and stands for the partition.
+static void claim_steps(struct tally *tally, struct step *partition) {
+    struct counter *whole = &tally->counters[partition->place - 1];
+    const bool has_parallel_steps = strstr(whole->logged->kernel, "decomp");
+    double left_ms = partition->has_time && !has_parallel_steps ? partition->ms : HUGE_VAL;
+    for (; tally->steps.count; tally->steps.count--) {
+        const struct step *step = &tally->steps.at[tally->steps.count - 1];
+        struct counter *counter = &tally->counters[step->place - 1];
+        left_ms -= step->ms;
+        if (left_ms < 0 || !steps_belongs(&counter->traits, &whole->traits))
+            return;
+        (counter->traits.is_attention ? whole : counter)->is_step = true;
+        if (counter->traits.is_attention) {
+            partition->place = step->place;
+            left_ms = -1;
+        }
+    }
+}
+
+// A partition's time includes that of its primitives. Where those stay cases, it counts the rest.
+static void count_execution(struct tally *tally, const struct log_record *record, int place) {
+    const struct counter *counter = &tally->counters[place - 1];
+    const bool is_whole = counter->traits.is_attention && !counter->logged->obstacle;
+    struct steps *steps = &tally->steps;
+    struct step call = {place, record->has_time, record->ms};
+    if (record->is_partition && is_whole)
+        claim_steps(tally, &call);
+    if (record->is_partition || !counter->traits.may_be_step || steps->count == MOST_STEPS)
+        count_steps(tally);
+    if (record->is_partition) {
+        times_add(&tally->counters[call.place - 1].executions, &call,
+                  is_whole ? call.ms : greater(call.ms - tally->unclaimed_ms, 0), tally->process);
+        tally->unclaimed_ms = 0;
+        return;
+    }
+    steps->at = steps->at ? steps->at : memory_new(MOST_STEPS, sizeof *steps->at);
+    steps->at[steps->count++] = call;
+    if (!counter->traits.may_be_step)
+        count_steps(tally);
+}
+
 static void add_execution(struct tally *tally, const struct log_record *record, int place) {
     struct counter *counter = &tally->counters[place - 1];
-    // A partition's line comes after those of its primitives, and its time includes theirs.
-    times_add(&counter->executions, record,
-              record->is_partition ? greater(record->ms - tally->unclaimed_ms, 0) : record->ms,
-              tally->process);
-    tally->unclaimed_ms = record->is_partition ? 0 : tally->unclaimed_ms + record->ms;
+    count_execution(tally, record, place);
     if (!record->is_partition)
         order_add(tally->order, place, counter->logged, &counter->traits);
     counter->is_pending = counter->logged->ends_log = false;
@@ -195,7 +250,8 @@ bool tally_add(struct tally *tally, const struct log_record *record, const char 
         return true;
     }
     if (stage == CALL_CREATED)
-        times_add(&counter->creations, record, record->ms, tally->process);
+        times_add(&counter->creations, &(struct step){place, record->has_time, record->ms},
+                  record->ms, tally->process);
     else
         remarks_add(&logged->declines, record, file, line);
     if (!counter->is_listed)
@@ -205,6 +261,7 @@ bool tally_add(struct tally *tally, const struct log_record *record, const char 
 }
 
 void tally_end_process(struct tally *tally, int64_t processes) {
+    count_steps(tally);
     clear_pending(tally, true);
     order_conclude(tally->order, processes, &tally->log->model);
     order_free(tally->order);
@@ -241,7 +298,7 @@ static bool stands_alone(const struct tally *tally, const struct counter *counte
          (traits->has_runtime_sizes && lookup_get_digest(accounted, traits->kernel))))
         return false;
     if (logged->stage != CALL_DECLINED)
-        return true;
+        return !counter->is_step || counter->executions.calls;
     // Many kernels try out reorders.
     if (traits->is_reorder && tally->stage != CALL_DECLINED && !logged->ends_log)
         return false;

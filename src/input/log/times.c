@@ -11,19 +11,18 @@ static int64_t count_later(const struct times *times) {
     return times->calls - times->untimed_calls - times->first_calls;
 }
 
-void times_add(struct times *times, const struct log_record *record, double own_ms,
-               int64_t process) {
+void times_add(struct times *times, const struct step *call, double own_ms, int64_t process) {
     const int64_t earlier = count_later(times);
     times->calls++;
     times->total_ms += own_ms;
-    if (!record->has_time) {
+    if (!call->has_time) {
         times->untimed_calls++;
         return;
     }
     if (times->last_process != process) {
         times->last_process = process;
         times->first_calls++;
-        times->first_ms += record->ms;
+        times->first_ms += call->ms;
         return;
     }
     const int64_t place =
@@ -31,7 +30,7 @@ void times_add(struct times *times, const struct log_record *record, double own_
     if (earlier < MOST_KEPT_TIMES)
         times->kept = memory_make_room(times->kept, earlier, sizeof *times->kept);
     if (place < MOST_KEPT_TIMES)
-        times->kept[place] = (float)record->ms;
+        times->kept[place] = (float)call->ms;
 }
 
 static int ascending(const void *a, const void *b) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/log/log.h"
+#include "input/log/steps.h"
 
 // Beyond that many, a case's median is that of a random sample.
 enum { MOST_KEPT_TIMES = 1001 };
@@ -17,8 +18,7 @@ struct times {
 };
 
 // Counts a call of the process with this number, from 1. `own_ms` is its part of the total.
-void times_add(struct times *times, const struct log_record *record, double own_ms,
-               int64_t process);
+void times_add(struct times *times, const struct step *call, double own_ms, int64_t process);
 
 // Sets the case's calls and times.
 void times_settle(const struct times *times, struct logged_case *logged);

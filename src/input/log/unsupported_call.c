@@ -67,7 +67,8 @@ void unsupported_call_print(struct text *line, const struct log_record *record,
     const char *const *fields = record->fields;
     const struct op *op = op_for_logged(fields[FIELD_PRIMITIVE]);
     const char *const *options = op_missing_tensor_options(op);
-    const char *problem = fields[record->is_partition ? FIELD_TENSORS : FIELD_PROBLEM];
+    const bool lists_ops = record->is_partition && !op;
+    const char *problem = fields[lists_ops ? FIELD_TENSORS : FIELD_PROBLEM];
     text_printf(line, "--%s", options ? op->name : OP_LOGGED);
     add_text(line, "primitive", options ? "" : fields[FIELD_PRIMITIVE]);
     add_text(line, "dir", record_direction(record));
@@ -76,7 +77,7 @@ void unsupported_call_print(struct text *line, const struct log_record *record,
     add_auxiliary(line, fields[FIELD_AUXILIARY]);
     if (options) {
         add_tensors(line, options, tensors);
-    } else if (record->is_partition) {
+    } else if (lists_ops) {
         add_text(line, "ops", fields[FIELD_PROBLEM]);
     } else {
         add_text(line, "tensors", fields[FIELD_TENSORS]);

@@ -211,5 +211,6 @@ const struct op sdpa_op = {
     .random_case = sdpa_random_case,
     .operations = count_operations,
     .log_names = {"sdpa"},
+    .from_log = sdpa_from_log,
     .mistakes = sdpa_mistakes,
 };

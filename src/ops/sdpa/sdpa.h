@@ -111,3 +111,4 @@ extern const struct op_option sdpa_options[];
 void sdpa_choose_data(const struct datagen *datagen);
 bool sdpa_reference(const struct operands *operands, struct references *references);
 void sdpa_random_case(struct dice *dice);
+bool sdpa_from_log(struct translation *work);
