@@ -91,7 +91,7 @@ void fuzzed_print(FILE *stream, struct document *document) {
         text_printf(
             &summary,
             "\nThe library refused %" PRId64
-            " problem%s that no rule covers; --fail-on=skipped makes such refusals failures.",
+            " problem%s that no rule covers; those are failures only with --fail-on=skipped.",
             refusals, refusals == 1 ? "" : "s");
     text_printf(&summary, "\n%d distinct failure%s", document->count,
                 document->count == 1 ? "" : "s");
