@@ -1,4 +1,4 @@
-// The graph ops that dnnprobe has a reference for.
+// The kinds of op that oneDNN Graph has.
 #pragma once
 
 #include "problem/algorithm.h"
@@ -19,9 +19,13 @@ enum graph_class {
 
 struct graph_op {
     const char *kind; // as oneDNN spells it
-    enum graph_class class;
+    const char *op;   // the name of the op whose problem it is, or NULL
+    struct graph_arity {
+        int least, most;
+    } inputs, outputs;
     enum algorithm algorithm;
     const char *alpha, *beta; // the attributes that hold a function's parameters, or NULL
+    enum graph_class class;
 };
 
 // For a kind that is not in the catalog, it is a row of CLASS_UNKNOWN.
@@ -29,3 +33,5 @@ const struct graph_op *catalog_find(const char *kind);
 
 // The op that computes a post-op's function, or NULL. `is_leaky` tells the two kinds of relu apart.
 const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_leaky);
+
+bool catalog_is_backward(const struct graph_op *op);

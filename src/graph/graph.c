@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -41,18 +42,31 @@ int graph_add_tensor(struct graph *graph, int64_t id, enum dtype dtype) {
 int graph_add_node(struct graph *graph, int64_t id, const struct graph_op *op, json_t *attributes,
                    const int *inputs, int input_count, int output) {
     struct graph_node *node = &graph->nodes[graph->node_count];
-    *node = (struct graph_node){id, op, attributes, input_count, .output = output};
+    *node = (struct graph_node){id, op, attributes, input_count};
     for (int i = 0; i < input_count; i++) {
         node->inputs[i] = inputs[i];
         graph->tensors[inputs[i]].consumers++;
     }
-    graph->tensors[output].producer = graph->node_count;
+    graph_add_output(graph, graph->node_count, output);
     return graph->node_count++;
+}
+
+void graph_add_output(struct graph *graph, int node, int output) {
+    graph->nodes[node].outputs[graph->nodes[node].output_count++] = output;
+    graph->tensors[output].producer = node;
 }
 
 const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise) {
     const char *text = json_string_value(json_object_get(node->attributes, name));
     return text ? text : otherwise;
+}
+
+bool graph_has(const struct graph_node *node, const char *name, const char *value) {
+    return strcasecmp(graph_text(node, name, ""), value) == 0;
+}
+
+bool graph_flag(const struct graph_node *node, const char *name, bool otherwise) {
+    return graph_number(node, name, otherwise) != 0;
 }
 
 double graph_number(const struct graph_node *node, const char *name, double otherwise) {

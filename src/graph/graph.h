@@ -2,18 +2,26 @@
 #pragma once
 
 #include <jansson.h>
+#include <string.h>
 
 #include "graph/catalog.h"
 #include "tensor/dtype.h"
 #include "tensor/shape.h"
 
-enum { MOST_NODES = 256, MOST_NODE_INPUTS = 3, MOST_GRAPH_TENSORS = 4 * MOST_NODES };
+enum {
+    MOST_NODES = 256,
+    MOST_NODE_INPUTS = 64, // of a Concat
+    MOST_NODE_OUTPUTS = 8,
+    MOST_GRAPH_TENSORS = 4 * MOST_NODES
+};
 
 struct graph_tensor {
     int64_t id;
     char name[32];
     enum dtype dtype;
-    struct shape shape;
+    bool is_boolean;      // its dtype is then u8, and each element is 0 or 1
+    bool is_s64;          // its dtype is then s32, two for each element, the lower half first
+    struct shape shape;   // rank 0 for a scalar
     struct shape strides; // rank 0 for row-major
     bool has_shape;       // as it was declared; otherwise it has to be inferred
     bool is_constant, is_host_scalar, is_output;
@@ -25,9 +33,12 @@ struct graph_node {
     int64_t id;
     const struct graph_op *op;
     json_t *attributes; // numbers, truth values, strings and lists
-    int input_count;
+    int input_count, output_count;
     int inputs[MOST_NODE_INPUTS]; // places among the tensors
-    int output;
+    union {
+        int outputs[MOST_NODE_OUTPUTS];
+        int output; // the first
+    };
 };
 
 struct graph {
@@ -51,10 +62,26 @@ int graph_add_tensor(struct graph *graph, int64_t id, enum dtype dtype);
 int graph_add_node(struct graph *graph, int64_t id, const struct graph_op *op, json_t *attributes,
                    const int *inputs, int input_count, int output);
 
+// Gives a node a further output.
+void graph_add_output(struct graph *graph, int node, int output);
+
 // A node's attributes. Those that are not there are `otherwise`, or a list of rank 0.
 const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise);
 double graph_number(const struct graph_node *node, const char *name, double otherwise);
+bool graph_flag(const struct graph_node *node, const char *name, bool otherwise);
 struct shape graph_list(const struct graph_node *node, const char *name);
+
+// Whether the node states this word for the attribute.
+bool graph_has(const struct graph_node *node, const char *name, const char *value);
+
+static inline bool graph_is(const struct graph_node *node, const char *kind) {
+    return strcmp(node->op->kind, kind) == 0;
+}
+
+// Whether a problem of the op with this name computes the node.
+static inline bool graph_is_of(const struct graph_node *node, const char *op) {
+    return node->op->op && strcmp(node->op->op, op) == 0;
+}
 
 // What a Quantize or Dequantize has for a channel. Both are 0 where the node has none.
 struct graph_quantization {

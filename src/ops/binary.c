@@ -1,6 +1,9 @@
 // A binary function of two tensors, either of which may be broadcast.
 #include "ops/binary.h"
 
+#include <inttypes.h>
+
+#include "base/number.h"
 #include "data/datagen.h"
 #include "data/dice.h"
 #include "data/edges.h"
@@ -10,6 +13,7 @@
 #include "data/random_options.h"
 #include "data/target.h"
 #include "data/ties.h"
+#include "graph/node_problem.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
@@ -170,6 +174,52 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, rank, true);
 }
 
+// The second input of a BiasAdd lies along the channels of the first.
+static bool view_bias(const struct node_problem *work, struct view *bias, struct error *error) {
+    const struct shape *src = node_shape(work, 0);
+    const int64_t axis = graph_has(work->node, "data_format", "NCX") ? 1 : src->rank - 1;
+    if (src->rank < 2)
+        return FAIL(error, "its input needs a dimension of channels");
+    const struct shape channels = shape_masked(src, 1 << axis);
+    return (bias->shape.rank == 1 && view_align(bias, &channels)) ||
+           FAIL(error, "its bias must have %" PRId64 " values, in one dimension", src->dims[axis]);
+}
+
+// A Select's condition comes first among its inputs. It has src's shape here, so src is broadcast.
+static bool from_node(struct node_problem *work, struct error *error) {
+    struct problem *problem = &work->problem;
+    const int first = work->node->op->algorithm == ALG_SELECT;
+    const struct shape *shapes[] = {node_shape(work, first), node_shape(work, first + 1)};
+    const int64_t rank = number_max(shapes[0]->rank, shapes[1]->rank);
+    const bool broadcasts = !graph_has(work->node, "auto_broadcast", "none");
+    struct view views[] = {node_view(work, first), node_view(work, first + 1), node_view(work, 0)};
+    struct shape dst;
+    MUTABLE_PARAMS_OF(problem, binary_params)->algorithm = work->node->op->algorithm;
+    if (graph_is(work->node, "BiasAdd") && !view_bias(work, &views[1], error))
+        return false;
+    if (graph_is(work->node, "SquaredDifference"))
+        post_ops_parse("square", &problem->post_ops, error);
+    for (int i = 0; i < 2; i++)
+        problem->shapes[i] = view_widened(views[i], rank).shape;
+    if (!find_dst_shape(problem, &dst, error) ||
+        (!broadcasts && !shape_equal(shapes[0], shapes[1])))
+        return FAIL(error, "its inputs, %s and %s, do not fit together", shape_text(shapes[0]).text,
+                    shape_text(shapes[1]).text);
+    if (first) {
+        problem->shapes[0] = dst;
+        view_broadcast(&views[0], &dst);
+        if (broadcasts ? !view_broadcast(&views[2], &dst) : !shape_equal(&views[2].shape, &dst))
+            return FAIL(error, "its condition, %s, does not fit %s",
+                        shape_text(node_shape(work, 0)).text, shape_text(&dst).text);
+    }
+    if (!node_declare(work, error))
+        return false;
+    node_write(work, 0, PORT_DST, rank ? &dst : shapes[0]);
+    return node_read(work, first, PORT_SRC, 0, views[0], error) &&
+           node_read(work, first + 1, PORT_SRC1, 0, views[1], error) &&
+           (!first || node_read(work, 0, PORT_SRC2, 0, views[2], error));
+}
+
 static bool from_log(struct translation *work) {
     return translation_find(work, MAIN_SRC, "src", 0) &&
            translation_find(work, MAIN_WEI, "src", 1) &&
@@ -242,6 +292,7 @@ const struct op binary_op = {
     .options = options,
     .syntax = &syntax,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,

@@ -13,6 +13,7 @@
 #include "data/random_options.h"
 #include "data/target.h"
 #include "data/ties.h"
+#include "graph/node_problem.h"
 #include "log/assumption.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
@@ -121,6 +122,45 @@ static void random_case(struct dice *dice) {
     random_shapes(dice, wide_rank ? wide_rank : random_rank(dice, 1), false);
 }
 
+// The algorithm of a gradient that reads dst, or ALG_UNDEF.
+static enum algorithm reading_dst(enum algorithm algorithm) {
+    return algorithm_forward(algorithm + 1) == algorithm ? algorithm + 1 : ALG_UNDEF;
+}
+
+static struct eltwise_params function_of_node(const struct graph_node *node) {
+    const struct graph_op *kind = node->op;
+    if (kind->algorithm == ALG_HARDSWISH)
+        return (struct eltwise_params){ALG_HARDSWISH, 1.0F / 6, 0.5F};
+    // A Reciprocal has no exponent.
+    if (kind->algorithm == ALG_POW)
+        return (struct eltwise_params){ALG_POW, 1, (float)graph_number(node, "beta", -1)};
+    // Only SoftPlus may leave its parameter out.
+    return (struct eltwise_params){graph_has(node, "mode", "gelu_tanh") ? ALG_GELU_TANH
+                                                                        : kind->algorithm,
+                                   kind->alpha ? (float)graph_number(node, kind->alpha, 1) : 0,
+                                   kind->beta ? (float)graph_number(node, kind->beta, 0) : 0};
+}
+
+static bool from_node(struct node_problem *work, struct error *error) {
+    struct eltwise_params *params = MUTABLE_PARAMS_OF(&work->problem, eltwise_params);
+    const bool is_forward = problem_is_forward(&work->problem);
+    *params = function_of_node(work->node);
+    if (params->algorithm == ALG_CLIP && params->alpha > params->beta)
+        return FAIL(error, "its min is above its max");
+    if (params->algorithm == ALG_CLIP && !is_forward)
+        params->algorithm = ALG_CLIP_V2;
+    const bool reads_dst =
+        !is_forward && reading_dst(params->algorithm) && graph_flag(work->node, "use_dst", true);
+    if (reads_dst)
+        params->algorithm = reading_dst(params->algorithm);
+    work->problem.shapes[0] = node_view(work, 0).shape;
+    if (!node_declare(work, error))
+        return false;
+    node_write(work, 0, is_forward ? PORT_DST : PORT_DIFF_SRC, node_shape(work, 0));
+    return node_read(work, 0, reads_dst ? PORT_DST : PORT_SRC, 0, node_view(work, 0), error) &&
+           (is_forward || node_read(work, 1, PORT_DIFF_DST, 0, node_view(work, 1), error));
+}
+
 // A function is read as the post-op that it could be. Version 1.0 spells it that way.
 static bool read_function(struct translation *work) {
     struct text function = {0};
@@ -208,6 +248,7 @@ const struct op eltwise_op = {
     .options = options,
     .syntax = &syntax_shape,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,

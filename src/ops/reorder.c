@@ -167,6 +167,7 @@ const struct op reorder_op = {
     .options = options,
     .syntax = &syntax_shape,
     .declare = declare,
+    .from_node = reorder_from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,

@@ -10,3 +10,5 @@ struct reorder_params {
 static inline const struct reorder_params *reorder_params(const struct problem *problem) {
     return PARAMS_OF(problem, reorder_params);
 }
+
+bool reorder_from_node(struct node_problem *work, struct error *error);

@@ -9,6 +9,7 @@
 struct datagen;
 struct dice;
 struct editor;
+struct node_problem;
 struct operands;
 struct references;
 struct translation;
@@ -112,6 +113,9 @@ struct op {
     // The primitives that a verbose log has for this op, and how one of their calls becomes a case.
     const char *log_names[4];
     bool (*from_log)(struct translation *translation);
+
+    // Makes a problem of a graph's node whose kind names this op: see graph/node_problem.h.
+    bool (*from_node)(struct node_problem *work, struct error *error);
 
     // The diagnosis of a wrong result tries each, with its index as the operands' `mistake`. Row 0
     // stands for none and is empty, and so is the row that ends the list.

@@ -237,6 +237,7 @@ const struct op matmul_op = {
     .options = options,
     .syntax = &matmul_syntax,
     .declare = declare,
+    .from_node = matmul_from_node,
     .operations = operations,
     .summation = summation,
     .name_axes = name_axes,

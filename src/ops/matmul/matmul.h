@@ -10,3 +10,5 @@ struct matmul_params {
 static inline const struct matmul_params *matmul_params(const struct problem *problem) {
     return PARAMS_OF(problem, matmul_params);
 }
+
+bool matmul_from_node(struct node_problem *work, struct error *error);

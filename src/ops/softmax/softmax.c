@@ -2,6 +2,7 @@
 
 #include "data/random_companions.h"
 #include "data/random_options.h"
+#include "graph/node_problem.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "problem/option_types.h"
@@ -79,6 +80,29 @@ static void random_case(struct dice *dice) {
     if (is_forward)
         random_dropout(dice);
     random_shapes(dice, rank, false);
+}
+
+static bool from_node(struct node_problem *work, struct error *error) {
+    struct softmax_params *params = MUTABLE_PARAMS_OF(&work->problem, softmax_params);
+    const struct shape *shape = node_shape(work, 0);
+    const bool is_log = work->node->op->algorithm == ALG_LOG;
+    params->algorithm = is_log                                         ? SOFTMAX_LOG
+                        : graph_has(work->node, "mode", "inf_as_zero") ? SOFTMAX_INF_AS_ZERO
+                                                                       : SOFTMAX_PLAIN;
+    work->problem.shapes[0] = *shape;
+    if (!node_axis(work, "axis", is_log ? -1 : 1, shape->rank, &params->axis, error) ||
+        !node_declare(work, error))
+        return false;
+    if (!problem_is_forward(&work->problem)) {
+        node_write(work, 0, PORT_DIFF_SRC, shape);
+        return node_read(work, 0, PORT_DIFF_DST, 0, node_view(work, 0), error) &&
+               node_read(work, 1, PORT_DST, 0, node_view(work, 1), error);
+    }
+    node_write(work, 0, PORT_DST, shape);
+    work->axis = params->axis;
+    work->outputs[1] =
+        (struct node_output){shape_masked(shape, ~(1 << params->axis)), FORMULA_LOG_SUM_EXP};
+    return node_read(work, 0, PORT_SRC, 0, node_view(work, 0), error);
 }
 
 // Before oneDNN 2.6 the name of the primitive was the algorithm.
@@ -175,6 +199,7 @@ const struct op softmax_op = {
     .params = PARAMS(softmax_params),
     .syntax = &syntax_shape,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_axes_by_place,
     .choose_data = softmax_choose_data,
     .reference = softmax_reference,

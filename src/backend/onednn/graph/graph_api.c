@@ -7,20 +7,25 @@
 #include "backend/onednn/descriptor.h"
 #include "base/names.h"
 
+// Older headers lack their names.
+#define BOOLEAN ((dnnl_data_type_t)8)
+#define HOST_SCALAR ((dnnl_graph_tensor_property_t)3)
+
 #define SYMBOL(name) {"dnnl_graph_" #name, offsetof(struct graph_api, name)},
 
 bool graph_api_load(const struct device *device, struct graph_api *api) {
+    enum { OPTIONAL = 2 };
     static const struct {
         const char *name;
         size_t offset;
     } symbols[] = {{"dnnl_graph_set_constant_tensor_cache_capacity",
                     offsetof(struct graph_api, set_constant_cache_capacity)},
-                   GRAPH_API(SYMBOL)};
+                   SYMBOL(tensor_create_scalar) GRAPH_API(SYMBOL)};
     bool is_whole = true;
     for (int i = 0; i < COUNT_OF(symbols); i++) {
         any_function *function = api_find(&device->api, symbols[i].name);
         memcpy((char *)api + symbols[i].offset, &function, sizeof function);
-        is_whole = is_whole && (function || i == 0);
+        is_whole = is_whole && (function || i < OPTIONAL);
     }
     return is_whole;
 }
@@ -32,8 +37,11 @@ dnnl_graph_logical_tensor_t graph_api_tensor(const struct graph_api *api,
     dnnl_graph_logical_tensor_t logical = {
         .id = (size_t)tensor->id,
         .ndims = (int)tensor->shape.rank,
-        .data_type = descriptor_dtype(tensor->dtype),
-        .property = tensor->is_constant && api->set_constant_cache_capacity
+        .data_type = tensor->is_boolean ? BOOLEAN
+                     : tensor->is_s64   ? DESCRIPTOR_S64
+                                        : descriptor_dtype(tensor->dtype),
+        .property = tensor->is_host_scalar ? HOST_SCALAR
+                    : tensor->is_constant && api->set_constant_cache_capacity
                         ? dnnl_graph_tensor_property_constant
                         : dnnl_graph_tensor_property_undef,
         .layout_type = is_any ? dnnl_graph_layout_type_any : dnnl_graph_layout_type_strided,
@@ -48,88 +56,156 @@ dnnl_graph_logical_tensor_t graph_api_tensor(const struct graph_api *api,
     return logical;
 }
 
-#define ENUMERATOR(name) name, #name
+#define KIND(name, enumerator)                                                                     \
+    { #name, "dnnl_graph_op_" #enumerator }
 
+// A kind's number is its place here. Older headers lack the last few.
 static const struct {
-    const char *name;
-    dnnl_graph_op_kind_t kind;
-    const char *enumerator;
+    const char *name, *enumerator;
 } kinds[] = {
-    {"Abs", ENUMERATOR(dnnl_graph_op_abs)},
-    {"Add", ENUMERATOR(dnnl_graph_op_add)},
-    {"AvgPool", ENUMERATOR(dnnl_graph_op_avg_pool)},
-    {"Clamp", ENUMERATOR(dnnl_graph_op_clamp)},
-    {"Convolution", ENUMERATOR(dnnl_graph_op_convolution)},
-    {"Dequantize", ENUMERATOR(dnnl_graph_op_dequantize)},
-    {"Divide", ENUMERATOR(dnnl_graph_op_divide)},
-    {"Elu", ENUMERATOR(dnnl_graph_op_elu)},
-    {"Exp", ENUMERATOR(dnnl_graph_op_exp)},
-    {"GELU", ENUMERATOR(dnnl_graph_op_gelu)},
-    {"HardSigmoid", ENUMERATOR(dnnl_graph_op_hard_sigmoid)},
-    {"HardSwish", ENUMERATOR(dnnl_graph_op_hard_swish)},
-    {"LeakyReLU", ENUMERATOR(dnnl_graph_op_leaky_relu)},
-    {"Log", ENUMERATOR(dnnl_graph_op_log)},
-    {"MatMul", ENUMERATOR(dnnl_graph_op_matmul)},
-    {"Maximum", ENUMERATOR(dnnl_graph_op_maximum)},
-    {"MaxPool", ENUMERATOR(dnnl_graph_op_max_pool)},
-    {"Minimum", ENUMERATOR(dnnl_graph_op_minimum)},
-    {"Mish", ENUMERATOR(dnnl_graph_op_mish)},
-    {"Multiply", ENUMERATOR(dnnl_graph_op_multiply)},
-    {"Quantize", ENUMERATOR(dnnl_graph_op_quantize)},
-    {"ReLU", ENUMERATOR(dnnl_graph_op_relu)},
-    {"Round", ENUMERATOR(dnnl_graph_op_round)},
-    {"Sigmoid", ENUMERATOR(dnnl_graph_op_sigmoid)},
-    {"SoftPlus", ENUMERATOR(dnnl_graph_op_softplus)},
-    {"Sqrt", ENUMERATOR(dnnl_graph_op_sqrt)},
-    {"Square", ENUMERATOR(dnnl_graph_op_square)},
-    {"StaticReshape", ENUMERATOR(dnnl_graph_op_static_reshape)},
-    {"StaticTranspose", ENUMERATOR(dnnl_graph_op_static_transpose)},
-    {"Subtract", ENUMERATOR(dnnl_graph_op_subtract)},
-    {"Tanh", ENUMERATOR(dnnl_graph_op_tanh)},
-    {"TypeCast", ENUMERATOR(dnnl_graph_op_type_cast)},
+    KIND(Abs, abs),
+    KIND(AbsBackward, abs_backward),
+    KIND(Add, add),
+    KIND(AvgPool, avg_pool),
+    KIND(AvgPoolBackward, avg_pool_backward),
+    KIND(BatchNormTrainingBackward, batch_norm_backward),
+    KIND(BatchNormForwardTraining, batch_norm_forward_training),
+    KIND(BatchNormInference, batch_norm_inference),
+    KIND(BiasAdd, bias_add),
+    KIND(BiasAddBackward, bias_add_backward),
+    KIND(Clamp, clamp),
+    KIND(ClampBackward, clamp_backward),
+    KIND(Concat, concat),
+    KIND(Convolution, convolution),
+    KIND(ConvolutionBackwardData, convolution_backward_data),
+    KIND(ConvolutionBackwardWeights, convolution_backward_weights),
+    KIND(ConvTranspose, conv_transpose),
+    KIND(ConvTransposeBackwardData, conv_transpose_backward_data),
+    KIND(ConvTransposeBackwardWeights, conv_transpose_backward_weights),
+    KIND(Dequantize, dequantize),
+    KIND(Divide, divide),
+    KIND(DynamicDequantize, dynamic_dequantize),
+    KIND(DynamicQuantize, dynamic_quantize),
+    KIND(Elu, elu),
+    KIND(EluBackward, elu_backward),
+    KIND(End, end),
+    KIND(Exp, exp),
+    KIND(GELU, gelu),
+    KIND(GELUBackward, gelu_backward),
+    KIND(HardSwish, hard_swish),
+    KIND(HardSwishBackward, hard_swish_backward),
+    KIND(Interpolate, interpolate),
+    KIND(InterpolateBackward, interpolate_backward),
+    KIND(LayerNorm, layer_norm),
+    KIND(LayerNormBackward, layer_norm_backward),
+    KIND(LeakyReLU, leaky_relu),
+    KIND(Log, log),
+    KIND(LogSoftmax, log_softmax),
+    KIND(LogSoftmaxBackward, log_softmax_backward),
+    KIND(MatMul, matmul),
+    KIND(Maximum, maximum),
+    KIND(MaxPool, max_pool),
+    KIND(MaxPoolBackward, max_pool_backward),
+    KIND(Minimum, minimum),
+    KIND(Mish, mish),
+    KIND(MishBackward, mish_backward),
+    KIND(Multiply, multiply),
+    KIND(PReLU, prelu),
+    KIND(PReLUBackward, prelu_backward),
+    KIND(Quantize, quantize),
+    KIND(Reciprocal, reciprocal),
+    KIND(ReduceL1, reduce_l1),
+    KIND(ReduceL2, reduce_l2),
+    KIND(ReduceMax, reduce_max),
+    KIND(ReduceMean, reduce_mean),
+    KIND(ReduceMin, reduce_min),
+    KIND(ReduceProd, reduce_prod),
+    KIND(ReduceSum, reduce_sum),
+    KIND(ReLU, relu),
+    KIND(ReLUBackward, relu_backward),
+    KIND(Reorder, reorder),
+    KIND(Round, round),
+    KIND(Sigmoid, sigmoid),
+    KIND(SigmoidBackward, sigmoid_backward),
+    KIND(SoftMax, softmax),
+    KIND(SoftMaxBackward, softmax_backward),
+    KIND(SoftPlus, softplus),
+    KIND(SoftPlusBackward, softplus_backward),
+    KIND(Sqrt, sqrt),
+    KIND(SqrtBackward, sqrt_backward),
+    KIND(Square, square),
+    KIND(SquaredDifference, squared_difference),
+    KIND(StaticReshape, static_reshape),
+    KIND(StaticTranspose, static_transpose),
+    KIND(Subtract, subtract),
+    KIND(Tanh, tanh),
+    KIND(TanhBackward, tanh_backward),
+    KIND(TypeCast, type_cast),
+    KIND(Wildcard, wildcard),
+    KIND(HardSigmoid, hard_sigmoid),
+    KIND(HardSigmoidBackward, hard_sigmoid_backward),
+    KIND(Select, select),
+    KIND(Pow, pow),
+    KIND(GroupNorm, group_norm),
+    KIND(GenIndex, gen_index),
+    KIND(GreaterEqual, greater_equal),
+    KIND(RMSNorm, rms_norm),
+    KIND(Dropout, dropout),
 };
 
-// An attribute's number tells its type: the enumeration has a range for each. The last is given as
-// a number because older headers lack it.
+// An attribute's number tells its type: the enumeration has a range for each. Older headers lack
+// some of the names.
 static const struct {
     const char *name;
     int number;
 } attributes[] = {
-    {"alpha", dnnl_graph_op_attr_alpha},
-    {"beta", dnnl_graph_op_attr_beta},
-    {"max", dnnl_graph_op_attr_max},
-    {"min", dnnl_graph_op_attr_min},
-    {"scales", dnnl_graph_op_attr_scales},
-    {"axis", dnnl_graph_op_attr_axis},
-    {"groups", dnnl_graph_op_attr_groups},
-    {"dilations", dnnl_graph_op_attr_dilations},
-    {"kernel", dnnl_graph_op_attr_kernel},
-    {"order", dnnl_graph_op_attr_order},
-    {"pads_begin", dnnl_graph_op_attr_pads_begin},
-    {"pads_end", dnnl_graph_op_attr_pads_end},
-    {"shape", dnnl_graph_op_attr_shape},
-    {"strides", dnnl_graph_op_attr_strides},
-    {"zps", dnnl_graph_op_attr_zps},
-    {"exclude_pad", dnnl_graph_op_attr_exclude_pad},
-    {"special_zero", dnnl_graph_op_attr_special_zero},
-    {"transpose_a", dnnl_graph_op_attr_transpose_a},
-    {"transpose_b", dnnl_graph_op_attr_transpose_b},
-    {"auto_broadcast", dnnl_graph_op_attr_auto_broadcast},
-    {"auto_pad", dnnl_graph_op_attr_auto_pad},
-    {"data_format", dnnl_graph_op_attr_data_format},
-    {"mode", dnnl_graph_op_attr_mode},
-    {"qtype", dnnl_graph_op_attr_qtype},
-    {"rounding_type", dnnl_graph_op_attr_rounding_type},
-    {"weights_format", dnnl_graph_op_attr_weights_format},
+    {"alpha", 0x01},
+    {"beta", 0x02},
+    {"epsilon", 0x03},
+    {"max", 0x04},
+    {"min", 0x05},
+    {"momentum", 0x06},
+    {"scales", 0x20},
+    {"axis", 0x30},
+    {"begin_norm_axis", 0x31},
+    {"groups", 0x32},
+    {"axes", 0x40},
+    {"dilations", 0x41},
+    {"dst_shape", 0x42},
+    {"kernel", 0x43},
+    {"order", 0x44},
+    {"output_padding", 0x45},
+    {"pads_begin", 0x46},
+    {"pads_end", 0x47},
+    {"shape", 0x48},
+    {"sizes", 0x49},
+    {"src_shape", 0x4a},
+    {"strides", 0x4b},
+    {"weights_shape", 0x4c},
+    {"zps", 0x4d},
+    {"group_shape", 0x4e},
+    {"exclude_pad", 0x60},
+    {"keep_dims", 0x61},
+    {"keep_stats", 0x62},
+    {"per_channel_broadcast", 0x63},
+    {"special_zero", 0x64},
+    {"transpose_a", 0x65},
+    {"transpose_b", 0x66},
+    {"use_affine", 0x67},
+    {"use_dst", 0x68},
+    {"auto_broadcast", 0x80},
+    {"auto_pad", 0x81},
+    {"coordinate_transformation_mode", 0x82},
+    {"data_format", 0x83},
+    {"mode", 0x84},
+    {"qtype", 0x85},
+    {"rounding_type", 0x86},
+    {"weights_format", 0x87},
     {"accumulation_mode", 0x88},
 };
 
 const char *graph_api_kind_enumerator(dnnl_graph_op_kind_t kind) {
-    for (int i = 0; i < COUNT_OF(kinds); i++) {
-        if (kinds[i].kind == kind)
-            return kinds[i].enumerator;
-    }
-    return "dnnl_graph_op_end";
+    return kinds[kind].enumerator;
 }
 
 const char *graph_api_attribute_name(int number) {
@@ -167,10 +243,11 @@ static dnnl_status_t set_attribute(const struct graph_api *api, dnnl_graph_op_t 
 static dnnl_status_t describe_op(const struct graph_api *api, const struct graph *graph,
                                  const struct graph_node *node, dnnl_graph_op_t op) {
     dnnl_status_t status = dnnl_success;
-    for (int port = 0; port <= node->input_count && status == dnnl_success; port++) {
-        const bool is_input = port < node->input_count;
-        const dnnl_graph_logical_tensor_t tensor = graph_api_tensor(
-            api, is_input ? graph_input(graph, node, port) : &graph->tensors[node->output], false);
+    for (int i = 0; i < node->input_count + node->output_count && status == dnnl_success; i++) {
+        const bool is_input = i < node->input_count;
+        const int place = is_input ? node->inputs[i] : node->outputs[i - node->input_count];
+        const dnnl_graph_logical_tensor_t tensor =
+            graph_api_tensor(api, &graph->tensors[place], false);
         status = is_input ? api->op_add_input(op, &tensor) : api->op_add_output(op, &tensor);
     }
     for (int i = 0; i < COUNT_OF(attributes) && status == dnnl_success; i++) {
@@ -181,18 +258,20 @@ static dnnl_status_t describe_op(const struct graph_api *api, const struct graph
     return status;
 }
 
-// An id past the nodes' own makes an End op for the node's output.
+// Without a node, it is an End op for the tensor.
 static dnnl_status_t add_op(const struct graph_api *api, const struct graph *graph,
-                            const struct graph_node *node, int id, dnnl_graph_graph_t target) {
-    const dnnl_graph_logical_tensor_t result =
-        graph_api_tensor(api, &graph->tensors[node->output], false);
-    const bool is_end = id >= graph->node_count;
-    const dnnl_graph_op_kind_t kind =
-        is_end ? dnnl_graph_op_end : kinds[names_find(NAMES_IN(kinds, name), node->op->kind)].kind;
+                            const struct graph_node *node, const struct graph_tensor *ended, int id,
+                            dnnl_graph_graph_t target) {
+    const char *kind = node ? node->op->kind : "End";
     dnnl_graph_op_t op = NULL;
-    dnnl_status_t status = api->op_create(&op, (size_t)id, kind, node->op->kind);
-    if (status == dnnl_success)
-        status = is_end ? api->op_add_input(op, &result) : describe_op(api, graph, node, op);
+    dnnl_status_t status = api->op_create(
+        &op, (size_t)id, (dnnl_graph_op_kind_t)names_find(NAMES_IN(kinds, name), kind), kind);
+    if (status == dnnl_success && node) {
+        status = describe_op(api, graph, node, op);
+    } else if (status == dnnl_success) {
+        const dnnl_graph_logical_tensor_t logical = graph_api_tensor(api, ended, false);
+        status = api->op_add_input(op, &logical);
+    }
     if (status == dnnl_success)
         status = api->add_op(target, op);
     if (op)
@@ -200,21 +279,31 @@ static dnnl_status_t add_op(const struct graph_api *api, const struct graph *gra
     return status;
 }
 
+static bool was_added(const struct device *device, dnnl_status_t status,
+                      const struct graph_node *node, struct outcome *outcome) {
+    char action[96];
+    text_format(action, sizeof action, "add op %" PRId64 " (%s) with its types and attributes",
+                node->id, node->op->kind);
+    if (device_succeeded(device, status, action, outcome))
+        return true;
+    outcome->status = STATUS_INVALID_ARGUMENTS;
+    return false;
+}
+
 bool graph_api_add_ops(const struct device *device, const struct graph_api *api,
                        const struct graph *graph, dnnl_graph_graph_t target,
                        struct outcome *outcome) {
-    for (int id = 0; id < 2 * graph->node_count; id++) {
-        const struct graph_node *node = &graph->nodes[id % graph->node_count];
-        const struct graph_tensor *output = &graph->tensors[node->output];
-        char action[96];
-        if (id >= graph->node_count && !(output->is_output && output->consumers))
-            continue;
-        text_format(action, sizeof action, "add op %" PRId64 " (%s) with its types and attributes",
-                    node->id, node->op->kind);
-        if (!device_succeeded(device, add_op(api, graph, node, id, target), action, outcome)) {
-            outcome->status = STATUS_INVALID_ARGUMENTS;
+    int id = 0;
+    for (const struct graph_node *node = graph->nodes; id < graph->node_count; node++) {
+        if (!was_added(device, add_op(api, graph, node, NULL, id++, target), node, outcome))
             return false;
-        }
+    }
+    for (const struct graph_tensor *tensor = graph->tensors;
+         tensor < graph->tensors + graph->tensor_count; tensor++) {
+        if (tensor->is_output && tensor->consumers &&
+            !was_added(device, add_op(api, graph, NULL, tensor, id++, target),
+                       &graph->nodes[tensor->producer], outcome))
+            return false;
     }
     return true;
 }

@@ -28,6 +28,9 @@ struct graph_api {
     GRAPH_API(GRAPH_API_DECLARE)
     dnnl_status_t (*set_constant_cache_capacity)(dnnl_engine_kind_t kind,
                                                  size_t megabytes); // or NULL
+    // For a host scalar, or NULL.
+    dnnl_status_t (*tensor_create_scalar)(dnnl_graph_tensor_t *tensor,
+                                          const dnnl_graph_logical_tensor_t *logical, void *value);
 };
 
 // False if the library lacks any of it.
