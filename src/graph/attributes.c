@@ -7,46 +7,84 @@
 
 enum type { NUMBER, NUMBERS, INTEGER, INTEGERS, DIMENSIONS, TRUTH, CHOICE };
 
-#define WINDOW_OPS " AvgPool MaxPool Convolution "
-#define QUANTIZING_OPS " Quantize Dequantize "
+#define POOLS " AvgPool MaxPool AvgPoolBackward MaxPoolBackward "
+#define CONVOLUTIONS " Convolution ConvolutionBackwardData ConvolutionBackwardWeights "
+#define TRANSPOSED " ConvTranspose ConvTransposeBackwardData ConvTransposeBackwardWeights "
+#define WINDOW_OPS POOLS CONVOLUTIONS TRANSPOSED
+#define QUANTIZING_OPS " Quantize Dequantize DynamicQuantize "
+#define BATCH_NORMS " BatchNormInference BatchNormForwardTraining BatchNormTrainingBackward "
+#define LAYER_NORMS " LayerNorm LayerNormBackward RMSNorm "
+#define REDUCTIONS " ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+#define INTERPOLATIONS " Interpolate InterpolateBackward "
 
-// Ops and choices stand between spaces.
+// Ops and choices stand between spaces. A name has several rows where it differs among ops.
 static const struct attribute {
     const char *name;
     enum type type;
     bool is_needed;
     const char *ops;
     const char *choices;
-    const char *ops_with_default; // which do not need it after all
 } attributes[] = {
-    {"alpha", NUMBER, true, " Elu HardSigmoid LeakyReLU "},
-    {"beta", NUMBER, true, " HardSigmoid SoftPlus ", .ops_with_default = " SoftPlus "},
-    {"min", NUMBER, true, " Clamp "},
-    {"max", NUMBER, true, " Clamp "},
-    {"mode", CHOICE, false, " GELU ", " gelu_erf gelu_tanh "},
-    {"auto_broadcast", CHOICE, false, " Add Subtract Multiply Divide Maximum Minimum ",
+    {"alpha", NUMBER, true, " Elu EluBackward HardSigmoid HardSigmoidBackward LeakyReLU "},
+    {"beta", NUMBER, true, " HardSigmoid HardSigmoidBackward Pow "},
+    {"beta", NUMBER, false, " SoftPlus SoftPlusBackward "},
+    {"min", NUMBER, true, " Clamp ClampBackward "},
+    {"max", NUMBER, true, " Clamp ClampBackward "},
+    {"mode", CHOICE, false, " GELU GELUBackward ", " gelu_erf gelu_tanh "},
+    {"mode", CHOICE, false, " SoftMax ", " none inf_as_zero "},
+    {"mode", CHOICE, true, INTERPOLATIONS, " nearest linear bilinear trilinear "},
+    {"use_dst", TRUTH, false,
+     " ClampBackward EluBackward ReLUBackward SigmoidBackward SqrtBackward TanhBackward "},
+    {"auto_broadcast", CHOICE, false,
+     " Add Subtract Multiply Divide Maximum Minimum SquaredDifference GreaterEqual Select ",
      " none numpy "},
-    {"kernel", DIMENSIONS, true, " AvgPool MaxPool "},
+    {"kernel", DIMENSIONS, true, POOLS},
     {"rounding_type", CHOICE, false, " AvgPool MaxPool ", " floor ceil "},
-    {"exclude_pad", TRUTH, true, " AvgPool "},
+    {"exclude_pad", TRUTH, true, " AvgPool AvgPoolBackward "},
     {"strides", DIMENSIONS, true, WINDOW_OPS},
     {"pads_begin", DIMENSIONS, true, WINDOW_OPS},
     {"pads_end", DIMENSIONS, true, WINDOW_OPS},
     {"auto_pad", CHOICE, false, WINDOW_OPS, " None SAME_UPPER SAME_LOWER VALID "},
-    {"data_format", CHOICE, false, WINDOW_OPS, " NXC NCX "},
-    {"dilations", DIMENSIONS, false, " MaxPool Convolution "},
-    {"groups", INTEGER, false, " Convolution "},
-    {"weights_format", CHOICE, false, " Convolution ", " XIO OIX "},
+    {"data_format", CHOICE, false,
+     WINDOW_OPS BATCH_NORMS INTERPOLATIONS
+     " GroupNorm BiasAdd BiasAddBackward PReLU PReLUBackward ",
+     " NXC NCX "},
+    {"dilations", DIMENSIONS, false, " MaxPool MaxPoolBackward " CONVOLUTIONS TRANSPOSED},
+    {"groups", INTEGER, false, CONVOLUTIONS TRANSPOSED},
+    {"groups", INTEGER, true, " GroupNorm "},
+    {"weights_format", CHOICE, false, CONVOLUTIONS, " XIO OIX "},
+    {"weights_format", CHOICE, false, TRANSPOSED, " XOI IOX "},
+    {"output_padding", DIMENSIONS, false, " ConvTranspose ConvolutionBackwardData "},
+    {"src_shape", DIMENSIONS, false, " AvgPoolBackward "},
+    {"dst_shape", DIMENSIONS, false, " ConvolutionBackwardData "},
+    {"weights_shape", DIMENSIONS, false,
+     " ConvolutionBackwardWeights ConvTransposeBackwardWeights "},
     {"transpose_a", TRUTH, false, " MatMul "},
     {"transpose_b", TRUTH, false, " MatMul "},
     {"accumulation_mode", CHOICE, false, " MatMul ", " strict relaxed any s32 f32 f16 "},
     {"qtype", CHOICE, false, QUANTIZING_OPS, " per_tensor per_channel "},
-    {"axis", INTEGER, false, QUANTIZING_OPS},
-    {"scales", NUMBERS, true, QUANTIZING_OPS},
-    {"zps", INTEGERS, false, QUANTIZING_OPS},
+    {"qtype", CHOICE, false, " DynamicDequantize ", " per_tensor per_channel per_group "},
+    {"group_shape", DIMENSIONS, false, " DynamicDequantize "},
+    {"axis", INTEGER, false,
+     QUANTIZING_OPS " DynamicDequantize SoftMax SoftMaxBackward LogSoftmax LogSoftmaxBackward "},
+    {"axis", INTEGER, true, " Concat GenIndex "},
+    {"scales", NUMBERS, true, " Quantize Dequantize "},
+    {"scales", NUMBERS, false, INTERPOLATIONS},
+    {"zps", INTEGERS, false, " Quantize Dequantize "},
     {"shape", DIMENSIONS, true, " StaticReshape "},
     {"special_zero", TRUTH, true, " StaticReshape "},
     {"order", DIMENSIONS, true, " StaticTranspose "},
+    {"epsilon", NUMBER, true, BATCH_NORMS},
+    {"epsilon", NUMBER, false, LAYER_NORMS " GroupNorm "},
+    {"momentum", NUMBER, false, " BatchNormForwardTraining "},
+    {"begin_norm_axis", INTEGER, false, LAYER_NORMS},
+    {"use_affine", TRUTH, false, " LayerNorm LayerNormBackward GroupNorm "},
+    {"keep_stats", TRUTH, false, " LayerNorm GroupNorm "},
+    {"axes", DIMENSIONS, false, REDUCTIONS},
+    {"keep_dims", TRUTH, false, REDUCTIONS},
+    {"per_channel_broadcast", TRUTH, false, " PReLU "},
+    {"sizes", DIMENSIONS, false, INTERPOLATIONS},
+    {"coordinate_transformation_mode", CHOICE, false, INTERPOLATIONS, " half_pixel align_corners "},
 };
 
 static bool has_word(const char *words, const char *word) {
@@ -83,6 +121,14 @@ bool attributes_is_list(const char *name) {
                         attributes[row].type == DIMENSIONS);
 }
 
+static const struct attribute *find(const struct graph_node *node, const char *name) {
+    for (int i = 0; i < COUNT_OF(attributes); i++) {
+        if (strcmp(attributes[i].name, name) == 0 && has_word(attributes[i].ops, node->op->kind))
+            return &attributes[i];
+    }
+    return NULL;
+}
+
 bool attributes_check(const struct graph_node *node, struct error *error) {
     static const char *const types[] = {
         [NUMBER] = "a number, such as 0.5",
@@ -96,12 +142,10 @@ bool attributes_check(const struct graph_node *node, struct error *error) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(node->attributes, name, value) {
-        int row = 0;
-        if (!names_parse(NAMES_IN(attributes, name), "attribute", name, &row, error))
-            return false;
-        const struct attribute *attribute = &attributes[row];
-        if (strcmp(attribute->name, name) != 0 || !has_word(attribute->ops, node->op->kind))
-            return FAIL(error, "it takes no attribute '%s'", name);
+        const struct attribute *attribute = find(node, name);
+        if (!attribute)
+            return names_parse(NAMES_IN(attributes, name), "attribute", name, &(int){0}, error) &&
+                   FAIL(error, "it takes no attribute '%s'", name);
         if (!has_type(attribute, value))
             return FAIL(error, "'%s' must be %s%.*s", name, types[attribute->type],
                         attribute->choices ? (int)strlen(attribute->choices) - 1 : 0,
@@ -111,7 +155,6 @@ bool attributes_check(const struct graph_node *node, struct error *error) {
     }
     for (int i = 0; i < COUNT_OF(attributes); i++) {
         if (attributes[i].is_needed && has_word(attributes[i].ops, node->op->kind) &&
-            !has_word(attributes[i].ops_with_default, node->op->kind) &&
             !json_object_get(node->attributes, attributes[i].name))
             return FAIL(error, "it needs the attribute '%s'", attributes[i].name);
     }

@@ -4,8 +4,10 @@
 #include "graph/graph.h"
 #include "problem/problem.h"
 
-// NULL on an error. The graph is settled, or else has an `unsupported`. Release it with graph_free.
-struct graph *build_graph(const struct problem *problem, struct error *error);
+// NULL on an error. The graph is settled, unless it cannot run. Release it with graph_free.
+struct graph *build_graph(const struct problem *problem, graph_settler *settler,
+                          struct error *error);
 
 // What f32 may be rounded to: the option's mode, or else the file's.
 enum fpmath_mode build_fpmath(const struct problem *problem, const struct graph *graph);
+bool build_fpmath_applies_to_integers(const struct problem *problem, const struct graph *graph);

@@ -102,7 +102,7 @@ static const struct graph_op ops[] = {
 };
 
 const struct graph_op *catalog_find(const char *kind) {
-    static const struct graph_op unknown = {"an op without a reference"};
+    static const struct graph_op unknown = {"an unknown op"};
     for (int i = 0; i < COUNT_OF(ops); i++) {
         if (strcmp(ops[i].kind, kind) == 0)
             return &ops[i];
@@ -115,7 +115,7 @@ const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_l
                 : algorithm == ALG_CLIP_V2 ? ALG_CLIP
                                            : algorithm;
     for (int i = 0; i < COUNT_OF(ops); i++) {
-        if (ops[i].class && ops[i].class <= CLASS_BINARY && ops[i].algorithm == algorithm &&
+        if (ops[i].algorithm == algorithm && (algorithm < ALG_EQ && algorithm != ALG_POW) &&
             (algorithm != ALG_RELU || is_leaky == (ops[i].alpha != NULL)))
             return &ops[i];
     }

@@ -28,8 +28,12 @@ struct graph_op {
     enum graph_class class;
 };
 
-// For a kind that is not in the catalog, it is a row of CLASS_UNKNOWN.
+// For a kind that is not in the catalog, it is a row that is not known.
 const struct graph_op *catalog_find(const char *kind);
+
+static inline bool catalog_is_known(const struct graph_op *op) {
+    return op->outputs.most > 0;
+}
 
 // The op that computes a post-op's function, or NULL. `is_leaky` tells the two kinds of relu apart.
 const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_leaky);

@@ -6,10 +6,10 @@
 #include "base/file.h"
 #include "base/json_extent.h"
 
-// The producer of an op's output until the op is a node, and for good if it is not the first.
+// The producer of an op's output until the op is a node.
 enum { SOME_OP = -2 };
 
-enum { LARGEST_FILE = 16 * 1000 * 1000, MOST_VALUES = 200000 };
+enum { LARGEST_FILE = 16 * 1000 * 1000, MOST_VALUES = 200000, MOST_KEPT_BYTES = 8 * 1000 * 1000 };
 
 static const char *text_of(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -18,11 +18,6 @@ static const char *text_of(const json_t *object, const char *key) {
 
 static int64_t id_of(const json_t *object) {
     return json_integer_value(json_object_get(object, "id"));
-}
-
-static void lack(struct graph *graph, const char *what, const char *name) {
-    if (!graph->unsupported[0])
-        text_format(graph->unsupported, sizeof graph->unsupported, "%s%.100s", what, name);
 }
 
 // False if the list is missing, too long, or has a size that is unknown.
@@ -54,10 +49,10 @@ static bool read_tensor(const json_t *object, struct graph *graph, int *place,
     if (*place >= 0) {
         const struct graph_tensor *known = &graph->tensors[*place];
         if (known->dtype && *text_of(object, "dtype") &&
-            strcasecmp(text_of(object, "dtype"), dtype_name(known->dtype)) != 0)
+            strcasecmp(text_of(object, "dtype"), graph_type_name(known)) != 0)
             text_format(graph->warning, sizeof graph->warning,
                         "tensor %" PRId64 " is %s, but is also read as %.20s; the first holds",
-                        known->id, dtype_name(known->dtype), text_of(object, "dtype"));
+                        known->id, graph_type_name(known), text_of(object, "dtype"));
         if (!has_shape || !known->has_shape || shape_equal(&shape, &known->shape))
             return true;
         error_set(error, "tensor %" PRId64 " is %s, but is also read as %s", known->id,
@@ -68,17 +63,14 @@ static bool read_tensor(const json_t *object, struct graph *graph, int *place,
     }
     if (graph->tensor_count == MOST_GRAPH_TENSORS)
         return FAIL(error, "a graph may have at most %d tensors", MOST_GRAPH_TENSORS);
-    enum dtype dtype = DTYPE_UNDEF;
     if (!*text_of(object, "dtype"))
         return FAIL(error, "tensor %lld has no \"dtype\"", json_integer_value(id));
-    if (strcmp(text_of(object, "dtype"), "boolean") != 0 &&
-        strcmp(text_of(object, "dtype"), "s64") != 0 &&
-        !dtype_parse(text_of(object, "dtype"), &dtype, error))
-        return FAIL_IN(error, "tensor %lld", json_integer_value(id));
-    if (dtype == DTYPE_UNDEF)
-        lack(graph, "there is no reference for tensors of ", text_of(object, "dtype"));
-    *place = graph_add_tensor(graph, json_integer_value(id), dtype);
+    *place = graph_add_tensor(graph, json_integer_value(id), DTYPE_UNDEF);
     struct graph_tensor *tensor = &graph->tensors[*place];
+    if (!graph_parse_type(text_of(object, "dtype"), tensor, error))
+        return FAIL_IN(error, "tensor %" PRId64, tensor->id);
+    if (tensor->dtype == DTYPE_UNDEF)
+        graph_lacks(graph, true, "there is no reference for tensors of undef");
     tensor->shape = shape;
     tensor->has_shape = has_shape;
     tensor->is_constant = strcmp(text_of(object, "property_type"), "constant") == 0;
@@ -119,7 +111,7 @@ static bool read_outputs(const json_t *op, struct graph *graph, struct error *er
     return true;
 }
 
-// An op of an unknown kind is kept by its first inputs and output, for the search for cycles.
+// An op of an unknown kind is kept by its first inputs and outputs, for the search for cycles.
 static bool read_op(const json_t *op, struct graph *graph, struct error *error) {
     const char *kind = text_of(op, "kind");
     const struct graph_op *known = catalog_find(kind);
@@ -145,14 +137,19 @@ static bool read_op(const json_t *op, struct graph *graph, struct error *error) 
     }
     if (is_end)
         return FAIL(error, "an End has one input and no output");
-    if (known->class == CLASS_UNKNOWN)
-        lack(graph, "there is no reference for the graph op ", kind);
-    else if (json_array_size(outputs) != 1 || json_array_size(inputs) > MOST_NODE_INPUTS)
+    if (!catalog_is_known(known))
+        graph_lacks(graph, true, "there is no graph op %.100s", kind);
+    else if (!json_array_size(outputs) || json_array_size(outputs) > MOST_NODE_OUTPUTS ||
+             json_array_size(inputs) > MOST_NODE_INPUTS)
         return FAIL(error, "it has %zu inputs and %zu outputs", json_array_size(inputs),
                     json_array_size(outputs));
-    if (json_array_size(outputs))
-        graph_add_node(graph, id, known, read_attributes(op), places, count,
-                       graph_find_tensor(graph, id_of(json_array_get(outputs, 0))));
+    for (size_t i = 0; i < json_array_size(outputs) && i < MOST_NODE_OUTPUTS; i++) {
+        const int output = graph_find_tensor(graph, id_of(json_array_get(outputs, i)));
+        if (i)
+            graph_add_output(graph, graph->node_count - 1, output);
+        else
+            graph_add_node(graph, id, known, read_attributes(op), places, count, output);
+    }
     return true;
 }
 
@@ -190,6 +187,15 @@ static bool check_ports(const json_t *root, struct graph *graph, struct error *e
     return true;
 }
 
+// benchdnn reads no lists of ports, and those of its own files with these ops are out of date.
+static bool may_have_stale_ports(const struct graph *graph) {
+    for (int i = 0; i < graph->node_count; i++) {
+        if (graph_is_of(&graph->nodes[i], "softmax") || graph_is_of(&graph->nodes[i], "lnorm"))
+            return true;
+    }
+    return false;
+}
+
 static bool read_each(const json_t *ops,
                       bool (*read)(const json_t *op, struct graph *graph, struct error *error),
                       struct graph *graph, struct error *error) {
@@ -210,23 +216,53 @@ static bool read_root(const json_t *root, struct graph *graph, struct error *err
     if (!read_each(ops, read_outputs, graph, error) || !read_each(ops, read_op, graph, error))
         return false;
     text_copy(graph->fpmath, sizeof graph->fpmath, text_of(root, "fpmath_mode"));
-    // Some of oneDNN's own files for other ops list ports that they no longer have.
-    return graph->unsupported[0] ||
-           (check_ports(root, graph, error) &&
-            (graph->node_count || FAIL(error, "it has no op that computes anything")));
+    graph->fpmath_applies_to_integers =
+        strcmp(text_of(root, "fpmath_mode_apply_to_int"), "true") == 0;
+    if (graph->cannot_run)
+        return true;
+    if (!check_ports(root, graph, error)) {
+        if (!may_have_stale_ports(graph))
+            return false;
+        text_format(graph->warning, sizeof graph->warning,
+                    "%.200s; the lists of ports are passed over", error->message);
+    }
+    return graph->node_count || FAIL(error, "it has no op that computes anything");
+}
+
+// The files that this process has read, by their paths, and their size in all.
+static json_t *kept_files;
+static size_t kept_bytes;
+
+void dump_forget(void) {
+    json_decref(kept_files);
+    kept_files = NULL;
+    kept_bytes = 0;
+}
+
+static const json_t *load(const char *path, struct error *error) {
+    json_t *root = json_object_get(kept_files, path);
+    if (root)
+        return root;
+    struct text contents = {0};
+    json_error_t problem;
+    const bool is_read = file_can_be_reread(path, error) &&
+                         file_read_text(path, LARGEST_FILE, &contents, error) &&
+                         json_extent_check(text_string(&contents), MOST_VALUES, error);
+    root = is_read ? json_loads(text_string(&contents), JSON_REJECT_DUPLICATES, &problem) : NULL;
+    if (is_read && !root)
+        error_set(error, "line %d: this is not valid JSON: %s", problem.line, problem.text);
+    if (root) {
+        if (kept_bytes + contents.length > MOST_KEPT_BYTES)
+            dump_forget();
+        kept_files = kept_files ? kept_files : json_object();
+        kept_bytes += contents.length;
+        json_object_set_new_nocheck(kept_files, path, root);
+    }
+    text_free(&contents);
+    return root;
 }
 
 bool dump_read(const char *path, struct graph *graph, struct error *error) {
-    struct text contents = {0};
-    json_error_t problem;
-    bool ok = file_can_be_reread(path, error) &&
-              file_read_text(path, LARGEST_FILE, &contents, error) &&
-              json_extent_check(text_string(&contents), MOST_VALUES, error);
-    json_t *root = ok ? json_loads(text_string(&contents), JSON_REJECT_DUPLICATES, &problem) : NULL;
-    if (ok && !root)
-        ok = FAIL(error, "line %d: this is not valid JSON: %s", problem.line, problem.text);
-    ok = ok && read_root(root, graph, error);
-    json_decref(root);
-    text_free(&contents);
-    return ok;
+    const json_t *root = load(path, error);
+    return root && read_root(root, graph, error);
 }

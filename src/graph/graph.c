@@ -1,6 +1,8 @@
 #include "graph/graph.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +24,16 @@ void graph_free(struct graph *graph) {
     for (int i = 0; graph && i < graph->node_count; i++)
         json_decref(graph->nodes[i].attributes);
     free(graph);
+}
+
+void graph_lacks(struct graph *graph, bool cannot_run, const char *format, ...) {
+    if (graph->unsupported[0] && graph->cannot_run >= cannot_run)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(graph->unsupported, sizeof graph->unsupported, format, arguments);
+    va_end(arguments);
+    graph->cannot_run = cannot_run;
 }
 
 int graph_find_tensor(const struct graph *graph, int64_t id) {
@@ -56,6 +68,19 @@ void graph_add_output(struct graph *graph, int node, int output) {
     graph->tensors[output].producer = node;
 }
 
+bool graph_parse_type(const char *text, struct graph_tensor *tensor, struct error *error) {
+    tensor->is_boolean = strcmp(text, "boolean") == 0;
+    tensor->is_s64 = strcmp(text, "s64") == 0;
+    return dtype_parse(tensor->is_boolean ? "u8"
+                       : tensor->is_s64   ? "s32"
+                                          : text,
+                       &tensor->dtype, error);
+}
+
+const char *graph_type_name(const struct graph_tensor *tensor) {
+    return tensor->is_boolean ? "boolean" : tensor->is_s64 ? "s64" : dtype_name(tensor->dtype);
+}
+
 const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise) {
     const char *text = json_string_value(json_object_get(node->attributes, name));
     return text ? text : otherwise;
@@ -86,6 +111,13 @@ struct shape graph_list(const struct graph_node *node, const char *name) {
     return shape;
 }
 
+void graph_set_list(struct graph_node *node, const char *name, const struct shape *list) {
+    json_t *values = json_array();
+    for (int i = 0; i < list->rank; i++)
+        json_array_append_new(values, json_integer(list->dims[i]));
+    json_object_set_new(node->attributes, name, values);
+}
+
 struct graph_quantization graph_quantization(const struct graph_node *node, int64_t channel) {
     const json_t *scales = json_object_get(node->attributes, "scales");
     const json_t *zero_points = json_object_get(node->attributes, "zps");
@@ -101,7 +133,7 @@ int64_t graph_scale_count(const struct graph_node *node) {
 const struct graph_node *graph_dequantizer(const struct graph *graph, const struct graph_node *node,
                                            int port) {
     const int producer = graph_input(graph, node, port)->producer;
-    return producer >= 0 && graph->nodes[producer].op->class == CLASS_DEQUANTIZE
+    return producer >= 0 && graph_is(&graph->nodes[producer], "Dequantize")
                ? &graph->nodes[producer]
                : NULL;
 }

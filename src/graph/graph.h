@@ -45,14 +45,23 @@ struct graph {
     int node_count, tensor_count;
     struct graph_node nodes[MOST_NODES]; // once settled, each after those that it reads from
     struct graph_tensor tensors[MOST_GRAPH_TENSORS];
-    char fpmath[16];       // as a file states it, or empty
-    char unsupported[200]; // why dnnprobe cannot check it; the rest is then incomplete
+    char fpmath[16]; // as a file states it, or empty
+    bool fpmath_applies_to_integers;
+    char unsupported[200]; // why dnnprobe cannot check it
+    bool cannot_run;       // nor hand it to the library; the rest is then incomplete
     char warning[300];
 };
 
 struct graph *graph_new(void) __attribute__((returns_nonnull));
 struct graph *graph_copy(const struct graph *graph) __attribute__((returns_nonnull));
 void graph_free(struct graph *graph);
+
+// Gives the graph a reason why it cannot be checked, or cannot even be run. The gravest stays.
+void graph_lacks(struct graph *graph, bool cannot_run, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Checks a node whose inputs have their shapes, and gives its outputs theirs. The ops know how.
+typedef bool graph_settler(struct graph *graph, const struct graph_node *node, struct error *error);
 
 // The place of the tensor with this id, or -1.
 int graph_find_tensor(const struct graph *graph, int64_t id);
@@ -65,11 +74,17 @@ int graph_add_node(struct graph *graph, int64_t id, const struct graph_op *op, j
 // Gives a node a further output.
 void graph_add_output(struct graph *graph, int node, int output);
 
+// A tensor's type by its name in a file, which may also be boolean or s64.
+bool graph_parse_type(const char *text, struct graph_tensor *tensor, struct error *error);
+const char *graph_type_name(const struct graph_tensor *tensor);
+
 // A node's attributes. Those that are not there are `otherwise`, or a list of rank 0.
 const char *graph_text(const struct graph_node *node, const char *name, const char *otherwise);
 double graph_number(const struct graph_node *node, const char *name, double otherwise);
 bool graph_flag(const struct graph_node *node, const char *name, bool otherwise);
 struct shape graph_list(const struct graph_node *node, const char *name);
+
+void graph_set_list(struct graph_node *node, const char *name, const struct shape *list);
 
 // Whether the node states this word for the attribute.
 bool graph_has(const struct graph_node *node, const char *name, const char *value);

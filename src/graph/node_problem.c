@@ -66,6 +66,10 @@ bool node_read(struct node_problem *work, int input, const char *port, int index
     return true;
 }
 
+bool node_read_images(struct node_problem *work, int input, const char *port, struct error *error) {
+    return node_read(work, input, port, 0, node_images(work, node_shape(work, input)), error);
+}
+
 void node_write_view(struct node_problem *work, int output, const char *port,
                      const struct shape *shape, struct view view) {
     if (output >= work->node->output_count)

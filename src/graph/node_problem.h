@@ -70,6 +70,7 @@ bool node_declare(struct node_problem *work, struct error *error);
 // Binds an input. False if the view differs from the argument in more than axes of size 1.
 bool node_read(struct node_problem *work, int input, const char *port, int index, struct view view,
                struct error *error);
+bool node_read_images(struct node_problem *work, int input, const char *port, struct error *error);
 
 // Each binds an output, if the node has it, and gives it its shape: a reshaping of the argument's,
 // or that in the node's data_format, or one of which the argument is a view.
@@ -81,5 +82,6 @@ void node_write_view(struct node_problem *work, int output, const char *port,
 // Gives an argument the numbers of a list.
 void node_set_constant(struct node_problem *work, const char *port, int index, const json_t *list);
 
-// Sets `lack`, and is false.
+// Sets `lack`, which follows the kind in a message, and is false. The shapes that the outputs have
+// by then count, and the others are as the file declares them.
 bool node_lacks(struct node_problem *work, const char *what);

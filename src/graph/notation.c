@@ -6,11 +6,12 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "graph/params.h"
-#include "graph/shapes.h"
+#include "graph/view.h"
 #include "problem/entries.h"
 
 struct builder {
     const struct problem *problem;
+    graph_settler *settler;
     struct graph *graph;
     int current; // the tensor that the next step reads
     int step;
@@ -33,7 +34,7 @@ static bool add_node(struct builder *builder, const char *kind, json_t *attribut
     if (reads_integers != (strcmp(kind, "Dequantize") == 0))
         return FAIL(error, reads_integers ? "this reads floats, so a deq must come before it"
                                           : "deq reads integers, such as --dt=u8 gives");
-    return shapes_infer(graph, &graph->nodes[node], error);
+    return builder->settler(graph, &graph->nodes[node], error);
 }
 
 static bool extend(struct builder *builder, const char *kind, json_t *attributes, int operand,
@@ -228,12 +229,13 @@ static bool add_step(char *text, void *target, struct error *error) {
     const struct graph_op *op = catalog_find_function(algorithm, false);
     if (!op)
         return FAIL(error, "oneDNN Graph fuses no op for %s", name);
-    return op->class == CLASS_BINARY ? add_binary(builder, op, text, error)
-                                     : add_unary(builder, algorithm, text, error);
+    return algorithm_is_binary(algorithm) ? add_binary(builder, op, text, error)
+                                          : add_unary(builder, algorithm, text, error);
 }
 
-bool notation_build(const struct problem *problem, struct graph *graph, struct error *error) {
-    struct builder builder = {problem, graph, .step = -1};
+bool notation_build(const struct problem *problem, graph_settler *settler, struct graph *graph,
+                    struct error *error) {
+    struct builder builder = {problem, settler, graph, .step = -1};
     enum dtype dtype =
         strncasecmp(graph_params(problem)->chain, "deq", 3) == 0 ? DTYPE_U8 : DTYPE_F32;
     if (graph_params(problem)->types[0] &&
@@ -247,12 +249,12 @@ bool notation_build(const struct problem *problem, struct graph *graph, struct e
     builder.current = new_tensor(&builder, dtype);
     struct graph_tensor *src = &graph->tensors[builder.current];
     const struct shape shape = window_input_shape(&problem->window);
-    const struct shape order =
-        shapes_format_order(graph_params(problem)->is_channels_last, shape.rank);
-    src->shape = shapes_permuted(&shape, &order);
     text_copy(src->name, sizeof src->name, "src");
     if (!shape_is_addressable(&shape) || !shape_count(&shape))
         return FAIL(error, "src must have some elements, and few enough to address");
+    src->shape = graph_params(problem)->is_channels_last
+                     ? view_moved(view_dense(&shape), 1, shape.rank - 1).shape
+                     : shape;
     if (!entries_parse(graph_params(problem)->chain, add_step, &builder, error))
         return FAIL_IN(error, "--chain");
     text_copy(graph->tensors[builder.current].name, sizeof src->name, "dst");

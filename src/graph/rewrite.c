@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/vector.h"
 #include "graph/attributes.h"
 #include "graph/params.h"
-#include "graph/shapes.h"
 #include "problem/entries.h"
 #include "tensor/layout.h"
 
@@ -23,11 +23,11 @@ void rewrite_strides(struct graph_tensor *tensor, const struct shape *old_shape)
 
 void rewrite_channel_scales(const struct graph *graph, const struct graph_node *node) {
     enum { MOST_CHANNELS = 1 << 20 };
-    const enum graph_class class = node->op->class;
-    if ((class != CLASS_QUANTIZE && class != CLASS_DEQUANTIZE) || !node->input_count)
+    if (!graph_has(node, "qtype", "per_channel") || !node->input_count)
         return;
     const struct shape *shape = &graph_input(graph, node, 0)->shape;
-    const int axis = shapes_quantized_axis(node, shape->rank);
+    const double stated = clamp(graph_number(node, "axis", 1), -MAX_RANK - 1, MAX_RANK);
+    const int64_t axis = (int64_t)stated + (stated < 0 ? shape->rank : 0);
     const size_t given = (size_t)graph_scale_count(node);
     if (axis < 0 || axis >= shape->rank || !given || shape->dims[axis] > MOST_CHANNELS)
         return;
@@ -109,17 +109,39 @@ static bool rewrite_shape(char *text, void *target, struct error *error) {
     return true;
 }
 
+// One type for all leaves out what is no floating-point data: indices, conditions, host scalars,
+// a probability, and statistics with the scales and shifts that go with them.
+static bool keeps_type(const struct graph *graph, int place) {
+    const struct graph_tensor *tensor = &graph->tensors[place];
+    for (const struct graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+         node++) {
+        const bool is_norm = strstr(node->op->kind, "Norm") && !graph_is(node, "RMSNorm");
+        const int data_inputs = is_norm                     ? 1 + catalog_is_backward(node->op)
+                                : graph_is(node, "Dropout") ? 1
+                                                            : node->input_count;
+        for (int i = data_inputs; i < node->input_count; i++) {
+            if (node->inputs[i] == place)
+                return true;
+        }
+    }
+    return tensor->is_boolean || tensor->is_host_scalar || tensor->dtype == DTYPE_S32 ||
+           (tensor->producer >= 0 && graph->nodes[tensor->producer].output != place &&
+            !graph_is_of(&graph->nodes[tensor->producer], "prelu"));
+}
+
 static bool rewrite_type(char *text, void *target, struct error *error) {
     struct graph *graph = target;
     if (strchr(text, ':')) {
         struct graph_tensor *tensor = take_tensor(graph, &text, error);
-        return tensor && dtype_parse(text, &tensor->dtype, error) &&
+        return tensor && graph_parse_type(text, tensor, error) &&
                (tensor->dtype || FAIL(error, "a tensor cannot be undef"));
     }
     enum dtype dtype = DTYPE_UNDEF;
     if (!dtype_parse(text, &dtype, error))
         return false;
     for (int i = 0; dtype && i < graph->tensor_count; i++) {
+        if (keeps_type(graph, i))
+            continue;
         if (dtype_is_integer(dtype) || dtype_is_integer(graph->tensors[i].dtype))
             return FAIL(error,
                         "one type for all is for floating-point graphs; name tensors, as in 0:s8");
@@ -164,9 +186,8 @@ static bool rewrite_attributes(char *text, void *graph, struct error *error) {
 static bool rewrite_kind(char *text, void *target, struct error *error) {
     struct graph *graph = target;
     struct graph_node *node = take_node(graph, &text, error);
-    if (node && catalog_find(text)->class == CLASS_UNKNOWN)
-        text_format(graph->unsupported, sizeof graph->unsupported,
-                    "there is no reference for the graph op %.100s", text);
+    if (node && !catalog_is_known(catalog_find(text)))
+        graph_lacks(graph, true, "there is no graph op %.100s", text);
     else if (node)
         node->op = catalog_find(text);
     return node;
@@ -184,29 +205,58 @@ static bool rewrite_property(char *text, void *graph, struct error *error) {
     return true;
 }
 
-bool rewrite_properties(const struct problem *problem, struct graph *graph, struct error *error) {
-    if (!entries_parse(graph_params(problem)->tensor_properties, rewrite_property, graph, error))
-        return FAIL_IN(error, "--tensor-property");
-    for (int i = 0; i < graph->tensor_count && !graph->unsupported[0]; i++) {
-        if (graph->tensors[i].is_host_scalar)
-            text_copy(graph->unsupported, sizeof graph->unsupported,
-                      "there is no reference for a graph with a host scalar");
+static void reshape(struct graph_tensor *tensor, const struct shape *shape) {
+    const struct shape old = tensor->shape;
+    tensor->shape = *shape;
+    if (shape_is_addressable(shape) && shape_is_addressable(&old))
+        rewrite_strides(tensor, &old);
+}
+
+// A DynamicDequantize's input is its scales times its groups. If the groups alone are new, the
+// scales follow them, and otherwise the groups follow the shapes.
+static void link_groups(const struct graph *old, struct graph *graph, int place) {
+    struct graph_node *node = &graph->nodes[place];
+    if (!graph_has(node, "qtype", "per_group") || node->input_count < 2 ||
+        graph_input(graph, node, 0)->producer >= 0)
+        return;
+    const struct shape groups = graph_list(node, "group_shape");
+    const struct shape old_groups = graph_list(&old->nodes[place], "group_shape");
+    const struct shape *scales = &graph_input(graph, node, 1)->shape;
+    const bool has_new_groups = !shape_equal(&groups, &old_groups);
+    const struct shape *divisor = has_new_groups ? &groups : scales;
+    struct shape quotient = graph_input(graph, node, 0)->shape;
+    if (divisor->rank != quotient.rank ||
+        (has_new_groups && !shape_equal(scales, &graph_input(old, node, 1)->shape)))
+        return;
+    for (int axis = 0; axis < quotient.rank; axis++) {
+        if (divisor->dims[axis] < 1 || quotient.dims[axis] % divisor->dims[axis])
+            return;
+        quotient.dims[axis] /= divisor->dims[axis];
     }
-    return true;
+    for (int i = 1; has_new_groups && i < node->input_count; i++)
+        reshape(&graph->tensors[node->inputs[i]], &quotient);
+    if (!has_new_groups)
+        graph_set_list(node, "group_shape", &quotient);
+}
+
+static bool reads_as_parameter(const struct graph *graph, const struct graph_node *node, int port) {
+    if (graph_is_of(node, "conv") || graph_is_of(node, "deconv"))
+        return port > 0 && !strstr(node->op->kind, "Weights");
+    return graph_is(node, "MatMul") &&
+           (port == 2 || (port == 1 && graph_input(graph, node, port)->shape.rank < 3));
 }
 
 // Whether the tensor is, or only becomes, the weights or the bias of some op.
 static bool is_parameter(const struct graph *graph, int place) {
     for (int hops = 0, i = 0; i < graph->node_count && hops < MOST_NODES; i++) {
         const struct graph_node *node = &graph->nodes[i];
-        const enum graph_class class = node->op->class;
-        for (int port = 1; port < node->input_count; port++) {
-            if (node->inputs[port] == place &&
-                (class == CLASS_CONVOLUTION ||
-                 (class == CLASS_MATMUL && (port == 2 || graph->tensors[place].shape.rank < 3))))
+        bool is_read = false;
+        for (int port = 0; port < node->input_count; port++) {
+            is_read |= node->inputs[port] == place;
+            if (node->inputs[port] == place && reads_as_parameter(graph, node, port))
                 return true;
         }
-        if (node->input_count == 1 && node->inputs[0] == place && class >= CLASS_QUANTIZE) {
+        if (is_read && graph_is_of(node, "reorder")) {
             place = node->output;
             hops++;
             i = -1;
@@ -215,32 +265,62 @@ static bool is_parameter(const struct graph *graph, int place) {
     return false;
 }
 
+static void set_batch(struct graph_tensor *tensor, int64_t minibatch) {
+    struct shape shape = tensor->shape;
+    shape.dims[0] = minibatch;
+    reshape(tensor, &shape);
+}
+
+// Some gradients also have the batch in an attribute, or in statistics of a lower rank.
+static void rewrite_gradient_batch(struct graph *graph, struct graph_node *node,
+                                   int64_t minibatch) {
+    const char *name = graph_is_of(node, "pool") ? "src_shape" : "dst_shape";
+    struct shape stated = graph_list(node, name);
+    stated.dims[0] = minibatch;
+    if (stated.rank)
+        graph_set_list(node, name, &stated);
+    for (int i = 2; graph_is(node, "LayerNormBackward") && i < 4 && i < node->input_count; i++) {
+        if (graph_input(graph, node, i)->shape.rank)
+            set_batch(&graph->tensors[node->inputs[i]], minibatch);
+    }
+}
+
 // The batch is the first dimension of the first activation, and of those that look like it.
 static bool rewrite_minibatch(struct graph *graph, int64_t minibatch, struct error *error) {
     struct shape first = {0};
     for (int i = 0; i < graph->tensor_count; i++) {
         struct graph_tensor *tensor = &graph->tensors[i];
-        const struct shape old = tensor->shape;
-        if (tensor->producer != -1 || old.rank < 2 || is_parameter(graph, i))
+        if (tensor->producer != -1 || tensor->shape.rank < 2 || is_parameter(graph, i))
             continue;
-        first = first.rank ? first : old;
-        if (old.rank == first.rank && old.dims[0] == first.dims[0]) {
-            tensor->shape.dims[0] = minibatch;
-            if (shape_is_addressable(&tensor->shape) && shape_is_addressable(&old))
-                rewrite_strides(tensor, &old);
-        }
+        first = first.rank ? first : tensor->shape;
+        if (tensor->shape.rank == first.rank && tensor->shape.dims[0] == first.dims[0])
+            set_batch(tensor, minibatch);
     }
+    for (int i = 0; i < graph->node_count; i++)
+        rewrite_gradient_batch(graph, &graph->nodes[i], minibatch);
     return first.rank || FAIL(error, "--mb: the graph has no input with a batch");
 }
 
 bool rewrite_graph(const struct problem *problem, struct graph *graph, struct error *error) {
-    return (entries_parse(graph_params(problem)->input_shapes, rewrite_shape, graph, error) ||
-            FAIL_IN(error, "--in-shapes")) &&
-           (entries_parse(graph_params(problem)->types, rewrite_type, graph, error) ||
-            FAIL_IN(error, "--dt")) &&
-           (entries_parse(graph_params(problem)->op_attributes, rewrite_attributes, graph, error) ||
-            FAIL_IN(error, "--op-attrs")) &&
-           (entries_parse(graph_params(problem)->op_kinds, rewrite_kind, graph, error) ||
-            FAIL_IN(error, "--op-kind")) &&
-           (!problem->minibatch || rewrite_minibatch(graph, problem->minibatch, error));
+    const struct graph_params *params = graph_params(problem);
+    const struct {
+        const char *option, *text;
+        bool (*rewrite)(char *text, void *graph, struct error *error);
+    } steps[] = {
+        {"tensor-property", params->tensor_properties, rewrite_property},
+        {"in-shapes", params->input_shapes, rewrite_shape},
+        {"dt", params->types, rewrite_type},
+        {"op-attrs", params->op_attributes, rewrite_attributes},
+        {"op-kind", params->op_kinds, rewrite_kind},
+    };
+    struct graph *old =
+        params->input_shapes[0] || params->op_attributes[0] ? graph_copy(graph) : NULL;
+    bool ok = true;
+    for (int i = 0; ok && i < COUNT_OF(steps); i++)
+        ok = entries_parse(steps[i].text, steps[i].rewrite, graph, error) ||
+             FAIL_IN(error, "--%s", steps[i].option);
+    for (int i = 0; ok && old && i < graph->node_count; i++)
+        link_groups(old, graph, i);
+    graph_free(old);
+    return ok && (!problem->minibatch || rewrite_minibatch(graph, problem->minibatch, error));
 }

@@ -5,9 +5,7 @@
 #include "graph/graph.h"
 #include "problem/problem.h"
 
-// Both are for a graph that has been read, and not yet settled. The properties come first, since
-// they decide whether dnnprobe can check it.
-bool rewrite_properties(const struct problem *problem, struct graph *graph, struct error *error);
+// For a graph that has been read, and not yet settled.
 bool rewrite_graph(const struct problem *problem, struct graph *graph, struct error *error);
 
 // If the tensor's shape has changed, gives it dense strides in the order that its old ones had.

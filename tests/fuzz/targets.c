@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "gate/baseline.h"
+#include "graph/dump.h"
 #include "input/args/command_line.h"
 #include "ops/table.h"
 #include "problem/line.h"
@@ -85,6 +86,7 @@ static bool verbose_log(char *data, size_t size) {
 }
 
 static bool graph(char *data, size_t size) {
+    dump_forget();
     write_input("input", data, size);
     return read_words("--graph", "--case=input", NULL);
 }

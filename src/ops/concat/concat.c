@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "data/random_options.h"
+#include "graph/node_problem.h"
 #include "ops/common/axes.h"
 #include "problem/option_types.h"
 
@@ -91,6 +92,29 @@ static void random_case(struct dice *dice) {
     }
 }
 
+static bool from_node(struct node_problem *work, struct error *error) {
+    struct concat_params *params = MUTABLE_PARAMS_OF(&work->problem, concat_params);
+    const struct shape *first = node_shape(work, 0);
+    if (!node_axis(work, "axis", 0, first->rank, &params->axis, error))
+        return false;
+    work->problem.shapes[0] = *first;
+    params->uneven_axis = params->axis;
+    params->count = work->node->input_count;
+    for (int i = 0; i < params->count; i++) {
+        params->sizes[i] = node_shape(work, i)->dims[params->axis];
+        const struct shape wanted = concat_input_shape(&work->problem, i);
+        if (!shape_equal(&wanted, node_shape(work, i)))
+            return FAIL(error, "its inputs, %s and %s, differ in more than dimension %d",
+                        shape_text(first).text, shape_text(node_shape(work, i)).text, params->axis);
+    }
+    bool ok = node_declare(work, error);
+    for (int i = 0; ok && i < params->count; i++)
+        ok = node_read(work, i, PORT_SRC, i, node_view(work, i), error);
+    if (ok)
+        node_write(work, 0, PORT_DST, &signature_output(&work->signature)->shape);
+    return ok;
+}
+
 // Old versions add dst's sizes after a space.
 static bool from_log(struct translation *work) {
     struct text sizes = {0};
@@ -173,6 +197,7 @@ const struct op concat_op = {
     .params = PARAMS(concat_params),
     .syntax = &concat_syntax,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = concat_choose_data,
     .choose_ties = concat_choose_ties,

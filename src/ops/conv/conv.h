@@ -12,3 +12,5 @@ struct conv_params {
 static inline const struct conv_params *conv_params(const struct problem *problem) {
     return PARAMS_OF(problem, conv_params);
 }
+
+bool conv_from_node(struct node_problem *work, struct error *error);

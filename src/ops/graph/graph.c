@@ -6,6 +6,7 @@
 #include "graph/params.h"
 #include "ops/common/axes.h"
 #include "ops/graph/data.h"
+#include "ops/graph/nodes.h"
 #include "ops/graph/random.h"
 #include "ops/graph/values.h"
 #include "problem/op.h"
@@ -17,9 +18,15 @@ static bool is_port(const struct graph_tensor *tensor) {
     return tensor->producer < 0 || tensor->is_output;
 }
 
+// The modes that check nothing need no reference.
+static bool is_skipped(const struct problem *problem, const struct graph *graph) {
+    return graph->cannot_run || (graph->unsupported[0] && problem_checks(problem));
+}
+
 static bool is_unsupported(const struct problem *problem, struct outcome *outcome) {
-    struct graph *graph = problem->file[0] ? build_graph(problem, &(struct error){""}) : NULL;
-    const bool lacks = graph && graph->unsupported[0] &&
+    struct graph *graph =
+        problem->file[0] ? build_graph(problem, nodes_settle, &(struct error){""}) : NULL;
+    const bool lacks = graph && is_skipped(problem, graph) &&
                        !outcome_skip(outcome, SKIP_OWN_LIMIT, "%s", graph->unsupported);
     graph_free(graph);
     return lacks;
@@ -28,12 +35,14 @@ static bool is_unsupported(const struct problem *problem, struct outcome *outcom
 // An argument's index is its tensor's place in the graph.
 static void add_port(const struct graph *graph, int place, struct signature *signature) {
     const struct graph_tensor *tensor = &graph->tensors[place];
-    const struct shape shape = tensor->shape.rank ? tensor->shape : (struct shape){1, {1}};
+    struct shape shape = tensor->shape.rank ? tensor->shape : (struct shape){1, {1}};
+    shape.dims[shape.rank - 1] *= 1 + tensor->is_s64;
     struct argument *argument =
         signature_add(signature, tensor->is_output ? PORT_OUTPUT : PORT_INPUT,
                       tensor->is_output ? USE_WRITTEN : USE_READ, tensor->dtype, &shape);
     argument->index = place;
-    argument->strides = tensor->strides;
+    argument->strides = tensor->is_s64 ? (struct shape){0} : tensor->strides;
+    argument->is_on_host = tensor->is_host_scalar;
     text_copy(argument->name, sizeof argument->name, tensor->name);
 }
 
@@ -51,11 +60,11 @@ static double count_inner_bytes(const struct problem *problem, const struct grap
 
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
-    const struct graph *graph = signature->graph = build_graph(problem, error);
+    const struct graph *graph = signature->graph = build_graph(problem, nodes_settle, error);
     if (!graph)
         return false;
     signature->release_graph = graph_free;
-    if (graph->unsupported[0])
+    if (is_skipped(problem, graph))
         return true;
     if (problem->settings.filling == FILLING_NAN)
         return FAIL(error, "--fill=nan is not for graphs, whose ops promise nothing for NaN");

@@ -131,6 +131,7 @@ const struct op gnorm_op = {
     .syntax = &syntax,
     .window_kind = WINDOW_WHOLE,
     .declare = declare,
+    .from_node = norm_from_node,
     .name_axes = name_axes,
     .choose_data = norm_choose_data,
     .choose_edges = norm_choose_edges,

@@ -199,6 +199,7 @@ const struct op lnorm_op = {
     .params = PARAMS(norm_params),
     .syntax = &syntax_shape,
     .declare = declare,
+    .from_node = norm_from_node,
     .name_axes = name_axes,
     .choose_data = norm_choose_data,
     .choose_edges = norm_choose_edges,

@@ -73,6 +73,8 @@ static inline bool norm_has_weight_gradients(const struct problem *problem) {
 bool norm_declare(const struct problem *problem, const struct argument *statistics,
                   enum dtype scale_dtype, struct signature *signature, struct error *error);
 
+bool norm_from_node(struct node_problem *work, struct error *error);
+
 // The letters of --flags. A row's `most` is the set of those that its op takes.
 extern const struct option_type option_norm_flags;
 

@@ -16,6 +16,7 @@
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
 #include "ops/common/live_share.h"
+#include "ops/common/node_window.h"
 #include "ops/pool/reference.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
@@ -113,6 +114,30 @@ static double live_share(const struct problem *problem, const struct signature *
                                     !problem_is_forward(problem));
 }
 
+// The gradient of an average reads nothing of src, and so is told its shape.
+static bool from_node(struct node_problem *work, struct error *error) {
+    const struct graph_node *node = work->node;
+    const struct shape kernel = graph_list(node, "kernel");
+    const bool is_forward = problem_is_forward(&work->problem);
+    const bool takes_maximum = node->op->algorithm == ALG_MAX;
+    const bool reads_src = is_forward || takes_maximum;
+    struct shape src = *node_shape(work, 0);
+    MUTABLE_PARAMS_OF(&work->problem, pool_params)->algorithm =
+        takes_maximum                            ? POOLING_MAX
+        : graph_flag(node, "exclude_pad", false) ? POOLING_AVERAGE
+                                                 : POOLING_AVERAGE_WITH_PADDING;
+    if (!reads_src && !node_stated_shape(work, "src_shape", 1, &src, error))
+        return false;
+    src = node_images(work, &src).shape;
+    if (!node_window_start(&src, &work->problem.window, error) ||
+        !node_window_place(node, &kernel, false, &work->problem.window, error) ||
+        !node_declare(work, error))
+        return false;
+    node_write_images(work, 0, is_forward ? PORT_DST : PORT_DIFF_SRC);
+    return (!reads_src || node_read_images(work, 0, PORT_SRC, error)) &&
+           (is_forward || node_read_images(work, reads_src, PORT_DIFF_DST, error));
+}
+
 static bool from_log(struct translation *work) {
     const bool is_old_average =
         strcmp(translation_auxiliary(work, "alg:").text, "pooling_avg") == 0;
@@ -165,6 +190,7 @@ const struct op pool_op = {
     .syntax = &syntax_window,
     .window_kind = WINDOW_POOLING,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,

@@ -7,6 +7,7 @@
 #include "data/epilogue.h"
 #include "data/random_options.h"
 #include "data/ties.h"
+#include "graph/node_problem.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
@@ -105,6 +106,29 @@ static void random_case(struct dice *dice) {
     text_printf(dice->line, " %s:%s", shape_text(&shape).text, shape_text(&weights).text);
 }
 
+// A vector of slopes lies along the channels, unless the node says otherwise. Any other tensor of
+// them is aligned with the last axes of src.
+static bool from_node(struct node_problem *work, struct error *error) {
+    const struct shape *slopes = node_shape(work, 1);
+    const struct view src = node_view(work, 0);
+    struct view weights = view_widened(node_view(work, 1), src.shape.rank);
+    if (slopes->rank > src.shape.rank)
+        return FAIL(error, "its slopes have more dimensions than its input");
+    if (slopes->rank == 1 && src.shape.rank > 1 && graph_has(work->node, "data_format", "NCX") &&
+        graph_flag(work->node, "per_channel_broadcast", true))
+        weights = view_swapped(weights, 1, src.shape.rank - 1);
+    const bool is_forward = problem_is_forward(&work->problem);
+    work->problem.shapes[0] = src.shape;
+    work->problem.shapes[1] = weights.shape;
+    if (!node_declare(work, error))
+        return false;
+    node_write(work, 0, is_forward ? PORT_DST : PORT_DIFF_SRC, node_shape(work, 0));
+    node_write(work, 1, PORT_DIFF_WEI, slopes);
+    return node_read(work, 0, PORT_SRC, 0, src, error) &&
+           node_read(work, 1, PORT_WEI, 0, weights, error) &&
+           (is_forward || node_read(work, 2, PORT_DIFF_DST, 0, node_view(work, 2), error));
+}
+
 static bool from_log(struct translation *work) {
     return translation_find_unary(work, "src", "dst") &&
            translation_find(work, MAIN_WEI, "wei", 0) && translation_set_sizes(work) &&
@@ -177,6 +201,7 @@ const struct op prelu_op = {
     .options = options,
     .syntax = &fold_syntax,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,

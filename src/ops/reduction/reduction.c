@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "data/random_options.h"
+#include "graph/node_problem.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/fold.h"
@@ -72,6 +73,55 @@ static void random_case(struct dice *dice) {
     else
         random_plain_post_ops(dice, rank);
     random_sizes(dice, rank, has_rows);
+}
+
+// One bit for each axis that a node reduces. The gradient of a bias keeps only the channels.
+static bool find_reduced_axes(const struct graph_node *node, int64_t rank, int *mask,
+                              struct error *error) {
+    const struct shape axes = graph_list(node, "axes");
+    if (graph_is(node, "BiasAddBackward")) {
+        if (rank < 2)
+            return FAIL(error, "its input needs a dimension of channels");
+        *mask = ~(1 << (graph_has(node, "data_format", "NCX") ? 1 : rank - 1));
+    }
+    for (const int64_t *axis = axes.dims; axis < axes.dims + axes.rank; axis++) {
+        if (*axis < -rank || *axis >= rank || *mask >> (*axis + rank) % rank & 1)
+            return FAIL(error, "its axes must be its input's, and name each at most once");
+        *mask |= 1 << (*axis + rank) % rank;
+    }
+    return true;
+}
+
+static bool from_node(struct node_problem *work, struct error *error) {
+    static const struct {
+        const char *kind;
+        struct reduction_params params;
+    } kinds[] = {
+        {"ReduceL1", {REDUCTION_POWER_SUM, 1}}, {"ReduceL2", {REDUCTION_NORM_SUM, 2}},
+        {"ReduceMax", {REDUCTION_MAX, 1}},      {"ReduceMean", {REDUCTION_MEAN, 1}},
+        {"ReduceMin", {REDUCTION_MIN, 1}},      {"ReduceProd", {REDUCTION_MUL, 1}},
+        {"ReduceSum", {REDUCTION_SUM, 1}},      {"BiasAddBackward", {REDUCTION_SUM, 1}},
+    };
+    const struct shape *input = node_shape(work, 0);
+    const struct view src = node_view(work, 0);
+    struct shape output = {0};
+    int mask = 0;
+    if (work->node->input_count > 1)
+        return node_lacks(work, "with a tensor for its axes");
+    if (!find_reduced_axes(work->node, input->rank, &mask, error))
+        return false;
+    *MUTABLE_PARAMS_OF(&work->problem, reduction_params) =
+        kinds[names_find(NAMES_IN(kinds, kind), work->node->op->kind)].params;
+    work->problem.shapes[0] = src.shape;
+    work->problem.shapes[1] = shape_masked(&src.shape, ~mask);
+    for (int axis = 0; axis < input->rank; axis++) {
+        if (!(mask >> axis & 1) || graph_flag(work->node, "keep_dims", false))
+            shape_append(&output, work->problem.shapes[1].dims[axis]);
+    }
+    if (!node_declare(work, error))
+        return false;
+    node_write(work, 0, PORT_DST, &output);
+    return node_read(work, 0, PORT_SRC, 0, src, error);
 }
 
 // A log has p and eps for every algorithm, though only the norms use them.
@@ -215,6 +265,7 @@ const struct op reduction_op = {
     .params = PARAMS(reduction_params),
     .syntax = &fold_syntax,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_axes_by_place,
     .choose_data = reduction_choose_data,
     .choose_ties = reduction_choose_ties,

@@ -9,6 +9,7 @@
 #include "data/ties.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "ops/common/node_window.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"
 
@@ -127,6 +128,42 @@ static void random_case(struct dice *dice) {
         random_axis(dice, *letter, axes == 1 ? 50 : axes == 2 ? 9 : 3);
 }
 
+// The sizes of dst are stated, or are those of src times a scale, rounded down in f32.
+static bool size_outputs(const struct graph_node *node, struct window *window,
+                         struct error *error) {
+    const struct shape sizes = graph_list(node, "sizes");
+    const json_t *scales = json_object_get(node->attributes, "scales");
+    if ((sizes.rank ? sizes.rank : (int64_t)json_array_size(scales)) != window->rank)
+        return FAIL(error, "it needs 'sizes' or 'scales', with a value for each spatial dimension");
+    for (int64_t i = 0; i < window->rank; i++) {
+        struct window_axis *axis = &window->axes[SPATIAL_AXES - window->rank + i];
+        const float scale = (float)json_number_value(json_array_get(scales, (size_t)i));
+        const double size =
+            sizes.rank ? (double)sizes.dims[i] : (double)((float)axis->input * scale);
+        if (!(size >= 1 && size <= (double)MAX_ELEMENTS) || !axis->input)
+            return FAIL(error, "a size of %g is out of range", size);
+        axis->output = (int64_t)size;
+    }
+    return true;
+}
+
+// The gradient is given src only for its shape.
+static bool from_node(struct node_problem *work, struct error *error) {
+    const struct shape src = node_images(work, node_shape(work, 0)).shape;
+    const bool is_forward = problem_is_forward(&work->problem);
+    MUTABLE_PARAMS_OF(&work->problem, resampling_params)->algorithm =
+        graph_has(work->node, "mode", "nearest") ? RESAMPLING_NEAREST : RESAMPLING_LINEAR;
+    if (work->node->input_count > work->node->op->inputs.least)
+        return node_lacks(work, "with a tensor for its sizes");
+    if (!node_window_start(&src, &work->problem.window, error) ||
+        !size_outputs(work->node, &work->problem.window, error) || !node_declare(work, error))
+        return false;
+    node_write_images(work, 0, is_forward ? PORT_DST : PORT_DIFF_SRC);
+    return node_read_images(work, !is_forward, is_forward ? PORT_SRC : PORT_DIFF_DST, error) &&
+           (!graph_has(work->node, "coordinate_transformation_mode", "align_corners") ||
+            node_lacks(work, "with align_corners"));
+}
+
 static bool from_log(struct translation *work) {
     return translation_find_unary(work, "src", "dst") && translation_set_sizes(work) &&
            translation_take_unary(work) && translation_set_direction(work) &&
@@ -195,6 +232,7 @@ const struct op resampling_op = {
     .params = PARAMS(resampling_params),
     .syntax = &resampling_syntax,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "graph/build.h"
 #include "graph/params.h"
-#include "graph/shapes.h"
+#include "ops/graph/nodes.h"
 
 // A pooling, and the ops that a fusion could hold with it.
 struct fusion {
@@ -22,19 +22,21 @@ struct fusion {
 
 static void follow(const struct graph *graph, const struct graph_node *pool, bool fuses,
                    struct fusion *fusion) {
-    *fusion = (struct fusion){graph, pool, shapes_window(graph, pool)};
+    struct node_problem *pooling = nodes_problem(graph, pool);
+    *fusion = (struct fusion){graph, pool, pooling->problem.window};
+    node_problem_free(pooling);
     int tensor = pool->output;
     for (const struct graph_node *node = pool + 1; fuses && node < graph->nodes + graph->node_count;
          node++) {
         if (node->inputs[0] != tensor && node->inputs[node->input_count - 1] != tensor)
             continue;
-        if (node->op->class == CLASS_QUANTIZE) {
+        if (graph_is(node, "Quantize")) {
             fusion->quantizer = node;
             fusion->dequantizer = graph_dequantizer(graph, pool, 0);
         }
-        if (node->op->class <= CLASS_BINARY)
+        if (graph_is_of(node, "eltwise") || graph_is_of(node, "binary"))
             fusion->after[fusion->count++] = node;
-        else if (node->op->class != CLASS_RESHAPE && node->op->class != CLASS_TRANSPOSE)
+        else if (!graph_is(node, "StaticReshape") && !graph_is(node, "StaticTranspose"))
             break;
         tensor = node->output;
     }
@@ -72,7 +74,7 @@ static bool window_past_the_input(const struct fusion *fusion) {
 static bool unary_in_a_type_it_lacks(const struct fusion *fusion) {
     for (int i = 0; i < fusion->count; i++) {
         const struct graph_node *node = fusion->after[i];
-        if (fusion->dequantizer ? node->op->class == CLASS_UNARY
+        if (fusion->dequantizer ? graph_is_of(node, "eltwise")
                                 : node->op->algorithm == ALG_ROUND &&
                                       fusion->graph->tensors[node->output].dtype != DTYPE_F32)
             return true;
@@ -155,11 +157,11 @@ static const struct {
 };
 
 const char *graph_deviations_find(const struct symptoms *symptoms) {
-    struct graph *graph = build_graph(symptoms->problem, &(struct error){""});
+    struct graph *graph = build_graph(symptoms->problem, nodes_settle, &(struct error){""});
     const char *name = NULL;
-    for (int i = 0; graph && !graph->unsupported[0] && i < graph->node_count; i++) {
+    for (int i = 0; graph && !graph->cannot_run && i < graph->node_count; i++) {
         struct fusion fusion;
-        if (graph->nodes[i].op->class != CLASS_POOL)
+        if (!graph_is(&graph->nodes[i], "AvgPool") && !graph_is(&graph->nodes[i], "MaxPool"))
             continue;
         follow(graph, &graph->nodes[i], graph_params(symptoms->problem)->fuses, &fusion);
         fusion.has_avx512 = symptoms_isa_has_avx512(symptoms);
