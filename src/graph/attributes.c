@@ -83,7 +83,8 @@ static const struct attribute {
     {"axes", DIMENSIONS, false, REDUCTIONS},
     {"keep_dims", TRUTH, false, REDUCTIONS},
     {"per_channel_broadcast", TRUTH, false, " PReLU "},
-    {"sizes", DIMENSIONS, false, INTERPOLATIONS},
+    {"sizes", DIMENSIONS, false, " Interpolate "},
+    {"sizes", NUMBERS, false, " InterpolateBackward "}, // which does not use them
     {"coordinate_transformation_mode", CHOICE, false, INTERPOLATIONS, " half_pixel align_corners "},
 };
 

@@ -121,7 +121,7 @@ static bool check_input(struct graph *graph, const struct graph_tensor *tensor,
 static bool check_strides(const struct graph_tensor *tensor, struct error *error) {
     return !tensor->strides.rank ||
            (layout_check_strides(&tensor->shape, &tensor->strides, error) &&
-            (!tensor->is_output ||
+            (!tensor->is_output || !shape_count(&tensor->shape) ||
              signature_strides_can_be_written(&tensor->shape, &tensor->strides) ||
              FAIL(error, "it is written, so none of its strides can be 0")));
 }

@@ -77,13 +77,18 @@ static struct graph_node *take_node(struct graph *graph, char **text, struct err
 static bool rewrite_shape(char *text, void *target, struct error *error) {
     struct graph *graph = target;
     int64_t id = 0;
+    // benchdnn passes over a tag after the id, over an id that the graph lacks, and over that of an
+    // output. Its own lists have all three.
+    const size_t digits = strspn(text, "0123456789");
+    if (digits && text[digits] == '*' && strchr(text, ':'))
+        text = memmove(strchr(text, ':') - digits, text, digits);
     if (!take_id(&text, &id, error))
         return false;
-    // benchdnn passes over such an id, and its own lists have some.
     const int place = graph_find_tensor(graph, id);
-    if (place < 0) {
+    if (place < 0 || !graph->tensors[place].consumers) {
         text_format(graph->warning, sizeof graph->warning,
-                    "the graph has no tensor %" PRId64 ", so --in-shapes does not change it", id);
+                    "the graph %s tensor %" PRId64 ", so --in-shapes does not change it",
+                    place < 0 ? "has no" : "only writes", id);
         return true;
     }
     struct graph_tensor *tensor = &graph->tensors[place];

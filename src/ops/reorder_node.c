@@ -113,9 +113,11 @@ static bool from_quantization(struct node_problem *work, struct error *error) {
         return false;
     problem->shapes[0] = view.shape;
     problem->scales.of[tensor] = (struct quantization_entry){{POLICY_BITS, mask}, DTYPE_F32};
+    // A tensor with one zero point serves all channels.
+    const bool is_single = node->input_count > 2 && shape_count(node_shape(work, 2)) == 1;
     if (node->input_count > 2 || json_object_get(node->attributes, "zps"))
         problem->zero_points.of[tensor] =
-            (struct quantization_entry){{POLICY_BITS, mask}, DTYPE_S32};
+            (struct quantization_entry){{POLICY_BITS, is_single ? 0 : mask}, DTYPE_S32};
     if (!node_declare(work, error) || !node_read(work, 0, PORT_SRC, 0, view, error))
         return false;
     node_write(work, 0, PORT_DST, node_shape(work, 0));

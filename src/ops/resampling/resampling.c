@@ -128,11 +128,19 @@ static void random_case(struct dice *dice) {
         random_axis(dice, *letter, axes == 1 ? 50 : axes == 2 ? 9 : 3);
 }
 
-// The sizes of dst are stated, or are those of src times a scale, rounded down in f32.
-static bool size_outputs(const struct graph_node *node, struct window *window,
+// The sizes of dst are stated, or are those of src times a scale, rounded down in f32. A gradient
+// has them in diff_dst, whatever its attributes say.
+static bool size_outputs(const struct node_problem *work, struct window *window,
                          struct error *error) {
-    const struct shape sizes = graph_list(node, "sizes");
-    const json_t *scales = json_object_get(node->attributes, "scales");
+    const json_t *scales = json_object_get(work->node->attributes, "scales");
+    struct shape sizes = graph_list(work->node, "sizes");
+    if (!problem_is_forward(&work->problem)) {
+        sizes = node_images(work, node_shape(work, 1)).shape;
+        if (sizes.rank != window->rank + 2)
+            return FAIL(error, "its src and its diff_dst differ in their number of dimensions");
+        op_drop_axis(&sizes, 0);
+        op_drop_axis(&sizes, 0);
+    }
     if ((sizes.rank ? sizes.rank : (int64_t)json_array_size(scales)) != window->rank)
         return FAIL(error, "it needs 'sizes' or 'scales', with a value for each spatial dimension");
     for (int64_t i = 0; i < window->rank; i++) {
@@ -156,7 +164,7 @@ static bool from_node(struct node_problem *work, struct error *error) {
     if (work->node->input_count > work->node->op->inputs.least)
         return node_lacks(work, "with a tensor for its sizes");
     if (!node_window_start(&src, &work->problem.window, error) ||
-        !size_outputs(work->node, &work->problem.window, error) || !node_declare(work, error))
+        !size_outputs(work, &work->problem.window, error) || !node_declare(work, error))
         return false;
     node_write_images(work, 0, is_forward ? PORT_DST : PORT_DIFF_SRC);
     return node_read_images(work, !is_forward, is_forward ? PORT_SRC : PORT_DIFF_DST, error) &&
