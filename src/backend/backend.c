@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "backend/module.h"
+#include "ops/sdpa/sdpa.h"
 
 extern const struct backend onednn_backend, onednn_graph_backend;
 
@@ -35,10 +36,15 @@ bool backend_open(const struct environment *environment, struct opening *opening
     return FAIL(error, "no GPU: %s, and %s", onednn.message, cuda.message);
 }
 
+bool backend_uses_graph(const struct problem *problem) {
+    return problem_is_graph(problem) || problem->op == &sdpa_op;
+}
+
 const struct backend *backend_for_problem(const struct opening *opening,
                                           const struct problem *problem) {
-    return problem_is_graph(problem) && opening->backend == &onednn_backend ? &onednn_graph_backend
-                                                                            : opening->backend;
+    return backend_uses_graph(problem) && opening->backend == &onednn_backend
+               ? &onednn_graph_backend
+               : opening->backend;
 }
 
 bool backend_check_settings(const struct settings *settings, struct error *error) {

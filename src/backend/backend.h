@@ -43,6 +43,9 @@ struct kernel {
     size_t
         workspace_bytes; // that it may provide, for a forward pass to tell its backward one things
     struct gpu_use gpu;
+    double inner_bytes; // of the host's memory, that the library allocates while the kernel runs
+    double aside_ms;    // spent on learning the name, which no framework would
+    bool is_refused;    // it is known already that building it will fail
 };
 
 // Why the kernels before the chosen one declined a problem, in the library's words.
@@ -80,6 +83,7 @@ struct partitioning {
     // A word for each, in order: '+' or '-' for whether it is supported, and its ops between
     // commas.
     char text[4608];
+    char kernels[2048]; // of the first partitions, each before a space; empty if it is not known
 };
 
 struct symptoms {
@@ -119,6 +123,8 @@ struct backend {
                          const struct signature *signature, struct outcome *outcome);
     // What the library has said since the last call, if the environment collects that.
     void (*take_declines)(struct device *device, struct declines *declines);
+    // Adds what only the plan knows. NULL if there is no such thing.
+    void (*add_declines)(const struct plan *plan, struct declines *declines);
     // After false, the plan can only be described and released.
     bool (*next_kernel)(struct plan *plan);
     void (*describe_kernel)(const struct plan *plan, struct kernel *kernel);
@@ -174,6 +180,9 @@ struct opening {
 // Opens the device that the environment asks for, on whichever back end has it.
 bool backend_open(const struct environment *environment, struct opening *opening,
                   struct error *error);
+
+// Whether oneDNN runs the problem through its Graph API.
+bool backend_uses_graph(const struct problem *problem);
 
 // The back end that runs this problem on an open device.
 const struct backend *backend_for_problem(const struct opening *opening,

@@ -2,6 +2,10 @@ backend_sources = files('backend.c', 'module.c')
 
 onednn_sources = files(
   'onednn/api.c',
+  'onednn/attention/dequantize.c',
+  'onednn/attention/forward.c',
+  'onednn/attention/limits.c',
+  'onednn/attention/pattern.c',
   'onednn/attributes.c',
   'onednn/backend.c',
   'onednn/compensation.c',
@@ -35,6 +39,9 @@ onednn_sources = files(
   'onednn/graph/graph_limits.c',
   'onednn/graph/graph_partitions.c',
   'onednn/graph/graph_plan.c',
+  'onednn/graph/graph_kernels.c',
+  'onednn/graph/graph_verbose.c',
+  'onednn/graph/lowering.c',
   'onednn/limits/common.c',
   'onednn/limits/companions.c',
   'onednn/limits/gpu.c',

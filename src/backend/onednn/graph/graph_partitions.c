@@ -3,8 +3,6 @@
 
 #include "backend/onednn/graph/graph_plan.h"
 #include "base/memory.h"
-#include "graph/build.h"
-#include "graph/params.h"
 
 static int ascending(const void *a, const void *b) {
     return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
@@ -72,20 +70,39 @@ static bool read_partitions(struct graph_plan *plan, dnnl_graph_graph_t graph,
                                    "the partitions do not hold the graph's ops and tensors"));
 }
 
-bool graph_partitions_make(struct graph_plan *plan, const struct problem *problem,
-                           struct outcome *outcome) {
+static bool decompress_weights(const struct device *device, dnnl_graph_graph_t graph,
+                               dnnl_fpmath_mode_t mode, struct outcome *outcome) {
+    typedef dnnl_status_t setter(dnnl_graph_graph_t graph, dnnl_fpmath_mode_t mode, int applies);
+    setter *set_mode = (setter *)api_find(&device->api, "dnnl_graph_graph_set_fpmath_mode");
+    return set_mode
+               ? device_succeeded(device, set_mode(graph, mode, 1), "set the math mode", outcome)
+               : device_lacks(device, "math mode for a graph's integer weights", outcome);
+}
+
+static bool has_scalars(const struct graph_plan *plan, struct outcome *outcome) {
+    for (int i = 0; i < plan->graph->tensor_count; i++) {
+        if (plan->graph->tensors[i].is_host_scalar && !plan->api.tensor_create_scalar)
+            return device_lacks(plan->device, "host scalars in graphs", outcome);
+    }
+    return true;
+}
+
+bool graph_partitions_make(struct graph_plan *plan, struct outcome *outcome) {
     // Our enum has oneDNN's order.
-    const dnnl_fpmath_mode_t mode = (dnnl_fpmath_mode_t)build_fpmath(problem, plan->graph);
+    const dnnl_fpmath_mode_t mode = (dnnl_fpmath_mode_t)plan->lowering.fpmath.mode;
     const struct graph_api *api = &plan->api;
     const struct device *device = plan->device;
     dnnl_graph_graph_t graph = NULL;
     const bool ok =
+        has_scalars(plan, outcome) &&
         device_succeeded(device, api->graph_create_with_fpmath_mode(&graph, device->kind, mode),
                          "create a graph", outcome) &&
+        (!plan->lowering.fpmath.applies_to_integers ||
+         decompress_weights(device, graph, mode, outcome)) &&
         graph_api_add_ops(device, api, plan->graph, graph, outcome) &&
         device_succeeded(device, api->graph_finalize(graph), "finalize the graph", outcome) &&
         device_succeeded(device,
-                         api->graph_filter(graph, graph_params(problem)->fuses
+                         api->graph_filter(graph, plan->lowering.fuses
                                                       ? dnnl_graph_partition_policy_fusion
                                                       : dnnl_graph_partition_policy_debug),
                          "partition the graph", outcome) &&
@@ -104,5 +121,8 @@ void graph_partitions_describe(const struct graph_plan *plan, struct partitionin
         for (size_t i = 0; i < partition->op_count; i++)
             text_append(partitioning->text, sizeof partitioning->text, "%s%s", i ? "," : "",
                         plan->graph->nodes[partition->ops[i]].op->kind);
+        if (strlen(partitioning->kernels) + sizeof partition->kernel < sizeof partitioning->kernels)
+            text_append(partitioning->kernels, sizeof partitioning->kernels, "%s ",
+                        partition->kernel);
     }
 }

@@ -1,12 +1,15 @@
-// The back end for --graph: the library partitions a graph, and its partitions run in order.
+// The back end for --graph and --sdpa: the library partitions a graph, and its partitions run in
+// order.
 #include "backend/onednn/graph/graph_plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/onednn/attention/limits.h"
 #include "backend/onednn/dispatch.h"
 #include "base/memory.h"
 #include "base/memory_limits.h"
+#include "base/number.h"
 
 static struct graph_plan *own(const struct plan *plan) {
     return (struct graph_plan *)plan;
@@ -24,30 +27,63 @@ static void release(struct plan *opaque) {
         plan->api.partition_destroy(plan->partitions[i].handle);
     }
     device_memory_free(&plan->memories);
+    lowering_free(&plan->lowering);
     free(plan->slots);
     free(plan->partitions);
     free(plan);
 }
 
+static bool give_memory(struct graph_plan *plan, int tensor, void *ours, size_t bytes,
+                        struct outcome *outcome) {
+    struct slot *slot = &plan->slots[tensor];
+    slot->memory = ours;
+    return plan->graph->tensors[tensor].is_host_scalar ||
+           device_succeeded(plan->device,
+                            device_memory_add_bytes(&plan->memories, bytes, ours, &slot->memory),
+                            "wrap a buffer", outcome);
+}
+
+static bool bind_literals(struct graph_plan *plan, struct outcome *outcome) {
+    for (int i = 0; i < plan->lowering.literal_count; i++) {
+        struct literal literal = plan->lowering.literals[i];
+        const struct graph_tensor *tensor = &plan->graph->tensors[literal.tensor];
+        struct slot *slot = &plan->slots[literal.tensor];
+        dtype_store(tensor->dtype, slot->literal, 0, 1, &literal.value);
+        if (!give_memory(plan, literal.tensor, slot->literal, sizeof slot->literal, outcome))
+            return false;
+    }
+    return true;
+}
+
+static bool make(struct graph_plan *plan, struct outcome *outcome) {
+    if (!lowering_make(&plan->lowering, plan->problem, plan->signature, outcome))
+        return false;
+    plan->graph = plan->lowering.graph;
+    if (!graph_api_load(plan->device, &plan->api))
+        return device_lacks(plan->device, "Graph API in this build", outcome);
+    plan->slots = memory_new((size_t)plan->graph->tensor_count, sizeof *plan->slots);
+    // Without the cache, creation times are real and memory stays flat over a long run.
+    plan->api.set_compiled_partition_cache_capacity(0);
+    return graph_partitions_make(plan, outcome) && bind_literals(plan, outcome);
+}
+
+static void explain_refusal(const struct graph_plan *plan, struct outcome *outcome) {
+    if (!problem_is_graph(plan->problem) &&
+        (outcome->status == STATUS_UNIMPLEMENTED || outcome->status == STATUS_INVALID_ARGUMENTS))
+        attention_limits_fit(plan, outcome);
+}
+
 static struct plan *create(struct device *device, const struct problem *problem,
                            const struct signature *signature, struct outcome *outcome) {
     struct graph_plan *plan = memory_new(1, sizeof *plan);
-    *plan = (struct graph_plan){device, signature, .graph = signature->graph, .memories = {device}};
-    // The supervisor skips a graph that cannot be checked, so a worker meets one only in a new
-    // file.
-    const bool ok = (plan->graph || outcome_end(outcome, STATUS_INVALID_ARGUMENTS,
-                                                "%s has changed during the run", problem->file)) &&
-                    (graph_api_load(device, &plan->api) ||
-                     device_lacks(device, "Graph API in this build", outcome)) &&
-                    graph_partitions_make(plan, problem, outcome);
-    if (!ok) {
-        release((struct plan *)plan);
-        return NULL;
+    *plan = (struct graph_plan){device, problem, signature, .memories = {device}};
+    if (make(plan, outcome)) {
+        graph_kernels_learn(plan);
+        return (struct plan *)plan;
     }
-    // Without the cache, creation times are real and memory stays flat over a long run.
-    plan->api.set_compiled_partition_cache_capacity(0);
-    plan->slots = memory_new((size_t)plan->graph->tensor_count, sizeof *plan->slots);
-    return (struct plan *)plan;
+    explain_refusal(plan, outcome);
+    release((struct plan *)plan);
+    return NULL;
 }
 
 // Each of some hundred patterns logs every op that it does not match, which explains nothing.
@@ -56,14 +92,16 @@ static void take_declines(struct device *device, struct declines *declines) {
     *declines = (struct declines){0};
 }
 
-static bool next_kernel(UNUSED struct plan *plan) {
-    return false;
+static void add_declines(const struct plan *plan, struct declines *declines) {
+    graph_kernels_explain(own(plan), declines);
+}
+
+static bool next_kernel(struct plan *plan) {
+    return graph_kernels_next(own(plan));
 }
 
 static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
-    *kernel = (struct kernel){0};
-    text_format(kernel->name, sizeof kernel->name, "graph:%d_partition%s", own(plan)->count,
-                own(plan)->count == 1 ? "" : "s");
+    graph_kernels_describe(own(plan), kernel);
 }
 
 static void describe_partitions(const struct plan *plan, struct partitioning *partitioning) {
@@ -72,12 +110,7 @@ static void describe_partitions(const struct plan *plan, struct partitioning *pa
 
 static bool describe_layout(struct plan *plan, int place, struct layout *layout,
                             UNUSED struct outcome *outcome) {
-    const struct argument *argument = &own(plan)->signature->at[place];
-    *layout = layout_dense(argument->dtype, &argument->shape);
-    if (argument->strides.rank) {
-        memcpy(layout->strides, argument->strides.dims, sizeof layout->strides);
-        layout->bytes = layout_span(layout);
-    }
+    *layout = lowering_layout(&own(plan)->signature->at[place]);
     return true;
 }
 
@@ -116,17 +149,64 @@ static bool compile(struct graph_plan *plan, struct partition *partition, struct
     return device_succeeded(plan->device, status, action, outcome);
 }
 
-static bool build(struct plan *opaque, struct outcome *outcome) {
-    struct graph_plan *plan = own(opaque);
+// The library keeps what it derives from constants, and setting the capacity empties that cache.
+// While it is on, the library takes host scalars for constants too, and then aborts.
+static void forget_constants(const struct graph_plan *plan) {
+    bool has_constants = false;
+    bool has_scalars = false;
+    for (int i = 0; i < plan->graph->tensor_count; i++) {
+        has_constants = has_constants || plan->graph->tensors[i].is_constant;
+        has_scalars = has_scalars || plan->graph->tensors[i].is_host_scalar;
+    }
+    if (plan->api.set_constant_cache_capacity)
+        plan->api.set_constant_cache_capacity(plan->device->kind,
+                                              (size_t)(has_constants && !has_scalars) << 20);
+}
+
+bool graph_plan_compile(struct graph_plan *plan, struct outcome *outcome) {
     for (int i = 0; i < plan->count; i++) {
         if (!plan->partitions[i].is_supported)
             return graph_limits_explain(plan, &plan->partitions[i], outcome);
     }
-    for (int i = 0; i < plan->count; i++) {
-        if (!compile(plan, &plan->partitions[i], outcome))
-            return false;
-    }
-    return true;
+    bool ok = true;
+    forget_constants(plan);
+    if (plan->forces_general_kernel)
+        setenv(FORCING_VARIABLE, "1", 1);
+    for (int i = 0; ok && i < plan->count; i++)
+        ok = compile(plan, &plan->partitions[i], outcome);
+    if (plan->forces_general_kernel)
+        unsetenv(FORCING_VARIABLE);
+    return ok;
+}
+
+static bool reads_lone_scalar(const struct graph_plan *plan, const struct partition *partition) {
+    bool has_scalar = false;
+    for (size_t i = 0; i < partition->port_counts[0]; i++)
+        has_scalar = has_scalar || plan->graph->tensors[partition->ports[0][i]].is_host_scalar;
+    return has_scalar && graph_is_of(&plan->graph->nodes[partition->ops[0]], "binary");
+}
+
+// Some refusals are C++ exceptions, which the C API lets end the process. Where a limit explains
+// one, the case is skipped before that. Any other is left to crash.
+static bool avoid_abort(const struct graph_plan *plan, struct outcome *outcome) {
+    const struct partition *partition = plan->partitions;
+    while (partition->kernel[0] && partition < plan->partitions + plan->count - 1)
+        partition++;
+    if (reads_lone_scalar(plan, partition))
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
+                            "a binary op takes a host scalar only within a fusion");
+    return graph_limits_fit(plan, partition, dnnl_unimplemented, outcome) &&
+           (problem_is_graph(plan->problem) || attention_limits_fit(plan, outcome));
+}
+
+static bool build(struct plan *opaque, struct outcome *outcome) {
+    struct graph_plan *plan = own(opaque);
+    if (plan->compilation == COMPILATION_ABORTED && !avoid_abort(plan, outcome))
+        return false;
+    if (graph_plan_compile(plan, outcome))
+        return true;
+    explain_refusal(plan, outcome);
+    return false;
 }
 
 static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
@@ -138,7 +218,9 @@ static bool has_room(const struct device *device, size_t bytes) {
     return device->kind != dnnl_cpu || bytes < ALWAYS_FITS || (double)bytes <= memory_available();
 }
 
-static bool wrap(struct graph_plan *plan, struct slot *slot, struct outcome *outcome) {
+// A host scalar's tensor takes a copy of the value.
+static bool wrap(struct graph_plan *plan, int tensor, struct outcome *outcome) {
+    struct slot *slot = &plan->slots[tensor];
     size_t bytes = 0;
     if (!slot->memory) {
         plan->api.logical_tensor_get_mem_size(&slot->logical, &bytes);
@@ -147,28 +229,36 @@ static bool wrap(struct graph_plan *plan, struct slot *slot, struct outcome *out
             device_memory_add_bytes(&plan->memories, bytes + 1, NULL, &slot->memory) !=
                 dnnl_success)
             return outcome_skip(outcome, SKIP_MEMORY,
-                                "there is no memory for a tensor between two partitions");
+                                "there is no memory for a tensor between two partitions, of %s",
+                                number_size_text((double)bytes).text);
     }
-    return slot->tensor ||
-           device_succeeded(plan->device,
-                            plan->api.tensor_create(&slot->tensor, &slot->logical,
-                                                    plan->device->engine, slot->memory),
-                            "wrap a buffer", outcome);
+    if (slot->tensor)
+        plan->api.tensor_destroy(slot->tensor);
+    slot->tensor = NULL;
+    const dnnl_status_t status =
+        plan->graph->tensors[tensor].is_host_scalar
+            ? plan->api.tensor_create_scalar(&slot->tensor, &slot->logical, slot->memory)
+            : plan->api.tensor_create(&slot->tensor, &slot->logical, plan->device->engine,
+                                      slot->memory);
+    for (struct partition *at = plan->partitions; at < plan->partitions + plan->count; at++) {
+        for (int side = 0; side < 2; side++) {
+            for (size_t i = 0; i < at->port_counts[side]; i++)
+                at->bound[side][i] = plan->slots[at->ports[side][i]].tensor;
+        }
+    }
+    return device_succeeded(plan->device, status, "wrap a buffer", outcome);
 }
 
 static bool prime(struct plan *opaque, struct outcome *outcome) {
     struct graph_plan *plan = own(opaque);
-    // Setting the capacity empties the cache of constants, which are new data now.
-    if (plan->api.set_constant_cache_capacity)
-        plan->api.set_constant_cache_capacity(plan->device->kind, (size_t)1 << 20);
-    for (struct partition *partition = plan->partitions; partition < plan->partitions + plan->count;
-         partition++) {
+    forget_constants(plan);
+    for (struct partition *at = plan->partitions; at < plan->partitions + plan->count; at++) {
         for (int side = 0; side < 2; side++) {
-            for (size_t i = 0; i < partition->port_counts[side]; i++) {
-                struct slot *slot = &plan->slots[partition->ports[side][i]];
-                if (!wrap(plan, slot, outcome))
+            for (size_t i = 0; i < at->port_counts[side]; i++) {
+                const int tensor = at->ports[side][i];
+                if ((!plan->slots[tensor].tensor || plan->graph->tensors[tensor].is_host_scalar) &&
+                    !wrap(plan, tensor, outcome))
                     return false;
-                partition->bound[side][i] = slot->tensor;
             }
         }
     }
@@ -177,19 +267,14 @@ static bool prime(struct plan *opaque, struct outcome *outcome) {
 
 static bool bind(struct plan *opaque, int place, void *memory, struct outcome *outcome) {
     struct graph_plan *plan = own(opaque);
-    struct slot *slot = &plan->slots[plan->signature->at[place].index];
-    struct layout layout;
-    describe_layout(opaque, place, &layout, outcome);
-    if (!device_succeeded(
-            plan->device,
-            device_memory_add_bytes(&plan->memories, layout.bytes, memory, &slot->memory),
-            "wrap a buffer", outcome))
-        return false;
-    if (!slot->tensor)
+    const int tensor = plan->lowering.tensors[place];
+    if (tensor < 0)
         return true;
-    plan->api.tensor_destroy(slot->tensor);
-    slot->tensor = NULL;
-    return prime(opaque, outcome);
+    if (!give_memory(plan, tensor, memory, lowering_layout(&plan->signature->at[place]).bytes,
+                     outcome))
+        return false;
+    forget_constants(plan);
+    return !plan->slots[tensor].tensor || wrap(plan, tensor, outcome);
 }
 
 static bool execute(struct plan *opaque, int64_t calls, struct outcome *outcome) {
@@ -215,6 +300,7 @@ static bool execute(struct plan *opaque, int64_t calls, struct outcome *outcome)
 const struct backend onednn_graph_backend = {
     .plan = create,
     .take_declines = take_declines,
+    .add_declines = add_declines,
     .next_kernel = next_kernel,
     .describe_kernel = describe_kernel,
     .describe_partitions = describe_partitions,

@@ -1,0 +1,6 @@
+// Attention's forward pass as the pattern of ops that oneDNN Graph fuses.
+#pragma once
+
+#include "backend/onednn/attention/pattern.h"
+
+void forward_add_attention(struct pattern *pattern);
