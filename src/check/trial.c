@@ -30,7 +30,7 @@ void trial_leave(const struct trial *trial) {
 // Our tensors, and the kernel's copies of them.
 static double bytes_needed(const struct trial *trial) {
     double bytes = (double)(trial->kernel.scratch_bytes + trial->kernel.workspace_bytes) +
-                   trial->signature.inner_bytes;
+                   trial->kernel.inner_bytes + trial->signature.inner_bytes;
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
         const double count = (double)shape_count(&argument->shape);

@@ -87,6 +87,20 @@ static void print_partitions(struct text *text, const json_t *partitions, const 
     text_free(&list);
 }
 
+static void print_partition_kernels(struct text *text, const json_t *entry, const char *indent) {
+    const json_t *partitions = field_get(entry, "partitions");
+    if (!field_get(json_array_get(partitions, 0), "kernel") ||
+        !text_starts_with(field_text(entry, "kernel"), "graph:"))
+        return;
+    text_printf(text, "%skernels:", indent);
+    for (size_t i = 0; i < json_array_size(partitions); i++) {
+        const char *kernel = field_text(json_array_get(partitions, i), "kernel");
+        text_add(text, i ? ", " : " ");
+        text_add_visible(text, *kernel ? kernel : "unknown");
+    }
+    text_add(text, "\n");
+}
+
 static void print_gpu(struct text *text, const json_t *gpu, const char *indent) {
     const double scratch = field_number(gpu, "scratch_bytes");
     const double workspace = field_number(gpu, "workspace_bytes");
@@ -133,6 +147,7 @@ static void print_gpu(struct text *text, const json_t *gpu, const char *indent) 
 void kernel_steps_print(struct text *text, const json_t *entry, const char *indent) {
     if (field_get(entry, "partitions"))
         print_partitions(text, field_get(entry, "partitions"), indent);
+    print_partition_kernels(text, entry, indent);
     if (field_get(entry, "gpu"))
         print_gpu(text, field_get(entry, "gpu"), indent);
     if (field_get(entry, "packing"))

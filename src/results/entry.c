@@ -90,11 +90,15 @@ static void set_packing(json_t *object, const struct problem *problem,
 }
 
 static void set_partitions(json_t *list, struct partitioning partitioning) {
+    char *kernels = partitioning.kernels;
     for (char *cursor = partitioning.text; cursor;) {
         char *ops = text_next_field(&cursor, ' ');
         json_t *partition = json_pack("{s:[],s:b}", "ops", "supported", *ops == '+');
         for (ops += *ops != '\0'; ops;)
             field_append_text(field_list(partition, "ops"), text_next_field(&ops, ','));
+        const char *kernel = text_next_field(&kernels, ' ');
+        if (kernel && *kernel)
+            field_set_text(partition, "kernel", kernel);
         json_array_append_new(list, partition);
     }
 }

@@ -69,8 +69,9 @@ static void describe_kernel_steps(const struct trial *trial, struct result *resu
         backend->describe_packing(trial->plan, &result->packing);
     if (trial->plan && backend->describe_partitions)
         backend->describe_partitions(trial->plan, &result->partitioning);
-    result->describe_ms =
-        greater(trial->describe_ms - result->packing.query_ms - result->packing.aside_ms, 0);
+    result->describe_ms = greater(trial->describe_ms - trial->kernel.aside_ms -
+                                      result->packing.query_ms - result->packing.aside_ms,
+                                  0);
     result->build_ms = trial->build_ms;
     if (trial->first_call_ms > 0)
         result->first_run_ms =
@@ -170,6 +171,8 @@ void perform_survey(struct library library, const struct problem *problem, int m
     *survey = (struct survey){.result.outcome.status = STATUS_INITIALIZED};
     const bool is_offered = trial_offer(trial, library, problem, &survey->result.outcome);
     backend->take_declines(library.device, &survey->declines);
+    if (is_offered && backend->add_declines)
+        backend->add_declines(trial->plan, &survey->declines);
     trial_enter(trial, ACTIVITY_CREATING);
     for (bool more = is_offered; more;) {
         backend->describe_kernel(trial->plan, &survey->kernels[survey->count++]);

@@ -10,7 +10,7 @@
 void dispatch_start(struct device *device) {
     device->messages = output_open_scratch();
     if (device->messages && dup2(fileno(device->messages), STDOUT_FILENO) >= 0)
-        setenv("ONEDNN_VERBOSE", "dispatch", 1);
+        setenv("ONEDNN_VERBOSE", "dispatch,check,profile_create", 1);
 }
 
 static void add_decline(struct declines *declines, const char *reason, const char *kernel) {
