@@ -30,7 +30,8 @@ bool lowering_make(struct lowering *lowering, const struct problem *problem,
     lowering->graph = signature->graph;
     lowering->fuses = graph_params(problem)->fuses;
     lowering->fpmath.mode = build_fpmath(problem, signature->graph);
-    lowering->fpmath.applies_to_integers = false;
+    lowering->fpmath.applies_to_integers =
+        build_fpmath_applies_to_integers(problem, signature->graph);
     return true;
 }
 
