@@ -11,6 +11,7 @@ struct dice;
 struct editor;
 struct node_problem;
 struct operands;
+struct propagation;
 struct references;
 struct translation;
 
@@ -120,6 +121,10 @@ struct op {
     // The diagnosis of a wrong result tries each, with its index as the operands' `mistake`. Row 0
     // stands for none and is empty, and so is the row that ends the list.
     const struct mistake *mistakes;
+
+    // For an op that has `from_node`: widens a result's bounds by what the errors of its inputs can
+    // do. See ref/propagation.h. False if there is no memory.
+    bool (*propagate)(const struct propagation *propagation);
 
     // Offers `explain` the changes that only this op has.
     void (*suggest)(struct editor *editor);
