@@ -21,6 +21,7 @@
 #include "problem/op.h"
 #include "problem/option_types.h"
 #include "ref/elementwise.h"
+#include "ref/propagation_elementwise.h"
 #include "ref/references.h"
 
 static bool find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
@@ -299,6 +300,7 @@ const struct op binary_op = {
     .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = reference,
+    .propagate = propagate_binary,
     .params = PARAMS(binary_params),
     .log_names = {"binary"},
     .from_log = from_log,

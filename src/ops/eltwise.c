@@ -21,6 +21,7 @@
 #include "problem/op.h"
 #include "problem/option_types.h"
 #include "ref/elementwise.h"
+#include "ref/propagation_elementwise.h"
 #include "ref/references.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -48,6 +49,13 @@ static bool reference(const struct operands *operands, struct references *refere
                                           references_add(references, PORT_DIFF_SRC, 0));
     function.algorithm = algorithm_forward(function.algorithm);
     return elementwise_build(operands, &function, references_add(references, PORT_DST, 0));
+}
+
+static bool propagate(const struct propagation *propagation) {
+    const struct eltwise_params *params = eltwise_params(propagation->operands->problem);
+    propagation_function(propagation, &(struct function){params->algorithm, (double)params->alpha,
+                                                         (double)params->beta});
+    return true;
 }
 
 static bool needs_positive_input(const struct post_op *function) {
@@ -255,6 +263,7 @@ const struct op eltwise_op = {
     .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = reference,
+    .propagate = propagate,
     .params = PARAMS(eltwise_params),
     .log_names = {"eltwise"},
     .from_log = from_log,

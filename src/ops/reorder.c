@@ -17,6 +17,7 @@
 #include "problem/op.h"
 #include "problem/option_types.h"
 #include "ref/elementwise.h"
+#include "ref/propagation_elementwise.h"
 #include "ref/references.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -174,6 +175,7 @@ const struct op reorder_op = {
     .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = reference,
+    .propagate = propagate_reorder,
     .params = PARAMS(reorder_params),
     .log_names = {"reorder"},
     .from_log = from_log,

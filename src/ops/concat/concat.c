@@ -6,6 +6,7 @@
 #include "graph/node_problem.h"
 #include "ops/common/axes.h"
 #include "problem/option_types.h"
+#include "ref/propagation.h"
 
 static void normalize(struct problem *problem, struct error *warning) {
     inputs_normalize(problem, problem->dtypes[MAIN_SRC], warning);
@@ -203,6 +204,7 @@ const struct op concat_op = {
     .choose_ties = concat_choose_ties,
     .choose_edges = concat_choose_edges,
     .reference = concat_reference,
+    .propagate = propagate_linear,
     .random_case = random_case,
     .normalize = normalize,
     .is_unsupported = is_unsupported,

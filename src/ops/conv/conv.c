@@ -13,6 +13,7 @@
 #include "problem/editor.h"
 #include "problem/framework.h"
 #include "problem/option_types.h"
+#include "ref/propagation.h"
 #include "ref/references.h"
 
 static bool reference(const struct operands *operands, struct references *references) {
@@ -127,6 +128,7 @@ const struct op conv_op = {
     .random_gradient = conv_random_gradient,
     .extra_random_shares = 3,
     .reference = reference,
+    .propagate = propagate_products,
     .params = PARAMS(conv_params),
     .log_names = {"convolution"},
     .live_share = live_share,
@@ -155,6 +157,7 @@ const struct op deconv_op = {
     .random_case = deconv_random_case,
     .extra_random_shares = 1,
     .reference = reference,
+    .propagate = propagate_products,
     .params = PARAMS(conv_params),
     .log_names = {"deconvolution"},
     .live_share = live_share,

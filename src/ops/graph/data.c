@@ -3,140 +3,23 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
+#include "base/random.h"
 #include "base/vector.h"
-#include "graph/shapes.h"
+#include "data/row_fill.h"
+#include "ops/graph/own_data.h"
+#include "ops/graph/ranges.h"
 #include "ops/graph/values.h"
+#include "ref/interval.h"
 
-struct range_request {
-    struct target target; // no deviation until a reader has stated one
-    bool is_positive;     // a logarithm or a root follows
-    bool is_weights;
-    double center;      // of an integer tensor
-    double window_size; // how many of its values a maximum is taken of, or 0
-};
+#define MASKED_SHARE 0.25
 
-static struct range_request scaled(struct range_request request, double factor) {
-    request.target = (struct target){clamp(request.target.deviation * factor, 1e-12, 1e12),
-                                     clamp(request.target.most * factor, 1e-12, 1e30)};
-    return request;
-}
-
-static struct range_request plain_request(double deviation, bool is_positive) {
-    return (struct range_request){{deviation, deviation}, is_positive};
-}
-
-// Whether the tensor is an input of the graph, or only its dequantised form.
-static bool is_operand(const struct graph *graph, const struct graph_tensor *tensor) {
-    const struct graph_node *producer =
-        tensor->producer < 0 ? NULL : &graph->nodes[tensor->producer];
-    return !producer || (producer->op->class == CLASS_DEQUANTIZE &&
-                         graph_input(graph, producer, 0)->producer < 0);
-}
-
-static struct range_request request_of_unary(const struct datagen *datagen,
-                                             const struct graph_node *node,
-                                             struct range_request after) {
-    const struct function function = shapes_function(node);
-    const enum algorithm algorithm = function.algorithm;
-    const struct post_op post_op = {algorithm, (float)function.alpha, (float)function.beta};
-    const bool makes_positive = algorithm == ALG_ABS || algorithm == ALG_EXP ||
-                                algorithm == ALG_SQUARE || algorithm == ALG_LOGISTIC ||
-                                algorithm == ALG_SOFT_RELU;
-    const struct target curved = target_before(&post_op, after.target, true);
-    const struct target wide = target_before(&post_op, after.target, false);
-    datagen->recipe->misses_curve |= wide.deviation > 4 * curved.deviation;
-    return scaled((struct range_request){datagen->pass == PASS_MIRRORED ? curved : wide,
-                                         algorithm == ALG_LOG || algorithm == ALG_SQRT ||
-                                             (after.is_positive && !makes_positive)},
-                  algorithm == ALG_LOG && after.is_positive ? 8 : 1);
-}
-
-static struct range_request request_of_binary(const struct datagen *datagen,
-                                              const struct graph *graph,
-                                              const struct graph_node *node, int port,
-                                              struct range_request after) {
-    const enum algorithm algorithm = node->op->algorithm;
-    const int lesser_port = algorithm == ALG_DIV ||
-                            !is_operand(graph, graph_input(graph, node, 0)) ||
-                            is_operand(graph, graph_input(graph, node, 1));
-    if (algorithm == ALG_MUL || algorithm == ALG_DIV)
-        return port == lesser_port ? plain_request(TYPICAL_FACTOR, after.is_positive) : after;
-    // A sum stays positive if only its smaller term is ever negative.
-    if (algorithm == ALG_ADD && after.is_positive) {
-        datagen->recipe->misses_curve = true;
-        if (datagen->pass == PASS_MIRRORED && port != lesser_port)
-            return plain_request(0.08 * after.target.deviation, false);
-    }
-    return scaled(after, algorithm == ALG_SUB && after.is_positive && port ? 0.1
-                         : algorithm == ALG_ADD || algorithm == ALG_SUB    ? 0.7
-                                                                           : 1);
-}
-
-static struct range_request request_of_product(const struct graph *graph,
-                                               const struct graph_node *node, int port,
-                                               struct range_request after) {
-    const struct shape *weights = &graph_input(graph, node, 1)->shape;
-    struct shape shapes[3];
-    if (node->op->class == CLASS_MATMUL)
-        shapes_of_matmul(graph, node, shapes);
-    const double terms =
-        node->op->class == CLASS_MATMUL
-            ? (double)shapes[0].dims[shapes[0].rank - 1]
-            : (double)shape_count(weights) / (double)shapes_window(graph, node).output_channels;
-    // A dequantised factor cannot be smaller than a few of its steps.
-    const struct graph_node *dequantizer = graph_dequantizer(graph, node, 0);
-    const double source = dequantizer ? 3 * fabs(graph_quantization(dequantizer, 0).scale) : 1;
-    struct range_request request =
-        port == 0 ? plain_request(source, after.is_positive)
-                  : scaled(after, port == 1 ? 1 / (source * sqrt(terms)) : 0.35);
-    request.is_weights = port == 1;
-    return request;
-}
-
-static struct range_request request_of_input(const struct datagen *datagen,
-                                             const struct graph *graph,
-                                             const struct graph_node *node, int port,
-                                             struct range_request after) {
-    const struct dtype_info *type = dtype_info(graph->tensors[node->output].dtype);
-    const double scale = fabs(graph_quantization(node, 0).scale);
-    const double zero_point = graph_quantization(node, 0).zero_point;
-    switch (node->op->class) {
-    case CLASS_UNARY: return request_of_unary(datagen, node, after);
-    case CLASS_BINARY: return request_of_binary(datagen, graph, node, port, after);
-    case CLASS_CONVOLUTION:
-    case CLASS_MATMUL: return request_of_product(graph, node, port, after);
-    case CLASS_POOL:
-        if (node->op->algorithm == ALG_MAX) {
-            const struct shape kernel = graph_list(node, "kernel");
-            after.window_size = greater(after.window_size, 1) * (double)shape_count(&kernel);
-            datagen->recipe->misses_curve = true;
-        }
-        return after;
-    case CLASS_QUANTIZE:
-        return (struct range_request){
-            plain_request(scale * lesser(after.target.most, greater(type->highest - zero_point,
-                                                                    zero_point - type->lowest) /
-                                                                (type->is_integer ? 1.8 : 4)),
-                          false)
-                .target,
-            after.is_positive, after.is_weights, .window_size = after.window_size};
-    case CLASS_DEQUANTIZE:
-        // Where more would do no harm, integers take their whole range.
-        after.target.deviation = after.target.most;
-        after.center = zero_point;
-        return scaled(after, 1 / scale);
-    case CLASS_RESHAPE:
-    case CLASS_TRANSPOSE:
-    case CLASS_CAST: return after;
-    case CLASS_UNKNOWN: break;
-    }
-    error_internal("there is no test data for the graph op %s", node->op->kind);
-}
+// With no more outputs than these, a relu at the end may leave one pass with nothing but zeros.
+enum { FEW_OUTPUTS = 256 };
 
 static void set_integers(const struct datagen *datagen, struct fill_rule *rule,
                          const struct range_request *request) {
-    const bool is_whole_range = datagen->pass == PASS_EXACT;
+    const bool is_whole_range =
+        datagen->pass == PASS_EXACT && datagen_type(datagen, rule)->bits <= 8;
     // Kernels without VNNI need even weights from -64 to 64.
     rule->unit = request->is_weights ? 2 : 1;
     rule->lowest = request->is_weights    ? greater(rule->lowest, -64)
@@ -145,58 +28,133 @@ static void set_integers(const struct datagen *datagen, struct fill_rule *rule,
     rule->highest = request->is_weights && rule->lowest < 0 ? 64 : rule->highest;
     rule->kind = FILL_STEPS;
     rule->center = request->is_weights ? 2 * round(request->center / 2) : request->center;
-    const double steps = is_whole_range ? 255
-                                        : clamp(1.7 * request->target.deviation / rule->unit,
-                                                request->is_weights ? 1 : 3, 255);
+    const double wanted = 1.7 * request->target.deviation / rule->unit;
+    const double steps = is_whole_range ? 255 : clamp(wanted, request->is_weights ? 1 : 3, 255);
     rule->above = floor(clamp((rule->highest - rule->center) / rule->unit, 0, steps));
     rule->below = floor(clamp((rule->center - rule->lowest) / rule->unit, 0, steps));
     if (datagen->pass == PASS_MIRRORED && request->window_size > 1 && rule->below > 0)
         rule->above = lesser(rule->above, ceil(rule->below / (1.4 * request->window_size)));
+    // A factor with a mean would shift whole sums.
+    if (request->terms > 1 && !is_whole_range && lesser(rule->above, rule->below) >= 3)
+        rule->above = rule->below = lesser(rule->above, rule->below);
+    if (request->is_weights && !is_whole_range && wanted < 1.7 && request->terms > 0)
+        rule->density = clamp(pow(wanted / 1.7, 2), 4 / request->terms, 1);
     rule->above += rule->above + rule->below == 0;
-    rule->extremes = request->is_weights ? 0 : 2;
-    datagen->recipe->misses_terms |= steps < 128;
+    rule->extremes =
+        request->is_weights || request->terms == 1 || datagen_type(datagen, rule)->bits > 8 ? 0 : 2;
+    datagen->recipe->misses_terms |= steps < 128 && datagen_type(datagen, rule)->bits == 8;
+}
+
+// Over three octaves, so that the maximum of a window is no constant. In a sum of products no term
+// should be small, and the sizes along the graph follow from single values too.
+static void set_floats(const struct datagen *datagen, struct fill_rule *rule,
+                       const struct range_request *request, bool has_products) {
+    const struct argument *argument = datagen_argument(datagen, rule);
+    const bool is_factor = request->is_weights || request->terms > 0;
+    const bool is_narrow = is_factor || (has_products && shape_count(&argument->shape) == 1);
+    rule->kind = FILL_OCTAVE;
+    rule->octaves = is_narrow ? 1 : 3;
+    rule->unit = clamp(request->target.deviation / (is_narrow ? 1.5 : 4),
+                       interval_least_normal(argument->dtype), rule->highest / (is_narrow ? 2 : 8));
+    // With these odds, the maximum of a window of any size is negative about half the time.
+    rule->below = request->is_positive ? 0
+                  : datagen->pass == PASS_MIRRORED && !is_factor
+                      ? greater(1.4 * request->window_size, 3)
+                  : request->role == ROLE_KEYS ? 1
+                                               : (1 - request->lean) / (1 + request->lean);
+    rule->length = request->is_positive ? 0 : request->paired.length;
+    rule->stride = request->paired.stride;
+}
+
+// The rule's `setting` is the value of a masked key. With `live`, every fifth row is masked whole.
+static void write_mask(const struct row_fill *fill, int64_t row, double *values) {
+    const uint64_t key = row_fill_key(fill, row);
+    const int64_t length = fill->rows.length;
+    for (int64_t i = 0; i < length; i++) {
+        const bool is_kept = fill->pass == PASS_MAIN ? i == 0 || i == length - 1 : i == length / 2;
+        const double draw = random_fraction(key, i);
+        values[i] = draw < MASKED_SHARE && !is_kept ? fill->rule->setting
+                                                    : 3 * random_fraction(key, length + i) - 1.5;
+    }
+    if (fill->rule->live && (row % 5 == 1 || (row < 4 && fill->rows.count >= 32)))
+        vector_fill(values, length, -(double)INFINITY);
+}
+
+static void set_mask(const struct datagen *datagen, struct fill_rule *rule,
+                     const struct range_request *request, int axis) {
+    const bool is_mirrored = datagen->pass == PASS_MIRRORED;
+    row_fill_choose(datagen, rule, axis, write_mask);
+    rule->setting = request->takes_infinity && !is_mirrored ? -(double)INFINITY : -1e4;
+    rule->live = request->takes_infinity && request->masks_rows && is_mirrored;
+}
+
+// The plain rule, and then the first and the last key `setting` times as far from the
+// center. With `live` they lie wholly above it.
+static void write_keys(const struct row_fill *fill) {
+    struct fill_rule plain = *fill->rule;
+    const struct rows *rows = &fill->rows;
+    plain.kind = dtype_is_integer(fill->tensor->dtype) ? FILL_STEPS : FILL_OCTAVE;
+    fill_tensor(fill->tensor, &plain);
+    for (int64_t end = 0; end < 2 * rows->count; end++) {
+        const int64_t index =
+            rows_start(rows, end / 2) + end % 2 * (rows->length - 1) * rows->stride;
+        const double distance = tensor_get(fill->tensor, index) - plain.center;
+        tensor_set(fill->tensor, index,
+                   clamp(plain.center + plain.setting * (plain.live ? fabs(distance) : distance),
+                         plain.lowest, plain.highest));
+    }
 }
 
 static void set_rule(const struct datagen *datagen, struct fill_rule *rule,
-                     const struct range_request *request) {
-    if (datagen_type(datagen, rule)->is_integer) {
+                     const struct range_request *request, bool has_products) {
+    const struct dtype_info *type = datagen_type(datagen, rule);
+    const int axis = ranges_find_axis(&datagen_argument(datagen, rule)->shape, request->keys);
+    if (request->role == ROLE_CONSTANT) {
+        rule->kind = FILL_CONSTANT;
+        rule->unit = type->has_infinity ? request->center : greater(request->center, type->lowest);
+    } else if (request->role == ROLE_MASK && axis >= 0 && type->has_infinity) {
+        set_mask(datagen, rule, request, axis);
+    } else if (type->is_integer) {
         set_integers(datagen, rule, request);
-        return;
+    } else {
+        set_floats(datagen, rule, request, has_products);
     }
-    // Over three octaves, so that the maximum of a window is no constant.
-    rule->kind = FILL_OCTAVE;
-    rule->octaves = request->is_weights ? 1 : 3;
-    rule->unit = request->target.deviation / (request->is_weights ? 1.5 : 4);
-    // With these odds, the maximum of a window of any size is negative about half the time.
-    rule->below = request->is_positive ? 0
-                  : datagen->pass == PASS_MIRRORED && !request->is_weights
-                      ? greater(1.4 * request->window_size, 3)
-                      : 1;
+    if (request->role == ROLE_KEYS && axis >= 0) {
+        row_fill_choose(datagen, rule, axis, NULL);
+        rule->write_tensor = write_keys;
+        rule->setting = request->gain;
+        rule->live = request->lean > 0;
+    }
+}
+
+static void set_truths(struct fill_rule *rule) {
+    rule->kind = FILL_STEPS;
+    rule->below = 0;
+    rule->density = 0.5;
 }
 
 void graph_choose_data(const struct datagen *datagen) {
     const struct graph *graph = datagen->signature->graph;
-    struct range_request *requests = memory_new((size_t)graph->tensor_count, sizeof *requests);
-    for (int i = graph->node_count - 1; i >= 0; i--) {
-        const struct graph_node *node = &graph->nodes[i];
-        struct range_request after = requests[node->output];
-        if (after.target.deviation == 0)
-            after.target = (struct target){1.5, 1e4};
-        for (int port = 0; port < node->input_count; port++) {
-            struct range_request *request = &requests[node->inputs[port]];
-            const struct range_request earlier = *request;
-            *request = request_of_input(datagen, graph, node, port, after);
-            request->is_positive |= earlier.is_positive;
-            request->is_weights |= earlier.is_weights;
-            request->window_size = greater(request->window_size, earlier.window_size);
-        }
-    }
+    struct range_request *requests = ranges_find(datagen);
+    bool has_products = false;
+    for (int i = 0; i < graph->tensor_count; i++)
+        has_products |= requests[i].terms > 1;
     for (int i = 0; i < graph->tensor_count; i++) {
         struct fill_rule *rule = datagen_rule(datagen, PORT_INPUT, i);
         if (!rule)
             continue;
+        // An input of which an op reads only the shape has no request.
+        if (requests[i].target.deviation == 0)
+            requests[i] = ranges_plain(1, false);
         rule->key = datagen_key(datagen, datagen_argument(datagen, rule), datagen->pass);
-        set_rule(datagen, rule, &requests[i]);
+        if (graph->tensors[i].is_boolean)
+            set_truths(rule);
+        else
+            set_rule(datagen, rule, &requests[i], has_products);
     }
+    for (int i = 0; i < graph->node_count; i++)
+        own_data_choose(datagen, &graph->nodes[i]);
+    if (has_products && signature_output_count(datagen->signature) <= FEW_OUTPUTS)
+        datagen->recipe->misses_curve = datagen->recipe->misses_terms = true;
     free(requests);
 }

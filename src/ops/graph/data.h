@@ -1,4 +1,4 @@
-// Test data for a graph. The range that each op wants of its input is handed back from the outputs.
+// Test data for a graph: a fill rule for each input, from what the ops that read it want.
 #pragma once
 
 #include "data/datagen.h"

@@ -49,7 +49,7 @@ static void add_port(const struct graph *graph, int place, struct signature *sig
 // Even in one partition the library may hold a whole tensor between two ops, and crashes if it
 // cannot. The reference runs when the library has finished.
 static double count_inner_bytes(const struct problem *problem, const struct graph *graph) {
-    double bytes = problem_checks(problem) ? graph_values_bytes(graph) : 0;
+    double bytes = problem_checks(problem) ? graph_values_bytes(problem, graph) : 0;
     for (const struct graph_tensor *tensor = graph->tensors;
          tensor < graph->tensors + graph->tensor_count; tensor++) {
         if (!is_port(tensor))

@@ -20,6 +20,7 @@
 #include "problem/op.h"
 #include "problem/option_types.h"
 #include "ref/product.h"
+#include "ref/propagation.h"
 #include "ref/references.h"
 
 // Dst has the run-time dimensions of src's rows, the weights' columns, and either's batches.
@@ -247,6 +248,7 @@ const struct op matmul_op = {
     .random_case = matmul_random_case,
     .extra_random_shares = 11,
     .reference = reference,
+    .propagate = propagate_products,
     .params = PARAMS(matmul_params),
     .log_names = {"matmul", "gemm_api"},
     .normalize = normalize,

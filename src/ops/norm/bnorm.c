@@ -134,6 +134,7 @@ const struct op bnorm_op = {
     .choose_data = norm_choose_data,
     .choose_edges = norm_choose_edges,
     .reference = norm_reference,
+    .propagate = norm_propagate,
     .random_case = random_case,
     .live_share = norm_live_share,
     .log_names = {"batch_normalization"},

@@ -105,6 +105,7 @@ double norm_live_share(const struct problem *problem, const struct signature *si
 void norm_choose_data(const struct datagen *datagen);
 void norm_choose_edges(const struct datagen *datagen);
 bool norm_reference(const struct operands *operands, struct references *references);
+bool norm_propagate(const struct propagation *propagation);
 
 // The memory that the reference takes.
 double norm_reference_bytes(const struct problem *problem);

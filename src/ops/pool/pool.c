@@ -197,6 +197,7 @@ const struct op pool_op = {
     .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = pooling_build,
+    .propagate = pooling_propagate,
     .params = PARAMS(pool_params),
     .log_names = {"pooling", "pooling_v2"},
     .taps = count_taps,

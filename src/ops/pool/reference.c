@@ -197,3 +197,12 @@ bool pooling_build(const struct operands *operands, struct references *reference
     epilogue_settle(&reference->epilogue, reference->quantum);
     return true;
 }
+
+// The gradient of a maximum goes where src says, which an error in src could change.
+bool pooling_propagate(const struct propagation *propagation) {
+    const struct operands *operands = propagation->operands;
+    return propagation_subadditive(propagation, operands->problem,
+                                   problem_is_forward(operands->problem)
+                                       ? -1
+                                       : signature_find(operands->signature, PORT_SRC, 0));
+}

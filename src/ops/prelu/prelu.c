@@ -207,6 +207,7 @@ const struct op prelu_op = {
     .choose_ties = choose_ties,
     .choose_edges = choose_edges,
     .reference = prelu_reference,
+    .propagate = prelu_propagate,
     .random_case = random_case,
     .live_share = live_share,
     .log_names = {"prelu"},

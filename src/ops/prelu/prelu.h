@@ -12,3 +12,4 @@ enum prelu_mistake {
 };
 
 bool prelu_reference(const struct operands *operands, struct references *references);
+bool prelu_propagate(const struct propagation *propagation);

@@ -271,6 +271,7 @@ const struct op reduction_op = {
     .choose_ties = reduction_choose_ties,
     .choose_edges = reduction_choose_edges,
     .reference = reduction_reference,
+    .propagate = reduction_propagate,
     .random_case = random_case,
     .live_share = live_share,
     .log_names = {"reduction"},

@@ -51,3 +51,4 @@ void reduction_choose_data(const struct datagen *datagen);
 void reduction_choose_ties(const struct datagen *datagen);
 void reduction_choose_edges(const struct datagen *datagen);
 bool reduction_reference(const struct operands *operands, struct references *references);
+bool reduction_propagate(const struct propagation *propagation);

@@ -12,6 +12,7 @@
 #include "ops/common/node_window.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"
+#include "ref/propagation.h"
 
 // The input is the first argument. Both tensors of a gradient have the layout of the forward pass.
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -246,6 +247,7 @@ const struct op resampling_op = {
     .choose_ties = choose_ties,
     .choose_edges = choose_edges,
     .reference = resampling_reference,
+    .propagate = propagate_linear,
     .random_case = random_case,
     .taps = resampling_terms,
     .live_share = live_share,

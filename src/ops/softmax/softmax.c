@@ -203,6 +203,7 @@ const struct op softmax_op = {
     .name_axes = op_name_axes_by_place,
     .choose_data = softmax_choose_data,
     .reference = softmax_reference,
+    .propagate = softmax_propagate,
     .random_case = random_case,
     .live_share = live_share,
     .log_names = {"softmax", "softmax_v2", "logsoftmax"},

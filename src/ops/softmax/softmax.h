@@ -23,6 +23,7 @@ enum softmax_mistake {
 
 void softmax_choose_data(const struct datagen *datagen);
 bool softmax_reference(const struct operands *operands, struct references *references);
+bool softmax_propagate(const struct propagation *propagation);
 
 // What the reference keeps for each row.
 enum { SOFTMAX_ROW_BYTES = 32 };

@@ -1,0 +1,294 @@
+#include "ops/graph/node_values.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "graph/build.h"
+#include "ops/graph/formulas.h"
+#include "ops/graph/lineage.h"
+#include "ops/graph/nodes.h"
+#include "ref/propagation.h"
+
+struct node_run {
+    struct evaluation *evaluation;
+    struct node_problem *work;
+    bool has_deviations;
+    // By place in the problem's signature.
+    struct bounded *inputs;
+    struct tensor *middles;
+};
+
+// Copies between a tensor and a view of it, a line along the last axis at a time.
+static void copy_view(const struct view *view, const struct bounded *from, struct bounded *to,
+                      bool is_scattered) {
+    const int64_t total = shape_count(&view->shape);
+    const int64_t length = view->shape.rank ? view->shape.dims[view->shape.rank - 1] : 1;
+    const int64_t stride = view->shape.rank ? view->strides[view->shape.rank - 1] : 0;
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t line = 0; line < (total ? total / length : 0); line++) {
+        const int64_t start = view_source(view, line * length);
+        for (int64_t i = 0; i < length; i++) {
+            const int64_t places[] = {line * length + i, start + i * stride};
+            bounded_set(to, places[is_scattered], bounded_get(from, places[!is_scattered]));
+        }
+    }
+}
+
+static bool is_factor(const struct node_problem *work, int place) {
+    const struct argument *argument = &work->signature.at[place];
+    return work->problem.op->summation && !argument->is_output && !argument_is(argument, PORT_BIAS);
+}
+
+// Whether the math mode lets a kernel round this input before it multiplies.
+static bool is_narrowed(const struct node_problem *work, int place) {
+    const struct dtype_info *type =
+        dtype_info(work->graph->tensors[work->bindings[place].tensor].dtype);
+    return is_factor(work, place) && problem_fpmath_bits(&work->problem) <= type->mantissa_bits;
+}
+
+static bool loses_term(const struct node_run *run, int place) {
+    const struct node_mistake *wrong = &run->evaluation->wrong;
+    return wrong->node == run->work->node && wrong->mistake == LOSES_LAST_TERM &&
+           argument_is(&run->work->signature.at[place], PORT_SRC);
+}
+
+static void drop_last_column(struct bounded *matrix) {
+    const struct shape *shape = &matrix->middle.shape;
+    const int64_t length = shape->dims[shape->rank - 1];
+    for (int64_t end = length; length && end <= shape_count(shape); end += length)
+        bounded_set(matrix, end - 1, uncertain_exact(0));
+}
+
+static bool gather_tensor(const struct node_run *run, int place) {
+    const struct node_problem *work = run->work;
+    const struct binding *binding = &work->bindings[place];
+    const struct bounded *value = &run->evaluation->values[binding->tensor];
+    const int bits = problem_fpmath_bits(&work->problem);
+    struct bounded *input = &run->inputs[place];
+    if (view_is_dense(&binding->view) && !is_narrowed(work, place) && !loses_term(run, place)) {
+        *input = bounded_reshaped(value, &binding->view.shape);
+        return true;
+    }
+    if (!bounded_create(input, &binding->view.shape, run->has_deviations))
+        return false;
+    copy_view(&binding->view, value, input, false);
+    // TF32 may be reached by truncation, and f16 has few exponents.
+    if (is_narrowed(work, place))
+        bounded_loosen(input, ldexp(bits > 8 ? 2 : 1, -bits), 0x1p-25);
+    if (loses_term(run, place))
+        drop_last_column(input);
+    return true;
+}
+
+// An input that the results do not depend on is zero.
+static bool gather(const struct node_run *run, int place) {
+    const struct argument *argument = &run->work->signature.at[place];
+    const struct binding *binding = &run->work->bindings[place];
+    struct bounded *input = &run->inputs[place];
+    if (argument->is_output) {
+        input->middle = (struct tensor){DTYPE_F32, argument->shape};
+    } else if (binding->tensor >= 0) {
+        return gather_tensor(run, place);
+    } else if (binding->constant.data) {
+        *input = (struct bounded){binding->constant, .is_borrowed = true};
+    } else {
+        if (!tensor_create(&input->middle, DTYPE_U8, &argument->shape))
+            return false;
+        memset(input->middle.data, 0, tensor_bytes(&input->middle));
+    }
+    return true;
+}
+
+// Whether a sum of so many of its values is more like a random walk than like their mean, as far as
+// a sample shows. Neighbouring values may all have one sign, so the sample is spread out.
+static bool has_both_signs(const struct bounded *value, double terms) {
+    const int64_t total = shape_count(&value->middle.shape);
+    const int64_t step = total >> 18 | 1;
+    double sum = 0;
+    double squares = 0;
+    double count = 0;
+    bool has_sign[2] = {false, false};
+    for (int64_t i = 0; i < total; i += step) {
+        const double x = tensor_get(&value->middle, i);
+        sum += x;
+        squares += x * x;
+        count++;
+        has_sign[0] |= x < 0;
+        has_sign[1] |= x > 0;
+    }
+    return has_sign[0] && has_sign[1] && sum * sum <= squares * greater(25, 4 * count / terms);
+}
+
+// The errors of a factor cancel in a sum if the other factor gives them random signs, or if they
+// are those of converting an input that has such signs itself.
+static void find_cancelling(const struct node_run *run, struct propagation *propagation) {
+    const struct node_problem *work = run->work;
+    const struct summation summation = work->problem.op->summation(&work->problem);
+    const int places[] = {signature_find(&work->signature, summation.source, 0),
+                          signature_find(&work->signature, summation.weights, 0)};
+    int tensors[2];
+    bool is_signed[2];
+    bool signs_other[2];
+    for (int i = 0; i < 2; i++) {
+        tensors[i] = work->bindings[places[i]].tensor;
+        is_signed[i] = has_both_signs(&run->inputs[places[i]], summation.terms);
+    }
+    for (int i = 0; i < 2; i++)
+        signs_other[i] =
+            is_signed[i] && lineage_has_own_input(work->graph, tensors[i], tensors[1 - i]);
+    for (int i = 0; i < 2; i++)
+        propagation->cancels[i] =
+            signs_other[1 - i] || (signs_other[i] && lineage_origin(work->graph, tensors[i]) >= 0);
+    run->evaluation->signers[work->node->output] =
+        signs_other[1] ? lineage_origin(work->graph, tensors[1]) : -1;
+}
+
+// An element-wise op with one computed input keeps the signs of that one's errors.
+static void pass_on_signer(struct evaluation *evaluation, const struct graph_node *node) {
+    int computed = 0;
+    int signer = -1;
+    for (int i = 0; i < node->input_count; i++) {
+        if (graph_input(evaluation->graph, node, i)->producer >= 0) {
+            computed++;
+            signer = evaluation->signers[node->inputs[i]];
+        }
+    }
+    if (computed == 1 && (graph_is_of(node, "eltwise") || graph_is_of(node, "binary") ||
+                          graph_is_of(node, "reorder")))
+        evaluation->signers[node->output] = signer;
+}
+
+// Two errors are not correlated if one has the signs of an input that the other knows nothing of.
+static bool has_independent_inputs(const struct evaluation *evaluation,
+                                   const struct graph_node *node) {
+    for (int i = 0; node->input_count == 2 && i < 2; i++) {
+        const int signer = evaluation->signers[node->inputs[i]];
+        if (signer >= 0 && !lineage_descends(evaluation->graph, node->inputs[1 - i], signer))
+            return true;
+    }
+    return false;
+}
+
+static bool compute_output(const struct node_run *run, struct propagation propagation) {
+    const struct binding *binding = &run->work->bindings[propagation.output];
+    const struct op *op = run->work->problem.op;
+    struct bounded *value = &run->evaluation->values[binding->tensor];
+    struct bounded result = bounded_reshaped(value, &binding->view.shape);
+    if (!op->propagate)
+        error_internal("%s has no propagate, which a graph needs", op->name);
+    bool ok = view_is_dense(&binding->view) ||
+              bounded_create(&result, &binding->view.shape, run->has_deviations);
+    if (ok) {
+        propagation.result = &result;
+        propagation_start(&propagation);
+        ok = op->propagate(&propagation);
+    }
+    if (ok && !result.is_borrowed)
+        copy_view(&binding->view, &result, value, true);
+    bounded_free(&result);
+    return ok;
+}
+
+static bool compute_outputs(const struct node_run *run) {
+    const struct evaluation *evaluation = run->evaluation;
+    const struct node_problem *work = run->work;
+    const struct graph_node *node = work->node;
+    const enum dtype dtype = graph_input(work->graph, node, 0)->dtype;
+    // The values of a narrow type repeat, which a sum of one sign does not forgive.
+    const bool repeats = dtype_info(dtype)->bits < 32 &&
+                         graph_input(work->graph, node, 0)->producer >= 0 &&
+                         !work->problem.op->summation && !graph_is_of(node, "pool");
+    const struct operands operands = {
+        &work->problem, &work->signature, run->middles, !run->has_deviations || repeats,
+        .mistake = evaluation->wrong.node == node && evaluation->wrong.mistake > 0
+                       ? evaluation->wrong.mistake
+                       : 0};
+    struct references references;
+    struct propagation propagation = {
+        &operands, &references, run->inputs,
+        .is_independent = has_independent_inputs(evaluation, node),
+        .is_whole = dtype_is_integer(dtype) &&
+                    dtype_is_integer(graph_input(work->graph, node, node->input_count - 1)->dtype)};
+    if (run->has_deviations && work->problem.op->summation)
+        find_cancelling(run, &propagation);
+    if (!references_build(&operands, &references))
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < work->signature.count; i++) {
+        propagation.output = i;
+        if (work->signature.at[i].is_output && work->bindings[i].tensor >= 0)
+            ok = compute_output(run, propagation);
+    }
+    references_free(&references);
+    return ok;
+}
+
+// What the case and the node say about the arithmetic.
+static void set_modes(const struct problem *whole, struct node_problem *work) {
+    struct problem *problem = &work->problem;
+    problem->settings.reference = whole->settings.reference;
+    if (problem->op->summation)
+        problem->fpmath.mode = build_fpmath(whole, work->graph);
+    if (strcmp(graph_text(work->node, "accumulation_mode", "strict"), "strict") != 0) {
+        problem->accumulation = ACCUMULATE_RELAXED;
+        problem->dtypes[MAIN_SRC] = graph_input(work->graph, work->node, 0)->dtype;
+    }
+}
+
+static bool solve(struct evaluation *evaluation, struct node_problem *work) {
+    const size_t count = (size_t)work->signature.count;
+    const struct node_run run = {evaluation, work, !evaluation->operands->structured,
+                                 memory_new(count, sizeof *run.inputs),
+                                 memory_new(count, sizeof *run.middles)};
+    bool ok = true;
+    set_modes(evaluation->operands->problem, work);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = gather(&run, (int)i);
+        run.middles[i] = run.inputs[i].middle;
+    }
+    ok = ok && compute_outputs(&run);
+    for (size_t i = 0; i < count; i++)
+        bounded_free(&run.inputs[i]);
+    free(run.inputs);
+    free(run.middles);
+    return ok;
+}
+
+bool node_values_compute(struct evaluation *evaluation, const struct graph_node *node) {
+    const struct graph *graph = evaluation->graph;
+    struct node_problem *work = nodes_problem(graph, node);
+    bool ok = true;
+    for (int i = 0; ok && i < node->output_count; i++)
+        ok = bounded_create(&evaluation->values[node->outputs[i]],
+                            &graph->tensors[node->outputs[i]].shape,
+                            !evaluation->operands->structured);
+    pass_on_signer(evaluation, node);
+    ok = ok && (!work->problem.op || solve(evaluation, work));
+    for (int i = 0; ok && i < node->output_count; i++)
+        formulas_compute(work, i, evaluation->values);
+    node_problem_free(work);
+    return ok;
+}
+
+// A sum's reference is run again on an f32 copy of each input, if any input has errors.
+double node_values_bytes(const struct graph *graph, const struct graph_node *node,
+                         bool narrows_factors) {
+    struct node_problem *work = nodes_problem(graph, node);
+    const bool is_elementwise =
+        graph_is_of(node, "eltwise") || graph_is_of(node, "binary") || graph_is_of(node, "reorder");
+    double bytes = work->signature.inner_bytes;
+    double copies = 0;
+    bool has_errors = narrows_factors;
+    for (int i = 0; i < work->signature.count; i++) {
+        const struct binding *binding = &work->bindings[i];
+        const struct shape *shape = &binding->view.shape;
+        if (!view_is_dense(&binding->view) || (narrows_factors && is_factor(work, i)))
+            bytes += bounded_bytes(shape);
+        if (!work->signature.at[i].is_output && binding->tensor >= 0) {
+            copies += (double)shape_count(shape) * sizeof(float);
+            has_errors |= graph->tensors[binding->tensor].producer >= 0;
+        }
+    }
+    node_problem_free(work);
+    return bytes + (has_errors && !is_elementwise ? copies : 0);
+}

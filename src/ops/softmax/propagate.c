@@ -1,0 +1,112 @@
+// How the errors of a softmax's inputs reach its results, inside a graph.
+#include "ops/softmax/softmax.h"
+#include "ref/propagation.h"
+#include "tensor/rows.h"
+
+struct carrying {
+    const struct propagation *propagation;
+    const struct bounded *data; // src, or dst in a backward pass
+    const struct bounded *incoming;
+    struct rows rows;
+    bool is_log;
+};
+
+// The exponentials of a row's logits at their middles and their two ends, and the logits' errors
+// weighted by the probabilities.
+struct totals {
+    double middle, high, low;
+    double radius, variance;
+};
+
+// A probability is largest with its own logit at the top of its range and all others at the bottom.
+// The deviation is the same share of that reach as it is to first order, for independent errors.
+static struct uncertain probability(const struct totals *totals, struct uncertain x, double p,
+                                    double high, double low) {
+    const double most = high / (high + greater(totals->low - low, 0));
+    const double least = low / (low + greater(totals->high - high, 0));
+    const double reach = high > 0 ? greater(most - p, p - least) : 0;
+    const double radius = (1 - 2 * p) * x.radius + totals->radius;
+    const double variance = (1 - 2 * p) * x.deviation * x.deviation + totals->variance;
+    return (struct uncertain){p, reach,
+                              radius > 0 && variance > 0 ? reach * sqrt(variance) / radius : reach};
+}
+
+static struct uncertain logarithm(const struct totals *totals, struct uncertain x) {
+    const struct uncertain shared = {0, totals->radius, sqrt(totals->variance)};
+    const double reach = log(greater(totals->high / totals->middle, totals->middle / totals->low));
+    return uncertain_add(x, uncertain_image(shared, 0, reach));
+}
+
+static void carry_forward(const void *context, int64_t row, double *scratch) {
+    const struct carrying *carrying = context;
+    const int64_t start = rows_start(&carrying->rows, row);
+    const int64_t stride = carrying->rows.stride;
+    const int64_t length = carrying->rows.length;
+    double *highs = scratch;
+    double *lows = scratch + length;
+    double top = -(double)INFINITY;
+    for (int64_t i = 0; i < length; i++) {
+        const struct uncertain x = bounded_get(carrying->data, start + i * stride);
+        top = greater(x.middle + x.radius, top);
+    }
+    if (top == -(double)INFINITY)
+        return;
+    struct totals totals = {0};
+    for (int64_t i = 0; i < length; i++) {
+        const struct uncertain x = bounded_get(carrying->data, start + i * stride);
+        highs[i] = exp(x.middle + x.radius - top);
+        lows[i] = exp(x.middle - x.radius - top);
+        const double weight = sqrt(highs[i]) * sqrt(lows[i]);
+        totals.middle += weight;
+        totals.high += highs[i];
+        totals.low += lows[i];
+        totals.radius += weight * x.radius;
+        totals.variance += weight * x.deviation * weight * x.deviation;
+    }
+    totals.radius /= totals.middle;
+    totals.variance /= totals.middle * totals.middle;
+    for (int64_t i = 0; i < length; i++) {
+        const struct uncertain x = bounded_get(carrying->data, start + i * stride);
+        const double p = sqrt(highs[i]) * sqrt(lows[i]) / totals.middle;
+        propagation_widen(carrying->propagation, start + i * stride,
+                          !(totals.low > 0)  ? uncertain_unknown()
+                          : carrying->is_log ? logarithm(&totals, x)
+                                             : probability(&totals, x, p, highs[i], lows[i]));
+    }
+}
+
+static void carry_backward(const void *context, int64_t row, UNUSED double *scratch) {
+    static const struct function exponential = {ALG_EXP};
+    const struct carrying *carrying = context;
+    const int64_t start = rows_start(&carrying->rows, row);
+    const int64_t stride = carrying->rows.stride;
+    const int64_t end = start + carrying->rows.length * stride;
+    struct uncertain sum = {0};
+    for (int64_t i = start; i < end; i += stride) {
+        const struct uncertain dy = bounded_get(carrying->incoming, i);
+        sum = uncertain_add(
+            sum, carrying->is_log ? dy : uncertain_multiply(bounded_get(carrying->data, i), dy));
+    }
+    for (int64_t i = start; i < end; i += stride) {
+        const struct uncertain y = bounded_get(carrying->data, i);
+        const struct uncertain dy = bounded_get(carrying->incoming, i);
+        propagation_widen(
+            carrying->propagation, i,
+            carrying->is_log
+                ? uncertain_subtract(dy, uncertain_multiply(uncertain_apply(&exponential, y), sum))
+                : uncertain_multiply(y, uncertain_subtract(dy, sum)));
+    }
+}
+
+bool softmax_propagate(const struct propagation *propagation) {
+    const struct problem *problem = propagation->operands->problem;
+    const struct softmax_params *params = softmax_params(problem);
+    const bool is_forward = problem_is_forward(problem);
+    const struct carrying carrying = {
+        propagation, propagation_input(propagation, is_forward ? PORT_SRC : PORT_DST, 0),
+        propagation_input(propagation, PORT_DIFF_DST, 0),
+        rows_along(&problem->shapes[0], params->axis), params->algorithm == SOFTMAX_LOG};
+    if (!propagation_is_exact(propagation))
+        rows_visit(&carrying.rows, is_forward ? carry_forward : carry_backward, &carrying);
+    return true;
+}
