@@ -126,6 +126,21 @@ static bool check_strides(const struct graph_tensor *tensor, struct error *error
              FAIL(error, "it is written, so none of its strides can be 0")));
 }
 
+static bool settle_strides(struct graph *graph, const struct shape *declared, bool has_new_inputs,
+                           struct error *error) {
+    for (int i = 0; i < graph->tensor_count; i++) {
+        if (graph->tensors[i].producer >= 0)
+            rewrite_strides(&graph->tensors[i], &declared[i]);
+    }
+    for (int i = 0; has_new_inputs && i < graph->node_count; i++)
+        rewrite_gradient_strides(graph, &graph->nodes[i]);
+    for (int i = 0; i < graph->tensor_count; i++) {
+        if (!check_strides(&graph->tensors[i], error))
+            return FAIL_IN(error, "tensor %" PRId64, graph->tensors[i].id);
+    }
+    return true;
+}
+
 static bool build_from_file(const struct problem *problem, graph_settler *settler,
                             struct graph *graph, struct error *error) {
     if (strcmp(graph_params(problem)->chain, DEFAULT_CHAIN) != 0 ||
@@ -148,12 +163,8 @@ static bool build_from_file(const struct problem *problem, graph_settler *settle
         tensor->has_shape = tensor->has_shape && !(is_rewritten && tensor->producer >= 0);
     }
     ok = ok && settle(graph, settler, is_rewritten, error);
-    for (int i = 0; ok && !graph->cannot_run && i < graph->tensor_count; i++) {
-        struct graph_tensor *tensor = &graph->tensors[i];
-        if (tensor->producer >= 0)
-            rewrite_strides(tensor, &declared[i]);
-        ok = check_strides(tensor, error) || FAIL_IN(error, "tensor %" PRId64, tensor->id);
-    }
+    ok = ok && (graph->cannot_run ||
+                settle_strides(graph, declared, graph_params(problem)->input_shapes[0], error));
     free(declared);
     return ok;
 }

@@ -10,15 +10,30 @@
 #include "problem/entries.h"
 #include "tensor/layout.h"
 
-void rewrite_strides(struct graph_tensor *tensor, const struct shape *old_shape) {
-    struct layout old = layout_dense(DTYPE_F32, old_shape);
+// In the order that the tensor's strides have for the other shape.
+static void set_dense_strides(struct graph_tensor *tensor, const struct shape *other) {
+    struct layout old = layout_dense(DTYPE_F32, other);
     memcpy(old.strides, tensor->strides.dims, sizeof old.strides);
     const struct tag order = layout_tag(&old);
-    if (tensor->strides.rank != tensor->shape.rank || old_shape->rank != tensor->shape.rank)
+    if (tensor->strides.rank != tensor->shape.rank || other->rank != tensor->shape.rank)
         tensor->strides = (struct shape){0};
-    else if (!shape_equal(old_shape, &tensor->shape))
+    else
         memcpy(tensor->strides.dims, layout_plain(DTYPE_F32, &tensor->shape, &order).strides,
                sizeof old.strides);
+}
+
+void rewrite_strides(struct graph_tensor *tensor, const struct shape *old_shape) {
+    if (tensor->strides.rank != tensor->shape.rank || !shape_equal(old_shape, &tensor->shape))
+        set_dense_strides(tensor, old_shape);
+}
+
+void rewrite_gradient_strides(struct graph *graph, const struct graph_node *node) {
+    for (int i = 0; catalog_is_backward(node->op) && i < node->output_count; i++) {
+        struct graph_tensor *output = &graph->tensors[node->outputs[i]];
+        const struct graph_tensor *first = graph_input(graph, node, 0);
+        output->strides = first->strides;
+        set_dense_strides(output, &first->shape);
+    }
 }
 
 void rewrite_channel_scales(const struct graph *graph, const struct graph_node *node) {

@@ -9,13 +9,15 @@
 // that only converts is a reorder, which takes any type on any CPU.
 static const char *find_missing_type(const struct graph_plan *plan,
                                      const struct partition *partition) {
-    for (size_t i = 0; i < 2 * partition->op_count; i++) {
-        const struct graph_node *node = &plan->graph->nodes[partition->ops[i / 2]];
-        const enum graph_class class = node->op->class;
-        const enum dtype dtype = plan->graph->tensors[i % 2 ? node->output : node->inputs[0]].dtype;
-        if (class != CLASS_QUANTIZE && class != CLASS_DEQUANTIZE && class != CLASS_CAST &&
-            !device_has_type(plan->device, dtype))
-            return dtype_name(dtype);
+    for (size_t i = 0; i < partition->op_count; i++) {
+        const struct graph_node *node = &plan->graph->nodes[partition->ops[i]];
+        if (strstr(node->op->kind, "uantize") || graph_is(node, "TypeCast"))
+            continue;
+        for (int port = 0; port <= node->input_count; port++) {
+            const int place = port < node->input_count ? node->inputs[port] : node->output;
+            if (!device_has_type(plan->device, plan->graph->tensors[place].dtype))
+                return dtype_name(plan->graph->tensors[place].dtype);
+        }
     }
     return NULL;
 }
@@ -23,10 +25,10 @@ static const char *find_missing_type(const struct graph_plan *plan,
 // The known reason for which a partition is unsupported, or NULL.
 static const char *find_lack(const struct graph_plan *plan, const struct partition *partition) {
     const struct graph_node *node = &plan->graph->nodes[partition->ops[0]];
-    if (strcmp(node->op->kind, "AvgPool") == 0 && graph_number(node, "exclude_pad", 0) == 0 &&
+    if (graph_is(node, "AvgPool") && graph_number(node, "exclude_pad", 0) == 0 &&
         strcmp(graph_text(node, "rounding_type", ""), "ceil") == 0)
         return "with ceil rounding, an average must exclude the padding";
-    if ((node->op->class == CLASS_RESHAPE || node->op->class == CLASS_TRANSPOSE) &&
+    if ((graph_is(node, "StaticReshape") || graph_is(node, "StaticTranspose")) &&
         plan->device->minor_version < 13)
         return "it runs only within a fusion";
     return NULL;
@@ -59,7 +61,7 @@ static const char *find_limit(const struct graph_plan *plan, const struct partit
     for (size_t i = 0; i < partition->op_count; i++) {
         const struct graph_node *node = &graph->nodes[partition->ops[i]];
         const int64_t channels = graph_scale_count(node);
-        if (node->op->class == CLASS_POOL &&
+        if ((graph_is(node, "AvgPool") || graph_is(node, "MaxPool")) &&
             graph->tensors[partition->ports[0][0]].dtype != graph->tensors[last->output].dtype)
             return is_gpu ? "on a GPU, a fused pooling must end in the type that it starts from"
                           : "on a CPU, a fused pooling must end in the type that it starts from";
