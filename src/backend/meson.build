@@ -17,6 +17,7 @@ onednn_sources = files(
   'onednn/deviations/edge_deviations.c',
   'onednn/deviations/elementwise_deviations.c',
   'onednn/deviations/graph_deviations.c',
+  'onednn/deviations/node_deviations.c',
   'onednn/deviations/matmul_deviations.c',
   'onednn/deviations/normalization_deviations.c',
   'onednn/deviations/post_op_deviations.c',

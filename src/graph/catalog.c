@@ -114,8 +114,9 @@ const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_l
     algorithm = algorithm == ALG_GELU_TANH ? ALG_GELU_ERF
                 : algorithm == ALG_CLIP_V2 ? ALG_CLIP
                                            : algorithm;
-    for (int i = 0; i < COUNT_OF(ops); i++) {
-        if (ops[i].algorithm == algorithm && (algorithm < ALG_EQ && algorithm != ALG_POW) &&
+    // Pow has no kernel, and a comparison or a Select has boolean tensors.
+    for (int i = 0; algorithm != ALG_POW && algorithm < ALG_EQ && i < COUNT_OF(ops); i++) {
+        if (ops[i].algorithm == algorithm &&
             (algorithm != ALG_RELU || is_leaky == (ops[i].alpha != NULL)))
             return &ops[i];
     }

@@ -5,6 +5,7 @@
 
 #include "base/names.h"
 #include "base/number.h"
+#include "graph/attributes.h"
 #include "graph/params.h"
 #include "graph/view.h"
 #include "problem/entries.h"
@@ -201,6 +202,35 @@ static bool add_binary(struct builder *builder, const struct graph_op *op, char 
            extend(builder, op->kind, json_pack("{s:s}", "auto_broadcast", "numpy"), operand, error);
 }
 
+// Steps of ops that work along one axis, which is the last unless the step names another.
+static const struct axis_step {
+    const char *name, *kind;
+    const char *axis;       // the attribute that holds it
+    const char *attributes; // the others, as JSON
+} axis_steps[] = {
+    {"softmax", "SoftMax", "axis", "{}"},
+    {"logsoftmax", "LogSoftmax", "axis", "{}"},
+    {"lnorm", "LayerNorm", "begin_norm_axis", "{\"use_affine\":false,\"keep_stats\":false}"},
+    {"rmsnorm", "RMSNorm", "begin_norm_axis", "{}"},
+    {"reduce_max", "ReduceMax", "axes", "{\"keep_dims\":true}"},
+    {"reduce_mean", "ReduceMean", "axes", "{\"keep_dims\":true}"},
+    {"reduce_sum", "ReduceSum", "axes", "{\"keep_dims\":true}"},
+    {"reduce_l2", "ReduceL2", "axes", "{\"keep_dims\":true}"},
+};
+
+static bool add_along_axis(struct builder *builder, const struct axis_step *step, const char *field,
+                           struct error *error) {
+    int64_t axis = -1;
+    if (field && !number_parse_integer(field, -MAX_RANK, MAX_RANK - 1, &axis, error))
+        return false;
+    json_t *attributes = json_loads(step->attributes, 0, NULL);
+    if (attributes_is_list(step->axis))
+        append_axis(attributes, step->axis, axis);
+    else
+        json_object_set_new(attributes, step->axis, json_integer(axis));
+    return extend(builder, step->kind, attributes, -1, error);
+}
+
 static bool add_step(char *text, void *target, struct error *error) {
     static const char *const steps[] = {"deq",     "quant",   "maxpool",
                                         "avgpool", "reshape", "transpose"};
@@ -222,10 +252,13 @@ static bool add_step(char *text, void *target, struct error *error) {
     case TRANSPOSE: return add_rearrangement(builder, step == RESHAPE, text, error);
     default: break;
     }
-    if (!algorithm_parse("step", name, &algorithm, error))
-        return names_nearest(NAMES(steps), name)
-                   ? names_parse(NAMES(steps), "step", name, &(int){0}, error)
-                   : false;
+    const struct names along_axes = NAMES_IN(axis_steps, name);
+    if (names_find(along_axes, name) >= 0)
+        return add_along_axis(builder, &axis_steps[names_find(along_axes, name)], text, error);
+    if (!algorithm_parse("step", name, &algorithm, error)) {
+        const struct names near = names_nearest(NAMES(steps), name) ? NAMES(steps) : along_axes;
+        return names_nearest(near, name) && names_parse(near, "step", name, &(int){0}, error);
+    }
     const struct graph_op *op = catalog_find_function(algorithm, false);
     if (!op)
         return FAIL(error, "oneDNN Graph fuses no op for %s", name);

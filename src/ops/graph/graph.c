@@ -153,7 +153,7 @@ static const struct option chain_option = {
     "STEP+...",
     "deq[:SCALE[:ZP]], maxpool[:FLAG], avgpool[:FLAG], UNARY[:ALPHA[:BETA]], "
     "BINARY[:TYPE[:MASK[:SCALE[:ZP]]]], reshape:SIZES, transpose:ORDER, "
-    "quant:TYPE[:SCALE[:ZP]]",
+    "softmax[:AXIS], lnorm, reduce_sum[:AXIS] and their like, quant:TYPE[:SCALE[:ZP]]",
     DEFAULT_CHAIN,
     SCOPE_PROBLEM,
     true,

@@ -42,6 +42,10 @@ void graph_random_case(struct dice *dice) {
         add_graph_quantization(dice, type);
     }
     add_graph_steps(dice);
+    if (dice_wide_one_in(dice, 4))
+        text_printf(dice->line, "+%s",
+                    dice_pick(dice, "softmax softmax:1 logsoftmax logsoftmax:-2 lnorm rmsnorm "
+                                    "reduce_max reduce_mean:1 reduce_sum reduce_l2:-2"));
     if (is_int8) {
         text_printf(dice->line, "+quant:%s", type);
         add_graph_quantization(dice, type);

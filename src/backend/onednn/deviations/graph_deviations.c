@@ -161,6 +161,7 @@ const char *graph_deviations_find(const struct symptoms *symptoms) {
     const char *name = NULL;
     for (int i = 0; graph && !graph->cannot_run && i < graph->node_count; i++) {
         struct fusion fusion;
+        name = name ? name : node_deviations_find(symptoms, graph, &graph->nodes[i]);
         if (!graph_is(&graph->nodes[i], "AvgPool") && !graph_is(&graph->nodes[i], "MaxPool"))
             continue;
         follow(graph, &graph->nodes[i], graph_params(symptoms->problem)->fuses, &fusion);
