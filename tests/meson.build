@@ -46,6 +46,7 @@ parallel_tests = [
   'attributes', 'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data',
   'deviations', 'drivers', 'export', 'faults', 'frameworks', 'fuzz_command', 'fuzz_inputs',
   'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
+  'graph_nodes',
   'input', 'labels', 'limits', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',

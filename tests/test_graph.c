@@ -277,11 +277,11 @@ TEST(f8_between_two_ops_raises_no_false_alarm) {
     assert_int_equal(run->code, 0);
 }
 
-TEST(an_op_without_a_reference_skips_by_name) {
-    write_graph("\"output_ports\":[7],", OP(1, "SoftMax", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
+TEST(an_unknown_op_skips_by_name) {
+    write_graph("\"output_ports\":[7],", OP(1, "Erf", TENSOR(0, "4,5"), TENSOR(1, "4,5")));
     const struct tool_run *run = tool_run(NULL, "--graph --case=g.json");
     assert_string_equal(tool_text(run, 0, "status"), "SKIPPED");
-    assert_contains(tool_text(run, 0, "reason"), "SoftMax");
+    assert_contains(tool_text(run, 0, "reason"), "Erf");
 }
 
 TEST(a_broken_file_is_an_error_that_names_the_cause) {
@@ -317,6 +317,8 @@ TEST(a_broken_chain_is_an_error_that_names_the_step) {
         {"maxpol", "maxpool"},
         {"maxpool:floor:ceil", "contradict"},
         {"maxpool+clip:3:1", "min is above"},
+        {"maxpool+sofmax", "softmax"},
+        {"maxpool+softmax:4", "its axis is not one of its input's"},
         {"maxpool+avgpool", "one pooling"},
         {"maxpool+deq", "deq reads integers"},
         {"deq:0+maxpool", "normal number"},
@@ -350,7 +352,7 @@ int main(void) {
         cmocka_unit_test(a_file_that_is_replaced_while_its_case_runs_raises_no_false_alarm),
         cmocka_unit_test(a_graph_with_huge_tensors_between_its_ops_is_skipped_with_their_size),
         cmocka_unit_test(f8_between_two_ops_raises_no_false_alarm),
-        cmocka_unit_test(an_op_without_a_reference_skips_by_name),
+        cmocka_unit_test(an_unknown_op_skips_by_name),
         cmocka_unit_test(a_broken_file_is_an_error_that_names_the_cause),
         cmocka_unit_test(a_broken_chain_is_an_error_that_names_the_step),
     };
