@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/names.h"
 
 static const struct graph_op ops[] = {
     {"Abs", "eltwise", {1, 1}, {1, 1}, ALG_ABS, .class = CLASS_UNARY},
@@ -98,7 +99,6 @@ static const struct graph_op ops[] = {
     {"InterpolateBackward", "resampling", {2, 3}, {1, 1}},
     {"GenIndex", NULL, {1, 1}, {1, 1}},
     {"Dropout", NULL, {4, 4}, {1, 2}},
-    {"Wildcard", NULL, {0, 64}, {1, 8}},
 };
 
 const struct graph_op *catalog_find(const char *kind) {
@@ -108,6 +108,10 @@ const struct graph_op *catalog_find(const char *kind) {
             return &ops[i];
     }
     return &unknown;
+}
+
+const char *catalog_nearest(const char *kind) {
+    return names_nearest(NAMES_IN(ops, kind), kind);
 }
 
 const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_leaky) {

@@ -35,6 +35,9 @@ static inline bool catalog_is_known(const struct graph_op *op) {
     return op->outputs.most > 0;
 }
 
+// The kind that this is probably a misspelling of, or NULL.
+const char *catalog_nearest(const char *kind);
+
 // The op that computes a post-op's function, or NULL. `is_leaky` tells the two kinds of relu apart.
 const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_leaky);
 

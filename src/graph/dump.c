@@ -138,7 +138,7 @@ static bool read_op(const json_t *op, struct graph *graph, struct error *error) 
     if (is_end)
         return FAIL(error, "an End has one input and no output");
     if (!catalog_is_known(known))
-        graph_lacks(graph, true, "there is no graph op %.100s", kind);
+        graph_lacks_kind(graph, kind);
     else if (!json_array_size(outputs) || json_array_size(outputs) > MOST_NODE_OUTPUTS ||
              json_array_size(inputs) > MOST_NODE_INPUTS)
         return FAIL(error, "it has %zu inputs and %zu outputs", json_array_size(inputs),

@@ -36,6 +36,12 @@ void graph_lacks(struct graph *graph, bool cannot_run, const char *format, ...) 
     graph->cannot_run = cannot_run;
 }
 
+void graph_lacks_kind(struct graph *graph, const char *kind) {
+    const char *nearest = catalog_nearest(kind);
+    graph_lacks(graph, true, "there is no reference for the graph op %.100s%s%s%s", kind,
+                nearest ? "; did you mean " : "", nearest ? nearest : "", nearest ? "?" : "");
+}
+
 int graph_find_tensor(const struct graph *graph, int64_t id) {
     for (int i = 0; i < graph->tensor_count; i++) {
         if (graph->tensors[i].id == id)

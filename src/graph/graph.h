@@ -60,6 +60,9 @@ void graph_free(struct graph *graph);
 void graph_lacks(struct graph *graph, bool cannot_run, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+// The same for a kind that is not in the catalog.
+void graph_lacks_kind(struct graph *graph, const char *kind);
+
 // Checks a node whose inputs have their shapes, and gives its outputs theirs. The ops know how.
 typedef bool graph_settler(struct graph *graph, const struct graph_node *node, struct error *error);
 

@@ -207,7 +207,7 @@ static bool rewrite_kind(char *text, void *target, struct error *error) {
     struct graph *graph = target;
     struct graph_node *node = take_node(graph, &text, error);
     if (node && !catalog_is_known(catalog_find(text)))
-        graph_lacks(graph, true, "there is no graph op %.100s", text);
+        graph_lacks_kind(graph, text);
     else if (node)
         node->op = catalog_find(text);
     return node;

@@ -23,8 +23,6 @@ static bool describe(struct node_problem *work, struct error *error) {
         return describe_index(work, error);
     if (graph_is(work->node, "Dropout"))
         return describe_dropout(work);
-    if (!kind->op)
-        return node_lacks(work, "");
     op_start_problem(op_find(kind->op), &work->problem);
     if (op_takes(work->problem.op, OPTION_DIR))
         work->problem.direction = catalog_is_backward(kind) ? BWD_D : FWD_I;

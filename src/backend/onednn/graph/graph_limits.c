@@ -58,7 +58,7 @@ static const char *find_lack(const struct graph_plan *plan, const struct partiti
         ((graph_is(node, "StaticReshape") || graph_is(node, "StaticTranspose")) &&
          plan->device->minor_version < 13))
         return "it runs only within a fusion";
-    if (graph_is(node, "Pow") || graph_is(node, "Wildcard"))
+    if (graph_is(node, "Pow"))
         return "oneDNN has no kernel for this kind";
     if (has_shape_input(plan->graph, node))
         return "its sizes or axes must be an attribute, and no tensor";
