@@ -104,7 +104,6 @@ sources = files(
   'graph/node_problem.c',
   'graph/notation.c',
   'graph/rewrite.c',
-  'graph/shapes.c',
   'graph/view.c',
   'log/assumption.c',
   'log/attributes.c',

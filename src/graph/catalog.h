@@ -3,20 +3,6 @@
 
 #include "problem/algorithm.h"
 
-enum graph_class {
-    CLASS_UNKNOWN, // it has no reference
-    CLASS_UNARY,
-    CLASS_BINARY,
-    CLASS_POOL,
-    CLASS_CONVOLUTION,
-    CLASS_MATMUL,
-    CLASS_QUANTIZE,
-    CLASS_DEQUANTIZE,
-    CLASS_RESHAPE,
-    CLASS_TRANSPOSE,
-    CLASS_CAST,
-};
-
 struct graph_op {
     const char *kind; // as oneDNN spells it
     const char *op;   // the name of the op whose problem it is, or NULL
@@ -25,7 +11,6 @@ struct graph_op {
     } inputs, outputs;
     enum algorithm algorithm;
     const char *alpha, *beta; // the attributes that hold a function's parameters, or NULL
-    enum graph_class class;
 };
 
 // For a kind that is not in the catalog, it is a row that is not known.
