@@ -3,32 +3,26 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/names.h"
 
 static const struct graph_op ops[] = {
-    {"Abs", "eltwise", {1, 1}, {1, 1}, ALG_ABS, .class = CLASS_UNARY},
-    {"Clamp", "eltwise", {1, 1}, {1, 1}, ALG_CLIP, "min", "max", .class = CLASS_UNARY},
-    {"Elu", "eltwise", {1, 1}, {1, 1}, ALG_ELU, "alpha", .class = CLASS_UNARY},
-    {"Exp", "eltwise", {1, 1}, {1, 1}, ALG_EXP, .class = CLASS_UNARY},
-    {"GELU", "eltwise", {1, 1}, {1, 1}, ALG_GELU_ERF, .class = CLASS_UNARY},
-    {"HardSigmoid",
-     "eltwise",
-     {1, 1},
-     {1, 1},
-     ALG_HARDSIGMOID,
-     "alpha",
-     "beta",
-     .class = CLASS_UNARY},
-    {"HardSwish", "eltwise", {1, 1}, {1, 1}, ALG_HARDSWISH, .class = CLASS_UNARY},
-    {"ReLU", "eltwise", {1, 1}, {1, 1}, ALG_RELU, .class = CLASS_UNARY},
-    {"LeakyReLU", "eltwise", {1, 1}, {1, 1}, ALG_RELU, "alpha", .class = CLASS_UNARY},
-    {"Log", "eltwise", {1, 1}, {1, 1}, ALG_LOG, .class = CLASS_UNARY},
-    {"Mish", "eltwise", {1, 1}, {1, 1}, ALG_MISH, .class = CLASS_UNARY},
-    {"Round", "eltwise", {1, 1}, {1, 1}, ALG_ROUND, .class = CLASS_UNARY},
-    {"Sigmoid", "eltwise", {1, 1}, {1, 1}, ALG_LOGISTIC, .class = CLASS_UNARY},
-    {"SoftPlus", "eltwise", {1, 1}, {1, 1}, ALG_SOFT_RELU, "beta", .class = CLASS_UNARY},
-    {"Sqrt", "eltwise", {1, 1}, {1, 1}, ALG_SQRT, .class = CLASS_UNARY},
-    {"Square", "eltwise", {1, 1}, {1, 1}, ALG_SQUARE, .class = CLASS_UNARY},
-    {"Tanh", "eltwise", {1, 1}, {1, 1}, ALG_TANH, .class = CLASS_UNARY},
+    {"Abs", "eltwise", {1, 1}, {1, 1}, ALG_ABS},
+    {"Clamp", "eltwise", {1, 1}, {1, 1}, ALG_CLIP, "min", "max"},
+    {"Elu", "eltwise", {1, 1}, {1, 1}, ALG_ELU, "alpha"},
+    {"Exp", "eltwise", {1, 1}, {1, 1}, ALG_EXP},
+    {"GELU", "eltwise", {1, 1}, {1, 1}, ALG_GELU_ERF},
+    {"HardSigmoid", "eltwise", {1, 1}, {1, 1}, ALG_HARDSIGMOID, "alpha", "beta"},
+    {"HardSwish", "eltwise", {1, 1}, {1, 1}, ALG_HARDSWISH},
+    {"ReLU", "eltwise", {1, 1}, {1, 1}, ALG_RELU},
+    {"LeakyReLU", "eltwise", {1, 1}, {1, 1}, ALG_RELU, "alpha"},
+    {"Log", "eltwise", {1, 1}, {1, 1}, ALG_LOG},
+    {"Mish", "eltwise", {1, 1}, {1, 1}, ALG_MISH},
+    {"Round", "eltwise", {1, 1}, {1, 1}, ALG_ROUND},
+    {"Sigmoid", "eltwise", {1, 1}, {1, 1}, ALG_LOGISTIC},
+    {"SoftPlus", "eltwise", {1, 1}, {1, 1}, ALG_SOFT_RELU, "beta"},
+    {"Sqrt", "eltwise", {1, 1}, {1, 1}, ALG_SQRT},
+    {"Square", "eltwise", {1, 1}, {1, 1}, ALG_SQUARE},
+    {"Tanh", "eltwise", {1, 1}, {1, 1}, ALG_TANH},
     {"Pow", "eltwise", {1, 1}, {1, 1}, ALG_POW},
     {"Reciprocal", "eltwise", {1, 1}, {1, 1}, ALG_POW},
     {"AbsBackward", "eltwise", {2, 2}, {1, 1}, ALG_ABS},
@@ -43,34 +37,34 @@ static const struct graph_op ops[] = {
     {"SoftPlusBackward", "eltwise", {2, 2}, {1, 1}, ALG_SOFT_RELU, "beta"},
     {"SqrtBackward", "eltwise", {2, 2}, {1, 1}, ALG_SQRT},
     {"TanhBackward", "eltwise", {2, 2}, {1, 1}, ALG_TANH},
-    {"Add", "binary", {2, 2}, {1, 1}, ALG_ADD, .class = CLASS_BINARY},
-    {"Subtract", "binary", {2, 2}, {1, 1}, ALG_SUB, .class = CLASS_BINARY},
-    {"Multiply", "binary", {2, 2}, {1, 1}, ALG_MUL, .class = CLASS_BINARY},
-    {"Divide", "binary", {2, 2}, {1, 1}, ALG_DIV, .class = CLASS_BINARY},
-    {"Maximum", "binary", {2, 2}, {1, 1}, ALG_MAX, .class = CLASS_BINARY},
-    {"Minimum", "binary", {2, 2}, {1, 1}, ALG_MIN, .class = CLASS_BINARY},
+    {"Add", "binary", {2, 2}, {1, 1}, ALG_ADD},
+    {"Subtract", "binary", {2, 2}, {1, 1}, ALG_SUB},
+    {"Multiply", "binary", {2, 2}, {1, 1}, ALG_MUL},
+    {"Divide", "binary", {2, 2}, {1, 1}, ALG_DIV},
+    {"Maximum", "binary", {2, 2}, {1, 1}, ALG_MAX},
+    {"Minimum", "binary", {2, 2}, {1, 1}, ALG_MIN},
     {"BiasAdd", "binary", {2, 2}, {1, 1}, ALG_ADD},
     {"SquaredDifference", "binary", {2, 2}, {1, 1}, ALG_SUB},
     {"GreaterEqual", "binary", {2, 2}, {1, 1}, ALG_GE},
     {"Select", "binary", {3, 3}, {1, 1}, ALG_SELECT},
-    {"AvgPool", "pool", {1, 1}, {1, 1}, .class = CLASS_POOL},
-    {"MaxPool", "pool", {1, 1}, {1, 1}, ALG_MAX, .class = CLASS_POOL},
+    {"AvgPool", "pool", {1, 1}, {1, 1}},
+    {"MaxPool", "pool", {1, 1}, {1, 1}, ALG_MAX},
     {"AvgPoolBackward", "pool", {1, 2}, {1, 1}},
     {"MaxPoolBackward", "pool", {2, 2}, {1, 1}, ALG_MAX},
-    {"Convolution", "conv", {2, 3}, {1, 1}, .class = CLASS_CONVOLUTION},
+    {"Convolution", "conv", {2, 3}, {1, 1}},
     {"ConvolutionBackwardData", "conv", {2, 3}, {1, 1}},
     {"ConvolutionBackwardWeights", "conv", {2, 3}, {1, 1}},
     {"ConvTranspose", "deconv", {2, 3}, {1, 1}},
     {"ConvTransposeBackwardData", "deconv", {2, 2}, {1, 1}},
     {"ConvTransposeBackwardWeights", "deconv", {2, 3}, {1, 1}},
-    {"MatMul", "matmul", {2, 3}, {1, 1}, .class = CLASS_MATMUL},
-    {"Quantize", "reorder", {1, 1}, {1, 1}, .class = CLASS_QUANTIZE},
-    {"Dequantize", "reorder", {1, 1}, {1, 1}, .class = CLASS_DEQUANTIZE},
+    {"MatMul", "matmul", {2, 3}, {1, 1}},
+    {"Quantize", "reorder", {1, 1}, {1, 1}},
+    {"Dequantize", "reorder", {1, 1}, {1, 1}},
     {"DynamicQuantize", "reorder", {2, 3}, {1, 1}},
     {"DynamicDequantize", "reorder", {2, 3}, {1, 1}},
-    {"StaticReshape", "reorder", {1, 1}, {1, 1}, .class = CLASS_RESHAPE},
-    {"StaticTranspose", "reorder", {1, 1}, {1, 1}, .class = CLASS_TRANSPOSE},
-    {"TypeCast", "reorder", {1, 1}, {1, 1}, .class = CLASS_CAST},
+    {"StaticReshape", "reorder", {1, 1}, {1, 1}},
+    {"StaticTranspose", "reorder", {1, 1}, {1, 1}},
+    {"TypeCast", "reorder", {1, 1}, {1, 1}},
     {"Reorder", "reorder", {1, 1}, {1, 1}},
     {"SoftMax", "softmax", {1, 1}, {1, 2}},
     {"LogSoftmax", "softmax", {1, 1}, {1, 1}, ALG_LOG},
@@ -98,7 +92,6 @@ static const struct graph_op ops[] = {
     {"InterpolateBackward", "resampling", {2, 3}, {1, 1}},
     {"GenIndex", NULL, {1, 1}, {1, 1}},
     {"Dropout", NULL, {4, 4}, {1, 2}},
-    {"Wildcard", NULL, {0, 64}, {1, 8}},
 };
 
 const struct graph_op *catalog_find(const char *kind) {
@@ -110,12 +103,17 @@ const struct graph_op *catalog_find(const char *kind) {
     return &unknown;
 }
 
+const char *catalog_nearest(const char *kind) {
+    return names_nearest(NAMES_IN(ops, kind), kind);
+}
+
 const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_leaky) {
     algorithm = algorithm == ALG_GELU_TANH ? ALG_GELU_ERF
                 : algorithm == ALG_CLIP_V2 ? ALG_CLIP
                                            : algorithm;
-    for (int i = 0; i < COUNT_OF(ops); i++) {
-        if (ops[i].algorithm == algorithm && (algorithm < ALG_EQ && algorithm != ALG_POW) &&
+    // Pow has no kernel, and a comparison or a Select has boolean tensors.
+    for (int i = 0; algorithm != ALG_POW && algorithm < ALG_EQ && i < COUNT_OF(ops); i++) {
+        if (ops[i].algorithm == algorithm &&
             (algorithm != ALG_RELU || is_leaky == (ops[i].alpha != NULL)))
             return &ops[i];
     }
