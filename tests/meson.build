@@ -47,6 +47,7 @@ parallel_tests = [
   'deviations', 'drivers', 'export', 'faults', 'frameworks', 'fuzz_command', 'fuzz_inputs',
   'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
   'graph_nodes',
+  'graph_values',
   'input', 'labels', 'limits', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',

@@ -163,17 +163,24 @@ static struct uncertain apply(const void *context, struct uncertain own,
     return function->algorithm == ALG_ROUND ? image : uncertain_widened(own, image);
 }
 
-// Derivatives are not monotonic, so they are sampled. One that moves much faster than its input has
-// jumped, and may then be off by all of that.
+// Derivatives are not monotonic, so they are sampled, also in the middle of a clip's window. They
+// bend only near 0, and there a wide range could hide a peak between the samples. One that moves
+// much faster than its input has jumped, and may then be off by all of that.
 static struct uncertain slope_at(const struct function *function, struct uncertain x) {
-    enum { SAMPLES = 4 };
+    enum { SAMPLES = 4, BENDING = 16 };
     const double value = derivative_at(function, x.middle).value;
+    const double low = x.middle - x.radius;
     double reach = 0;
-    for (int i = -SAMPLES; x.radius > 0 && i <= SAMPLES; i++) {
-        const double slope = derivative_at(function, x.middle + x.radius * i / SAMPLES).value;
-        if (!isfinite(slope) || isinf(x.radius))
+    if (x.radius > 1 && !(fabs(x.middle) - x.radius > BENDING))
+        return uncertain_unknown();
+    for (int i = 0; x.radius > 0 && i <= 2 * SAMPLES + 1; i++) {
+        const double point = i <= 2 * SAMPLES ? low + x.radius * i / SAMPLES
+                                              : clamp((function->alpha + function->beta) / 2, low,
+                                                      x.middle + x.radius);
+        const double slope = derivative_at(function, point).value;
+        if (!isfinite(slope))
             return uncertain_unknown();
-        reach = greater(reach, fabs(slope - value));
+        reach = greater(reach, 1.125 * fabs(slope - value));
     }
     return reach > 2 * x.radius * (1 + fabs(value)) ? (struct uncertain){value, reach, reach}
                                                     : uncertain_image(x, value, reach);
