@@ -4,12 +4,43 @@
 
 #include "base/number.h"
 #include "base/vector.h"
+#include "ops/sdpa/mistakes.h"
+
+static double mistaken_factor(const struct attention *attention) {
+    const double factor = attention->factor;
+    switch (attention->mistake) {
+    case SDPA_SCALE_SQUARED: return factor * factor;
+    case SDPA_SCALE_MISSING: return 1;
+    case SDPA_SCALE_INVERTED: return 1 / factor;
+    case SDPA_SCALE_OF_VALUE_SIZE: return 1 / sqrt((double)attention->geometry.value_size);
+    case SDPA_SCALE_OF_HEAD_SIZE: return 1 / sqrt((double)attention->geometry.head_size);
+    case SDPA_SCALE_WITHOUT_LOG2E: return factor * M_LN2;
+    case SDPA_SCALE_WITH_LOG2E: return factor * M_LOG2E;
+    default: return factor;
+    }
+}
+
+static void move_diagonal(struct attention *attention) {
+    struct sdpa_geometry *geometry = &attention->geometry;
+    switch (attention->mistake) {
+    case SDPA_SEES_ONE_MORE: geometry->diagonal++; break;
+    case SDPA_SEES_ONE_FEWER: geometry->diagonal--; break;
+    case SDPA_OTHER_CORNER:
+        geometry->diagonal = geometry->keys - geometry->queries - geometry->diagonal;
+        break;
+    case SDPA_MASK_IGNORED:
+        geometry->is_causal = false;
+        attention->mask = NULL;
+        break;
+    default: break;
+    }
+}
 
 struct attention attention_of(const struct operands *operands) {
     const struct sdpa_params *params = sdpa_params(operands->problem);
     const struct tensor *scale = operands_get(operands, PORT_SCORE_SCALE, 0);
     const double given = scale ? tensor_get(scale, 0) : 1;
-    return (struct attention){
+    struct attention attention = {
         .geometry = sdpa_geometry(operands->problem),
         .params = params,
         .query = operands_require(operands, PORT_QUERY),
@@ -22,17 +53,40 @@ struct attention attention_of(const struct operands *operands) {
         .factor = params->scale == SDPA_SCALE_DIV ? 1 / given : given,
         .mistake = operands->mistake,
     };
+    attention.factor = mistaken_factor(&attention);
+    move_diagonal(&attention);
+    return attention;
+}
+
+static int64_t kv_head_by_rule(const struct attention *attention, int64_t head) {
+    const struct sdpa_geometry *geometry = &attention->geometry;
+    const int64_t first = head / geometry->heads * geometry->kv_heads;
+    switch (attention->mistake) {
+    case SDPA_HEADS_INTERLEAVED: return first + head % geometry->kv_heads;
+    case SDPA_FIRST_KV_HEAD: return first;
+    case SDPA_FIRST_BATCH: return head / geometry->group - first;
+    default: return head / geometry->group;
+    }
 }
 
 int64_t attention_kv_head(const struct attention *attention, int64_t head) {
-    return head / attention->geometry.group;
+    return attention->key_heads ? attention->key_heads[head] : kv_head_by_rule(attention, head);
+}
+
+int64_t attention_value_head(const struct attention *attention, int64_t head) {
+    return attention->value_heads ? attention->value_heads[head] : kv_head_by_rule(attention, head);
 }
 
 int64_t attention_key_end(const struct attention *attention, int64_t query) {
     const struct sdpa_geometry *geometry = &attention->geometry;
-    return geometry->is_causal
-               ? number_max(0, number_min(query + geometry->diagonal + 1, geometry->keys))
-               : geometry->keys;
+    const int64_t lost = attention->mistake == SDPA_LOSES_LAST_KEY
+                             ? 1
+                             : sdpa_mistake_block(attention->mistake, SDPA_LOSES_LAST_BLOCK);
+    const int64_t whole = sdpa_mistake_block(attention->mistake, SDPA_MASKS_WHOLE_BLOCKS);
+    const int64_t keys =
+        lost && lost < geometry->keys ? (geometry->keys - 1) / lost * lost : geometry->keys;
+    const int64_t end = geometry->is_causal ? number_max(query + geometry->diagonal + 1, 0) : keys;
+    return number_min(whole ? number_divide_up(end, whole) * whole : end, keys);
 }
 
 void attention_load_queries(const struct attention *attention, int64_t head, int64_t first,
@@ -43,14 +97,23 @@ void attention_load_queries(const struct attention *attention, int64_t head, int
                count * geometry->head_size, queries);
 }
 
-// The scale or zero point that serves an element of `whole`.
-static double served_by(const struct tensor *part, const struct shape *whole,
-                        const int64_t at[SDPA_RANK]) {
+// Reads the scales or zero points that serve `count` neighbours in `whole`, from position `at`.
+static void load_serving(const struct tensor *part, const struct shape *whole,
+                         const int64_t at[SDPA_RANK], int64_t count, double *values) {
     int64_t index = 0;
-    for (int axis = 0; axis < SDPA_RANK; axis++)
-        index = index * part->shape.dims[axis] +
-                at[axis] / (whole->dims[axis] / part->shape.dims[axis]);
-    return tensor_get(part, index);
+    int64_t group = 1;
+    for (int axis = 0; axis < SDPA_RANK; axis++) {
+        group = whole->dims[axis] / part->shape.dims[axis];
+        index = index * part->shape.dims[axis] + at[axis] / group;
+    }
+    if (group == 1) {
+        dtype_load(part->dtype, part->data, index, 1, count, values);
+        return;
+    }
+    for (int64_t done = 0, length = 0; done < count; done += length) {
+        length = number_min(group - (at[3] + done) % group, count - done);
+        vector_fill(values + done, length, tensor_get(part, index++));
+    }
 }
 
 static void load_line(const struct attention_cache *cache, int64_t kv_head, int64_t line,
@@ -58,10 +121,22 @@ static void load_line(const struct attention_cache *cache, int64_t kv_head, int6
     const struct shape *shape = &cache->data->shape;
     dtype_load(cache->data->dtype, cache->data->data,
                (kv_head * shape->dims[2] + line) * shape->dims[3] + first, 1, count, values);
-    for (int64_t i = 0; (cache->scale || cache->zero_point) && i < count; i++) {
-        const int64_t at[] = {kv_head / shape->dims[1], kv_head % shape->dims[1], line, first + i};
-        values[i] -= cache->zero_point ? served_by(cache->zero_point, shape, at) : 0;
-        values[i] *= cache->scale ? served_by(cache->scale, shape, at) : 1;
+    for (int64_t done = 0; (cache->scale || cache->zero_point) && done < count;
+         done += RUN_LENGTH) {
+        const int64_t at[] = {kv_head / shape->dims[1], kv_head % shape->dims[1], line,
+                              first + done};
+        const int64_t length = number_min(RUN_LENGTH, count - done);
+        double serving[RUN_LENGTH];
+        if (cache->zero_point) {
+            load_serving(cache->zero_point, shape, at, length, serving);
+            for (int64_t i = 0; i < length; i++)
+                values[done + i] -= serving[i];
+        }
+        if (cache->scale) {
+            load_serving(cache->scale, shape, at, length, serving);
+            for (int64_t i = 0; i < length; i++)
+                values[done + i] *= serving[i];
+        }
     }
 }
 
@@ -78,21 +153,57 @@ void attention_load_values(const struct attention *attention, int64_t kv_head, i
         load_line(&attention->value, kv_head, first + i, 0, size, values + i * size);
 }
 
+// Which matrix of queries x keys in the mask serves a head.
+static int64_t find_mask_plane(const struct attention *attention, int64_t head) {
+    const int64_t *dims = attention->mask->shape.dims;
+    const int64_t batch = head / attention->geometry.heads % dims[0];
+    const int64_t own = head % attention->geometry.heads % dims[1];
+    switch (attention->mistake) {
+    case SDPA_MASK_OF_FIRST_BATCH: return own;
+    case SDPA_MASK_OF_FIRST_HEAD: return batch * dims[1];
+    case SDPA_MASK_OF_KV_HEAD: return batch * dims[1] + own / attention->geometry.group;
+    case SDPA_MASK_BY_FLAT_HEAD: return head % (dims[0] * dims[1]);
+    default: return batch * dims[1] + own;
+    }
+}
+
+static void load_mask_line(const struct attention *attention, int64_t head, int64_t query,
+                           int64_t first, int64_t count, double *entries) {
+    const struct tensor *mask = attention->mask;
+    const int64_t rows = mask->shape.dims[2];
+    const int64_t columns = mask->shape.dims[3];
+    const int mistake = attention->mistake;
+    const int64_t plane = find_mask_plane(attention, head) * rows * columns;
+    const int64_t row = mistake == SDPA_MASK_OF_FIRST_QUERY ? 0 : query % rows;
+    const int shift = (mistake == SDPA_MASK_ONE_LATE) - (mistake == SDPA_MASK_ONE_EARLY);
+    if (mistake == SDPA_MASK_TRANSPOSED && columns > 1)
+        dtype_load(mask->dtype, mask->data, plane + first * rows + row, rows, count, entries);
+    else
+        dtype_load(mask->dtype, mask->data, plane + row * columns + first % columns, columns > 1,
+                   count, entries);
+    for (int64_t i = 0; shift && i < count; i++) {
+        const int64_t column = number_max(0, number_min(first + i + shift, columns - 1));
+        entries[i] = tensor_get(mask, plane + row * columns + column);
+    }
+}
+
 void attention_load_mask(const struct attention *attention, int64_t head, int64_t query,
                          int64_t first, int64_t count, double *addends) {
-    const struct tensor *mask = attention->mask;
+    const int mistake = attention->mistake;
     const int64_t seen =
         number_max(0, number_min(attention_key_end(attention, query) - first, count));
-    vector_fill(addends, seen, 0);
     vector_fill(addends + seen, count - seen, -(double)INFINITY);
-    if (!mask)
-        return;
-    const int64_t *dims = mask->shape.dims;
-    const int64_t heads = attention->geometry.heads;
-    const int64_t line =
-        (head / heads % dims[0] * dims[1] + head % heads % dims[1]) * dims[2] + query % dims[2];
-    dtype_load(mask->dtype, mask->data, line * dims[3] + first % dims[3], dims[3] > 1, seen,
-               addends);
-    for (int64_t i = 0; mask->dtype == DTYPE_U8 && i < seen; i++)
-        addends[i] = addends[i] != 0 ? 0 : -(double)INFINITY;
+    if (attention->mask)
+        load_mask_line(attention, head, query, first, seen, addends);
+    else
+        vector_fill(addends, seen, 0);
+    const bool selects = attention->mask && attention->params->mask == SDPA_MASK_SELECT;
+    for (int64_t i = 0; selects && i < seen; i++)
+        addends[i] = (addends[i] != 0) != (mistake == SDPA_MASK_INVERTED) ? 0 : -(double)INFINITY;
+    for (int64_t i = 0; mistake == SDPA_MASK_AS_BOOLEANS && i < seen; i++)
+        addends[i] = addends[i] > -1000 ? 0 : addends[i];
+    for (int64_t i = 0; mistake == SDPA_SCALE_AFTER_MASK && i < seen; i++)
+        addends[i] *= attention->factor;
+    if (mistake == SDPA_LOSES_FIRST_KEY && first == 0 && count > 0)
+        addends[0] = -(double)INFINITY;
 }

@@ -18,6 +18,8 @@ struct attention {
     struct attention_cache key, value;
     double factor; // of the scores
     int mistake;   // that the functions below make on purpose
+    // With a mistake that mixes up heads: the one that each head reads. Otherwise NULL.
+    const int64_t *key_heads, *value_heads;
 };
 
 // A `head` below counts through all batches, and so does a `kv_head`.
@@ -25,6 +27,9 @@ struct attention attention_of(const struct operands *operands);
 
 // The head of keys and values that a head of queries reads.
 int64_t attention_kv_head(const struct attention *attention, int64_t head);
+
+// The same for the values alone, which only a mistake sets apart.
+int64_t attention_value_head(const struct attention *attention, int64_t head);
 
 // The keys from this one on are hidden from the query by a causal mask. It may be 0.
 int64_t attention_key_end(const struct attention *attention, int64_t query);

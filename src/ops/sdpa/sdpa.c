@@ -1,8 +1,10 @@
 #include "ops/sdpa/sdpa.h"
 
 #include <inttypes.h>
+#include <omp.h>
 
 #include "ops/sdpa/backward.h"
+#include "ops/sdpa/forward.h"
 #include "ops/sdpa/mistakes.h"
 
 static const char *const tensor_ports[SDPA_TENSORS] = {PORT_QUERY, PORT_KEY, PORT_VALUE, PORT_DST};
@@ -135,9 +137,8 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct sdpa_geometry geometry = sdpa_geometry(problem);
     const struct shape rows = {SDPA_RANK, {geometry.batch, geometry.heads, geometry.queries, 1}};
     const enum use result = problem_is_forward(problem) ? USE_WRITTEN : USE_READ;
-    // A kernel for the CPU may hold all scores and all probabilities at once.
-    if (problem->settings.environment.engine.kind == ENGINE_CPU)
-        signature->inner_bytes = 2 * sizeof(float) * count_scores(&geometry);
+    if (problem_checks(problem))
+        signature->inner_bytes = omp_get_max_threads() * forward_tile_bytes(&geometry);
     if (!add_inputs(problem, signature, error) ||
         !add_main(problem, signature, PORT_DST, result, SDPA_DST, error) ||
         (problem->direction != FWD_I &&
@@ -179,7 +180,8 @@ static const struct port ports[] = {
     {PORT_KEY, "the keys, transposed"},
     {PORT_VALUE, "the values"},
     {PORT_MASK, "what is added to the scaled scores; with --mask=select, 0 where a key is hidden"},
-    {PORT_SCORE_SCALE, "the factor of the scores; with --scale=div, their divisor"},
+    {PORT_SCORE_SCALE, "the factor of the scores; with --scale=div, their divisor",
+     PORT_IS_DERIVED},
     {PORT_KEY_SCALE, "the scales of quantised keys", PORT_HOLDS_SCALES},
     {PORT_KEY_ZERO_POINT, "their zero points", PORT_HOLDS_ZERO_POINTS},
     {PORT_VALUE_SCALE, "the scales of quantised values", PORT_HOLDS_SCALES},
