@@ -185,6 +185,7 @@ sources = files(
   'ops/sdpa/random.c',
   'ops/sdpa/reference.c',
   'ops/sdpa/sdpa.c',
+  'ops/sdpa/suggest.c',
   'ops/sdpa/syntax.c',
   'ops/shuffle.c',
   'ops/softmax/data.c',

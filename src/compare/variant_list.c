@@ -104,13 +104,37 @@ static void add_kernels(struct variant_list *list, const struct survey *survey) 
 // One op a partition is the base, so that the speed-up is what fusion gains. What the case expects,
 // it expects of the fused graph.
 static void add_unfused(struct variant_list *list) {
+    struct problem *unfused = &list->variants[0].problem;
+    struct problem *fused = &list->variants[1].problem;
+    const enum option_id fuse = option_named("fuse", unfused->op);
+    struct error ignored;
+    *fused = *unfused;
+    option_apply(fuse, "true", fused, &ignored);
+    option_apply(fuse, "false", unfused, &ignored);
+    if (problem_is_graph(unfused)) {
+        MUTABLE_PARAMS_OF(unfused, graph_params)->expected_partitions = 0;
+    } else {
+        unfused->filter = op_defaults(unfused->op)->filter;
+        unfused->kernel_index = 0;
+    }
     list->count = 2;
-    list->variants[1].problem = list->variants[0].problem;
-    MUTABLE_PARAMS_OF(&list->variants[1].problem, graph_params)->fuses = true;
     list->places[1].annotation = list->places[0].annotation;
-    MUTABLE_PARAMS_OF(&list->variants[0].problem, graph_params)->fuses = false;
-    MUTABLE_PARAMS_OF(&list->variants[0].problem, graph_params)->expected_partitions = 0;
     list->is_base_unjudged = true;
+}
+
+// CUDA has attention only fused, and several kernels for it. False as for supervisor_run.
+static bool ask_for_partitions(const struct problem *problem, struct supervisor *supervisor,
+                               bool *has_partitions, struct error *error) {
+    const struct environment *environment = &problem->settings.environment;
+    *has_partitions = backend_uses_graph(problem);
+    if (!*has_partitions || problem_is_graph(problem) || environment->engine.kind == ENGINE_CPU)
+        return true;
+    *has_partitions = false;
+    if (environment->engine.kind == ENGINE_CUDA || problem->settings.mode == MODE_LIST)
+        return true;
+    const struct device_info *device = supervisor_prepare(supervisor, environment, error);
+    *has_partitions = device && strcmp(device->library_name, "oneDNN") == 0;
+    return device;
 }
 
 bool variant_list_make(struct variant_list *list, const struct suite_case *source, bool has_by,
@@ -121,7 +145,11 @@ bool variant_list_make(struct variant_list *list, const struct suite_case *sourc
         suite_get_line(member->line, &list->variants[i].problem);
         list->places[i].annotation = member->annotation;
     }
-    if (!source->variant_count && !has_by && problem_is_graph(&list->variants->problem))
+    bool has_partitions = false;
+    if (!source->variant_count && !has_by &&
+        !ask_for_partitions(&list->variants->problem, supervisor, &has_partitions, error))
+        return false;
+    if (has_partitions)
         add_unfused(list);
     if (list->count > 1 || has_by || list->variants->problem.settings.mode == MODE_LIST) {
         label_variants(list);

@@ -210,6 +210,7 @@ const struct op sdpa_op = {
     .reference = sdpa_reference,
     .random_case = sdpa_random_case,
     .operations = count_operations,
+    .suggest = sdpa_suggest,
     .log_names = {"sdpa"},
     .mistakes = sdpa_mistakes,
 };

@@ -110,4 +110,5 @@ extern const struct syntax sdpa_syntax;
 extern const struct op_option sdpa_options[];
 void sdpa_choose_data(const struct datagen *datagen);
 bool sdpa_reference(const struct operands *operands, struct references *references);
+void sdpa_suggest(struct editor *editor);
 void sdpa_random_case(struct dice *dice);

@@ -160,6 +160,10 @@ void graph_kernels_explain(const struct graph_plan *plan, struct declines *decli
                         plan->graph->nodes[plan->partitions[1].ops[0]].op->kind);
         add_decline(declines, reason, "fusion");
     }
-    for (int i = 0; i < plan->declines.count; i++)
-        add_decline(declines, plan->declines.at[i].reason, plan->declines.at[i].kernels);
+    for (int i = 0; i < plan->declines.count; i++) {
+        const struct decline *decline = &plan->declines.at[i];
+        // That a kernel is for training explains nothing about inference.
+        if (plan->problem->direction != FWD_I || !strstr(decline->kernels, "training"))
+            add_decline(declines, decline->reason, decline->kernels);
+    }
 }
