@@ -30,6 +30,7 @@ onednn_sources = files(
   'onednn/dispatch.c',
   'onednn/export/arguments.c',
   'onednn/export/creation.c',
+  'onednn/export/graph_source.c',
   'onednn/export/library.c',
   'onednn/export/recorder.c',
   'onednn/export/spelling.c',

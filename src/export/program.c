@@ -79,7 +79,7 @@ static void assemble(const struct subject *subject, struct draft *draft, struct 
     text_add(&helpers, includes);
     source_add_code(&helpers, &subject->source, &subject->problem);
     text_printf(&helpers, "%s%s", generator, process);
-    draft_need(draft, problem_is_graph(&subject->problem) ? "is_graph\n" : "\n");
+    draft_need(draft, backend_uses_graph(&subject->problem) ? "is_graph\n" : "\n");
     text_add(&draft->needs, own.data);
     excerpt_add(&code, helpers.data, draft->needs.data);
     text_add(&code, own.data);

@@ -81,7 +81,7 @@ static bool has_workspace(const struct plan *plan) {
 
 void source_finish_recording(struct plan *plan, const struct problem *problem) {
     // A graph's arguments are its logical tensors, which the transcript has already.
-    if (problem_is_graph(problem)) {
+    if (backend_uses_graph(problem)) {
         recorder_write("ready\t0\t0\t0");
         return;
     }

@@ -106,6 +106,7 @@ struct parameter {
     PRIMITIVE_CALLS(X) \
     RNN_CALLS(X) \
     X(graph_graph_create_with_fpmath_mode, NEW_GRAPH, ENGINE_KIND, FPMATH) \
+    X(graph_graph_set_fpmath_mode, GRAPH, FPMATH, INT) \
     X(graph_op_create, NEW_OP, ID, OP_KIND, STRING) \
     X(graph_op_add_input, OP, LOGICAL) \
     X(graph_op_add_output, OP, LOGICAL) \

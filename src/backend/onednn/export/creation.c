@@ -2,11 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/onednn/export/graph_source.h"
 #include "backend/onednn/export/transcript.h"
 #include "backend/source.h"
 #include "base/literal.h"
-#include "graph/graph.h"
-#include "graph/params.h"
 
 static void add_statement(struct source *source, const char *statement) {
     literal_add_wrapped(&source->creation, statement, 4, 12);
@@ -99,42 +98,6 @@ static void add_calls(const struct transcript *transcript, struct source *source
     text_free(&line);
 }
 
-static void declare_logicals(const struct transcript *transcript, const struct signature *signature,
-                             struct source *source) {
-    struct text line = {0};
-    text_add(&source->handles, "static struct value values[] = {\n");
-    for (int i = 0; i < transcript->logical_count; i++) {
-        const struct recorded_logical *logical = &transcript->logicals[i];
-        const int tensor = graph_find_tensor(signature->graph, logical->id);
-        bool is_inner = true;
-        for (int place = 0; place < signature->count; place++) {
-            struct source_argument *argument = &source->arguments[place];
-            if (signature->at[place].index != tensor)
-                continue;
-            is_inner = false;
-            text_format(argument->id, sizeof argument->id, "&values[%d]", i);
-            text_format(argument->descriptor, sizeof argument->descriptor, "&values[%d].logical",
-                        i);
-        }
-        text_clear(&line);
-        text_printf(&line, "{.logical = %s%s},", logical->code, is_inner ? ", .is_inner = 1" : "");
-        literal_add_wrapped(&source->handles, line.data, 4, 12);
-    }
-    text_add(&source->handles, "};\n");
-    text_free(&line);
-}
-
-static void compile_graph(const struct problem *problem, struct source *source) {
-    const int expected = graph_params(problem)->expected_partitions;
-    if (!expected)
-        add_statement(source, "compile(graph, values, COUNT(values));");
-    else
-        text_printf(&source->creation,
-                    "    if (compile(graph, values, COUNT(values)) != %d)\n"
-                    "        FAULT(\"the graph should have %d partition%s\\n\");\n",
-                    expected, expected, expected == 1 ? "" : "s");
-}
-
 static void describe_arguments(const struct transcript *transcript, const struct problem *problem,
                                const struct signature *signature, struct source *source) {
     const struct handle *handles = transcript->handles;
@@ -153,7 +116,7 @@ static void describe_arguments(const struct transcript *transcript, const struct
         argument->is_host_scalar =
             signature->at[recorded->place].quantization.mask.policy == POLICY_HOST_SCALAR;
     }
-    if (problem->scratchpad == SCRATCHPAD_USER && !problem_is_graph(problem))
+    if (problem->scratchpad == SCRATCHPAD_USER && !backend_uses_graph(problem))
         source->scratchpad =
             (struct source_argument){"DNNL_ARG_SCRATCHPAD", "chosen(DNNL_ARG_SCRATCHPAD)"};
     if (transcript->has_workspace)
@@ -174,14 +137,14 @@ bool source_read(char *text, const struct problem *problem, const struct signatu
         source->can_execute = transcript.is_ready;
         declare_handles(&transcript, source);
         if (transcript.logical_count)
-            declare_logicals(&transcript, signature, source);
+            graph_source_declare(&transcript, problem, signature, source);
         if (!prefix)
             add_statement(source, "CHECK(dnnl_engine_create(&engine, dnnl_cpu, 0));");
         add_calls(&transcript, source);
         if (goal == KIND_NEW_PD)
             create_primitive(problem, source);
         else if (goal == KIND_NEW_GRAPH && transcript.is_ready)
-            compile_graph(problem, source);
+            graph_source_compile(problem, source);
         describe_arguments(&transcript, problem, signature, source);
     }
     transcript_free(&transcript);

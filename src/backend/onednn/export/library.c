@@ -25,7 +25,7 @@ void source_add_code(struct text *text, const struct source *source,
                      const struct problem *problem) {
     text_printf(text, "%s%s\nstatic void create(void) {\n%s}\n\n", prelude,
                 text_string(&source->handles), source->creation.data);
-    text_printf(text, "%s%s%s", elements, checks, problem_is_graph(problem) ? graph : primitive);
+    text_printf(text, "%s%s%s", elements, checks, backend_uses_graph(problem) ? graph : primitive);
 }
 
 void source_add_type(struct text *text, enum dtype dtype) {

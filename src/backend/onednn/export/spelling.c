@@ -184,7 +184,9 @@ void spelling_add_value(struct text *code, const struct api *api, const struct p
 void spelling_add_logical(struct text *code, const struct api *api,
                           const dnnl_graph_logical_tensor_t *logical) {
     text_printf(code, "%s(%zu, ",
-                logical->property == dnnl_graph_tensor_property_constant ? "CONSTANT" : "LOGICAL",
+                logical->property == dnnl_graph_tensor_property_constant  ? "CONSTANT"
+                : logical->property > dnnl_graph_tensor_property_constant ? "HOST_SCALAR"
+                                                                          : "LOGICAL",
                 logical->id);
     add_type(code, api, logical->data_type);
     text_printf(code, ", %d, .dims = ", logical->ndims);
