@@ -1,14 +1,82 @@
 #include "backend/onednn/attention/limits.h"
 
-#include "ops/sdpa/sdpa.h"
+static bool has_4_bits(const struct graph_tensor *tensor) {
+    return tensor && dtype_info(tensor->dtype)->bits == 4;
+}
 
-bool attention_limits_fit(const struct graph_plan *plan, struct outcome *outcome) {
+// Whether a row of a 4-bit tensor starts in the middle of a byte.
+static bool splits_bytes(const struct graph_tensor *tensor) {
+    for (int axis = 0; has_4_bits(tensor) && axis < tensor->strides.rank; axis++) {
+        if (tensor->strides.dims[axis] > 1 && tensor->strides.dims[axis] % 2)
+            return true;
+    }
+    return has_4_bits(tensor) && shape_count(&tensor->shape) % 2;
+}
+
+// In a fused partition, scales and zero points become those of a matmul's weights.
+static const char *find_group_limit(const struct graph_tensor *stored, const struct shape *groups) {
+    const int64_t last = groups->rank - 1;
+    if (groups->dims[last] > 1 && groups->dims[last - 1] > 1)
+        return "fused attention takes groups along only one axis";
+    for (int64_t axis = last - 1; axis <= last; axis++) {
+        const int64_t size = groups->dims[axis];
+        if (size > 1 && size < stored->shape.dims[axis] && size % 16)
+            return "in fused attention, a group is a multiple of 16, or the whole axis";
+    }
+    return NULL;
+}
+
+static const char *find_dequantizing_limit(const struct graph *graph, const struct graph_node *node,
+                                           bool is_fused) {
+    const struct graph_tensor *stored = graph_input(graph, node, 0);
+    const struct graph_tensor *zero_point =
+        node->input_count > 2 ? graph_input(graph, node, 2) : NULL;
+    const struct shape groups = graph_list(node, "group_shape");
+    if (splits_bytes(stored))
+        return "each row of a 4-bit tensor must start at a whole byte";
+    if (groups.rank)
+        return is_fused ? find_group_limit(stored, &groups) : NULL;
+    if (is_fused)
+        return has_4_bits(zero_point) ? "fused attention takes 4-bit zero points only in groups"
+                                      : NULL;
+    if (graph_has(node, "qtype", "per_channel"))
+        return zero_point
+                   ? "outside a fusion, DynamicDequantize takes no zero point for each channel"
+                   : NULL;
+    return has_4_bits(stored) || has_4_bits(zero_point)
+               ? "outside a fusion, DynamicDequantize takes 4 bits only with more than one scale"
+               : NULL;
+}
+
+bool attention_limits_fit(const struct graph_plan *plan, const struct partition *partition,
+                          struct outcome *outcome) {
     const struct device *device = plan->device;
-    for (int i = 0; i < plan->graph->tensor_count; i++) {
-        const enum dtype dtype = plan->graph->tensors[i].dtype;
-        if (!device_has_type(device, dtype))
-            return outcome_skip(outcome, SKIP_DATA_TYPE, "oneDNN has no %s kernels for %s",
-                                dtype_name(dtype), device->isa_name);
+    for (size_t i = 0; i < partition->op_count; i++) {
+        const struct graph_node *node = &plan->graph->nodes[partition->ops[i]];
+        for (int port = 0; port <= node->input_count; port++) {
+            const enum dtype dtype =
+                plan->graph->tensors[port < node->input_count ? node->inputs[port] : node->output]
+                    .dtype;
+            if (!device_has_type(device, dtype))
+                return outcome_skip(outcome, SKIP_DATA_TYPE, "oneDNN has no %s kernels for %s",
+                                    dtype_name(dtype), device->isa_name);
+        }
+        const char *limit =
+            graph_is(node, "DynamicDequantize")
+                ? find_dequantizing_limit(plan->graph, node, partition->op_count > 1)
+                : NULL;
+        if (limit)
+            return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "%s", limit);
     }
     return true;
+}
+
+// GenIndex, inf_as_zero and f32 scores of narrower inputs all came in the course of 3.x.
+void attention_limits_explain_op(const struct graph_plan *plan, struct outcome *outcome) {
+    enum { HAS_ALL_OPS = 11 };
+    const struct outcome refusal = *outcome;
+    if (refusal.status == STATUS_INVALID_ARGUMENTS && plan->device->minor_version < HAS_ALL_OPS)
+        outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
+                     "%s; 3.%d may need --alg=SOFTMAX, a buffer mask, or --scores-dt as the query",
+                     refusal.reason, plan->device->minor_version);
 }

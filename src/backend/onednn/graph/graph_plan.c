@@ -67,12 +67,6 @@ static bool make(struct graph_plan *plan, struct outcome *outcome) {
     return graph_partitions_make(plan, outcome) && bind_literals(plan, outcome);
 }
 
-static void explain_refusal(const struct graph_plan *plan, struct outcome *outcome) {
-    if (!problem_is_graph(plan->problem) &&
-        (outcome->status == STATUS_UNIMPLEMENTED || outcome->status == STATUS_INVALID_ARGUMENTS))
-        attention_limits_fit(plan, outcome);
-}
-
 static struct plan *create(struct device *device, const struct problem *problem,
                            const struct signature *signature, struct outcome *outcome) {
     struct graph_plan *plan = memory_new(1, sizeof *plan);
@@ -81,7 +75,8 @@ static struct plan *create(struct device *device, const struct problem *problem,
         graph_kernels_learn(plan);
         return (struct plan *)plan;
     }
-    explain_refusal(plan, outcome);
+    if (!problem_is_graph(problem))
+        attention_limits_explain_op(plan, outcome);
     release((struct plan *)plan);
     return NULL;
 }
@@ -114,6 +109,12 @@ static bool describe_layout(struct plan *plan, int place, struct layout *layout,
     return true;
 }
 
+static bool fits_limits(const struct graph_plan *plan, const struct partition *partition,
+                        dnnl_status_t status, struct outcome *outcome) {
+    return (problem_is_graph(plan->problem) || attention_limits_fit(plan, partition, outcome)) &&
+           graph_limits_fit(plan, partition, status, outcome);
+}
+
 // Between two partitions the library chooses the layout, as a framework would let it.
 static bool compile(struct graph_plan *plan, struct partition *partition, struct outcome *outcome) {
     const struct graph_api *api = &plan->api;
@@ -141,7 +142,7 @@ static bool compile(struct graph_plan *plan, struct partition *partition, struct
             status = api->compiled_partition_query_logical_tensor(partition->compiled,
                                                                   slot->logical.id, &slot->logical);
     }
-    if (status != dnnl_success && !graph_limits_fit(plan, partition, status, outcome))
+    if (status != dnnl_success && !fits_limits(plan, partition, status, outcome))
         return false;
     char action[96];
     text_format(action, sizeof action, "compile partition %d",
@@ -166,7 +167,9 @@ static void forget_constants(const struct graph_plan *plan) {
 bool graph_plan_compile(struct graph_plan *plan, struct outcome *outcome) {
     for (int i = 0; i < plan->count; i++) {
         if (!plan->partitions[i].is_supported)
-            return graph_limits_explain(plan, &plan->partitions[i], outcome);
+            return (problem_is_graph(plan->problem) ||
+                    attention_limits_fit(plan, &plan->partitions[i], outcome)) &&
+                   graph_limits_explain(plan, &plan->partitions[i], outcome);
     }
     bool ok = true;
     forget_constants(plan);
@@ -195,18 +198,14 @@ static bool avoid_abort(const struct graph_plan *plan, struct outcome *outcome) 
     if (reads_lone_scalar(plan, partition))
         return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                             "a binary op takes a host scalar only within a fusion");
-    return graph_limits_fit(plan, partition, dnnl_unimplemented, outcome) &&
-           (problem_is_graph(plan->problem) || attention_limits_fit(plan, outcome));
+    return fits_limits(plan, partition, dnnl_unimplemented, outcome);
 }
 
 static bool build(struct plan *opaque, struct outcome *outcome) {
     struct graph_plan *plan = own(opaque);
     if (plan->compilation == COMPILATION_ABORTED && !avoid_abort(plan, outcome))
         return false;
-    if (graph_plan_compile(plan, outcome))
-        return true;
-    explain_refusal(plan, outcome);
-    return false;
+    return graph_plan_compile(plan, outcome);
 }
 
 static bool transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
