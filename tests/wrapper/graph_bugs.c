@@ -1,5 +1,5 @@
 // Bugs in a fused partition. Each changes an op on its way into the library's graph.
-#include "wrapper.h"
+#include "attention.h"
 
 #include <oneapi/dnnl/dnnl_graph.h>
 #include <stdio.h>
@@ -58,7 +58,7 @@ dnnl_graph_compiled_partition_execute(const_dnnl_graph_compiled_partition_t comp
                                       const_dnnl_graph_tensor_t *inputs, size_t num_outputs,
                                       const_dnnl_graph_tensor_t *outputs) {
     REAL(dnnl_graph_compiled_partition_execute);
-    if (wrapper_bug_is("writes-nothing"))
+    if (wrapper_bug_is("writes-nothing") || attention_stands_in(num_inputs, inputs, outputs))
         return dnnl_success;
     return real(compiled_partition, stream, num_inputs, inputs, num_outputs, outputs);
 }
