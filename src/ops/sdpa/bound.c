@@ -20,7 +20,7 @@ static double rounding_of(enum dtype dtype) {
 }
 
 // TF32 may be cut off, which doubles its error.
-static double rounding_of_fpmath(const struct problem *problem) {
+double rounding_of_fpmath(const struct problem *problem) {
     const enum fpmath_mode mode = problem->fpmath.mode;
     return mode == FPMATH_STRICT ? 0
                                  : ldexp(1 + (mode == FPMATH_TF32), -problem_fpmath_bits(problem));

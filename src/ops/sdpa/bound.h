@@ -19,6 +19,9 @@ struct precision {
 
 struct precision precision_of(const struct operands *operands);
 
+// The relative error with which --attr-fpmath lets a kernel round an f32 factor; 0 if strict.
+double rounding_of_fpmath(const struct problem *problem);
+
 // The bound sums the squares of terms, or in the worst case their magnitudes. This gives those.
 void precision_sizes(const struct precision *precision, const double *terms, int64_t count,
                      double *sizes);

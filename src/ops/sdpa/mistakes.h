@@ -70,7 +70,17 @@ enum sdpa_mistake {
     SDPA_ANY_VALUE_HEAD,
     SDPA_ANY_SCALE,
 
-    SDPA_FORWARD_MISTAKES
+    // Those of a backward pass, which backward_terms.c makes.
+    SDPA_LEAVES_GRADIENT_UNSCALED,
+    SDPA_LOSES_CORRECTION,
+    SDPA_READS_FIRST_STATS,
+    SDPA_TAKES_STATS_FOR_BINARY,
+    SDPA_LOSES_LAST_HEAD,
+    SDPA_KEEPS_FIRST_HEAD,
+    SDPA_KEEPS_LAST_HEAD,
+    SDPA_AVERAGES_HEADS,
+    SDPA_LOSES_LAST_QUERY,
+    SDPA_LOSES_LAST_QUERIES,
 };
 
 extern const struct mistake sdpa_mistakes[];

@@ -55,8 +55,9 @@ static void draw_quantization(struct dice *dice, enum sdpa_tensor tensor, int si
                     groups);
 }
 
-static void draw_types(struct dice *dice, const struct sizes *sizes, const char *type) {
-    const int quantized = dice_one_in(dice, 5) ? 1 + dice_below(dice, 3) : 0;
+static void draw_types(struct dice *dice, const struct sizes *sizes, const char *type,
+                       bool is_forward) {
+    const int quantized = is_forward && dice_one_in(dice, 5) ? 1 + dice_below(dice, 3) : 0;
     struct text scales = {0};
     struct text zero_points = {0};
     text_printf(dice->line, " --dt=%s", type);
@@ -108,16 +109,18 @@ static void draw_layouts(struct dice *dice) {
     }
 }
 
-void sdpa_random_case(struct dice *dice) {
+static void draw_case(struct dice *dice, bool is_forward) {
     const struct sizes sizes = draw_sizes(dice);
     char type[8];
     text_copy(type, sizeof type, dice_pick(dice, "f32 f32 bf16 | f32 bf16 f16"));
-    text_add(dice->line, dice_wide_one_in(dice, 10) ? "--sdpa --dir=FWD_D" : "--sdpa");
-    draw_types(dice, &sizes, type);
+    text_add(dice->line, !is_forward                  ? "--sdpa --dir=BWD_D"
+                         : dice_wide_one_in(dice, 10) ? "--sdpa --dir=FWD_D"
+                                                      : "--sdpa");
+    draw_types(dice, &sizes, type, is_forward);
     draw_layouts(dice);
     draw_mask(dice, type);
     text_printf(dice->line, " --scale=%s", dice_pick(dice, "library mul div | library none"));
-    if (dice_one_in(dice, 6))
+    if (is_forward && dice_one_in(dice, 6))
         text_printf(dice->line, " --scores-dt=%s", type);
     if (dice_one_in(dice, 5))
         text_add(dice->line, " --alg=SOFTMAX");
@@ -127,4 +130,12 @@ void sdpa_random_case(struct dice *dice) {
                 sizes.kv_heads * sizes.group, sizes.queries, sizes.head_size, sizes.batch,
                 sizes.kv_heads, sizes.head_size, sizes.keys, sizes.batch, sizes.kv_heads,
                 sizes.keys, sizes.value_size);
+}
+
+void sdpa_random_case(struct dice *dice) {
+    draw_case(dice, true);
+}
+
+void sdpa_random_gradient(struct dice *dice) {
+    draw_case(dice, false);
 }

@@ -112,3 +112,4 @@ void sdpa_choose_data(const struct datagen *datagen);
 bool sdpa_reference(const struct operands *operands, struct references *references);
 void sdpa_suggest(struct editor *editor);
 void sdpa_random_case(struct dice *dice);
+void sdpa_random_gradient(struct dice *dice);
