@@ -2,6 +2,7 @@ backend_sources = files('backend.c', 'module.c')
 
 onednn_sources = files(
   'onednn/api.c',
+  'onednn/attention/backward.c',
   'onednn/attention/dequantize.c',
   'onednn/attention/forward.c',
   'onednn/attention/limits.c',
