@@ -38,7 +38,7 @@ static bool is_unsupported(const struct problem *problem, struct outcome *outcom
                                  "attention whose %s is %s is not supported", tensor_ports[tensor],
                                  dtype_name(dtype));
     }
-    return problem->direction != FWD_I && sdpa_backward_is_unsupported(problem, outcome);
+    return sdpa_backward_is_unsupported(problem, outcome);
 }
 
 static struct argument *add_dense(struct signature *signature, const char *port, enum use use,
@@ -211,6 +211,8 @@ const struct op sdpa_op = {
     .choose_data = sdpa_choose_data,
     .reference = sdpa_reference,
     .random_case = sdpa_random_case,
+    .random_gradient = sdpa_random_gradient,
+    .live_share = sdpa_backward_live_share,
     .operations = count_operations,
     .suggest = sdpa_suggest,
     .log_names = {"sdpa"},

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "backend/onednn/attention/backward.h"
 #include "backend/onednn/attention/forward.h"
 #include "base/memory.h"
 #include "graph/build.h"
@@ -17,9 +18,7 @@ bool lowering_make(struct lowering *lowering, const struct problem *problem,
         struct pattern pattern;
         if (!pattern_start(&pattern, lowering, problem, signature, outcome))
             return false;
-        if (!problem_is_forward(problem))
-            return outcome_skip(outcome, SKIP_OWN_LIMIT, "attention has no backward pattern");
-        forward_add_attention(&pattern);
+        (problem_is_forward(problem) ? forward_add_attention : backward_add_attention)(&pattern);
         return true;
     }
     // The supervisor skips a graph that cannot be checked, so a worker meets one only in a new
