@@ -6,8 +6,11 @@ static enum dtype dtype_of(const struct pattern *pattern, int tensor) {
     return pattern_tensor(pattern, tensor)->dtype;
 }
 
+// The library aborts on a sum of one element, so there is none, and the pattern does not fuse.
 static int add_sum(struct pattern *pattern, int tensor, int axis) {
     struct shape shape = pattern_tensor(pattern, tensor)->shape;
+    if (shape.dims[axis] == 1)
+        return tensor;
     shape.dims[axis] = 1;
     return pattern_node(pattern, "ReduceSum",
                         json_pack("{s:[i],s:b}", "axes", axis, "keep_dims", true), &tensor, 1,
