@@ -14,7 +14,7 @@ static bool splits_bytes(const struct graph_tensor *tensor) {
 }
 
 // In a fused partition, scales and zero points become those of a matmul's weights.
-static const char *find_group_limit(const struct graph_tensor *stored, const struct shape *groups) {
+static const char *find_group_limit(const struct graph_tensor *stored, const struct graph_tensor *zero_point, const struct shape *groups) {
     const int64_t last = groups->rank - 1;
     if (groups->dims[last] > 1 && groups->dims[last - 1] > 1)
         return "fused attention takes groups along only one axis";
@@ -22,6 +22,8 @@ static const char *find_group_limit(const struct graph_tensor *stored, const str
         const int64_t size = groups->dims[axis];
         if (size > 1 && size < stored->shape.dims[axis] && size % 16)
             return "in fused attention, a group is a multiple of 16, or the whole axis";
+        if (has_4_bits(zero_point) && stored->shape.dims[axis] % 2)
+            return "in fused attention, 4-bit zero points need even sizes";
     }
     return NULL;
 }
@@ -35,7 +37,7 @@ static const char *find_dequantizing_limit(const struct graph *graph, const stru
     if (splits_bytes(stored))
         return "each row of a 4-bit tensor must start at a whole byte";
     if (groups.rank)
-        return is_fused ? find_group_limit(stored, &groups) : NULL;
+        return is_fused ? find_group_limit(stored, zero_point, &groups) : NULL;
     if (is_fused)
         return has_4_bits(zero_point) ? "fused attention takes 4-bit zero points only in groups"
                                       : NULL;
