@@ -8,9 +8,14 @@
 // A row of queries goes through this many kinds, and a mask's rows through fewer.
 enum { QUERY_KINDS = 7, MASK_KINDS = 5 };
 
-// The element that is the same in all keys, so that a query can shift its scores. -1 for none.
+// The element that is the same in all keys, so that a query can shift its scores. -1 for none. Its
+// column of diff_query is 0, so a backward case has one only where scores are shifted.
 static inline int64_t data_constant_element(const struct row_fill *fill, int64_t head_size) {
-    return head_size < 2 ? -1 : fill->pass == PASS_MIRRORED ? head_size - 1 : 0;
+    if (head_size < 2)
+        return -1;
+    return fill->pass == PASS_MIRRORED                  ? head_size - 1
+           : problem_is_forward(fill->operands.problem) ? 0
+                                                        : -1;
 }
 
 // The rule's `unit` is the root mean square of the keys' elements.

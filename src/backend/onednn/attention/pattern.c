@@ -196,7 +196,7 @@ int pattern_scores(struct pattern *pattern) {
     const int scores = pattern_scale(pattern, product);
     // Only a fused pattern takes host scalars, and none has a TypeCast after this product.
     const bool fuses =
-        pattern->lowering->fuses &&
+        pattern->lowering->fuses && !pattern->stays_unfused &&
         graph_is(&pattern->graph->nodes[pattern_tensor(pattern, product)->producer], "MatMul");
     const int mask = pattern->geometry.is_causal ? add_causal_condition(pattern, scores, fuses)
                                                  : pattern_input(pattern, PORT_MASK);

@@ -13,7 +13,8 @@ struct pattern {
     const struct signature *signature;
     const struct sdpa_params *params;
     struct sdpa_geometry geometry;
-    int rank; // 4 or 5
+    int rank;           // 4 or 5
+    bool stays_unfused; // the ops after the scores will match none of the library's patterns
 };
 
 // Gives the lowering an empty graph. False, with a skip, for a case that no graph can express.
