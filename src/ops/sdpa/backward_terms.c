@@ -238,10 +238,13 @@ struct estimate {
     double value, error;
 };
 
+// Near a tie it may be either neighbour, and then errs by the whole limit.
 static struct estimate rounded_to_bf16(struct estimate x) {
     const double low = dtype_round_one(DTYPE_BF16, x.value - x.error);
     const double high = dtype_round_one(DTYPE_BF16, x.value + x.error);
-    return isfinite(high - low) ? (struct estimate){(low + high) / 2, (high - low) / 2} : x;
+    return isfinite(high - low)
+               ? (struct estimate){(low + high) / 2, LIKELY_ROUNDINGS * (high - low) / 2}
+               : x;
 }
 
 static struct estimate probability_of(const struct gradient *gradient,

@@ -52,7 +52,22 @@ static int add_gradient_of_scores(struct pattern *pattern, int probabilities, in
                          pattern_binary(pattern, "Multiply", probabilities, gaps, DTYPE_F32));
 }
 
-void backward_add_attention(struct pattern *pattern) {
+static bool has_one_type(const struct sdpa_params *params) {
+    for (int i = 1; i < SDPA_TENSORS; i++) {
+        if (params->dtypes[i] != params->dtypes[0])
+            return false;
+    }
+    return true;
+}
+
+// With conversions inside it, the library's search for the pattern may abort.
+bool backward_add_attention(struct pattern *pattern, struct outcome *outcome) {
+    if (pattern->lowering->fuses && !has_one_type(pattern->params))
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
+                            "attention's backward pattern has one type for all tensors; "
+                            "--fuse=false takes several");
+    pattern->stays_unfused =
+        pattern->params->scale == SDPA_SCALE_NONE || pattern->geometry.value_size == 1;
     const int probabilities = add_probabilities(pattern);
     const int query = pattern_input(pattern, PORT_QUERY);
     const int incoming = pattern_input(pattern, PORT_DIFF_DST);
@@ -69,4 +84,5 @@ void backward_add_attention(struct pattern *pattern) {
                    pattern_product(pattern, weights, false, pattern_input(pattern, PORT_KEY),
                                    !pattern_swaps_key(pattern), dtype_of(pattern, query)),
                    PORT_DIFF_QUERY, false);
+    return true;
 }

@@ -3,4 +3,5 @@
 
 #include "backend/onednn/attention/pattern.h"
 
-void backward_add_attention(struct pattern *pattern);
+// False, with a skip, for a case that the library's pattern does not allow.
+bool backward_add_attention(struct pattern *pattern, struct outcome *outcome);

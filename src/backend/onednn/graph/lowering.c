@@ -18,7 +18,9 @@ bool lowering_make(struct lowering *lowering, const struct problem *problem,
         struct pattern pattern;
         if (!pattern_start(&pattern, lowering, problem, signature, outcome))
             return false;
-        (problem_is_forward(problem) ? forward_add_attention : backward_add_attention)(&pattern);
+        if (!problem_is_forward(problem))
+            return backward_add_attention(&pattern, outcome);
+        forward_add_attention(&pattern);
         return true;
     }
     // The supervisor skips a graph that cannot be checked, so a worker meets one only in a new
