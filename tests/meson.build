@@ -8,6 +8,7 @@ executable('random_cases', 'support/random_cases.c', link_with: support, depende
 # Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
 wrapper = shared_module(
   'dnnl_wrapper',
+  'wrapper/attention_backward_bugs.c',
   'wrapper/attention_bugs.c', 'wrapper/attention_pattern.c',
   'wrapper/attribute_bugs.c', 'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c',
   'wrapper/graph_bugs.c', 'wrapper/input_bugs.c', 'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',

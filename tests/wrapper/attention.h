@@ -23,7 +23,13 @@ enum attention_role {
     ROLE_VALUE_ZERO_POINT,
     ROLE_SCALE,
     ROLE_MASK,
+    ROLE_STATS,
+    ROLE_GIVEN_DST,
+    ROLE_DIFF_DST,
     ROLE_DST,
+    ROLE_DIFF_VALUE,
+    ROLE_DIFF_KEY, // whose rows are the keys
+    ROLE_DIFF_QUERY,
     ROLE_COUNT
 };
 
@@ -38,6 +44,9 @@ float attention_element(const struct attention_tensor *tensor, const int64_t who
 
 // Fills dst, with the bug that DNNPROBE_TEST_BUG names.
 void attention_kernel(struct attention_call *call);
+
+// The same for the three gradients, which come in as zeros.
+void attention_backward_kernel(struct attention_call *call);
 
 // Takes a fused partition's place if the bug's name starts with "attention-". The key must have its
 // default layout, and the types may be f32, bf16, s8 and u8.

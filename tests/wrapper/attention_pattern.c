@@ -7,18 +7,30 @@
 struct pattern {
     size_t ids[ROLE_COUNT]; // one more than the library's; 0 for none
     struct attention_call call;
-    int products; // the MatMuls so far
-    size_t op_id;
-    int place; // of the next input of that op
+    int products;          // the MatMuls so far
+    size_t op_id, last_id; // of the latest op, and of the latest input
+    int place;             // of the next input of that op
 };
 
 static struct pattern growing, finished;
 
+// The ops from the backward pattern's Exp on. The one before that has subtracted the statistics.
+static int find_backward_role(dnnl_graph_op_kind_t kind, int place) {
+    if (kind == dnnl_graph_op_matmul && place == 1)
+        return growing.products == 2 ? ROLE_DIFF_DST : ROLE_VALUE;
+    return kind == dnnl_graph_op_multiply && place == 0 ? ROLE_GIVEN_DST : -1;
+}
+
 static void learn_input(dnnl_graph_op_kind_t kind, int place,
                         const dnnl_graph_logical_tensor_t *input) {
     growing.products += kind == dnnl_graph_op_matmul && place == 0;
+    if (kind == dnnl_graph_op_exp)
+        growing.ids[ROLE_STATS] = growing.last_id + 1;
+    growing.last_id = input->id;
     int role = -1;
-    if (kind == dnnl_graph_op_dynamic_dequantize)
+    if (growing.ids[ROLE_STATS])
+        role = find_backward_role(kind, place);
+    else if (kind == dnnl_graph_op_dynamic_dequantize)
         role = (growing.products ? ROLE_VALUE : ROLE_KEY) + place;
     else if (kind == dnnl_graph_op_matmul)
         role = growing.products == 1 ? ROLE_QUERY + place : place ? ROLE_VALUE : -1;
@@ -31,7 +43,7 @@ static void learn_input(dnnl_graph_op_kind_t kind, int place,
     growing.call.divides |= kind == dnnl_graph_op_divide;
     growing.call.selects |= kind == dnnl_graph_op_select;
     growing.call.is_causal |= kind == dnnl_graph_op_gen_index;
-    growing.call.is_bottom_right |= kind == dnnl_graph_op_subtract;
+    growing.call.is_bottom_right |= growing.call.is_causal && kind == dnnl_graph_op_add;
 }
 
 dnnl_status_t dnnl_graph_op_add_input(dnnl_graph_op_t op,
@@ -128,6 +140,19 @@ static void move(const_dnnl_graph_tensor_t source, struct attention_tensor *tens
     }
 }
 
+// The gradients have ascending ids in the order of their roles.
+static void move_gradients(const_dnnl_graph_tensor_t *outputs, struct attention_call *call,
+                           enum move way) {
+    dnnl_graph_logical_tensor_t logical[3];
+    for (int i = 0; i < 3; i++)
+        dnnl_graph_tensor_get_logical_tensor(outputs[i], &logical[i]);
+    for (int i = 0; i < 3; i++) {
+        const int earlier =
+            (logical[(i + 1) % 3].id < logical[i].id) + (logical[(i + 2) % 3].id < logical[i].id);
+        move(outputs[i], &call->tensors[ROLE_DIFF_VALUE + earlier], way);
+    }
+}
+
 bool attention_stands_in(size_t input_count, const_dnnl_graph_tensor_t *inputs,
                          const_dnnl_graph_tensor_t *outputs) {
     if (!wrapper_bug_starts_with("attention-"))
@@ -143,9 +168,15 @@ bool attention_stands_in(size_t input_count, const_dnnl_graph_tensor_t *inputs,
     }
     if (!call.tensors[ROLE_QUERY].at || !call.tensors[ROLE_KEY].at || !call.tensors[ROLE_VALUE].at)
         abort();
-    move(outputs[0], &call.tensors[ROLE_DST], MOVE_NOTHING);
-    attention_kernel(&call);
-    move(outputs[0], &call.tensors[ROLE_DST], MOVE_OUT);
+    if (call.tensors[ROLE_STATS].at) {
+        move_gradients(outputs, &call, MOVE_NOTHING);
+        attention_backward_kernel(&call);
+        move_gradients(outputs, &call, MOVE_OUT);
+    } else {
+        move(outputs[0], &call.tensors[ROLE_DST], MOVE_NOTHING);
+        attention_kernel(&call);
+        move(outputs[0], &call.tensors[ROLE_DST], MOVE_OUT);
+    }
     for (int role = 0; role < ROLE_COUNT; role++)
         free(call.tensors[role].at);
     return true;
