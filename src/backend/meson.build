@@ -11,6 +11,7 @@ onednn_sources = files(
   'onednn/compensation.c',
   'onednn/conversion.c',
   'onednn/descriptor.c',
+  'onednn/deviations/attention_deviations.c',
   'onednn/deviations/attribute_deviations.c',
   'onednn/deviations/convolution_deviations.c',
   'onednn/deviations/deviations.c',

@@ -49,7 +49,7 @@ static const struct kernel *find_kernel(struct search *search, const struct prob
     for (int i = 0, allowed = 0; !search->is_stopped && i < search->survey.count; i++) {
         if (problem_allows_kernel(problem, search->survey.kernels[i].name) &&
             allowed++ == problem->kernel_index)
-            return search->survey.kernels[i].is_refused ? NULL : &search->survey.kernels[i];
+            return &search->survey.kernels[i];
     }
     return NULL;
 }

@@ -1,17 +1,14 @@
 #include "backend/onednn/attention/dequantize.h"
 
-static const struct stored_ports {
-    const char *stored, *scale, *zero_point;
-} stored_ports[] = {
-    [SDPA_KEY] = {PORT_KEY, PORT_KEY_SCALE, PORT_KEY_ZERO_POINT},
-    [SDPA_VALUE] = {PORT_VALUE, PORT_VALUE_SCALE, PORT_VALUE_ZERO_POINT},
-};
-
-enum granularity { PER_TENSOR, PER_CHANNEL, PER_GROUP, INEXPRESSIBLE };
+const struct stored_ports *dequantize_ports(enum sdpa_tensor tensor) {
+    static const struct stored_ports key = {PORT_KEY, PORT_KEY_SCALE, PORT_KEY_ZERO_POINT};
+    static const struct stored_ports value = {PORT_VALUE, PORT_VALUE_SCALE, PORT_VALUE_ZERO_POINT};
+    return tensor == SDPA_KEY ? &key : &value;
+}
 
 // The channels are the last axis, which is the only one that a fused MatMul takes.
-static enum granularity granularity_of(const struct argument *stored,
-                                       const struct argument *scale) {
+enum granularity dequantize_granularity(const struct argument *stored,
+                                        const struct argument *scale) {
     if (!scale || shape_count(&scale->shape) == 1)
         return PER_TENSOR;
     const int64_t *whole = stored->shape.dims;
@@ -24,7 +21,7 @@ static enum granularity granularity_of(const struct argument *stored,
 
 bool dequantize_is_possible(const struct pattern *pattern, enum sdpa_tensor tensor,
                             struct outcome *outcome) {
-    const struct stored_ports *ports = &stored_ports[tensor];
+    const struct stored_ports *ports = dequantize_ports(tensor);
     const struct argument *stored = signature_get(pattern->signature, ports->stored, 0);
     const struct argument *scale = signature_get(pattern->signature, ports->scale, 0);
     const struct argument *zero_point = signature_get(pattern->signature, ports->zero_point, 0);
@@ -38,7 +35,7 @@ bool dequantize_is_possible(const struct pattern *pattern, enum sdpa_tensor tens
         scale->dtype != DTYPE_F16)
         return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                             "oneDNN Graph takes scales only in f32, bf16 and f16");
-    if (granularity_of(stored, scale) == INEXPRESSIBLE)
+    if (dequantize_granularity(stored, scale) == INEXPRESSIBLE)
         return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                             "oneDNN Graph takes one scale, one for each index of the last axis, or "
                             "scales for every batch and head; %s is %s",
@@ -63,11 +60,11 @@ static json_t *describe_groups(const struct shape *whole, const struct shape *sc
 }
 
 int dequantize_add(struct pattern *pattern, enum sdpa_tensor tensor) {
-    const struct stored_ports *ports = &stored_ports[tensor];
+    const struct stored_ports *ports = dequantize_ports(tensor);
     const enum dtype dtype = sdpa_product_dtype(pattern->params, tensor);
     const enum granularity granularity =
-        granularity_of(signature_get(pattern->signature, ports->stored, 0),
-                       signature_get(pattern->signature, ports->scale, 0));
+        dequantize_granularity(signature_get(pattern->signature, ports->stored, 0),
+                               signature_get(pattern->signature, ports->scale, 0));
     int inputs[] = {pattern_input(pattern, ports->stored), pattern_input(pattern, ports->scale),
                     pattern_input(pattern, ports->zero_point)};
     if (inputs[1] < 0)

@@ -56,12 +56,14 @@ void graph_kernels_learn(struct graph_plan *plan) {
     static const char primitive[] = ",primitive,create:cache";
     const int64_t start = clock_now_ns();
     struct text lines = {0};
+    bool is_supported = true;
     struct partition *const end = plan->partitions + plan->count;
     for (struct partition *partition = plan->partitions; partition < end; partition++) {
         partition->kernel[0] = '\0';
         partition->scratch_bytes = -1;
+        is_supported = is_supported && partition->is_supported;
     }
-    plan->compilation = graph_verbose_compile(plan, &lines);
+    plan->compilation = is_supported ? graph_verbose_compile(plan, &lines) : COMPILATION_FAILED;
     struct partition *next = plan->partitions;
     for (char *cursor = lines.data, *found; cursor;) {
         char *line = text_next_field(&cursor, '\n');
@@ -134,10 +136,14 @@ void graph_kernels_describe(const struct graph_plan *plan, struct kernel *kernel
     const char *name = fused ? fused->kernel : "";
     *kernel = (struct kernel){.aside_ms = plan->aside_ms,
                               .is_refused = plan->compilation >= COMPILATION_FAILED};
-    if (plan->count > 1 || !*name)
-        text_format(kernel->name, sizeof kernel->name, "graph:%d_partition%s%s", plan->count,
-                    plan->count == 1 ? "" : "s", *name ? ":" : "");
-    text_append(kernel->name, sizeof kernel->name, "%s", name);
+    if (problem_is_graph(plan->problem) || (plan->count == 1 && !*name))
+        text_format(kernel->name, sizeof kernel->name, "graph:%d_partition%s", plan->count,
+                    plan->count == 1 ? "" : "s");
+    else if (plan->count == 1)
+        text_copy(kernel->name, sizeof kernel->name, name);
+    else
+        text_format(kernel->name, sizeof kernel->name, "graph:%s%s%s",
+                    fused ? "partly_fused" : "unfused", *name ? ":" : "", name);
     // The library's manual calls attention by its general kernel the reference implementation.
     kernel->is_reference = strcmp(name, GENERAL_GRAPH_KERNEL) == 0;
     if (plan->device->kind == dnnl_cpu && !problem_is_graph(plan->problem))
