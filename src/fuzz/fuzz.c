@@ -109,9 +109,10 @@ static bool draw_valid(struct step *step, struct error *error) {
                    MOST_DRAWS, step->fuzz->request->ops[step->op]->name);
 }
 
-// A reference kernel is slow, and has few paths.
+// A reference kernel is slow, and has few paths. That of a graph runs optimised primitives.
 static bool is_worth_running(struct step *step, const struct kernel *kernel) {
-    return !kernel->is_reference || (step->cost <= SMALL_COST / 2 && dice_one_in(&step->dice, 2));
+    return !kernel->is_reference || backend_uses_graph(&step->problem) ||
+           (step->cost <= SMALL_COST / 2 && dice_one_in(&step->dice, 2));
 }
 
 // The library's first choice matters most. Otherwise it is the kernel that has most to see.

@@ -179,6 +179,9 @@ void perform_survey(struct library library, const struct problem *problem, int m
         more = survey->count < most && survey->count < MOST_KERNELS &&
                backend->next_kernel(trial->plan);
     }
+    // A graph is refused only when it is built, which also gives the reason.
+    if (survey->kernels[0].is_refused && !backend->build(trial->plan, &survey->result.outcome))
+        survey->count = 0;
     if (is_offered) {
         // A fault may have removed kernels after the last one that was found.
         struct kernel end;

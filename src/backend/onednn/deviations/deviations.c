@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/onednn/deviations/attention_deviations.h"
 #include "backend/onednn/deviations/attribute_deviations.h"
 #include "backend/onednn/deviations/convolution_deviations.h"
 #include "backend/onednn/deviations/edge_deviations.h"
@@ -336,7 +337,8 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
     const struct suspect suspect = {symptoms, symptoms->problem, signature,
                                     signature_get(signature, PORT_SRC, 0),
                                     signature_output(signature)};
-    const char *name = attribute_deviations_find(&suspect);
+    const char *name = attention_deviations_find(&suspect);
+    name = name ? name : attribute_deviations_find(&suspect);
     name = name ? name : matmul_deviations_find(&suspect);
     name = name ? name : normalization_deviations_find(&suspect);
     name = name ? name : rnn_deviations_find(&suspect);
