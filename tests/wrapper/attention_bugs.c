@@ -182,7 +182,7 @@ static void add_block(const struct row *row, int64_t first, int64_t count, struc
         return;
     raise_maximum(row, maximum, state);
     add_values(row, first, count, scores, state);
-    if (bug("padding-counted"))
+    if (bug("padding-counted") && count < BLOCK)
         state->sum += (float)(BLOCK - count) * expf(-maximum);
 }
 

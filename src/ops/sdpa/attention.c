@@ -9,6 +9,7 @@
 static double mistaken_factor(const struct attention *attention) {
     const double factor = attention->factor;
     switch (attention->mistake) {
+    case SDPA_SCALE_WITHOUT_ROOT: return 1 / (double)attention->geometry.head_size;
     case SDPA_SCALE_SQUARED: return factor * factor;
     case SDPA_SCALE_MISSING: return 1;
     case SDPA_SCALE_INVERTED: return 1 / factor;
@@ -53,6 +54,12 @@ struct attention attention_of(const struct operands *operands) {
         .factor = params->scale == SDPA_SCALE_DIV ? 1 / given : given,
         .mistake = operands->mistake,
     };
+    // In a few rows, almost any small error looks like some rounding of their top scores.
+    const struct sdpa_geometry *geometry = &attention.geometry;
+    if (attention.mistake >= SDPA_PRODUCTS_IN_BF16 &&
+        attention.mistake <= SDPA_PROBABILITIES_IN_F16 &&
+        geometry->batch * geometry->heads * geometry->queries < SDPA_TELLING_ROWS)
+        attention.mistake = 0;
     attention.factor = mistaken_factor(&attention);
     move_diagonal(&attention);
     return attention;
@@ -85,7 +92,9 @@ int64_t attention_key_end(const struct attention *attention, int64_t query) {
     const int64_t whole = sdpa_mistake_block(attention->mistake, SDPA_MASKS_WHOLE_BLOCKS);
     const int64_t keys =
         lost && lost < geometry->keys ? (geometry->keys - 1) / lost * lost : geometry->keys;
-    const int64_t end = geometry->is_causal ? number_max(query + geometry->diagonal + 1, 0) : keys;
+    const int64_t diagonal =
+        geometry->diagonal + (attention->shifts ? attention->shifts[query] : 0);
+    const int64_t end = geometry->is_causal ? number_max(query + diagonal + 1, 0) : keys;
     return number_min(whole ? number_divide_up(end, whole) * whole : end, keys);
 }
 
@@ -204,6 +213,10 @@ void attention_load_mask(const struct attention *attention, int64_t head, int64_
         addends[i] = addends[i] > -1000 ? 0 : addends[i];
     for (int64_t i = 0; mistake == SDPA_SCALE_AFTER_MASK && i < seen; i++)
         addends[i] *= attention->factor;
+    const int64_t block = sdpa_mistake_block(mistake, SDPA_TAIL_UNMASKED);
+    for (int64_t i = seen - 1;
+         block && i >= 0 && first + i >= attention->geometry.keys / block * block; i--)
+        addends[i] = 0;
     if (mistake == SDPA_LOSES_FIRST_KEY && first == 0 && count > 0)
         addends[0] = -(double)INFINITY;
 }

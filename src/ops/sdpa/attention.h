@@ -20,6 +20,7 @@ struct attention {
     int mistake;   // that the functions below make on purpose
     // With a mistake that mixes up heads: the one that each head reads. Otherwise NULL.
     const int64_t *key_heads, *value_heads;
+    const int64_t *shifts; // likewise, how far a causal mask is off for each query
 };
 
 // A `head` below counts through all batches, and so does a `kv_head`.

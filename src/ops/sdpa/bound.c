@@ -259,6 +259,8 @@ static enum row_state weigh(const struct attention *attention, const struct prec
     if (!(fabs(maximum) <= precision->largest_score))
         return ROW_UNJUDGED;
     maximum = wrong_softmax_scores(attention, row, maximum);
+    if (isnan(maximum))
+        return ROW_NAN;
     summary->top = find_top(row, maximum);
     struct exponential_sums sums = exponentiate(row, maximum);
     const double mean_error = sums.weighted_error / sums.sum;

@@ -75,13 +75,16 @@ static void write_keys(const struct row_fill *fill) {
     }
 }
 
-// As in benchdnn, the first pass has 1 / sqrt(head size). The others show a kernel that assumes so.
+// A scale that is an input is not quite 1 / sqrt(head size), which shows a kernel that assumes so.
+// With the user's data it is, unless they give another.
 static void choose_scale(const struct datagen *datagen, int64_t head_size) {
-    static const double changes[PASS_COUNT] = {1, 0.7, 1.3, 1.6, 1};
+    static const double changes[PASS_COUNT] = {0.75, 1.3, 0.6, 1.6, 1};
     struct fill_rule *rule = datagen_rule(datagen, PORT_SCORE_SCALE, 0);
     const enum sdpa_scale scale = sdpa_params(datagen->problem)->scale;
     const double divisor = sqrt((double)head_size) *
-                           (scale == SDPA_SCALE_LIBRARY ? 1 : changes[datagen->recipe->pass]);
+                           (scale == SDPA_SCALE_LIBRARY || problem_has_user_data(datagen->problem)
+                                ? 1
+                                : changes[datagen->recipe->pass]);
     if (!rule)
         return;
     rule->kind = FILL_CONSTANT;
@@ -130,7 +133,12 @@ void sdpa_choose_data(const struct datagen *datagen) {
         recipe->rules[i].key =
             random_key(datagen_key(datagen, &datagen->signature->at[i], datagen->pass),
                        (uint64_t)recipe->round);
+    // The mirrored pass has the extreme scores, and the exact one may be alone in hiding whole
+    // rows.
     recipe->misses_curve = true;
+    recipe->misses_terms =
+        geometry.mask_shape.rank &&
+        shape_count_between(&geometry.mask_shape, 0, SDPA_RANK - 1) < AMPLE_MASK_ROWS;
     if (!problem_is_forward(datagen->problem))
         sdpa_backward_choose_data(datagen);
 }

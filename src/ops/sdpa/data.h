@@ -1,12 +1,16 @@
-// The parts of attention's test data that are written a row at a time. A rule's `offset` is the
-// turn of its tensor's last row, and the turns count backwards from there.
+// The parts of attention's test data that are written a row at a time.
 #pragma once
 
 #include "data/row_fill.h"
 #include "ops/sdpa/sdpa.h"
 
 // A row of queries goes through this many kinds, and a mask's rows through fewer.
-enum { QUERY_KINDS = 7, MASK_KINDS = 5 };
+enum { QUERY_KINDS = 7, MASK_KINDS = 5, AMPLE_MASK_ROWS = 2 * MASK_KINDS };
+
+// The rows take turns backwards from the last, whose turn is the rule's `offset`.
+static inline int64_t data_turn(const struct row_fill *fill, int64_t row) {
+    return fill->rows.count - 1 - row + fill->rule->offset;
+}
 
 // The element that is the same in all keys, so that a query can shift its scores. -1 for none.
 static inline int64_t data_constant_element(const struct row_fill *fill, int64_t head_size) {

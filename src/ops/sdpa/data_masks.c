@@ -14,26 +14,21 @@ enum stream { STREAM_HIDDEN, STREAM_BIAS, STREAM_PADDING };
 // Hiding all keys from many queries leaves little to check, so a mask with few rows does that only
 // in one pass.
 static enum kind kind_of(const struct row_fill *fill, int64_t row) {
-    const enum kind kind =
-        (enum kind)((fill->rows.count - 1 - row + fill->rule->offset) % MASK_KINDS);
+    const enum kind kind = (enum kind)(data_turn(fill, row) % MASK_KINDS);
     const bool is_defined = sdpa_params(fill->operands.problem)->softmax == SDPA_INF_AS_ZERO;
-    const bool is_affordable = fill->rows.count >= 2 * (int64_t)MASK_KINDS
-                                   ? row / MASK_KINDS % 4 == 0
-                                   : fill->pass == PASS_EXACT;
+    const bool is_affordable =
+        fill->rows.count >= AMPLE_MASK_ROWS ? row / MASK_KINDS % 4 == 0 : fill->pass == PASS_EXACT;
     return kind != ALL_HIDDEN || (is_defined && is_affordable) ? kind : ENDS_SEEN;
 }
 
 // The mirrored pass also has the finite numbers with which models hide a key.
 static double hiding_value(const struct row_fill *fill, int64_t row, enum kind kind) {
     const double lowest = dtype_info(fill->tensor->dtype)->lowest;
-    const double values[] = {-(double)INFINITY, lowest, -1e4, -(double)INFINITY,
-                             greater(-1e9, lowest)};
+    const double values[] = {-(double)INFINITY, lowest, -1e4, greater(-1e9, lowest)};
     if (sdpa_params(fill->operands.problem)->mask == SDPA_MASK_SELECT)
         return 0;
-    return values[fill->pass == PASS_MIRRORED && kind != ALL_HIDDEN
-                      ? (fill->rows.count - 1 - row) / MASK_KINDS % 2 * 2 +
-                            (kind == LEFT_PADDED ? 0 : 1 + kind % 2)
-                      : 0];
+    const bool is_finite = fill->pass == PASS_MIRRORED && kind != ALL_HIDDEN;
+    return values[is_finite ? data_turn(fill, row) % COUNT_OF(values) : 0];
 }
 
 void data_write_mask(const struct row_fill *fill, int64_t row, double *values) {

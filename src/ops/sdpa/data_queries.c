@@ -150,7 +150,7 @@ static void shift_scores(const struct query *query, const struct row_fill *fill,
 
 void data_write_query(const struct row_fill *fill, int64_t row, double *values) {
     const int64_t size = fill->rows.length;
-    const int64_t turn = fill->rows.count - 1 - row + fill->rule->offset;
+    const int64_t turn = data_turn(fill, row);
     const struct kind *kind = &kinds[fill->pass == PASS_MIRRORED][turn % QUERY_KINDS];
     const uint64_t elements = random_key(row_fill_key(fill, row), STREAM_ELEMENTS);
     const uint64_t targets = random_key(row_fill_key(fill, row), STREAM_TARGETS);

@@ -17,26 +17,37 @@ struct fit {
     double *values, *errors;
 };
 
-// How far the kernel's row is from what the attention now gives: the sum of the squared
-// differences. `is_right` says whether all are within their bounds and dst's rounding.
-static double misfit_of_row(const struct fit *fit, int64_t row, bool *is_right) {
+// The sum of the squared differences between a row of the kernel's and these values.
+static double distance_of(const struct fit *fit, int64_t row, const double *values) {
     const int64_t size = fit->forward->attention.geometry.value_size;
-    const double rounding = ldexp(1, -dtype_info(fit->dst->dtype)->mantissa_bits);
     double sum = 0;
-    *is_right = true;
-    forward_row(fit->forward, row, fit->values, fit->errors);
     for (int64_t i = 0; i < size; i++) {
-        const double difference = tensor_get(fit->dst, row * size + i) - fit->values[i];
-        sum += isfinite(difference) ? difference * difference : 0;
-        *is_right &= !(fabs(difference) > fit->errors[i] + rounding * fabs(fit->values[i]));
+        const double got = tensor_get(fit->dst, row * size + i);
+        const double difference = (isnan(got) ? 0 : got) - values[i];
+        sum += difference * difference;
     }
     return sum;
 }
 
+// Whether the kernel's row is what the attention now gives, within its bounds and dst's rounding.
+static bool row_fits(const struct fit *fit, int64_t row) {
+    const int64_t size = fit->forward->attention.geometry.value_size;
+    const double rounding = ldexp(1, -dtype_info(fit->dst->dtype)->mantissa_bits);
+    forward_row(fit->forward, row, fit->values, fit->errors);
+    for (int64_t i = 0; i < size; i++) {
+        if (fabs(tensor_get(fit->dst, row * size + i) - fit->values[i]) >
+            fit->errors[i] + rounding * fabs(fit->values[i]))
+            return false;
+    }
+    return true;
+}
+
 static double misfit_of_last_rows(const struct fit *fit, int64_t end, int64_t count) {
     double sum = 0;
-    for (int64_t row = end - count; row < end; row++)
-        sum += misfit_of_row(fit, row, &(bool){0});
+    for (int64_t row = end - count; row < end; row++) {
+        forward_row(fit->forward, row, fit->values, fit->errors);
+        sum += distance_of(fit, row, fit->values);
+    }
     return sum;
 }
 
@@ -60,7 +71,7 @@ static void fit_heads(const struct fit *fit, int64_t *heads) {
         for (int64_t i = 0; !is_right && i < number_min(kv_heads, MOST_KV_HEADS_TRIED); i++) {
             heads[head] =
                 (head / geometry->group + kv_heads + (i % 2 ? (i + 1) / 2 : -i / 2)) % kv_heads;
-            misfit_of_row(fit, (head + 1) * geometry->queries - 1, &is_right);
+            is_right = row_fits(fit, (head + 1) * geometry->queries - 1);
         }
         if (!is_right) {
             heads[head] = head / geometry->group;
@@ -94,6 +105,39 @@ static void fit_diagonal(const struct fit *fit) {
     geometry->diagonal = llabs(best - own) > 1 ? best : own;
 }
 
+struct query_misfits {
+    const struct fit *fit;
+    double *sums; // for each query, over all heads
+};
+
+static void add_misfit(void *context, int64_t row, UNUSED const struct row_summary *summary,
+                       const double *values, UNUSED const double *errors) {
+    const struct query_misfits *misfits = context;
+    const double distance = distance_of(misfits->fit, row, values);
+#pragma omp atomic
+    misfits->sums[row % misfits->fit->forward->attention.geometry.queries] += distance;
+}
+
+// Gives each query the one of three diagonals that is nearest to the kernel's results.
+static void fit_shifts(const struct fit *fit, int64_t *shifts) {
+    struct attention *attention = &fit->forward->attention;
+    const int64_t queries = attention->geometry.queries;
+    double *sums = memory_new(3 * (size_t)queries, sizeof *sums);
+    for (int shift = -1; shift <= 1; shift++) {
+        attention->geometry.diagonal += shift;
+        forward_all_rows(fit->forward, true, add_misfit,
+                         &(struct query_misfits){fit, sums + (shift + 1) * queries});
+        attention->geometry.diagonal -= shift;
+    }
+    for (int64_t i = 0; i < queries; i++) {
+        const double fewer = sums[i];
+        const double more = sums[2 * queries + i];
+        shifts[i] = lesser(fewer, more) >= sums[queries + i] ? 0 : fewer < more ? -1 : 1;
+    }
+    attention->shifts = shifts;
+    free(sums);
+}
+
 // Steps through the octaves around the right factor, and then narrows the best step down.
 static void fit_scale(const struct fit *fit) {
     double *factor = &fit->forward->attention.factor;
@@ -116,10 +160,11 @@ static void fit_scale(const struct fit *fit) {
         }
     }
     // A factor this near could as well stand for some other small error.
-    *factor = fabs(best / own - 1) > 0x1p-6 ? best : own;
+    const bool is_telling = fit->rows >= SDPA_TELLING_ROWS || fit->forward->precision.weights == 0;
+    *factor = fabs(best / own - 1) > (is_telling ? 0x1p-6 : 0.1) ? best : own;
 }
 
-void fit_mistake(struct forward *forward, const struct tensor *dst, int64_t *heads) {
+void fit_mistake(struct forward *forward, const struct tensor *dst, int64_t *table) {
     const struct sdpa_geometry *geometry = &forward->attention.geometry;
     const int mistake = forward->attention.mistake;
     // With only a few results, some form would fit them by chance.
@@ -130,9 +175,11 @@ void fit_mistake(struct forward *forward, const struct tensor *dst, int64_t *hea
                             values, values + geometry->value_size};
     if (mistake == SDPA_ANY_SCALE)
         fit_scale(&fit);
-    else if (mistake != SDPA_ANY_DIAGONAL)
-        fit_heads(&fit, heads);
-    else if (geometry->is_causal)
+    else if (mistake >= SDPA_ANY_KV_HEAD)
+        fit_heads(&fit, table);
+    else if (geometry->is_causal && mistake == SDPA_ANY_DIAGONAL)
         fit_diagonal(&fit);
+    else if (geometry->is_causal)
+        fit_shifts(&fit, table);
     free(values);
 }

@@ -4,6 +4,6 @@
 
 #include "ops/sdpa/forward.h"
 
-// Does nothing unless the attention has such a mistake. `heads` has room for one number a head, and
-// must last as long as `forward`.
-void fit_mistake(struct forward *forward, const struct tensor *dst, int64_t *heads);
+// Does nothing unless the attention has such a mistake. `table` has room for a number for each head
+// and for each query, and must last as long as `forward`.
+void fit_mistake(struct forward *forward, const struct tensor *dst, int64_t *table);

@@ -121,8 +121,9 @@ static void compute_tile(struct tile *tile, bool needs_dst) {
     const struct attention *attention = &tile->forward->attention;
     const int64_t queries = attention->geometry.queries;
     const int64_t head = tile->first_row / queries;
-    tile->keys = attention_key_end(attention,
-                                   number_min(tile->first_row % queries + tile->rows, queries) - 1);
+    tile->keys = 0;
+    for (int64_t row = tile->first_row; row < tile->first_row + tile->rows; row++)
+        tile->keys = number_max(attention_key_end(attention, row % queries), tile->keys);
     multiply_keys(tile, head);
     for (int64_t i = 0; i < tile->rows; i++)
         take_softmax(tile, i);

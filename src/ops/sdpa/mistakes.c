@@ -9,7 +9,7 @@
     {name, before "512" after, is_loose}
 
 #define SUBTRACT_MAXIMUM "The exponentials overflow or vanish; subtract each row's maximum first."
-#define START_BELOW "The exponentials of a row of low scores vanish; start its maximum at -inf, not at 0."
+#define START_BELOW "A row of low scores vanishes, as if a 0 were among them; start its maximum at -inf."
 #define KEEP_SCORES "; keep the scores in f32, or state their type with --scores-dt."
 
 const struct mistake sdpa_mistakes[] = {
@@ -19,7 +19,7 @@ const struct mistake sdpa_mistakes[] = {
         "The causal mask is off by one: each query loses the last key that it should see."},
     [SDPA_OTHER_CORNER] = {"wrong-mask",
         "The causal mask starts from the other corner. From the top left, query i sees the keys up "
-        "to i; from the bottom right, up to i + keys - queries."},
+        "to i; from the bottom right, up to i + keys - queries, which is all for one query."},
     [SDPA_MASK_OF_FIRST_BATCH] = {"wrong-mask",
         "Every batch gets the mask of the first; check the mask's stride along the batch."},
     [SDPA_MASK_OF_FIRST_HEAD] = {"wrong-mask",
@@ -43,8 +43,9 @@ const struct mistake sdpa_mistakes[] = {
     [SDPA_FIRST_KV_HEAD] = {"wrong-head", "Every head reads the keys and values of the first."},
     [SDPA_FIRST_BATCH] = {"wrong-head", "Every batch reads the keys and values of the first."},
 
-    [SDPA_SCALE_SQUARED] = {"wrong-scale",
-        "The scores are scaled by 1/d in place of 1/sqrt(d), or scaled twice."},
+    [SDPA_SCALE_WITHOUT_ROOT] = {"wrong-scale",
+        "The scores are scaled by 1/d in place of 1/sqrt(d), or by that twice."},
+    [SDPA_SCALE_SQUARED] = {"wrong-scale", "The scores are scaled twice."},
     [SDPA_SCALE_MISSING] = {"wrong-scale", "The scores are not scaled."},
     [SDPA_SCALE_INVERTED] = {"wrong-scale",
         "The scale is inverted: the kernel multiplies where it should divide, or the reverse."},
@@ -91,15 +92,22 @@ const struct mistake sdpa_mistakes[] = {
         ", and the padding counts with a score of 0; mask it with -inf.", false),
 
     [SDPA_MASK_IGNORED] = {"mask-ignored", "The mask has no effect.", true},
+    [SDPA_HIDDEN_BLOCK_IS_NAN] = {"masked-row",
+        "A query whose first block of keys is all hidden gives NaN; while the running maximum is "
+        "-inf, exp(-inf - maximum) must count as 0.", true},
     [SDPA_LOSES_LAST_KEY] = {"lost-tail", "The last key is left out; check the end of that loop.", true},
     [SDPA_LOSES_FIRST_KEY] = {"lost-term", "The first key is left out.", true},
     FOR_BLOCKS(SDPA_LOSES_LAST_BLOCK, "lost-tail", "The last block of up to ",
         " keys is left out; check the end of that loop.", true),
     FOR_BLOCKS(SDPA_MASKS_WHOLE_BLOCKS, "wrong-mask", "The causal mask only skips whole blocks of ",
         " keys; mask the block on the diagonal key by key.", true),
+    FOR_BLOCKS(SDPA_TAIL_UNMASKED, "wrong-mask", "The keys after the last whole block of ",
+        " get no mask.", true),
 
     [SDPA_ANY_DIAGONAL] = {"wrong-mask",
         "The causal mask's diagonal is moved by several keys; check its offset.", true},
+    [SDPA_SOME_OFF_BY_ONE] = {"wrong-mask",
+        "The causal mask is off by one for some queries; check it at the edges of tiles.", true},
     [SDPA_ANY_KV_HEAD] = {"wrong-head",
         "Some heads read the keys and values of another head or batch; head h must read those of "
         "h / (heads / kv_heads).", true},

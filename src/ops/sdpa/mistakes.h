@@ -8,6 +8,9 @@
 // 512.
 enum { SDPA_BLOCK_SIZES = 7, SDPA_LEAST_BLOCK = 8 };
 
+// With fewer queries than this in all, mistakes that change little cannot be told apart.
+enum { SDPA_TELLING_ROWS = 4 };
+
 enum sdpa_mistake {
     SDPA_SEES_ONE_MORE = 1,
     SDPA_SEES_ONE_FEWER,
@@ -27,6 +30,7 @@ enum sdpa_mistake {
     SDPA_FIRST_KV_HEAD,
     SDPA_FIRST_BATCH,
 
+    SDPA_SCALE_WITHOUT_ROOT,
     SDPA_SCALE_SQUARED,
     SDPA_SCALE_MISSING,
     SDPA_SCALE_INVERTED,
@@ -58,13 +62,16 @@ enum sdpa_mistake {
 
     // In some cases each of these gives the same result as one before it.
     SDPA_MASK_IGNORED = SDPA_PADDING_COUNTED + SDPA_BLOCK_SIZES,
+    SDPA_HIDDEN_BLOCK_IS_NAN,
     SDPA_LOSES_LAST_KEY,
     SDPA_LOSES_FIRST_KEY,
     SDPA_LOSES_LAST_BLOCK,
     SDPA_MASKS_WHOLE_BLOCKS = SDPA_LOSES_LAST_BLOCK + SDPA_BLOCK_SIZES,
+    SDPA_TAIL_UNMASKED = SDPA_MASKS_WHOLE_BLOCKS + SDPA_BLOCK_SIZES,
 
     // These take a number or a table from the kernel's results; see fit.h.
-    SDPA_ANY_DIAGONAL = SDPA_MASKS_WHOLE_BLOCKS + SDPA_BLOCK_SIZES,
+    SDPA_ANY_DIAGONAL = SDPA_TAIL_UNMASKED + SDPA_BLOCK_SIZES,
+    SDPA_SOME_OFF_BY_ONE,
     SDPA_ANY_KV_HEAD,
     SDPA_ANY_KEY_HEAD,
     SDPA_ANY_VALUE_HEAD,

@@ -109,6 +109,15 @@ static void draw_layouts(struct dice *dice) {
     }
 }
 
+// The keys and values are the start of a longer cache.
+static void draw_cache_strides(struct dice *dice, const struct sizes *sizes) {
+    const int room = sizes->keys + 2 * dice_size(dice, 16);
+    const int keys = room * sizes->head_size;
+    const int values = room * sizes->value_size;
+    text_printf(dice->line, " --strides=:%dx%dx1x%d:%dx%dx%dx1:", sizes->kv_heads * keys, keys,
+                sizes->head_size, sizes->kv_heads * values, values, sizes->value_size);
+}
+
 static void draw_case(struct dice *dice, bool is_forward) {
     const struct sizes sizes = draw_sizes(dice);
     char type[8];
@@ -117,7 +126,10 @@ static void draw_case(struct dice *dice, bool is_forward) {
                          : dice_wide_one_in(dice, 10) ? "--sdpa --dir=FWD_D"
                                                       : "--sdpa");
     draw_types(dice, &sizes, type, is_forward);
-    draw_layouts(dice);
+    if (dice_wide_one_in(dice, 10))
+        draw_cache_strides(dice, &sizes);
+    else
+        draw_layouts(dice);
     draw_mask(dice, type);
     text_printf(dice->line, " --scale=%s", dice_pick(dice, "library mul div | library none"));
     if (is_forward && dice_one_in(dice, 6))

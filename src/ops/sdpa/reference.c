@@ -20,7 +20,7 @@ struct kept_row {
 struct core {
     struct forward forward;
     bool is_stats;
-    int64_t *heads;   // see fit_mistake
+    int64_t *table;   // see fit_mistake
     bool *is_spoiled; // for each head of keys and values: it holds a NaN or an infinity
     int threads;
     struct kept_row *kept;
@@ -89,7 +89,7 @@ static void release(void *context) {
     for (int i = 0; i < core->threads; i++)
         free(core->kept[i].values);
     free(core->kept);
-    free(core->heads);
+    free(core->table);
     free(core->is_spoiled);
 }
 
@@ -122,7 +122,7 @@ static void add_reference(const struct operands *operands, struct references *re
                           .threads = omp_get_max_threads()};
     const struct sdpa_geometry *geometry = &core->forward.attention.geometry;
     const size_t heads = (size_t)(geometry->batch * geometry->heads) + 1;
-    core->heads = memory_new(heads, sizeof *core->heads);
+    core->table = memory_new(heads + (size_t)geometry->queries, sizeof *core->table);
     core->is_spoiled = memory_new(heads, sizeof *core->is_spoiled);
     core->kept = memory_new((size_t)core->threads, sizeof *core->kept);
     for (int i = 0; i < core->threads; i++)
@@ -131,7 +131,7 @@ static void add_reference(const struct operands *operands, struct references *re
     if (operands->structured)
         find_spoiled_heads(core);
     if (operands->has_results)
-        fit_mistake(&core->forward, operands_require(operands, PORT_DST), core->heads);
+        fit_mistake(&core->forward, operands_require(operands, PORT_DST), core->table);
     epilogue_settle(&reference->epilogue, 0);
 }
 

@@ -175,6 +175,21 @@ static void normalize(struct problem *problem, UNUSED struct error *warning) {
     params->mask_dims = sdpa_params(op_defaults(problem->op))->mask_dims;
 }
 
+// The parts are the quantisation of the key and of the value, their zero points, and their masks.
+static bool simplify(struct problem *problem, int index) {
+    struct sdpa_params *params = MUTABLE_PARAMS_OF(problem, sdpa_params);
+    const enum sdpa_tensor tensor = index % 2 ? SDPA_VALUE : SDPA_KEY;
+    if (index < 4)
+        params->zero_points[tensor] = (struct quantization_entry){0};
+    if (index < 2) {
+        params->scales[tensor] = (struct quantization_entry){0};
+        params->dtypes[tensor] = params->dtypes[SDPA_QUERY];
+    } else if (index >= 4 && !mask_is_single(params->scales[tensor].mask)) {
+        params->scales[tensor] = (struct quantization_entry){{POLICY_COMMON}, DTYPE_F32, 0.125};
+    }
+    return index < 6;
+}
+
 static const struct port ports[] = {
     {PORT_QUERY, "the queries"},
     {PORT_KEY, "the keys, transposed"},
@@ -215,6 +230,7 @@ const struct op sdpa_op = {
     .live_share = sdpa_backward_live_share,
     .operations = count_operations,
     .suggest = sdpa_suggest,
+    .simplify = simplify,
     .log_names = {"sdpa"},
     .mistakes = sdpa_mistakes,
 };

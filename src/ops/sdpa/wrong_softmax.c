@@ -32,10 +32,12 @@ void wrong_softmax_products(const struct attention *attention, const struct scor
 // anything.
 enum row_state wrong_softmax_empty_row(const struct attention *attention) {
     const int mistake = attention->mistake;
-    if (mistake == SDPA_EMPTY_ROW_IS_NAN)
+    if (mistake == SDPA_EMPTY_ROW_IS_NAN ||
+        (mistake == SDPA_HIDDEN_BLOCK_IS_NAN && attention->mask))
         return ROW_NAN;
     const bool hides_more = mistake == SDPA_SEES_ONE_FEWER || mistake == SDPA_OTHER_CORNER ||
-                            mistake == SDPA_ANY_DIAGONAL || mistake == SDPA_LOSES_FIRST_KEY;
+                            mistake == SDPA_ANY_DIAGONAL || mistake == SDPA_SOME_OFF_BY_ONE ||
+                            mistake == SDPA_LOSES_FIRST_KEY;
     return attention->params->softmax == SDPA_PLAIN_SOFTMAX ||
                    (hides_more && attention->geometry.queries > 2)
                ? ROW_UNJUDGED
@@ -48,6 +50,11 @@ static double maximum_of(const double *scores, int64_t count, double maximum) {
     return maximum;
 }
 
+static bool starts_hidden(const struct score_row *row) {
+    const int64_t block = number_min(row->count, 2 * (int64_t)SDPA_LEAST_BLOCK);
+    return isinf(maximum_of(row->scores, block, -(double)INFINITY));
+}
+
 double wrong_softmax_scores(const struct attention *attention, const struct score_row *row,
                             double maximum) {
     const int mistake = attention->mistake;
@@ -56,7 +63,7 @@ double wrong_softmax_scores(const struct attention *attention, const struct scor
     else if (mistake == SDPA_SCORES_IN_F16 || mistake == SDPA_BOTH_IN_F16)
         round_scores(row, DTYPE_F16, 1);
     else
-        return maximum;
+        return mistake == SDPA_HIDDEN_BLOCK_IS_NAN && starts_hidden(row) ? (double)NAN : maximum;
     return maximum_of(row->scores, row->count, -(double)INFINITY);
 }
 

@@ -10,7 +10,8 @@ void wrong_softmax_products(const struct attention *attention, const struct scor
 // What becomes of a query that sees no key.
 enum row_state wrong_softmax_empty_row(const struct attention *attention);
 
-// Changes the masked scores and their errors, and returns their maximum.
+// Changes the masked scores and their errors, and returns their maximum, or NaN if the row becomes
+// that.
 double wrong_softmax_scores(const struct attention *attention, const struct score_row *row,
                             double maximum);
 
