@@ -9,6 +9,7 @@
 #define MOST_BIAS 1.5
 
 enum kind { ENDS_SEEN, LEFT_PADDED, ALL_HIDDEN, RIGHT_PADDED, ENDS_HIDDEN };
+enum { HIDING_VALUES = 4 };
 enum stream { STREAM_HIDDEN, STREAM_BIAS, STREAM_PADDING };
 
 // Hiding all keys from many queries leaves little to check, so a mask with few rows does that only
@@ -22,13 +23,11 @@ static enum kind kind_of(const struct row_fill *fill, int64_t row) {
 }
 
 // The mirrored pass also has the finite numbers with which models hide a key.
-static double hiding_value(const struct row_fill *fill, int64_t row, enum kind kind) {
+static double hiding_value(const struct row_fill *fill, enum kind kind, int64_t turn) {
     const double lowest = dtype_info(fill->tensor->dtype)->lowest;
-    const double values[] = {-(double)INFINITY, lowest, -1e4, greater(-1e9, lowest)};
-    if (sdpa_params(fill->operands.problem)->mask == SDPA_MASK_SELECT)
-        return 0;
-    const bool is_finite = fill->pass == PASS_MIRRORED && kind != ALL_HIDDEN;
-    return values[is_finite ? data_turn(fill, row) % COUNT_OF(values) : 0];
+    const double values[HIDING_VALUES] = {lowest, -(double)INFINITY, -1e4, greater(-1e9, lowest)};
+    return fill->pass == PASS_MIRRORED && kind != ALL_HIDDEN ? values[turn % HIDING_VALUES]
+                                                             : -(double)INFINITY;
 }
 
 void data_write_mask(const struct row_fill *fill, int64_t row, double *values) {
@@ -38,16 +37,20 @@ void data_write_mask(const struct row_fill *fill, int64_t row, double *values) {
     const int64_t length = fill->rows.length;
     const enum kind kind = kind_of(fill, row);
     const bool selects = sdpa_params(fill->operands.problem)->mask == SDPA_MASK_SELECT;
-    const double hiding = hiding_value(fill, row, kind);
+    double hiding[HIDING_VALUES];
+    for (int i = 0; i < HIDING_VALUES; i++)
+        hiding[i] = selects ? 0 : hiding_value(fill, kind, data_turn(fill, row) + i);
     // Padding takes from a half to three quarters of the keys, and so whole blocks of them.
     const int64_t padding = length / 2 + random_below(key, STREAM_PADDING, length / 4 + 1);
-    const int64_t margin = kind == ENDS_HIDDEN && length > 2;
+    const int64_t margin = kind != ENDS_SEEN && length > 4;
     const int64_t first = kind == LEFT_PADDED ? padding : margin;
     const int64_t last = length - 1 - (kind == RIGHT_PADDED ? padding : margin);
     for (int64_t j = 0; j < length; j++) {
         const bool is_seen = j == first || j == last ||
                              (j > first && j < last && random_fraction(hidden, j) >= HIDDEN_SHARE);
         const double bias = selects ? 1 : MOST_BIAS * (2 * random_fraction(biases, j) - 1);
-        values[j] = is_seen && kind != ALL_HIDDEN ? bias : hiding;
+        values[j] = is_seen && kind != ALL_HIDDEN
+                        ? bias
+                        : hiding[j > first && j < last ? j % HIDING_VALUES : 0];
     }
 }

@@ -143,7 +143,8 @@ static void fit_scale(const struct fit *fit) {
     double *factor = &fit->forward->attention.factor;
     const double own = *factor;
     double best = own;
-    double least = misfit(fit);
+    const double unexplained = misfit(fit);
+    double least = unexplained;
     for (int step = -16; step <= 12; step++) {
         *factor = own * exp2(step / 2.0);
         const double distance = misfit(fit);
@@ -159,9 +160,8 @@ static void fit_scale(const struct fit *fit) {
             least = lesser(distance, least);
         }
     }
-    // A factor this near could as well stand for some other small error.
-    const bool is_telling = fit->rows >= SDPA_TELLING_ROWS || fit->forward->precision.weights == 0;
-    *factor = fabs(best / own - 1) > (is_telling ? 0x1p-6 : 0.1) ? best : own;
+    // A factor that is this near, or explains this little, could as well stand for another error.
+    *factor = fabs(best / own - 1) > 0x1p-6 && least < unexplained / 64 ? best : own;
 }
 
 void fit_mistake(struct forward *forward, const struct tensor *dst, int64_t *table) {

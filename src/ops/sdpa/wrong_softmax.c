@@ -32,9 +32,8 @@ void wrong_softmax_products(const struct attention *attention, const struct scor
 // anything.
 enum row_state wrong_softmax_empty_row(const struct attention *attention) {
     const int mistake = attention->mistake;
-    if (mistake == SDPA_EMPTY_ROW_IS_NAN ||
-        (mistake == SDPA_HIDDEN_BLOCK_IS_NAN && attention->mask))
-        return ROW_NAN;
+    if (mistake == SDPA_EMPTY_ROW_IS_NAN || mistake == SDPA_HIDDEN_BLOCK_IS_NAN)
+        return mistake == SDPA_EMPTY_ROW_IS_NAN ? ROW_NAN : ROW_UNJUDGED;
     const bool hides_more = mistake == SDPA_SEES_ONE_FEWER || mistake == SDPA_OTHER_CORNER ||
                             mistake == SDPA_ANY_DIAGONAL || mistake == SDPA_SOME_OFF_BY_ONE ||
                             mistake == SDPA_LOSES_FIRST_KEY;
