@@ -25,7 +25,7 @@ struct stored {
     const struct argument *tensor, *scale, *zero_point;
     enum granularity granularity;
     bool is_fused;
-    enum dtype scale_dtype;
+    enum dtype scale_dtype, product_dtype;
 };
 
 static bool has_stored(const struct suspect *suspect, bool (*fits)(const struct stored *)) {
@@ -36,6 +36,7 @@ static bool has_stored(const struct suspect *suspect, bool (*fits)(const struct 
                                 get(suspect, ports->zero_point)};
         stored.granularity = dequantize_granularity(stored.tensor, stored.scale);
         stored.scale_dtype = stored.scale ? stored.scale->dtype : params->dtypes[SDPA_QUERY];
+        stored.product_dtype = params->dtypes[SDPA_QUERY];
         stored.is_fused = !suspect_kernel_has(suspect, "unfused") &&
                           stored.scale_dtype == params->dtypes[SDPA_QUERY];
         if (sdpa_is_quantized(params, tensor) && fits(&stored))
@@ -53,12 +54,49 @@ static bool first_zero_point(const struct suspect *suspect) {
 }
 
 static bool has_one_narrow_scale(const struct stored *stored) {
-    return stored->granularity == PER_TENSOR && stored->scale_dtype != DTYPE_F32;
+    return !stored->is_fused && stored->granularity == PER_TENSOR &&
+           stored->scale_dtype != DTYPE_F32;
 }
 
-// With several partitions, it is not known here which of them dequantises.
 static bool reorder_narrow_scale(const struct suspect *suspect) {
     return has_stored(suspect, has_one_narrow_scale);
+}
+
+// The next two are bugs of matmul, which has compressed weights as attention has keys and values.
+static bool has_weights(const struct suspect *suspect, bool (*fits)(const struct stored *)) {
+    if (suspect_is_op(suspect, "sdpa"))
+        return suspect_kernel_has(suspect, "larger_partition") && has_stored(suspect, fits);
+    const struct stored weights = {get(suspect, PORT_WEI),
+                                   signature_get(suspect->signature, PORT_SCALE, QUANTIZED_WEI),
+                                   .is_fused = true, .product_dtype = suspect->src->dtype};
+    return suspect_kernel_has(suspect, "brg_matmul") && dtype_is_integer(weights.tensor->dtype) &&
+           fits(&weights);
+}
+
+static bool has_transposed_group_tail(const struct stored *stored) {
+    const struct shape strides = suspect_strides_of(stored->tensor);
+    const int64_t rows = stored->tensor->shape.rank - 2;
+    const int64_t k = stored->tensor->shape.dims[rows];
+    // A graph gives matmul groups for all scales that vary over the heads.
+    const bool has_one_group =
+        stored->scale && stored->scale->shape.dims[rows] == 1 &&
+        (stored->granularity == PER_GROUP || stored->scale->mask >> rows & 1);
+    return stored->is_fused && dtype_info(stored->product_dtype)->bits == 16 && has_one_group &&
+           strides.rank && strides.dims[rows] == 1 && k > 1 && k % 16;
+}
+
+static bool brg_transposed_group_tail(const struct suspect *suspect) {
+    return has_weights(suspect, has_transposed_group_tail);
+}
+
+static bool has_odd_interleaved_rows(const struct stored *stored) {
+    return stored->is_fused && stored->product_dtype == DTYPE_F32 &&
+           stored->tensor->shape.rank == 4 && suspect_has_tag(stored->tensor, "adbc") &&
+           stored->tensor->shape.dims[2] % 2;
+}
+
+static bool brg_odd_interleaved_rows(const struct suspect *suspect) {
+    return has_weights(suspect, has_odd_interleaved_rows);
 }
 
 // Whether the batch is not outermost. Heads in groups give the keys and values an axis of size 1.
@@ -88,9 +126,12 @@ static const struct deviation deviations[] = {
     {"attention-first-zero-point", "sdpa", "larger_partition", ANY_VALUES, first_zero_point},
     {"reorder-narrow-scale", "sdpa", "graph:", ANY_VALUES, reorder_narrow_scale},
     {"brg-permuted-batches", "sdpa", "", ANY_VALUES " crash", brg_permuted_batches},
+    {"brg-transposed-group-tail", NULL, "", ANY_VALUES, brg_transposed_group_tail},
+    {"brg-odd-interleaved-rows", NULL, "", ANY_VALUES, brg_odd_interleaved_rows},
 };
 
 const char *attention_deviations_find(const struct suspect *suspect) {
-    return suspect_is_op(suspect, "sdpa") ? suspect_find(suspect, deviations, COUNT_OF(deviations))
-                                          : NULL;
+    return suspect_is_op(suspect, "sdpa") || suspect_is_op(suspect, "matmul")
+               ? suspect_find(suspect, deviations, COUNT_OF(deviations))
+               : NULL;
 }
