@@ -28,6 +28,7 @@ static const struct smoke_list {
     {"shuffle", "shuffle_smoke", 20, 6},
     {"prelu", "prelu_smoke", 32, 10},
     {"resampling", "resampling_smoke", 72, 24},
+    {"sdpa", "sdpa_smoke", 16, 0},
     {"rnn", "gru_ci", 1092, 50},
     {"rnn", "augru_ci", 240, 5},
 };
