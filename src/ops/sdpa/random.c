@@ -34,7 +34,7 @@ static void draw_quantization(struct dice *dice, enum sdpa_tensor tensor, int si
     const bool is_key = tensor == SDPA_KEY;
     const char *name = is_key ? PORT_KEY : PORT_VALUE;
     const bool has_zero_points = dice_one_in(dice, 2);
-    int group = 8 << dice_below(dice, 3);
+    int group = 16 << dice_below(dice, 2);
     group = size % group ? size : group;
     char groups[32] = "";
     const char *mask =
