@@ -3,20 +3,6 @@
 
 #include "problem/algorithm.h"
 
-enum graph_class {
-    CLASS_UNKNOWN, // it has no reference
-    CLASS_UNARY,
-    CLASS_BINARY,
-    CLASS_POOL,
-    CLASS_CONVOLUTION,
-    CLASS_MATMUL,
-    CLASS_QUANTIZE,
-    CLASS_DEQUANTIZE,
-    CLASS_RESHAPE,
-    CLASS_TRANSPOSE,
-    CLASS_CAST,
-};
-
 struct graph_op {
     const char *kind; // as oneDNN spells it
     const char *op;   // the name of the op whose problem it is, or NULL
@@ -25,11 +11,17 @@ struct graph_op {
     } inputs, outputs;
     enum algorithm algorithm;
     const char *alpha, *beta; // the attributes that hold a function's parameters, or NULL
-    enum graph_class class;
 };
 
-// For a kind that is not in the catalog, it is a row of CLASS_UNKNOWN.
+// For a kind that is not in the catalog, it is a row that is not known.
 const struct graph_op *catalog_find(const char *kind);
+
+static inline bool catalog_is_known(const struct graph_op *op) {
+    return op->outputs.most > 0;
+}
+
+// The kind that this is probably a misspelling of, or NULL.
+const char *catalog_nearest(const char *kind);
 
 // The op that computes a post-op's function, or NULL. `is_leaky` tells the two kinds of relu apart.
 const struct graph_op *catalog_find_function(enum algorithm algorithm, bool is_leaky);
