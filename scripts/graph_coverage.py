@@ -17,7 +17,7 @@ from typing import Any, Iterator
 
 Ops = list[dict[str, Any]]
 
-MOST_COST = 2e6  # elements that the ops write, with 100 products counted as one
+MOST_COST = 1e6  # elements that the ops write, with 100 products counted as one
 SHAPE_ATTRIBUTES = ("shape", "src_shape", "dst_shape", "sizes")
 
 
@@ -42,7 +42,8 @@ def cost_of(ops: Ops, limit: float) -> float:
                   for tensor in op["inputs"] + op["outputs"]]
         cost += max(math.prod(shape) for shape in shapes)
         if op["kind"] == "MatMul" or op["kind"].startswith("Conv"):
-            cost += math.sqrt(math.prod(math.prod(shape) for shape in shapes[:2] + shapes[-1:])) / 100
+            counts = [math.prod(shape) for shape in shapes[:2] + shapes[-1:]]
+            cost += math.sqrt(math.prod(counts)) / 100
     return cost
 
 
@@ -50,9 +51,20 @@ def spelled(shape: list[int]) -> str:
     return "x".join(map(str, shape))
 
 
+def halved_inputs(ops: Ops, limit: float) -> dict[int, list[int]]:
+    """Groups keep their size, so that their scales follow from the values that they are for."""
+    shapes = {tensor: halved(shape, limit) for tensor, shape in inputs_of(ops).items()}
+    for op in ops:
+        groups = op.get("attrs", {}).get("group_shape", {}).get("value")
+        values = halved(op["inputs"][0]["shape"], limit)
+        for tensor in op["inputs"][1:] if groups else []:
+            shapes[tensor["id"]] = [max(size // group, 1) for size, group in zip(values, groups)]
+    return shapes
+
+
 def halving_options(ops: Ops, limit: float) -> list[str]:
-    shapes = [f"{tensor}:{spelled(halved(shape, limit))}"
-              for tensor, shape in inputs_of(ops).items() if halved(shape, limit) != shape]
+    shapes = [f"{tensor}:{spelled(shape)}" for tensor, shape in halved_inputs(ops, limit).items()
+              if shape != inputs_of(ops)[tensor]]
     attributes = [f"{op['id']}:{name}:{spelled(halved(stated['value'], limit))}"
                   for op in ops for name, stated in op.get("attrs", {}).items()
                   if name in SHAPE_ATTRIBUTES and halved(stated["value"], limit) != stated["value"]]
@@ -62,7 +74,8 @@ def halving_options(ops: Ops, limit: float) -> list[str]:
 
 def reductions(ops: Ops) -> Iterator[tuple[float, list[str]]]:
     """Each way to run a file with its cost, from the least changed on."""
-    batch = (ops[0]["inputs"][0]["shape"] or [1])[0]
+    activations = next((op for op in ops if "Dequantize" not in op["kind"]), ops[0])["inputs"][0]
+    batch = (activations["shape"] or [1])[0]
     for limit in (math.inf, 1024, 256, 100, 50):
         options = halving_options(ops, limit)
         own = halved([batch], limit)[0]
@@ -106,13 +119,17 @@ def main() -> int:
     for path in sorted(str(path) for path in Path().rglob("*.json")):
         if not re.search(pattern, path):
             continue
-        ops = json.loads(Path(path).read_text())["graph"]
+        graph = json.loads(Path(path).read_text())
+        ops = graph["graph"]
         options = choose_options(tool, path, ops)
         verdict, cause = check(tool, path, options)
         halves = {tensor["id"] for op in ops for tensor in op["inputs"] + op["outputs"]
                   if tensor["dtype"] == "f16"}
         if verdict.startswith("skipped") and "no f16" in cause:
             options.append("--dt=" + "+".join(f"{tensor}:bf16" for tensor in sorted(halves)))
+            if graph.get("fpmath_mode") == "f16":
+                integers = graph.get("fpmath_mode_apply_to_int", "false")
+                options.append(f"--attr-fpmath=bf16:{integers}")
             verdict, cause = check(tool, path, options)
         verdicts[verdict] += 1
         print(path, " ".join(options), verdict, " ".join(cause.split()), sep="\t", flush=True)

@@ -2,6 +2,7 @@ backend_sources = files('backend.c', 'module.c')
 
 onednn_sources = files(
   'onednn/api.c',
+  'onednn/attention/backward.c',
   'onednn/attention/dequantize.c',
   'onednn/attention/forward.c',
   'onednn/attention/limits.c',
@@ -11,6 +12,7 @@ onednn_sources = files(
   'onednn/compensation.c',
   'onednn/conversion.c',
   'onednn/descriptor.c',
+  'onednn/deviations/attention_deviations.c',
   'onednn/deviations/attribute_deviations.c',
   'onednn/deviations/convolution_deviations.c',
   'onednn/deviations/deviations.c',
@@ -31,6 +33,7 @@ onednn_sources = files(
   'onednn/dispatch.c',
   'onednn/export/arguments.c',
   'onednn/export/creation.c',
+  'onednn/export/graph_source.c',
   'onednn/export/library.c',
   'onednn/export/recorder.c',
   'onednn/export/spelling.c',

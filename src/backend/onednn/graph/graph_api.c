@@ -286,6 +286,13 @@ static bool was_added(const struct device *device, dnnl_status_t status,
                 node->id, node->op->kind);
     if (device_succeeded(device, status, action, outcome))
         return true;
+    const struct shape padding = graph_list(node, "pads_end");
+    for (int i = 0; i < padding.rank; i++) {
+        if (padding.dims[i] < 0)
+            return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
+                                "the padding of op %" PRId64 " (%s) cannot be negative", node->id,
+                                node->op->kind);
+    }
     outcome->status = STATUS_INVALID_ARGUMENTS;
     return false;
 }

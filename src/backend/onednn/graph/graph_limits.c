@@ -106,6 +106,17 @@ static const char *find_primitive_limit(const struct graph *graph, const struct 
     return NULL;
 }
 
+// A fused MatMul reads integer weights itself, which its math mode must allow for its type.
+static bool has_mode_for_weights(const struct graph_plan *plan, const struct graph_node *node) {
+    const struct fpmath fpmath = plan->lowering.fpmath;
+    const enum dtype dtype = graph_input(plan->graph, node, 0)->dtype;
+    const int producer =
+        graph_is(node, "MatMul") ? graph_input(plan->graph, node, 1)->producer : -1;
+    return producer < 0 || !graph_is(&plan->graph->nodes[producer], "DynamicDequantize") ||
+           (fpmath.applies_to_integers && !(dtype == DTYPE_BF16 && fpmath.mode == FPMATH_F16) &&
+            !(dtype == DTYPE_F16 && fpmath.mode == FPMATH_BF16));
+}
+
 // The documented or evident limit that keeps a supported partition from compiling, or NULL.
 static const char *find_limit(const struct graph_plan *plan, const struct partition *partition) {
     const struct graph *graph = plan->graph;
@@ -117,6 +128,9 @@ static const char *find_limit(const struct graph_plan *plan, const struct partit
         const char *limit = find_primitive_limit(graph, node, partition->op_count == 1);
         if (limit)
             return limit;
+        if (partition->op_count > 1 && !has_mode_for_weights(plan, node))
+            return "integer weights need a math mode for the type of src, as in "
+                   "--attr-fpmath=bf16:true";
         if ((graph_is(node, "AvgPool") || graph_is(node, "MaxPool")) &&
             graph->tensors[partition->ports[0][0]].dtype != graph->tensors[last->output].dtype)
             return is_gpu ? "on a GPU, a fused pooling must end in the type that it starts from"
