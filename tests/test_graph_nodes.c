@@ -95,7 +95,7 @@ static const struct lone_op healthy[] = {
     {"ConvTransposeBackwardWeights", "weights_shape:3x5x6*groups:2*dilations:1" WINDOW,
      "2x4x6 2x9x10", "3x5x6"},
     {"AvgPoolBackward", "src_shape:2x9x4*kernel:3*exclude_pad:true" WINDOW, "2x4x4", "2x9x4"},
-    {"MaxPoolBackward", "kernel:3" WINDOW, "2x9x4 2x4x4", "2x9x4"},
+    {"MaxPoolBackward", "kernel:3*dilations:2" WINDOW, "2x9x4 2x3x4", "2x9x4"},
     {"MatMul", "transpose_a:true*transpose_b:true", "2x7x3 5x7 3x1", "2x3x5"},
     {"MatMul", "", "2x3x7 7", "2x3"},
     {"ClampBackward", "min:-0.5*max:1*use_dst:false", "9x8 9x8", "9x8"},

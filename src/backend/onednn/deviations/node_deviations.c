@@ -35,6 +35,12 @@ static bool grouped_data_gradient(const struct suspect_node *suspect) {
            strstr(suspect->symptoms->reason, "invalid_shape");
 }
 
+static bool default_dilations(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "MaxPoolBackward") &&
+           graph_list(suspect->node, "dilations").rank != suspect->src->shape.rank - 2 &&
+           strstr(suspect->symptoms->reason, "invalid_shape");
+}
+
 static bool negative_channel_axis(const struct suspect_node *suspect) {
     return graph_has(suspect->node, "qtype", "per_channel") &&
            graph_number(suspect->node, "axis", 1) < 0;
@@ -96,6 +102,7 @@ static const struct {
 } deviations[] = {
     {"graph-deconv-gradient-dilation", "abort wrong", deconv_gradient_dilation},
     {"graph-grouped-data-gradient", "other", grouped_data_gradient},
+    {"graph-default-dilations", "other", default_dilations},
     {"graph-negative-channel-axis", "abort wrong", negative_channel_axis},
     {"softmax-inf-as-zero-strided", "wrong", softmax_inf_as_zero_strided},
     {"graph-bnorm-gradient-alone", "wrong", bnorm_gradient_alone},

@@ -113,8 +113,9 @@ static bool has_mode_for_weights(const struct graph_plan *plan, const struct gra
     const int producer =
         graph_is(node, "MatMul") ? graph_input(plan->graph, node, 1)->producer : -1;
     return producer < 0 || !graph_is(&plan->graph->nodes[producer], "DynamicDequantize") ||
-           (fpmath.applies_to_integers && !(dtype == DTYPE_BF16 && fpmath.mode == FPMATH_F16) &&
-            !(dtype == DTYPE_F16 && fpmath.mode == FPMATH_BF16));
+           (fpmath.applies_to_integers &&
+            (dtype == DTYPE_F32 || fpmath.mode == FPMATH_ANY ||
+             fpmath.mode == (dtype == DTYPE_BF16 ? FPMATH_BF16 : FPMATH_F16)));
 }
 
 // The documented or evident limit that keeps a supported partition from compiling, or NULL.
