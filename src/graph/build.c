@@ -193,6 +193,6 @@ enum fpmath_mode build_fpmath(const struct problem *problem, const struct graph 
 }
 
 bool build_fpmath_applies_to_integers(const struct problem *problem, const struct graph *graph) {
-    return problem->fpmath.mode ? problem->fpmath.applies_to_integers
-                                : graph->fpmath_applies_to_integers;
+    return problem->fpmath.applies_to_integers ||
+           (!problem->fpmath.mode && graph->fpmath_applies_to_integers);
 }

@@ -47,7 +47,9 @@ static void place_axis(const struct graph_node *node, bool is_transposed, int64_
                        int64_t extra, struct window_axis *axis) {
     const int64_t reach = window_reach(axis);
     if (pads_itself(node)) {
-        const int64_t rest = is_transposed ? 0 : axis->input % axis->stride;
+        // The gradient of the weights has both sides given, so it pads as its forward pass did.
+        const bool is_whole = is_transposed || graph_is(node, "ConvTransposeBackwardWeights");
+        const int64_t rest = is_whole ? 0 : axis->input % axis->stride;
         const int64_t total = graph_has(node, "auto_pad", "VALID")
                                   ? 0
                                   : number_max(reach - (rest ? rest : axis->stride), 0);

@@ -1,8 +1,11 @@
 // Known bugs of single graph ops.
 #include "backend/onednn/deviations/graph_deviations.h"
 
+#include "backend/onednn/deviations/suspect.h"
 #include "backend/onednn/deviations/symptoms.h"
 #include "base/memory.h"
+#include "graph/params.h"
+#include "graph/view.h"
 
 struct suspect_node {
     const struct symptoms *symptoms;
@@ -32,6 +35,12 @@ static bool grouped_data_gradient(const struct suspect_node *suspect) {
            strstr(suspect->symptoms->reason, "invalid_shape");
 }
 
+static bool default_dilations(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "MaxPoolBackward") &&
+           graph_list(suspect->node, "dilations").rank != suspect->src->shape.rank - 2 &&
+           strstr(suspect->symptoms->reason, "invalid_shape");
+}
+
 static bool negative_channel_axis(const struct suspect_node *suspect) {
     return graph_has(suspect->node, "qtype", "per_channel") &&
            graph_number(suspect->node, "axis", 1) < 0;
@@ -47,6 +56,45 @@ static bool softmax_inf_as_zero_strided(const struct suspect_node *suspect) {
                               : shape_count_between(&src->shape, axis + 1, src->shape.rank)) > 1;
 }
 
+static bool bnorm_gradient_alone(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "BatchNormTrainingBackward") && suspect->node->output_count == 1;
+}
+
+// The last three are bugs of the primitive that runs the node.
+
+static bool gnorm_without_space(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "GroupNorm") && suspect->src->shape.rank == 2;
+}
+
+// A MatMul would take the scale over.
+static bool reorder_narrow_scale(const struct suspect_node *suspect) {
+    const struct graph *graph = suspect->graph;
+    if (!graph_is(suspect->node, "DynamicDequantize"))
+        return false;
+    const struct graph_tensor *scale = graph_input(graph, suspect->node, 1);
+    bool is_fused = false;
+    for (const struct graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+         node++)
+        is_fused |= graph_is(node, "MatMul") && node->inputs[1] == suspect->node->output;
+    return scale->dtype != DTYPE_F32 && shape_count(&scale->shape) == 1 &&
+           !(is_fused && graph_params(suspect->symptoms->problem)->fuses);
+}
+
+static bool prelu_gradient_shared_along_rows(const struct suspect_node *suspect) {
+    if (!graph_is(suspect->node, "PReLUBackward") || suspect->src->shape.rank != 4)
+        return false;
+    struct view src = view_dense(&suspect->src->shape);
+    struct view slopes =
+        view_widened(view_dense(&graph_input(suspect->graph, suspect->node, 1)->shape), 4);
+    if (!graph_has(suspect->node, "data_format", "NCX")) {
+        src = view_moved(src, 3, 1);
+        slopes = view_moved(slopes, 3, 1);
+    }
+    const struct shape shared = shape_masked(&src.shape, 6);
+    return src.shape.dims[2] > 1 && shape_equal(&slopes.shape, &shared) &&
+           !shape_equal(&shared, &src.shape);
+}
+
 static const struct {
     const char *name;
     const char *kinds; // of failure; see symptoms_are_among
@@ -54,8 +102,13 @@ static const struct {
 } deviations[] = {
     {"graph-deconv-gradient-dilation", "abort wrong", deconv_gradient_dilation},
     {"graph-grouped-data-gradient", "other", grouped_data_gradient},
+    {"graph-default-dilations", "other", default_dilations},
     {"graph-negative-channel-axis", "abort wrong", negative_channel_axis},
     {"softmax-inf-as-zero-strided", "wrong", softmax_inf_as_zero_strided},
+    {"graph-bnorm-gradient-alone", "wrong", bnorm_gradient_alone},
+    {"gnorm-without-space", ANY_DAMAGE, gnorm_without_space},
+    {"reorder-narrow-scale", ANY_VALUES, reorder_narrow_scale},
+    {"prelu-gradient-shared-along-rows", "wrong unwritten", prelu_gradient_shared_along_rows},
 };
 
 const char *node_deviations_find(const struct symptoms *symptoms, const struct graph *graph,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "backend/onednn/attention/backward.h"
 #include "backend/onednn/attention/forward.h"
 #include "base/memory.h"
 #include "graph/build.h"
@@ -18,7 +19,7 @@ bool lowering_make(struct lowering *lowering, const struct problem *problem,
         if (!pattern_start(&pattern, lowering, problem, signature, outcome))
             return false;
         if (!problem_is_forward(problem))
-            return outcome_skip(outcome, SKIP_OWN_LIMIT, "attention has no backward pattern");
+            return backward_add_attention(&pattern, outcome);
         forward_add_attention(&pattern);
         return true;
     }
