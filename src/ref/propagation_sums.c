@@ -167,16 +167,22 @@ static bool carry_factor(const struct propagation *propagation, int factor) {
                                 is_related ? ADDS_RELATED_DEVIATION : ADDS_DEVIATION);
 }
 
+// The bound of a sum of products is itself DEVIATIONS deviations, each of at least a roundoff of
+// the largest partial sum. That may overflow although the result does not.
+static void restate_own_errors(struct bounded *result) {
+    const int64_t total = shape_count(&result->middle.shape);
+    for (int64_t i = 0; i < total; i++) {
+        struct uncertain x = bounded_get(result, i);
+        x.deviation = x.radius / DEVIATIONS;
+        bounded_set(result, i, x.deviation < ROUNDOFF * (double)FLT_MAX ? x : uncertain_unknown());
+    }
+}
+
 bool propagate_products(const struct propagation *propagation) {
     const struct problem *problem = propagation->operands->problem;
     const struct summation summation = problem->op->summation(problem);
     const struct bounded *bias = propagation_input(propagation, PORT_BIAS, 0);
-    // The bound of a sum of products is itself so many deviations.
-    const float *radii = propagation->result->radius.data;
-    float *deviations = propagation->result->deviation.data;
-    const int64_t total = deviations ? shape_count(&propagation->result->middle.shape) : 0;
-    for (int64_t i = 0; i < total; i++)
-        deviations[i] = radii[i] / (float)DEVIATIONS;
+    restate_own_errors(propagation->result);
     const bool is_source_exact =
         bounded_is_exact(propagation_input(propagation, summation.source, 0)) &&
         (!bias || bounded_is_exact(bias));
