@@ -135,6 +135,7 @@ sources = files(
   'ops/conv/sliding.c',
   'ops/diagnosis_names.c',
   'ops/eltwise.c',
+  'ops/graph/correlation.c',
   'ops/graph/data.c',
   'ops/graph/formulas.c',
   'ops/graph/graph.c',

@@ -24,19 +24,29 @@ struct guessing {
     bool is_ambiguous;
 };
 
-static bool fits(const struct guessing *guessing, struct node_mistake wrong) {
+// It has an error if there is no memory.
+static struct tally judge_guess(const struct guessing *guessing, struct node_mistake wrong) {
     struct references references;
-    struct judgement judgement = {0};
+    struct judgement judgement = {.tally.errors = 1};
     references_start(&references, guessing->operands->signature);
-    bool ok = graph_values_mistaken(guessing->graph, guessing->operands, wrong, &references);
-    if (ok)
+    if (graph_values_mistaken(guessing->graph, guessing->operands, wrong, &references))
         judge_output(references.at[guessing->output],
                      &guessing->operands->tensors[guessing->output], 0, REFERENCE_SCALAR,
                      &judgement);
-    ok = ok && !judgement.tally.errors && 2 * judgement.tally.unjudged < judgement.tally.total;
+    const struct tally tally = judgement.tally;
     judge_free(&judgement);
     references_free(&references);
-    return ok;
+    return tally;
+}
+
+// An op's mistake may change nothing but leave some outputs unjudged, and the wrong ones among
+// them.
+static bool fits(const struct guessing *guessing, struct node_mistake wrong) {
+    const struct tally tally = judge_guess(guessing, wrong);
+    if (tally.errors || 2 * tally.unjudged >= tally.total)
+        return false;
+    return wrong.mistake <= 0 ||
+           2 * tally.unjudged <= 3 * judge_guess(guessing, (struct node_mistake){0}).unjudged + 2;
 }
 
 // `advice` goes on from the op's id and `kind`. Two guesses with one name still say which op it is.

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "graph/build.h"
+#include "ops/graph/correlation.h"
 #include "ops/graph/formulas.h"
-#include "ops/graph/lineage.h"
 #include "ops/graph/nodes.h"
 #include "ref/propagation.h"
 
@@ -99,76 +99,6 @@ static bool gather(const struct node_run *run, int place) {
     return true;
 }
 
-// Whether a sum of so many of its values is more like a random walk than like their mean, as far as
-// a sample shows. Neighbouring values may all have one sign, so the sample is spread out.
-static bool has_both_signs(const struct bounded *value, double terms) {
-    const int64_t total = shape_count(&value->middle.shape);
-    const int64_t step = total >> 18 | 1;
-    double sum = 0;
-    double squares = 0;
-    double count = 0;
-    bool has_sign[2] = {false, false};
-    for (int64_t i = 0; i < total; i += step) {
-        const double x = tensor_get(&value->middle, i);
-        sum += x;
-        squares += x * x;
-        count++;
-        has_sign[0] |= x < 0;
-        has_sign[1] |= x > 0;
-    }
-    return has_sign[0] && has_sign[1] && sum * sum <= squares * greater(25, 4 * count / terms);
-}
-
-// The errors of a factor cancel in a sum if the other factor gives them random signs, or if they
-// are those of converting an input that has such signs itself.
-static void find_cancelling(const struct node_run *run, struct propagation *propagation) {
-    const struct node_problem *work = run->work;
-    const struct summation summation = work->problem.op->summation(&work->problem);
-    const int places[] = {signature_find(&work->signature, summation.source, 0),
-                          signature_find(&work->signature, summation.weights, 0)};
-    int tensors[2];
-    bool is_signed[2];
-    bool signs_other[2];
-    for (int i = 0; i < 2; i++) {
-        tensors[i] = work->bindings[places[i]].tensor;
-        is_signed[i] = has_both_signs(&run->inputs[places[i]], summation.terms);
-    }
-    for (int i = 0; i < 2; i++)
-        signs_other[i] =
-            is_signed[i] && lineage_has_own_input(work->graph, tensors[i], tensors[1 - i]);
-    for (int i = 0; i < 2; i++)
-        propagation->cancels[i] =
-            signs_other[1 - i] || (signs_other[i] && lineage_origin(work->graph, tensors[i]) >= 0);
-    run->evaluation->signers[work->node->output] =
-        signs_other[1] ? lineage_origin(work->graph, tensors[1]) : -1;
-}
-
-// An element-wise op with one computed input keeps the signs of that one's errors.
-static void pass_on_signer(struct evaluation *evaluation, const struct graph_node *node) {
-    int computed = 0;
-    int signer = -1;
-    for (int i = 0; i < node->input_count; i++) {
-        if (graph_input(evaluation->graph, node, i)->producer >= 0) {
-            computed++;
-            signer = evaluation->signers[node->inputs[i]];
-        }
-    }
-    if (computed == 1 && (graph_is_of(node, "eltwise") || graph_is_of(node, "binary") ||
-                          graph_is_of(node, "reorder")))
-        evaluation->signers[node->output] = signer;
-}
-
-// Two errors are not correlated if one has the signs of an input that the other knows nothing of.
-static bool has_independent_inputs(const struct evaluation *evaluation,
-                                   const struct graph_node *node) {
-    for (int i = 0; node->input_count == 2 && i < 2; i++) {
-        const int signer = evaluation->signers[node->inputs[i]];
-        if (signer >= 0 && !lineage_descends(evaluation->graph, node->inputs[1 - i], signer))
-            return true;
-    }
-    return false;
-}
-
 static bool compute_output(const struct node_run *run, struct propagation propagation) {
     const struct binding *binding = &run->work->bindings[propagation.output];
     const struct op *op = run->work->problem.op;
@@ -206,11 +136,11 @@ static bool compute_outputs(const struct node_run *run) {
     struct references references;
     struct propagation propagation = {
         &operands, &references, run->inputs,
-        .is_independent = has_independent_inputs(evaluation, node),
+        .is_independent = correlation_is_none(work->graph, node, evaluation->signers),
         .is_whole = dtype_is_integer(dtype) &&
                     dtype_is_integer(graph_input(work->graph, node, node->input_count - 1)->dtype)};
     if (run->has_deviations && work->problem.op->summation)
-        find_cancelling(run, &propagation);
+        correlation_of_factors(work, &propagation, run->evaluation->signers);
     if (!references_build(&operands, &references))
         return false;
     bool ok = true;
@@ -262,7 +192,7 @@ bool node_values_compute(struct evaluation *evaluation, const struct graph_node 
         ok = bounded_create(&evaluation->values[node->outputs[i]],
                             &graph->tensors[node->outputs[i]].shape,
                             !evaluation->operands->structured);
-    pass_on_signer(evaluation, node);
+    correlation_pass_on(graph, node, evaluation->signers);
     ok = ok && (!work->problem.op || solve(evaluation, work));
     for (int i = 0; ok && i < node->output_count; i++)
         formulas_compute(work, i, evaluation->values);

@@ -20,7 +20,7 @@ struct evaluation {
     struct node_mistake wrong;
     // By the tensors' places.
     struct bounded values[MOST_GRAPH_TENSORS];
-    int signers[MOST_GRAPH_TENSORS]; // the input whose random signs a tensor's errors have, or -1
+    int signers[MOST_GRAPH_TENSORS]; // see ops/graph/correlation.h
 };
 
 // Gives the node's outputs their values, before any rounding to their types. False if there is no
