@@ -58,8 +58,15 @@ static bool measure_tensor(const struct bounded *input, enum measure measure,
 struct rerun {
     const struct epilogue *epilogue;
     enum effect effect;
+    double terms; // of a sum
     struct bounded *result;
 };
+
+// A variance is an average over all signs of the weights. The few of a short sum may well do worse,
+// and the next layers hand that on to all their outputs.
+static double with_bad_signs(double variance, double terms) {
+    return variance * (1 + 3 / greater(terms, 2));
+}
 
 static void add_effect(void *context, int64_t start, int64_t count, const double *values,
                        const double *errors) {
@@ -73,7 +80,9 @@ static void add_effect(void *context, int64_t start, int64_t count, const double
         case ADDS_RADIUS: x.radius += amount; break;
         case ADDS_DEVIATION: x.deviation = uncertain_hypot(x.deviation, amount); break;
         case ADDS_RELATED_DEVIATION: x.deviation += amount; break;
-        case ADDS_VARIANCE: x.deviation = sqrt(x.deviation * x.deviation + amount); break;
+        case ADDS_VARIANCE:
+            x.deviation = sqrt(x.deviation * x.deviation + with_bad_signs(amount, rerun->terms));
+            break;
         }
         bounded_set(rerun->result, start + i, x);
     }
@@ -97,7 +106,8 @@ static bool rerun(const struct propagation *propagation, const struct problem *p
     if (ok) {
         const struct reference *reference = references.at[propagation->output];
         reference_evaluate(reference, problem->settings.reference, add_effect,
-                           &(struct rerun){&reference->epilogue, effect, propagation->result});
+                           &(struct rerun){&reference->epilogue, effect, (double)reference->terms,
+                                           propagation->result});
         references_free(&references);
     }
     for (int i = 0; i < signature->count; i++) {

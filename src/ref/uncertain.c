@@ -15,5 +15,11 @@ struct uncertain uncertain_apply(const struct function *function, struct uncerta
         if (points[i] >= low && points[i] <= high)
             reach = greater(reach, fabs(function_value(function, points[i]) - value));
     }
-    return uncertain_image(x, value, reach);
+    struct uncertain image = uncertain_image(x, value, reach);
+    // A function that levels off moves most of the way within a small part of a wide radius.
+    const double near = 2 * x.deviation;
+    for (int side = -1; near > 0.1 && near < x.radius && side <= 1; side += 2)
+        image.deviation = greater(
+            image.deviation, fabs(function_value(function, x.middle + side * near) - value) / 2);
+    return image;
 }

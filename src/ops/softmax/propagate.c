@@ -20,6 +20,8 @@ struct totals {
 
 // A probability is largest with its own logit at the top of its range and all others at the bottom.
 // The deviation is the same share of that reach as it is to first order, for independent errors.
+// Where a few logits hold the weight, one's gain is another's loss, which may double the variance
+// of a later sum. Errors near 1 take a probability much of the way at once.
 static struct uncertain probability(const struct totals *totals, struct uncertain x, double p,
                                     double high, double low) {
     const double most = high / (high + greater(totals->low - low, 0));
@@ -27,8 +29,11 @@ static struct uncertain probability(const struct totals *totals, struct uncertai
     const double reach = high > 0 ? greater(most - p, p - least) : 0;
     const double radius = (1 - 2 * p) * x.radius + totals->radius;
     const double variance = (1 - 2 * p) * x.deviation * x.deviation + totals->variance;
-    return (struct uncertain){p, reach,
-                              radius > 0 && variance > 0 ? reach * sqrt(variance) / radius : reach};
+    if (!(radius > 0 && variance > 0))
+        return (struct uncertain){p, reach, reach};
+    const double rivalry = 1 + lesser(2 / totals->middle, 1);
+    const double share = greater(sqrt(rivalry * variance) / radius, sqrt(variance) / 2);
+    return (struct uncertain){p, reach, reach * lesser(share, 1)};
 }
 
 static struct uncertain logarithm(const struct totals *totals, struct uncertain x) {
