@@ -233,6 +233,8 @@ TEST(a_file_may_be_any_dag_and_can_be_rewritten) {
         assert_string_equal(tool_text(run, i, "status"), "PASSED");
         assert_int_equal((int)tool_number(run, i, "check.total"), outputs[i]);
     }
+    run = tool_run(NULL, "--graph --mode=P --fix-times-per-prb=1 --case=g.json");
+    assert_int_equal((int)tool_number(run, 0, "operations"), 2 * 4 * 7 * 5);
     tool_write_text("a.yaml", "cases: [{op: graph, case: g.json}]");
     assert_string_equal(tool_text(tool_run(NULL, "run --mode=C a.yaml"), 0, "status"), "PASSED");
 }

@@ -103,8 +103,43 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
 
 static const struct syntax syntax = {parse, print, get_sizes, set_sizes, .is_window = true};
 
+struct work {
+    double operations;
+    double steps;      // that the nodes take beside those, as op_estimate_cost counts them
+    double port_bytes; // of the graph's inputs and outputs
+};
+
+static struct work count_work(const struct problem *problem) {
+    struct graph *graph = build_graph(problem, nodes_settle, &(struct error){""});
+    struct work work = {0};
+    for (int i = 0; graph && !graph->cannot_run && i < graph->node_count; i++) {
+        struct node_problem *node = nodes_problem(graph, &graph->nodes[i]);
+        if (node->problem.op) {
+            work.operations += op_operations(&node->problem);
+            work.steps += op_estimate_cost(&node->problem) - op_operations(&node->problem);
+        }
+        node_problem_free(node);
+    }
+    for (int i = 0; graph && !graph->cannot_run && i < graph->tensor_count; i++) {
+        const struct graph_tensor *tensor = &graph->tensors[i];
+        if (is_port(tensor))
+            work.port_bytes += (double)shape_count(&tensor->shape) * dtype_size(tensor->dtype);
+    }
+    graph_free(graph);
+    return work;
+}
+
+// A chain has no op that sums products.
+static double count_operations(const struct problem *problem) {
+    return problem->file[0] ? count_work(problem).operations : 0;
+}
+
+// The tensors between a file's ops may be far larger than its ports.
 static double count_taps(const struct problem *problem) {
-    return window_taps(&problem->window);
+    if (!problem->file[0])
+        return window_taps(&problem->window);
+    const struct work work = count_work(problem);
+    return work.steps / greater(work.port_bytes, 1);
 }
 
 // A chain that loses a step which it needs is no valid case, and is not run.
@@ -251,6 +286,7 @@ const struct op graph_as_op = {
     .window_kind = WINDOW_POOLING,
     .declare = declare,
     .is_unsupported = is_unsupported,
+    .operations = count_operations,
     .name_axes = op_name_axes_by_place,
     .choose_data = graph_choose_data,
     .random_case = graph_random_case,

@@ -279,6 +279,19 @@ static dnnl_status_t add_op(const struct graph_api *api, const struct graph *gra
     return status;
 }
 
+// An older library takes a kind that it does not know, and may crash on it later.
+static bool has_kind(const struct device *device, const struct graph_node *node,
+                     struct outcome *outcome) {
+    static const struct {
+        const char *kind;
+        int since;
+    } recent[] = {
+        {"GroupNorm", 6}, {"GenIndex", 7}, {"GreaterEqual", 7}, {"RMSNorm", 10}, {"Dropout", 12}};
+    const int row = names_find(NAMES_IN(recent, kind), node->op->kind);
+    return row < 0 || device->minor_version >= recent[row].since ||
+           device_lacks(device, node->op->kind, outcome);
+}
+
 static bool was_added(const struct device *device, dnnl_status_t status,
                       const struct graph_node *node, struct outcome *outcome) {
     char action[96];
@@ -302,7 +315,8 @@ bool graph_api_add_ops(const struct device *device, const struct graph_api *api,
                        struct outcome *outcome) {
     int id = 0;
     for (const struct graph_node *node = graph->nodes; id < graph->node_count; node++) {
-        if (!was_added(device, add_op(api, graph, node, NULL, id++, target), node, outcome))
+        if (!has_kind(device, node, outcome) ||
+            !was_added(device, add_op(api, graph, node, NULL, id++, target), node, outcome))
             return false;
     }
     for (const struct graph_tensor *tensor = graph->tensors;
