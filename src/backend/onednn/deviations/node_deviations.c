@@ -60,7 +60,43 @@ static bool bnorm_gradient_alone(const struct suspect_node *suspect) {
     return graph_is(suspect->node, "BatchNormTrainingBackward") && suspect->node->output_count == 1;
 }
 
-// The last three are bugs of the primitive that runs the node.
+// The Add is among the ops that follow the normalisation, and has a full-size operand.
+static bool norm_with_sum(const struct suspect_node *suspect) {
+    const struct graph *graph = suspect->graph;
+    int tensor = suspect->node->output;
+    if ((!graph_is(suspect->node, "GroupNorm") && !graph_is(suspect->node, "LayerNorm")) ||
+        !graph_params(suspect->symptoms->problem)->fuses)
+        return false;
+    for (const struct graph_node *node = suspect->node + 1; node < graph->nodes + graph->node_count;
+         node++) {
+        if (node->inputs[0] != tensor && node->inputs[node->input_count - 1] != tensor)
+            continue;
+        if (graph_is(node, "Add") &&
+            shape_equal(&graph_input(graph, node, 0)->shape, &graph_input(graph, node, 1)->shape))
+            return true;
+        if (!graph_is_of(node, "eltwise") && !graph_is_of(node, "binary"))
+            break;
+        tensor = node->output;
+    }
+    return false;
+}
+
+static bool softmax_statistics_layout(const struct suspect_node *suspect) {
+    const struct graph_tensor *dst = &suspect->graph->tensors[suspect->node->output];
+    return graph_is(suspect->node, "SoftMax") && suspect->node->output_count == 2 &&
+           !dst->is_output && dst->dtype == DTYPE_F32 &&
+           strstr(suspect->symptoms->reason, "SIGFPE");
+}
+
+static bool prelu_slopes_misplaced(const struct suspect_node *suspect) {
+    if (!graph_is(suspect->node, "PReLU") || !graph_has(suspect->node, "data_format", "NCX"))
+        return false;
+    const int64_t rank = graph_input(suspect->graph, suspect->node, 1)->shape.rank;
+    return graph_flag(suspect->node, "per_channel_broadcast", true) && rank > 1 &&
+           rank + 1 < suspect->src->shape.rank;
+}
+
+// The last four are bugs of the primitive that runs the node.
 
 static bool gnorm_without_space(const struct suspect_node *suspect) {
     return graph_is(suspect->node, "GroupNorm") && suspect->src->shape.rank == 2;
@@ -95,6 +131,13 @@ static bool prelu_gradient_shared_along_rows(const struct suspect_node *suspect)
            !shape_equal(&shared, &src.shape);
 }
 
+static bool resampling_of_one_point(const struct suspect_node *suspect) {
+    const struct shape *src = &suspect->src->shape;
+    return graph_is_of(suspect->node, "resampling") &&
+           graph_has(suspect->node, "data_format", "NCX") &&
+           shape_count_between(src, 2, src->rank) == 1;
+}
+
 static const struct {
     const char *name;
     const char *kinds; // of failure; see symptoms_are_among
@@ -106,9 +149,13 @@ static const struct {
     {"graph-negative-channel-axis", "abort wrong", negative_channel_axis},
     {"softmax-inf-as-zero-strided", "wrong", softmax_inf_as_zero_strided},
     {"graph-bnorm-gradient-alone", "wrong", bnorm_gradient_alone},
+    {"graph-norm-with-sum", "abort", norm_with_sum},
+    {"graph-softmax-statistics-layout", "late-crash", softmax_statistics_layout},
+    {"graph-prelu-slopes-misplaced", "abort wrong", prelu_slopes_misplaced},
     {"gnorm-without-space", ANY_DAMAGE, gnorm_without_space},
     {"reorder-narrow-scale", ANY_VALUES, reorder_narrow_scale},
     {"prelu-gradient-shared-along-rows", "wrong unwritten", prelu_gradient_shared_along_rows},
+    {"resampling-width-of-one", ANY_DAMAGE, resampling_of_one_point},
 };
 
 const char *node_deviations_find(const struct symptoms *symptoms, const struct graph *graph,
