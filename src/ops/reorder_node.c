@@ -82,7 +82,7 @@ static bool find_mask(const struct node_problem *work, struct view *view, int *m
     return true;
 }
 
-static bool take_stated(struct node_problem *work, enum quantized tensor, int64_t wanted,
+static bool take_stated(struct node_problem *work, int tensor, int64_t wanted,
                         struct error *error) {
     const json_t *zero_points = json_object_get(work->node->attributes, "zps");
     if (graph_scale_count(work->node) != wanted ||
@@ -104,8 +104,7 @@ static bool take_stated(struct node_problem *work, enum quantized tensor, int64_
 
 static bool from_quantization(struct node_problem *work, struct error *error) {
     const struct graph_node *node = work->node;
-    const enum quantized tensor =
-        strstr(node->op->kind, "Quantize") ? QUANTIZED_DST : QUANTIZED_SRC;
+    const int tensor = strstr(node->op->kind, "Quantize") ? QUANTIZED_DST : QUANTIZED_SRC;
     struct problem *problem = &work->problem;
     struct view view = node_view(work, 0);
     int mask = 0;
