@@ -184,6 +184,13 @@ static bool solve(struct evaluation *evaluation, struct node_problem *work) {
     return ok;
 }
 
+// A SquaredDifference may store the difference in its own type, and squaring doubles that error.
+static void allow_stored_difference(const struct graph_tensor *output, struct bounded *value) {
+    const double half_step = ldexp(0.5, -dtype_info(output->dtype)->mantissa_bits);
+    if (dtype_info(output->dtype)->bits < 32)
+        bounded_loosen(value, half_step * (2 + half_step), 0);
+}
+
 bool node_values_compute(struct evaluation *evaluation, const struct graph_node *node) {
     const struct graph *graph = evaluation->graph;
     struct node_problem *work = nodes_problem(graph, node);
@@ -194,6 +201,8 @@ bool node_values_compute(struct evaluation *evaluation, const struct graph_node 
                             !evaluation->operands->structured);
     correlation_pass_on(graph, node, evaluation->signers);
     ok = ok && (!work->problem.op || solve(evaluation, work));
+    if (ok && graph_is(node, "SquaredDifference"))
+        allow_stored_difference(&graph->tensors[node->output], &evaluation->values[node->output]);
     for (int i = 0; ok && i < node->output_count; i++)
         formulas_compute(work, i, evaluation->values);
     node_problem_free(work);
