@@ -8,6 +8,8 @@ executable('random_cases', 'support/random_cases.c', link_with: support, depende
 # Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
 wrapper = shared_module(
   'dnnl_wrapper',
+  'wrapper/attention_backward_bugs.c',
+  'wrapper/attention_bugs.c', 'wrapper/attention_pattern.c',
   'wrapper/attribute_bugs.c', 'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c',
   'wrapper/graph_bugs.c', 'wrapper/input_bugs.c', 'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',
   'wrapper/process_bugs.c', 'wrapper/reduction_bugs.c', 'wrapper/refusals.c',
@@ -47,10 +49,13 @@ parallel_tests = [
   'attributes', 'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data',
   'deviations', 'drivers', 'export', 'faults', 'frameworks', 'fuzz_command', 'fuzz_inputs',
   'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
+  'graph_nodes',
+  'graph_values',
   'input', 'labels', 'limits', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',
   'tensor', 'user_data', 'without_blas',
+  'attention_kernels',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

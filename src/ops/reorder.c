@@ -17,6 +17,7 @@
 #include "problem/op.h"
 #include "problem/option_types.h"
 #include "ref/elementwise.h"
+#include "ref/propagation_elementwise.h"
 #include "ref/references.h"
 
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -167,12 +168,14 @@ const struct op reorder_op = {
     .options = options,
     .syntax = &syntax_shape,
     .declare = declare,
+    .from_node = reorder_from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,
     .choose_edges = choose_edges,
     .random_case = random_case,
     .reference = reference,
+    .propagate = propagate_reorder,
     .params = PARAMS(reorder_params),
     .log_names = {"reorder"},
     .from_log = from_log,

@@ -9,7 +9,9 @@
 struct datagen;
 struct dice;
 struct editor;
+struct node_problem;
 struct operands;
+struct propagation;
 struct references;
 struct translation;
 
@@ -113,9 +115,16 @@ struct op {
     const char *log_names[4];
     bool (*from_log)(struct translation *translation);
 
+    // Makes a problem of a graph's node whose kind names this op: see graph/node_problem.h.
+    bool (*from_node)(struct node_problem *work, struct error *error);
+
     // The diagnosis of a wrong result tries each, with its index as the operands' `mistake`. Row 0
     // stands for none and is empty, and so is the row that ends the list.
     const struct mistake *mistakes;
+
+    // For an op that has `from_node`: widens a result's bounds by what the errors of its inputs can
+    // do. See ref/propagation.h. False if there is no memory.
+    bool (*propagate)(const struct propagation *propagation);
 
     // Offers `explain` the changes that only this op has.
     void (*suggest)(struct editor *editor);

@@ -6,6 +6,7 @@
 #include "graph/params.h"
 #include "ops/common/axes.h"
 #include "ops/graph/data.h"
+#include "ops/graph/nodes.h"
 #include "ops/graph/random.h"
 #include "ops/graph/values.h"
 #include "problem/op.h"
@@ -17,9 +18,15 @@ static bool is_port(const struct graph_tensor *tensor) {
     return tensor->producer < 0 || tensor->is_output;
 }
 
+// The modes that check nothing need no reference.
+static bool is_skipped(const struct problem *problem, const struct graph *graph) {
+    return graph->cannot_run || (graph->unsupported[0] && problem_checks(problem));
+}
+
 static bool is_unsupported(const struct problem *problem, struct outcome *outcome) {
-    struct graph *graph = problem->file[0] ? build_graph(problem, &(struct error){""}) : NULL;
-    const bool lacks = graph && graph->unsupported[0] &&
+    struct graph *graph =
+        problem->file[0] ? build_graph(problem, nodes_settle, &(struct error){""}) : NULL;
+    const bool lacks = graph && is_skipped(problem, graph) &&
                        !outcome_skip(outcome, SKIP_OWN_LIMIT, "%s", graph->unsupported);
     graph_free(graph);
     return lacks;
@@ -28,19 +35,21 @@ static bool is_unsupported(const struct problem *problem, struct outcome *outcom
 // An argument's index is its tensor's place in the graph.
 static void add_port(const struct graph *graph, int place, struct signature *signature) {
     const struct graph_tensor *tensor = &graph->tensors[place];
-    const struct shape shape = tensor->shape.rank ? tensor->shape : (struct shape){1, {1}};
+    struct shape shape = tensor->shape.rank ? tensor->shape : (struct shape){1, {1}};
+    shape.dims[shape.rank - 1] *= 1 + tensor->is_s64;
     struct argument *argument =
         signature_add(signature, tensor->is_output ? PORT_OUTPUT : PORT_INPUT,
                       tensor->is_output ? USE_WRITTEN : USE_READ, tensor->dtype, &shape);
     argument->index = place;
-    argument->strides = tensor->strides;
+    argument->strides = tensor->is_s64 ? (struct shape){0} : tensor->strides;
+    argument->is_on_host = tensor->is_host_scalar;
     text_copy(argument->name, sizeof argument->name, tensor->name);
 }
 
 // Even in one partition the library may hold a whole tensor between two ops, and crashes if it
 // cannot. The reference runs when the library has finished.
 static double count_inner_bytes(const struct problem *problem, const struct graph *graph) {
-    double bytes = problem_checks(problem) ? graph_values_bytes(graph) : 0;
+    double bytes = problem_checks(problem) ? graph_values_bytes(problem, graph) : 0;
     for (const struct graph_tensor *tensor = graph->tensors;
          tensor < graph->tensors + graph->tensor_count; tensor++) {
         if (!is_port(tensor))
@@ -51,11 +60,11 @@ static double count_inner_bytes(const struct problem *problem, const struct grap
 
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {
-    const struct graph *graph = signature->graph = build_graph(problem, error);
+    const struct graph *graph = signature->graph = build_graph(problem, nodes_settle, error);
     if (!graph)
         return false;
     signature->release_graph = graph_free;
-    if (graph->unsupported[0])
+    if (is_skipped(problem, graph))
         return true;
     if (problem->settings.filling == FILLING_NAN)
         return FAIL(error, "--fill=nan is not for graphs, whose ops promise nothing for NaN");
@@ -94,8 +103,43 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
 
 static const struct syntax syntax = {parse, print, get_sizes, set_sizes, .is_window = true};
 
+struct work {
+    double operations;
+    double steps;      // that the nodes take beside those, as op_estimate_cost counts them
+    double port_bytes; // of the graph's inputs and outputs
+};
+
+static struct work count_work(const struct problem *problem) {
+    struct graph *graph = build_graph(problem, nodes_settle, &(struct error){""});
+    struct work work = {0};
+    for (int i = 0; graph && !graph->cannot_run && i < graph->node_count; i++) {
+        struct node_problem *node = nodes_problem(graph, &graph->nodes[i]);
+        if (node->problem.op) {
+            work.operations += op_operations(&node->problem);
+            work.steps += op_estimate_cost(&node->problem) - op_operations(&node->problem);
+        }
+        node_problem_free(node);
+    }
+    for (int i = 0; graph && !graph->cannot_run && i < graph->tensor_count; i++) {
+        const struct graph_tensor *tensor = &graph->tensors[i];
+        if (is_port(tensor))
+            work.port_bytes += (double)shape_count(&tensor->shape) * dtype_size(tensor->dtype);
+    }
+    graph_free(graph);
+    return work;
+}
+
+// A chain has no op that sums products.
+static double count_operations(const struct problem *problem) {
+    return problem->file[0] ? count_work(problem).operations : 0;
+}
+
+// The tensors between a file's ops may be far larger than its ports.
 static double count_taps(const struct problem *problem) {
-    return window_taps(&problem->window);
+    if (!problem->file[0])
+        return window_taps(&problem->window);
+    const struct work work = count_work(problem);
+    return work.steps / greater(work.port_bytes, 1);
 }
 
 // A chain that loses a step which it needs is no valid case, and is not run.
@@ -144,7 +188,7 @@ static const struct option chain_option = {
     "STEP+...",
     "deq[:SCALE[:ZP]], maxpool[:FLAG], avgpool[:FLAG], UNARY[:ALPHA[:BETA]], "
     "BINARY[:TYPE[:MASK[:SCALE[:ZP]]]], reshape:SIZES, transpose:ORDER, "
-    "quant:TYPE[:SCALE[:ZP]]",
+    "softmax[:AXIS], lnorm, reduce_sum[:AXIS] and their like, quant:TYPE[:SCALE[:ZP]]",
     DEFAULT_CHAIN,
     SCOPE_PROBLEM,
     true,
@@ -242,6 +286,7 @@ const struct op graph_as_op = {
     .window_kind = WINDOW_POOLING,
     .declare = declare,
     .is_unsupported = is_unsupported,
+    .operations = count_operations,
     .name_axes = op_name_axes_by_place,
     .choose_data = graph_choose_data,
     .random_case = graph_random_case,

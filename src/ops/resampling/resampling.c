@@ -9,8 +9,10 @@
 #include "data/ties.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "ops/common/node_window.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"
+#include "ref/propagation.h"
 
 // The input is the first argument. Both tensors of a gradient have the layout of the forward pass.
 static bool declare(const struct problem *problem, struct signature *signature,
@@ -127,6 +129,50 @@ static void random_case(struct dice *dice) {
         random_axis(dice, *letter, axes == 1 ? 50 : axes == 2 ? 9 : 3);
 }
 
+// The sizes of dst are stated, or are those of src times a scale, rounded down in f32. A gradient
+// has them in diff_dst, whatever its attributes say.
+static bool size_outputs(const struct node_problem *work, struct window *window,
+                         struct error *error) {
+    const json_t *scales = json_object_get(work->node->attributes, "scales");
+    struct shape sizes = graph_list(work->node, "sizes");
+    if (!problem_is_forward(&work->problem)) {
+        sizes = node_images(work, node_shape(work, 1)).shape;
+        if (sizes.rank != window->rank + 2)
+            return FAIL(error, "its src and its diff_dst differ in their number of dimensions");
+        op_drop_axis(&sizes, 0);
+        op_drop_axis(&sizes, 0);
+    }
+    if ((sizes.rank ? sizes.rank : (int64_t)json_array_size(scales)) != window->rank)
+        return FAIL(error, "it needs 'sizes' or 'scales', with a value for each spatial dimension");
+    for (int64_t i = 0; i < window->rank; i++) {
+        struct window_axis *axis = &window->axes[SPATIAL_AXES - window->rank + i];
+        const float scale = (float)json_number_value(json_array_get(scales, (size_t)i));
+        const double size =
+            sizes.rank ? (double)sizes.dims[i] : (double)((float)axis->input * scale);
+        if (!(size >= 1 && size <= (double)MAX_ELEMENTS) || !axis->input)
+            return FAIL(error, "a size of %g is out of range", size);
+        axis->output = (int64_t)size;
+    }
+    return true;
+}
+
+// The gradient is given src only for its shape.
+static bool from_node(struct node_problem *work, struct error *error) {
+    const struct shape src = node_images(work, node_shape(work, 0)).shape;
+    const bool is_forward = problem_is_forward(&work->problem);
+    MUTABLE_PARAMS_OF(&work->problem, resampling_params)->algorithm =
+        graph_has(work->node, "mode", "nearest") ? RESAMPLING_NEAREST : RESAMPLING_LINEAR;
+    if (work->node->input_count > work->node->op->inputs.least)
+        return node_lacks(work, "with a tensor for its sizes");
+    if (!node_window_start(&src, &work->problem.window, error) ||
+        !size_outputs(work, &work->problem.window, error) || !node_declare(work, error))
+        return false;
+    node_write_images(work, 0, is_forward ? PORT_DST : PORT_DIFF_SRC);
+    return node_read_images(work, !is_forward, is_forward ? PORT_SRC : PORT_DIFF_DST, error) &&
+           (!graph_has(work->node, "coordinate_transformation_mode", "align_corners") ||
+            node_lacks(work, "with align_corners"));
+}
+
 static bool from_log(struct translation *work) {
     return translation_find_unary(work, "src", "dst") && translation_set_sizes(work) &&
            translation_take_unary(work) && translation_set_direction(work) &&
@@ -195,11 +241,13 @@ const struct op resampling_op = {
     .params = PARAMS(resampling_params),
     .syntax = &resampling_syntax,
     .declare = declare,
+    .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,
     .choose_edges = choose_edges,
     .reference = resampling_reference,
+    .propagate = propagate_linear,
     .random_case = random_case,
     .taps = resampling_terms,
     .live_share = live_share,

@@ -1,8 +1,10 @@
 #include "ops/sdpa/sdpa.h"
 
 #include <inttypes.h>
+#include <omp.h>
 
 #include "ops/sdpa/backward.h"
+#include "ops/sdpa/forward.h"
 #include "ops/sdpa/mistakes.h"
 
 static const char *const tensor_ports[SDPA_TENSORS] = {PORT_QUERY, PORT_KEY, PORT_VALUE, PORT_DST};
@@ -36,7 +38,7 @@ static bool is_unsupported(const struct problem *problem, struct outcome *outcom
                                  "attention whose %s is %s is not supported", tensor_ports[tensor],
                                  dtype_name(dtype));
     }
-    return problem->direction != FWD_I && sdpa_backward_is_unsupported(problem, outcome);
+    return sdpa_backward_is_unsupported(problem, outcome);
 }
 
 static struct argument *add_dense(struct signature *signature, const char *port, enum use use,
@@ -135,9 +137,8 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct sdpa_geometry geometry = sdpa_geometry(problem);
     const struct shape rows = {SDPA_RANK, {geometry.batch, geometry.heads, geometry.queries, 1}};
     const enum use result = problem_is_forward(problem) ? USE_WRITTEN : USE_READ;
-    // A kernel for the CPU may hold all scores and all probabilities at once.
-    if (problem->settings.environment.engine.kind == ENGINE_CPU)
-        signature->inner_bytes = 2 * sizeof(float) * count_scores(&geometry);
+    if (problem_checks(problem))
+        signature->inner_bytes = omp_get_max_threads() * forward_tile_bytes(&geometry);
     if (!add_inputs(problem, signature, error) ||
         !add_main(problem, signature, PORT_DST, result, SDPA_DST, error) ||
         (problem->direction != FWD_I &&
@@ -174,12 +175,28 @@ static void normalize(struct problem *problem, UNUSED struct error *warning) {
     params->mask_dims = sdpa_params(op_defaults(problem->op))->mask_dims;
 }
 
+// The parts are the quantisation of the key and of the value, their zero points, and their masks.
+static bool simplify(struct problem *problem, int index) {
+    struct sdpa_params *params = MUTABLE_PARAMS_OF(problem, sdpa_params);
+    const enum sdpa_tensor tensor = index % 2 ? SDPA_VALUE : SDPA_KEY;
+    if (index < 4)
+        params->zero_points[tensor] = (struct quantization_entry){0};
+    if (index < 2) {
+        params->scales[tensor] = (struct quantization_entry){0};
+        params->dtypes[tensor] = params->dtypes[SDPA_QUERY];
+    } else if (index >= 4 && !mask_is_single(params->scales[tensor].mask)) {
+        params->scales[tensor] = (struct quantization_entry){{POLICY_COMMON}, DTYPE_F32, 0.125};
+    }
+    return index < 6;
+}
+
 static const struct port ports[] = {
     {PORT_QUERY, "the queries"},
     {PORT_KEY, "the keys, transposed"},
     {PORT_VALUE, "the values"},
     {PORT_MASK, "what is added to the scaled scores; with --mask=select, 0 where a key is hidden"},
-    {PORT_SCORE_SCALE, "the factor of the scores; with --scale=div, their divisor"},
+    {PORT_SCORE_SCALE, "the factor of the scores; with --scale=div, their divisor",
+     PORT_IS_DERIVED},
     {PORT_KEY_SCALE, "the scales of quantised keys", PORT_HOLDS_SCALES},
     {PORT_KEY_ZERO_POINT, "their zero points", PORT_HOLDS_ZERO_POINTS},
     {PORT_VALUE_SCALE, "the scales of quantised values", PORT_HOLDS_SCALES},
@@ -209,7 +226,11 @@ const struct op sdpa_op = {
     .choose_data = sdpa_choose_data,
     .reference = sdpa_reference,
     .random_case = sdpa_random_case,
+    .random_gradient = sdpa_random_gradient,
+    .live_share = sdpa_backward_live_share,
     .operations = count_operations,
+    .suggest = sdpa_suggest,
+    .simplify = simplify,
     .log_names = {"sdpa"},
     .from_log = sdpa_from_log,
     .mistakes = sdpa_mistakes,

@@ -1,0 +1,169 @@
+// Known bugs of single graph ops.
+#include "backend/onednn/deviations/graph_deviations.h"
+
+#include "backend/onednn/deviations/suspect.h"
+#include "backend/onednn/deviations/symptoms.h"
+#include "base/memory.h"
+#include "graph/params.h"
+#include "graph/view.h"
+
+struct suspect_node {
+    const struct symptoms *symptoms;
+    const struct graph *graph;
+    const struct graph_node *node;
+    const struct graph_tensor *src; // its first input
+};
+
+// A dilation has no effect along an axis with one tap.
+static bool deconv_gradient_dilation(const struct suspect_node *suspect) {
+    const struct graph_node *node = suspect->node;
+    if (!graph_is_of(node, "deconv") || !catalog_is_backward(node->op))
+        return false;
+    const struct shape dilations = graph_list(node, "dilations");
+    const int weights = strstr(node->op->kind, "Weights") ? node->output : node->inputs[1];
+    const int first = graph_has(node, "weights_format", "IOX") ? 2 : 0;
+    for (int i = 0; i < dilations.rank && i < SPATIAL_AXES; i++) {
+        if (dilations.dims[i] > 1 && suspect->graph->tensors[weights].shape.dims[first + i] > 1)
+            return true;
+    }
+    return false;
+}
+
+static bool grouped_data_gradient(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "ConvolutionBackwardData") &&
+           graph_number(suspect->node, "groups", 1) > 1 &&
+           strstr(suspect->symptoms->reason, "invalid_shape");
+}
+
+static bool default_dilations(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "MaxPoolBackward") &&
+           graph_list(suspect->node, "dilations").rank != suspect->src->shape.rank - 2 &&
+           strstr(suspect->symptoms->reason, "invalid_shape");
+}
+
+static bool negative_channel_axis(const struct suspect_node *suspect) {
+    return graph_has(suspect->node, "qtype", "per_channel") &&
+           graph_number(suspect->node, "axis", 1) < 0;
+}
+
+static bool softmax_inf_as_zero_strided(const struct suspect_node *suspect) {
+    const struct graph_tensor *src = suspect->src;
+    if (!graph_has(suspect->node, "mode", "inf_as_zero"))
+        return false;
+    const int64_t axis =
+        ((int64_t)graph_number(suspect->node, "axis", 1) + src->shape.rank) % src->shape.rank;
+    return (src->strides.rank ? src->strides.dims[axis]
+                              : shape_count_between(&src->shape, axis + 1, src->shape.rank)) > 1;
+}
+
+static bool bnorm_gradient_alone(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "BatchNormTrainingBackward") && suspect->node->output_count == 1;
+}
+
+// The Add is among the ops that follow the normalisation, and has a full-size operand.
+static bool norm_with_sum(const struct suspect_node *suspect) {
+    const struct graph *graph = suspect->graph;
+    int tensor = suspect->node->output;
+    if ((!graph_is(suspect->node, "GroupNorm") && !graph_is(suspect->node, "LayerNorm")) ||
+        !graph_params(suspect->symptoms->problem)->fuses)
+        return false;
+    for (const struct graph_node *node = suspect->node + 1; node < graph->nodes + graph->node_count;
+         node++) {
+        if (node->inputs[0] != tensor && node->inputs[node->input_count - 1] != tensor)
+            continue;
+        if (graph_is(node, "Add") &&
+            shape_equal(&graph_input(graph, node, 0)->shape, &graph_input(graph, node, 1)->shape))
+            return true;
+        if (!graph_is_of(node, "eltwise") && !graph_is_of(node, "binary"))
+            break;
+        tensor = node->output;
+    }
+    return false;
+}
+
+static bool softmax_statistics_layout(const struct suspect_node *suspect) {
+    const struct graph_tensor *dst = &suspect->graph->tensors[suspect->node->output];
+    return graph_is(suspect->node, "SoftMax") && suspect->node->output_count == 2 &&
+           !dst->is_output && dst->dtype == DTYPE_F32 &&
+           strstr(suspect->symptoms->reason, "SIGFPE");
+}
+
+static bool prelu_slopes_misplaced(const struct suspect_node *suspect) {
+    if (!graph_is(suspect->node, "PReLU") || !graph_has(suspect->node, "data_format", "NCX"))
+        return false;
+    const int64_t rank = graph_input(suspect->graph, suspect->node, 1)->shape.rank;
+    return graph_flag(suspect->node, "per_channel_broadcast", true) && rank > 1 &&
+           rank + 1 < suspect->src->shape.rank;
+}
+
+// The last four are bugs of the primitive that runs the node.
+
+static bool gnorm_without_space(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "GroupNorm") && suspect->src->shape.rank == 2;
+}
+
+// A MatMul would take the scale over.
+static bool reorder_narrow_scale(const struct suspect_node *suspect) {
+    const struct graph *graph = suspect->graph;
+    if (!graph_is(suspect->node, "DynamicDequantize"))
+        return false;
+    const struct graph_tensor *scale = graph_input(graph, suspect->node, 1);
+    bool is_fused = false;
+    for (const struct graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+         node++)
+        is_fused |= graph_is(node, "MatMul") && node->inputs[1] == suspect->node->output;
+    return scale->dtype != DTYPE_F32 && shape_count(&scale->shape) == 1 &&
+           !(is_fused && graph_params(suspect->symptoms->problem)->fuses);
+}
+
+static bool prelu_gradient_shared_along_rows(const struct suspect_node *suspect) {
+    if (!graph_is(suspect->node, "PReLUBackward") || suspect->src->shape.rank != 4)
+        return false;
+    struct view src = view_dense(&suspect->src->shape);
+    struct view slopes =
+        view_widened(view_dense(&graph_input(suspect->graph, suspect->node, 1)->shape), 4);
+    if (!graph_has(suspect->node, "data_format", "NCX")) {
+        src = view_moved(src, 3, 1);
+        slopes = view_moved(slopes, 3, 1);
+    }
+    const struct shape shared = shape_masked(&src.shape, 6);
+    return src.shape.dims[2] > 1 && shape_equal(&slopes.shape, &shared) &&
+           !shape_equal(&shared, &src.shape);
+}
+
+static bool resampling_of_one_point(const struct suspect_node *suspect) {
+    const struct shape *src = &suspect->src->shape;
+    return graph_is_of(suspect->node, "resampling") &&
+           graph_has(suspect->node, "data_format", "NCX") &&
+           shape_count_between(src, 2, src->rank) == 1;
+}
+
+static const struct {
+    const char *name;
+    const char *kinds; // of failure; see symptoms_are_among
+    bool (*fits)(const struct suspect_node *suspect);
+} deviations[] = {
+    {"graph-deconv-gradient-dilation", "abort wrong", deconv_gradient_dilation},
+    {"graph-grouped-data-gradient", "other", grouped_data_gradient},
+    {"graph-default-dilations", "other", default_dilations},
+    {"graph-negative-channel-axis", "abort wrong", negative_channel_axis},
+    {"softmax-inf-as-zero-strided", "wrong", softmax_inf_as_zero_strided},
+    {"graph-bnorm-gradient-alone", "wrong", bnorm_gradient_alone},
+    {"graph-norm-with-sum", "abort", norm_with_sum},
+    {"graph-softmax-statistics-layout", "late-crash", softmax_statistics_layout},
+    {"graph-prelu-slopes-misplaced", "abort wrong", prelu_slopes_misplaced},
+    {"gnorm-without-space", ANY_DAMAGE, gnorm_without_space},
+    {"reorder-narrow-scale", ANY_VALUES, reorder_narrow_scale},
+    {"prelu-gradient-shared-along-rows", "wrong unwritten", prelu_gradient_shared_along_rows},
+    {"resampling-width-of-one", ANY_DAMAGE, resampling_of_one_point},
+};
+
+const char *node_deviations_find(const struct symptoms *symptoms, const struct graph *graph,
+                                 const struct graph_node *node) {
+    const struct suspect_node suspect = {symptoms, graph, node, graph_input(graph, node, 0)};
+    for (int i = 0; i < COUNT_OF(deviations); i++) {
+        if (symptoms_are_among(symptoms, deviations[i].kinds) && deviations[i].fits(&suspect))
+            return deviations[i].name;
+    }
+    return NULL;
+}
