@@ -108,7 +108,8 @@ TEST(learning_the_name_leaves_the_verbose_output_as_the_user_set_it) {
 
 TEST(unfused_attention_is_checked_and_compared) {
     const struct tool_run *run =
-        tool_run(NULL, SDPA "--fuse=false --mask=buffer,select,causal_bottom_right" GROUPS);
+        tool_run(NULL, SDPA
+                 "--fuse=false --dir=FWD_I,FWD_D --mask=buffer,select,causal_bottom_right" GROUPS);
     assert_all_end_as(run, "PASSED");
     assert_string_equal(tool_text(run, 0, "kernel"), "graph:unfused");
     assert_int_equal(json_array_size(list_of(run, 0, "partitions")), 5);

@@ -4,7 +4,11 @@
 #include "ops/sdpa/sdpa.h"
 #include "problem/editor.h"
 
-enum { FAMILY_MASK = FAMILY_BROADCAST, FAMILY_THREADS = FAMILY_NATIVE };
+enum {
+    FAMILY_MASK = FAMILY_BROADCAST,
+    FAMILY_THREADS = FAMILY_NATIVE,
+    FAMILY_SOFTMAX = FAMILY_PADDING
+};
 
 static struct sdpa_params *edit_params(struct editor *editor) {
     return MUTABLE_PARAMS_OF(editor_edit(editor), sdpa_params);
@@ -57,6 +61,11 @@ static void suggest_masks(struct editor *editor) {
         edit_params(editor)->mask = geometry.is_causal ? SDPA_MASK_BUFFER_2D : SDPA_MASK_BUFFER;
         editor_offer(editor, EFFECT_PADDED, FAMILY_MASK,
                      "the mask as a buffer of zeros and minus infinities");
+    }
+    if (sdpa_is_training(editor->original)) {
+        edit_params(editor)->softmax = SDPA_PLAIN_SOFTMAX;
+        editor_offer(editor, params->mask == SDPA_MASK_NONE ? EFFECT_NONE : EFFECT_ATTRIBUTE,
+                     FAMILY_SOFTMAX, "a softmax that gives NaN for a query that sees no key");
     }
 }
 

@@ -7,14 +7,17 @@ static bool has_4_bits(const struct graph_tensor *tensor) {
 // Whether a row of a 4-bit tensor starts in the middle of a byte.
 static bool splits_bytes(const struct graph_tensor *tensor) {
     for (int axis = 0; has_4_bits(tensor) && axis < tensor->strides.rank; axis++) {
-        if (tensor->strides.dims[axis] > 1 && tensor->strides.dims[axis] % 2)
+        if (tensor->shape.dims[axis] > 1 && tensor->strides.dims[axis] > 1 &&
+            tensor->strides.dims[axis] % 2)
             return true;
     }
-    return has_4_bits(tensor) && shape_count(&tensor->shape) % 2;
+    return false;
 }
 
 // In a fused partition, scales and zero points become those of a matmul's weights.
-static const char *find_group_limit(const struct graph_tensor *stored, const struct graph_tensor *zero_point, const struct shape *groups) {
+static const char *find_group_limit(const struct graph_tensor *stored,
+                                    const struct graph_tensor *zero_point,
+                                    const struct shape *groups) {
     const int64_t last = groups->rank - 1;
     if (groups->dims[last] > 1 && groups->dims[last - 1] > 1)
         return "fused attention takes groups along only one axis";
@@ -34,8 +37,10 @@ static const char *find_dequantizing_limit(const struct graph *graph, const stru
     const struct graph_tensor *zero_point =
         node->input_count > 2 ? graph_input(graph, node, 2) : NULL;
     const struct shape groups = graph_list(node, "group_shape");
-    if (splits_bytes(stored))
+    if (splits_bytes(stored) || splits_bytes(zero_point))
         return "each row of a 4-bit tensor must start at a whole byte";
+    if (!is_fused && has_4_bits(stored) && shape_count(&stored->shape) % 2)
+        return "outside a fusion, DynamicDequantize takes only an even number of 4-bit elements";
     if (groups.rank)
         return is_fused ? find_group_limit(stored, zero_point, &groups) : NULL;
     if (is_fused)

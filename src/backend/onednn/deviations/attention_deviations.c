@@ -20,6 +20,14 @@ static bool decomp_select_not_broadcast(const struct suspect *suspect) {
             geometry.mask_shape.dims[3] < geometry.keys);
 }
 
+static bool causal_training_refused(const struct suspect *suspect) {
+    const struct sdpa_params *params = sdpa_params(suspect->problem);
+    const struct sdpa_geometry geometry = sdpa_geometry(suspect->problem);
+    return suspect->symptoms->status == STATUS_INVALID_ARGUMENTS &&
+           sdpa_is_training(suspect->problem) && params->softmax == SDPA_PLAIN_SOFTMAX &&
+           params->scale != SDPA_SCALE_NONE && geometry.is_causal && geometry.group == 1;
+}
+
 // A quantised key or value, and whether its DynamicDequantize is part of the fused partition.
 struct stored {
     const struct argument *tensor, *scale, *zero_point;
@@ -124,6 +132,7 @@ static const struct deviation deviations[] = {
     {"attention-select-not-broadcast", "sdpa", "sdp_decomp", ANY_VALUES " crash",
      decomp_select_not_broadcast},
     {"attention-first-zero-point", "sdpa", "larger_partition", ANY_VALUES, first_zero_point},
+    {"attention-causal-training-refused", "sdpa", "graph:", "other", causal_training_refused, 13},
     {"reorder-narrow-scale", "sdpa", "graph:", ANY_VALUES, reorder_narrow_scale},
     {"brg-permuted-batches", "sdpa", "", ANY_VALUES " crash", brg_permuted_batches},
     {"brg-transposed-group-tail", NULL, "", ANY_VALUES, brg_transposed_group_tail},

@@ -93,8 +93,8 @@ static const struct partition *find_fused(const struct graph_plan *plan) {
 
 bool graph_kernels_next(struct graph_plan *plan) {
     const struct partition *fused = find_fused(plan);
-    if (!fused || !fused->kernel[0] || strcmp(fused->kernel, GENERAL_GRAPH_KERNEL) == 0 ||
-        plan->forces_general_kernel)
+    if (!fused || plan->compilation == COMPILATION_UNHEARD ||
+        strcmp(fused->kernel, GENERAL_GRAPH_KERNEL) == 0 || plan->forces_general_kernel)
         return false;
     plan->forces_general_kernel = true;
     graph_kernels_learn(plan);

@@ -115,7 +115,8 @@ static bool fits_limits(const struct graph_plan *plan, const struct partition *p
            graph_limits_fit(plan, partition, status, outcome);
 }
 
-// Between two partitions the library chooses the layout, as a framework would let it.
+// Between two partitions the library chooses the layout, as a framework would let it. It leaves
+// that open for a SoftMax that also writes statistics, so several outputs stay row-major.
 static bool compile(struct graph_plan *plan, struct partition *partition, struct outcome *outcome) {
     const struct graph_api *api = &plan->api;
     const dnnl_graph_logical_tensor_t *ports[2][MOST_PORTS];
@@ -124,7 +125,8 @@ static bool compile(struct graph_plan *plan, struct partition *partition, struct
             const struct graph_tensor *tensor = &plan->graph->tensors[partition->ports[side][i]];
             struct slot *slot = &plan->slots[partition->ports[side][i]];
             if (side || tensor->producer < 0)
-                slot->logical = graph_api_tensor(api, tensor, side && !tensor->is_output);
+                slot->logical = graph_api_tensor(
+                    api, tensor, side && !tensor->is_output && partition->port_counts[1] == 1);
             ports[side][i] = &slot->logical;
         }
     }
