@@ -89,14 +89,14 @@ static void print_partitions(struct text *text, const json_t *partitions, const 
 
 static void print_partition_kernels(struct text *text, const json_t *entry, const char *indent) {
     const json_t *partitions = field_get(entry, "partitions");
-    if (!field_get(json_array_get(partitions, 0), "kernel") ||
+    if (!field_get(json_array_get(partitions, json_array_size(partitions) - 1), "kernel") ||
         !text_starts_with(field_text(entry, "kernel"), "graph:"))
         return;
     text_printf(text, "%skernels:", indent);
     for (size_t i = 0; i < json_array_size(partitions); i++) {
         const char *kernel = field_text(json_array_get(partitions, i), "kernel");
         text_add(text, i ? ", " : " ");
-        text_add_visible(text, *kernel ? kernel : "unknown");
+        text_add_visible(text, kernel);
     }
     text_add(text, "\n");
 }
