@@ -31,14 +31,22 @@ static const char *find_group_limit(const struct graph_tensor *stored,
     return NULL;
 }
 
-static const char *find_dequantizing_limit(const struct graph *graph, const struct graph_node *node,
-                                           bool is_fused) {
+static bool mode_allows(enum fpmath_mode mode, enum dtype dtype) {
+    return dtype == DTYPE_F32 || mode == FPMATH_ANY ||
+           mode == (dtype == DTYPE_BF16 ? FPMATH_BF16 : FPMATH_F16);
+}
+
+static const char *find_dequantizing_limit(const struct graph_plan *plan,
+                                           const struct graph_node *node, bool is_fused) {
+    const struct graph *graph = plan->graph;
     const struct graph_tensor *stored = graph_input(graph, node, 0);
     const struct graph_tensor *zero_point =
         node->input_count > 2 ? graph_input(graph, node, 2) : NULL;
     const struct shape groups = graph_list(node, "group_shape");
     if (splits_bytes(stored) || splits_bytes(zero_point))
         return "each row of a 4-bit tensor must start at a whole byte";
+    if (is_fused && !mode_allows(plan->lowering.fpmath.mode, graph->tensors[node->output].dtype))
+        return "with quantised keys or values, --attr-fpmath must be a 16-bit query's type, or any";
     if (!is_fused && has_4_bits(stored) && shape_count(&stored->shape) % 2)
         return "outside a fusion, DynamicDequantize takes only an even number of 4-bit elements";
     if (groups.rank)
@@ -68,10 +76,9 @@ bool attention_limits_fit(const struct graph_plan *plan, const struct partition 
                 return outcome_skip(outcome, SKIP_DATA_TYPE, "oneDNN has no %s kernels for %s",
                                     dtype_name(dtype), device->isa_name);
         }
-        const char *limit =
-            graph_is(node, "DynamicDequantize")
-                ? find_dequantizing_limit(plan->graph, node, partition->op_count > 1)
-                : NULL;
+        const char *limit = graph_is(node, "DynamicDequantize")
+                                ? find_dequantizing_limit(plan, node, partition->op_count > 1)
+                                : NULL;
         if (limit)
             return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "%s", limit);
     }
