@@ -120,6 +120,12 @@ static const struct proof {
      {{"src", "4 8"}, {"dst", "4 5 7 8"}},
      "src-tf32",
      "--alg=linear ic19ih5oh8"},
+    // The first query has equal scores, and the second one's are 200 apart.
+    {"sdpa",
+     "1x1x2x1:1x1x1x2:1x1x2x1",
+     {{"query", "0 100"}, {"key", "1 3"}, {"value", "4 8"}, {"dst", "6 8"}},
+     "attention-last-key",
+     "1x4x9x32:1x2x32x70:1x2x70x32"},
     {"graph",
      "--chain=maxpool+square mb1ic1iw4kw2sw2",
      {{"src", "1 2 -4 -3"}, {"dst", "4 9"}},

@@ -9,6 +9,7 @@ import json
 import torch
 from torch.nn import functional as F
 
+from make_attention_goldens import attentions
 from make_rnn_goldens import recurrences
 
 torch.manual_seed(0)
@@ -242,3 +243,4 @@ image_norms()
 recurrences(data, emit)
 reductions()
 images()
+attentions(data, emit)
