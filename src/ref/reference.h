@@ -22,10 +22,12 @@ struct core_type {
 
 struct reference {
     const struct core_type *type;
-    void *core;            // allocated; released by reference_free
-    int64_t terms;         // how many go into one output
-    double quantum;        // what an exact result of the core is a multiple of; 0 if none is exact
-    double center;         // from which outputs are measured, to tell whether a bound is wide
+    void *core;     // allocated; released by reference_free
+    int64_t terms;  // how many go into one output
+    double quantum; // what an exact result of the core is a multiple of; 0 if none is exact
+    double center;  // from which outputs are measured, to tell whether a bound is wide
+    bool is_wide;   // its bounds span several steps of a narrow output, so small mistakes fit by
+                    // chance
     bool judges_specials;  // see ref/special_values.h
     bool judges_zero_sign; // among those
     struct epilogue epilogue;

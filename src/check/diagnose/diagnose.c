@@ -98,7 +98,8 @@ void diagnose_output(const struct trial *trial, const struct operands *operands,
                                  &diagnosis->errors[i]);
     }
     // Errors that are carried from step to step leave room for any small change of an input.
-    diagnosis->has_wide_guesses = operands->signature->reads_outputs == OUTPUTS_NARROW_BOUNDS;
+    diagnosis->has_wide_guesses =
+        reference->is_wide || operands->signature->reads_outputs == OUTPUTS_NARROW_BOUNDS;
     try_all(diagnosis);
     if (diagnosis->name && !diagnosis->is_ambiguous) {
         check_result_diagnose(check, diagnosis->name, diagnosis->advice);

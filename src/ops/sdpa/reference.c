@@ -128,6 +128,7 @@ static void add_reference(const struct operands *operands, struct references *re
     for (int i = 0; i < core->threads; i++)
         core->kept[i].row = -1;
     reference->terms = geometry->keys * geometry->head_size;
+    reference->is_wide = true;
     if (operands->structured)
         find_spoiled_heads(core);
     if (operands->has_results)
