@@ -161,7 +161,8 @@ static void fit_scale(const struct fit *fit) {
         }
     }
     // A factor that is this near, or explains this little, could as well stand for another error.
-    *factor = fabs(best / own - 1) > 0x1p-6 && least < unexplained / 64 ? best : own;
+    const double nearest = fit->forward->precision.weights > 0 ? 0x1p-6 : 0x1p-8;
+    *factor = fabs(best / own - 1) > nearest && least < unexplained / 64 ? best : own;
 }
 
 void fit_mistake(struct forward *forward, const struct tensor *dst, int64_t *table) {

@@ -137,13 +137,14 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct sdpa_geometry geometry = sdpa_geometry(problem);
     const struct shape rows = {SDPA_RANK, {geometry.batch, geometry.heads, geometry.queries, 1}};
     const enum use result = problem_is_forward(problem) ? USE_WRITTEN : USE_READ;
-    if (problem_checks(problem))
-        signature->inner_bytes = omp_get_max_threads() * forward_tile_bytes(&geometry);
+
     if (!add_inputs(problem, signature, error) ||
         !add_main(problem, signature, PORT_DST, result, SDPA_DST, error) ||
         (problem->direction != FWD_I &&
          !add_dense(signature, PORT_STATS, result, DTYPE_F32, &rows, error)))
         return false;
+    if (problem_checks(problem))
+        signature->inner_bytes = omp_get_max_threads() * forward_tile_bytes(&geometry);
     return problem_is_forward(problem) ||
            (add_main(problem, signature, PORT_DIFF_DST, USE_READ, SDPA_DST, error) &&
             add_main(problem, signature, PORT_DIFF_QUERY, USE_WRITTEN, SDPA_QUERY, error) &&
