@@ -49,6 +49,7 @@ enum port_trait {
     PORT_IS_DERIVED = 64,       // a dense input that follows from the case or from other inputs
     PORT_IS_SIDE_OUTPUT = 128,  // it tells how the first output was made, and may well be constant
     PORT_IS_FORWARD_ONLY = 256, // a backward pass has it only for the forward one before it
+    PORT_IS_MAIN = 512,         // an input that is as central as PORT_SRC, under another name
 };
 
 struct port {

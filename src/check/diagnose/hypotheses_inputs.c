@@ -115,7 +115,8 @@ static void try_4_bit_integer(struct misreading *misreading, int place,
 static void try_argument(struct misreading *misreading, int place,
                          const struct argument *argument) {
     const struct tensor *tensor = &misreading->diagnosis->operands->tensors[place];
-    const bool is_main = argument_is(argument, PORT_SRC) || argument_is(argument, PORT_WEI);
+    const bool is_main = argument_has(argument, PORT_IS_MAIN) || argument_is(argument, PORT_SRC) ||
+                         argument_is(argument, PORT_WEI);
     if (argument_is_quantization(argument)) {
         const double neutral = argument_has(argument, PORT_HOLDS_SCALES);
         misread(misreading, place, argument->dtype, clamp, neutral, neutral);

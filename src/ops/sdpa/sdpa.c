@@ -192,9 +192,9 @@ static bool simplify(struct problem *problem, int index) {
 }
 
 static const struct port ports[] = {
-    {PORT_QUERY, "the queries"},
-    {PORT_KEY, "the keys, transposed"},
-    {PORT_VALUE, "the values"},
+    {PORT_QUERY, "the queries", PORT_IS_MAIN},
+    {PORT_KEY, "the keys, transposed", PORT_IS_MAIN},
+    {PORT_VALUE, "the values", PORT_IS_MAIN},
     {PORT_MASK, "what is added to the scaled scores; with --mask=select, 0 where a key is hidden"},
     {PORT_SCORE_SCALE, "the factor of the scores; with --scale=div, their divisor",
      PORT_IS_DERIVED},
