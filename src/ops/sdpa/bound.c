@@ -123,9 +123,10 @@ VECTORIZED static bool scale_products(const struct attention *attention,
         subnormal + ROUNDOFF * fabs(factor) * row->query_norm *
                         (is_worst_case ? 2 * size + 4 : 8 + 2 * blocks / sqrt(size));
     // The same rounding can meet many elements of a quantised key, so a part of it does not cancel.
+    const double repeated = sdpa_is_quantized(attention->params, SDPA_KEY) ? precision->inputs : 0;
     const double per_score =
         2 * precision->scores +
-        (is_worst_case ? 0 : ROUNDOFF * (8 * sqrt(size) + 2 * blocks) + precision->inputs);
+        (is_worst_case ? 0 : ROUNDOFF * (8 * sqrt(size) + 2 * blocks) + repeated);
     const double per_term = precision->inputs * fabs(factor);
     const double largest = precision->largest_score / greater(fabs(factor), 1);
     const double *norms = row->key_norms;

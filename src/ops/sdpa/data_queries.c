@@ -148,6 +148,17 @@ static void shift_scores(const struct query *query, const struct row_fill *fill,
         query->elements[query->constant] = element;
 }
 
+// The score that gives a key about half of the row's sum. Aiming also spreads the other scores,
+// which raises that sum. A few elements cannot single a key out, and only make narrow scores
+// coarser.
+static double choose_height(const struct query *query) {
+    const double size = (double)query->attention.geometry.head_size;
+    const double even = log((double)number_max(query->end, 1));
+    if (size < 8 && query->attention.params->scores_dtype != DTYPE_F32)
+        return 1;
+    return even + 0.5 + lesser(even * even / size, 2);
+}
+
 void data_write_query(const struct row_fill *fill, int64_t row, double *values) {
     const int64_t size = fill->rows.length;
     const int64_t turn = data_turn(fill, row);
@@ -168,9 +179,7 @@ void data_write_query(const struct row_fill *fill, int64_t row, double *values) 
         const double draw = 2 * random_fraction(elements, i) - 1;
         values[i] = (isfinite(unit) ? unit : 1) * (draw + copysign(1, draw));
     }
-    // Aiming also spreads the other scores, which raises their sum.
-    const double even = log((double)number_max(query.end, 1));
-    const double height = even + 0.5 + lesser(even * even / (double)size, 2);
+    const double height = choose_height(&query);
     const int64_t hidden = choose_key(&query, kind->hidden, targets);
     const int64_t seen = choose_key(&query, kind->seen, targets);
     aim(&query, hidden, kind->hidden_towers ? TOWERING : height);
