@@ -114,8 +114,8 @@ static void add_times(float *sums, float factor, const float *terms, int64_t str
 // Adds this head's part to the gradient of a shared key or value.
 static void add_to_group(const struct head *head, float *sums, const float *part, int64_t count) {
     const int64_t place = head->index % head->group;
-    const bool is_lost =
-        (bug("last-head") && place == head->group - 1) || (bug("second-head") && place == 1);
+    const bool is_lost = (bug("last-head") && place > 0 && place == head->group - 1) ||
+                         (bug("second-head") && place == 1);
     const bool overwrites = bug("heads-overwrite");
     const bool rounds = bug("base-2");
     for (int64_t i = 0; !is_lost && i < count; i++)
