@@ -45,6 +45,7 @@ endif
 # These time kernels or watch the scheduler, so they run alone.
 serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
 parallel_tests = [
+  'attention_backward',
   'attributes', 'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data',
   'deviations', 'drivers', 'export', 'faults', 'frameworks', 'fuzz_command', 'fuzz_inputs',
   'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
