@@ -86,7 +86,11 @@ TEST(the_library_fuses_the_pattern_and_passes) {
         tool_run(NULL, CHECKED "--dt=f32,bf16,f16 " ALL_MASKS "2x4x30x16:2x2x16x21:2x2x21x24 "
                                "--ktag=adbc --qtag=acbd --scale=div 1x2x3x24:1x2x24x130:1x2x130x8");
     assert_all_that_run_pass(run);
-    assert_lacks(run->output, "] [");
+    assert_string_not_equal(tool_text(run, 0, "kernel"), "graph:unfused");
+    for (int i = 0; i < tool_case_count(run); i++) {
+        if (strcmp(tool_text(run, i, "status"), "PASSED") == 0)
+            assert_string_equal(tool_text(run, i, "kernel"), tool_text(run, 0, "kernel"));
+    }
 }
 
 TEST(graphs_that_do_not_fuse_pass) {
