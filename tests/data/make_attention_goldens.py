@@ -48,3 +48,26 @@ def attentions(data, emit):
     inputs = {"query": data(1, 2, 3, 4), "key": data(1, 1, 4, 5), "value": data(1, 1, 5, 2)}
     emit("--sdpa --dir=FWD_D 1x2x3x4:1x1x4x5:1x1x5x2", inputs,
          {"dst": attend(**inputs), "stats": (inputs["query"] @ inputs["key"] / 2).logsumexp(3)})
+
+
+def attention_gradients(data, emit):
+    def case(options, addends, **more):
+        inputs = {"query": data(2, 4, 3, 2), "key": data(2, 2, 2, 5), "value": data(2, 2, 5, 3)}
+        for tensor in inputs.values():
+            tensor.requires_grad_()
+        dst = attend(**inputs, attn_mask=addends, scale=0.25)
+        diff_dst = data(*dst.shape)
+        dst.backward(diff_dst)
+        scores = inputs["query"] @ inputs["key"].repeat_interleave(2, 1) / 4 + addends
+        stats = scores.logsumexp(3).nan_to_num(neginf=0)
+        emit(f"--sdpa --dir=BWD_D --scale=div {options} {SHAPES}",
+             {**inputs, **more, "scale": torch.tensor([4]), "dst": dst, "stats": stats,
+              "diff_dst": diff_dst},
+             {"diff_" + name: tensor.grad for name, tensor in inputs.items()})
+
+    mask = data(1, 1, 3, 5)
+    case("--mask=buffer_2d", mask, mask=mask)
+    case("--mask=causal_bottom_right", torch.ones(3, 5).double().tril(2).log())
+    keeps = data(1, 4, 3, 5) > -1
+    keeps[0, 1, 2] = False
+    case("--mask=select --mask-dims=1xHxQxK", keeps.double().log(), mask=keeps.double())

@@ -9,7 +9,7 @@ import json
 import torch
 from torch.nn import functional as F
 
-from make_attention_goldens import attentions
+from make_attention_goldens import attention_gradients, attentions
 from make_rnn_goldens import recurrences
 
 torch.manual_seed(0)
@@ -244,3 +244,4 @@ recurrences(data, emit)
 reductions()
 images()
 attentions(data, emit)
+attention_gradients(data, emit)
