@@ -115,7 +115,8 @@ static bool has_unusual_order(const struct suspect *suspect, const char *port) {
 static bool brg_permuted_batches(const struct suspect *suspect) {
     return !suspect_kernel_has(suspect, "sdp_") &&
            (has_unusual_order(suspect, PORT_QUERY) || has_unusual_order(suspect, PORT_KEY) ||
-            has_unusual_order(suspect, PORT_VALUE));
+            has_unusual_order(suspect, PORT_VALUE) ||
+            (get(suspect, PORT_DIFF_DST) && has_unusual_order(suspect, PORT_DIFF_DST)));
 }
 
 static const struct deviation deviations[] = {
