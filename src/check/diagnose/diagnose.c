@@ -33,6 +33,7 @@ static void try_usual_mistakes(struct diagnosis *diagnosis) {
     diagnosis->is_wary = true;
     try_mistakes_of_op(diagnosis);
     diagnosis->is_wary = false;
+    diagnosis->has_wide_guesses |= diagnosis->reference->is_wide;
     hypotheses_on_epilogue(diagnosis);
     hypotheses_on_sums(diagnosis);
     hypotheses_on_inputs(diagnosis);
@@ -98,8 +99,7 @@ void diagnose_output(const struct trial *trial, const struct operands *operands,
                                  &diagnosis->errors[i]);
     }
     // Errors that are carried from step to step leave room for any small change of an input.
-    diagnosis->has_wide_guesses =
-        reference->is_wide || operands->signature->reads_outputs == OUTPUTS_NARROW_BOUNDS;
+    diagnosis->has_wide_guesses = operands->signature->reads_outputs == OUTPUTS_NARROW_BOUNDS;
     try_all(diagnosis);
     if (diagnosis->name && !diagnosis->is_ambiguous) {
         check_result_diagnose(check, diagnosis->name, diagnosis->advice);
