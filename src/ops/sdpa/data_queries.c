@@ -36,7 +36,7 @@ struct kind {
 // whose exponentials vanish, since subnormal numbers would slow down a kernel that is timed.
 static const struct kind kinds[2][QUERY_KINDS] = {
     {{0.8, LAST_SEEN, NEXT_HIDDEN},
-     {1, FIRST_SEEN},
+     {0.8, FIRST_SEEN, NEXT_HIDDEN},
      {0.125},
      {0.8, ANY_SEEN, ANY_HIDDEN},
      {1, BLOCK_EDGE},
