@@ -9,7 +9,8 @@
     {name, before "512" after, is_loose}
 
 #define SUBTRACT_MAXIMUM "The exponentials overflow or vanish; subtract each row's maximum first."
-#define START_BELOW "A row of low scores vanishes, as if a 0 were among them; start its maximum at -inf."
+#define START_BELOW \
+    "A row of low scores vanishes, as if a 0 were among them; start its maximum at -inf."
 #define KEEP_SCORES "; keep the scores in f32, or state their type with --scores-dt."
 
 const struct mistake sdpa_mistakes[] = {
@@ -30,7 +31,8 @@ const struct mistake sdpa_mistakes[] = {
         "The mask is indexed by the head of the keys; use that of the queries."},
     [SDPA_MASK_BY_FLAT_HEAD] = {"wrong-mask",
         "The mask is indexed by batch * heads + head, though it is broadcast along the heads."},
-    [SDPA_MASK_TRANSPOSED] = {"wrong-mask", "The mask is read transposed; its rows are the queries."},
+    [SDPA_MASK_TRANSPOSED] = {"wrong-mask",
+        "The mask is read transposed; its rows are the queries."},
     [SDPA_MASK_ONE_LATE] = {"wrong-mask", "Each key gets the mask's entry for the key after it."},
     [SDPA_MASK_ONE_EARLY] = {"wrong-mask", "Each key gets the mask's entry for the key before it."},
     [SDPA_MASK_INVERTED] = {"wrong-mask", "The mask is inverted; true keeps a score."},
@@ -95,7 +97,8 @@ const struct mistake sdpa_mistakes[] = {
     [SDPA_HIDDEN_BLOCK_IS_NAN] = {"masked-row",
         "A query whose first block of keys is all hidden gives NaN; while the running maximum is "
         "-inf, exp(-inf - maximum) must count as 0.", true},
-    [SDPA_LOSES_LAST_KEY] = {"lost-tail", "The last key is left out; check the end of that loop.", true},
+    [SDPA_LOSES_LAST_KEY] = {"lost-tail",
+        "The last key is left out; check the end of that loop.", true},
     [SDPA_LOSES_FIRST_KEY] = {"lost-term", "The first key is left out.", true},
     FOR_BLOCKS(SDPA_LOSES_LAST_BLOCK, "lost-tail", "The last block of up to ",
         " keys is left out; check the end of that loop.", true),
