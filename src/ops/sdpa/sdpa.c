@@ -56,6 +56,12 @@ static bool add_main(const struct problem *problem, struct signature *signature,
     const struct tag *tag = tensor == SDPA_DST ? &problem->tags[MAIN_DST] : &params->tags[tensor];
     if (params->strides[tensor].rank && !tag_is_any(tag) && strcmp(tag->text, "abx") != 0)
         return FAIL(error, "%s has both a tag and --strides; give one", port);
+    // Kernels write a key's gradient in one piece, and have only a slow path for the descriptor's
+    // order.
+    static const struct tag by_key = {"abdc"};
+    if (port_is(port, PORT_DIFF_KEY) && !params->strides[tensor].rank &&
+        (tag_is_any(tag) || strcmp(tag->text, "abx") == 0))
+        tag = &by_key;
     return signature_set_layout(signature_add(signature, port, use, params->dtypes[tensor], &shape),
                                 tag, &params->strides[tensor], error);
 }
