@@ -195,6 +195,7 @@ sources = files(
   'ops/resampling/weights.c',
   'ops/sdpa/attention.c',
   'ops/sdpa/backward.c',
+  'ops/sdpa/backward_blocks.c',
   'ops/sdpa/backward_fast_path.c',
   'ops/sdpa/backward_reference.c',
   'ops/sdpa/backward_terms.c',

@@ -2,9 +2,7 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/number.h"
 #include "ops/sdpa/bound.h"
 #include "ops/sdpa/mistakes.h"
@@ -91,13 +89,6 @@ struct gradient gradient_of(const struct operands *operands, enum sdpa_tensor of
     };
 }
 
-static double norm_of(const double *values, int64_t count) {
-    double squares = 0;
-    for (int64_t i = 0; i < count; i++)
-        squares += values[i] * values[i];
-    return sqrt(squares);
-}
-
 struct row_source {
     struct gradient gradient;
     const struct tensor *dst, *stats;
@@ -136,7 +127,7 @@ static void fill_correction(const struct row_source *source, const double *incom
     const double likely_rounding = LIKELY_ROUNDINGS * sqrt(rounding_squares);
     row->correction = gradient->attention.mistake == SDPA_LOSES_CORRECTION ? 0 : sum;
     row->correction_error =
-        gradient->slope_error.norms * row->incoming_norm * norm_of(dst, count) +
+        gradient->slope_error.norms * row->incoming_norm * gradient_norm(dst, count) +
         gradient->slope_error.value * fabs(sum) +
         gradient->score_error.value * (fabs(row->stats) + 1) * greater(fabs(sum), sqrt(squares)) +
         (gradient->is_structured ? worst_rounding : lesser(worst_rounding, likely_rounding));
@@ -151,10 +142,10 @@ static void fill_row(const void *context, int64_t index, double *scratch) {
     // The statistics, the scale and log2(e) are all rounded, and a kernel may multiply by each.
     row->shared_error = (8 * ROUNDOFF + source->truncation_loss) * fabs(row->stats);
     rows_load(&source->of_query, gradient->attention.query, index, scratch);
-    row->query_norm = norm_of(scratch, source->of_query.length);
+    row->query_norm = gradient_norm(scratch, source->of_query.length);
     rows_load(&source->of_dst, gradient->incoming, index, scratch);
     rows_load(&source->of_dst, source->dst, index, dst);
-    row->incoming_norm = norm_of(scratch, source->of_dst.length);
+    row->incoming_norm = gradient_norm(scratch, source->of_dst.length);
     fill_correction(source, scratch, dst, row);
 }
 
@@ -177,60 +168,6 @@ void gradient_fill_rows(const struct operands *operands, struct gradient_row *ro
 int64_t gradient_key_end(const struct gradient *gradient, int64_t query) {
     return gradient->is_structured ? gradient->attention.geometry.keys
                                    : attention_key_end(&gradient->attention, query);
-}
-
-struct gradient_blocks gradient_blocks_new(const struct gradient *gradient, int64_t queries,
-                                           int64_t keys) {
-    const int64_t head_size = gradient->attention.geometry.head_size;
-    const int64_t both = head_size + gradient->attention.geometry.value_size;
-    double *of_queries =
-        memory_resize(NULL, (size_t)((queries + keys) * both + 3 * keys + 1), sizeof(double));
-    double *of_keys = of_queries + queries * both;
-    double *norms = of_keys + keys * both;
-    return (struct gradient_blocks){
-        {.queries = of_queries, .incoming = of_queries + queries * head_size},
-        {.keys = of_keys,
-         .values = of_keys + keys * head_size,
-         .key_norms = norms,
-         .value_norms = norms + keys,
-         .addends = norms + 2 * keys}};
-}
-
-void gradient_blocks_free(struct gradient_blocks *blocks) {
-    free(blocks->queries.queries);
-}
-
-void gradient_load_queries(const struct gradient *gradient, int64_t head, int64_t first,
-                           int64_t count, struct query_block *block) {
-    const struct sdpa_geometry *geometry = &gradient->attention.geometry;
-    block->head = head;
-    block->first = first;
-    block->count = count;
-    attention_load_queries(&gradient->attention, head, first, count, block->queries);
-    dtype_load(gradient->incoming->dtype, gradient->incoming->data,
-               (head * geometry->queries + first) * geometry->value_size, 1,
-               count * geometry->value_size, block->incoming);
-}
-
-void gradient_load_keys(const struct gradient *gradient, int64_t head, int64_t first, int64_t count,
-                        struct key_block *block) {
-    const struct attention *attention = &gradient->attention;
-    const int64_t kv_head = attention_kv_head(attention, head);
-    const int64_t value_size = attention->geometry.value_size;
-    block->first = first;
-    block->count = count;
-    attention_load_keys(attention, kv_head, first, count, block->keys);
-    attention_load_values(attention, kv_head, first, count, block->values);
-    vector_fill(block->key_norms, count, 0);
-    for (int64_t column = 0; column < attention->geometry.head_size; column++) {
-        const double *line = block->keys + column * count;
-        for (int64_t i = 0; i < count; i++)
-            block->key_norms[i] += line[i] * line[i];
-    }
-    for (int64_t i = 0; i < count; i++) {
-        block->key_norms[i] = sqrt(block->key_norms[i]);
-        block->value_norms[i] = norm_of(block->values + i * value_size, value_size);
-    }
 }
 
 // A value, and what f32 arithmetic may add to it.

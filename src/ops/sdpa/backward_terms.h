@@ -56,6 +56,8 @@ static inline int64_t gradient_width(const struct gradient *gradient) {
 // The keys from this one on add nothing to the sums of a query, nor to those of earlier ones.
 int64_t gradient_key_end(const struct gradient *gradient, int64_t query);
 
+double gradient_norm(const double *values, int64_t count);
+
 // Neighbouring queries of one head, with their rows of diff_dst.
 struct query_block {
     int64_t head, first, count;
