@@ -72,8 +72,9 @@ static bool reorder_narrow_scale(const struct suspect *suspect) {
 
 // The next two are bugs of matmul, which has compressed weights as attention has keys and values.
 static bool has_weights(const struct suspect *suspect, bool (*fits)(const struct stored *)) {
-    if (suspect_is_op(suspect, "sdpa"))
-        return suspect_kernel_has(suspect, "larger_partition") && has_stored(suspect, fits);
+    if (!suspect_is_op(suspect, "matmul"))
+        return suspect_is_op(suspect, "sdpa") && suspect_kernel_has(suspect, "larger_partition") &&
+               has_stored(suspect, fits);
     const struct stored weights = {get(suspect, PORT_WEI),
                                    signature_get(suspect->signature, PORT_SCALE, QUANTIZED_WEI),
                                    .is_fused = true, .product_dtype = suspect->src->dtype};
@@ -117,7 +118,8 @@ static bool has_unusual_order(const struct suspect *suspect, const char *port) {
         has_size_1 |= matrices->shape.dims[axis] == 1;
         is_unusual |= strides.dims[axis] > strides.dims[0];
     }
-    return has_size_1 && is_unusual;
+    return has_size_1 && (is_unusual || (strides.rank && !matrices->strides.rank &&
+                                         matrices->tag.text[0] != 'a'));
 }
 
 static bool brg_permuted_batches(const struct suspect *suspect) {
@@ -125,6 +127,20 @@ static bool brg_permuted_batches(const struct suspect *suspect) {
            (has_unusual_order(suspect, PORT_QUERY) || has_unusual_order(suspect, PORT_KEY) ||
             has_unusual_order(suspect, PORT_VALUE) ||
             (get(suspect, PORT_DIFF_DST) && has_unusual_order(suspect, PORT_DIFF_DST)));
+}
+
+// The gradient subtracts each row's sum, which has the layout of dst, from that row of scores.
+static bool binary_order_of_ones(const struct suspect *suspect) {
+    if (suspect_is_op(suspect, "sdpa")) {
+        const struct sdpa_geometry geometry = sdpa_geometry(suspect->problem);
+        return get(suspect, PORT_DIFF_DST) && geometry.group > 1 && geometry.queries == 1 &&
+               geometry.keys == 1 && suspect_has_tag(get(suspect, PORT_DST), "acbd");
+    }
+    const struct argument *second = get(suspect, PORT_SRC1);
+    return suspect_is_op(suspect, "binary") && suspect_kernel_has(suspect, "jit") &&
+           second->shape.rank == 5 && shape_equal(&second->shape, &suspect->src->shape) &&
+           suspect_has_tag(suspect->src, "abx") && suspect_has_tag(second, "adbce") &&
+           shape_count_between(&second->shape, 3, 5) == 1;
 }
 
 static const struct deviation deviations[] = {
@@ -138,10 +154,9 @@ static const struct deviation deviations[] = {
     {"brg-permuted-batches", "sdpa", "", ANY_VALUES " crash", brg_permuted_batches},
     {"brg-transposed-group-tail", NULL, "", ANY_VALUES, brg_transposed_group_tail},
     {"brg-odd-interleaved-rows", NULL, "", ANY_VALUES, brg_odd_interleaved_rows},
+    {"binary-order-of-ones", NULL, "", ANY_VALUES, binary_order_of_ones},
 };
 
 const char *attention_deviations_find(const struct suspect *suspect) {
-    return suspect_is_op(suspect, "sdpa") || suspect_is_op(suspect, "matmul")
-               ? suspect_find(suspect, deviations, COUNT_OF(deviations))
-               : NULL;
+    return suspect_find(suspect, deviations, COUNT_OF(deviations));
 }
