@@ -28,6 +28,7 @@ onednn_sources = files(
   'onednn/deviations/small_op_deviations.c',
   'onednn/deviations/suspect.c',
   'onednn/deviations/symptoms.c',
+  'onednn/deviations/unit_axis_deviations.c',
   'onednn/device.c',
   'onednn/device_memory.c',
   'onednn/dispatch.c',

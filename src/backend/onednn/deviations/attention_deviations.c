@@ -129,20 +129,6 @@ static bool brg_permuted_batches(const struct suspect *suspect) {
             (get(suspect, PORT_DIFF_DST) && has_unusual_order(suspect, PORT_DIFF_DST)));
 }
 
-// The gradient subtracts each row's sum, which has the layout of dst, from that row of scores.
-static bool binary_order_of_ones(const struct suspect *suspect) {
-    if (suspect_is_op(suspect, "sdpa")) {
-        const struct sdpa_geometry geometry = sdpa_geometry(suspect->problem);
-        return get(suspect, PORT_DIFF_DST) && geometry.group > 1 && geometry.queries == 1 &&
-               geometry.keys == 1 && suspect_has_tag(get(suspect, PORT_DST), "acbd");
-    }
-    const struct argument *second = get(suspect, PORT_SRC1);
-    return suspect_is_op(suspect, "binary") && suspect_kernel_has(suspect, "jit") &&
-           second->shape.rank == 5 && shape_equal(&second->shape, &suspect->src->shape) &&
-           suspect_has_tag(suspect->src, "abx") && suspect_has_tag(second, "adbce") &&
-           shape_count_between(&second->shape, 3, 5) == 1;
-}
-
 static const struct deviation deviations[] = {
     {"attention-ignores-dst-type", "sdpa", "sdp_decomp", ANY_VALUES " unwritten",
      decomp_ignores_dst_type},
@@ -154,7 +140,6 @@ static const struct deviation deviations[] = {
     {"brg-permuted-batches", "sdpa", "", ANY_VALUES " crash", brg_permuted_batches},
     {"brg-transposed-group-tail", NULL, "", ANY_VALUES, brg_transposed_group_tail},
     {"brg-odd-interleaved-rows", NULL, "", ANY_VALUES, brg_odd_interleaved_rows},
-    {"binary-order-of-ones", NULL, "", ANY_VALUES, binary_order_of_ones},
 };
 
 const char *attention_deviations_find(const struct suspect *suspect) {

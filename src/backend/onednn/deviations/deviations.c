@@ -15,6 +15,7 @@
 #include "backend/onednn/deviations/rnn_deviations.h"
 #include "backend/onednn/deviations/small_op_deviations.h"
 #include "backend/onednn/deviations/symptoms.h"
+#include "backend/onednn/deviations/unit_axis_deviations.h"
 #include "backend/onednn/tag_order.h"
 #include "ops/binary.h"
 #include "ops/pool/pool.h"
@@ -338,6 +339,7 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
                                     signature_get(signature, PORT_SRC, 0),
                                     signature_output(signature)};
     const char *name = attention_deviations_find(&suspect);
+    name = name ? name : unit_axis_deviations_find(&suspect);
     name = name ? name : attribute_deviations_find(&suspect);
     name = name ? name : matmul_deviations_find(&suspect);
     name = name ? name : normalization_deviations_find(&suspect);
