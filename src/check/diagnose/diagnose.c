@@ -33,6 +33,7 @@ static void try_usual_mistakes(struct diagnosis *diagnosis) {
     diagnosis->is_wary = true;
     try_mistakes_of_op(diagnosis);
     diagnosis->is_wary = false;
+    diagnosis->has_wide_guesses |= diagnosis->reference->is_wide;
     hypotheses_on_epilogue(diagnosis);
     hypotheses_on_sums(diagnosis);
     hypotheses_on_inputs(diagnosis);

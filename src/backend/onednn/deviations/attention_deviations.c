@@ -20,6 +20,14 @@ static bool decomp_select_not_broadcast(const struct suspect *suspect) {
             geometry.mask_shape.dims[3] < geometry.keys);
 }
 
+static bool causal_training_refused(const struct suspect *suspect) {
+    const struct sdpa_params *params = sdpa_params(suspect->problem);
+    const struct sdpa_geometry geometry = sdpa_geometry(suspect->problem);
+    return suspect->symptoms->status == STATUS_INVALID_ARGUMENTS &&
+           sdpa_is_training(suspect->problem) && params->softmax == SDPA_PLAIN_SOFTMAX &&
+           params->scale != SDPA_SCALE_NONE && geometry.is_causal && geometry.group == 1;
+}
+
 // A quantised key or value, and whether its DynamicDequantize is part of the fused partition.
 struct stored {
     const struct argument *tensor, *scale, *zero_point;
@@ -64,8 +72,9 @@ static bool reorder_narrow_scale(const struct suspect *suspect) {
 
 // The next two are bugs of matmul, which has compressed weights as attention has keys and values.
 static bool has_weights(const struct suspect *suspect, bool (*fits)(const struct stored *)) {
-    if (suspect_is_op(suspect, "sdpa"))
-        return suspect_kernel_has(suspect, "larger_partition") && has_stored(suspect, fits);
+    if (!suspect_is_op(suspect, "matmul"))
+        return suspect_is_op(suspect, "sdpa") && suspect_kernel_has(suspect, "larger_partition") &&
+               has_stored(suspect, fits);
     const struct stored weights = {get(suspect, PORT_WEI),
                                    signature_get(suspect->signature, PORT_SCALE, QUANTIZED_WEI),
                                    .is_fused = true, .product_dtype = suspect->src->dtype};
@@ -109,13 +118,15 @@ static bool has_unusual_order(const struct suspect *suspect, const char *port) {
         has_size_1 |= matrices->shape.dims[axis] == 1;
         is_unusual |= strides.dims[axis] > strides.dims[0];
     }
-    return has_size_1 && is_unusual;
+    return has_size_1 && (is_unusual || (strides.rank && !matrices->strides.rank &&
+                                         matrices->tag.text[0] != 'a'));
 }
 
 static bool brg_permuted_batches(const struct suspect *suspect) {
     return !suspect_kernel_has(suspect, "sdp_") &&
            (has_unusual_order(suspect, PORT_QUERY) || has_unusual_order(suspect, PORT_KEY) ||
-            has_unusual_order(suspect, PORT_VALUE));
+            has_unusual_order(suspect, PORT_VALUE) ||
+            (get(suspect, PORT_DIFF_DST) && has_unusual_order(suspect, PORT_DIFF_DST)));
 }
 
 static const struct deviation deviations[] = {
@@ -124,6 +135,7 @@ static const struct deviation deviations[] = {
     {"attention-select-not-broadcast", "sdpa", "sdp_decomp", ANY_VALUES " crash",
      decomp_select_not_broadcast},
     {"attention-first-zero-point", "sdpa", "larger_partition", ANY_VALUES, first_zero_point},
+    {"attention-causal-training-refused", "sdpa", "graph:", "other", causal_training_refused, 13},
     {"reorder-narrow-scale", "sdpa", "graph:", ANY_VALUES, reorder_narrow_scale},
     {"brg-permuted-batches", "sdpa", "", ANY_VALUES " crash", brg_permuted_batches},
     {"brg-transposed-group-tail", NULL, "", ANY_VALUES, brg_transposed_group_tail},
@@ -131,7 +143,5 @@ static const struct deviation deviations[] = {
 };
 
 const char *attention_deviations_find(const struct suspect *suspect) {
-    return suspect_is_op(suspect, "sdpa") || suspect_is_op(suspect, "matmul")
-               ? suspect_find(suspect, deviations, COUNT_OF(deviations))
-               : NULL;
+    return suspect_find(suspect, deviations, COUNT_OF(deviations));
 }
