@@ -37,6 +37,16 @@ struct array array_dense(int slot, enum dtype dtype, const struct shape *shape,
     return array;
 }
 
+struct array array_transposed(const struct array *array) {
+    struct array view = *array;
+    const int64_t last = array->shape.rank - 1;
+    for (int i = 0; i < 2; i++) {
+        view.shape.dims[last - i] = array->shape.dims[last - 1 + i];
+        view.strides[last - i] = array->strides[last - 1 + i];
+    }
+    return view;
+}
+
 int64_t array_merged_stride(const struct array *array, const struct shape *over,
                             const struct order *order, int64_t otherwise) {
     int64_t innermost = otherwise;

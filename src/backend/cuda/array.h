@@ -6,6 +6,9 @@
 // The most tensors that an op of this back end has, with all its attributes.
 enum { MAX_ARGUMENTS = 8 + 2 * QUANTIZED_COUNT + 2 * MAX_POST_OPS };
 
+// The most tensors that a route may add for a library: copies of arguments, and others.
+enum { MOST_SPARES = 11 };
+
 // The places of memory after the arguments' own.
 enum slot {
     SLOT_NONE = -1,
@@ -14,7 +17,8 @@ enum slot {
     SLOT_RESULT,      // the library's, before our kernel
     SLOT_SOURCE_SUMS, // for zero points
     SLOT_WEIGHT_SUMS,
-    SLOT_WORKSPACE, // the library's own
+    SLOT_SPARES,                                // the first of them
+    SLOT_WORKSPACE = SLOT_SPARES + MOST_SPARES, // the library's own
     SLOT_COUNT
 };
 
@@ -46,6 +50,9 @@ struct order array_with_last(int64_t rank, int last);
 
 struct array array_dense(int slot, enum dtype dtype, const struct shape *shape,
                          const struct order *order);
+
+// The same memory, with the last two axes swapped.
+struct array array_transposed(const struct array *array);
 
 // The one stride with which the axes, at the sizes of `over`, can be walked in that order, or -1.
 // It is `otherwise` if they hold only one element.

@@ -77,6 +77,16 @@ static int truncated_block(const struct plan *plan) {
     return input == DTYPE_F32 ? 4 : 8;
 }
 
+// Adds the listed copies of the inputs or of the outputs to a step's words.
+static void name_copies(const struct plan *plan, bool of_outputs, char *words, size_t size) {
+    const char *start = of_outputs ? "a copy to " : "a copy of ";
+    for (int i = 0; i < plan->route.copy_count; i++) {
+        const struct argument *argument = &plan->signature->at[plan->route.copies[i].place];
+        if (argument->is_output == of_outputs)
+            text_append(words, size, "%s%s", *words ? " and " : start, argument->name);
+    }
+}
+
 static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     const size_t *bytes = plan->route.bytes;
     struct gpu_use *use = &kernel->gpu;
@@ -95,6 +105,8 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     if (bytes[SLOT_RESULT])
         text_format(use->after, sizeof use->after, "the epilogue from %s",
                     dtype_name(plan->route.result.dtype));
+    name_copies(plan, false, use->before, sizeof use->before);
+    name_copies(plan, true, use->after, sizeof use->after);
 }
 
 static bool describe_layout(struct plan *plan, int place, struct layout *layout,

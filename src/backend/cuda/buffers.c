@@ -23,6 +23,15 @@ static bool fill(const struct plan *plan, int slot, int byte, struct outcome *ou
                          "clear scratch memory", outcome);
 }
 
+// What the library leaves unwritten must not be right from an earlier call.
+static bool poison_results(const struct plan *plan, struct outcome *outcome) {
+    enum { POISON = 0xF5 };
+    bool ok = fill(plan, SLOT_RESULT, POISON, outcome);
+    for (int i = 0; ok && i < plan->route.spare_count; i++)
+        ok = fill(plan, SLOT_SPARES + i, POISON, outcome);
+    return ok;
+}
+
 bool buffers_transfer(struct plan *plan, enum transfer way, struct outcome *outcome) {
     const bool sends = way == TRANSFER_SEND;
     cudaError_t status = cudaSuccess;
@@ -37,9 +46,8 @@ bool buffers_transfer(struct plan *plan, enum transfer way, struct outcome *outc
                                  sends ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
                                  plan->device->stream);
     }
-    // What the library leaves unwritten must not be right from an earlier call.
     return gpu_succeeded(status, "copy a tensor", outcome) &&
-           (!sends || fill(plan, SLOT_RESULT, 0xF5, outcome)) && gpu_wait(plan->device, outcome);
+           (!sends || poison_results(plan, outcome)) && gpu_wait(plan->device, outcome);
 }
 
 bool buffers_add_scratch(struct plan *plan, struct outcome *outcome) {

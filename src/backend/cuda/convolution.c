@@ -1,15 +1,17 @@
 // Forward convolution through cuDNN. The problem can be posed in several ways, and the kernels
 // are the engines of each, from the cheapest way on.
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "backend/cuda/descriptors.h"
 #include "backend/cuda/engines.h"
-#include "backend/cuda/plan.h"
 #include "base/memory.h"
 #include "base/number.h"
 
-#define NOTE(name) (1U << CUDNN_NUMERICAL_NOTE_##name)
+// A convolution as cuDNN sees it: two or three spatial axes, and no group axis in the weights.
+struct convolution {
+    struct array x, w, y;
+    int64_t before[SPATIAL_AXES], after[SPATIAL_AXES]; // padding
+    int64_t strides[SPATIAL_AXES], dilations[SPATIAL_AXES];
+};
 
 struct way {
     enum dtype input, output;
@@ -109,7 +111,7 @@ static unsigned forbidden_notes(const struct problem *problem) {
 }
 
 static struct convolution describe(struct plan *plan, struct way way) {
-    struct convolution convolution = {.forbidden_notes = forbidden_notes(plan->problem)};
+    struct convolution convolution = {0};
     struct route *route = &plan->route;
     *route = (struct route){0};
     describe_source(plan, way, &convolution);
@@ -119,6 +121,40 @@ static struct convolution describe(struct plan *plan, struct way way) {
     convolution.w = for_cudnn(plan, weights->slot, way.input, weights->shape);
     convolution.y = for_cudnn(plan, route->result.slot, way.output, route->result.shape);
     return convolution;
+}
+
+static void add_operation(struct operations *graph, const struct convolution *convolution) {
+    const int64_t axes = convolution->x.shape.rank - 2;
+    const cudnnDataType_t sums =
+        convolution->x.dtype == DTYPE_S8 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
+    const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+    // Some engines take the bits of alpha for an integer if the result is one.
+    const bool is_integer = convolution->y.dtype == DTYPE_S32;
+    const cudnnBackendAttributeType_t scale = is_integer ? CUDNN_TYPE_INT32 : CUDNN_TYPE_FLOAT;
+    const void *one = is_integer ? (const void *)&(int32_t){1} : &(float){1};
+    const int32_t zero = 0;
+    const struct operand *x = operations_tensor(graph, &convolution->x);
+    const struct operand *w = operations_tensor(graph, &convolution->w);
+    const struct operand *y = operations_tensor(graph, &convolution->y);
+    const struct attribute window[] = {
+        ATTRIBUTE(CONVOLUTION_COMP_TYPE, DATA_TYPE, &sums),
+        ATTRIBUTE(CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, &mode),
+        ATTRIBUTE(CONVOLUTION_SPATIAL_DIMS, INT64, &axes),
+        {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, axes, convolution->before},
+        {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, axes, convolution->after},
+        {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, axes, convolution->dilations},
+        {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, axes, convolution->strides},
+        {0}};
+    const struct attribute operation[] = {
+        ATTRIBUTE(OPERATION_CONVOLUTION_FORWARD_X, BACKEND_DESCRIPTOR, &x->descriptor),
+        ATTRIBUTE(OPERATION_CONVOLUTION_FORWARD_W, BACKEND_DESCRIPTOR, &w->descriptor),
+        ATTRIBUTE(OPERATION_CONVOLUTION_FORWARD_Y, BACKEND_DESCRIPTOR, &y->descriptor),
+        ATTRIBUTE(OPERATION_CONVOLUTION_FORWARD_CONV_DESC, BACKEND_DESCRIPTOR,
+                  operations_settings(graph, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, window)),
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, scale, 1, one},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, scale, 1, &zero},
+        {0}};
+    operations_add(graph, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, operation);
 }
 
 // f32 holds every integer only up to 2^24, and compensation may take most of a larger sum away
@@ -160,36 +196,19 @@ static int list_ways(const struct plan *plan, struct way ways[MOST_WAYS]) {
     return 2 * count;
 }
 
-// A plan can take seconds to build, so that of an engine which the filter will pass over is not.
-static bool take_engine(struct plan *plan, struct search *search) {
-    while (search->engines && engines_next(search->engines)) {
-        text_format(plan->kernel, sizeof plan->kernel, "cudnn:eng%" PRId64 ":%s:%s",
-                    engines_number(search->engines),
-                    dtype_name(plan->route.factors[SIDE_SOURCE].dtype),
-                    dtype_name(plan->route.result.dtype));
-        const bool builds = problem_allows_kernel(plan->problem, plan->kernel);
-        if (engines_take(search->engines, builds)) {
-            plan->route.bytes[SLOT_WORKSPACE] = engines_workspace_bytes(search->engines);
-            plan->has_tensor_cores = engines_notes(search->engines) & NOTE(TENSOR_CORE);
-            search->has_built = search->has_built || builds;
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool next(struct plan *plan) {
     struct search *search = plan->state;
     for (;;) {
-        const bool is_found = take_engine(plan, search);
-        if (!plan->fault && search->engines)
-            plan->fault = engines_fault(search->engines);
+        const bool is_found =
+            search->engines && engines_next(search->engines, plan, &search->has_built);
         if (is_found || search->next_way == search->way_count ||
             (search->ways[search->next_way].is_last_resort && search->has_built))
             return is_found;
         const struct convolution convolution = describe(plan, search->ways[search->next_way++]);
         engines_close(search->engines);
-        search->engines = engines_open(plan->device, &convolution);
+        search->engines = engines_open(plan->device);
+        add_operation(engines_operations(search->engines), &convolution);
+        engines_start(search->engines, (struct engine_demands){forbidden_notes(plan->problem)});
     }
 }
 
@@ -212,13 +231,7 @@ static struct engines *engines_of(const struct plan *plan) {
 }
 
 static bool attach(struct plan *plan, struct outcome *outcome) {
-    const struct route *route = &plan->route;
-    void *pointers[] = {plan->memories[route->factors[SIDE_SOURCE].slot].data,
-                        plan->memories[route->factors[SIDE_WEIGHTS].slot].data,
-                        plan->memories[route->result.slot].data};
-    return gpu_cudnn_succeeded(
-        engines_attach(engines_of(plan), pointers, plan->memories[SLOT_WORKSPACE].data),
-        "take the tensors", outcome);
+    return engines_attach(engines_of(plan), plan, outcome);
 }
 
 static bool queue(struct plan *plan, struct outcome *outcome) {

@@ -12,6 +12,9 @@ struct attribute {
     const void *values;
 };
 
+#define ATTRIBUTE(name, type, value)                                                               \
+    { CUDNN_ATTR_##name, CUDNN_TYPE_##type, 1, value }
+
 // Creates a descriptor, sets the attributes up to the first without values, and finalizes it. The
 // caller destroys *descriptor if it is set, even on failure.
 cudnnStatus_t descriptors_make(cudnnBackendDescriptorType_t type,

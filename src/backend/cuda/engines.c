@@ -1,35 +1,31 @@
 #include "backend/cuda/engines.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "backend/cuda/descriptors.h"
 #include "base/memory.h"
 
-enum part { X, W, Y, WINDOW, OPERATION, GRAPH, HEURISTICS, PLAN, POINTERS, PARTS };
+enum part { GRAPH, HEURISTICS, PLAN, POINTERS, PARTS };
 enum { MOST_CONFIGURATIONS = 256 };
 
 // The first is sometimes empty.
 static const cudnnBackendHeurMode_t modes[] = {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK};
-static const int64_t identifiers[] = {'x', 'w', 'y'};
 
 struct engines {
     const struct device *device;
-    unsigned forbidden_notes;
+    struct operations operations;
+    struct engine_demands demands;
     cudnnBackendDescriptor_t parts[PARTS];
     cudnnBackendDescriptor_t configurations[MOST_CONFIGURATIONS]; // of the mode before `mode`
     int mode;
     int64_t count, next;
-    int64_t number;                       // of the current engine
-    unsigned notes;                       // its numerical notes, as bits
+    unsigned notes;                       // the numerical ones of the current engine, as bits
     int64_t offered[MOST_CONFIGURATIONS]; // the numbers of the engines so far
     int offered_count;
-    int64_t workspace_bytes;
     cudnnStatus_t fault; // the first that was more than a refusal
 };
 
-#define ONE(name, type, value)                                                                     \
-    { CUDNN_ATTR_##name, CUDNN_TYPE_##type, 1, value }
-#define PART(name, part) ONE(name, BACKEND_DESCRIPTOR, &engines->parts[part])
+#define PART(name, part) ATTRIBUTE(name, BACKEND_DESCRIPTOR, &engines->parts[part])
 
 static bool note(struct engines *engines, cudnnStatus_t status) {
     if (!engines->fault && !descriptors_is_refusal(status))
@@ -43,66 +39,28 @@ static bool make(struct engines *engines, enum part part, cudnnBackendDescriptor
     return note(engines, descriptors_make(type, attributes, &engines->parts[part]));
 }
 
-static bool make_tensor(struct engines *engines, enum part part, const struct array *array) {
-    const cudnnDataType_t dtype = descriptors_dtype(array->dtype);
-    const int64_t alignment = 32;
-    const struct attribute attributes[] = {
-        ONE(TENSOR_DATA_TYPE, DATA_TYPE, &dtype),
-        {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, array->shape.rank, array->shape.dims},
-        {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, array->shape.rank, array->strides},
-        ONE(TENSOR_UNIQUE_ID, INT64, &identifiers[part]),
-        ONE(TENSOR_BYTE_ALIGNMENT, INT64, &alignment),
-        {0}};
-    return make(engines, part, CUDNN_BACKEND_TENSOR_DESCRIPTOR, attributes);
-}
-
-static bool make_graph(struct engines *engines, const struct convolution *convolution) {
-    const struct device *device = engines->device;
-    const int64_t axes = convolution->x.shape.rank - 2;
-    const cudnnDataType_t sums =
-        convolution->x.dtype == DTYPE_S8 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
-    const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
-    // Some engines take the bits of alpha for an integer if the result is one.
-    const bool is_integer = convolution->y.dtype == DTYPE_S32;
-    const cudnnBackendAttributeType_t scale = is_integer ? CUDNN_TYPE_INT32 : CUDNN_TYPE_FLOAT;
-    const void *one = is_integer ? (const void *)&(int32_t){1} : &(float){1};
-    const int32_t zero = 0;
-    const struct attribute window[] = {
-        ONE(CONVOLUTION_COMP_TYPE, DATA_TYPE, &sums),
-        ONE(CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, &mode),
-        ONE(CONVOLUTION_SPATIAL_DIMS, INT64, &axes),
-        {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, axes, convolution->before},
-        {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, axes, convolution->after},
-        {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, axes, convolution->dilations},
-        {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, axes, convolution->strides},
-        {0}};
-    const struct attribute operation[] = {
-        PART(OPERATION_CONVOLUTION_FORWARD_X, X),
-        PART(OPERATION_CONVOLUTION_FORWARD_W, W),
-        PART(OPERATION_CONVOLUTION_FORWARD_Y, Y),
-        PART(OPERATION_CONVOLUTION_FORWARD_CONV_DESC, WINDOW),
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, scale, 1, one},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, scale, 1, &zero},
-        {0}};
-    const struct attribute graph[] = {
-        PART(OPERATIONGRAPH_OPS, OPERATION),
-        ONE(OPERATIONGRAPH_HANDLE, HANDLE, device->model ? NULL : &device->cudnn),
-        {0}};
-    return make_tensor(engines, X, &convolution->x) && make_tensor(engines, W, &convolution->w) &&
-           make_tensor(engines, Y, &convolution->y) &&
-           make(engines, WINDOW, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, window) &&
-           make(engines, OPERATION, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-                operation) &&
-           make(engines, GRAPH, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, graph);
-}
-
-struct engines *engines_open(const struct device *device, const struct convolution *convolution) {
+struct engines *engines_open(const struct device *device) {
     struct engines *engines = memory_new(1, sizeof *engines);
     engines->device = device;
-    engines->forbidden_notes = convolution->forbidden_notes;
-    if (!make_graph(engines, convolution))
-        engines->mode = COUNT_OF(modes);
     return engines;
+}
+
+struct operations *engines_operations(struct engines *engines) {
+    return &engines->operations;
+}
+
+void engines_start(struct engines *engines, struct engine_demands demands) {
+    const struct device *device = engines->device;
+    const struct operations *operations = &engines->operations;
+    const struct attribute graph[] = {
+        {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, operations->count,
+         operations->at},
+        ATTRIBUTE(OPERATIONGRAPH_HANDLE, HANDLE, device->model ? NULL : &device->cudnn),
+        {0}};
+    engines->demands = demands;
+    if (!note(engines, operations->status) ||
+        !make(engines, GRAPH, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, graph))
+        engines->mode = COUNT_OF(modes);
 }
 
 static bool get(struct engines *engines, cudnnBackendDescriptor_t descriptor,
@@ -116,8 +74,8 @@ static void ask_heuristics(struct engines *engines) {
     const struct device *device = engines->device;
     const struct attribute attributes[] = {
         PART(ENGINEHEUR_OPERATION_GRAPH, GRAPH),
-        ONE(ENGINEHEUR_MODE, HEUR_MODE, &modes[engines->mode++]),
-        ONE(ENGINEHEUR_DEVICEPROP, BACKEND_DESCRIPTOR, device->model ? &device->model : NULL),
+        ATTRIBUTE(ENGINEHEUR_MODE, HEUR_MODE, &modes[engines->mode++]),
+        ATTRIBUTE(ENGINEHEUR_DEVICEPROP, BACKEND_DESCRIPTOR, device->model ? &device->model : NULL),
         {0}};
     struct attribute results = {CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR};
     int64_t count = 0;
@@ -133,8 +91,16 @@ static void ask_heuristics(struct engines *engines) {
         engines->count = count < results.count ? count : results.count;
 }
 
+// An engine that wants its weights reordered would misread ours. The driver's stub is there only
+// for graphs that need the compiler, and must not change the engines of the others.
+static bool rules_out(const struct engines *engines, cudnnBackendBehaviorNote_t habit) {
+    return habit == CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER ||
+           (habit == CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION && engines->device->has_driver_stub &&
+            !engines->demands.needs_compiler);
+}
+
 // The number of the configuration's engine, or -1 if that has been offered or would not give
-// oneDNN's results. One that wants its weights reordered would misread ours.
+// oneDNN's results.
 static int64_t find_new_engine(struct engines *engines, cudnnBackendDescriptor_t configuration) {
     cudnnBackendDescriptor_t engine = NULL;
     cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
@@ -146,8 +112,9 @@ static int64_t find_new_engine(struct engines *engines, cudnnBackendDescriptor_t
     bool ok =
         note(engines, cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine)) &&
         get(engines, configuration,
-            (struct attribute)ONE(ENGINECFG_ENGINE, BACKEND_DESCRIPTOR, &engine), &count) &&
-        get(engines, engine, (struct attribute)ONE(ENGINE_GLOBAL_INDEX, INT64, &number), &count) &&
+            (struct attribute)ATTRIBUTE(ENGINECFG_ENGINE, BACKEND_DESCRIPTOR, &engine), &count) &&
+        get(engines, engine, (struct attribute)ATTRIBUTE(ENGINE_GLOBAL_INDEX, INT64, &number),
+            &count) &&
         get(engines, engine,
             (struct attribute){CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
                                COUNT_OF(notes), notes},
@@ -160,74 +127,100 @@ static int64_t find_new_engine(struct engines *engines, cudnnBackendDescriptor_t
     engines->notes = 0;
     for (int i = 0; ok && i < note_count && i < COUNT_OF(notes); i++)
         engines->notes |= 1U << notes[i];
-    ok = ok && !(engines->notes & engines->forbidden_notes);
+    ok = ok && !(engines->notes & engines->demands.forbidden_notes);
     for (int i = 0; ok && i < habit_count && i < COUNT_OF(habits); i++)
-        ok = habits[i] != CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER;
+        ok = !rules_out(engines, habits[i]);
     for (int i = 0; ok && i < engines->offered_count; i++)
         ok = engines->offered[i] != number;
     return ok ? number : -1;
 }
 
-static bool make_plan(struct engines *engines, cudnnBackendDescriptor_t configuration) {
+static bool make_plan(struct engines *engines, cudnnBackendDescriptor_t configuration,
+                      int64_t *workspace_bytes) {
     const struct device *device = engines->device;
     const struct attribute on_model =
-        ONE(EXECUTION_PLAN_DEVICEPROP, BACKEND_DESCRIPTOR, &device->model);
-    const struct attribute on_device = ONE(EXECUTION_PLAN_HANDLE, HANDLE, &device->cudnn);
+        ATTRIBUTE(EXECUTION_PLAN_DEVICEPROP, BACKEND_DESCRIPTOR, &device->model);
+    const struct attribute on_device = ATTRIBUTE(EXECUTION_PLAN_HANDLE, HANDLE, &device->cudnn);
     const struct attribute attributes[] = {
         device->model ? on_model : on_device,
-        ONE(EXECUTION_PLAN_ENGINE_CONFIG, BACKEND_DESCRIPTOR, &configuration),
+        ATTRIBUTE(EXECUTION_PLAN_ENGINE_CONFIG, BACKEND_DESCRIPTOR, &configuration),
         {0}};
-    const struct attribute workspace =
-        ONE(EXECUTION_PLAN_WORKSPACE_SIZE, INT64, &engines->workspace_bytes);
-    return make(engines, PLAN, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attributes) &&
-           get(engines, engines->parts[PLAN], workspace, &(int64_t){0});
+    descriptors_free(&engines->parts[PLAN], 1);
+    const cudnnStatus_t status = descriptors_make(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+                                                  attributes, &engines->parts[PLAN]);
+    // This is how loading the compiled code fails.
+    if (status == CUDNN_STATUS_EXECUTION_FAILED_CUDA_DRIVER && device->model &&
+        engines->demands.needs_compiler)
+        return get(engines, configuration,
+                   (struct attribute)ATTRIBUTE(ENGINECFG_WORKSPACE_SIZE, INT64, workspace_bytes),
+                   &(int64_t){0});
+    return note(engines, status) &&
+           get(engines, engines->parts[PLAN],
+               (struct attribute)ATTRIBUTE(EXECUTION_PLAN_WORKSPACE_SIZE, INT64, workspace_bytes),
+               &(int64_t){0});
 }
 
-bool engines_next(struct engines *engines) {
-    engines->number = -1;
-    while (engines->number < 0 && engines->offered_count < MOST_CONFIGURATIONS &&
+// Moves to the next configuration of an engine that has not been offered, and gives the engine's
+// number, or -1 if there is none.
+static int64_t next_configuration(struct engines *engines) {
+    int64_t number = -1;
+    while (number < 0 && engines->offered_count < MOST_CONFIGURATIONS &&
            (engines->next < engines->count || engines->mode < COUNT_OF(modes))) {
         if (engines->next == engines->count)
             ask_heuristics(engines);
         else
-            engines->number = find_new_engine(engines, engines->configurations[engines->next++]);
+            number = find_new_engine(engines, engines->configurations[engines->next++]);
     }
-    return engines->number >= 0;
+    return number;
 }
 
-bool engines_take(struct engines *engines, bool builds) {
-    engines->workspace_bytes = 0;
-    if (builds && !make_plan(engines, engines->configurations[engines->next - 1]))
+// A plan can take seconds to build, so that of an engine which the filter will pass over is not.
+static bool take_engine(struct engines *engines, int64_t number, struct plan *plan,
+                        bool *has_built) {
+    int64_t workspace_bytes = 0;
+    text_format(plan->kernel, sizeof plan->kernel, "cudnn:eng%" PRId64 ":%s:%s", number,
+                dtype_name(plan->route.factors[SIDE_SOURCE].dtype),
+                dtype_name(plan->route.result.dtype));
+    const bool builds = problem_allows_kernel(plan->problem, plan->kernel);
+    if (builds && !make_plan(engines, engines->configurations[engines->next - 1], &workspace_bytes))
         return false;
-    engines->offered[engines->offered_count++] = engines->number;
+    engines->offered[engines->offered_count++] = number;
+    plan->route.bytes[SLOT_WORKSPACE] = (size_t)workspace_bytes;
+    plan->has_tensor_cores = engines->notes & NOTE(TENSOR_CORE);
+    *has_built = *has_built || builds;
     return true;
 }
 
-cudnnStatus_t engines_fault(const struct engines *engines) {
-    return engines->fault;
+bool engines_next(struct engines *engines, struct plan *plan, bool *has_built) {
+    int64_t number = next_configuration(engines);
+    while (number >= 0 && !take_engine(engines, number, plan, has_built))
+        number = next_configuration(engines);
+    if (!plan->fault)
+        plan->fault = engines->fault;
+    return number >= 0;
 }
 
-int64_t engines_number(const struct engines *engines) {
-    return engines->number;
-}
-
-unsigned engines_notes(const struct engines *engines) {
-    return engines->notes;
-}
-
-size_t engines_workspace_bytes(const struct engines *engines) {
-    return (size_t)engines->workspace_bytes;
-}
-
-cudnnStatus_t engines_attach(struct engines *engines, void *pointers[3], void *workspace) {
+bool engines_attach(struct engines *engines, const struct plan *plan, struct outcome *outcome) {
+    void *pointers[MOST_OPERANDS];
+    int64_t identifiers[MOST_OPERANDS];
+    int64_t count = 0;
+    for (int i = 0; i < engines->operations.operand_count; i++) {
+        struct operand *operand = &engines->operations.operands[i];
+        if (operand->array.slot == SLOT_NONE && !operand->is_number)
+            continue;
+        pointers[count] =
+            operand->is_number ? (void *)&operand->number : plan_address(plan, &operand->array);
+        identifiers[count++] = operand->identifier;
+    }
     const struct attribute attributes[] = {
-        {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, 3, pointers},
-        {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, 3, identifiers},
-        ONE(VARIANT_PACK_WORKSPACE, VOID_PTR, &workspace),
+        {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, pointers},
+        {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, identifiers},
+        ATTRIBUTE(VARIANT_PACK_WORKSPACE, VOID_PTR, &plan->memories[SLOT_WORKSPACE].data),
         {0}};
     descriptors_free(&engines->parts[POINTERS], 1);
-    return descriptors_make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes,
-                            &engines->parts[POINTERS]);
+    return gpu_cudnn_succeeded(descriptors_make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes,
+                                                &engines->parts[POINTERS]),
+                               "take the tensors", outcome);
 }
 
 cudnnStatus_t engines_queue(const struct engines *engines) {
@@ -241,5 +234,6 @@ void engines_close(struct engines *engines) {
     descriptors_free(engines->parts + PLAN, PARTS - PLAN);
     descriptors_free(engines->configurations, MOST_CONFIGURATIONS);
     descriptors_free(engines->parts, PLAN);
+    operations_free(&engines->operations);
     free(engines);
 }

@@ -1,37 +1,34 @@
-// cuDNN's engines for one convolution, in the order that its heuristics give them.
+// cuDNN's engines for one graph of operations, in the order that its heuristics give them.
 #pragma once
 
-#include "backend/cuda/array.h"
-#include "backend/cuda/gpu.h"
+#include "backend/cuda/operations.h"
+#include "backend/cuda/plan.h"
 
-// A convolution as cuDNN sees it: two or three spatial axes, and no group axis in the weights.
-struct convolution {
-    struct array x, w, y;
-    int64_t before[SPATIAL_AXES], after[SPATIAL_AXES]; // padding
-    int64_t strides[SPATIAL_AXES], dilations[SPATIAL_AXES];
+// What an engine must be like.
+struct engine_demands {
     unsigned forbidden_notes; // bits by cudnnBackendNumericalNote_t
+    // The graph has only engines that are compiled at run time. For a model, which cannot load
+    // their code, it is enough that they compile.
+    bool needs_compiler;
 };
+
+#define NOTE(name) (1U << CUDNN_NUMERICAL_NOTE_##name)
 
 struct engines;
 
-// It stands before the first engine.
-struct engines *engines_open(const struct device *device, const struct convolution *convolution);
+// Makes room for a graph, which the caller fills before it starts the engines.
+struct engines *engines_open(const struct device *device);
+struct operations *engines_operations(struct engines *engines);
 
-// Moves to the next configuration of an engine that has not been taken, and says if there is one.
-bool engines_next(struct engines *engines);
+// It then stands before the first engine.
+void engines_start(struct engines *engines, struct engine_demands demands);
 
-// Takes the current engine, so that it does not come again. With `builds`, only if it allows a
-// plan.
-bool engines_take(struct engines *engines, bool builds);
+// Moves to the next engine that takes the graph, and gives the plan its name, workspace and tensor
+// cores. The name ends in the types of the route's source and result. `has_built` becomes true
+// unless the case's filter passes over that name. The plan also gets the first fault.
+bool engines_next(struct engines *engines, struct plan *plan, bool *has_built);
 
-// The first status so far that was more than a refusal, and may have cost an engine.
-cudnnStatus_t engines_fault(const struct engines *engines);
-
-int64_t engines_number(const struct engines *engines);
-unsigned engines_notes(const struct engines *engines); // bits by cudnnBackendNumericalNote_t
-size_t engines_workspace_bytes(const struct engines *engines);
-
-// `pointers` are those of x, w and y.
-cudnnStatus_t engines_attach(struct engines *engines, void *pointers[3], void *workspace);
+// Gives the current engine the plan's memory.
+bool engines_attach(struct engines *engines, const struct plan *plan, struct outcome *outcome);
 cudnnStatus_t engines_queue(const struct engines *engines);
 void engines_close(struct engines *engines);

@@ -22,6 +22,7 @@ enum entry {
 enum { EVENTS = 4 };
 
 struct device {
+    bool has_driver_stub;           // a model has loaded the toolkit's, for cuDNN's compiler
     cudnnBackendDescriptor_t model; // if set, there is no device and the rest is unset
     cudaStream_t stream;
     cudnnHandle_t cudnn;

@@ -163,9 +163,28 @@ static bool add_epilogue(struct plan *plan, struct outcome *outcome) {
     return add_map(plan, &draft, &draft.from, STEP_OUTPUTS, outcome);
 }
 
+static bool add_listed_copy(struct plan *plan, const struct copy *copy, struct outcome *outcome) {
+    const struct array *argument = &plan->arguments[copy->place];
+    if (plan->signature->at[copy->place].is_output) {
+        plan->epilogue_bytes += 2 * bytes_of(argument);
+        return add_map(plan, &(struct draft){copy->scratch, *argument}, argument, STEP_OUTPUTS,
+                       outcome);
+    }
+    struct draft draft = {*argument, copy->scratch};
+    if (copy->takes_logarithm) {
+        add_step(&draft, ALG_CLIP, 0, 1, (struct array){SLOT_NONE});
+        add_step(&draft, ALG_LOG, 0, 0, (struct array){SLOT_NONE});
+    }
+    return add_map(plan, &draft, &copy->scratch, STEP_INPUTS, outcome);
+}
+
 bool launches_list(struct plan *plan, struct outcome *outcome) {
     plan->launch_count = 0;
     plan->epilogue_bytes = 0;
+    for (int i = 0; i < plan->route.copy_count; i++) {
+        if (!add_listed_copy(plan, &plan->route.copies[i], outcome))
+            return false;
+    }
     return add_copy(plan, SIDE_SOURCE, outcome) && add_copy(plan, SIDE_WEIGHTS, outcome) &&
            (plan->route.result.slot != SLOT_RESULT || add_epilogue(plan, outcome));
 }

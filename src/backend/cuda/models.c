@@ -1,8 +1,10 @@
 #include "backend/cuda/models.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #include "backend/cuda/descriptors.h"
+#include "base/file.h"
 
 static const struct model {
     const char *name;
@@ -40,4 +42,18 @@ bool models_describe(enum gpu_model which, cudnnBackendDescriptor_t *model,
     return status == CUDNN_STATUS_SUCCESS ||
            FAIL(error, "cuDNN %s cannot plan without a device: %s", info->library_version,
                 cudnnGetErrorString(status));
+}
+
+// cuDNN asks for the driver by its name, and so gets the stub once that is loaded.
+bool models_load_driver(struct device *device) {
+    if (dlopen("libcuda.so.1", RTLD_LAZY))
+        return true;
+    char runtime[PATH_SIZE];
+    char stub[PATH_SIZE];
+    file_find_library("cudaMalloc", runtime, sizeof runtime);
+    const char *name = strrchr(runtime, '/');
+    text_format(stub, sizeof stub, "%.*s/stubs/libcuda.so", name ? (int)(name - runtime) : 0,
+                runtime);
+    device->has_driver_stub = name && dlopen(stub, RTLD_LAZY);
+    return device->has_driver_stub;
 }

@@ -28,3 +28,19 @@ struct array plan_choose(struct plan *plan, const char *port, const struct array
         plan->route.bytes[wanted->slot] = (size_t)(array_span(wanted) * dtype_size(wanted->dtype));
     return chosen;
 }
+
+struct array plan_add_scratch(struct plan *plan, struct array array) {
+    struct route *route = &plan->route;
+    if (route->spare_count == MOST_SPARES)
+        error_internal("the CUDA back end has no room for more scratch memory");
+    array.slot = SLOT_SPARES + route->spare_count++;
+    route->bytes[array.slot] = (size_t)(array_span(&array) * dtype_size(array.dtype));
+    return array;
+}
+
+struct copy *plan_add_copy(struct plan *plan, const char *port, const struct array *wanted) {
+    const struct array scratch = plan_add_scratch(plan, *wanted);
+    struct copy *copy = &plan->route.copies[plan->route.copy_count++];
+    *copy = (struct copy){plan_main(plan, port)->slot, scratch};
+    return copy;
+}

@@ -7,13 +7,23 @@
 
 enum factor_side { SIDE_SOURCE, SIDE_WEIGHTS, SIDES };
 
+// An argument that the library gets in scratch memory. Each call copies an input there, or an
+// output from there.
+struct copy {
+    int place; // in the signature
+    struct array scratch;
+    bool takes_logarithm; // of booleans, which gives 0 and minus infinity
+};
+
 // What a library's kernel reads and writes. Each is an argument's own memory, or scratch memory.
 struct route {
     // Where the argument's elements go, which may be broadcast to more than it has. The rest of the
     // memory is zero. u8 is lowered by 128 on its way to s8.
     struct array factors[SIDES];
-    struct array result;      // with the shape of dst
-    size_t bytes[SLOT_COUNT]; // of the scratch memory
+    struct array result;             // with the shape of dst
+    size_t bytes[SLOT_COUNT];        // of the scratch memory
+    struct copy copies[MOST_SPARES]; // beside those of the factors and the result
+    int copy_count, spare_count;
 };
 
 // One of our kernels, ready to be launched.
@@ -40,7 +50,7 @@ struct plan {
     char kernel[64];
     bool has_tensor_cores; // the library's kernel may use them
     cudnnStatus_t fault;   // the first while kernels were listed, which may have cost one
-    struct launch launches[6];
+    struct launch launches[MOST_SPARES];
     int launch_count;
     double epilogue_bytes;
 
@@ -62,9 +72,12 @@ struct core {
     bool (*attach)(struct plan *plan, struct outcome *outcome);
     bool (*queue)(struct plan *plan, struct outcome *outcome);
     void (*release)(struct plan *plan);
+    // Optional: skips a problem that the library is known not to take, before there is a plan.
+    bool (*fits)(const struct problem *problem, struct outcome *outcome);
+    bool has_backward_pass;
 };
 
-extern const struct core convolution_core, product_core, pooling_core;
+extern const struct core convolution_core, product_core, pooling_core, attention_core;
 
 // NULL if the problem has no such argument.
 static inline const struct array *plan_argument(const struct plan *plan, const char *port,
@@ -73,7 +86,7 @@ static inline const struct array *plan_argument(const struct plan *plan, const c
     return place < 0 ? NULL : &plan->arguments[place];
 }
 
-// The same for src, weights or dst, which the problem is known to have.
+// The same for a tensor that the problem is known to have.
 static inline const struct array *plan_main(const struct plan *plan, const char *port) {
     return &plan->arguments[signature_find(plan->signature, port, 0)];
 }
@@ -88,7 +101,7 @@ static inline bool plan_is_matmul(const struct plan *plan) {
     return plan->problem->shapes[1].rank > 0;
 }
 
-// Whether src, weights or dst may have any layout.
+// Whether such a tensor may have any layout.
 bool plan_is_free(const struct plan *plan, const char *port);
 
 // Gives an argument a dense layout in this order, if it may have any.
@@ -100,3 +113,9 @@ bool plan_has_epilogue(const struct plan *plan);
 // The route's array for what the library wants as `wanted`, whose slot is scratch memory: the
 // argument itself if it lies like that already.
 struct array plan_choose(struct plan *plan, const char *port, const struct array *wanted);
+
+// Gives an array scratch memory of its own, and returns it with its slot.
+struct array plan_add_scratch(struct plan *plan, struct array array);
+
+// Has the library get an argument as `wanted`, whose slot is ignored.
+struct copy *plan_add_copy(struct plan *plan, const char *port, const struct array *wanted);

@@ -14,15 +14,17 @@ static const struct {
 } cores[] = {{"conv", &convolution_core},
              {"ip", &product_core},
              {"matmul", &product_core},
-             {"pool", &pooling_core}};
+             {"pool", &pooling_core},
+             {"sdpa", &attention_core}};
 
 static bool is_float(enum dtype dtype) {
     return dtype == DTYPE_F32 || dtype == DTYPE_BF16 || dtype == DTYPE_F16;
 }
 
-static bool has_options(const struct problem *problem, struct outcome *outcome) {
-    if (!problem_is_forward(problem))
-        return LACKS("backward passes");
+static bool has_options(const struct problem *problem, const struct core *core,
+                        struct outcome *outcome) {
+    if (!problem_is_forward(problem) && !core->has_backward_pass)
+        return LACKS("backward pass of --%s", problem->op->name);
     if (companions_first_option(problem))
         return LACKS("%s", companions_first_option(problem));
     if (post_ops_find(&problem->post_ops, ALG_DEPTHWISE) >= 0)
@@ -86,11 +88,16 @@ static bool can_read_old_dst(const struct signature *signature, struct outcome *
 const struct core *scope_find_core(const struct problem *problem, const struct signature *signature,
                                    struct outcome *outcome) {
     const int index = names_find(NAMES_IN(cores, op), problem->op->name);
-    bool ok = (index >= 0 || LACKS("--%s", problem->op->name)) && has_options(problem, outcome);
+    if (index < 0) {
+        LACKS("--%s", problem->op->name);
+        return NULL;
+    }
+    const struct core *core = cores[index].core;
+    bool ok = has_options(problem, core, outcome) && (!core->fits || core->fits(problem, outcome));
     for (int i = 0; ok && i < signature->count; i++)
         ok = has_argument(&signature->at[i], outcome);
     return ok && has_quantization(problem, signature_get(signature, PORT_WEI, 0), outcome) &&
                    can_read_old_dst(signature, outcome)
-               ? cores[index].core
+               ? core
                : NULL;
 }
