@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "cudnn_tensors.h"
+#include "cudnn_graph.h"
 
 enum { WORKSPACE_BYTES = 1000 };
 enum engine {
@@ -18,36 +18,13 @@ enum engine {
 };
 static const int64_t first_choices[] = {FOURIER,      REORDERED,    REFUSING,
                                         TENSOR_CORES, TENSOR_CORES, SECOND};
+static const int64_t fallback_choices[] = {SECOND, PLAIN};
+static const int64_t attention_choices[] = {REFUSING, SECOND, PLAIN};
 
-struct descriptor {
-    cudnnBackendDescriptorType_t type;
-    bool is_final;
-    int count;
-    struct value {
-        cudnnBackendAttributeName_t name;
-        int64_t count;
-        union {
-            int64_t integers[8];
-            void *pointers[8];
-            int enumerator;
-            float real;
-        } as;
-    } values[8];
-    int64_t engine;
-    const struct descriptor *graph; // of a configuration
-};
-
-static const struct value *value_of(const struct descriptor *descriptor,
-                                    cudnnBackendAttributeName_t name) {
-    for (int i = 0; i < descriptor->count; i++) {
-        if (descriptor->values[i].name == name)
-            return &descriptor->values[i];
-    }
-    double_abort("every attribute that it reads to be set");
+// Any graph of several operations is attention.
+static bool is_attention(const struct descriptor *graph) {
+    return VALUE(graph, OPERATIONGRAPH_OPS)->count > 1;
 }
-
-#define VALUE(descriptor, name) value_of(descriptor, CUDNN_ATTR_##name)
-#define CHILD(parent, name) ((const struct descriptor *)VALUE(parent, name)->as.pointers[0])
 
 struct convolution {
     struct cudnn_tensor tensors[3]; // x, w and y
@@ -93,14 +70,17 @@ static struct convolution read_graph(const struct descriptor *graph) {
 
 // With "fussy", only the ways that come last are left.
 static bool takes(const struct descriptor *configuration) {
+    if (configuration->engine == REFUSING || double_bug_is("no-engine"))
+        return false;
+    if (is_attention(configuration->graph))
+        return cudnn_attention_takes(configuration->graph);
     const struct convolution all = read_graph(configuration->graph);
     const enum dtype input = all.tensors[0].dtype;
     const enum dtype output = all.tensors[2].dtype;
     bool is_padded = false;
     for (int i = 0; i < 3; i++)
         is_padded = is_padded || all.window.before[i] || all.window.after[i];
-    return configuration->engine != REFUSING && !double_bug_is("no-engine") &&
-           !(double_bug_is("fussy") &&
+    return !(double_bug_is("fussy") &&
              (is_padded || (input != output && (input != DTYPE_S8 || output != DTYPE_S32))));
 }
 
@@ -184,12 +164,14 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,
     const bool is_wide =
         attributeType == CUDNN_TYPE_INT64 || attributeType == CUDNN_TYPE_VOID_PTR ||
         attributeType == CUDNN_TYPE_HANDLE || attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR;
-    REQUIRE(!own->is_final && own->count < COUNT_OF(own->values) && elementCount <= 8);
+    REQUIRE(!own->is_final && own->count < COUNT_OF(own->values) && elementCount <= MOST_ELEMENTS);
     REQUIRE(attributeType != CUDNN_TYPE_BACKEND_DESCRIPTOR ||
             (*(struct descriptor *const *)arrayOfElements)->is_final);
     own->values[own->count] = (struct value){attributeName, elementCount};
     memcpy(&own->values[own->count++].as, arrayOfElements,
-           (size_t)elementCount * (is_wide ? 8 : 4));
+           (size_t)elementCount * (is_wide                               ? 8
+                                   : attributeType == CUDNN_TYPE_BOOLEAN ? 1
+                                                                         : 4));
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -213,11 +195,18 @@ static int64_t list_configurations(const struct descriptor *heuristics, int64_t 
                                    struct descriptor **list) {
     const bool is_fallback =
         VALUE(heuristics, ENGINEHEUR_MODE)->as.enumerator == CUDNN_HEUR_MODE_FALLBACK;
-    const int64_t count = is_fallback ? 2 : double_bug_is("fussy") ? 0 : COUNT_OF(first_choices);
+    const struct descriptor *graph = CHILD(heuristics, ENGINEHEUR_OPERATION_GRAPH);
+    const int64_t *engines = is_attention(graph) ? attention_choices
+                             : is_fallback       ? fallback_choices
+                                                 : first_choices;
+    const int64_t count = is_attention(graph)      ? COUNT_OF(attention_choices)
+                          : is_fallback            ? COUNT_OF(fallback_choices)
+                          : double_bug_is("fussy") ? 0
+                                                   : COUNT_OF(first_choices);
     for (int i = 0; i < count && i < most; i++) {
         REQUIRE(list[i]->type == CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
-        list[i]->engine = !is_fallback ? first_choices[i] : i ? PLAIN : SECOND;
-        list[i]->graph = CHILD(heuristics, ENGINEHEUR_OPERATION_GRAPH);
+        list[i]->engine = engines[i];
+        list[i]->graph = graph;
         list[i]->is_final = true;
     }
     return count;
@@ -239,7 +228,7 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,
     case CUDNN_ATTR_ENGINECFG_ENGINE: **(struct descriptor **)arrayOfElements = *own; break;
     case CUDNN_ATTR_ENGINE_GLOBAL_INDEX: *(int64_t *)arrayOfElements = own->engine; break;
     case CUDNN_ATTR_ENGINE_NUMERICAL_NOTE:
-        *elementCount = own->engine == FOURIER ||
+        *elementCount = own->engine == FOURIER || is_attention(own->graph) ||
                         (own->engine == TENSOR_CORES && !double_bug_is("hidden-tensor-cores"));
         *(int *)arrayOfElements =
             own->engine == FOURIER ? CUDNN_NUMERICAL_NOTE_FFT : CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
@@ -256,25 +245,32 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,
     return CUDNN_STATUS_SUCCESS;
 }
 
+static void run_convolution(const struct descriptor *configuration, const struct descriptor *pack,
+                            bool is_computed) {
+    struct convolution all = read_graph(configuration->graph);
+    for (int i = 0; i < 3; i++)
+        tensor_place(&all.tensors[i], pack_find(pack, all.identifiers[i]));
+    while (double_bug_is("endless-convolution"))
+        pause();
+    if (is_computed)
+        convolve(&all, configuration->engine);
+}
+
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan,
                                   cudnnBackendDescriptor_t variantPack) {
     MAY_FAIL;
     const struct descriptor *configuration = CHILD(executionPlan, EXECUTION_PLAN_ENGINE_CONFIG);
-    struct convolution all = read_graph(configuration->graph);
     REQUIRE(((struct descriptor *)executionPlan)->is_final &&
             ((struct descriptor *)variantPack)->is_final);
-    for (int i = 0; i < 9; i++) {
-        if (VALUE(variantPack, VARIANT_PACK_UNIQUE_IDS)->as.integers[i % 3] ==
-            all.identifiers[i / 3])
-            tensor_place(&all.tensors[i / 3],
-                         VALUE(variantPack, VARIANT_PACK_DATA_POINTERS)->as.pointers[i % 3]);
-    }
     if (configuration->engine == SECOND)
         double_require_device(VALUE(variantPack, VARIANT_PACK_WORKSPACE)->as.pointers[0],
                               WORKSPACE_BYTES);
-    while (double_bug_is("endless-convolution"))
-        pause();
-    if (double_queue(*(void **)handle, configuration->engine == PLAIN ? 120 : 30))
-        convolve(&all, configuration->engine);
+    const bool is_computed =
+        double_queue(*(void **)handle, configuration->engine == PLAIN ? 120 : 30);
+    if (!is_attention(configuration->graph))
+        run_convolution(configuration, variantPack, is_computed);
+    else if (is_computed)
+        cudnn_attention_run(configuration->graph, variantPack,
+                            configuration->engine == PLAIN ? 64 : 128);
     return CUDNN_STATUS_SUCCESS;
 }

@@ -1,6 +1,7 @@
 double = static_library(
   'double',
-  'arithmetic.c', 'cublas.c', 'cudnn.c', 'cudnn_pooling.c', 'double.c', 'runtime.c',
+  'arithmetic.c', 'cublas.c', 'cudnn.c', 'cudnn_attention.c', 'cudnn_graph.c', 'cudnn_pooling.c',
+  'double.c', 'runtime.c',
   c_args: cuda_include,
   dependencies: dnnprobe_dep,
 )
