@@ -84,9 +84,10 @@ static bool accumulator_fits(const struct refusal *refusal) {
 
 static bool op_fits(const struct refusal *refusal) {
     const struct adapter *adapter = adapter_find(refusal->problem);
-    return refusal->device->has_gpu_kernels
-               ? limits_gpu_post_ops_fit(refusal) && adapter->fits_gpu(refusal)
-               : adapter->fits_cpu(refusal);
+    const bool is_gpu = refusal->device->has_gpu_kernels;
+    return (!is_gpu || limits_gpu_post_ops_fit(refusal)) &&
+           (!adapter->fits_any_engine || adapter->fits_any_engine(refusal)) &&
+           (is_gpu ? adapter->fits_gpu : adapter->fits_cpu)(refusal);
 }
 
 void limits_explain(struct device *device, const struct problem *problem,

@@ -23,3 +23,11 @@ bool limits_post_ops_are_plain(const struct refusal *refusal) {
     }
     return true;
 }
+
+bool limits_small_op_fits_cpu(const struct refusal *refusal) {
+    return limits_has_no_fp4(refusal) && limits_isa_has_all_types(refusal);
+}
+
+bool limits_small_op_fits_gpu(const struct refusal *refusal) {
+    return limits_has_whole_bytes(refusal) && limits_gpu_rank_fits(refusal);
+}

@@ -10,7 +10,8 @@ struct adapter {
     // Creates the plan's primitive descriptor, and its hint if it needs one.
     dnnl_status_t (*describe)(struct plan *plan, const_dnnl_primitive_attr_t attributes);
 
-    // The rules that explain a refusal; see refusal.h.
+    // The rules that explain a refusal; see refusal.h. The first is optional, and comes first.
+    bool (*fits_any_engine)(const struct refusal *refusal);
     bool (*fits_cpu)(const struct refusal *refusal);
     bool (*fits_gpu)(const struct refusal *refusal);
 

@@ -25,18 +25,10 @@ static bool fits_any_engine(const struct refusal *refusal) {
            limits_post_ops_are_plain(refusal);
 }
 
-static bool fits_cpu(const struct refusal *refusal) {
-    return fits_any_engine(refusal) && limits_has_no_fp4(refusal) &&
-           limits_isa_has_all_types(refusal);
-}
-
-static bool fits_gpu(const struct refusal *refusal) {
-    return fits_any_engine(refusal) && limits_has_whole_bytes(refusal);
-}
-
 const struct adapter resampling_adapter = {
     .op = "resampling",
     .describe = describe,
-    .fits_cpu = fits_cpu,
-    .fits_gpu = fits_gpu,
+    .fits_any_engine = fits_any_engine,
+    .fits_cpu = limits_small_op_fits_cpu,
+    .fits_gpu = limits_has_whole_bytes,
 };
