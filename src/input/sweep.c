@@ -44,6 +44,14 @@ bool sweep_check_isa(const struct settings *settings, struct error *warning) {
                 option_isa_name(settings->environment.isa));
 }
 
+// Moves the value of --mb into the descriptor.
+static void fold_minibatch(struct problem *problem) {
+    if (problem->minibatch && problem_minibatch(problem)) {
+        *problem_minibatch(problem) = problem->minibatch;
+        problem->minibatch = 0;
+    }
+}
+
 // Makes the case canonical. Where that drops something that was given, the user is told.
 void sweep_normalize(struct problem *problem, struct suite *suite) {
     if (problem->settings.global_filter.names)
@@ -57,7 +65,7 @@ void sweep_normalize(struct problem *problem, struct suite *suite) {
     struct error warning;
     if (!sweep_check_isa(&problem->settings, &warning))
         suite_warn(suite, "%s", warning.message);
-    problem_fold_minibatch(problem);
+    fold_minibatch(problem);
 
     if (problem->bias_dtype && problem->op->has_implied_bias &&
         (problem->direction == FWD_B || problem->direction == BWD_WB)) {

@@ -23,13 +23,6 @@ int64_t *problem_minibatch(struct problem *problem) {
     return problem->op->syntax->is_window ? &problem->window.minibatch : problem->shapes[0].dims;
 }
 
-void problem_fold_minibatch(struct problem *problem) {
-    if (problem->minibatch && problem_minibatch(problem)) {
-        *problem_minibatch(problem) = problem->minibatch;
-        problem->minibatch = 0;
-    }
-}
-
 enum dtype problem_bias_dtype(const struct problem *problem) {
     if (problem->op->has_implied_bias &&
         (problem->direction == FWD_B || problem->direction == BWD_WB))

@@ -208,9 +208,6 @@ static inline bool problem_times(const struct problem *problem) {
 // The descriptor's first size, which --mb replaces. NULL if the descriptor is a file.
 int64_t *problem_minibatch(struct problem *problem);
 
-// Moves the value of --mb there.
-void problem_fold_minibatch(struct problem *problem);
-
 // The bias's type, which FWD_B and BWD_WB imply. DTYPE_UNDEF if there is no bias.
 enum dtype problem_bias_dtype(const struct problem *problem);
 
