@@ -21,6 +21,17 @@ static void add_matmul_quantization(struct dice *dice, int rank, bool is_int8) {
     }
 }
 
+void matmul_random_descriptor(struct dice *dice, int rank, int m, int n, int k) {
+    char src[32] = "";
+    char wei[32] = "";
+    for (int axis = 0; axis < rank - 2; axis++) {
+        const int size = 1 + dice_below(dice, 4);
+        text_append(src, sizeof src, "%dx", dice_one_in(dice, dice->is_wide ? 6 : 5) ? 1 : size);
+        text_append(wei, sizeof wei, "%dx", dice_one_in(dice, 3) ? 1 : size);
+    }
+    text_printf(dice->line, " %s%dx%d:%s%dx%d", src, m, k, wei, k, n);
+}
+
 void matmul_random_case(struct dice *dice) {
     if (dice->is_wide) {
         matmul_random_wide_case(dice);
@@ -50,12 +61,5 @@ void matmul_random_case(struct dice *dice) {
     random_post_ops(dice, rank, types.sum_forms);
     random_kernel_choice(dice);
 
-    char src[32] = "";
-    char wei[32] = "";
-    for (int axis = 0; axis < rank - 2; axis++) {
-        const int size = 1 + dice_below(dice, 4);
-        text_append(src, sizeof src, "%dx", dice_one_in(dice, 5) ? 1 : size);
-        text_append(wei, sizeof wei, "%dx", dice_one_in(dice, 3) ? 1 : size);
-    }
-    text_printf(dice->line, " %s%dx%d:%s%dx%d", src, m, k, wei, k, n);
+    matmul_random_descriptor(dice, rank, m, n, k);
 }

@@ -172,13 +172,5 @@ void matmul_random_wide_case(struct dice *dice) {
         random_rounding(dice);
     }
 
-    char src[32] = "";
-    char wei[32] = "";
-    for (int axis = 0; axis < rank - 2; axis++) {
-        const int size = 1 + dice_below(dice, 4);
-        text_append(src, sizeof src, "%dx", dice_one_in(dice, 6) ? 1 : size);
-        text_append(wei, sizeof wei, "%dx", dice_one_in(dice, 3) ? 1 : size);
-    }
-    text_printf(dice->line, " %s%dx%d:%s%dx%d", src, choices.m, choices.k, wei, choices.k,
-                choices.n);
+    matmul_random_descriptor(dice, rank, choices.m, choices.n, choices.k);
 }
