@@ -79,10 +79,7 @@ static bool check_sizes(struct checker *host, unsigned condition) {
 }
 
 bool guests_check_other_sizes(struct checker *host, bool is_small) {
-    bool has_runtime_sizes = false;
-    for (int i = 0; i < host->trial->signature.count; i++)
-        has_runtime_sizes = has_runtime_sizes || host->trial->signature.at[i].runtime_mask;
-    return !has_runtime_sizes || !can_have_guests(host->trial) ||
+    return !runtime_sizes_exist(&host->trial->signature) || !can_have_guests(host->trial) ||
            (check_sizes(host, CONDITION_LARGER_SIZES) &&
             (!is_small || check_sizes(host, CONDITION_SMALLER_SIZES)));
 }

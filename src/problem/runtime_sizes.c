@@ -50,7 +50,7 @@ static bool try_size(struct problem *problem, const struct signature *signature,
     return fits;
 }
 
-static bool has_runtime_sizes(const struct signature *signature) {
+bool runtime_sizes_exist(const struct signature *signature) {
     for (int i = 0; i < signature->count; i++) {
         if (signature->at[i].runtime_mask)
             return true;
@@ -73,7 +73,7 @@ bool runtime_sizes_vary(struct problem *problem, bool is_larger) {
     int64_t sizes[MAX_SIZES];
     bool has_changed = false;
     const int count =
-        op_declare(problem, &signature, &(struct error){""}) && has_runtime_sizes(&signature)
+        op_declare(problem, &signature, &(struct error){""}) && runtime_sizes_exist(&signature)
             ? problem->op->syntax->get_sizes(problem, sizes)
             : 0;
     const int64_t multiple = has_4_bit_tensor(&signature) ? 2 : 1;

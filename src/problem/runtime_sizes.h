@@ -3,5 +3,8 @@
 
 #include "problem/signature.h"
 
+// Whether a tensor has such a size.
+bool runtime_sizes_exist(const struct signature *signature);
+
 // Makes each such size of `problem` larger, or smaller. False if none can change.
 bool runtime_sizes_vary(struct problem *problem, bool is_larger);
