@@ -29,32 +29,24 @@ void sparse_thin_out(struct tensor *tensor, struct encoding encoding, uint64_t k
     memset(bytes + (size_t)unvisited * size, 0, (size_t)(count - unvisited) * size);
 }
 
-// Most elements have no bit set, which is quick to see.
-static inline bool is_zero(const struct tensor *tensor, size_t size, int64_t index) {
-    const bool is_blank = size == 2   ? ((const uint16_t *)tensor->data)[index] == 0
-                          : size == 4 ? ((const uint32_t *)tensor->data)[index] == 0
-                                      : false;
-    return is_blank || tensor_get(tensor, index) == 0;
-}
-
 static void fill_part(const struct tensor *dense, bool is_csr, int which, int64_t zeros,
                       struct tensor *part) {
-    const size_t size = (size_t)dtype_size(dense->dtype);
     const int64_t rows = dense->shape.dims[0];
     const int64_t columns = shape_count_between(&dense->shape, 1, dense->shape.rank);
     const bool is_pointers = is_csr && which == 2;
     int32_t *numbers = part->data;
     int64_t stored = 0;
+    int64_t at = zeros > 0 ? 0 : tensor_skip_zeros(dense, 0);
     for (int64_t row = 0; row < rows; row++) {
         if (is_pointers)
             numbers[row] = (int32_t)stored;
-        for (int64_t column = 0; column < columns; column++) {
-            if (is_zero(dense, size, row * columns + column) && zeros-- <= 0)
-                continue;
+        for (; at<(row + 1) * columns; at = zeros> 0 ? at + 1 : tensor_skip_zeros(dense, at + 1)) {
+            const double value = tensor_get(dense, at);
+            zeros -= value == 0;
             if (which == 0)
-                tensor_set(part, stored, tensor_get(dense, row * columns + column));
+                tensor_set(part, stored, value);
             else if (!is_pointers)
-                numbers[stored] = (int32_t)(!is_csr && which == 1 ? row : column);
+                numbers[stored] = (int32_t)(!is_csr && which == 1 ? row : at - row * columns);
             stored++;
         }
     }
@@ -64,12 +56,11 @@ static void fill_part(const struct tensor *dense, bool is_csr, int which, int64_
 
 bool sparse_encode(const struct argument *whole, const struct tensor *dense, int which,
                    struct tensor *part, struct error *error) {
-    const size_t size = (size_t)dtype_size(dense->dtype);
     const int64_t count = shape_count(&dense->shape);
     const int64_t entries = encoding_entries(whole->encoding, count);
     int64_t values = 0;
-    for (int64_t i = 0; i < count; i++)
-        values += !is_zero(dense, size, i);
+    for (int64_t i = tensor_skip_zeros(dense, 0); i < count; i = tensor_skip_zeros(dense, i + 1))
+        values++;
     if (values > entries)
         return FAIL(error,
                     "%s.npy has %" PRId64 " values that are not zero, but the sparsity of "

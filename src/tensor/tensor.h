@@ -31,6 +31,9 @@ static inline double tensor_get(const struct tensor *tensor, int64_t index) {
 // Rounds `value` to the tensor's type.
 void tensor_set(struct tensor *tensor, int64_t index, double value);
 
+// The first element from `index` on that is not zero, or the count of elements.
+int64_t tensor_skip_zeros(const struct tensor *tensor, int64_t index);
+
 // Says when f32 arithmetic on some values is exact: multiples of a quantum add exactly while
 // they stay below 2^24 quanta.
 struct grid {
