@@ -73,6 +73,7 @@ sources = files(
   'ref/references.c',
   'ref/row_sum.c',
   'ref/side_outputs.c',
+  'ref/sparse_terms.c',
   'ref/special_values.c',
   'ref/tile.c',
   'data/companions.c',

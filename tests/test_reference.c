@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "check/judge.h"
+#include "ref/contraction.h"
 #include "ref/derivative.h"
 #include "support/random_case.h"
 #include "support/sample.h"
@@ -322,6 +323,50 @@ TEST(the_fast_path_agrees_across_the_edges_of_its_tiles) {
                        PASS_MAIN);
 }
 
+TEST(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums) {
+    static const char *const lines[] = {"--matmul --encoding=csr+0.9:: 9x300:300x530",
+                                        "--matmul --dt=f16 --encoding=:coo+0.95: 3x700:700x21",
+                                        "--matmul --dt=u8:s8:s32 --attr-zero-points=src:common:3 "
+                                        "--encoding=:packed+0.9: 5x64:64x16",
+                                        "--matmul --encoding=csr+1:: 4x10:10x3"};
+    for (int i = 0; i < COUNT_OF(lines); i++) {
+        assert_paths_agree(lines[i], PASS_MAIN);
+        struct sample *sample = sample_new(lines[i], PASS_MAIN);
+        const struct contraction *sparse = sample_reference(sample, "dst")->core;
+        struct contraction whole = *sparse;
+        whole.sparse_terms = NULL;
+        assert_non_null(sparse->sparse_terms);
+        for (int64_t output = 0; output < whole.batch_stride; output++) {
+            double values[2];
+            double errors[2];
+            contraction_type.element(sparse, output, &values[0], &errors[0]);
+            contraction_type.element(&whole, output, &values[1], &errors[1]);
+            assert_exactly(values[0], values[1]);
+            assert_exactly(errors[0], errors[1]);
+        }
+        sample_free(sample);
+    }
+}
+
+TEST(a_grid_takes_in_a_value_that_comes_after_many_others) {
+    static const struct {
+        double last;
+        struct grid grid;
+    } rows[] = {{-2, {1, 4, true}},    {3, {1, 4, false}}, {0, {1, 4, false}},
+                {0.5, {0.5, 4, true}}, {-8, {1, 8, true}}, {(double)NAN, {0}}};
+    float values[2000] = {4};
+    struct tensor tensor = {DTYPE_F32, {1, {COUNT_OF(values)}}, values};
+    for (int i = 1; i < COUNT_OF(values); i++)
+        values[i] = 1;
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        tensor_set(&tensor, COUNT_OF(values) - 1, rows[i].last);
+        const struct grid grid = tensor_grid(&tensor);
+        assert_exactly(grid.quantum, rows[i].grid.quantum);
+        assert_exactly(grid.largest, rows[i].grid.largest);
+        assert_int_equal(grid.powers_of_two, rows[i].grid.powers_of_two);
+    }
+}
+
 // Odd products of one sign pass 2^24 soonest, and f32 would round their sum.
 TEST(the_fast_path_is_exact_on_the_largest_integer_sums) {
     static const int zero_points[] = {0, -2, -300};
@@ -397,6 +442,8 @@ int main(void) {
         cmocka_unit_test(each_derivative_is_the_slope_of_its_function),
         cmocka_unit_test(the_fast_path_agrees_with_the_scalar_code_on_random_cases),
         cmocka_unit_test(the_fast_path_agrees_across_the_edges_of_its_tiles),
+        cmocka_unit_test(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums),
+        cmocka_unit_test(a_grid_takes_in_a_value_that_comes_after_many_others),
         cmocka_unit_test(the_fast_path_is_exact_on_the_largest_integer_sums),
         cmocka_unit_test(a_faulty_fast_path_is_noticed_and_cannot_pass_a_kernel),
     };

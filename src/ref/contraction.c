@@ -1,6 +1,7 @@
 #include "ref/contraction.h"
 
 #include "base/number.h"
+#include "ref/sparse_terms.h"
 
 int64_t contraction_slide_offset(const struct contraction *contraction, int64_t position,
                                  int64_t tap) {
@@ -81,6 +82,10 @@ static void add_tap(const struct contraction *contraction, int64_t left_start, i
 // The specification.
 static void element(const void *core, int64_t index, double *value, double *error) {
     const struct contraction *contraction = core;
+    if (contraction->sparse_terms) {
+        sparse_terms_element(contraction, index, value, error);
+        return;
+    }
     const struct contraction_place place = contraction_locate(contraction, index);
     const struct slide *slides = contraction->slides;
     const int64_t line = place.position / slides[2].positions;
@@ -107,12 +112,20 @@ static void element(const void *core, int64_t index, double *value, double *erro
                                sqrt(sums.right_squares));
 }
 
+static bool fast_path(const void *core, core_sink *sink, void *context) {
+    const struct contraction *contraction = core;
+    if (contraction->sparse_terms)
+        sparse_terms_fast_path(contraction, sink, context);
+    return contraction->sparse_terms || contraction_fast_path(core, sink, context);
+}
+
 static void release(void *core) {
     struct contraction *contraction = core;
+    sparse_terms_free(contraction->sparse_terms);
     if (contraction->left.owns_values)
         tensor_free(&contraction->left.values);
     if (contraction->right.owns_values)
         tensor_free(&contraction->right.values);
 }
 
-const struct core_type contraction_type = {element, contraction_fast_path, release};
+const struct core_type contraction_type = {element, fast_path, release};

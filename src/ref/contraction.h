@@ -47,6 +47,7 @@ struct contraction {
     // The output's strides. Its positions are adjacent.
     int64_t batch_stride, row_stride, column_stride;
     struct error_model model;
+    struct sparse_terms *sparse_terms; // owned; NULL unless a factor is mostly zeros
 };
 
 extern const struct core_type contraction_type;

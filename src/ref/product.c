@@ -1,6 +1,7 @@
 #include "ref/product.h"
 
 #include "base/number.h"
+#include "ref/sparse_terms.h"
 
 // What the error bound needs to know of a factor.
 struct traits {
@@ -304,6 +305,9 @@ bool product_build(const struct product *product, const struct operands *operand
         reference_free(reference);
         return false;
     }
+    const struct encoding *encodings = operands->problem->encodings;
+    if (encodings[MAIN_SRC].kind || encodings[MAIN_WEI].kind)
+        contraction->sparse_terms = sparse_terms_list(contraction, encodings[MAIN_SRC].kind);
     const struct tensor *bias = operands_get(operands, PORT_BIAS, 0);
     if (bias)
         epilogue_add_bias(epilogue, bias, &product->bias_view);
