@@ -117,7 +117,8 @@ static bool next(struct plan *plan) {
     return engines_next(((struct search *)plan->state)->engines, plan, &(bool){false});
 }
 
-// The largest head depends on the GPU, the direction and the version of cuDNN.
+// These limits depend on the GPU and on the version of cuDNN. The backward engine for sm_80 holds
+// two numbers for each query, and needs both for itself.
 static bool explain_refusal(const struct plan *plan, struct outcome *outcome) {
     const struct sdpa_geometry sizes = sdpa_geometry(plan->problem);
     const int64_t head_size = number_max(sizes.head_size, sizes.value_size);
@@ -126,6 +127,9 @@ static bool explain_refusal(const struct plan *plan, struct outcome *outcome) {
     if (head_size > COMMON_HEAD_SIZE)
         return CUDNN_LACKS("has no %s pass for a head size of %" PRId64 " on this GPU",
                            problem_is_forward(plan->problem) ? "forward" : "backward", head_size);
+    if (!problem_is_forward(plan->problem) && sizes.mask_shape.rank &&
+        sizes.mask_shape.dims[2] > 1 && sizes.mask_shape.dims[3] == 1)
+        return CUDNN_LACKS("has no backward pass on this GPU for a mask of one value a query");
     return outcome_end(outcome, STATUS_UNIMPLEMENTED,
                        "cuDNN has no engine for this attention, as happens without NVRTC; "
                        "CUDNN_LOGLEVEL_DBG=2 CUDNN_LOGDEST_DBG=stderr shows its reasons");
