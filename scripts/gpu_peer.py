@@ -50,7 +50,23 @@ def random_tensor(*sizes: int) -> torch.Tensor:
     return torch.randn(sizes, dtype=torch.bfloat16, device="cuda")
 
 
-def peer_call(op: str, descriptor: str) -> Callable[[], object]:
+def attention_call(descriptor: str, is_causal: bool) -> Callable[[], object]:
+    """Holds PyTorch to cuDNN, since it has kernels of its own too. Its keys are not transposed."""
+    query, key, value = (list(map(int, sizes.split("x"))) for sizes in descriptor.split(":"))
+    q, k, v = (random_tensor(*sizes) for sizes in (query, [*key[:2], key[3], key[2]], value))
+
+    def call() -> object:
+        with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.CUDNN_ATTENTION):
+            return torch.nn.functional.scaled_dot_product_attention(
+                q, k, v, is_causal=is_causal, enable_gqa=query[1] != key[1])
+
+    return call
+
+
+def peer_call(op: str, line: str) -> Callable[[], object]:
+    descriptor = line.split()[-1]
+    if op == "sdpa":
+        return attention_call(descriptor, "--mask=causal_top_left" in line.split())
     if op == "matmul":
         a, b = (random_tensor(*map(int, sizes.split("x"))) for sizes in descriptor.split(":"))
         return lambda: a @ b
@@ -89,7 +105,7 @@ def main(path: str, device: str) -> int:
         if "time" not in case:
             is_met, figure = False, case["status"]
         elif "plain" in case["labels"]:
-            call = peer_call(case["op"], case["repro"].split()[-1])
+            call = peer_call(case["op"], case["repro"])
             ours, peer = case["time"]["median_ms"], median_ms(call)
             is_met = ours <= MOST_TIME * peer
             figure = (f"{ours / peer:.2f} of PyTorch's {peer:.4f} ms, "

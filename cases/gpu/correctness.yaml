@@ -147,3 +147,48 @@ cases:
     alg: [max, avg_np]
     attr-post-ops: add:f32:per_oc+relu
     problems: mb2ic16ih14oh7kh3sh2ph1
+
+  - name: attention-masks                     # grouped heads, and a part of a tile of keys
+    op: sdpa
+    dir: [FWD_D, BWD_D]
+    dt: bf16
+    mask: [none, buffer, select, causal_top_left, causal_bottom_right]
+    problems: 2x4x17x32:2x2x32x141:2x2x141x32
+  - name: attention-f16
+    op: sdpa
+    dir: [FWD_I, BWD_D]
+    dt: f16
+    ktag: abdc
+    mask: buffer_2d
+    mdt: f16
+    scale: div
+    problems: 1x2x40x64:1x2x64x128:1x2x128x64
+  - name: attention-one-query
+    op: sdpa
+    dt: bf16
+    ktag: abdc
+    mask: [causal_bottom_right, buffer_1d]
+    mdt: bf16
+    problems: 2x4x1x128:2x1x128x600:2x1x600x128
+  - name: attention-head-sizes
+    op: sdpa
+    dt: bf16
+    mask: causal_top_left
+    scale: mul
+    problems: [1x2x20x192:1x2x192x20:1x2x20x128, 1x2x50x8:1x1x8x20:1x1x20x40]
+  - name: attention-heads-of-a-token-together
+    op: sdpa
+    dir: [FWD_I, BWD_D]
+    dt: bf16
+    qtag: acbd
+    ktag: adbc
+    vtag: acbd
+    dtag: acbd
+    attr-deterministic: true
+    problems: 2x3x24x16:2x3x16x40:2x3x40x16
+  - name: attention-in-a-longer-cache
+    args: >-
+      --sdpa --dt=f16 --strides=:8192x4096x1x32:8192x4096x32x1: --mask=select --mask-dims=Bx1x1xK
+      --scale=none 2x4x3x32:2x2x32x70:2x2x70x32
+  - name: attention-to-f32
+    args: --sdpa --dt=bf16:bf16:bf16:f32 --qtag=abdc --dtag=abdc 1x2x24x16:1x2x16x40:1x2x40x16

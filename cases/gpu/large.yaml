@@ -41,3 +41,15 @@ cases:
     tag: [abx, axb]
     alg: [max, avg_np]
     problems: [mb32ic64ih112oh56kh3sh2ph1, mb32ic2048ih7kh7]
+  - name: attention-prefill
+    op: sdpa
+    dir: [FWD_D, BWD_D]
+    dt: [bf16, f16]
+    ktag: abdc
+    mask: causal_top_left
+    problems: 1x8x2048x128:1x2x128x2048:1x2x2048x128
+  - name: attention-decode                    # the keys are split among the multiprocessors
+    op: sdpa
+    dt: [bf16, f16]
+    ktag: abdc
+    problems: 1x32x1x128:1x8x128x32768:1x8x32768x128

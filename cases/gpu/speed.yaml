@@ -21,6 +21,13 @@ cases:
     dt: bf16
     wtag: abx
     problems: [4096x4096:4096x4096, 8192x768:768x3072, 16x512x64:16x64x512]
+  - name: plain-attention
+    op: sdpa
+    labels: [plain]
+    dt: bf16
+    ktag: abdc
+    mask: [none, causal_top_left]
+    problems: 2x32x2048x128:2x8x128x2048:2x8x2048x128
   - name: epilogue-conv
     op: conv
     labels: [epilogue]
