@@ -43,7 +43,8 @@ endif
 # These time kernels or watch the scheduler, so they run alone.
 serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
 parallel_tests = [
-  'attributes', 'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda', 'data',
+  'attributes', 'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda',
+  'cuda_attention', 'data',
   'deviations', 'drivers', 'export', 'faults', 'frameworks', 'fuzz_command', 'fuzz_inputs',
   'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
   'input', 'labels', 'limits', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',

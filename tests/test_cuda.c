@@ -1,40 +1,10 @@
 // The CUDA back end: on the test double, and on real cuDNN with a model in place of a device. These
 // are skipped where the module was not built.
-#include "support/testing.h"
-
+#include "support/cuda.h"
 #include "support/random_case.h"
-#include "support/tool.h"
 
-#define DOUBLE "\"${WRAPPER%%/*}/gpu/libcuda_double.so\""
-#define SUITE "\"$SOURCE_ROOT/cases/gpu/correctness.yaml\""
 #define INT8_CONV                                                                                  \
     "--conv --dt=u8:s8:s8 --attr-zero-points=src:common:3+wei:common:1 mb2ic8ih6oc16kh3ph1"
-
-// `variables` stand before the command.
-static const struct tool_run *run_on_double(const char *variables, const char *arguments) {
-    tool_require("cuda");
-    const struct tool_run *run = tool_shell("%s DNNPROBE_CUDA_MODULE=" DOUBLE
-                                            " \"$DNNPROBE\" %s --engine=cuda --json=result.json",
-                                            variables, arguments);
-    assert_lacks(run->output, "the CUDA test double requires");
-    return run;
-}
-
-static const struct tool_run *run_on_model(const char *model, const char *arguments) {
-    tool_require("cuda");
-    // cuDNN keeps what it has loaded until the process is gone.
-    return tool_shell("LSAN_OPTIONS=detect_leaks=0 \"$DNNPROBE\" %s --engine=cuda --gpu-model=%s "
-                      "--mode=I --json=result.json",
-                      arguments, model);
-}
-
-static void assert_all(const struct tool_run *run, const char *statuses) {
-    assert_true(tool_case_count(run) > 0);
-    for (int i = 0; i < tool_case_count(run); i++) {
-        if (!strstr(statuses, tool_text(run, i, "status")))
-            tool_fail_case(run, i, "another status was expected");
-    }
-}
 
 TEST(the_gpu_suite_passes_on_the_host) {
     const struct tool_run *run = run_on_double("", "run " SUITE);
@@ -337,7 +307,9 @@ TEST(what_cannot_run_is_skipped_with_the_reason) {
 TEST(real_cudnn_has_plans_for_every_convolution_of_the_suite) {
     static const char *const models[] = {"h100", "a100"};
     for (int model = 0; model < COUNT_OF(models); model++) {
-        const struct tool_run *run = run_on_model(models[model], "run \"$SOURCE_ROOT/cases/gpu\"");
+        const struct tool_run *run = run_on_model(
+            models[model],
+            "run --match='--conv\\|--pool\\|--matmul\\|--ip' \"$SOURCE_ROOT/cases/gpu\"");
         assert_int_equal(run->code, 0);
         assert_contains(run->output, "kernels: cudnn:eng");
         for (int i = 0; i < tool_case_count(run); i++) {
