@@ -8,6 +8,8 @@ executable('random_cases', 'support/random_cases.c', link_with: support, depende
 # Unlike dnnprobe, this links to oneDNN, and passes every call that it does not define on to it.
 wrapper = shared_module(
   'dnnl_wrapper',
+  'wrapper/attention_backward_bugs.c',
+  'wrapper/attention_bugs.c', 'wrapper/attention_pattern.c',
   'wrapper/attribute_bugs.c', 'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c',
   'wrapper/graph_bugs.c', 'wrapper/input_bugs.c', 'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',
   'wrapper/process_bugs.c', 'wrapper/reduction_bugs.c', 'wrapper/refusals.c',
@@ -43,6 +45,7 @@ endif
 # These time kernels or watch the scheduler, so they run alone.
 serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
 parallel_tests = [
+  'attention',
   'attributes', 'build', 'case_files', 'ci_recipes', 'commands', 'concat', 'cuda',
   'cuda_attention', 'data',
   'deviations', 'drivers', 'export', 'faults', 'frameworks', 'fuzz_command', 'fuzz_inputs',
