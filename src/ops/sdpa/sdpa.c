@@ -137,13 +137,14 @@ static bool declare(const struct problem *problem, struct signature *signature,
     const struct sdpa_geometry geometry = sdpa_geometry(problem);
     const struct shape rows = {SDPA_RANK, {geometry.batch, geometry.heads, geometry.queries, 1}};
     const enum use result = problem_is_forward(problem) ? USE_WRITTEN : USE_READ;
-    if (problem_checks(problem))
-        signature->inner_bytes = omp_get_max_threads() * forward_tile_bytes(&geometry);
+
     if (!add_inputs(problem, signature, error) ||
         !add_main(problem, signature, PORT_DST, result, SDPA_DST, error) ||
         (problem->direction != FWD_I &&
          !add_dense(signature, PORT_STATS, result, DTYPE_F32, &rows, error)))
         return false;
+    if (problem_checks(problem))
+        signature->inner_bytes = omp_get_max_threads() * forward_tile_bytes(&geometry);
     return problem_is_forward(problem) ||
            (add_main(problem, signature, PORT_DIFF_DST, USE_READ, SDPA_DST, error) &&
             add_main(problem, signature, PORT_DIFF_QUERY, USE_WRITTEN, SDPA_QUERY, error) &&
@@ -191,9 +192,9 @@ static bool simplify(struct problem *problem, int index) {
 }
 
 static const struct port ports[] = {
-    {PORT_QUERY, "the queries"},
-    {PORT_KEY, "the keys, transposed"},
-    {PORT_VALUE, "the values"},
+    {PORT_QUERY, "the queries", PORT_IS_MAIN},
+    {PORT_KEY, "the keys, transposed", PORT_IS_MAIN},
+    {PORT_VALUE, "the values", PORT_IS_MAIN},
     {PORT_MASK, "what is added to the scaled scores; with --mask=select, 0 where a key is hidden"},
     {PORT_SCORE_SCALE, "the factor of the scores; with --scale=div, their divisor",
      PORT_IS_DERIVED},
@@ -201,8 +202,9 @@ static const struct port ports[] = {
     {PORT_KEY_ZERO_POINT, "their zero points", PORT_HOLDS_ZERO_POINTS},
     {PORT_VALUE_SCALE, "the scales of quantised values", PORT_HOLDS_SCALES},
     {PORT_VALUE_ZERO_POINT, "their zero points", PORT_HOLDS_ZERO_POINTS},
-    {PORT_DST, "the result; an input of the gradient"},
-    {PORT_STATS, "the logarithm of each query's sum of exponentials; an input of the gradient"},
+    {PORT_DST, "the result; an input of the gradient", PORT_IS_DERIVED},
+    {PORT_STATS, "the logarithm of each query's sum of exponentials; an input of the gradient",
+     PORT_IS_DERIVED},
     {PORT_DIFF_DST, "the gradient of dst"},
     {PORT_DIFF_QUERY, "the gradient of the queries"},
     {PORT_DIFF_KEY, "the gradient of the keys"},
