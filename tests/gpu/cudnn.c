@@ -196,13 +196,15 @@ static int64_t list_configurations(const struct descriptor *heuristics, int64_t 
     const bool is_fallback =
         VALUE(heuristics, ENGINEHEUR_MODE)->as.enumerator == CUDNN_HEUR_MODE_FALLBACK;
     const struct descriptor *graph = CHILD(heuristics, ENGINEHEUR_OPERATION_GRAPH);
-    const int64_t *engines = is_attention(graph) ? attention_choices
-                             : is_fallback       ? fallback_choices
-                                                 : first_choices;
-    const int64_t count = is_attention(graph)      ? COUNT_OF(attention_choices)
-                          : is_fallback            ? COUNT_OF(fallback_choices)
-                          : double_bug_is("fussy") ? 0
-                                                   : COUNT_OF(first_choices);
+    const int64_t *engines = first_choices;
+    int64_t count = double_bug_is("fussy") ? 0 : COUNT_OF(first_choices);
+    if (is_attention(graph)) {
+        engines = attention_choices;
+        count = COUNT_OF(attention_choices);
+    } else if (is_fallback) {
+        engines = fallback_choices;
+        count = COUNT_OF(fallback_choices);
+    }
     for (int i = 0; i < count && i < most; i++) {
         REQUIRE(list[i]->type == CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
         list[i]->engine = engines[i];

@@ -22,6 +22,7 @@ struct engines {
     unsigned notes;                       // the numerical ones of the current engine, as bits
     int64_t offered[MOST_CONFIGURATIONS]; // the numbers of the engines so far
     int offered_count;
+    int64_t workspace_bytes;
     cudnnStatus_t fault; // the first that was more than a refusal
 };
 
@@ -135,8 +136,7 @@ static int64_t find_new_engine(struct engines *engines, cudnnBackendDescriptor_t
     return ok ? number : -1;
 }
 
-static bool make_plan(struct engines *engines, cudnnBackendDescriptor_t configuration,
-                      int64_t *workspace_bytes) {
+static bool make_plan(struct engines *engines, cudnnBackendDescriptor_t configuration) {
     const struct device *device = engines->device;
     const struct attribute on_model =
         ATTRIBUTE(EXECUTION_PLAN_DEVICEPROP, BACKEND_DESCRIPTOR, &device->model);
@@ -151,12 +151,14 @@ static bool make_plan(struct engines *engines, cudnnBackendDescriptor_t configur
     // This is how loading the compiled code fails.
     if (status == CUDNN_STATUS_EXECUTION_FAILED_CUDA_DRIVER && device->model &&
         engines->demands.needs_compiler)
-        return get(engines, configuration,
-                   (struct attribute)ATTRIBUTE(ENGINECFG_WORKSPACE_SIZE, INT64, workspace_bytes),
-                   &(int64_t){0});
+        return get(
+            engines, configuration,
+            (struct attribute)ATTRIBUTE(ENGINECFG_WORKSPACE_SIZE, INT64, &engines->workspace_bytes),
+            &(int64_t){0});
     return note(engines, status) &&
            get(engines, engines->parts[PLAN],
-               (struct attribute)ATTRIBUTE(EXECUTION_PLAN_WORKSPACE_SIZE, INT64, workspace_bytes),
+               (struct attribute)ATTRIBUTE(EXECUTION_PLAN_WORKSPACE_SIZE, INT64,
+                                           &engines->workspace_bytes),
                &(int64_t){0});
 }
 
@@ -177,15 +179,15 @@ static int64_t next_configuration(struct engines *engines) {
 // A plan can take seconds to build, so that of an engine which the filter will pass over is not.
 static bool take_engine(struct engines *engines, int64_t number, struct plan *plan,
                         bool *has_built) {
-    int64_t workspace_bytes = 0;
+    engines->workspace_bytes = 0;
     text_format(plan->kernel, sizeof plan->kernel, "cudnn:eng%" PRId64 ":%s:%s", number,
                 dtype_name(plan->route.factors[SIDE_SOURCE].dtype),
                 dtype_name(plan->route.result.dtype));
     const bool builds = problem_allows_kernel(plan->problem, plan->kernel);
-    if (builds && !make_plan(engines, engines->configurations[engines->next - 1], &workspace_bytes))
+    if (builds && !make_plan(engines, engines->configurations[engines->next - 1]))
         return false;
     engines->offered[engines->offered_count++] = number;
-    plan->route.bytes[SLOT_WORKSPACE] = (size_t)workspace_bytes;
+    plan->route.bytes[SLOT_WORKSPACE] = (size_t)engines->workspace_bytes;
     plan->has_tensor_cores = engines->notes & NOTE(TENSOR_CORE);
     *has_built = *has_built || builds;
     return true;
