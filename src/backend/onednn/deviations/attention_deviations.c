@@ -140,7 +140,7 @@ static bool binary_order_of_ones(const struct suspect *suspect) {
     return suspect_is_op(suspect, "binary") && suspect_kernel_has(suspect, "jit") &&
            second->shape.rank == 5 && shape_equal(&second->shape, &suspect->src->shape) &&
            suspect_has_tag(suspect->src, "abx") && suspect_has_tag(second, "adbce") &&
-           shape_count_between(&second->shape, 3, 5) == 1;
+           second->shape.dims[3] == 1;
 }
 
 static const struct deviation deviations[] = {
