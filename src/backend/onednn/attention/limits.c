@@ -47,6 +47,9 @@ static const char *find_dequantizing_limit(const struct graph_plan *plan,
         return "each row of a 4-bit tensor must start at a whole byte";
     if (is_fused && !mode_allows(plan->lowering.fpmath.mode, graph->tensors[node->output].dtype))
         return "with quantised keys or values, --attr-fpmath must be a 16-bit query's type, or any";
+    if (is_fused && plan->device->minor_version < 13 && has_4_bits(stored) &&
+        stored->shape.dims[stored->shape.rank - 1] % 2)
+        return "before 3.13, fused attention takes 4 bits only with an even last size";
     if (!is_fused && has_4_bits(stored) && shape_count(&stored->shape) % 2)
         return "outside a fusion, DynamicDequantize takes only an even number of 4-bit elements";
     if (groups.rank)

@@ -28,6 +28,13 @@ static bool causal_training_refused(const struct suspect *suspect) {
            params->scale != SDPA_SCALE_NONE && geometry.is_causal && geometry.group == 1;
 }
 
+static bool training_with_one_key(const struct suspect *suspect) {
+    const struct sdpa_params *params = sdpa_params(suspect->problem);
+    const struct sdpa_geometry geometry = sdpa_geometry(suspect->problem);
+    return sdpa_is_training(suspect->problem) && params->softmax == SDPA_PLAIN_SOFTMAX &&
+           params->mask == SDPA_MASK_NONE && geometry.keys == 1 && geometry.group == 1;
+}
+
 // A quantised key or value, and whether its DynamicDequantize is part of the fused partition.
 struct stored {
     const struct argument *tensor, *scale, *zero_point;
@@ -150,6 +157,7 @@ static const struct deviation deviations[] = {
      decomp_select_not_broadcast},
     {"attention-first-zero-point", "sdpa", "larger_partition", ANY_VALUES, first_zero_point},
     {"attention-causal-training-refused", "sdpa", "graph:", "other", causal_training_refused, 13},
+    {"attention-training-one-key", "sdpa", "graph:", "abort", training_with_one_key, 13},
     {"reorder-narrow-scale", "sdpa", "graph:", ANY_VALUES, reorder_narrow_scale},
     {"brg-permuted-batches", "sdpa", "", ANY_VALUES " crash", brg_permuted_batches},
     {"brg-transposed-group-tail", NULL, "", ANY_VALUES, brg_transposed_group_tail},
