@@ -95,7 +95,7 @@ int pattern_literal(struct pattern *pattern, enum dtype dtype, double value, boo
 int pattern_node(struct pattern *pattern, const char *kind, json_t *attributes, const int *inputs,
                  int input_count, enum dtype dtype, struct shape shape) {
     const int result = add_tensor(pattern, dtype, shape);
-    while (inputs[input_count - 1] < 0)
+    while (input_count > 1 && inputs[input_count - 1] < 0)
         input_count--;
     graph_add_node(pattern->graph, pattern->graph->node_count, catalog_find(kind),
                    attributes ? attributes : json_object(), inputs, input_count, result);
@@ -204,7 +204,7 @@ int pattern_scores(struct pattern *pattern) {
         return scores;
     if (!pattern->geometry.is_causal && pattern->params->mask != SDPA_MASK_SELECT)
         return pattern_binary(pattern, "Add", scores, mask, dtype);
-    const int hidden = pattern_literal(pattern, dtype, -INFINITY, false);
+    const int hidden = pattern_literal(pattern, dtype, -HUGE_VAL, false);
     pattern_tensor(pattern, mask)->is_boolean = true;
     return pattern_node(pattern, "Select", NULL, (int[]){mask, scores, hidden}, 3, dtype,
                         pattern_tensor(pattern, scores)->shape);
