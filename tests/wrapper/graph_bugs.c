@@ -128,7 +128,10 @@ dnnl_graph_compiled_partition_execute(const_dnnl_graph_compiled_partition_t comp
     if (!wrapper_bug_starts_with("graph-input-"))
         return real(compiled_partition, stream, num_inputs, inputs, num_outputs, outputs);
 
-    char *rest = strchr(getenv("DNNPROBE_TEST_BUG"), ':');
+    const char *name = getenv("DNNPROBE_TEST_BUG");
+    char *rest = name ? strchr(name, ':') : NULL;
+    if (!rest)
+        abort();
     const struct input input = find_input(num_inputs, inputs, strtol(rest + 1, &rest, 10));
     const long n = strtol(rest + 1, NULL, 10);
     const struct input other = wrapper_bug_starts_with("graph-input-swapped")

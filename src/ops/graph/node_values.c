@@ -194,6 +194,11 @@ bool node_values_compute(struct evaluation *evaluation, const struct graph_node 
                             !evaluation->operands->structured);
     correlation_pass_on(graph, node, evaluation->signers);
     ok = ok && (!work->problem.op || solve(evaluation, work));
+    // The difference may be stored in the node's type before it is squared.
+    if (ok && graph_is(node, "SquaredDifference"))
+        bounded_loosen(&evaluation->values[node->output],
+                       ldexp(1.01, -dtype_info(graph_input(graph, node, 0)->dtype)->mantissa_bits),
+                       0);
     for (int i = 0; ok && i < node->output_count; i++)
         formulas_compute(work, i, evaluation->values);
     node_problem_free(work);

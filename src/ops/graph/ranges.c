@@ -133,7 +133,7 @@ struct range_request *ranges_find(const struct datagen *datagen) {
     const struct graph *graph = datagen->signature->graph;
     struct range_request *requests = memory_new((size_t)graph->tensor_count, sizeof *requests);
     double *sizes = memory_new((size_t)graph->tensor_count, sizeof *sizes);
-    struct node_problem *works[MOST_NODES] = {0};
+    struct node_problem **works = (struct node_problem **)memory_new(MOST_NODES, sizeof(void *));
     for (int i = 0; i < graph->node_count; i++)
         works[i] = nodes_problem(graph, &graph->nodes[i]);
     ask_backward(datagen, works, NULL, requests);
@@ -141,6 +141,7 @@ struct range_request *ranges_find(const struct datagen *datagen) {
     ask_backward(datagen, works, sizes, requests);
     for (int i = 0; i < graph->node_count; i++)
         node_problem_free(works[i]);
+    free((void *)works);
     free(sizes);
     return requests;
 }

@@ -19,9 +19,9 @@ struct totals {
 };
 
 // A probability is largest with its own logit at the top of its range and all others at the bottom.
-// The deviation is the same share of that reach as it is to first order, for independent errors.
+// Its deviation is that of the first order, bent as much as the exponential is at half the radius.
 // Where a few logits hold the weight, one's gain is another's loss, which may double the variance
-// of a later sum. Errors near 1 take a probability much of the way at once.
+// of a later sum. Large errors take a probability much of the way at once.
 static struct uncertain probability(const struct totals *totals, struct uncertain x, double p,
                                     double high, double low) {
     const double most = high / (high + greater(totals->low - low, 0));
@@ -32,6 +32,9 @@ static struct uncertain probability(const struct totals *totals, struct uncertai
     if (!(radius > 0 && variance > 0))
         return (struct uncertain){p, reach, reach};
     const double rivalry = 1 + lesser(2 / totals->middle, 1);
+    if (variance < 0.1 && p > 0)
+        return (struct uncertain){p, reach,
+                                  p * sqrt(rivalry * variance * greater(reach / (p * radius), 1))};
     const double share = greater(sqrt(rivalry * variance) / radius, sqrt(variance) / 2);
     return (struct uncertain){p, reach, reach * lesser(share, 1)};
 }
