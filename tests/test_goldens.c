@@ -18,9 +18,11 @@ static void set_inputs(struct sample *sample, json_t *inputs) {
     }
 }
 
-// What a backward pass reads of the forward one is rounded to f32, which the tolerance is for.
+// What a backward pass reads of the forward one is rounded to f32, which the tolerance is for. So
+// are the tensors of a graph.
 static void assert_outputs(struct sample *sample, const char *line, json_t *outputs) {
-    const double tolerance = problem_is_forward(&sample->problem) ? 1e-10 : 1e-6;
+    const double tolerance =
+        problem_is_forward(&sample->problem) && !problem_is_graph(&sample->problem) ? 1e-10 : 1e-6;
     const char *name = NULL;
     const json_t *values = NULL;
     json_object_foreach(outputs, name, values) {
