@@ -53,3 +53,4 @@ cases:
       --prelu --dir=FWD_D 1x64x28x28:1x64x1x1
       --resampling --alg=linear mb1ic32ih14oh28
       --rnn --alg=VANILLA_LSTM l2t8mb4sic64
+      --sdpa --mask=causal_top_left 1x4x48x32:1x2x32x48:1x2x48x32
