@@ -8,14 +8,19 @@
 #define SIZES "2x4x3x8:2x4x8x5:2x4x5x8"
 
 #define SDP(ops, ports) GRAPH "7,sdp," ops ",," ports ",fpm:strict,larger_partition_kernel_t,x,"
-#define PORT(type, sizes, strides) "in0_" type ":1:strided:undef:" sizes ":" strides " "
+#define INPUT(id, type, sizes, strides) "in0_" type ":" #id ":strided:undef:" sizes ":" strides " "
+#define PORT(...) INPUT(1, __VA_ARGS__)
+#define F32_AT(id, ...) INPUT(id, "f32", __VA_ARGS__)
 #define OUT(type, sizes, strides) "out0_" type ":2:strided:undef:" sizes ":" strides " "
 #define QUERIES "2x4x3x8", "96s24s8s1"
 #define KEYS "2x4x5x8", "160s40s8s1"
 #define F32(...) PORT("f32", __VA_ARGS__)
 #define F32_OUT(...) OUT("f32", __VA_ARGS__)
 #define NUMBER F32("1", "1")
-#define HOST(type) "in0_" type ":3:strided:host_scalar:: "
+#define HOST(type) "in0_" type ":3:strided:host_scalar:0:2 "
+#define SQUARE "1x2x8x8", "128s64s8s1"
+#define SQUARE_BY_TOKEN "1x2x8x8", "128s8s16s1"
+#define SQUARES "1x2x8x8:1x2x8x8:1x2x8x8"
 #define PLAIN SDP("qk;mul;softmax;pv", F32(QUERIES) F32(KEYS) NUMBER F32(KEYS) F32_OUT(QUERIES))
 
 #define STEP(kind, tensors, sizes) V1 kind ",jit,undef," tensors ",,," sizes ","
@@ -24,6 +29,18 @@
 #define SOFTMAX                                                                                    \
     V1 "softmax,jit,forward_inference,src:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,"           \
        "alg:softmax_accurate axis:1,3x5,"
+
+#define BATCHED_PRODUCT(kernel, sizes)                                                             \
+    V1 "matmul," kernel ",undef,src:f32::blocked:abcd::f0 wei:f32::blocked:abcd::f0 "              \
+       "dst:f32::blocked:abcd::f0,,," sizes ","
+#define ROTATION                                                                                   \
+    V1 "binary,jit,undef,src:f32::blocked:abcd::f0 src:f32::blocked:abcd::f0 "                     \
+       "dst:f32::blocked:abcd::f0,,alg:binary_mul,2x4x3x8:1x1x3x8,"
+#define COPY(sizes) "reorder,jit,undef,src:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,," sizes ","
+#define CREATED "onednn_verbose,v1,primitive,create:cache_miss,cpu,"
+#define BY_HEAD(operation)                                                                         \
+    "onednn_verbose,v1,graph," operation ",cpu,7,sdp,a;b;c,," F32(QUERIES) F32(KEYS) F32(KEYS)     \
+        F32_OUT(QUERIES) ",fpm:strict,sdp_decomp_kernel_t,x,"
 
 static void assert_cases(const char *const rows[][2], int count) {
     for (int i = 0; i < count; i++) {
@@ -90,9 +107,29 @@ TEST(a_partition_becomes_the_attention_of_its_tensors) {
                                   F32_OUT(QUERIES)) "1",
          "--sdpa --dt=f32:s8:f32:f32 --ktag=abdc --scale=mul --attr-scales=key:15:f16:4x1 "
          "--attr-zero-points=key:15:u8:4x1 " SIZES},
-        {SDP("a;b", F32(QUERIES) F32(KEYS) NUMBER F32("2x4x3x1", "12s3s1s1") F32(QUERIES) F32(KEYS)
-                        F32(QUERIES) F32_OUT(KEYS) F32_OUT(QUERIES) F32_OUT(KEYS)) "1",
-         "--sdpa --dir=BWD_D --ktag=abdc --scale=mul " SIZES},
+        // A tensor of no dimensions, as the library prints it.
+        {SDP("a;div;c;d", F32(QUERIES) F32(KEYS) F32("0", "2") F32(KEYS) F32_OUT(QUERIES)) "1",
+         "--sdpa --ktag=abdc --scale=div " SIZES},
+        {SDP("a;b;c", F32(SQUARE) F32(SQUARE) F32(SQUARE) F32_OUT(SQUARE)) "1",
+         "--sdpa --ktag=abdc --scale=none " SQUARES},
+        {SDP("a;b;c", F32(SQUARE) F32("1x2x8x8", "128s8s1s16") F32(SQUARE) F32_OUT(SQUARE)) "1",
+         "--sdpa --ktag=adbc --scale=none " SQUARES},
+        {GRAPH "7,quantized_sdp,a;b;c;d,," PORT("s8", "1x2x8x8", "128s64s8s1")
+             F32("1x2x1x8", "16s8s8s1") F32(SQUARE) F32(SQUARE)
+                 F32_OUT(SQUARE) ",fpm:strict:true,k_t,x,1",
+         "--sdpa --dt=f32:s8:f32:f32 --scale=none --attr-scales=key:10 " SQUARES},
+        {GRAPH "7,sdp,a;b;c,," F32(QUERIES) F32(KEYS) F32(KEYS) F32_OUT(QUERIES)
+             F32_OUT("2x4x3x1", "12s3s1s1") ",fpm:strict,sdp_decomp_training_kernel_t,x,1",
+         "--sdpa --dir=FWD_D --ktag=abdc --scale=none --alg=SOFTMAX " SIZES},
+        // A backward pass lists an input for each op that reads it. 5 is the result's gradient.
+        {SDP("a;b",
+             F32_AT(0, SQUARE) F32_AT(1, SQUARE) F32_AT(2, "1", "1") F32_AT(3, SQUARE)
+                 F32_AT(4, "1x2x8x1", "16s8s1s1") F32_AT(5, SQUARE_BY_TOKEN) F32_AT(6, SQUARE)
+                     F32_AT(7, SQUARE_BY_TOKEN) F32_AT(5, SQUARE_BY_TOKEN) F32_AT(2, "1", "1")
+                         F32_AT(1, SQUARE) F32_AT(0, SQUARE) F32_AT(5, SQUARE_BY_TOKEN)
+                             F32_OUT(SQUARE) F32_OUT(SQUARE) F32_OUT(SQUARE)) "1",
+         "--sdpa --dir=BWD_D --ktag=abdc --dtag=acbd --mask=buffer --mask-dims=1xHxQxK "
+         "--scale=mul " SQUARES},
     };
     assert_cases(rows, COUNT_OF(rows));
     assert_string_equal(current.cases[0]->kernel, "larger_partition_kernel_t");
@@ -106,6 +143,15 @@ TEST(a_partition_with_more_in_it_is_not_taken_for_plain_attention) {
         SDP("a;b;c;d;e", F32(QUERIES) F32(KEYS) F32("3x5", "5s1") F32("3x5", "5s1") F32(KEYS)
                              F32_OUT(QUERIES)) "1",
         SDP("a;b;c", F32(QUERIES) F32(KEYS) F32(KEYS) F32_OUT(KEYS)) "1",
+        SDP("a;tanh;c;d;e", F32(QUERIES) F32(KEYS) NUMBER F32(KEYS) F32_OUT(QUERIES)) "1",
+        // Capped scores with a rearranged result have as many ops as a causal mask.
+        SDP("a;b;c;d;e;f;g;h",
+            F32(QUERIES) F32(KEYS) NUMBER NUMBER F32(KEYS) F32_OUT("2x3x32", "96s32s1")) "1",
+        // A causal mask and a buffer, and a causal mask and dropout.
+        SDP("a;idx;c;d;e;f;g;h",
+            F32(QUERIES) F32(KEYS) NUMBER F32("3x5", "5s1") F32(KEYS) F32_OUT(QUERIES)) "1",
+        SDP("a;b;c;d;e;f;g;h", F32(QUERIES) F32(KEYS) NUMBER HOST("s64") HOST("s64") HOST("f32")
+                                   F32(KEYS) F32_OUT(QUERIES)) "1",
         SDP("a;b;c", F32(QUERIES) "in1_f32:1:strided") "1",
     };
     for (int i = 0; i < COUNT_OF(lines); i++) {
@@ -132,6 +178,33 @@ TEST(the_steps_of_attention_are_counted_once_with_it) {
     assert_exactly(find_case("--softmax")->total_ms, 3);
 }
 
+TEST(an_op_before_attention_is_not_one_of_its_steps) {
+    read_log(ROTATION "1\n" BATCHED_PRODUCT("jit", "2x4x3x8:2x4x8x5") "1\n" BATCHED_PRODUCT(
+        "jit", "2x4x3x5:2x4x5x8") "1\n" PLAIN "6\n" ROTATION "1\n" FIRST_PRODUCT
+                                  "4\n" SECOND_PRODUCT "4\n" BY_HEAD("exec") "5\n");
+    assert_int_equal(current.count, 3);
+    assert_int_equal(find_case("--binary")->calls, 2);
+    assert_exactly(current.total_ms, 13);
+    // The matrices of a head are no weights.
+    assert_exactly(current.model.pass_bytes, 0);
+}
+
+TEST(what_compiling_attention_creates_is_part_of_it) {
+#define COMPILED                                                                                   \
+    CREATED COPY("3x8") "1\n" CREATED COPY("5x8") "1\n" BY_HEAD("compile:cache_miss") "3\n"
+    assert_exactly(read_one(COMPILED)->total_ms, 3);
+    assert_exactly(read_one(COMPILED V1 COPY("3x8") "1\n" BY_HEAD("exec") "2\n")->total_ms, 2);
+    assert_int_equal(read_log(CREATED COPY("3x8") "2\n" COMPILED)->count, 2);
+    assert_int_equal(find_case("--reorder")->calls, 1);
+}
+
+TEST(attention_is_on_a_reference_kernel_if_a_step_is) {
+    assert_true(read_one(BATCHED_PRODUCT("ref:any", "2x4x3x5:2x4x5x8") "1\n" PLAIN "6\n")
+                    ->is_reference_kernel);
+    assert_false(
+        read_one(BATCHED_PRODUCT("jit", "2x4x3x5:2x4x5x8") "1\n" PLAIN "6\n")->is_reference_kernel);
+}
+
 TEST(the_primitive_stands_for_the_partition_that_ran_it) {
     const struct logged_case *logged =
         read_one(GPU "undef," HALVES HALF_DST ",,," SIZES ",2\n" PLAIN "3\n");
@@ -147,6 +220,9 @@ int main(void) {
         cmocka_unit_test(a_partition_becomes_the_attention_of_its_tensors),
         cmocka_unit_test(a_partition_with_more_in_it_is_not_taken_for_plain_attention),
         cmocka_unit_test(the_steps_of_attention_are_counted_once_with_it),
+        cmocka_unit_test(an_op_before_attention_is_not_one_of_its_steps),
+        cmocka_unit_test(what_compiling_attention_creates_is_part_of_it),
+        cmocka_unit_test(attention_is_on_a_reference_kernel_if_a_step_is),
         cmocka_unit_test(the_primitive_stands_for_the_partition_that_ran_it),
     };
     return cmocka_run_group_tests(tests, NULL, release);

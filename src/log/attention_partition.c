@@ -23,6 +23,8 @@ struct reading {
     struct logged_port mains[ROLES];  // in four dimensions, and the key as head size x keys
     bool is_key_transposed;           // the log has it as keys x head size
     bool is_taken[MOST_LOGGED_PORTS]; // by input
+    const struct logged_port *result; // which a backward pass reads
+    bool is_rearranged;               // the result has the heads of each token together
 };
 
 static bool is_type(const struct logged_port *port, const char *dtype) {
@@ -31,6 +33,11 @@ static bool is_type(const struct logged_port *port, const char *dtype) {
 
 static bool is_float(const struct logged_port *port) {
     return is_type(port, "f32") || is_type(port, "bf16") || is_type(port, "f16");
+}
+
+// Whether the application has this in the name of an op.
+static bool has_op(const struct reading *reading, const char *part) {
+    return strcasestr(reading->record->fields[FIELD_PROBLEM], part);
 }
 
 // Five dimensions have the heads in groups, and fewer than four lack the first ones.
@@ -69,7 +76,7 @@ static struct shape result_shape(const struct reading *reading) {
 }
 
 static struct shape stats_shape(const struct reading *reading) {
-    return shape_masked(&reading->mains[QUERY].shape, 7);
+    return shape_masked(&reading->mains[QUERY].shape, (1 << COLUMN) - 1);
 }
 
 static bool is_backward(const struct reading *reading) {
@@ -103,20 +110,30 @@ static bool fits_outputs(const struct reading *reading) {
     return reading->ports.output_count == ROLES;
 }
 
-// Whether the inputs at `places` can be the three. A square key is transposed, as in frameworks.
+// A square key fits both ways. Frameworks keep the elements of each key together, and the library
+// takes no transposed key that is quantised in groups.
+static bool is_key_transposed(const struct reading *reading) {
+    const struct logged_port *key = &reading->mains[KEY];
+    const int64_t *sizes = key->shape.dims;
+    if (sizes[ROW] == sizes[COLUMN])
+        return is_float(key) && key->strides.dims[ROW] != 1;
+    return sizes[COLUMN] == reading->mains[QUERY].shape.dims[COLUMN];
+}
+
+// Whether the inputs at `places` can be the three.
 static bool try_mains(struct reading *reading) {
     const int64_t rank = reading->ports.inputs[reading->places[QUERY]].shape.rank;
     for (enum role role = 0; role < ROLES; role++) {
         const struct logged_port *input = &reading->ports.inputs[reading->places[role]];
         if (rank < 2 || rank > RANK + 1 || input->shape.rank != rank || is_type(input, "boolean") ||
-            !shape_count(&input->shape))
+            !shape_count(&input->shape) || reading->is_taken[reading->places[role]])
             return false;
         reading->mains[role] = in_four_dimensions(input);
     }
     const int64_t *query = reading->mains[QUERY].shape.dims;
     const int64_t *key = reading->mains[KEY].shape.dims;
     const int64_t *value = reading->mains[VALUE].shape.dims;
-    reading->is_key_transposed = key[COLUMN] == query[COLUMN] && key[ROW] == value[ROW];
+    reading->is_key_transposed = is_key_transposed(reading);
     if (reading->is_key_transposed)
         transpose(&reading->mains[KEY]);
     return is_float(&reading->mains[QUERY]) && key[ROW] == query[COLUMN] &&
@@ -149,34 +166,48 @@ static void add_tensor(const struct reading *reading, const char *name,
                 shape_text(&port->strides).text);
 }
 
-// The first input that is left and has this shape, which is then taken; or NULL.
-static const struct logged_port *take_input(struct reading *reading, const struct shape *shape) {
-    for (int i = 0; i < reading->ports.input_count; i++) {
-        const struct logged_port view = in_four_dimensions(&reading->ports.inputs[i]);
-        if (!reading->is_taken[i] && shape_equal(&view.shape, shape)) {
-            reading->is_taken[i] = true;
-            return &reading->ports.inputs[i];
+// In a backward pass, more ops read the result's gradient than any other input. The result is the
+// last input of that shape that one op reads.
+static bool take_result_and_gradient(struct reading *reading) {
+    const struct logged_port *inputs = reading->ports.inputs;
+    int gradient = 0;
+    ports_merge_repeats(&reading->ports);
+    for (int i = 1; i < reading->ports.input_count; i++)
+        gradient = inputs[i].uses > inputs[gradient].uses ? i : gradient;
+    for (int i = reading->ports.input_count - 1; i >= 0; i--) {
+        if (i != gradient && inputs[i].uses == 1 &&
+            shape_equal(&inputs[i].shape, &inputs[gradient].shape)) {
+            reading->is_taken[i] = reading->is_taken[gradient] = true;
+            reading->result = &inputs[i];
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
-// A result of another shape has the heads of each token together. A backward pass reads the result,
-// its gradient and the statistics.
+// They follow the mask, which may have their shape.
+static bool take_stats(struct reading *reading) {
+    const struct shape shape = stats_shape(reading);
+    for (int i = reading->ports.input_count - 1; i >= 0; i--) {
+        const struct logged_port view = in_four_dimensions(&reading->ports.inputs[i]);
+        if (!reading->is_taken[i] && shape_equal(&view.shape, &shape)) {
+            reading->is_taken[i] = true;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool add_result(struct reading *reading) {
     const struct shape shape = result_shape(reading);
-    const struct shape stats = stats_shape(reading);
-    const struct logged_port *result = is_backward(reading)
-                                           ? take_input(reading, &shape)
-                                           : find_output(reading, &shape, &(unsigned){0});
-    if (!result ||
-        (is_backward(reading) && !(take_input(reading, &shape) && take_input(reading, &stats))))
+    struct logged_port view = in_four_dimensions(
+        is_backward(reading) ? reading->result : find_output(reading, &shape, &(unsigned){0}));
+    reading->is_rearranged = !shape_equal(&view.shape, &shape);
+    if (is_backward(reading) && (reading->is_rearranged || !take_stats(reading)))
         return false;
-    struct logged_port view = in_four_dimensions(result);
-    const bool is_rearranged = !shape_equal(&view.shape, &shape);
-    if (is_rearranged)
+    if (reading->is_rearranged)
         view.strides = (struct shape){0};
-    add_tensor(reading, "dst", &view, is_rearranged ? "acbd" : "abcd");
+    add_tensor(reading, "dst", &view, reading->is_rearranged ? "acbd" : "abcd");
     reading->restated->record.fields[FIELD_DIRECTION] = is_backward(reading) ? "backward"
                                                         : reading->ports.output_count > 1
                                                             ? "forward_training"
@@ -201,9 +232,10 @@ static struct shape quantization_shape(const struct reading *reading, enum role 
 
 // Takes the input at `place` as the scales or zero points of a key or value, if it can be that.
 static bool add_quantization(struct reading *reading, enum role role, int place, bool is_scale) {
+    if (place >= reading->ports.input_count || reading->is_taken[place])
+        return false;
     const struct logged_port *port = &reading->ports.inputs[place];
-    if (place >= reading->ports.input_count || reading->is_taken[place] ||
-        is_float(port) != is_scale || is_type(port, "boolean"))
+    if (is_float(port) != is_scale || is_type(port, "boolean"))
         return false;
     const struct shape shape = quantization_shape(reading, role, port);
     int64_t groups[RANK];
@@ -239,57 +271,75 @@ static bool add_mask(const struct reading *reading, const struct logged_port *po
     add_tensor(reading, "msk", &view, "abcd");
     text_format(reading->restated->auxiliary, sizeof reading->restated->auxiliary, "msk:%s",
                 shape_text(&view.shape).text);
-    return is_float(port) || is_type(port, "boolean");
+    return port->shape.rank <= RANK + 1 && (is_float(port) || is_type(port, "boolean"));
+}
+
+// Leaves out the two ops that rearrange a result.
+static int count_ops(const struct reading *reading) {
+    int count = reading->is_rearranged ? -1 : 1;
+    for (const char *at = reading->record->fields[FIELD_PROBLEM]; *at; at++)
+        count += *at == ';';
+    return count;
 }
 
 // What is left may be a mask, a scale, the value of hidden scores, and the two lengths of a causal
 // mask that starts from the bottom right corner.
 static bool add_mask_and_scale(struct reading *reading) {
     struct restated_attention *restated = reading->restated;
-    const char *names = reading->record->fields[FIELD_PROBLEM];
     const struct logged_port *mask = NULL;
     int numbers = 0;
     int lengths = 0;
-    int ops = 1;
-    for (const char *at = strchr(names, ';'); at; at = strchr(at + 1, ';'))
-        ops++;
     for (int i = 0; i < reading->ports.input_count; i++) {
         const struct logged_port *port = &reading->ports.inputs[i];
         if (reading->is_taken[i])
             continue;
-        if (shape_count(&port->shape) == 1 && !is_type(port, "boolean"))
+        if (shape_count(&port->shape) == 1 && (is_float(port) || is_type(port, "s32")))
             ++*(is_float(port) ? &numbers : &lengths);
         else if (mask || !add_mask(reading, port))
             return false;
         else
             mask = port;
     }
-    const bool is_causal = !mask && ops >= PLAIN_OPS + CAUSAL_OPS &&
-                           (lengths || numbers > 1 || strcasestr(names, "index"));
-    numbers -= is_causal || (mask && !is_float(mask));
+    const bool selects = mask && !is_float(mask);
+    const bool is_causal =
+        count_ops(reading) >= PLAIN_OPS + CAUSAL_OPS &&
+        (lengths || numbers > 1 + selects || has_op(reading, "index") || has_op(reading, "idx"));
+    const int scales = numbers - (is_causal || selects);
+    if (scales < 0 || scales > 1 || (is_causal && mask) ||
+        (lengths && (!is_causal || lengths != 2)))
+        return false;
     if (is_causal)
         text_format(restated->auxiliary, sizeof restated->auxiliary, "msk:causal:%s",
                     lengths ? "bottom_right" : "top_left");
-    // A backward pass may be given its scale twice.
-    if (numbers < 0 || numbers > 1 + is_backward(reading) ||
-        (lengths && (!is_causal || lengths != 2)))
-        return false;
     text_append(restated->auxiliary, sizeof restated->auxiliary, " scl:%s",
-                !numbers                   ? "none"
-                : strcasestr(names, "div") ? "div"
-                                           : "mul");
+                !scales                  ? "none"
+                : has_op(reading, "div") ? "div"
+                                         : "mul");
     return true;
+}
+
+// A case with quantised keys or values gets the mode of its query's type by itself.
+static void add_math_mode(const struct reading *reading) {
+    struct restated_attention *restated = reading->restated;
+    const struct logged_port *mains = reading->mains;
+    const char *mode = reading->record->fields[FIELD_ATTRIBUTES];
+    char implied[32];
+    text_format(implied, sizeof implied, "%s:true",
+                is_type(&mains[QUERY], "f32") ? "strict" : mains[QUERY].dtype);
+    const bool is_quantized = !is_float(&mains[KEY]) || !is_float(&mains[VALUE]);
+    if (*mode && !(is_quantized && strcmp(mode, implied) == 0))
+        text_format(restated->attributes, sizeof restated->attributes, "attr-fpmath:%.60s", mode);
 }
 
 static bool restate(struct reading *reading) {
     static const char *const names[ROLES] = {"query", "key", "val"};
     const char *const *fields = reading->record->fields;
     struct restated_attention *restated = reading->restated;
-    if (!ports_parse(fields[FIELD_TENSORS], &reading->ports) || !find_mains(reading))
+    // The factor of capped scores can look like a scale.
+    if (has_op(reading, "tanh") || !ports_parse(fields[FIELD_TENSORS], &reading->ports) ||
+        (is_backward(reading) && !take_result_and_gradient(reading)) || !find_mains(reading))
         return false;
-    if (*fields[FIELD_ATTRIBUTES])
-        text_format(restated->attributes, sizeof restated->attributes, "attr-fpmath:%.60s",
-                    fields[FIELD_ATTRIBUTES]);
+    add_math_mode(reading);
     for (enum role role = 0; role < ROLES; role++) {
         const struct logged_port *main = &reading->mains[role];
         add_tensor(reading, names[role], main, "abcd");
@@ -301,7 +351,12 @@ static bool restate(struct reading *reading) {
     }
     if (*fields[FIELD_AUXILIARY])
         restated->record.fields[FIELD_KERNEL] = fields[FIELD_AUXILIARY];
-    return add_result(reading) && add_mask_and_scale(reading);
+    if (!add_result(reading) || !add_mask_and_scale(reading))
+        return false;
+    // This kernel has only the softmax that may give NaN.
+    if (strstr(fields[FIELD_AUXILIARY], "decomp_training"))
+        text_append(restated->auxiliary, sizeof restated->auxiliary, " alg:softmax_accurate");
+    return true;
 }
 
 bool attention_restate_partition(const struct log_record *record,

@@ -11,10 +11,12 @@ static bool parse_port(char *cursor, struct logged_port *port) {
     char *fields[6];
     for (int i = 0; i < 6; i++)
         fields[i] = text_next_field(&cursor, ':');
-    *port = (struct logged_port){""};
-    if (!fields[5] || !text_copy(port->dtype, sizeof port->dtype, fields[0]))
+    *port = (struct logged_port){.uses = 1};
+    if (!fields[5] || !text_copy(port->dtype, sizeof port->dtype, fields[0]) ||
+        !text_copy(port->id, sizeof port->id, fields[1]))
         return false;
-    if (!*fields[4])
+    // The library prints one size even where there is no dimension.
+    if (!*fields[4] || strcmp(fields[4], "0") == 0 || strcmp(fields[3], "host_scalar") == 0)
         return true;
     for (char *at = strchr(fields[5], 's'); at; at = strchr(at, 's'))
         *at = 'x';
@@ -41,4 +43,18 @@ bool ports_parse(const char *text, struct logged_ports *ports) {
     }
     free(copy);
     return ok;
+}
+
+void ports_merge_repeats(struct logged_ports *ports) {
+    int count = 0;
+    for (int i = 0; i < ports->input_count; i++) {
+        int first = 0;
+        while (first < count && strcmp(ports->inputs[first].id, ports->inputs[i].id) != 0)
+            first++;
+        if (first < count)
+            ports->inputs[first].uses++;
+        else
+            ports->inputs[count++] = ports->inputs[i];
+    }
+    ports->input_count = count;
 }

@@ -6,7 +6,8 @@
 enum { MOST_LOGGED_PORTS = 32 };
 
 struct logged_port {
-    char dtype[16];
+    char dtype[16], id[24];
+    int uses;             // how often the line lists it
     struct shape shape;   // rank 0 for a scalar
     struct shape strides; // rank 0 for a layout of the library's own
 };
@@ -18,3 +19,6 @@ struct logged_ports {
 
 // Reads words such as in0_f32:7:strided:undef:2x4:4s1. False if there is another word, or too many.
 bool ports_parse(const char *text, struct logged_ports *ports);
+
+// A line lists an input for each op that reads it. This keeps the first of each.
+void ports_merge_repeats(struct logged_ports *ports);

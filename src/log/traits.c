@@ -178,6 +178,8 @@ static void read_step(const struct reading *reading, bool is_graph_op) {
     const struct shape second = shape_at(reading, 1);
     const struct shape third = shape_at(reading, 2);
     traits->is_attention = is(reading, "sdpa");
+    traits->is_graph_op = is_graph_op;
+    traits->is_batched = first.rank > 2;
     traits->may_be_step =
         is_graph_op || names_find(NAMES(kinds), reading->fields[FIELD_PRIMITIVE]) >= 0;
     traits->sizes[0] = last_size(&first, 2);

@@ -30,6 +30,8 @@ struct call_traits {
 
     bool is_attention;
     bool may_be_step; // of a partition's attention
+    bool is_graph_op; // a step that is no primitive
+    bool is_batched;  // its first tensor has more than two dimensions
     // Those of attention; for a step, M, N and K, or the last two of its first tensor, and zeros.
     int64_t sizes[ATTENTION_SIZES];
 

@@ -19,5 +19,23 @@ struct steps {
     struct step *at;
 };
 
-// Whether the call works on the sizes of this attention, in a way that attention does.
-bool steps_belongs(const struct call_traits *call, const struct call_traits *attention);
+void steps_add(struct steps *steps, struct step step);
+
+// What is left of an attention, while the calls before its line are taken as its steps.
+struct claim {
+    const struct call_traits *attention;
+    bool is_by_head; // the steps ran beside each other, each on the matrices of one head
+    double ms;
+    int products;
+};
+
+// `is_creation` says that the lines are those of compiling the partition.
+struct claim steps_start_claim(const struct call_traits *attention, const char *kernel,
+                               const struct step *partition, bool is_creation);
+
+// Whether the call before those that were taken is a step too.
+bool steps_take(struct claim *claim, const struct call_traits *call, double ms);
+
+// A digest that a matmul shares with an attention that has it as product 0 or 1. It is 0 for any
+// other call.
+uint64_t steps_digest_product(const struct call_traits *call, int which);

@@ -1,7 +1,6 @@
 #include "input/log/tally.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +18,7 @@ struct counter {
     bool is_pending; // it was created or declined after the last op, and has not run since
     bool is_listed;  // among the tally's pending ones
     bool is_step;    // some of its calls are counted as parts of another
+    bool is_wrapper; // a partition whose steps stay calls of their own
 };
 
 struct tally {
@@ -33,8 +33,8 @@ struct tally {
     struct order *order;
     int *pending;
     int pending_count;
-    struct steps steps;  // that have not been counted yet
-    double unclaimed_ms; // of primitives since the last partition
+    struct steps executions, creations; // that have not been counted yet
+    double unclaimed_ms;                // of primitives since the last partition
 };
 
 struct tally *tally_new(struct log *log) {
@@ -68,7 +68,8 @@ void tally_free(struct tally *tally) {
     order_free(tally->order);
     free(tally->counters);
     free(tally->pending);
-    free(tally->steps.at);
+    free(tally->executions.at);
+    free(tally->creations.at);
     free(tally);
 }
 
@@ -104,7 +105,9 @@ static int add_counter(struct tally *tally, const struct log_record *record, con
     logged->is_reorder = traits->is_reorder;
     tally->counters = memory_make_room(tally->counters, tally->count, sizeof *tally->counters);
     tally->pending = memory_make_room(tally->pending, tally->count, sizeof *tally->pending);
-    tally->counters[tally->count++] = (struct counter){logged, *traits};
+    tally->counters[tally->count++] = (struct counter){
+        logged, *traits,
+        .is_wrapper = record->is_partition && (!traits->is_attention || logged->obstacle)};
     return tally->count;
 }
 
@@ -161,63 +164,72 @@ static void clear_pending(struct tally *tally, bool ends_log) {
     }
 }
 
-// Counts the calls that have waited as calls of their own.
-static void count_steps(struct tally *tally) {
-    for (int i = 0; i < tally->steps.count; i++) {
-        const struct step *step = &tally->steps.at[i];
-        times_add(&tally->counters[step->place - 1].executions, step, step->ms, tally->process);
-        tally->unclaimed_ms += step->ms;
-    }
-    tally->steps.count = 0;
+// `own_ms` is the call's part of the total.
+static void count_call(struct tally *tally, const struct steps *steps, const struct step *call,
+                       double own_ms) {
+    struct counter *counter = &tally->counters[call->place - 1];
+    const bool has_run = steps == &tally->executions;
+    times_add(has_run ? &counter->executions : &counter->creations, call, own_ms, tally->process);
+    if (has_run && !counter->is_wrapper)
+        order_add(tally->order, call->place, counter->logged, &counter->traits);
+    tally->unclaimed_ms += has_run ? own_ms : 0;
 }
 
-// Makes the latest calls part of the partition's attention, as far back as their sizes and their
-// times fit. If the sdpa primitive is among them, its line says more, and stands for the partition.
-static void claim_steps(struct tally *tally, struct step *partition) {
+// Counts the calls that have waited as calls of their own.
+static void count_steps(struct tally *tally, struct steps *steps) {
+    for (int i = 0; i < steps->count; i++)
+        count_call(tally, steps, &steps->at[i], steps->at[i].ms);
+    steps->count = 0;
+}
+
+// Makes the latest calls part of the partition's attention, as far back as they fit. If the sdpa
+// primitive is among them, its line says more, and stands for the partition.
+static void claim_steps(struct tally *tally, struct steps *steps, struct step *partition) {
     struct counter *whole = &tally->counters[partition->place - 1];
-    const bool has_parallel_steps = strstr(whole->logged->kernel, "decomp");
-    double left_ms = partition->has_time && !has_parallel_steps ? partition->ms : HUGE_VAL;
-    for (; tally->steps.count; tally->steps.count--) {
-        const struct step *step = &tally->steps.at[tally->steps.count - 1];
+    struct claim claim = steps_start_claim(&whole->traits, whole->logged->kernel, partition,
+                                           steps == &tally->creations);
+    while (steps->count) {
+        const struct step *step = &steps->at[steps->count - 1];
         struct counter *counter = &tally->counters[step->place - 1];
-        left_ms -= step->ms;
-        if (left_ms < 0 || !steps_belongs(&counter->traits, &whole->traits))
+        if (!steps_take(&claim, &counter->traits, step->ms))
             return;
-        (counter->traits.is_attention ? whole : counter)->is_step = true;
+        steps->count--;
         if (counter->traits.is_attention) {
+            whole->is_step = true;
             partition->place = step->place;
-            left_ms = -1;
+            return;
         }
+        counter->is_step = true;
+        counter->is_pending = false;
+        whole->logged->is_reference_kernel |=
+            counter->logged->is_reference_kernel && !counter->traits.is_reorder;
     }
 }
 
 // A partition's time includes that of its primitives. Where those stay cases, it counts the rest.
-static void count_execution(struct tally *tally, const struct log_record *record, int place) {
+static void add_call(struct tally *tally, struct steps *steps, const struct log_record *record,
+                     int place) {
     const struct counter *counter = &tally->counters[place - 1];
-    const bool is_whole = counter->traits.is_attention && !counter->logged->obstacle;
-    struct steps *steps = &tally->steps;
     struct step call = {place, record->has_time, record->ms};
-    if (record->is_partition && is_whole)
-        claim_steps(tally, &call);
-    if (record->is_partition || !counter->traits.may_be_step || steps->count == MOST_STEPS)
-        count_steps(tally);
-    if (record->is_partition) {
-        times_add(&tally->counters[call.place - 1].executions, &call,
-                  is_whole ? call.ms : greater(call.ms - tally->unclaimed_ms, 0), tally->process);
-        tally->unclaimed_ms = 0;
+    if (!record->is_partition) {
+        steps_add(steps, call);
+        if (!counter->traits.may_be_step || steps->count == MOST_STEPS)
+            count_steps(tally, steps);
         return;
     }
-    steps->at = steps->at ? steps->at : memory_new(MOST_STEPS, sizeof *steps->at);
-    steps->at[steps->count++] = call;
-    if (!counter->traits.may_be_step)
-        count_steps(tally);
+    if (!counter->is_wrapper)
+        claim_steps(tally, steps, &call);
+    count_steps(tally, steps);
+    const bool has_run = steps == &tally->executions;
+    count_call(tally, steps, &call,
+               has_run && counter->is_wrapper ? greater(call.ms - tally->unclaimed_ms, 0)
+                                              : call.ms);
+    tally->unclaimed_ms = has_run ? 0 : tally->unclaimed_ms;
 }
 
 static void add_execution(struct tally *tally, const struct log_record *record, int place) {
     struct counter *counter = &tally->counters[place - 1];
-    count_execution(tally, record, place);
-    if (!record->is_partition)
-        order_add(tally->order, place, counter->logged, &counter->traits);
+    add_call(tally, &tally->executions, record, place);
     counter->is_pending = counter->logged->ends_log = false;
     if (!counter->traits.is_reorder) {
         tally->log->model.has_ops = true;
@@ -250,8 +262,7 @@ bool tally_add(struct tally *tally, const struct log_record *record, const char 
         return true;
     }
     if (stage == CALL_CREATED)
-        times_add(&counter->creations, &(struct step){place, record->has_time, record->ms},
-                  record->ms, tally->process);
+        add_call(tally, &tally->creations, record, place);
     else
         remarks_add(&logged->declines, record, file, line);
     if (!counter->is_listed)
@@ -261,7 +272,8 @@ bool tally_add(struct tally *tally, const struct log_record *record, const char 
 }
 
 void tally_end_process(struct tally *tally, int64_t processes) {
-    count_steps(tally);
+    count_steps(tally, &tally->executions);
+    count_steps(tally, &tally->creations);
     clear_pending(tally, true);
     order_conclude(tally->order, processes, &tally->log->model);
     order_free(tally->order);
@@ -278,6 +290,8 @@ static void note_accounted(const struct tally *tally, struct lookup *accounted) 
             *lookup_at_digest(accounted, at->traits.kernel) = 1;
         if (at->logged->stage != CALL_DECLINED)
             *lookup_at_digest(accounted, at->traits.request) = 1;
+        for (int i = 0; i < 2 && at->traits.is_attention; i++)
+            *lookup_at_digest(accounted, steps_digest_product(&at->traits, i)) = 1;
         for (int i = 0; i < COUNT_OF(at->traits.tries); i++) {
             // Without a line for a call, a try looks like any other request.
             if (at->traits.tries[i] && tally->stage != CALL_DECLINED &&
@@ -298,9 +312,14 @@ static bool stands_alone(const struct tally *tally, const struct counter *counte
          (traits->has_runtime_sizes && lookup_get_digest(accounted, traits->kernel))))
         return false;
     if (logged->stage != CALL_DECLINED)
-        return !counter->is_step || counter->executions.calls;
+        return !counter->is_step ||
+               (tally->stage == CALL_CREATED ? counter->creations : counter->executions).calls;
     // Many kernels try out reorders.
     if (traits->is_reorder && tally->stage != CALL_DECLINED && !logged->ends_log)
+        return false;
+    // Attention that works head by head first tries out its products on whole tensors.
+    if (!traits->is_attention && !logged->ends_log &&
+        lookup_get_digest(accounted, steps_digest_product(traits, 0)))
         return false;
     return !lookup_get_digest(accounted, traits->request) &&
            !lookup_get_digest(accounted, traits->as_try);

@@ -5,7 +5,7 @@
 // The tag that gives a tensor these strides, among those of frameworks; or NULL.
 static const char *tag_of_strides(const struct shape *shape, const struct shape *strides) {
     static const char *const tags[] = {"abcd", "abdc", "acbd", "adbc", "cabd", "dabc"};
-    for (int i = 0; i < COUNT_OF(tags); i++) {
+    for (int i = 0; shape_is_addressable(shape) && i < COUNT_OF(tags); i++) {
         bool fits = true;
         int64_t stride = 1;
         for (int place = SDPA_RANK - 1; place >= 0; place--) {
