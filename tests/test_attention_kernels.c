@@ -106,6 +106,45 @@ TEST(learning_the_name_leaves_the_verbose_output_as_the_user_set_it) {
     }
 }
 
+TEST(the_log_of_a_case_replays_as_that_case_alone) {
+    static const char *const cases[] = {
+        "--qtag=acbd --ktag=adbc --mask=select --scale=mul 2x6x5x16:2x2x16x12:2x2x12x8",
+        "--mask=causal_bottom_right --scale=div 2x3x5x16:2x3x16x12:2x3x12x8",
+        "--dir=FWD_D --scale=mul --alg=SOFTMAX 2x3x5x16:2x3x16x12:2x3x12x8",
+        "--dir=BWD_D --ktag=abdc --dtag=acbd --mask=buffer --scale=mul 2x3x8x8:2x3x8x8:2x3x8x8",
+        "--dt=f32:s8:f32:f32 --scale=none --attr-scales=key:11 2x3x8x8:2x3x8x8:2x3x8x8",
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        tool_shell("\"$DNNPROBE\" " SDPA "--mode=R --onednn-verbose=all %s >own.log", cases[i]);
+        const struct tool_run *run = tool_run(NULL, "replay --mode=L own.log");
+        assert_int_equal(tool_case_count(run), 1);
+        assert_string_equal(tool_text(run, 0, "id") + strlen("--sdpa "), cases[i]);
+        assert_lacks(run->output, "never ran");
+    }
+}
+
+// With SSE4.1, only the reference matmul takes quantised keys.
+TEST(attention_is_on_a_reference_kernel_only_if_a_primitive_inside_is) {
+    const struct tool_run *run =
+        tool_run(NULL, SDPA "--mode=I --isa=sse41" TWO_HEADS
+                            "--dt=f32:s8:f32:f32 --attr-scales=key:11" TWO_HEADS);
+    assert_string_equal(tool_text(run, 0, "kernel"), GENERAL);
+    assert_null(list_of(run, 0, "reference_kernel"));
+    assert_true(json_is_true(list_of(run, 1, "reference_kernel")));
+}
+
+TEST(a_missing_type_is_skipped_with_options_that_run_the_case) {
+    static const char options[] = "--dt=f32:s8:f32:f32 --mdt=f32 --attr-scales=key:11";
+    const struct tool_run *run = tool_run(
+        NULL, "--isa=avx2 " SDPA
+              "--dt=f16:s8:f16:f16 --mask=buffer --mdt=f16 --attr-scales=key:11:f16" HEADS);
+    assert_all_end_as(run, "SKIPPED");
+    assert_contains(tool_text(run, 0, "reason"), options);
+    assert_lacks(run->output, "unfused");
+    assert_all_end_as(tool_run(NULL, "--isa=avx2 " SDPA "--mask=buffer %s" HEADS, options),
+                      "PASSED");
+}
+
 TEST(unfused_attention_is_checked_and_compared) {
     const struct tool_run *run =
         tool_run(NULL, SDPA
@@ -204,6 +243,9 @@ int main(void) {
         cmocka_unit_test(a_graph_keeps_its_name_and_shows_its_kernels_beside_the_partitions),
         cmocka_unit_test(a_filter_chooses_the_kernel_that_really_runs),
         cmocka_unit_test(learning_the_name_leaves_the_verbose_output_as_the_user_set_it),
+        cmocka_unit_test(the_log_of_a_case_replays_as_that_case_alone),
+        cmocka_unit_test(attention_is_on_a_reference_kernel_only_if_a_primitive_inside_is),
+        cmocka_unit_test(a_missing_type_is_skipped_with_options_that_run_the_case),
         cmocka_unit_test(unfused_attention_is_checked_and_compared),
         cmocka_unit_test(explain_gives_the_cause_and_tries_the_cure),
         cmocka_unit_test(a_refusal_is_skipped_with_its_limit_even_where_the_library_would_abort),

@@ -64,7 +64,8 @@ static bool promises(const struct search *search, const struct kernel *kernel,
                      const struct node *node) {
     if (!kernel || is_slow_kind(kernel))
         return kernel && !search->kernel.name[0] && !search->explanation->fix_count;
-    if (!search->kernel.name[0])
+    // Attention's kernel keeps its name when the primitives inside get faster.
+    if (!search->kernel.name[0] || is_slow_kind(&search->kernel))
         return true;
     // One optimised kernel can be much faster on another layout.
     return strcmp(kernel->name, search->kernel.name) != 0 ||
@@ -264,7 +265,11 @@ static bool read_declines(struct search *search) {
 // More changes are tried only for a milder cure than the best so far.
 static bool search_levels(struct search *search) {
     struct explanation *explanation = search->explanation;
-    const bool is_optimised = search->kernel.name[0] && !is_slow_kind(&search->kernel);
+    // Attention's best kernel may have several reasons to decline, which no one change removes.
+    const bool is_second_best =
+        backend_uses_graph(&explanation->base.problem) && explanation->declines.count;
+    const bool is_optimised =
+        search->kernel.name[0] && !is_slow_kind(&search->kernel) && !is_second_best;
     for (int size = 1; size <= MOST_CHANGES; size++) {
         grow(search, size);
         if (search->is_stopped || !measure(search, size))

@@ -1,5 +1,11 @@
 #include "backend/onednn/attention/limits.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "ops/sdpa/sdpa.h"
+#include "problem/line.h"
+
 static bool has_4_bits(const struct graph_tensor *tensor) {
     return tensor && dtype_info(tensor->dtype)->bits == 4;
 }
@@ -66,18 +72,47 @@ static const char *find_dequantizing_limit(const struct graph_plan *plan,
                : NULL;
 }
 
+static void replace_type(const struct device *device, enum dtype *dtype) {
+    if (!device_has_type(device, *dtype))
+        *dtype = device_has_type(device, DTYPE_BF16) ? DTYPE_BF16 : DTYPE_F32;
+}
+
+// Most logs of attention are from GPUs, in f16. So the skip names the options that run the case.
+static bool skip_type(const struct graph_plan *plan, enum dtype dtype, struct outcome *outcome) {
+    const struct device *device = plan->device;
+    struct problem *nearest = memory_new(1, sizeof *nearest);
+    struct text options = {0};
+    *nearest = *plan->problem;
+    struct sdpa_params *params = MUTABLE_PARAMS_OF(nearest, sdpa_params);
+    for (enum sdpa_tensor tensor = 0; tensor < SDPA_TENSORS; tensor++)
+        replace_type(device, &params->dtypes[tensor]);
+    replace_type(device, &params->scales[SDPA_KEY].dtype);
+    replace_type(device, &params->scales[SDPA_VALUE].dtype);
+    replace_type(device, &params->mask_dtype);
+    replace_type(device, &params->scores_dtype);
+    for (enum option_id id = option_next(OPTION_NONE); id; id = option_next(id)) {
+        if (line_differs(plan->problem, nearest, id)) {
+            text_add(&options, options.length ? " " : "; try ");
+            line_print_option(&options, nearest, id);
+        }
+    }
+    outcome_skip(outcome, SKIP_DATA_TYPE, "oneDNN has no %s kernels for %s%s", dtype_name(dtype),
+                 device->isa_name, text_string(&options));
+    text_free(&options);
+    free(nearest);
+    return false;
+}
+
 bool attention_limits_fit(const struct graph_plan *plan, const struct partition *partition,
                           struct outcome *outcome) {
-    const struct device *device = plan->device;
     for (size_t i = 0; i < partition->op_count; i++) {
         const struct graph_node *node = &plan->graph->nodes[partition->ops[i]];
         for (int port = 0; port <= node->input_count; port++) {
             const enum dtype dtype =
                 plan->graph->tensors[port < node->input_count ? node->inputs[port] : node->output]
                     .dtype;
-            if (!device_has_type(device, dtype))
-                return outcome_skip(outcome, SKIP_DATA_TYPE, "oneDNN has no %s kernels for %s",
-                                    dtype_name(dtype), device->isa_name);
+            if (!device_has_type(plan->device, dtype))
+                return skip_type(plan, dtype, outcome);
         }
         const char *limit = graph_is(node, "DynamicDequantize")
                                 ? find_dequantizing_limit(plan, node, partition->op_count > 1)

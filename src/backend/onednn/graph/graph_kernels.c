@@ -40,7 +40,7 @@ static void read_check(char *rest, bool is_refused, struct declines *declines) {
 }
 
 // The rest of the line is RESULT,ENGINE,PRIMITIVE,KERNEL and more.
-static void read_primitive(char *rest, struct declines *declines) {
+static void read_primitive(char *rest, struct graph_plan *plan) {
     const char *fields[4];
     char reason[160];
     for (int i = 0; i < COUNT_OF(fields); i++)
@@ -48,7 +48,8 @@ static void read_primitive(char *rest, struct declines *declines) {
     if (!rest || !strstr(fields[3], "ref") || strcmp(fields[2], "reorder") == 0)
         return;
     text_format(reason, sizeof reason, "a %s inside has only a reference kernel", fields[2]);
-    add_decline(declines, reason, fields[3]);
+    add_decline(&plan->declines, reason, fields[3]);
+    plan->has_reference_step = true;
 }
 
 void graph_kernels_learn(struct graph_plan *plan) {
@@ -63,6 +64,7 @@ void graph_kernels_learn(struct graph_plan *plan) {
         partition->scratch_bytes = -1;
         is_supported = is_supported && partition->is_supported;
     }
+    plan->has_reference_step = false;
     plan->compilation = is_supported ? graph_verbose_compile(plan, &lines) : COMPILATION_FAILED;
     struct partition *next = plan->partitions;
     for (char *cursor = lines.data, *found; cursor;) {
@@ -73,7 +75,7 @@ void graph_kernels_learn(struct graph_plan *plan) {
             read_check(found + strlen(check), plan->compilation >= COMPILATION_FAILED,
                        &plan->declines);
         else if ((found = strstr(line, primitive)))
-            read_primitive(found + strlen(primitive), &plan->declines);
+            read_primitive(found + strlen(primitive), plan);
     }
     text_free(&lines);
     plan->aside_ms += clock_ms_since(start);
@@ -144,8 +146,7 @@ void graph_kernels_describe(const struct graph_plan *plan, struct kernel *kernel
     else
         text_format(kernel->name, sizeof kernel->name, "graph:%s%s%s",
                     fused ? "partly_fused" : "unfused", *name ? ":" : "", name);
-    // The library's manual calls attention by its general kernel the reference implementation.
-    kernel->is_reference = strcmp(name, GENERAL_GRAPH_KERNEL) == 0;
+    kernel->is_reference = plan->has_reference_step && !problem_is_graph(plan->problem);
     if (plan->device->kind == dnnl_cpu && !problem_is_graph(plan->problem))
         kernel->inner_bytes = count_inner_bytes(plan);
 }

@@ -67,20 +67,6 @@ static bool make(struct graph_plan *plan, struct outcome *outcome) {
     return graph_partitions_make(plan, outcome) && bind_literals(plan, outcome);
 }
 
-static struct plan *create(struct device *device, const struct problem *problem,
-                           const struct signature *signature, struct outcome *outcome) {
-    struct graph_plan *plan = memory_new(1, sizeof *plan);
-    *plan = (struct graph_plan){device, problem, signature, .memories = {device}};
-    if (make(plan, outcome)) {
-        graph_kernels_learn(plan);
-        return (struct plan *)plan;
-    }
-    if (!problem_is_graph(problem))
-        attention_limits_explain_op(plan, outcome);
-    release((struct plan *)plan);
-    return NULL;
-}
-
 // Each of some hundred patterns logs every op that it does not match, which explains nothing.
 static void take_declines(struct device *device, struct declines *declines) {
     dispatch_take_declines(device, declines);
@@ -201,6 +187,35 @@ static bool avoid_abort(const struct graph_plan *plan, struct outcome *outcome) 
         return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                             "a binary op takes a host scalar only within a fusion");
     return fits_limits(plan, partition, dnnl_unimplemented, outcome);
+}
+
+// Attention that a limit rules out has no kernel, and its partitions say nothing.
+static bool meets_limit(struct graph_plan *plan, struct outcome *outcome) {
+    struct outcome refusal = *outcome;
+    if (plan->compilation == COMPILATION_ABORTED)
+        avoid_abort(plan, &refusal);
+    else if (plan->compilation == COMPILATION_FAILED)
+        graph_plan_compile(plan, &refusal);
+    else
+        return false;
+    if (refusal.status == STATUS_SKIPPED)
+        *outcome = refusal;
+    return refusal.status == STATUS_SKIPPED;
+}
+
+static struct plan *create(struct device *device, const struct problem *problem,
+                           const struct signature *signature, struct outcome *outcome) {
+    struct graph_plan *plan = memory_new(1, sizeof *plan);
+    *plan = (struct graph_plan){device, problem, signature, .memories = {device}};
+    if (make(plan, outcome)) {
+        graph_kernels_learn(plan);
+        if (problem_is_graph(problem) || !meets_limit(plan, outcome))
+            return (struct plan *)plan;
+    } else if (!problem_is_graph(problem)) {
+        attention_limits_explain_op(plan, outcome);
+    }
+    release((struct plan *)plan);
+    return NULL;
 }
 
 static bool build(struct plan *opaque, struct outcome *outcome) {

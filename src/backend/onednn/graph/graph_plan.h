@@ -26,7 +26,7 @@ struct partition {
 };
 
 enum compilation {
-    COMPILATION_UNHEARD,
+    COMPILATION_UNHEARD, // it could not be tried, or it crashed
     COMPILATION_SUCCEEDED,
     COMPILATION_FAILED,
     COMPILATION_ABORTED
@@ -51,8 +51,9 @@ struct graph_plan {
     struct device_memory memories;
 
     bool forces_general_kernel;
-    enum compilation compilation; // how the one ended in which the kernels were asked for
+    enum compilation compilation; // the outcome of asking for the kernels
     struct declines declines;     // what the library said then
+    bool has_reference_step;      // a primitive inside has only a reference kernel
     double aside_ms;              // that the asking took
 };
 
