@@ -121,6 +121,10 @@ TEST(a_partition_becomes_the_attention_of_its_tensors) {
         {GRAPH "7,sdp,a;b;c,," F32(QUERIES) F32(KEYS) F32(KEYS) F32_OUT(QUERIES)
              F32_OUT("2x4x3x1", "12s3s1s1") ",fpm:strict,sdp_decomp_training_kernel_t,x,1",
          "--sdpa --dir=FWD_D --ktag=abdc --scale=none --alg=SOFTMAX " SIZES},
+        {SDP("a;b;c;d", PORT("s8", "1x2x8x8", "128s64s8s1") F32("1x2x1x8", "16s8s8s1")
+                            PORT("bf16", "1x2x1x8", "16s8s8s1") F32(SQUARE)
+                                F32_OUT("1x2x1x8", "16s8s8s1")) "1",
+         "--sdpa --dt=bf16:s8:f32:f32 --scale=none --attr-scales=key:10 1x2x1x8:1x2x8x8:1x2x8x8"},
         // A backward pass lists an input for each op that reads it. 5 is the result's gradient.
         {SDP("a;b",
              F32_AT(0, SQUARE) F32_AT(1, SQUARE) F32_AT(2, "1", "1") F32_AT(3, SQUARE)

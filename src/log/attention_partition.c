@@ -23,6 +23,7 @@ struct reading {
     struct logged_port mains[ROLES];  // in four dimensions, and the key as head size x keys
     bool is_key_transposed;           // the log has it as keys x head size
     bool is_taken[MOST_LOGGED_PORTS]; // by input
+    bool is_main_candidate[MOST_LOGGED_PORTS];
     const struct logged_port *result; // which a backward pass reads
     bool is_rearranged;               // the result has the heads of each token together
 };
@@ -125,8 +126,7 @@ static bool try_mains(struct reading *reading) {
     const int64_t rank = reading->ports.inputs[reading->places[QUERY]].shape.rank;
     for (enum role role = 0; role < ROLES; role++) {
         const struct logged_port *input = &reading->ports.inputs[reading->places[role]];
-        if (rank < 2 || rank > RANK + 1 || input->shape.rank != rank || is_type(input, "boolean") ||
-            !shape_count(&input->shape) || reading->is_taken[reading->places[role]])
+        if (!reading->is_main_candidate[reading->places[role]] || input->shape.rank != rank)
             return false;
         reading->mains[role] = in_four_dimensions(input);
     }
@@ -141,10 +141,28 @@ static bool try_mains(struct reading *reading) {
            key[HEAD] == value[HEAD] && query[HEAD] % key[HEAD] == 0 && fits_outputs(reading);
 }
 
+// Scales and zero points follow their tensor, and may have the shape of a query.
+static void find_candidates(struct reading *reading) {
+    const struct logged_port *inputs = reading->ports.inputs;
+    const int count = reading->ports.input_count;
+    for (int i = 0; i < count; i++) {
+        if (reading->is_taken[i] || inputs[i].shape.rank < 2 || inputs[i].shape.rank > RANK + 1 ||
+            is_type(&inputs[i], "boolean") || !shape_count(&inputs[i].shape))
+            continue;
+        reading->is_main_candidate[i] = true;
+        if (is_float(&inputs[i]))
+            continue;
+        const bool has_zero_points = i + 2 < count && !is_float(&inputs[i + 2]) &&
+                                     shape_equal(&inputs[i + 2].shape, &inputs[i + 1].shape);
+        i += 1 + has_zero_points;
+    }
+}
+
 // Of equal tensors, the query is the first, the key the next, and the value the last.
 static bool find_mains(struct reading *reading) {
     const int count = reading->ports.input_count;
     int *places = reading->places;
+    find_candidates(reading);
     for (int choice = 0; choice < count * count * count; choice++) {
         places[QUERY] = choice / count / count;
         places[KEY] = choice / count % count;
@@ -345,7 +363,6 @@ static bool restate(struct reading *reading) {
         add_tensor(reading, names[role], main, "abcd");
         text_append(restated->problem, sizeof restated->problem, "%s%s", role ? ":" : "",
                     shape_text(&main->shape).text);
-        // Scales that are no input are constants of an op, which the line does not show.
         if (!is_float(main) && add_quantization(reading, role, reading->places[role] + 1, true))
             add_quantization(reading, role, reading->places[role] + 2, false);
     }
