@@ -226,6 +226,13 @@ static void print_option(struct text *text, const char *name, const struct probl
     struct text value = {0};
     if (id)
         option_print(&value, id, problem);
+    // Attention's three sources have an option each.
+    static const char *const sources[] = {"qtag", "ktag", "vtag"};
+    const bool has_sources = strcmp(name, "stag") == 0 && find_option(*sources, problem->op);
+    for (int i = 0; has_sources && i < COUNT_OF(sources); i++) {
+        text_add(&value, i ? ":" : "");
+        option_print(&value, find_option(sources[i], problem->op), problem);
+    }
     if (value.length && text_ends_with(name, "tag"))
         print_tags(text, value.data, rank_for_tag(name, problem));
     else
