@@ -138,6 +138,8 @@ static bool check_header(const struct header *header, const struct tensor *tenso
     if (strcmp(header->code, types[row].code) == 0)
         return true;
     *stored = tensor->dtype;
+    if (tensor->dtype == DTYPE_U8 && strcmp(header->code, "b1") == 0)
+        return true;
     if (types[row].dtype != tensor->dtype && strcmp(header->code, raw) == 0)
         return true;
     const char *name = header->code;
