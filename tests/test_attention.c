@@ -169,12 +169,34 @@ TEST(users_data_may_be_constant_or_hold_a_hidden_nan) {
                         "FAILED");
 }
 
+TEST(a_mask_of_booleans_is_read_as_numpy_saves_it) {
+    const struct tool_run *run =
+        tool_shell("mkdir flags && printf '\\223NUMPY\\1\\0\\70\\0%%-55s\\n\\0\\1' "
+                   "\"{'descr':'|b1','fortran_order':False,'shape':(2,)}\" >flags/mask.npy");
+    assert_int_equal(run->code, 0);
+    struct tensor mask;
+    assert_true(tensor_create(&mask, DTYPE_U8, &(struct shape){4, {1, 1, 1, 2}}));
+    assert_true(npy_read("flags/mask.npy", &mask, &(struct error){""}));
+    assert_exactly(tensor_get(&mask, 0), 0);
+    assert_exactly(tensor_get(&mask, 1), 1);
+    tensor_free(&mask);
+}
+
+TEST(the_source_tags_of_a_template_are_those_of_query_key_and_value) {
+    assert_contains(tool_run(NULL, "--mode=P --fix-times-per-prb=1 --perf-template=tags=%%stag%% "
+                                   "--sdpa --ktag=abdc" TINY)
+                        ->output,
+                    "tags=abcd:abdc:abcd");
+}
+
 #define SHORT " 1x2x9x64:1x2x64x128:1x2x128x64"
 #define LONG " 1x1x4x64:1x1x64x2048:1x1x2048x64"
 #define ONE_QUERY " 1x1x1x64:1x1x64x2048:1x1x2048x64"
 #define EACH_LENGTH SHORT LONG ONE_QUERY
 #define GROUPED " 2x4x3x32:2x2x32x128:2x2x128x32"
 #define GROUPED_DECODE " 1x4x1x32:1x2x32x2048:1x2x2048x32"
+#define MANY_HEADS " 1x8x1x64:1x1x64x2048:1x1x2048x64"
+#define ODD_SCALE " --mask=causal_top_left 1x4x32x24:1x4x24x32:1x4x32x24"
 #define TAIL " 1x2x9x64:1x2x64x130:1x2x130x64"
 #define QUANTIZED                                                                                  \
     "--dt=f32:s8:u8:f32 --attr-scales=key:11+value:7 --attr-zero-points=key:11:s8+value:7:u8"
@@ -197,6 +219,7 @@ TEST(streaming_kernels_pass) {
     static const char *const rows[][2] = {
         {"flash", "--mask=none,buffer,select,causal_top_left,causal_bottom_right" TAIL GROUPED
                   " 1x1x20x8:1x1x8x10:1x1x10x24 --mask=none" LONG},
+        {"scale-in-query", "--dt=bf16 --scores-dt=bf16" ODD_SCALE},
         {"split", "--scale=div --mask=buffer_1d,causal_bottom_right" LONG " " QUANTIZED TAIL}};
     for (int i = 0; i < COUNT_OF(rows); i++) {
         const struct tool_run *run = run_kernel(rows[i][0], rows[i][1]);
@@ -226,6 +249,14 @@ static const struct bug {
 
     {"other-corner", "--mask=causal_top_left,causal_bottom_right" SHORT, "wrong-mask"},
     {"three-fewer", "--mask=causal_bottom_right" SHORT, "wrong-mask"},
+    {"eleven-more", "--mask=causal_top_left" SHORT ONE_QUERY, "wrong-mask"},
+    {"one-fewer-gives-nan", "--mask=causal_top_left" SHORT ONE_QUERY, "wrong-mask"},
+    {"one-fewer-in-first-head", "--mask=causal_bottom_right" SHORT MANY_HEADS, "wrong-mask"},
+    {"place-in-tile", "--mask=causal_top_left,causal_bottom_right" SHORT, "wrong-mask"},
+    {"other-triangle", "--mask=causal_top_left,causal_bottom_right" SHORT ONE_QUERY, "wrong-mask"},
+    {"hidden-score-is-zero", "--mask=causal_top_left" SHORT, "wrong-mask"},
+    {"split-natural-mask", "--mask=buffer_1d" SHORT, "wrong-mask"},
+    {"last-key-unmasked", "--mask=buffer_2d" SHORT, "wrong-mask"},
     {"one-more-at-tile-end", "--mask=causal_top_left 1x1x70x32:1x1x32x70:1x1x70x32", "wrong-mask"},
     {"diagonal-block-unmasked", "--mask=causal_top_left" SHORT, "wrong-mask"},
     {"no-mask", "--mask=buffer_1d,select,causal_top_left" SHORT, "mask-ignored"},
@@ -240,14 +271,21 @@ static const struct bug {
     {"next-head", GROUPED, "wrong-head"},
     {"last-head-wraps", GROUPED, "wrong-head"},
     {"values-of-next-head", GROUPED, "wrong-head"},
+    {"queries-of-neighbour", GROUPED, "wrong-head"},
+    {"heads-reversed", GROUPED, "wrong-head"},
     {"first-batch", GROUPED, "wrong-head"},
     {"no-scale", SHORT, "wrong-scale"},
+    {"scale-doubled", GROUPED_DECODE LONG, "wrong-scale"},
+    {"scale-negated", SHORT, "wrong-scale"},
     {"multiplies", "--scale=div" SHORT, "wrong-scale"},
     {"scale-assumed", "--scale=mul" SHORT, "wrong-scale"},
     {"scale-of-values", "1x1x1x96:1x1x96x128:1x1x128x64", "wrong-scale"},
     {"scale-of-padded", SHORT, "wrong-scale"},
     {"scale-after-mask", "--mask=buffer_1d" SHORT, "wrong-scale"},
     {"first-key", SHORT, "lost-term"},
+    {"last-keys", "--mask=none,causal_bottom_right" SHORT, "lost-tail"},
+    {"last-key-of-last-head", GROUPED_DECODE, "lost-tail"},
+    {"scale-in-query", "--dt=bf16" ODD_SCALE, "reduced-precision"},
     {"tail-block", TAIL, "lost-tail"},
     {"padding-counted", TAIL, "padding-counted"},
     {"output-not-rescaled", SHORT, "not-rescaled"},
@@ -260,7 +298,7 @@ static const struct bug {
 
     // No mistake of the reference's describes these, so none may be named.
     {"middle-key", LONG, "none"},
-    {"last-key-of-last-head", GROUPED_DECODE, "none"},
+    {"middle-key-of-first-head", "--dt=bf16" MANY_HEADS, "none"},
     {"first-element", SHORT, "none"},
     {"last-element", SHORT, "none"},
     {"last-value-repeated", SHORT, "none"},
@@ -293,7 +331,7 @@ TEST(a_failure_shrinks_to_the_sizes_and_options_that_cause_it) {
 }
 
 int main(void) {
-    enum { NAMED = 11 };
+    enum { NAMED = 13 };
     struct CMUnitTest tests[NAMED + COUNT_OF(bugs)] = {
         cmocka_unit_test(options_sweep_as_in_benchdnn_and_have_one_spelling),
         cmocka_unit_test(bad_cases_are_refused_with_their_cause),
@@ -304,6 +342,8 @@ int main(void) {
         cmocka_unit_test(the_memory_of_a_tile_does_not_grow_with_the_queries),
         cmocka_unit_test(the_bound_stays_narrow_over_2048_keys),
         cmocka_unit_test(users_data_may_be_constant_or_hold_a_hidden_nan),
+        cmocka_unit_test(a_mask_of_booleans_is_read_as_numpy_saves_it),
+        cmocka_unit_test(the_source_tags_of_a_template_are_those_of_query_key_and_value),
         cmocka_unit_test(streaming_kernels_pass),
         cmocka_unit_test(a_failure_shrinks_to_the_sizes_and_options_that_cause_it),
     };

@@ -54,6 +54,8 @@ static float choose_scale(const struct row *row) {
            : bug("scale-assumed")   ? 1 / sqrtf((float)row->size)
            : bug("scale-of-padded") ? 1 / sqrtf((float)row->size + 16)
            : bug("no-scale")        ? 1
+           : bug("scale-doubled")   ? 2 * scale
+           : bug("scale-negated")   ? -scale
                                     : scale;
 }
 
@@ -75,11 +77,14 @@ static int64_t count_seen_keys(const struct row *row) {
     const bool is_bottom_right = row->call->is_bottom_right != bug("other-corner");
     int64_t end = row->query + 1 + (is_bottom_right ? row->keys - row->queries : 0);
     end += bug("one-more") - bug("one-fewer") - 3 * bug("three-fewer");
+    end += 11 * bug("eleven-more") - (bug("one-fewer-in-first-head") && row->head == 0);
+    end -= bug("one-fewer-gives-nan") + (bug("place-in-tile") ? row->query / 4 * 4 : 0);
     end += bug("one-more-at-tile-end") && row->query % 32 == 31;
     if (bug("diagonal-block-unmasked") && end > 0)
         end = (end + BLOCK - 1) / BLOCK * BLOCK;
     int64_t keys =
         row->keys - (bug("last-key") || (bug("last-key-of-last-head") && row->is_last_head));
+    keys -= 5 * bug("last-keys");
     if (bug("tail-block"))
         keys = keys / BLOCK * BLOCK;
     return !row->call->is_causal || bug("no-mask") || end > keys ? keys : end;
@@ -91,11 +96,14 @@ static void add_mask(const struct row *row, int64_t first, int64_t count, float 
                              row->keys};
     if (!mask->at || bug("no-mask") || (bug("tail-unmasked") && count < BLOCK))
         return;
-    const float factor = bug("scale-after-mask") ? row->scale : row->is_split ? (float)M_LOG2E : 1;
+    const float factor = bug("scale-after-mask")                       ? row->scale
+                         : row->is_split && !bug("split-natural-mask") ? (float)M_LOG2E
+                                                                       : 1;
     const bool only_hides = bug("mask-as-booleans");
     int64_t place[] = {bug("mask-of-first-batch") ? 0 : row->batch,
                        bug("mask-of-first-head") ? 0 : row->head,
                        bug("mask-of-first-query") ? 0 : row->query, 0};
+    count -= bug("last-key-unmasked") && first + count == row->keys;
     for (int64_t j = 0; j < count; j++) {
         place[3] = first + j;
         const float entry = attention_element(mask, whole, place);
@@ -107,21 +115,24 @@ static void add_mask(const struct row *row, int64_t first, int64_t count, float 
 }
 
 static void multiply_keys(const struct row *row, int64_t first, int64_t count, float *scores) {
-    const float *query =
-        row->call->tensors[ROLE_QUERY].at +
-        ((row->batch * row->heads + row->head) * row->queries + row->query) * row->size;
+    const int64_t head = row->head ^ bug("queries-of-neighbour");
+    const float *query = row->call->tensors[ROLE_QUERY].at +
+                         ((row->batch * row->heads + head) * row->queries + row->query) * row->size;
     const float *keys = find_head(row, ROLE_KEY) + first;
     const float folded = row->is_split ? row->scale * (float)M_LOG2E : 1;
     const bool narrows = bug("scores-in-bf16");
+    const bool rounds_query = bug("scale-in-query");
     memset(scores, 0, BLOCK * sizeof *scores);
     for (int64_t i = bug("first-element"); i < row->size - bug("last-element"); i++) {
-        const float element = query[i] * folded;
+        const float element =
+            rounds_query ? wrapper_to_bf16(query[i] * row->scale) / row->scale : query[i] * folded;
         for (int64_t j = 0; j < count; j++)
             scores[j] += element * keys[i * row->keys + j];
     }
     for (int64_t j = 0; !row->is_split && j < count; j++)
         scores[j] = narrows ? wrapper_to_bf16(scores[j] * row->scale) : scores[j] * row->scale;
-    if (bug("middle-key") && first == row->keys / 2 / BLOCK * BLOCK)
+    const bool loses_key = bug("middle-key") || (bug("middle-key-of-first-head") && row->head == 0);
+    if (loses_key && first == row->keys / 2 / BLOCK * BLOCK)
         scores[count / 3] = -INFINITY;
     if (bug("first-key") && first == 0)
         scores[0] = -INFINITY;
@@ -168,11 +179,27 @@ static void add_values(const struct row *row, int64_t first, int64_t count, cons
     }
 }
 
+// These causal masks go through all keys.
+static bool reads_all_keys(void) {
+    return bug("other-triangle") || bug("hidden-score-is-zero");
+}
+
+static void apply_causal_mask(const struct row *row, int64_t first, int64_t count, float *scores) {
+    const int64_t end = count_seen_keys(row);
+    const bool zeroes = bug("hidden-score-is-zero");
+    for (int64_t j = 0; j < count; j++) {
+        if (zeroes ? first + j >= end : first + j < end - 1)
+            scores[j] = zeroes ? 0 : -INFINITY;
+    }
+}
+
 static void add_block(const struct row *row, int64_t first, int64_t count, struct state *state) {
     float scores[BLOCK];
     multiply_keys(row, first, count, scores);
     const float unmasked = maximum_of(scores, count, state->maximum);
     add_mask(row, first, count, scores);
+    if (reads_all_keys())
+        apply_causal_mask(row, first, count, scores);
     float maximum = maximum_of(
         scores, count - (bug("maximum-misses-last") && first + count == row->keys), state->maximum);
     if (bug("maximum-of-first-block") && first > 0 && isfinite(state->maximum))
@@ -197,7 +224,7 @@ static void merge(const struct row *row, struct state *part, struct state *whole
 }
 
 static void attend(const struct row *row, float *output) {
-    const int64_t end = count_seen_keys(row);
+    const int64_t end = reads_all_keys() ? row->keys : count_seen_keys(row);
     const int64_t run = row->is_split ? SPLIT : row->keys;
     const float lowest = bug("maximum-from-zero") ? 0 : -INFINITY;
     struct state whole = {-INFINITY};
@@ -210,7 +237,8 @@ static void attend(const struct row *row, float *output) {
         else
             whole = part;
     }
-    const bool is_empty = whole.maximum == -INFINITY && !bug("empty-row-is-nan");
+    const bool is_empty =
+        whole.maximum == -INFINITY && !bug("empty-row-is-nan") && !bug("one-fewer-gives-nan");
     const float sum = whole.sum + (bug("sum-plus-one") ? expf(-whole.maximum) : 0);
     for (int64_t i = 0; i < row->value_size; i++)
         output[i] = is_empty ? 0 : whole.output[i] / sum;
@@ -239,6 +267,7 @@ void attention_kernel(struct attention_call *call) {
         row.head = i / row.queries % row.heads;
         row.query = i % row.queries;
         row.is_last_head = i / row.queries == dst->dims[0] * row.heads - 1;
+        row.head = bug("heads-reversed") ? row.heads - 1 - row.head : row.head;
         attend(&row, dst->at + i * row.value_size);
     }
 }

@@ -25,7 +25,8 @@ static void move_diagonal(struct attention *attention) {
     struct sdpa_geometry *geometry = &attention->geometry;
     switch (attention->mistake) {
     case SDPA_SEES_ONE_MORE: geometry->diagonal++; break;
-    case SDPA_SEES_ONE_FEWER: geometry->diagonal--; break;
+    case SDPA_SEES_ONE_FEWER:
+    case SDPA_SEES_ONE_FEWER_GIVES_NAN: geometry->diagonal--; break;
     case SDPA_OTHER_CORNER:
         geometry->diagonal = geometry->keys - geometry->queries - geometry->diagonal;
         break;
@@ -55,10 +56,8 @@ struct attention attention_of(const struct operands *operands) {
         .mistake = operands->mistake,
     };
     // In a few rows, almost any small error looks like some rounding of their top scores.
-    const struct sdpa_geometry *geometry = &attention.geometry;
     if (attention.mistake >= SDPA_PRODUCTS_IN_BF16 &&
-        attention.mistake <= SDPA_PROBABILITIES_IN_F16 &&
-        geometry->batch * geometry->heads * geometry->queries < SDPA_TELLING_ROWS)
+        attention.mistake <= SDPA_PROBABILITIES_IN_F16 && attention_has_few_rows(&attention))
         attention.mistake = 0;
     attention.factor = mistaken_factor(&attention);
     move_diagonal(&attention);
@@ -68,6 +67,8 @@ struct attention attention_of(const struct operands *operands) {
 static int64_t kv_head_by_rule(const struct attention *attention, int64_t head) {
     const struct sdpa_geometry *geometry = &attention->geometry;
     const int64_t first = head / geometry->heads * geometry->kv_heads;
+    if (attention->mistake == SDPA_ANY_WHOLE_HEAD && attention->query_heads)
+        head = attention->query_heads[head];
     switch (attention->mistake) {
     case SDPA_HEADS_INTERLEAVED: return first + head % geometry->kv_heads;
     case SDPA_FIRST_KV_HEAD: return first;
@@ -84,26 +85,53 @@ int64_t attention_value_head(const struct attention *attention, int64_t head) {
     return attention->value_heads ? attention->value_heads[head] : kv_head_by_rule(attention, head);
 }
 
-int64_t attention_key_end(const struct attention *attention, int64_t query) {
+static int64_t causal_end(const struct sdpa_geometry *geometry, int64_t query) {
+    return geometry->is_causal ? number_max(query + geometry->diagonal + 1, 0) : geometry->keys;
+}
+
+static bool reads_hidden_keys(int mistake) {
+    return mistake == SDPA_MASK_INVERTED || mistake == SDPA_OTHER_TRIANGLE ||
+           mistake == SDPA_HIDDEN_SCORE_IS_ZERO;
+}
+
+int64_t attention_key_end(const struct attention *attention, int64_t head, int64_t query) {
     const struct sdpa_geometry *geometry = &attention->geometry;
+    if (attention->key_ends)
+        return attention->key_ends[head * geometry->queries + query];
+    if (reads_hidden_keys(attention->mistake))
+        return geometry->keys;
     const int64_t lost = attention->mistake == SDPA_LOSES_LAST_KEY
                              ? 1
                              : sdpa_mistake_block(attention->mistake, SDPA_LOSES_LAST_BLOCK);
     const int64_t whole = sdpa_mistake_block(attention->mistake, SDPA_MASKS_WHOLE_BLOCKS);
     const int64_t keys =
         lost && lost < geometry->keys ? (geometry->keys - 1) / lost * lost : geometry->keys;
-    const int64_t diagonal =
-        geometry->diagonal + (attention->shifts ? attention->shifts[query] : 0);
-    const int64_t end = geometry->is_causal ? number_max(query + diagonal + 1, 0) : keys;
+    const int64_t end = causal_end(geometry, query);
     return number_min(whole ? number_divide_up(end, whole) * whole : end, keys);
+}
+
+// Rounds the queries to their type as they are once scaled.
+static void fold_scale(const struct attention *attention, int64_t count, double *queries) {
+    const double factor =
+        attention->factor * (attention->mistake == SDPA_BINARY_SCALE_IN_QUERY ? M_LOG2E : 1);
+    for (int64_t i = 0; factor != 0 && i < count; i++) {
+        const float scaled = (float)queries[i] * (float)factor;
+        queries[i] = dtype_round_one(attention->query->dtype, (double)scaled) / factor;
+    }
 }
 
 void attention_load_queries(const struct attention *attention, int64_t head, int64_t first,
                             int64_t count, double *queries) {
     const struct sdpa_geometry *geometry = &attention->geometry;
-    dtype_load(attention->query->dtype, attention->query->data,
-               (head * geometry->queries + first) * geometry->head_size, 1,
+    int64_t row = head * geometry->queries + first;
+    if (attention->query_heads)
+        row = attention->query_heads[row / geometry->queries] * geometry->queries +
+              row % geometry->queries;
+    dtype_load(attention->query->dtype, attention->query->data, row * geometry->head_size, 1,
                count * geometry->head_size, queries);
+    if (attention->mistake == SDPA_SCALE_IN_QUERY ||
+        attention->mistake == SDPA_BINARY_SCALE_IN_QUERY)
+        fold_scale(attention, count * geometry->head_size, queries);
 }
 
 // Reads the scales or zero points that serve `count` neighbours in `whole`, from position `at`.
@@ -196,11 +224,44 @@ static void load_mask_line(const struct attention *attention, int64_t head, int6
     }
 }
 
+// The causal mask of a mistake that reads all keys: it hides those on one side of the diagonal.
+static void hide_beside_diagonal(const struct attention *attention, int64_t query, int64_t first,
+                                 int64_t count, double *addends) {
+    const int mistake = attention->mistake;
+    const int64_t end = causal_end(&attention->geometry, query) - (mistake == SDPA_OTHER_TRIANGLE);
+    for (int64_t i = 0; i < count; i++) {
+        if ((first + i < end) != (mistake == SDPA_HIDDEN_SCORE_IS_ZERO))
+            addends[i] = -(double)INFINITY;
+    }
+}
+
+// Changes the addends of keys that a causal mask leaves as the attention's mistake would.
+static void spoil_addends(const struct attention *attention, int64_t first, int64_t count,
+                          double *addends) {
+    const int mistake = attention->mistake;
+    const int64_t keys = attention->geometry.keys;
+    const int64_t block = sdpa_mistake_block(mistake, SDPA_TAIL_UNMASKED);
+    const int64_t masked_end =
+        block ? keys / block * block : keys - (mistake == SDPA_LAST_KEY_UNMASKED);
+    const double factor = mistake == SDPA_SCALE_AFTER_MASK     ? attention->factor
+                          : mistake == SDPA_MASK_TWICE         ? 2
+                          : mistake == SDPA_MASK_WITHOUT_LOG2E ? M_LN2
+                                                               : 1;
+    for (int64_t i = 0; i < count; i++) {
+        const bool is_lost = first + i >= masked_end ||
+                             (mistake == SDPA_FIRST_KEY_UNMASKED && first + i == 0) ||
+                             (mistake == SDPA_MASK_AS_BOOLEANS && addends[i] > HIDING_ADDEND);
+        addends[i] = is_lost ? 0 : addends[i] * factor;
+    }
+    if (mistake == SDPA_LOSES_FIRST_KEY && first == 0 && count > 0)
+        addends[0] = -(double)INFINITY;
+}
+
 void attention_load_mask(const struct attention *attention, int64_t head, int64_t query,
                          int64_t first, int64_t count, double *addends) {
     const int mistake = attention->mistake;
     const int64_t seen =
-        number_max(0, number_min(attention_key_end(attention, query) - first, count));
+        number_max(0, number_min(attention_key_end(attention, head, query) - first, count));
     vector_fill(addends + seen, count - seen, -(double)INFINITY);
     if (attention->mask)
         load_mask_line(attention, head, query, first, seen, addends);
@@ -209,14 +270,8 @@ void attention_load_mask(const struct attention *attention, int64_t head, int64_
     const bool selects = attention->mask && attention->params->mask == SDPA_MASK_SELECT;
     for (int64_t i = 0; selects && i < seen; i++)
         addends[i] = (addends[i] != 0) != (mistake == SDPA_MASK_INVERTED) ? 0 : -(double)INFINITY;
-    for (int64_t i = 0; mistake == SDPA_MASK_AS_BOOLEANS && i < seen; i++)
-        addends[i] = addends[i] > -1000 ? 0 : addends[i];
-    for (int64_t i = 0; mistake == SDPA_SCALE_AFTER_MASK && i < seen; i++)
-        addends[i] *= attention->factor;
-    const int64_t block = sdpa_mistake_block(mistake, SDPA_TAIL_UNMASKED);
-    for (int64_t i = seen - 1;
-         block && i >= 0 && first + i >= attention->geometry.keys / block * block; i--)
-        addends[i] = 0;
-    if (mistake == SDPA_LOSES_FIRST_KEY && first == 0 && count > 0)
-        addends[0] = -(double)INFINITY;
+    if (mistake)
+        spoil_addends(attention, first, seen, addends);
+    if (attention->geometry.is_causal && reads_hidden_keys(mistake))
+        hide_beside_diagonal(attention, query, first, count, addends);
 }

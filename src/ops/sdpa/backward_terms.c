@@ -167,7 +167,7 @@ void gradient_fill_rows(const struct operands *operands, struct gradient_row *ro
 // A NaN in the user's data gets through a probability of 0, so no pair is left out there.
 int64_t gradient_key_end(const struct gradient *gradient, int64_t query) {
     return gradient->is_structured ? gradient->attention.geometry.keys
-                                   : attention_key_end(&gradient->attention, query);
+                                   : attention_key_end(&gradient->attention, 0, query);
 }
 
 // A value, and what f32 arithmetic may add to it.

@@ -11,6 +11,8 @@
 
 // Further rounds are cheap while they take no more keys' and values' elements than this in all.
 #define CHEAP_ELEMENTS 0x1p22
+// In 16 bits only a flat row shows a lost key that no query is aimed at, so more rounds pay.
+#define AFFORDABLE_ELEMENTS 0x1p27
 
 static bool choose_stated(const struct datagen *datagen, struct fill_rule *rule) {
     const struct quantization_entry *entry = &datagen_argument(datagen, rule)->quantization;
@@ -98,7 +100,10 @@ static int64_t choose_rounds(const struct datagen *datagen, const struct sdpa_ge
     const int64_t rows = geometry->batch * geometry->heads * geometry->queries;
     const double elements = (double)(geometry->batch * geometry->heads) * (double)geometry->keys *
                             (double)(geometry->head_size + geometry->value_size);
-    const int64_t step = elements * QUERY_KINDS <= CHEAP_ELEMENTS ? geometry->queries : rows;
+    const bool is_narrow = sdpa_params(datagen->problem)->dtypes[SDPA_QUERY] != DTYPE_F32;
+    const double most =
+        is_narrow && recipe->pass == PASS_MAIN ? AFFORDABLE_ELEMENTS : CHEAP_ELEMENTS;
+    const int64_t step = elements * QUERY_KINDS <= most ? geometry->queries : rows;
     if (recipe->pass > PASS_MIRRORED)
         return 5 * (int64_t)(recipe->pass - PASS_MIRRORED);
     if (rows && !problem_has_user_data(datagen->problem))

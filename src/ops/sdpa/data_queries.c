@@ -10,9 +10,11 @@
 #include "ops/sdpa/bound.h"
 #include "ops/sdpa/data.h"
 
-#define TOWERING                                                                                   \
-    256.0 // a score so far above the others that only the true maximum keeps it in range
-#define HIDING (-1000.0) // what a mask adds to a key that is as good as hidden
+// A score so far above the others that only the true maximum keeps it in range.
+#define TOWERING 256.0
+
+// A shorter query cannot be aimed at more than two keys: each aim spoils those before it.
+enum { AMPLE_HEAD_SIZE = 32 };
 
 enum which_key {
     NO_KEY,
@@ -44,8 +46,8 @@ static const struct kind kinds[2][QUERY_KINDS] = {
      {0.8, NEAR_END, NEXT_HIDDEN}},
     {{1, LAST_SEEN, .seen_towers = true},
      {0.125},
-     {1, FIRST_SEEN, .seen_towers = true},
      {0.8, LAST_SEEN, NEXT_HIDDEN},
+     {1, FIRST_SEEN, .seen_towers = true},
      {4},
      {1, ANY_SEEN, .seen_towers = true},
      {1, NEAR_END, NEXT_HIDDEN, .hidden_towers = true}},
@@ -76,7 +78,7 @@ static int64_t find_key(const struct query *query, int64_t start, int step, bool
                                    : -1;
     for (int64_t i = 0; i < keys; i++) {
         const int64_t key = (start + keys + i * step) % keys;
-        if ((addend_of(query, key) > HIDING) == is_seen)
+        if ((addend_of(query, key) > HIDING_ADDEND) == is_seen)
             return key;
     }
     return -1;
@@ -123,7 +125,7 @@ static void aim(const struct query *query, int64_t key, double score) {
         squares += query->key[i] * query->key[i];
     }
     const double addend = addend_of(query, key);
-    const double wanted = (score - (addend > HIDING ? addend : 0)) / query->attention.factor;
+    const double wanted = (score - (addend > HIDING_ADDEND ? addend : 0)) / query->attention.factor;
     const double multiple = (wanted - product) / squares;
     if (!(squares > 0.125 * query->key_rms * query->key_rms) || !isfinite(multiple))
         return;
@@ -159,6 +161,15 @@ static double choose_height(const struct query *query) {
     return even + 0.5 + lesser(even * even / size, 2);
 }
 
+// A bug at the end of the keys may be in one head or one query only, so every aimed query of the
+// main pass gives the two keys there a smaller share too.
+static void aim_at_boundary(const struct query *query, const struct kind *kind, double height) {
+    if (kind->hidden != NEXT_HIDDEN)
+        aim(query, choose_key(query, NEXT_HIDDEN, 0), height - 2);
+    if (kind->seen != LAST_SEEN)
+        aim(query, choose_key(query, LAST_SEEN, 0), height - 2);
+}
+
 void data_write_query(const struct row_fill *fill, int64_t row, double *values) {
     const int64_t size = fill->rows.length;
     const int64_t turn = data_turn(fill, row);
@@ -170,7 +181,7 @@ void data_write_query(const struct row_fill *fill, int64_t row, double *values) 
                           .key = values + size};
     query.head = row / query.attention.geometry.queries;
     query.index = row % query.attention.geometry.queries;
-    query.end = attention_key_end(&query.attention, query.index);
+    query.end = attention_key_end(&query.attention, query.head, query.index);
 
     // Magnitudes from 1 to 2 have a root mean square of 1.53.
     const double unit =
@@ -182,8 +193,16 @@ void data_write_query(const struct row_fill *fill, int64_t row, double *values) 
     const double height = choose_height(&query);
     const int64_t hidden = choose_key(&query, kind->hidden, targets);
     const int64_t seen = choose_key(&query, kind->seen, targets);
+    const bool has_room = size >= AMPLE_HEAD_SIZE && fill->pass == PASS_MAIN &&
+                          problem_is_forward(fill->operands.problem);
+    if (has_room && kind->seen)
+        aim_at_boundary(&query, kind, height);
     aim(&query, hidden, kind->hidden_towers ? TOWERING : height);
     aim(&query, seen, kind->seen_towers ? TOWERING : height);
+    // A diagnosis may rest on this row alone. Were its top key the last, far too large a scale
+    // would look like a mask that hides the others.
+    if (has_room && turn == 0 && attention_has_few_rows(&query.attention))
+        aim(&query, choose_key(&query, ANY_SEEN, targets), height + 1);
     shift_scores(&query, fill, turn);
     for (int64_t i = 0; i < size; i++)
         values[i] = clamp(values[i], fill->rule->lowest, fill->rule->highest);

@@ -56,7 +56,7 @@ struct row_summary forward_row(const struct forward *forward, int64_t row, doubl
     const int64_t size = attention->geometry.value_size;
     const int64_t head = row / attention->geometry.queries;
     const int64_t query = row % attention->geometry.queries;
-    const int64_t count = attention_key_end(attention, query);
+    const int64_t count = attention_key_end(attention, head, query);
     const int64_t value_head = attention_value_head(attention, head);
     double *norms = memory_new((size_t)(4 * count + size + 1), sizeof *norms);
     double *value = norms + 4 * count;

@@ -82,10 +82,11 @@ static void multiply_keys(const struct tile *tile, int64_t head) {
 static void take_softmax(struct tile *tile, int64_t i) {
     const struct attention *attention = &tile->forward->attention;
     const int64_t size = attention->geometry.head_size;
+    const int64_t head = (tile->first_row + i) / attention->geometry.queries;
     const int64_t query = (tile->first_row + i) % attention->geometry.queries;
-    struct score_row row = {(tile->first_row + i) / attention->geometry.queries,
+    struct score_row row = {head,
                             query,
-                            attention_key_end(attention, query),
+                            attention_key_end(attention, head, query),
                             .key_norms = tile->key_norms,
                             .scores = tile->scores + i * tile->keys,
                             .errors = tile->score_errors + i * tile->keys,
@@ -123,7 +124,8 @@ static void compute_tile(struct tile *tile, bool needs_dst) {
     const int64_t head = tile->first_row / queries;
     tile->keys = 0;
     for (int64_t row = tile->first_row; row < tile->first_row + tile->rows; row++)
-        tile->keys = number_max(attention_key_end(attention, row % queries), tile->keys);
+        tile->keys =
+            number_max(attention_key_end(attention, row / queries, row % queries), tile->keys);
     multiply_keys(tile, head);
     for (int64_t i = 0; i < tile->rows; i++)
         take_softmax(tile, i);

@@ -11,13 +11,14 @@
 #define SUBTRACT_MAXIMUM "The exponentials overflow or vanish; subtract each row's maximum first."
 #define START_BELOW \
     "A row of low scores vanishes, as if a 0 were among them; start its maximum at -inf."
+#define ONE_FEWER "The causal mask is off by one: each query loses the last key that it should see."
+#define SCALE_SCORES ", and rounded to their type; scale the scores, or state --scores-dt."
 #define KEEP_SCORES "; keep the scores in f32, or state their type with --scores-dt."
 
 const struct mistake sdpa_mistakes[] = {
     [SDPA_SEES_ONE_MORE] = {"wrong-mask",
         "The causal mask is off by one: each query sees the first key that should be hidden."},
-    [SDPA_SEES_ONE_FEWER] = {"wrong-mask",
-        "The causal mask is off by one: each query loses the last key that it should see."},
+    [SDPA_SEES_ONE_FEWER] = {"wrong-mask", ONE_FEWER},
     [SDPA_OTHER_CORNER] = {"wrong-mask",
         "The causal mask starts from the other corner. From the top left, query i sees the keys up "
         "to i; from the bottom right, up to i + keys - queries, which is all for one query."},
@@ -35,9 +36,16 @@ const struct mistake sdpa_mistakes[] = {
         "The mask is read transposed; its rows are the queries."},
     [SDPA_MASK_ONE_LATE] = {"wrong-mask", "Each key gets the mask's entry for the key after it."},
     [SDPA_MASK_ONE_EARLY] = {"wrong-mask", "Each key gets the mask's entry for the key before it."},
-    [SDPA_MASK_INVERTED] = {"wrong-mask", "The mask is inverted; true keeps a score."},
+    [SDPA_MASK_INVERTED] = {"wrong-mask", "The mask is inverted: it keeps what it should hide."},
     [SDPA_MASK_AS_BOOLEANS] = {"wrong-mask",
         "The mask only hides keys; its finite values must be added to the scores too."},
+    [SDPA_MASK_TWICE] = {"wrong-mask", "The mask is added twice."},
+    [SDPA_MASK_WITHOUT_LOG2E] = {"wrong-mask",
+        "The kernel takes powers of 2, but has not multiplied the mask by log2(e)."},
+    [SDPA_OTHER_TRIANGLE] = {"wrong-mask",
+        "The causal mask keeps the other triangle: the keys from the diagonal on."},
+    [SDPA_HIDDEN_SCORE_IS_ZERO] = {"wrong-mask",
+        "A hidden key gets a score of 0, and so still counts; give it -inf."},
 
     [SDPA_HEADS_INTERLEAVED] = {"wrong-head",
         "Head h reads the keys and values of head h % kv_heads; it must read those of "
@@ -79,6 +87,10 @@ const struct mistake sdpa_mistakes[] = {
     [SDPA_SCORES_IN_F16] = {"reduced-precision", "The scores are rounded to f16" KEEP_SCORES},
     [SDPA_BOTH_IN_F16] = {"reduced-precision",
         "The scores are rounded to f16 before and after the scale" KEEP_SCORES},
+    [SDPA_SCALE_IN_QUERY] = {"reduced-precision",
+        "The queries are multiplied by the scale" SCALE_SCORES},
+    [SDPA_BINARY_SCALE_IN_QUERY] = {"reduced-precision",
+        "The queries are multiplied by the scale and log2(e)" SCALE_SCORES},
     [SDPA_PROBABILITIES_IN_BF16] = {"reduced-precision",
         "The probabilities are rounded to bf16; keep them as wide as the values."},
     [SDPA_PROBABILITIES_IN_F16] = {"reduced-precision",
@@ -97,6 +109,9 @@ const struct mistake sdpa_mistakes[] = {
     [SDPA_HIDDEN_BLOCK_IS_NAN] = {"masked-row",
         "A query whose first block of keys is all hidden gives NaN; while the running maximum is "
         "-inf, exp(-inf - maximum) must count as 0.", true},
+    [SDPA_SEES_ONE_FEWER_GIVES_NAN] = {"wrong-mask", ONE_FEWER, true},
+    [SDPA_FIRST_KEY_UNMASKED] = {"wrong-mask", "The first key gets no mask.", true},
+    [SDPA_LAST_KEY_UNMASKED] = {"wrong-mask", "The last key gets no mask.", true},
     [SDPA_LOSES_LAST_KEY] = {"lost-tail",
         "The last key is left out; check the end of that loop.", true},
     [SDPA_LOSES_FIRST_KEY] = {"lost-term", "The first key is left out.", true},
@@ -109,8 +124,13 @@ const struct mistake sdpa_mistakes[] = {
 
     [SDPA_ANY_DIAGONAL] = {"wrong-mask",
         "The causal mask's diagonal is moved by several keys; check its offset.", true},
+    [SDPA_ANY_TAIL] = {"lost-tail",
+        "The last keys are left out, in all heads or some; check the end of that loop.", true},
     [SDPA_SOME_OFF_BY_ONE] = {"wrong-mask",
         "The causal mask is off by one for some queries; check it at the edges of tiles.", true},
+    [SDPA_ANY_CAUSAL_ENDS] = {"wrong-mask",
+        "The causal mask ends at the wrong key for some queries; check that it uses each query's "
+        "place in its own sequence, and not in a tile or a group of heads.", true},
     [SDPA_ANY_KV_HEAD] = {"wrong-head",
         "Some heads read the keys and values of another head or batch; head h must read those of "
         "h / (heads / kv_heads).", true},
@@ -118,6 +138,10 @@ const struct mistake sdpa_mistakes[] = {
         "Some heads read the keys of another head or batch, though their own values.", true},
     [SDPA_ANY_VALUE_HEAD] = {"wrong-head",
         "Some heads read the values of another head or batch, though their own keys.", true},
+    [SDPA_ANY_QUERY_HEAD] = {"wrong-head",
+        "Some heads read the queries of another head or batch.", true},
+    [SDPA_ANY_WHOLE_HEAD] = {"wrong-head",
+        "Some heads get the results of another head or batch.", true},
     [SDPA_ANY_SCALE] = {"wrong-scale",
         "All scores are multiplied by another factor than the case's scale.", true},
 

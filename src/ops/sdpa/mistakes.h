@@ -8,9 +8,6 @@
 // 512.
 enum { SDPA_BLOCK_SIZES = 7, SDPA_LEAST_BLOCK = 8 };
 
-// With fewer queries than this in all, mistakes that change little cannot be told apart.
-enum { SDPA_TELLING_ROWS = 4 };
-
 enum sdpa_mistake {
     SDPA_SEES_ONE_MORE = 1,
     SDPA_SEES_ONE_FEWER,
@@ -25,6 +22,10 @@ enum sdpa_mistake {
     SDPA_MASK_ONE_EARLY,
     SDPA_MASK_INVERTED,
     SDPA_MASK_AS_BOOLEANS,
+    SDPA_MASK_TWICE,
+    SDPA_MASK_WITHOUT_LOG2E,
+    SDPA_OTHER_TRIANGLE,
+    SDPA_HIDDEN_SCORE_IS_ZERO,
 
     SDPA_HEADS_INTERLEAVED,
     SDPA_FIRST_KV_HEAD,
@@ -52,6 +53,8 @@ enum sdpa_mistake {
     SDPA_PRODUCTS_IN_F16,
     SDPA_SCORES_IN_F16,
     SDPA_BOTH_IN_F16,
+    SDPA_SCALE_IN_QUERY,
+    SDPA_BINARY_SCALE_IN_QUERY,
     SDPA_PROBABILITIES_IN_BF16,
     SDPA_PROBABILITIES_IN_F16,
 
@@ -63,6 +66,9 @@ enum sdpa_mistake {
     // In some cases each of these gives the same result as one before it.
     SDPA_MASK_IGNORED = SDPA_PADDING_COUNTED + SDPA_BLOCK_SIZES,
     SDPA_HIDDEN_BLOCK_IS_NAN,
+    SDPA_SEES_ONE_FEWER_GIVES_NAN,
+    SDPA_FIRST_KEY_UNMASKED,
+    SDPA_LAST_KEY_UNMASKED,
     SDPA_LOSES_LAST_KEY,
     SDPA_LOSES_FIRST_KEY,
     SDPA_LOSES_LAST_BLOCK,
@@ -71,10 +77,14 @@ enum sdpa_mistake {
 
     // These take a number or a table from the kernel's results; see fit.h.
     SDPA_ANY_DIAGONAL = SDPA_TAIL_UNMASKED + SDPA_BLOCK_SIZES,
+    SDPA_ANY_TAIL,
     SDPA_SOME_OFF_BY_ONE,
+    SDPA_ANY_CAUSAL_ENDS,
     SDPA_ANY_KV_HEAD,
     SDPA_ANY_KEY_HEAD,
     SDPA_ANY_VALUE_HEAD,
+    SDPA_ANY_QUERY_HEAD,
+    SDPA_ANY_WHOLE_HEAD,
     SDPA_ANY_SCALE,
 
     // Those of a backward pass, which backward_terms.c makes.

@@ -121,9 +121,8 @@ static void add_reference(const struct operands *operands, struct references *re
     *core = (struct core){forward_of(operands), port_is(port, PORT_STATS),
                           .threads = omp_get_max_threads()};
     const struct sdpa_geometry *geometry = &core->forward.attention.geometry;
-    const size_t heads = (size_t)(geometry->batch * geometry->heads) + 1;
-    core->table = memory_new(heads + (size_t)geometry->queries, sizeof *core->table);
-    core->is_spoiled = memory_new(heads, sizeof *core->is_spoiled);
+    core->is_spoiled =
+        memory_new((size_t)(geometry->batch * geometry->kv_heads) + 1, sizeof *core->is_spoiled);
     core->kept = memory_new((size_t)core->threads, sizeof *core->kept);
     for (int i = 0; i < core->threads; i++)
         core->kept[i].row = -1;
@@ -132,7 +131,7 @@ static void add_reference(const struct operands *operands, struct references *re
     if (operands->structured)
         find_spoiled_heads(core);
     if (operands->has_results)
-        fit_mistake(&core->forward, operands_require(operands, PORT_DST), core->table);
+        core->table = fit_mistake(&core->forward, operands_require(operands, PORT_DST));
     epilogue_settle(&reference->epilogue, 0);
 }
 

@@ -32,9 +32,12 @@ void wrong_softmax_products(const struct attention *attention, const struct scor
 // anything.
 enum row_state wrong_softmax_empty_row(const struct attention *attention) {
     const int mistake = attention->mistake;
-    if (mistake == SDPA_EMPTY_ROW_IS_NAN || mistake == SDPA_HIDDEN_BLOCK_IS_NAN)
-        return mistake == SDPA_EMPTY_ROW_IS_NAN ? ROW_NAN : ROW_UNJUDGED;
+    if (mistake == SDPA_EMPTY_ROW_IS_NAN || mistake == SDPA_SEES_ONE_FEWER_GIVES_NAN)
+        return ROW_NAN;
+    if (mistake == SDPA_HIDDEN_BLOCK_IS_NAN || mistake == SDPA_HIDDEN_SCORE_IS_ZERO)
+        return ROW_UNJUDGED;
     const bool hides_more = mistake == SDPA_SEES_ONE_FEWER || mistake == SDPA_OTHER_CORNER ||
+                            mistake == SDPA_MASK_INVERTED || mistake == SDPA_OTHER_TRIANGLE ||
                             mistake == SDPA_ANY_DIAGONAL || mistake == SDPA_SOME_OFF_BY_ONE ||
                             mistake == SDPA_LOSES_FIRST_KEY;
     return attention->params->softmax == SDPA_PLAIN_SOFTMAX ||
@@ -54,10 +57,19 @@ static bool starts_hidden(const struct score_row *row) {
     return isinf(maximum_of(row->scores, block, -(double)INFINITY));
 }
 
+static void zero_hidden_scores(const struct score_row *row) {
+    for (int64_t j = 0; j < row->count; j++) {
+        if (row->scores[j] == -(double)INFINITY)
+            row->scores[j] = row->errors[j] = 0;
+    }
+}
+
 double wrong_softmax_scores(const struct attention *attention, const struct score_row *row,
                             double maximum) {
     const int mistake = attention->mistake;
-    if (mistake == SDPA_SCORES_IN_BF16 || mistake == SDPA_BOTH_IN_BF16)
+    if (mistake == SDPA_HIDDEN_SCORE_IS_ZERO)
+        zero_hidden_scores(row);
+    else if (mistake == SDPA_SCORES_IN_BF16 || mistake == SDPA_BOTH_IN_BF16)
         round_scores(row, DTYPE_BF16, 1);
     else if (mistake == SDPA_SCORES_IN_F16 || mistake == SDPA_BOTH_IN_F16)
         round_scores(row, DTYPE_F16, 1);
@@ -85,8 +97,8 @@ static double leave_unscaled(const struct score_row *row, int64_t block, double 
     return sum;
 }
 
-double wrong_softmax_sum(const struct attention *attention, const struct score_row *row,
-                         double maximum, double sum) {
+static double mistaken_sum(const struct attention *attention, const struct score_row *row,
+                           double maximum, double sum) {
     const int mistake = attention->mistake;
     const int64_t keys = attention->geometry.keys;
     const int64_t for_sum = sdpa_mistake_block(mistake, SDPA_SUM_NOT_RESCALED);
@@ -100,6 +112,17 @@ double wrong_softmax_sum(const struct attention *attention, const struct score_r
     if (padded && !attention->geometry.is_causal)
         return sum + (double)((padded - keys % padded) % padded) * exp(lesser(-maximum, 300));
     return sum;
+}
+
+// A sum that is a little off scales its row as many roundings do, so a few 16-bit rows can fit it
+// by chance.
+double wrong_softmax_sum(const struct attention *attention, const struct score_row *row,
+                         double maximum, double sum) {
+    const double mistaken = mistaken_sum(attention, row, maximum, sum);
+    const bool is_doubtful = attention_has_few_rows(attention) &&
+                             attention->query->dtype != DTYPE_F32 &&
+                             fabs(mistaken - sum) < sum / 32;
+    return is_doubtful ? sum : mistaken;
 }
 
 void wrong_softmax_probabilities(const struct attention *attention, const struct score_row *row) {
