@@ -97,8 +97,8 @@ TEST(the_fast_path_agrees_with_the_scalar_code_across_tiles_and_panels) {
         "--sdpa --mask=causal_bottom_right 1x4x70x8:1x2x8x300:1x2x300x5",
         "--sdpa --mask=causal_bottom_right --dt=bf16 1x1x200x8:1x1x8x40:1x1x40x3",
         "--sdpa --mask=buffer --scores-dt=f16 2x2x3x8:2x1x8x530:2x1x530x4",
-        "--sdpa --dt=bf16:u4:s8:f32 --attr-scales=key:15:bf16:4x1+value:15:f32:1x2 "
-        "--attr-zero-points=key:11:u8 1x2x9x8:1x2x8x270:1x2x270x4"};
+        ("--sdpa --dt=bf16:u4:s8:f32 --attr-scales=key:15:bf16:4x1+value:15:f32:1x2 "
+         "--attr-zero-points=key:11:u8 1x2x9x8:1x2x8x270:1x2x270x4")};
     for (int i = 0; i < 2 * COUNT_OF(lines); i++) {
         struct sample *sample = sample_new(lines[i / 2], i % 2 ? PASS_MIRRORED : PASS_MAIN);
         const struct reference *reference = sample_reference(sample, "dst");
@@ -196,7 +196,7 @@ TEST(the_source_tags_of_a_template_are_those_of_query_key_and_value) {
 #define GROUPED " 2x4x3x32:2x2x32x128:2x2x128x32"
 #define GROUPED_DECODE " 1x4x1x32:1x2x32x2048:1x2x2048x32"
 #define MANY_HEADS " 1x8x1x64:1x1x64x2048:1x1x2048x64"
-#define ODD_SCALE " --mask=causal_top_left 1x4x32x24:1x4x24x32:1x4x32x24"
+#define ODD_SCALE " --mask=causal_top_left 1x16x16x24:1x16x24x16:1x16x16x24"
 #define TAIL " 1x2x9x64:1x2x64x130:1x2x130x64"
 #define QUANTIZED                                                                                  \
     "--dt=f32:s8:u8:f32 --attr-scales=key:11+value:7 --attr-zero-points=key:11:s8+value:7:u8"
@@ -274,7 +274,7 @@ static const struct bug {
     {"queries-of-neighbour", GROUPED, "wrong-head"},
     {"heads-reversed", GROUPED, "wrong-head"},
     {"first-batch", GROUPED, "wrong-head"},
-    {"no-scale", SHORT, "wrong-scale"},
+    {"no-scale", "--mask=causal_bottom_right" SHORT ONE_QUERY, "wrong-scale"},
     {"scale-doubled", GROUPED_DECODE LONG, "wrong-scale"},
     {"scale-negated", SHORT, "wrong-scale"},
     {"multiplies", "--scale=div" SHORT, "wrong-scale"},

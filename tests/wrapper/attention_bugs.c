@@ -84,7 +84,7 @@ static int64_t count_seen_keys(const struct row *row) {
         end = (end + BLOCK - 1) / BLOCK * BLOCK;
     int64_t keys =
         row->keys - (bug("last-key") || (bug("last-key-of-last-head") && row->is_last_head));
-    keys -= 5 * bug("last-keys");
+    keys -= bug("last-keys") ? 5 : 0;
     if (bug("tail-block"))
         keys = keys / BLOCK * BLOCK;
     return !row->call->is_causal || bug("no-mask") || end > keys ? keys : end;
@@ -256,9 +256,10 @@ void attention_kernel(struct attention_call *call) {
                       .size = key[2],
                       .value_size = dst->dims[3],
                       .is_split = wrapper_bug_starts_with("attention-split")};
-    if (row.value_size > MOST_HEAD_SIZE || row.size != call->tensors[ROLE_QUERY].dims[3])
+    const char *name = getenv("DNNPROBE_TEST_BUG");
+    if (!name || row.value_size > MOST_HEAD_SIZE || row.size != call->tensors[ROLE_QUERY].dims[3])
         abort();
-    planted = getenv("DNNPROBE_TEST_BUG") + strlen("attention-");
+    planted = name + strlen("attention-");
     row.scale = choose_scale(&row);
     dequantize(call, ROLE_KEY);
     dequantize(call, ROLE_VALUE);

@@ -100,7 +100,9 @@ static int64_t choose_key(const struct query *query, enum which_key target, uint
     case NEAR_END: return find_key(query, number_max(last - 1 - any % 15, 0), 1, true);
     case NEXT_HIDDEN:
         return find_key(query, number_min(last + 1, keys - 1), last + 1 < keys ? 1 : -1, false);
-    case ANY_HIDDEN: return find_key(query, after + random_below(dice, 3, keys - after), 1, false);
+    case ANY_HIDDEN:
+        return find_key(query, after + random_below(dice, 3, number_max(keys - after, 1)), 1,
+                        false);
     default: return -1;
     }
 }
@@ -170,6 +172,15 @@ static void aim_at_boundary(const struct query *query, const struct kind *kind, 
         aim(query, choose_key(query, LAST_SEEN, 0), height - 2);
 }
 
+// A diagnosis may rest on one row. Were its top key the last, far too large a scale would look like
+// a mask that hides the others. Each aim moves the other key's score, so they take turns.
+static void aim_above(const struct query *query, int64_t top, int64_t last, double height) {
+    for (int i = 0; i < 3; i++) {
+        aim(query, last, height - 0.5);
+        aim(query, top, height + 0.5);
+    }
+}
+
 void data_write_query(const struct row_fill *fill, int64_t row, double *values) {
     const int64_t size = fill->rows.length;
     const int64_t turn = data_turn(fill, row);
@@ -193,16 +204,15 @@ void data_write_query(const struct row_fill *fill, int64_t row, double *values) 
     const double height = choose_height(&query);
     const int64_t hidden = choose_key(&query, kind->hidden, targets);
     const int64_t seen = choose_key(&query, kind->seen, targets);
-    const bool has_room = size >= AMPLE_HEAD_SIZE && fill->pass == PASS_MAIN &&
-                          problem_is_forward(fill->operands.problem);
+    // Each aim lengthens the query, which widens the bound if scores or keys may be rounded.
+    const bool has_room = size >= AMPLE_HEAD_SIZE && precision_of(&fill->operands).inputs == 0 &&
+                          fill->pass == PASS_MAIN && problem_is_forward(fill->operands.problem);
     if (has_room && kind->seen)
         aim_at_boundary(&query, kind, height);
     aim(&query, hidden, kind->hidden_towers ? TOWERING : height);
     aim(&query, seen, kind->seen_towers ? TOWERING : height);
-    // A diagnosis may rest on this row alone. Were its top key the last, far too large a scale
-    // would look like a mask that hides the others.
     if (has_room && turn == 0 && attention_has_few_rows(&query.attention))
-        aim(&query, choose_key(&query, ANY_SEEN, targets), height + 1);
+        aim_above(&query, choose_key(&query, ANY_SEEN, targets), seen, height);
     shift_scores(&query, fill, turn);
     for (int64_t i = 0; i < size; i++)
         values[i] = clamp(values[i], fill->rule->lowest, fill->rule->highest);
