@@ -286,7 +286,7 @@ static bool has_kind(const struct device *device, const struct graph_node *node,
         const char *kind;
         int since;
     } recent[] = {
-        {"GroupNorm", 6}, {"GenIndex", 7}, {"GreaterEqual", 7}, {"RMSNorm", 10}, {"Dropout", 12}};
+        {"GroupNorm", 6}, {"GenIndex", 7}, {"GreaterEqual", 7}, {"RMSNorm", 11}, {"Dropout", 12}};
     const int row = names_find(NAMES_IN(recent, kind), node->op->kind);
     return row < 0 || device->minor_version >= recent[row].since ||
            device_lacks(device, node->op->kind, outcome);
