@@ -70,6 +70,17 @@ bool node_read_images(struct node_problem *work, int input, const char *port, st
     return node_read(work, input, port, 0, node_images(work, node_shape(work, input)), error);
 }
 
+bool node_read_alike(struct node_problem *work, int input, const char *port, struct view view,
+                     struct error *error) {
+    const struct graph_tensor *first = graph_input(work->graph, work->node, 0);
+    const struct graph_tensor *tensor = graph_input(work->graph, work->node, input);
+    return node_read(work, input, port, 0, view, error) &&
+           (shape_equal(&tensor->shape, &first->shape) ||
+            FAIL(error, "tensor %" PRId64 " is %s, but must be %s, as tensor %" PRId64 " is",
+                 tensor->id, shape_text(&tensor->shape).text, shape_text(&first->shape).text,
+                 first->id));
+}
+
 void node_write_view(struct node_problem *work, int output, const char *port,
                      const struct shape *shape, struct view view) {
     if (output >= work->node->output_count)

@@ -72,6 +72,10 @@ bool node_read(struct node_problem *work, int input, const char *port, int index
                struct error *error);
 bool node_read_images(struct node_problem *work, int input, const char *port, struct error *error);
 
+// Binds an input that must have the shape of the first, as a gradient must.
+bool node_read_alike(struct node_problem *work, int input, const char *port, struct view view,
+                     struct error *error);
+
 // Each binds an output, if the node has it, and gives it its shape: a reshaping of the argument's,
 // or that in the node's data_format, or one of which the argument is a view.
 void node_write(struct node_problem *work, int output, const char *port, const struct shape *shape);

@@ -166,7 +166,7 @@ static bool from_node(struct node_problem *work, struct error *error) {
         return false;
     node_write(work, 0, is_forward ? PORT_DST : PORT_DIFF_SRC, node_shape(work, 0));
     return node_read(work, 0, reads_dst ? PORT_DST : PORT_SRC, 0, node_view(work, 0), error) &&
-           (is_forward || node_read(work, 1, PORT_DIFF_DST, 0, node_view(work, 1), error));
+           (is_forward || node_read_alike(work, 1, PORT_DIFF_DST, node_view(work, 1), error));
 }
 
 // A function is read as the post-op that it could be. Version 1.0 spells it that way.

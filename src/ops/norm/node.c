@@ -114,9 +114,7 @@ static bool read_input(struct node_problem *work, int input, const char *port,
                        struct error *error) {
     const struct shape *shape = node_shape(work, input);
     if (port_is(port, PORT_SRC) || port_is(port, PORT_DIFF_DST))
-        return node_read(work, input, port, 0, view_data(work), error) &&
-               (shape_equal(shape, node_shape(work, 0)) ||
-                FAIL(error, "its diff_dst must have the shape of its src"));
+        return node_read_alike(work, input, port, view_data(work), error);
     // The rest are vectors, also where they span several axes.
     const struct view flat = view_dense(&(struct shape){1, {shape_count(shape)}});
     return node_read(work, input, port, 0, flat, error);

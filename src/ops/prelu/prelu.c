@@ -126,7 +126,7 @@ static bool from_node(struct node_problem *work, struct error *error) {
     node_write(work, 1, PORT_DIFF_WEI, slopes);
     return node_read(work, 0, PORT_SRC, 0, src, error) &&
            node_read(work, 1, PORT_WEI, 0, weights, error) &&
-           (is_forward || node_read(work, 2, PORT_DIFF_DST, 0, node_view(work, 2), error));
+           (is_forward || node_read_alike(work, 2, PORT_DIFF_DST, node_view(work, 2), error));
 }
 
 static bool from_log(struct translation *work) {

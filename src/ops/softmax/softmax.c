@@ -96,7 +96,7 @@ static bool from_node(struct node_problem *work, struct error *error) {
     if (!problem_is_forward(&work->problem)) {
         node_write(work, 0, PORT_DIFF_SRC, shape);
         return node_read(work, 0, PORT_DIFF_DST, 0, node_view(work, 0), error) &&
-               node_read(work, 1, PORT_DST, 0, node_view(work, 1), error);
+               node_read_alike(work, 1, PORT_DST, node_view(work, 1), error);
     }
     node_write(work, 0, PORT_DST, shape);
     work->axis = params->axis;
