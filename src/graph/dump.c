@@ -92,6 +92,9 @@ static json_t *read_attributes(const json_t *op) {
         else if (value)
             json_object_set(attributes, name, value);
     }
+    // The dump of a partitioned graph says where each op went.
+    json_object_del(attributes, "backend");
+    json_object_del(attributes, "partition_id");
     return attributes;
 }
 
