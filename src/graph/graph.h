@@ -101,6 +101,12 @@ static inline bool graph_is_of(const struct graph_node *node, const char *op) {
     return node->op->op && strcmp(node->op->op, op) == 0;
 }
 
+// Whether each of its results comes from one element of each input.
+static inline bool graph_is_elementwise(const struct graph_node *node) {
+    return graph_is_of(node, "eltwise") || graph_is_of(node, "binary") ||
+           graph_is_of(node, "reorder");
+}
+
 // What a Quantize or Dequantize has for a channel. Both are 0 where the node has none.
 struct graph_quantization {
     double scale, zero_point;

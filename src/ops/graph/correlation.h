@@ -11,6 +11,11 @@
 void correlation_of_factors(const struct node_problem *work, struct propagation *propagation,
                             int *signers);
 
+// Whether the terms of the node's own sums repeat, so that their roundings may all go one way. For
+// a sum of products, `cancels` must be set.
+bool correlation_repeats_terms(const struct node_problem *work,
+                               const struct propagation *propagation);
+
 // An element-wise node with one computed input passes that one's signer on.
 void correlation_pass_on(const struct graph *graph, const struct graph_node *node, int *signers);
 

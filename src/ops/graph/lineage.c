@@ -34,6 +34,28 @@ bool lineage_has_own_input(const struct graph *graph, int tensor, int other) {
     return false;
 }
 
+static bool makes_copies(const struct graph_node *node) {
+    for (int i = 1; graph_is(node, "Concat") && i < node->input_count; i++) {
+        for (int j = 0; j < i; j++) {
+            if (node->inputs[i] == node->inputs[j])
+                return true;
+        }
+    }
+    return graph_is(node, "Interpolate");
+}
+
+bool lineage_has_copies(const struct graph *graph, int tensor) {
+    bool has_copies[MOST_GRAPH_TENSORS] = {false};
+    for (int i = 0; i <= graph->tensors[tensor].producer; i++) {
+        const struct graph_node *node = &graph->nodes[i];
+        const bool keeps_copies = graph_is_elementwise(node) || graph_is(node, "Concat");
+        has_copies[node->output] = makes_copies(node);
+        for (int input = 0; keeps_copies && input < node->input_count; input++)
+            has_copies[node->output] |= has_copies[node->inputs[input]];
+    }
+    return has_copies[tensor];
+}
+
 int lineage_origin(const struct graph *graph, int tensor) {
     while (graph->tensors[tensor].producer >= 0) {
         const struct graph_node *node = &graph->nodes[graph->tensors[tensor].producer];

@@ -124,15 +124,11 @@ static bool compute_outputs(const struct node_run *run) {
     const struct node_problem *work = run->work;
     const struct graph_node *node = work->node;
     const enum dtype dtype = graph_input(work->graph, node, 0)->dtype;
-    // The values of a narrow type repeat, which a sum of one sign does not forgive.
-    const bool repeats = dtype_info(dtype)->bits < 32 &&
-                         graph_input(work->graph, node, 0)->producer >= 0 &&
-                         !work->problem.op->summation && !graph_is_of(node, "pool");
-    const struct operands operands = {
-        &work->problem, &work->signature, run->middles, !run->has_deviations || repeats,
-        .mistake = evaluation->wrong.node == node && evaluation->wrong.mistake > 0
-                       ? evaluation->wrong.mistake
-                       : 0};
+    struct operands operands = {&work->problem, &work->signature, run->middles,
+                                .mistake =
+                                    evaluation->wrong.node == node && evaluation->wrong.mistake > 0
+                                        ? evaluation->wrong.mistake
+                                        : 0};
     struct references references;
     struct propagation propagation = {
         &operands, &references, run->inputs,
@@ -141,6 +137,7 @@ static bool compute_outputs(const struct node_run *run) {
                     dtype_is_integer(graph_input(work->graph, node, node->input_count - 1)->dtype)};
     if (run->has_deviations && work->problem.op->summation)
         correlation_of_factors(work, &propagation, run->evaluation->signers);
+    operands.structured = !run->has_deviations || correlation_repeats_terms(work, &propagation);
     if (!references_build(&operands, &references))
         return false;
     bool ok = true;
@@ -153,25 +150,16 @@ static bool compute_outputs(const struct node_run *run) {
     return ok;
 }
 
-// What the case and the node say about the arithmetic.
-static void set_modes(const struct problem *whole, struct node_problem *work) {
-    struct problem *problem = &work->problem;
-    problem->settings.reference = whole->settings.reference;
-    if (problem->op->summation)
-        problem->fpmath.mode = build_fpmath(whole, work->graph);
-    if (strcmp(graph_text(work->node, "accumulation_mode", "strict"), "strict") != 0) {
-        problem->accumulation = ACCUMULATE_RELAXED;
-        problem->dtypes[MAIN_SRC] = graph_input(work->graph, work->node, 0)->dtype;
-    }
-}
-
 static bool solve(struct evaluation *evaluation, struct node_problem *work) {
+    const struct problem *whole = evaluation->operands->problem;
     const size_t count = (size_t)work->signature.count;
     const struct node_run run = {evaluation, work, !evaluation->operands->structured,
                                  memory_new(count, sizeof *run.inputs),
                                  memory_new(count, sizeof *run.middles)};
     bool ok = true;
-    set_modes(evaluation->operands->problem, work);
+    work->problem.settings.reference = whole->settings.reference;
+    if (work->problem.op->summation)
+        work->problem.fpmath.mode = build_fpmath(whole, work->graph);
     for (size_t i = 0; ok && i < count; i++) {
         ok = gather(&run, (int)i);
         run.middles[i] = run.inputs[i].middle;
@@ -209,8 +197,6 @@ bool node_values_compute(struct evaluation *evaluation, const struct graph_node 
 double node_values_bytes(const struct graph *graph, const struct graph_node *node,
                          bool narrows_factors) {
     struct node_problem *work = nodes_problem(graph, node);
-    const bool is_elementwise =
-        graph_is_of(node, "eltwise") || graph_is_of(node, "binary") || graph_is_of(node, "reorder");
     double bytes = work->signature.inner_bytes;
     double copies = 0;
     bool has_errors = narrows_factors;
@@ -225,5 +211,5 @@ double node_values_bytes(const struct graph *graph, const struct graph_node *nod
         }
     }
     node_problem_free(work);
-    return bytes + (has_errors && !is_elementwise ? copies : 0);
+    return bytes + (has_errors && !graph_is_elementwise(node) ? copies : 0);
 }
