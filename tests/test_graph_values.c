@@ -227,6 +227,74 @@ TEST(correlated_errors_raise_no_false_alarm) {
     assert_true(tool_number(run, 0, "check.error_share") < 1);
 }
 
+// The roundings of a long sum drift one way if its terms are all the same.
+TEST(a_function_that_levels_off_raises_no_false_alarm_in_a_sum) {
+    start("f32");
+    OP_WITH("AvgPool",
+            ATTRIBUTE("kernel", "[100,100]") "," ATTRIBUTE("strides", "[1,1]") "," ATTRIBUTE(
+                "pads_begin", "[0,0]") "," ATTRIBUTE("pads_end",
+                                                     "[0,0]") "," ATTRIBUTE("exclude_pad", "false"),
+            OP_WITH("Clamp", ATTRIBUTE("min", "0.3") "," ATTRIBUTE("max", "0.31"),
+                    input("1,100,100,8")));
+    finish();
+    passes();
+}
+
+// Each sum has only two different products, so their errors do not cancel.
+TEST(factors_that_both_hold_copies_raise_no_false_alarm) {
+    start("f32");
+    int x = typed_op("bf16", "TypeCast", "", INPUTS(input("64,2")));
+    int weights = input("2,64");
+    x = OP("TypeCast", x);
+    for (int i = 0; i < 7; i++) {
+        x = OP_WITH("Concat", ATTRIBUTE("axis", "1"), x, x);
+        weights = OP_WITH("Concat", ATTRIBUTE("axis", "0"), weights, weights);
+    }
+    OP("MatMul", x, weights);
+    finish();
+    passes();
+}
+
+TEST(a_known_bug_excuses_nothing_that_it_cannot_cause) {
+    static const char channels[] = ATTRIBUTE("scales", "[0.01,0.02,0.03,0.04]") "," ATTRIBUTE(
+        "qtype", "\"per_channel\"") "," ATTRIBUTE("axis", "-1");
+    static const char strided[] = ATTRIBUTE("axis", "0") "," ATTRIBUTE("mode", "\"inf_as_zero\"");
+    // Weights with a negative channel axis are right in a fusion.
+    start("f32");
+    int x = typed("u8", "32,32");
+    const int source = OP_WITH("Dequantize", ATTRIBUTE("scales", "[0.1]"), x);
+    OP("MatMul", source, OP_WITH("Dequantize", channels, typed("s8", "32,4")));
+    finish();
+    passes();
+    assert_caught("graph-input-rotated", x, 5, "none", -1);
+
+    // No row is masked here.
+    start("f32");
+    x = input("32,16");
+    OP_WITH("SoftMax", strided, OP("MatMul", x, input("16,32")));
+    finish();
+    passes();
+    assert_caught("graph-input-rotated", x, 5, "none", -1);
+
+    // The wrong output has nothing to do with the gradient that is known to be wrong.
+    start("f32");
+    x = input("32,16");
+    OP("Tanh", x);
+    OP_WITH("BatchNormTrainingBackward", ATTRIBUTE("epsilon", "0.1"), input("2,3,3,4"),
+            input("2,3,3,4"), input("4"), input("4"));
+    finish();
+    assert_caught("graph-input-rotated", x, 5, "none", -1);
+}
+
+TEST(the_dump_of_a_partitioned_graph_is_read) {
+    start("f32");
+    OP_WITH("Tanh",
+            ATTRIBUTE("backend", "\"dnnl_backend\"") "," ATTRIBUTE("partition_id", "\"100002\""),
+            input("8,8"));
+    finish();
+    passes();
+}
+
 // Constant columns make the roundings of a sum alike, which only the interval covers.
 TEST(given_data_gets_the_worst_case) {
     enum { SIZE = 64, HEADER = 128 };
@@ -265,6 +333,10 @@ int main(void) {
         cmocka_unit_test(a_wrong_epsilon_between_two_matmuls_is_caught_and_named),
         cmocka_unit_test(a_deep_int8_mlp_passes_and_shows_a_lost_zero_point),
         cmocka_unit_test(correlated_errors_raise_no_false_alarm),
+        cmocka_unit_test(a_function_that_levels_off_raises_no_false_alarm_in_a_sum),
+        cmocka_unit_test(factors_that_both_hold_copies_raise_no_false_alarm),
+        cmocka_unit_test(a_known_bug_excuses_nothing_that_it_cannot_cause),
+        cmocka_unit_test(the_dump_of_a_partitioned_graph_is_read),
         cmocka_unit_test(given_data_gets_the_worst_case),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

@@ -82,7 +82,8 @@ static struct input find_input(size_t count, const_dnnl_graph_tensor_t *inputs, 
         describe(inputs[i], &logical);
         if (logical.id != (size_t)id)
             continue;
-        const size_t size = logical.data_type == dnnl_bf16 ? 2 : 4;
+        const bool is_byte = logical.data_type == dnnl_u8 || logical.data_type == dnnl_s8;
+        const size_t size = is_byte ? 1 : logical.data_type == dnnl_bf16 ? 2 : 4;
         struct input input = {NULL, NULL, size, size, size};
         memcpy((void *)&input.tensor, (const void *)&inputs[i], sizeof(void *));
         real(inputs[i], (void **)&input.data);

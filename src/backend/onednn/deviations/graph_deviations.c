@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "graph/build.h"
 #include "graph/params.h"
+#include "ops/graph/lineage.h"
 #include "ops/graph/nodes.h"
 
 // A pooling, and the ops that a fusion could hold with it.
@@ -156,11 +157,28 @@ static const struct {
     {"pool-row-major-operand", "wrong nondeterministic old-dst-read", full_operand},
 };
 
+// A node's bug accounts for no wrong output that is computed without the node.
+static bool may_be_cause(const struct symptoms *symptoms, const struct graph *graph,
+                         const struct graph_node *node) {
+    for (int place = 0; symptoms->tensor && place < graph->tensor_count; place++) {
+        const struct graph_tensor *tensor = &graph->tensors[place];
+        if (!tensor->is_output || strcmp(tensor->name, symptoms->tensor) != 0)
+            continue;
+        bool descends = false;
+        for (int i = 0; i < node->output_count; i++)
+            descends |= lineage_descends(graph, place, node->outputs[i]);
+        return descends;
+    }
+    return true;
+}
+
 const char *graph_deviations_find(const struct symptoms *symptoms) {
     struct graph *graph = build_graph(symptoms->problem, nodes_settle, &(struct error){""});
     const char *name = NULL;
     for (int i = 0; graph && !graph->cannot_run && i < graph->node_count; i++) {
         struct fusion fusion;
+        if (!may_be_cause(symptoms, graph, &graph->nodes[i]))
+            continue;
         name = name ? name : node_deviations_find(symptoms, graph, &graph->nodes[i]);
         if (!graph_is(&graph->nodes[i], "AvgPool") && !graph_is(&graph->nodes[i], "MaxPool"))
             continue;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "graph/params.h"
 #include "graph/view.h"
+#include "ops/graph/lineage.h"
 
 struct suspect_node {
     const struct symptoms *symptoms;
@@ -13,6 +14,11 @@ struct suspect_node {
     const struct graph_node *node;
     const struct graph_tensor *src; // its first input
 };
+
+static int64_t stride_of(const struct graph_tensor *tensor, int64_t axis) {
+    return tensor->strides.rank ? tensor->strides.dims[axis]
+                                : shape_count_between(&tensor->shape, axis + 1, tensor->shape.rank);
+}
 
 // A dilation has no effect along an axis with one tap.
 static bool deconv_gradient_dilation(const struct suspect_node *suspect) {
@@ -41,19 +47,56 @@ static bool default_dilations(const struct suspect_node *suspect) {
            strstr(suspect->symptoms->reason, "invalid_shape");
 }
 
+// The node that makes an input, or makes what a TypeCast turns into it; or NULL.
+static const struct graph_node *find_maker(const struct graph *graph, const struct graph_node *node,
+                                           int port) {
+    do {
+        const int producer = graph_input(graph, node, port)->producer;
+        node = producer < 0 ? NULL : &graph->nodes[producer];
+        port = 0;
+    } while (node && graph_is(node, "TypeCast"));
+    return node;
+}
+
+// Whether an int8 MatMul or Convolution takes the node's scales over for its weights.
+static bool is_fused_into_weights(const struct suspect_node *suspect) {
+    const struct graph *graph = suspect->graph;
+    for (const struct graph_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+         node++) {
+        if (!graph_is(node, "MatMul") && !graph_is(node, "Convolution"))
+            continue;
+        const struct graph_node *source = find_maker(graph, node, 0);
+        if (source && graph_is(source, "Dequantize") && find_maker(graph, node, 1) == suspect->node)
+            return graph_params(suspect->symptoms->problem)->fuses;
+    }
+    return false;
+}
+
 static bool negative_channel_axis(const struct suspect_node *suspect) {
     return graph_has(suspect->node, "qtype", "per_channel") &&
-           graph_number(suspect->node, "axis", 1) < 0;
+           graph_number(suspect->node, "axis", 1) < 0 &&
+           !(graph_is(suspect->node, "Dequantize") && is_fused_into_weights(suspect));
+}
+
+// In the main pass of generated data, only a Select can mask a whole row.
+static bool may_have_masked_rows(const struct suspect_node *suspect) {
+    const struct graph *graph = suspect->graph;
+    for (const struct graph_node *node = graph->nodes; node < suspect->node; node++) {
+        if (graph_is(node, "Select") &&
+            lineage_descends(graph, suspect->node->inputs[0], node->output))
+            return true;
+    }
+    return problem_has_user_data(suspect->symptoms->problem) ||
+           strcmp(suspect->symptoms->data, "main") != 0;
 }
 
 static bool softmax_inf_as_zero_strided(const struct suspect_node *suspect) {
     const struct graph_tensor *src = suspect->src;
-    if (!graph_has(suspect->node, "mode", "inf_as_zero"))
+    if (!graph_has(suspect->node, "mode", "inf_as_zero") || !may_have_masked_rows(suspect))
         return false;
     const int64_t axis =
         ((int64_t)graph_number(suspect->node, "axis", 1) + src->shape.rank) % src->shape.rank;
-    return (src->strides.rank ? src->strides.dims[axis]
-                              : shape_count_between(&src->shape, axis + 1, src->shape.rank)) > 1;
+    return stride_of(src, axis) > 1;
 }
 
 static bool bnorm_gradient_alone(const struct suspect_node *suspect) {
@@ -94,6 +137,26 @@ static bool prelu_slopes_misplaced(const struct suspect_node *suspect) {
     const int64_t rank = graph_input(suspect->graph, suspect->node, 1)->shape.rank;
     return graph_flag(suspect->node, "per_channel_broadcast", true) && rank > 1 &&
            rank + 1 < suspect->src->shape.rank;
+}
+
+static bool accumulator_abort(const struct suspect_node *suspect) {
+    return graph_has(suspect->node, "accumulation_mode", "f32") ||
+           graph_has(suspect->node, "accumulation_mode", "f16") ||
+           graph_has(suspect->node, "accumulation_mode", "s32");
+}
+
+static bool prelu_gradient_layouts(const struct suspect_node *suspect) {
+    if (!graph_is(suspect->node, "PReLUBackward"))
+        return false;
+    const struct graph_tensor *diff_dst = graph_input(suspect->graph, suspect->node, 2);
+    const struct graph_tensor *diff_src = &suspect->graph->tensors[suspect->node->output];
+    for (int64_t axis = 0; axis < diff_dst->shape.rank; axis++) {
+        const int64_t stride = stride_of(suspect->src, axis);
+        if (diff_dst->shape.dims[axis] > 1 &&
+            (stride_of(diff_dst, axis) != stride || stride_of(diff_src, axis) != stride))
+            return true;
+    }
+    return false;
 }
 
 // The last four are bugs of the primitive that runs the node.
@@ -152,6 +215,8 @@ static const struct {
     {"graph-norm-with-sum", "abort", norm_with_sum},
     {"graph-softmax-statistics-layout", "late-crash", softmax_statistics_layout},
     {"graph-prelu-slopes-misplaced", "abort wrong", prelu_slopes_misplaced},
+    {"graph-accumulator-abort", "abort", accumulator_abort},
+    {"graph-prelu-gradient-layouts", "abort", prelu_gradient_layouts},
     {"gnorm-without-space", ANY_DAMAGE, gnorm_without_space},
     {"reorder-narrow-scale", ANY_VALUES, reorder_narrow_scale},
     {"prelu-gradient-shared-along-rows", "wrong unwritten", prelu_gradient_shared_along_rows},
