@@ -255,6 +255,23 @@ TEST(factors_that_both_hold_copies_raise_no_false_alarm) {
     passes();
 }
 
+// From 8,192 on the steps of bf16 are 64, so rounding makes equals of logits that are far apart.
+TEST(coarse_logits_raise_no_false_alarm) {
+    for (int size = 10000; size <= 20000; size *= 2) {
+        char range[80];
+        text_format(range, sizeof range, ATTRIBUTE("min", "%d") "," ATTRIBUTE("max", "%d"), size,
+                    size);
+        start("f32");
+        const int offset = OP_WITH("Clamp", range, input("1"));
+        const int x = input("256,8");
+        const int logits = OP("Add", OP("MatMul", x, input("8,4")), offset);
+        OP("SoftMax", OP("TypeCast", typed_op("bf16", "TypeCast", "", INPUTS(logits))));
+        finish();
+        const struct tool_run *run = tool_run(NULL, "--graph --fuse=false --case=g.json");
+        assert_int_equal(tool_number(run, 0, "check.errors"), 0);
+    }
+}
+
 TEST(a_known_bug_excuses_nothing_that_it_cannot_cause) {
     static const char channels[] = ATTRIBUTE("scales", "[0.01,0.02,0.03,0.04]") "," ATTRIBUTE(
         "qtype", "\"per_channel\"") "," ATTRIBUTE("axis", "-1");
@@ -335,6 +352,7 @@ int main(void) {
         cmocka_unit_test(correlated_errors_raise_no_false_alarm),
         cmocka_unit_test(a_function_that_levels_off_raises_no_false_alarm_in_a_sum),
         cmocka_unit_test(factors_that_both_hold_copies_raise_no_false_alarm),
+        cmocka_unit_test(coarse_logits_raise_no_false_alarm),
         cmocka_unit_test(a_known_bug_excuses_nothing_that_it_cannot_cause),
         cmocka_unit_test(the_dump_of_a_partitioned_graph_is_read),
         cmocka_unit_test(given_data_gets_the_worst_case),

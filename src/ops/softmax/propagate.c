@@ -15,27 +15,33 @@ struct carrying {
 // weighted by the probabilities.
 struct totals {
     double middle, high, low;
+    double lesser_highs; // those below 1, which the largest would swallow in the whole sum
     double radius, variance;
+    double largest_deviation; // of a logit that has any weight
 };
 
 // A probability is largest with its own logit at the top of its range and all others at the bottom.
 // Its deviation is that of the first order, bent as much as the exponential is at half the radius.
 // Where a few logits hold the weight, one's gain is another's loss, which may double the variance
-// of a later sum. Large errors take a probability much of the way at once.
+// of a later sum. Large errors take a probability much of the way at once. That also holds for one
+// near 1, which has no error of the first order, but drops as soon as another logit catches up.
 static struct uncertain probability(const struct totals *totals, struct uncertain x, double p,
                                     double high, double low) {
     const double most = high / (high + greater(totals->low - low, 0));
-    const double least = low / (low + greater(totals->high - high, 0));
+    const double rivals = greater(totals->high - high, high < 1 ? 0 : totals->lesser_highs);
+    const double least = low / (low + rivals);
     const double reach = high > 0 ? greater(most - p, p - least) : 0;
     const double radius = (1 - 2 * p) * x.radius + totals->radius;
     const double variance = (1 - 2 * p) * x.deviation * x.deviation + totals->variance;
     if (!(radius > 0 && variance > 0))
         return (struct uncertain){p, reach, reach};
     const double rivalry = 1 + lesser(2 / totals->middle, 1);
-    if (variance < 0.1 && p > 0)
+    const double swing =
+        p > 0.5 ? uncertain_hypot(x.deviation, totals->largest_deviation) : sqrt(variance);
+    if (swing * swing < 0.1 && p > 0)
         return (struct uncertain){p, reach,
                                   p * sqrt(rivalry * variance * greater(reach / (p * radius), 1))};
-    const double share = greater(sqrt(rivalry * variance) / radius, sqrt(variance) / 2);
+    const double share = greater(sqrt(rivalry * variance) / radius, swing / 2);
     return (struct uncertain){p, reach, reach * lesser(share, 1)};
 }
 
@@ -67,9 +73,12 @@ static void carry_forward(const void *context, int64_t row, double *scratch) {
         const double weight = sqrt(highs[i]) * sqrt(lows[i]);
         totals.middle += weight;
         totals.high += highs[i];
+        totals.lesser_highs += highs[i] < 1 ? highs[i] : 0;
         totals.low += lows[i];
         totals.radius += weight * x.radius;
         totals.variance += weight * x.deviation * weight * x.deviation;
+        if (highs[i] > 0)
+            totals.largest_deviation = greater(x.deviation, totals.largest_deviation);
     }
     totals.radius /= totals.middle;
     totals.variance /= totals.middle * totals.middle;
