@@ -164,6 +164,17 @@ void perform_release(struct trial *trial) {
     free(trial);
 }
 
+// A graph is refused only when it is built, which also gives the reason. A filter may pass over the
+// kernel that fails.
+static bool is_refused_later(const struct trial *trial, struct outcome *outcome) {
+    const struct backend *backend = trial->library.backend;
+    struct kernel first;
+    backend->describe_kernel(trial->plan, &first);
+    return first.is_refused && !trial->problem->kernel_index &&
+           problem_allows_kernel(trial->problem, first.name) &&
+           !backend->build(trial->plan, outcome);
+}
+
 void perform_survey(struct library library, const struct problem *problem, int most,
                     struct survey *survey) {
     const struct backend *backend = library.backend;
@@ -174,14 +185,11 @@ void perform_survey(struct library library, const struct problem *problem, int m
     if (is_offered && backend->add_declines)
         backend->add_declines(trial->plan, &survey->declines);
     trial_enter(trial, ACTIVITY_CREATING);
-    for (bool more = is_offered; more;) {
+    for (bool more = is_offered && !is_refused_later(trial, &survey->result.outcome); more;) {
         backend->describe_kernel(trial->plan, &survey->kernels[survey->count++]);
         more = survey->count < most && survey->count < MOST_KERNELS &&
                backend->next_kernel(trial->plan);
     }
-    // A graph is refused only when it is built, which also gives the reason.
-    if (survey->kernels[0].is_refused && !backend->build(trial->plan, &survey->result.outcome))
-        survey->count = 0;
     if (is_offered) {
         // A fault may have removed kernels after the last one that was found.
         struct kernel end;
