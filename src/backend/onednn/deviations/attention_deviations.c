@@ -106,9 +106,11 @@ static bool brg_transposed_group_tail(const struct suspect *suspect) {
 }
 
 static bool has_odd_interleaved_rows(const struct stored *stored) {
-    return stored->is_fused && stored->product_dtype == DTYPE_F32 &&
-           stored->tensor->shape.rank == 4 && suspect_has_tag(stored->tensor, "adbc") &&
-           stored->tensor->shape.dims[2] % 2;
+    const struct argument *tensor = stored->tensor;
+    const int64_t *dims = tensor->shape.dims;
+    return stored->is_fused && stored->product_dtype == DTYPE_F32 && tensor->shape.rank == 4 &&
+           ((suspect_has_tag(tensor, "adbc") && dims[2] % 2) ||
+            (suspect_has_tag(tensor, "acbd") && dims[3] == 1 && dims[1] > 1 && dims[1] % 2));
 }
 
 static bool brg_odd_interleaved_rows(const struct suspect *suspect) {
