@@ -13,12 +13,24 @@
 #define SCALE 0.3           // far from 1, so that it shows if it is lost or applied twice
 #define CAP 3.0             // what the tanh of capped scores is multiplied by
 
+// A softmax multiplies relative errors by the size of its scores, which adds up over several.
+static double deviation_of_scores(const struct asking *asking) {
+    const struct graph *graph = asking->work->graph;
+    int count = 0;
+    for (int i = 0; i < graph->node_count; i++)
+        count += graph_is_of(&graph->nodes[i], "softmax") &&
+                 (lineage_descends(graph, graph->nodes[i].output, asking->work->node->output) ||
+                  lineage_descends(graph, asking->work->node->output, graph->nodes[i].output));
+    return asking->datagen->recipe->pass == PASS_TIES ? WIDE_DEVIATION
+           : count > 1                                ? SCORE_DEVIATION / 2
+                                                      : SCORE_DEVIATION;
+}
+
 struct range_request request_of_scores(const struct asking *asking) {
     const struct problem *problem = &asking->work->problem;
     const struct rows rows = rows_along(&problem->shapes[0], softmax_params(problem)->axis);
     struct recipe *recipe = asking->datagen->recipe;
-    struct range_request request =
-        ranges_plain(recipe->pass == PASS_TIES ? WIDE_DEVIATION : SCORE_DEVIATION, false);
+    struct range_request request = ranges_plain(deviation_of_scores(asking), false);
     recipe->misses_curve = true;
     request.is_scores = true;
     request.keys = (struct line){rows.length, rows.stride};
