@@ -37,7 +37,7 @@ TEST(only_tensors_that_the_engines_cannot_use_are_copied) {
         {"--strides=:9600x4800x1x20:9600x4800x0x1:999x160x12x1", "a copy of key and value",
          "a copy to dst"},
         {"--ktag=abdc --qtag=abdc --mask=select", "a copy of query and mask", ""},
-        {"--dir=BWD_D --mask=select --qtag=abdc --vtag=abdc --dtag=abdc",
+        {"--dir=BWD_D --mask=select --qtag=abdc --ktag=bacd --vtag=abdc --dtag=abdc",
          "a copy of query and key and value and mask and dst and diff_dst",
          "a copy to diff_query and diff_key and diff_value"},
     };
