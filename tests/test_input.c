@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "graph/build.h"
+#include "ops/graph/nodes.h"
 #include "problem/line.h"
 #include "support/random_case.h"
 #include "support/sample.h"
@@ -342,7 +343,7 @@ static struct graph *read_graph(const char *options) {
         fail_msg("%s: %s", input, error.message);
     suite_get(&suite, 0, &problem);
     suite_free(&suite);
-    return build_graph(&problem, &error);
+    return build_graph(&problem, nodes_settle, &error);
 }
 
 TEST(graph_files_are_rewritten_as_benchdnn_s_lists_need) {
@@ -361,13 +362,10 @@ TEST(graph_files_are_rewritten_as_benchdnn_s_lists_need) {
     assert_true(graph->tensors[graph_find_tensor(graph, 0)].is_constant);
     assert_contains(graph->warning, "no tensor 9");
     graph_free(graph);
-    static const char *const skipped[][2] = {{"--tensor-property=0:host_scalar", "host scalar"},
-                                             {"--in-shapes=0:0x2", "empty tensor"}};
-    for (int i = 0; i < COUNT_OF(skipped); i++) {
-        graph = read_graph(skipped[i][0]);
-        assert_contains(graph->unsupported, skipped[i][1]);
-        graph_free(graph);
-    }
+    graph = read_graph("--in-shapes=0:0x2");
+    assert_contains(graph->unsupported, "empty tensor");
+    graph_free(graph);
+    assert_refused("--graph --tensor-property=0:host_scalar --case=g.json", "one element");
     assert_refused("--graph --tensor-property=9:constant --case=g.json", "no tensor 9");
     assert_refused("--graph --tensor-property=0:const --case=g.json", "did you mean 'constant'?");
 }
