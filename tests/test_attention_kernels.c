@@ -185,6 +185,8 @@ TEST(a_refusal_is_skipped_with_its_limit_even_where_the_library_would_abort) {
         {"--dt=f32:s8:f32:f32 --attr-scales=key:15:f32:8x1", "a multiple of 16"},
         {"--dt=f32:s8:f32:f32 --attr-scales=key:11 --attr-zero-points=key:common:2",
          "in the shape of the scales"},
+        {"--dt=f32:u4:f32:f32 --attr-scales=key:11 --fuse=false --strides=:65536x8192x128x1::",
+         "without gaps"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
         const struct tool_run *run = tool_run(NULL, SDPA "%s" HEADS, rows[i][0]);

@@ -40,7 +40,7 @@ static void fill_part(const struct tensor *dense, bool is_csr, int which, int64_
     for (int64_t row = 0; row < rows; row++) {
         if (is_pointers)
             numbers[row] = (int32_t)stored;
-        for (; at<(row + 1) * columns; at = zeros> 0 ? at + 1 : tensor_skip_zeros(dense, at + 1)) {
+        while (at < (row + 1) * columns) {
             const double value = tensor_get(dense, at);
             zeros -= value == 0;
             if (which == 0)
@@ -48,6 +48,7 @@ static void fill_part(const struct tensor *dense, bool is_csr, int which, int64_
             else if (!is_pointers)
                 numbers[stored] = (int32_t)(!is_csr && which == 1 ? row : at - row * columns);
             stored++;
+            at = zeros > 0 ? at + 1 : tensor_skip_zeros(dense, at + 1);
         }
     }
     if (is_pointers)

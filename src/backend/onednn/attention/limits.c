@@ -20,6 +20,13 @@ static bool splits_bytes(const struct graph_tensor *tensor) {
     return false;
 }
 
+static bool has_gaps(const struct graph_tensor *tensor) {
+    int64_t last = 0;
+    for (int axis = 0; axis < tensor->strides.rank; axis++)
+        last += (tensor->shape.dims[axis] - 1) * tensor->strides.dims[axis];
+    return last >= shape_count(&tensor->shape);
+}
+
 // In a fused partition, scales and zero points become those of a matmul's weights.
 static const char *find_group_limit(const struct graph_tensor *stored,
                                     const struct graph_tensor *zero_point,
@@ -58,6 +65,8 @@ static const char *find_dequantizing_limit(const struct graph_plan *plan,
         return "before 3.13, fused attention takes 4 bits only with an even last size";
     if (!is_fused && has_4_bits(stored) && shape_count(&stored->shape) % 2)
         return "outside a fusion, DynamicDequantize takes only an even number of 4-bit elements";
+    if (!is_fused && has_4_bits(stored) && has_gaps(stored))
+        return "outside a fusion, DynamicDequantize takes 4-bit elements only without gaps";
     if (groups.rank)
         return is_fused ? find_group_limit(stored, zero_point, &groups) : NULL;
     if (is_fused)
