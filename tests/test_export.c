@@ -29,7 +29,7 @@ TEST(each_known_bug_that_shows_here_fails_in_its_program) {
             strcmp(tool_text(&kept, i, "status"), "SKIPPED") == 0)
             continue;
         const int code = assert_same_verdict(line);
-        if ((code == WRONG) != !strstr("PASSED MISTRUSTED", tool_text(&kept, i, "status")))
+        if ((code != RIGHT) != !strstr("PASSED MISTRUSTED", tool_text(&kept, i, "status")))
             tool_fail_case(&kept, i, "the program has another verdict");
         failing += code == WRONG;
     }
