@@ -51,7 +51,7 @@ struct fill_rule {
 
     bool has_non_finite; // some lines along `line_axis` hold NaN or infinity
     int line_axis;
-    double setting; // for a writer to use as it likes
+    double setting;        // for a writer to use as it likes
     row_writer *write_row; // with FILL_ROWS, which lie along that axis too
     void (*write_tensor)(const struct row_fill *fill); // or this, for rows that are no lines
 };
