@@ -147,12 +147,15 @@ static bool check_case(struct expansion *expansion, struct error *error) {
     return ok;
 }
 
+// Both problems are zero past the op's own parameters, and that is most of their bytes.
+static void copy_problem(struct problem *copy, const struct problem *problem) {
+    memcpy(copy, problem, offsetof(struct problem, params) + problem->op->params.size);
+}
+
 static bool add_case(struct expansion *expansion, struct error *error) {
     const struct problem *problem = &expansion->finished;
     struct suite *suite = expansion->suite;
-    // Past the op's own parameters, both are zero.
-    memcpy(&expansion->finished, &expansion->problem,
-           offsetof(struct problem, params) + expansion->problem.op->params.size);
+    copy_problem(&expansion->finished, &expansion->problem);
     // --mode-modifier changes only the default of --attr-scratchpad.
     if (expansion->values[OPTION_SCRATCHPAD])
         expansion->finished.settings.modifier = 0;
@@ -303,7 +306,7 @@ static bool expand_descriptor(const struct sweep *sweep, const char *descriptor,
     struct expansion *expansion = memory_new(1, sizeof *expansion);
     expansion->sweep = sweep;
     expansion->suite = suite;
-    op_start_problem(sweep->op, &expansion->problem);
+    copy_problem(&expansion->problem, op_defaults(sweep->op));
     // One filter narrows another, and does not replace it.
     add_pattern(expansion, gather_values(sweep, suite, expansion->values));
     add_pattern(expansion, expansion->values[OPTION_MATCH]);

@@ -129,7 +129,7 @@ bool pasted_is_command(const char *word) {
 
 bool pasted_has_prefix(const char *line) {
     line += strspn(line, " \t");
-    if (*line == '#' || *line == '-' || *line == '\'')
+    if (*line == '#' || *line == '-' || *line == '\'' || !strpbrk(line, " \t,\xA0"))
         return false;
     // Descriptors and options may share a line, so a prefix has to show what it is.
     const size_t first = strcspn(line, " \t");
