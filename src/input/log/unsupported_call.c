@@ -69,7 +69,7 @@ void unsupported_call_print(struct text *line, const struct log_record *record,
     const char *const *options = op_missing_tensor_options(op);
     const bool lists_ops = record->is_partition && !op;
     const char *problem = fields[lists_ops ? FIELD_TENSORS : FIELD_PROBLEM];
-    text_printf(line, "--%s", options ? op->name : OP_LOGGED);
+    text_printf(line, "--%s", op && options ? op->name : OP_LOGGED);
     add_text(line, "primitive", options ? "" : fields[FIELD_PRIMITIVE]);
     add_text(line, "dir", record_direction(record));
     if (strcmp(fields[FIELD_PRIMITIVE], "logsoftmax") == 0)
