@@ -76,6 +76,17 @@ TEST(a_softmax_gradient_overruns_its_padding_only_with_types_of_two_sizes) {
                         "");
 }
 
+TEST(attention_has_an_earlier_layout_only_after_an_earlier_case_and_with_a_size_of_1) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx2"};
+    struct symptoms symptoms = wrong_result(&device, "graph:unfused", "");
+    const char *const narrow = "--sdpa --dir=BWD_D 1x4x8x1:1x4x1x80:1x4x80x2";
+    assert_string_equal(entry_for_symptoms(narrow, symptoms), "");
+    symptoms.reason = "it needs the earlier case that the reproducer has too";
+    assert_string_equal(entry_for_symptoms(narrow, symptoms), "brg-permuted-batches");
+    assert_string_equal(
+        entry_for_symptoms("--sdpa --dir=BWD_D 1x4x8x2:1x4x2x80:1x4x80x2", symptoms), "");
+}
+
 TEST(a_failure_in_a_later_version_gets_no_entry) {
     const struct device_info earlier = {.library_version = "3.11.1", .isa = "avx2"};
     const struct device_info later = {.library_version = "3.14.0", .isa = "avx2"};
@@ -368,6 +379,8 @@ int main(void) {
         cmocka_unit_test(an_entry_needs_its_case_its_kernel_and_its_instruction_set),
         cmocka_unit_test(a_softmax_that_cannot_be_generated_needs_avx512_and_a_padded_8_bit_dst),
         cmocka_unit_test(a_softmax_gradient_overruns_its_padding_only_with_types_of_two_sizes),
+        cmocka_unit_test(
+            attention_has_an_earlier_layout_only_after_an_earlier_case_and_with_a_size_of_1),
         cmocka_unit_test(a_failure_in_a_later_version_gets_no_entry),
         cmocka_unit_test(a_failure_in_a_version_without_the_bug_gets_no_entry),
         cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "problem/line.h"
+#include "run/failure.h"
 #include "run/interrupt.h"
 
 enum { MOST_CAUSES = 8 };
@@ -77,9 +78,18 @@ static void list_earlier(struct search *search, const struct words *history) {
     free(problem);
 }
 
+// Some known bugs are told by their need of an earlier case.
+static void label_again(struct supervisor *supervisor, const struct problem *problem,
+                        struct result *result) {
+    const struct device_info *device =
+        supervisor_prepare(supervisor, &problem->settings.environment, &(struct error){""});
+    if (device)
+        failure_label(device, problem, result);
+}
+
 static void find_among(const struct words *history, struct supervisor *supervisor,
-                       const struct problem *problem, struct outcome *outcome,
-                       struct words *causes) {
+                       const struct problem *problem, struct result *result, struct words *causes) {
+    struct outcome *outcome = &result->outcome;
     if (!history->count)
         return;
     struct search search = {.status = outcome->status};
@@ -99,6 +109,8 @@ static void find_among(const struct words *history, struct supervisor *superviso
                                       : "so an earlier case or chance may be to blame");
         // A worker outlives a refusal, and would spoil the next case too.
         supervisor_stop(supervisor);
+        if (causes->count && !*result->deviation)
+            label_again(supervisor, problem, result);
     }
     words_free(&search.earlier);
     text_free(&search.failing);
@@ -108,7 +120,7 @@ void isolation_find_causes(struct supervisor *supervisor, const struct problem *
                            struct result *result, struct words *causes) {
     if (outcome_is_failure(result->outcome.status))
         find_among(supervisor_history(supervisor, &problem->settings.environment), supervisor,
-                   problem, &result->outcome, causes);
+                   problem, result, causes);
 }
 
 void isolation_find_causes_in_suite(struct supervisor *supervisor, const struct suite *suite,
@@ -128,7 +140,7 @@ void isolation_find_causes_in_suite(struct supervisor *supervisor, const struct 
             text_free(&line);
         }
     }
-    find_among(&history, supervisor, problem, &result->outcome, causes);
+    find_among(&history, supervisor, problem, result, causes);
     words_free(&history);
     free(earlier);
 }

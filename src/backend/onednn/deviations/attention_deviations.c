@@ -131,10 +131,17 @@ static bool has_unusual_order(const struct suspect *suspect, const char *port) {
                                          matrices->tag.text[0] != 'a'));
 }
 
+// Graph takes the layout of an earlier graph's tensor that differs only in axes of size 1.
+static bool may_have_earlier_order(const struct suspect *suspect) {
+    const struct sdpa_geometry geometry = sdpa_geometry(suspect->problem);
+    return strstr(suspect->symptoms->reason, "needs the earlier case") &&
+           (geometry.head_size == 1 || geometry.value_size == 1 || geometry.keys == 1);
+}
+
 static bool brg_permuted_batches(const struct suspect *suspect) {
     return !suspect_kernel_has(suspect, "sdp_") &&
            (has_unusual_order(suspect, PORT_QUERY) || has_unusual_order(suspect, PORT_KEY) ||
-            has_unusual_order(suspect, PORT_VALUE) ||
+            has_unusual_order(suspect, PORT_VALUE) || may_have_earlier_order(suspect) ||
             (get(suspect, PORT_DIFF_DST) && has_unusual_order(suspect, PORT_DIFF_DST)));
 }
 
