@@ -190,6 +190,7 @@ TEST(a_limit_of_the_library_skips_with_its_rule) {
     static const struct lone_op rows[] = {
         {"Pow", "beta:2", "3x5", "1", "no kernel for this kind"},
         {"Reciprocal", "", "3x5", "1", "only within a fusion"},
+        {"Round", "", "bf16:3x5", "bf16:1", "(Round) is unsupported: "},
         {"RMSNorm", "begin_norm_axis:1", "2x3x5", "1", "only over the last dimension"},
         {"ReduceSum", "axes:1", "3x1", "1", "an axis that is longer than 1"},
         {"BatchNormTrainingBackward", "epsilon:0.1", "3x5 3x5 5 5", "1", "at least 4 dimensions"},

@@ -58,6 +58,8 @@ static const char *find_lack(const struct graph_plan *plan, const struct partiti
         ((graph_is(node, "StaticReshape") || graph_is(node, "StaticTranspose")) &&
          plan->device->minor_version < 13))
         return "it runs only within a fusion";
+    if (graph_is(node, "Round") && graph_input(plan->graph, node, 0)->dtype != DTYPE_F32)
+        return "its primitive takes only f32";
     if (graph_is(node, "Pow"))
         return "oneDNN has no kernel for this kind";
     if (has_shape_input(plan->graph, node))
