@@ -312,13 +312,16 @@ static const struct bug {
 static void bug_is_caught(void **state) {
     const struct bug *bug = *state;
     const struct tool_run *run = run_kernel(bug->name, bug->arguments);
-    assert_int_equal(run->code, 1);
+    bool has_run = false;
+    assert_true(tool_case_count(run) > 0);
     for (int i = 0; i < tool_case_count(run); i++) {
+        has_run = has_run || !lacks_type(run, i);
         if (!lacks_type(run, i) &&
             (strcmp(tool_text(run, i, "status"), "FAILED") != 0 ||
              (bug->diagnosis && strcmp(tool_diagnosis(run, i), bug->diagnosis) != 0)))
             tool_fail_case(run, i, "the bug was missed, or misnamed");
     }
+    assert_int_equal(run->code, has_run);
     assert_true(!bug->diagnosis || strcmp(bug->diagnosis, "none") == 0 ||
                 names_find(diagnosis_names(), bug->diagnosis) >= 0);
 }
