@@ -84,7 +84,8 @@ endif
 module_folder = get_option('libdir') / 'dnnprobe'
 suites_folder = get_option('datadir') / 'dnnprobe/cases'
 docs_folder = get_option('datadir') / 'doc/dnnprobe'
-includes = include_directories('.', 'src')
+includes = include_directories('.', 'src', 'include')
+plugin_header = files('include/dnnprobe/plugin.h')
 openmp = dependency('openmp')
 system = [openmp, cc.find_library('m'), dependency('dl')]
 
@@ -118,6 +119,11 @@ dnnprobe = executable(
   install_rpath: ':'.join(library_folders),
 )
 
+install_headers(plugin_header, subdir: 'dnnprobe')
+import('pkgconfig').generate(
+  name: 'dnnprobe',
+  description: 'The header for kernels that dnnprobe checks and times',
+)
 install_subdir('cases', install_dir: suites_folder, strip_directory: true)
 install_subdir('docs', install_dir: docs_folder)
 install_subdir('results', install_dir: docs_folder)

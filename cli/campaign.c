@@ -25,7 +25,7 @@
 static bool prepare_line(struct campaign *run, const char *line, struct lookup *loaded,
                          struct device_info *first, struct error *error) {
     struct problem problem;
-    char key[PATH_SIZE + 48];
+    char key[2 * PATH_SIZE + 48];
     suite_get_line(line, &problem);
     const struct environment *environment = &problem.settings.environment;
     if (problem.settings.save_folder[0] && !output_make_folder(problem.settings.save_folder, error))
@@ -33,8 +33,8 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     if (problem.settings.save_packed[0] &&
         !output_can_be_written(problem.settings.save_packed, error))
         return false;
-    text_format(key, sizeof key, "%d %d %d %s", environment->engine.kind, environment->engine.index,
-                environment->gpu_model, environment->library);
+    text_format(key, sizeof key, "%d %d %d %s\n%s", environment->engine.kind, environment->engine.index,
+                environment->gpu_model, environment->library, environment->plugin);
     if (problem.settings.mode == MODE_LIST || (*lookup_at(loaded, key))++)
         return true;
     const struct device_info *device = supervisor_prepare(&run->supervisor, environment, error);

@@ -5,7 +5,7 @@
 #include "backend/module.h"
 #include "ops/sdpa/sdpa.h"
 
-extern const struct backend onednn_backend, onednn_graph_backend;
+extern const struct backend onednn_backend, onednn_graph_backend, plugin_backend;
 
 static bool open_on(const struct backend *backend, const struct environment *environment,
                     struct opening *opening, struct error *error) {
@@ -18,6 +18,8 @@ bool backend_open(const struct environment *environment, struct opening *opening
                   struct error *error) {
     const enum engine_kind kind = environment->engine.kind;
     *opening = (struct opening){0};
+    if (environment->plugin[0])
+        return open_on(&plugin_backend, environment, opening, error);
     if (kind == ENGINE_CUDA || environment->gpu_model)
         return open_on(module_load_cuda(error), environment, opening, error);
     if (open_on(&onednn_backend, environment, opening, error))
@@ -56,7 +58,8 @@ bool backend_check_settings(const struct settings *settings, struct error *error
 }
 
 const char *backend_known_deviation(const struct symptoms *symptoms) {
-    return symptoms->problem->settings.environment.engine.kind == ENGINE_CPU
+    const struct environment *environment = &symptoms->problem->settings.environment;
+    return environment->engine.kind == ENGINE_CPU && !environment->plugin[0]
                ? onednn_backend.known_deviation(symptoms)
                : NULL;
 }

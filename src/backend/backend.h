@@ -42,6 +42,8 @@ struct kernel {
     size_t scratch_bytes; // that the caller must provide
     size_t
         workspace_bytes; // that it may provide, for a forward pass to tell its backward one things
+    // What its tensors, and its scratch and workspace, must be aligned to; 0 for no demand.
+    size_t alignment, scratch_alignment;
     struct gpu_use gpu;
     double inner_bytes; // of the host's memory, that the library allocates while the kernel runs
     double aside_ms;    // spent on learning the name, which no framework would

@@ -1,4 +1,21 @@
-backend_sources = files('backend.c', 'module.c')
+backend_sources = files(
+  'backend.c',
+  'module.c',
+  'plugin/backend.c',
+  'plugin/call.c',
+  'plugin/claims.c',
+  'plugin/compile.c',
+  'plugin/layouts.c',
+  'plugin/load.c',
+  'plugin/locate.c',
+  'plugin/plan.c',
+)
+backend_sources += custom_target(
+  input: plugin_header,
+  output: 'plugin.h.inc',
+  command: [embed, '@INPUT@'],
+  capture: true,
+)
 
 onednn_sources = files(
   'onednn/api.c',

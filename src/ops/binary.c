@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "problem/description.h"
 #include "data/datagen.h"
 #include "data/dice.h"
 #include "data/edges.h"
@@ -235,6 +236,10 @@ static void suggest(struct editor *editor) {
     changes_expand_broadcast(editor, editor->original->shapes[0].rank);
 }
 
+static void describe(const struct problem *problem, UNUSED const struct signature *signature, struct description *description) {
+    description_add_feature(description, "broadcast", !shape_equal(&problem->shapes[0], &problem->shapes[1]));
+}
+
 static const struct option types_option = {"sdt",
                                            NULL,
                                            "SRC:SRC1",
@@ -293,6 +298,7 @@ const struct op binary_op = {
     .options = options,
     .syntax = &syntax,
     .declare = declare,
+    .describe = describe,
     .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,

@@ -59,6 +59,16 @@ const struct op *op_find(const char *name) {
     return any_op_at(index);
 }
 
+bool op_parse(const char *name, const struct op **op, struct error *error) {
+    const char *names[COUNT_OF(ops)];
+    int index = 0;
+    for (int i = 0; i < COUNT_OF(ops); i++)
+        names[i] = ops[i]->name;
+    const bool is_known = names_parse(NAMES(names), "driver", name, &index, error);
+    *op = ops[index];
+    return is_known;
+}
+
 const struct op *op_for_logged(const char *primitive) {
     int index = 0;
     while (any_op_at(index) && names_find(NAMES(any_op_at(index)->log_names), primitive) < 0)

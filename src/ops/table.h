@@ -9,6 +9,9 @@ const struct op *op_at(int index);
 // The op with this name, or NULL. For another of benchdnn's drivers it is a row with only a name.
 const struct op *op_find(const char *name);
 
+// One of the ops that dnnprobe has, with an error that offers the valid names.
+bool op_parse(const char *name, const struct op **op, struct error *error);
+
 // The op for a primitive of a verbose log, in the same way.
 const struct op *op_for_logged(const char *primitive);
 

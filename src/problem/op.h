@@ -7,6 +7,7 @@
 #include "problem/syntax.h"
 
 struct datagen;
+struct description;
 struct dice;
 struct editor;
 struct node_problem;
@@ -125,6 +126,11 @@ struct op {
     // For an op that has `from_node`: widens a result's bounds by what the errors of its inputs can
     // do. See ref/propagation.h. False if there is no memory.
     bool (*propagate)(const struct propagation *propagation);
+
+    // For plug-ins: adds the parameters that only its descriptor has, and the features of its
+    // shapes that a kernel must claim. See problem/description.h.
+    void (*describe)(const struct problem *problem, const struct signature *signature,
+                     struct description *description);
 
     // Offers `explain` the changes that only this op has.
     void (*suggest)(struct editor *editor);

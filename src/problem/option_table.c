@@ -106,6 +106,10 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
     [OPTION_LIB] = {"lib", NULL, "PATH",
         "the oneDNN 3.x to test: a libdnnl.so, or a folder or prefix that has one",
         "", SCOPE_SETTING, PROBLEM_FIELD(path, settings.environment.library)},
+    [OPTION_PLUGIN] = {"plugin", NULL, "KERNELS",
+        "test your own kernels in place of oneDNN's: a source such as mine.c, a mine.so, or "
+        "cblas[:LIBRARY]",
+        "", SCOPE_SETTING, PROBLEM_FIELD(path, settings.environment.plugin)},
     [OPTION_ISA] = {"isa", NULL, "ISA",
         "the newest instruction set that the library may use, such as avx2",
         "default", SCOPE_SETTING, true, CHOICE(settings.environment.isa, isas)},

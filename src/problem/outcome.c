@@ -24,6 +24,7 @@ static const struct {
     [SKIP_FILTER] = {"filter", "Skip-impl option hit"},
     [SKIP_START] = {"filter", "Skip-start option hit"},
     [SKIP_OWN_LIMIT] = {"dnnprobe", "Case not supported"},
+    [SKIP_PLUGIN_LIMIT] = {"plug-in", "Case not supported"},
 };
 
 const char *outcome_status_name(enum status status) {

@@ -30,6 +30,7 @@ enum skip {
     SKIP_FILTER,        // a filter's
     SKIP_START,         // a filter's
     SKIP_OWN_LIMIT,     // dnnprobe's
+    SKIP_PLUGIN_LIMIT, // a plug-in's
 };
 
 struct outcome {
@@ -49,7 +50,7 @@ static inline bool outcome_is_refusal(enum status status) {
 // Reads a status's name, in any case.
 bool outcome_parse_status(const char *text, enum status *status, struct error *error);
 
-// "library", "machine", "filter" or "dnnprobe".
+// "library", "machine", "filter", "dnnprobe" or "plug-in".
 const char *outcome_skip_owner(enum skip skip);
 
 // benchdnn's phrase for the same kind of skip.

@@ -76,6 +76,8 @@ struct engine {
 // What decides which worker process a case needs.
 struct environment {
     char library[PATH_SIZE]; // empty for the one found at build time
+    char plugin[PATH_SIZE];  // to test in place of a library; or empty
+    char compiled_plugin[40]; // only a worker gets this: the path of a source that was compiled
     struct engine engine;
     enum gpu_model gpu_model; // to plan for, in place of a device
     int uses_library_memory;  // even where the library could use ours

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/plugin/compile.h"
 #include "check/conditions.h"
 #include "problem/line.h"
 #include "problem/op.h"
@@ -35,7 +36,9 @@ static struct worker_slot *find_slot(struct supervisor *supervisor,
 static bool start_worker(struct worker_slot *slot, struct error *error) {
     words_free(&slot->history);
     fflush(stdout);
-    if (!process_start(&slot->process, &slot->environment, slot->is_passive, error))
+    struct environment environment = slot->environment;
+    if ((environment.plugin[0] && !plugin_compile(&environment, error)) ||
+        !process_start(&slot->process, &environment, slot->is_passive, error))
         return false;
     struct greeting greeting;
     const enum reply reply = process_await(&slot->process, &greeting, sizeof greeting,
@@ -48,8 +51,9 @@ static bool start_worker(struct worker_slot *slot, struct error *error) {
     if (reply == REPLY_RECEIVED)
         return FAIL(error, "%s", greeting.error.message);
     return FAIL(error, "loading %s ended in %s",
-                slot->environment.engine.kind != ENGINE_CPU ? "the GPU's libraries"
-                : slot->environment.library[0]              ? slot->environment.library
+                environment.plugin[0] ? environment.plugin
+                : environment.engine.kind != ENGINE_CPU ? "the GPU's libraries"
+                : environment.library[0]              ? environment.library
                                                             : "oneDNN",
                 ending.is_out_of_memory ? "a lack of memory"
                 : reply == REPLY_DIED   ? ending.cause

@@ -1,6 +1,7 @@
 // Convolution, and deconvolution, in which src and dst change places under the window.
 #include "ops/conv/conv.h"
 
+#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/epilogue.h"
 #include "data/products.h"
@@ -117,6 +118,7 @@ const struct op conv_op = {
     .window_kind = WINDOW_CONVOLUTION,
     .has_implied_bias = true,
     .declare = sliding_declare,
+    .describe = describe_window,
     .from_node = conv_from_node,
     .operations = sliding_operations,
     .summation = sliding_summation,
@@ -147,6 +149,7 @@ const struct op deconv_op = {
     .window_kind = WINDOW_TRANSPOSED,
     .has_implied_bias = true,
     .declare = sliding_declare,
+    .describe = describe_window,
     .from_node = conv_from_node,
     .operations = sliding_operations,
     .summation = sliding_summation,

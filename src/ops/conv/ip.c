@@ -1,4 +1,5 @@
 // Inner product: a convolution whose window is the whole of src.
+#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/products.h"
 #include "data/ties.h"
@@ -60,6 +61,7 @@ const struct op ip_op = {
     .window_kind = WINDOW_WHOLE,
     .has_implied_bias = true,
     .declare = sliding_declare,
+    .describe = describe_matrices,
     .operations = sliding_operations,
     .summation = sliding_summation,
     .name_axes = sliding_name_axes,

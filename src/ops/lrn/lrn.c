@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/vector.h"
+#include "ops/common/descriptions.h"
 #include "data/epilogue.h"
 #include "data/random_options.h"
 #include "ops/common/axes.h"
@@ -137,6 +138,15 @@ static bool simplify(struct problem *problem, int index) {
 static const char *const algorithms[] = {"ACROSS", "WITHIN", "lrn_across_channels",
                                          "lrn_within_channel"};
 
+static void describe(const struct problem *problem, const struct signature *signature, struct description *description) {
+    const struct lrn_params *params = lrn_params(problem);
+    describe_images(problem, signature, description);
+    description_add_number(description, "ls", (double)params->size);
+    description_add_number(description, "alpha", (double)params->alpha);
+    description_add_number(description, "beta", (double)params->beta);
+    description_add_number(description, "k", (double)params->k);
+}
+
 static const struct option algorithm_option = {
     .name = "alg",
     .value_name = "ALG",
@@ -198,6 +208,7 @@ const struct op lrn_op = {
     .syntax = &syntax,
     .window_kind = WINDOW_WHOLE,
     .declare = declare,
+    .describe = describe,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,
     .reference = lrn_reference,

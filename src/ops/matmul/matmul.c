@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "base/vector.h"
+#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/products.h"
 #include "data/ties.h"
@@ -203,6 +204,20 @@ static void suggest(struct editor *editor) {
     changes_expand_broadcast(editor, editor->original->shapes[0].rank - 2);
 }
 
+// The usual bias has a value for each column, whatever the rank.
+static void describe(const struct problem *problem, const struct signature *signature, struct description *description) {
+    const struct shape *shapes = problem->shapes;
+    const int rank = (int)shapes[0].rank;
+    bool broadcasts = false;
+    for (int axis = 0; axis < rank - 2; axis++)
+        broadcasts = broadcasts || shapes[0].dims[axis] != shapes[1].dims[axis];
+    describe_matrices(problem, signature, description);
+    description_add_feature(description, "broadcast", broadcasts);
+    description_set_need(description, "bia_mask",
+                         !problem->bias_dtype ? FEATURE_ABSENT
+                         : problem->bias_mask == 1 << (rank - 1) ? FEATURE_USUAL : FEATURE_CLAIMED);
+}
+
 static const struct option runtime_masks_option = {
     "runtime_dims_masks",
     NULL,
@@ -238,6 +253,7 @@ const struct op matmul_op = {
     .options = options,
     .syntax = &matmul_syntax,
     .declare = declare,
+    .describe = describe,
     .from_node = matmul_from_node,
     .operations = operations,
     .summation = summation,

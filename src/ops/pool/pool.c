@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "ops/common/descriptions.h"
 #include "data/datagen.h"
 #include "data/dice.h"
 #include "data/edges.h"
@@ -190,6 +191,7 @@ const struct op pool_op = {
     .syntax = &syntax_window,
     .window_kind = WINDOW_POOLING,
     .declare = declare,
+    .describe = describe_window,
     .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,

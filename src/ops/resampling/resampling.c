@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
@@ -241,6 +242,7 @@ const struct op resampling_op = {
     .params = PARAMS(resampling_params),
     .syntax = &resampling_syntax,
     .declare = declare,
+    .describe = describe_images,
     .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,

@@ -1,5 +1,6 @@
 #include "ops/softmax/softmax.h"
 
+#include "ops/common/descriptions.h"
 #include "data/random_companions.h"
 #include "data/random_options.h"
 #include "graph/node_problem.h"
@@ -199,6 +200,7 @@ const struct op softmax_op = {
     .params = PARAMS(softmax_params),
     .syntax = &syntax_shape,
     .declare = declare,
+    .describe = describe_matrices,
     .from_node = from_node,
     .name_axes = op_name_axes_by_place,
     .choose_data = softmax_choose_data,

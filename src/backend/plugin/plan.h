@@ -1,0 +1,34 @@
+// A case on a plug-in: which of its kernels takes it, and what that kernel is shown.
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/plugin/call.h"
+#include "backend/plugin/load.h"
+
+struct device {
+    struct plugin plugin;
+    struct declines declines; // of the latest plan
+};
+
+struct plan {
+    struct device *device;
+    const struct problem *problem;
+    const struct signature *signature;
+    struct description description;
+    const struct plugin_kernel *kernel; // NULL after the last
+    struct layout *layouts;             // one for each argument
+    struct call call;
+    size_t scratch_bytes, prepared_bytes; // as `setup` has asked for them
+    bool owns_state;                      // the kernel's `release` is due
+    bool is_prepared;                     // for the constants that are bound
+    bool is_used;                         // a callback has run since `setup`
+};
+
+// These are those of struct backend.
+struct plan *plugin_plan(struct device *device, const struct problem *problem,
+                         const struct signature *signature, struct outcome *outcome);
+bool plugin_next_kernel(struct plan *plan);
+bool plugin_build(struct plan *plan, struct outcome *outcome);
+struct plan *plugin_share(const struct plan *plan, const struct problem *problem,
+                          const struct signature *signature, struct outcome *outcome);
+void plugin_release(struct plan *plan);
