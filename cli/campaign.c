@@ -33,8 +33,9 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     if (problem.settings.save_packed[0] &&
         !output_can_be_written(problem.settings.save_packed, error))
         return false;
-    text_format(key, sizeof key, "%d %d %d %s\n%s", environment->engine.kind, environment->engine.index,
-                environment->gpu_model, environment->library, environment->plugin);
+    text_format(key, sizeof key, "%d %d %d %s\n%s", environment->engine.kind,
+                environment->engine.index, environment->gpu_model, environment->library,
+                environment->plugin);
     if (problem.settings.mode == MODE_LIST || (*lookup_at(loaded, key))++)
         return true;
     const struct device_info *device = supervisor_prepare(&run->supervisor, environment, error);

@@ -63,6 +63,7 @@ static bool map_view(struct trial *trial, int place) {
         return false;
     const struct layout stored = layout_plain(argument->dtype, &argument->shape, &view.order);
     return layout_equal(layout, &stored) &&
+           (!trial->kernel.alignment || view.offset % trial->kernel.alignment == 0) &&
            buffer_map(&trial->buffers[place], view.path, view.offset, layout->bytes);
 }
 
@@ -120,6 +121,14 @@ bool buffers_bind(struct trial *trial, struct outcome *outcome) {
     return is_done;
 }
 
+// A buffer that must be aligned can end on a page only if its size allows that.
+static void move_buffer(struct buffer *buffer, enum placement placement, size_t skew,
+                        size_t alignment, bool keeps_contents) {
+    if (alignment && placement == PLACED_AT_END && buffer->bytes % alignment)
+        placement = PLACED_INSIDE;
+    buffer_move(buffer, placement, alignment ? skew / alignment * alignment : skew, keeps_contents);
+}
+
 bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
                    struct outcome *outcome) {
     conditions &= CONDITIONS_OF_PLACEMENT;
@@ -137,11 +146,13 @@ bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
         const int unit = dtype_size(has_sums ? DTYPE_S32 : argument->dtype);
         const size_t skew =
             is_odd ? (size_t)(conditions_skew(conditions, i, argument->is_output) * unit) : 0;
-        buffer_move(&trial->buffers[i], placement, skew, keeps_inputs && !argument->is_output);
+        move_buffer(&trial->buffers[i], placement, skew, trial->kernel.alignment,
+                    keeps_inputs && !argument->is_output);
         buffer_move(&trial->inner[i], placement, skew, false);
     }
     // A scratchpad or a workspace holds values of any type.
-    buffer_move(&trial->scratch, placement, is_odd ? _Alignof(max_align_t) : 0, false);
-    buffer_move(&trial->workspace, placement, is_odd ? _Alignof(max_align_t) : 0, keeps_inputs);
+    const size_t skew = is_odd ? _Alignof(max_align_t) : 0;
+    move_buffer(&trial->scratch, placement, skew, trial->kernel.scratch_alignment, false);
+    move_buffer(&trial->workspace, placement, skew, trial->kernel.scratch_alignment, keeps_inputs);
     return buffers_bind(trial, outcome);
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "problem/description.h"
 #include "data/datagen.h"
 #include "data/dice.h"
 #include "data/edges.h"
@@ -18,6 +17,7 @@
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
+#include "problem/description.h"
 #include "problem/editor.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
@@ -236,8 +236,10 @@ static void suggest(struct editor *editor) {
     changes_expand_broadcast(editor, editor->original->shapes[0].rank);
 }
 
-static void describe(const struct problem *problem, UNUSED const struct signature *signature, struct description *description) {
-    description_add_feature(description, "broadcast", !shape_equal(&problem->shapes[0], &problem->shapes[1]));
+static void describe(const struct problem *problem, UNUSED const struct signature *signature,
+                     struct description *description) {
+    description_add_feature(description, "broadcast",
+                            !shape_equal(&problem->shapes[0], &problem->shapes[1]));
 }
 
 static const struct option types_option = {"sdt",

@@ -30,7 +30,7 @@ enum skip {
     SKIP_FILTER,        // a filter's
     SKIP_START,         // a filter's
     SKIP_OWN_LIMIT,     // dnnprobe's
-    SKIP_PLUGIN_LIMIT, // a plug-in's
+    SKIP_PLUGIN_LIMIT,  // a plug-in's
 };
 
 struct outcome {

@@ -75,8 +75,8 @@ struct engine {
 
 // What decides which worker process a case needs.
 struct environment {
-    char library[PATH_SIZE]; // empty for the one found at build time
-    char plugin[PATH_SIZE];  // to test in place of a library; or empty
+    char library[PATH_SIZE];  // empty for the one found at build time
+    char plugin[PATH_SIZE];   // to test in place of a library; or empty
     char compiled_plugin[40]; // only a worker gets this: the path of a source that was compiled
     struct engine engine;
     enum gpu_model gpu_model; // to plan for, in place of a device

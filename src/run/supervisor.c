@@ -51,10 +51,10 @@ static bool start_worker(struct worker_slot *slot, struct error *error) {
     if (reply == REPLY_RECEIVED)
         return FAIL(error, "%s", greeting.error.message);
     return FAIL(error, "loading %s ended in %s",
-                environment.plugin[0] ? environment.plugin
+                environment.plugin[0]                   ? environment.plugin
                 : environment.engine.kind != ENGINE_CPU ? "the GPU's libraries"
-                : environment.library[0]              ? environment.library
-                                                            : "oneDNN",
+                : environment.library[0]                ? environment.library
+                                                        : "oneDNN",
                 ending.is_out_of_memory ? "a lack of memory"
                 : reply == REPLY_DIED   ? ending.cause
                 : reply == REPLY_LATE   ? "a time-out"

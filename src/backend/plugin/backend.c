@@ -20,9 +20,8 @@ static struct device *open_device(const struct environment *environment, struct 
         close_device(device);
         return NULL;
     }
-    *info = (struct device_info){.library_name = "plug-in",
-                                 .threading = "OpenMP",
-                                 .threads = omp_get_max_threads()};
+    *info = (struct device_info){
+        .library_name = "plug-in", .threading = "OpenMP", .threads = omp_get_max_threads()};
     char *path = realpath(device->plugin.path, NULL);
     text_copy(info->library_path, sizeof info->library_path, path ? path : device->plugin.path);
     free(path);

@@ -71,9 +71,8 @@ static void show_parameters(struct call *call, const struct description *descrip
     }
 }
 
-static const struct dnnprobe_tensor *tensor_of(const struct call *call,
-                                               const struct signature *signature, const char *port,
-                                               int index) {
+static const struct dnnprobe_tensor *
+tensor_of(const struct call *call, const struct signature *signature, const char *port, int index) {
     const int place = signature_find(signature, port, index);
     return place < 0 ? NULL : &call->tensors[place];
 }

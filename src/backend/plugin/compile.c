@@ -26,7 +26,8 @@ static const unsigned char header[] = {
 #define NATIVE "-O3 -march=native -fopenmp -g -Wall"
 #define C_COMMAND "${CC:-cc} -fPIC" FILES "${CFLAGS:-" NATIVE "}" LIBRARIES
 #define CXX_COMMAND "${CXX:-c++} -fPIC" FILES "${CXXFLAGS:-" NATIVE "}" LIBRARIES
-#define CUDA_COMMAND "${NVCC:-nvcc} -Xcompiler -fPIC" FILES "${NVCCFLAGS:--O3 -arch=native}" LIBRARIES
+#define CUDA_COMMAND                                                                               \
+    "${NVCC:-nvcc} -Xcompiler -fPIC" FILES "${NVCCFLAGS:--O3 -arch=native}" LIBRARIES
 
 static const struct {
     const char *suffix, *command;

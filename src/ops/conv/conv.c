@@ -1,12 +1,12 @@
 // Convolution, and deconvolution, in which src and dst change places under the window.
 #include "ops/conv/conv.h"
 
-#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/epilogue.h"
 #include "data/products.h"
 #include "data/ties.h"
 #include "ops/common/changes.h"
+#include "ops/common/descriptions.h"
 #include "ops/common/live_share.h"
 #include "ops/conv/depthwise.h"
 #include "ops/conv/random.h"

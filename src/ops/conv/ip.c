@@ -1,9 +1,9 @@
 // Inner product: a convolution whose window is the whole of src.
-#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/products.h"
 #include "data/ties.h"
 #include "ops/common/changes.h"
+#include "ops/common/descriptions.h"
 #include "ops/common/live_share.h"
 #include "ops/conv/random.h"
 #include "ops/conv/sliding.h"

@@ -4,10 +4,10 @@
 
 #include "base/number.h"
 #include "base/vector.h"
-#include "ops/common/descriptions.h"
 #include "data/epilogue.h"
 #include "data/random_options.h"
 #include "ops/common/axes.h"
+#include "ops/common/descriptions.h"
 #include "ops/common/image_syntax.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"
@@ -138,7 +138,8 @@ static bool simplify(struct problem *problem, int index) {
 static const char *const algorithms[] = {"ACROSS", "WITHIN", "lrn_across_channels",
                                          "lrn_within_channel"};
 
-static void describe(const struct problem *problem, const struct signature *signature, struct description *description) {
+static void describe(const struct problem *problem, const struct signature *signature,
+                     struct description *description) {
     const struct lrn_params *params = lrn_params(problem);
     describe_images(problem, signature, description);
     description_add_number(description, "ls", (double)params->size);

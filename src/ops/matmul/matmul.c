@@ -3,7 +3,6 @@
 
 #include "base/number.h"
 #include "base/vector.h"
-#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/products.h"
 #include "data/ties.h"
@@ -13,6 +12,7 @@
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
+#include "ops/common/descriptions.h"
 #include "ops/common/live_share.h"
 #include "ops/matmul/random.h"
 #include "ops/matmul/syntax.h"
@@ -205,7 +205,8 @@ static void suggest(struct editor *editor) {
 }
 
 // The usual bias has a value for each column, whatever the rank.
-static void describe(const struct problem *problem, const struct signature *signature, struct description *description) {
+static void describe(const struct problem *problem, const struct signature *signature,
+                     struct description *description) {
     const struct shape *shapes = problem->shapes;
     const int rank = (int)shapes[0].rank;
     bool broadcasts = false;
@@ -214,8 +215,9 @@ static void describe(const struct problem *problem, const struct signature *sign
     describe_matrices(problem, signature, description);
     description_add_feature(description, "broadcast", broadcasts);
     description_set_need(description, "bia_mask",
-                         !problem->bias_dtype ? FEATURE_ABSENT
-                         : problem->bias_mask == 1 << (rank - 1) ? FEATURE_USUAL : FEATURE_CLAIMED);
+                         !problem->bias_dtype                    ? FEATURE_ABSENT
+                         : problem->bias_mask == 1 << (rank - 1) ? FEATURE_USUAL
+                                                                 : FEATURE_CLAIMED);
 }
 
 static const struct option runtime_masks_option = {

@@ -129,6 +129,7 @@ const struct op bnorm_op = {
     .syntax = &syntax,
     .window_kind = WINDOW_WHOLE,
     .declare = declare,
+    .describe = norm_describe_images,
     .from_node = norm_from_node,
     .name_axes = norm_name_image_axes,
     .choose_data = norm_choose_data,

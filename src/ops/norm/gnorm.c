@@ -4,6 +4,7 @@
 #include "data/random_options.h"
 #include "ops/common/image_syntax.h"
 #include "ops/norm/norm.h"
+#include "problem/description.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"
 
@@ -83,6 +84,12 @@ static void suggest(struct editor *editor) {
     editor_offer_option(editor, "tag", "abx", EFFECT_NONE, "src and dst in plain row-major order");
 }
 
+static void describe(const struct problem *problem, const struct signature *signature,
+                     struct description *description) {
+    norm_describe_images(problem, signature, description);
+    description_add_number(description, "groups", (double)problem->window.groups);
+}
+
 static const struct option layouts_option = {
     .name = "tag",
     .value_name = "TAG[:DST]",
@@ -131,6 +138,7 @@ const struct op gnorm_op = {
     .syntax = &syntax,
     .window_kind = WINDOW_WHOLE,
     .declare = declare,
+    .describe = describe,
     .from_node = norm_from_node,
     .name_axes = name_axes,
     .choose_data = norm_choose_data,

@@ -2,6 +2,7 @@
 #include "data/random_options.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "ops/common/descriptions.h"
 #include "ops/norm/norm.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"
@@ -112,6 +113,12 @@ static void print_layouts(const struct option *option, const void *field, struct
 
 static const struct option_type option_layouts = {parse_layouts, print_layouts};
 
+static void describe(const struct problem *problem, const struct signature *signature,
+                     struct description *description) {
+    describe_matrices(problem, signature, description);
+    norm_describe(problem, signature, description);
+}
+
 static const struct option layouts_option = {
     .name = "tag",
     .value_name = "SRC[:DST]",
@@ -199,6 +206,7 @@ const struct op lnorm_op = {
     .params = PARAMS(norm_params),
     .syntax = &syntax_shape,
     .declare = declare,
+    .describe = describe,
     .from_node = norm_from_node,
     .name_axes = name_axes,
     .choose_data = norm_choose_data,

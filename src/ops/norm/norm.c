@@ -5,6 +5,7 @@
 #include "data/dice.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "ops/common/descriptions.h"
 
 static const char flag_letters[] = "GCHMRA";
 static const char *const flag_meanings[] = {"given statistics", "scale", "shift",
@@ -237,4 +238,17 @@ void norm_name_image_axes(const struct argument *output, const char *names[MAX_R
         op_name_image_axes(output, names);
     else
         names[0] = "channel";
+}
+
+void norm_describe(UNUSED const struct problem *problem, const struct signature *signature,
+                   struct description *description) {
+    const struct argument *variance = signature_get(signature, PORT_VARIANCE, 0);
+    description_add_feature(description, "statistics", variance && variance->is_output);
+}
+
+void norm_describe_images(const struct problem *problem, const struct signature *signature,
+                          struct description *description) {
+    describe_images(problem, signature, description);
+    norm_describe(problem, signature, description);
+    description_add_number(description, "eps", (double)norm_params(problem)->epsilon);
 }

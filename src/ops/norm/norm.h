@@ -73,6 +73,12 @@ static inline bool norm_has_weight_gradients(const struct problem *problem) {
 bool norm_declare(const struct problem *problem, const struct argument *statistics,
                   enum dtype scale_dtype, struct signature *signature, struct error *error);
 
+// Parts of an op's `describe`. The second is for those that have epsilon in their descriptor.
+void norm_describe(const struct problem *problem, const struct signature *signature,
+                   struct description *description);
+void norm_describe_images(const struct problem *problem, const struct signature *signature,
+                          struct description *description);
+
 bool norm_from_node(struct node_problem *work, struct error *error);
 
 // The letters of --flags. A row's `most` is the set of those that its op takes.

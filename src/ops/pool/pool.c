@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "ops/common/descriptions.h"
 #include "data/datagen.h"
 #include "data/dice.h"
 #include "data/edges.h"
@@ -16,6 +15,7 @@
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
+#include "ops/common/descriptions.h"
 #include "ops/common/live_share.h"
 #include "ops/common/node_window.h"
 #include "ops/pool/reference.h"

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "ops/common/descriptions.h"
 #include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
@@ -10,6 +9,7 @@
 #include "data/ties.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "ops/common/descriptions.h"
 #include "ops/common/node_window.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"

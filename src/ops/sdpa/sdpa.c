@@ -6,6 +6,7 @@
 #include "ops/sdpa/backward.h"
 #include "ops/sdpa/forward.h"
 #include "ops/sdpa/mistakes.h"
+#include "problem/description.h"
 
 static const char *const tensor_ports[SDPA_TENSORS] = {PORT_QUERY, PORT_KEY, PORT_VALUE, PORT_DST};
 
@@ -197,6 +198,13 @@ static bool simplify(struct problem *problem, int index) {
     return index < 6;
 }
 
+static void describe(const struct problem *problem, const struct signature *signature,
+                     struct description *description) {
+    description_add_feature(description, "gqa", sdpa_geometry(problem).group > 1);
+    description_add_feature(description, "statistics",
+                            problem_is_forward(problem) && signature_get(signature, PORT_STATS, 0));
+}
+
 static const struct port ports[] = {
     {PORT_QUERY, "the queries", PORT_IS_MAIN},
     {PORT_KEY, "the keys, transposed", PORT_IS_MAIN},
@@ -228,6 +236,7 @@ const struct op sdpa_op = {
     .params = PARAMS(sdpa_params),
     .syntax = &sdpa_syntax,
     .declare = declare,
+    .describe = describe,
     .is_unsupported = is_unsupported,
     .normalize = normalize,
     .name_axes = name_axes,

@@ -1,11 +1,11 @@
 #include "ops/softmax/softmax.h"
 
-#include "ops/common/descriptions.h"
 #include "data/random_companions.h"
 #include "data/random_options.h"
 #include "graph/node_problem.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "ops/common/descriptions.h"
 #include "problem/option_types.h"
 #include "tensor/rows.h"
 
