@@ -136,6 +136,16 @@ if deps_prefix.startswith(meson.project_source_root() + '/')
 endif
 
 product = [dnnprobe]
+product += shared_module(
+  'dnnprobe_cblas',
+  'src/plugins/cblas/kernels.c', 'src/plugins/cblas/library.c', 'src/plugins/cblas/product.c',
+  include_directories: include_directories('.', 'include'),
+  dependencies: system,
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: module_folder,
+  install_rpath: ':'.join(library_folders),
+)
 if has_cuda
   product += shared_module(
     'dnnprobe_cuda',

@@ -1,6 +1,6 @@
 support = static_library(
   'support', 'support/exported.c',
-  'support/planted.c', 'support/random_case.c', 'support/sample.c', 'support/tool.c',
+  'support/planted.c', 'support/plugin.c', 'support/random_case.c', 'support/sample.c', 'support/tool.c',
   dependencies: [dnnprobe_dep, deps['cmocka']],
 )
 executable('random_cases', 'support/random_cases.c', link_with: support, dependencies: dnnprobe_dep)
