@@ -30,10 +30,12 @@ endif
 deps = {}
 library_folders = []
 foreach name, facts : {
-  'jansson': ['jansson.h', true],
-  'yaml': ['yaml.h', true],
-  'openblas': ['openblas_config.h', true],
-  'cmocka': ['cmocka.h', get_option('tests')],
+  # A header, the name for pkg-config, and whether it is required.
+  'jansson': ['jansson.h', 'jansson', true],
+  'yaml': ['yaml.h', 'yaml-0.1', true],
+  'elf': ['gelf.h', 'libelf', true],
+  'openblas': ['openblas_config.h', 'openblas', true],
+  'cmocka': ['cmocka.h', 'cmocka', get_option('tests')],
 }
   if deps_prefix != '' and fs.is_file(deps_prefix / 'include' / facts[0])
     deps += {name: declare_dependency(
@@ -42,7 +44,7 @@ foreach name, facts : {
     )}
     folder = deps_prefix / 'lib'
   else
-    deps += {name: dependency(name == 'yaml' ? 'yaml-0.1' : name, required: facts[1], include_type: 'system')}
+    deps += {name: dependency(facts[1], required: facts[2], include_type: 'system')}
     folder = deps[name].found() ? deps[name].get_variable(pkgconfig: 'libdir', default_value: '/lib') : '/lib'
   endif
   if not (folder.startswith('/lib') or folder.startswith('/usr/lib') or folder in library_folders)
@@ -63,14 +65,21 @@ if onednn_prefixes == ['']
   onednn_prefixes = [deps_prefix, deps['jansson'].get_variable(pkgconfig: 'prefix', default_value: ''),
                      '/usr/local', '/usr']
 endif
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 onednn_include = []
 onednn_library = 'libdnnl.so.3'
 foreach prefix : onednn_prefixes
   if prefix != '' and fs.is_file(prefix / 'include/oneapi/dnnl/dnnl.h')
     onednn_include = prefix == '/usr' ? [] : ['-isystem', prefix / 'include']
-    foreach folder : ['lib', 'lib64']
-      if fs.exists(prefix / folder / 'libdnnl.so.3')
-        onednn_library = prefix / folder / 'libdnnl.so.3'
+    foreach folder : ['lib', 'lib64', 'lib' / multiarch]
+      link = prefix / folder / 'libdnnl.so'
+      if fs.exists(link + '.3')
+        onednn_library = link + '.3'
+      elif fs.is_symlink(link)
+        # Debian's library has another name, such as libdnnl.so.3.6, to which this link leads.
+        onednn_library = prefix / folder / run_command('readlink', link, check: true).stdout().strip()
+      elif fs.exists(link)
+        onednn_library = link
       endif
     endforeach
     break

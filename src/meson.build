@@ -411,7 +411,7 @@ foreach path : [
   )
 endforeach
 
-libraries = [system, deps['jansson'], deps['yaml'], deps['openblas']]
+libraries = [system, deps['jansson'], deps['yaml'], deps['elf'], deps['openblas']]
 dnnprobe_dep = declare_dependency(
   link_with: static_library(
     'dnnprobe', sources,

@@ -87,12 +87,12 @@ TEST(attention_has_an_earlier_layout_only_after_an_earlier_case_and_with_a_size_
         entry_for_symptoms("--sdpa --dir=BWD_D 1x4x8x2:1x4x2x80:1x4x80x2", symptoms), "");
 }
 
-TEST(a_failure_in_a_later_version_gets_no_entry) {
+TEST(a_failure_keeps_its_entry_in_a_later_version) {
     const struct device_info earlier = {.library_version = "3.11.1", .isa = "avx2"};
     const struct device_info later = {.library_version = "3.14.0", .isa = "avx2"};
     const char *line = "--matmul --attr-scales=dst:per_oc 8x8:8x8";
     assert_string_equal(entry_for(line, "ref:any", earlier), "matmul-dst-scale-mask");
-    assert_string_equal(entry_for(line, "ref:any", later), "");
+    assert_string_equal(entry_for(line, "ref:any", later), "matmul-dst-scale-mask");
 }
 
 TEST(a_failure_in_a_version_without_the_bug_gets_no_entry) {
@@ -381,7 +381,7 @@ int main(void) {
         cmocka_unit_test(a_softmax_gradient_overruns_its_padding_only_with_types_of_two_sizes),
         cmocka_unit_test(
             attention_has_an_earlier_layout_only_after_an_earlier_case_and_with_a_size_of_1),
-        cmocka_unit_test(a_failure_in_a_later_version_gets_no_entry),
+        cmocka_unit_test(a_failure_keeps_its_entry_in_a_later_version),
         cmocka_unit_test(a_failure_in_a_version_without_the_bug_gets_no_entry),
         cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),
         cmocka_unit_test(an_entry_needs_the_wrong_values_where_its_bug_puts_them),

@@ -1,14 +1,10 @@
 #include "backend/onednn/api.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "backend/onednn/loading/substitutes.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "config.h"
 
 struct symbol {
@@ -21,116 +17,130 @@ struct symbol {
 #define OPTIONAL(name, ...) {"dnnl_" #name, offsetof(struct api, name), false},
 static const struct symbol symbols[] = {API_REQUIRED(REQUIRED) API_OPTIONAL(OPTIONAL)};
 
-// A bare name that is no file here is left to the dynamic loader's search.
-static bool locate(const char *path, struct text *file, struct error *error) {
-    static const char *const places[] = {"libdnnl.so.3",       "lib/libdnnl.so.3",
-                                         "lib64/libdnnl.so.3", "src/libdnnl.so.3",
-                                         "libdnnl.so",         "lib/libdnnl.so"};
-    struct stat status;
-    if (stat(path, &status) != 0) {
-        text_add(file, path);
-        return !strchr(path, '/') || FAIL(error, "cannot load %s: %s", path, strerror(errno));
-    }
-    if (!S_ISDIR(status.st_mode)) {
-        text_printf(file, "%s%s", strchr(path, '/') ? "" : "./", path);
-        return true;
-    }
-    for (int i = 0; i < COUNT_OF(places); i++) {
-        text_clear(file);
-        text_printf(file, "%s/%s", path, places[i]);
-        if (stat(file->data, &status) == 0)
-            return true;
-    }
-    return FAIL(error, "cannot load %s: the folder has no libdnnl.so, and no lib/libdnnl.so", path);
+// The functions of the table that only some cases need, and that are called without a test for
+// NULL: always, or where the library has the second function.
+#define DISPENSABLE(X)                                                                             \
+    X(memory_desc_create_with_strides, version)                                                    \
+    X(memory_get_data_handle, version)                                                             \
+    X(memory_map_data, version)                                                                    \
+    X(memory_unmap_data, version)                                                                  \
+    X(post_ops_append_sum, version)                                                                \
+    X(post_ops_append_eltwise, version)                                                            \
+    X(post_ops_append_binary, version)                                                             \
+    X(post_ops_append_prelu, version)                                                              \
+    X(post_ops_append_dw, version)                                                                 \
+    X(primitive_attr_set_scales_mask, version)                                                     \
+    X(primitive_attr_set_zero_points_mask, version)                                                \
+    X(primitive_attr_set_scratchpad_mode, version)                                                 \
+    X(memory_desc_create_with_blob, memory_desc_get_blob)                                          \
+    X(memory_desc_create_host_scalar, memory_create_host_scalar)                                   \
+    X(memory_set_host_scalar_value, memory_create_host_scalar)                                     \
+    X(primitive_attr_set_scales_v2, memory_create_host_scalar)                                     \
+    X(primitive_attr_set_zero_points_v2, memory_create_host_scalar)
+
+static _Thread_local const char *missing_function;
+
+const char *api_missing_function(void) {
+    return missing_function;
 }
 
-// Returns the name of a required function that the library lacks, or NULL.
-static const char *fill_table(struct api *api) {
-    const char *missing = NULL;
-    for (int i = 0; i < COUNT_OF(symbols); i++) {
-        any_function *function = api_find(api, symbols[i].name);
-        memcpy((char *)api + symbols[i].offset, &function, sizeof function);
-        if (!function && symbols[i].required && !missing)
-            missing = symbols[i].name;
+// These are called with the arguments of the missing function, which the C ABI lets them ignore.
+static dnnl_status_t report_missing(void) {
+    return API_MISSING;
+}
+
+#define DEFINE_PLACEHOLDER(name, companion)                                                        \
+    static dnnl_status_t lack_##name(void) {                                                       \
+        missing_function = "dnnl_" #name;                                                          \
+        return API_MISSING;                                                                        \
     }
-    return missing;
+DISPENSABLE(DEFINE_PLACEHOLDER)
+
+#define PLACEHOLDER(name, companion) {"dnnl_" #name, "dnnl_" #companion, lack_##name},
+static const struct {
+    const char *name, *companion;
+    dnnl_status_t (*function)(void);
+} placeholders[] = {DISPENSABLE(PLACEHOLDER)};
+
+static any_function *find_or_hold_place(const struct api *api, const char *name) {
+    any_function *function = api_find(api, name);
+    const int row = names_find(NAMES_IN(placeholders, name), name);
+    return !function && row >= 0 && api_find(api, placeholders[row].companion)
+               ? (any_function *)placeholders[row].function
+               : function;
+}
+
+// Adds the names of the required functions that the library lacks to `missing`.
+static void fill_table(struct api *api, struct words *missing) {
+    for (int i = 0; i < COUNT_OF(symbols); i++) {
+        any_function *function = find_or_hold_place(api, symbols[i].name);
+        memcpy((char *)api + symbols[i].offset, &function, sizeof function);
+        if (!function && symbols[i].required && missing)
+            words_add(missing, symbols[i].name, 0);
+    }
 }
 
 void api_intercept(struct api *api, interceptor *intercept) {
     api->intercept = intercept;
-    fill_table(api);
+    fill_table(api, NULL);
 }
 
-static bool bind_symbols(const char *path, struct api *api, struct error *error) {
-    const char *missing = fill_table(api);
+static bool check_version(struct api *api, struct error *error) {
+    api->version = (__typeof__(api->version))api_find(api, "dnnl_version");
     if (!api->version)
-        return FAIL(error, "%s is not oneDNN: it has no dnnl_version", path);
+        return library_explain_absence(&api->library, error);
     const dnnl_version_t *version = api->version();
-    if (version->major != 3)
-        return FAIL(error, "%s is oneDNN %d.%d.%d, but dnnprobe tests version 3.x", path,
-                    version->major, version->minor, version->patch);
-    return !missing || FAIL(error, "%s is not a whole oneDNN: it has no %s", path, missing);
+    return version->major == 3 ||
+           FAIL(error, "%s is oneDNN %d.%d.%d, but dnnprobe tests version 3.x", api->library.path,
+                version->major, version->minor, version->patch);
 }
 
-// The loader names the file that it stumbled on, which may be one that this file needs.
-static void explain_load(const char *file, struct error *error) {
-    const char *cause = dlerror();
-    if (text_starts_with(cause, file))
-        error_set(error, "cannot load %s", cause);
-    else
-        error_set(error, "cannot load %s: %s", file, cause);
-}
-
-// A library may seek those that it needs beside itself, and the loader then looks beside a link to
-// it.
-static void *open_library(const char *file, struct error *error) {
-    void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (handle)
-        return handle;
-    explain_load(file, error);
-    char *target = strchr(file, '/') ? realpath(file, NULL) : NULL;
-    handle = target ? dlopen(target, RTLD_NOW | RTLD_LOCAL) : NULL;
-    free(target);
-    return handle;
+static bool bind_symbols(struct api *api, struct error *error) {
+    struct words missing = {0};
+    struct text names = {0};
+    fill_table(api, &missing);
+    words_join(&names, &missing, ", ");
+    const bool is_enough =
+        !missing.count || FAIL(error, "%s holds too little of oneDNN to be tested: it has no %s",
+                               api->library.path, names.data);
+    words_free(&missing);
+    text_free(&names);
+    return is_enough;
 }
 
 bool api_load(const char *path, struct api *api, struct error *error) {
-    const bool is_default = !*path;
-    path = is_default ? ONEDNN_LIBRARY : path;
-    struct text file = {0};
-    // The default never comes from the current folder.
-    const bool is_searched = is_default && !strchr(path, '/');
-    if (is_searched)
-        text_add(&file, path);
-    bool ok = is_searched || locate(path, &file, error);
-    if (ok) {
-        api->handle = open_library(file.data, error);
-        ok = api->handle && bind_symbols(path, api, error);
-    }
-    if (!ok && is_default)
+    // A default that is a bare name never comes from the current folder.
+    const bool is_open = *path || strchr(ONEDNN_LIBRARY, '/')
+                             ? library_open(*path ? path : ONEDNN_LIBRARY, &api->library, error)
+                             : library_open_file(ONEDNN_LIBRARY, &api->library, error);
+    if (is_open && check_version(api, error) && bind_symbols(api, error))
+        return true;
+    if (!*path)
         text_append(error->message, sizeof error->message, "; name a oneDNN 3.x with --lib=PATH");
-    text_free(&file);
-    return ok;
+    return false;
+}
+
+void api_release(struct api *api) {
+    free(api->library.functions.at);
 }
 
 void api_path(const struct api *api, char *path, size_t size) {
-    struct link_map *map = NULL;
-    const char *name = dlinfo(api->handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
-    char *resolved = realpath(name, NULL);
-    text_copy(path, size, resolved ? resolved : name);
+    char *resolved = realpath(api->library.path, NULL);
+    text_copy(path, size, resolved ? resolved : api->library.path);
     free(resolved);
 }
 
 any_function *api_find(const struct api *api, const char *name) {
-    void *address = dlsym(api->handle, name);
-    any_function *function = NULL;
-    memcpy(&function, &address, sizeof function);
-    return function && api->intercept ? api->intercept(name, function) : function;
+    any_function *function = library_find(&api->library, name);
+    if (!function)
+        return substitutes_find(api, name);
+    return api->intercept ? api->intercept(name, function) : function;
 }
 
 any_function *api_require(const struct api *api, const char *name) {
     any_function *function = api_find(api, name);
-    if (!function)
-        error_internal("the library is not a whole oneDNN: it has no %s", name);
-    return function;
+    if (function)
+        return function;
+    missing_function = name;
+    return (any_function *)report_missing;
 }

@@ -4,13 +4,14 @@
 #include <oneapi/dnnl/dnnl.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
-#include "base/error.h"
+#include "backend/onednn/loading/library.h"
 
 // What every oneDNN 3.x exports, without the dnnl_ prefix. The calls of a single op are its
 // adapter's.
 #define API_REQUIRED(X)                                                                            \
     X(version)                                                                                     \
     X(status2str)                                                                                  \
+    X(alg_kind2str)                                                                                \
     X(fmt_tag2str)                                                                                 \
     X(get_effective_cpu_isa)                                                                       \
     X(set_primitive_cache_capacity)                                                                \
@@ -108,13 +109,14 @@
 // The C API takes this softmax algorithm, although no header names it.
 #define ALGORITHM_INF_AS_ZERO ((dnnl_alg_kind_t)0x1002)
 
-typedef void any_function(void);
+// What a call returns if the library lacks the function, and only some cases need it.
+#define API_MISSING ((dnnl_status_t)0x7FFF)
 
 // Returns what to call in place of the library's function with this full name.
 typedef any_function *interceptor(const char *name, any_function *real);
 
 struct api {
-    void *handle;
+    struct loaded_library library;
     interceptor *intercept; // or NULL
     API_REQUIRED(API_DECLARE_REQUIRED)
     API_OPTIONAL(API_DECLARE_OPTIONAL) // NULL where the library lacks them
@@ -123,6 +125,7 @@ struct api {
 // Opens the library at `path`, or the one found at build time if that is empty. It stays loaded
 // for the life of the process, because its threads and exit handlers do.
 bool api_load(const char *path, struct api *api, struct error *error);
+void api_release(struct api *api);
 
 // The file that was opened, with symbolic links resolved.
 void api_path(const struct api *api, char *path, size_t size);
@@ -133,5 +136,9 @@ void api_intercept(struct api *api, interceptor *intercept);
 // A function by its full name, to be cast to its type. NULL if the library lacks it.
 any_function *api_find(const struct api *api, const char *name);
 
-// The same for one that no oneDNN 3.x lacks.
+// The same for one that every oneDNN 3.x has, and that returns a status. If it was dropped from
+// this build, the result returns API_MISSING, and must be called at once.
 any_function *api_require(const struct api *api, const char *name) __attribute__((returns_nonnull));
+
+// The function whose call has last returned API_MISSING in this thread.
+const char *api_missing_function(void);

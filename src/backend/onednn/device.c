@@ -1,16 +1,12 @@
 #include "backend/onednn/device.h"
 
-#include <dlfcn.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "backend/onednn/dispatch.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "tensor/buffer.h"
 
 // Values of dnnl_cpu_isa_t, which are sets of bits. They are given as numbers, because the
 // headers that dnnprobe is built with may not have the newest.
@@ -188,6 +184,7 @@ void device_close(struct device *device) {
     if (device->messages)
         fclose(device->messages);
     free(device->tag_names);
+    api_release(&device->api);
     free(device);
 }
 
@@ -195,6 +192,9 @@ bool device_succeeded(const struct device *device, dnnl_status_t status, const c
                       struct outcome *outcome) {
     if (status == dnnl_success)
         return true;
+    if (status == API_MISSING)
+        return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "this build of oneDNN 3.%d has no %s",
+                            device->minor_version, api_missing_function());
     return outcome_end(outcome,
                        status == dnnl_unimplemented       ? STATUS_UNIMPLEMENTED
                        : status == dnnl_invalid_arguments ? STATUS_INVALID_ARGUMENTS
@@ -204,25 +204,7 @@ bool device_succeeded(const struct device *device, dnnl_status_t status, const c
 }
 
 bool device_lacks(const struct device *device, const char *feature, struct outcome *outcome) {
-    return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "oneDNN 3.%d has no %s", device->minor_version,
-                        feature);
-}
-
-const char *device_build(struct device *device) {
-    if (device->build[0])
-        return device->build;
-    const dnnl_version_t *version = device->api.version();
-    struct buffer file = {0};
-    struct stat status;
-    Dl_info owner;
-    // The file that holds the descriptors' code, which a library that only forwards does not.
-    const bool is_read = dladdr(dlsym(device->api.handle, "dnnl_memory_desc_clone"), &owner) &&
-                         stat(owner.dli_fname, &status) == 0 &&
-                         buffer_map(&file, owner.dli_fname, 0, (size_t)status.st_size);
-    // A build that cannot be told from others must match none.
-    text_format(device->build, sizeof device->build, "oneDNN %d.%d.%d, %zu bytes, %016llx",
-                version->major, version->minor, version->patch, file.bytes,
-                (unsigned long long)(is_read ? buffer_checksum(&file) : (uint64_t)clock_now_ns()));
-    buffer_free(&file);
-    return device->build;
+    return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "%soneDNN 3.%d has no %s",
+                        device->api.library.hides_onednn ? "this build of " : "",
+                        device->minor_version, feature);
 }

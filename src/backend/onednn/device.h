@@ -13,7 +13,7 @@ struct isa_features {
 };
 
 struct device {
-    char build[128]; // see device_build
+    char build[128]; // see build_identity
 
     FILE *messages; // what the library prints, if that is collected
 
@@ -47,6 +47,3 @@ bool device_succeeded(const struct device *device, dnnl_status_t status, const c
 
 // Skips the case because the library is too old for `feature`.
 bool device_lacks(const struct device *device, const char *feature, struct outcome *outcome);
-
-// The library's version, then a comma and a digest of its file: two builds of one version differ.
-const char *device_build(struct device *device);

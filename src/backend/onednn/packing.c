@@ -5,6 +5,7 @@
 
 #include "backend/onednn/descriptor.h"
 #include "backend/onednn/dispatch.h"
+#include "backend/onednn/loading/build_identity.h"
 #include "backend/onednn/offer.h"
 #include "base/clock.h"
 #include "problem/framework.h"
@@ -75,7 +76,7 @@ static void revive_layout(struct plan *plan, const struct packed_file *file) {
     if (api->memory_desc_get_blob)
         api->memory_desc_get_blob(NULL, &size, plan->descriptors[weights_place(plan)]);
     if (size && size == file->descriptor.bytes &&
-        strcmp(file->build, device_build(plan->device)) == 0)
+        strcmp(file->build, build_identity(plan->device)) == 0)
         api->memory_desc_create_with_blob(&plan->packed, file->descriptor.data);
     if (plan->packed && api->memory_desc_get_size(plan->packed) != file->packed.bytes) {
         api->memory_desc_destroy(plan->packed);
@@ -263,7 +264,7 @@ void packing_export(struct plan *plan, struct packed_file *file) {
     const struct api *api = &plan->device->api;
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, weights_place(plan));
     size_t size = 0;
-    text_copy(file->build, sizeof file->build, device_build(plan->device));
+    text_copy(file->build, sizeof file->build, build_identity(plan->device));
     describe_weights(plan, descriptor, file->layout, sizeof file->layout);
     file->packed.bytes = api->memory_desc_get_size(descriptor);
     // An older library cannot serialise, and then every reader repacks.

@@ -21,9 +21,6 @@
 #include "ops/pool/pool.h"
 #include "problem/op.h"
 
-// The newest version in which these were seen. A failure in a later one deserves a fresh look.
-enum { LAST_MINOR_SEEN = 13 };
-
 static bool is_strided(const struct suspect *suspect) {
     const struct window_axis *axes = suspect->problem->window.axes;
     return axes[0].stride > 1 || axes[1].stride > 1 || axes[2].stride > 1;
@@ -354,8 +351,7 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
 }
 
 const char *deviations_find(const struct symptoms *symptoms) {
-    const int minor = symptoms_minor_version(symptoms);
-    if (minor < 0 || minor > LAST_MINOR_SEEN)
+    if (symptoms_minor_version(symptoms) < 0)
         return NULL;
     if (problem_is_graph(symptoms->problem))
         return graph_deviations_find(symptoms);

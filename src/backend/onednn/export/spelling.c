@@ -102,8 +102,11 @@ static void add_list(struct text *code, const char *type, const struct parameter
 // The library knows the names of its own enumerators, without their prefix.
 static void add_enumerator(struct text *code, const struct api *api, const char *prefix,
                            const char *naming_function, int64_t value) {
-    const char *name = ((const char *(*)(int))api_require(api, naming_function))((int)value);
-    text_printf(code, "%s%s", prefix, name);
+    const char *(*name_of)(int) = (const char *(*)(int))api_find(api, naming_function);
+    if (name_of)
+        text_printf(code, "%s%s", prefix, name_of((int)value));
+    else
+        text_printf(code, "%d", (int)value);
 }
 
 static void add_type(struct text *code, const struct api *api, int64_t value) {

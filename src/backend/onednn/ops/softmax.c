@@ -5,10 +5,8 @@
 // Older libraries have another algorithm with that number, or none.
 static bool has_inf_as_zero(const struct device *device) {
     enum { FIRST_MINOR = 8 };
-    __typeof__(dnnl_alg_kind2str) *name_of =
-        (__typeof__(name_of))api_require(&device->api, "dnnl_alg_kind2str");
     return device->minor_version >= FIRST_MINOR &&
-           strstr(name_of(ALGORITHM_INF_AS_ZERO), "inf_as_zero");
+           strstr(device->api.alg_kind2str(ALGORITHM_INF_AS_ZERO), "inf_as_zero");
 }
 
 static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t attributes) {
