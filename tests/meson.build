@@ -55,7 +55,7 @@ parallel_tests = [
   'graph_nodes',
   'graph_values',
   'input', 'labels', 'limits', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
-  'outputs', 'pasted', 'planted_bugs', 'real_kernels', 'reference', 'refusals', 'release',
+  'outputs', 'pasted', 'planted_bugs', 'plugins', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',
   'tensor', 'user_data', 'without_blas',
   'attention_kernels',

@@ -93,14 +93,14 @@ static const char *run(const struct dnnprobe_call *call) {
     if (library.serves_reference)
         use_threads(1);
     if (product->diff_bias)
-        sum_rows(&product->a, product->diff_bias);
+        sum_rows(&product->summed, product->diff_bias);
     return NULL;
 }
 
 // The math mode and the accumulation mode only permit less precision, so a GEMM meets any.
 #define ALWAYS " rank empty attr-fpmath attr-acc-mode=relaxed,any"
 #define MATMUL " broadcast strides bia_mask runtime_dims_masks" ALWAYS
-#define INNER_PRODUCT " layout=wei:abx,wei:ba" ALWAYS
+#define INNER_PRODUCT " layout=wei:abx,wei:ba,diff_wei:abx,diff_wei:ba" ALWAYS
 #define IN_F32 " bia-dt=f32 attr-scales=src:common,wei:common attr-post-ops=sum*"
 
 const struct dnnprobe_plugin *dnnprobe_plugin_open(const char *argument) {

@@ -56,7 +56,7 @@ static void describe_inner_product(const struct dnnprobe_call *call, struct prod
         product->b = flattened(dnnprobe_find(call, "wei"));
         product->c = flattened(dnnprobe_find(call, "diff_src"));
     } else if (dnnprobe_find(call, "diff_wei")) {
-        product->a = transposed(flattened(dnnprobe_find(call, "diff_dst")));
+        product->a = product->summed = transposed(flattened(dnnprobe_find(call, "diff_dst")));
         product->b = flattened(dnnprobe_find(call, "src"));
         product->c = flattened(dnnprobe_find(call, "diff_wei"));
         product->diff_bias = dnnprobe_find(call, "diff_bia");
@@ -95,7 +95,7 @@ const char *product_describe(const struct dnnprobe_call *call, struct product *p
     // A column-major result is the row-major product of the transposed factors.
     if (product_is_transposed(&product->c)) {
         const struct matrices a = product->a;
-        if (a.tensor->type != product->b.tensor->type || product->diff_bias)
+        if (a.tensor->type != product->b.tensor->type)
             return "this GEMM needs dense rows in its result";
         product->a = transposed(product->b);
         product->b = transposed(a);

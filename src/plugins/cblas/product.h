@@ -17,7 +17,8 @@ struct product {
     int64_t batches;
     float beta;
     const struct dnnprobe_tensor *scales[2]; // whose product is alpha; each may be NULL
-    const struct dnnprobe_tensor *diff_bias; // the sums of a's rows; or NULL
+    const struct dnnprobe_tensor *diff_bias; // the sums of the rows of `summed`; or NULL
+    struct matrices summed;
 };
 
 // Returns NULL, or why a GEMM cannot compute the case.

@@ -1,0 +1,270 @@
+// The plug-in interface: compiling and loading, claims, layouts and callbacks.
+#include "support/testing.h"
+
+#include "support/plugin.h"
+#include "support/tool.h"
+
+#define HEADERS "-I\"$SOURCE_ROOT/include\""
+
+static const struct tool_run *try_kernel(const char *before, const char *body, const char *members,
+                                         const char *arguments) {
+    plugin_write("mine.c", before, body, members);
+    return tool_run(NULL, "--plugin=mine.c --matmul %s", arguments);
+}
+
+// The statuses of a run's cases, by their first letters.
+static const char *statuses(const struct tool_run *run) {
+    static char letters[64];
+    memset(letters, 0, sizeof letters);
+    for (int i = 0; i < tool_case_count(run); i++)
+        letters[i] = *tool_text(run, i, "status");
+    return letters;
+}
+
+static void assert_unusable(const struct tool_run *run, const char *message) {
+    assert_int_equal(run->code, 4);
+    assert_contains(run->output, message);
+}
+
+TEST(a_source_is_compiled_and_judged) {
+    const struct tool_run *run = try_kernel("", PLUGIN_MATMUL, "", "13x17:17x19 1x1:1x1");
+    assert_all_end_as(run, "PASSED");
+    assert_string_equal(tool_text(run, 0, "kernel"), "mine");
+    assert_string_equal(tool_text(run, 0, "id"), "--matmul 13x17:17x19");
+    assert_all_end_as(try_kernel("", PLUGIN_MATMUL "c[M * N - 1] *= 1.001f;", "", "13x17:17x19"),
+                      "FAILED");
+}
+
+TEST(the_compiler_and_its_flags_come_from_the_environment) {
+    plugin_write("a;b:c.c", "", PLUGIN_MATMUL "c[0] *= FACTOR;", "");
+    tool_write_text("count.sh", "echo >>compilations; exec cc \"$@\"");
+    const struct tool_run *run =
+        tool_shell("mkdir t; TMPDIR=t CC='sh count.sh' CFLAGS='-O1 -DFACTOR=2' \"$DNNPROBE\" "
+                   "'--plugin=a;b:c.c' --matmul 2x3:3x4 3x3:3x4 | grep -c '^tests:2 .*failed:2'; "
+                   "wc -l <compilations; ls t");
+    // Each failure has replaced the worker.
+    assert_string_equal(run->output, "1\n1\n");
+    assert_unusable(tool_run(NULL, "'--plugin=a;b:c.c' --matmul 2x3:3x4"), "FACTOR");
+}
+
+TEST(a_library_and_cpp_are_taken_too) {
+    plugin_write("mine.c", "", PLUGIN_MATMUL, "");
+    assert_int_equal(tool_shell("cc -std=c99 -pedantic -Wall -Wextra -Werror -fvisibility=hidden "
+                                "-shared -fPIC " HEADERS " mine.c -o mine.so")
+                         ->code,
+                     0);
+    assert_all_end_as(tool_run(NULL, "--plugin=mine.so --matmul 3x5:5x7"), "PASSED");
+    plugin_write("mine.cpp", "#include <vector>", "std::vector<float> unused(3);" PLUGIN_MATMUL,
+                 "");
+    assert_all_end_as(tool_run(NULL, "--plugin=./mine.cpp --matmul 3x5:5x7"), "PASSED");
+}
+
+TEST(a_plugin_that_cannot_be_used_says_why) {
+    static const char *const kernels[][2] = {
+        {".handles = \"attr-postops=relu\"", "did you mean 'attr-post-ops'"},
+        {".handles = \"dt=f33\"", "kernel mine: .handles: dt=f33: "},
+        {".handles = \"stag=ba\"", "as in layout=src:axb"},
+        {".handles = \"layout=weights:ba\"", "--matmul has no such tensor"},
+        {".handles = \"layout=wei:aB16b\"", "without blocks"},
+        {".handles = \"broadcast=true\"", "it takes no value"},
+        {".op = \"matmull\"", "did you mean 'matmul'"},
+        {".name = \"my gemm\"", "without spaces"},
+        {".run = NULL", "it has no .run"},
+        {".alignment = 48", "a power of two"},
+    };
+    for (int i = 0; i < COUNT_OF(kernels); i++)
+        assert_unusable(try_kernel("", "", kernels[i][0], "2x3:3x4"), kernels[i][1]);
+    assert_unusable(try_kernel("void absent(void);", "absent();", "", "2x3:3x4"),
+                    "undefined symbol: absent");
+    tool_write_text("empty.c", "int nothing;\n");
+    tool_write_text("text.so", "no library");
+    static const char *const files[][2] = {
+        {"empty.c", "DNNPROBE_EXPORT"},
+        {"text.so", "cannot load the plug-in text.so"},
+        {"absent.c", "absent.c: No such file"},
+        {"./", "Is a directory"},
+        {"cblass", "did you mean 'cblas'"},
+        {"cblas:absent.so", "absent.so: cannot open"},
+        {"cblas:libm.so.6", "it has no cblas_sgemm"},
+    };
+    for (int i = 0; i < COUNT_OF(files); i++)
+        assert_unusable(tool_run(NULL, "--plugin=%s --matmul 2x3:3x4", files[i][0]), files[i][1]);
+}
+
+// Each word that a skip names must be enough to have the case run.
+TEST(what_a_kernel_has_not_claimed_is_skipped_with_the_missing_word) {
+    static const char *const cases[][2] = {
+        {"--dt=bf16 2x3:3x4", "dt=bf16:bf16:bf16"},
+        {"--bia-dt=f32 2x3:3x4", "bia-dt=f32"},
+        {"--attr-scales=src:common:1 2x3:3x4", "attr-scales=src:common"},
+        {"--attr-zero-points=dst:common:0 2x3:3x4", "attr-zero-points=dst:common"},
+        {"--attr-post-ops=linear:1 2x3:3x4", "attr-post-ops=linear:1"},
+        {"--attr-post-ops=add:f32:per_oc+sum 2x3:3x4",
+         "attr-post-ops=add:f32:per_oc attr-post-ops=sum"},
+        {"--attr-fpmath=bf16 2x3:3x4", "attr-fpmath=bf16"},
+        {"--attr-deterministic=true 2x3:3x4", "attr-deterministic=true"},
+        {"--wtag=ba 2x3:3x4", "layout=wei:ba"},
+        {"--strides=8x1:: 2x3:3x4", "strides"},
+        {"1x2x3:5x3x4", "rank=3 broadcast"},
+        {"2x0:0x4", "empty"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        char words[160];
+        const struct tool_run *run = try_kernel("", "", "", cases[i][0]);
+        text_format(words, sizeof words, "lacks \"%s\" in", cases[i][1]);
+        assert_contains(tool_text(run, 0, "reason"), words);
+        assert_string_equal(tool_text(run, 0, "limit"), "plug-in");
+        text_format(words, sizeof words, ".handles = \"%s\"", cases[i][1]);
+        plugin_write("mine.c", "", "", words);
+        assert_all_end_as(tool_run(NULL, "--plugin=mine.c --mode=I --matmul %s", cases[i][0]),
+                          "INITIALIZED");
+    }
+}
+
+TEST(a_claim_covers_its_values_and_no_others) {
+    static const char *const claims[][3] = {
+        {"dt=bf16,u8:s8:*", "--dt=f32,bf16,u8:s8:u8,s8:s8:u8 2x3:3x4", "SIIS"},
+        {"dt=default,f16", "--dt=f32,bf16,f16 2x3:3x4", "ISI"},
+        {"attr-post-ops=relu,sum", "--attr-post-ops=,sum+relu,relu:0.5,sum:2 2x3:3x4", "IISS"},
+        {"attr-post-ops=relu*", "--attr-post-ops=relu:0.5,relu+tanh 2x3:3x4", "IS"},
+        {"--attr-scales=wei:per_oc+src:common:2",
+         "--attr-scales=src:common:3,wei:per_oc,wei:per_oc:bf16,dst:common:2 2x3:3x4", "IISS"},
+        {"rank=3 bia_dt", "--bia-dt=f32 --bia_mask=4,2 2x2x3:2x3x4 2x3:3x4", "ISSS"},
+        {"layout=wei:ba", "--wtag=any,ba,ab 2x3:3x4 2x3:3x1", "IISIII"},
+        {"strides", "--stag=ba --wtag=ba,aB16b 2x3:3x4", "IS"},
+    };
+    for (int i = 0; i < COUNT_OF(claims); i++) {
+        char members[160];
+        char arguments[160];
+        text_format(members, sizeof members, ".handles = \"%s\"", claims[i][0]);
+        text_format(arguments, sizeof arguments, "--mode=I %s", claims[i][1]);
+        assert_string_equal(statuses(try_kernel("", "", members, arguments)), claims[i][2]);
+    }
+}
+
+#define SETUP(body) "static const char *setup(struct dnnprobe_call *call) {" body "return NULL; }"
+
+TEST(setup_may_decline_and_choose_free_layouts) {
+    static const char padded[] =
+        "for (int64_t m = 0; m < M; m++) for (int64_t n = 0; n < N; n++) { float sum = 0;"
+        "for (int64_t k = 0; k < K; k++) sum += a[m * K + k] * b[k * N + n];"
+        "c[m * (N + 5) + n] = sum; }";
+    const struct tool_run *run =
+        try_kernel(SETUP("struct dnnprobe_tensor *dst = dnnprobe_find(call, \"dst\");"
+                         "if (dst->dims[0] > 8) return \"100%s too many rows\";"
+                         "dst->strides[0] = dst->dims[0] == 7 ? 1 : dst->dims[1] + 5;"),
+                   padded, ".setup = setup", "3x5:5x7 9x5:5x7 7x5:5x7 --dtag=ab 3x5:5x7");
+    assert_string_equal(statuses(run), "PSFF");
+    assert_contains(tool_text(run, 1, "reason"), "mine declines: 100%s too many rows");
+    assert_contains(tool_text(run, 2, "reason"), "the strides that it gives dst");
+    assert_contains(tool_text(run, 3, "reason"), "which the case has fixed");
+}
+
+#define PACKING                                                                                    \
+    SETUP("call->prepared_bytes = 4 * 35; call->scratch_bytes = 12;")                              \
+    "static const char *prepare(struct dnnprobe_call *call) {"                                     \
+    "if (dnnprobe_data(call, \"src\") || dnnprobe_data(call, \"dst\")) return \"it sees src\";"    \
+    "memcpy(call->prepared, dnnprobe_data(call, \"wei\"), call->prepared_bytes); return NULL; }"
+
+TEST(prepared_and_scratch_memory_are_guarded) {
+    static const char members[] = ".setup = setup, .prepare = prepare";
+    assert_all_end_as(try_kernel(PACKING, "b = call->prepared;" PLUGIN_MATMUL, members, "3x5:5x7"),
+                      "PASSED");
+    // Weights that are not constant are prepared within each call, which hides nothing.
+    assert_contains(
+        tool_text(tool_run(NULL, "--plugin=mine.c --matmul --const-weights=false 3x5:5x7"), 0,
+                  "reason"),
+        "it sees src");
+    const struct tool_run *run =
+        try_kernel(PACKING, "((char *)call->scratch)[12] = 0;" PLUGIN_MATMUL, members, "3x5:5x7");
+    assert_contains(tool_text(run, 0, "reason"), "scratch");
+    run = try_kernel(PACKING, PLUGIN_MATMUL "c[0] += 0 * *(float *)call->scratch;", members,
+                     "3x5:5x7");
+    assert_all_end_as(run, "FAILED");
+}
+
+TEST(tensors_are_aligned_only_for_a_kernel_that_asks) {
+    static const char body[] =
+        "if (((size_t)a | (size_t)b | (size_t)c) % 64) return \"unaligned\";" PLUGIN_MATMUL;
+    assert_all_end_as(try_kernel("", body, ".alignment = 64", "3x5:5x7 4x16:16x16"), "PASSED");
+    const struct tool_run *run = try_kernel("", body, "", "3x5:5x7");
+    assert_contains(tool_text(run, 0, "reason"), "the run of mine says: unaligned");
+}
+
+TEST(a_plugin_of_the_first_header_still_works) {
+    static const char build[] = "cc -shared -fPIC -I\"$SOURCE_ROOT/tests/data/plugin-v1\" "
+                                "\"$SOURCE_ROOT/tests/data/plugin-v1/kernels.c\" -o first.so";
+    assert_int_equal(tool_shell("%s", build)->code, 0);
+    const struct tool_run *run =
+        tool_run(NULL, "--plugin=first.so --matmul --dt=u8:s8:f32 --bia-dt=f32 "
+                       "--attr-scales=wei:common:0.25 "
+                       "--attr-post-ops=sum:0.5+linear:2:-1+add:f32:per_oc+select:f32.3 5x9:9x7");
+    assert_all_end_as(run, "PASSED");
+    assert_string_equal(tool_text(run, 0, "kernel"), "first");
+}
+
+TEST(a_plugin_of_a_later_header_works_until_it_uses_a_new_member) {
+    static const char build[] =
+        "mkdir -p later/dnnprobe && sed 's/^    uint32_t device;/& uint64_t more;/' "
+        "\"$SOURCE_ROOT/include/dnnprobe/plugin.h\" >later/dnnprobe/plugin.h && "
+        "cc -shared -fPIC -Ilater mine.c -o later.so";
+    plugin_write("mine.c", "", PLUGIN_MATMUL, ".more = 0");
+    assert_int_equal(tool_shell("%s", build)->code, 0);
+    assert_all_end_as(tool_run(NULL, "--plugin=later.so --matmul 3x5:5x7"), "PASSED");
+    plugin_write("mine.c", "", PLUGIN_MATMUL, ".more = 1");
+    assert_int_equal(tool_shell("%s", build)->code, 0);
+    assert_unusable(tool_run(NULL, "--plugin=later.so --matmul 3x5:5x7"), "this dnnprobe lacks");
+}
+
+TEST(cblas_takes_matmuls_and_inner_products) {
+    assert_all_end_as(
+        tool_run(NULL,
+                 "--plugin=cblas --matmul --dt=f32,f64 --stag=ab,ba --wtag=ab,ba --dtag=ab,ba "
+                 "13x17:17x19 1x9:9x1 --reset --strides=20x1:1x30:32x1 13x17:17x19 --reset "
+                 "--bia-dt=f32 --bia_mask=4,3 --attr-scales=src:common:0.5+wei:common:3 "
+                 "--attr-post-ops=,sum:0.5 2x3x4:1x4x5 2x3x0:2x0x5 "
+                 "--ip --reset --dir=FWD_B,BWD_D,BWD_WB mb3ic5ih3oc7 --wtag=ba mb4ic9oc6"),
+        "PASSED");
+    const struct tool_run *run = tool_run(NULL, "--plugin=cblas --matmul --strides=8x2:: 3x4:4x5");
+    assert_contains(tool_text(run, 0, "reason"), "dense rows or dense columns");
+}
+
+#define EXAMPLE(name) "--plugin=\"$SOURCE_ROOT/docs/examples/" name "\" "
+
+TEST(the_examples_pass) {
+    assert_all_end_as(
+        tool_run(NULL,
+                 EXAMPLE("conv_int8.c") "--conv --dt=u8:s8:u8 "
+                                        "--attr-post-ops=,relu --dir=FWD_B,FWD_I "
+                                        "--attr-scales=src:common:0.25+wei:per_oc+dst:common:2 "
+                                        "--attr-zero-points=,src:common:3+dst:common:7 "
+                                        "ic16ih14oc32kh3ph1 ic1ih9iw5oc3kh3kw2sh2sw1ph2pw0"),
+        "PASSED");
+    assert_all_end_as(
+        tool_run(
+            NULL,
+            EXAMPLE(
+                "attention_online.c") "--sdpa --scale=library,mul "
+                                      "--mask=none,causal_top_left,causal_bottom_right "
+                                      "1x4x70x16:1x2x16x131:1x2x131x24 2x2x9x4:2x2x4x5:2x2x5x3"),
+        "PASSED");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_source_is_compiled_and_judged),
+        cmocka_unit_test(the_compiler_and_its_flags_come_from_the_environment),
+        cmocka_unit_test(a_library_and_cpp_are_taken_too),
+        cmocka_unit_test(a_plugin_that_cannot_be_used_says_why),
+        cmocka_unit_test(what_a_kernel_has_not_claimed_is_skipped_with_the_missing_word),
+        cmocka_unit_test(a_claim_covers_its_values_and_no_others),
+        cmocka_unit_test(setup_may_decline_and_choose_free_layouts),
+        cmocka_unit_test(prepared_and_scratch_memory_are_guarded),
+        cmocka_unit_test(tensors_are_aligned_only_for_a_kernel_that_asks),
+        cmocka_unit_test(a_plugin_of_the_first_header_still_works),
+        cmocka_unit_test(a_plugin_of_a_later_header_works_until_it_uses_a_new_member),
+        cmocka_unit_test(cblas_takes_matmuls_and_inner_products),
+        cmocka_unit_test(the_examples_pass),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
