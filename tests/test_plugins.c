@@ -40,11 +40,11 @@ TEST(the_compiler_and_its_flags_come_from_the_environment) {
     tool_write_text("count.sh", "echo >>compilations; exec cc \"$@\"");
     const struct tool_run *run =
         tool_shell("mkdir t; TMPDIR=t CC='sh count.sh' CFLAGS='-O1 -DFACTOR=2' \"$DNNPROBE\" "
-                   "'--plugin=a;b:c.c' --matmul 2x3:3x4 3x3:3x4 | grep -c '^tests:2 .*failed:2'; "
+                   "'--plugin=./a;b:c.c' --matmul 2x3:3x4 3x3:3x4 | grep -c '^tests:2 .*failed:2'; "
                    "wc -l <compilations; ls t");
     // Each failure has replaced the worker.
     assert_string_equal(run->output, "1\n1\n");
-    assert_unusable(tool_run(NULL, "'--plugin=a;b:c.c' --matmul 2x3:3x4"), "FACTOR");
+    assert_unusable(tool_run(NULL, "'--plugin=./a;b:c.c' --matmul 2x3:3x4"), "FACTOR");
 }
 
 TEST(a_library_and_cpp_are_taken_too) {
