@@ -49,6 +49,7 @@ onednn_sources = files(
   'onednn/device.c',
   'onednn/device_memory.c',
   'onednn/dispatch.c',
+  'onednn/isa.c',
   'onednn/export/arguments.c',
   'onednn/export/creation.c',
   'onednn/export/graph_source.c',
