@@ -59,6 +59,7 @@ parallel_tests = [
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',
   'tensor', 'user_data', 'without_blas',
   'attention_kernels',
+  'plugin_timing',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests

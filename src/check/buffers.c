@@ -77,7 +77,7 @@ bool buffers_allocate(struct trial *trial) {
         if (trial->inner[i].bytes && !create(&trial->inner[i], trial->inner[i].bytes))
             return false;
     }
-    if (trial->kernel.workspace_bytes && !trial->library.is_remote &&
+    if (trial->kernel.workspace_bytes && (!trial->library.is_remote || trial_is_plugin(trial)) &&
         !create(&trial->workspace, trial->kernel.workspace_bytes))
         return false;
     return !trial->kernel.scratch_bytes || create(&trial->scratch, trial->kernel.scratch_bytes);

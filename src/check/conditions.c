@@ -19,6 +19,7 @@ static const struct {
     {"one-thread", "one thread"},
     {"aligned-src"},
     {"aligned-outputs"},
+    {"after-timing"},
 };
 
 const struct condition_cause conditions_causes[] = {

@@ -39,7 +39,7 @@ struct trial {
     struct buffer *buffers;
     uint64_t *checksums; // of the inputs' buffers, as loaded
     struct buffer scratch;
-    struct buffer workspace;  // empty for a remote device, whose back end keeps it
+    struct buffer workspace;  // empty for a library on a remote device, which keeps it
     bool has_movable_buffers; // as a check wants them, and timing does not
     unsigned placement;       // the conditions that those were placed for
     bool is_sent;             // a remote device has what the buffers hold
@@ -48,6 +48,10 @@ struct trial {
     char reorders[256];   // names the reorders between `buffers` and `inner`, for reports
     struct packed_file stored; // of --load-packed
 };
+
+static inline bool trial_is_plugin(const struct trial *trial) {
+    return trial->problem->settings.environment.plugin[0];
+}
 
 // A function that takes an outcome fills it when, and only when, it fails.
 
@@ -85,6 +89,13 @@ struct operands trial_operands(const struct trial *trial);
 
 // Generates the data, and puts it in the kernel's buffers.
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome);
+
+// Fills the tensors that are not `given` with main data of another seed, one for each `draw`
+// from 1.
+void trial_generate_fresh(struct trial *trial, int draw);
+
+// Puts those in the kernel's buffers. The back end hears of it only if `primes` is set.
+bool trial_store_fresh(struct trial *trial, bool primes, struct outcome *outcome);
 
 // Go around each call into the library: they start its time limit, and give it its threads.
 void trial_enter(const struct trial *trial, enum activity activity);

@@ -66,6 +66,16 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
     return true;
 }
 
+void trial_generate_fresh(struct trial *trial, int draw) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    *problem = *trial->problem;
+    problem->settings.seed ^= draw << 24;
+    recipe_make(problem, &trial->signature, trial->limits, PASS_MAIN, &trial->recipe);
+    recipe_fill(&trial->recipe, &trial->signature, trial->given, trial->tensors);
+    trial->recipe.problem = trial->problem;
+    free(problem);
+}
+
 struct operands trial_operands(const struct trial *trial) {
     return (struct operands){trial->problem,
                              &trial->signature,
@@ -101,12 +111,9 @@ static bool prime(struct trial *trial, struct outcome *outcome) {
     return primed;
 }
 
-bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
+// A view of a user's file holds its tensor already, unless that is fresh.
+static bool store_inputs(struct trial *trial, bool are_fresh, struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
-    atomic_store(&trial->library.watch->pass, (int)pass);
-    atomic_store(&trial->library.watch->round, trial->recipe.round);
-    if (!trial_generate(trial, pass, outcome))
-        return false;
     for (int i = 0; i < signature->count; i++) {
         if (!buffers_has_buffer(trial, i) || signature->at[i].is_output)
             continue;
@@ -115,12 +122,23 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
             return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
         if (trial->layouts[i].is_opaque && !import(trial, i, outcome))
             return false;
-        if (!trial->layouts[i].is_opaque && !trial->buffers[i].mapping)
+        if (!trial->layouts[i].is_opaque && (are_fresh || !trial->buffers[i].mapping))
             store(&trial->tensors[i], &trial->layouts[i], &trial->buffers[i], POISON_FIRST);
         trial->checksums[i] = buffer_checksum(&trial->buffers[i]);
     }
     trial->is_sent = false;
-    return prime(trial, outcome);
+    return true;
+}
+
+bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
+    atomic_store(&trial->library.watch->pass, (int)pass);
+    atomic_store(&trial->library.watch->round, trial->recipe.round);
+    return trial_generate(trial, pass, outcome) && store_inputs(trial, false, outcome) &&
+           prime(trial, outcome);
+}
+
+bool trial_store_fresh(struct trial *trial, bool primes, struct outcome *outcome) {
+    return store_inputs(trial, true, outcome) && (!primes || prime(trial, outcome));
 }
 
 static void reset_scratch(struct buffer *buffer, enum poison poison) {

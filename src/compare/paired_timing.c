@@ -11,13 +11,14 @@
 #define SUSPICIOUS 2.5
 // Of a case's --max-ms-per-prb, for each variant: its turns, and starting its processes.
 #define PAIRED_TIMING_SHARE 1.25
+#define VERIFY_SHARE 0.02
 
 // A variant's own worker, which is stopped whenever it is not its turn.
 struct lane {
     struct supervisor supervisor;
     bool is_timed, is_held;
     bool is_wanted; // in the next session
-    double spent_ms;
+    double spent_ms, verify_ms;
     int64_t samples;
     double min_ms;
 };
@@ -130,6 +131,28 @@ static bool take_turn(struct paired_timing *pairing, int index, int round) {
     return true;
 }
 
+// A plug-in is checked again after each session's turns, or only after the first if that is slow.
+static bool verify(struct paired_timing *pairing, int index) {
+    struct variant *variant = &pairing->variants[index];
+    struct lane *lane = &pairing->lanes[index];
+    const struct settings *settings = &variant->problem.settings;
+    struct check_result *check = &variant->result.check;
+    struct result result;
+    if (!lane->is_held || variant->is_scalar || !settings->environment.plugin[0] ||
+        lane->verify_ms > VERIFY_SHARE * (double)settings->budget_ms)
+        return true;
+    if (!ask(pairing, variant, &lane->supervisor, (struct request){REQUEST_TURN, .verifies = true},
+             true, &result))
+        return false;
+    lane->verify_ms = result.elapsed_ms;
+    note_ending(variant, lane, &result);
+    if (result.check.errors || !check->passes)
+        *check = result.check;
+    else if (*result.check.note)
+        text_copy(check->note, sizeof check->note, result.check.note);
+    return true;
+}
+
 static bool run_round(struct paired_timing *pairing, int round, uint64_t key) {
     int *order = memory_new((size_t)pairing->count, sizeof *order);
     for (int i = 0; i < pairing->count; i++) {
@@ -196,6 +219,7 @@ static bool run_session(struct paired_timing *pairing, int session) {
     for (int round = 0; ok && round < SESSION_ROUNDS; round++)
         ok = run_round(pairing, session * SESSION_ROUNDS + round, key);
     for (int i = 0; i < pairing->count; i++) {
+        ok = ok && verify(pairing, i);
         supervisor_stop(&pairing->lanes[i].supervisor);
         pairing->lanes[i].is_held = false;
     }

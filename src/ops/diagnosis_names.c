@@ -9,6 +9,7 @@
 static const char *const general[] = {
     "attribute-ignored",
     "biased-rounding",
+    "cached-result",
     "conversion-overflow",
     "correlated-mask",
     "dirty-padding",
@@ -44,6 +45,7 @@ static const char *const general[] = {
     "swapped-inputs",
     "swapped-nibbles",
     "thread-count",
+    "unfinished-work",
     "uninitialised-scratchpad",
     "unwritten",
     "wrapped",

@@ -3,13 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/plugin/prepare.h"
 #include "base/vector.h"
+#include "check/after_timing.h"
 #include "check/check.h"
+#include "check/late_writes.h"
 #include "check/repeat.h"
 #include "check/stored_weights.h"
 #include "check/user_outputs.h"
 #include "graph/params.h"
 #include "problem/op.h"
+#include "run/repetition.h"
 #include "run/timing.h"
 
 static void list_later_kernels(const struct trial *trial, struct result *result) {
@@ -46,6 +50,10 @@ static bool run_trial(struct trial *trial, struct result *result) {
     }
     if (problem_checks(problem)) {
         check_trial(trial, &result->check, outcome);
+        // A kernel that goes on to be timed is looked at afterwards.
+        if (trial_is_plugin(trial) && outcome->status != STATUS_SKIPPED &&
+            (outcome->status == STATUS_FAILED || !problem_times(problem)))
+            late_writes_rule_out(trial, &result->check, outcome);
         if ((!problem_times(problem) && !problem->settings.save_packed[0]) ||
             (outcome->status != STATUS_PASSED && outcome->status != STATUS_MISTRUSTED))
             return false;
@@ -63,6 +71,15 @@ static bool run_trial(struct trial *trial, struct result *result) {
     return problem_times(problem) && timing_split(trial, result);
 }
 
+static void describe_preparing(const struct trial *trial, struct result *result) {
+    const double prepare_ms = plugin_prepare_ms(trial->plan);
+    result->build_ms += prepare_ms;
+    if (prepare_ms > 0 && !trial->kernel.workspace_bytes && !trial->library.is_remote &&
+        problem_times(trial->problem) && trial->problem->settings.cold_cache != COLD_NONE)
+        text_copy(result->check.note, sizeof result->check.note,
+                  "--cold-cache cannot flush what prepare keeps outside call->prepared");
+}
+
 static void describe_kernel_steps(const struct trial *trial, struct result *result) {
     const struct backend *backend = trial->library.backend;
     if (trial->plan && trial->kernel.name[0] && backend->describe_packing)
@@ -73,6 +90,8 @@ static void describe_kernel_steps(const struct trial *trial, struct result *resu
                                       result->packing.query_ms - result->packing.aside_ms,
                                   0);
     result->build_ms = trial->build_ms;
+    if (trial->plan && trial_is_plugin(trial))
+        describe_preparing(trial, result);
     if (trial->first_call_ms > 0)
         result->first_run_ms =
             result_create_ms(result) + result->packing.repack_ms + trial->first_call_ms;
@@ -124,13 +143,30 @@ static struct trial *prepare(struct library library, const struct problem *probl
     return NULL; // NOLINT(clang-analyzer-unix.Malloc): the heap may be broken, and the process ends
 }
 
+// Nobody has vetted a plug-in, so its time counts only if the kernel has earned it.
+static void verify_time(struct trial *trial, double timed_ms, struct result *result) {
+    struct outcome *outcome = &result->outcome;
+    double fresh_ms = 0;
+    after_timing_check(trial, &fresh_ms, &result->check, outcome);
+    if (outcome->status != STATUS_SKIPPED)
+        late_writes_rule_out(trial, &result->check, outcome);
+    if (outcome->status < STATUS_SKIPPED &&
+        (trial->library.is_remote || fresh_ms > REPETITION_NOTED_GAIN * timed_ms))
+        repetition_test(trial, timed_ms, result);
+    if (outcome->status >= STATUS_SKIPPED)
+        result->timing = (struct timing){0};
+}
+
 void perform_case(struct library library, const struct problem *problem, bool only_median,
                   struct result *result) {
     struct trial *trial = prepare(library, problem, false, result);
     if (trial)
         timing_measure(trial, only_median, result);
-    perform_release(trial);
-}
+    if (trial && trial_is_plugin(trial) && result->timing.samples)
+        verify_time(trial, result->timing.median_ms, result);
+    if (!result->check.spoiled_memory)
+        perform_release(trial);
+} // NOLINT(clang-analyzer-unix.Malloc): the heap may be broken, and the process ends
 
 void perform_hold(struct library library, const struct problem *problem, bool is_scalar,
                   struct held_case *held, struct result *result) {
@@ -156,6 +192,14 @@ void perform_turn(struct held_case *held, double turn_ms, struct arithmetic limi
         trial_reset(trial, POISON_FIRST);
     }
     timing_take_turn(trial, turn_ms, held->turns++ == 0, result);
+    if (held->turns == 1 || result->timing.median_ms < held->least_ms)
+        held->least_ms = result->timing.median_ms;
+}
+
+void perform_verify(struct held_case *held, struct result *result) {
+    *result = (struct result){.outcome.status = STATUS_EXECUTED};
+    if (held->trial && held->turns)
+        verify_time(held->trial, held->least_ms, result);
 }
 
 void perform_release(struct trial *trial) {

@@ -35,6 +35,7 @@ struct request {
     char transcript[64];      // the path that a recording goes to
     struct single_execution execution;
     unsigned omitted_conditions; // that its check leaves out
+    bool verifies; // for a turn: in place of timing, check a plug-in's kernel after its last
 };
 
 static inline size_t protocol_reply_size(enum request_kind kind) {

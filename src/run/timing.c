@@ -33,6 +33,9 @@ static bool flush_caches(const struct trial *trial, struct outcome *outcome) {
         cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
         cache_flush(trial->inner[i].data, trial->inner[i].bytes);
     }
+    // A plug-in's workspace is what `prepare` has made of the weights.
+    if (cold != COLD_NONE && trial_is_plugin(trial))
+        cache_flush(trial->workspace.data, trial->workspace.bytes);
     return true;
 }
 
@@ -50,18 +53,22 @@ static bool time_batch(const struct trial *trial, int64_t calls, double *ms,
 }
 
 // With a cold cache, calls are made one by one, and the flushes between them are not timed.
-static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
-    const struct timed_trial *timed = context;
-    const int64_t batch = timed->trial->problem->settings.cold_cache != COLD_NONE ? 1 : calls;
-    bool ok = trial_send(timed->trial, timed->outcome);
+bool timing_time_calls(struct trial *trial, int64_t calls, double *elapsed_ms,
+                       struct outcome *outcome) {
+    const int64_t batch = trial->problem->settings.cold_cache != COLD_NONE ? 1 : calls;
+    bool ok = trial_send(trial, outcome);
     *elapsed_ms = 0;
     for (int64_t left = calls; ok && left > 0; left -= batch) {
         double ms = 0;
-        ok = flush_caches(timed->trial, timed->outcome) &&
-             time_batch(timed->trial, batch, &ms, timed->outcome);
+        ok = flush_caches(trial, outcome) && time_batch(trial, batch, &ms, outcome);
         *elapsed_ms += ms;
     }
     return ok;
+}
+
+static bool time_calls(void *context, int64_t calls, double *elapsed_ms) {
+    const struct timed_trial *timed = context;
+    return timing_time_calls(timed->trial, calls, elapsed_ms, timed->outcome);
 }
 
 // A sample must outweigh what it costs to start and stop the clock: tens of nanoseconds on a

@@ -4,7 +4,11 @@
 #include "check/trial.h"
 #include "run/result.h"
 
-// Each fills the result's timing, or its outcome if a call fails.
+// Makes the calls as a sample does, with the cache flushes that the case asks for.
+bool timing_time_calls(struct trial *trial, int64_t calls, double *elapsed_ms,
+                       struct outcome *outcome);
+
+// Each of the rest fills the result's timing, or its outcome if a call fails.
 
 // --mode=P also seeks the least time, which is benchdnn's headline, unless `only_median` is set.
 void timing_measure(struct trial *trial, bool only_median, struct result *result);

@@ -28,7 +28,10 @@ static void answer(struct worker *worker, const struct request *request, const c
     struct result *result = &worker->reply.result;
     struct error error;
     if (request->kind == REQUEST_TURN) {
-        perform_turn(&worker->held, request->turn_ms, request->limits, result);
+        if (request->verifies)
+            perform_verify(&worker->held, result);
+        else
+            perform_turn(&worker->held, request->turn_ms, request->limits, result);
         return;
     }
     perform_release(worker->held.trial);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "backend/plugin/plan.h"
+#include "backend/plugin/prepare.h"
+#include "base/clock.h"
 #include "base/file.h"
 
 enum { SCRATCH_ALIGNMENT = 64 };
@@ -85,11 +87,17 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     }
     if (plan->call.shown.prepared)
         memset(plan->call.shown.prepared, 0xFF, plan->prepared_bytes);
+    const int64_t start = clock_now_ns();
     const char *reason = kernel->prepare(&plan->call.shown);
+    plan->prepare_ms = clock_ms_since(start);
     for (int i = 0; i < count; i++)
         tensors[i].data = data[i];
     free((void *)data);
     return !reason || report_failure(plan, "prepare", reason, outcome);
+}
+
+double plugin_prepare_ms(const struct plan *plan) {
+    return plan->problem->has_constant_weights ? plan->prepare_ms : 0;
 }
 
 static bool execute(struct plan *plan, int64_t calls, struct outcome *outcome) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/plugin/layouts.h"
+#include "backend/plugin/prepare.h"
 #include "problem/op.h"
 
 _Static_assert(DNNPROBE_MAX_RANK == MAX_RANK, "a plug-in's tensors hold every dimension");
@@ -18,7 +19,7 @@ static const enum dnnprobe_type types[DTYPE_COUNT] = {
     [DTYPE_S4] = DNNPROBE_S4,           [DTYPE_U4] = DNNPROBE_U4,
 };
 
-static bool is_constant(const struct argument *argument) {
+bool plugin_is_constant(const struct argument *argument) {
     const bool is_attribute =
         argument_is(argument, PORT_SCALE) || argument_is(argument, PORT_ZERO_POINT);
     if (is_attribute)
@@ -48,7 +49,7 @@ static void show_tensors(struct call *call, const struct signature *signature,
             .struct_size = sizeof *tensor,
             .type = types[argument->dtype],
             .flags = (argument->is_output ? DNNPROBE_OUTPUT : 0U) |
-                     (is_constant(argument) ? DNNPROBE_CONSTANT : 0U) |
+                     (plugin_is_constant(argument) ? DNNPROBE_CONSTANT : 0U) |
                      (is_free(signature, i) ? DNNPROBE_FREE_LAYOUT : 0U),
             .rank = (int32_t)argument->shape.rank,
             .name = argument->name,

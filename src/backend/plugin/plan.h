@@ -19,6 +19,7 @@ struct plan {
     struct layout *layouts;             // one for each argument
     struct call call;
     size_t scratch_bytes, prepared_bytes; // as `setup` has asked for them
+    double prepare_ms;                    // of the latest `prepare` outside a call
     bool owns_state;                      // the kernel's `release` is due
     bool is_prepared;                     // for the constants that are bound
     bool is_used;                         // a callback has run since `setup`
