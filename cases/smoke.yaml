@@ -46,7 +46,6 @@ cases:
       --concat 1x64x56x56:1x32x56x56
       --bnorm --flags=CH --tag=axb mb2ic64ih28
       --gnorm --flags=CH --tag=axb g8mb2ic64ih28
-      --lrn mb1ic32ih27
       --reduction --alg=mean 128x768:128x1
       --sum 1x64x28x28
       --shuffle --group=4 1x96x28x28
@@ -54,3 +53,8 @@ cases:
       --resampling --alg=linear mb1ic32ih14oh28
       --rnn --alg=VANILLA_LSTM l2t8mb4sic64
       --sdpa --mask=causal_top_left 1x4x48x32:1x2x32x48:1x2x48x32
+  # PyTorch does not use this op, so the oneDNN inside it was linked without it.
+  - name: lrn
+    op: lrn
+    expect: {status: [passed, skipped]}
+    problems: mb1ic32ih27

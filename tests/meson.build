@@ -54,7 +54,7 @@ parallel_tests = [
   'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
   'graph_nodes',
   'graph_values',
-  'input', 'labels', 'limits', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
+  'input', 'labels', 'limits', 'loading', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'plugins', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',
   'tensor', 'user_data', 'without_blas',

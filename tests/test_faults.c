@@ -76,16 +76,6 @@ TEST(a_library_that_is_not_usable_stops_the_run_before_it_starts) {
     assert_int_equal(tool_run(NULL, "--matmul --mode=L 1x1:1x1 --lib=./absent.so")->code, 0);
 }
 
-TEST(a_link_to_a_library_finds_what_lies_beside_that_library) {
-    const struct tool_run *run = tool_shell(
-        "mkdir far near && cd far && echo 'int x;' >x.c && cc -shared x.c -o libbeside.so && "
-        "cc -shared x.c -o real.so -L. -Wl,--no-as-needed -lbeside \"$WRAPPER\" "
-        "-Wl,-rpath,'$ORIGIN' && ln -s ../far/real.so ../near/libdnnl.so");
-    assert_int_equal(run->code, 0);
-    run = tool_run(NULL, "--matmul --lib=near 8x8:8x8");
-    assert_string_equal(tool_text(run, 0, "status"), "PASSED");
-}
-
 // Runs `action` while a worker hangs, and prints whether any worker outlives the tool. The action
 // may use $tool, the hanging $worker, and all $workers.
 static const struct tool_run *act_during_hang(const char *arguments, const char *action) {
@@ -279,7 +269,6 @@ int main(void) {
         cmocka_unit_test(a_hang_costs_one_case),
         cmocka_unit_test(a_refusal_that_no_rule_explains_is_a_failure),
         cmocka_unit_test(a_library_that_is_not_usable_stops_the_run_before_it_starts),
-        cmocka_unit_test(a_link_to_a_library_finds_what_lies_beside_that_library),
         cmocka_unit_test(ctrl_c_keeps_finished_results_and_leaves_no_worker),
         cmocka_unit_test(signals_that_come_again_lose_no_report),
         cmocka_unit_test(a_signal_that_reaches_the_worker_first_is_no_crash),

@@ -78,6 +78,7 @@ onednn_sources = files(
   'onednn/loading/object_file.c',
   'onednn/loading/siblings.c',
   'onednn/loading/substitutes.c',
+  'onednn/loading/sycl_driver.c',
   'onednn/offer.c',
   'onednn/ops/adapter.c',
   'onednn/ops/binary.c',
@@ -111,7 +112,10 @@ onednn_sources = files(
   'onednn/tag_order.c',
 )
 
-foreach name : ['checks.txt', 'elements.txt', 'graph.txt', 'prelude.txt', 'primitive.txt']
+foreach name : [
+  'checks.txt', 'elements.txt', 'graph.txt', 'headers.txt', 'hidden.txt', 'prelude.txt',
+  'primitive.txt',
+]
   onednn_sources += custom_target(
     input: 'onednn/export/parts' / name,
     output: name + '.inc',

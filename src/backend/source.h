@@ -39,7 +39,8 @@ void source_free(struct source *source);
 
 // Adds the library's includes, the function create(), and the helper functions that a program
 // chooses from. export/excerpt.h has their format.
-void source_add_code(struct text *text, const struct source *source, const struct problem *problem);
+void source_add_code(struct text *text, const struct source *source, const struct problem *problem,
+                     const struct device_info *device);
 
 // Adds the library's name for a type.
 void source_add_type(struct text *text, enum dtype dtype);

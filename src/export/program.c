@@ -77,7 +77,7 @@ static void assemble(const struct subject *subject, struct draft *draft, struct 
     add_main(&own, subject, calls);
 
     text_add(&helpers, includes);
-    source_add_code(&helpers, &subject->source, &subject->problem);
+    source_add_code(&helpers, &subject->source, &subject->problem, &subject->device);
     text_printf(&helpers, "%s%s", generator, process);
     draft_need(draft, backend_uses_graph(&subject->problem) ? "is_graph\n" : "\n");
     text_add(&draft->needs, own.data);

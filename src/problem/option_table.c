@@ -104,7 +104,7 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
         "as --skip-impl, in place of any filter that a batch file sets",
         "", SCOPE_SETTING, PROBLEM_FIELD(skipped_kernels, settings.global_filter)},
     [OPTION_LIB] = {"lib", NULL, "PATH",
-        "the oneDNN 3.x to test: a libdnnl.so, or a folder or prefix that has one",
+        "the oneDNN 3.x to test: a libdnnl.so or PyTorch's libtorch_cpu.so, or a folder that has one",
         "", SCOPE_SETTING, PROBLEM_FIELD(path, settings.environment.library)},
     [OPTION_PLUGIN] = {"plugin", NULL, "KERNELS",
         "test your own kernels in place of oneDNN's: a source such as mine.c, a mine.so, or "

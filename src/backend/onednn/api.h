@@ -109,6 +109,17 @@
 // The C API takes this softmax algorithm, although no header names it.
 #define ALGORITHM_INF_AS_ZERO ((dnnl_alg_kind_t)0x1002)
 
+// Layer normalisation's calls that take a type for scale and shift, which older headers lack.
+typedef dnnl_status_t lnorm_forward_with_type(dnnl_primitive_desc_t *, dnnl_engine_t,
+                                              dnnl_prop_kind_t, const_dnnl_memory_desc_t,
+                                              const_dnnl_memory_desc_t, const_dnnl_memory_desc_t,
+                                              dnnl_data_type_t, float, unsigned,
+                                              const_dnnl_primitive_attr_t);
+typedef dnnl_status_t lnorm_backward_with_type(
+    dnnl_primitive_desc_t *, dnnl_engine_t, dnnl_prop_kind_t, const_dnnl_memory_desc_t,
+    const_dnnl_memory_desc_t, const_dnnl_memory_desc_t, const_dnnl_memory_desc_t, dnnl_data_type_t,
+    dnnl_data_type_t, float, unsigned, const_dnnl_primitive_desc_t, const_dnnl_primitive_attr_t);
+
 // What a call returns if the library lacks the function, and only some cases need it.
 #define API_MISSING ((dnnl_status_t)0x7FFF)
 

@@ -6,6 +6,7 @@
 
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/isa.h"
+#include "backend/onednn/loading/sycl_driver.h"
 #include "base/file.h"
 #include "base/memory.h"
 
@@ -71,6 +72,8 @@ static bool start_engine(struct device *device, const struct environment *enviro
     if (is_gpu && engine->index >= info->gpu_count)
         return FAIL(error, "there is no GPU %d: oneDNN finds %d, counted from 0", engine->index,
                     info->gpu_count);
+    if (!is_gpu && !sycl_driver_check(api, error))
+        return false;
     device->kind = is_gpu ? dnnl_gpu : dnnl_cpu;
     device->allocates = is_gpu || environment->uses_library_memory;
     dnnl_status_t status = api->engine_create(&device->engine, device->kind, (size_t)engine->index);

@@ -1,10 +1,20 @@
 // What an exported program needs of oneDNN whatever its case: helpers, names, and a way to link.
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/onednn/loading/library.h"
+#include "backend/onednn/loading/siblings.h"
 #include "backend/source.h"
+#include "base/literal.h"
 #include "config.h"
 
+static const char headers[] = {
+#include "headers.txt.inc"
+};
+static const char hidden[] = {
+#include "hidden.txt.inc"
+};
 static const char prelude[] = {
 #include "prelude.txt.inc"
 };
@@ -21,8 +31,32 @@ static const char graph[] = {
 #include "graph.txt.inc"
 };
 
-void source_add_code(struct text *text, const struct source *source,
-                     const struct problem *problem) {
+// A macro for each function of a hidden oneDNN, of which the program keeps those that it calls.
+static void add_hidden_functions(struct text *text, const char *path,
+                                 const struct symbol_table *functions) {
+    text_add(text, "// This library holds oneDNN without exporting it, so the functions come from "
+                   "its symbol table.\n"
+                   "// To try a libdnnl.so in its place, add -DWITH_LIBDNNL and link to that.\n"
+                   "#ifndef WITH_LIBDNNL\n#define HIDDEN_IN ");
+    literal_add_string(text, path);
+    text_add(text, "\n");
+    text_add(text, hidden);
+    for (int i = 0; i < functions->count; i++) {
+        const char *name = functions->at[i].name;
+        text_printf(text, "//[ %s\n#define %s HIDDEN(%s)\n//]\n", name, name, name);
+    }
+    if (!object_file_find_function(functions, "dnnl_stream_wait"))
+        text_add(text, "#define dnnl_stream_wait(stream) dnnl_success // not in this library\n");
+    text_add(text, "#endif\n\n");
+}
+
+void source_add_code(struct text *text, const struct source *source, const struct problem *problem,
+                     const struct device_info *device) {
+    struct symbol_table functions = library_read_functions(device->library_path);
+    text_add(text, headers);
+    if (library_hides_onednn(&functions))
+        add_hidden_functions(text, device->library_path, &functions);
+    free(functions.at);
     text_printf(text, "%s%s\nstatic void create(void) {\n%s}\n\n", prelude,
                 text_string(&source->handles), source->creation.data);
     text_printf(text, "%s%s%s", elements, checks, backend_uses_graph(problem) ? graph : primitive);
@@ -70,16 +104,33 @@ static void add_run_path(struct words *words, const char *library) {
     words_add(words, word, 0);
 }
 
-void source_add_build_words(struct words *words, const struct device_info *device) {
-    const char *path = device->library_path;
+static void add_link_words(struct words *words, const char *path) {
     // A library of another name may pass most calls on to a oneDNN that it depends on.
     const bool forwards = !strstr(path, "/libdnnl.so");
-    if (!add_include_folders(words, path))
-        add_include_folders(words, ONEDNN_LIBRARY);
     if (forwards)
         words_add(words, "-Wl,--copy-dt-needed-entries", 0);
     words_add(words, path, 0);
     add_run_path(words, path);
     if (forwards)
         add_run_path(words, ONEDNN_LIBRARY);
+    // Only the older kind of run path also serves the library's own needs.
+    if (siblings_exist(path))
+        words_add(words, "-Wl,--disable-new-dtags", 0);
+}
+
+static void add_hidden_words(struct words *words, const char *path) {
+    words_add(words, "-ldl", 0);
+    if (siblings_exist(path)) {
+        add_run_path(words, path);
+        words_add(words, "-Wl,--disable-new-dtags", 0);
+    }
+}
+
+void source_add_build_words(struct words *words, const struct device_info *device) {
+    const char *path = device->library_path;
+    struct symbol_table functions = library_read_functions(path);
+    if (!add_include_folders(words, path))
+        add_include_folders(words, ONEDNN_LIBRARY);
+    (library_hides_onednn(&functions) ? add_hidden_words : add_link_words)(words, path);
+    free(functions.at);
 }

@@ -13,7 +13,7 @@
 
 #define SYMBOL(name) {"dnnl_graph_" #name, offsetof(struct graph_api, name)},
 
-bool graph_api_load(const struct device *device, struct graph_api *api) {
+bool graph_api_load(const struct device *device, struct graph_api *api, struct outcome *outcome) {
     enum { OPTIONAL = 2 };
     static const struct {
         const char *name;
@@ -21,13 +21,15 @@ bool graph_api_load(const struct device *device, struct graph_api *api) {
     } symbols[] = {{"dnnl_graph_set_constant_tensor_cache_capacity",
                     offsetof(struct graph_api, set_constant_cache_capacity)},
                    SYMBOL(tensor_create_scalar) GRAPH_API(SYMBOL)};
-    bool is_whole = true;
+    const char *missing = NULL;
     for (int i = 0; i < COUNT_OF(symbols); i++) {
         any_function *function = api_find(&device->api, symbols[i].name);
         memcpy((char *)api + symbols[i].offset, &function, sizeof function);
-        is_whole = is_whole && (function || i < OPTIONAL);
+        missing = function || i < OPTIONAL ? missing : symbols[i].name;
     }
-    return is_whole;
+    return !missing ||
+           outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "this build of oneDNN 3.%d has no %s",
+                        device->minor_version, api->op_create ? missing : "Graph API");
 }
 
 // The library keeps what it derives from constants, so that is declared only where it can be

@@ -33,8 +33,8 @@ struct graph_api {
                                           const dnnl_graph_logical_tensor_t *logical, void *value);
 };
 
-// False if the library lacks any of it.
-bool graph_api_load(const struct device *device, struct graph_api *api);
+// Skips the case if the library lacks any of it.
+bool graph_api_load(const struct device *device, struct graph_api *api, struct outcome *outcome);
 
 // A tensor with its own strides, or with any layout.
 dnnl_graph_logical_tensor_t graph_api_tensor(const struct graph_api *api,

@@ -59,8 +59,8 @@ static bool make(struct graph_plan *plan, struct outcome *outcome) {
     if (!lowering_make(&plan->lowering, plan->problem, plan->signature, outcome))
         return false;
     plan->graph = plan->lowering.graph;
-    if (!graph_api_load(plan->device, &plan->api))
-        return device_lacks(plan->device, "Graph API in this build", outcome);
+    if (!graph_api_load(plan->device, &plan->api, outcome))
+        return false;
     plan->slots = memory_new((size_t)plan->graph->tensor_count, sizeof *plan->slots);
     // Without the cache, creation times are real and memory stays flat over a long run.
     plan->api.set_compiled_partition_cache_capacity(0);

@@ -4,20 +4,14 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "backend/onednn/loading/locate.h"
 #include "backend/onednn/loading/siblings.h"
 #include "base/file.h"
 
-static void *load_with_siblings(const char *file) {
-    if (strchr(file, '/'))
-        siblings_load(file);
-    return dlopen(file, RTLD_NOW | RTLD_LOCAL);
-}
-
 // The loader names the file that it stumbled on, which may be one that this file needs.
-static void explain_load(const char *file, struct error *error) {
-    const char *cause = dlerror();
+static void explain_load(const char *file, const char *cause, struct error *error) {
     if (text_starts_with(cause, file))
         error_set(error, "cannot load %s", cause);
     else
@@ -27,14 +21,25 @@ static void explain_load(const char *file, struct error *error) {
                       : "");
 }
 
+static void *load_with_siblings(const char *file, struct error *error) {
+    struct error sibling;
+    const bool are_siblings_loaded = !strchr(file, '/') || siblings_load(file, &sibling);
+    void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (!handle)
+        explain_load(file, are_siblings_loaded ? dlerror() : sibling.message, error);
+    return handle;
+}
+
 // What a library needs may lie beside a link to it, or beside the library itself.
 static void *load(const char *file, struct error *error) {
-    void *handle = load_with_siblings(file);
-    if (handle)
-        return handle;
-    explain_load(file, error);
-    char *target = strchr(file, '/') ? realpath(file, NULL) : NULL;
-    handle = target ? load_with_siblings(target) : NULL;
+    void *handle = load_with_siblings(file, error);
+    struct stat status;
+    char *target =
+        !handle && strchr(file, '/') && lstat(file, &status) == 0 && S_ISLNK(status.st_mode)
+            ? realpath(file, NULL)
+            : NULL;
+    if (target)
+        handle = load_with_siblings(target, error);
     free(target);
     return handle;
 }

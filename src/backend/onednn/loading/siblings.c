@@ -75,16 +75,18 @@ static struct words list_siblings(const char *library) {
     return siblings;
 }
 
-// A process must not have two libraries of one name. One that does not load is left to the loader,
-// which may find another.
-void siblings_load(const char *library) {
+// A process must not have two libraries of one name.
+bool siblings_load(const char *library, struct error *error) {
+    bool ok = true;
     struct words siblings = list_siblings(library);
     for (int i = 0; i < siblings.count; i++) {
         const char *path = siblings.items[i].text;
-        if (!dlopen(basename(path), RTLD_LAZY | RTLD_NOLOAD))
-            dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+        if (!dlopen(basename(path), RTLD_LAZY | RTLD_NOLOAD) &&
+            !dlopen(path, RTLD_LAZY | RTLD_LOCAL) && ok)
+            ok = FAIL(error, "%s", dlerror());
     }
     words_free(&siblings);
+    return ok;
 }
 
 bool siblings_exist(const char *library) {

@@ -2,10 +2,12 @@
 // and unpacked packages have those.
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
 
-// Loads them, and what they need in turn. LD_LIBRARY_PATH and a library's own run path come first.
-void siblings_load(const char *library);
+// Loads them, and what they need in turn, so that the loader then knows them by their sonames.
+// LD_LIBRARY_PATH and a library's own run path come first. If one does not load, `error` has the
+// reason for the first, and the loader may still find another of its name.
+bool siblings_load(const char *library, struct error *error);
 
 // Whether the library has any.
 bool siblings_exist(const char *library);

@@ -67,6 +67,29 @@ static dnnl_status_t set_fpmath_mode(dnnl_primitive_attr_t attributes, dnnl_fpma
     return served->primitive_attr_set_fpmath_mode_v2(attributes, mode, false);
 }
 
+#define LNORM_FORWARD "dnnl_layer_normalization_forward_primitive_desc_create"
+#define LNORM_BACKWARD "dnnl_layer_normalization_backward_primitive_desc_create"
+
+static dnnl_status_t lnorm_forward(dnnl_primitive_desc_t *result, dnnl_engine_t engine,
+                                   dnnl_prop_kind_t kind, const_dnnl_memory_desc_t src,
+                                   const_dnnl_memory_desc_t dst,
+                                   const_dnnl_memory_desc_t statistics, float epsilon,
+                                   unsigned flags, const_dnnl_primitive_attr_t attributes) {
+    return ((lnorm_forward_with_type *)api_require(served, LNORM_FORWARD "_v2"))(
+        result, engine, kind, src, dst, statistics, dnnl_f32, epsilon, flags, attributes);
+}
+
+static dnnl_status_t lnorm_backward(dnnl_primitive_desc_t *result, dnnl_engine_t engine,
+                                    dnnl_prop_kind_t kind, const_dnnl_memory_desc_t diff_src,
+                                    const_dnnl_memory_desc_t diff_dst, const_dnnl_memory_desc_t src,
+                                    const_dnnl_memory_desc_t statistics, float epsilon,
+                                    unsigned flags, const_dnnl_primitive_desc_t hint,
+                                    const_dnnl_primitive_attr_t attributes) {
+    return ((lnorm_backward_with_type *)api_require(served, LNORM_BACKWARD "_v2"))(
+        result, engine, kind, diff_src, diff_dst, src, statistics, dnnl_f32, dnnl_f32, epsilon,
+        flags, hint, attributes);
+}
+
 #define SETTER "dnnl_primitive_attr_set_"
 static const struct {
     const char *name;
@@ -83,6 +106,8 @@ static const struct {
     {SETTER "zero_points", (any_function *)set_zero_points, SETTER "zero_points_v2"},
     {SETTER "zero_points_mask", (any_function *)set_zero_points_mask, SETTER "zero_points"},
     {SETTER "fpmath_mode", (any_function *)set_fpmath_mode, SETTER "fpmath_mode_v2"},
+    {LNORM_FORWARD, (any_function *)lnorm_forward, LNORM_FORWARD "_v2"},
+    {LNORM_BACKWARD, (any_function *)lnorm_backward, LNORM_BACKWARD "_v2"},
 };
 
 any_function *substitutes_find(const struct api *api, const char *name) {

@@ -4,16 +4,6 @@
 
 enum { FIRST_MINOR_WITH_RMS = 9, MOST_DIMENSIONS = 5 };
 
-// The calls that take a type for scale and shift, which older headers lack.
-typedef dnnl_status_t forward_with_type(dnnl_primitive_desc_t *, dnnl_engine_t, dnnl_prop_kind_t,
-                                        const_dnnl_memory_desc_t, const_dnnl_memory_desc_t,
-                                        const_dnnl_memory_desc_t, dnnl_data_type_t, float, unsigned,
-                                        const_dnnl_primitive_attr_t);
-typedef dnnl_status_t backward_with_type(dnnl_primitive_desc_t *, dnnl_engine_t, dnnl_prop_kind_t,
-                                         const_dnnl_memory_desc_t, const_dnnl_memory_desc_t,
-                                         const_dnnl_memory_desc_t, const_dnnl_memory_desc_t,
-                                         dnnl_data_type_t, dnnl_data_type_t, float, unsigned,
-                                         const_dnnl_primitive_desc_t, const_dnnl_primitive_attr_t);
 #define FORWARD_WITH_TYPE "dnnl_layer_normalization_forward_primitive_desc_create_v2"
 #define BACKWARD_WITH_TYPE "dnnl_layer_normalization_backward_primitive_desc_create_v2"
 
@@ -33,8 +23,8 @@ static dnnl_status_t describe_forward(struct plan *plan, dnnl_primitive_desc_t *
         return LIBRARY_CALL(plan, layer_normalization_forward_primitive_desc_create)(
             result, engine, adapter_forward_kind(problem), of.src, of.dst, statistics,
             params->epsilon, normalization_flags(problem), attributes);
-    forward_with_type *create =
-        (forward_with_type *)api_find(&plan->device->api, FORWARD_WITH_TYPE);
+    lnorm_forward_with_type *create =
+        (lnorm_forward_with_type *)api_find(&plan->device->api, FORWARD_WITH_TYPE);
     return create ? create(result, engine, adapter_forward_kind(problem), of.src, of.dst,
                            statistics, descriptor_dtype(params->scale_dtype), params->epsilon,
                            normalization_flags(problem), attributes)
@@ -53,7 +43,7 @@ static dnnl_status_t describe_backward(struct plan *plan, const_dnnl_memory_desc
         return LIBRARY_CALL(plan, layer_normalization_backward_primitive_desc_create)(
             &plan->primitive_desc, plan->device->engine, kind, diff_src, of.dst, of.src, statistics,
             params->epsilon, normalization_flags(problem), plan->hint, attributes);
-    return ((backward_with_type *)api_require(&plan->device->api, BACKWARD_WITH_TYPE))(
+    return ((lnorm_backward_with_type *)api_require(&plan->device->api, BACKWARD_WITH_TYPE))(
         &plan->primitive_desc, plan->device->engine, kind, diff_src, of.dst, of.src, statistics,
         dtype, dtype, params->epsilon, normalization_flags(problem), plan->hint, attributes);
 }
