@@ -186,6 +186,7 @@ sources = files(
   'ops/reorder_node.c',
   'ops/rnn/backward.c',
   'ops/rnn/data.c',
+  'ops/rnn/description.c',
   'ops/rnn/forward.c',
   'ops/rnn/log.c',
   'ops/rnn/matrix.c',

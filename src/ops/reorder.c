@@ -13,6 +13,7 @@
 #include "log/tensors.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "problem/description.h"
 #include "problem/editor.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
@@ -159,6 +160,11 @@ static const struct op_option options[] = {
     {OPTION_NONE},
 };
 
+static void describe(UNUSED const struct problem *problem, UNUSED const struct signature *signature,
+                     struct description *description) {
+    description_waive(description, runtime_mask_option.name);
+}
+
 const struct op reorder_op = {
     .name = "reorder",
     .summary = "a change of layout or data type",
@@ -168,6 +174,7 @@ const struct op reorder_op = {
     .options = options,
     .syntax = &syntax_shape,
     .declare = declare,
+    .describe = describe,
     .from_node = reorder_from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,

@@ -60,8 +60,8 @@ static void add_option_parameter(struct description *description, const char *na
     free(copy);
 }
 
-static void add_feature(struct description *description, const char *name, const char *value,
-                        enum feature_need need) {
+void description_add_value(struct description *description, const char *name, const char *value,
+                           enum feature_need need) {
     description->features = memory_make_room(description->features, description->feature_count,
                                              sizeof *description->features);
     description->features[description->feature_count++] =
@@ -69,7 +69,7 @@ static void add_feature(struct description *description, const char *name, const
 }
 
 void description_add_feature(struct description *description, const char *name, bool is_present) {
-    add_feature(description, name, "", is_present ? FEATURE_CLAIMED : FEATURE_ABSENT);
+    description_add_value(description, name, "", is_present ? FEATURE_CLAIMED : FEATURE_ABSENT);
 }
 
 static struct feature *find_feature(const struct description *description, const char *name) {
@@ -119,7 +119,7 @@ static void add_attribute(struct description *description, const char *name, cha
     for (char *cursor = parts; cursor;) {
         text_clear(&value);
         description_spell_part(&value, name, text_next_field(&cursor, '+'));
-        add_feature(description, name, text_string(&value), FEATURE_CLAIMED);
+        description_add_value(description, name, text_string(&value), FEATURE_CLAIMED);
     }
     text_free(&value);
 }
@@ -140,12 +140,15 @@ static void add_option(struct description *description, const struct problem *pr
                               ? problem_is_forward(problem)
                               : strcmp(text, text_string(&usual)) == 0;
     add_option_parameter(description, option->name, text);
-    if (is_usual)
-        add_feature(description, option->name, text, is_attribute ? FEATURE_ABSENT : FEATURE_USUAL);
+    if (option->matters && !option->matters(problem))
+        description_add_value(description, option->name, text, FEATURE_ABSENT);
+    else if (is_usual)
+        description_add_value(description, option->name, text,
+                              is_attribute ? FEATURE_ABSENT : FEATURE_USUAL);
     else if (is_attribute && *text)
         add_attribute(description, option->name, value.data);
     else
-        add_feature(description, option->name, text, FEATURE_CLAIMED);
+        description_add_value(description, option->name, text, FEATURE_CLAIMED);
     text_free(&value);
     text_free(&usual);
 }
@@ -163,7 +166,7 @@ void description_make(const struct problem *problem, const struct signature *sig
     char rank[24];
     text_format(rank, sizeof rank, "%" PRId64,
                 op->syntax->is_window ? problem->window.rank + 2 : problem->shapes[0].rank);
-    add_feature(description, "rank", rank, FEATURE_USUAL);
+    description_add_value(description, "rank", rank, FEATURE_USUAL);
     bool is_empty = false;
     for (int i = 0; i < signature->count; i++)
         is_empty = is_empty || shape_count(&signature->at[i].shape) == 0;

@@ -55,9 +55,18 @@ static inline void description_add_number(struct description *description, const
 
 void description_add_feature(struct description *description, const char *name, bool is_present);
 
+// Adds a feature that has a value, which is never empty.
+void description_add_value(struct description *description, const char *name, const char *value,
+                           enum feature_need need);
+
 // Changes the need of a feature that every op has, or that an option has given.
 void description_set_need(struct description *description, const char *name,
                           enum feature_need need);
+
+// For an option that changes nothing of what a kernel computes in this case.
+static inline void description_waive(struct description *description, const char *name) {
+    description_set_need(description, name, FEATURE_ABSENT);
+}
 
 // Makes any other rank than this one need a claim.
 void description_set_usual_rank(struct description *description, int rank);

@@ -5,6 +5,7 @@
 #include "data/random_options.h"
 #include "graph/node_problem.h"
 #include "ops/common/axes.h"
+#include "problem/description.h"
 #include "problem/option_types.h"
 #include "ref/propagation.h"
 
@@ -188,6 +189,16 @@ static const struct port ports[] = {
     {0},
 };
 
+static void describe(const struct problem *problem, UNUSED const struct signature *signature,
+                     struct description *description) {
+    const int count = PARAMS_OF(problem, concat_params)->count;
+    char text[16];
+    text_format(text, sizeof text, "%d", count);
+    description_add_number(description, "inputs", count);
+    description_add_value(description, "inputs", text,
+                          count == 2 ? FEATURE_USUAL : FEATURE_CLAIMED);
+}
+
 const struct op concat_op = {
     .name = "concat",
     .summary = "tensors joined along an axis",
@@ -198,6 +209,7 @@ const struct op concat_op = {
     .params = PARAMS(concat_params),
     .syntax = &concat_syntax,
     .declare = declare,
+    .describe = describe,
     .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = concat_choose_data,

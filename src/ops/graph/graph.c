@@ -5,6 +5,7 @@
 #include "graph/build.h"
 #include "graph/params.h"
 #include "ops/common/axes.h"
+#include "ops/common/descriptions.h"
 #include "ops/graph/data.h"
 #include "ops/graph/nodes.h"
 #include "ops/graph/random.h"
@@ -275,6 +276,25 @@ static const struct op_option options[] = {
     {OPTION_NONE},
 };
 
+// A kernel is not told the nodes, so it takes only the chains and files that it names.
+static void describe(const struct problem *problem, const struct signature *signature,
+                     struct description *description) {
+    const char *slash = strrchr(problem->file, '/');
+    const bool is_file = problem->file[0];
+    describe_window(problem, signature, description);
+    description_waive(description, fuse_option.name);
+    description_waive(description, partitions_option.name);
+    description_set_need(description, chain_option.name,
+                         is_file ? FEATURE_ABSENT : FEATURE_CLAIMED);
+    description_add_value(description, "file",
+                          !is_file ? "none"
+                          : slash  ? slash + 1
+                                   : problem->file,
+                          is_file ? FEATURE_CLAIMED : FEATURE_ABSENT);
+    if (is_file)
+        description_waive(description, "rank");
+}
+
 const struct op graph_as_op = {
     .name = "graph",
     .summary = "a --chain around a pooling, or --case=FILE.json",
@@ -285,6 +305,7 @@ const struct op graph_as_op = {
     .syntax = &syntax,
     .window_kind = WINDOW_POOLING,
     .declare = declare,
+    .describe = describe,
     .is_unsupported = is_unsupported,
     .operations = count_operations,
     .name_axes = op_name_axes_by_place,

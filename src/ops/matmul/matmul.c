@@ -214,6 +214,7 @@ static void describe(const struct problem *problem, const struct signature *sign
         broadcasts = broadcasts || shapes[0].dims[axis] != shapes[1].dims[axis];
     describe_matrices(problem, signature, description);
     description_add_feature(description, "broadcast", broadcasts);
+    description_waive(description, "runtime_dims_masks");
     description_set_need(description, "bia_mask",
                          !problem->bias_dtype                    ? FEATURE_ABSENT
                          : problem->bias_mask == 1 << (rank - 1) ? FEATURE_USUAL

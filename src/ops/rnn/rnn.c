@@ -299,6 +299,7 @@ const struct op rnn_op = {
     .params = PARAMS(rnn_params),
     .syntax = &rnn_syntax,
     .declare = declare,
+    .describe = rnn_describe,
     .name_axes = name_axes,
     .choose_data = rnn_choose_data,
     .choose_ties = rnn_choose_saturating_data,

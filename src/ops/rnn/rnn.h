@@ -129,4 +129,6 @@ void rnn_choose_data(const struct datagen *datagen);
 void rnn_choose_saturating_data(const struct datagen *datagen);
 bool rnn_reference(const struct operands *operands, struct references *references);
 void rnn_random_case(struct dice *dice);
+void rnn_describe(const struct problem *problem, const struct signature *signature,
+                  struct description *description);
 bool rnn_from_log(struct translation *work);

@@ -200,6 +200,9 @@ static bool simplify(struct problem *problem, int index) {
 
 static void describe(const struct problem *problem, const struct signature *signature,
                      struct description *description) {
+    description_waive(description, "fuse");
+    if (!signature_get(signature, PORT_MASK, 0) || sdpa_params(problem)->mask == SDPA_MASK_SELECT)
+        description_waive(description, "mdt");
     description_add_feature(description, "gqa", sdpa_geometry(problem).group > 1);
     description_add_feature(description, "statistics",
                             problem_is_forward(problem) && signature_get(signature, PORT_STATS, 0));

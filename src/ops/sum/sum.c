@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "data/random_options.h"
 #include "ops/common/axes.h"
+#include "problem/description.h"
 #include "problem/option_types.h"
 
 static bool has_room(int count, struct error *error) {
@@ -223,6 +224,11 @@ static const struct mistake mistakes[] = {
     {0},
 };
 
+static void describe(const struct problem *problem, UNUSED const struct signature *signature,
+                     struct description *description) {
+    description_add_number(description, "inputs", sum_params(problem)->types.count);
+}
+
 const struct op sum_op = {
     .name = "sum",
     .summary = "a weighted sum of tensors",
@@ -233,6 +239,7 @@ const struct op sum_op = {
     .params = PARAMS(sum_params),
     .syntax = &syntax_shape,
     .declare = declare,
+    .describe = describe,
     .name_axes = op_name_image_axes,
     .choose_data = sum_choose_data,
     .choose_ties = sum_choose_ties,
