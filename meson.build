@@ -100,6 +100,7 @@ system = [openmp, cc.find_library('m'), dependency('dl')]
 
 subdir('src')
 subdir('src/backend/cuda')
+subdir('src/template')
 subdir('cli')
 
 if get_option('load_by_name')

@@ -19,6 +19,7 @@ int command_fuzz(int count, char **arguments);
 int command_shrink(int count, char **arguments);
 int command_replay(int count, char **arguments);
 int command_export(int count, char **arguments);
+int command_template(int count, char **arguments);
 int command_report(int count, char **arguments);
 int command_schema(int count, char **arguments);
 int command_info(int count, char **arguments);

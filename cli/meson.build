@@ -22,7 +22,9 @@ cli_sources = files(
   'run.c',
   'schema.c',
   'shrink.c',
+  'template.c',
 )
+cli_sources += template_table
 cli_sources += custom_target(
   input: 'help/completion.bash',
   output: 'completion.bash.inc',
