@@ -29,7 +29,6 @@ void rnn_describe(const struct problem *problem, UNUSED const struct signature *
     add_scales(problem, "wei_proj_scales", RNN_WEI_PROJ,
                scales_projection && params->scales_each_projected_channel ? n.dic : 1, description);
     description_waive(description, "rank");
-    description_waive(description, "trivial-strides");
     description_waive(description, "skip-nonlinear");
     if (params->cell != RNN_VANILLA)
         description_waive(description, "activation");
