@@ -28,6 +28,7 @@ struct source {
     bool can_execute;                  // the library accepted the case; if not, the rest is empty
     struct source_argument *arguments; // by place in the signature
     struct source_argument scratchpad, workspace;
+    struct text unread_id; // if set, the library demands this argument, and never reads it
     char forward_pass[64]; // if set, the primitive descriptor that writes the workspace first
 };
 

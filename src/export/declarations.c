@@ -45,6 +45,9 @@ static void list_arguments(const struct round *round, struct text *text) {
                         is_own ? signature->at[i].name : signature_output(signature)->name,
                         is_own ? "" : " // in place");
     }
+    if (source->unread_id.length)
+        text_printf(text, "    {%s, &%s}, // this version demands it, and does not read it\n",
+                    source->unread_id.data, signature->at[0].name);
     if (source->scratchpad.id[0])
         text_printf(text, "    {%s, &scratchpad},\n", source->scratchpad.id);
     if (source->workspace.id[0])

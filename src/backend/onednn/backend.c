@@ -79,15 +79,28 @@ static bool build(struct plan *plan, struct outcome *outcome) {
         "create the primitive", outcome);
 }
 
+// The place in `bound` of an argument's number, or the first free one.
+static int find_slot(const struct plan *plan, int id) {
+    int slot = 0;
+    while (slot < plan->bound_count && plan->bound[slot].arg != id)
+        slot++;
+    return slot;
+}
+
+static void bind_unread(struct plan *plan, dnnl_memory_t memory) {
+    const int id = adapter_unread_id(plan);
+    const int slot = find_slot(plan, id);
+    plan->bound[slot] = (dnnl_exec_arg_t){id, memory};
+    plan->bound_count += slot == plan->bound_count;
+}
+
 static bool bind(struct plan *plan, int place, void *memory, struct outcome *outcome) {
     if (place >= 0 && sparse_binds(&plan->signature->at[place]))
         return sparse_bind(plan, place, memory, outcome);
     const_dnnl_memory_desc_t descriptor = plan_settled_descriptor(plan, place);
     const bool is_host_scalar = place >= 0 && plan_is_host_scalar(&plan->signature->at[place]);
     const int id = plan_argument_id(plan, place);
-    int slot = 0;
-    while (slot < plan->bound_count && plan->bound[slot].arg != id)
-        slot++;
+    const int slot = find_slot(plan, id);
     // A host scalar holds its own value, and no address.
     if (is_host_scalar && slot < plan->bound_count)
         return true;
@@ -100,6 +113,8 @@ static bool bind(struct plan *plan, int place, void *memory, struct outcome *out
             ? device_memory_add_host_scalar(&plan->memories, descriptor, memory, &bound->memory)
             : device_memory_add(&plan->memories, descriptor, memory, &bound->memory);
     plan->bound_count += status == dnnl_success && slot == plan->bound_count && !is_for_hint;
+    if (status == dnnl_success && place == 0 && adapter_unread_id(plan))
+        bind_unread(plan, bound->memory);
     return device_succeeded(plan->device, status, "wrap a buffer", outcome);
 }
 

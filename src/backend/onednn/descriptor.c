@@ -13,7 +13,7 @@ static const struct {
     [DTYPE_F32] = {dnnl_f32, 0}, [DTYPE_BF16] = {dnnl_bf16, 0}, [DTYPE_F16] = {dnnl_f16, 0},
     [DTYPE_S32] = {dnnl_s32, 0}, [DTYPE_S8] = {dnnl_s8, 0},     [DTYPE_U8] = {dnnl_u8, 0},
     [DTYPE_F64] = {dnnl_f64, 0}, [DTYPE_F8_E5M2] = {9, 4},      [DTYPE_F8_E4M3] = {10, 4},
-    [DTYPE_S4] = {11, 4},        [DTYPE_U4] = {12, 4},          [DTYPE_E8M0] = {13, 6},
+    [DTYPE_S4] = {11, 5},        [DTYPE_U4] = {12, 5},          [DTYPE_E8M0] = {13, 6},
     [DTYPE_F4_E2M1] = {14, 7},   [DTYPE_F4_E3M0] = {15, 7},
 };
 

@@ -89,16 +89,18 @@ const_dnnl_memory_desc_t plan_settled_descriptor(const struct plan *plan, int pl
                                                      plan_argument_id(plan, place));
 }
 
-// Scales and zero points are passed without the dimensions that their mask leaves out.
-static struct argument squeezed(const struct argument *argument) {
+// Scales and zero points are passed without the dimensions that their mask leaves out. Older
+// libraries take them only in one dimension.
+static struct argument squeezed(const struct device *device, const struct argument *argument) {
+    enum { FIRST_MINOR_WITH_ANY_RANK = 7 };
     struct argument result = *argument;
     result.shape = (struct shape){0};
     for (int axis = 0; axis < argument->shape.rank; axis++) {
         if (argument->mask >> axis & 1)
             shape_append(&result.shape, argument->shape.dims[axis]);
     }
-    if (result.shape.rank == 0)
-        shape_append(&result.shape, 1);
+    if (result.shape.rank == 0 || device->minor_version < FIRST_MINOR_WITH_ANY_RANK)
+        result.shape = (struct shape){1, {shape_count(&argument->shape)}};
     result.tag.text[result.shape.rank] = '\0';
     return result;
 }
@@ -151,7 +153,7 @@ static bool describe_argument(struct plan *plan, int place, struct outcome *outc
     if (argument->encoding.kind)
         return sparse_describe(plan, place, outcome);
     const struct argument passed =
-        argument_is_quantization(argument) ? squeezed(argument) : *argument;
+        argument_is_quantization(argument) ? squeezed(plan->device, argument) : *argument;
     return descriptor_create(plan->device, &passed, &plan->descriptors[place], outcome) &&
            describe_runtime_dims(plan, place, outcome);
 }
@@ -174,7 +176,7 @@ struct plan *plan_new(struct device *device, const struct adapter *adapter,
     const size_t count = (size_t)signature->count;
     plan->descriptors = memory_new(count, sizeof(dnnl_memory_desc_t));
     plan->runtime_dims = memory_new(count, sizeof(dnnl_memory_desc_t));
-    plan->bound = memory_new(count + 2, sizeof *plan->bound);
+    plan->bound = memory_new(count + 3, sizeof *plan->bound);
     return plan;
 }
 

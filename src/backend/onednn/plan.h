@@ -19,7 +19,7 @@ struct plan {
     dnnl_primitive_t primitive;
     const struct plan *host;  // if set, it owns those three, unless this plan has been built
     struct device own_device; // with a host: its device, but for the stream
-    dnnl_exec_arg_t *bound;   // with scratch memory and a workspace
+    dnnl_exec_arg_t *bound;   // with scratch memory, a workspace and an unread argument
     int bound_count;
     dnnl_exec_arg_t for_hint; // not among those: older libraries refuse it in a backward pass
 

@@ -2,6 +2,7 @@
 #include "backend/onednn/descriptor.h"
 #include "backend/onednn/export/recorder.h"
 #include "backend/onednn/export/spelling.h"
+#include "backend/onednn/ops/adapter.h"
 #include "backend/onednn/packing.h"
 #include "backend/source.h"
 
@@ -82,13 +83,13 @@ static bool has_workspace(const struct plan *plan) {
 void source_finish_recording(struct plan *plan, const struct problem *problem) {
     // A graph's arguments are its logical tensors, which the transcript has already.
     if (backend_uses_graph(problem)) {
-        recorder_write("ready\t0\t0\t0");
+        recorder_write("ready\t0\t0\t0\t0");
         return;
     }
     for (int i = 0; i < plan->signature->count; i++) {
         if (!argument_has(&plan->signature->at[i], PORT_HAS_NO_BUFFER))
             record_argument(plan, i);
     }
-    recorder_write("ready\t%d\t%d\t%d", recorder_number(plan->primitive_desc),
-                   recorder_number(plan->hint), has_workspace(plan));
+    recorder_write("ready\t%d\t%d\t%d\t%d", recorder_number(plan->primitive_desc),
+                   recorder_number(plan->hint), has_workspace(plan), adapter_unread_id(plan));
 }

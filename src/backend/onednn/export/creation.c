@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/onednn/export/graph_source.h"
+#include "backend/onednn/export/spelling.h"
 #include "backend/onednn/export/transcript.h"
 #include "backend/source.h"
 #include "base/literal.h"
@@ -119,6 +120,8 @@ static void describe_arguments(const struct transcript *transcript, const struct
     if (problem->scratchpad == SCRATCHPAD_USER && !backend_uses_graph(problem))
         source->scratchpad =
             (struct source_argument){"DNNL_ARG_SCRATCHPAD", "chosen(DNNL_ARG_SCRATCHPAD)"};
+    if (transcript->unread_id)
+        spelling_add_argument(&source->unread_id, transcript->unread_id);
     if (transcript->has_workspace)
         source->workspace =
             (struct source_argument){"DNNL_ARG_WORKSPACE", "chosen(DNNL_ARG_WORKSPACE)"};
@@ -153,6 +156,7 @@ bool source_read(char *text, const struct problem *problem, const struct signatu
 
 void source_free(struct source *source) {
     text_free(&source->handles);
+    text_free(&source->unread_id);
     text_free(&source->creation);
     free(source->arguments);
 }

@@ -45,6 +45,7 @@ static void read_line(char *line, struct transcript *transcript) {
         transcript->goal = number;
         transcript->hint = next_number(&line);
         transcript->has_workspace = next_number(&line);
+        transcript->unread_id = next_number(&line);
     }
 }
 

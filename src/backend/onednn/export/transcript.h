@@ -39,6 +39,7 @@ struct transcript {
     int handle_count, call_count, logical_count, argument_count;
     int goal; // the primitive descriptor or the graph, or else the handle at which the case stopped
     int hint;
+    int unread_id; // see struct adapter
     bool is_ready, has_workspace;
 };
 

@@ -18,6 +18,10 @@ struct adapter {
     // Optional: the DNNL_ARG_ number of an argument, or 0 if its port is one that all ops share.
     int (*argument_id)(const struct argument *argument);
 
+    // Optional: the number of an argument that the library demands and never reads, or 0. The first
+    // tensor is passed for it.
+    int (*unread_id)(const struct plan *plan);
+
     // Optional: adds the documented limits of this op's arithmetic.
     void (*limit_arithmetic)(const struct problem *problem, const char *kernel,
                              struct arithmetic *arithmetic);
@@ -35,6 +39,10 @@ struct adapter {
 
 static inline dnnl_prop_kind_t adapter_forward_kind(const struct problem *problem) {
     return problem->direction == FWD_I ? dnnl_forward_inference : dnnl_forward_training;
+}
+
+static inline int adapter_unread_id(const struct plan *plan) {
+    return plan->adapter->unread_id ? plan->adapter->unread_id(plan) : 0;
 }
 
 // The descriptors of the usual tensors, or of their gradients where the problem has those instead.

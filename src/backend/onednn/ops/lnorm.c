@@ -2,7 +2,7 @@
 #include "backend/onednn/descriptor.h"
 #include "backend/onednn/ops/normalization.h"
 
-enum { FIRST_MINOR_WITH_RMS = 9, MOST_DIMENSIONS = 5 };
+enum { FIRST_MINOR_WITHOUT_BACKWARD_SHIFT = 8, FIRST_MINOR_WITH_RMS = 9, MOST_DIMENSIONS = 5 };
 
 #define FORWARD_WITH_TYPE "dnnl_layer_normalization_forward_primitive_desc_create_v2"
 #define BACKWARD_WITH_TYPE "dnnl_layer_normalization_backward_primitive_desc_create_v2"
@@ -69,6 +69,13 @@ static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t att
     return status;
 }
 
+static int unread_id(const struct plan *plan) {
+    return !problem_is_forward(plan->problem) && norm_has(plan->problem, NORM_SHIFT) &&
+                   plan->device->minor_version < FIRST_MINOR_WITHOUT_BACKWARD_SHIFT
+               ? DNNL_ARG_SHIFT
+               : 0;
+}
+
 static bool version_fits(const struct refusal *refusal) {
     if (norm_has(refusal->problem, NORM_RMS) &&
         refusal->device->minor_version < FIRST_MINOR_WITH_RMS)
@@ -112,4 +119,5 @@ const struct adapter lnorm_adapter = {
     .fits_cpu = fits_cpu,
     .fits_gpu = fits_gpu,
     .argument_id = normalization_argument_id,
+    .unread_id = unread_id,
 };
