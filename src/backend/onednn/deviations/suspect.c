@@ -88,6 +88,7 @@ const char *suspect_find(const struct suspect *suspect, const struct deviation *
     const int minor = symptoms_minor_version(suspect->symptoms);
     for (const struct deviation *entry = entries; entry < entries + count; entry++) {
         if ((!entry->op || suspect_is_op(suspect, entry->op)) && minor >= entry->first_minor &&
+            (!entry->fixed_minor || minor < entry->fixed_minor) &&
             suspect_kernel_has(suspect, entry->kernel) &&
             symptoms_are_among(suspect->symptoms, entry->kinds) && entry->fits(suspect))
             return entry->name;

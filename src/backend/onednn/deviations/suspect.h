@@ -28,6 +28,7 @@ struct deviation {
     const char *kinds;  // of failure; see symptoms_are_among
     bool (*fits)(const struct suspect *suspect);
     int first_minor; // of the versions that have it
+    int fixed_minor; // the first version without it, or 0 if none is known
 };
 
 // The name of the first of these entries that fits, or NULL.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/onednn/descriptor.h"
+#include "backend/onednn/graph/graph_versions.h"
 #include "base/names.h"
 
 // Older headers lack their names.
@@ -281,19 +282,6 @@ static dnnl_status_t add_op(const struct graph_api *api, const struct graph *gra
     return status;
 }
 
-// An older library takes a kind that it does not know, and may crash on it later.
-static bool has_kind(const struct device *device, const struct graph_node *node,
-                     struct outcome *outcome) {
-    static const struct {
-        const char *kind;
-        int since;
-    } recent[] = {
-        {"GroupNorm", 6}, {"GenIndex", 7}, {"GreaterEqual", 7}, {"RMSNorm", 11}, {"Dropout", 12}};
-    const int row = names_find(NAMES_IN(recent, kind), node->op->kind);
-    return row < 0 || device->minor_version >= recent[row].since ||
-           device_lacks(device, node->op->kind, outcome);
-}
-
 static bool was_added(const struct device *device, dnnl_status_t status,
                       const struct graph_node *node, struct outcome *outcome) {
     char action[96];
@@ -317,7 +305,7 @@ bool graph_api_add_ops(const struct device *device, const struct graph_api *api,
                        struct outcome *outcome) {
     int id = 0;
     for (const struct graph_node *node = graph->nodes; id < graph->node_count; node++) {
-        if (!has_kind(device, node, outcome) ||
+        if (!graph_versions_have(device, node, outcome) ||
             !was_added(device, add_op(api, graph, node, NULL, id++, target), node, outcome))
             return false;
     }

@@ -55,6 +55,7 @@ static const char *find_lack(const struct graph_plan *plan, const struct partiti
         return "with ceil rounding, an average must exclude the padding";
     if (graph_is(node, "Reciprocal") || graph_is(node, "BiasAddBackward") ||
         graph_is(node, "Dropout") ||
+        (graph_is(node, "Select") && plan->device->minor_version < 5) ||
         ((graph_is(node, "StaticReshape") || graph_is(node, "StaticTranspose")) &&
          plan->device->minor_version < 13))
         return "it runs only within a fusion";

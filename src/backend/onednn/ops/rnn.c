@@ -9,6 +9,12 @@
 
 enum { OVERWRITE_FLAG = 1 }; // older headers lack its name
 
+// oneDNN 3.0 takes the flag, and ignores it.
+static bool lacks_overwriting(const struct device *device, const struct problem *problem) {
+    return rnn_params(problem)->overwrites_gradients && !problem_is_forward(problem) &&
+           device->minor_version == 0;
+}
+
 static const int argument_ids[RNN_PORT_COUNT] = {
     DNNL_ARG_SRC_LAYER,
     DNNL_ARG_SRC_ITER,
@@ -143,6 +149,8 @@ static dnnl_status_t describe(struct plan *plan, const_dnnl_primitive_attr_t att
         dnnl_unidirectional_left2right, dnnl_unidirectional_right2left, dnnl_bidirectional_concat,
         dnnl_bidirectional_sum};
     const struct rnn_params *params = rnn_params(plan->problem);
+    if (lacks_overwriting(plan->device, plan->problem))
+        return dnnl_unimplemented;
     struct call call = {plan,
                         params,
                         plan->device->engine,
@@ -247,6 +255,8 @@ static bool fits_any_engine(const struct refusal *refusal) {
     if (rnn_has_attention(params->cell) &&
         (params->direction != RNN_LEFT_TO_RIGHT || rnn_sizes(refusal->problem).layers > 1))
         return INVALID(refusal, "an AUGRU has one layer, and goes from left to right");
+    if (lacks_overwriting(refusal->device, refusal->problem))
+        return device_lacks(refusal->device, "flag O", refusal->outcome);
     if (!sequences_have_tags(refusal, " any abc bac "))
         return UNSUPPORTED(refusal, "src_layer and dst_layer must be abc (tnc) or bac (ntc)");
     if (is_in(data, XF16) && params->has_projection)
