@@ -24,6 +24,7 @@ cases:
     dt: u8:s8:u8
     attr-scales: {src: 0.25, wei: per_oc, dst: 2}
     attr-post-ops: relu
+    expect: {since: "3.1"}
     problems: *layers
   - name: conv-gradients
     op: conv
@@ -45,14 +46,18 @@ cases:
       --lnorm --flags=CH 128x768
       --concat 1x64x56x56:1x32x56x56
       --bnorm --flags=CH --tag=axb mb2ic64ih28
-      --gnorm --flags=CH --tag=axb g8mb2ic64ih28
       --reduction --alg=mean 128x768:128x1
       --sum 1x64x28x28
       --shuffle --group=4 1x96x28x28
       --prelu --dir=FWD_D 1x64x28x28:1x64x1x1
       --resampling --alg=linear mb1ic32ih14oh28
       --rnn --alg=VANILLA_LSTM l2t8mb4sic64
-      --sdpa --mask=causal_top_left 1x4x48x32:1x2x32x48:1x2x48x32
+  - name: gnorm
+    args: --gnorm --flags=CH --tag=axb g8mb2ic64ih28
+    expect: {since: "3.3"}
+  - name: attention
+    args: --sdpa --mask=causal_top_left 1x4x48x32:1x2x32x48:1x2x48x32
+    expect: {since: "3.8"}
   # PyTorch does not use this op, so the oneDNN inside it was linked without it.
   - name: lrn
     op: lrn

@@ -1,6 +1,7 @@
 #include "gate/expect.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "input/args/run_options.h"
@@ -203,9 +204,17 @@ static void list_allowed(json_t *entry, const struct case_expectation *expected,
     words_free(&allowed);
 }
 
+static bool is_too_old(const json_t *entry, const struct case_expectation *expected) {
+    const char *version = field_text(entry, "library.version");
+    return strcmp(field_text(entry, "library.name"), "oneDNN") == 0 &&
+           text_starts_with(version, "3.") && strtol(version + 2, NULL, 10) < expected->since_minor;
+}
+
 void expect_judge(json_t *entry, const struct annotation *annotation, const struct suite *suite) {
     static const struct case_expectation nothing;
-    const struct case_expectation *expected = annotation ? &annotation->expectation : &nothing;
+    const struct case_expectation *expected =
+        annotation && !is_too_old(entry, &annotation->expectation) ? &annotation->expectation
+                                                                   : &nothing;
     const enum status status = entry_status(entry);
     struct judgement judgement = {entry, expected, status,
                                   suite->given[OPTION_MODE] && status < STATUS_PASSED,

@@ -22,6 +22,7 @@ struct case_expectation {
     struct words diagnoses;
     double least_gflops, least_gbps;
     int partitions;
+    int since_minor;      // nothing is expected of a oneDNN 3 before this minor version
     char *known_bug;      // why the case is expected to fail, or NULL
     bool bug_is_in_speed; // it excuses the kernel and the throughput, and not the result
 };

@@ -18,6 +18,8 @@ const struct case_key case_expect_keys[EXPECT_KEY_COUNT] = {
     [EXPECT_PARTITIONS] = {"partitions", "how many partitions a graph must have"},
     [EXPECT_KNOWN_BUG] = {"known-bug",
                           "why the case is expected to fail; a pass is reported as fixed"},
+    [EXPECT_SINCE] = {"since",
+                      "the first version of oneDNN, such as 3.7, of which this is expected"},
 };
 
 static bool read_item(enum expect_key key, const char *text, struct case_expectation *expectation,
@@ -76,6 +78,18 @@ static bool read_list(enum expect_key key, const struct node *list,
     return ok;
 }
 
+static bool read_since(const struct node *value, struct case_expectation *expectation,
+                       struct suite *suite) {
+    int64_t minor = 0;
+    const bool ok = !*value->text ||
+                    (text_starts_with(value->text, "3.") &&
+                     number_parse_integer(value->text + 2, 0, 1000, &minor, &(struct error){""}));
+    expectation->since_minor = (int)minor;
+    return ok ||
+           node_reject(suite, value, "since takes a version of oneDNN, such as 3.7, not '%.100s'",
+                       value->text);
+}
+
 static bool read_key(enum expect_key key, const struct node *value,
                      struct case_expectation *expectation, struct suite *suite) {
     static const char *const truths[] = {"true", "false", "yes", "no", "on", "off"};
@@ -91,6 +105,8 @@ static bool read_key(enum expect_key key, const struct node *value,
                node_reject(suite, value,
                            "known-bug takes the reason, such as a link to the bug report");
     }
+    if (key == EXPECT_SINCE)
+        return read_since(value, expectation, suite);
     if (key == EXPECT_PARTITIONS) {
         int64_t count = 0;
         struct error error;

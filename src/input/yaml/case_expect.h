@@ -12,6 +12,7 @@ enum expect_key {
     EXPECT_GBPS,
     EXPECT_PARTITIONS,
     EXPECT_KNOWN_BUG,
+    EXPECT_SINCE,
     EXPECT_KEY_COUNT
 };
 
