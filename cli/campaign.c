@@ -11,6 +11,7 @@
 #include "gate/overlap.h"
 #include "gate/remeasure.h"
 #include "input/args/run_options.h"
+#include "input/variants.h"
 #include "problem/line.h"
 #include "progress.h"
 #include "report/console/template.h"
@@ -46,11 +47,31 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     return device;
 }
 
+// `compare` sets the library beside plug-ins only where the machine has it.
+static void look_for_implied_library(struct campaign *run) {
+    const struct suite_case *implied = run->suite.cases;
+    while (implied < run->suite.cases + run->suite.count &&
+           !(implied->is_implied && implied->mode != MODE_LIST))
+        implied++;
+    if (implied == run->suite.cases + run->suite.count)
+        return;
+    struct problem problem;
+    struct error error;
+    suite_get_line(implied->line, &problem);
+    if (supervisor_prepare(&run->supervisor, &problem.settings.environment, &error) ||
+        interrupt_signal())
+        return;
+    error_add_context(&error, "the library is left out of the comparison");
+    cli_say("warning: %s", error.message);
+    variants_drop_implied(&run->suite);
+}
+
 // Loads each library once before any case runs, so that a bad one costs no time. `first` is filled
 // from the first that is needed.
 static bool prepare(struct campaign *run, struct device_info *first, struct error *error) {
     struct lookup loaded = {0};
     bool ok = true;
+    look_for_implied_library(run);
     for (int i = 0; ok && i < run->suite.count; i++) {
         const struct suite_case *source = &run->suite.cases[i];
         if (source->mode != MODE_LIST || source->saves_packed)

@@ -89,7 +89,7 @@ static void judge(json_t *entry, const struct variant_list *list, int index,
                        "it does not fail the run");
         return;
     }
-    if ((index ? list->walks_kernels : list->is_base_unjudged) && !may_be_known) {
+    if (list->places[index].is_unjudged && !may_be_known) {
         entry_set_gate(entry, entry_gate(entry), "");
         return;
     }
@@ -162,8 +162,8 @@ static bool compare_case(struct campaign *run, int index, struct error *error) {
     struct record whole;
     const bool runs = campaign_start_case(run, index, problem, &result, &whole);
     const bool ok =
-        variant_list_make(list, whole.source, run->suite.values[OPTION_BY] || !runs,
-                          &run->supervisor, error) &&
+        variant_list_make(list, whole.source, run->suite.values[OPTION_BY], runs, &run->supervisor,
+                          error) &&
         (!runs || paired_timing_run(list->variants, list->count, &run->supervisor, error));
     if (run->shows_progress)
         progress_clear();

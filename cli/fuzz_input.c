@@ -29,7 +29,7 @@ static bool is_usable(enum option_id id) {
         OPTION_LIB,     OPTION_ISA,     OPTION_ISA_HINTS,       OPTION_THREADS,
         OPTION_TIMEOUT, OPTION_SEED,    OPTION_PRIMITIVE_CACHE, OPTION_REF,
         OPTION_FILL,    OPTION_SHARD,   OPTION_FAIL_ON,         OPTION_TIME,
-        OPTION_COUNT,   OPTION_VERBOSE,
+        OPTION_COUNT,   OPTION_VERBOSE, OPTION_PLUGIN,
     };
     for (int i = 0; i < COUNT_OF(usable); i++) {
         if (usable[i] == id)
@@ -59,6 +59,8 @@ static bool read_option(struct reader *reader, const char *word, enum option_id 
         words_add(&request->options, word + 2, 0);
         return true;
     }
+    if (id == OPTION_PLUGIN && reader->settings.settings.environment.plugin[0])
+        return FAIL(error, "fuzz takes one plug-in");
     if (id == OPTION_LIB)
         words_add(&request->libraries, value, 0);
     return option_apply(id, value, &reader->settings, error) &&
@@ -115,6 +117,7 @@ static bool has_valid_case(const struct fuzz_request *request, const struct op *
 static bool choose_ops(struct fuzz_request *request, struct problem *scratch, struct error *error) {
     const bool is_named = request->op_count > 0;
     struct error first = {""};
+    request->names_ops = is_named;
     for (int i = 0; i < (is_named ? request->op_count : op_count()); i++) {
         const struct op *op = is_named ? request->ops[i] : op_at(i);
         if (has_valid_case(request, op, scratch, error))
@@ -158,6 +161,10 @@ static bool finish_settings(struct reader *reader, struct error *error) {
     const unsigned fail_on = run_options_fail_on(&reader->input->suite, NULL);
     if (fail_on & ~(unsigned)(FAIL_ON_FIXED | FAIL_ON_SKIPPED))
         return FAIL(error, "for fuzz, --fail-on takes only 'fixed' and 'skipped'");
+    if (settings->environment.plugin[0] && request->libraries.count)
+        return FAIL(error, "fuzz takes --plugin or --lib, not both");
+    if (settings->environment.plugin[0] && request->fixed[OPTION_IMPL_INDEX])
+        return FAIL(error, "name a plug-in's kernel with --impl, in place of --impl-index");
     request->reports_refusals = fail_on & FAIL_ON_SKIPPED;
     if (!sweep_check_isa(settings, error))
         cli_say("warning: %s", error->message);

@@ -8,12 +8,13 @@
 #include "base/machine.h"
 #include "cli.h"
 #include "config.h"
+#include "info_plugin.h"
 #include "input/sweep.h"
 #include "run/supervisor.h"
 
 static bool read_setting(const char *word, struct problem *problem, struct error *error) {
-    static const enum option_id taken[] = {OPTION_LIB, OPTION_ISA, OPTION_THREADS, OPTION_ENGINE,
-                                           OPTION_GPU_MODEL};
+    static const enum option_id taken[] = {OPTION_LIB,    OPTION_ISA,       OPTION_THREADS,
+                                           OPTION_ENGINE, OPTION_GPU_MODEL, OPTION_PLUGIN};
     for (int i = 0; i < COUNT_OF(taken); i++) {
         char prefix[32];
         text_format(prefix, sizeof prefix, "--%s=", option_get(taken[i])->name);
@@ -23,7 +24,8 @@ static bool read_setting(const char *word, struct problem *problem, struct error
     }
     return FAIL(
         error,
-        "%.200s: info takes only --lib=, --isa=, --threads=, --engine= and --gpu-model=", word);
+        "%.200s: info takes only --lib=, --plugin=, --isa=, --threads=, --engine= and --gpu-model=",
+        word);
 }
 
 // The suites lie beside an installed program, and in the checkout for one in its build folder.
@@ -71,6 +73,8 @@ int command_info(int count, char **arguments) {
     if (!sweep_check_isa(&problem.settings, &error))
         cli_say("warning: %s", error.message);
     struct supervisor supervisor = {0};
+    if (problem.settings.environment.plugin[0])
+        return info_plugin_print(&problem.settings.environment);
     const struct device_info *device =
         supervisor_prepare(&supervisor, &problem.settings.environment, &error);
     if (device)

@@ -15,6 +15,7 @@ cli_sources = files(
   'help/help.c',
   'help/manual.c',
   'info.c',
+  'info_plugin.c',
   'main.c',
   'progress.c',
   'replay.c',

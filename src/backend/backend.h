@@ -7,19 +7,22 @@
 #include "problem/signature.h"
 #include "tensor/packed_file.h"
 
+// The library_name of every plug-in.
+#define PLUGIN_LIBRARY_NAME "plug-in"
+
 struct device_info {
     char library_name[16];
     char library_path[PATH_SIZE];
-    char library_version[32];
+    char library_version[PATH_SIZE]; // for a plug-in, the value of --plugin
     char library_commit[48];
     char isa[32];
     char threading[16];          // the library's: OpenMP, TBB and so on
     char openmp_path[PATH_SIZE]; // the OpenMP runtime that was loaded
     int threads;
-    int gpu_count;       // that the library sees, even if it then fails to open
-    char gpu[128];       // the one in use; empty for the CPU
-    char companions[96]; // other libraries that take part, with their versions
-    bool is_remote;      // kernels work on copies of our buffers
+    int gpu_count;        // that the library sees, even if it then fails to open
+    char gpu[128];        // the one in use; empty for the CPU
+    char companions[256]; // other libraries that take part, with their versions
+    bool is_remote;       // kernels work on copies of our buffers
 };
 
 // What the CUDA back end adds around a library's kernel.

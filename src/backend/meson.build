@@ -6,6 +6,7 @@ backend_sources = files(
   'plugin/claims.c',
   'plugin/compile.c',
   'plugin/layouts.c',
+  'plugin/listing.c',
   'plugin/load.c',
   'plugin/locate.c',
   'plugin/plan.c',

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compare/plugin_contenders.h"
 #include "graph/params.h"
 #include "problem/line.h"
 
@@ -10,7 +11,8 @@
 
 static bool varies(const struct variant_list *list, enum option_id id) {
     for (int i = 1; i < list->count; i++) {
-        if (line_differs(&list->variants[0].problem, &list->variants[i].problem, id))
+        if (!list->variants[i].is_scalar &&
+            line_differs(&list->variants[0].problem, &list->variants[i].problem, id))
             return true;
     }
     return false;
@@ -24,8 +26,7 @@ static bool differ_only_in_library(const struct problem *a, const struct problem
     return !line_differs(a, b, OPTION_NONE);
 }
 
-// A later library is held against the first one with the same other settings.
-static void choose_base(struct variant_list *list, int index) {
+void variant_list_choose_base(struct variant_list *list, int index) {
     struct variant *variant = &list->variants[index];
     for (int i = index - 1; i >= 0; i--) {
         if (differ_only_in_library(&list->variants[i].problem, &variant->problem)) {
@@ -52,7 +53,7 @@ static void label_variants(struct variant_list *list) {
         if (!label.length && list->count > 1)
             text_printf(&label, "contender %d", i + 1);
         text_copy(list->places[i].label, sizeof list->places[i].label, text_string(&label));
-        choose_base(list, i);
+        variant_list_choose_base(list, i);
         text_free(&label);
     }
 }
@@ -68,6 +69,14 @@ static void pin_kernel(struct problem *problem, const struct survey *survey, int
         problem->kernel_index += problem_allows_kernel(problem, survey->kernels[i].name);
 }
 
+void variant_list_add_scalar(struct variant_list *list, const struct problem *problem) {
+    if (!problem_times(problem))
+        return;
+    list->variants[list->count] = (struct variant){*problem, .is_scalar = true};
+    list->variants[list->count].problem.settings.reference = REFERENCE_SCALAR;
+    list->places[list->count++] = (struct place){list->places->annotation, "dnnprobe:scalar", true};
+}
+
 static void add_kernels(struct variant_list *list, const struct survey *survey) {
     struct variant *first = list->variants;
     struct problem *wanted = memory_new(1, sizeof *wanted);
@@ -80,6 +89,7 @@ static void add_kernels(struct variant_list *list, const struct survey *survey) 
             continue;
         struct variant *variant = &list->variants[list->count];
         struct place *place = &list->places[list->count++];
+        place->is_unjudged = variant != first;
         variant->problem = *wanted;
         pin_kernel(&variant->problem, survey, i);
         variant->problem.settings.forbids_reference_kernel &= variant == first;
@@ -92,11 +102,8 @@ static void add_kernels(struct variant_list *list, const struct survey *survey) 
     }
     // With no kernel the case runs as it is, and says why there is none.
     list->walks_kernels = list->count > 0;
-    if (list->count && problem_times(wanted)) {
-        list->variants[list->count] = (struct variant){*wanted, .is_scalar = true};
-        list->variants[list->count].problem.settings.reference = REFERENCE_SCALAR;
-        text_copy(list->places[list->count++].label, sizeof list->places->label, "dnnprobe:scalar");
-    }
+    if (list->count)
+        variant_list_add_scalar(list, wanted);
     list->count += !list->count;
     free(wanted);
 }
@@ -119,7 +126,7 @@ static void add_unfused(struct variant_list *list) {
     }
     list->count = 2;
     list->places[1].annotation = list->places[0].annotation;
-    list->is_base_unjudged = true;
+    list->places[0].is_unjudged = true;
 }
 
 // CUDA has attention only fused, and several kernels for it. False as for supervisor_run.
@@ -138,13 +145,17 @@ static bool ask_for_partitions(const struct problem *problem, struct supervisor 
 }
 
 bool variant_list_make(struct variant_list *list, const struct suite_case *source, bool has_by,
-                       struct supervisor *supervisor, struct error *error) {
+                       bool runs, struct supervisor *supervisor, struct error *error) {
     list->count = 1 + source->variant_count;
     for (int i = 0; i < list->count; i++) {
         const struct suite_case *member = i ? &source->variants[i - 1] : source;
         suite_get_line(member->line, &list->variants[i].problem);
         list->places[i].annotation = member->annotation;
+        list->has_plugins = list->has_plugins || member->has_plugin;
     }
+    if (list->has_plugins)
+        return plugin_contenders_make(list, runs, supervisor, error);
+    has_by = has_by || !runs;
     bool has_partitions = false;
     if (!source->variant_count && !has_by &&
         !ask_for_partitions(&list->variants->problem, supervisor, &has_partitions, error))
@@ -170,7 +181,9 @@ static void print_plain_id(struct text *id, const struct variant_list *list, int
     suite_print_id(id, &variant->problem, repeat);
     for (enum option_id option = OPTION_FIRST; option; option = option_next(option)) {
         if (option_get(option)->scope == SCOPE_SETTING && option != OPTION_ENGINE &&
-            !list->walks_kernels && varies(list, option)) {
+            !list->walks_kernels && varies(list, option) &&
+            (!list->has_plugins ||
+             line_differs(&variant->problem, op_defaults(variant->problem.op), option))) {
             text_add(id, " ");
             line_print_option(id, &variant->problem, option);
         }

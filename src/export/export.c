@@ -19,6 +19,10 @@ enum { LONGEST_TRANSCRIPT = 256 << 20 };
 
 static bool is_exportable(const struct settings *settings, struct error *error) {
     const enum engine_kind engine = settings->environment.engine.kind;
+    if (settings->environment.plugin[0])
+        return FAIL(error, "export writes programs that call oneDNN, and not a plug-in; to debug a "
+                           "kernel outside dnnprobe, 'dnnprobe run --save-failed=DIR' saves the "
+                           "tensors of a wrong result");
     if (engine != ENGINE_CPU || settings->environment.gpu_model)
         return FAIL(error,
                     "export writes programs for oneDNN's CPU engine, and not for --engine=%s",

@@ -52,6 +52,15 @@ const char *corpus_pick(const struct corpus *corpus, struct dice *dice) {
     return kernel->kept_count ? kernel->kept[dice_below(dice, kernel->kept_count)] : NULL;
 }
 
+const char *corpus_pick_for(const struct corpus *corpus, struct dice *dice, const char *name) {
+    for (int i = 0; i < corpus->kernel_count; i++) {
+        const struct reached_kernel *kernel = &corpus->kernels[i];
+        if (kernel->kept_count && strcmp(kernel->name, name) == 0)
+            return kernel->kept[dice_below(dice, kernel->kept_count)];
+    }
+    return NULL;
+}
+
 void corpus_free(struct corpus *corpus) {
     for (int i = 0; i < corpus->kernel_count; i++) {
         for (int j = 0; j < corpus->kernels[i].kept_count; j++)

@@ -28,4 +28,7 @@ void corpus_add(struct corpus *corpus, struct dice *dice, const char *kernel, bo
 // A kept case, more likely that of a kernel which has seldom run. NULL if there is none.
 const char *corpus_pick(const struct corpus *corpus, struct dice *dice);
 
+// A kept case of the kernel with this name, or NULL.
+const char *corpus_pick_for(const struct corpus *corpus, struct dice *dice, const char *name);
+
 void corpus_free(struct corpus *corpus);

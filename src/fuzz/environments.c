@@ -42,7 +42,7 @@ bool environments_probe(struct environments *environments, const struct fuzz_req
         if (device)
             devices[i] = *device;
     }
-    if (ok && !request->fixed[OPTION_ISA] &&
+    if (ok && !request->fixed[OPTION_ISA] && !request->settings.environment.plugin[0] &&
         request->settings.environment.engine.kind == ENGINE_CPU)
         find_older_isas(environments, supervisor, problem,
                         devices[request->libraries.count - 1].isa);

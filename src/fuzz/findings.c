@@ -15,8 +15,10 @@ static bool has_same_diagnosis(const struct finding *a, const struct finding *b)
            strcmp(a->result.check.diagnosis, b->result.check.diagnosis) == 0;
 }
 
+// Each kernel of a plug-in has findings of its own, so that its author sees all that fail.
 static bool is_comparable(const struct finding *a, const struct finding *b) {
-    return a->change == b->change && strcmp(a->result.deviation, b->result.deviation) == 0;
+    return (!a->problem.settings.environment.plugin[0] || has_same_site(a, b)) &&
+           a->change == b->change && strcmp(a->result.deviation, b->result.deviation) == 0;
 }
 
 // A smaller case with the same bug may need one more option, such as a post-op that moves the work

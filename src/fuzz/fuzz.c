@@ -11,11 +11,13 @@
 #include "fuzz/triage.h"
 #include "input/sweep.h"
 #include "problem/line.h"
+#include "run/plugin_kernels.h"
 
 enum {
-    ROUND_CASES = 200,  // in one environment, since each needs a worker of its own
-    MOST_REDRAWS = 8,   // of a case that the library has no kernel for
-    MOST_DRAWS = 10000, // in search of a problem that is valid
+    ROUND_CASES = 200,   // in one environment, since each needs a worker of its own
+    MOST_REDRAWS = 8,    // of a case that the library has no kernel for
+    MOST_DECLINES = 200, // of a plug-in's kernel, in one turn
+    MOST_DRAWS = 10000,  // in search of a problem that is valid
 };
 
 // In steps of a plain kernel. Many small cases find more than a few large ones.
@@ -29,7 +31,9 @@ struct step {
     struct dice dice;
     struct text scratch;
     struct environment environment;
-    int op; // among the request's
+    struct fuzz_target *target; // NULL unless a plug-in is fuzzed
+    bool rounds_sizes;          // since the target has declined a problem
+    int op;                     // among the request's
     struct problem problem;
     struct text kept; // the problem's line before it got shared options and a kernel
     double cost;
@@ -72,19 +76,35 @@ static bool is_affordable(struct step *step) {
     return step->cost <= LARGEST_COST && step->cost * draw * draw <= SMALL_COST;
 }
 
+// A kept case has been fitted before.
+static bool fit_to_target(struct step *step, const char *parent, struct error *error) {
+    const struct fitting *fitting = &step->target->fitting;
+    if (!parent || dice_one_in(&step->dice, 2))
+        fitting_add_claimed(fitting, &step->dice, &step->problem);
+    if (step->rounds_sizes && !dice_one_in(&step->dice, parent ? 2 : 4))
+        fitting_round_sizes(&step->dice, &step->problem);
+    return fitting_repair(fitting, &step->dice, &step->problem, error);
+}
+
 static bool draw_once(struct step *step, struct error *error) {
     const struct fuzz_request *request = step->fuzz->request;
     struct problem *problem = &step->problem;
     struct dice *dice = &step->dice;
-    const char *parent =
-        dice_one_in(dice, 2) ? corpus_pick(&step->fuzz->corpora[step->op], dice) : NULL;
+    const struct corpus *corpus = &step->fuzz->corpora[step->op];
+    const struct fuzz_target *target = step->target;
+    const char *parent = !dice_one_in(dice, 2) ? NULL
+                         : target              ? corpus_pick_for(corpus, dice, target->name)
+                                               : corpus_pick(corpus, dice);
     if (!draw_problem(dice, request->ops[step->op], parent, problem, error) ||
-        !fuzz_request_apply(request, problem, error) || !op_is_valid(problem, error))
+        !fuzz_request_apply(request, problem, error) || !op_is_valid(problem, error) ||
+        (target && !fit_to_target(step, parent, error)))
         return false;
     text_clear(&step->kept);
     line_print(&step->kept, problem, LINE_ID);
     shared_options_draw(dice, problem);
     fuzz_request_apply(request, problem, error);
+    if (target && !fitting_repair(&target->fitting, dice, problem, error))
+        return false;
     problem->settings = request->settings;
     problem->settings.environment = step->environment;
     problem->settings.seed = dice_below(dice, 1000);
@@ -97,6 +117,7 @@ static bool draw_once(struct step *step, struct error *error) {
     text_clear(&step->scratch);
     line_print(&step->scratch, problem, LINE_WHOLE);
     return suite_parse_line(step->scratch.data, problem, error) && op_is_valid(problem, error) &&
+           (!target || fitting_check(&target->fitting, problem, error)) &&
            (is_affordable(step) || FAIL(error, "it is too large"));
 }
 
@@ -160,6 +181,7 @@ static bool draw_case(struct step *step, struct error *error) {
     const bool *fixed = fuzz->request->fixed;
     const bool has_filter =
         fixed[OPTION_IMPL] || fixed[OPTION_SKIP_IMPL] || fixed[OPTION_IMPL_INDEX];
+    step->op = draw_op(step);
     const int wanted = !has_filter && dice_one_in(&step->dice, 3) ? MOST_KERNELS : 1;
     const struct survey *survey = &step->survey;
     for (int redraws = 0;; redraws++, fuzz->redrawn++) {
@@ -176,6 +198,46 @@ static bool draw_case(struct step *step, struct error *error) {
     if (kernel)
         select_kernel(step, kernel);
     return true;
+}
+
+// Draws until the target's `setup` takes a problem, or fails on one. Sets its `misses`.
+static bool draw_for_target(struct step *step, struct error *error) {
+    struct fuzz *fuzz = step->fuzz;
+    struct fuzz_target *target = step->target;
+    struct outcome outcome = {.status = STATUS_SKIPPED};
+    for (int declines = 0; outcome.status == STATUS_SKIPPED; declines++) {
+        step->rounds_sizes = declines > 0;
+        if (declines == MOST_DECLINES || !draw_valid(step, &target->obstacle)) {
+            target->misses++;
+            return true;
+        }
+        if (!plugin_kernels_choose(&fuzz->supervisor, &step->problem, target->name, &outcome,
+                                   error))
+            return false;
+        error_set(&target->obstacle, "%s", outcome.reason);
+        fuzz->redrawn += outcome.status == STATUS_SKIPPED;
+    }
+    if (target->is_alone)
+        step->problem.filter = op_defaults(step->problem.op)->filter;
+    target->misses = 0;
+    target->cases++;
+    coverage_list_features(&step->problem, &step->features);
+    text_copy(step->survey.kernels->name, sizeof step->survey.kernels->name, target->name);
+    step->kernel = step->survey.kernels;
+    return true;
+}
+
+static bool draw_for_plugin(struct step *step, struct error *error) {
+    struct targets *targets = &step->fuzz->targets;
+    for (int turns = 0; turns < TARGET_MOST_MISSES * targets->count; turns++) {
+        step->target = targets_next(targets, &step->dice);
+        step->op = step->target->op;
+        if (!draw_for_target(step, error))
+            return false;
+        if (!step->target->misses)
+            return true;
+    }
+    return FAIL(error, "no kernel of the plug-in takes a random case");
 }
 
 static void learn(struct step *step, const struct result *result) {
@@ -212,7 +274,9 @@ static bool run_case(struct step *step, struct error *error) {
 bool fuzz_start(struct fuzz *fuzz, struct error *error) {
     fuzz->corpora = memory_new((size_t)fuzz->request->op_count, sizeof *fuzz->corpora);
     return environments_probe(&fuzz->environments, fuzz->request, &fuzz->supervisor, fuzz->devices,
-                              error);
+                              error) &&
+           (!fuzz->request->settings.environment.plugin[0] ||
+            targets_find(&fuzz->targets, fuzz->request, &fuzz->supervisor, error));
 }
 
 bool fuzz_step(struct fuzz *fuzz, struct error *error) {
@@ -221,8 +285,8 @@ bool fuzz_step(struct fuzz *fuzz, struct error *error) {
     step->fuzz = fuzz;
     step->dice = (struct dice){key_of(fuzz, STREAM_CASES, fuzz->cases), 0, &step->scratch, true};
     environments_draw(&fuzz->environments, fuzz->request, &round, &step->environment);
-    step->op = draw_op(step);
-    const bool ok = draw_case(step, error) && run_case(step, error);
+    const bool ok =
+        (fuzz->targets.count ? draw_for_plugin : draw_case)(step, error) && run_case(step, error);
     text_free(&step->scratch);
     text_free(&step->kept);
     free(step);
@@ -241,6 +305,7 @@ void fuzz_free(struct fuzz *fuzz) {
     for (int op = 0; fuzz->corpora && op < fuzz->request->op_count; op++)
         corpus_free(&fuzz->corpora[op]);
     free(fuzz->corpora);
+    targets_free(&fuzz->targets);
     coverage_free(&fuzz->coverage);
     findings_free(&fuzz->findings);
 }

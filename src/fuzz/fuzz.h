@@ -7,6 +7,7 @@
 #include "fuzz/coverage.h"
 #include "fuzz/environments.h"
 #include "fuzz/findings.h"
+#include "fuzz/targets.h"
 
 // Set the first group and zero the rest. Release it with fuzz_free.
 struct fuzz {
@@ -17,6 +18,7 @@ struct fuzz {
     struct device_info devices[MOST_FUZZED_LIBRARIES];
     struct environments environments;
     struct corpus *corpora; // one for each op of the request
+    struct targets targets; // none unless a plug-in is fuzzed
     struct coverage coverage;
     struct findings findings;
 

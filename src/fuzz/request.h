@@ -10,6 +10,7 @@ enum { MOST_FUZZED_LIBRARIES = 2 };
 struct fuzz_request {
     const struct op **ops;
     int op_count;
+    bool names_ops;           // if not, they are all that take the options
     struct words libraries;   // the older first; an empty path is the default library
     struct settings settings; // of every case, but for the library and the seed of its data
     struct words options;     // NAME=VALUE, for each option that all problems are to have

@@ -82,6 +82,8 @@ static void set_figures(json_t *object, const struct fuzz *fuzz) {
     json_t *ops = field_object(object, "ops");
     for (int i = 0; i < fuzz->request->op_count; i++) {
         const struct corpus *corpus = &fuzz->corpora[i];
+        if (fuzz->targets.count && !corpus->cases)
+            continue;
         json_t *op = field_object(ops, fuzz->request->ops[i]->name);
         field_set_integer(op, "cases", corpus->cases);
         json_t *kernels = field_object(op, "kernels");
@@ -110,5 +112,9 @@ void fuzz_to_json(const struct fuzz *fuzz, unsigned fail_on, struct document *do
     }
     field_set_integer(document->head, "seed", fuzz->request->settings.seed);
     set_figures(field_object(document->head, "fuzz"), fuzz);
+    struct words gaps = {0};
+    targets_list_gaps(&fuzz->targets, fuzz->request, &gaps);
+    field_set_words(document->head, "warnings", &gaps);
+    words_free(&gaps);
     document_summarize(document);
 }

@@ -141,6 +141,20 @@ static struct finding *match_at_once(const struct fuzz *fuzz, const struct findi
     return deserves_look ? NULL : likely;
 }
 
+// The first failure of a plug-in's bug may have been too small for a diagnosis, as with K = 1.
+static bool says_more(const struct finding *finding, const struct finding *earlier) {
+    return finding->problem.settings.environment.plugin[0] && finding->recurs &&
+           *finding->result.check.diagnosis && !*earlier->result.check.diagnosis &&
+           earlier->result.outcome.status == STATUS_FAILED;
+}
+
+static void replace_case(struct triage *triage, struct finding *earlier) {
+    shrink(triage, false);
+    earlier->problem = triage->finding->problem;
+    earlier->result = triage->finding->result;
+    refresh_triggers(earlier);
+}
+
 static bool record(struct triage *triage) {
     struct fuzz *fuzz = triage->fuzz;
     struct finding *finding = triage->finding;
@@ -148,6 +162,8 @@ static bool record(struct triage *triage) {
     struct finding *same = match_at_once(fuzz, finding);
     same = same ? same : shrink_and_match(triage);
     if (same) {
+        if (says_more(finding, same))
+            replace_case(triage, same);
         same->occurrences++;
         finding_free(finding);
         return !triage->is_stopped;

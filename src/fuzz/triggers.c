@@ -54,7 +54,7 @@ void triggers_find(struct triggers *triggers, const struct problem *problem,
                 problem_is_forward(problem)   ? "forward"
                 : problem->direction == BWD_D ? "backward"
                                               : "weights",
-                (int)strcspn(kernel, ":"), kernel);
+                (int)strcspn(kernel, problem->settings.environment.plugin[0] ? "" : ":"), kernel);
     op_declare(problem, &signature, &(struct error){""});
     add_types(triggers, &signature);
     for (int i = 0; i < signature.count; i++)

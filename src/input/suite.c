@@ -74,6 +74,7 @@ struct suite_case suite_make_case(const struct problem *problem, const char *lin
                                .annotation = annotation,
                                .mode = settings->mode,
                                .saves_packed = settings->save_packed[0],
+                               .has_plugin = settings->environment.plugin[0],
                                .has_gpu_model = settings->environment.gpu_model};
 }
 

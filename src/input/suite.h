@@ -17,6 +17,8 @@ struct suite_case {
     enum mode mode;
     bool saves_packed;  // it has --save-packed
     bool has_gpu_model; // it has --gpu-model
+    bool has_plugin;
+    bool is_implied; // `compare` has added it, to set the library beside a plug-in
     int variant_count;
     struct suite_case *variants; // what `compare` sets beside it
 };
@@ -43,6 +45,7 @@ struct suite {
     struct lookup inputs; // 1 for the identity of each file that was read
     struct log log;       // all that were read
 
+    bool is_in_pasted_file; // the case file that is being read was named by pasted text
     struct input_limits limits;
     bool only_counts; // the input is held against the limits, and makes no cases
     bool is_refused;  // the errors say which limit was passed, and take no more

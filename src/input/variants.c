@@ -7,7 +7,14 @@
 #include "problem/line.h"
 
 bool variants_differ_in(enum option_id id) {
-    return id == OPTION_LIB || id == OPTION_ISA || id == OPTION_THREADS || id == OPTION_ENGINE;
+    return id == OPTION_LIB || id == OPTION_ISA || id == OPTION_THREADS || id == OPTION_ENGINE ||
+           id == OPTION_PLUGIN;
+}
+
+bool variants_is_for_library(enum option_id id) {
+    return id == OPTION_LIB || id == OPTION_ISA || id == OPTION_ISA_HINTS ||
+           id == OPTION_LIBRARY_MEMORY || id == OPTION_PRIMITIVE_CACHE ||
+           id == OPTION_LIBRARY_VERBOSE;
 }
 
 bool variants_parse_by(const char *text, bool varied[MAX_OPTIONS], struct error *error) {
@@ -98,6 +105,86 @@ static void multiply(struct suite_case *base, enum option_id id, const struct wo
     text_free(&line);
 }
 
+// Makes the base the first of `group`'s variants, and the others its own. Their lines move over.
+static void regroup(struct suite_case *base, struct suite_case *group) {
+    struct suite_case first = group->variants[0];
+    first.repeat = base->repeat;
+    first.position = base->position;
+    first.variants = NULL;
+    first.variant_count = 0;
+    for (int i = 1; i < group->variant_count; i++)
+        add_variant(&first, group->variants[i]);
+    free(group->variants);
+    suite_drop(base);
+    *base = first;
+}
+
+static const struct suite_case *member_of(const struct suite_case *base, int index) {
+    return index ? &base->variants[index - 1] : base;
+}
+
+// Adds the problem to the group. If it is no longer the member's own, the group gets it only once.
+static void add_member(struct suite_case *group, const struct suite_case *member,
+                       const struct problem *problem, bool is_implied) {
+    struct text line = {0};
+    bool is_wanted = true;
+    line_print(&line, problem, LINE_WHOLE);
+    for (int i = 0; strcmp(line.data, member->line) != 0 && i < group->variant_count; i++)
+        is_wanted = is_wanted && strcmp(line.data, group->variants[i].line) != 0;
+    if (is_wanted) {
+        add_variant(group, suite_make_case(problem, line.data, member->annotation));
+        group->variants[group->variant_count - 1].is_implied = is_implied;
+    }
+    text_free(&line);
+}
+
+// Libraries come first, so that they are the bases. One that --lib names must load, and so is not
+// implied.
+static void add_libraries(struct suite_case *base, struct problem *problem) {
+    enum { GIVEN_LIBRARIES, IMPLIED_LIBRARIES, PLUGINS, ROUNDS };
+    struct environment *environment = &problem->settings.environment;
+    struct suite_case group = {0};
+    for (int i = 0; i < ROUNDS * (1 + base->variant_count); i++) {
+        const int round = i / (1 + base->variant_count);
+        const struct suite_case *member = member_of(base, i % (1 + base->variant_count));
+        suite_get_line(member->line, problem);
+        if ((round == GIVEN_LIBRARIES) == (environment->plugin[0] != '\0'))
+            continue;
+        for (enum option_id id = OPTION_FIRST; round != GIVEN_LIBRARIES && id;
+             id = option_next(id)) {
+            if (round == PLUGINS ? variants_is_for_library(id) : id == OPTION_PLUGIN)
+                option_apply(id, "", problem, &(struct error){""});
+        }
+        add_member(&group, member, problem, round == IMPLIED_LIBRARIES && !environment->library[0]);
+    }
+    regroup(base, &group);
+}
+
+static bool has_plugin(const struct suite_case *base) {
+    for (int i = 0; i <= base->variant_count; i++) {
+        if (member_of(base, i)->has_plugin)
+            return true;
+    }
+    return false;
+}
+
+void variants_drop_implied(struct suite *suite) {
+    for (struct suite_case *base = suite->cases; base < suite->cases + suite->count; base++) {
+        struct suite_case group = {0};
+        for (int i = 0; has_plugin(base) && i <= base->variant_count; i++) {
+            struct suite_case member = *member_of(base, i);
+            if (member.is_implied)
+                continue;
+            member.line = memory_copy_string(member.line);
+            member.variants = NULL;
+            member.variant_count = 0;
+            add_variant(&group, member);
+        }
+        if (group.variant_count)
+            regroup(base, &group);
+    }
+}
+
 bool variants_assign(struct suite *suite, const struct presets *variant_values,
                      struct error *error) {
     const char *by = suite->values[OPTION_BY];
@@ -106,7 +193,8 @@ bool variants_assign(struct suite *suite, const struct presets *variant_values,
         return false;
     bool has_variants = group_cases(suite, varied);
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
-        has_variants = has_variants || (varied[id] && variant_values->values[id].count > 1);
+        has_variants = has_variants ||
+                       (varied[id] && variant_values->values[id].count > (id != OPTION_PLUGIN));
     if (by && !has_variants)
         return FAIL(error,
                     "--by=%s has nothing to compare: no two cases differ only in that; give it "
@@ -121,6 +209,8 @@ bool variants_assign(struct suite *suite, const struct presets *variant_values,
             if (variant_values->values[id].count > 1)
                 multiply(base, id, &variant_values->values[id], problem, suite);
         }
+        if (has_plugin(base))
+            add_libraries(base, problem);
         most = base->variant_count > most ? base->variant_count : most;
         suite_get_line(base->line, problem);
         base->repeat = suite_count_problem(suite, problem);

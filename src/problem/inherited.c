@@ -27,12 +27,13 @@ static bool is_confined(void) {
 bool inherited_spell_out(struct problem *problem, int threads) {
     struct environment *environment = &problem->settings.environment;
     const struct environment given = *environment;
-    if (!given.primitive_cache)
+    const bool is_library = !given.plugin[0];
+    if (is_library && !given.primitive_cache)
         take_variable(problem, OPTION_PRIMITIVE_CACHE, "ONEDNN_PRIMITIVE_CACHE_CAPACITY", NULL);
     if (given.engine.kind == ENGINE_CPU) {
-        if (!given.isa)
+        if (is_library && !given.isa)
             take_variable(problem, OPTION_ISA, "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA");
-        if (!given.isa_hints)
+        if (is_library && !given.isa_hints)
             take_variable(problem, OPTION_ISA_HINTS, "ONEDNN_CPU_ISA_HINTS", "DNNL_CPU_ISA_HINTS");
         if (!given.threads &&
             (getenv("OMP_NUM_THREADS") || getenv("OMP_THREAD_LIMIT") || is_confined()))

@@ -76,7 +76,7 @@ void details_print(struct text *text, const json_t *entry, const char *indent) {
 
 void details_print_all(struct text *text, const json_t *entry) {
     text_add(text, "");
-    print_line(text, "", "", field_text(entry, "reason"));
+    details_print_reason(text, entry, "");
     details_print(text, entry, "");
     advice_print(text, entry, 100);
     if (entry_gate(entry) == GATE_OK)
@@ -118,6 +118,23 @@ const char *details_status(const json_t *entry) {
 
 const char *details_library(const json_t *object) {
     return *field_text(object, "library.name") ? field_text(object, "library.name") : "oneDNN";
+}
+
+bool details_is_plugin(const json_t *object) {
+    return strcmp(details_library(object), PLUGIN_LIBRARY_NAME) == 0;
+}
+
+void details_print_library(struct text *text, const json_t *object) {
+    struct text raw = {0};
+    text_printf(&raw, "%s %s", details_library(object), field_text(object, "library.version"));
+    if (details_is_plugin(object) && *field_text(object, "library.with"))
+        text_printf(&raw, " (%s)", field_text(object, "library.with"));
+    text_add_visible(text, raw.data);
+    text_free(&raw);
+}
+
+void details_print_reason(struct text *text, const json_t *entry, const char *indent) {
+    print_line(text, indent, "", field_text(entry, "reason"));
 }
 
 const char *details_time_mark(const json_t *entry) {

@@ -24,3 +24,12 @@ const char *details_time_mark(const json_t *entry);
 
 // With three digits or more, aligned to the right of `width`.
 void details_print_rate(struct text *text, double rate, int width);
+
+// Whether an entry, or the head of a run, is from a plug-in.
+bool details_is_plugin(const json_t *object);
+
+// Adds its library and the version, or its plug-in and what that says of itself.
+void details_print_library(struct text *text, const json_t *object);
+
+// Adds a line with the entry's reason, if it has one. That may be a plug-in's text.
+void details_print_reason(struct text *text, const json_t *entry, const char *indent);

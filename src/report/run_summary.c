@@ -182,23 +182,21 @@ static void print_counts(struct text *text, const struct case_counts *counts, do
         text_printf(text, " Failing the run: %d.", gates[GATE_FAILED]);
 }
 
-static void add_fact(struct text *text, const char *prefix, const char *value) {
+static void add_fact(struct text *text, const char *value) {
     if (!*value)
         return;
     text_add(text, text->length ? ", " : "");
-    text_add_visible(text, prefix);
     text_add_visible(text, value);
 }
 
 static void describe_machine(struct text *text, const json_t *head) {
     const long long threads = field_integer(head, "machine.threads");
-    char library[32];
-    text_format(library, sizeof library, "%s ", details_library(head));
     text_add(text, "");
-    add_fact(text, library, field_text(head, "library.version"));
-    add_fact(text, "", field_text(head, "machine.gpu"));
-    add_fact(text, "", field_text(head, "machine.cpu"));
-    add_fact(text, "", field_text(head, "machine.isa"));
+    if (*field_text(head, "library.version"))
+        details_print_library(text, head);
+    add_fact(text, field_text(head, "machine.gpu"));
+    add_fact(text, field_text(head, "machine.cpu"));
+    add_fact(text, field_text(head, "machine.isa"));
     if (threads)
         text_printf(text, ", %lld thread%s", threads, threads == 1 ? "" : "s");
     if (field_get(head, "seed"))

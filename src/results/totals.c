@@ -25,7 +25,8 @@ struct totals {
 const json_t *totals_find_comparison(struct text *label, const json_t *entry) {
     const bool is_first_choice = field_get(entry, "fastest");
     const json_t *figures = field_get(entry, is_first_choice ? "fastest" : "versus");
-    if (!(field_number(figures, "ratio") > 0) || (!is_first_choice && field_get(entry, "choice")))
+    if (!(field_number(figures, "ratio") > 0) || (!is_first_choice && field_get(entry, "choice")) ||
+        field_get(entry, "time.estimated"))
         return NULL;
     if (is_first_choice)
         text_add(label, "The first choice against the fastest kernel");

@@ -7,11 +7,14 @@
 #include "problem/runtime_sizes.h"
 
 void failure_record_ending(const struct ending *ending, enum reply reply, double limit_s,
-                           struct result *result) {
+                           bool is_plugin, struct result *result) {
     *result = (struct result){0};
     text_copy(result->kernel, sizeof result->kernel, ending->kernel);
-    const char *activity = ending->activity == ACTIVITY_EXECUTING  ? "executing the primitive"
-                           : ending->activity == ACTIVITY_CREATING ? "creating the primitive"
+    const char *executing = is_plugin ? "running the kernel" : "executing the primitive";
+    const char *creating = is_plugin ? "setting up the kernel" : "creating the primitive";
+    const char *callee = is_plugin ? "plug-in" : "library";
+    const char *activity = ending->activity == ACTIVITY_EXECUTING  ? executing
+                           : ending->activity == ACTIVITY_CREATING ? creating
                                                                    : NULL;
     if (ending->is_out_of_memory)
         outcome_skip(&result->outcome, SKIP_MEMORY, "the system refused memory for %s",
@@ -20,13 +23,13 @@ void failure_record_ending(const struct ending *ending, enum reply reply, double
         outcome_end(&result->outcome, STATUS_CRASHED, "%s while %s", ending->cause, activity);
     else if (reply == REPLY_DIED)
         outcome_end(&result->outcome, STATUS_CRASHED,
-                    "%s between library calls; the library may have damaged the heap",
-                    ending->cause);
+                    "%s between %s calls; the %s may have damaged the heap", ending->cause, callee,
+                    callee);
     else if (activity)
         outcome_end(&result->outcome, STATUS_TIMEOUT, "%s took more than %.3g s", activity,
                     limit_s);
     else
-        outcome_end(&result->outcome, STATUS_TIMEOUT, "the worker hung between library calls");
+        outcome_end(&result->outcome, STATUS_TIMEOUT, "the worker hung between %s calls", callee);
     result->check.conditions = ending->conditions;
     result->last_pass = ending->pass;
     result->last_round = ending->round;

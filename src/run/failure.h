@@ -5,7 +5,7 @@
 
 // Makes the result of a worker that died, or that passed the time limit.
 void failure_record_ending(const struct ending *ending, enum reply reply, double limit_s,
-                           struct result *result);
+                           bool is_plugin, struct result *result);
 
 // Names the known bug that the failure looks like, if there is one.
 void failure_label(const struct device_info *device, const struct problem *problem,

@@ -2,12 +2,14 @@
 // are plain structs.
 //
 //     supervisor: struct environment          worker: struct greeting
-//     supervisor: struct request, its line    worker: struct result or survey (any number of times)
+//     supervisor: struct request, its line    worker: struct result, survey or listed_kernel
+//     (repeated)
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "backend/plugin/listing.h"
 #include "run/result.h"
 #include "run/single_execution.h"
 
@@ -21,6 +23,7 @@ enum request_kind {
     REQUEST_HOLD_SCALAR,  // keep the scalar reference for turns
     REQUEST_TURN,         // time what is kept, briefly; there is no line
     REQUEST_SURVEY,       // list the kernels, and build none
+    REQUEST_LIST,         // describe the plug-in's kernel at `kernels`; there is no line
     REQUEST_RECORD,       // write the calls that describe the case to a file, and build nothing
     REQUEST_EXECUTE_ONCE, // check only the request's `execution`
 };
@@ -39,7 +42,9 @@ struct request {
 };
 
 static inline size_t protocol_reply_size(enum request_kind kind) {
-    return kind == REQUEST_SURVEY ? sizeof(struct survey) : sizeof(struct result);
+    return kind == REQUEST_LIST     ? sizeof(struct listed_kernel)
+           : kind == REQUEST_SURVEY ? sizeof(struct survey)
+                                    : sizeof(struct result);
 }
 
 struct greeting {

@@ -7,6 +7,7 @@
 #include "input/suite.h"
 #include "problem/line.h"
 #include "problem/op.h"
+#include "run/plugin_kernels.h"
 
 enum { MOST_ATTEMPTS = 5000 };
 
@@ -17,6 +18,7 @@ struct search {
     struct shrinking *shrinking;
     enum status status;
     char diagnosis[sizeof((struct check_result *)0)->diagnosis];
+    bool is_on_plugin;
     struct problem candidate;
     bool improved;
     bool stopped;
@@ -41,6 +43,13 @@ static bool is_at_edges(const struct result *result) {
     return strcmp(result->check.data, "edges") == 0;
 }
 
+// A plug-in's author wants the smallest case that still names the mistake in that kernel.
+static bool keeps_kernel_and_diagnosis(const struct search *search, const struct result *result) {
+    const struct result *current = &search->shrinking->result;
+    return strcmp(result->kernel, current->kernel) == 0 &&
+           (!*current->check.diagnosis || *result->check.diagnosis);
+}
+
 // A tiny case may be too small to diagnose, but one with another diagnosis is another bug. So is a
 // known bug, if the case had none.
 static bool fails_alike(const struct search *search, const struct result *result) {
@@ -53,6 +62,7 @@ static bool fails_alike(const struct search *search, const struct result *result
     const bool has_same_data = is_at_edges(result) == is_at_edges(&search->shrinking->result);
     return (status == search->status || is_mixed) && has_same_data &&
            strcmp(result->deviation, deviation) == 0 &&
+           (!search->is_on_plugin || keeps_kernel_and_diagnosis(search, result)) &&
            (!*diagnosis || !*search->diagnosis || strcmp(diagnosis, search->diagnosis) == 0);
 }
 
@@ -116,6 +126,7 @@ static void drop_options(struct search *search) {
         const char *simplest =
             id == OPTION_DIR && search->shrinking->problem.direction != FWD_I ? "FWD_D" : "";
         if (!option_is_in_line(id) || !op_takes(op, id) || !is_droppable ||
+            (search->is_on_plugin && option_get(id)->scope == SCOPE_FILTER) ||
             (id == OPTION_DIR && search->shrinking->problem.direction != FWD_B))
             continue;
         if (option_apply(id, simplest, propose(search), &ignored))
@@ -247,6 +258,29 @@ static void cut_size(struct search *search, int which) {
     }
 }
 
+// An earlier kernel of the plug-in may take a smaller case, unless a filter names the failing one.
+static void name_kernel(struct search *search) {
+    struct shrinking *shrinking = search->shrinking;
+    if (!*shrinking->result.kernel || shrinking->problem.filter.names)
+        return;
+    search->stopped =
+        !plugin_kernels_choose(shrinking->supervisor, propose(search), shrinking->result.kernel,
+                               &(struct outcome){0}, search->error);
+    if (!search->stopped)
+        shrinking->problem = search->candidate;
+}
+
+// It is tried whatever the effort so far, since the filter may be one that the user never gave.
+static void drop_filter(struct search *search) {
+    struct problem *candidate = propose(search);
+    const int64_t most_effort = search->shrinking->most_effort;
+    candidate->filter = op_defaults(candidate->op)->filter;
+    candidate->kernel_index = 0;
+    search->shrinking->most_effort = 0;
+    attempt(search);
+    search->shrinking->most_effort = most_effort;
+}
+
 bool shrink_case(struct shrinking *shrinking, struct error *error) {
     struct search *search = memory_new(1, sizeof *search);
     search->shrinking = shrinking;
@@ -255,6 +289,10 @@ bool shrink_case(struct shrinking *shrinking, struct error *error) {
     text_copy(search->diagnosis, sizeof search->diagnosis, shrinking->result.check.diagnosis);
     if (search->status == STATUS_TIMEOUT && shrinking->problem.settings.timeout_s == 0)
         shrinking->problem.settings.timeout_s = HANG_TIMEOUT_S;
+    search->is_on_plugin = shrinking->problem.settings.environment.plugin[0];
+    if (search->is_on_plugin)
+        name_kernel(search);
+
     do {
         search->improved = false;
         if (shrinking->varies_environment)
@@ -270,6 +308,8 @@ bool shrink_case(struct shrinking *shrinking, struct error *error) {
         for (int which = 0; which < MAX_SIZES && !shrinking->keeps_sizes; which++)
             cut_size(search, which);
     } while (search->improved);
+    if (search->is_on_plugin)
+        drop_filter(search);
     const bool finished = !search->stopped;
     free(search);
     return finished;

@@ -118,7 +118,7 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
         return reply;
     const struct ending ending = process_kill(process);
     if (reply != REPLY_RECEIVED)
-        failure_record_ending(&ending, reply, limit_s, result);
+        failure_record_ending(&ending, reply, limit_s, slot->environment.plugin[0], result);
     return reply;
 }
 
@@ -244,6 +244,24 @@ const struct device_info *supervisor_survey(struct supervisor *supervisor,
                        &survey->result, error);
     text_free(&line);
     return device;
+}
+
+bool supervisor_list_kernel(struct supervisor *supervisor, const struct environment *environment,
+                            int index, struct listed_kernel *listed, struct error *error) {
+    const struct request request = {REQUEST_LIST, index};
+    struct worker_slot *slot = ready_slot(supervisor, environment, error);
+    if (!slot)
+        return false;
+    process_thaw(&slot->process);
+    protocol_send(slot->process.socket, &request, sizeof request);
+    const enum reply reply =
+        process_await(&slot->process, listed, protocol_reply_size(request.kind), DEFAULT_TIMEOUT_S,
+                      DEFAULT_TIMEOUT_S);
+    if (reply == REPLY_RECEIVED)
+        return true;
+    const struct ending ending = process_kill(&slot->process);
+    return FAIL(error, "listing the kernels of %s ended in %s", environment->plugin,
+                reply == REPLY_INTERRUPTED ? "an interrupt" : ending.cause);
 }
 
 const struct words *supervisor_history(struct supervisor *supervisor,

@@ -46,6 +46,10 @@ const struct device_info *supervisor_survey(struct supervisor *supervisor,
                                             const struct problem *problem, int kernels,
                                             struct survey *survey, struct error *error);
 
+// Describes one kernel of the environment's plug-in, which always has a first.
+bool supervisor_list_kernel(struct supervisor *supervisor, const struct environment *environment,
+                            int index, struct listed_kernel *listed, struct error *error);
+
 // The lines of the latest cases that got a kernel and did not fail in this environment's worker,
 // oldest first. If that worker has ended, they stay until the next request.
 const struct words *supervisor_history(struct supervisor *supervisor,

@@ -67,6 +67,11 @@ static bool serve_request(struct worker *worker) {
     struct request request;
     if (!protocol_receive(WORKER_SOCKET, &request, sizeof request))
         return false;
+    if (request.kind == REQUEST_LIST) {
+        struct listed_kernel listed;
+        plugin_list_kernel(worker->opening.device, request.kernels, &listed);
+        return protocol_send(WORKER_SOCKET, &listed, protocol_reply_size(request.kind));
+    }
     char *line = memory_new(request.length + 1, 1);
     const bool received = protocol_receive(WORKER_SOCKET, line, request.length);
     if (received)

@@ -104,10 +104,11 @@ bool plugin_compile(struct environment *environment, struct error *error) {
     for (int i = 0; i < COUNT_OF(languages); i++) {
         if (!text_ends_with(file.path, languages[i].suffix))
             continue;
-        int descriptor = lookup_get(&compiled, file.path) - 1;
+        const struct file_identity identity = file_identify(file.path);
+        int descriptor = lookup_get(&compiled, identity.text) - 1;
         if (descriptor < 0 && !compile(languages[i].command, file.path, &descriptor, error))
             return false;
-        *lookup_at(&compiled, file.path) = descriptor + 1;
+        *lookup_at(&compiled, identity.text) = descriptor + 1;
         text_format(environment->compiled_plugin, sizeof environment->compiled_plugin,
                     "/proc/%ld/fd/%d", (long)getpid(), descriptor);
     }

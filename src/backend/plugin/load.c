@@ -2,10 +2,13 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/plugin/layouts.h"
+#include "backend/plugin/listing.h"
 #include "backend/plugin/locate.h"
 #include "base/number.h"
 #include "ops/table.h"
@@ -47,6 +50,10 @@ static bool read_kernel(struct plugin_kernel *kernel, struct error *error) {
     if (given->alignment > MOST_ALIGNMENT || given->alignment & (given->alignment - 1))
         return FAIL(error, ".alignment is a power of two up to %d, not %u", MOST_ALIGNMENT,
                     given->alignment);
+    if ((given->handles && strlen(given->handles) >= KERNEL_WORDS_SIZE) ||
+        (given->arithmetic && strlen(given->arithmetic) >= KERNEL_WORDS_SIZE))
+        return FAIL(error, ".handles and .arithmetic have at most %d characters each",
+                    KERNEL_WORDS_SIZE - 1);
     if (given->device > DNNPROBE_CUDA)
         return FAIL(error, ".device is %u, which this dnnprobe does not know", given->device);
     return (claims_parse(kernel->op, given->handles ? given->handles : "", &kernel->claims,
@@ -124,10 +131,25 @@ bool plugin_load(const struct environment *environment, struct plugin *plugin,
     *plugin = (struct plugin){.description = ""};
     if (!plugin_locate(environment->plugin, &file, error))
         return false;
+
+    // What a kernel prints must stay out of the results, and show even if it then crashes.
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    setvbuf(stdout, NULL, _IOLBF, 0);
     text_copy(plugin->path, sizeof plugin->path, file.path);
     return open_file(environment->compiled_plugin[0] ? environment->compiled_plugin : file.path,
                      file.argument, plugin, error) ||
            FAIL_IN(error, "cannot load the plug-in %.400s", environment->plugin);
+}
+
+bool plugin_offers(const struct plugin *plugin, const struct plugin_kernel *kernel,
+                   const struct problem *problem) {
+    const char *name = problem->filter.keeps ? problem->filter.names : NULL;
+    for (const struct plugin_kernel *named = plugin->kernels;
+         name && named < plugin->kernels + plugin->kernel_count; named++) {
+        if (named->op == problem->op && strcmp(named->given.name, name) == 0)
+            return kernel == named;
+    }
+    return kernel->op == problem->op;
 }
 
 void plugin_unload(struct plugin *plugin) {

@@ -22,3 +22,7 @@ struct plugin {
 
 bool plugin_load(const struct environment *environment, struct plugin *plugin, struct error *error);
 void plugin_unload(struct plugin *plugin);
+
+// Whether the kernel is for the problem's op. If --impl is a kernel's whole name, only that one is.
+bool plugin_offers(const struct plugin *plugin, const struct plugin_kernel *kernel,
+                   const struct problem *problem);

@@ -8,6 +8,7 @@
 #include "input/args/batch.h"
 #include "input/args/flag.h"
 #include "input/args/old_spelling.h"
+#include "input/args/plugin_trust.h"
 #include "input/args/run_options.h"
 #include "input/guesses.h"
 #include "input/pasted/echoes.h"
@@ -123,6 +124,13 @@ static bool read_graph_file(struct arguments *reader, const char *name, struct e
     return ok;
 }
 
+static const char *describe_place(const struct arguments *reader) {
+    return reader->depth              ? "a batch file"
+           : reader->case_file        ? "a case's 'args'"
+           : reader->sweep.annotation ? "a log"
+                                      : "pasted text";
+}
+
 static bool read_option(struct arguments *reader, const struct flag *flag, struct error *error) {
     enum option_id id = OPTION_NONE;
     if (!find_option(reader, flag, &id, error))
@@ -140,6 +148,8 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
         return read_batch(reader, value, error);
     if (id == OPTION_CASE)
         return read_graph_file(reader, value, error);
+    if (id == OPTION_PLUGIN && (!reader->is_typed || reader->depth))
+        return plugin_trust_pass_over(reader->suite, value, describe_place(reader), error);
     if (id == OPTION_LOG)
         return FAIL(error, "it is for the command line, where --yaml=FILE turns a log into cases");
     if (id == OPTION_SAME_PD_CHECK && strcasecmp(value, "true") == 0)
@@ -328,7 +338,7 @@ void arguments_look_ahead(struct arguments *reader, const struct word *words, in
         const enum option_id id = flag_option(words[i].text, &flag);
         if (!reader->first_op)
             reader->first_op = flag_op(words[i].text);
-        if (id && flag.value && option_get(id)->scope == SCOPE_SETTING &&
+        if (id && id != OPTION_PLUGIN && flag.value && option_get(id)->scope == SCOPE_SETTING &&
             !reader->sweep.values[id].count &&
             !sweep_set(&reader->sweep, id, flag.value, &(struct error){""}))
             sweep_clear(&reader->sweep, id);

@@ -10,6 +10,7 @@ struct arguments {
     const struct op *first_op; // decides what options mean before a driver is named
     bool pinned[MAX_OPTIONS];  // options that later words may not change
     const char *case_file;     // that the words stand in, or NULL
+    bool is_typed;             // the current word is a whole argument of the command line
     bool is_pasted;            // the words are those of one pasted command
 
     struct words verbatim;    // the options of a driver that dnnprobe lacks

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "input/args/arguments.h"
 #include "input/args/flag.h"
+#include "input/args/plugin_trust.h"
 #include "input/args/quoted_lines.h"
 #include "input/args/run_options.h"
 #include "input/log/log_input.h"
@@ -18,7 +19,7 @@
 
 struct command_line {
     int count;
-    char *const *words;
+    const struct word *words;      // those that were cut out of a quoted argument have a line
     bool *is_case_file;            // or a log, which options override in the same way
     int last_input;                // the last word that brings cases, or -1
     bool has_case_files;           // among the inputs
@@ -64,7 +65,7 @@ static void survey(struct command_line *line) {
     line->is_case_file = memory_new((size_t)line->count + 1, sizeof *line->is_case_file);
     line->last_input = -1;
     for (int i = 0; i < line->count; i++) {
-        const char *word = line->words[i];
+        const char *word = line->words[i].text;
         struct flag flag = {0};
         const enum option_id id = option_of(word, &flag);
         line->reader.suite->given[id] = true;
@@ -92,7 +93,7 @@ static void preset_settings(struct command_line *line) {
     for (int i = line->count - 1; i >= 0; i--) {
         struct flag flag = {0};
         struct error ignored;
-        const enum option_id id = option_of(line->words[i], &flag);
+        const enum option_id id = option_of(line->words[i].text, &flag);
         if (!id || !flag.value || option_get(id)->scope != SCOPE_SETTING || reader->pinned[id])
             continue;
         if (!sweep_set(&reader->sweep, id, flag.value, &ignored))
@@ -105,17 +106,18 @@ static void preset_settings(struct command_line *line) {
 static void collect_variant_values(struct command_line *line) {
     for (int i = 0; i < line->count; i++) {
         struct flag flag = {0};
-        const enum option_id id = option_of(line->words[i], &flag);
+        const enum option_id id = option_of(line->words[i].text, &flag);
         if (!id || !flag.value || !variants_differ_in(id))
             continue;
         struct words *values = &line->variant_values.values[id];
         char *copy = memory_copy_string(flag.value);
-        const char separator = id == OPTION_LIB && access(copy, F_OK) == 0 ? '\0' : ',';
+        const char separator =
+            id == OPTION_PLUGIN || (id == OPTION_LIB && access(copy, F_OK) == 0) ? '\0' : ',';
         for (char *cursor = copy; cursor;) {
             struct error error;
             words_add(values, text_next_field(&cursor, separator), 0);
             if (!presets_check(id, false, values->items[values->count - 1].text, &error))
-                suite_reject(line->reader.suite, "%.400s: %s", line->words[i], error.message);
+                suite_reject(line->reader.suite, "%.400s: %s", line->words[i].text, error.message);
         }
         if (!line->first_variant.values[id].count)
             words_add(&line->first_variant.values[id], values->items[0].text, 0);
@@ -153,21 +155,22 @@ static void read_case_file(struct command_line *line, int at) {
     struct presets overrides = {0};
     struct error ignored;
     for (int i = line->last_input; i > at; i--)
-        override(&overrides, line->words[i], true, &ignored);
+        override(&overrides, line->words[i].text, true, &ignored);
     for (int i = 0; i < line->count; i++) {
         if (i < at || i > line->last_input)
-            override(&overrides, line->words[i], false, &ignored);
+            override(&overrides, line->words[i].text, false, &ignored);
     }
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (line->first_variant.values[id].count)
             presets_set(&overrides, id, &line->first_variant.values[id]);
     }
-    if (!log_input_is_named(line->words[at])) {
-        case_file_read(line->words[at], &line->fallbacks, &overrides, line->reader.suite);
+    if (!log_input_is_named(line->words[at].text)) {
+        line->reader.suite->is_in_pasted_file = line->words[at].line;
+        case_file_read(line->words[at].text, &line->fallbacks, &overrides, line->reader.suite);
     } else if (!line->reader.suite->only_counts) {
         // Logs that follow each other are those of one model, so equal calls in them are one case.
-        log_input_read(line->words[at], line->reader.suite);
-        if (at + 1 == line->count || !log_input_is_named(line->words[at + 1]))
+        log_input_read(line->words[at].text, line->reader.suite);
+        if (at + 1 == line->count || !log_input_is_named(line->words[at + 1].text))
             log_input_expand(&line->fallbacks, &overrides, line->reader.suite);
     }
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id))
@@ -178,11 +181,12 @@ static void read_case_file(struct command_line *line, int at) {
 }
 
 static bool read_word(struct command_line *line, int at, struct error *error) {
-    const char *word = line->words[at];
+    const char *word = line->words[at].text;
     struct flag flag = {0};
     const enum option_id id = option_of(word, &flag);
     if (id && flag.value && line->variant_values.values[id].count)
         return true;
+    line->reader.is_typed = !line->words[at].line;
     const bool is_for_files = line->has_case_files && line->is_case_file[line->last_input] &&
                               (!line->has_arguments || at > line->last_input);
     if (!(is_for_files && id && flag.value && option_changes_problems(id)))
@@ -239,7 +243,7 @@ static int in_reading_order(const void *a, const void *b) {
     return strverscmp(((const struct word *)a)->text, ((const struct word *)b)->text);
 }
 
-static void read_once(int count, char *const *words, const char *default_mode, bool compares,
+static void read_once(int count, const struct word *words, const char *default_mode, bool compares,
                       struct suite *suite) {
     struct command_line *line = memory_new(1, sizeof *line);
     line->count = count;
@@ -271,8 +275,8 @@ static void read_once(int count, char *const *words, const char *default_mode, b
 }
 
 // A million cases take many seconds to make, so the input is first only counted.
-static void count_and_read(int count, char *const *words, const char *default_mode, bool compares,
-                           struct suite *suite) {
+static void count_and_read(int count, const struct word *words, const char *default_mode,
+                           bool compares, struct suite *suite) {
     struct suite counted = {.only_counts = true};
     read_once(count, words, default_mode, compares, &counted);
     if (counted.is_refused) {
@@ -287,6 +291,25 @@ static void count_and_read(int count, char *const *words, const char *default_mo
         read_once(count, words, default_mode, compares, suite);
 }
 
+// The words of a quoted argument are pasted text, though they are read as the command line's own.
+static void drop_quoted_plugins(struct words *words, struct suite *suite) {
+    struct words kept = {0};
+    struct flag flag = {0};
+    struct error error;
+    for (int i = 0; i < words->count; i++) {
+        if (!words->items[i].line && option_of(words->items[i].text, &flag) == OPTION_PLUGIN)
+            suite->given[OPTION_PLUGIN] = true;
+    }
+    for (const struct word *word = words->items; word < words->items + words->count; word++) {
+        if (!word->line || option_of(word->text, &flag) != OPTION_PLUGIN || !flag.value)
+            words_add(&kept, word->text, word->line);
+        else if (!plugin_trust_pass_over(suite, flag.value, "pasted text", &error))
+            suite_reject(suite, "%.400s: %s", word->text, error.message);
+    }
+    words_free(words);
+    *words = kept;
+}
+
 bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
                        struct suite *suite) {
     struct words split = {0};
@@ -295,12 +318,9 @@ bool command_line_read(int count, char *const *words, const char *default_mode, 
         if (!quoted_lines_split(words[i], &suite->limits, &split, &error))
             suite_reject(suite, "%s", error.message);
     }
-    char **texts = memory_new((size_t)split.count, sizeof *texts);
-    for (int i = 0; i < split.count; i++)
-        texts[i] = split.items[i].text;
+    drop_quoted_plugins(&split, suite);
     if (!suite->errors.count)
-        count_and_read(split.count, texts, default_mode, compares, suite);
-    free(texts);
+        count_and_read(split.count, split.items, default_mode, compares, suite);
     words_free(&split);
     return suite->errors.count == 0;
 }

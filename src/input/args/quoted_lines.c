@@ -13,7 +13,8 @@
 
 // A path, a pattern and a problem's name may have spaces in them.
 static bool may_have_spaces(const char *word) {
-    static const char *const kinds[] = {"FILE", "DIR", "PATH", "REGEX", "TEMPLATE", "PREFIX"};
+    static const char *const kinds[] = {"FILE",     "DIR",    "PATH",   "REGEX",
+                                        "TEMPLATE", "PREFIX", "KERNELS"};
     struct flag flag = {0};
     const enum option_id id = flag_option(word, &flag);
     if (*word != '-')
@@ -44,7 +45,9 @@ static bool has_lines(const char *argument, const struct words *words) {
         return true;
     if (!may_have_spaces(first))
         return *first == '-' || has_only_options_and_problems(words);
-    const bool is_input = text_starts_with(first, "--batch=") || text_starts_with(first, "--case=");
+    const bool is_input = text_starts_with(first, "--batch=") ||
+                          text_starts_with(first, "--case=") ||
+                          text_starts_with(first, "--plugin=");
     return is_input && words->count > 1 && text_starts_with(words->items[1].text, "--");
 }
 

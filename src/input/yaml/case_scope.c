@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "input/args/plugin_trust.h"
 #include "input/args/run_options.h"
 #include "input/guesses.h"
 #include "input/selection.h"
@@ -130,6 +131,31 @@ static bool read_own_key(struct case_scope *scope, enum case_key_id key, const s
     }
 }
 
+// A plug-in's file may have an argument after it, and a shipped one's argument may be a file.
+static bool find_plugin_beside(const struct node *value, struct text *text) {
+    const char *name = value->text;
+    const size_t first = strcspn(name, ":");
+    struct text path = {0};
+    char part[PATH_SIZE];
+    bool is_found = false;
+    if (strcspn(name, "./") >= first) {
+        is_found =
+            strpbrk(name + first, "./") && file_find_beside(value->path, name + first + 1, &path);
+        text_printf(text, "%.*s:%s", (int)first, name, text_string(&path));
+    }
+    for (size_t length = first; strcspn(name, "./") < first && !is_found;
+         length += 1 + strcspn(name + length + 1, ":")) {
+        text_format(part, sizeof part, "%.*s", (int)length, name);
+        is_found = file_find_beside(value->path, part, &path);
+        if (is_found)
+            text_printf(text, "%s%s", path.data, name + length);
+        if (!name[length])
+            break;
+    }
+    text_free(&path);
+    return is_found;
+}
+
 // Adds a value as the command line would spell it.
 static void spell_text(enum option_id id, const struct node *value, struct text *text) {
     static const char *const truths[] = {"no", "yes", "off", "on", "n", "y"};
@@ -137,7 +163,9 @@ static void spell_text(enum option_id id, const struct node *value, struct text 
     const int truth = strcmp(kind, "BOOL") == 0 ? names_find(NAMES(truths), value->text) : -1;
     const bool is_input = id == OPTION_LIB || id == OPTION_DATA || id == OPTION_LOAD_PACKED ||
                           id == OPTION_INPUTS || id == OPTION_BASELINE;
-    if (is_input && *value->text && file_find_beside(value->path, value->text, text))
+    if (id == OPTION_PLUGIN
+            ? find_plugin_beside(value, text)
+            : is_input && *value->text && file_find_beside(value->path, value->text, text))
         return;
     text_clear(text);
     text_add(text, truth < 0 ? value->text : truth % 2 ? "true" : "false");
@@ -256,6 +284,11 @@ static bool read_option(struct case_scope *scope, enum option_id id, const struc
                 ? "'%s' is for the command line, where --yaml=FILE turns it into cases"
                 : "'%s' belongs to the whole run, so it goes under 'defaults'",
             key->text);
+    struct error error;
+    if (id == OPTION_PLUGIN && suite->is_in_pasted_file)
+        return plugin_trust_pass_over(suite, value->kind == NODE_TEXT ? value->text : "list",
+                                      "a case file from pasted text", &error) ||
+               node_reject(suite, key, "%s", error.message);
     if (option->scope == SCOPE_IGNORED)
         return node_expect(suite, value, NODE_TEXT, option->name);
     if (!option_is_in_line(id) || strstr(option->value_name, ",..."))

@@ -10,12 +10,22 @@
 enum { SHORT_RUN = 20, LISTED_CASES = 100 };
 
 void console_print_device(FILE *stream, const struct device_info *device) {
-    if (device && device->gpu[0])
-        fprintf(stream, "%s %s%s%s, on %s\n", device->library_name, device->library_version,
-                device->companions[0] ? ", " : "", device->companions, device->gpu);
-    else if (device)
-        fprintf(stream, "%s %s, %s, %d thread%s\n", device->library_name, device->library_version,
-                device->isa, device->threads, device->threads == 1 ? "" : "s");
+    if (!device)
+        return;
+    json_t *head = json_object();
+    struct text text = {0};
+    entry_set_library(head, device);
+    details_print_library(&text, head);
+    if (device->gpu[0] && device->companions[0] && !details_is_plugin(head))
+        text_printf(&text, ", %s", device->companions);
+    if (device->gpu[0])
+        text_printf(&text, ", on %s", device->gpu);
+    else
+        text_printf(&text, "%s%s, %d thread%s", device->isa[0] ? ", " : "", device->isa,
+                    device->threads, device->threads == 1 ? "" : "s");
+    fprintf(stream, "%s\n", text.data);
+    text_free(&text);
+    json_decref(head);
 }
 
 int console_status_width(const struct suite *suite) {
@@ -34,8 +44,7 @@ void console_print_title(struct text *text, const char *name, const char *proble
 
 void console_print_notes(struct text *text, const json_t *entry, int width) {
     struct text notes = {0};
-    if (*field_text(entry, "reason"))
-        text_printf(&notes, "    %s\n", field_text(entry, "reason"));
+    details_print_reason(&notes, entry, "    ");
     details_print(&notes, entry, "    ");
     terminal_wrap(text, text_string(&notes), 0, 6, width);
     text_free(&notes);

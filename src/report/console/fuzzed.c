@@ -29,10 +29,10 @@ static void print_finding(struct text *text, const json_t *entry, int width) {
     if (field_get(entry, "change"))
         text_printf(&notes, "; %s in the other library", field_text(entry, "other_status"));
     text_add(&notes, "\n");
-    if (!*known && *field_text(entry, "reason"))
-        text_printf(&notes, "    %s\n", field_text(entry, "reason"));
-    if (!*known)
+    if (!*known) {
+        details_print_reason(&notes, entry, "    ");
         details_print(&notes, entry, "    ");
+    }
     terminal_wrap(text, notes.data, 0, 6, width);
     text_printf(text, "    reproduce: dnnprobe %s\n", field_text(entry, "repro"));
     text_free(&notes);
@@ -72,7 +72,8 @@ void fuzzed_describe_run(struct text *text, const json_t *head) {
             separator = ", ";
         }
     }
-    text_printf(text, ". They reached %" PRId64 " kernels", field_integer(fuzz, "kernels"));
+    text_printf(text, ". They reached %" PRId64 " kernel%s", field_integer(fuzz, "kernels"),
+                field_integer(fuzz, "kernels") == 1 ? "" : "s");
     if (field_get(fuzz, "pairs"))
         text_printf(text, ", and %" PRId64 " pairs of features on a kernel",
                     field_integer(fuzz, "pairs"));
@@ -98,9 +99,15 @@ void fuzzed_print(FILE *stream, struct document *document) {
     if (json_array_size(field_get(document->head, "fuzz.libraries")) > 1)
         text_printf(&summary, ": %d new, %d fixed, and %d in both libraries", counts[SECTION_NEW],
                     counts[SECTION_FIXED], counts[SECTION_FAILURES] + counts[SECTION_KNOWN]);
-    else if (document->count)
+    else if (document->count && !details_is_plugin(document->head))
         text_printf(&summary, ", %d of them known", counts[SECTION_KNOWN]);
     text_add(&summary, ".\n");
+    const json_t *warnings = field_get(document->head, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        text_add(&summary, "warning: ");
+        text_add_visible(&summary, json_string_value(json_array_get(warnings, i)));
+        text_add(&summary, "\n");
+    }
     terminal_wrap(&text, summary.data, 0, 2, terminal_width(stream));
     fprintf(stream, "\n%sTo repeat this run: %s\n", text.data,
             field_text(document->head, "fuzz.repeat"));

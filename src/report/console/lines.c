@@ -46,8 +46,11 @@ static void print_result_line(struct text *text, const struct record *record) {
     text_printf(text, "%d:%s", record->index, outcome_status_name(outcome->status));
     if (outcome->skip)
         text_printf(text, " (%s)", outcome_skip_phrase(outcome->skip));
-    if (outcome->reason[0] && !result->check.errors)
-        text_printf(text, " (%s)", outcome->reason);
+    if (outcome->reason[0] && !result->check.errors) {
+        text_add(text, " (");
+        text_add_visible(text, outcome->reason);
+        text_add(text, ")");
+    }
     if (result->check.errors)
         text_printf(text, " (errors:%" PRId64 " total:%" PRId64 ")", result->check.errors,
                     result->check.total);

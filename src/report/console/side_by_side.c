@@ -15,6 +15,7 @@ enum { LABEL, KERNEL, STATUS, TIME, RATE, SPEEDUP, VERDICT, COLUMNS };
 struct side_by_side {
     FILE *stream;
     json_t *group;
+    struct words plugins; // those that have been introduced
 };
 
 static void *begin(FILE *stream, const struct run_start *start) {
@@ -24,6 +25,8 @@ static void *begin(FILE *stream, const struct run_start *start) {
     if (start->device && start->suite->cases[0].variant_count)
         fputs("The base: ", stream);
     console_print_device(stream, start->device);
+    if (start->device)
+        words_add(&console->plugins, start->device->library_version, 0);
     return console;
 }
 
@@ -70,7 +73,7 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
     const bool is_scalar = json_is_true(field_get(entry, "time.estimated"));
     const double rate = field_number(entry, rate_key(group));
     const bool walks = field_get(entry, "choice");
-    if (!walks)
+    if (!walks && !is_scalar)
         print_label(&cells[LABEL], entry, group);
     text_printf(&cells[KERNEL], "%s%s", field_text(entry, walks ? "contender" : "kernel"),
                 field_get(entry, "reference_kernel") ? " [ref]" : "");
@@ -141,6 +144,20 @@ static void print_table(struct text *text, const json_t *group, int width) {
     free(cells);
 }
 
+// A plug-in's description, such as the version of its BLAS, is shown before its first case.
+static void introduce_plugins(struct text *text, struct side_by_side *console) {
+    for (size_t i = 0; i < json_array_size(console->group); i++) {
+        const json_t *entry = json_array_get(console->group, i);
+        const char *name = field_text(entry, "library.version");
+        if (!details_is_plugin(entry) || !field_get(entry, "library.with") ||
+            words_contain(&console->plugins, name))
+            continue;
+        words_add(&console->plugins, name, 0);
+        details_print_library(text, entry);
+        text_add(text, "\n");
+    }
+}
+
 static void add(void *state, const struct record *record) {
     struct side_by_side *console = state;
     json_array_append(console->group, record->entry);
@@ -149,6 +166,7 @@ static void add(void *state, const struct record *record) {
     const json_t *base = json_array_get(console->group, 0);
     const int width = terminal_width(console->stream);
     struct text text = {0};
+    introduce_plugins(&text, console);
     console_print_title(&text, field_text(base, "name"), field_text(base, "contest"), width);
     print_table(&text, console->group, width);
     if (field_number(base, "fastest.ratio") > 1)
@@ -163,6 +181,7 @@ static void end(void *state, const struct run_end *run) {
     struct side_by_side *console = state;
     console_print_closing(console->stream, run);
     json_decref(console->group);
+    words_free(&console->plugins);
     free(console);
 }
 
