@@ -170,3 +170,32 @@ void claims_list_missing(const struct claims *claims, const struct description *
     }
     text_free(&word);
 }
+
+static bool is_named(const char *word, const char *name, size_t length) {
+    return strncmp(word, name, length) == 0 && strchr("=", word[length]);
+}
+
+// Another direction or type mostly needs another kernel, and anything else a change to this one.
+static int weigh(const char *word) {
+    static const char *const kinds[] = {"dir", "prop", "dt", "sdt", "ddt", "cfg"};
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        if (is_named(word, kinds[i], strlen(kinds[i])))
+            return 100;
+    }
+    return 1;
+}
+
+int claims_spell_missing(const struct words *missing, struct text *text) {
+    int distance = 0;
+    for (int i = 0; i < missing->count; i++) {
+        const char *word = missing->items[i].text;
+        const size_t length = strcspn(word, "=");
+        if (i && word[length] && is_named(missing->items[i - 1].text, word, length)) {
+            text_printf(text, ",%s", word + length + 1);
+        } else {
+            text_printf(text, "%s%s", i ? " " : "", word);
+            distance += weigh(word);
+        }
+    }
+    return distance;
+}

@@ -29,3 +29,7 @@ const struct claim *claims_find(const struct claims *claims, const char *name);
 // Adds each word that the claims lack for the case's features.
 void claims_list_missing(const struct claims *claims, const struct description *description,
                          struct words *missing);
+
+// Writes such words briefly, as `handles` could have them. Returns how far they put a kernel from
+// the case, which is at least 1 if there is any.
+int claims_spell_missing(const struct words *missing, struct text *text);

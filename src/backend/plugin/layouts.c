@@ -4,6 +4,8 @@
 
 #include "problem/op.h"
 
+enum { MOST_LISTED_LAYOUTS = 4 };
+
 bool layouts_is_free(const struct argument *argument) {
     return (argument_is_free(argument) || tag_is_undef(&argument->tag)) &&
            !argument->held.text[0] && !argument->is_overwritten;
@@ -78,8 +80,8 @@ static void take_fixed(const struct claims *claims, const struct argument *argum
         words_add(missing, word, 0);
 }
 
-bool layouts_choose(const struct claims *claims, const struct signature *signature,
-                    struct layout *layouts, struct words *missing, struct outcome *outcome) {
+static bool choose_each(const struct claims *claims, const struct signature *signature,
+                        struct layout *layouts, struct words *missing, struct outcome *outcome) {
     for (int i = 0; i < signature->count; i++) {
         const struct argument *argument = &signature->at[i];
         const struct tag *tag = argument->held.text[0] ? &argument->held : &argument->tag;
@@ -105,6 +107,19 @@ bool layouts_choose(const struct claims *claims, const struct signature *signatu
         layouts[old].dtype == output->dtype && shape_equal(&layouts[old].shape, &output->shape))
         take_fixed(claims, output, &layouts[old], &layouts[place], missing);
     return true;
+}
+
+// One word stands for all layouts where it is needed anyway, or where their list would be long.
+bool layouts_choose(const struct claims *claims, const struct signature *signature,
+                    struct layout *layouts, struct words *missing, struct outcome *outcome) {
+    struct words own = {0};
+    const bool ok = choose_each(claims, signature, layouts, &own, outcome);
+    if (own.count > MOST_LISTED_LAYOUTS || words_contain(&own, CLAIM_STRIDES))
+        words_add(missing, CLAIM_STRIDES, 0);
+    else
+        words_add_all(missing, &own);
+    words_free(&own);
+    return ok;
 }
 
 bool layouts_check_claims(const struct claims *claims, const struct op *op, struct error *error) {

@@ -1,5 +1,6 @@
 #include "backend/plugin/plan.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +37,7 @@ static bool show_case(struct plan *plan, struct outcome *outcome) {
     struct text list = {0};
     claims_list_missing(claims, &plan->description, &missing);
     bool ok = layouts_choose(claims, plan->signature, plan->layouts, &missing, outcome);
-    words_join(&list, &missing, " ");
+    plan->distance = claims_spell_missing(&missing, &list);
     if (ok && missing.count)
         ok = outcome_skip(outcome, SKIP_PLUGIN_LIMIT, "%s lacks \"%s\" in its .handles",
                           plan->kernel->given.name, list.data);
@@ -75,13 +76,15 @@ static void note_decline(struct declines *declines, const char *kernel, const ch
     text_copy(decline->reason, sizeof decline->reason, reason);
 }
 
-// Moves to the first kernel from this one on that takes the case. The outcome has every refusal.
+// Moves to the first kernel from this one on that takes the case. The outcome has the refusal of
+// the kernel that came nearest.
 static bool find_kernel(struct plan *plan, const struct plugin_kernel *first,
                         struct outcome *outcome) {
     const struct plugin *plugin = &plan->device->plugin;
     struct outcome refusals;
     outcome_skip(&refusals, SKIP_PLUGIN_LIMIT, "%s", "");
     const size_t start = strlen(refusals.reason);
+    int least_distance = INT_MAX;
     for (plan->kernel = first; plan->kernel < plugin->kernels + plugin->kernel_count;
          plan->kernel++) {
         struct outcome refusal;
@@ -95,8 +98,10 @@ static bool find_kernel(struct plan *plan, const struct plugin_kernel *first,
             break;
         }
         note_decline(&plan->device->declines, plan->kernel->given.name, refusal.reason + start);
-        text_append(refusals.reason, sizeof refusals.reason, "%s%s",
-                    refusals.reason[start] ? "; " : "", refusal.reason + start);
+        if (plan->distance < least_distance) {
+            least_distance = plan->distance;
+            refusals = refusal;
+        }
     }
     plan->kernel = NULL;
     if (refusals.skip == SKIP_PLUGIN_LIMIT && !refusals.reason[start])

@@ -16,6 +16,7 @@ struct plan {
     const struct signature *signature;
     struct description description;
     const struct plugin_kernel *kernel; // NULL after the last
+    int distance;                       // of its claims from the case; 0 if they cover it
     struct layout *layouts;             // one for each argument
     struct call call;
     size_t scratch_bytes, prepared_bytes; // as `setup` has asked for them
