@@ -45,10 +45,8 @@ static bool read_number(const char *text, double *number) {
     return is_integer || is_real;
 }
 
-static void add_option_parameter(struct description *description, const char *name,
-                                 const char *text) {
-    struct parameter *parameter = add_parameter(description, name, text);
-    char *copy = memory_copy_string(text);
+static void read_numbers(struct parameter *parameter) {
+    char *copy = memory_copy_string(parameter->text);
     for (char *cursor = copy; cursor;) {
         double number = 0;
         if (!read_number(text_next_field(&cursor, ':'), &number)) {
@@ -58,6 +56,10 @@ static void add_option_parameter(struct description *description, const char *na
         add_number(parameter, number);
     }
     free(copy);
+}
+
+void description_add_text(struct description *description, const char *name, const char *text) {
+    read_numbers(add_parameter(description, name, text));
 }
 
 void description_add_value(struct description *description, const char *name, const char *value,
@@ -83,6 +85,22 @@ static struct feature *find_feature(const struct description *description, const
 void description_set_need(struct description *description, const char *name,
                           enum feature_need need) {
     find_feature(description, name)->need = need;
+}
+
+void description_restate(struct description *description, const char *name, const char *value,
+                         enum feature_need need) {
+    struct feature *feature = find_feature(description, name);
+    free(feature->value);
+    *feature = (struct feature){feature->name, memory_copy_string(value), need};
+    for (int i = 0; i < description->parameter_count; i++) {
+        struct parameter *parameter = &description->parameters[i];
+        if (strcmp(parameter->name, name) != 0)
+            continue;
+        free(parameter->text);
+        free(parameter->numbers);
+        *parameter = (struct parameter){parameter->name, memory_copy_string(value)};
+        read_numbers(parameter);
+    }
 }
 
 void description_set_usual_rank(struct description *description, int rank) {
@@ -139,7 +157,7 @@ static void add_option(struct description *description, const struct problem *pr
     const bool is_usual = option->offset == offsetof(struct problem, direction)
                               ? problem_is_forward(problem)
                               : strcmp(text, text_string(&usual)) == 0;
-    add_option_parameter(description, option->name, text);
+    description_add_text(description, option->name, text);
     if (option->matters && !option->matters(problem))
         description_add_value(description, option->name, text, FEATURE_ABSENT);
     else if (is_usual)

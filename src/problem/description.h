@@ -53,6 +53,8 @@ static inline void description_add_number(struct description *description, const
     description_add_numbers(description, name, &number, 1);
 }
 
+void description_add_text(struct description *description, const char *name, const char *text);
+
 void description_add_feature(struct description *description, const char *name, bool is_present);
 
 // Adds a feature that has a value, which is never empty.
@@ -62,6 +64,10 @@ void description_add_value(struct description *description, const char *name, co
 // Changes the need of a feature that every op has, or that an option has given.
 void description_set_need(struct description *description, const char *name,
                           enum feature_need need);
+
+// For an option whose value is not the one in effect: gives its parameter and its feature that one.
+void description_restate(struct description *description, const char *name, const char *value,
+                         enum feature_need need);
 
 // For an option that changes nothing of what a kernel computes in this case.
 static inline void description_waive(struct description *description, const char *name) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "data/random_options.h"
+#include "problem/description.h"
 #include "problem/option_types.h"
 
 static const struct input_tags *tags_of(const struct problem *problem) {
@@ -155,4 +156,13 @@ void inputs_random_layouts(struct dice *dice, int rank, int count, const char *t
     for (int i = 0, listed = dice_one_in(dice, 3) ? count : 1; i < listed; i++)
         text_printf(dice->line, "%s%s", i ? ":" : " --stag=",
                     count > 8 ? dice_pick(dice, tags) : random_tag(dice, rank, tags));
+}
+
+void inputs_describe(const struct signature *signature, int count,
+                     struct description *description) {
+    const struct argument *dst = signature_get(signature, PORT_DST, 0);
+    description_add_number(description, "inputs", count);
+    if (dst)
+        description_restate(description, "ddt", dtype_name(dst->dtype),
+                            dst->dtype == DTYPE_F32 ? FEATURE_USUAL : FEATURE_CLAIMED);
 }

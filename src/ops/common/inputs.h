@@ -47,3 +47,6 @@ void inputs_suggest_one_layout(struct editor *editor);
 // input's, and `types` are the others that dst may have.
 void inputs_random_layouts(struct dice *dice, int rank, int count, const char *type,
                            const char *types);
+
+// Tells a plug-in the number of inputs, and the type that dst has whatever --ddt says.
+void inputs_describe(const struct signature *signature, int count, struct description *description);

@@ -189,12 +189,12 @@ static const struct port ports[] = {
     {0},
 };
 
-static void describe(const struct problem *problem, UNUSED const struct signature *signature,
+static void describe(const struct problem *problem, const struct signature *signature,
                      struct description *description) {
     const int count = PARAMS_OF(problem, concat_params)->count;
     char text[16];
     text_format(text, sizeof text, "%d", count);
-    description_add_number(description, "inputs", count);
+    inputs_describe(signature, count, description);
     description_add_value(description, "inputs", text,
                           count == 2 ? FEATURE_USUAL : FEATURE_CLAIMED);
 }

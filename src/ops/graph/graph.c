@@ -280,16 +280,15 @@ static const struct op_option options[] = {
 static void describe(const struct problem *problem, const struct signature *signature,
                      struct description *description) {
     const char *slash = strrchr(problem->file, '/');
-    const bool is_file = problem->file[0];
+    const char *file = slash ? slash + 1 : problem->file;
+    const bool is_file = *file;
     describe_window(problem, signature, description);
     description_waive(description, fuse_option.name);
     description_waive(description, partitions_option.name);
     description_set_need(description, chain_option.name,
                          is_file ? FEATURE_ABSENT : FEATURE_CLAIMED);
-    description_add_value(description, "file",
-                          !is_file ? "none"
-                          : slash  ? slash + 1
-                                   : problem->file,
+    description_add_text(description, "file", file);
+    description_add_value(description, "file", is_file ? file : "none",
                           is_file ? FEATURE_CLAIMED : FEATURE_ABSENT);
     if (is_file)
         description_waive(description, "rank");

@@ -12,6 +12,7 @@
 #include "ops/common/axes.h"
 #include "ops/common/changes.h"
 #include "ops/common/fold.h"
+#include "problem/description.h"
 #include "problem/option_types.h"
 
 // Every backward direction gives both gradients. The library chooses the layouts of all but src and
@@ -192,6 +193,13 @@ static const struct mistake mistakes[] = {
     {0},
 };
 
+// Every backward direction gives both gradients.
+static void describe(const struct problem *problem, UNUSED const struct signature *signature,
+                     struct description *description) {
+    if (!problem_is_forward(problem))
+        description_restate(description, "dir", "BWD_DW", FEATURE_CLAIMED);
+}
+
 const struct op prelu_op = {
     .name = "prelu",
     .summary = "a leaky relu with learned slopes",
@@ -201,6 +209,7 @@ const struct op prelu_op = {
     .options = options,
     .syntax = &fold_syntax,
     .declare = declare,
+    .describe = describe,
     .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,

@@ -1,6 +1,7 @@
 // What a plug-in is told of a network, beside its options and tensors.
 #include "problem/description.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "ops/rnn/rnn.h"
@@ -13,6 +14,13 @@ static void add_scales(const struct problem *problem, const char *name, enum rnn
         scales[i] = rnn_weights_scale(problem, weights, i);
     description_add_numbers(description, name, scales, (int)count);
     free(scales);
+}
+
+// --l and --t have become part of the descriptor, and are 0.
+static void restate_size(struct description *description, const char *name, int64_t size) {
+    char text[24];
+    text_format(text, sizeof text, "%" PRId64, size);
+    description_restate(description, name, text, FEATURE_ABSENT);
 }
 
 void rnn_describe(const struct problem *problem, UNUSED const struct signature *signature,
@@ -28,6 +36,8 @@ void rnn_describe(const struct problem *problem, UNUSED const struct signature *
                is_int8 && params->scales_each_channel ? n.gates * n.dhc : 1, description);
     add_scales(problem, "wei_proj_scales", RNN_WEI_PROJ,
                scales_projection && params->scales_each_projected_channel ? n.dic : 1, description);
+    restate_size(description, "l", n.layers);
+    restate_size(description, "t", n.steps);
     description_waive(description, "rank");
     description_waive(description, "skip-nonlinear");
     if (params->cell != RNN_VANILLA)

@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "data/random_options.h"
 #include "ops/common/axes.h"
-#include "problem/description.h"
 #include "problem/option_types.h"
 
 static bool has_room(int count, struct error *error) {
@@ -224,9 +223,9 @@ static const struct mistake mistakes[] = {
     {0},
 };
 
-static void describe(const struct problem *problem, UNUSED const struct signature *signature,
+static void describe(const struct problem *problem, const struct signature *signature,
                      struct description *description) {
-    description_add_number(description, "inputs", sum_params(problem)->types.count);
+    inputs_describe(signature, sum_params(problem)->types.count, description);
 }
 
 const struct op sum_op = {
