@@ -11,11 +11,11 @@
 static const char *plain(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *src = dnnprobe_find(call, "src");
     const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst");
-    const struct dnnprobe_tensor *addend = dnnprobe_find(call, "src1"); // with the flag A
     const float *scale = dnnprobe_data(call, "scale"), *shift = dnnprobe_data(call, "shift");
     float *mean = dnnprobe_data(call, "mean"), *variance = dnnprobe_data(call, "variance");
     const bool is_given = strchr(dnnprobe_text(call, "flags"), 'G');
-    const bool has_relu = strpbrk(dnnprobe_text(call, "flags"), "RA");
+    const bool has_relu = strchr(dnnprobe_text(call, "flags"), 'R');
+    const double eps = dnnprobe_number(call, "eps", 0);
     struct dnnprobe_tensor channel = *src; // the sizes of one channel of all images
     channel.dims[1] = 1;
     const int64_t count = count_from(&channel, 0);
@@ -33,13 +33,9 @@ static const char *plain(const struct dnnprobe_call *call) {
             mean[c] = (float)centre;
             variance[c] = (float)spread;
         }
-        const double factor =
-            (scale ? scale[c] : 1) / sqrt(spread + dnnprobe_number(call, "eps", 0));
+        const double factor = (scale ? scale[c] : 1) / sqrt(spread + eps);
         for (int64_t i = 0; i < count; i++) {
             double value = (x[offset(src, &channel, i)] - centre) * factor + (shift ? shift[c] : 0);
-            if (addend)
-                value += ((const float *)
-                              addend->data)[c * addend->strides[1] + offset(addend, &channel, i)];
             y[offset(dst, &channel, i)] = has_relu && value < 0 ? 0 : (float)value;
         }
     }
@@ -47,11 +43,12 @@ static const char *plain(const struct dnnprobe_call *call) {
 }
 
 // A case is skipped unless .handles has all that it needs beyond the op's plain case on dense f32
-// tensors. The reason has the word to add, such as dir=BWD_DW.
+// tensors. The reason has the word to add, such as dir=BWD_DW. The pattern leaves out the flag A,
+// which is spelled last.
 static const struct dnnprobe_kernel kernels[] = {
     {.name = "plain",
      .op = "bnorm",
      .run = plain,
-     .handles = "flags statistics rank inplace strides"},
+     .handles = "flags=default,*[GCHR] statistics rank inplace strides"},
 };
 DNNPROBE_EXPORT(kernels)

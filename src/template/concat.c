@@ -8,8 +8,8 @@
 // The inputs are src0, src1 and so on. They follow one another in dst, along the dimension "axis".
 static const char *plain(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst");
-    const int axis = (int)dnnprobe_number(call, "axis", 0),
-              inputs = (int)dnnprobe_number(call, "inputs", 0);
+    const int axis = (int)dnnprobe_number(call, "axis", 0);
+    const int inputs = (int)dnnprobe_number(call, "inputs", 0);
     float *y = dst->data;
     for (int input = 0; input < inputs; input++) {
         char name[16];

@@ -7,8 +7,7 @@
 #include "parts/post_ops.h"
 #include "parts/window.h"
 
-// src is N x (G IC) x space, wei is (G x) OC x IC x taps, and dst is N x (G OC) x space, for G
-// groups.
+// For G groups, src is N x (G IC) x space, wei is (G x) OC x IC x taps, and dst N x (G OC) x space.
 static const char *plain(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *src = dnnprobe_find(call, "src");
     const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst");
@@ -63,8 +62,7 @@ static const char *int8(const struct dnnprobe_call *call) {
     return NULL;
 }
 
-// BWD_D reads wei and writes diff_src. BWD_W reads src and writes diff_wei, and BWD_WB diff_bia
-// too.
+// BWD_D reads wei and writes diff_src. BWD_W reads src and writes diff_wei; BWD_WB adds diff_bia.
 static const char *gradients(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *diff_dst = dnnprobe_find(call, "diff_dst");
     const float *x = dnnprobe_data(call, "src"), *wei = dnnprobe_data(call, "wei");

@@ -16,16 +16,18 @@ static const char *plain(const struct dnnprobe_call *call) {
     const int64_t IC = src->dims[1] / G, OC = dst->dims[1] / G;
     const int64_t places = count_from(src, 2), size = count_from(dst, 2);
     const float *wei = dnnprobe_data(call, "wei"), *bias = dnnprobe_data(call, "bia");
+    const float *x = src->data;
     for (int64_t plane = 0; plane < dst->dims[0] * G * OC; plane++) {
-        const int64_t oc = plane % (G * OC);
-        const float *x = (const float *)src->data + plane / OC * IC * places;
+        const int64_t oc = plane % (G * OC), first = plane / OC * IC * places;
         float *y = (float *)dst->data + plane * size;
         memset(y, 0, (size_t)size * sizeof(float));
         for (int64_t place = 0; place < places; place++) {
+            const float *channels = x + offset(src, src, first + place);
             for (int64_t tap = 0; tap < window.taps; tap++) {
                 const int64_t at = tap_offset(&window, dst, src, place, tap);
                 for (int64_t ic = 0; at >= 0 && ic < IC; ic++)
-                    y[at] += x[ic * places + place] * wei[(oc * IC + ic) * window.taps + tap];
+                    y[at] +=
+                        channels[ic * src->strides[1]] * wei[(oc * IC + ic) * window.taps + tap];
             }
         }
         for (int64_t i = 0; i < size; i++)
@@ -40,6 +42,7 @@ static const struct dnnprobe_kernel kernels[] = {
     {.name = "plain",
      .op = "deconv",
      .run = plain,
-     .handles = "rank groups dilation bia-dt=f32 attr-post-ops=relu,relu:*,linear*"},
+     .handles = "rank groups dilation bia-dt=f32 layout=src:abx,src:axb "
+                "attr-post-ops=relu,relu:*,linear*"},
 };
 DNNPROBE_EXPORT(kernels)

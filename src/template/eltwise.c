@@ -5,33 +5,15 @@
 
 #include "parts/offset.h"
 
-enum {
-    RELU,
-    LINEAR,
-    CLIP,
-    ABS,
-    SQUARE,
-    SQRT,
-    EXP,
-    LOG,
-    TANH,
-    LOGISTIC,
-    SWISH,
-    ELU,
-    GELU_ERF,
-    COUNT
-};
-static const char *const names[COUNT] = {"relu",  "linear", "clip",    "abs",  "square",
-                                         "sqrt",  "exp",    "log",     "tanh", "logistic",
-                                         "swish", "elu",    "gelu_erf"};
+enum { RELU, LINEAR, CLIP, SQRT, EXP, LOG, TANH, LOGISTIC, SWISH, ELU, GELU_ERF, COUNT };
+static const char *const names[COUNT] = {"relu", "linear",   "clip",  "sqrt", "exp",     "log",
+                                         "tanh", "logistic", "swish", "elu",  "gelu_erf"};
 
 static float function(int alg, float x, float alpha, float beta) {
     switch (alg) {
     case RELU: return x > 0 ? x : alpha * x;
     case LINEAR: return alpha * x + beta;
     case CLIP: return x < alpha ? alpha : x > beta ? beta : x;
-    case ABS: return fabsf(x);
-    case SQUARE: return x * x;
     case SQRT: return sqrtf(x);
     case EXP: return expf(x);
     case LOG: return logf(x);

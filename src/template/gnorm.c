@@ -11,10 +11,10 @@
 static const char *plain(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *src = dnnprobe_find(call, "src");
     const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst");
-    const float *x = src->data, *scale = dnnprobe_data(call, "scale"),
-                *shift = dnnprobe_data(call, "shift");
-    float *y = dst->data, *mean = dnnprobe_data(call, "mean"),
-          *variance = dnnprobe_data(call, "variance");
+    const float *scale = dnnprobe_data(call, "scale"), *shift = dnnprobe_data(call, "shift");
+    float *mean = dnnprobe_data(call, "mean"), *variance = dnnprobe_data(call, "variance");
+    const float *x = src->data;
+    float *y = dst->data;
     const bool is_given = strchr(dnnprobe_text(call, "flags"), 'G');
     const int64_t G = (int64_t)dnnprobe_number(call, "groups", 0), C = src->dims[1];
     const int64_t space = count_from(src, 2), size = C / G * space;

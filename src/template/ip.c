@@ -12,8 +12,8 @@ static const char *plain(const struct dnnprobe_call *call) {
     int64_t K = 1;
     for (int axis = 1; axis < src->rank; axis++)
         K *= src->dims[axis];
-    const float *x = src->data, *wei = dnnprobe_data(call, "wei"),
-                *bias = dnnprobe_data(call, "bia");
+    const float *wei = dnnprobe_data(call, "wei"), *bias = dnnprobe_data(call, "bia");
+    const float *x = src->data;
     float *y = dst->data;
     for (int64_t n = 0; n < N; n++) {
         for (int64_t oc = 0; oc < OC; oc++) {

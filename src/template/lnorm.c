@@ -7,8 +7,7 @@
 #include "parts/offset.h"
 
 // A row is the last dimension of src and dst. scale and shift are there with the flags C and H.
-// mean and variance have one value a row: the flag G gives them, and otherwise training asks for
-// them.
+// mean and variance have one value a row: G gives them, and otherwise training asks for them.
 static const char *plain(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *src = dnnprobe_find(call, "src");
     const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst");

@@ -15,7 +15,7 @@ static const char *plain(const struct dnnprobe_call *call) {
     const int corners = is_linear ? 1 << (dst->rank - 2) : 1;
     const int64_t C = dst->dims[1], space = count_from(dst, 2);
     for (int64_t i = 0, count = count_from(dst, 0); i < count; i++) {
-        double sum = 0;
+        double sum = -0.0; // which keeps the sign of a zero that is copied
         for (int corner = 0; corner < corners; corner++) {
             int64_t at = i / space / C * src->strides[0] + i / space % C * src->strides[1];
             double weight = 1;
@@ -23,8 +23,8 @@ static const char *plain(const struct dnnprobe_call *call) {
                 const int64_t o = i / count_from(dst, axis + 1) % dst->dims[axis];
                 const double size = (double)src->dims[axis];
                 const double place = ((double)o + 0.5) * size / (double)dst->dims[axis] - 0.5;
-                const double x =
-                    is_linear ? floor(place) + (corner >> (axis - 2) & 1) : floor(place + 0.5);
+                const int side = corner >> (axis - 2) & 1;
+                const double x = is_linear ? floor(place) + side : floor(place + 0.5);
                 weight *= is_linear ? 1 - fabs(place - x) : 1;
                 at += (int64_t)fmin(fmax(x, 0), size - 1) * src->strides[axis];
             }

@@ -4,101 +4,95 @@
 #include <math.h>
 #include <stdbool.h>
 
-// One layer in one direction. wei_layer is SLC x G x DHC, wei_iter is SIC x G x DHC, and bias is
-// G x DHC, for G gates: i, f, c and o in an LSTM, or u, r and c in a GRU.
+// One layer in one direction, for one row of the batch. With G gates, wei_layer is SLC x G x DHC,
+// wei_iter is SIC x G x DHC, and bias is G x DHC.
 struct layer {
     int64_t SLC, SIC, G, DHC;
     const float *wei_layer, *wei_iter, *bias;
+    float *c; // an LSTM's cell state; spare memory for a GRU
 };
+
+// The sum for channel i of a gate, from the input x and the state h.
+static float gate(const struct layer *layer, int g, int64_t i, const float *x, const float *h) {
+    const int64_t column = g * layer->DHC + i, columns = layer->G * layer->DHC;
+    float sum = 0;
+    for (int64_t k = 0; k < layer->SLC; k++)
+        sum += x[k] * layer->wei_layer[k * columns + column];
+    for (int64_t k = 0; k < layer->SIC; k++)
+        sum += h[k] * layer->wei_iter[k * columns + column];
+    return sum + layer->bias[column];
+}
 
 static float logistic(float x) {
     return 1 / (1 + expf(-x));
 }
 
-// A row of `count` values, times the column of weights that starts at `wei`.
-static float dot(const struct layer *layer, const float *x, int64_t count, const float *wei) {
-    float sum = 0;
-    for (int64_t k = 0; k < count; k++)
-        sum += x[k] * wei[k * layer->G * layer->DHC];
-    return sum;
+// Each cell makes the new state y.
+static void vanilla(const struct layer *layer, float slope, const float *x, const float *h,
+                    float *y) {
+    for (int64_t i = 0; i < layer->DHC; i++) {
+        const float sum = gate(layer, 0, i, x, h);
+        y[i] = sum > 0 ? sum : slope * sum;
+    }
 }
 
-// One step of one row: from the input x and the state h to the new state y. It updates an LSTM's
-// cell state c, which is spare memory for the other cells.
-static void cell(const struct dnnprobe_call *call, const struct layer *layer, const float *x,
-                 const float *h, float attention, float *c, float *y) {
-    const int64_t DHC = layer->DHC;
-    const char *activation = dnnprobe_text(call, "activation");
-    const bool resets_last = strncmp(dnnprobe_text(call, "alg"), "LBR", 3) == 0;
-    const float slope = (float)dnnprobe_number(call, "alpha", 0);
-    for (int64_t i = DHC; layer->G == 3 && i < 2 * DHC; i++) // a GRU's reset gate
-        c[i - DHC] = (resets_last ? 1 : h[i - DHC]) *
-                     logistic(layer->bias[i] + dot(layer, x, layer->SLC, layer->wei_layer + i) +
-                              dot(layer, h, layer->SIC, layer->wei_iter + i));
-    for (int64_t i = 0; i < DHC; i++) {
-        float gates[4] = {0};
-        for (int64_t g = 0, at = i; g < layer->G; g++, at += DHC) {
-            const bool is_reset = layer->G == 3 && g == 2;
-            float recurrent =
-                dot(layer, is_reset && !resets_last ? c : h, layer->SIC, layer->wei_iter + at);
-            if (is_reset && resets_last) // with a fourth bias
-                recurrent = c[i] * (recurrent + layer->bias[at + DHC]);
-            gates[g] =
-                layer->bias[at] + dot(layer, x, layer->SLC, layer->wei_layer + at) + recurrent;
-        }
-        if (layer->G == 4) {
-            c[i] = logistic(gates[1]) * c[i] + logistic(gates[0]) * tanhf(gates[2]);
-            y[i] = logistic(gates[3]) * tanhf(c[i]);
-        } else if (layer->G == 3) {
-            const float update = (1 - attention) * logistic(gates[0]);
-            y[i] = update * h[i] + (1 - update) * tanhf(gates[2]);
-        } else {
-            y[i] = strcmp(activation, "TANH") == 0       ? tanhf(gates[0])
-                   : strcmp(activation, "LOGISTIC") == 0 ? logistic(gates[0])
-                                                         : gates[0] * (gates[0] > 0 ? 1 : slope);
-        }
+static void lstm(const struct layer *layer, const float *x, const float *h, float *y) {
+    enum { INPUT, FORGET, CANDIDATE, OUTPUT };
+    for (int64_t i = 0; i < layer->DHC; i++) {
+        layer->c[i] *= logistic(gate(layer, FORGET, i, x, h));
+        layer->c[i] +=
+            logistic(gate(layer, INPUT, i, x, h)) * tanhf(gate(layer, CANDIDATE, i, x, h));
+        y[i] = logistic(gate(layer, OUTPUT, i, x, h)) * tanhf(layer->c[i]);
+    }
+}
+
+static void gru(const struct layer *layer, const float *x, const float *h, float *y) {
+    enum { UPDATE, RESET, CANDIDATE };
+    for (int64_t i = 0; i < layer->DHC; i++)
+        layer->c[i] = logistic(gate(layer, RESET, i, x, h)) * h[i];
+    for (int64_t i = 0; i < layer->DHC; i++) {
+        const float update = logistic(gate(layer, UPDATE, i, x, h));
+        y[i] = update * h[i] + (1 - update) * tanhf(gate(layer, CANDIDATE, i, x, layer->c));
     }
 }
 
 // src_layer is T x N x SLC, and dst_layer is T x N x DHC. The weights, the bias and the states have
-// L layers and D directions before their other sizes. Each direction is a stack of layers of its
-// own.
+// L layers and D directions before their other sizes. Each direction has its own stack of layers.
 static const char *plain(const struct dnnprobe_call *call) {
-    const struct dnnprobe_tensor *src = dnnprobe_find(call, "src_layer"),
-                                 *dst = dnnprobe_find(call, "dst_layer");
-    const struct dnnprobe_tensor *wei = dnnprobe_find(call, "wei_layer"),
-                                 *iter = dnnprobe_find(call, "wei_iter");
-    const struct dnnprobe_tensor *bias = dnnprobe_find(call, "bias");
+    const struct dnnprobe_tensor *src = dnnprobe_find(call, "src_layer");
+    const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst_layer");
+    const struct dnnprobe_tensor *wei = dnnprobe_find(call, "wei_layer");
+    const struct dnnprobe_tensor *iter = dnnprobe_find(call, "wei_iter");
     const int64_t T = src->dims[0], N = src->dims[1], L = wei->dims[0], D = wei->dims[1];
     const int64_t SLC = wei->dims[2], SIC = iter->dims[2], G = wei->dims[3], DHC = wei->dims[4];
-    const float *first_h = dnnprobe_data(call, "src_iter"),
-                *first_c = dnnprobe_data(call, "src_iter_c");
+    const float *first_h = dnnprobe_data(call, "src_iter");
+    const float *first_c = dnnprobe_data(call, "src_iter_c");
     float *last_h = dnnprobe_data(call, "dst_iter"), *last_c = dnnprobe_data(call, "dst_iter_c");
-    const float *attention = dnnprobe_data(call, "attention"); // T x N, in an AUGRU
     const bool is_reversed = strcmp(dnnprobe_text(call, "direction"), "right2left") == 0;
     const bool adds = strcmp(dnnprobe_text(call, "direction"), "sum") == 0;
+    const float slope = (float)dnnprobe_number(call, "alpha", 0);
     const size_t row_bytes = (size_t)DHC * sizeof(float);
-    float *c = call->scratch, *sequences = c + DHC; // each layer reads one and writes the other
-    for (int64_t row = 0; row < D * N * L; row++) {
-        const int64_t d = row / L / N, n = row / L % N, l = row % L, at = l * D + d,
-                      state = at * N + n;
-        const struct layer layer = {SLC,
-                                    SIC,
-                                    G,
-                                    DHC,
-                                    (const float *)wei->data + at * SLC * G * DHC,
-                                    (const float *)iter->data + at * SIC * G * DHC,
-                                    (const float *)bias->data + at * bias->dims[2] * DHC};
+    struct layer layer = {.SLC = SLC, .SIC = SIC, .G = G, .DHC = DHC, .c = call->scratch};
+    float *sequences = layer.c + DHC; // each layer reads one of the two, and writes the other
+    for (int64_t pass = 0; pass < D * N * L; pass++) {
+        const int64_t d = pass / L / N, n = pass / L % N, l = pass % L;
+        const int64_t place = l * D + d, state = place * N + n;
+        layer.wei_layer = (const float *)wei->data + place * SLC * G * DHC;
+        layer.wei_iter = (const float *)iter->data + place * SIC * G * DHC;
+        layer.bias = (const float *)dnnprobe_data(call, "bias") + place * G * DHC;
         const float *h = first_h + state * SIC;
         if (first_c)
-            memcpy(c, first_c + state * DHC, row_bytes);
+            memcpy(layer.c, first_c + state * DHC, row_bytes);
         for (int64_t step = 0; step < T; step++) {
             const int64_t t = is_reversed || d ? T - 1 - step : step;
             const float *x = l ? sequences + ((l - 1) % 2 * T + t) * DHC
                                : (const float *)src->data + (t * N + n) * SLC;
             float *y = sequences + (l % 2 * T + t) * DHC;
+            if (G == 1)
+                vanilla(&layer, slope, x, h, y);
+            else
+                (G == 4 ? lstm : gru)(&layer, x, h, y);
             float *out = (float *)dst->data + (t * N + n) * dst->dims[2] + (adds ? 0 : d * DHC);
-            cell(call, &layer, x, h, attention ? attention[t * N + n] : 0, c, y);
             for (int64_t i = 0; l == L - 1 && i < DHC; i++)
                 out[i] = adds && d ? out[i] + y[i] : y[i];
             h = y;
@@ -106,7 +100,7 @@ static const char *plain(const struct dnnprobe_call *call) {
         if (last_h)
             memcpy(last_h + state * DHC, h, row_bytes);
         if (last_c)
-            memcpy(last_c + state * DHC, c, row_bytes);
+            memcpy(last_c + state * DHC, layer.c, row_bytes);
     }
     return NULL; // or the reason for a failure
 }
@@ -120,12 +114,12 @@ static const char *setup(struct dnnprobe_call *call) {
 }
 
 // A case is skipped unless .handles has all that it needs beyond the op's plain case on dense f32
-// tensors. The reason has the word to add, such as with-peephole=true.
+// tensors. The reason has the word to add, such as activation=TANH.
 static const struct dnnprobe_kernel kernels[] = {
     {.name = "plain",
      .op = "rnn",
      .run = plain,
      .setup = setup,
-     .handles = "alg activation alpha direction states=both,src"},
+     .handles = "alg=VANILLA_RNN,VANILLA_LSTM,VANILLA_GRU alpha direction states=both,src"},
 };
 DNNPROBE_EXPORT(kernels)

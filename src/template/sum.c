@@ -1,23 +1,26 @@
 // A dnnprobe plug-in for weighted sums of tensors. Check and time it with
 //     dnnprobe run --plugin=THIS_FILE.c --sum --scales=1:0.5 1x64x28x28
 #include <dnnprobe/plugin.h>
+#include <stdio.h>
 
 #include "parts/offset.h"
 
-// The inputs src0, src1 and so on are the call's first tensors, and have dst's sizes. "scales" has
-// one factor for all, or one for each.
+// The inputs are src0, src1 and so on, and have dst's sizes. With --inplace, src0 has dst's memory.
+// "scales" has one factor for all, or one for each.
 static const char *plain(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst");
     const struct dnnprobe_parameter *scales = dnnprobe_find_parameter(call, "scales");
     const int inputs = (int)dnnprobe_number(call, "inputs", 0);
-    for (int64_t i = 0, count = count_from(dst, 0); i < count; i++) {
-        double sum = 0;
-        for (int input = 0; input < inputs; input++) {
-            const struct dnnprobe_tensor *src = call->tensors[input];
-            sum += scales->numbers[scales->count > 1 ? input : 0] *
-                   ((const float *)src->data)[offset(src, dst, i)];
+    for (int input = 0; input < inputs; input++) {
+        char name[16];
+        snprintf(name, sizeof name, "src%d", input);
+        const struct dnnprobe_tensor *src = dnnprobe_find(call, name);
+        const float *x = src->data, scale = (float)scales->numbers[scales->count > 1 ? input : 0];
+        for (int64_t i = 0, count = count_from(dst, 0); i < count; i++) {
+            float *y = (float *)dst->data + offset(dst, dst, i);
+            const float term = scale * x[offset(src, dst, i)];
+            *y = input ? *y + term : term;
         }
-        ((float *)dst->data)[offset(dst, dst, i)] = (float)sum;
     }
     return NULL; // or the reason for a failure
 }
