@@ -167,7 +167,7 @@ static bool finish_settings(struct reader *reader, struct error *error) {
         return FAIL(error, "name a plug-in's kernel with --impl, in place of --impl-index");
     request->reports_refusals = fail_on & FAIL_ON_SKIPPED;
     if (!sweep_check_isa(settings, error))
-        cli_say("warning: %s", error->message);
+        return false;
     // A limit in the environment holds as --isa does.
     inherited_spell_out(&reader->settings, 0);
     request->fixed[OPTION_ISA] |= settings->environment.isa != 0;

@@ -71,7 +71,7 @@ int command_info(int count, char **arguments) {
             return cli_fail(EXIT_BAD_INPUT, &error);
     }
     if (!sweep_check_isa(&problem.settings, &error))
-        cli_say("warning: %s", error.message);
+        return cli_fail(EXIT_BAD_INPUT, &error);
     struct supervisor supervisor = {0};
     if (problem.settings.environment.plugin[0])
         return info_plugin_print(&problem.settings.environment);

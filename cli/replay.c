@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/architecture.h"
 #include "campaign.h"
 #include "cli.h"
 #include "explain/to_json.h"
@@ -24,7 +25,8 @@ enum { MOST_EXPLAINED = 3 };
 static bool take_logged_isa(struct campaign *run, struct problem *problem, bool *is_reference,
                             struct error *error) {
     const char *isa = header_isa_limit(&run->suite.log.header);
-    if (!isa || problem->settings.environment.isa ||
+    if (!isa || !architecture_has_isa(THIS_ARCHITECTURE, isa) ||
+        problem->settings.environment.isa ||
         problem->settings.environment.engine.kind != ENGINE_CPU)
         return true;
     struct survey *survey = memory_new(1, sizeof *survey);

@@ -3,6 +3,7 @@ embed = find_program('../scripts/embed')
 subdir('backend')
 
 sources = files(
+  'base/architecture.c',
   'base/bulk.c',
   'base/cgroup.c',
   'base/clock.c',
@@ -60,6 +61,7 @@ sources = files(
   'problem/storage.c',
   'problem/syntax.c',
   'problem/window.c',
+  'ref/aarch64_allowances.c',
   'ref/blas.c',
   'ref/bounded.c',
   'ref/contraction.c',
@@ -320,6 +322,7 @@ sources = files(
   'run/failure.c',
   'run/interrupt.c',
   'run/isolation.c',
+  'run/launcher.c',
   'run/perform.c',
   'run/plugin_kernels.c',
   'run/process.c',

@@ -45,6 +45,8 @@ endif
 # These time kernels or watch the scheduler, so they run alone.
 serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
 parallel_tests = [
+  'architectures',
+  'launcher',
   'attention_logs',
   'attention',
   'attention_backward',

@@ -305,10 +305,6 @@ TEST(parallel_creation_changes_the_default_scratchpad) {
 TEST(every_name_of_an_instruction_set_is_taken) {
 #ifdef __x86_64__
     assert_read_as("--isa=AVX10_2 --reorder 4", "--reorder --isa=avx10_2 4", NULL);
-    assert_read_as("--isa=sve_256 --reorder 4", "--reorder --isa=sve_256 4",
-                   "another architecture");
-#else
-    assert_read_as("--isa=avx2 --reorder 4", "--reorder --isa=avx2 4", "another architecture");
 #endif
     // Older libraries know only the longer name.
     struct sample *sample = sample_new("--isa=avx10_2_amx_2 --reorder 4", PASS_MAIN);

@@ -362,7 +362,7 @@ TEST(the_header_names_the_machine) {
     assert_true(read_log(START PRODUCT "1\n"
                                        "onednn_verbose,info,oneDNN v2.7.3\n" PRODUCT "1")
                     ->has_other_headers);
-    assert_null(header_isa_limit(&(struct log_header){.isa = "AArch64 SVE (256 bits)"}));
+    assert_null(header_isa_limit(&(struct log_header){.isa = "Generic"}));
 }
 
 TEST(too_many_distinct_calls_are_an_error) {

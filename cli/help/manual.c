@@ -125,6 +125,7 @@ static void write_environment(struct manual *manual) {
         {"OMP_WAIT_POLICY", "how idle threads wait; if it is unset, they stop spinning when a "
                             "check finds the cores crowded"},
         {"DNNPROBE_CUDA_MODULE", "the CUDA back end, in place of the installed one"},
+        {"DNNPROBE_LAUNCHER", "a command that starts each worker, such as an emulator"},
         {"TMPDIR", "where results wait until the reports are written"},
         {"COLUMNS", "the width of tables"},
     };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/architecture.h"
 #include "export/excerpt.h"
 #include "export/head.h"
 #include "export/rounds.h"
@@ -23,6 +24,10 @@ static void add_settings(struct text *text, const struct subject *subject) {
     if (environment->isa)
         text_printf(text, "    setenv(\"ONEDNN_MAX_CPU_ISA\", \"%s\", 1);\n",
                     option_isa_name(environment->isa));
+    const int sve_bytes = architecture_sve_bytes(subject->device.isa);
+    if (environment->isa && sve_bytes)
+        text_printf(text, "    prctl(PR_SVE_SET_VL, %dUL, 0UL, 0UL, 0UL); // bytes in a vector\n",
+                    sve_bytes);
     if (environment->isa_hints)
         text_printf(text, "    setenv(\"ONEDNN_CPU_ISA_HINTS\", \"%s\", 1);\n",
                     option_isa_hints_name(environment->isa_hints));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/architecture.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "input/data_folder.h"
@@ -37,11 +38,9 @@ bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct 
     return true;
 }
 
-bool sweep_check_isa(const struct settings *settings, struct error *warning) {
-    return !option_isa_is_foreign(settings->environment.isa) ||
-           FAIL(warning,
-                "the instruction set %s is another architecture's, so it limits nothing here",
-                option_isa_name(settings->environment.isa));
+bool sweep_check_isa(const struct settings *settings, struct error *error) {
+    return architecture_check_isa(THIS_ARCHITECTURE, option_isa_name(settings->environment.isa),
+                                  error);
 }
 
 // Moves the value of --mb into the descriptor.
@@ -62,9 +61,9 @@ void sweep_normalize(struct problem *problem, struct suite *suite) {
                                 op_takes(problem->op, OPTION_SCRATCHPAD) &&
                                 problem->scratchpad == SCRATCHPAD_LIBRARY;
     problem->settings.modifier = needs_modifier ? PARALLEL_MODIFIER : 0;
-    struct error warning;
-    if (!sweep_check_isa(&problem->settings, &warning))
-        suite_warn(suite, "%s", warning.message);
+    struct error refusal;
+    if (!sweep_check_isa(&problem->settings, &refusal))
+        suite_reject(suite, "%s", refusal.message);
     fold_minibatch(problem);
 
     if (problem->bias_dtype && problem->op->has_implied_bias &&
@@ -86,6 +85,7 @@ void sweep_normalize(struct problem *problem, struct suite *suite) {
             post_op->scale = 1;
         }
     }
+    struct error warning;
     warning.message[0] = '\0';
     if (problem->op->normalize)
         problem->op->normalize(problem, &warning);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/architecture.h"
 #include "base/names.h"
 #include "base/number.h"
 
@@ -12,7 +13,8 @@ static const char *const column_names[FIELD_UNKNOWN] = {
     "memory_descriptors", "attributes", "auxiliary", "problem_desc",   "exec_time",
 };
 
-// Two parts of the library's words for an instruction set, and its --isa. The widest is first.
+// Two parts of the library's words for an instruction set, and its --isa. The widest of an
+// architecture is first.
 static const char *const isas[][3] = {
     {"AVX10.2", "AMX", "avx10_2_512_amx_2"},
     {"AMX with bfloat16, float16", "", "avx512_core_amx_fp16"},
@@ -28,6 +30,10 @@ static const char *const isas[][3] = {
     {"AVX2", "", "avx2"},
     {"AVX", "", "avx"},
     {"SSE4", "", "sse41"},
+    {"AArch64", "512 bits", "sve_512"},
+    {"AArch64", "256 bits", "sve_256"},
+    {"AArch64", "128 bits", "sve_128"},
+    {"AArch64", "Advanced SIMD", "advanced_simd"},
 };
 
 static void read_template(char *names, struct log_header *header) {
@@ -53,7 +59,7 @@ static void read_template(char *names, struct log_header *header) {
 static void read_isa(const char *text, struct log_header *header) {
     int length = 0;
     while (isalnum((unsigned char)text[length]) ||
-           (text[length] && strchr(" ,.-+/()_", text[length])))
+           (text[length] && strchr(" ,.-+/()_&", text[length])))
         length++;
     while (length && strchr(" ,", text[length - 1]))
         length--;
@@ -93,7 +99,8 @@ bool header_isa_is_narrower(const char *limit, const char *other) {
     bool has_passed_other = false;
     for (int i = 0; i < COUNT_OF(isas); i++) {
         if (strcmp(limit, isas[i][2]) == 0)
-            return has_passed_other;
+            return has_passed_other && architecture_has_isa(ARCHITECTURE_AARCH64, limit) ==
+                                           architecture_has_isa(ARCHITECTURE_AARCH64, other);
         has_passed_other = has_passed_other || strcmp(other, isas[i][2]) == 0;
     }
     return false;

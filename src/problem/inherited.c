@@ -4,15 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/architecture.h"
 #include "problem/option.h"
 
 // oneDNN reads a variable under its older name too, and ignores a value that it does not know.
+// It knows neither another architecture's instruction sets nor the names of SVE's.
 static void take_variable(struct problem *problem, enum option_id id, const char *name,
                           const char *older_name) {
     const char *value = getenv(name);
     if ((!value || !*value) && older_name)
         value = getenv(older_name);
-    if (value && *value)
+    if (value && *value && !architecture_sve_bytes(value) &&
+        architecture_check_isa(THIS_ARCHITECTURE, value, &(struct error){""}))
         option_apply(id, value, problem, &(struct error){""});
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/architecture.h"
 #include "problem/option_types.h"
 
 static const char *const modes[] = {"C", "P", "CP", "R", "I", "L", "B", "F", "S"};
@@ -111,7 +112,7 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
         "cblas[:LIBRARY]",
         "", SCOPE_SETTING, PROBLEM_FIELD(path, settings.environment.plugin)},
     [OPTION_ISA] = {"isa", NULL, "ISA",
-        "the newest instruction set that the library may use, such as avx2",
+        "the newest instruction set that the library may use, such as avx2 or sve_256",
         "default", SCOPE_SETTING, true, CHOICE(settings.environment.isa, isas)},
     [OPTION_THREADS] = {"threads", NULL, "N",
         "OpenMP threads; 0 leaves it to OMP_NUM_THREADS, or uses every core",
@@ -377,11 +378,7 @@ const char *option_isa_name(int isa) {
 }
 
 bool option_isa_is_foreign(int isa) {
-#ifdef __x86_64__
-    return isa >= FIRST_ARM_ISA;
-#else
-    return isa && isa < FIRST_ARM_ISA;
-#endif
+    return !architecture_check_isa(THIS_ARCHITECTURE, isas[isa], &(struct error){""});
 }
 
 const char *option_isa_hints_name(int hints) {

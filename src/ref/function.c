@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/vector.h"
+#include "ref/aarch64_allowances.h"
 
 static double logistic(double x) {
     return 1 / (1 + exp(-x));
@@ -43,7 +44,7 @@ double function_value(const struct function *function, double x) {
 }
 
 // docs/checking.md has this table, and where its figures come from.
-double function_allowance(const struct function *function, double x, double f) {
+static double common_allowance(const struct function *function, double x, double f) {
     const double alpha = function->alpha;
     const double u = ROUNDOFF;
     switch (function->algorithm) {
@@ -66,6 +67,10 @@ double function_allowance(const struct function *function, double x, double f) {
     case ALG_LOG: return 256 * u * greater(1, fabs(f));
     default: return 0;
     }
+}
+
+double function_allowance(const struct function *function, double x, double f) {
+    return greater(aarch64_allowance(function, x, f), common_allowance(function, x, f));
 }
 
 int function_turns(const struct function *function, double turns[MAX_TURNS]) {

@@ -20,6 +20,7 @@
 #include "base/words.h"
 #include "problem/option.h"
 #include "run/interrupt.h"
+#include "run/launcher.h"
 
 enum { POLL_MS = 50, FINISH_MS = 3000, STOP_NOTICE_MS = 5000 };
 
@@ -96,14 +97,20 @@ void process_silence_workers(void) {
     silences_workers = true;
 }
 
+// A list that ends with NULL, and borrows the words' text.
+static char **list_of(const struct words *words) {
+    char **list = memory_new((size_t)words->count + 1, sizeof *list);
+    for (int i = 0; i < words->count; i++)
+        list[i] = words->items[i].text;
+    return list;
+}
+
 // Returns 0 or an error number. Both descriptors must be above WORKER_WATCH.
-static int spawn(const struct environment *environment, int socket, int watch,
-                 struct process *process) {
+static int spawn(const struct environment *environment, const struct words *launch, int socket,
+                 int watch, struct process *process) {
     struct words variables = {0};
     set_variables(environment, process->is_passive, &variables);
-    char **list = memory_new((size_t)variables.count + 1, sizeof *list);
-    for (int i = 0; i < variables.count; i++)
-        list[i] = variables.items[i].text;
+    char **list = list_of(&variables);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -117,12 +124,17 @@ static int spawn(const struct environment *environment, int socket, int watch,
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    struct words command = {0};
+    words_add_all(&command, launch);
+    if (!launch->count)
+        words_add(&command, "dnnprobe", 0);
+    words_add(&command, WORKER_ARGUMENT, 0);
+    char **arguments = list_of(&command);
     // This path names the running executable even if a build has replaced its file.
-    char name[] = "dnnprobe";
-    char flag[] = WORKER_ARGUMENT;
-    char *const arguments[] = {name, flag, NULL};
-    const int cause =
-        posix_spawn(&process->pid, "/proc/self/exe", &actions, &attributes, arguments, list);
+    const char *program = launch->count ? arguments[0] : "/proc/self/exe";
+    const int cause = posix_spawnp(&process->pid, program, &actions, &attributes, arguments, list);
+    free(arguments);
+    words_free(&command);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     free(list);
@@ -153,8 +165,8 @@ static void release(struct process *process) {
     *process = (struct process){0};
 }
 
-bool process_start(struct process *process, const struct environment *environment, bool is_passive,
-                   struct error *error) {
+static bool start(struct process *process, const struct environment *environment,
+                  const struct words *launch, bool is_passive, struct error *error) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return FAIL(error, "cannot start a worker process: %s", strerror(errno));
@@ -166,8 +178,8 @@ bool process_start(struct process *process, const struct environment *environmen
                                 .looked_ns = clock_now_ns()};
     int cause = errno ? errno : EIO;
     if (process->watch && theirs >= 0) {
-        watch_set(process->watch, ACTIVITY_LOADING);
-        cause = spawn(environment, theirs, memory, process);
+        watch_set(process->watch, ACTIVITY_OWN_WORK);
+        cause = spawn(environment, launch, theirs, memory, process);
     }
     if (theirs >= 0)
         close(theirs);
@@ -175,10 +187,22 @@ bool process_start(struct process *process, const struct environment *environmen
         close(memory);
     if (cause) {
         release(process);
+        if (launch->count)
+            return FAIL(error, "cannot start %.200s, which " LAUNCHER_VARIABLE " names: %s",
+                        launch->items[0].text, strerror(cause));
         return FAIL(error, "cannot start a worker process: %s", strerror(cause));
     }
     protocol_send(process->socket, environment, sizeof *environment);
     return true;
+}
+
+bool process_start(struct process *process, const struct environment *environment, bool is_passive,
+                   struct error *error) {
+    struct words launch = {0};
+    const bool ok = launcher_add_words(&launch, error) &&
+                    start(process, environment, &launch, is_passive, error);
+    words_free(&launch);
+    return ok;
 }
 
 static bool is_stopped(const struct process *process) {

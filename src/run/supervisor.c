@@ -10,6 +10,7 @@
 #include "problem/op.h"
 #include "run/failure.h"
 #include "run/interrupt.h"
+#include "run/launcher.h"
 
 #define DEFAULT_TIMEOUT_S 60.0
 // Even a reference kernel does more than this many operations a second.
@@ -50,6 +51,8 @@ static bool start_worker(struct worker_slot *slot, struct error *error) {
     const struct ending ending = process_kill(&slot->process);
     if (reply == REPLY_RECEIVED)
         return FAIL(error, "%s", greeting.error.message);
+    if (reply == REPLY_DIED && ending.activity == ACTIVITY_OWN_WORK)
+        return launcher_explain_failure(ending.cause, error);
     return FAIL(error, "loading %s ended in %s",
                 environment.plugin[0]                   ? environment.plugin
                 : environment.engine.kind != ENGINE_CPU ? "the GPU's libraries"

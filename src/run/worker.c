@@ -9,9 +9,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/architecture.h"
 #include "base/bulk.h"
 #include "base/memory_limits.h"
 #include "input/suite.h"
+#include "problem/option.h"
+#include "ref/aarch64_allowances.h"
 #include "run/perform.h"
 #include "run/protocol.h"
 #include "run/record.h"
@@ -121,14 +124,20 @@ bool worker_serve(void) {
     watch = mmap(NULL, sizeof *watch, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_WATCH, 0);
     if (watch == MAP_FAILED)
         return false;
+    watch_set(watch, ACTIVITY_LOADING);
     memory_on_exhaustion(end_without_memory);
     on_exit(look_into_exit, NULL);
     bulk_keep_freed();
+    // A plug-in or a GPU gets the same verdicts on every host.
+    if (environment.plugin[0] || environment.engine.kind != ENGINE_CPU)
+        aarch64_allowances_apply(false);
 
     struct worker *worker = memory_new(1, sizeof *worker);
     struct opening *opening = &worker->opening;
     struct greeting greeting = {0};
-    greeting.ready = backend_open(&environment, opening, &greeting.error);
+    greeting.ready =
+        architecture_limit_vectors(option_isa_name(environment.isa), &greeting.error) &&
+        backend_open(&environment, opening, &greeting.error);
     greeting.info = opening->info;
     worker->library =
         (struct library){opening->backend, opening->device, watch, opening->info.is_remote};

@@ -1,5 +1,9 @@
 #include "backend/onednn/isa.h"
 
+#include <string.h>
+
+#include "backend/onednn/descriptor.h"
+#include "backend/onednn/dispatch.h"
 #include "base/memory.h"
 
 // Values of dnnl_cpu_isa_t, which are sets of bits. They are given as numbers, because the
@@ -12,10 +16,13 @@ enum {
     ISA_AVX512_CORE_FP16 = 0x1EF,
 };
 
-static const struct {
+// A list of these has the widest first, and ends with one that every set includes.
+struct named_isa {
     unsigned bits;
     const char *name;
-} isas[] = {
+};
+
+static const struct named_isa x86_isas[] = {
     {0x22FFF, "avx10_2_512_amx_2"},
     {0x1FEF, "avx512_core_amx_fp16"},
     {0xFEF, "avx512_core_amx"},
@@ -29,10 +36,62 @@ static const struct {
     {0x7, "avx2"},
     {0x3, "avx"},
     {0x1, "sse41"},
+    {0, "generic"},
+};
+
+static const struct named_isa aarch64_isas[] = {
+    {0x27, "sve_512"}, {0x7, "sve_256"}, {0x3, "sve_128"}, {0x1, "advanced_simd"}, {0, "generic"},
 };
 
 static bool includes(unsigned isa, unsigned bits) {
     return (isa & bits) == bits;
+}
+
+const char *isa_name(enum architecture architecture, unsigned isa) {
+    const struct named_isa *named = architecture == ARCHITECTURE_AARCH64 ? aarch64_isas : x86_isas;
+    while (!includes(isa, named->bits))
+        named++;
+    return named->name;
+}
+
+static bool reaches_reference_kernel(const struct api *api, dnnl_primitive_desc_t kernels) {
+    do {
+        const char *name = NULL;
+        api->primitive_desc_query(kernels, dnnl_query_impl_info_str, 0, &name);
+        if (name && strstr(name, "ref"))
+            return true;
+    } while (api->primitive_desc_next_impl(kernels) == dnnl_success);
+    return false;
+}
+
+bool isa_probe_type(struct device *device, enum dtype dtype) {
+    const struct api *api = &device->api;
+    const off_t declines = dispatch_mark(device);
+    const dnnl_dims_t one = {1};
+    dnnl_memory_desc_t data = NULL;
+    dnnl_primitive_desc_t kernels = NULL;
+    if (api->memory_desc_create_with_tag(&data, 1, one, descriptor_dtype(dtype), dnnl_a) ==
+        dnnl_success) {
+        ((__typeof__(dnnl_eltwise_forward_primitive_desc_create) *)api_require(
+            api, "dnnl_eltwise_forward_primitive_desc_create"))(
+            &kernels, device->engine, dnnl_forward_inference, dnnl_eltwise_relu, data, data, 0, 0,
+            NULL);
+        api->memory_desc_destroy(data);
+    }
+    const bool has_type = kernels && reaches_reference_kernel(api, kernels);
+    if (kernels)
+        api->primitive_desc_destroy(kernels);
+    dispatch_forget_since(device, declines);
+    return has_type;
+}
+
+// On AArch64 the types depend on extensions that the instruction set's name leaves open, and on
+// whether the library was built with the Arm Compute Library.
+static struct isa_features probe_features(struct device *device) {
+    return (struct isa_features){.bf16 = isa_probe_type(device, DTYPE_BF16),
+                                 .f16 = isa_probe_type(device, DTYPE_F16),
+                                 .f8 = isa_probe_type(device, DTYPE_F8_E5M2),
+                                 .vnni = true};
 }
 
 void isa_read(struct device *device) {
@@ -42,15 +101,11 @@ void isa_read(struct device *device) {
         device->features = (struct isa_features){true, true, true, true};
         return;
     }
-#ifdef __x86_64__
     const unsigned isa = device->api.get_effective_cpu_isa();
-#else
-    const unsigned isa = 0;
-#endif
-    device->isa_name = "generic";
-    for (int i = COUNT_OF(isas) - 1; i >= 0; i--) {
-        if (includes(isa, isas[i].bits))
-            device->isa_name = isas[i].name;
+    device->isa_name = isa_name(THIS_ARCHITECTURE, isa);
+    if (THIS_ARCHITECTURE == ARCHITECTURE_AARCH64) {
+        device->features = probe_features(device);
+        return;
     }
     device->features = (struct isa_features){
         .bf16 = includes(isa, ISA_AVX512_CORE) || includes(isa, ISA_AVX2_VNNI_2),

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/architecture.h"
 #include "input/args/flag.h"
 #include "input/args/old_spelling.h"
 #include "input/pasted/shell_words.h"
@@ -159,13 +160,15 @@ static const char *setting_of(const char *word) {
     return text_starts_with(word, "OMP_NUM_THREADS=") ? "threads" : NULL;
 }
 
-// A value that a shell would have to compute is dropped like any other word.
+// A value that a shell would have to compute is dropped like any other word, and so is another
+// architecture's instruction set, which the library would ignore.
 static bool add_setting(struct words *settings, const char *word) {
     word += text_starts_with(word, "$env:") ? strlen("$env:") : 0; // PowerShell's way
     const char *name = setting_of(word);
     const char *value = name ? strchr(word, '=') + 1 : "";
     char setting[160];
-    if (!isalnum((unsigned char)*value))
+    if (!isalnum((unsigned char)*value) ||
+        !architecture_check_isa(THIS_ARCHITECTURE, value, &(struct error){""}))
         return false;
     value = strcasecmp(value, "all") == 0 ? "default" : value;
     // OpenMP's list has a count for each level of nesting, and oneDNN uses the first.
