@@ -156,6 +156,34 @@ product += shared_module(
   install_dir: module_folder,
   install_rpath: ':'.join(library_folders),
 )
+# These modules steer the threads of a threadpool build and of a TBB build.
+if add_languages('cpp', native: false, required: get_option('thread_modules'))
+  if deps_prefix != '' and fs.is_file(deps_prefix / 'include/oneapi/tbb.h')
+    tbb = declare_dependency(
+      compile_args: ['-isystem', deps_prefix / 'include'],
+      dependencies: cc.find_library('tbb', dirs: deps_prefix / 'lib'),
+    )
+  else
+    tbb = dependency('tbb', version: '>= 2021', method: 'pkg-config', include_type: 'system',
+                     required: get_option('thread_modules'))
+  endif
+  foreach name, facts : {
+    'threadpool': ['onednn', declare_dependency(compile_args: onednn_include)],
+    'tbb': ['threading', tbb],
+  }
+    if facts[1].found()
+      product += shared_module(
+        'dnnprobe_' + name,
+        'src/backend' / facts[0] / name + '_module.cpp',
+        include_directories: includes,
+        dependencies: facts[1],
+        override_options: ['cpp_std=c++17'],
+        install: true,
+        install_dir: module_folder,
+      )
+    endif
+  endforeach
+endif
 if has_cuda
   product += shared_module(
     'dnnprobe_cuda',

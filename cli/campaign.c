@@ -40,7 +40,7 @@ static bool prepare_line(struct campaign *run, const char *line, struct lookup *
     if (problem.settings.mode == MODE_LIST || (*lookup_at(loaded, key))++)
         return true;
     const struct device_info *device = supervisor_prepare(&run->supervisor, environment, error);
-    if (device && !first->threads)
+    if (device && !first->library_name[0])
         *first = *device;
     if (device && run->document.head)
         resume_describe_library(run->document.head, device);
@@ -247,7 +247,7 @@ static enum exit_code begin(struct campaign *run, struct error *error) {
     // An interrupt leaves a report of no cases, unless that would replace results to resume from.
     if (!prepare(run, &first, error) && (!interrupt_signal() || run->resume.places))
         return EXIT_UNUSABLE;
-    const struct run_start start = {suite, first.threads ? &first : NULL};
+    const struct run_start start = {suite, first.library_name[0] ? &first : NULL};
     if (needs_document) {
         document_describe_run(&run->document, suite, start.device);
         logged_add_to_head(run->document.head, &suite->log);

@@ -53,7 +53,12 @@ static void print_info(const struct device_info *device) {
         printf("gpu        %s\n", device->gpu);
     printf("cpu        %s\n", cpu);
     printf("isa        %s\n", device->isa);
-    printf("threads    %d (%s)\n", device->threads, device->threading);
+    if (device->threads)
+        printf("threads    %d (%s)\n", device->threads, device->threading);
+    else
+        printf("threads    unknown (%s): %s\n", device->threading, device->why_no_threads);
+    if (device->runtime[0])
+        printf("runtime    %s\n", device->runtime);
     if (device->openmp_path[0])
         printf("openmp     %s\n", device->openmp_path);
     if (device->gpu_count)

@@ -38,7 +38,7 @@ if get_option('b_sanitize') != 'none'
   # The sanitizers' runtime would load the system's libstdc++, which may be too old for oneDNN.
   test_environment.prepend('LD_LIBRARY_PATH', fs.parent(onednn_library))
   test_environment.set('ASAN_OPTIONS',
-    'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0')
+    'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0:verify_asan_link_order=0')
   test_environment.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 endif
 

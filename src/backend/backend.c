@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "backend/module.h"
+#include "backend/threading/tbb.h"
+#include "backend/threading/threading.h"
 #include "ops/sdpa/sdpa.h"
 
 extern const struct backend onednn_backend, onednn_graph_backend, plugin_backend;
@@ -19,7 +21,10 @@ bool backend_open(const struct environment *environment, struct opening *opening
     const enum engine_kind kind = environment->engine.kind;
     *opening = (struct opening){0};
     if (environment->plugin[0])
-        return open_on(&plugin_backend, environment, opening, error);
+        return open_on(&plugin_backend, environment, opening, error) &&
+               threading_start(
+                   &(struct threading){tbb_is_loaded() ? THREADING_TBB : THREADING_OPENMP},
+                   environment, &opening->info, error);
     if (kind == ENGINE_CUDA || environment->gpu_model)
         return open_on(module_load_cuda(error), environment, opening, error);
     if (open_on(&onednn_backend, environment, opening, error))
@@ -44,9 +49,8 @@ bool backend_uses_graph(const struct problem *problem) {
 
 const struct backend *backend_for_problem(const struct opening *opening,
                                           const struct problem *problem) {
-    return backend_uses_graph(problem) && opening->backend == &onednn_backend
-               ? &onednn_graph_backend
-               : opening->backend;
+    const bool is_onednn_graph = backend_uses_graph(problem) && opening->backend == &onednn_backend;
+    return tbb_enclose_backend(is_onednn_graph ? &onednn_graph_backend : opening->backend);
 }
 
 bool backend_check_settings(const struct settings *settings, struct error *error) {

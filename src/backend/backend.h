@@ -10,19 +10,33 @@
 // The library_name of every plug-in.
 #define PLUGIN_LIBRARY_NAME "plug-in"
 
+enum threading_kind {
+    THREADING_OPENMP,
+    THREADING_POOL,
+    THREADING_TBB,
+    THREADING_SYCL,
+    THREADING_SEQUENTIAL,
+    THREADING_OTHER,
+};
+
 struct device_info {
     char library_name[16];
     char library_path[PATH_SIZE];
     char library_version[PATH_SIZE]; // for a plug-in, the value of --plugin
     char library_commit[48];
     char isa[32];
-    char threading[16];          // the library's: OpenMP, TBB and so on
-    char openmp_path[PATH_SIZE]; // the OpenMP runtime that was loaded
-    int threads;
-    int gpu_count;        // that the library sees, even if it then fails to open
-    char gpu[128];        // the one in use; empty for the CPU
-    char companions[256]; // other libraries that take part, with their versions
-    bool is_remote;       // kernels work on copies of our buffers
+    enum threading_kind threading_kind;
+    char threading[16];            // that kind's name
+    char runtime[48];              // the same in full, such as "Intel OpenMP" or "TBB 2021.13"
+    char openmp_path[PATH_SIZE];   // the OpenMP runtime that serves the worker
+    char second_openmp[PATH_SIZE]; // the library's own, if that is another and should be preloaded
+    int threads;                   // 0 if their number cannot be set, and so is unknown
+    int most_threads;              // that --threads can give the library
+    char why_no_threads[256];      // if their number is unknown
+    int gpu_count;                 // that the library sees, even if it then fails to open
+    char gpu[128];                 // the one in use; empty for the CPU
+    char companions[256];          // other libraries that take part, with their versions
+    bool is_remote;                // kernels work on copies of our buffers
 };
 
 // What the CUDA back end adds around a library's kernel.

@@ -10,6 +10,8 @@ backend_sources = files(
   'plugin/load.c',
   'plugin/locate.c',
   'plugin/plan.c',
+  'threading/tbb.c',
+  'threading/threading.c',
 )
 backend_sources += custom_target(
   input: plugin_header,
@@ -110,14 +112,16 @@ onednn_sources = files(
   'onednn/ops/table.c',
   'onednn/packing.c',
   'onednn/plan.c',
+  'onednn/runtime.c',
   'onednn/sparse.c',
   'onednn/steps.c',
   'onednn/tag_order.c',
+  'onednn/threadpool.c',
 )
 
 foreach name : [
   'checks.txt', 'elements.txt', 'graph.txt', 'headers.txt', 'hidden.txt', 'prelude.txt',
-  'primitive.txt',
+  'primitive.txt', 'threadpool.txt',
 ]
   onednn_sources += custom_target(
     input: 'onednn/export/parts' / name,

@@ -9,14 +9,19 @@
 #define QUOTED(name) #name
 #define NAME_OF(symbol) QUOTED(symbol)
 
+static bool find_file(const char *name, struct text *path) {
+    char installed[PATH_SIZE];
+    text_format(installed, sizeof installed, MODULE_FOLDER "/%s", name);
+    return file_find_beside_program(name, path) || file_find_beside_program(installed, path);
+}
+
 static bool locate(struct text *path) {
     const char *named = getenv("DNNPROBE_CUDA_MODULE");
     if (named && *named) {
         text_add(path, named);
         return true;
     }
-    return file_find_beside_program(CUDA_MODULE, path) ||
-           file_find_beside_program(MODULE_FOLDER "/" CUDA_MODULE, path);
+    return find_file(CUDA_MODULE, path);
 }
 
 const struct backend *module_load_cuda(struct error *error) {
@@ -37,4 +42,21 @@ const struct backend *module_load_cuda(struct error *error) {
         error_set(error, "%s is not the CUDA back end of this dnnprobe", path.data);
     text_free(&path);
     return fits ? module->backend : NULL;
+}
+
+bool module_find_function(const char *name, const char *needs, void *function,
+                          struct error *error) {
+    char file[64];
+    char entry[64];
+    struct text path = {0};
+    text_format(file, sizeof file, "libdnnprobe_%s.so", name);
+    text_format(entry, sizeof entry, "dnnprobe_%s_open", name);
+    const bool found = find_file(file, &path);
+    void *handle = found ? dlopen(path.data, RTLD_NOW | RTLD_LOCAL) : NULL;
+    void *symbol = handle ? dlsym(handle, entry) : NULL;
+    memcpy(function, &symbol, sizeof symbol);
+    text_free(&path);
+    if (!found)
+        return FAIL(error, "this dnnprobe lacks %s, which is built only with %s", file, needs);
+    return symbol || FAIL(error, "%s cannot be loaded: %s", file, dlerror());
 }

@@ -43,6 +43,16 @@ void source_free(struct source *source);
 void source_add_code(struct text *text, const struct source *source, const struct problem *problem,
                      const struct device_info *device);
 
+// Whether the program must give the library a pool of threads. The helpers' word for that is
+// has_pool.
+bool source_has_pool(const struct device_info *device);
+
+// Adds that pool, which is C++.
+void source_add_pool(struct text *text);
+
+// Whether the helper set_threads reaches the library.
+bool source_can_set_threads(const struct device_info *device);
+
 // Adds the library's name for a type.
 void source_add_type(struct text *text, enum dtype dtype);
 

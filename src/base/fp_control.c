@@ -38,12 +38,17 @@ static unsigned bits_of(struct fp_control control) {
     return NO_TRAPS | (control.rounds_upward ? UPWARD : 0) | (control.flushes ? FLUSHING : 0);
 }
 
+static void set_own(struct fp_control control) {
+    fesetround(rounding_of(control));
+    write_register(bits_of(control));
+}
+
+// GNU's OpenMP leaves each thread its own state. LLVM's and Intel's give a team the state of its
+// caller, and the caller its own back when the region ends.
 void fp_control_set(struct fp_control control, int threads) {
+    set_own(control);
 #pragma omp parallel num_threads(threads)
-    {
-        fesetround(rounding_of(control));
-        write_register(bits_of(control));
-    }
+    set_own(control);
 }
 
 // On x86 fegetround reads the x87 unit, which has a rounding mode of its own.

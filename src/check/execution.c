@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/library_threads.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "check/buffers.h"
@@ -12,15 +13,18 @@ int execution_threads(const struct trial *trial) {
                                              : trial->own_threads;
 }
 
-// Every thread that the library may have used.
+// Every thread that the library may have used, as far as dnnprobe can reach them.
 static int team_of(const struct trial *trial) {
+    if (library_threads_are_apart())
+        return 1;
     return (int)number_max(number_max(trial->own_threads, execution_threads(trial)),
                            trial->problem->creation_threads);
 }
 
 unsigned execution_possible(const struct trial *trial, unsigned conditions) {
     conditions = conditions_without(conditions, trial->library.omitted_conditions);
-    if (execution_threads(trial) == 1 || trial->kernel.needs_all_threads)
+    if (execution_threads(trial) == 1 || trial->kernel.needs_all_threads ||
+        library_threads_are_fixed())
         conditions &= ~(unsigned)CONDITIONS_OF_THREADS;
     if (!trial->has_movable_buffers)
         conditions &= ~(unsigned)CONDITIONS_OF_PLACEMENT;

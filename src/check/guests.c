@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "base/library_threads.h"
 #include "base/number.h"
 #include "problem/runtime_sizes.h"
 
@@ -120,7 +121,7 @@ static long preemptions(void) {
 
 static void *run(void *context) {
     struct runner *runner = context;
-    omp_set_num_threads(runner->threads);
+    library_threads_set_count(runner->threads);
     meet(runner->arrivals);
     const long earlier = preemptions();
     runner->start_ns = clock_now_ns();
@@ -134,7 +135,7 @@ static void *run(void *context) {
 static bool execute_both(struct trial *host, struct trial *guest, struct overlap *overlap,
                          struct outcome *outcome) {
     _Atomic int arrivals = 0;
-    // With one OpenMP thread each, the two run side by side even on two cores.
+    // With one thread each, the two run side by side even on two cores.
     const int threads = host->kernel.needs_all_threads ? execution_threads(host) : 1;
     struct runner runners[] = {{host, &arrivals, threads}, {guest, &arrivals, threads}};
     pthread_t thread;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/library_threads.h"
 #include "base/output.h"
 #include "base/random.h"
 #include "problem/inherited.h"
@@ -79,7 +80,7 @@ void save_trial(const struct trial *trial, struct check_result *check) {
     text_copy(problem.settings.data, PATH_SIZE, "");
     text_copy(problem.settings.load_packed, PATH_SIZE, "");
     text_copy(problem.settings.save_packed, PATH_SIZE, "");
-    inherited_spell_out(&problem, trial->own_threads);
+    inherited_spell_out(&problem, library_threads_count());
     struct text line = {0};
     line_print(&line, &problem, LINE_WHOLE);
     // The folder's name comes from the case, so that runs in parallel do not collide.

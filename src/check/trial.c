@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bulk.h"
+#include "base/library_threads.h"
 #include "base/memory.h"
 #include "base/memory_limits.h"
 #include "base/number.h"
@@ -18,13 +19,13 @@ void trial_enter(const struct trial *trial, enum activity activity) {
                         : trial->threads_now          ? trial->threads_now
                                                       : trial->problem->execution_threads;
     if (threads)
-        omp_set_num_threads(threads);
+        library_threads_set_count(threads);
     watch_set(trial->library.watch, activity);
 }
 
 void trial_leave(const struct trial *trial) {
     watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
-    omp_set_num_threads(trial->own_threads);
+    library_threads_set_count(trial->own_threads);
 }
 
 // Our tensors, and the kernel's copies of them.
@@ -93,6 +94,16 @@ static void make_arrays(struct trial *trial) {
     trial->inner = memory_new(count, sizeof *trial->inner);
 }
 
+static bool can_have_threads(const struct problem *problem, struct outcome *outcome) {
+    const int count = library_threads_count();
+    const bool sets_creation = problem->creation_threads && problem->creation_threads != count;
+    const bool sets_execution = problem->execution_threads && problem->execution_threads != count;
+    return !library_threads_are_fixed() || (!sets_creation && !sets_execution) ||
+           outcome_skip(outcome, SKIP_OWN_LIMIT,
+                        "--ctx-%s cannot change the threads of this library",
+                        sets_creation ? "init" : "exe");
+}
+
 static bool declare(struct trial *trial, struct library library, const struct problem *problem,
                     struct outcome *outcome) {
     trial->library = library;
@@ -103,6 +114,8 @@ static bool declare(struct trial *trial, struct library library, const struct pr
     make_arrays(trial);
     if (!is_valid)
         return outcome_end(outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
+    if (!can_have_threads(problem, outcome))
+        return false;
     if (problem->settings.load_packed[0]) {
         trial->signature.stored = &trial->stored;
         if (!data_folder_read_packed(problem, &trial->signature, &trial->stored, &error))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "backend/threading/threading.h"
 #include "base/literal.h"
 #include "config.h"
 #include "export/narrowing.h"
@@ -77,6 +78,9 @@ static void add_notes(struct text *text, const struct subject *subject, const st
     if (executes && narrowing_needs_vnni(subject))
         text_add(&notes,
                  "Run it on a CPU with VNNI: others are allowed to saturate on these weights. ");
+    if (subject->device.threading_kind == THREADING_TBB ||
+        subject->device.threading_kind == THREADING_SYCL)
+        text_add(&notes, "TBB takes a thread for each core, so choose their number with taskset. ");
     add_paragraph(text, "Notes:", notes.data);
     text_free(&notes);
 }
@@ -86,6 +90,8 @@ static void add_build_line(struct text *text, const struct subject *subject, con
     struct text line = {0};
     source_add_build_words(&words, &subject->device);
     text_add(&line, "cc -O1 repro.c -o repro");
+    if (source_has_pool(&subject->device))
+        text_add(&line, " -DWITH_THREADPOOL -x c++ repro.c -x none");
     text_add(&line,
              strstr(code, "omp_set_num_threads") || strstr(code, "_OPENMP") ? " -fopenmp" : "");
     text_add(&line, strstr(code, "pthread_create") ? " -pthread" : "");
@@ -103,10 +109,9 @@ void head_add(struct text *text, const struct subject *subject, const struct dra
               const char *code) {
     const struct device_info *device = &subject->device;
     char library[256];
-    text_format(library, sizeof library, "%s %s%s%s, %s, %d thread%s", device->library_name,
+    text_format(library, sizeof library, "%s %s%s%s, %s, %s", device->library_name,
                 device->library_version, *device->library_commit ? " at " : "",
-                device->library_commit, device->isa, device->threads,
-                device->threads == 1 ? "" : "s");
+                device->library_commit, device->isa, threading_describe(device).text);
     literal_add_comment(text, "Written by dnnprobe " DNNPROBE_VERSION ". It exits with 0 if the "
                               "result is right, 1 if it is wrong, and 2 if the");
     literal_add_comment(text, "library refuses the case.");

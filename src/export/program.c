@@ -43,11 +43,12 @@ static void add_settings(struct text *text, const struct subject *subject) {
 static int threads_at_creation(const struct subject *subject) {
     const struct problem *problem = &subject->problem;
     const bool matters = problem->settings.environment.threads || problem->execution_threads ||
-                         outcome_is_failure(subject->result.outcome.status);
-    return strcmp(subject->device.threading, "OpenMP") != 0 ? 0
-           : problem->creation_threads                      ? problem->creation_threads
-           : matters                                        ? subject->device.threads
-                                                            : 0;
+                         outcome_is_failure(subject->result.outcome.status) ||
+                         source_has_pool(&subject->device);
+    return !source_can_set_threads(&subject->device) ? 0
+           : problem->creation_threads               ? problem->creation_threads
+           : matters                                 ? subject->device.threads
+                                                     : 0;
 }
 
 // `calls` has one a line, and is spoiled.
@@ -85,12 +86,18 @@ static void assemble(const struct subject *subject, struct draft *draft, struct 
     source_add_code(&helpers, &subject->source, &subject->problem, &subject->device);
     text_printf(&helpers, "%s%s", generator, process);
     draft_need(draft, backend_uses_graph(&subject->problem) ? "is_graph\n" : "\n");
+    const bool has_pool = source_has_pool(&subject->device);
+    draft_need(draft, has_pool ? "has_pool\n" : "\n");
     text_add(&draft->needs, own.data);
     excerpt_add(&code, helpers.data, draft->needs.data);
     text_add(&code, own.data);
 
     head_add(program, subject, draft, code.data);
-    text_add(program, code.data);
+    if (has_pool) {
+        text_add(program, "#ifdef __cplusplus\n");
+        source_add_pool(program);
+    }
+    text_printf(program, has_pool ? "#else\n%s#endif\n" : "%s", code.data);
     text_free(&own);
     text_free(&helpers);
     text_free(&code);

@@ -46,7 +46,7 @@ static int threads_of(const struct subject *subject, unsigned conditions) {
     const struct problem *problem = &subject->problem;
     const int all =
         problem->execution_threads ? problem->execution_threads : subject->device.threads;
-    return strcmp(subject->device.threading, "OpenMP") != 0                ? 0
+    return !source_can_set_threads(&subject->device)                       ? 0
            : conditions & (CONDITION_SECOND_THREAD | CONDITION_ONE_THREAD) ? 1
            : conditions & CONDITION_FEWER_THREADS                          ? all - 1
            : problem->execution_threads || problem->creation_threads       ? all

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 
 // A limit that the CPU does not reach, or that the library does not know, gives a set that is
 // listed already.
@@ -41,6 +42,8 @@ bool environments_probe(struct environments *environments, const struct fuzz_req
         ok = device;
         if (device)
             devices[i] = *device;
+        if (device && (i == 0 || device->most_threads < environments->most_threads))
+            environments->most_threads = device->most_threads;
     }
     if (ok && !request->fixed[OPTION_ISA] && !request->settings.environment.plugin[0] &&
         request->settings.environment.engine.kind == ENGINE_CPU)
@@ -58,7 +61,8 @@ void environments_draw(const struct environments *environments, const struct fuz
     if (environment->engine.kind != ENGINE_CPU)
         return;
     if (!request->fixed[OPTION_THREADS])
-        environment->threads = threads[dice_below(dice, COUNT_OF(threads))];
+        environment->threads = (int)number_min(threads[dice_below(dice, COUNT_OF(threads))],
+                                               environments->most_threads);
     if (environments->older_count && dice_one_in(dice, 2))
         environment->isa = environments->older_isas[dice_below(dice, environments->older_count)];
 }

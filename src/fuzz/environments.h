@@ -10,6 +10,7 @@ enum { MOST_OLDER_ISAS = 16 };
 struct environments {
     int older_isas[MOST_OLDER_ISAS]; // limits that each give the library other kernels
     int older_count;
+    int most_threads; // that every library can be given
 };
 
 // Loads each library, and fills `devices` with what they are. False if one is not usable.

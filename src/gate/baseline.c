@@ -123,6 +123,8 @@ void baseline_check_machine(struct baseline *baseline, const json_t *head) {
                       field_text(head, "machine.gpu"));
     warn_if_different(baseline, "machine's ISA", field_text(baseline->head, "machine.isa"),
                       field_text(head, "machine.isa"));
+    warn_if_different(baseline, "threading runtime", field_text(baseline->head, "machine.runtime"),
+                      field_text(head, "machine.runtime"));
     warn_if_different(baseline, "OpenMP setting",
                       field_text(baseline->head, "machine.openmp_settings"),
                       field_text(head, "machine.openmp_settings"));

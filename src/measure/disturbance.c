@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/library_threads.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -95,7 +96,7 @@ void disturbance_close(struct disturbance *disturbance) {
 }
 
 static bool is_oversubscribed(const struct disturbance *disturbance) {
-    return omp_get_max_threads() > disturbance->cores;
+    return library_threads_count() > disturbance->cores;
 }
 
 // A look costs microseconds for each thread, and a process's CPU time lags by a scheduler tick.
@@ -121,8 +122,9 @@ bool disturbance_was_quiet(struct disturbance *disturbance) {
 }
 
 bool disturbance_may_probe(const struct disturbance *disturbance) {
-    return disturbance->thread_count == omp_get_max_threads() && !is_oversubscribed(disturbance) &&
-           strcmp(proc_folder(), "/proc") == 0;
+    const int team = omp_get_max_threads();
+    return disturbance->thread_count == team && (team == 1 || !library_threads_are_apart()) &&
+           !is_oversubscribed(disturbance) && strcmp(proc_folder(), "/proc") == 0;
 }
 
 // Each core's count may have been just short of its next tick.

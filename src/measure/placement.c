@@ -2,8 +2,11 @@
 // whole time slice at every barrier, and a call of microseconds takes eight milliseconds.
 #include "measure/placement.h"
 
+#include <omp.h>
 #include <sched.h>
 #include <stddef.h>
+
+#include "base/library_threads.h"
 
 // Takes the first core that this thread may use and that no other has. -1 if there is none.
 static int claim_core(const cpu_set_t *allowed, cpu_set_t *taken) {
@@ -34,6 +37,10 @@ static bool move_to_free_core(cpu_set_t *taken) {
 }
 
 bool placement_spread_threads(void) {
+    if (library_threads_are_apart()) {
+        omp_pause_resource_all(omp_pause_soft);
+        return false;
+    }
     cpu_set_t taken;
     bool moved = false;
     CPU_ZERO(&taken);

@@ -115,7 +115,7 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
         "the newest instruction set that the library may use, such as avx2 or sve_256",
         "default", SCOPE_SETTING, true, CHOICE(settings.environment.isa, isas)},
     [OPTION_THREADS] = {"threads", NULL, "N",
-        "OpenMP threads; 0 leaves it to OMP_NUM_THREADS, or uses every core",
+        "the library's threads; 0 leaves it to OMP_NUM_THREADS, or uses every core",
         "0", SCOPE_SETTING, true, PROBLEM_FIELD(int, settings.environment.threads), .most = 4096},
     [OPTION_PRIMITIVE_CACHE] = {"primitive-cache", NULL, "N",
         "let oneDNN cache N primitives; 0 leaves it to ONEDNN_PRIMITIVE_CACHE_CAPACITY, or turns "

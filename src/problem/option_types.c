@@ -264,8 +264,8 @@ static bool parse_context(UNUSED const struct option *option, const char *text, 
     *(int *)field = (int)threads;
     for (int i = 1; i < parts.count; i++) {
         if (i >= MAIN_COUNT || strcmp(parts.at[i], "auto") != 0)
-            return FAIL(error, "a core type and threads per core need TBB, which dnnprobe does not "
-                               "steer; give only a number of threads");
+            return FAIL(error, "dnnprobe cannot set a core type or the threads per core; give only "
+                               "a number of threads");
     }
     return true;
 }

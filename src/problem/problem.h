@@ -78,12 +78,13 @@ struct environment {
     char library[PATH_SIZE];  // empty for the one found at build time
     char plugin[PATH_SIZE];   // to test in place of a library; or empty
     char compiled_plugin[40]; // only a worker gets this: the path of a source that was compiled
+    char preload[32];         // likewise: the path of an OpenMP runtime to load first
     struct engine engine;
     enum gpu_model gpu_model; // to plan for, in place of a device
     int uses_library_memory;  // even where the library could use ours
     int isa_hints;            // see option_isa_hints_name; 0 for none
     int isa;                  // see option_isa_name; 0 for no limit
-    int threads;              // 0 for the OpenMP default
+    int threads;              // 0 for OpenMP's default
     int primitive_cache;      // how many primitives oneDNN keeps; 0 leaves it to the environment
     int verbosity;            // see option_verbosity_name; 0 leaves it to the caller's environment
     int collects_declines;    // the library is to say why kernels decline

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/threading/threading.h"
 #include "report/console/compare_summary.h"
 #include "report/console/fuzzed.h"
 #include "report/details.h"
@@ -191,6 +192,7 @@ static void add_fact(struct text *text, const char *value) {
 
 static void describe_machine(struct text *text, const json_t *head) {
     const long long threads = field_integer(head, "machine.threads");
+    const char *runtime = field_text(head, "machine.runtime");
     text_add(text, "");
     if (*field_text(head, "library.version"))
         details_print_library(text, head);
@@ -199,6 +201,10 @@ static void describe_machine(struct text *text, const json_t *head) {
     add_fact(text, field_text(head, "machine.isa"));
     if (threads)
         text_printf(text, ", %lld thread%s", threads, threads == 1 ? "" : "s");
+    else if (json_is_null(field_get(head, "machine.threads")))
+        text_add(text, ", an unknown number of threads");
+    if (strcmp(runtime, USUAL_RUNTIME) != 0)
+        add_fact(text, runtime);
     if (field_get(head, "seed"))
         text_printf(text, ", seed %lld", (long long)field_integer(head, "seed"));
 }

@@ -172,7 +172,7 @@ void document_describe_run(struct document *document, const struct suite *suite,
     if (device) {
         field_set_text(machine, "gpu", device->gpu);
         field_set_text(machine, "isa", device->isa);
-        field_set_integer(machine, "threads", device->threads);
+        entry_set_threads(machine, device);
         field_set_text(machine, "openmp", device->openmp_path);
         struct text variables = {0};
         settings_print_openmp(&variables);

@@ -183,6 +183,12 @@ void entry_set_library(json_t *object, const struct device_info *device) {
     field_set_text(library, "with", device->companions);
 }
 
+void entry_set_threads(json_t *object, const struct device_info *device) {
+    json_object_set_new(object, "threads",
+                        device->threads ? json_integer(device->threads) : json_null());
+    field_set_text(object, "runtime", device->runtime);
+}
+
 static void set_identity(json_t *entry, const struct record *record) {
     const struct annotation *annotation = record->source->annotation;
     struct text text = {0};
@@ -217,7 +223,7 @@ json_t *entry_from_record(const struct record *record) {
         entry_set_library(entry, record->device);
         field_set_text(entry, "device", record->device->gpu);
         field_set_text(entry, "isa", record->device->isa);
-        field_set_integer(entry, "threads", record->device->threads);
+        entry_set_threads(entry, record->device);
         field_set_integer(entry, "seed", record->problem->settings.seed);
         field_set_real(entry, "elapsed_ms", result->elapsed_ms);
         input_stamp_store(entry, record->problem);

@@ -30,6 +30,9 @@ void entry_set_time(json_t *entry, const struct result *result);
 
 void entry_set_library(json_t *object, const struct device_info *device);
 
+// Sets "threads", which is null if their number is unknown, and "runtime".
+void entry_set_threads(json_t *object, const struct device_info *device);
+
 const char *entry_gate_name(enum gate gate);
 void entry_set_gate(json_t *entry, enum gate gate, const char *reason);
 

@@ -132,6 +132,7 @@ static void warn_of_differences(json_t *head, const json_t *other) {
                                            {"machine.cpu", "CPU"},
                                            {"machine.isa", "ISA"},
                                            {"machine.threads", "number of threads"},
+                                           {"machine.runtime", "threading runtime"},
                                            {"seed", "seed"}};
     for (int i = 0; i < COUNT_OF(facts); i++) {
         const json_t *own = field_get(head, facts[i][0]);

@@ -17,6 +17,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "base/openmp.h"
 #include "base/words.h"
 #include "problem/option.h"
 #include "run/interrupt.h"
@@ -43,7 +44,18 @@ static int limited_threads(void) {
 // OpenMP withholds unwritten. So a worker gets no variable that lets OpenMP do that.
 static bool withholds_threads(const char *variable) {
     return text_starts_with(variable, "OMP_THREAD_LIMIT=") ||
-           text_starts_with(variable, "OMP_DYNAMIC=");
+           text_starts_with(variable, "OMP_DYNAMIC=") ||
+           text_starts_with(variable, "KMP_DEVICE_THREAD_LIMIT=") ||
+           text_starts_with(variable, "KMP_ALL_THREADS=");
+}
+
+// What the user preloads stays in front, as a sanitizer's runtime must.
+static void add_preload(const char *path, struct words *variables) {
+    const char *given = getenv("LD_PRELOAD");
+    struct text variable = {0};
+    text_printf(&variable, "LD_PRELOAD=%s %s", given ? given : "", path);
+    words_add(variables, variable.data, 0);
+    text_free(&variable);
 }
 
 static void set_variables(const struct environment *environment, bool is_passive,
@@ -51,6 +63,8 @@ static void set_variables(const struct environment *environment, bool is_passive
     char variable[128];
     // For a library under test that brings OpenBLAS along before the reference asks for it.
     words_add(variables, "OPENBLAS_NUM_THREADS=1", 0);
+    if (environment->preload[0])
+        add_preload(environment->preload, variables);
     if (is_passive) {
         words_add(variables, "GOMP_SPINCOUNT=300", 0);
         words_add(variables, "KMP_BLOCKTIME=0", 0);
@@ -109,6 +123,7 @@ static char **list_of(const struct words *words) {
 static int spawn(const struct environment *environment, const struct words *launch, int socket,
                  int watch, struct process *process) {
     struct words variables = {0};
+    openmp_unbind_thread(); // a worker inherits this thread's cores
     set_variables(environment, process->is_passive, &variables);
     char **list = list_of(&variables);
 

@@ -137,8 +137,12 @@ static void drop_options(struct search *search) {
 }
 
 static void simplify_environment(struct search *search) {
+    const struct shrinking *shrinking = search->shrinking;
+    const struct device_info *device = supervisor_prepare(
+        shrinking->supervisor, &shrinking->problem.settings.environment, &(struct error){""});
     propose(search)->settings.environment.threads = 1;
-    attempt(search);
+    if (device && device->threads)
+        attempt(search);
     propose(search)->settings.environment.isa_hints = 0;
     attempt(search);
     propose(search)->settings.environment.isa = 0;

@@ -1,8 +1,10 @@
 #include "run/supervisor.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/plugin/compile.h"
 #include "check/conditions.h"
@@ -31,23 +33,26 @@ static struct worker_slot *find_slot(struct supervisor *supervisor,
         process_finish(&oldest->process);
     oldest->environment = *environment;
     oldest->is_passive = false;
+    oldest->openmp[0] = '\0';
     return oldest;
 }
 
-static bool start_worker(struct worker_slot *slot, struct error *error) {
-    words_free(&slot->history);
-    fflush(stdout);
+// Fills the slot's `info` even if the worker is not ready. `preload` is a descriptor, or -1.
+static bool start_process(struct worker_slot *slot, int preload, struct error *error) {
     struct environment environment = slot->environment;
+    // LD_PRELOAD cannot name a file whose path has a space or a colon.
+    if (preload >= 0)
+        text_format(environment.preload, sizeof environment.preload, "/proc/%ld/fd/%d",
+                    (long)getpid(), preload);
     if ((environment.plugin[0] && !plugin_compile(&environment, error)) ||
         !process_start(&slot->process, &environment, slot->is_passive, error))
         return false;
     struct greeting greeting;
     const enum reply reply = process_await(&slot->process, &greeting, sizeof greeting,
                                            DEFAULT_TIMEOUT_S, DEFAULT_TIMEOUT_S);
-    if (reply == REPLY_RECEIVED && greeting.ready) {
-        slot->info = greeting.info;
+    slot->info = reply == REPLY_RECEIVED ? greeting.info : (struct device_info){0};
+    if (reply == REPLY_RECEIVED && greeting.ready)
         return true;
-    }
     const struct ending ending = process_kill(&slot->process);
     if (reply == REPLY_RECEIVED)
         return FAIL(error, "%s", greeting.error.message);
@@ -62,6 +67,28 @@ static bool start_worker(struct worker_slot *slot, struct error *error) {
                 : reply == REPLY_DIED   ? ending.cause
                 : reply == REPLY_LATE   ? "a time-out"
                                         : "an interrupt");
+}
+
+// With a second OpenMP runtime, our calls would not reach the library's threads, and each runtime's
+// idle threads would spin beside the other's. So a worker that finds one is replaced by a worker
+// that has only that one.
+static bool start_worker(struct worker_slot *slot, struct error *error) {
+    words_free(&slot->history);
+    fflush(stdout);
+    if (!slot->openmp[0]) {
+        slot->info = (struct device_info){0};
+        const bool is_ready = start_process(slot, -1, error);
+        if (!slot->info.second_openmp[0])
+            return is_ready;
+        text_copy(slot->openmp, sizeof slot->openmp, slot->info.second_openmp);
+        if (is_ready)
+            process_kill(&slot->process);
+    }
+    const int runtime = open(slot->openmp, O_RDONLY | O_CLOEXEC);
+    const bool is_ready = start_process(slot, runtime, error);
+    if (runtime >= 0)
+        close(runtime);
+    return is_ready;
 }
 
 static struct worker_slot *ready_slot(struct supervisor *supervisor,

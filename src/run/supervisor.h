@@ -16,9 +16,10 @@ struct supervisor {
         struct process process;
         struct environment environment;
         struct device_info info;
-        bool is_passive;      // its next process is to be
-        struct words history; // see supervisor_history
-        int64_t last_used;    // the supervisor's `requests` then
+        char openmp[PATH_SIZE]; // the library's runtime, if its workers must preload that
+        bool is_passive;        // its next process is to be
+        struct words history;   // see supervisor_history
+        int64_t last_used;      // the supervisor's `requests` then
     } slots[MAX_WORKERS];
     int64_t requests;
 };

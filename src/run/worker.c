@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -11,7 +12,9 @@
 
 #include "base/architecture.h"
 #include "base/bulk.h"
+#include "base/library_threads.h"
 #include "base/memory_limits.h"
+#include "base/openmp.h"
 #include "input/suite.h"
 #include "problem/option.h"
 #include "ref/aarch64_allowances.h"
@@ -23,33 +26,20 @@ struct worker {
     struct opening opening;
     struct library library;
     struct problem problem;
+    struct request request;
     struct held_case held;
     struct survey reply; // most requests get only its result
 };
 
-static void answer(struct worker *worker, const struct request *request, const char *line) {
+static void perform(void *context) {
+    struct worker *worker = context;
+    const struct request *request = &worker->request;
     struct result *result = &worker->reply.result;
-    struct error error;
-    if (request->kind == REQUEST_TURN) {
-        if (request->verifies)
-            perform_verify(&worker->held, result);
-        else
-            perform_turn(&worker->held, request->turn_ms, request->limits, result);
-        return;
-    }
-    perform_release(worker->held.trial);
-    worker->held.trial = NULL;
-    if (!suite_parse_line(line, &worker->problem, &error)) {
-        worker->reply = (struct survey){0};
-        outcome_end(&result->outcome, STATUS_INVALID_ARGUMENTS, "%s", error.message);
-        return;
-    }
-    // As in benchdnn, neither the line nor the id shows this effect of --mode-modifier=P.
-    if (worker->problem.settings.modifier == PARALLEL_MODIFIER)
-        worker->problem.scratchpad = SCRATCHPAD_USER;
-    worker->library.backend = backend_for_problem(&worker->opening, &worker->problem);
-    worker->library.omitted_conditions = request->omitted_conditions;
-    if (request->kind == REQUEST_RUN) {
+    if (request->kind == REQUEST_TURN && request->verifies) {
+        perform_verify(&worker->held, result);
+    } else if (request->kind == REQUEST_TURN) {
+        perform_turn(&worker->held, request->turn_ms, request->limits, result);
+    } else if (request->kind == REQUEST_RUN) {
         perform_case(worker->library, &worker->problem, request->only_median, result);
     } else if (request->kind == REQUEST_SURVEY) {
         perform_survey(worker->library, &worker->problem, request->kernels, &worker->reply);
@@ -66,10 +56,27 @@ static void answer(struct worker *worker, const struct request *request, const c
     }
 }
 
+static bool take_case(struct worker *worker, const char *line) {
+    struct error error;
+    perform_release(worker->held.trial);
+    worker->held.trial = NULL;
+    if (!suite_parse_line(line, &worker->problem, &error)) {
+        worker->reply = (struct survey){0};
+        return outcome_end(&worker->reply.result.outcome, STATUS_INVALID_ARGUMENTS, "%s",
+                           error.message);
+    }
+    // As in benchdnn, neither the line nor the id shows this effect of --mode-modifier=P.
+    if (worker->problem.settings.modifier == PARALLEL_MODIFIER)
+        worker->problem.scratchpad = SCRATCHPAD_USER;
+    worker->library.backend = backend_for_problem(&worker->opening, &worker->problem);
+    worker->library.omitted_conditions = worker->request.omitted_conditions;
+    return true;
+}
+
 static bool serve_request(struct worker *worker) {
-    struct request request;
-    if (!protocol_receive(WORKER_SOCKET, &request, sizeof request))
+    if (!protocol_receive(WORKER_SOCKET, &worker->request, sizeof worker->request))
         return false;
+    const struct request request = worker->request;
     if (request.kind == REQUEST_LIST) {
         struct listed_kernel listed;
         plugin_list_kernel(worker->opening.device, request.kernels, &listed);
@@ -77,8 +84,8 @@ static bool serve_request(struct worker *worker) {
     }
     char *line = memory_new(request.length + 1, 1);
     const bool received = protocol_receive(WORKER_SOCKET, line, request.length);
-    if (received)
-        answer(worker, &request, line);
+    if (received && (request.kind == REQUEST_TURN || take_case(worker, line)))
+        library_threads_enclose(worker->problem.creation_threads, perform, worker);
     // What the library printed comes before the supervisor's line on the case.
     fflush(stdout);
     const bool sent =
@@ -131,6 +138,8 @@ bool worker_serve(void) {
     // A plug-in or a GPU gets the same verdicts on every host.
     if (environment.plugin[0] || environment.engine.kind != ENGINE_CPU)
         aarch64_allowances_apply(false);
+    if (strcmp(openmp_vendor(), "GNU") != 0)
+        openmp_unbind_thread();
 
     struct worker *worker = memory_new(1, sizeof *worker);
     struct opening *opening = &worker->opening;

@@ -1,13 +1,13 @@
 #include "backend/onednn/device.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend/onednn/dispatch.h"
 #include "backend/onednn/isa.h"
 #include "backend/onednn/loading/sycl_driver.h"
-#include "base/file.h"
+#include "backend/onednn/runtime.h"
+#include "backend/onednn/threadpool.h"
 #include "base/memory.h"
 
 bool device_has_type(const struct device *device, enum dtype dtype) {
@@ -41,23 +41,12 @@ dnnl_format_tag_t device_find_tag(const struct device *device, const char *tag) 
 
 static void describe_library(const struct device *device, struct device_info *info) {
     const dnnl_version_t *version = device->api.version();
-    const unsigned runtime = version->cpu_runtime;
-    *info = (struct device_info){
-        .library_name = "oneDNN",
-        .threads = runtime == DNNL_RUNTIME_SEQ ? 1 : omp_get_max_threads(),
-        .gpu_count = (int)device->api.engine_get_count(dnnl_gpu),
-    };
+    *info = (struct device_info){.library_name = "oneDNN"};
     api_path(&device->api, info->library_path, sizeof info->library_path);
     text_format(info->library_version, sizeof info->library_version, "%d.%d.%d", version->major,
                 version->minor, version->patch);
     text_copy(info->library_commit, sizeof info->library_commit,
               version->hash && strcmp(version->hash, "N/A") != 0 ? version->hash : "");
-    text_copy(info->threading, sizeof info->threading,
-              runtime == DNNL_RUNTIME_OMP   ? "OpenMP"
-              : runtime == DNNL_RUNTIME_TBB ? "TBB"
-              : runtime == DNNL_RUNTIME_SEQ ? "sequential"
-                                            : "other");
-    file_find_library("omp_get_max_threads", info->openmp_path, sizeof info->openmp_path);
 }
 
 static bool start_engine(struct device *device, const struct environment *environment,
@@ -82,7 +71,7 @@ static bool start_engine(struct device *device, const struct environment *enviro
         status = api->engine_get_kind(device->engine, &reported);
     device->has_gpu_kernels = reported == dnnl_gpu;
     if (status == dnnl_success)
-        status = api->stream_create(&device->stream, device->engine, dnnl_stream_default_flags);
+        status = threadpool_create_stream(api, device->engine, &device->stream);
     return status == dnnl_success || FAIL(error, "oneDNN cannot start its %s engine: %s",
                                           is_gpu ? "GPU" : "CPU", api->status2str(status));
 }
@@ -95,6 +84,10 @@ static bool start(struct device *device, const struct environment *environment,
     if (!api_load(environment->library, &device->api, error))
         return false;
     describe_library(device, info);
+    // Counting devices loads SYCL's drivers, which start TBB.
+    if (!runtime_start(api, environment, info, error))
+        return false;
+    info->gpu_count = (int)api->engine_get_count(dnnl_gpu);
     if (!start_engine(device, environment, info, error))
         return false;
     // Without the cache, creation times are real and memory stays flat over a long run.

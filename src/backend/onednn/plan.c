@@ -6,6 +6,7 @@
 #include "backend/onednn/descriptor.h"
 #include "backend/onednn/ops/adapter.h"
 #include "backend/onednn/sparse.h"
+#include "backend/onednn/threadpool.h"
 #include "base/memory.h"
 
 static int quantized_id(int tensor) {
@@ -190,10 +191,9 @@ struct plan *plan_share(const struct plan *host, const struct problem *problem,
     plan->hint = host->hint;
     plan->primitive_desc = host->primitive_desc;
     plan->primitive = host->primitive;
-    if (device_succeeded(
-            device,
-            device->api.stream_create(&device->stream, device->engine, dnnl_stream_default_flags),
-            "create a second stream", outcome) &&
+    if (device_succeeded(device,
+                         threadpool_create_stream(&device->api, device->engine, &device->stream),
+                         "create a second stream", outcome) &&
         plan_describe_arguments(plan, outcome))
         return plan;
     plan_release(plan);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/threading/threading.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
 #include "report/run_summary.h"
@@ -21,8 +22,8 @@ void console_print_device(FILE *stream, const struct device_info *device) {
     if (device->gpu[0])
         text_printf(&text, ", on %s", device->gpu);
     else
-        text_printf(&text, "%s%s, %d thread%s", device->isa[0] ? ", " : "", device->isa,
-                    device->threads, device->threads == 1 ? "" : "s");
+        text_printf(&text, "%s%s, %s", device->isa[0] ? ", " : "", device->isa,
+                    threading_describe(device).text);
     fprintf(stream, "%s\n", text.data);
     text_free(&text);
     json_decref(head);

@@ -43,16 +43,16 @@ static void write_counts(FILE *stream, const struct document *document) {
 }
 
 static void write_properties(FILE *stream, const json_t *head, const struct words *warnings) {
-    static const char *const paths[] = {"tool.version", "library.version", "library.path",
-                                        "machine.cpu",  "machine.isa",     "machine.threads",
-                                        "seed",         "shard.index",     "shard.count",
-                                        "partial"};
+    static const char *const paths[] = {
+        "tool.version", "library.version", "library.path",    "machine.cpu",
+        "machine.isa",  "machine.threads", "machine.runtime", "seed",
+        "shard.index",  "shard.count",     "partial"};
     fputs("    <properties>\n", stream);
     for (int i = 0; i < COUNT_OF(paths); i++) {
         const json_t *value = field_get(head, paths[i]);
         char number[24];
         text_format(number, sizeof number, "%lld", json_integer_value(value));
-        if (!value)
+        if (!value || json_is_null(value))
             continue;
         fprintf(stream, "      <property name=\"%s\" value=\"", paths[i]);
         markup_write(stream,

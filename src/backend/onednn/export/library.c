@@ -6,6 +6,7 @@
 #include "backend/onednn/loading/library.h"
 #include "backend/onednn/loading/siblings.h"
 #include "backend/source.h"
+#include "backend/threading/threading.h"
 #include "base/literal.h"
 #include "config.h"
 
@@ -26,6 +27,9 @@ static const char checks[] = {
 };
 static const char primitive[] = {
 #include "primitive.txt.inc"
+};
+static const char threadpool[] = {
+#include "threadpool.txt.inc"
 };
 static const char graph[] = {
 #include "graph.txt.inc"
@@ -60,6 +64,18 @@ void source_add_code(struct text *text, const struct source *source, const struc
     text_printf(text, "%s%s\nstatic void create(void) {\n%s}\n\n", prelude,
                 text_string(&source->handles), source->creation.data);
     text_printf(text, "%s%s%s", elements, checks, backend_uses_graph(problem) ? graph : primitive);
+}
+
+bool source_has_pool(const struct device_info *device) {
+    return device->threading_kind == THREADING_POOL && device->threads;
+}
+
+bool source_can_set_threads(const struct device_info *device) {
+    return device->threading_kind == THREADING_OPENMP || source_has_pool(device);
+}
+
+void source_add_pool(struct text *text) {
+    text_add(text, threadpool);
 }
 
 void source_add_type(struct text *text, enum dtype dtype) {
@@ -133,4 +149,15 @@ void source_add_build_words(struct words *words, const struct device_info *devic
         add_include_folders(words, ONEDNN_LIBRARY);
     (library_hides_onednn(&functions) ? add_hidden_words : add_link_words)(words, path);
     free(functions.at);
+    // Named before the compiler's own OpenMP runtime, the library's serves the program too.
+    if (device->threading_kind == THREADING_OPENMP && strcmp(device->runtime, USUAL_RUNTIME) != 0) {
+        words_add(words, "-Wl,--no-as-needed", 0);
+        words_add(words, device->openmp_path, 0);
+        add_run_path(words, device->openmp_path);
+    }
+    // The library may bring a later libstdc++ than the compiler's.
+    if (source_has_pool(device)) {
+        words_add(words, "-lstdc++", 0);
+        words_add(words, "-Wl,--allow-shlib-undefined", 0);
+    }
 }

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/library_threads.h"
 #include "base/output.h"
 
 enum { LEVEL_OF_CREATION = 2, NO_LEVEL = -1 };
@@ -44,7 +45,7 @@ struct errand {
 
 static void *compile_and_exit(void *argument) {
     const struct errand *errand = argument;
-    omp_set_num_threads(errand->threads);
+    library_threads_set_count(errand->threads);
     // A worker that collects messages has started with flags that say more.
     if (!errand->plan->device->messages)
         set_level(errand->plan->device, LEVEL_OF_CREATION);
@@ -52,6 +53,7 @@ static void *compile_and_exit(void *argument) {
 }
 
 // OpenMP would wait for threads that the copy does not have, unless a new thread makes the calls.
+// For TBB the calling thread must make them, since it is in the arena that has the case's threads.
 static enum compilation compile_in_copy(struct graph_plan *plan, int file) {
     enum { EXIT_UNHEARD = 2 };
     struct errand errand = {plan, omp_get_max_threads()};
@@ -62,8 +64,11 @@ static enum compilation compile_in_copy(struct graph_plan *plan, int file) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});
         close(STDERR_FILENO);
-        if (getppid() == parent && dup2(file, STDOUT_FILENO) >= 0 &&
-            pthread_create(&thread, NULL, compile_and_exit, &errand) == 0)
+        if (getppid() != parent || dup2(file, STDOUT_FILENO) < 0)
+            _exit(EXIT_UNHEARD);
+        if (library_threads_are_apart())
+            compile_and_exit(&errand);
+        else if (pthread_create(&thread, NULL, compile_and_exit, &errand) == 0)
             pthread_join(thread, NULL);
         _exit(EXIT_UNHEARD);
     }
