@@ -62,7 +62,7 @@ static void look_for_implied_library(struct campaign *run) {
         interrupt_signal())
         return;
     error_add_context(&error, "the library is left out of the comparison");
-    cli_say("warning: %s", error.message);
+    field_append_text(field_list(run->document.head, "warnings"), error.message);
     variants_drop_implied(&run->suite);
 }
 
@@ -205,12 +205,23 @@ static bool settle_suspects(struct campaign *run, struct error *error) {
     return ok;
 }
 
+// NULL unless every case on a plug-in was skipped. Another shard may have cases that run.
+static const char *find_idle_warning(const struct campaign *run) {
+    return run->plugin_cases && run->plugin_skips == run->plugin_cases && !run->suite.shard.count
+               ? "the plug-in ran no case, so nothing of it was checked; --fail-on=skipped makes "
+                 "that fatal"
+               : NULL;
+}
+
 // Files come first: standard output may be blocked or closed.
 static bool finish_reports(struct campaign *run, bool is_partial, double elapsed_ms) {
     struct document *document = run->document.head ? &run->document : NULL;
     struct error error;
     bool written = true;
+    const char *idle_warning = find_idle_warning(run);
     if (document) {
+        if (idle_warning)
+            field_append_text(field_list(document->head, "warnings"), idle_warning);
         field_set_real(document->head, "elapsed_s", elapsed_ms / 1000);
         if (is_partial)
             json_object_set_new(document->head, "partial", json_true());
@@ -226,6 +237,8 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
                   (is_partial || document_check(document, &error));
     }
     run->style->console->end(run->console, &(struct run_end){run->counts, elapsed_ms, document});
+    if (idle_warning && !run->style->console->needs_document)
+        cli_say("warning: %s", idle_warning);
     if (!written)
         cli_fail(EXIT_UNUSABLE, &error);
     return written;

@@ -15,7 +15,8 @@ struct campaign {
     bool shows_progress;
     bool has_lost_output; // a case could not write its file
     bool has_calls;       // some case is weighted, so there are totals
-    int explained;        // how many cases `replay` has looked for a cure for
+    int plugin_cases, plugin_skips;
+    int explained; // how many cases `replay` has looked for a cure for
 
     void *console; // the state of the style's format
     struct case_counts counts;

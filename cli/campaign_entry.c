@@ -2,11 +2,14 @@
 
 #include "gate/expect.h"
 #include "input/args/run_options.h"
+#include "report/details.h"
 #include "results/logged.h"
 
 bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annotation *annotation,
                         bool is_to_be_judged) {
     run->has_calls = run->has_calls || (annotation && annotation->calls);
+    run->plugin_cases += details_is_plugin(entry);
+    run->plugin_skips += details_is_plugin(entry) && entry_status(entry) == STATUS_SKIPPED;
     logged_add_to_entry(entry, annotation, &run->suite.log);
     if (is_to_be_judged)
         expect_judge(entry, annotation, &run->suite);

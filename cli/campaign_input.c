@@ -7,6 +7,7 @@
 #include "gate/overlap.h"
 #include "input/args/command_line.h"
 #include "input/log/log_input.h"
+#include "input/variants.h"
 #include "report/console/summary.h"
 #include "report/console/template.h"
 
@@ -21,6 +22,18 @@ static void check_engines(struct suite *suite) {
             suite_reject(suite, "%s", error.message);
             return;
         }
+    }
+}
+
+// `compare` gives such options to the library that it sets beside a plug-in.
+static void warn_of_library_options(struct suite *suite) {
+    bool are_all_on_plugins = suite->count > 0;
+    for (int i = 0; i < suite->count; i++)
+        are_all_on_plugins = are_all_on_plugins && suite->cases[i].has_plugin;
+    for (enum option_id id = OPTION_FIRST; id && are_all_on_plugins; id = option_next(id)) {
+        if (suite->given[id] && variants_is_for_library(id))
+            suite_warn(suite, "--%s has no effect on a plug-in%s", option_get(id)->name,
+                       id == OPTION_ISA ? "; $CFLAGS chooses what a source is compiled for" : "");
     }
 }
 
@@ -53,6 +66,7 @@ bool campaign_input_read(struct campaign *run, int count, char **arguments) {
             suite_reject(suite, "--save-packed is for 'dnnprobe run', which runs a case once");
     }
     check_engines(suite);
+    warn_of_library_options(suite);
     if (suite->given[OPTION_RESUME] && !run->style->runs_once)
         suite_reject(suite, "--resume is for 'dnnprobe run' and 'dnnprobe replay', which have one "
                             "result for each case");

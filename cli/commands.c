@@ -15,18 +15,19 @@ static const struct command commands[] = {
      "times.",
      {"run --matmul --dt=f32,u8:s8:f32 128x768:768x3072",
       "run cases/ --labels=int8 --baseline=old.json --junit=report.xml"},
-     "lib isa threads batch inputs match labels shard fail-on baseline threshold "
+     "lib plugin isa threads batch inputs match labels shard fail-on baseline threshold "
      "resume " REPORTS},
     {"compare",
      "INPUT...",
      "set kernels, libraries or options side by side",
      command_compare,
      "Checks every kernel that the library has for a case, and times them in turns. With several "
-     "values of --lib, --isa, --threads or --engine, or with --by, it compares those. To compare "
+     "values of --lib, --isa, --threads or --engine, or with --by, it compares those. Each kernel "
+     "of each --plugin is set beside the library's first choice. To compare "
      "stored results, use 'dnnprobe report'.",
      {"compare --conv mb1ic64ih56oc64kh3ph1", "compare --lib=old --lib=new cases/models/bert.yaml",
       "compare --by=dt --matmul --dt=f32,bf16 128x768:768x3072"},
-     "by lib isa threads engine threshold fail-on " REPORTS},
+     "by lib plugin isa threads engine threshold fail-on " REPORTS},
     {"explain",
      "INPUT...",
      "say why this kernel, and what gets a faster one",
@@ -34,16 +35,17 @@ static const struct command commands[] = {
      "Says which kernel a case gets and why others decline it, and then tries changes to the case "
      "for one that gets a faster kernel.",
      {"explain --conv --dt=u8:s8:u8 --stag=abx --dtag=abx mb1ic64ih56oc64kh3ph1"},
-     "lib isa threads " REPORTS},
+     "lib plugin isa threads " REPORTS},
     {"fuzz",
      "[--DRIVER]...",
      "hunt for bugs with random cases",
      command_fuzz,
      "Checks random cases of the named drivers, or of all, and shrinks each distinct failure. An "
-     "option of a driver, such as --dt, holds for every case. It exits with 1 if a failure is no "
+     "option of a driver, such as --dt, holds for every case. With --plugin, the cases are fitted "
+     "to what each of its kernels handles. It exits with 1 if a failure is no "
      "known bug.",
      {"fuzz --time=300", "fuzz --matmul --conv --count=5000 --seed=7 --json=found.json"},
-     "time count seed shard mode lib isa threads timeout fail-on verbose " REPORTS},
+     "time count seed shard mode lib plugin isa threads timeout fail-on verbose " REPORTS},
     {"shrink",
      "INPUT...",
      "find the smallest case that still fails",
@@ -51,7 +53,7 @@ static const struct command commands[] = {
      "Drops a failing case's attributes and cuts its sizes while the failure lasts, and prints the "
      "smallest reproducer.",
      {"shrink --matmul --dt=u8:s8:f32 --attr-post-ops=sum+relu 128x768:768x3072"},
-     "lib isa threads timeout seed " REPORTS},
+     "lib plugin isa threads timeout seed " REPORTS},
     {"replay",
      "LOG...",
      "show where the time of a verbose log goes",
@@ -59,7 +61,7 @@ static const struct command commands[] = {
      "Reads the output of ONEDNN_VERBOSE=1, makes one case of equal calls, and checks and times "
      "each here, the one with most logged time first. A LOG of - is standard input.",
      {"replay model.log", "replay model.log --mode=L --yaml=model.yaml"},
-     "lib isa threads match baseline resume yaml " REPORTS},
+     "lib plugin isa threads match baseline resume yaml " REPORTS},
     {"export",
      "INPUT",
      "print a C program that reproduces a case without dnnprobe",
@@ -88,9 +90,10 @@ static const struct command commands[] = {
      "[--lib=PATH]",
      "show the library, ISA, threads and shipped suites",
      command_info,
-     "Loads the library as a run would, and shows what it finds.",
-     {"info --isa=avx2"},
-     "lib isa threads engine gpu-model"},
+     "Loads the library as a run would, and shows what it finds. With --plugin, it lists the "
+     "kernels and what they handle.",
+     {"info --isa=avx2", "info --plugin=cblas"},
+     "lib plugin isa threads engine gpu-model"},
     {"schema",
      "",
      "print the JSON Schema of case files",

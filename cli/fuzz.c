@@ -137,6 +137,11 @@ static int run(struct hunt *hunt) {
         error_set(&error, "the library had no kernel for any case, so nothing was checked");
         return cli_fail(EXIT_UNUSABLE, &error);
     }
+    if (written && fuzz->targets.count && fuzz->request->reports_refusals &&
+        field_get(hunt->document.head, "warnings")) {
+        error_set(&error, "--fail-on=skipped makes a kernel or a driver without a case fatal");
+        return cli_fail(EXIT_WRONG, &error);
+    }
     const struct case_counts counts = document_counts(&hunt->document);
     return written ? cli_exit_code(&counts) : EXIT_UNUSABLE;
 }

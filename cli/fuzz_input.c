@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/backend.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "cli.h"
@@ -61,6 +62,8 @@ static bool read_option(struct reader *reader, const char *word, enum option_id 
     }
     if (id == OPTION_PLUGIN && reader->settings.settings.environment.plugin[0])
         return FAIL(error, "fuzz takes one plug-in");
+    if (id == OPTION_PLUGIN)
+        *lookup_at(&reader->input->suite.inputs, file_identify(value).text) = 1;
     if (id == OPTION_LIB)
         words_add(&request->libraries, value, 0);
     return option_apply(id, value, &reader->settings, error) &&

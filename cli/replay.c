@@ -94,7 +94,8 @@ static bool replay_case(struct campaign *run, int index, struct error *error) {
     record.entry = entry_from_record(&record);
     const bool is_slow =
         result.is_reference_kernel || record.source->annotation->logged->is_reference_kernel;
-    const bool searches = is_slow && result.kernel[0] && run->explained < MOST_EXPLAINED &&
+    const bool searches = is_slow && !record.source->has_plugin && result.kernel[0] &&
+                          run->explained < MOST_EXPLAINED &&
                           (problem_checks(&problem) || problem_times(&problem));
     record.device = NULL;
     const bool ok =

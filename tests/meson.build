@@ -61,6 +61,8 @@ parallel_tests = [
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',
   'tensor', 'user_data', 'without_blas',
   'attention_kernels',
+  'plugin_commands',
+  'plugin_trust',
   'plugin_timing',
 ]
 more_sources = {'without_blas': ['test_reference.c']}

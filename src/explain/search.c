@@ -93,6 +93,19 @@ static bool is_covered(const struct search *search, const struct node *node) {
     return false;
 }
 
+// Ops word their changes for a library, whose place a plug-in takes.
+static void add_summary(struct text *text, const struct change *change) {
+    static const char library[] = "the library";
+    const char *rest = change->summary;
+    const char *found =
+        change->problem->settings.environment.plugin[0] ? strstr(rest, library) : NULL;
+    if (found) {
+        text_printf(text, "%.*sthe plug-in", (int)(found - rest), rest);
+        rest = found + strlen(library);
+    }
+    text_add(text, rest);
+}
+
 static void visit(const struct change *change, void *context) {
     struct search *search = context;
     struct node node = search->parent;
@@ -111,7 +124,8 @@ static void visit(const struct change *change, void *context) {
         text_free(&line);
         return;
     }
-    text_printf(&summary, "%s%s%s", node.summary, *node.summary ? ", and " : "", change->summary);
+    text_printf(&summary, "%s%s", node.summary, *node.summary ? ", and " : "");
+    add_summary(&summary, change);
     node.line = line.data;
     node.summary = summary.data;
     node.is_promising = promises(search, find_kernel(search, &search->candidate), &node);
@@ -258,7 +272,9 @@ static bool read_declines(struct search *search) {
     const struct kernel *kernel = find_kernel(search, &search->problem);
     if (kernel)
         search->kernel = *kernel;
-    search->explanation->declines = search->survey.declines;
+    // Where no kernel of a plug-in takes the case, its reason has all that they say.
+    if (kernel || !search->problem.settings.environment.plugin[0])
+        search->explanation->declines = search->survey.declines;
     return !search->is_stopped;
 }
 
@@ -310,7 +326,8 @@ bool search_explain(struct explanation *explanation, struct supervisor *supervis
     search->nodes[0] = (struct node){line.data, memory_copy_string("")};
 
     bool ok = read_declines(search);
-    if (!search->kernel.name[0] || search->kernel.is_reference)
+    if (!search->problem.settings.environment.plugin[0] &&
+        (!search->kernel.name[0] || search->kernel.is_reference))
         explanation->base.patience_s = BASE_PATIENCE_S;
     ok = ok && search_levels(search);
     for (int i = 0; i < search->count; i++) {

@@ -115,7 +115,8 @@ static void visit_options(struct gathering *work,
     for (const struct claim *claim = work->claims->at;
          claim < work->claims->at + work->claims->count; claim++) {
         const enum option_id id = option_named(claim->name, work->op);
-        if (id && op_takes(work->op, id) && !description_is_layout_option(claim->name))
+        if (id && option_is_in_line(id) && op_takes(work->op, id) &&
+            !description_is_layout_option(claim->name))
             take(work, id, claim);
     }
 }

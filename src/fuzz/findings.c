@@ -34,7 +34,8 @@ static bool has_same_needs(const struct triggers *a, const struct triggers *b, i
 static bool is_same(const struct finding *a, const struct finding *b) {
     if (!is_comparable(a, b))
         return false;
-    if (*a->result.deviation)
+    if (*a->result.deviation ||
+        (a->problem.settings.environment.plugin[0] && has_same_diagnosis(a, b)))
         return true;
     // A damaged heap can end any later case, so the kernel of such a crash says nothing.
     if (!a->recurs || !b->recurs)

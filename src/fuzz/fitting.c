@@ -12,7 +12,8 @@ enum { MOST_PARTS = 3, OPTION_PASSES = 3, LAYOUT_TRIES = 6 };
 
 static bool may_change(const struct fitting *fitting, const struct problem *problem,
                        enum option_id id) {
-    return id && op_takes(problem->op, id) && !fitting->fixed[option_family(id)];
+    return id && option_is_in_line(id) && op_takes(problem->op, id) &&
+           !fitting->fixed[option_family(id)];
 }
 
 static void set(const struct fitting *fitting, struct problem *problem, enum option_id id,
@@ -117,6 +118,12 @@ void fitting_add_claimed(const struct fitting *fitting, struct dice *dice,
         if (fitting->values->of[id].count && dice_one_in(dice, 2 + count / 3))
             draw_value(fitting, dice, problem, id);
     }
+
+    // A kernel that claims gradients and these attributes means the latter for its forward pass.
+    static const enum option_id forward_only[] = {OPTION_SCALES, OPTION_ZERO_POINTS,
+                                                  OPTION_POST_OPS};
+    for (int i = 0; !problem_is_forward(problem) && i < COUNT_OF(forward_only); i++)
+        set(fitting, problem, forward_only[i], "");
     if (claims_find(fitting->claims, CLAIM_LAYOUT) && dice_one_in(dice, 4))
         replace_layouts(fitting, dice, problem, 2);
 }
@@ -154,25 +161,34 @@ bool fitting_check(const struct fitting *fitting, const struct problem *problem,
     return ok;
 }
 
-// Returns whether any of the missing words was an option's.
+// Returns whether it could do something about any of the missing words.
 static bool replace_options(const struct fitting *fitting, struct dice *dice,
                             struct problem *problem, const struct words *missing) {
-    bool has_option = false;
+    bool has_changed = false;
     for (int i = 0; i < missing->count; i++) {
         char *cursor = missing->items[i].text;
-        const enum option_id id = option_named(text_next_field(&cursor, '='), problem->op);
-        if (may_change(fitting, problem, id)) {
+        const char *name = text_next_field(&cursor, '=');
+        const enum option_id id = option_named(name, problem->op);
+        // Some ops spell a number of groups in every random case, if only 1.
+        if (strcmp(name, "groups") == 0 && problem->window.groups == 1) {
+            problem->window.groups = 0;
+            has_changed = true;
+        } else if (may_change(fitting, problem, id)) {
             replace_option(fitting, dice, problem, id);
-            has_option = true;
+            has_changed = true;
         }
     }
-    return has_option;
+    return has_changed;
 }
 
 bool fitting_repair(const struct fitting *fitting, struct dice *dice, struct problem *problem,
                     struct error *error) {
-    set(fitting, problem, OPTION_PREPACK, "");
-    set(fitting, problem, OPTION_PREPACK_MB, "");
+    // No plug-in takes packed weights, and to one a size that comes at run time is just a size.
+    static const char *const unwanted[] = {"prepack", "prepack-mb", "runtime_dims_masks",
+                                           "runtime-dim-mask"};
+    for (int i = 0; i < COUNT_OF(unwanted); i++)
+        set(fitting, problem, option_named(unwanted[i], problem->op), "");
+
     bool goes_on = true;
     for (int passes = 0, tries = 0; goes_on;) {
         struct words features = {0};
@@ -200,9 +216,11 @@ void fitting_round_sizes(struct dice *dice, struct problem *problem) {
     const bool rounds_all = dice_one_in(dice, 2);
     const int64_t small = dice_one_in(dice, 2) ? 1 : 3;
     for (int i = 0; i < count; i++) {
-        if (sizes[i] > 1 && (rounds_all || dice_one_in(dice, 2)))
+        if (!fitting_may_resize(i, sizes[i]))
+            continue;
+        if (rounds_all || dice_one_in(dice, 2))
             sizes[i] = (sizes[i] + multiple - 1) / multiple * multiple;
-        else if (sizes[i] > 1 && dice_one_in(dice, 2))
+        else if (dice_one_in(dice, 2))
             sizes[i] = small;
     }
     problem->op->syntax->set_sizes(problem, sizes);

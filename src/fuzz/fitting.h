@@ -22,5 +22,11 @@ bool fitting_repair(const struct fitting *fitting, struct dice *dice, struct pro
 bool fitting_check(const struct fitting *fitting, const struct problem *problem,
                    struct error *error);
 
+// Whether an entry of a syntax's sizes may grow. The first may be a rank, and a 1 a part that the
+// case lacks.
+static inline bool fitting_may_resize(int which, int64_t size) {
+    return size > (which ? 1 : MAX_RANK);
+}
+
 // Rounds sizes up to a multiple, or makes them small: `setup` often declines all others.
 void fitting_round_sizes(struct dice *dice, struct problem *problem);

@@ -1,5 +1,6 @@
 #include "fuzz/fuzz.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,10 +15,11 @@
 #include "run/plugin_kernels.h"
 
 enum {
-    ROUND_CASES = 200,   // in one environment, since each needs a worker of its own
-    MOST_REDRAWS = 8,    // of a case that the library has no kernel for
-    MOST_DECLINES = 200, // of a plug-in's kernel, in one turn
-    MOST_DRAWS = 10000,  // in search of a problem that is valid
+    ROUND_CASES = 200,    // in one environment, since each needs a worker of its own
+    MOST_REDRAWS = 8,     // of a case that the library has no kernel for
+    MOST_DECLINES = 200,  // of a plug-in's kernel, in one turn
+    MOST_FITTINGS = 2000, // in search of a problem that such a kernel has claimed
+    MOST_DRAWS = 10000,   // in search of a problem that is valid
 };
 
 // In steps of a plain kernel. Many small cases find more than a few large ones.
@@ -32,6 +34,7 @@ struct step {
     struct text scratch;
     struct environment environment;
     struct fuzz_target *target; // NULL unless a plug-in is fuzzed
+    bool has_parent;            // its problem is a cross of a kept one
     bool rounds_sizes;          // since the target has declined a problem
     int op;                     // among the request's
     struct problem problem;
@@ -79,6 +82,7 @@ static bool is_affordable(struct step *step) {
 // A kept case has been fitted before.
 static bool fit_to_target(struct step *step, const char *parent, struct error *error) {
     const struct fitting *fitting = &step->target->fitting;
+    step->has_parent = parent;
     if (!parent || dice_one_in(&step->dice, 2))
         fitting_add_claimed(fitting, &step->dice, &step->problem);
     if (step->rounds_sizes && !dice_one_in(&step->dice, parent ? 2 : 4))
@@ -200,6 +204,14 @@ static bool draw_case(struct step *step, struct error *error) {
     return true;
 }
 
+static bool draw_claimed(struct step *step) {
+    for (int i = 0; i < MOST_FITTINGS; i++) {
+        if (draw_once(step, &step->target->obstacle))
+            return true;
+    }
+    return false;
+}
+
 // Draws until the target's `setup` takes a problem, or fails on one. Sets its `misses`.
 static bool draw_for_target(struct step *step, struct error *error) {
     struct fuzz *fuzz = step->fuzz;
@@ -207,7 +219,7 @@ static bool draw_for_target(struct step *step, struct error *error) {
     struct outcome outcome = {.status = STATUS_SKIPPED};
     for (int declines = 0; outcome.status == STATUS_SKIPPED; declines++) {
         step->rounds_sizes = declines > 0;
-        if (declines == MOST_DECLINES || !draw_valid(step, &target->obstacle)) {
+        if (declines == MOST_DECLINES || !draw_claimed(step)) {
             target->misses++;
             return true;
         }
@@ -217,6 +229,10 @@ static bool draw_for_target(struct step *step, struct error *error) {
         error_set(&target->obstacle, "%s", outcome.reason);
         fuzz->redrawn += outcome.status == STATUS_SKIPPED;
     }
+    if ((step->has_parent || step->rounds_sizes) &&
+        !targets_vary_sizes(target, &fuzz->supervisor, &step->dice, fmax(step->cost, SMALL_COST),
+                            &step->problem, error))
+        return false;
     if (target->is_alone)
         step->problem.filter = op_defaults(step->problem.op)->filter;
     target->misses = 0;

@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/number.h"
+#include "input/suite.h"
+#include "problem/line.h"
 #include "problem/op.h"
 #include "run/plugin_kernels.h"
 
@@ -71,6 +74,45 @@ struct fuzz_target *targets_next(struct targets *targets, struct dice *dice) {
     return target;
 }
 
+// Any size of about that magnitude, or else one with the same power of two in it.
+static int64_t draw_size_like(struct dice *dice, int64_t size, bool is_multiple) {
+    const int64_t power = number_min(size & -size, 128);
+    return is_multiple ? power * (1 + dice_below(dice, (int)number_min(2 * size / power + 2, 16)))
+                       : dice_size(dice, (int)number_min(2 * size, 300));
+}
+
+bool targets_vary_sizes(const struct fuzz_target *target, struct supervisor *supervisor,
+                        struct dice *dice, double most_cost, struct problem *problem,
+                        struct error *error) {
+    struct problem *varied = memory_new(1, sizeof *varied);
+    const struct syntax *syntax = problem->op->syntax;
+    struct text line = {0};
+    int64_t sizes[MAX_SIZES];
+    bool ok = true;
+    for (int which = 0; ok && which < syntax->get_sizes(problem, sizes); which++) {
+        const int64_t size = sizes[which];
+        struct outcome outcome = {.status = STATUS_SKIPPED};
+        for (int tries = fitting_may_resize(which, size) && !dice_one_in(dice, 3) ? 2 : 0;
+             ok && tries > 0 && outcome.status == STATUS_SKIPPED; tries--) {
+            struct error ignored;
+            *varied = *problem;
+            sizes[which] = draw_size_like(dice, size, tries == 1);
+            syntax->set_sizes(varied, sizes);
+            text_clear(&line);
+            line_print(&line, varied, LINE_WHOLE);
+            if (suite_parse_line(line.data, varied, &ignored) &&
+                fitting_check(&target->fitting, varied, &ignored) &&
+                op_estimate_cost(varied) <= most_cost)
+                ok = plugin_kernels_choose(supervisor, varied, target->name, &outcome, error);
+        }
+        if (ok && outcome.status != STATUS_SKIPPED)
+            *problem = *varied;
+    }
+    text_free(&line);
+    free(varied);
+    return ok;
+}
+
 void targets_list_gaps(const struct targets *targets, const struct fuzz_request *request,
                        struct words *gaps) {
     struct text gap = {0};
@@ -81,8 +123,8 @@ void targets_list_gaps(const struct targets *targets, const struct fuzz_request 
             has_kernel = has_kernel || target->op == op;
             if (target->op != op || target->cases || !target->misses)
                 continue;
-            text_printf(&gap, "the kernel %s for --%s took no case; of the last: %s", target->name,
-                        request->ops[op]->name, target->obstacle.message);
+            text_printf(&gap, "the kernel %s for --%s took no random case; for the last one, %s",
+                        target->name, request->ops[op]->name, target->obstacle.message);
             words_add(gaps, gap.data, 0);
             text_clear(&gap);
         }

@@ -35,6 +35,12 @@ bool targets_find(struct targets *targets, const struct fuzz_request *request,
 // The kernel whose turn it is.
 struct fuzz_target *targets_next(struct targets *targets, struct dice *dice);
 
+// Changes the sizes of a problem that the kernel takes, each as far as it still does, so that a
+// size which it has no demand on gets tails. False as for supervisor_run.
+bool targets_vary_sizes(const struct fuzz_target *target, struct supervisor *supervisor,
+                        struct dice *dice, double most_cost, struct problem *problem,
+                        struct error *error);
+
 // Adds a sentence for each kernel that has had a turn but no case, and for each named driver that
 // has no kernel.
 void targets_list_gaps(const struct targets *targets, const struct fuzz_request *request,

@@ -57,6 +57,7 @@ static void take(json_t *entry, void *context) {
         .isa = memory_copy_string(field_text(entry, "isa")),
         .settings = settings.data,
         .is_disturbed = entry_is_disturbed(entry),
+        .is_on_plugin = strcmp(field_text(entry, "library.name"), PLUGIN_LIBRARY_NAME) == 0,
         .status = entry_status(entry),
         .gate = entry_gate(entry),
         .threads = (int)field_integer(entry, "threads"),
@@ -191,17 +192,22 @@ static void set_versus(json_t *entry) {
                                                               : "unclear");
 }
 
-// A refusal that the rules explain is still a loss, if the library once ran the case here.
+// A refusal that the rules explain is still a loss, if the library once ran the case here. So is a
+// case that a plug-in no longer takes.
 static void fail_if_lost(const struct baseline *baseline, const struct earlier_case *earlier,
                          json_t *entry) {
     const char *isa = *earlier->isa ? earlier->isa : field_text(baseline->head, "machine.isa");
+    const enum skip limit = earlier->is_on_plugin ? SKIP_PLUGIN_LIMIT : SKIP_LIBRARY_LIMIT;
     if (earlier->status == STATUS_LISTED || earlier->status >= STATUS_SKIPPED ||
-        strcmp(field_text(entry, "limit"), outcome_skip_owner(SKIP_LIBRARY_LIMIT)) != 0 ||
+        strcmp(field_text(entry, "limit"), outcome_skip_owner(limit)) != 0 ||
         strcmp(isa, field_text(entry, "isa")) != 0 || entry_gate(entry) == GATE_FAILED)
         return;
     add_change(entry, "lost");
-    entry_set_gate(entry, GATE_FAILED,
-                   "the library ran this in the baseline, on the same ISA, and now refuses it");
+    entry_set_gate(
+        entry, GATE_FAILED,
+        earlier->is_on_plugin
+            ? "the plug-in ran this in the baseline, and now declines it"
+            : "the library ran this in the baseline, on the same ISA, and now refuses it");
 }
 
 static void compare_outcomes(const struct earlier_case *earlier, json_t *entry) {

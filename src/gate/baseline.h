@@ -15,7 +15,7 @@ struct baseline {
         int threads;
         double median_ms, low_ms, high_ms; // NaN if it was not timed
         double contention;                 // NaN if it is unknown
-        bool is_disturbed, is_matched;
+        bool is_disturbed, is_on_plugin, is_matched;
     } * cases;
     int count;
     struct lookup places; // by id, from 1

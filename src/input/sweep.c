@@ -138,6 +138,8 @@ static bool check_case(struct expansion *expansion, struct error *error) {
         suite_warn(suite, "%s: %s", problem->file, signature->warning);
     if (problem->file[0])
         *lookup_at(&suite->inputs, file_identify(problem->file).text) = 1;
+    if (settings->environment.plugin[0])
+        *lookup_at(&suite->inputs, file_identify(settings->environment.plugin).text) = 1;
     if (settings->load_packed[0])
         *lookup_at(&suite->inputs, file_identify(settings->load_packed).text) = 1;
     const bool ok =

@@ -286,10 +286,11 @@ static void describe_fuzzing(struct run_summary *summary, const json_t *head,
     fuzzed_describe_run(&summary->counts, head);
     text_printf(&summary->counts, " Distinct failures: %d. Known bugs: %d.", counts->cases,
                 counts->by_gate[GATE_KNOWN_BUG]);
+    const bool has_idle_kernel = details_is_plugin(head) && field_get(head, "warnings");
     if (!counts->by_gate[GATE_FAILED] && !is_partial && field_integer(head, "fuzz.cases"))
-        summary->verdict = !field_integer(head, "fuzz.statuses.PASSED") ? "unchecked"
-                           : counts->by_gate[GATE_KNOWN_BUG]            ? "passed in part"
-                                                                        : "passed";
+        summary->verdict = !field_integer(head, "fuzz.statuses.PASSED")         ? "unchecked"
+                           : counts->by_gate[GATE_KNOWN_BUG] || has_idle_kernel ? "passed in part"
+                                                                                : "passed";
 }
 
 void run_summary_make(struct run_summary *summary, struct document *document, int limit) {

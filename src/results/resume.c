@@ -154,18 +154,22 @@ bool resume_load(struct resume *resume, const char *report, const struct suite *
 }
 
 // A library that was built again has the same path and version.
-static json_t *describe_file(const char *path) {
+static json_t *describe_file(const struct device_info *device) {
+    const char *path = device->library_path;
     struct stat status = {0};
     json_t *file = json_object();
     stat(path, &status);
     field_set_text(file, "path", path);
     field_set_integer(file, "bytes", status.st_size);
     field_set_integer(file, "modified", status.st_mtime);
+    // A source may be edited within a second, and keep its size.
+    if (strcmp(device->library_name, PLUGIN_LIBRARY_NAME) == 0)
+        field_set_integer(file, "modified_ns", status.st_mtim.tv_nsec);
     return file;
 }
 
 void resume_describe_library(json_t *head, const struct device_info *device) {
-    json_array_append_new(field_list(head, "library_files"), describe_file(device->library_path));
+    json_array_append_new(field_list(head, "library_files"), describe_file(device));
 }
 
 static bool check_files(const json_t *earlier, const json_t *now, struct error *error) {
@@ -175,7 +179,8 @@ static bool check_files(const json_t *earlier, const json_t *now, struct error *
             const json_t *new_file = json_array_get(now, j);
             const char *path = field_text(new_file, "path");
             if (strcmp(field_text(old_file, "path"), path) == 0 && !json_equal(old_file, new_file))
-                return FAIL(error, "the library %s has changed since", path);
+                return FAIL(error, "the %s %s has changed since",
+                            field_get(new_file, "modified_ns") ? "plug-in" : "library", path);
         }
     }
     return true;
@@ -229,11 +234,12 @@ static void warn_of_openmp(const json_t *earlier, json_t *head) {
 
 // Equal for the cases that ran with the same worker, and would again.
 static uint64_t digest_surroundings(const json_t *entry, const struct environment *environment) {
-    char key[3 * PATH_SIZE];
-    text_format(key, sizeof key, "%s %d %d %d %d %d | %s %s %d", environment->library,
-                environment->engine.kind, environment->engine.index, environment->gpu_model,
-                environment->isa, environment->threads, field_text(entry, "library.path"),
-                field_text(entry, "isa"), (int)field_integer(entry, "threads"));
+    char key[4 * PATH_SIZE];
+    text_format(key, sizeof key, "%s %s %d %d %d %d %d | %s %s %d", environment->library,
+                environment->plugin, environment->engine.kind, environment->engine.index,
+                environment->gpu_model, environment->isa, environment->threads,
+                field_text(entry, "library.path"), field_text(entry, "isa"),
+                (int)field_integer(entry, "threads"));
     return lookup_quick_digest(0, key);
 }
 

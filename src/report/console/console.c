@@ -60,7 +60,7 @@ void console_print_closing(FILE *stream, const struct run_end *run) {
     run_summary_make(&summary, run->document, LISTED_CASES);
     // A short run needs no second list of its failures.
     if (run->counts.cases > SHORT_RUN || summary.baseline.length || summary.conclusions.length ||
-        run->counts.disturbed)
+        summary.warnings.count)
         run_summary_print(&text, &summary, false);
     text_add(&text, "\n");
     terminal_wrap(&text, summary.counts.data, 0, 2, terminal_width(stream));

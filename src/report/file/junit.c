@@ -44,9 +44,9 @@ static void write_counts(FILE *stream, const struct document *document) {
 
 static void write_properties(FILE *stream, const json_t *head, const struct words *warnings) {
     static const char *const paths[] = {
-        "tool.version", "library.version", "library.path",    "machine.cpu",
-        "machine.isa",  "machine.threads", "machine.runtime", "seed",
-        "shard.index",  "shard.count",     "partial"};
+        "tool.version",    "library.version", "library.path", "machine.cpu", "machine.isa",
+        "machine.threads", "machine.runtime", "seed",         "shard.index", "shard.count",
+        "partial",         "library.name",    "library.with"};
     fputs("    <properties>\n", stream);
     for (int i = 0; i < COUNT_OF(paths); i++) {
         const json_t *value = field_get(head, paths[i]);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "problem/line.h"
+#include "problem/op.h"
+#include "report/details.h"
 #include "report/report.h"
 #include "results/field.h"
 
@@ -30,9 +32,14 @@ static void write_case(FILE *stream, const json_t *entry, const char *line) {
     }
 }
 
-// What `fuzz` has found may need its seed, its threads and its instruction set.
+// What `fuzz` has found may need its seed, its threads and its instruction set. A plug-in is
+// left out, since stored results must not bring one into a case file.
 static void print_line(struct text *line, const json_t *entry, struct problem *problem) {
     option_apply(OPTION_LIB, "", problem, &(struct error){""});
+    option_apply(OPTION_PLUGIN, "", problem, &(struct error){""});
+    // Such a filter only names one contender's kernel.
+    if (field_get(entry, "contest") && details_is_plugin(entry))
+        problem->filter = op_defaults(problem->op)->filter;
     line_print(line, problem, field_get(entry, "occurrences") ? LINE_WHOLE : LINE_ID);
 }
 
@@ -42,12 +49,14 @@ static void write_yaml(FILE *stream, struct document *document) {
     struct text line = {0};
     if (json_is_true(field_get(document->head, "partial")))
         fputs("# The run was partial, so cases are missing.\n", stream);
+    if (details_is_plugin(document->head))
+        fputs("# These cases ran on a plug-in, which --plugin has to name again.\n", stream);
     fprintf(stream, "version: 1\ncases:%s\n", document->count ? "" : " []");
     for (int i = 0; i < document->count; i++) {
         json_t *entry = document_get(document, i);
         const char *pairing = field_text(entry, "contest");
         text_clear(&line);
-        if (field_integer(entry, "choice") <= 1 &&
+        if (field_integer(entry, "choice") <= 1 && !field_get(entry, "time.estimated") &&
             suite_parse_line(field_text(entry, "repro"), problem, &(struct error){""}))
             print_line(&line, entry, problem);
         // Contenders that differ only in settings are one case.

@@ -1,5 +1,6 @@
 #include "report/replay/hints.h"
 
+#include "report/details.h"
 #include "report/replay/finding.h"
 #include "results/field.h"
 
@@ -12,7 +13,8 @@ void hints_conclude(struct document *document) {
     if (json_is_true(field_get(document->head, "replays"))) {
         finding_of_coverage(findings, document->head);
         finding_of_weights(findings, document);
-        finding_of_kernels(findings, document);
+        if (!details_is_plugin(document->head))
+            finding_of_kernels(findings, document);
         finding_of_times(findings, document);
     }
     json_object_set_new(document->head, "findings", findings);
