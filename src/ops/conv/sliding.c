@@ -266,7 +266,7 @@ bool sliding_reference(const struct operands *operands, struct references *refer
     const struct signature *signature = operands->signature;
     for (int i = 0; i < signature->count; i++) {
         const char *port = signature->at[i].port->name;
-        if (!signature->at[i].is_output)
+        if (!signature->at[i].is_output || argument_is_side_output(&signature->at[i]))
             continue;
         struct product product = sliding_product(operands, port);
         if (adapt)
