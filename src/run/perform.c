@@ -129,7 +129,9 @@ static struct trial *prepare(struct library library, const struct problem *probl
     }
     if (!result->check.spoiled_memory && !only_data)
         describe_kernel_steps(trial, result);
-    const int expected = problem_is_graph(problem) ? graph_params(problem)->expected_partitions : 0;
+    const bool has_partitions =
+        problem_is_graph(problem) && !problem->settings.environment.plugin[0];
+    const int expected = has_partitions ? graph_params(problem)->expected_partitions : 0;
     if (expected && result->partitioning.count != expected &&
         result->outcome.status < STATUS_SKIPPED)
         outcome_end(&result->outcome, STATUS_FAILED,
