@@ -238,6 +238,7 @@ static void suggest(struct editor *editor) {
 
 static void describe(const struct problem *problem, UNUSED const struct signature *signature,
                      struct description *description) {
+    description->scaled |= 1U << QUANTIZED_SRC | 1U << QUANTIZED_SRC1;
     description_add_feature(description, "broadcast",
                             !shape_equal(&problem->shapes[0], &problem->shapes[1]));
 }

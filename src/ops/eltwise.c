@@ -17,6 +17,7 @@
 #include "log/assumption.h"
 #include "log/translation.h"
 #include "ops/common/axes.h"
+#include "problem/description.h"
 #include "problem/legacy.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
@@ -247,6 +248,13 @@ static const struct op_option options[] = {
     {OPTION_INPLACE},       {OPTION_NONE},
 };
 
+static void describe(const struct problem *problem, UNUSED const struct signature *signature,
+                     struct description *description) {
+    const struct eltwise_params *params = eltwise_params(problem);
+    description->undefined =
+        description_check_function(params->algorithm, params->alpha, params->beta);
+}
+
 const struct op eltwise_op = {
     .name = "eltwise",
     .summary = "an element-wise function",
@@ -256,6 +264,7 @@ const struct op eltwise_op = {
     .options = options,
     .syntax = &syntax_shape,
     .declare = declare,
+    .describe = describe,
     .from_node = from_node,
     .name_axes = op_name_image_axes,
     .choose_data = choose_data,

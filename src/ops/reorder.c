@@ -162,6 +162,8 @@ static const struct op_option options[] = {
 
 static void describe(UNUSED const struct problem *problem, UNUSED const struct signature *signature,
                      struct description *description) {
+    description->scaled |= 1U << QUANTIZED_SRC;
+    description->shifted |= 1U << QUANTIZED_SRC;
     description_waive(description, runtime_mask_option.name);
 }
 

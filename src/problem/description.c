@@ -128,6 +128,8 @@ void description_spell_part(struct text *value, const char *option, const char *
         const char *field = text_next_field(&cursor, ':');
         if (!has_value || i != 2 || !read_number(field, &(double){0}))
             text_printf(value, "%s%s", i ? ":" : "", field);
+        else if (cursor)
+            text_add(value, ":*");
     }
     free(copy);
 }
@@ -171,10 +173,44 @@ static void add_option(struct description *description, const struct problem *pr
     text_free(&usual);
 }
 
+const char *description_check_function(enum algorithm algorithm, float alpha, float beta) {
+    const bool clips = algorithm == ALG_CLIP || algorithm_forward(algorithm) == ALG_CLIP_V2;
+    return clips && alpha > beta ? "a clip whose alpha is above its beta" : NULL;
+}
+
+static const char *find_undefined(const struct problem *problem,
+                                  const struct description *description) {
+    const struct post_ops *post_ops = &problem->post_ops;
+    if (!problem_is_forward(problem) &&
+        (post_ops->count || problem_is_quantized(problem) || problem->dropout.probability > 0))
+        return "a backward pass with post-ops, scales, zero points or dropout";
+    if (problem->dropout.probability > 0 && post_ops_find(post_ops, ALG_DEPTHWISE) >= 0)
+        return "dropout with a dw post-op";
+    for (enum quantized tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
+        if (quantization_has(&problem->scales, tensor) && !(description->scaled >> tensor & 1))
+            return "a scale for that input of this op";
+        if (quantization_has(&problem->zero_points, tensor) &&
+            !(description->shifted >> tensor & 1))
+            return "a zero point for that input of this op";
+    }
+    if (!quantization_is_empty(&problem->reductions) &&
+        !dtype_is_integer(problem->dtypes[MAIN_SRC]))
+        return "a precomputed reduction of floats";
+    for (const struct post_op *op = post_ops->at; op < post_ops->at + post_ops->count; op++) {
+        const char *undefined = description_check_function(op->algorithm, op->alpha, op->beta);
+        if (undefined)
+            return undefined;
+    }
+    return NULL;
+}
+
 void description_make(const struct problem *problem, const struct signature *signature,
                       struct description *description) {
     const struct op *op = problem->op;
-    *description = (struct description){0};
+    const unsigned results = 1U << QUANTIZED_DST | 1U << QUANTIZED_DW_DST;
+    const unsigned factors = op->summation ? 1U << QUANTIZED_SRC | 1U << QUANTIZED_WEI : 0;
+    *description = (struct description){.scaled = results | factors | 1U << QUANTIZED_DW_WEI,
+                                        .shifted = results | factors};
     for (const struct op_option *entry = op->options; entry->id || entry->own; entry++) {
         const enum option_id id = option_listed(entry);
         if (option_is_in_line(id) && !is_up_to_caller(id) &&
@@ -191,6 +227,8 @@ void description_make(const struct problem *problem, const struct signature *sig
     description_add_feature(description, "empty", is_empty);
     if (op->describe)
         op->describe(problem, signature, description);
+    if (!description->undefined)
+        description->undefined = find_undefined(problem, description);
 }
 
 void description_free(struct description *description) {

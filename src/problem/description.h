@@ -29,6 +29,9 @@ struct description {
     int parameter_count, feature_count;
     struct parameter *parameters;
     struct feature *features;
+    // A bit for each enum quantized whose scales, and whose zero points, the op's formula has.
+    unsigned scaled, shifted;
+    const char *undefined; // what the case has that has no agreed meaning, or NULL
 };
 
 // Every case of an op has features of the same names.
@@ -40,7 +43,7 @@ void description_free(struct description *description);
 bool description_is_layout_option(const char *name);
 
 // Writes a part of the option's value as its feature has it: a scale or zero point without its
-// value, which the kernel reads from a tensor.
+// value, which the kernel reads from a tensor. Before a type, a * stands in its place.
 void description_spell_part(struct text *value, const char *option, const char *part);
 
 // The rest is for an op's `describe`.
@@ -76,3 +79,6 @@ static inline void description_waive(struct description *description, const char
 
 // Makes any other rank than this one need a claim.
 void description_set_usual_rank(struct description *description, int rank);
+
+// What `undefined` says of an element-wise function with these parameters, or NULL.
+const char *description_check_function(enum algorithm algorithm, float alpha, float beta);

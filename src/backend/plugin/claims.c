@@ -64,7 +64,7 @@ static bool add_value(struct claim *claim, const struct op *op, const struct fea
     const bool is_pattern = strpbrk(value, "*?[") || strcmp(value, USUAL_VALUE) == 0;
     if (strcmp(claim->name, CLAIM_LAYOUT) == 0 && !check_layout(value, error))
         return false;
-    if (feature && id && op_takes(op, id) && !is_pattern)
+    if (feature && id && option_is_in_line(id) && op_takes(op, id) && !is_pattern)
         return add_option_value(claim, op, id, value, error);
     if (strcmp(claim->name, CLAIM_LAYOUT) != 0 && !is_pattern && !(feature && *feature->value))
         return FAIL(error, "it takes no value");

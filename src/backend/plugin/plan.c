@@ -35,6 +35,9 @@ static bool show_case(struct plan *plan, struct outcome *outcome) {
     const struct claims *claims = &plan->kernel->claims;
     struct words missing = {0};
     struct text list = {0};
+    if (plan->description.undefined)
+        return outcome_skip(outcome, SKIP_OWN_LIMIT, "%s has no agreed meaning",
+                            plan->description.undefined);
     claims_list_missing(claims, &plan->description, &missing);
     bool ok = layouts_choose(claims, plan->signature, plan->layouts, &missing, outcome);
     plan->distance = claims_spell_missing(&missing, &list);

@@ -243,6 +243,7 @@ void norm_name_image_axes(const struct argument *output, const char *names[MAX_R
 void norm_describe(const struct problem *problem, const struct signature *signature,
                    struct description *description) {
     const struct argument *variance = signature_get(signature, PORT_VARIANCE, 0);
+    description->scaled |= 1U << QUANTIZED_SRC;
     description_add_feature(description, "statistics", variance && variance->is_output);
     if (norm_has_weight_gradients(problem))
         description_restate(description, "dir", "BWD_DW", FEATURE_CLAIMED);

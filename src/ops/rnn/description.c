@@ -36,6 +36,8 @@ void rnn_describe(const struct problem *problem, UNUSED const struct signature *
                is_int8 && params->scales_each_channel ? n.gates * n.dhc : 1, description);
     add_scales(problem, "wei_proj_scales", RNN_WEI_PROJ,
                scales_projection && params->scales_each_projected_channel ? n.dic : 1, description);
+    if (problem->dropout.probability > 0 || problem->rounding.stochastic)
+        description->undefined = "an RNN with dropout or stochastic rounding";
     restate_size(description, "l", n.layers);
     restate_size(description, "t", n.steps);
     description_waive(description, "rank");

@@ -190,6 +190,12 @@ static const struct mistake mistakes[] = {
     {0},
 };
 
+static void describe(const struct problem *problem, const struct signature *signature,
+                     struct description *description) {
+    describe_matrices(problem, signature, description);
+    description->scaled |= 1U << QUANTIZED_SRC;
+}
+
 const struct op softmax_op = {
     .name = "softmax",
     .summary = "softmax or logsoftmax along an axis",
@@ -200,7 +206,7 @@ const struct op softmax_op = {
     .params = PARAMS(softmax_params),
     .syntax = &syntax_shape,
     .declare = declare,
-    .describe = describe_matrices,
+    .describe = describe,
     .from_node = from_node,
     .name_axes = op_name_axes_by_place,
     .choose_data = softmax_choose_data,
