@@ -75,7 +75,8 @@ static const struct command commands[] = {
      "print a working plug-in to start your own kernel from",
      command_template,
      "Prints the C source of a plug-in with a plain kernel for that driver. --plugin=FILE.c "
-     "compiles it, and checks and times it in place of oneDNN.",
+     "compiles it, and checks and times it in place of oneDNN. Every driver has one; that of "
+     "--graph is for two chains.",
      {"template --matmul >mine.c", "run --plugin=mine.c --matmul 128x768:768x3072"},
      ""},
     {"report",

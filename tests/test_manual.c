@@ -15,6 +15,7 @@ static const char *complete(const char *line) {
 TEST(commands_and_drivers_complete) {
     assert_string_equal(complete("dnnprobe re"), "replay report");
     assert_string_equal(complete("dnnprobe --mat"), "--matmul --match=");
+    assert_string_equal(complete("dnnprobe template --mat"), "--matmul");
 }
 
 TEST(only_the_options_of_the_last_driver_complete) {

@@ -12,7 +12,10 @@ _dnnprobe() {
     done
 
     COMPREPLY=()
-    if [[ $current == --*=* ]]; then
+    if [[ ${before[1]:-} == template ]]; then
+        [[ $driver ]] && return
+        offers=$(_dnnprobe_drivers)
+    elif [[ $current == --*=* ]]; then
         offers=$(_dnnprobe_values "$driver" "${current%%=*}")
         stem=${current%"${current##*[=:,]}"}
         [[ $offers == FILE ]] && return
