@@ -23,12 +23,23 @@ wrapper = shared_module(
   ],
 )
 
+# A plug-in for every op, which uses nothing of dnnprobe's but the public header.
+complete_plugin = shared_module(
+  'complete_plugin',
+  'plugin/arrays.c', 'plugin/attention.c', 'plugin/attributes.c', 'plugin/elements.c',
+  'plugin/functions.c', 'plugin/kernels.c', 'plugin/products.c', 'plugin/rnn.c', 'plugin/rows.c',
+  'plugin/windows.c',
+  include_directories: include_directories('../include'),
+  dependencies: cc.find_library('m'),
+)
+
 # Tests read reports back with Python's parsers, and Debian's own Python sees Debian's packages.
 python = find_program('/usr/bin/python3', 'python3')
 test_environment = environment({
   'CMOCKA_MESSAGE_OUTPUT': 'TAP',
   'DNNPROBE': dnnprobe.full_path(),
   'WRAPPER': wrapper.full_path(),
+  'COMPLETE_PLUGIN': complete_plugin.full_path(),
   'PYTHON': python.full_path(),
   'SOURCE_ROOT': meson.project_source_root(),
   # Meson's default would fill every allocation, which the tests of memory limits would notice.
@@ -64,6 +75,9 @@ parallel_tests = [
   'plugin_commands',
   'plugin_trust',
   'plugin_timing',
+  'plugin_claims',
+  'plugin_ops',
+  'templates',
 ]
 more_sources = {'without_blas': ['test_reference.c']}
 foreach name : parallel_tests + serial_tests
@@ -74,7 +88,7 @@ foreach name : parallel_tests + serial_tests
       link_with: [support, fuzz_targets],
       dependencies: [dnnprobe_dep, deps['cmocka']],
     ),
-    depends: [dnnprobe, wrapper],
+    depends: [dnnprobe, complete_plugin, wrapper],
     env: test_environment,
     protocol: 'tap',
     is_parallel: name in parallel_tests,
