@@ -74,6 +74,7 @@ parallel_tests = [
   'attention_kernels',
   'plugin_commands',
   'plugin_trust',
+  'plugin_cuda',
   'plugin_timing',
   'plugin_claims',
   'plugin_ops',
@@ -94,4 +95,12 @@ foreach name : parallel_tests + serial_tests
     is_parallel: name in parallel_tests,
     timeout: 1800,
   )
+endforeach
+
+# Users and scripts compile these themselves. Here they meet the warnings and the linter.
+foreach source : [
+  'bench/kernel.c', 'bench/loop.c', '../docs/examples/attention_online.c',
+  '../docs/examples/conv_int8.c', '../docs/examples/gemm_packed.c', '../docs/examples/gemm_tiled.c',
+]
+  static_library(fs.stem(source), source, include_directories: includes, dependencies: openmp)
 endforeach

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "backend/module.h"
+#include "backend/plugin/gpu.h"
 #include "backend/threading/tbb.h"
 #include "backend/threading/threading.h"
 #include "ops/sdpa/sdpa.h"
@@ -12,8 +13,14 @@ extern const struct backend onednn_backend, onednn_graph_backend, plugin_backend
 static bool open_on(const struct backend *backend, const struct environment *environment,
                     struct opening *opening, struct error *error) {
     opening->backend = backend;
-    opening->device = backend ? backend->open(environment, &opening->info, error) : NULL;
+    opening->device = backend->open(environment, &opening->info, error);
     return opening->device;
+}
+
+static bool open_cuda(const struct environment *environment, struct opening *opening,
+                      struct error *error) {
+    const struct module *module = module_load_cuda(error);
+    return module && open_on(module->backend, environment, opening, error);
 }
 
 bool backend_open(const struct environment *environment, struct opening *opening,
@@ -21,12 +28,13 @@ bool backend_open(const struct environment *environment, struct opening *opening
     const enum engine_kind kind = environment->engine.kind;
     *opening = (struct opening){0};
     if (environment->plugin[0])
-        return open_on(&plugin_backend, environment, opening, error) &&
+        return open_on(kind == ENGINE_CPU ? &plugin_backend : plugin_gpu_backend(), environment,
+                       opening, error) &&
                threading_start(
                    &(struct threading){tbb_is_loaded() ? THREADING_TBB : THREADING_OPENMP},
                    environment, &opening->info, error);
     if (kind == ENGINE_CUDA || environment->gpu_model)
-        return open_on(module_load_cuda(error), environment, opening, error);
+        return open_cuda(environment, opening, error);
     if (open_on(&onednn_backend, environment, opening, error))
         return true;
     if (kind == ENGINE_CPU || opening->info.gpu_count)
@@ -34,7 +42,7 @@ bool backend_open(const struct environment *environment, struct opening *opening
 
     const struct error onednn = *error;
     const bool is_named_in_vain = environment->library[0] && !opening->info.library_version[0];
-    if (open_on(module_load_cuda(error), environment, opening, error)) {
+    if (open_cuda(environment, opening, error)) {
         if (is_named_in_vain)
             fprintf(stderr, "dnnprobe: warning: --lib cannot be loaded, so CUDA is tested\n");
         return true;

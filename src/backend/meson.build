@@ -5,6 +5,7 @@ backend_sources = files(
   'plugin/call.c',
   'plugin/claims.c',
   'plugin/compile.c',
+  'plugin/gpu.c',
   'plugin/layouts.c',
   'plugin/listing.c',
   'plugin/load.c',

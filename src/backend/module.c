@@ -24,7 +24,7 @@ static bool locate(struct text *path) {
     return find_file(CUDA_MODULE, path);
 }
 
-const struct backend *module_load_cuda(struct error *error) {
+const struct module *module_load_cuda(struct error *error) {
     struct text path = {0};
     const bool found = locate(&path);
     void *handle = found ? dlopen(path.data, RTLD_NOW | RTLD_LOCAL) : NULL;
@@ -41,7 +41,7 @@ const struct backend *module_load_cuda(struct error *error) {
     else if (!fits)
         error_set(error, "%s is not the CUDA back end of this dnnprobe", path.data);
     text_free(&path);
-    return fits ? module->backend : NULL;
+    return fits ? module : NULL;
 }
 
 bool module_find_function(const char *name, const char *needs, void *function,

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <poll.h>
 
+#include "backend/plugin/gpu.h"
 #include "base/random.h"
 
 // A kernel that has passed its check was done before the judge came to its outputs.
@@ -52,10 +53,35 @@ static bool outputs_change(const struct trial *trial, int wait_ms) {
     }
 }
 
+static bool rule_out_other_streams(struct trial *trial, struct check_result *check,
+                                   struct outcome *outcome) {
+    bool leaves_stream = false;
+    if (trial->first_call_ms == 0 && !trial_execute(trial, 1, outcome))
+        return false;
+    trial_reset(trial, POISON_FIRST);
+    if (!trial_send(trial, outcome))
+        return false;
+    trial_enter(trial, ACTIVITY_EXECUTING);
+    const bool ok = plugin_gpu_leaves_stream(trial->plan, &leaves_stream, outcome);
+    trial_leave(trial);
+    trial->is_sent = false;
+    if (!ok || !leaves_stream)
+        return ok;
+    check_result_diagnose(check, "unfinished-work",
+                          "The kernel works outside the stream that it is given, so neither its "
+                          "order nor its time can be trusted; launch on `call->stream`, or join "
+                          "other streams to it with events.");
+    check->errors = 1;
+    return outcome_end(outcome, STATUS_FAILED,
+                       "the outputs change while call->stream is held back");
+}
+
 bool late_writes_rule_out(struct trial *trial, struct check_result *check,
                           struct outcome *outcome) {
     const bool has_failed = outcome->status == STATUS_FAILED;
-    if (trial->library.is_remote || check->spoiled_memory || (has_failed && !check->element_count))
+    if (trial->library.is_remote)
+        return has_failed || rule_out_other_streams(trial, check, outcome);
+    if (check->spoiled_memory || (has_failed && !check->element_count))
         return true;
     trial_reset(trial, POISON_FIRST);
     if (!trial_execute(trial, 1, has_failed ? &(struct outcome){0} : outcome))

@@ -1,4 +1,5 @@
-// Finds a plug-in's kernel that returns while its own threads still write the outputs.
+// Finds a plug-in's kernel that returns while its own threads, or another stream of a GPU, still
+// write the outputs.
 #pragma once
 
 #include "check/check_result.h"

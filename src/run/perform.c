@@ -62,6 +62,10 @@ static bool run_trial(struct trial *trial, struct result *result) {
     if (!trial_settle(trial, outcome) || !trial_load(trial, PASS_MAIN, outcome))
         return false;
     trial_reset(trial, POISON_FIRST);
+    // Work outside a GPU's stream takes no time on its clock, so no budget would end its timing.
+    if (trial_is_plugin(trial) && trial->library.is_remote &&
+        !late_writes_rule_out(trial, &result->check, outcome))
+        return false;
     const bool needs_call = !problem_times(problem) || problem->prepack || trial->signature.stored;
     if (needs_call && trial->first_call_ms == 0 && !trial_execute(trial, 1, outcome))
         return false;

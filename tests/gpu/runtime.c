@@ -132,6 +132,10 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return cudaSuccess;
 }
 
+cudaError_t cudaDeviceSynchronize(void) {
+    return cudaStreamSynchronize((cudaStream_t)gpu.stream);
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     double_delete(stream);
     REQUIRE(gpu.objects == 0);
@@ -184,6 +188,13 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
     REQUIRE(is_on_device(dst, count) == (kind == cudaMemcpyHostToDevice));
     REQUIRE(is_on_device(src, count) == (kind == cudaMemcpyDeviceToHost));
     double_queue(stream, 1000);
+    memcpy(dst, src, count);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind) {
+    MAY_FAIL;
+    REQUIRE(kind == cudaMemcpyDeviceToHost && is_on_device(src, count));
     memcpy(dst, src, count);
     return cudaSuccess;
 }

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "backend/cuda/buffers.h"
+#include "backend/cuda/device_memory.h"
+#include "backend/cuda/events.h"
 #include "backend/cuda/execution.h"
 #include "backend/cuda/launches.h"
 #include "backend/cuda/scope.h"
@@ -143,5 +145,20 @@ static const struct backend cuda_backend = {
     .release = release,
 };
 
-__attribute__((visibility("default")))
-const struct module MODULE_SYMBOL = {DNNPROBE_VERSION, MODULE_SHARED_BYTES, &cuda_backend};
+static void *stream_of(const struct device *device) {
+    return device->stream;
+}
+
+static const struct gpu_services services = {
+    .stream = stream_of,
+    .allocate = device_memory_allocate,
+    .release = device_memory_release,
+    .copy = device_memory_copy,
+    .fill = device_memory_fill,
+    .finish = gpu_finish,
+    .time = events_time,
+    .overtakes_stream = events_overtakes_stream,
+};
+
+__attribute__((visibility("default"))) const struct module MODULE_SYMBOL = {
+    DNNPROBE_VERSION, MODULE_SHARED_BYTES, &cuda_backend, &services};

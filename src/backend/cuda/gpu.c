@@ -48,6 +48,10 @@ bool gpu_wait(const struct device *device, struct outcome *outcome) {
     return gpu_succeeded(cudaStreamSynchronize(device->stream), "finish its work", outcome);
 }
 
+bool gpu_finish(UNUSED const struct device *device, struct outcome *outcome) {
+    return gpu_succeeded(cudaDeviceSynchronize(), "finish its work", outcome);
+}
+
 static bool choose_device(int index, struct device_info *info, struct error *error) {
     int count = 0;
     int driver = 0;

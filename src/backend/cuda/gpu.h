@@ -48,4 +48,7 @@ bool gpu_cublas_succeeded(cublasStatus_t status, const char *action, struct outc
 // Queues one of our kernels. `parameter` points to the only one that it has.
 bool gpu_launch(const struct device *device, enum entry entry, uint32_t threads,
                 const void *parameter, struct outcome *outcome);
+
+// These wait for our stream, and for every stream.
 bool gpu_wait(const struct device *device, struct outcome *outcome);
+bool gpu_finish(const struct device *device, struct outcome *outcome);

@@ -46,9 +46,9 @@ kernel_image = custom_target(
 cuda_backend = static_library(
   'cuda_backend',
   'array.c', 'attention.c', 'attention_graph.c', 'backend.c', 'buffers.c', 'compensation.c',
-  'convolution.c', 'descriptors.c', 'engines.c', 'execution.c', 'folding.c', 'geometry.c', 'gpu.c',
-  'launches.c', 'matrices.c', 'models.c', 'operations.c', 'plan.c', 'pooling.c', 'product.c',
-  'scope.c',
+  'convolution.c', 'descriptors.c', 'device_memory.c', 'engines.c', 'events.c', 'execution.c',
+  'folding.c', 'geometry.c', 'gpu.c', 'launches.c', 'matrices.c', 'models.c', 'operations.c',
+  'plan.c', 'pooling.c', 'product.c', 'scope.c',
   custom_target(input: kernel_image, output: 'kernels.inc', command: [embed, '@INPUT@'],
                 capture: true),
   c_args: cuda_include,

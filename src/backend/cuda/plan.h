@@ -4,6 +4,7 @@
 
 #include "backend/cuda/array.h"
 #include "backend/cuda/gpu.h"
+#include "backend/gpu_services.h"
 
 enum factor_side { SIDE_SOURCE, SIDE_WEIGHTS, SIDES };
 
@@ -54,11 +55,7 @@ struct plan {
     int launch_count;
     double epilogue_bytes;
 
-    struct memory {
-        unsigned char *ours; // for an argument
-        char *data;          // on the device
-        size_t bytes;
-    } memories[SLOT_COUNT];
+    struct device_memory memories[SLOT_COUNT];
     bool has_run; // so that the libraries have loaded its code
 };
 

@@ -190,7 +190,7 @@ static bool queue(struct plan *plan, struct outcome *outcome) {
     static const float floats[] = {1, 0};
     const struct product *product = plan->state;
     const struct matrices *matrices = &product->matrices;
-    const struct memory *memories = plan->memories;
+    const struct device_memory *memories = plan->memories;
     const bool is_integer = matrices->result.dtype == DTYPE_S32;
     void *result = memories[matrices->result.slot].data;
     return gpu_cublas_succeeded(

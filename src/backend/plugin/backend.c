@@ -85,7 +85,7 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
         data[i] = tensors[i].data;
         tensors[i].data = tensors[i].flags & DNNPROBE_CONSTANT ? data[i] : NULL;
     }
-    if (plan->call.shown.prepared)
+    if (plan->call.shown.prepared && !plan->device->gpu)
         memset(plan->call.shown.prepared, 0xFF, plan->prepared_bytes);
     const int64_t start = clock_now_ns();
     const char *reason = kernel->prepare(&plan->call.shown);

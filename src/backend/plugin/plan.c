@@ -56,8 +56,12 @@ static bool set_up(struct plan *plan, struct outcome *outcome) {
     const struct dnnprobe_kernel *kernel = &plan->kernel->given;
     struct dnnprobe_call *shown = &plan->call.shown;
     struct error error;
+    if ((kernel->device == DNNPROBE_CUDA) != (plan->device->gpu != NULL))
+        return outcome_skip(outcome, SKIP_PLUGIN_LIMIT, "%s needs --engine=%s", kernel->name,
+                            plan->device->gpu ? "cpu" : "cuda");
     if (!show_case(plan, outcome))
         return false;
+    shown->stream = plan->device->stream;
     shown->arithmetic = kernel->arithmetic;
     const char *reason = kernel->setup ? kernel->setup(shown) : NULL;
     if (reason)
@@ -91,7 +95,7 @@ static bool find_kernel(struct plan *plan, const struct plugin_kernel *first,
     for (plan->kernel = first; plan->kernel < plugin->kernels + plugin->kernel_count;
          plan->kernel++) {
         struct outcome refusal;
-        if (plan->kernel->op != plan->problem->op)
+        if (!plugin_offers(plugin, plan->kernel, plan->problem))
             continue;
         if (set_up(plan, &refusal))
             return true;

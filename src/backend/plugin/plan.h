@@ -8,6 +8,11 @@
 struct device {
     struct plugin plugin;
     struct declines declines; // of the latest plan
+
+    // For kernels on a GPU; otherwise NULL.
+    const struct module *cuda;
+    struct device *gpu; // of the module's back end
+    void *stream;
 };
 
 struct plan {
@@ -24,6 +29,11 @@ struct plan {
     bool owns_state;                      // the kernel's `release` is due
     bool is_prepared;                     // for the constants that are bound
     bool is_used;                         // a callback has run since `setup`
+
+    // For a kernel on a GPU.
+    struct device_memory *memories; // for the workspace, the scratch memory and each argument
+    int placements;                 // how often they have been allocated
+    bool has_run;
 };
 
 // These are those of struct backend.

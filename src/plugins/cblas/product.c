@@ -82,6 +82,9 @@ const char *product_describe(const struct dnnprobe_call *call, struct product *p
     *product = (struct product){
         .batches = 1,
         .scales = {dnnprobe_find(call, "src_scale"), dnnprobe_find(call, "wei_scale")}};
+    if (dnnprobe_find(call, "diff_dst") &&
+        (product->scales[0] || product->scales[1] || call->post_op_count))
+        return "its gradients take no scales or post-ops";
     if (strcmp(call->op, "ip") == 0)
         describe_inner_product(call, product);
     else
