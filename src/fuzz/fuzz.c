@@ -182,10 +182,10 @@ static bool is_a_case(struct step *step) {
 // Asks the library for its kernels before anything is built, so that a refusal costs little.
 static bool draw_case(struct step *step, struct error *error) {
     struct fuzz *fuzz = step->fuzz;
+    step->op = draw_op(step);
     const bool *fixed = fuzz->request->fixed;
     const bool has_filter =
         fixed[OPTION_IMPL] || fixed[OPTION_SKIP_IMPL] || fixed[OPTION_IMPL_INDEX];
-    step->op = draw_op(step);
     const int wanted = !has_filter && dice_one_in(&step->dice, 3) ? MOST_KERNELS : 1;
     const struct survey *survey = &step->survey;
     for (int redraws = 0;; redraws++, fuzz->redrawn++) {

@@ -106,7 +106,10 @@ static void multiply(struct suite_case *base, enum option_id id, const struct wo
 }
 
 // Makes the base the first of `group`'s variants, and the others its own. Their lines move over.
+// An empty group leaves the base as it is.
 static void regroup(struct suite_case *base, struct suite_case *group) {
+    if (!group->variant_count)
+        return;
     struct suite_case first = group->variants[0];
     first.repeat = base->repeat;
     first.position = base->position;
@@ -180,8 +183,7 @@ void variants_drop_implied(struct suite *suite) {
             member.variant_count = 0;
             add_variant(&group, member);
         }
-        if (group.variant_count)
-            regroup(base, &group);
+        regroup(base, &group);
     }
 }
 
