@@ -77,7 +77,7 @@ static const struct command commands[] = {
      "Prints the C source of a plug-in with a plain kernel for that driver. --plugin=FILE.c "
      "compiles it, and checks and times it in place of oneDNN. Every driver has one; that of "
      "--graph is for two chains.",
-     {"template --matmul >mine.c", "run --plugin=mine.c --matmul 128x768:768x3072"},
+     {"template --matmul >mine.c", "template --sdpa >attention.c"},
      ""},
     {"report",
      "RESULT.json...",

@@ -65,8 +65,9 @@ TEST(each_command_has_its_own_help) {
         "while read -r name; do \"$DNNPROBE\" $name --help >own; "
         "\"$DNNPROBE\" help $name | cmp - own; "
         "grep -o '^  dnnprobe [a-z]*' own | uniq | cut -c12-; done | xargs");
-    assert_string_equal(run->output,
-                        "run compare explain fuzz shrink replay export report info schema help\n");
+    assert_string_equal(
+        run->output,
+        "run compare explain fuzz shrink replay export template report info schema help\n");
 }
 
 int main(void) {

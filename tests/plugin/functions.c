@@ -1,4 +1,6 @@
 // Functions of one and of two numbers, by their names.
+#include <stdio.h>
+
 #include "work.h"
 
 static bool is(const char *name, const char *other) {
@@ -77,8 +79,8 @@ static struct point from_input(const char *name, double x, double alpha, double 
 struct point unary(const char *name, double x, double alpha, double beta) {
     if (!strstr(name, "_dst"))
         return from_input(name, x, alpha, beta);
-    char plain[32] = "";
-    memcpy(plain, name, strlen(name) - strlen("_dst"));
+    char plain[32];
+    snprintf(plain, sizeof plain, "%.*s", (int)(strstr(name, "_dst") - name), name);
     struct point point = from_input(plain, x, alpha, beta);
     point.slope = is(plain, "elu")        ? (x > 0 ? 1 : x + alpha)
                   : is(plain, "exp")      ? x
