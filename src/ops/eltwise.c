@@ -253,6 +253,8 @@ static void describe(const struct problem *problem, UNUSED const struct signatur
     const struct eltwise_params *params = eltwise_params(problem);
     description->undefined =
         description_check_function(params->algorithm, params->alpha, params->beta);
+    if (params->algorithm == ALG_ROUND && !problem_is_forward(problem))
+        description->undefined = "the gradient of round";
 }
 
 const struct op eltwise_op = {
