@@ -76,6 +76,7 @@ parallel_tests = [
   'plugin_trust',
   'plugin_cuda',
   'plugin_timing',
+  'plugin_arithmetic',
   'plugin_claims',
   'plugin_ops',
   'templates',

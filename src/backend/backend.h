@@ -53,6 +53,7 @@ struct kernel {
     bool is_reference;
     bool needs_all_threads; // its weights are packed in a part for each thread
     struct arithmetic arithmetic;
+    struct declaration declared; // by a plug-in
     // On tensor cores, which round each partial sum toward zero: the fewest products that go into
     // one. 0 for a kernel that rounds to nearest.
     int truncated_block;

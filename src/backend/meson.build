@@ -4,6 +4,7 @@ backend_sources = files(
   'plugin/backend.c',
   'plugin/call.c',
   'plugin/claims.c',
+  'plugin/declared.c',
   'plugin/compile.c',
   'plugin/gpu.c',
   'plugin/layouts.c',

@@ -29,6 +29,8 @@ static bool run_pass(struct checker *checker, enum pass pass, unsigned condition
         if (!checker_load(checker, pass, round, conditions) ||
             !checker_execute(checker, conditions, SCRUTINY_FULL))
             return false;
+        checker->row_parts = number_max(checker->row_parts, checker->trial->recipe.row_parts);
+        checker->hides_terms |= checker->trial->recipe.hides_terms;
         draws_count(&checker->draws, &checker->operands, &checker->references);
     }
     return true;
@@ -121,7 +123,9 @@ void check_trial(struct trial *trial, struct check_result *check, struct outcome
     } else if (*over_read.reason) {
         report_over_read(&over_read, check, outcome);
     } else if (draws_are_fair(&checker.draws, check, outcome)) {
-        trust_conclude(trial->problem, &trial->signature, checker.tallies, outcome);
+        trust_conclude(trial->problem, &trial->signature, checker.tallies, checker.row_parts,
+                       outcome);
+        trust_narrow_sums(trial->problem, checker.hides_terms, outcome);
     }
     trial->recipe.round = 0;
     checker_finish(&checker);

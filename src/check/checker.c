@@ -141,7 +141,9 @@ static enum verdict judge(struct checker *checker, struct failure attempt) {
         judge_add_tally(&checker->tallies[attempt.output], &judgement.tally);
     check->error_share = greater(judgement.tally.error_share, check->error_share);
     check->errors = judgement.tally.errors;
-    if (check->errors)
+    if (check->errors && checker->trial->skips_diagnosis)
+        outcome_end(checker->outcome, STATUS_FAILED, "an output is wrong");
+    else if (check->errors)
         explain_failure(checker->trial, &checker->operands, &attempt, check, checker->outcome);
     judge_free(&judgement);
     return check->errors ? VERDICT_WRONG : VERDICT_RIGHT;
@@ -156,7 +158,7 @@ static bool record_failure(const struct checker *checker, unsigned conditions) {
         return false;
     text_copy(check->data, sizeof check->data, datagen_pass_name(trial->recipe.pass));
     check->round = trial->recipe.round;
-    if (trial->problem->settings.save_folder[0])
+    if (trial->problem->settings.save_folder[0] && !trial->skips_diagnosis)
         save_trial(trial, check);
     return false;
 }
@@ -243,8 +245,9 @@ bool checker_keeps_fp_state(struct checker *checker, struct fp_change change, co
         checker->check, "fp-state-changed",
         "The caller's later arithmetic is no longer what it was; save the control "
         "register, and restore it on every thread and on every way out.");
-    return outcome_end(checker->outcome, STATUS_FAILED, "%s the primitive changed %s of %s", during,
-                       change.part, change.thread ? "an OpenMP thread" : "the calling thread");
+    return outcome_end(checker->outcome, STATUS_FAILED, "%s the %s changed %s of %s", during,
+                       trial_is_plugin(checker->trial) ? "kernel" : "primitive", change.part,
+                       change.thread ? "an OpenMP thread" : "the calling thread");
 }
 
 static void note_over_read(const struct checker *checker, const struct side_effects *effects,

@@ -30,6 +30,8 @@ struct checker {
     struct operands operands;
     struct references references; // for the data that is loaded, once an output has needed them
     struct draws draws;
+    int64_t row_parts; // these two are as in the recipes so far
+    bool hides_terms;
 };
 
 // The first five members must be set.

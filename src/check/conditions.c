@@ -24,7 +24,7 @@ static const struct {
 
 const struct condition_cause conditions_causes[] = {
     {CONDITION_SECOND_THREAD, "not-thread-safe",
-     "The primitive is right alone, and not while another thread executes it too; with a user "
+     "The kernel is right alone, and not while another thread executes it too; with a user "
      "scratchpad it must keep nothing that it writes in itself or in static memory."},
     {CONDITIONS_OF_THREADS, "thread-count",
      "The kernel is right only with all the threads that there were at its creation; split the "

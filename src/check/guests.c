@@ -73,7 +73,8 @@ static bool check_sizes(struct checker *host, unsigned condition) {
         guest->problem.name = string_pool_keep("");
         problem_print_descriptor(&sizes, &guest->problem);
         text_append(host->outcome->reason, sizeof host->outcome->reason,
-                    ", when the primitive is reused for %s", sizes.data);
+                    ", when the %s is reused for %s",
+                    trial_is_plugin(host->trial) ? "kernel" : "primitive", sizes.data);
         text_free(&sizes);
     }
     return close_guest(guest, is_right, "other run-time sizes were");

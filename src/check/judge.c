@@ -56,13 +56,14 @@ bool judge_accepts(const struct allowed_range *allowed, double value) {
 
 VECTORIZED static struct tally count_run(const struct intervals *run, const double *got,
                                          const struct dtype_info *type, double zero,
-                                         double center) {
+                                         const struct reference *reference) {
+    const double center = reference->center;
     const double lowest = type->lowest;
     const double highest = type->bits == 32 && type->is_integer ? 2147483520 : type->highest;
     // One step of a coarse type is no sign of a wide bound.
     const double step = type->is_integer ? 1 : 0;
     const double relative =
-        greater(0.25, 2.0 / (double)(1LL << type->mantissa_bits) * !type->is_integer);
+        greater(reference->widest, 2.0 / (double)(1LL << type->mantissa_bits) * !type->is_integer);
     int64_t errors = 0;
     int64_t unjudged = 0;
     int64_t trivial = 0;
@@ -160,12 +161,11 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
     if (reference->judges_specials)
         judge_specials(reference, values, errors, &run, got);
     struct tally tally =
-        count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference->center);
+        count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference);
     if (tally.unjudged && !reference->judges_specials &&
         epilogue_keeps_non_finite(&reference->epilogue)) {
         require_non_finite(values, &run, got);
-        tally =
-            count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference->center);
+        tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference);
     }
     judge_add_tally(sum, &tally);
     if (tally.errors)

@@ -175,11 +175,24 @@ static bool adopt_file_order(struct trial *trial, struct outcome *outcome) {
     return make_plan(trial, outcome) && take_kernel(trial, outcome);
 }
 
+// From here on, the data and the bounds follow what a plug-in's kernel has declared.
+static void adopt_declaration(struct trial *trial) {
+    if (!trial_is_plugin(trial))
+        return;
+    trial->library.backend->describe_kernel(trial->plan, &trial->kernel);
+    trial->limits = trial->kernel.arithmetic;
+    trial->declared_problem = memory_new(1, sizeof *trial->declared_problem);
+    *trial->declared_problem = *trial->problem;
+    trial->declared_problem->declared = trial->kernel.declared;
+    trial->problem = trial->declared_problem;
+}
+
 bool trial_open(struct trial *trial, struct library library, const struct problem *problem,
                 struct outcome *outcome) {
     if (!trial_offer(trial, library, problem, outcome) || !take_kernel(trial, outcome) ||
         !adopt_file_order(trial, outcome))
         return false;
+    adopt_declaration(trial);
     text_copy(library.watch->kernel, sizeof library.watch->kernel, trial->kernel.name);
     // Stored weights may meet any machine's kernels.
     if (problem->settings.save_packed[0] && dtype_is_int8(problem->dtypes[MAIN_SRC]) &&
@@ -203,6 +216,8 @@ bool trial_open_guest(struct trial *trial, const struct trial *host, const struc
     trial->kernel = host->kernel;
     trial->limits = host->limits;
     trial->plan = host->library.backend->share(host->plan, problem, &trial->signature, outcome);
+    if (trial->plan)
+        adopt_declaration(trial);
     return trial->plan;
 }
 
@@ -269,4 +284,5 @@ void trial_close(struct trial *trial) {
     recipe_free(&trial->recipe);
     packed_file_free(&trial->stored);
     signature_free(&trial->signature);
+    free(trial->declared_problem);
 }

@@ -20,6 +20,7 @@ struct library {
 struct trial {
     struct library library;
     const struct problem *problem;
+    struct problem *declared_problem; // for a plug-in: owned, and what `problem` points to
     struct signature signature;
     struct plan *plan;
     struct kernel kernel;
@@ -42,6 +43,7 @@ struct trial {
     struct buffer workspace;  // empty for a library on a remote device, which keeps it
     bool has_movable_buffers; // as a check wants them, and timing does not
     unsigned placement;       // the conditions that those were placed for
+    bool skips_diagnosis;     // a failure is neither explained nor saved
     bool is_sent;             // a remote device has what the buffers hold
 
     struct buffer *inner; // the kernel's own buffers, if `buffers` has the application's layouts

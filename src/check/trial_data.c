@@ -85,6 +85,7 @@ struct operands trial_operands(const struct trial *trial) {
                              .has_edges = trial->recipe.pass == PASS_EDGES,
                              .adds_zero = trial->kernel.arithmetic.adds_zero,
                              .has_single_terms = trial->recipe.has_single_terms,
+                             .parts = trial->recipe.parts,
                              .halves_weights = trial->kernel.arithmetic.halves_weights};
 }
 

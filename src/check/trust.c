@@ -1,5 +1,6 @@
 #include "check/trust.h"
 
+#include "problem/declaration.h"
 #include "problem/op.h"
 
 int64_t trust_telling_outputs(const struct tally *tally) {
@@ -26,18 +27,37 @@ static bool is_telling(const struct tally *tally, double live_share, const char 
     return true;
 }
 
+// These are the declarations that widen a bound by much.
+static void mention_declaration(const struct problem *problem, struct outcome *outcome) {
+    char words[DECLARATION_SIZE];
+    declaration_print(&problem->declared, words);
+    if (declaration_narrows_sums(problem) || approximation_exists(problem->declared.functions))
+        text_append(outcome->reason, sizeof outcome->reason,
+                    "; \"%s\" may leave too little to check at this size", words);
+}
+
 void trust_conclude(const struct problem *problem, const struct signature *signature,
-                    const struct tally *tallies, struct outcome *outcome) {
+                    const struct tally *tallies, int64_t row_parts, struct outcome *outcome) {
     const struct op *op = problem->op;
     *outcome = (struct outcome){.status = STATUS_PASSED};
     for (int i = 0; i < signature->count; i++) {
         const struct argument *output = &signature->at[i];
-        const double kept = 1 - (double)problem->dropout.probability;
+        const double kept =
+            (1 - (double)problem->dropout.probability) / (double)(row_parts ? row_parts : 1);
         const bool is_alone = shape_count(&output->shape) == signature_output_count(signature);
         if (tallies[i].total && !argument_is_side_output(output) &&
             !is_telling(&tallies[i],
                         kept * (op->live_share ? op->live_share(problem, signature, output) : 1),
-                        is_alone ? "" : output->name, outcome))
+                        is_alone ? "" : output->name, outcome)) {
+            mention_declaration(problem, outcome);
             return;
+        }
     }
+}
+
+void trust_narrow_sums(const struct problem *problem, bool hides_terms, struct outcome *outcome) {
+    if (hides_terms && outcome->status == STATUS_PASSED)
+        outcome_end(outcome, STATUS_MISTRUSTED,
+                    "the sums are so long that accumulator=%s could hide a lost term",
+                    dtype_name(problem->declared.accumulator));
 }

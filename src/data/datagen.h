@@ -32,6 +32,10 @@ struct recipe {
     double *points; // of the edges pass
     int point_count;
     bool has_single_terms; // see struct operands
+    // For a narrow accumulator, each round keeps one of `parts` of the argument at `thinned`.
+    int thinned, parts;
+    int64_t row_parts; // or each row keeps one of so many of its terms
+    bool hides_terms;  // the sums are too long for even that to show the loss of any one
 };
 
 struct datagen {

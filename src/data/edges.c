@@ -64,6 +64,7 @@ void edges_choose_input(const struct datagen *datagen, struct fill_rule *input, 
     struct fill_rule *scale = make_attributes_neutral(datagen);
     const bool overflows =
         is_narrow && scale && dtype_is_integer(signature_output(datagen->signature)->dtype);
+    request.has_specials = request.has_specials && !datagen->problem->declared.lacks_special_values;
     edge_points_choose(datagen, input, request);
     slots = number_max(slots, 1);
     const double most_rounds = clamp(MOST_OPERATIONS / greater(op_operations(datagen->problem), 1),
@@ -99,9 +100,11 @@ static void choose_partner(const struct datagen *datagen, struct fill_rule *rule
         count_of(datagen, rule) < shape_count(&signature_output(datagen->signature)->shape);
     *rule = (struct fill_rule){.kind = FILL_LIST,
                                .list = values,
-                               .list_count = is_broadcast || type->is_integer ? ORDINARY
-                                             : type->has_infinity             ? COUNT_OF(values)
-                                                                              : FINITE,
+                               .list_count = is_broadcast || type->is_integer ||
+                                                     datagen->problem->declared.lacks_special_values
+                                                 ? ORDINARY
+                                             : type->has_infinity ? COUNT_OF(values)
+                                                                  : FINITE,
                                .offset = is_broadcast ? datagen->recipe->round : 0,
                                .stride = 1};
 }
@@ -133,8 +136,9 @@ void edges_choose_products(const struct datagen *datagen) {
     const struct problem *problem = datagen->problem;
     const struct argument *dst = signature_output(datagen->signature);
     const struct summation summation = problem->op->summation(problem);
-    const bool may_use_f16 =
-        problem->fpmath.mode == FPMATH_F16 || problem->fpmath.mode == FPMATH_ANY;
+    const bool may_use_f16 = problem_fpmath_mode(problem) == FPMATH_F16 ||
+                             problem_fpmath_mode(problem) == FPMATH_ANY ||
+                             problem->declared.accumulator == DTYPE_F16;
     // No src may become infinite on its way to the multiplier, where it meets zeros.
     const struct edge_request request = {.most = may_use_f16 ? 6e4 : 3e38};
     if (!problem_is_forward(problem) || problem->accumulation != ACCUMULATE_STRICT ||

@@ -44,6 +44,7 @@ struct fill_rule {
     const double *list;
     int list_count;
     // If set, of each `length` values in turn only this many are read, and the rest repeat them.
+    // With FILL_ROWS, see data/narrow_sums.h.
     int64_t live;
     // With FILL_LIST, where in its order to start. With FILL_ONE_HOT, how far the element moves
     // from one run to the next; `negated` then gives every other run the opposite sign.

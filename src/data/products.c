@@ -5,6 +5,8 @@
 #include "base/number.h"
 #include "base/vector.h"
 #include "data/epilogue.h"
+#include "data/narrow_sums.h"
+#include "problem/declaration.h"
 #include "problem/op.h"
 
 // What the scales of src and weights multiply a sum by.
@@ -50,7 +52,9 @@ void products_respect_limits(struct fill_rule *wei, struct arithmetic arithmetic
 static void set_factors(const struct datagen *datagen, struct fill_rule *src, struct fill_rule *wei,
                         struct target product, double terms) {
     const bool exact = datagen->pass == PASS_EXACT;
-    const double float_steps = clamp(floor(sqrt(0x1p21 / terms)), 1, 7);
+    const double float_steps = declaration_narrows_sums(datagen->problem)
+                                   ? narrow_sums_steps(datagen->problem, terms)
+                                   : clamp(floor(sqrt(0x1p21 / terms)), 1, 7);
     const bool src_is_integer = datagen_type(datagen, src)->is_integer;
     const bool wei_is_integer = datagen_type(datagen, wei)->is_integer;
     if (src_is_integer)

@@ -5,8 +5,10 @@
 
 #include "base/vector.h"
 #include "data/companions.h"
+#include "data/narrow_sums.h"
 #include "data/row_fill.h"
 #include "data/ties.h"
+#include "problem/declaration.h"
 #include "problem/op.h"
 
 static void start_rules(const struct datagen *datagen) {
@@ -92,6 +94,11 @@ void recipe_make(const struct problem *problem, const struct signature *signatur
         choose_later_pass(datagen);
     else
         problem->op->choose_data(&datagen);
+    if (declaration_narrows_sums(problem)) {
+        recipe->misses_terms = true;
+        if (pass == PASS_EXACT && problem->op->summation)
+            narrow_sums_choose(&datagen);
+    }
     companions_choose_data(&datagen);
 }
 
@@ -119,6 +126,7 @@ void recipe_fill(const struct recipe *recipe, const struct signature *signature,
         if (!given || !given[i])
             fill_tensor(&tensors[i], &rule);
     }
+    narrow_sums_thin(recipe, tensors);
     const struct operands operands = {recipe->problem, signature, tensors};
     for (int i = 0; i < signature->count; i++) {
         if (recipe->rules[i].kind == FILL_ROWS && !(given && given[i]))

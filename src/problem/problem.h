@@ -31,6 +31,20 @@ struct fpmath {
     int applies_to_integers;
 };
 
+// The error of a function beyond that of f32: `relative` times the result, plus `absolute`.
+struct approximation {
+    double relative, absolute;
+};
+
+// Where a plug-in's kernel is less exact than f32, by its own word. See problem/declaration.h.
+struct declaration {
+    struct approximation functions;
+    enum dtype accumulator;  // DTYPE_UNDEF if none is declared
+    enum fpmath_mode inputs; // to which the factors of products may be rounded
+    int uses_tensor_cores, saturates_pairs, lacks_special_values;
+    int is_of_plugin; // no library's order of operations may be taken for granted
+};
+
 // Options that dnnprobe reads and prints, but cannot run.
 enum unsupported {
     UNSUPPORTED_CROSS_ENGINE,
@@ -156,6 +170,9 @@ struct problem {
 
     const char *unsupported[UNSUPPORTED_COUNT];
 
+    // No part of the case, and so zero but in the copy that a trial of a plug-in judges by.
+    struct declaration declared;
+
     // The op's own struct; see problem_params.
     unsigned char params[PARAMS_SIZE] __attribute__((aligned(8)));
 };
@@ -214,9 +231,16 @@ int64_t *problem_minibatch(struct problem *problem);
 // The bias's type, which FWD_B and BWD_WB imply. DTYPE_UNDEF if there is no bias.
 enum dtype problem_bias_dtype(const struct problem *problem);
 
-// The significant bits to which --attr-fpmath lets a kernel round its f32 inputs; 24 if none.
-static inline int problem_fpmath_bits(const struct problem *problem) {
+// The math mode that covers both --attr-fpmath and the inputs that the kernel has declared.
+static inline enum fpmath_mode problem_fpmath_mode(const struct problem *problem) {
     const enum fpmath_mode mode = problem->fpmath.mode;
+    const enum fpmath_mode declared = problem->declared.inputs;
+    return !declared || declared == mode ? mode : !mode ? declared : FPMATH_ANY;
+}
+
+// The significant bits to which that mode lets a kernel round its f32 inputs; 24 if none.
+static inline int problem_fpmath_bits(const struct problem *problem) {
+    const enum fpmath_mode mode = problem_fpmath_mode(problem);
     return mode == FPMATH_STRICT ? 24 : mode == FPMATH_F16 || mode == FPMATH_TF32 ? 11 : 8;
 }
 

@@ -45,7 +45,7 @@ static struct slope power_slope(double alpha, double beta, double x) {
 }
 
 // docs/checking.md has this table too.
-struct slope derivative_at(const struct function *function, double x) {
+static struct slope slope_in_f32(const struct function *function, double x) {
     const double alpha = function->alpha;
     const double beta = function->beta;
     switch (function->algorithm) {
@@ -62,7 +62,8 @@ struct slope derivative_at(const struct function *function, double x) {
     case ALG_SQRT: return relative(0.5 / sqrt(x), 4);
     case ALG_SQRT_DST: return relative(0.5 / x, 4);
     case ALG_POW: return power_slope(alpha, beta, x);
-    case ALG_EXP: return (struct slope){exp(x), function_allowance(function, x, exp(x))};
+    case ALG_EXP:
+        return (struct slope){exp(x), function_allowance(&(struct function){ALG_EXP}, x, exp(x))};
     case ALG_ELU: return x > 0 ? relative(1, 0) : absolute(alpha * exp(x), 8, fabs(alpha));
     case ALG_ELU_DST: return relative(x > 0 ? 1 : x + alpha, 2);
     case ALG_TANH: return absolute(1 - tanh(x) * tanh(x), 16, 1);
@@ -91,4 +92,34 @@ struct slope derivative_at(const struct function *function, double x) {
     case ALG_HARDSWISH: return hard_slope(function, x);
     default: return (struct slope){(double)NAN, 0};
     }
+}
+
+// What a slope inherits from the approximate functions in its formula. A function that lies between
+// -1 and 1 is there up to twice, and x or the derivative of gelu's cubic may multiply it.
+static double inherited_error(const struct function *function, double x, double slope) {
+    const struct approximation stated = function->approximation;
+    const double inner = 2 * approximation_error(stated, 1);
+    switch (function->algorithm) {
+    case ALG_EXP:
+    case ALG_LOG:
+    case ALG_POW:
+    case ALG_SQRT:
+    case ALG_SQRT_DST: return 2 * approximation_error(stated, fabs(slope));
+    case ALG_ELU: return x > 0 ? 0 : inner * fabs(function->alpha);
+    case ALG_LOGISTIC:
+    case ALG_SOFT_RELU:
+    case ALG_TANH: return inner * (1 + inner);
+    case ALG_SWISH: return inner * (1 + fabs(function->alpha * x));
+    case ALG_GELU_ERF:
+    case ALG_MISH: return inner * (1 + fabs(x));
+    case ALG_GELU_TANH: return inner * (1 + fabs(x) * (1 + 3 * 0.044715 * x * x));
+    default: return 0;
+    }
+}
+
+struct slope derivative_at(const struct function *function, double x) {
+    struct slope slope = slope_in_f32(function, x);
+    if (approximation_exists(function->approximation))
+        slope.error += inherited_error(function, x, slope.value);
+    return slope;
 }

@@ -141,6 +141,7 @@ bool elementwise_build_gradient(const struct operands *operands, const struct fu
             algorithm_forward(function->algorithm) == function->algorithm ? PORT_SRC : PORT_DST),
         .incoming = operands_require(operands, PORT_DIFF_DST),
     };
+    gradient->function.approximation = operands->problem->declared.functions;
     epilogue_add_attributes(&reference->epilogue, operands);
     return true;
 }

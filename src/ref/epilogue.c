@@ -70,11 +70,23 @@ static void add_post_op(struct epilogue *epilogue, const struct operands *operan
                      operands_get(operands, PORT_CONDITION, index));
 }
 
+// A division may be a product with an approximate reciprocal.
+static void allow_approximation(struct epilogue *epilogue, struct approximation approximation) {
+    for (int i = 0; i < epilogue->count; i++) {
+        struct step *step = &epilogue->steps[i];
+        if (step->stage != STAGE_FUNCTION && step->stage != STAGE_POST_OP)
+            continue;
+        step->function.approximation = approximation;
+        step->result_error += step->function.algorithm == ALG_DIV ? approximation.relative : 0;
+    }
+}
+
 static void add_attributes(struct epilogue *epilogue, const struct operands *operands, int first,
                            enum quantized dst) {
     const struct post_ops *post_ops = &operands->problem->post_ops;
     for (int i = first; i < post_ops->count && post_ops->at[i].algorithm != ALG_DEPTHWISE; i++)
         add_post_op(epilogue, operands, i);
+    allow_approximation(epilogue, operands->problem->declared.functions);
     const struct tensor *scale = operands_get(operands, PORT_SCALE, (int)dst);
     const struct tensor *zero_point = operands_get(operands, PORT_ZERO_POINT, (int)dst);
     if (scale)
@@ -124,7 +136,10 @@ static double next_quantum(const struct step *step, double quantum) {
     case ALG_SELECT: return lesser(quantum, operand);
     case ALG_SUM: return lesser(quantum, alpha * lesser(operand, beta));
     case ALG_MUL: return quantum * operand;
-    case ALG_DIV: return step->grid.powers_of_two ? quantum / step->grid.largest : 0;
+    case ALG_DIV:
+        return step->grid.powers_of_two && step->function.approximation.relative == 0
+                   ? quantum / step->grid.largest
+                   : 0;
     case ALG_PRELU: return quantum * lesser(1, operand);
     case ALG_RELU: return quantum * lesser(1, alpha);
     case ALG_LINEAR: return lesser(quantum * alpha, beta);

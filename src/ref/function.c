@@ -69,8 +69,31 @@ static double common_allowance(const struct function *function, double x, double
     }
 }
 
+// Where x multiplies a function that lies between 0 and 1, the error is that of the inner one.
+static double declared_allowance(const struct function *function, double x, double f) {
+    const struct approximation stated = function->approximation;
+    if (!approximation_exists(stated))
+        return 0;
+    switch (function->algorithm) {
+    case ALG_EXP:
+    case ALG_LOG:
+    case ALG_LOGISTIC:
+    case ALG_POW:
+    case ALG_SOFT_RELU:
+    case ALG_SQRT:
+    case ALG_TANH: return approximation_error(stated, fabs(f));
+    case ALG_ELU: return x > 0 ? 0 : fabs(function->alpha) * approximation_error(stated, 1);
+    case ALG_GELU_ERF:
+    case ALG_GELU_TANH:
+    case ALG_MISH:
+    case ALG_SWISH: return stated.relative * fabs(x) + stated.absolute * greater(fabs(x), 1);
+    default: return 0;
+    }
+}
+
 double function_allowance(const struct function *function, double x, double f) {
-    return greater(aarch64_allowance(function, x, f), common_allowance(function, x, f));
+    return greater(aarch64_allowance(function, x, f), common_allowance(function, x, f)) +
+           declared_allowance(function, x, f);
 }
 
 int function_turns(const struct function *function, double turns[MAX_TURNS]) {

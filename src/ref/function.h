@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "problem/algorithm.h"
+#include "problem/declaration.h"
 
 // Half a unit in the last place of f32.
 #define ROUNDOFF 0x1p-24
@@ -11,6 +11,7 @@
 struct function {
     enum algorithm algorithm; // an element-wise one, without _DST
     double alpha, beta;
+    struct approximation approximation; // that the kernel has declared
 };
 
 double function_value(const struct function *function, double x);

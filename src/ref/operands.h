@@ -18,6 +18,7 @@ struct operands {
     int mistake;           // that the reference is to make, among the op's `mistakes`; 0 for none
     bool halves_weights;   // a reorder to weights with compensation halves them
     bool lacks_mask;       // the tensor of dropout's mask does not belong to that of dst
+    int parts;             // if not 0, products have random signs, and one in so many is not zero
 };
 
 // The tensor of an argument that the problem is known to have.

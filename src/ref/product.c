@@ -168,6 +168,14 @@ static struct error_model integer_model(const struct traits *left, const struct 
     };
 }
 
+// Gives a bound for floats the terms that the bound for integers has for its zero points.
+static void allow_late_zero_points(struct error_model integers, struct error_model *model) {
+    const double share = integers.unit / model->unit;
+    model->left += share * integers.left;
+    model->right += share * integers.right;
+    model->constant += share * integers.constant;
+}
+
 // The number of steps that a kernel may fold into its accumulator: scales, bias and a first sum.
 static int folded_steps(const struct epilogue *epilogue) {
     int count = 0;
@@ -177,8 +185,8 @@ static int folded_steps(const struct epilogue *epilogue) {
            (count < epilogue->count && epilogue->steps[count].function.algorithm == ALG_SUM);
 }
 
-// Whether every partial sum is exact in f32, in any order.
-static bool sums_exactly(struct grid sum, const struct epilogue *epilogue) {
+// Whether every partial sum is exact in a type with this roundoff, in any order.
+static bool sums_exactly(struct grid sum, const struct epilogue *epilogue, double roundoff) {
     for (int i = 0; i < folded_steps(epilogue); i++) {
         const struct step *step = &epilogue->steps[i];
         if (step->stage == STAGE_SCALE) {
@@ -191,7 +199,7 @@ static bool sums_exactly(struct grid sum, const struct epilogue *epilogue) {
             sum.largest += step->grid.largest * factor.largest;
         }
     }
-    return sum.largest * ROUNDOFF < sum.quantum;
+    return sum.largest * roundoff < sum.quantum;
 }
 
 static int precision_of(enum dtype dtype) {
@@ -206,7 +214,10 @@ static int accumulator_bits(const struct problem *problem) {
     if (problem->accumulation == ACCUMULATE_RELAXED || problem->accumulation == ACCUMULATE_ANY)
         return (int)number_min(
             24, number_min(precision_of(dtypes[MAIN_SRC]), precision_of(dtypes[MAIN_DST])));
-    return dtypes[MAIN_SRC] == DTYPE_F64 && problem->accumulation == ACCUMULATE_STRICT ? 52 : 24;
+    return dtypes[MAIN_SRC] == DTYPE_F64 && problem->accumulation == ACCUMULATE_STRICT &&
+                   !problem->declared.accumulator && !problem->declared.inputs
+               ? 52
+               : 24;
 }
 
 // The relative error with which a kernel may round each term's factors before it multiplies them.
@@ -237,13 +248,13 @@ static void allow_truncation(const struct contraction *contraction, int block, d
     model->norms += 2 * loss / sqrt(greater(terms, 1));
 }
 
-// docs/checking.md derives both bounds.
+// docs/checking.md derives both bounds. `likely_unit` scales that for generated data.
 static struct error_model float_model(const struct operands *operands, double terms,
-                                      double input_roundoff, struct epilogue *epilogue) {
+                                      double roundoff, double likely_unit, double input_roundoff,
+                                      struct epilogue *epilogue) {
     const bool structured = operands->structured;
     const double root = sqrt(terms);
-    const double unit =
-        ldexp(structured ? 2 * greater(terms, 4) : 8, -accumulator_bits(operands->problem));
+    const double unit = roundoff * (structured ? 2 * greater(terms, 4) : likely_unit);
     for (int i = 0; i < folded_steps(epilogue); i++) {
         struct step *step = &epilogue->steps[i];
         if (step->stage != STAGE_SCALE)
@@ -257,6 +268,35 @@ static struct error_model float_model(const struct operands *operands, double te
                                 .overflow_at = (double)INFINITY};
 }
 
+// Whether a declared accumulator holds every partial sum. It may start with the bias or the old
+// dst, unless the sum has yet to be scaled.
+static bool fits_accumulator(const struct operands *operands, struct grid sum, double terms,
+                             const struct epilogue *epilogue) {
+    const struct accumulator accumulator = declaration_accumulator(operands->problem);
+    if (operands->parts && terms > 0)
+        sum.largest *= product_likely_reach(terms / operands->parts) / terms;
+    return sum.quantum >= 2 * accumulator.least && sum.largest < accumulator.highest &&
+           (epilogue_find_stage(epilogue, STAGE_SCALE) >= 0
+                ? sum.largest * accumulator.roundoff < sum.quantum
+                : sums_exactly(sum, epilogue, accumulator.roundoff));
+}
+
+// docs/plugin-arithmetic.md derives this bound.
+static struct error_model narrow_model(const struct operands *operands, double terms,
+                                       double input_roundoff, struct epilogue *epilogue) {
+    const struct accumulator accumulator = declaration_accumulator(operands->problem);
+    const double roundoff =
+        greater(accumulator.roundoff, ldexp(1, -accumulator_bits(operands->problem)));
+    struct error_model model =
+        operands->has_single_terms
+            ? (struct error_model){.value = 1, .unit = 2 * roundoff}
+            : float_model(operands, terms, roundoff, 4, input_roundoff, epilogue);
+    const bool is_random = !operands->structured && !operands->has_single_terms;
+    model.constant = 2 * terms * accumulator.least / model.unit;
+    model.overflow_at = accumulator.highest * (is_random ? greater(sqrt(terms) / 7, 1) : 1);
+    return model;
+}
+
 static void bound_errors(struct contraction *contraction, const struct traits *left,
                          const struct traits *right, const struct operands *operands,
                          struct reference *reference) {
@@ -268,20 +308,32 @@ static void bound_errors(struct contraction *contraction, const struct traits *l
     // A kernel may scale each group's integer sum, and add the results as floats.
     const bool adds_floats =
         (left->splits_sums || right->splits_sums) && (left->is_scaled || right->is_scaled);
-    if (left->is_integer && right->is_integer && !adds_floats &&
+    const bool are_integers = left->is_integer && right->is_integer;
+    // A plug-in may scale its integers before it multiplies them, which is f32 arithmetic too.
+    const bool may_dequantize =
+        problem->declared.accumulator == DTYPE_F32 ||
+        (problem->declared.is_of_plugin && (left->is_scaled || right->is_scaled));
+    if (are_integers && !adds_floats && !may_dequantize &&
         problem->accumulation != ACCUMULATE_F32 && problem->accumulation != ACCUMULATE_F16) {
         contraction->model = integer_model(left, right, terms, operands->structured);
         reference->quantum = 1;
+    } else if (declaration_narrows_sums(problem) && !are_integers &&
+               !fits_accumulator(operands, sum, terms, &reference->epilogue)) {
+        contraction->model = narrow_model(operands, terms, roundoff, &reference->epilogue);
     } else if (operands->has_single_terms) {
         contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
     } else if (accumulator_bits(problem) >= 24 &&
                (roundoff == 0 ||
                 !(operands->structured || left->passes_8_bits || right->passes_8_bits)) &&
-               sums_exactly(sum, &reference->epilogue)) {
+               sums_exactly(sum, &reference->epilogue, ROUNDOFF)) {
         contraction->model = (struct error_model){.overflow_at = (double)INFINITY};
         reference->quantum = sum.quantum;
     } else {
-        contraction->model = float_model(operands, terms, roundoff, &reference->epilogue);
+        contraction->model = float_model(operands, terms, ldexp(1, -accumulator_bits(problem)), 8,
+                                         roundoff, &reference->epilogue);
+        if (are_integers && may_dequantize)
+            allow_late_zero_points(integer_model(left, right, terms, operands->structured),
+                                   &contraction->model);
         // The worst-case bound for structured data covers any rounding.
         if (operands->truncated_block && !operands->structured)
             allow_truncation(contraction, operands->truncated_block, terms, &contraction->model);
@@ -312,6 +364,10 @@ bool product_build(const struct product *product, const struct operands *operand
     if (bias)
         epilogue_add_bias(epilogue, bias, &product->bias_view);
     epilogue_add_attributes(epilogue, operands);
-    bound_errors(contraction, &left, &right, operands, reference);
+    // The gradient of a bias lacks the factor that was thinned.
+    struct operands summed = *operands;
+    summed.parts =
+        product->left.is_ones || product->right.is_ones ? operands->parts > 0 : operands->parts;
+    bound_errors(contraction, &left, &right, &summed, reference);
     return true;
 }

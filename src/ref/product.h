@@ -1,6 +1,7 @@
 // Makes a whole reference of a contraction: zero points, scales, bias, post-ops and error bounds.
 #pragma once
 
+#include "base/vector.h"
 #include "ref/contraction.h"
 
 // How one of the problem's tensors enters a contraction.
@@ -22,3 +23,8 @@ struct product {
 // False if there is no memory.
 bool product_build(const struct product *product, const struct operands *operands,
                    struct reference *reference);
+
+// How many times the largest term no partial sum of so many exceeds, if their signs are random.
+static inline double product_likely_reach(double terms) {
+    return lesser(terms, 7 * sqrt(terms));
+}

@@ -13,6 +13,7 @@ void *reference_start(struct reference *reference, const struct core_type *type,
     reference->core = memory_new(1, core_size);
     reference->terms = 1;
     reference->quantum = 0;
+    reference->widest = 0.25;
     epilogue_start(&reference->epilogue, output);
     return reference->core;
 }

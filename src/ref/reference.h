@@ -26,6 +26,7 @@ struct reference {
     int64_t terms;  // how many go into one output
     double quantum; // what an exact result of the core is a multiple of; 0 if none is exact
     double center;  // from which outputs are measured, to tell whether a bound is wide
+    double widest;  // the share of an output beyond which its interval is too wide to mean much
     bool is_wide;   // its bounds span several steps of a narrow output, so small mistakes fit by
                     // chance
     bool judges_specials;  // see ref/special_values.h

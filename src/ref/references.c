@@ -1,9 +1,11 @@
 #include "ref/references.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/bulk.h"
 #include "base/memory.h"
+#include "problem/declaration.h"
 #include "problem/op.h"
 #include "ref/dropout.h"
 #include "ref/side_outputs.h"
@@ -26,7 +28,12 @@ bool references_build(const struct operands *operands, struct references *refere
             error_internal("there is no reference for %s", signature->at[i].name);
         if (!references->at[i])
             continue;
-        references->at[i]->judges_specials = operands->has_edges;
+        references->at[i]->judges_specials =
+            operands->has_edges && !operands->problem->declared.lacks_special_values;
+        // The bound of a narrow sum must still show the loss of one term.
+        if (declaration_narrows_sums(operands->problem))
+            references->at[i]->widest =
+                lesser(0.125, 2 / sqrt(greater((double)references->at[i]->terms, 1)));
         references->at[i]->judges_zero_sign = !operands->adds_zero;
         references->at[i]->epilogue.is_stochastic =
             rounding_is_stochastic(&operands->problem->rounding, argument->port->name);

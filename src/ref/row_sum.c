@@ -5,13 +5,16 @@
 #include "base/number.h"
 #include "base/vector.h"
 #include "ref/function.h"
+#include "tensor/tensor.h"
 
-// Multiples of a power of two add exactly while they stay below 2^24 of it.
-VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double magnitude) {
+// Multiples of a power of two add exactly while they stay below 2^24 of it, in f32.
+VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double magnitude,
+                                    struct accumulator accumulator) {
     if (!(magnitude > 0x1p-100 && magnitude < 0x1p100))
         return magnitude == 0;
     enum { SHORT_RUN = 64 };
-    const double per_quantum = ldexp(1, 23 - ilogb(magnitude));
+    const double per_quantum =
+        1 / greater(ldexp(accumulator.roundoff, 1 + ilogb(magnitude)), 2 * accumulator.least);
     for (int64_t start = 0; start < count; start += SHORT_RUN) {
         int64_t fractions = 0;
         for (int64_t i = start; i < number_min(start + SHORT_RUN, count); i++) {
@@ -75,7 +78,16 @@ VECTORIZED static int64_t add_in_lanes(const double *terms, int64_t count, struc
     return whole;
 }
 
-struct row_sum row_sum_of(const double *terms, int64_t count) {
+// Adding a zero rounds nothing, which the data for a narrow accumulator relies on.
+static int64_t count_non_zero(const double *terms, int64_t count) {
+    int64_t live = 0;
+    for (int64_t i = 0; i < count; i++)
+        live += terms[i] != 0;
+    return live;
+}
+
+struct row_sum row_sum_of(const double *terms, int64_t count, struct accumulator accumulator) {
+    const double u = accumulator.roundoff;
     struct row_sum sum = {0};
     double squares = 0;
     for (int64_t i = count < LANES ? 0 : add_in_lanes(terms, count, &sum, &squares); i < count;
@@ -84,13 +96,22 @@ struct row_sum row_sum_of(const double *terms, int64_t count) {
         sum.magnitude += fabs(terms[i]);
         squares += terms[i] * terms[i];
     }
-    sum.drift = drift_of(terms, count, ROUNDOFF * fabs(sum.value));
-    sum.worst_error = ((double)count + 4) * ROUNDOFF * sum.magnitude;
+    sum.drift = drift_of(terms, count, u * fabs(sum.value));
+    const double underflow = (double)count * accumulator.least;
+    sum.rounded = u > ROUNDOFF ? count_non_zero(terms, count) : count;
+    const double rounded = (double)sum.rounded;
+    sum.worst_error = (rounded + 4) * u * sum.magnitude + underflow;
     sum.likely_error =
-        lesser(sum.worst_error, sum.drift + 4 * ROUNDOFF * sqrt((double)count) *
-                                                (2 * sqrt(squares) + fabs(sum.value)));
-    if (sum.magnitude >= 0x1p127)
-        sum.likely_error = sum.worst_error = (double)INFINITY; // f32 may overflow on the way
-    sum.is_exact = adds_exactly(terms, count, sum.magnitude);
+        lesser(sum.worst_error, underflow + sum.drift +
+                                    4 * u * sqrt(rounded) * (2 * sqrt(squares) + fabs(sum.value)));
+    if (sum.magnitude >= accumulator.highest)
+        sum.likely_error = sum.worst_error = (double)INFINITY; // it may overflow on the way
+    sum.is_exact = sum.magnitude < accumulator.highest &&
+                   adds_exactly(terms, count, sum.magnitude, accumulator);
     return sum;
+}
+
+bool row_sum_may_divide_first(const struct problem *problem, double divisor) {
+    return problem->declared.is_of_plugin &&
+           (!tensor_grid_of_value(divisor).powers_of_two || problem->dtypes[MAIN_DST] == DTYPE_F32);
 }

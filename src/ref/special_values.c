@@ -144,6 +144,9 @@ static void demand_tiny(const struct epilogue *epilogue, int64_t index, double c
     if (step && (epilogue->count > 1 || step->stage != STAGE_FUNCTION || algorithm == ALG_LINEAR ||
                  !(is_arithmetic(step) || chooses)))
         return;
+    if (step && approximation_exists(step->function.approximation) &&
+        (algorithm == ALG_DIV || algorithm == ALG_SQRT))
+        return;
     const double exact = (double)(float)epilogue_value(epilogue, index, core);
     if (!(fabs(exact) < (double)FLT_MIN))
         return;

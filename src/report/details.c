@@ -65,6 +65,7 @@ void details_print(struct text *text, const json_t *entry, const char *indent) {
 
     kernel_steps_print(text, entry, indent);
     print_check(text, entry, indent);
+    print_line(text, indent, "declared: ", field_text(entry, "arithmetic"));
     print_line(text, indent,
                gate >= GATE_SLOWER  ? "fails the run: "
                : gate == GATE_FIXED ? "fixed: "

@@ -1,6 +1,7 @@
 #include "results/entry.h"
 
 #include "check/conditions.h"
+#include "problem/declaration.h"
 #include "problem/op.h"
 #include "results/field.h"
 #include "results/input_stamp.h"
@@ -216,6 +217,9 @@ json_t *entry_from_record(const struct record *record) {
     field_set_text(entry, "reason", result->outcome.reason);
     field_set_text(entry, "limit", outcome_skip_owner(result->outcome.skip));
     field_set_text(entry, "kernel", result->kernel);
+    char declared[DECLARATION_SIZE];
+    declaration_print(&result->declared, declared);
+    field_set_text(entry, "arithmetic", declared);
     field_set_text(entry, "known_deviation", result->deviation);
     if (result->is_reference_kernel)
         json_object_set_new(entry, "reference_kernel", json_true());

@@ -7,6 +7,7 @@
 #include "base/vector.h"
 #include "check/after_timing.h"
 #include "check/check.h"
+#include "check/diagnose/undeclared.h"
 #include "check/late_writes.h"
 #include "check/repeat.h"
 #include "check/stored_weights.h"
@@ -54,6 +55,8 @@ static bool run_trial(struct trial *trial, struct result *result) {
         if (trial_is_plugin(trial) && outcome->status != STATUS_SKIPPED &&
             (outcome->status == STATUS_FAILED || !problem_times(problem)))
             late_writes_rule_out(trial, &result->check, outcome);
+        if (trial_is_plugin(trial) && outcome->status == STATUS_FAILED)
+            undeclared_suggest(trial, &result->check);
         if ((!problem_times(problem) && !problem->settings.save_packed[0]) ||
             (outcome->status != STATUS_PASSED && outcome->status != STATUS_MISTRUSTED))
             return false;
@@ -127,6 +130,7 @@ static struct trial *prepare(struct library library, const struct problem *probl
     text_copy(result->kernel, sizeof result->kernel, trial->kernel.name);
     result->is_reference_kernel = trial->kernel.is_reference;
     result->limits = trial->kernel.arithmetic;
+    result->declared = trial->kernel.declared;
     if (!only_data) {
         result->gpu = trial->kernel.gpu;
         result->truncated_block = trial->kernel.truncated_block;

@@ -10,8 +10,9 @@ struct result {
     struct outcome outcome;
     char kernel[128]; // empty if none was chosen
     bool is_reference_kernel;
-    struct arithmetic limits; // of the kernel
-    char deviation[48];       // the entry of docs/deviations.md that a failure matches, or empty
+    struct arithmetic limits;    // of the kernel
+    struct declaration declared; // by the kernel
+    char deviation[48];          // the entry of docs/deviations.md that a failure matches, or empty
     struct check_result check;
     int last_pass, last_round; // after a crash or a hang: the data that was loaded
     struct timing timing;

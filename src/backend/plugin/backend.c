@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/plugin/declared.h"
 #include "backend/plugin/plan.h"
 #include "backend/plugin/prepare.h"
 #include "base/clock.h"
@@ -47,6 +48,7 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
     kernel->workspace_bytes = plan->prepared_bytes;
     kernel->alignment = plan->kernel->given.alignment;
     kernel->scratch_alignment = SCRATCH_ALIGNMENT;
+    declared_describe(&plan->declared, plan->problem, plan->signature, kernel);
 }
 
 static bool describe_layout(struct plan *plan, int place, struct layout *layout,

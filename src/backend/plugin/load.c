@@ -12,6 +12,7 @@
 #include "backend/plugin/locate.h"
 #include "base/number.h"
 #include "ops/table.h"
+#include "problem/declaration.h"
 
 #define END_OF(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 
@@ -56,6 +57,8 @@ static bool read_kernel(struct plugin_kernel *kernel, struct error *error) {
                     KERNEL_WORDS_SIZE - 1);
     if (given->device > DNNPROBE_CUDA)
         return FAIL(error, ".device is %u, which this dnnprobe does not know", given->device);
+    if (!declaration_parse(given->arithmetic, &(struct declaration){0}, error))
+        return false;
     return (claims_parse(kernel->op, given->handles ? given->handles : "", &kernel->claims,
                          error) &&
             layouts_check_claims(&kernel->claims, kernel->op, error)) ||

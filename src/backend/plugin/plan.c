@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/plugin/layouts.h"
+#include "problem/declaration.h"
 #include "problem/op.h"
 
 static struct plan *new_plan(struct device *device, const struct problem *problem,
@@ -69,7 +70,8 @@ static bool set_up(struct plan *plan, struct outcome *outcome) {
     plan->owns_state = true;
     plan->scratch_bytes = shown->scratch_bytes;
     plan->prepared_bytes = shown->prepared_bytes;
-    return call_read_layouts(&plan->call, plan->signature, plan->layouts, &error) ||
+    return (declaration_parse(shown->arithmetic, &plan->declared, &error) &&
+            call_read_layouts(&plan->call, plan->signature, plan->layouts, &error)) ||
            outcome_end(outcome, STATUS_FAILED, "the setup of %s is wrong: %s", kernel->name,
                        error.message);
 }

@@ -24,6 +24,7 @@ struct plan {
     int distance;                       // of its claims from the case; 0 if they cover it
     struct layout *layouts;             // one for each argument
     struct call call;
+    struct declaration declared;          // as `setup` has left it
     size_t scratch_bytes, prepared_bytes; // as `setup` has asked for them
     double prepare_ms;                    // of the latest `prepare` outside a call
     bool owns_state;                      // the kernel's `release` is due

@@ -43,7 +43,7 @@ void experiment_name_over_read(struct check_result *check) {
 static void name_stale_state(struct check_result *check) {
     check_result_diagnose(
         check, "stale-state",
-        "A new primitive is right on this data, and one that has run before is not; it keeps "
+        "The kernel is right on this data when it is new, and not once it has run; it keeps "
         "something from an earlier execution, such as an address, a size, a scale or an input.");
 }
 

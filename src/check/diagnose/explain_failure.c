@@ -9,7 +9,7 @@
 
 // oneDNN's API page leaves such inputs to the caller, so they are a hazard and no known bug.
 static void note_nan_leak(const struct problem *problem, struct check_result *check) {
-    bool has_leaked = problem->settings.filling == FILLING_NAN &&
+    bool has_leaked = problem->settings.filling == FILLING_NAN && !problem->declared.is_of_plugin &&
                       problem->settings.environment.engine.kind != ENGINE_CUDA;
     for (int i = 0; i < check->element_count; i++)
         has_leaked &= isfinite(check->elements[i].expected) && !isfinite(check->elements[i].got);

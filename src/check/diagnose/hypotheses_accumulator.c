@@ -13,6 +13,7 @@ struct narrow_sum {
     int64_t block;      // of the depth, after which a partial sum is rounded
     bool ends_each_tap; // a block lies within one tap, and does not span them all
     bool is_running;    // the sum so far is rounded, and not each block's own
+    bool rounds_block;  // before it is added to the running sum, as without a fused multiply-add
     bool keeps_last;    // the last block is added in full precision
 };
 
@@ -55,6 +56,7 @@ static void element(const void *core, int64_t index, double *value, double *erro
                 sum += term;
                 squares += term * term;
             }
+            sum = fault->rounds_block ? fault->round(sum, 0, 0) : sum;
             add_block(fault, sum, sqrt(squares) + fabs(sum),
                       end == contraction->depth && first_tap + span == taps, &bounds);
         }
@@ -77,7 +79,10 @@ static void try_block(struct diagnosis *diagnosis, const struct reference *guess
     char when[64] = "after each term";
     if (fault->block > 1)
         text_format(when, sizeof when, "after each %" PRId64 " channels or columns", fault->block);
-    for (int variant = 0; variant < (has_taps ? 8 : 4) && !diagnosis->name; variant++) {
+    for (int variant = 0; variant < (fault->block == 1 ? 16 : 8) && !diagnosis->name; variant++) {
+        if ((variant & 4 && !has_taps) || (variant & 8 && variant & 3))
+            continue;
+        fault->rounds_block = variant & 8;
         fault->is_running = !(variant & 1);
         fault->keeps_last = variant & 2;
         fault->ends_each_tap = variant & 4;

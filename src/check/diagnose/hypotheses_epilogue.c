@@ -166,7 +166,9 @@ static const struct reference *without_steps(struct editor *editor, int first, i
 
 static const struct reference *with_function(struct editor *editor, int place,
                                              struct function function) {
-    restart(editor)->steps[place].function = function;
+    struct step *step = &restart(editor)->steps[place];
+    function.approximation = step->function.approximation;
+    step->function = function;
     return settled(editor);
 }
 

@@ -74,8 +74,10 @@ static double other_signedness(double x, double lowest, double span) {
 }
 
 static void try_halved_weights(struct misreading *misreading, int place) {
-    static const char advice[] = ", so odd ones lose their last bit; oneDNN does this for an s8 "
-                                 "source without VNNI, so use even weights or a u8 source";
+    const char *advice = misreading->diagnosis->operands->problem->declared.is_of_plugin
+                             ? ", so odd ones lose their last bit; keep all eight"
+                             : ", so odd ones lose their last bit; oneDNN does this for an s8 "
+                               "source without VNNI, so use even weights or a u8 source";
     // Twice the half of 127 is 128, which needs a wider type.
     for (int highest = 128; highest >= 126; highest--) {
         misread(misreading, place, DTYPE_S32, to_multiple, 2, highest);

@@ -76,10 +76,12 @@ static void try_saturation(struct diagnosis *diagnosis, struct reference *guess,
     for (int variant = 0; variant < (contraction_taps(contraction) > 1 ? 4 : 1); variant++) {
         fault->pairs_span_taps = variant & 1;
         fault->pads_with_zero_point = variant & 2;
-        diagnosis_try(
-            diagnosis, guess, "s16-saturation",
-            "The kernel adds pairs of u8 x s8 products in 16 bits, which saturate; this is a "
-            "documented limit of oneDNN without VNNI, so use 7-bit weights, from -64 to 63.");
+        diagnosis_try(diagnosis, guess, "s16-saturation",
+                      "The kernel adds pairs of u8 x s8 products in 16 bits, which saturate; %s.",
+                      diagnosis->operands->problem->declared.is_of_plugin
+                          ? "widen the products first"
+                          : "this is a documented limit of oneDNN without VNNI, so use 7-bit "
+                            "weights, from -64 to 63");
     }
 }
 

@@ -10,7 +10,7 @@
 
 // An explanation is believed if all the places that were tried are less likely than this to fit.
 #define MOST_CHANCE 1e-3
-enum { MOST_TERMS = 1 << 17 };
+enum { MOST_TERMS = 1 << 17, LONGEST_UNROLLING = 64 };
 
 enum extent {
     EXTENT_ONE_TAP,  // of a block of the depth, and any tap for each output
@@ -131,12 +131,12 @@ static void try_places(struct search *search, enum extent extent, int64_t block,
 void hypotheses_on_terms(struct diagnosis *diagnosis) {
     const int64_t terms = diagnosis->reference->terms;
     if (diagnosis->reference->type != &contraction_type || diagnosis->operands->has_single_terms ||
-        terms < 2 || terms > MOST_TERMS)
+        terms < 1 || terms > MOST_TERMS)
         return;
     const struct contraction *contraction = diagnosis->reference->core;
     struct search search = {diagnosis, contraction, contraction_taps(contraction),
                             .fits = memory_new((size_t)terms, sizeof(bool))};
-    for (int sign = -1; sign <= 1; sign += 2) {
+    for (int sign = -1; terms > 1 && sign <= 1; sign += 2) {
         for (int64_t block = 1; block == 1 || block < contraction->depth; block *= 2) {
             try_places(&search, EXTENT_ONE_TAP, block, sign);
             if (search.taps > 1 && contraction->depth > 1)
@@ -145,6 +145,11 @@ void hypotheses_on_terms(struct diagnosis *diagnosis) {
         if (search.taps > 1)
             try_places(&search, EXTENT_TAP, 1, sign);
     }
+    // An unrolled loop without a remainder loses all of a short sum, which is what shrinking
+    // leaves. In a library, a zero has too many other causes.
+    if (terms < LONGEST_UNROLLING && diagnosis->operands->problem->declared.is_of_plugin)
+        try_places(&search, search.taps > 1 ? EXTENT_ALL_TAPS : EXTENT_ONE_TAP, contraction->depth,
+                   -1);
     for (int i = 0; i < WRONG_SAMPLES; i++)
         free(search.terms[i]);
     free(search.fits);

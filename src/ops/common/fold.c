@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "ops/common/axes.h"
 #include "problem/op.h"
+#include "ref/function.h"
 #include "ref/row_sum.h"
 
 struct fold fold_of(const struct problem *problem) {
@@ -65,17 +66,18 @@ double fold_scratch_bytes(const struct fold *fold) {
 }
 
 // Adding a zero rounds nothing, so only the other terms count.
-double fold_sum(double *terms, int64_t count, bool is_structured, double *error) {
+double fold_sum(double *terms, int64_t count, bool is_structured, struct accumulator accumulator,
+                double *error) {
     int64_t live = 0;
     for (int64_t i = 0; i < count; i++) {
         terms[live] = terms[i];
         live += terms[i] != 0;
     }
-    if (live == 1 && terms[0] == (double)(float)terms[0]) {
+    if (live == 1 && terms[0] == (double)(float)terms[0] && accumulator.roundoff == ROUNDOFF) {
         *error = 0;
         return terms[0];
     }
-    const struct row_sum sum = row_sum_of(terms, live);
+    const struct row_sum sum = row_sum_of(terms, live, accumulator);
     // Each term that is subnormal in f32 may be flushed to zero.
     *error = sum.is_exact ? 0 : row_sum_error(&sum, is_structured) + (double)live * 0x1p-126;
     return sum.value;

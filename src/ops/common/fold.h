@@ -2,6 +2,7 @@
 // or the gradients of a prelu's outputs onto its weights.
 #pragma once
 
+#include "problem/declaration.h"
 #include "problem/signature.h"
 #include "problem/syntax.h"
 #include "tensor/tensor.h"
@@ -31,7 +32,8 @@ double fold_scratch_bytes(const struct fold *fold);
 
 // The sum of some terms, and the error that an f32 kernel may have in it. It reorders them.
 // `is_structured` is as for row_sum_error.
-double fold_sum(double *terms, int64_t count, bool is_structured, double *error);
+double fold_sum(double *terms, int64_t count, bool is_structured, struct accumulator accumulator,
+                double *error);
 
 // The descriptor LARGE:SMALL. A small shape with fewer dimensions is completed with ones.
 extern const struct syntax fold_syntax;

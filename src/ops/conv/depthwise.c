@@ -15,6 +15,7 @@ struct depthwise {
     double *middles, *radii;
     const struct tensor *weights;
     bool is_integer;
+    double roundoff;                       // of the second sum
     const struct epilogue *first_epilogue; // while the intermediate tensor is computed
 };
 
@@ -54,7 +55,7 @@ static void element(const void *core, int64_t index, double *value, double *erro
         magnitudes += fabs(weight * depthwise->middles[source]);
     }
     if (!depthwise->is_integer || magnitudes >= 0x1p24)
-        *error += 2 * (double)(kernel * kernel) * ROUNDOFF * magnitudes;
+        *error += 2 * (double)(kernel * kernel) * depthwise->roundoff * magnitudes;
 }
 
 static void release(void *core) {
@@ -94,6 +95,8 @@ bool depthwise_build(const struct product *first, const struct operands *operand
     depthwise->weights = operands_require(operands, PORT_DW_WEI);
     depthwise->is_integer =
         dtype_is_integer(intermediate->dtype) && dtype_is_integer(depthwise->weights->dtype);
+    depthwise->roundoff =
+        depthwise->is_integer ? ROUNDOFF : declaration_accumulator(operands->problem).roundoff;
     if (!compute_intermediate(first, operands, depthwise)) {
         reference_free(reference);
         return false;

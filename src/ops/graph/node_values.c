@@ -125,6 +125,7 @@ static bool compute_outputs(const struct node_run *run) {
     const struct graph_node *node = work->node;
     const enum dtype dtype = graph_input(work->graph, node, 0)->dtype;
     struct operands operands = {&work->problem, &work->signature, run->middles,
+                                .truncated_block = evaluation->operands->truncated_block,
                                 .mistake =
                                     evaluation->wrong.node == node && evaluation->wrong.mistake > 0
                                         ? evaluation->wrong.mistake
@@ -158,6 +159,8 @@ static bool solve(struct evaluation *evaluation, struct node_problem *work) {
                                  memory_new(count, sizeof *run.middles)};
     bool ok = true;
     work->problem.settings.reference = whole->settings.reference;
+    work->problem.declared = whole->declared;
+    work->problem.declared.functions = approximation_as_noise(whole->declared.functions);
     if (work->problem.op->summation)
         work->problem.fpmath.mode = build_fpmath(whole, work->graph);
     for (size_t i = 0; ok && i < count; i++) {

@@ -22,8 +22,10 @@ double graph_values_bytes(const struct problem *problem, const struct graph *gra
             held += count_copies(output) * bounded_bytes(&output->shape);
             unread += count_copies(output) ? 0 : bounded_bytes(&output->shape);
         }
-        most = greater(most, held + unread +
-                                 node_values_bytes(graph, node, build_fpmath(problem, graph)));
+        most = greater(
+            most, held + unread +
+                      node_values_bytes(graph, node,
+                                        build_fpmath(problem, graph) || problem->declared.inputs));
         for (int port = 0; port < node->input_count; port++) {
             const struct graph_tensor *input = graph_input(graph, node, port);
             if (++reads[node->inputs[port]] == input->consumers && input->producer >= 0)

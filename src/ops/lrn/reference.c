@@ -25,6 +25,8 @@ struct lrn {
     double alpha, beta, k, divisor;
     bool is_structured;
     int mistake;
+    struct accumulator accumulator;
+    struct approximation functions;
 
     // In a backward pass, what a narrow type's workspace may do to a value: its relative and its
     // absolute error, and the largest that it holds.
@@ -79,7 +81,8 @@ static void sum_line(const void *context, int64_t row, double *scratch) {
             error += scratch[2 * j + 1];
         }
         values[i * stride] = sum;
-        errors[i * stride] = error + ROUNDOFF * (is_worst ? 2 * earlier : 4 * sqrt(earlier));
+        errors[i * stride] =
+            error + sweep->lrn->accumulator.roundoff * (is_worst ? 2 * earlier : 4 * sqrt(earlier));
         if (sweep->may_slide)
             earlier += is_worst ? magnitude : magnitude * magnitude;
     }
@@ -121,11 +124,13 @@ static void finish_base(const struct lrn *lrn, int64_t index, double summing) {
     const double factor =
         lrn->beta == LRN_USUAL_BETA ? 1 / sqrt(base * sqrt(base)) : pow(base, -lrn->beta);
     // A power may be taken as exp(beta ln w), and |ln w| is below 1 + |ilogb w|.
-    const double power_error = (8 + lrn->beta * (1 + fabs(logb(base)))) * ROUNDOFF;
+    const double power_error =
+        (8 + lrn->beta * (1 + fabs(logb(base)))) * ROUNDOFF +
+        approximation_error(lrn->functions, factor) / greater(factor, FLUSHED);
     // Nothing can be said where f32 cannot hold a step, or where the base may be mostly error.
-    const bool is_judged = sum < 0x1p127 && base > 0x1p-120 && base < lrn->saved_most &&
-                           factor > 1 / lrn->saved_most && factor < lrn->saved_most &&
-                           (lrn->beta + 1) * base_error < 0.125;
+    const bool is_judged = sum < lrn->accumulator.highest && base > 0x1p-120 &&
+                           base < lrn->saved_most && factor > 1 / lrn->saved_most &&
+                           factor < lrn->saved_most && (lrn->beta + 1) * base_error < 0.125;
     // Within that limit, the terms of second order add less than a quarter.
     const double error = is_judged ? 1.25 * lrn->beta * base_error + power_error +
                                          lrn->saved_rounding + lrn->saved_quantum * factor
@@ -139,19 +144,20 @@ static void finish_base(const struct lrn *lrn, int64_t index, double summing) {
     lrn->terms.values[index] = is_judged && lrn->mistake != LRN_NEIGHBOURS_IGNORED ? term : 0;
     lrn->terms.errors[index] =
         is_judged ? fabs(term) * (error + 1.25 * base_error + summing + 6 * ROUNDOFF) +
-                        weight * (fabs(incoming) * lrn->saved_quantum + FLUSHED)
+                        weight * (fabs(incoming) * lrn->saved_quantum + FLUSHED) +
+                        2 * lrn->accumulator.least
                   : (double)INFINITY;
 }
 
 static void prepare(const struct lrn *lrn, double taps) {
     const int64_t total = shape_count(&lrn->src->shape);
     // Each term takes part in at most this many roundings of a sum, in any order.
-    const double summing = (taps + 1) * ROUNDOFF;
+    const double summing = (taps + 1) * lrn->accumulator.roundoff;
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
     for (int64_t i = 0; i < total; i++) {
         const double x = tensor_get(lrn->src, i);
         lrn->factors.values[i] = x * x;
-        lrn->factors.errors[i] = x * x * summing + FLUSHED;
+        lrn->factors.errors[i] = x * x * summing + FLUSHED + 2 * lrn->accumulator.least;
     }
     sum_windows(lrn, lrn->factors);
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
@@ -237,6 +243,8 @@ bool lrn_reference(const struct operands *operands, struct references *reference
         .divisor = lrn_divisor(problem),
         .is_structured = operands->structured,
         .mistake = operands->mistake,
+        .accumulator = declaration_accumulator(problem),
+        .functions = problem->declared.functions,
         .saved_rounding = saves ? ldexp(1, -1 - saved->mantissa_bits) : 0,
         .saved_quantum = saves ? ldexp(1, -saved->exponent_bias - saved->mantissa_bits) : 0,
         .saved_most = saves ? lesser(saved->highest, 0x1p120) : 0x1p120,

@@ -8,6 +8,7 @@
 #include "base/vector.h"
 #include "data/edges.h"
 #include "data/epilogue.h"
+#include "data/narrow_sums.h"
 #include "data/row_fill.h"
 #include "ops/norm/statistics.h"
 #include "ref/row_sum.h"
@@ -131,6 +132,23 @@ static void write_offset(const struct filler *filler, int64_t row, double *value
     }
 }
 
+// For a narrow accumulator, few values differ from the mean. They are 2 above and below it in turn,
+// but an odd number of them starts with 1, 1 and -2.
+static void write_thin(const struct filler *filler, int64_t row, double *values) {
+    const struct fill_rule *rule = filler->fill->rule;
+    const int64_t length = filler->rows.length;
+    const double mean = greater(filler->type->lowest + REACH, 0);
+    int64_t count = 0;
+    for (int64_t i = 0; i < length; i++)
+        count += narrow_sums_is_live(rule, row, i, length);
+    for (int64_t i = 0, seen = 0; i < length; i++) {
+        const bool is_live = narrow_sums_is_live(rule, row, i, length);
+        const double step = count % 2 && seen < 2 ? 1 : (count - seen) % 2 ? -2 : 2;
+        values[i] = mean + (is_live ? step : 0);
+        seen += is_live;
+    }
+}
+
 // Replaces each x by a gradient, which is 0 where factor x + added is within the margin of 0.
 VECTORIZED static void draw_gradients(uint64_t key, double factor, double margin, int64_t count,
                                       const double *restrict added, double *restrict values) {
@@ -173,13 +191,17 @@ static void fill_offset(const struct row_fill *fill) {
     fill_rows(fill, write_offset);
 }
 
+static void fill_thin(const struct row_fill *fill) {
+    fill_rows(fill, write_thin);
+}
+
 static void fill_gradient_for_relu(const struct row_fill *fill) {
     fill_rows(fill, write_gradient_for_relu);
 }
 
 // 0 if it is not finite.
 static double mean_of(const double *values, int64_t count) {
-    const double sum = row_sum_of(values, count).value;
+    const double sum = row_sum_of(values, count, (struct accumulator){ROUNDOFF}).value;
     return isfinite(sum) ? sum / (double)count : 0;
 }
 
@@ -271,7 +293,12 @@ void norm_choose_data(const struct datagen *datagen) {
                            : datagen->pass == PASS_EXACT  ? needs_exact
                                                           : false;
     const int64_t axis = rows.run == 1 && rows.length > 1 ? 0 : norm_shape(problem).rank - 1;
-    choose_filler(datagen, src, axis, has_pairs ? fill_offset : fill_mixed);
+    if (!is_forward)
+        narrow_sums_note_length(
+            datagen, number_max(rows.length, norm_has_weight_gradients(problem) ? rows.count : 0));
+    else if (!norm_has(problem, NORM_GIVEN_STATISTICS))
+        narrow_sums_choose_rows(datagen, src, rows.count, rows.length);
+    choose_filler(datagen, src, axis, src->live ? fill_thin : has_pairs ? fill_offset : fill_mixed);
     datagen_quantization(datagen, QUANTIZED_SRC, src);
     choose_statistic(datagen, PORT_MEAN);
     choose_statistic(datagen, PORT_VARIANCE);

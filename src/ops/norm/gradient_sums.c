@@ -66,7 +66,8 @@ static void sum_row(const void *context, int64_t row, double *terms) {
     const double scale = fabs(values[0]);
     const struct doubt doubt = norm->doubts ? norm->doubts[row] : (struct doubt){0};
 
-    struct row_sum sum = row_sum_of(terms, statistics_summed(norm, rows, NORM_MEAN_LOSES_LAST));
+    struct row_sum sum =
+        row_sum_of(terms, statistics_summed(norm, rows, NORM_MEAN_LOSES_LAST), norm->accumulator);
     const struct estimate mean =
         statistics_divided(sum.value, row_sum_error(&sum, is_structured), rows->length);
     if (!norm->is_rms || norm->mistake == NORM_RMS_SUBTRACTS_MEAN)
@@ -75,7 +76,8 @@ static void sum_row(const void *context, int64_t row, double *terms) {
 
     sets_load(rows, norm->src, row, values);
     multiply_by_normalised(terms, values, rows->length, *of);
-    sum = row_sum_of(terms, statistics_summed(norm, rows, NORM_VARIANCE_LOSES_LAST));
+    sum = row_sum_of(terms, statistics_summed(norm, rows, NORM_VARIANCE_LOSES_LAST),
+                     norm->accumulator);
     flow->projection = statistics_divided(
         sum.value, row_sum_error(&sum, is_structured) + scale * doubt.weighted_sum,
         rows->length - (norm->mistake == NORM_DIVIDES_BY_ONE_LESS));
@@ -94,7 +96,7 @@ static void sum_channel(const void *context, int64_t channel, double *terms) {
     const struct doubt doubt = norm->doubts ? norm->doubts[channel] : (struct doubt){0};
     double *values = terms + channels.length;
     sets_load(&channels, norm->incoming, channel, terms);
-    struct row_sum sum = row_sum_of(terms, summed);
+    struct row_sum sum = row_sum_of(terms, summed, norm->accumulator);
     norm->diff_shift[channel] = (struct estimate){
         sum.value,
         (sum.is_exact && doubt.sum == 0 ? 0 : row_sum_error(&sum, is_structured)) + doubt.sum};
@@ -108,14 +110,17 @@ static void sum_channel(const void *context, int64_t channel, double *terms) {
     for (int64_t image = 0, i = 0; image < norm->geometry.images; image++) {
         const struct statistics of = first[image * step];
         double magnitude = 0;
+        double weighted = 0;
         for (const int64_t end = i + channels.run; i < end; i++) {
             magnitude += fabs(terms[i]);
             terms[i] *= statistics_normalised(&of, values[i]);
+            weighted += fabs(terms[i]);
         }
-        inherited +=
-            isinf(of.factor.error) ? (double)INFINITY : magnitude * statistics_offset_error(&of);
+        inherited += isinf(of.factor.error)
+                         ? (double)INFINITY
+                         : magnitude * statistics_offset_error(&of) + weighted * of.factor.error;
     }
-    sum = row_sum_of(terms, summed);
+    sum = row_sum_of(terms, summed, norm->accumulator);
     norm->diff_scale[channel] =
         (struct estimate){sum.value, row_sum_error(&sum, is_structured) + doubt.weighted_sum +
                                          4 * ROUNDOFF * sum.magnitude + inherited + FLUSHED};

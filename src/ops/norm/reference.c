@@ -13,6 +13,7 @@ static inline struct estimate gradient_of(const struct statistics *of, const str
     const double error =
         mean.error + fabs(z) * projection.error +
         2 * statistics_offset_error(of) * fabs(projection.value) +
+        of->factor.error * (fabs(g - mean.value) + 4 * fabs(z * projection.value)) +
         8 * ROUNDOFF * (fabs(g) + fabs(mean.value) + 2 * fabs(z * projection.value));
     return (struct estimate){of->factor.value * (g - mean.value - z * projection.value),
                              of->factor.value * error + FLUSHED};
@@ -271,6 +272,8 @@ static struct norm *start(const struct operands *operands, struct references *re
                     operands->mistake != NORM_STATISTICS_IGNORED,
         .mistake = possible_mistake(operands),
         .epsilon = (double)norm_params(problem)->epsilon,
+        .accumulator = declaration_accumulator(problem),
+        .functions = problem->declared.functions,
     };
     if (norm->mistake == NORM_GROUPS_INTERLEAVED) {
         norm->geometry.rows.run = norm->geometry.positions;

@@ -20,9 +20,9 @@ static struct estimate mean_of(const struct norm *norm, const double *values) {
     if (norm->is_rms && norm->mistake != NORM_RMS_SUBTRACTS_MEAN)
         return (struct estimate){0, 0};
     const struct row_sum sum =
-        row_sum_of(values, statistics_summed(norm, rows, NORM_MEAN_LOSES_LAST));
-    const double running =
-        ROUNDOFF * (1.5 * sqrt((double)rows->length) * fabs(sum.value) + 4 * sum.magnitude);
+        row_sum_of(values, statistics_summed(norm, rows, NORM_MEAN_LOSES_LAST), norm->accumulator);
+    const double running = norm->accumulator.roundoff *
+                           (1.5 * sqrt((double)rows->length) * fabs(sum.value) + 4 * sum.magnitude);
     const bool is_exact = sum.is_exact && !norm->operands->structured;
     return statistics_divided(
         sum.value, is_exact ? running : row_sum_error(&sum, is_structured(norm)), rows->length);
@@ -45,13 +45,15 @@ static struct estimate variance_of(const struct norm *norm, struct estimate mean
                                    const double *values, double *squares) {
     const struct sets *rows = &norm->geometry.rows;
     square_distances(values, rows->length, mean.value, squares);
-    const struct row_sum sum =
-        row_sum_of(squares, statistics_summed(norm, rows, NORM_VARIANCE_LOSES_LAST));
+    const struct row_sum sum = row_sum_of(
+        squares, statistics_summed(norm, rows, NORM_VARIANCE_LOSES_LAST), norm->accumulator);
     struct estimate variance =
         statistics_divided(sum.value, row_sum_error(&sum, is_structured(norm) && !sum.is_exact),
                            rows->length - (norm->mistake == NORM_DIVIDES_BY_ONE_LESS));
     variance.error +=
-        mean.error * mean.error + 4 * ROUNDOFF * fabs(mean.value) * sqrt(fabs(variance.value));
+        mean.error * mean.error +
+        4 * norm->accumulator.roundoff * fabs(mean.value) * sqrt(fabs(variance.value)) +
+        norm->accumulator.least;
     return variance;
 }
 
@@ -67,7 +69,13 @@ static struct estimate factor_of(const struct norm *norm, struct estimate varian
     if (!(square > 2 * variance.error && square > 0x1p-120 &&
           square * (double)norm->geometry.rows.length < 0x1p127))
         return (struct estimate){0, (double)INFINITY};
-    return (struct estimate){1 / sqrt(square), 1 / sqrt(1 - variance.error / square) - 1};
+    const double error = 1 / sqrt(1 - variance.error / square) - 1;
+    // The approximate function may be the root, or its reciprocal.
+    const double root = sqrt(square);
+    const double stated =
+        approximation_error(norm->functions, lesser(root, 1 / root)) * greater(root, 1 / root);
+    return (struct estimate){1 / root, stated < 1 ? error + (1 + error) * stated / (1 - stated)
+                                                  : (double)INFINITY};
 }
 
 // The variance with which the kernel has normalised a row: the one that it stored, or else the one

@@ -39,6 +39,8 @@ struct norm {
     bool has_structured_gradient; // the roundings of its sums may not cancel
     int mistake;
     double epsilon;
+    struct accumulator accumulator;
+    struct approximation functions;
 
     // One for each channel.
     double *scale, *shift;

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "ops/pool/pool.h"
+#include "ref/row_sum.h"
 
 #define BF16_ROUNDOFF 0x1p-8
 
@@ -13,6 +14,8 @@ struct pooling {
     int64_t inputs, outputs, taps; // of one channel of one image
     const struct tensor *src;
     const struct tensor *incoming; // the gradient of dst
+    struct accumulator accumulator;
+    const struct problem *problem;
     bool sums_exactly;
     bool structured;
     bool sums_in_bf16;   // and is not exact in it
@@ -85,15 +88,21 @@ static void forward(const void *core, int64_t index, double *value, double *erro
         *error = fabs(*value - (double)(float)*value);
     } else {
         // The bound of a contraction with ones, and then one division.
+        const struct accumulator accumulator = pooling->accumulator;
         const double count = (double)contents.count;
         const double tight = 8 * sqrt(count) * (sqrt(contents.squares) + fabs(contents.sum));
         const double worst = 2 * count * contents.magnitudes;
-        const double units = pooling->sums_exactly ? 0
-                             : pooling->structured ? worst
-                                                   : lesser(tight, worst);
+        const double units =
+            pooling->sums_exactly && !row_sum_may_divide_first(pooling->problem, divisor) ? 0
+            : pooling->structured                                                         ? worst
+                                  : lesser(tight, worst);
         const bool divides_exactly = units == 0 && tensor_grid_of_value(divisor).powers_of_two;
         *value = contents.sum / divisor;
-        *error = divides_exactly ? 0 : ROUNDOFF * (units / divisor + 4 * fabs(*value));
+        *error = divides_exactly ? 0
+                                 : accumulator.roundoff * (units / divisor + 4 * fabs(*value)) +
+                                       count * accumulator.least;
+        if (accumulator.roundoff > ROUNDOFF && contents.magnitudes >= accumulator.highest)
+            *error = (double)INFINITY;
         if (pooling->sums_in_bf16 && count > 1) {
             const double each_rounded = (count - 1) * contents.magnitudes;
             *error += BF16_ROUNDOFF *
@@ -148,8 +157,10 @@ static void backward(const void *core, int64_t index, double *value, double *err
         magnitudes += fabs(term);
         terms++;
     }
-    *error +=
-        (2 * ROUNDOFF * (terms + 2) + (terms > 1) * terms * pooling->sum_roundoff) * magnitudes;
+    *error += (2 * pooling->accumulator.roundoff * (terms + 2) +
+               (terms > 1) * terms * pooling->sum_roundoff) *
+                  magnitudes +
+              terms * pooling->accumulator.least;
 }
 
 static const struct core_type forward_type = {.element = forward};
@@ -170,6 +181,8 @@ bool pooling_build(const struct operands *operands, struct references *reference
         .taps = 1,
         .src = operands_get(operands, PORT_SRC, 0),
         .incoming = operands_get(operands, PORT_DIFF_DST, 0),
+        .accumulator = declaration_accumulator(problem),
+        .problem = problem,
         .structured = operands->structured,
     };
     for (int i = 0; i < SPATIAL_AXES; i++) {
@@ -186,7 +199,11 @@ bool pooling_build(const struct operands *operands, struct references *reference
         pooling->sum_roundoff = exp2(-1 - dtype_info(DTYPE_F16)->mantissa_bits);
     if (is_forward) {
         const struct grid grid = tensor_grid(operands_require(operands, PORT_SRC));
-        pooling->sums_exactly = grid.largest * (double)pooling->taps * ROUNDOFF < grid.quantum;
+        pooling->sums_exactly =
+            grid.largest * (double)pooling->taps * pooling->accumulator.roundoff < grid.quantum &&
+            grid.quantum > pooling->accumulator.least &&
+            (pooling->accumulator.roundoff == ROUNDOFF ||
+             grid.largest * (double)pooling->taps < pooling->accumulator.highest);
         pooling->sums_in_bf16 = operands->sums_in_bf16 &&
                                 grid.largest * (double)pooling->taps * BF16_ROUNDOFF > grid.quantum;
         reference->quantum = grid.quantum / (pool_params(problem)->algorithm == POOLING_MAX

@@ -12,6 +12,7 @@ struct prelu {
     const struct tensor *passed; // what the slope multiplies: src, or the gradient of dst
     struct broadcast slopes;
     struct fold fold;
+    struct accumulator accumulator;
     bool is_structured;
     int mistake;
 };
@@ -56,7 +57,7 @@ static void weights_gradient(const void *core, int64_t index, double *value, dou
         converted += error_in_f32(x) * fabs(incoming[i]) + fabs(x) * error_in_f32(incoming[i]);
     }
     *value = fold_sum(terms, count - (count && prelu->mistake == PRELU_LOSES_LAST),
-                      prelu->is_structured, error);
+                      prelu->is_structured, prelu->accumulator, error);
     *error += converted;
     free(terms);
 }
@@ -74,6 +75,7 @@ static void add(const struct operands *operands, struct references *references, 
         .passed = incoming ? incoming : src,
         .slopes = broadcast_over(wei, &wei->shape, &src->shape),
         .fold = fold_of(operands->problem),
+        .accumulator = declaration_accumulator(operands->problem),
         .is_structured = operands->structured,
         .mistake = operands->mistake,
     };

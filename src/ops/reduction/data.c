@@ -8,9 +8,11 @@
 #include "base/vector.h"
 #include "data/edges.h"
 #include "data/epilogue.h"
+#include "data/narrow_sums.h"
 #include "data/row_fill.h"
 #include "ops/common/fold.h"
 #include "ops/reduction/reduction.h"
+#include "problem/declaration.h"
 
 // Sums of multiples of a unit are kept below this many units, where f32 adds them exactly.
 #define EXACT_UNITS 0x1p22
@@ -66,6 +68,20 @@ static double extreme_term(const struct term *term) {
     return on_grid(term, near + (far - near) * term->draws[0]);
 }
 
+static bool is_live(const struct term *term) {
+    return narrow_sums_is_live(term->rule, term->output, term->place, term->count);
+}
+
+// The few terms for a narrow accumulator are all of one size, and three in four have one sign.
+static double thin_sum_term(const struct term *term) {
+    const bool is_mean = term->params->algorithm == REDUCTION_MEAN;
+    const double size = term->rule->center * (is_mean ? 1 : 1 / sqrt((double)term->rule->live));
+    const bool is_negative = term->rule->lowest < 0 && (term->draws[0] < 0.25) != (term->level < 0);
+    return is_live(term)
+               ? (is_negative ? -1 : 1) * on_grid(term, size * (0.75 + term->draws[0] / 4))
+               : 0;
+}
+
 static double sum_term(const struct term *term) {
     const double count = (double)term->count;
     const bool is_mean = term->params->algorithm == REDUCTION_MEAN;
@@ -112,8 +128,10 @@ static double norm_term(const struct term *term) {
                               : term->pass == PASS_MIRRORED && term->type->bits < 32
                                   ? 4096
                                   : (double)INFINITY;
-    const double live = lesser((double)term->count, most_terms);
-    const double draw = term->draws[1] * (double)term->count / live;
+    const int64_t thin = term->rule->live;
+    const double live = thin ? (double)thin : lesser((double)term->count, most_terms);
+    const double draw =
+        thin ? term->draws[1] + !is_live(term) : term->draws[1] * (double)term->count / live;
     if (term->place != term->mark && draw >= 1)
         return 0;
     const double share = term->place == term->mark ? 0.5 : (0.1 + 0.8 * term->draws[0]) / live;
@@ -137,6 +155,7 @@ static double value_of(const struct term *term) {
     const double value = reduction_has_powers(term->params) ? norm_term(term)
                          : algorithm == REDUCTION_MUL       ? product_term(term)
                          : algorithm <= REDUCTION_MIN       ? extreme_term(term)
+                         : term->rule->live                 ? thin_sum_term(term)
                                                             : sum_term(term);
     return clamp(value, term->rule->lowest, term->rule->highest);
 }
@@ -178,7 +197,7 @@ struct sizes {
 
 static struct sizes sizes_of(const struct problem *problem, const struct fill_rule *rule) {
     const enum reduction_algorithm algorithm = reduction_params(problem)->algorithm;
-    const double count = greater((double)fold_of(problem).terms, 1);
+    const double count = greater((double)(rule->live ? rule->live : fold_of(problem).terms), 1);
     if (algorithm == REDUCTION_MEAN)
         return (struct sizes){1, 2 * count};
     if (algorithm != REDUCTION_SUM)
@@ -195,7 +214,9 @@ static double power_of_two_below(double x) {
 static double float_unit(const struct datagen *datagen, const struct fill_rule *rule,
                          double wanted) {
     const struct dtype_info *type = datagen_type(datagen, rule);
-    const double exact = 2 * rule->center * sizes_of(datagen->problem, rule).all / EXACT_UNITS;
+    const double units =
+        rule->live ? 1 / declaration_accumulator(datagen->problem).roundoff : EXACT_UNITS;
+    const double exact = 2 * rule->center * sizes_of(datagen->problem, rule).all / units;
     return power_of_two_below(clamp(greater(wanted, exact),
                                     ldexp(1, (int)number_max(1 - type->exponent_bias, -60)),
                                     type->highest / 8));
@@ -211,6 +232,11 @@ void reduction_choose_data(const struct datagen *datagen) {
     const struct fold fold = fold_of(problem);
     struct fill_rule *rule = datagen_rule(datagen, PORT_SRC, 0);
     const struct dtype_info *type = datagen_type(datagen, rule);
+    const int turn = (int)datagen->recipe->pass + datagen->recipe->round;
+    rule->offset = turn * fold.outputs;
+    rule->negated = turn % 2;
+    if (params->algorithm > REDUCTION_MIN && params->algorithm != REDUCTION_MUL)
+        narrow_sums_choose_rows(datagen, rule, fold.outputs, fold.terms);
     const struct sizes sizes = sizes_of(problem, rule);
     const struct target target =
         target_before_post_ops(problem, datagen_first_stage(datagen), datagen->pass != PASS_MAIN);
@@ -226,14 +252,13 @@ void reduction_choose_data(const struct datagen *datagen) {
     if (datagen->pass == PASS_EXACT && dtype_is_int8(problem->dtypes[MAIN_DST]) &&
         rule->center > 16)
         rule->center /= 3;
+    // On the coarse grid even f16 would sum a few hundred terms exactly.
+    const double steps = problem->declared.is_of_plugin && datagen->pass != PASS_EXACT ? 4096 : 32;
     rule->unit =
         type->is_integer ? 1
         : datagen->pass == PASS_EXACT || (is_sum && type->bits < 32 && fold.terms > LONG_SUM)
-            ? float_unit(datagen, rule, rule->center * sizes.term / 32)
+            ? float_unit(datagen, rule, rule->center * sizes.term / steps)
             : 0;
-    const int turn = (int)datagen->recipe->pass + datagen->recipe->round;
-    rule->offset = turn * fold.outputs;
-    rule->negated = turn % 2;
     choose_rows(datagen, rule);
     datagen_epilogue(datagen, rule->center);
     datagen->recipe->misses_curve = true;
@@ -268,6 +293,7 @@ void reduction_choose_edges(const struct datagen *datagen) {
     struct fill_rule *rule = datagen_rule(datagen, PORT_SRC, 0);
     if (reduction_has_powers(reduction_params(problem)))
         return;
+    rule->live = 0;
     edges_choose_input(datagen, rule, fold_of(problem).outputs,
                        (struct edge_request){.most = (double)INFINITY, .has_specials = true});
     choose_rows(datagen, rule);

@@ -7,6 +7,7 @@
 #include "ops/common/fold.h"
 #include "ops/reduction/reduction.h"
 #include "ref/references.h"
+#include "ref/row_sum.h"
 
 // Integers may be added or multiplied in s32, which wraps around from here on.
 #define S32_LIMIT 0x1p31
@@ -15,7 +16,10 @@ struct reduction {
     struct reduction_params params;
     const struct tensor *src;
     struct fold fold;
+    struct accumulator accumulator;
+    struct approximation functions;
     bool is_structured;
+    bool may_divide_first; // the terms of a mean, and not their sum
     int mistake;
 };
 
@@ -44,11 +48,12 @@ static struct bounded_value extreme_of(const struct reduction *reduction, const 
 // all factors above 1 together, and as small as all those below it.
 static struct bounded_value product_of(const struct reduction *reduction, const double *terms,
                                        int64_t count) {
+    const struct accumulator accumulator = reduction->accumulator;
     double product = 1;
     double extremes[2] = {1, 1};
     double roundings = 0;
     bool has_zero = false;
-    bool is_exact = true;
+    bool is_exact = accumulator.roundoff == ROUNDOFF;
     for (int64_t i = 0; i < count; i++) {
         const double size = fabs(terms[i]);
         has_zero |= size == 0;
@@ -61,18 +66,35 @@ static struct bounded_value product_of(const struct reduction *reduction, const 
         roundings += 1 + (size != (double)(float)size);
         is_exact = is_exact && product == (double)(float)product;
     }
-    const double most = dtype_is_integer(reduction->src->dtype) ? S32_LIMIT - 1 : 0x1p127;
-    if (!(extremes[0] >= 0x1p-125 && extremes[1] <= most))
+    const bool is_narrow = accumulator.roundoff > ROUNDOFF; // so that each factor is rounded too
+    const double most =
+        dtype_is_integer(reduction->src->dtype) ? S32_LIMIT - 1 : accumulator.highest;
+    if (!(extremes[0] >= greater(0x1p-125, accumulator.least / accumulator.roundoff) &&
+          extremes[1] <= most))
         return unknown;
     return (struct bounded_value){
         has_zero ? 0 : product,
-        has_zero || is_exact ? 0 : expm1(roundings * ROUNDOFF) * fabs(product)};
+        has_zero || is_exact
+            ? 0
+            : expm1(roundings * (is_narrow ? 2 * accumulator.roundoff : ROUNDOFF)) * fabs(product)};
+}
+
+// In the units of the undivided sum, which is then no longer exact.
+static double error_of_dividing_first(const struct reduction *reduction, const double *terms,
+                                      int64_t count) {
+    const struct row_sum sum = row_sum_of(terms, count, reduction->accumulator);
+    return row_sum_error(&sum, reduction->is_structured) + 2 * ROUNDOFF * sum.magnitude +
+           (double)sum.rounded * (double)count * greater(reduction->accumulator.least, 0x1p-149);
 }
 
 static struct bounded_value sum_of(const struct reduction *reduction, double *terms,
                                    int64_t count) {
     struct bounded_value sum;
-    sum.value = fold_sum(terms, count, reduction->is_structured, &sum.error);
+    const double first =
+        reduction->may_divide_first ? error_of_dividing_first(reduction, terms, count) : 0;
+    sum.value =
+        fold_sum(terms, count, reduction->is_structured, reduction->accumulator, &sum.error);
+    sum.error = greater(sum.error, first);
     if (dtype_is_integer(reduction->src->dtype) && fabs(sum.value) >= S32_LIMIT)
         return unknown;
     if (reduction->params.algorithm == REDUCTION_SUM)
@@ -87,9 +109,10 @@ static struct bounded_value sum_of(const struct reduction *reduction, double *te
     // The count is rounded to f32, and may be divided by through its reciprocal.
     const double mean = sum.value / divisor;
     const bool divides_exactly = tensor_grid_of_value(divisor).powers_of_two;
-    return (struct bounded_value){mean, sum.error / divisor +
-                                            (divides_exactly ? 0 : 4 * ROUNDOFF * fabs(mean)) +
-                                            (fabs(mean) < (double)FLT_MIN ? fabs(mean) : 0)};
+    return (struct bounded_value){
+        mean, sum.error / divisor +
+                  (divides_exactly ? 0 : 4 * reduction->accumulator.roundoff * fabs(mean)) +
+                  (fabs(mean) < (double)FLT_MIN ? fabs(mean) : 0)};
 }
 
 // A power may be computed as exp(p ln x), whose error grows with the logarithm of the result.
@@ -129,11 +152,14 @@ static struct bounded_value norm_of(const struct reduction *reduction, double *t
         terms[i] = raised(keeps_signs ? terms[i] : fabs(terms[i]), p);
         if (!(fabs(terms[i]) <= (double)FLT_MAX))
             return unknown;
-        inherited += power_error(fabs(terms[i]));
+        inherited +=
+            power_error(fabs(terms[i])) +
+            (p == 1 || p == 2 ? 0 : approximation_error(reduction->functions, fabs(terms[i])));
     }
     double error = 0;
-    const double sum = fold_sum(terms, count, reduction->is_structured, &error);
-    error += inherited + ROUNDOFF * fabs(with_epsilon(reduction, sum));
+    const double sum =
+        fold_sum(terms, count, reduction->is_structured, reduction->accumulator, &error);
+    error += inherited + reduction->accumulator.roundoff * fabs(with_epsilon(reduction, sum));
     const double value = finish_norm(reduction, sum);
     const double low = finish_norm(reduction, keeps_signs ? sum - error : greater(sum - error, 0));
     const double high = finish_norm(reduction, sum + error);
@@ -141,7 +167,9 @@ static struct bounded_value norm_of(const struct reduction *reduction, double *t
         return unknown;
     return (struct bounded_value){
         value, greater(value - low, high - value) +
-                   (reduction_has_root(&reduction->params) ? power_error(high) : 0)};
+                   (reduction_has_root(&reduction->params)
+                        ? power_error(high) + approximation_error(reduction->functions, high)
+                        : 0)};
 }
 
 static int64_t counted_terms(const struct reduction *reduction) {
@@ -196,6 +224,11 @@ bool reduction_reference(const struct operands *operands, struct references *ref
         .params = *reduction_params(operands->problem),
         .src = src,
         .fold = fold_of(operands->problem),
+        .accumulator = declaration_accumulator(operands->problem),
+        .functions = operands->problem->declared.functions,
+        .may_divide_first =
+            reduction_params(operands->problem)->algorithm == REDUCTION_MEAN &&
+            row_sum_may_divide_first(operands->problem, (double)fold_of(operands->problem).terms),
         .is_structured =
             operands->structured || src->dtype != DTYPE_F32 || tensor_grid(src).quantum > 0,
         .mistake = operands->mistake,

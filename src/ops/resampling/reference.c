@@ -14,6 +14,7 @@ struct resampling {
     struct resampling_axis axes[SPATIAL_AXES];
     const struct tensor *input;  // src, or the gradient of dst
     int64_t sizes[SPATIAL_AXES]; // of the output
+    struct accumulator accumulator;
     bool is_linear, is_forward;
     bool may_cancel;    // a gradient of generated data, whose signs are random if it has any
     double exact_below; // terms whose magnitudes add up to less have no rounding error
@@ -72,13 +73,20 @@ static double summing_error(const struct resampling *resampling, const struct to
 
 // A term is rounded on its way to f32, once for the weight along each axis, and in each addition.
 static double error_of(const struct resampling *resampling, const struct total *total) {
-    if (!resampling->is_linear && total->terms == 1 && total->doubt == 0)
+    const bool is_narrow = resampling->accumulator.roundoff > ROUNDOFF &&
+                           (resampling->is_linear || !resampling->is_forward);
+    if (is_narrow && total->magnitude >= resampling->accumulator.highest)
+        return (double)INFINITY;
+    if (!resampling->is_linear && !is_narrow && total->terms == 1 && total->doubt == 0)
         return isfinite(total->value) ? fabs(total->value - (double)(float)total->value) : 0;
     if (total->magnitude < resampling->exact_below)
         return resampling->is_linear ? 0 : total->doubt;
     return total->doubt +
-           ROUNDOFF * ((1 + SPATIAL_AXES) * total->magnitude + summing_error(resampling, total)) +
-           (total->magnitude > 0 ? total->terms * (double)FLT_MIN : 0);
+           resampling->accumulator.roundoff *
+               ((1 + SPATIAL_AXES) * total->magnitude + summing_error(resampling, total)) +
+           (total->magnitude > 0
+                ? total->terms * ((double)FLT_MIN + 4 * resampling->accumulator.least)
+                : 0);
 }
 
 // Adding to minus zero keeps the sign of a zero that is copied.
@@ -223,6 +231,7 @@ bool resampling_reference(const struct operands *operands, struct references *re
                         sizeof *resampling, operands_require(operands, output));
     *resampling = (struct resampling){
         .input = operands_require(operands, is_forward ? PORT_SRC : PORT_DIFF_DST),
+        .accumulator = declaration_accumulator(problem),
         .is_linear = is_linear,
         .is_forward = is_forward,
         .may_cancel = !is_forward && !operands->structured,
@@ -235,7 +244,9 @@ bool resampling_reference(const struct operands *operands, struct references *re
     reference->terms = (int64_t)ceil(resampling_terms(problem));
     reference->quantum = quantum_of(resampling);
     // Half of f32's range leaves room for the difference of two neighbours.
-    resampling->exact_below = reference->quantum / ROUNDOFF / 2;
+    resampling->exact_below = reference->quantum > resampling->accumulator.least
+                                  ? reference->quantum / resampling->accumulator.roundoff / 2
+                                  : 0;
     epilogue_add_attributes(&reference->epilogue, operands);
     epilogue_settle(&reference->epilogue, reference->quantum);
     return true;

@@ -121,10 +121,13 @@ static void add_product(const struct summing *summing, struct factor left, struc
     if (!sum.rows || !planes.depth)
         return;
     const double terms = (double)planes.depth + 2;
-    const double rounding = terms * ROUNDOFF * ROUNDOFF;
+    const double truncation =
+        summing->truncated_block ? terms / summing->truncated_block * ROUNDOFF / 4 : 0;
+    const double rounding = terms * summing->roundoff * summing->roundoff + truncation * truncation;
     const bool is_structured = summing->is_structured;
-    const double relative = is_structured ? terms * ROUNDOFF / 4 + sqrt(summing->input_variance)
-                                          : rounding + summing->input_variance;
+    const double relative = is_structured
+                                ? terms * summing->roundoff / 4 + sqrt(summing->input_variance)
+                                : rounding + summing->input_variance;
     const double offset = is_structured ? summing->offset : summing->offset * summing->offset;
     const double second_order = is_structured ? DEVIATIONS : DEVIATIONS * DEVIATIONS;
     for (int64_t i = 0; i < left.rows * left.columns; i++) {

@@ -30,6 +30,8 @@ struct summing {
     const struct blas *blas; // NULL for plain loops
     bool is_structured;      // the errors of a sum's terms may all have one sign
     double input_variance;   // relative, of a factor that a math mode lets the kernel round
+    double roundoff;         // of the accumulator
+    int truncated_block;     // see struct operands
     double offset;           // that int8 codes add to each value, and the kernel takes off again
 };
 

@@ -19,6 +19,8 @@ static void choose_arithmetic(const struct operands *operands, struct network *n
     const bool is_gpu = problem->settings.environment.engine.kind != ENGINE_CPU;
     network->state = (struct storage){types->data, data.scale, data.shift};
     network->narrowest = bits == 24 ? network->state : floats(bits == 8 ? DTYPE_BF16 : DTYPE_F16);
+    network->activation.approximation = network->logistic.approximation =
+        network->tanh.approximation = approximation_as_noise(problem->declared.functions);
     network->cell = floats(types->bias);
     network->gate =
         is_gpu && !dtype_is_integer(types->data) ? network->narrowest : floats(DTYPE_F32);
@@ -26,6 +28,9 @@ static void choose_arithmetic(const struct operands *operands, struct network *n
         .blas = problem->settings.reference == REFERENCE_FAST ? blas_load() : NULL,
         .is_structured = operands->structured,
         .input_variance = bits == 24 ? 0 : ldexp(1, -2 * bits) / 3,
+        .roundoff =
+            dtype_is_integer(types->data) ? ROUNDOFF : declaration_accumulator(problem).roundoff,
+        .truncated_block = operands->truncated_block,
         .offset = data.shift / data.scale,
     };
 }
@@ -75,7 +80,8 @@ static struct noisy as_output(const struct network *network, struct noisy state,
 static struct noisy add_directions(const struct network *network, struct noisy a, struct noisy b) {
     const struct storage *storage = &network->state;
     const struct noisy sum = noisy_add_related(a, b);
-    if (!dtype_is_integer(storage->dtype) || rnn_types(network->problem)->dst != DTYPE_F32)
+    if (network->problem->declared.is_of_plugin || !dtype_is_integer(storage->dtype) ||
+        rnn_types(network->problem)->dst != DTYPE_F32)
         return sum;
     const struct dtype_info *type = dtype_info(storage->dtype);
     const double saturated = clamp(sum.value, (type->lowest - 2 * storage->shift) / storage->scale,

@@ -33,13 +33,15 @@ static double rounding_error(struct narrowing narrowing, double x) {
 
 // What --attr-fpmath lets a kernel round the f32 factors of a product to.
 static struct narrowing narrowing_by_mode(const struct problem *problem) {
-    const enum fpmath_mode mode = problem->fpmath.mode;
+    const enum fpmath_mode mode = problem_fpmath_mode(problem);
     const struct narrowing own = {rounding_of_fpmath(problem), 0, (double)FLT_MAX};
     return mode == FPMATH_F16 || mode == FPMATH_ANY ? coarser(own, narrowing_of(DTYPE_F16)) : own;
 }
 
 static struct narrowing narrowing_by_types(const struct problem *problem) {
     struct narrowing narrowing = narrowing_by_mode(problem);
+    if (declaration_narrows_sums(problem))
+        narrowing = coarser(narrowing, narrowing_of(problem->declared.accumulator));
     for (int i = 0; i < SDPA_TENSORS; i++) {
         if (sdpa_params(problem)->dtypes[i] != DTYPE_F32)
             narrowing = coarser(narrowing, narrowing_of(sdpa_params(problem)->dtypes[i]));
@@ -58,19 +60,21 @@ static double truncation_loss(const struct operands *operands, int64_t terms) {
 static struct dot_error dot_error_of(const struct operands *operands, int64_t terms) {
     const double root = sqrt((double)number_max(terms, 1));
     const double rounding = rounding_of_fpmath(operands->problem);
+    const double u = declaration_accumulator(operands->problem).roundoff;
     if (operands->structured)
-        return (struct dot_error){2 * ROUNDOFF * (double)(terms + 2) + 3 * rounding, 8 * ROUNDOFF};
+        return (struct dot_error){2 * u * (double)(terms + 2) + 3 * rounding, 8 * u};
     const double loss = truncation_loss(operands, terms);
-    return (struct dot_error){8 * ROUNDOFF + loss / root +
+    return (struct dot_error){8 * u + loss / root +
                                   rounding * lesser(1.4 * M_SQRT2 * LIKELY_ROUNDINGS / root, 2),
-                              8 * ROUNDOFF * (root + 1) + loss + rounding};
+                              8 * u * (root + 1) + loss + rounding};
 }
 
 static struct dot_error sum_error_of(const struct operands *operands, int64_t terms) {
     const double rounding = rounding_of_fpmath(operands->problem);
+    const double u = declaration_accumulator(operands->problem).roundoff;
     if (operands->structured)
-        return (struct dot_error){2 * ROUNDOFF * (double)(terms + 2) + rounding};
-    const double error = 8 * ROUNDOFF * sqrt((double)terms) + truncation_loss(operands, terms);
+        return (struct dot_error){2 * u * (double)(terms + 2) + rounding};
+    const double error = 8 * u * sqrt((double)terms) + truncation_loss(operands, terms);
     return (struct dot_error){error + LIKELY_ROUNDINGS * rounding, error + rounding};
 }
 
@@ -85,6 +89,7 @@ struct gradient gradient_of(const struct operands *operands, enum sdpa_tensor of
         .slope_error = dot_error_of(operands, geometry.value_size),
         .sum_error = sum_error_of(operands, of == SDPA_QUERY ? geometry.keys
                                                              : geometry.group * geometry.queries),
+        .functions = approximation_as_noise(operands->problem->declared.functions),
         .narrowing = narrowing_by_types(operands->problem),
     };
 }
@@ -198,11 +203,13 @@ static struct estimate probability_of(const struct gradient *gradient,
     if (gradient->attention.mistake == SDPA_SCORES_IN_BF16)
         score = rounded_to_bf16(score);
     const double exponent = score.value - row->stats;
-    const double shift = score.error + row->shared_error + ROUNDOFF * (16 + 4 * fabs(exponent));
+    const double shift = score.error + row->shared_error + ROUNDOFF * (16 + 4 * fabs(exponent)) +
+                         gradient->functions.relative;
     const double p = exp(exponent);
     // Below 1, shift + shift^2 is more than exp(shift) - 1.
-    return (struct estimate){
-        p, FLUSHED + (shift < 1 ? p * shift * (1 + shift) : exp(exponent + shift) - p)};
+    return (struct estimate){p,
+                             FLUSHED + gradient->functions.absolute +
+                                 (shift < 1 ? p * shift * (1 + shift) : exp(exponent + shift) - p)};
 }
 
 // `first` and `second` are the limits of the roundings to the narrow type, and `shared` is an error

@@ -38,6 +38,7 @@ struct gradient {
     bool is_structured;
     struct dot_error score_error, slope_error; // of q.k and of diff_dst.v
     struct dot_error sum_error; // of the gradient's own sum; `norms` is for each term's magnitude
+    struct approximation functions;
     struct narrowing narrowing; // of p and dS, and of each head's part of the sum
 };
 

@@ -12,6 +12,8 @@
 // A sum of independent errors stays within this many times the root of their limits' squares. That
 // is certain for nine of them, and about seven deviations for more.
 #define SPREAD 3.0
+// How many approximate exponentials go into a term: its own, and those of an online softmax.
+#define RESCALINGS 3.0
 #define MOST_SCORE_ERROR 6.0 // past this, a row's scores say nothing about its results
 
 // The error of one rounding to a type, beyond what the bounds allow for f32.
@@ -21,7 +23,7 @@ static double rounding_of(enum dtype dtype) {
 
 // TF32 may be cut off, which doubles its error.
 double rounding_of_fpmath(const struct problem *problem) {
-    const enum fpmath_mode mode = problem->fpmath.mode;
+    const enum fpmath_mode mode = problem_fpmath_mode(problem);
     return mode == FPMATH_STRICT ? 0
                                  : ldexp(1 + (mode == FPMATH_TF32), -problem_fpmath_bits(problem));
 }
@@ -52,9 +54,9 @@ struct precision precision_of(const struct operands *operands) {
     const struct sdpa_params *params = sdpa_params(problem);
     const enum dtype query = params->dtypes[SDPA_QUERY];
     const enum dtype value = sdpa_product_dtype(params, SDPA_VALUE);
-    const enum fpmath_mode mode = problem->fpmath.mode;
-    const bool may_use_f16 =
-        query == DTYPE_F16 || value == DTYPE_F16 || mode == FPMATH_F16 || mode == FPMATH_ANY;
+    const enum fpmath_mode mode = problem_fpmath_mode(problem);
+    const bool may_use_f16 = query == DTYPE_F16 || value == DTYPE_F16 || mode == FPMATH_F16 ||
+                             mode == FPMATH_ANY || problem->declared.accumulator == DTYPE_F16;
     const double probability = greater(greater(rounding_of(query), rounding_of(value)),
                                        value == DTYPE_F32 ? rounding_of_fpmath(problem) : 0);
     struct precision precision = {
@@ -66,6 +68,8 @@ struct precision precision_of(const struct operands *operands) {
         .largest_score = dtype_info(params->scores_dtype)->highest,
         .weights = probability + rounding_of_input(problem, SDPA_VALUE),
         .least_weight = may_use_f16 ? 0x1p-25 : FLUSHED,
+        .roundoff = declaration_accumulator(problem).roundoff,
+        .functions = problem->declared.functions,
         .truncated_block = operands->truncated_block,
     };
     const bool rounds_to_f16 = may_use_f16 || params->scales[SDPA_KEY].dtype == DTYPE_F16 ||
@@ -120,13 +124,13 @@ VECTORIZED static bool scale_products(const struct attention *attention,
     const double subnormal = precision->least_input * sqrt(size) * greater(fabs(factor), 1);
     const double constant = subnormal * row->query_norm;
     const double per_norm =
-        subnormal + ROUNDOFF * fabs(factor) * row->query_norm *
+        subnormal + precision->roundoff * fabs(factor) * row->query_norm *
                         (is_worst_case ? 2 * size + 4 : 8 + 2 * blocks / sqrt(size));
     // The same rounding can meet many elements of a quantised key, so a part of it does not cancel.
     const double repeated = sdpa_is_quantized(attention->params, SDPA_KEY) ? precision->inputs : 0;
     const double per_score =
         2 * precision->scores +
-        (is_worst_case ? 0 : ROUNDOFF * (8 * sqrt(size) + 2 * blocks) + repeated);
+        (is_worst_case ? 0 : precision->roundoff * (8 * sqrt(size) + 2 * blocks) + repeated);
     const double per_term = precision->inputs * fabs(factor);
     const double largest = precision->largest_score / greater(fabs(factor), 1);
     const double *norms = row->key_norms;
@@ -173,8 +177,8 @@ struct exponential_sums {
 };
 
 // Puts the exponentials in the scratch array, and makes each score's error that of its exponential.
-VECTORIZED static struct exponential_sums exponentiate(const struct score_row *row,
-                                                       double maximum) {
+VECTORIZED static struct exponential_sums exponentiate(const struct score_row *row, double maximum,
+                                                       struct approximation stated) {
     const double *scores = row->scores;
     double *errors = row->errors;
     double *terms = row->scratch;
@@ -183,9 +187,10 @@ VECTORIZED static struct exponential_sums exponentiate(const struct score_row *r
 #pragma omp simd reduction(+ : sum, weighted_error)
     for (int64_t j = 0; j < row->count; j++) {
         const double distance = lesser(maximum - scores[j], 0x1p210);
-        const double error = errors[j] + (16 + 4 * distance) * ROUNDOFF;
+        const double error =
+            errors[j] + (16 + 4 * distance) * ROUNDOFF + RESCALINGS * stated.relative;
         terms[j] = exponential(-distance);
-        errors[j] = exponential(error - distance) * lesser(error, 1);
+        errors[j] = exponential(error - distance) * lesser(error, 1) + RESCALINGS * stated.absolute;
         sum += terms[j];
         weighted_error += terms[j] * error;
     }
@@ -208,10 +213,11 @@ VECTORIZED static void allow_second_product(const struct precision *precision,
                                             const struct score_row *row,
                                             struct row_summary *summary) {
     const double count = (double)row->count;
+    const double u = precision->roundoff;
     const double truncated =
         precision->truncated_block ? 2 * count / precision->truncated_block : 0;
     const double summing =
-        ROUNDOFF * (4 + (precision->is_worst_case ? 2 * count : 4 * sqrt(count) + truncated));
+        u * (4 + (precision->is_worst_case ? 2 * count : 4 * sqrt(count) + truncated));
     const double relative = precision->weights + summing;
     const double least = precision->least_weight;
     const double *probabilities = row->scores;
@@ -229,15 +235,15 @@ VECTORIZED static void allow_second_product(const struct precision *precision,
         shifts += errors[j];
         errors[j] += relative * p + lesser(p, least);
         // An addition loses at most its term, and at most the last bit of the sum.
-        worst += 2 * lesser(p, ROUNDOFF);
-        drift += p < 4 * ROUNDOFF ? 2 * lesser(p, ROUNDOFF) : 0;
+        worst += 2 * lesser(p, u);
+        drift += p < 4 * u ? 2 * lesser(p, u) : 0;
     }
     errors[summary->top] = 0;
-    const double likely = 4 * ROUNDOFF * sqrt(count) + drift;
-    const double adding = 4 * ROUNDOFF + (precision->has_repeats ? worst : lesser(worst, likely));
+    const double likely = 4 * u * sqrt(count) + drift;
+    const double adding = 4 * u + (precision->has_repeats ? worst : lesser(worst, likely));
     summary->stats_error += summary->top_shift + shifts + adding;
-    summary->sum_error =
-        shifts + adding + precision->weights + (precision->is_worst_case ? 0 : likely);
+    summary->sum_error = shifts + adding + precision->weights + 2 * precision->functions.relative +
+                         (precision->is_worst_case ? 0 : likely);
 }
 
 // Scores that differ only by the order of an f64 sum must not lead to different keys.
@@ -263,7 +269,7 @@ static enum row_state weigh(const struct attention *attention, const struct prec
     if (isnan(maximum))
         return ROW_NAN;
     summary->top = find_top(row, maximum);
-    struct exponential_sums sums = exponentiate(row, maximum);
+    struct exponential_sums sums = exponentiate(row, maximum, precision->functions);
     const double mean_error = sums.weighted_error / sums.sum;
     if (!(mean_error <= MOST_SCORE_ERROR))
         return ROW_UNJUDGED;
@@ -271,7 +277,8 @@ static enum row_state weigh(const struct attention *attention, const struct prec
     normalise(row, 1 / sums.sum, exp(mean_error) / sums.sum);
     wrong_softmax_probabilities(attention, row);
     summary->stats = maximum + log(sums.sum);
-    summary->stats_error = ROUNDOFF * (256 * greater(1, log(sums.sum)) + 4 * fabs(summary->stats));
+    summary->stats_error = ROUNDOFF * (256 * greater(1, log(sums.sum)) + 4 * fabs(summary->stats)) +
+                           approximation_error(precision->functions, fabs(log(sums.sum)));
     allow_second_product(precision, row, summary);
     precision_sizes(precision, row->errors, row->count, row->errors);
     return wrong_softmax_range(attention, maximum, summary->stats);
@@ -292,7 +299,9 @@ VECTORIZED void bound_results(const struct precision *precision, const struct ro
                               const double *top_value, int64_t count, double *values,
                               double *errors) {
     const struct row_summary row = *summary;
-    const double least = FLUSHED + precision->least_input;
+    const double least =
+        FLUSHED + precision->least_input +
+        (precision->roundoff > ROUNDOFF ? precision->least_weight / precision->roundoff : 0);
     const bool is_worst_case = precision->is_worst_case;
     if (row.state != ROW_SOUND) {
         vector_fill(values, count, row.state == ROW_NAN ? (double)NAN : 0);

@@ -14,6 +14,8 @@ struct precision {
     double weights;      // of a product of a probability and a value, from rounding the two
     double least_weight; // the absolute error of a probability that is subnormal
     double least_input;  // and that of an input which is rounded to a subnormal number
+    double roundoff;     // of the accumulator
+    struct approximation functions;
     int truncated_block; // see struct operands
 };
 

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/vector.h"
 #include "data/epilogue.h"
+#include "data/narrow_sums.h"
 #include "data/row_fill.h"
 #include "ops/softmax/softmax.h"
 
@@ -114,6 +115,17 @@ static bool is_masked_whole(const struct row_fill *fill, int64_t row) {
            (row % 3 == 0 || (row < 5 && fill->rows.count > 8));
 }
 
+// For a narrow accumulator, a few logits are about equal, and the others' exponentials vanish.
+static void write_thin(const struct row_fill *fill, int64_t row, double *values) {
+    const int64_t length = fill->rows.length;
+    const uint64_t key = row_fill_key(fill, row);
+    const double low = greater(-PAST_EXP, dtype_info(fill->tensor->dtype)->lowest);
+    for (int64_t i = 0; i < length; i++)
+        values[i] = narrow_sums_is_live(fill->rule, row, i, length)
+                        ? low + PAST_EXP + random_fraction(key, i) / 2
+                        : low;
+}
+
 static void write_source(const struct row_fill *fill, int64_t row, double *values) {
     if (is_masked_whole(fill, row)) {
         vector_fill(values, fill->rows.length, -(double)INFINITY);
@@ -146,7 +158,14 @@ void softmax_choose_data(const struct datagen *datagen) {
     const double length = greater((double)rows.length, 1);
     const bool is_forward = problem_is_forward(problem);
     struct fill_rule *input = datagen_rule(datagen, is_forward ? PORT_SRC : PORT_DST, 0);
-    row_fill_choose(datagen, input, params->axis, is_forward ? write_source : write_result);
+    if (is_forward)
+        narrow_sums_choose_rows(datagen, input, rows.count, rows.length);
+    else
+        narrow_sums_note_length(datagen, rows.length);
+    row_fill_choose(datagen, input, params->axis,
+                    input->live  ? write_thin
+                    : is_forward ? write_source
+                                 : write_result);
     if (!is_forward)
         datagen_multiplier(datagen, datagen_rule(datagen, PORT_DIFF_DST, 0), TYPICAL_FACTOR);
     datagen_quantization(datagen, QUANTIZED_SRC, input);

@@ -26,6 +26,8 @@ struct softmax {
     bool is_log, is_structured;
     bool zeroes_masked_rows; // a row of nothing but minus infinity gives zeros
     int mistake;
+    struct accumulator accumulator;
+    struct approximation functions;
     // A relaxed accumulation lets a kernel keep what it has yet to normalise in dst's type. These
     // are the relative and the absolute error of that, or 0, and the largest value that it can
     // keep.
@@ -86,18 +88,25 @@ static void sum_forward(const void *context, int64_t index, double *values) {
         values[i] = exponential_of(softmax, distance);
         inherited += values[i] > 0 ? values[i] * exp_error(distance) : 0;
     }
-    const struct row_sum sum = row_sum_of(values, length);
+    const struct row_sum sum = row_sum_of(values, length, softmax->accumulator);
+    const double u = softmax->accumulator.roundoff;
     // An addition loses at most its term, and at most the last bit of the sum.
     double worst = 0;
     for (int64_t i = 0; i < length; i++)
-        worst += 2 * lesser(values[i], ROUNDOFF * sum.value);
-    const double likely = 4 * ROUNDOFF * sqrt((double)length) * sum.value + sum.drift;
+        worst += 2 * lesser(values[i], u * sum.value);
+    const double likely = 4 * u * sqrt((double)length) * sum.value + sum.drift;
     row->sum = sum.value;
     row->log_sum = log(sum.value);
     if (sum.value > 0)
         row->error =
             shift_error(row->maximum) +
             (inherited + (softmax->is_structured ? worst : lesser(worst, likely))) / sum.value;
+    if (u == ROUNDOFF && !approximation_exists(softmax->functions))
+        return;
+    // A declared error is too large for the first order of 1 / (1 - error).
+    row->error +=
+        softmax->functions.relative + softmax->functions.absolute * (double)length / sum.value;
+    row->error = row->error < 0.75 ? row->error / (1 - row->error) : (double)INFINITY;
 }
 
 // Without the maximum, an exponential of f32 overflows above 88.7 and vanishes below -104.
@@ -126,12 +135,16 @@ static void forward_element(const void *core, int64_t index, double *value, doub
         *value = -distance - row->log_sum;
         *error = row->error + 4 * ROUNDOFF * (distance + fabs(row->log_sum)) +
                  256 * ROUNDOFF * greater(1, row->log_sum) + softmax->kept_error * distance +
-                 softmax->kept_floor;
+                 softmax->kept_floor + approximation_error(softmax->functions, fabs(row->log_sum));
         return;
     }
     *value = exponential_of(softmax, distance) / row->sum;
     const double relative = exp_error(distance) + row->error + 2 * ROUNDOFF + softmax->kept_error;
     *error = (*value > 0 ? *value * relative : 0) + softmax->kept_floor / row->sum + FLUSHED;
+    // The reciprocal of the sum may be approximate too.
+    const struct approximation stated = softmax->functions;
+    *error += (2 * stated.relative * *value + stated.absolute / row->sum) * (1 + stated.relative) *
+              (1 + row->error);
 }
 
 static void sum_backward(const void *context, int64_t index, double *terms) {
@@ -141,7 +154,7 @@ static void sum_backward(const void *context, int64_t index, double *terms) {
     rows_load(&softmax->rows, softmax->data, index, results);
     for (int64_t i = 0; !softmax->is_log && i < softmax->rows.length; i++)
         terms[i] *= results[i];
-    const struct row_sum sum = row_sum_of(terms, summed_length(softmax));
+    const struct row_sum sum = row_sum_of(terms, summed_length(softmax), softmax->accumulator);
     softmax->of_row[index] =
         (struct row){.sum = sum.value, .error = row_sum_error(&sum, softmax->is_structured)};
 }
@@ -156,7 +169,8 @@ static void backward_element(const void *core, int64_t index, double *value, dou
         const double p = exp(y);
         *value = dy - p * row->sum;
         *error = (p > 0 ? p * (row->error + (10 + 2 * fabs(y)) * ROUNDOFF * fabs(row->sum)) : 0) +
-                 2 * ROUNDOFF * (fabs(dy) + fabs(*value)) + FLUSHED * (1 + fabs(row->sum));
+                 2 * ROUNDOFF * (fabs(dy) + fabs(*value)) + FLUSHED * (1 + fabs(row->sum)) +
+                 approximation_error(softmax->functions, p) * (fabs(row->sum) + row->error);
     } else {
         *value = y * (dy - row->sum);
         *error = fabs(y) * (row->error + 4 * ROUNDOFF * (fabs(dy) + fabs(row->sum))) + FLUSHED;
@@ -196,11 +210,17 @@ bool softmax_reference(const struct operands *operands, struct references *refer
         .zeroes_masked_rows = softmax_params(problem)->algorithm == SOFTMAX_INF_AS_ZERO,
         .is_structured = operands->structured || (is_forward && dtype_info(data->dtype)->bits < 32),
         .mistake = operands->mistake,
+        .accumulator = declaration_accumulator(problem),
+        .functions = problem->declared.functions,
         .kept_limit = (double)INFINITY,
     };
     if (!softmax->of_row)
         return false;
     allow_relaxed_accumulation(problem, softmax);
+    if (declaration_narrows_sums(problem)) {
+        softmax->kept_error += softmax->accumulator.roundoff;
+        softmax->kept_floor += softmax->accumulator.least;
+    }
     rows_visit(&rows, is_forward ? sum_forward : sum_backward, softmax);
 
     // oneDNN scales the result, and not the logits.

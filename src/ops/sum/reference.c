@@ -9,8 +9,9 @@
 struct sum {
     const struct tensor *inputs;
     int count;
-    int64_t total;      // of the outputs
-    double exact_below; // f32 holds every partial sum of terms whose magnitudes add up to less
+    int64_t total; // of the outputs
+    struct accumulator accumulator;
+    double exact_below; // that holds every partial sum of terms whose magnitudes add up to less
     enum dtype partial; // the type to which a mistaken kernel rounds each partial sum, or none
     double scales[MOST_INPUTS];
 };
@@ -19,6 +20,8 @@ struct sum {
 // addition after it. Subnormal inputs and terms may be flushed to zero.
 static void add_run(const struct sum *sum, int64_t start, int64_t count, double *values,
                     double *errors) {
+    const struct accumulator accumulator = sum->accumulator;
+    const double highest = accumulator.roundoff > ROUNDOFF ? accumulator.highest : (double)FLT_MAX;
     double magnitudes[RUN_LENGTH];
     double inputs[RUN_LENGTH];
     for (int64_t i = 0; i < count; i++)
@@ -36,10 +39,11 @@ static void add_run(const struct sum *sum, int64_t start, int64_t count, double 
             dtype_round(sum->partial, values, count);
     }
     for (int64_t i = 0; i < count; i++) {
-        errors[i] += magnitudes[i] < sum->exact_below ? 0
-                     : magnitudes[i] <= (double)FLT_MAX
-                         ? (sum->count + 2) * ROUNDOFF * magnitudes[i]
-                         : (double)INFINITY;
+        errors[i] +=
+            magnitudes[i] < sum->exact_below ? 0
+            : magnitudes[i] <= highest
+                ? (sum->count + 2) * (accumulator.roundoff * magnitudes[i] + accumulator.least)
+                : (double)INFINITY;
         errors[i] += values[i] != 0 && fabs(values[i]) < (double)FLT_MIN ? (double)FLT_MIN : 0;
     }
 }
@@ -85,7 +89,10 @@ bool sum_reference(const struct operands *operands, struct references *reference
             quantum = lesser(quantum, tensor_grid(&sum->inputs[i]).quantum *
                                           tensor_grid_of_value(sum->scales[i]).quantum);
     }
-    sum->exact_below = quantum / ROUNDOFF;
+    sum->accumulator = declaration_accumulator(operands->problem);
+    sum->exact_below = quantum > sum->accumulator.least
+                           ? lesser(quantum / sum->accumulator.roundoff, sum->accumulator.highest)
+                           : 0;
     reference->terms = params->types.count;
     epilogue_add_attributes(&reference->epilogue, operands);
     return true;

@@ -116,13 +116,14 @@ const struct dnnprobe_plugin *dnnprobe_plugin_open(const char *argument) {
     }
     const struct {
         bool exists;
-        const char *name, *matmul, *inner_product;
+        const char *name, *matmul, *inner_product, *arithmetic;
     } routines[ROUTINES] = {
         {true, "sgemm", IN_F32 MATMUL, "dir" IN_F32 INNER_PRODUCT},
         {library.dgemm != NULL, "dgemm", "dt=f64" MATMUL, "dt=f64" INNER_PRODUCT},
         {library.bf16_gemm != NULL, "bf16", "dt=bf16:bf16:f32" IN_F32 MATMUL,
          "dt=bf16:bf16:f32" IN_F32 INNER_PRODUCT},
-        {library.int8_gemm != NULL, "int8", "dt=u8:s8:s32" MATMUL, "dt=u8:s8:s32" INNER_PRODUCT},
+        {library.int8_gemm != NULL, "int8", "dt=u8:s8:s32" MATMUL, "dt=u8:s8:s32" INNER_PRODUCT,
+         "saturating-pairs"},
     };
     for (int i = 0; i < ROUTINES; i++) {
         snprintf(names[i], sizeof names[i], "%s:%s", library.vendor, routines[i].name);
@@ -132,6 +133,7 @@ const struct dnnprobe_plugin *dnnprobe_plugin_open(const char *argument) {
                 .op = is_ip ? "ip" : "matmul",
                 .run = run,
                 .handles = is_ip ? routines[i].inner_product : routines[i].matmul,
+                .arithmetic = routines[i].arithmetic,
                 .setup = set_up,
                 .release = release,
             };

@@ -49,6 +49,7 @@ static const struct {
     {"logged_kernel", "logged.kernel"},
     {"logged_median_ms", "logged.median_ms"},
     {"logged_share", "logged.share"},
+    {"arithmetic", "arithmetic"},
 };
 
 static bool is_date(const char *text) {

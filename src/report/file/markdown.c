@@ -92,6 +92,8 @@ static void add_row(struct text *row, const json_t *entry, bool compares) {
     add_code(row, field_text(entry, "id"));
     text_printf(row, " | %s | ", details_status(entry));
     add_code(row, field_text(entry, "kernel"));
+    text_add(row, *field_text(entry, "arithmetic") ? "<br>" : "");
+    add_code(row, field_text(entry, "arithmetic"));
     text_add(row, " | ");
     if (field_get(entry, "time.median_ms"))
         duration_print(row, field_number(entry, "time.median_ms"), false);
