@@ -67,16 +67,17 @@ TEST(it_passes_the_cases_that_need_most_of_the_interface) {
 }
 
 TEST(a_case_without_a_meaning_is_skipped) {
-    const struct tool_run *run =
-        tool_run(NULL, COMPLETE "--pool --attr-scales=src:common:2 ic2ih4kh2 "
-                                "--binary --attr-zero-points=src1:common:2 2x3:2x3 "
-                                "--ip --dir=BWD_D --attr-post-ops=relu ic2oc2 "
-                                "--eltwise --alg=clip --alpha=1 2x3 --dir=BWD_D --alg=round 2x3 "
-                                "--rnn --attr-dropout=0.5 sic4 "
-                                "--conv --attr-dropout=0.5 --attr-post-ops=dw:k3s1p1 ic2ih4oc2kh1 "
-                                "--matmul --attr-post-ops=clip:1:0 2x3:3x4 --reset "
-                                "--attr-precomputed-reductions=src:per_tensor:s32:1x4 2x4:4x4");
-    assert_int_equal(tool_case_count(run), 9);
+    const struct tool_run *run = tool_run(
+        NULL, COMPLETE
+        "--pool --attr-scales=src:common:2 ic2ih4kh2 "
+        "--binary --attr-zero-points=src1:common:2 2x3:2x3 "
+        "--ip --dir=BWD_D --attr-post-ops=relu ic2oc2 "
+        "--eltwise --alg=clip --alpha=1 2x3 --dir=BWD_D --alg=round 2x3 "
+        "--rnn --attr-dropout=0.5 sic4 --reset --cfg=u8u8u8u8 --alg=LBR_AUGRU sic4 "
+        "--conv --attr-dropout=0.5 --attr-post-ops=dw:k3s1p1 ic2ih4oc2kh1 "
+        "--matmul --attr-post-ops=clip:1:0 2x3:3x4 --reset --encoding=coo:: 2x3x3:2x3x4 --reset "
+        "--attr-precomputed-reductions=src:per_tensor:s32:1x4 2x4:4x4");
+    assert_int_equal(tool_case_count(run), 11);
     for (int i = 0; i < tool_case_count(run); i++)
         assert_contains(tool_text(run, i, "reason"), "has no agreed meaning");
 }

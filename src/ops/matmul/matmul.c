@@ -214,6 +214,8 @@ static void describe(const struct problem *problem, const struct signature *sign
         broadcasts = broadcasts || shapes[0].dims[axis] != shapes[1].dims[axis];
     describe_matrices(problem, signature, description);
     description_add_feature(description, "broadcast", broadcasts);
+    if (rank > 2 && problem_is_sparse(problem))
+        description->undefined = "a batch of sparse matrices";
     description_waive(description, "runtime_dims_masks");
     description_set_need(description, "bia_mask",
                          !problem->bias_dtype                    ? FEATURE_ABSENT

@@ -38,6 +38,8 @@ void rnn_describe(const struct problem *problem, UNUSED const struct signature *
                scales_projection && params->scales_each_projected_channel ? n.dic : 1, description);
     if (problem->dropout.probability > 0 || problem->rounding.stochastic)
         description->undefined = "an RNN with dropout or stochastic rounding";
+    if (is_int8 && rnn_has_attention(params->cell))
+        description->undefined = "an AUGRU's attention in int8";
     restate_size(description, "l", n.layers);
     restate_size(description, "t", n.steps);
     description_waive(description, "rank");
