@@ -71,6 +71,7 @@ parallel_tests = [
   'outputs', 'pasted', 'planted_bugs', 'plugins', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',
   'tensor', 'user_data', 'without_blas',
+  'threads',
   'attention_kernels',
   'plugin_commands',
   'plugin_trust',

@@ -136,12 +136,15 @@ void tool_require(const char *need) {
         {"actionlint", "command -v actionlint"},
         {"avx2", "\"$DNNPROBE\" info --isa=avx2 | grep -q 'isa *avx2$'"},
         {"chromium", "command -v chromium"},
+        {"clang", "echo '#include <omp.h>' | clang-14 -fopenmp -fsyntax-only -x c -"},
         {"cmark-gfm", "command -v cmark-gfm"},
         {"cuda", "test -f \"${DNNPROBE%/*}/libdnnprobe_cuda.so\""},
         {"jsonschema", "\"$PYTHON\" -c 'import jsonschema, yaml'"},
         {"man", "command -v man && command -v groff"},
         {"parallel", "parallel --version | grep -q GNU"},
         {"shared", "test -d \"$SOURCE_ROOT/../shared/workloads\""},
+        {"tbb", "test -f \"${DNNPROBE%/*}/libdnnprobe_tbb.so\""},
+        {"threadpool-build", "test -d \"$DNNPROBE_TEST_THREADPOOL\""},
         {"two-cores", "test $(nproc) -gt 1 && taskset -c 0 true"},
     };
     for (int i = 0; i < COUNT_OF(probes); i++) {

@@ -130,7 +130,15 @@ const dnnl_version_t *dnnl_version(void) {
     REAL(dnnl_version);
     if (wrapper_bug_is("abort-on-load"))
         abort();
-    return wrapper_bug_is("version-2") ? &second : real();
+    static dnnl_version_t claimed;
+    claimed = *real();
+    claimed.cpu_runtime = wrapper_bug_is("runtime-sequential")   ? DNNL_RUNTIME_SEQ
+                          : wrapper_bug_is("runtime-tbb")        ? DNNL_RUNTIME_TBB
+                          : wrapper_bug_is("runtime-threadpool") ? DNNL_RUNTIME_THREADPOOL
+                                                                 : 1 << 20;
+    return wrapper_bug_is("version-2")           ? &second
+           : wrapper_bug_starts_with("runtime-") ? &claimed
+                                                 : real();
 }
 
 // Bugs in attributes are planted as those are made.

@@ -11,23 +11,24 @@ void call_job(int index, int count, const void *function) {
     (*static_cast<const job *>(function))(index, count);
 }
 
+// Nothing says `override`, since the interface has `wait` only from 3.11 on.
 class pool final : public dnnl::threadpool_interop::threadpool_iface {
   public:
     explicit pool(const pool_calls &given) : calls(given) {
     }
-    int get_num_threads() const override {
+    int get_num_threads() const {
         return calls.count_threads();
     }
-    bool get_in_parallel() const override {
+    bool get_in_parallel() const {
         return calls.is_in_parallel() != 0;
     }
-    void parallel_for(int count, const job &function) override {
+    void parallel_for(int count, const job &function) {
         calls.run_jobs(count, call_job, &function);
     }
-    uint64_t get_flags() const override {
+    uint64_t get_flags() const {
         return 0;
     }
-    // Headers before 3.11 lack this function. The library calls it only for an asynchronous pool.
+    // The library calls this only for an asynchronous pool.
     void wait() {
     }
 

@@ -9,7 +9,7 @@
 
 static const struct tbb_calls *tbb;
 static bool uses_arenas;
-static _Atomic int process_limit;
+static int process_limit; // only the first thread raises it, since a second repeats what that has run
 
 bool tbb_is_loaded(void) {
     return dlopen("libtbb.so.12", RTLD_LAZY | RTLD_NOLOAD);
@@ -17,8 +17,10 @@ bool tbb_is_loaded(void) {
 
 // An arena gets no more threads than the process may have.
 static void run_in_arena(int count, thread_task *task, void *context) {
-    if (count > process_limit)
-        tbb->limit(process_limit = count);
+    if (count > process_limit) {
+        process_limit = count;
+        tbb->limit(count);
+    }
     tbb->run_in_arena(count, task, context);
 }
 
