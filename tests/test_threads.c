@@ -81,11 +81,10 @@ TEST(an_exported_program_has_its_own_pool) {
 
 TEST(without_the_module_the_count_is_unknown) {
     tool_require("threadpool-build");
-    tool_write_text(
-        "alone",
-        "cp \"$DNNPROBE\" copy\n"
-        "LD_LIBRARY_PATH=$(ldd \"$DNNPROBE\" | sed -n 's|.*=> \\(.*\\)/libjansson.*|\\1|p') "
-        "exec ./copy \"$@\" --lib=" POOL_BUILD "\n");
+    tool_write_text("alone", "cp \"$DNNPROBE\" copy\n"
+                             "LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$(ldd \"$DNNPROBE\" | sed -n "
+                             "'s|.*=> \\(.*\\)/libjansson.*|\\1|p') "
+                             "exec ./copy \"$@\" --lib=" POOL_BUILD "\n");
     assert_contains(tool_shell("sh alone info")->output,
                     "threads    unknown (threadpool): this "
                     "dnnprobe lacks libdnnprobe_threadpool.so");
@@ -121,7 +120,8 @@ TEST(a_sequential_build_has_one_thread) {
 }
 
 #define WITH_TBB                                                                                   \
-    "d=$SOURCE_ROOT/.deps; CXXFLAGS=-I$d/include LDLIBS=\"-L$d/lib -Wl,-rpath,$d/lib -ltbb\""
+    "d=$SOURCE_ROOT/.deps; TBB_ENABLE_SANITIZERS=1 CXXFLAGS=-I$d/include LDLIBS=\"-L$d/lib "       \
+    "-Wl,-rpath,$d/lib -ltbb\""
 
 // Each task waits for all the others, so the kernel ends only if the arena gets all its threads.
 TEST(tbb_gets_arenas_of_the_right_size) {

@@ -13,10 +13,8 @@ int execution_threads(const struct trial *trial) {
                                              : trial->own_threads;
 }
 
-// Every thread that the library may have used, as far as dnnprobe can reach them.
+// Every OpenMP thread that the library may have used.
 static int team_of(const struct trial *trial) {
-    if (library_threads_are_apart())
-        return 1;
     return (int)number_max(number_max(trial->own_threads, execution_threads(trial)),
                            trial->problem->creation_threads);
 }

@@ -9,7 +9,8 @@
 
 static const struct tbb_calls *tbb;
 static bool uses_arenas;
-static int process_limit; // only the first thread raises it, since a second repeats what that has run
+// Only the first thread raises this, since a second asks for no more threads than that has had.
+static int process_limit;
 
 bool tbb_is_loaded(void) {
     return dlopen("libtbb.so.12", RTLD_LAZY | RTLD_NOLOAD);
