@@ -40,6 +40,8 @@ onednn_sources = files(
   'onednn/deviations/deviations.c',
   'onednn/deviations/edge_deviations.c',
   'onednn/deviations/elementwise_deviations.c',
+  'onednn/deviations/fixed_deviations.c',
+  'onednn/deviations/fixed_matmul_deviations.c',
   'onednn/deviations/graph_deviations.c',
   'onednn/deviations/node_deviations.c',
   'onednn/deviations/matmul_deviations.c',
@@ -122,8 +124,8 @@ onednn_sources = files(
 )
 
 foreach name : [
-  'checks.txt', 'elements.txt', 'graph.txt', 'headers.txt', 'hidden.txt', 'prelude.txt',
-  'primitive.txt', 'threadpool.txt',
+  'allocator.txt', 'checks.txt', 'elements.txt', 'graph.txt', 'headers.txt', 'hidden.txt',
+  'prelude.txt', 'primitive.txt', 'threadpool.txt',
 ]
   onednn_sources += custom_target(
     input: 'onednn/export/parts' / name,

@@ -131,7 +131,8 @@ void api_path(const struct api *api, char *path, size_t size) {
 }
 
 any_function *api_find(const struct api *api, const char *name) {
-    any_function *function = library_find(&api->library, name);
+    any_function *function = substitutes_find_better(api, name);
+    function = function ? function : library_find(&api->library, name);
     if (!function)
         return substitutes_find(api, name);
     return api->intercept ? api->intercept(name, function) : function;

@@ -1,6 +1,7 @@
 #include "backend/onednn/deviations/attribute_deviations.h"
 
-#include "backend/onednn/deviations/symptoms.h"
+#include <string.h>
+
 #include "backend/onednn/tag_order.h"
 #include "ops/softmax/softmax.h"
 
@@ -38,8 +39,7 @@ static bool compensated_reorder_one_scale(const struct suspect *suspect) {
 }
 
 static bool reductions_with_src_zero_point(const struct suspect *suspect) {
-    return symptoms_minor_version(suspect->symptoms) < 13 &&
-           quantization_has(&suspect->problem->reductions, QUANTIZED_SRC) &&
+    return quantization_has(&suspect->problem->reductions, QUANTIZED_SRC) &&
            quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC);
 }
 
@@ -63,7 +63,7 @@ static const struct deviation deviations[] = {
      computed_scales_run_time_sizes},
     {"reorder-scale-mask-with-gap", "reorder", "jit", MISREAD_OPERAND, reorder_scale_mask_with_gap},
     {"reductions-with-src-zero-point", "matmul", "ref_int8", "wrong",
-     reductions_with_src_zero_point},
+     reductions_with_src_zero_point, 0, 13},
     {"compensated-reorder-one-scale", "reorder", "simple", "wrong mask-ignored",
      compensated_reorder_one_scale},
     {"stochastic-rounding-biased", NULL, "ref", "biased-rounding", stochastic_rounding_biased},

@@ -7,6 +7,8 @@
 #include "backend/onednn/deviations/convolution_deviations.h"
 #include "backend/onednn/deviations/edge_deviations.h"
 #include "backend/onednn/deviations/elementwise_deviations.h"
+#include "backend/onednn/deviations/fixed_deviations.h"
+#include "backend/onednn/deviations/fixed_matmul_deviations.h"
 #include "backend/onednn/deviations/graph_deviations.h"
 #include "backend/onednn/deviations/matmul_deviations.h"
 #include "backend/onednn/deviations/normalization_deviations.h"
@@ -239,13 +241,21 @@ static bool has_rounded_partial_sum(const struct suspect *suspect, const int64_t
     return shares > (pool_params(suspect->problem)->algorithm == POOLING_MAX ? 2 : 1);
 }
 
-static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {
+static bool pool_gradient_summed_in(const struct suspect *suspect, enum dtype dtype) {
     const struct problem *problem = suspect->problem;
-    return problem->direction == BWD_D && suspect->dst->dtype == DTYPE_F16 &&
+    return problem->direction == BWD_D && suspect->dst->dtype == dtype &&
            (problem->accumulation == ACCUMULATE_STRICT ||
             problem->accumulation == ACCUMULATE_F32) &&
            !tag_order_is_row_major(suspect->dst) &&
            suspect_is_wrong_only(suspect, has_rounded_partial_sum);
+}
+
+static bool pool_gradient_summed_in_f16(const struct suspect *suspect) {
+    return pool_gradient_summed_in(suspect, DTYPE_F16);
+}
+
+static bool pool_gradient_summed_in_bf16(const struct suspect *suspect) {
+    return pool_gradient_summed_in(suspect, DTYPE_BF16);
 }
 
 // A deconvolution's gradient of weights is that of a convolution with src and dst exchanged.
@@ -327,6 +337,8 @@ static const struct deviation deviations[] = {
     {"pool-row-major-operand", "pool", "jit:avx512", MISREAD_OPERAND, pool_row_major_operand},
     {"avx2-vnni-operand-tail", NULL, "avx2_vnni", ANY_VALUES " unwritten", avx2_vnni_operand_tail},
     {"pool-gradient-summed-in-f16", "pool", "jit:avx", "wrong", pool_gradient_summed_in_f16},
+    {"pool-gradient-summed-in-bf16", "pool", "jit:avx", "wrong rounding-mode",
+     pool_gradient_summed_in_bf16, 0, 8},
     {"amx-dilated-weights-gradient", NULL, "jit:avx", MISREAD, amx_dilated_weights_gradient},
 };
 
@@ -335,7 +347,9 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
     const struct suspect suspect = {symptoms, symptoms->problem, signature,
                                     signature_get(signature, PORT_SRC, 0),
                                     signature_output(signature)};
-    const char *name = attention_deviations_find(&suspect);
+    const char *name = fixed_deviations_find(&suspect);
+    name = name ? name : fixed_matmul_deviations_find(&suspect);
+    name = name ? name : attention_deviations_find(&suspect);
     name = name ? name : unit_axis_deviations_find(&suspect);
     name = name ? name : attribute_deviations_find(&suspect);
     name = name ? name : matmul_deviations_find(&suspect);

@@ -57,7 +57,7 @@ static bool concat_of_4_bits(const struct suspect *suspect) {
 
 static bool concat_over_512_inputs(const struct suspect *suspect) {
     return signature_get(suspect->signature, PORT_SRC, 512) &&
-           strstr(suspect->symptoms->reason, "invalid_arguments when asked to execute");
+           strstr(suspect->symptoms->reason, REFUSED_EXECUTION);
 }
 
 static const struct deviation deviations[] = {

@@ -201,10 +201,20 @@ static bool resampling_of_one_point(const struct suspect_node *suspect) {
            shape_count_between(src, 2, src->rank) == 1;
 }
 
+static bool gelu_erf_imprecise(const struct suspect_node *suspect) {
+    return graph_is(suspect->node, "GELU") && symptoms_isa_has_avx512(suspect->symptoms);
+}
+
+static bool softmax_rounds_twice(const struct suspect_node *suspect) {
+    return graph_is_of(suspect->node, "softmax") && !catalog_is_backward(suspect->node->op) &&
+           dtype_info(suspect->graph->tensors[suspect->node->output].dtype)->bits == 16;
+}
+
 static const struct {
     const char *name;
     const char *kinds; // of failure; see symptoms_are_among
     bool (*fits)(const struct suspect_node *suspect);
+    int fixed_minor; // the first version without it, or 0 if none is known
 } deviations[] = {
     {"graph-deconv-gradient-dilation", "abort wrong", deconv_gradient_dilation},
     {"graph-grouped-data-gradient", "other", grouped_data_gradient},
@@ -221,13 +231,17 @@ static const struct {
     {"reorder-narrow-scale", ANY_VALUES, reorder_narrow_scale},
     {"prelu-gradient-shared-along-rows", "wrong unwritten", prelu_gradient_shared_along_rows},
     {"resampling-width-of-one", ANY_DAMAGE, resampling_of_one_point},
+    {"gelu-erf-imprecise", "wrong", gelu_erf_imprecise, 2},
+    {"softmax-rounds-twice", "wrong rounding-mode", softmax_rounds_twice, 5},
 };
 
 const char *node_deviations_find(const struct symptoms *symptoms, const struct graph *graph,
                                  const struct graph_node *node) {
     const struct suspect_node suspect = {symptoms, graph, node, graph_input(graph, node, 0)};
     for (int i = 0; i < COUNT_OF(deviations); i++) {
-        if (symptoms_are_among(symptoms, deviations[i].kinds) && deviations[i].fits(&suspect))
+        const int fixed = deviations[i].fixed_minor;
+        if ((!fixed || symptoms_minor_version(symptoms) < fixed) &&
+            symptoms_are_among(symptoms, deviations[i].kinds) && deviations[i].fits(&suspect))
             return deviations[i].name;
     }
     return NULL;

@@ -1,5 +1,6 @@
 #include "backend/onednn/deviations/symptoms.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,19 @@ bool symptoms_isa_has_avx512(const struct symptoms *symptoms) {
 bool symptoms_isa_has_vnni(const struct symptoms *symptoms) {
     return symptoms_isa_has_avx512(symptoms) ? strcmp(symptoms->device->isa, "avx512_core") != 0
                                              : strstr(symptoms->device->isa, "vnni") != NULL;
+}
+
+bool symptoms_errors_are_within(const struct symptoms *symptoms, double absolute,
+                                enum dtype dtype) {
+    const struct dtype_info *type = dtype_info(dtype);
+    for (int i = 0; i < symptoms->wrong_count; i++) {
+        const struct wrong_element *wrong = &symptoms->wrong[i];
+        const double size = fmax(fabs(wrong->expected), ldexp(1, 1 - type->exponent_bias));
+        if (!(fabs(wrong->got - wrong->expected) <=
+              absolute + ldexp(size, 1 - type->mantissa_bits)))
+            return false;
+    }
+    return symptoms->wrong_count > 0;
 }
 
 static bool has_word(const char *words, const char *word) {

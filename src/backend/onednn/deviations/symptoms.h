@@ -9,6 +9,12 @@ int symptoms_minor_version(const struct symptoms *symptoms);
 bool symptoms_isa_has_avx512(const struct symptoms *symptoms);
 bool symptoms_isa_has_vnni(const struct symptoms *symptoms);
 
+// The part of a reason that says that a kernel was created, and then refused its arguments.
+#define REFUSED_EXECUTION "invalid_arguments when asked to execute"
+
+// Whether no listed error is larger than `absolute` and two units in the last place of the type.
+bool symptoms_errors_are_within(const struct symptoms *symptoms, double absolute, enum dtype dtype);
+
 // Whether the failure is of one of these kinds, which are separated by spaces:
 //   a diagnosis     such as "unwritten"
 //   hypothesis      any diagnosis that comes from recomputing the outputs

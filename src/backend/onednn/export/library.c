@@ -16,6 +16,9 @@ static const char headers[] = {
 static const char hidden[] = {
 #include "hidden.txt.inc"
 };
+static const char allocator[] = {
+#include "allocator.txt.inc"
+};
 static const char prelude[] = {
 #include "prelude.txt.inc"
 };
@@ -61,6 +64,8 @@ void source_add_code(struct text *text, const struct source *source, const struc
     if (library_hides_onednn(&functions))
         add_hidden_functions(text, device->library_path, &functions);
     free(functions.at);
+    if (backend_uses_graph(problem) && text_starts_with(device->library_version, "3.1."))
+        text_add(text, allocator);
     text_printf(text, "%s%s\nstatic void create(void) {\n%s}\n\n", prelude,
                 text_string(&source->handles), source->creation.data);
     text_printf(text, "%s%s%s", elements, checks, backend_uses_graph(problem) ? graph : primitive);

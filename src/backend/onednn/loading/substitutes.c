@@ -1,7 +1,9 @@
 #include "backend/onednn/loading/substitutes.h"
 
+#include <oneapi/dnnl/dnnl_graph.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/names.h"
 
@@ -88,6 +90,26 @@ static dnnl_status_t lnorm_backward(dnnl_primitive_desc_t *result, dnnl_engine_t
     return ((lnorm_backward_with_type *)api_require(served, LNORM_BACKWARD "_v2"))(
         result, engine, kind, diff_src, diff_dst, src, statistics, dnnl_f32, dnnl_f32, epsilon,
         flags, hint, attributes);
+}
+
+static dnnl_status_t create_engine_with_allocator(dnnl_engine_t *engine, dnnl_engine_kind_t kind,
+                                                  size_t index) {
+    static dnnl_graph_allocator_t allocator; // which the engine does not own
+    if (!allocator)
+        ((__typeof__(dnnl_graph_allocator_create) *)api_require(
+            served, "dnnl_graph_allocator_create"))(&allocator, NULL, NULL);
+    return ((__typeof__(dnnl_graph_make_engine_with_allocator) *)api_require(
+        served, "dnnl_graph_make_engine_with_allocator"))(engine, kind, index, allocator);
+}
+
+// In oneDNN 3.1 an engine has no allocator unless it is given one, and graphs crash without.
+any_function *substitutes_find_better(const struct api *api, const char *name) {
+    if (strcmp(name, "dnnl_engine_create") != 0 || api->version()->minor != 1 ||
+        api->version()->cpu_runtime == DNNL_RUNTIME_SYCL ||
+        !api_find(api, "dnnl_graph_make_engine_with_allocator"))
+        return NULL;
+    served = api;
+    return (any_function *)create_engine_with_allocator;
 }
 
 #define SETTER "dnnl_primitive_attr_set_"
