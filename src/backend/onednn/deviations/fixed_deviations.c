@@ -5,6 +5,7 @@
 #include "backend/onednn/deviations/symptoms.h"
 #include "base/memory.h"
 #include "ops/eltwise.h"
+#include "ops/pool/pool.h"
 
 static bool reason_has(const struct suspect *suspect, const char *part) {
     return strstr(suspect->symptoms->reason, part);
@@ -87,7 +88,8 @@ static bool resampling_operand_in_memory_order(const struct suspect *suspect) {
 
 static bool rnn_math_mode_changes_type(const struct suspect *suspect) {
     return suspect->problem->fpmath.mode != FPMATH_STRICT &&
-           suspect->signature->at[0].dtype != DTYPE_F32;
+           (suspect->signature->at[0].dtype != DTYPE_F32 || suspect_kernel_has(suspect, "vnni") ||
+            suspect_kernel_has(suspect, "16"));
 }
 
 static int scale_mask_of(const struct suspect *suspect, enum quantized tensor) {
@@ -115,7 +117,54 @@ static bool reorder_refuses_zero_points_late(const struct suspect *suspect) {
     return varies && reason_has(suspect, REFUSED_EXECUTION);
 }
 
+static bool repeats_eltwise_post_op(const struct suspect *suspect) {
+    const struct post_ops *post_ops = &suspect->problem->post_ops;
+    for (const struct post_op *at = post_ops->at; at < post_ops->at + post_ops->count; at++) {
+        const struct post_op *first = &post_ops->at[post_ops_find(post_ops, at->algorithm)];
+        if (first->alpha != at->alpha || first->beta != at->beta)
+            return !text_starts_with(suspect->symptoms->kernel, "ref");
+    }
+    return false;
+}
+
+static bool has_stride_past_kernel(const struct suspect *suspect) {
+    const struct window_axis *axes = suspect->problem->window.axes;
+    return dtype_is_int8(suspect->problem->dtypes[MAIN_SRC]) &&
+           (axes[0].stride > axes[0].kernel || axes[1].stride > axes[1].kernel);
+}
+
+static bool has_src_zero_point_mask(const struct suspect *suspect) {
+    const struct argument *zero_point =
+        signature_get(suspect->signature, PORT_ZERO_POINT, QUANTIZED_SRC);
+    return zero_point && zero_point->mask;
+}
+
+static bool is_16_bit_gradient(const struct suspect *suspect) {
+    return !problem_is_forward(suspect->problem) && dtype_info(suspect->dst->dtype)->bits == 16;
+}
+
+static bool has_sum(const struct suspect *suspect) {
+    return post_ops_find(&suspect->problem->post_ops, ALG_SUM) >= 0;
+}
+
+static bool is_average(const struct suspect *suspect) {
+    return pool_params(suspect->problem)->algorithm != POOLING_MAX;
+}
+
+static bool has_4_bit_float_dst(const struct suspect *suspect) {
+    return suspect->dst->dtype == DTYPE_F4_E2M1 || suspect->dst->dtype == DTYPE_F4_E3M0;
+}
+
 static const struct deviation deviations[] = {
+    {"repeated-post-op", NULL, "", ANY_VALUES, repeats_eltwise_post_op, 0, 1},
+    {"deconv-stride-past-kernel", "deconv", "jit_", MISREAD " crash", has_stride_past_kernel, 0, 1},
+    {"deconv-zero-point-mask", "deconv", "", ANY_VALUES, has_src_zero_point_mask, 0, 1},
+    {"pool-gradient-summed-in-bf16", "pool", "ref", "wrong rounding-mode", is_16_bit_gradient, 0,
+     2},
+    {"resampling-sum-misread", "resampling", "ref", ANY_VALUES, has_sum, 0, 3},
+    {"sse41-needs-alignment", "pool", "sse41", "needs-alignment", is_average, 0, 8},
+    {"reorder-to-f4-not-saturated", "reorder", "simple", "conversion-overflow infinity-lost",
+     has_4_bit_float_dst, 7, 11},
     {"bnorm-s8-without-layout", "bnorm", "bnorm_s8", "other", has_no_layout, 0, 1},
     {"elu-gradient-near-zero", "eltwise", "jit", "wrong", elu_gradient_near_zero, 0, 1},
     {"gelu-erf-imprecise", NULL, "", "wrong", gelu_erf_imprecise, 0, 2},

@@ -91,7 +91,49 @@ static bool brg_drops_src_scale(const struct suspect *suspect) {
            scales_weights_along_k(suspect);
 }
 
+static bool prelu_refused_late(const struct suspect *suspect) {
+    return post_ops_find(&suspect->problem->post_ops, ALG_PRELU) >= 0 &&
+           strstr(suspect->symptoms->reason, REFUSED_EXECUTION);
+}
+
+static bool ref_4_bit_weights_not_expanded(const struct suspect *suspect) {
+    const enum dtype weights = weights_of(suspect)->dtype;
+    return (weights == DTYPE_S4 || weights == DTYPE_U4) && !dtype_is_integer(suspect->src->dtype) &&
+           !suspect->problem->fpmath.applies_to_integers &&
+           (scales_weights_along_k(suspect) ||
+            quantization_has(&suspect->problem->zero_points, QUANTIZED_WEI));
+}
+
+static bool brg_single_row_stride(const struct suspect *suspect) {
+    const struct shape strides = suspect_strides_of(suspect->src);
+    const struct shape *weights = &weights_of(suspect)->shape;
+    return strides.rank > 2 && suspect->src->shape.dims[strides.rank - 2] == 1 &&
+           strides.dims[strides.rank - 2] != suspect_last_size_of(suspect->src) &&
+           shape_count_between(weights, 0, weights->rank - 2) == 1;
+}
+
+static bool brg_narrow_weights_long_tail(const struct suspect *suspect) {
+    const int64_t k = suspect_last_size_of(suspect->src);
+    return suspect->src->dtype == DTYPE_F32 && dtype_info(weights_of(suspect)->dtype)->bits == 16 &&
+           k > 512 && k % 512;
+}
+
+// A crash in the compilation leaves the kernel without its name.
+static bool attention_one_head_size(const struct suspect *suspect) {
+    const struct sdpa_geometry geometry = sdpa_geometry(suspect->problem);
+    return geometry.head_size != geometry.value_size &&
+           (suspect_kernel_has(suspect, "sdp_decomp") ||
+            suspect_kernel_has(suspect, "graph:1_partition"));
+}
+
 static const struct deviation deviations[] = {
+    {"matmul-prelu-refused-late", "matmul", "ref", "other", prelu_refused_late, 0, 2},
+    {"attention-one-head-size", "sdpa", "", ANY_DAMAGE " abort", attention_one_head_size, 0, 8},
+    {"ref-4-bit-weights-not-expanded", "matmul", "ref", ANY_VALUES, ref_4_bit_weights_not_expanded,
+     5, 11},
+    {"brg-single-row-stride", "matmul", "brg", MISREAD " crash", brg_single_row_stride, 0, 11},
+    {"brg-narrow-weights-long-tail", "matmul", "brg", ANY_VALUES, brg_narrow_weights_long_tail, 7,
+     13},
     {"gemm-row-with-short-stride", "matmul", "gemm:jit", "other", gemm_refuses_short_stride, 0, 3},
     {"brg-row-with-short-stride", "matmul", "brg", "unwritten old-dst-read",
      has_row_with_short_stride, 3, 13},

@@ -154,6 +154,47 @@ static bool has_4_bits_with_idle_odd_stride(const struct refusal *refusal) {
             has_idle_odd_stride(signature_get(refusal->signature, PORT_WEI, 0)));
 }
 
+// Whether a group of scales or zero points, along an axis of src or the weights, is no multiple of
+// 32, and is or is not that whole axis.
+static bool has_small_group(const struct refusal *refusal, bool is_whole) {
+    const struct problem *problem = refusal->problem;
+    bool has = false;
+    for (enum quantized tensor = 0; tensor < QUANTIZED_COUNT; tensor++) {
+        const struct shape *shape = &problem->shapes[tensor == QUANTIZED_WEI];
+        for (int i = 0; i < 4 && tensor != QUANTIZED_DST; i++) {
+            const int64_t size =
+                (i < 2 ? &problem->scales : &problem->zero_points)->of[tensor].groups[i % 2];
+            has |=
+                size > 1 && size % 32 && (size == shape->dims[shape->rank - 2 + i % 2]) == is_whole;
+        }
+    }
+    return has;
+}
+
+static bool has_one_small_group(const struct refusal *refusal) {
+    return has_small_group(refusal, true);
+}
+
+static bool has_small_groups(const struct refusal *refusal) {
+    return has_small_group(refusal, false);
+}
+
+static bool scales_src_by_batch(const struct refusal *refusal) {
+    return varying_axes(refusal, PORT_SCALE, QUANTIZED_SRC) % (last_axis(refusal) / 2);
+}
+
+static bool has_odd_4_bit_rows(const struct refusal *refusal) {
+    const struct shape *shapes = refusal->problem->shapes;
+    return (is_in(refusal->src, INT4 | FP4) && shapes[0].dims[shapes[0].rank - 1] % 2) ||
+           (is_in(refusal->wei, INT4 | FP4) && shapes[1].dims[shapes[1].rank - 1] % 2);
+}
+
+static bool has_depthwise_to_int8(const struct refusal *refusal) {
+    const struct post_ops *post_ops = &refusal->problem->post_ops;
+    const int place = post_ops_find(post_ops, ALG_DEPTHWISE);
+    return place >= 0 && is_in(post_ops->at[place].dtype, INT8) && !dtype_is_integer(refusal->dst);
+}
+
 enum engines { ON_CPU, ON_ANY };
 
 static const struct {
@@ -179,13 +220,18 @@ static const struct {
      "zero points that vary in this way for an int8 matmul"},
     {"matmul", 6, ON_CPU, has_typed_quantization_after_int8,
      "groups or types for the scales and zero points of an int8 matmul"},
-    {"matmul", 7, ON_CPU, has_varying_dst_scales, "dst scales but a common one"},
+    {"matmul", 11, ON_CPU, has_varying_dst_scales, "dst scales but a common one"},
     {"matmul", 7, ON_CPU, has_groups_of_src_zero_points, "groups of src zero points"},
     {"matmul", 7, ON_CPU, quantizes_weights_otherwise,
      "scales or zero points of weights but common, per_oc and per_ocic in groups along K"},
+    {"matmul", 8, ON_ANY, has_one_small_group, "group of a whole axis that 32 does not divide"},
+    {"matmul", 8, ON_ANY, has_odd_4_bit_rows, "4-bit matrices with an odd number of columns"},
+    {"matmul", 10, ON_ANY, has_small_groups, "groups that 32 does not divide"},
+    {"matmul", 10, ON_CPU, scales_src_by_batch, "src scales that vary over the batch"},
     {"matmul", 10, ON_CPU, scales_float_weights_along_k, "scales along K for float weights"},
     {"matmul", 13, ON_ANY, has_4_bits_with_idle_odd_stride,
      "4-bit matmul with an odd stride for an axis of size 1"},
+    {"conv", 10, ON_CPU, has_depthwise_to_int8, "dw post-op from floats to int8"},
     {"ip", 10, ON_CPU, has_f16_bias_after_int8, "f16 bias for an int8 inner product"},
 };
 
@@ -236,6 +282,21 @@ static bool takes_scales_of_groups(const struct refusal *refusal) {
                         refusal->outcome);
 }
 
+// What earlier versions took. These were seen in PyTorch's build, and not read in the source.
+static bool still_has_features(const struct refusal *refusal) {
+    const struct device *device = refusal->device;
+    if (device->minor_version < 14 || device->has_gpu_kernels)
+        return true;
+    if (is_op(refusal, "matmul") && has_varying_dst_scales(refusal) &&
+        !problem_computes_scales(refusal->problem))
+        return device_lacks(device, "dst scales for matmul but a common one", refusal->outcome);
+    if (strcmp(device->isa_name, "sse41") == 0 || strcmp(device->isa_name, "avx") == 0)
+        return device_lacks(device, "optimised kernels below AVX2, and no other takes this case",
+                            refusal->outcome);
+    return true;
+}
+
 bool limits_version_fits(const struct refusal *refusal) {
-    return has_types(refusal) && has_features(refusal) && takes_scales_of_groups(refusal);
+    return has_types(refusal) && has_features(refusal) && takes_scales_of_groups(refusal) &&
+           still_has_features(refusal);
 }

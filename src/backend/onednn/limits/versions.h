@@ -1,4 +1,4 @@
-// What came in the course of oneDNN 3, which explains a refusal by an earlier version.
+// What came or went in the course of oneDNN 3, which explains a refusal by a version without it.
 #pragma once
 
 #include "backend/onednn/limits/refusal.h"
