@@ -67,6 +67,7 @@ parallel_tests = [
   'goldens', 'gpu_engine', 'gpu_kernels', 'gpu_limits', 'gradients', 'graph', 'hidden_bugs',
   'graph_nodes',
   'graph_values',
+  'old_version',
   'input', 'labels', 'limits', 'loading', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'plugins', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',

@@ -103,6 +103,37 @@ TEST(a_failure_in_a_version_without_the_bug_gets_no_entry) {
     assert_string_equal(entry_for(line, "brgconv_strided", earlier), "");
 }
 
+TEST(a_fixed_bug_is_named_only_in_the_versions_that_have_it) {
+    static const char line[] = "--matmul --attr-post-ops=ge:f32:per_oc 2x4:4x3";
+    static const char *const rows[][2] = {
+        {"3.8.2", ""},  {"3.9.0", "comparison-tail-over-read"},
+        {"3.13.0", ""}, {"3.12.1", "comparison-tail-over-read"},
+        {"3.14.1", ""},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        struct device_info device = {.isa = "avx512_core"};
+        text_copy(device.library_version, sizeof device.library_version, rows[i][0]);
+        struct symptoms symptoms = wrong_result(&device, "brg_matmul:avx512_core", "over-read");
+        symptoms.tensor = "post_op_0";
+        assert_string_equal(entry_for_symptoms(line, symptoms), rows[i][1]);
+        symptoms.tensor = "src";
+        assert_string_equal(entry_for_symptoms(line, symptoms), "");
+    }
+}
+
+TEST(an_imprecise_function_accounts_only_for_small_errors) {
+    const struct device_info device = {.library_version = "3.0.0", .isa = "avx512_core"};
+    struct symptoms symptoms = wrong_result(&device, "jit:avx512_core", "");
+    struct wrong_element wrong = {.expected = 4.410433, .got = 4.410441};
+    symptoms.wrong = &wrong;
+    symptoms.wrong_count = 1;
+    assert_string_equal(entry_for_symptoms("--eltwise --alg=gelu_erf 8x8", symptoms),
+                        "gelu-erf-imprecise");
+    assert_string_equal(entry_for_symptoms("--eltwise --alg=gelu_tanh 8x8", symptoms), "");
+    wrong.got = 4.42;
+    assert_string_equal(entry_for_symptoms("--eltwise --alg=gelu_erf 8x8", symptoms), "");
+}
+
 TEST(an_entry_needs_a_diagnosis_that_its_bug_can_cause) {
     const struct device_info device = {.library_version = "3.13.4", .isa = "avx2"};
     const char *line = "--reorder --attr-scales=dst:common:1.7 --attr-post-ops=sum:0.5 30x50";
@@ -383,6 +414,8 @@ int main(void) {
             attention_has_an_earlier_layout_only_after_an_earlier_case_and_with_a_size_of_1),
         cmocka_unit_test(a_failure_keeps_its_entry_in_a_later_version),
         cmocka_unit_test(a_failure_in_a_version_without_the_bug_gets_no_entry),
+        cmocka_unit_test(a_fixed_bug_is_named_only_in_the_versions_that_have_it),
+        cmocka_unit_test(an_imprecise_function_accounts_only_for_small_errors),
         cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),
         cmocka_unit_test(an_entry_needs_the_wrong_values_where_its_bug_puts_them),
         cmocka_unit_test(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap),

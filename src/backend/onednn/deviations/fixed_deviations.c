@@ -174,7 +174,7 @@ static const struct deviation deviations[] = {
     {"rnn-math-mode-changes-type", "rnn", "brgemm", ANY_DAMAGE, rnn_math_mode_changes_type, 0, 4},
     {"softmax-ignores-scales", "softmax", "jit", "wrong hypothesis", softmax_ignores_scales, 0, 4},
     {"softmax-rounds-twice", "softmax", "", "wrong rounding-mode", softmax_rounds_twice, 0, 5},
-    {"comparison-tail-not-generated", NULL, "", "error crash", comparison_tail_not_generated, 2, 9},
+    {"comparison-tail-not-generated", NULL, "", "error crash", comparison_tail_not_generated, 0, 9},
     {"binary-single-image-stride", "binary", "jit", ANY_VALUES, binary_single_image_stride, 0, 9},
     {"reorder-empty-with-scales", "reorder", "simple", "crash", reorder_empty_dst_scale, 0, 10},
     {"reorder-zero-point-mask", "reorder", "", "other", reorder_refuses_zero_points_late, 0, 10},

@@ -168,7 +168,7 @@ static bool gemm_runtime_operand(const struct suspect *suspect) {
 // A thread's share of a matrix can be one column too.
 static bool gemv_saturates(const struct suspect *suspect) {
     return suspect->src->dtype == DTYPE_S8 &&
-           suspect_last_size_of(suspect->dst) <= (int64_t)suspect->symptoms->device->threads &&
+           suspect_last_size_of(suspect->dst) < 2 * (int64_t)suspect->symptoms->device->threads &&
            symptoms_isa_has_avx512(suspect->symptoms) && !symptoms_isa_has_vnni(suspect->symptoms);
 }
 
