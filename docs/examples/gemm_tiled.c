@@ -49,7 +49,8 @@ static void partial_tile(const struct gemm *g, int64_t first_row, int64_t first_
 static const char *run(const struct dnnprobe_call *call) {
     const struct dnnprobe_tensor *src = dnnprobe_find(call, "src");
     const struct dnnprobe_tensor *wei = dnnprobe_find(call, "wei");
-    const struct gemm g = {src->data,    wei->data,    dnnprobe_data(call, "dst"),
+    const struct dnnprobe_tensor *dst = dnnprobe_find(call, "dst");
+    const struct gemm g = {src->data,    wei->data,    dst->data,
                            src->dims[0], wei->dims[1], src->dims[1]};
     for (int64_t n = 0; n < g.N; n += TILE_COLUMNS) {
         for (int64_t m = 0; m < g.M; m += TILE_ROWS) {
