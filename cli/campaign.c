@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "campaign_entry.h"
 #include "campaign_input.h"
+#include "campaign_jobs.h"
 #include "cli.h"
 #include "continuation.h"
 #include "gate/expect.h"
@@ -21,7 +22,6 @@
 #include "results/reproducer.h"
 #include "results/totals.h"
 #include "run/interrupt.h"
-#include "run/isolation.h"
 
 static bool prepare_line(struct campaign *run, const char *line, struct lookup *loaded,
                          struct device_info *first, struct error *error) {
@@ -147,9 +147,7 @@ bool campaign_run_case(struct campaign *run, int index, struct problem *problem,
                        struct result *result, struct record *record, struct error *error) {
     if (!campaign_start_case(run, index, problem, result, record))
         return true;
-    record->device = supervisor_run(&run->supervisor, problem, record->line, result, error);
-    if (record->device)
-        isolation_find_causes(&run->supervisor, problem, result, &run->causes);
+    record->device = campaign_jobs_run(run, index, problem, result, error);
     bool ok = record->device && retime_if_slow(run, record, result, error);
     if (ok && result->timing.samples &&
         template_needs_cache(run->suite.values[OPTION_PERF_TEMPLATE]))
@@ -272,6 +270,7 @@ static enum exit_code begin(struct campaign *run, struct error *error) {
         return code;
     if (run->baseline.head)
         baseline_check_machine(&run->baseline, run->document.head);
+    campaign_jobs_start(run, start.device);
     run->console = run->style->console->begin(stdout, &start);
     return EXIT_OK;
 }
@@ -301,6 +300,7 @@ static bool run_until_stopped(struct campaign *run, int *done, struct error *err
         usable = usable && document_check(&run->document, error);
         *done += usable || resume_has(&run->resume, i);
     }
+    jobs_stop(&run->jobs);
     return usable;
 }
 

@@ -5,13 +5,15 @@
 #include "report/report.h"
 #include "results/journal.h"
 #include "results/resume.h"
-#include "run/supervisor.h"
+#include "run/jobs.h"
 
 struct campaign {
     const struct campaign_style *style;
     struct suite suite;
     struct supervisor supervisor;
     struct supervisor cached; // whose workers have a primitive cache, for %-ctime%
+    struct jobs jobs;
+    int next_ahead; // the first case that the jobs have not been offered
     bool shows_progress;
     bool has_lost_output; // a case could not write its file
     bool has_calls;       // some case is weighted, so there are totals

@@ -65,16 +65,17 @@ static void announce_findings(struct hunt *hunt) {
 }
 
 static bool is_done(const struct hunt *hunt) {
-    return hunt->input.seconds > 0 ? hunt->fuzz.cases > 0 && clock_ms_since(hunt->start_ns) >=
+    return hunt->input.seconds > 0 ? hunt->fuzz.drawn > 0 && clock_ms_since(hunt->start_ns) >=
                                                                  1000 * hunt->input.seconds
-                                   : hunt->fuzz.cases >= hunt->input.count;
+                                   : hunt->fuzz.drawn >= hunt->input.count;
 }
 
 // False if it had to stop early.
 static bool search(struct hunt *hunt, struct error *error) {
     bool ok = true;
-    while (ok && !is_done(hunt)) {
-        ok = !interrupt_signal() && fuzz_step(&hunt->fuzz, error);
+    while (ok && (!is_done(hunt) || hunt->fuzz.cases < hunt->fuzz.drawn)) {
+        const bool finishes = hunt->fuzz.cases < hunt->fuzz.drawn && is_done(hunt);
+        ok = !interrupt_signal() && (finishes ? fuzz_finish_case : fuzz_step)(&hunt->fuzz, error);
         announce_findings(hunt);
         show_progress(hunt);
         ok = ok && (!ferror(stdout) || FAIL(error, "nothing reads the output any more"));
@@ -110,6 +111,7 @@ static int run(struct hunt *hunt) {
     struct error stop;
     fuzz->request = &hunt->input.request;
     fuzz->announce = suite_number(suite, OPTION_VERBOSE) >= 1 ? announce_case : NULL;
+    fuzz->job_count = suite_number(suite, OPTION_JOBS);
     hunt->has_terminal = progress_is_wanted();
     hunt->start_ns = hunt->shown_ns = clock_now_ns();
     for (int i = 0; i < suite->warnings.count; i++)

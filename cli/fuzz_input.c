@@ -30,7 +30,7 @@ static bool is_usable(enum option_id id) {
         OPTION_LIB,     OPTION_ISA,     OPTION_ISA_HINTS,       OPTION_THREADS,
         OPTION_TIMEOUT, OPTION_SEED,    OPTION_PRIMITIVE_CACHE, OPTION_REF,
         OPTION_FILL,    OPTION_SHARD,   OPTION_FAIL_ON,         OPTION_TIME,
-        OPTION_COUNT,   OPTION_VERBOSE, OPTION_PLUGIN,
+        OPTION_COUNT,   OPTION_VERBOSE, OPTION_PLUGIN,          OPTION_JOBS,
     };
     for (int i = 0; i < COUNT_OF(usable); i++) {
         if (usable[i] == id)

@@ -2,6 +2,7 @@ cli_sources = files(
   'campaign.c',
   'campaign_entry.c',
   'campaign_input.c',
+  'campaign_jobs.c',
   'cli.c',
   'commands.c',
   'compare.c',

@@ -98,6 +98,8 @@ static bool replay_case(struct campaign *run, int index, struct error *error) {
                           run->explained < MOST_EXPLAINED &&
                           (problem_checks(&problem) || problem_times(&problem));
     record.device = NULL;
+    if (searches)
+        jobs_pause(&run->jobs);
     const bool ok =
         (!needs_cold_time(&run->suite.log, &record) || time_cold(run, &record, error)) &&
         (!searches || look_for_cure(run, &record, error));

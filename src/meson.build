@@ -327,6 +327,8 @@ sources = files(
   'run/failure.c',
   'run/interrupt.c',
   'run/isolation.c',
+  'run/job_process.c',
+  'run/jobs.c',
   'run/launcher.c',
   'run/perform.c',
   'run/plugin_kernels.c',

@@ -76,6 +76,7 @@ parallel_tests = [
   'attention_kernels',
   'plugin_commands',
   'plugin_trust',
+  'jobs',
   'plugin_cuda',
   'plugin_timing',
   'plugin_arithmetic',

@@ -16,6 +16,7 @@
 
 enum {
     ROUND_CASES = 200,    // in one environment, since each needs a worker of its own
+    NEIGHBOURS = 4,       // that go to one job
     MOST_REDRAWS = 8,     // of a case that the library has no kernel for
     MOST_DECLINES = 200,  // of a plug-in's kernel, in one turn
     MOST_FITTINGS = 2000, // in search of a problem that such a kernel has claimed
@@ -256,18 +257,42 @@ static bool draw_for_plugin(struct step *step, struct error *error) {
     return FAIL(error, "no kernel of the plug-in takes a random case");
 }
 
-static void learn(struct step *step, const struct result *result) {
+// Only the survey counts, so that the next case can be drawn before this one has run.
+static void learn(struct step *step) {
     struct fuzz *fuzz = step->fuzz;
-    // The survey names the kernel, since a crash can lose the name, and need not happen each time.
     const struct kernel *kernel = step->kernel;
     const bool is_new =
-        *kernel->name && result->outcome.status != STATUS_MISTRUSTED &&
+        *kernel->name &&
         coverage_add(&fuzz->coverage, digest_of(step, kernel->name), &step->features);
     corpus_add(&fuzz->corpora[step->op], &step->dice, kernel->name, kernel->is_reference,
                is_new ? step->kept.data : NULL);
+    fuzz->drawn++;
+}
+
+// The histories are those of the jobs' workers, or NULL.
+static bool conclude(struct fuzz *fuzz, const struct problem *problem, const struct result *results,
+                     const struct words *histories, struct error *error) {
+    const enum status status = results[fuzz->request->libraries.count - 1].outcome.status;
     fuzz->cases++;
-    fuzz->unexplained_refusals += outcome_is_refusal(result->outcome.status);
-    fuzz->by_status[result->outcome.status]++;
+    fuzz->unexplained_refusals += outcome_is_refusal(status);
+    fuzz->by_status[status]++;
+    return triage_case(fuzz, problem, results, histories, error);
+}
+
+bool fuzz_finish_case(struct fuzz *fuzz, struct error *error) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct result results[MOST_FUZZED_LIBRARIES];
+    struct words histories[MOST_FUZZED_LIBRARIES] = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < fuzz->request->libraries.count; i++) {
+        suite_get_line(jobs_oldest_line(&fuzz->jobs), problem);
+        ok = jobs_take(&fuzz->jobs, &fuzz->supervisor, problem, &results[i], &histories[i], error);
+    }
+    ok = ok && conclude(fuzz, problem, results, histories, error);
+    for (int i = 0; i < MOST_FUZZED_LIBRARIES; i++)
+        words_free(&histories[i]);
+    free(problem);
+    return ok;
 }
 
 static bool run_case(struct step *step, struct error *error) {
@@ -279,27 +304,47 @@ static bool run_case(struct step *step, struct error *error) {
         line_print(&step->scratch, &step->problem, LINE_WHOLE);
         if (fuzz->announce)
             fuzz->announce(step->scratch.data);
-        if (!supervisor_run(&fuzz->supervisor, &step->problem, step->scratch.data,
-                            &step->results[i], error))
+        if (fuzz->jobs.count)
+            jobs_add(&fuzz->jobs, step->scratch.data);
+        else if (!supervisor_run(&fuzz->supervisor, &step->problem, step->scratch.data,
+                                 &step->results[i], error))
             return false;
     }
-    learn(step, &step->results[count - 1]);
-    return triage_case(fuzz, &step->problem, step->results, error);
+    learn(step);
+    if (!fuzz->jobs.count)
+        return conclude(fuzz, &step->problem, step->results, NULL, error);
+    return jobs_have_room(&fuzz->jobs) || fuzz_finish_case(fuzz, error);
+}
+
+// As for a list of cases, the default leaves plug-ins, GPUs, shards and -v with one job.
+static void start_jobs(struct fuzz *fuzz) {
+    const struct fuzz_request *request = fuzz->request;
+    const struct environment *environment = &request->settings.environment;
+    const bool is_safe = !environment->plugin[0] && environment->engine.kind == ENGINE_CPU &&
+                         !request->shard && !fuzz->announce;
+    const int count = fuzz->job_count ? fuzz->job_count
+                      : is_safe       ? jobs_choose_count(fuzz->devices[0].threads)
+                                      : 1;
+    // The queue holds whole cases, each with a line for every library.
+    jobs_start(&fuzz->jobs, count, NEIGHBOURS * request->libraries.count, false);
+    fuzz->supervisor.shares_cores = fuzz->jobs.count;
 }
 
 bool fuzz_start(struct fuzz *fuzz, struct error *error) {
     fuzz->corpora = memory_new((size_t)fuzz->request->op_count, sizeof *fuzz->corpora);
-    return environments_probe(&fuzz->environments, fuzz->request, &fuzz->supervisor, fuzz->devices,
-                              error) &&
-           (!fuzz->request->settings.environment.plugin[0] ||
-            targets_find(&fuzz->targets, fuzz->request, &fuzz->supervisor, error));
+    if (!environments_probe(&fuzz->environments, fuzz->request, &fuzz->supervisor, fuzz->devices,
+                            error))
+        return false;
+    start_jobs(fuzz);
+    return !fuzz->request->settings.environment.plugin[0] ||
+           targets_find(&fuzz->targets, fuzz->request, &fuzz->supervisor, error);
 }
 
 bool fuzz_step(struct fuzz *fuzz, struct error *error) {
     struct step *step = memory_new(1, sizeof *step);
-    struct dice round = {key_of(fuzz, STREAM_ROUNDS, fuzz->cases / ROUND_CASES)};
+    struct dice round = {key_of(fuzz, STREAM_ROUNDS, fuzz->drawn / ROUND_CASES)};
     step->fuzz = fuzz;
-    step->dice = (struct dice){key_of(fuzz, STREAM_CASES, fuzz->cases), 0, &step->scratch, true};
+    step->dice = (struct dice){key_of(fuzz, STREAM_CASES, fuzz->drawn), 0, &step->scratch, true};
     environments_draw(&fuzz->environments, fuzz->request, &round, &step->environment);
     const bool ok =
         (fuzz->targets.count ? draw_for_plugin : draw_case)(step, error) && run_case(step, error);
@@ -317,6 +362,7 @@ int fuzz_count_kernels(const struct fuzz *fuzz) {
 }
 
 void fuzz_free(struct fuzz *fuzz) {
+    jobs_stop(&fuzz->jobs);
     supervisor_stop(&fuzz->supervisor);
     for (int op = 0; fuzz->corpora && op < fuzz->request->op_count; op++)
         corpus_free(&fuzz->corpora[op]);

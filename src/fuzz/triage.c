@@ -26,6 +26,7 @@ struct triage {
     int library; // that fails it
     bool is_stopped;
     struct error *error;
+    const struct words *history; // of the job's worker that it failed in, or NULL
 };
 
 static int64_t budget_of(const struct fuzz *fuzz) {
@@ -103,8 +104,11 @@ static void find_whether_it_recurs(struct triage *triage) {
     struct finding *finding = triage->finding;
     struct result annotated = finding->result;
     struct result alone;
-    isolation_find_causes(&triage->fuzz->supervisor, &finding->problem, &annotated,
-                          &finding->causes);
+    struct supervisor *supervisor = &triage->fuzz->supervisor;
+    const struct words *history =
+        triage->history ? triage->history
+                        : supervisor_history(supervisor, &finding->problem.settings.environment);
+    isolation_find_among(history, supervisor, &finding->problem, &annotated, &finding->causes);
     finding->recurs = false;
     for (int i = 0; i < RECURRENCE_TRIES && !finding->recurs && !triage->is_stopped; i++) {
         const enum status status = run_in(triage, triage->library, &finding->problem, &alone);
@@ -188,7 +192,7 @@ static bool fails(const struct fuzz *fuzz, const struct result *results, int lib
 }
 
 bool triage_case(struct fuzz *fuzz, const struct problem *problem, const struct result *results,
-                 struct error *error) {
+                 const struct words *histories, struct error *error) {
     const int last = fuzz->request->libraries.count - 1;
     const bool first_fails = fails(fuzz, results, 0);
     const bool last_fails = fails(fuzz, results, last);
@@ -207,5 +211,6 @@ bool triage_case(struct fuzz *fuzz, const struct problem *problem, const struct 
     finding->recurs = true;
     finding->first_case = fuzz->cases;
     finding->occurrences = 1;
-    return record(&(struct triage){fuzz, finding, library, false, error});
+    return record(&(struct triage){fuzz, finding, library, false, error,
+                                   histories ? &histories[library] : NULL});
 }

@@ -3,7 +3,8 @@
 
 #include "fuzz/fuzz.h"
 
-// `results` has one for each library, and they must be the last that the workers gave. False if the
-// run cannot go on; a failure is recorded even then.
+// `results` has one for each library. So has `histories` if jobs gave them; otherwise it is NULL,
+// and they must be the last that the workers gave. False if the run cannot go on; a failure is
+// recorded even then.
 bool triage_case(struct fuzz *fuzz, const struct problem *problem, const struct result *results,
-                 struct error *error);
+                 const struct words *histories, struct error *error);

@@ -86,6 +86,7 @@ enum option_id {
     OPTION_INPUTS,
     OPTION_LABELS,
     OPTION_SHARD,
+    OPTION_JOBS,
     OPTION_BY,
     OPTION_FAIL_ON,
     OPTION_BASELINE,

@@ -78,6 +78,10 @@ void interrupt_catch(void) {
     interrupt_survive_writes();
 }
 
+void interrupt_forget(void) {
+    wake_up[0] = wake_up[1] = -1;
+}
+
 void interrupt_watch_output(int descriptor) {
     watched_output = descriptor;
 }

@@ -10,6 +10,9 @@ void interrupt_survive_writes(void);
 // After one, a standard stream whose reader has stalled is cut off, so that the process can end.
 void interrupt_catch(void);
 
+// For a forked process, which is not to be woken by its parent's signals.
+void interrupt_forget(void);
+
 // Names one more descriptor to cut off in that way, or none with -1.
 void interrupt_watch_output(int descriptor);
 

@@ -12,6 +12,7 @@ struct search {
     struct words earlier; // the lines that the worker ran before the failing one, oldest first
     struct text failing;
     enum status status; // of the failure
+    bool shares_cores;
 };
 
 // A case that is run again must not write its files again.
@@ -29,6 +30,7 @@ static enum status run_after(const struct search *search, int first, int end) {
     struct problem *problem = memory_new(1, sizeof *problem);
     struct result result = {0};
     bool ok = !interrupt_signal();
+    supervisor->shares_cores = search->shares_cores;
     for (int i = first; ok && i <= end; i++) {
         const char *line = i < end ? search->earlier.items[i].text : search->failing.data;
         suite_get_line(line, problem);
@@ -87,12 +89,13 @@ static void label_again(struct supervisor *supervisor, const struct problem *pro
         failure_label(device, problem, result);
 }
 
-static void find_among(const struct words *history, struct supervisor *supervisor,
-                       const struct problem *problem, struct result *result, struct words *causes) {
+void isolation_find_among(const struct words *history, struct supervisor *supervisor,
+                          const struct problem *problem, struct result *result,
+                          struct words *causes) {
     struct outcome *outcome = &result->outcome;
     if (!history->count)
         return;
-    struct search search = {.status = outcome->status};
+    struct search search = {.status = outcome->status, .shares_cores = supervisor->shares_cores};
     struct problem *copy = memory_new(1, sizeof *copy);
     *copy = *problem;
     print_without_outputs(&search.failing, copy);
@@ -119,8 +122,8 @@ static void find_among(const struct words *history, struct supervisor *superviso
 void isolation_find_causes(struct supervisor *supervisor, const struct problem *problem,
                            struct result *result, struct words *causes) {
     if (outcome_is_failure(result->outcome.status))
-        find_among(supervisor_history(supervisor, &problem->settings.environment), supervisor,
-                   problem, result, causes);
+        isolation_find_among(supervisor_history(supervisor, &problem->settings.environment),
+                             supervisor, problem, result, causes);
 }
 
 void isolation_find_causes_in_suite(struct supervisor *supervisor, const struct suite *suite,
@@ -140,7 +143,7 @@ void isolation_find_causes_in_suite(struct supervisor *supervisor, const struct 
             text_free(&line);
         }
     }
-    find_among(&history, supervisor, problem, result, causes);
+    isolation_find_among(&history, supervisor, problem, result, causes);
     words_free(&history);
     free(earlier);
 }

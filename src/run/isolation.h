@@ -11,6 +11,11 @@
 void isolation_find_causes(struct supervisor *supervisor, const struct problem *problem,
                            struct result *result, struct words *causes);
 
+// The same for a failure in another supervisor's worker, which had this history.
+void isolation_find_among(const struct words *history, struct supervisor *supervisor,
+                          const struct problem *problem, struct result *result,
+                          struct words *causes);
+
 // The same for a variant of `compare` or `explain`, whose worker has moved on. The suspects are
 // the suite's cases before `end`. A timed variant had a worker of its own, and is left alone.
 void isolation_find_causes_in_suite(struct supervisor *supervisor, const struct suite *suite,

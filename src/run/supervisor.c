@@ -32,7 +32,7 @@ static struct worker_slot *find_slot(struct supervisor *supervisor,
     if (oldest->process.pid)
         process_finish(&oldest->process);
     oldest->environment = *environment;
-    oldest->is_passive = false;
+    oldest->is_passive = supervisor->shares_cores;
     oldest->openmp[0] = '\0';
     return oldest;
 }
@@ -100,10 +100,11 @@ static struct worker_slot *ready_slot(struct supervisor *supervisor,
 
 // On shared cores, spinning threads wait for each other a whole time slice at every barrier, and a
 // check can take thirty times as long. Timing needs them to spin, as they do in an application.
-static void choose_waiting(struct worker_slot *slot, const struct problem *problem) {
+static void choose_waiting(struct supervisor *supervisor, const struct problem *problem) {
+    struct worker_slot *slot = find_slot(supervisor, &problem->settings.environment);
     struct process *process = &slot->process;
     slot->is_passive = !problem_times(problem) &&
-                       (slot->is_passive ||
+                       (slot->is_passive || supervisor->shares_cores ||
                         (process->pid && slot->info.threads > 1 && process_is_crowded(process)));
     if (process->pid && process->is_passive != slot->is_passive)
         process_finish(process);
@@ -231,7 +232,7 @@ const struct device_info *supervisor_ask(struct supervisor *supervisor,
                                          struct request request, struct result *result,
                                          struct error *error) {
     if (request.kind != REQUEST_TURN)
-        choose_waiting(find_slot(supervisor, &problem->settings.environment), problem);
+        choose_waiting(supervisor, problem);
     struct worker_slot *slot = ready_slot(supervisor, &problem->settings.environment, error);
     if (!slot)
         return NULL;

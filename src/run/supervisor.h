@@ -22,6 +22,7 @@ struct supervisor {
         int64_t last_used;      // the supervisor's `requests` then
     } slots[MAX_WORKERS];
     int64_t requests;
+    bool shares_cores; // with other supervisors, so its workers' idle threads must not spin
 };
 
 // Makes sure that a worker with this environment is up, and says what it loaded. The pointer is
