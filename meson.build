@@ -198,8 +198,9 @@ alias_target('product', product)
 
 if deps['cmocka'].found() and not get_option('tests').disabled()
   subdir('tests/fuzz')
-  subdir('tests')
+  cuda_doubles = []
   if has_cuda
     subdir('tests/gpu')
   endif
+  subdir('tests')
 endif

@@ -93,7 +93,7 @@ foreach name : parallel_tests + serial_tests
       link_with: [support, fuzz_targets],
       dependencies: [dnnprobe_dep, deps['cmocka']],
     ),
-    depends: [dnnprobe, complete_plugin, wrapper],
+    depends: [product, complete_plugin, wrapper, name.contains('cuda') ? cuda_doubles : []],
     env: test_environment,
     protocol: 'tap',
     is_parallel: name in parallel_tests,
