@@ -42,7 +42,8 @@ TEST(it_passes_the_cases_that_need_most_of_the_interface) {
         "--rnn --alg=VANILLA_LSTM --cfg=u8u8u8u8,f32s8f32f32 --with-projection=true "
         "--scaling=per_oc --scaling-proj=per_oc --direction=sum,concat l2t3sic8dhc12dic8",
         "--rnn --alg=VANILLA_LSTM --prop=BWD_DW --with-peephole=true --flags=,O l2t3sic8",
-        "--rnn --alg=LBR_AUGRU --prop=BWD_DW --direction=right2left --states=none t3sic8",
+        "--rnn --alg=LBR_AUGRU --prop=BWD_DW --states=none t3sic8",
+        "--rnn --alg=LBR_GRU --prop=BWD_DW --direction=right2left t3sic8",
         "--pool --dir=BWD_D --alg=max ic3ih7kh3sh2ph1",
         "--bnorm --dir=BWD_DW --flags=CHR,CHA ic5ih4",
         "--lrn --dir=BWD_D --alg=ACROSS,WITHIN ic7ih4ls3",
@@ -74,10 +75,11 @@ TEST(a_case_without_a_meaning_is_skipped) {
         "--ip --dir=BWD_D --attr-post-ops=relu ic2oc2 "
         "--eltwise --alg=clip --alpha=1 2x3 --dir=BWD_D --alg=round 2x3 "
         "--rnn --attr-dropout=0.5 sic4 --reset --cfg=u8u8u8u8 --alg=LBR_AUGRU sic4 "
+        "--cfg=f32 --direction=right2left,sum t2sic4 "
         "--conv --attr-dropout=0.5 --attr-post-ops=dw:k3s1p1 ic2ih4oc2kh1 "
         "--matmul --attr-post-ops=clip:1:0 2x3:3x4 --reset --encoding=coo:: 2x3x3:2x3x4 --reset "
         "--attr-precomputed-reductions=src:per_tensor:s32:1x4 2x4:4x4");
-    assert_int_equal(tool_case_count(run), 11);
+    assert_int_equal(tool_case_count(run), 13);
     for (int i = 0; i < tool_case_count(run); i++)
         assert_contains(tool_text(run, i, "reason"), "has no agreed meaning");
 }

@@ -40,6 +40,8 @@ void rnn_describe(const struct problem *problem, UNUSED const struct signature *
         description->undefined = "an RNN with dropout or stochastic rounding";
     if (is_int8 && rnn_has_attention(params->cell))
         description->undefined = "an AUGRU's attention in int8";
+    if (rnn_has_attention(params->cell) && params->direction != RNN_LEFT_TO_RIGHT)
+        description->undefined = "an AUGRU's attention from right to left";
     restate_size(description, "l", n.layers);
     restate_size(description, "t", n.steps);
     description_waive(description, "rank");
