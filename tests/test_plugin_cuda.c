@@ -20,6 +20,8 @@
     "static const char *pack(struct dnnprobe_call *call) {"                                        \
     "on_device(call->prepared, call->prepared_bytes); if (launch(call))"                           \
     "memcpy(call->prepared, dnnprobe_data(call, \"wei\"), call->prepared_bytes); return NULL; }\n" \
+    "static const char *spill(struct dnnprobe_call *call) {"                                       \
+    "((char *)call->prepared)[call->prepared_bytes] = 0; return pack(call); }\n"                   \
     "static const char *keep(struct dnnprobe_call *call) {"                                        \
     "call->state = dnnprobe_data(call, \"wei\"); return NULL; }\n"                                 \
     "static float kept[13 * 19]; static int calls;\n"
@@ -88,6 +90,13 @@ TEST(wrong_kernels_fail_as_on_the_host) {
     }
 }
 
+TEST(prepare_is_watched_on_the_device) {
+    assert_contains(
+        tool_text(try_kernel(PACKED_MATMUL, ON_GPU ".setup = ask, .prepare = spill", "--mode=C"), 0,
+                  "reason"),
+        "a write at byte 1292 of call->prepared, which has 1292, in prepare");
+}
+
 TEST(a_check_or_a_timing_alone_finds_work_outside_the_stream) {
     static const char *const modes[] = {"--mode=C", "--mode=P"};
     for (int i = 0; i < COUNT_OF(modes); i++) {
@@ -118,6 +127,7 @@ int main(void) {
         cmocka_unit_test(a_kernel_gets_device_memory_and_is_timed_by_events),
         cmocka_unit_test(tensors_that_share_a_buffer_share_it_on_the_device),
         cmocka_unit_test(wrong_kernels_fail_as_on_the_host),
+        cmocka_unit_test(prepare_is_watched_on_the_device),
         cmocka_unit_test(a_check_or_a_timing_alone_finds_work_outside_the_stream),
         cmocka_unit_test(a_kernel_runs_only_on_its_own_engine),
         cmocka_unit_test(the_example_compiles_with_nvcc_and_takes_a_case),

@@ -47,6 +47,38 @@ TEST(the_compiler_and_its_flags_come_from_the_environment) {
     assert_unusable(tool_run(NULL, "'--plugin=./a;b:c.c' --matmul 2x3:3x4"), "FACTOR");
 }
 
+TEST(a_source_may_have_any_path_and_be_replaced_during_the_run) {
+    plugin_write("mine.c", "",
+                 "if (N == 4 && system(\"echo broken >new.c; mv new.c ./-a/mine.c\") == 0) "
+                 "abort();" PLUGIN_MATMUL,
+                 "");
+    tool_shell("mkdir ./-a; mv mine.c ./-a");
+    assert_string_equal(statuses(tool_run(NULL, "--plugin=-a/mine.c --matmul 2x3:3x4 2x3:3x5")),
+                        "CP");
+}
+
+TEST(a_floating_point_mode_that_loading_sets_is_undone) {
+    assert_all_end_as(
+        try_kernel("#include <fenv.h>\n__attribute__((constructor)) static void start(void) {"
+                   "fesetround(FE_UPWARD); }",
+                   PLUGIN_MATMUL, "", "3x5:5x7"),
+        "PASSED");
+    assert_all_end_as(
+        try_kernel("#include <fenv.h>", PLUGIN_MATMUL "fesetround(FE_UPWARD);", "", "3x5:5x7"),
+        "FAILED");
+}
+
+TEST(a_plugin_that_is_named_but_gets_no_case_is_warned_of) {
+    plugin_write("mine.c", "", PLUGIN_MATMUL, "");
+    assert_contains(tool_run(NULL, "--plugin=first.c --matmul --plugin=mine.c 2x3:3x4")->output,
+                    "--plugin=first.c is replaced before any case");
+    assert_contains(tool_run(NULL, "--plugin= --mode=L --matmul 2x3:3x4")->output,
+                    "an empty --plugin= tests the library");
+    assert_lacks(
+        tool_run(NULL, "--mode=L --plugin=mine.c --matmul 2x3:3x4 --plugin= 2x3:3x5")->output,
+        "warning");
+}
+
 TEST(a_library_and_cpp_are_taken_too) {
     plugin_write("mine.c", "", PLUGIN_MATMUL, "");
     assert_int_equal(tool_shell("cc -std=c99 -pedantic -Wall -Wextra -Werror -fvisibility=hidden "
@@ -77,10 +109,12 @@ TEST(a_plugin_that_cannot_be_used_says_why) {
     assert_unusable(try_kernel("void absent(void);", "absent();", "", "2x3:3x4"),
                     "undefined symbol: absent");
     tool_write_text("empty.c", "int nothing;\n");
+    tool_write_text("text.f90", "end");
     tool_write_text("text.so", "no library");
     static const char *const files[][2] = {
         {"empty.c", "DNNPROBE_EXPORT"},
         {"text.so", "cannot load the plug-in text.so"},
+        {"text.f90", "or a source in a .c, .cc"},
         {"absent.c", "absent.c: No such file"},
         {"./", "Is a directory"},
         {"cblass", "did you mean 'cblas'"},
@@ -183,12 +217,88 @@ TEST(prepared_and_scratch_memory_are_guarded) {
     assert_all_end_as(run, "FAILED");
 }
 
+TEST(prepare_is_watched_as_run_is) {
+    static const char *const bugs[][2] = {
+        {"((char *)call->prepared)[140] = 0;",
+         "a write at byte 140 of call->prepared, which has 140, in prepare"},
+        {"((char *)call->scratch)[-1] = 0;",
+         "a write 1 byte before the start of call->scratch, in prepare"},
+        {"w[35] = 0;", "a write at byte 140 of wei, which has 140, in prepare"},
+        {"(void)w[35];",
+         "a read at byte 140 of wei, which has 140, in prepare; the results are right"},
+        {"abort();", "SIGABRT while calling the kernel's prepare"},
+    };
+    for (int i = 0; i < COUNT_OF(bugs); i++) {
+        char before[512];
+        text_format(
+            before, sizeof before,
+            SETUP("call->prepared_bytes = 140; call->scratch_bytes = 12;") "static const char "
+                                                                           "*prepare(struct "
+                                                                           "dnnprobe_call *call) {"
+                                                                           "volatile float *w = "
+                                                                           "dnnprobe_data(call, "
+                                                                           "\"wei\"); (void)w; %s "
+                                                                           "return NULL; }",
+            bugs[i][0]);
+        const struct tool_run *run =
+            try_kernel(before, PLUGIN_MATMUL, ".setup = setup, .prepare = prepare", "3x5:5x7");
+        assert_int_equal(run->code, 1);
+        assert_string_equal(tool_text(run, 0, "reason"), bugs[i][1]);
+    }
+}
+
+TEST(a_hang_in_release_has_the_time_limit_of_a_call) {
+    const struct tool_run *run =
+        try_kernel("#include <unistd.h>\nstatic void release(struct dnnprobe_call *call) {"
+                   "(void)call; pause(); }",
+                   PLUGIN_MATMUL, ".release = release", "--timeout=1 3x5:5x7");
+    assert_string_equal(tool_text(run, 0, "reason"),
+                        "calling the kernel's release took more than 1 s");
+}
+
+TEST(sizes_that_wrap_around_are_not_allocated) {
+    const struct tool_run *run =
+        try_kernel(SETUP("call->prepared_bytes = -4; call->scratch_bytes = 8;"), PLUGIN_MATMUL,
+                   ".setup = setup", "3x5:5x7");
+    assert_contains(tool_text(run, 0, "reason"), "the case needs 18.4 EB");
+}
+
+TEST(a_stray_epsilon_is_named_in_a_norm_and_not_taken_for_a_narrow_type) {
+    tool_write_text(
+        "rows.c", "#include <dnnprobe/plugin.h>\n#include <math.h>\n"
+                  "#define ROW const float *x = dnnprobe_data(call, \"src\"); float *y = "
+                  "dnnprobe_data(call, \"dst\");"
+                  "const int64_t n = dnnprobe_find(call, \"src\")->dims[1]; float m = 0, s = 0;\n"
+                  "#define EACH for (int64_t i = 0; i < n; i++)\n"
+                  "static const char *softmax(const struct dnnprobe_call *call) { ROW m = x[0];"
+                  "EACH m = fmaxf(m, x[i]);\nEACH s += expf(x[i] - m);\n"
+                  "EACH y[i] = expf(x[i] - m) / (s + 1e-4f);\nreturn NULL; }"
+                  "static const char *lnorm(const struct dnnprobe_call *call) { ROW\n"
+                  "EACH m += x[i] / n;\nEACH s += (x[i] - m) * (x[i] - m) / n;\n"
+                  "EACH y[i] = (x[i] - m) / sqrtf(s + 1e-5f);\nreturn NULL; }"
+                  "static const struct dnnprobe_kernel kernels[] = {{\"s\", \"softmax\", softmax},"
+                  "{\"n\", \"lnorm\", lnorm}}; DNNPROBE_EXPORT(kernels)");
+    const struct tool_run *run =
+        tool_run(NULL, "--plugin=rows.c --softmax 1x1 --lnorm --dir=FWD_I 1x77");
+    assert_all_end_as(run, "FAILED");
+    assert_string_equal(tool_diagnosis(run, 0), "none");
+    assert_string_equal(tool_diagnosis(run, 1), "wrong-epsilon");
+}
+
 TEST(tensors_are_aligned_only_for_a_kernel_that_asks) {
     static const char body[] =
         "if (((size_t)a | (size_t)b | (size_t)c) % 64) return \"unaligned\";" PLUGIN_MATMUL;
     assert_all_end_as(try_kernel("", body, ".alignment = 64", "3x5:5x7 4x16:16x16"), "PASSED");
     const struct tool_run *run = try_kernel("", body, "", "3x5:5x7");
     assert_contains(tool_text(run, 0, "reason"), "the run of mine says: unaligned");
+
+    // The last aligned block of src ends at byte 64.
+    assert_all_end_as(try_kernel("", PLUGIN_MATMUL "(void)((const volatile float *)a)[15];",
+                                 ".alignment = 64", "3x5:5x7"),
+                      "PASSED");
+    run = try_kernel("", PLUGIN_MATMUL "(void)((const volatile float *)a)[16];", ".alignment = 64",
+                     "3x5:5x7");
+    assert_contains(tool_text(run, 0, "reason"), "a read at byte 64 of src, which has 60");
 }
 
 TEST(a_plugin_of_the_first_header_still_works) {
@@ -254,12 +364,19 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_source_is_compiled_and_judged),
         cmocka_unit_test(the_compiler_and_its_flags_come_from_the_environment),
+        cmocka_unit_test(a_source_may_have_any_path_and_be_replaced_during_the_run),
+        cmocka_unit_test(a_floating_point_mode_that_loading_sets_is_undone),
+        cmocka_unit_test(a_plugin_that_is_named_but_gets_no_case_is_warned_of),
         cmocka_unit_test(a_library_and_cpp_are_taken_too),
         cmocka_unit_test(a_plugin_that_cannot_be_used_says_why),
         cmocka_unit_test(what_a_kernel_has_not_claimed_is_skipped_with_the_missing_word),
         cmocka_unit_test(a_claim_covers_its_values_and_no_others),
         cmocka_unit_test(setup_may_decline_and_choose_free_layouts),
         cmocka_unit_test(prepared_and_scratch_memory_are_guarded),
+        cmocka_unit_test(prepare_is_watched_as_run_is),
+        cmocka_unit_test(a_hang_in_release_has_the_time_limit_of_a_call),
+        cmocka_unit_test(sizes_that_wrap_around_are_not_allocated),
+        cmocka_unit_test(a_stray_epsilon_is_named_in_a_norm_and_not_taken_for_a_narrow_type),
         cmocka_unit_test(tensors_are_aligned_only_for_a_kernel_that_asks),
         cmocka_unit_test(a_plugin_of_the_first_header_still_works),
         cmocka_unit_test(a_plugin_of_a_later_header_works_until_it_uses_a_new_member),

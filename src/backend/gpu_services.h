@@ -34,7 +34,8 @@ struct gpu_services {
     bool (*time)(const struct device *device, const struct gpu_work *work, int64_t calls,
                  double *elapsed_ms, struct outcome *outcome);
     // Whether a call changes an output, which must equal our buffer, while the stream is held back.
+    // `call_ms` is how long a call takes until every stream has finished.
     bool (*overtakes_stream)(const struct device *device, const struct gpu_work *work,
-                             const struct device_memory *output, bool *overtakes,
+                             double call_ms, const struct device_memory *output, bool *overtakes,
                              struct outcome *outcome);
 };

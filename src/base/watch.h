@@ -7,7 +7,14 @@
 
 #include "base/clock.h"
 
-enum activity { ACTIVITY_OWN_WORK, ACTIVITY_LOADING, ACTIVITY_CREATING, ACTIVITY_EXECUTING };
+enum activity {
+    ACTIVITY_OWN_WORK,
+    ACTIVITY_LOADING,
+    ACTIVITY_CREATING,
+    ACTIVITY_EXECUTING,
+    ACTIVITY_PREPARING, // these two are a plug-in's callbacks
+    ACTIVITY_RELEASING,
+};
 
 struct watch {
     _Atomic int64_t since_ns;

@@ -121,12 +121,13 @@ bool buffers_bind(struct trial *trial, struct outcome *outcome) {
     return is_done;
 }
 
-// A buffer that must be aligned can end on a page only if its size allows that.
+// A buffer that must be aligned ends as near to a page's end as that allows.
 static void move_buffer(struct buffer *buffer, enum placement placement, size_t skew,
                         size_t alignment, bool keeps_contents) {
-    if (alignment && placement == PLACED_AT_END && buffer->bytes % alignment)
-        placement = PLACED_INSIDE;
-    buffer_move(buffer, placement, alignment ? skew / alignment * alignment : skew, keeps_contents);
+    const size_t unit = alignment ? alignment : 1;
+    const size_t gap = (unit - buffer->bytes % unit) % unit;
+    buffer_move(buffer, placement, placement == PLACED_AT_END ? gap : skew / unit * unit,
+                keeps_contents);
 }
 
 bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
@@ -148,7 +149,7 @@ bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
             is_odd ? (size_t)(conditions_skew(conditions, i, argument->is_output) * unit) : 0;
         move_buffer(&trial->buffers[i], placement, skew, trial->kernel.alignment,
                     keeps_inputs && !argument->is_output);
-        buffer_move(&trial->inner[i], placement, skew, false);
+        move_buffer(&trial->inner[i], placement, skew, 0, false);
     }
     // A scratchpad or a workspace holds values of any type.
     const size_t skew = is_odd ? _Alignof(max_align_t) : 0;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "backend/plugin/prepare.h"
 #include "check/buffers.h"
 #include "check/compensation.h"
 #include "check/diagnose/experiment.h"
@@ -28,18 +29,6 @@ void checker_finish(struct checker *checker) {
     draws_free(&checker->draws);
     free(checker->tallies);
     free(checker->first_results);
-}
-
-bool checker_load(struct checker *checker, enum pass pass, int round, unsigned conditions) {
-    struct trial *trial = checker->trial;
-    references_free(&checker->references);
-    trial->recipe.round = round;
-    if (!buffers_place(trial, execution_possible(trial, conditions), false, checker->outcome) ||
-        !trial_load(trial, pass, checker->outcome))
-        return false;
-    checker->operands = trial_operands(trial);
-    checker->operands.has_results = true;
-    return true;
 }
 
 static double zero_of(const struct operands *operands) {
@@ -267,6 +256,39 @@ static void note_over_read(const struct checker *checker, const struct side_effe
         text_format(over_read->reason, sizeof over_read->reason,
                     "a read at byte %" PRId64 " of %s, which has %zu", effects->offset,
                     effects->over_read, effects->bytes);
+}
+
+// An execution sets the guards anew, which would wipe out what `prepare` has done to them.
+static bool watch_prepare(struct checker *checker, unsigned conditions) {
+    struct over_read *over_read = checker->over_read;
+    struct outcome *outcome = checker->outcome;
+    struct side_effects effects;
+    if (!execution_prime(checker->trial, &effects, outcome))
+        return record_failure(checker, conditions);
+    if (!inspect_surroundings(checker->trial, POISON_FIRST, checker->check, outcome)) {
+        text_append(outcome->reason, sizeof outcome->reason, ", in prepare");
+    } else if (checker_keeps_fp_state(checker, effects.fp_change, "preparing")) {
+        const bool is_first = effects.over_read && !*over_read->reason;
+        note_over_read(checker, &effects, conditions);
+        if (is_first)
+            text_append(over_read->reason, sizeof over_read->reason, ", in prepare");
+        return true;
+    }
+    extract_all(checker->trial);
+    return record_failure(checker, conditions);
+}
+
+bool checker_load(struct checker *checker, enum pass pass, int round, unsigned conditions) {
+    struct trial *trial = checker->trial;
+    references_free(&checker->references);
+    trial->recipe.round = round;
+    if (!buffers_place(trial, execution_possible(trial, conditions), false, checker->outcome) ||
+        !trial_load(trial, pass, checker->outcome))
+        return false;
+    checker->operands = trial_operands(trial);
+    checker->operands.has_results = true;
+    return !trial_is_plugin(trial) || !plugin_has_prepare(trial->plan) ||
+           watch_prepare(checker, execution_possible(trial, conditions));
 }
 
 bool checker_execute(struct checker *checker, unsigned conditions, enum scrutiny scrutiny) {

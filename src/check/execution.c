@@ -52,20 +52,25 @@ static const struct buffer **list_buffers(const struct trial *trial) {
     return buffers;
 }
 
-static bool execute_fenced(struct trial *trial, enum heap_fill fill, struct side_effects *effects,
-                           struct outcome *outcome) {
+static bool execute_once(struct trial *trial, struct outcome *outcome) {
+    return trial_execute(trial, 1, outcome);
+}
+
+static bool call_fenced(struct trial *trial, bool (*call)(struct trial *, struct outcome *),
+                        enum heap_fill fill, struct side_effects *effects,
+                        struct outcome *outcome) {
     const int count = trial->signature.count;
     const struct buffer **buffers = list_buffers(trial);
     fence_raise(buffers, 2 * count + 2);
     bulk_fill_new_blocks(fill);
-    const bool has_run = trial_execute(trial, 1, outcome);
+    const bool has_run = call(trial, outcome);
     bulk_fill_new_blocks(HEAP_UNTOUCHED);
     const struct fence_touch touch = fence_lower();
     if (touch.buffer >= 0)
         *effects = (struct side_effects){touch.buffer < 2 * count
                                              ? trial->signature.at[touch.buffer / 2].name
-                                         : touch.buffer == 2 * count ? "the scratchpad"
-                                                                     : "the workspace",
+                                         : touch.buffer == 2 * count ? trial_scratch_name(trial)
+                                                                     : trial_workspace_name(trial),
                                          touch.offset, buffers[touch.buffer]->bytes};
     free((void *)buffers);
     return has_run;
@@ -91,7 +96,7 @@ bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill
                          : conditions & CONDITION_FEWER_THREADS ? execution_threads(trial) - 1
                                                                 : 0;
     atomic_store(&trial->library.watch->conditions, conditions);
-    const bool has_run = execute_fenced(trial, fill, effects, outcome);
+    const bool has_run = call_fenced(trial, execute_once, fill, effects, outcome);
     atomic_store(&trial->library.watch->conditions, 0);
     trial->threads_now = 0;
     effects->fp_change = fp_control_find_change(control, team_of(trial));
@@ -100,5 +105,13 @@ bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill
     // Timing starts from this estimate.
     if (conditions && call_ms > 0)
         trial->call_ms = call_ms;
+    return has_run;
+}
+
+bool execution_prime(struct trial *trial, struct side_effects *effects, struct outcome *outcome) {
+    *effects = (struct side_effects){0};
+    trial_reset(trial, POISON_FIRST);
+    const bool has_run = call_fenced(trial, trial_prime_again, HEAP_POISONED, effects, outcome);
+    effects->fp_change = execution_take_fp_change(trial);
     return has_run;
 }

@@ -27,5 +27,8 @@ bool execution_prepare(struct trial *trial, unsigned conditions, enum poison poi
 bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill,
                    struct side_effects *effects, struct outcome *outcome);
 
+// Calls a plug-in's `prepare` on the data that is loaded, with the guards of POISON_FIRST.
+bool execution_prime(struct trial *trial, struct side_effects *effects, struct outcome *outcome);
+
 // Looks for a change from the usual floating-point state, and undoes it.
 struct fp_change execution_take_fp_change(const struct trial *trial);

@@ -37,8 +37,8 @@ bool inspect_surroundings(const struct trial *trial, enum poison poison, struct 
             !guards_hold(&trial->inner[i], signature->at[i].name, poison, check, outcome))
             return false;
     }
-    if (!guards_hold(&trial->scratch, "the scratchpad", poison, check, outcome) ||
-        !guards_hold(&trial->workspace, "the workspace", poison, check, outcome))
+    if (!guards_hold(&trial->scratch, trial_scratch_name(trial), poison, check, outcome) ||
+        !guards_hold(&trial->workspace, trial_workspace_name(trial), poison, check, outcome))
         return false;
     for (int i = 0; i < signature->count; i++) {
         if (signature->at[i].is_output || !trial->buffers[i].data ||

@@ -62,7 +62,7 @@ static bool rule_out_other_streams(struct trial *trial, struct check_result *che
     if (!trial_send(trial, outcome))
         return false;
     trial_enter(trial, ACTIVITY_EXECUTING);
-    const bool ok = plugin_gpu_leaves_stream(trial->plan, &leaves_stream, outcome);
+    const bool ok = plugin_gpu_leaves_stream(trial->plan, trial->call_ms, &leaves_stream, outcome);
     trial_leave(trial);
     trial->is_sent = false;
     if (!ok || !leaves_stream)

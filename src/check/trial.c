@@ -30,7 +30,7 @@ void trial_leave(const struct trial *trial) {
 
 // Our tensors, and the kernel's copies of them.
 static double bytes_needed(const struct trial *trial) {
-    double bytes = (double)(trial->kernel.scratch_bytes + trial->kernel.workspace_bytes) +
+    double bytes = (double)trial->kernel.scratch_bytes + (double)trial->kernel.workspace_bytes +
                    trial->kernel.inner_bytes + trial->signature.inner_bytes;
     for (int i = 0; i < trial->signature.count; i++) {
         const struct argument *argument = &trial->signature.at[i];
@@ -270,8 +270,13 @@ bool trial_settle(struct trial *trial, struct outcome *outcome) {
 }
 
 void trial_close(struct trial *trial) {
-    if (trial->plan)
+    if (trial->plan) {
+        if (trial_is_plugin(trial))
+            watch_set(trial->library.watch, ACTIVITY_RELEASING);
         trial->library.backend->release(trial->plan);
+        if (trial_is_plugin(trial))
+            watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
+    }
     for (int i = 0; i < trial->signature.count; i++)
         tensor_free(&trial->tensors[i]);
     buffers_free(trial);

@@ -55,6 +55,15 @@ static inline bool trial_is_plugin(const struct trial *trial) {
     return trial->problem->settings.environment.plugin[0];
 }
 
+// What reports call these two buffers.
+static inline const char *trial_scratch_name(const struct trial *trial) {
+    return trial_is_plugin(trial) ? "call->scratch" : "the scratchpad";
+}
+
+static inline const char *trial_workspace_name(const struct trial *trial) {
+    return trial_is_plugin(trial) ? "call->prepared" : "the workspace";
+}
+
 // A function that takes an outcome fills it when, and only when, it fails.
 
 // Finds the first kernel that the problem's filter allows, and builds it. The trial must be
@@ -98,6 +107,9 @@ void trial_generate_fresh(struct trial *trial, int draw);
 
 // Puts those in the kernel's buffers. The back end hears of it only if `primes` is set.
 bool trial_store_fresh(struct trial *trial, bool primes, struct outcome *outcome);
+
+// Repeats the last step of loading. Afterwards the buffers hold what that left, on any device.
+bool trial_prime_again(struct trial *trial, struct outcome *outcome);
 
 // Go around each call into the library: they start its time limit, and give it its threads.
 void trial_enter(const struct trial *trial, enum activity activity);

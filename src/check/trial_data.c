@@ -106,7 +106,7 @@ bool trial_send(struct trial *trial, struct outcome *outcome) {
 static bool prime(struct trial *trial, struct outcome *outcome) {
     if (!trial_send(trial, outcome))
         return false;
-    trial_enter(trial, ACTIVITY_EXECUTING);
+    trial_enter(trial, trial_is_plugin(trial) ? ACTIVITY_PREPARING : ACTIVITY_EXECUTING);
     const bool primed = trial->library.backend->prime(trial->plan, outcome);
     trial_leave(trial);
     return primed;
@@ -140,6 +140,10 @@ bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
 
 bool trial_store_fresh(struct trial *trial, bool primes, struct outcome *outcome) {
     return store_inputs(trial, true, outcome) && (!primes || prime(trial, outcome));
+}
+
+bool trial_prime_again(struct trial *trial, struct outcome *outcome) {
+    return prime(trial, outcome) && transfer(trial, TRANSFER_FETCH, outcome);
 }
 
 static void reset_scratch(struct buffer *buffer, enum poison poison) {

@@ -10,12 +10,16 @@ void failure_record_ending(const struct ending *ending, enum reply reply, double
                            bool is_plugin, struct result *result) {
     *result = (struct result){0};
     text_copy(result->kernel, sizeof result->kernel, ending->kernel);
-    const char *executing = is_plugin ? "running the kernel" : "executing the primitive";
-    const char *creating = is_plugin ? "setting up the kernel" : "creating the primitive";
+    const char *const activities[] = {
+        [ACTIVITY_CREATING] = is_plugin ? "setting up the kernel" : "creating the primitive",
+        [ACTIVITY_EXECUTING] = is_plugin ? "running the kernel" : "executing the primitive",
+        [ACTIVITY_PREPARING] = "calling the kernel's prepare",
+        [ACTIVITY_RELEASING] = "calling the kernel's release",
+    };
     const char *callee = is_plugin ? "plug-in" : "library";
-    const char *activity = ending->activity == ACTIVITY_EXECUTING  ? executing
-                           : ending->activity == ACTIVITY_CREATING ? creating
-                                                                   : NULL;
+    const char *activity = (size_t)ending->activity < (size_t)COUNT_OF(activities)
+                               ? activities[ending->activity]
+                               : NULL;
     if (ending->is_out_of_memory)
         outcome_skip(&result->outcome, SKIP_MEMORY, "the system refused memory for %s",
                      activity ? activity : "dnnprobe's own work on the case");

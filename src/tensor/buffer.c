@@ -34,7 +34,7 @@ void buffer_move(struct buffer *buffer, enum placement placement, size_t skew,
                  bool keeps_contents) {
     if (!buffer->block)
         return;
-    const size_t offsets[] = {[PLACED_AT_END] = room_for(buffer->bytes) - buffer->bytes,
+    const size_t offsets[] = {[PLACED_AT_END] = room_for(buffer->bytes) - buffer->bytes - skew,
                               [PLACED_INSIDE] = ALIGNED_STEP + skew};
     unsigned char *data = buffer->block + bulk_page_bytes() + offsets[placement];
     if (keeps_contents)
@@ -45,7 +45,7 @@ void buffer_move(struct buffer *buffer, enum placement placement, size_t skew,
 
 unsigned char *buffer_fence(const struct buffer *buffer) {
     if (buffer->block && buffer->placement == PLACED_AT_END)
-        return buffer->data + buffer->bytes;
+        return buffer->block + bulk_page_bytes() + room_for(buffer->bytes);
     return buffer->placement == PLACED_AT_START ? buffer->block : NULL;
 }
 

@@ -14,7 +14,7 @@ enum { BUFFER_GUARD = 4096 }; // bytes on each side
 // Where the contents of a movable buffer lie in its block.
 enum placement {
     PLACED_AT_START, // on a page boundary
-    PLACED_AT_END,   // ending on a page boundary
+    PLACED_AT_END,   // ending on a page boundary, or a skew of under 128 bytes before it
     PLACED_INSIDE,   // 128 bytes past a page boundary, and then by a skew of up to 128 more
 };
 

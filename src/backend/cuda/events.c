@@ -59,13 +59,13 @@ bool events_time(const struct device *device, const struct gpu_work *work, int64
 // cudaMemcpy waits for the default stream, but not for ours. The pause is for any other. If the
 // gate has timed out, the call has waited for our stream, and nothing is shown.
 bool events_overtakes_stream(const struct device *device, const struct gpu_work *work,
-                             const struct device_memory *output, bool *overtakes,
+                             double call_ms, const struct device_memory *output, bool *overtakes,
                              struct outcome *outcome) {
-    enum { PAUSE_MS = 2 };
+    enum { LEAST_PAUSE_MS = 2, MOST_PAUSE_MS = 400 }; // the gate times out after a second
     unsigned char *seen = memory_new(output->bytes, 1);
     device->gate->has_timed_out = false;
     bool ok = close_gate(device, outcome) && work->queue(work->plan, 1, outcome);
-    poll(NULL, 0, PAUSE_MS);
+    poll(NULL, 0, (int)number_min(LEAST_PAUSE_MS + (int64_t)(2 * call_ms), MOST_PAUSE_MS));
     ok = ok && gpu_succeeded(cudaMemcpy(seen, output->data, output->bytes, cudaMemcpyDeviceToHost),
                              "copy a tensor", outcome);
     const bool has_changed = ok && memcmp(seen, output->ours, output->bytes) != 0;

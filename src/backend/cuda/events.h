@@ -18,5 +18,5 @@ bool events_surround(const struct device *device, const struct gpu_work *work, i
 bool events_time(const struct device *device, const struct gpu_work *work, int64_t calls,
                  double *elapsed_ms, struct outcome *outcome);
 bool events_overtakes_stream(const struct device *device, const struct gpu_work *work,
-                             const struct device_memory *output, bool *overtakes,
+                             double call_ms, const struct device_memory *output, bool *overtakes,
                              struct outcome *outcome);

@@ -98,6 +98,10 @@ static bool prime(struct plan *plan, struct outcome *outcome) {
     return !reason || report_failure(plan, "prepare", reason, outcome);
 }
 
+bool plugin_has_prepare(const struct plan *plan) {
+    return plan->kernel->given.prepare;
+}
+
 double plugin_prepare_ms(const struct plan *plan) {
     return plan->problem->has_constant_weights ? plan->prepare_ms : 0;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,14 +102,16 @@ bool plugin_compile(struct environment *environment, struct error *error) {
     struct plugin_file file;
     if (!plugin_locate(environment->plugin, &file, error))
         return false;
+    // The path stays when an editor replaces the file during the run.
+    char real_path[PATH_MAX];
+    const char *identity = realpath(file.path, real_path) ? real_path : file.path;
     for (int i = 0; i < COUNT_OF(languages); i++) {
         if (!text_ends_with(file.path, languages[i].suffix))
             continue;
-        const struct file_identity identity = file_identify(file.path);
-        int descriptor = lookup_get(&compiled, identity.text) - 1;
+        int descriptor = lookup_get(&compiled, identity) - 1;
         if (descriptor < 0 && !compile(languages[i].command, file.path, &descriptor, error))
             return false;
-        *lookup_at(&compiled, identity.text) = descriptor + 1;
+        *lookup_at(&compiled, identity) = descriptor + 1;
         text_format(environment->compiled_plugin, sizeof environment->compiled_plugin,
                     "/proc/%ld/fd/%d", (long)getpid(), descriptor);
     }

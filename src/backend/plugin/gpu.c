@@ -141,12 +141,13 @@ static bool time_calls(struct plan *plan, int64_t calls, double *elapsed_ms,
            services_of(plan)->time(plan->device->gpu, &work, calls, elapsed_ms, outcome);
 }
 
-bool plugin_gpu_leaves_stream(struct plan *plan, bool *leaves, struct outcome *outcome) {
+bool plugin_gpu_leaves_stream(struct plan *plan, double call_ms, bool *leaves,
+                              struct outcome *outcome) {
     const struct gpu_work work = work_of(plan);
     const struct device_memory *output = owner_at(plan, signature_first_output(plan->signature));
     *leaves = false;
-    return !output->bytes ||
-           services_of(plan)->overtakes_stream(plan->device->gpu, &work, output, leaves, outcome);
+    return !output->bytes || services_of(plan)->overtakes_stream(plan->device->gpu, &work, call_ms,
+                                                                 output, leaves, outcome);
 }
 
 static void release(struct plan *plan) {

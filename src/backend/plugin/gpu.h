@@ -6,4 +6,5 @@
 const struct backend *plugin_gpu_backend(void);
 
 // Whether a kernel that has run before works outside the stream, in one call on what was just sent.
-bool plugin_gpu_leaves_stream(struct plan *plan, bool *leaves, struct outcome *outcome);
+bool plugin_gpu_leaves_stream(struct plan *plan, double call_ms, bool *leaves,
+                              struct outcome *outcome);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,7 +118,11 @@ static bool open_file(const char *path, const char *argument, struct plugin *plu
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!handle) {
         const char *cause = dlerror();
-        return FAIL(error, "%s", cause + (text_starts_with(cause, path) ? strlen(path) + 2 : 0));
+        return FAIL(error, "%s%s", cause + (text_starts_with(cause, path) ? strlen(path) + 2 : 0),
+                    strstr(plugin->path, ".so") || strcmp(path, plugin->path) != 0
+                        ? ""
+                        : "; a plug-in is a shared library, or a source in a .c, .cc, .cpp, .cxx "
+                          "or .cu file");
     }
     __typeof__(dnnprobe_plugin_open) *open_plugin = NULL;
     const void *symbol = dlsym(handle, "dnnprobe_plugin_open");
@@ -139,9 +144,16 @@ bool plugin_load(const struct environment *environment, struct plugin *plugin,
     dup2(STDERR_FILENO, STDOUT_FILENO);
     setvbuf(stdout, NULL, _IOLBF, 0);
     text_copy(plugin->path, sizeof plugin->path, file.path);
-    return open_file(environment->compiled_plugin[0] ? environment->compiled_plugin : file.path,
-                     file.argument, plugin, error) ||
-           FAIL_IN(error, "cannot load the plug-in %.400s", environment->plugin);
+
+    // What GCC 12 links with -ffast-math sets flush-to-zero as it loads, which is no kernel's
+    // doing.
+    fenv_t usual;
+    fegetenv(&usual);
+    const bool is_open =
+        open_file(environment->compiled_plugin[0] ? environment->compiled_plugin : file.path,
+                  file.argument, plugin, error);
+    fesetenv(&usual);
+    return is_open || FAIL_IN(error, "cannot load the plug-in %.400s", environment->plugin);
 }
 
 bool plugin_offers(const struct plugin *plugin, const struct plugin_kernel *kernel,

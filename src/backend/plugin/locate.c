@@ -36,7 +36,9 @@ bool plugin_locate(const char *value, struct plugin_file *file, struct error *er
         file->argument = value + length + (value[length] == ':');
         if (is_shipped)
             return find_shipped(name, file, error);
-        text_format(file->path, sizeof file->path, "%s%s", strchr(name, '/') ? "" : "./", name);
+        // dlopen searches for a bare name, and a compiler gives - and @ meanings of their own.
+        const bool is_plain = strchr(name, '/') && !strchr("-@", name[0]);
+        text_format(file->path, sizeof file->path, "%s%s", is_plain ? "" : "./", name);
         if (access(name, R_OK) == 0 && !file_is_folder(name))
             return true;
         if (!value[length])

@@ -210,8 +210,19 @@ static void try_omissions(struct editor *editor) {
                       "attribute-ignored", advice, "", "the chain of post-ops");
 }
 
+// A guess allows all that lies between two values of the narrow type, but only those can be stored.
+static bool could_be_narrow(const struct diagnosis *diagnosis, const struct narrow_float *narrow) {
+    bool fits = true;
+    for (int i = 0; diagnosis->output->dtype == DTYPE_F32 && i < diagnosis->wrong_count; i++) {
+        const double got = tensor_get(diagnosis->output, diagnosis->samples[i]);
+        fits = fits && (!isnormal((float)got) || narrow->round(got, 0, 0) == got);
+    }
+    return fits;
+}
+
 static void try_lost_precision(struct editor *editor, const struct narrow_float *narrow) {
-    for (int place = editor->original->count; place >= 0; place--) {
+    const int last = editor->original->count - !could_be_narrow(editor->diagnosis, narrow);
+    for (int place = last; place >= 0; place--) {
         const struct step_name name = name_of(editor, place);
         diagnosis_try(editor->diagnosis, with_distortion(editor, place, narrow->round, 0, 0),
                       "reduced-precision", "The result is %s before %s; keep it in f32 to the end.",

@@ -310,6 +310,29 @@ static void drop_quoted_plugins(struct words *words, struct suite *suite) {
     *words = kept;
 }
 
+// Either slip would let a run pass that has not checked the kernel that was meant.
+static void warn_of_lost_plugins(const struct words *words, struct suite *suite) {
+    const char *latest = NULL;
+    bool is_used = false;
+    for (const struct word *word = words->items; word < words->items + words->count; word++) {
+        struct flag flag = {0};
+        const enum option_id id = option_of(word->text, &flag);
+        is_used = is_used || word->text[0] != '-' || !word->text[1] || id == OPTION_BATCH ||
+                  id == OPTION_CASE || id == OPTION_LOG;
+        if (id != OPTION_PLUGIN || !flag.value)
+            continue;
+        if (!latest && !*flag.value)
+            suite_warn(suite, "an empty --plugin= tests the library, and no plug-in");
+        else if (latest && *latest && !is_used && strcmp(latest, flag.value) != 0)
+            suite_warn(
+                suite,
+                "--plugin=%.200s is replaced before any case; only compare takes several at once",
+                latest);
+        latest = flag.value;
+        is_used = false;
+    }
+}
+
 bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
                        struct suite *suite) {
     struct words split = {0};
@@ -319,6 +342,8 @@ bool command_line_read(int count, char *const *words, const char *default_mode, 
             suite_reject(suite, "%s", error.message);
     }
     drop_quoted_plugins(&split, suite);
+    if (!compares)
+        warn_of_lost_plugins(&split, suite);
     if (!suite->errors.count)
         count_and_read(split.count, split.items, default_mode, compares, suite);
     words_free(&split);

@@ -200,6 +200,8 @@ const struct mistake norm_mistakes[] = {
                               "Epsilon has no effect; add the case's to the variance."},
     [NORM_EPSILON_TENTH] = {"wrong-epsilon", "Epsilon is ten times too small; use the case's."},
     [NORM_EPSILON_TENFOLD] = {"wrong-epsilon", "Epsilon is ten times too large; use the case's."},
+    [NORM_EPSILON_FIXED] = {"wrong-epsilon",
+                            "Epsilon is 1e-5, as in most frameworks; use the case's."},
     [NORM_DIVIDES_BY_ONE_LESS] =
         {"wrong-divisor", "The variance is divided by N - 1; a normalisation divides by N."},
     [NORM_MEAN_LOSES_LAST] =

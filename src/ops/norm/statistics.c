@@ -62,6 +62,7 @@ static struct estimate factor_of(const struct norm *norm, struct estimate varian
     const double epsilon = mistake == NORM_EPSILON_DROPPED   ? 0
                            : mistake == NORM_EPSILON_TENTH   ? norm->epsilon / 10
                            : mistake == NORM_EPSILON_TENFOLD ? norm->epsilon * 10
+                           : mistake == NORM_EPSILON_FIXED   ? (double)1e-5F
                                                              : norm->epsilon;
     const double square = mistake == NORM_EPSILON_OUTSIDE ? pow(sqrt(variance.value) + epsilon, 2)
                                                           : variance.value + epsilon;
