@@ -77,6 +77,7 @@ parallel_tests = [
   'plugin_commands',
   'plugin_trust',
   'jobs',
+  'elementwise_paths',
   'plugin_cuda',
   'plugin_timing',
   'plugin_arithmetic',

@@ -60,7 +60,7 @@ static bool compare_output(struct checker *checker, int place, struct judgement 
         checker->path = REFERENCE_SCALAR;
         text_copy(checker->check->note, sizeof checker->check->note,
                   "the fast reference disagreed with the scalar one, which was used instead; the "
-                  "OpenBLAS in use may be faulty");
+                  "OpenBLAS or libmvec in use may be faulty");
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <omp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,8 @@ struct comparison {
     struct thread_tally *threads;
     struct audit audit;
     uint8_t *wrong;
+    bool has_fast_functions;
+    atomic_bool functions_disagree; // with the scalar code
 };
 
 void judge_add_tally(struct tally *sum, const struct tally *part) {
@@ -153,7 +156,10 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
     double got[RUN_LENGTH];
     const struct reference *reference = comparison->reference;
     struct tally *sum = &comparison->threads[omp_get_thread_num()].tally;
-    interval_run(&reference->epilogue, start, count, values, errors, &run);
+    if (!comparison->has_fast_functions)
+        interval_run(&reference->epilogue, start, count, values, errors, &run);
+    else if (!interval_run_fast(&reference->epilogue, start, count, values, errors, &run))
+        comparison->functions_disagree = true;
     dtype_load(output->dtype, output->data, start, 1, count, got);
     sum->error_share =
         error_share_of_run(&reference->epilogue, &run, values, got, sum->error_share);
@@ -254,6 +260,8 @@ static bool compare(const struct reference *reference, const struct tensor *outp
     const int threads = omp_get_max_threads();
     struct comparison comparison = {.reference = reference, .output = output, .zero = zero};
     comparison.threads = memory_new((size_t)threads, sizeof *comparison.threads);
+    // At an edge, the last bit of a function may decide which rule applies.
+    comparison.has_fast_functions = path == REFERENCE_FAST && !reference->judges_specials;
     if (path == REFERENCE_FAST)
         choose_audit(&output->shape, samples, &comparison.audit);
     reference_evaluate(reference, path, compare_run, &comparison);
@@ -266,9 +274,10 @@ static bool compare(const struct reference *reference, const struct tensor *outp
     // The verdict is that of the rounded intervals, which allow a little more.
     double *share = &judgement->tally.error_share;
     *share = !judgement->tally.errors ? lesser(*share, 1) : *share > 1 ? *share : ERROR_SHARE_MOST;
-    return path == REFERENCE_SCALAR || (judgement->tally.total == shape_count(&output->shape) &&
-                                        audit_agrees(reference, &comparison.audit) &&
-                                        scalar_confirms(reference, output, judgement));
+    return path == REFERENCE_SCALAR ||
+           (judgement->tally.total == shape_count(&output->shape) &&
+            !comparison.functions_disagree && audit_agrees(reference, &comparison.audit) &&
+            scalar_confirms(reference, output, judgement));
 }
 
 static void judge(const struct reference *reference, const struct tensor *output, double zero,

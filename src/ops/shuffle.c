@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/number.h"
 #include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
@@ -45,18 +46,42 @@ struct shuffle {
     int64_t columns; // of the matrix that the input's axis is
 };
 
-// The specification: one output in f64, and the error that a right kernel may have there.
-static void element(const void *core, int64_t index, double *value, double *error) {
-    const struct shuffle *shuffle = core;
+static int64_t origin_of(const struct shuffle *shuffle, int64_t index) {
     const int64_t height = shuffle->rows.length / shuffle->columns;
     const int64_t to = index / shuffle->rows.stride % shuffle->rows.length;
     const int64_t from = to % height * shuffle->columns + to / height;
-    *value = tensor_get(shuffle->input, index + (from - to) * shuffle->rows.stride);
+    return index + (from - to) * shuffle->rows.stride;
+}
+
+// The specification: one output in f64, and the error that a right kernel may have there.
+static void element(const void *core, int64_t index, double *value, double *error) {
+    const struct shuffle *shuffle = core;
+    *value = tensor_get(shuffle->input, origin_of(shuffle, index));
     *error = 0;
 }
 
+// Outputs come in pieces: what lies inside the axis, or else a column of the transposed axis.
+static void copy_run(const void *core, int64_t start, int64_t count, double *values,
+                     double *errors) {
+    const struct shuffle *shuffle = core;
+    const int64_t inner = shuffle->rows.stride;
+    const int64_t height = shuffle->rows.length / shuffle->columns;
+    const int64_t piece = inner > 1 ? inner : height;
+    for (int64_t done = 0, length = 0; done < count; done += length) {
+        length = number_min(piece - (start + done) % piece, count - done);
+        dtype_load(shuffle->input->dtype, shuffle->input->data, origin_of(shuffle, start + done),
+                   inner > 1 ? 1 : shuffle->columns, length, values + done);
+    }
+    vector_fill(errors, count, 0);
+}
+
+static bool fast_path(const void *core, core_sink *sink, void *context) {
+    return reference_pass_runs(core, shape_count(&((const struct shuffle *)core)->input->shape),
+                               copy_run, sink, context);
+}
+
 static bool reference(const struct operands *operands, struct references *references) {
-    static const struct core_type type = {.element = element, .is_copy = true};
+    static const struct core_type type = {element, fast_path, .is_copy = true};
     const struct shuffle_params *params = PARAMS_OF(operands->problem, shuffle_params);
     const char *output = signature_output(operands->signature)->port->name;
     const struct rows rows = rows_along(&operands->tensors[0].shape, params->axis);

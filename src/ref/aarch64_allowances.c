@@ -12,9 +12,13 @@ void aarch64_allowances_apply(bool apply) {
     applies = apply;
 }
 
+bool aarch64_has_allowance(const struct function *function) {
+    return applies && (function->algorithm == ALG_TANH || function->algorithm == ALG_ELU);
+}
+
 // docs/aarch64.md has these rows, and the errors that were sampled.
 double aarch64_allowance(const struct function *function, double x, double f) {
-    switch (applies ? function->algorithm : ALG_UNDEF) {
+    switch (aarch64_has_allowance(function) ? function->algorithm : ALG_UNDEF) {
     // All but the least inputs get 1 - 2 / (1 + exp(2x)), whose error does not shrink with x.
     case ALG_TANH: return fabs(x) < 0x1p-5 ? 0 : 8 * ROUNDOFF;
     // Just below 0, all of the error of SVE's exp is left after the subtraction of 1.

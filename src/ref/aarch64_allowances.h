@@ -8,5 +8,7 @@
 // Says whether this process judges those kernels. Until then, it does if it runs on AArch64.
 void aarch64_allowances_apply(bool apply);
 
+bool aarch64_has_allowance(const struct function *function);
+
 // As function_allowance, but 0 where the common allowance holds.
 double aarch64_allowance(const struct function *function, double x, double f);

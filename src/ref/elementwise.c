@@ -15,8 +15,8 @@ struct source {
 };
 
 // An s32 may be rounded on its way to f32, before or after its zero point is subtracted.
-static double conversion_error(double stored, double zero_point) {
-    return zero_point != 0 && fabs(stored) + fabs(zero_point) > 0x1p24
+static inline double conversion_error(double stored, double zero_point) {
+    return (zero_point != 0) & (fabs(stored) + fabs(zero_point) > 0x1p24)
                ? 2 * ROUNDOFF * (fabs(stored) + fabs(zero_point))
                : fabs(stored - (double)(float)stored);
 }
@@ -31,24 +31,26 @@ static void element(const void *core, int64_t index, double *value, double *erro
     *error = conversion_error(stored, zero_point);
 }
 
-static bool fast_path(const void *core, core_sink *sink, void *context) {
+VECTORIZED static void source_run(const void *core, int64_t start, int64_t count,
+                                  double *restrict values, double *restrict errors) {
     const struct source *source = core;
-#pragma omp parallel for schedule(static) if (source->count >= PARALLEL_THRESHOLD / 4)
-    for (int64_t start = 0; start < source->count; start += RUN_LENGTH) {
-        const int64_t count = number_min(RUN_LENGTH, source->count - start);
-        double values[RUN_LENGTH];
-        double errors[RUN_LENGTH];
-        double zero_points[RUN_LENGTH] = {0};
-        broadcast_load(&source->values, start, count, values);
-        if (source->zero_point.tensor)
-            broadcast_load(&source->zero_point, start, count, zero_points);
-        for (int64_t i = 0; i < count; i++) {
-            errors[i] = conversion_error(values[i], zero_points[i]);
-            values[i] -= zero_points[i];
-        }
-        sink(context, start, count, values, errors);
+    broadcast_load(&source->values, start, count, values);
+    if (!source->zero_point.tensor) {
+        for (int64_t i = 0; i < count; i++)
+            errors[i] = conversion_error(values[i], 0);
+        return;
     }
-    return true;
+    double zero_points[RUN_LENGTH];
+    broadcast_load(&source->zero_point, start, count, zero_points);
+    for (int64_t i = 0; i < count; i++) {
+        errors[i] = conversion_error(values[i], zero_points[i]);
+        values[i] -= zero_points[i];
+    }
+}
+
+static bool fast_path(const void *core, core_sink *sink, void *context) {
+    return reference_pass_runs(core, ((const struct source *)core)->count, source_run, sink,
+                               context);
 }
 
 static void release(void *core) {
@@ -57,6 +59,25 @@ static void release(void *core) {
 
 static const struct core_type source_type = {element, fast_path, release, .is_copy = true};
 
+static void scale_input(const struct tensor *input, const struct tensor *scale,
+                        struct tensor *scaled) {
+    const struct broadcast scales = broadcast_over(scale, &scale->shape, &input->shape);
+    const int64_t total = shape_count(&input->shape);
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, total - start);
+        double *values = (double *)scaled->data + start;
+        double factors[RUN_LENGTH];
+        dtype_load(input->dtype, input->data, start, 1, count, values);
+        // An s32 is rounded to f32 before it is scaled.
+        if (input->dtype == DTYPE_S32)
+            dtype_round(DTYPE_F32, values, count);
+        broadcast_load(&scales, start, count, factors);
+        for (int64_t i = 0; i < count; i++)
+            values[i] *= factors[i];
+    }
+}
+
 static bool add_second_input(const struct operands *operands, const struct function *function,
                              struct source *source, struct epilogue *epilogue) {
     const struct tensor *second = operands_require(operands, PORT_SRC1);
@@ -64,13 +85,7 @@ static bool add_second_input(const struct operands *operands, const struct funct
     if (scale) {
         if (!tensor_create(&source->scaled, DTYPE_F64, &second->shape))
             return false;
-        const struct broadcast scales = broadcast_over(scale, &scale->shape, &second->shape);
-        for (int64_t i = 0; i < shape_count(&second->shape); i++) {
-            // An s32 is rounded to f32 before it is scaled.
-            const double stored = tensor_get(second, i);
-            const double value = second->dtype == DTYPE_S32 ? (double)(float)stored : stored;
-            tensor_set(&source->scaled, i, value * broadcast_get(&scales, i));
-        }
+        scale_input(second, scale, &source->scaled);
     }
     struct step *step = epilogue_add_function(epilogue, function, scale ? &source->scaled : second,
                                               operands_get(operands, PORT_SRC2, 0));
@@ -114,26 +129,55 @@ struct gradient {
     const struct tensor *incoming;
 };
 
-static void gradient_element(const void *core, int64_t index, double *value, double *error) {
-    const struct gradient *gradient = core;
-    const struct slope slope =
-        derivative_at(&gradient->function, tensor_get(gradient->data, index));
-    const double incoming = tensor_get(gradient->incoming, index);
+static inline void apply_slope(double x, struct slope slope, double incoming, double *value,
+                               double *error) {
     // Where the slope itself is past the range of f32, nothing is required.
-    const bool is_finite = isfinite(tensor_get(gradient->data, index)) &&
-                           fabs(slope.value) + slope.error <= (double)FLT_MAX;
-    *value = is_finite ? incoming * slope.value : 0;
-    *error =
-        is_finite ? fabs(incoming) * slope.error + 2 * ROUNDOFF * fabs(*value) : (double)INFINITY;
-    *error += *value != 0 && fabs(*value) < 0x1p-125 ? 0x1p-125 : 0;
+    const bool is_finite =
+        (fabs(x) <= DBL_MAX) & (fabs(slope.value) + slope.error <= (double)FLT_MAX);
+    const double product = is_finite ? incoming * slope.value : 0;
+    const double rounded = fabs(incoming) * slope.error + 2 * ROUNDOFF * fabs(product);
+    const double flushed = (product != 0) & (fabs(product) < 0x1p-125) ? 0x1p-125 : 0;
+    *value = product;
+    *error = is_finite ? rounded + flushed : (double)INFINITY;
 }
 
-static const struct core_type gradient_type = {.element = gradient_element, .is_derivative = true};
+static void gradient_element(const void *core, int64_t index, double *value, double *error) {
+    const struct gradient *gradient = core;
+    const double x = tensor_get(gradient->data, index);
+    apply_slope(x, derivative_at(&gradient->function, x), tensor_get(gradient->incoming, index),
+                value, error);
+}
+
+VECTORIZED static void gradient_run(const void *core, int64_t start, int64_t count,
+                                    double *restrict values, double *restrict errors) {
+    const struct gradient *gradient = core;
+    double x[RUN_LENGTH];
+    double incoming[RUN_LENGTH];
+    dtype_load(gradient->data->dtype, gradient->data->data, start, 1, count, x);
+    dtype_load(gradient->incoming->dtype, gradient->incoming->data, start, 1, count, incoming);
+    derivative_run(&gradient->function, count, x, values, errors);
+    for (int64_t i = 0; i < count; i++)
+        apply_slope(x[i], (struct slope){values[i], errors[i]}, incoming[i], &values[i],
+                    &errors[i]);
+}
+
+static bool gradient_fast_path(const void *core, core_sink *sink, void *context) {
+    const struct gradient *gradient = core;
+    return reference_pass_runs(core, shape_count(&gradient->data->shape), gradient_run, sink,
+                               context);
+}
+
+static const struct core_type gradient_type = {gradient_element, gradient_fast_path,
+                                               .is_derivative = true};
+
+// At an edge, the last bit of a function may decide which rule applies.
+static const struct core_type edge_gradient_type = {gradient_element, .is_derivative = true};
 
 bool elementwise_build_gradient(const struct operands *operands, const struct function *function,
                                 struct reference *reference) {
-    struct gradient *gradient = reference_start(reference, &gradient_type, sizeof *gradient,
-                                                operands_require(operands, PORT_DIFF_SRC));
+    struct gradient *gradient =
+        reference_start(reference, operands->has_edges ? &edge_gradient_type : &gradient_type,
+                        sizeof *gradient, operands_require(operands, PORT_DIFF_SRC));
     *gradient = (struct gradient){
         .function = *function,
         .data = operands_require(

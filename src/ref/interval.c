@@ -77,64 +77,138 @@ VECTORIZED static void rectify(const struct step *step, const double *slope,
 }
 
 // Min, max and comparisons, which round nothing but an operand that f32 cannot hold.
-static void compare(enum algorithm algorithm, const double *operand, struct intervals *run) {
-    for (int64_t i = 0; i < run->count; i++) {
-        const double other = (double)(float)operand[i];
-        const double a = function_binary(algorithm, run->low[i], other);
-        const double b = function_binary(algorithm, run->high[i], other);
-        const double between =
-            function_binary(algorithm, clamp(other, run->low[i], run->high[i]), other);
-        put(run, i, lesser(between, lesser(a, b)), greater(between, greater(a, b)),
-            algorithm_is_comparison(algorithm) ? 0 : fabs(other - operand[i]));
-        run->unjudged[i] += isnan(other);
+VECTORIZED static void compare(enum algorithm algorithm, const double *operand,
+                               struct intervals *restrict run) {
+    const int64_t count = run->count;
+    const bool keeps_operand = !algorithm_is_comparison(algorithm);
+    double other[RUN_LENGTH];
+    double nearest[RUN_LENGTH];
+    double a[RUN_LENGTH];
+    double b[RUN_LENGTH];
+    double between[RUN_LENGTH];
+    if (count <= 0)
+        return;
+    for (int64_t i = 0; i < count; i++) {
+        other[i] = (double)(float)operand[i];
+        nearest[i] = clamp(other[i], run->low[i], run->high[i]);
+    }
+    function_binary_run(algorithm, count, run->low, other, a);
+    function_binary_run(algorithm, count, run->high, other, b);
+    function_binary_run(algorithm, count, nearest, other, between);
+    for (int64_t i = 0; i < count; i++) {
+        const double rounding = fabs(other[i] - operand[i]);
+        put(run, i, lesser(between[i], lesser(a[i], b[i])),
+            greater(between[i], greater(a[i], b[i])), keeps_operand ? rounding : 0);
+        run->unjudged[i] += isnan(other[i]) ? 1 : 0;
     }
 }
 
-static void choose(const struct step *step, const double *operand, struct intervals *run) {
+VECTORIZED static void choose(const struct step *step, const double *operand,
+                              struct intervals *restrict run) {
     double condition[RUN_LENGTH];
+    struct intervals other;
     broadcast_load(&step->condition, run->start, run->count, condition);
     for (int64_t i = 0; i < run->count; i++) {
-        if (condition[i] == 0)
-            put(run, i, operand[i], (double)(float)operand[i], 0);
+        other.unjudged[i] = run->unjudged[i];
+        put(&other, i, operand[i], (double)(float)operand[i], 0);
+        run->low[i] = condition[i] == 0 ? other.low[i] : run->low[i];
+        run->high[i] = condition[i] == 0 ? other.high[i] : run->high[i];
+        run->unjudged[i] = condition[i] == 0 ? other.unjudged[i] : run->unjudged[i];
     }
 }
 
-static void drop_out(const struct step *step, struct intervals *run) {
+VECTORIZED static void drop_out(const struct step *step, struct intervals *restrict run) {
+    const double kept = step->function.alpha;
     double factors[RUN_LENGTH];
     broadcast_load(&step->condition, run->start, run->count, factors);
     for (int64_t i = 0; i < run->count; i++)
-        factors[i] = factors[i] != 0 ? step->function.alpha : 0;
+        factors[i] = factors[i] != 0 ? kept : 0;
     multiply(step, factors, run);
+}
+
+// A function at one end of each interval.
+struct end {
+    double values[RUN_LENGTH];
+    double allowances[RUN_LENGTH];
+};
+
+static void evaluate(const struct function *function, const double *x, struct intervals *run,
+                     struct end *end) {
+    if (run->is_fast && function_run(function, run->count, x, end->values, end->allowances))
+        return;
+    run->is_fast = false;
+    for (int64_t i = 0; i < run->count; i++) {
+        end->values[i] = function_value(function, x[i]);
+        end->allowances[i] = function_allowance(function, x[i], end->values[i]);
+    }
+}
+
+// A linear function may be exact on an exact input, and a square is one multiplication.
+VECTORIZED static void waive_exact(const struct step *step, const struct intervals *run,
+                                   struct end *restrict end) {
+    const struct function function = step->function;
+    const double exact_below = step->exact_below;
+    if (function.algorithm == ALG_LINEAR) {
+        for (int64_t i = 0; i < run->count; i++) {
+            const double size = fabs(function.alpha * run->low[i]) + fabs(function.beta);
+            const bool exact = (run->low[i] == run->high[i]) & (size < exact_below);
+            end->allowances[i] = exact ? 0 : end->allowances[i];
+        }
+    } else if (function.algorithm == ALG_SQUARE) {
+        for (int64_t i = 0; i < run->count; i++) {
+            const bool exact =
+                (run->low[i] == run->high[i]) & (end->values[i] == (double)(float)end->values[i]);
+            end->allowances[i] = exact ? 0 : end->allowances[i];
+        }
+    }
+}
+
+// Each interval becomes the span of the function's values at its ends and at the turns between.
+VECTORIZED static void span(const struct function *function, int turn_count, const double *turns,
+                            const struct end *low, const struct end *high,
+                            struct intervals *restrict run) {
+    double least[RUN_LENGTH];
+    double most[RUN_LENGTH];
+    for (int64_t i = 0; i < run->count; i++) {
+        least[i] = lesser(low->values[i], high->values[i]);
+        most[i] = greater(low->values[i], high->values[i]);
+        run->unjudged[i] += isunordered(low->values[i], high->values[i]) ? 1 : 0;
+    }
+    for (int turn = 0; turn < turn_count; turn++) {
+        const double x = turns[turn];
+        const double value = function_value(function, x);
+        for (int64_t i = 0; i < run->count; i++) {
+            const bool is_inside = (x > run->low[i]) & (x < run->high[i]);
+            least[i] = is_inside ? lesser(least[i], value) : least[i];
+            most[i] = is_inside ? greater(most[i], value) : most[i];
+        }
+    }
+    for (int64_t i = 0; i < run->count; i++)
+        put(run, i, least[i], most[i], greater(low->allowances[i], high->allowances[i]));
+}
+
+VECTORIZED static bool are_points(const struct intervals *run) {
+    int64_t wide = 0;
+    for (int64_t i = 0; i < run->count; i++)
+        wide |= run->low[i] != run->high[i];
+    return !wide;
 }
 
 static void apply_function(const struct step *step, struct intervals *run) {
     const struct function *function = &step->function;
     double turns[MAX_TURNS];
-    const int turn_count = function_turns(function, turns);
-    for (int64_t i = 0; i < run->count; i++) {
-        const double low = run->low[i];
-        const double high = run->high[i];
-        const double a = function_value(function, low);
-        const double b = low == high ? a : function_value(function, high);
-        double slack =
-            greater(function_allowance(function, low, a), function_allowance(function, high, b));
-        if (low == high && function->algorithm == ALG_LINEAR &&
-            fabs(function->alpha * low) + fabs(function->beta) < step->exact_below)
-            slack = 0;
-        // A square is one multiplication.
-        if (low == high && function->algorithm == ALG_SQUARE && a == (double)(float)a)
-            slack = 0;
-        double least = lesser(a, b);
-        double most = greater(a, b);
-        for (int turn = 0; turn < turn_count; turn++) {
-            if (turns[turn] > low && turns[turn] < high) {
-                least = lesser(least, function_value(function, turns[turn]));
-                most = greater(most, function_value(function, turns[turn]));
-            }
-        }
-        put(run, i, least, most, slack);
-        run->unjudged[i] += isnan(a) || isnan(b) || !function_is_defined(function, low, high);
+    struct end low;
+    struct end high;
+    function_mark_undefined(function, run->count, run->low, run->high, run->unjudged);
+    evaluate(function, run->low, run, &low);
+    waive_exact(step, run, &low);
+    if (are_points(run)) {
+        span(function, 0, NULL, &low, &low, run);
+        return;
     }
+    evaluate(function, run->high, run, &high);
+    waive_exact(step, run, &high);
+    span(function, function_turns(function, turns), turns, &low, &high, run);
 }
 
 void interval_apply(const struct step *step, struct intervals *run) {
@@ -179,6 +253,7 @@ void interval_start(int64_t start, int64_t count, const double *values, const do
                     struct intervals *run) {
     run->start = start;
     run->count = count;
+    run->is_fast = false;
     begin(values, errors, run);
 }
 
@@ -187,6 +262,15 @@ void interval_run(const struct epilogue *epilogue, int64_t start, int64_t count,
     interval_start(start, count, values, errors, run);
     for (int i = 0; i < epilogue->count; i++)
         interval_apply(&epilogue->steps[i], run);
+}
+
+bool interval_run_fast(const struct epilogue *epilogue, int64_t start, int64_t count,
+                       const double *values, const double *errors, struct intervals *run) {
+    interval_start(start, count, values, errors, run);
+    run->is_fast = true;
+    for (int i = 0; i < epilogue->count; i++)
+        interval_apply(&epilogue->steps[i], run);
+    return run->is_fast;
 }
 
 VECTORIZED static void allow_flushing(struct intervals *run) {

@@ -13,6 +13,7 @@ struct intervals {
     // Non-zero where nothing can be said: the interval overflowed, or touched a pole or left a
     // function's domain.
     double unjudged[RUN_LENGTH];
+    bool is_fast; // functions take their fast path
 };
 
 // Starts from `values` with their `errors`, and applies every step of the epilogue. `count` is at
@@ -20,7 +21,12 @@ struct intervals {
 void interval_run(const struct epilogue *epilogue, int64_t start, int64_t count,
                   const double *values, const double *errors, struct intervals *run);
 
-// The two parts of that.
+// The same through the functions' fast path. False if the scalar code contradicted that, and took
+// over.
+bool interval_run_fast(const struct epilogue *epilogue, int64_t start, int64_t count,
+                       const double *values, const double *errors, struct intervals *run);
+
+// The two parts of interval_run.
 void interval_start(int64_t start, int64_t count, const double *values, const double *errors,
                     struct intervals *run);
 void interval_apply(const struct step *step, struct intervals *run);

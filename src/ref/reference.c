@@ -72,6 +72,19 @@ void reference_evaluate(const struct reference *reference, enum reference_path p
     }
 }
 
+bool reference_pass_runs(const void *core, int64_t total, core_run *run, core_sink *sink,
+                         void *context) {
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, total - start);
+        double values[RUN_LENGTH];
+        double errors[RUN_LENGTH];
+        run(core, start, count, values, errors);
+        sink(context, start, count, values, errors);
+    }
+    return true;
+}
+
 void reference_free(struct reference *reference) {
     if (reference->core && reference->type->release)
         reference->type->release(reference->core);

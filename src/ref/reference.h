@@ -60,4 +60,10 @@ bool reference_allows(const struct allowed_range *allowed, double value);
 void reference_evaluate(const struct reference *reference, enum reference_path path,
                         core_sink *sink, void *context);
 
+// A fast path for a core that can compute any `count` consecutive outputs, up to RUN_LENGTH.
+typedef void core_run(const void *core, int64_t start, int64_t count, double *values,
+                      double *errors);
+bool reference_pass_runs(const void *core, int64_t total, core_run *run, core_sink *sink,
+                         void *context);
+
 void reference_free(struct reference *reference);

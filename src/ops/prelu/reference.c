@@ -17,12 +17,24 @@ struct prelu {
     int mistake;
 };
 
-static double error_in_f32(double x) {
-    return isfinite(x) ? fabs(x - (double)(float)x) : 0;
+static inline double error_in_f32(double x) {
+    return fabs(x) <= DBL_MAX ? fabs(x - (double)(float)x) : 0;
 }
 
-// The specification of dst and of src's gradient: a copy, or one multiplication. The formula has no
-// branch for a NaN.
+// A copy, or one multiplication. The formula has no branch for a NaN.
+static inline void rectify(double x, double passed, double factor, double *value, double *error) {
+    const double product = isnan(x) ? 0 : passed * factor;
+    // An s32 is rounded on its way to f32, and subnormal numbers may be flushed to zero.
+    const double rounded = error_in_f32(passed) + error_in_f32(factor) > 0
+                               ? 4 * ROUNDOFF * fabs(product)
+                               : error_in_f32(product);
+    const double flushed =
+        lesser(fabs(passed), fabs(product)) < (double)FLT_MIN ? fabs(product) : 0;
+    *value = product;
+    *error = isnan(x) ? (double)INFINITY : rounded + flushed;
+}
+
+// The specification of dst and of src's gradient.
 static void rectified(const void *core, int64_t index, double *value, double *error) {
     const struct prelu *prelu = core;
     const double x = tensor_get(prelu->src, index);
@@ -32,13 +44,45 @@ static void rectified(const void *core, int64_t index, double *value, double *er
     const bool is_copied = prelu->mistake == PRELU_TAKES_MAXIMUM      ? x > x * slope
                            : prelu->mistake == PRELU_ZERO_IS_POSITIVE ? x >= 0
                                                                       : x > 0;
-    const double factor = is_copied ? 1 : slope;
-    *value = isnan(x) ? 0 : passed * factor;
-    // An s32 is rounded on its way to f32, and subnormal numbers may be flushed to zero.
-    *error = isnan(x)                                          ? (double)INFINITY
-             : error_in_f32(passed) + error_in_f32(factor) > 0 ? 4 * ROUNDOFF * fabs(*value)
-                                                               : error_in_f32(*value);
-    *error += lesser(fabs(passed), fabs(*value)) < (double)FLT_MIN ? fabs(*value) : 0;
+    rectify(x, passed, is_copied ? 1 : slope, value, error);
+}
+
+VECTORIZED static void rectified_run(const void *core, int64_t start, int64_t count,
+                                     double *restrict values, double *restrict errors) {
+    const struct prelu *prelu = core;
+    double x[RUN_LENGTH];
+    double passed[RUN_LENGTH];
+    double slopes[RUN_LENGTH];
+    dtype_load(prelu->src->dtype, prelu->src->data, start, 1, count, x);
+    dtype_load(prelu->passed->dtype, prelu->passed->data, start, 1, count, passed);
+    broadcast_load(&prelu->slopes, start, count, slopes);
+    for (int64_t i = 0; i < count; i++)
+        rectify(x[i], passed[i], x[i] > 0 ? 1 : slopes[i], &values[i], &errors[i]);
+}
+
+static bool rectified_fast_path(const void *core, core_sink *sink, void *context) {
+    const struct prelu *prelu = core;
+    return !prelu->mistake &&
+           reference_pass_runs(core, shape_count(&prelu->src->shape), rectified_run, sink, context);
+}
+
+// Turns src into the terms of a weight's gradient, and returns the error of converting their
+// factors.
+VECTORIZED static double make_terms(double ceiling, const double *incoming, int64_t count,
+                                    double *restrict terms) {
+    int64_t inexact = 0;
+    double converted = 0;
+    for (int64_t i = 0; i < count; i++)
+        inexact |= (terms[i] != (double)(float)terms[i]) |
+                   (incoming[i] != (double)(float)incoming[i]) |
+                   !(fabs(terms[i] * incoming[i]) <= DBL_MAX);
+    for (int64_t i = 0; inexact && i < count; i++) {
+        const double x = lesser(ceiling, terms[i]);
+        converted += error_in_f32(x) * fabs(incoming[i]) + fabs(x) * error_in_f32(incoming[i]);
+    }
+    for (int64_t i = 0; i < count; i++)
+        terms[i] = lesser(ceiling, terms[i]) * incoming[i];
+    return converted;
 }
 
 // The specification of the weights' gradient: the sum of min(src, 0) times dst's gradient over all
@@ -46,20 +90,18 @@ static void rectified(const void *core, int64_t index, double *value, double *er
 static void weights_gradient(const void *core, int64_t index, double *value, double *error) {
     const struct prelu *prelu = core;
     const int64_t count = prelu->fold.terms;
-    double *terms = memory_new(2 * (size_t)count + 1, sizeof *terms);
+    double few[2 * RUN_LENGTH];
+    double *terms = count <= RUN_LENGTH ? few : memory_new(2 * (size_t)count, sizeof *terms);
     double *incoming = terms + count;
     fold_load(&prelu->fold, prelu->src, index, terms);
     fold_load(&prelu->fold, prelu->passed, index, incoming);
-    double converted = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const double x = prelu->mistake == PRELU_SUMS_POSITIVE_TOO ? terms[i] : lesser(0, terms[i]);
-        terms[i] = x * incoming[i];
-        converted += error_in_f32(x) * fabs(incoming[i]) + fabs(x) * error_in_f32(incoming[i]);
-    }
+    const double converted = make_terms(
+        prelu->mistake == PRELU_SUMS_POSITIVE_TOO ? (double)INFINITY : 0, incoming, count, terms);
     *value = fold_sum(terms, count - (count && prelu->mistake == PRELU_LOSES_LAST),
                       prelu->is_structured, prelu->accumulator, error);
     *error += converted;
-    free(terms);
+    if (terms != few)
+        free(terms);
 }
 
 static void add(const struct operands *operands, struct references *references, const char *port,
@@ -86,7 +128,7 @@ static void add(const struct operands *operands, struct references *references, 
 }
 
 bool prelu_reference(const struct operands *operands, struct references *references) {
-    static const struct core_type rectified_type = {.element = rectified};
+    static const struct core_type rectified_type = {rectified, rectified_fast_path};
     static const struct core_type weights_type = {.element = weights_gradient};
     const bool forward = problem_is_forward(operands->problem);
     add(operands, references, forward ? PORT_DST : PORT_DIFF_SRC, &rectified_type);

@@ -2,7 +2,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/number.h"
 #include "ops/sum/sum.h"
 #include "ref/references.h"
 
@@ -18,8 +17,9 @@ struct sum {
 
 // The outputs from `start` on. A term is rounded on its way to f32, when it is scaled, and in each
 // addition after it. Subnormal inputs and terms may be flushed to zero.
-static void add_run(const struct sum *sum, int64_t start, int64_t count, double *values,
-                    double *errors) {
+VECTORIZED static void add_run(const void *core, int64_t start, int64_t count,
+                               double *restrict values, double *restrict errors) {
+    const struct sum *sum = core;
     const struct accumulator accumulator = sum->accumulator;
     const double highest = accumulator.roundoff > ROUNDOFF ? accumulator.highest : (double)FLT_MAX;
     double magnitudes[RUN_LENGTH];
@@ -38,13 +38,14 @@ static void add_run(const struct sum *sum, int64_t start, int64_t count, double 
         if (sum->partial)
             dtype_round(sum->partial, values, count);
     }
+    const double exact_below = sum->exact_below;
+    const double roundings = sum->count + 2;
     for (int64_t i = 0; i < count; i++) {
-        errors[i] +=
-            magnitudes[i] < sum->exact_below ? 0
-            : magnitudes[i] <= highest
-                ? (sum->count + 2) * (accumulator.roundoff * magnitudes[i] + accumulator.least)
-                : (double)INFINITY;
-        errors[i] += values[i] != 0 && fabs(values[i]) < (double)FLT_MIN ? (double)FLT_MIN : 0;
+        const double rounded =
+            roundings * (accumulator.roundoff * magnitudes[i] + accumulator.least);
+        const double inexact = magnitudes[i] <= highest ? rounded : (double)INFINITY;
+        errors[i] += magnitudes[i] < exact_below ? 0 : inexact;
+        errors[i] += (values[i] != 0) & (fabs(values[i]) < (double)FLT_MIN) ? (double)FLT_MIN : 0;
     }
 }
 
@@ -53,16 +54,7 @@ static void element(const void *core, int64_t index, double *value, double *erro
 }
 
 static bool fast_path(const void *core, core_sink *sink, void *context) {
-    const struct sum *sum = core;
-#pragma omp parallel for schedule(static) if (sum->total >= PARALLEL_THRESHOLD / 4)
-    for (int64_t start = 0; start < sum->total; start += RUN_LENGTH) {
-        const int64_t count = number_min(RUN_LENGTH, sum->total - start);
-        double values[RUN_LENGTH];
-        double errors[RUN_LENGTH];
-        add_run(sum, start, count, values, errors);
-        sink(context, start, count, values, errors);
-    }
-    return true;
+    return reference_pass_runs(core, ((const struct sum *)core)->total, add_run, sink, context);
 }
 
 static double scale_of(const struct sum_params *params, int input, int mistake) {

@@ -1,0 +1,142 @@
+// The fast paths of the element-wise ops and of post-ops, held to the scalar code at every output.
+#include "support/random_case.h"
+#include "support/sample.h"
+#include "support/testing.h"
+
+static const char *const functions[] = {
+    "abs",         "clip",      "clip_v2",      "elu",      "exp",      "gelu_erf", "gelu_tanh",
+    "hardsigmoid", "hardswish", "linear",       "log",      "logistic", "mish",     "pow",
+    "relu",        "soft_relu", "sqrt",         "square",   "swish",    "tanh",     "clip_v2_dst",
+    "elu_dst",     "exp_dst",   "logistic_dst", "relu_dst", "sqrt_dst", "tanh_dst"};
+
+struct survey {
+    const struct reference *reference;
+    bool has_one_step;
+    int64_t visits, differences;
+};
+
+// The fast path may only ask for more than the scalar code, and by no more than `tolerance`.
+static bool lies_just_inside(double low, double high, double outer_low, double outer_high,
+                             double tolerance) {
+    return low >= outer_low && high <= outer_high && low - outer_low <= tolerance &&
+           outer_high - high <= tolerance;
+}
+
+static bool core_agrees(const struct reference *reference, int64_t index, double value,
+                        double error) {
+    double exact = 0;
+    double allowed = 0;
+    reference->type->element(reference->core, index, &exact, &allowed);
+    if (!isfinite(exact) || !isfinite(allowed))
+        return !isfinite(value) || !isfinite(error);
+    if (!reference->type->is_derivative)
+        return value == exact && error == allowed;
+    return lies_just_inside(value - error, value + error, exact - allowed, exact + allowed,
+                            allowed * 1e-6);
+}
+
+static void survey_run(void *context, int64_t start, int64_t count, const double *values,
+                       const double *errors) {
+    struct survey *survey = context;
+    const struct epilogue *epilogue = &survey->reference->epilogue;
+    struct intervals fast;
+    struct intervals one;
+    int64_t differences = !interval_run_fast(epilogue, start, count, values, errors, &fast);
+    for (int64_t i = 0; i < count; i++) {
+        interval_run(epilogue, start + i, 1, &values[i], &errors[i], &one);
+        // A later step may cut an interval down to a sliver of its width.
+        const double tolerance =
+            (one.high[0] - one.low[0]) * 1e-6 + (survey->has_one_step ? 0 : 1e-10);
+        differences +=
+            !core_agrees(survey->reference, start + i, values[i], errors[i]) ||
+            (fast.unjudged[i] == 0) != (one.unjudged[0] == 0) ||
+            (one.unjudged[0] == 0 &&
+             (survey->has_one_step
+                  ? !lies_just_inside(fast.low[i], fast.high[i], one.low[0], one.high[0], tolerance)
+                  : !(fabs(fast.low[i] - one.low[0]) <= tolerance &&
+                      fabs(fast.high[i] - one.high[0]) <= tolerance)));
+    }
+#pragma omp atomic
+    survey->visits += count;
+#pragma omp atomic
+    survey->differences += differences;
+}
+
+// Returns the number of outputs.
+static int64_t assert_paths_agree(const char *line, enum pass pass) {
+    struct sample *sample = sample_new(line, pass);
+    const struct argument *output = signature_output(&sample->signature);
+    const int64_t total = shape_count(&output->shape);
+    struct survey survey = {sample_reference(sample, output->name)};
+    survey.has_one_step = survey.reference->epilogue.count <= 1;
+    assert_non_null(survey.reference->type->fast_path);
+    if (total <= 20000) {
+        reference_evaluate(survey.reference, REFERENCE_FAST, survey_run, &survey);
+        if (survey.visits != total || survey.differences)
+            fail_msg("%s: the paths differ at %lld outputs", line, (long long)survey.differences);
+    }
+    sample_free(sample);
+    return survey.visits;
+}
+
+TEST(every_function_and_derivative) {
+    const char *const forms[] = {
+        "--dir=FWD_D --alpha=0.37 --beta=1.5", "--dir=BWD_D --alpha=0.37 --beta=1.5",
+        "--dir=FWD_D --dt=bf16 --alpha=-2 --beta=-1", "--dir=BWD_D --dt=f16 --alpha=1 --beta=3"};
+    for (int i = 0; i < COUNT_OF(functions); i++) {
+        for (int form = 0; form < COUNT_OF(forms); form++) {
+            char line[128];
+            text_format(line, sizeof line, "--eltwise --alg=%s %s 3x347", functions[i],
+                        forms[form]);
+            assert_int_equal(assert_paths_agree(line, PASS_MAIN), 1041);
+            assert_int_equal(assert_paths_agree(line, PASS_MIRRORED), 1041);
+        }
+    }
+}
+
+TEST(post_ops_on_intervals) {
+    const char *const post_ops[] = {"elu:0.5",
+                                    "exp",
+                                    "gelu_erf",
+                                    "gelu_tanh",
+                                    "hardswish:0.2:0.5",
+                                    "log",
+                                    "logistic",
+                                    "mish",
+                                    "pow:0.5:-2",
+                                    "round",
+                                    "soft_relu:2",
+                                    "swish:1",
+                                    "tanh+linear:2:1+gelu_erf",
+                                    "ge:f32:per_oc",
+                                    "max:s32:per_tensor",
+                                    "min:bf16+square"};
+    for (int i = 0; i < COUNT_OF(post_ops); i++) {
+        char line[128];
+        text_format(line, sizeof line, "--binary --attr-post-ops=%s 7x9x17:1x9x1", post_ops[i]);
+        assert_int_equal(assert_paths_agree(line, PASS_MAIN), 1071);
+    }
+}
+
+TEST(random_cases) {
+    const char *const ops[] = {"eltwise", "binary", "reorder", "sum", "concat", "shuffle", "prelu"};
+    for (int op = 0; op < COUNT_OF(ops); op++) {
+        int64_t outputs = 0;
+        for (uint64_t seed = 0; seed < 60; seed++) {
+            struct text line = {0};
+            random_case(seed, ops[op], &line);
+            outputs += assert_paths_agree(line.data, seed % 3 ? PASS_MAIN : PASS_EXACT);
+            text_free(&line);
+        }
+        assert_true(outputs > 10000);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_function_and_derivative),
+        cmocka_unit_test(post_ops_on_intervals),
+        cmocka_unit_test(random_cases),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
