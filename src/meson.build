@@ -29,7 +29,7 @@ sources = files(
   'tensor/broadcast.c',
   'tensor/buffer.c',
   'tensor/dtype.c',
-  'tensor/fence.c',
+  'tensor/fence.c', 'tensor/floats.c',
   'tensor/layout.c',
   'tensor/npy.c',
   'tensor/pack.c',

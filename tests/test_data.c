@@ -3,6 +3,7 @@
 
 #include <omp.h>
 
+#include "base/random.h"
 #include "ref/reference.h"
 #include "support/sample.h"
 
@@ -32,6 +33,41 @@ TEST(data_depends_on_the_seed_but_not_on_layout_or_threads) {
     sample_free(first);
     sample_free(second);
     sample_free(third);
+}
+
+// Thinning that takes nothing, and a bound that nothing reaches, leave only the general code.
+TEST(the_shortcuts_of_filling_give_the_bits_of_the_general_code) {
+    static const enum dtype dtypes[] = {DTYPE_F32, DTYPE_BF16, DTYPE_F16, DTYPE_F8_E4M3,
+                                        DTYPE_S8,  DTYPE_U8,   DTYPE_S4};
+    const struct shape shape = {1, {1500}};
+    for (uint64_t key = 0; key < 280; key++) {
+        const enum dtype dtype = dtypes[key % COUNT_OF(dtypes)];
+        const struct dtype_info *type = dtype_info(dtype);
+        const bool has_steps = type->is_integer || key % 2;
+        struct fill_rule rule = {
+            has_steps ? FILL_STEPS : FILL_OCTAVE,
+            key,
+            .unit = type->is_integer ? 1 : has_steps ? 0x1p-3 : 0.37,
+            .coarse = !has_steps && key % 3 == 0 ? dtype : DTYPE_UNDEF,
+            .center = type->is_integer ? (double)random_below(key, 0, 5) : 0,
+            .above = (double)(1 + random_below(key, 1, 256)),
+            .below = (double)random_below(key, 2, 257),
+            .density = has_steps && key % 3 == 0 ? 0.8 : 1,
+            .negated = key % 5 == 0,
+            .lowest = type->lowest,
+            .highest = type->highest,
+        };
+        struct tensor quick;
+        struct tensor general;
+        assert_true(tensor_create(&quick, dtype, &shape) && tensor_create(&general, dtype, &shape));
+        fill_tensor(&quick, &rule);
+        rule.highest = type->is_integer ? type->highest + 0.25 : 2 * type->highest;
+        rule.density = lesser(rule.density, 1 - 0x1p-40);
+        fill_tensor(&general, &rule);
+        assert_memory_equal(quick.data, general.data, tensor_bytes(&quick));
+        tensor_free(&quick);
+        tensor_free(&general);
+    }
 }
 
 TEST(floats_use_their_whole_mantissa_and_both_signs) {

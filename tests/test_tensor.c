@@ -199,8 +199,8 @@ TEST(packing_puts_each_element_at_its_offset_and_extracting_undoes_it) {
 
 // BA4a16bNa, where N rows are adjacent: each N takes another of the vector paths.
 TEST(packing_interleaves_rows_up_to_the_ragged_edges) {
-    static const enum dtype dtypes[] = {DTYPE_U8, DTYPE_BF16, DTYPE_F32};
-    static const int64_t sizes[][2] = {{64, 64}, {67, 35}, {9, 1030}, {130, 17}};
+    static const enum dtype dtypes[] = {DTYPE_U8, DTYPE_BF16, DTYPE_F32, DTYPE_U4};
+    static const int64_t sizes[][2] = {{64, 64}, {68, 1056}, {67, 35}, {9, 1030}, {130, 17}};
     for (int i = 0; i < COUNT_OF(dtypes) * COUNT_OF(sizes); i++) {
         for (int64_t adjacent = 1; adjacent <= 16; adjacent *= 2) {
             const int64_t *size = sizes[i % COUNT_OF(sizes)];
@@ -217,6 +217,21 @@ TEST(packing_interleaves_rows_up_to_the_ragged_edges) {
             assert_packs(&layout, (uint64_t)i);
         }
     }
+}
+
+TEST(a_large_buffer_keeps_its_contents_wherever_it_moves) {
+    static const enum placement placements[] = {PLACED_INSIDE, PLACED_AT_END, PLACED_INSIDE,
+                                                PLACED_AT_START};
+    struct buffer buffer;
+    assert_true(buffer_create_movable(&buffer, 1500001));
+    for (size_t i = 0; i < buffer.bytes; i++)
+        buffer.data[i] = (unsigned char)random_bits(1, (uint32_t)i);
+    const uint64_t checksum = buffer_checksum(&buffer);
+    for (int i = 0; i < COUNT_OF(placements); i++) {
+        buffer_move(&buffer, placements[i], 3, true);
+        assert_int_equal(buffer_checksum(&buffer), checksum);
+    }
+    buffer_free(&buffer);
 }
 
 // More blocks than the region keeps track of, so that some come from malloc.

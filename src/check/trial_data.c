@@ -23,7 +23,7 @@ static bool allocate_tensors(struct trial *trial) {
 static void store(struct tensor *tensor, const struct layout *layout, struct buffer *buffer,
                   enum poison poison) {
     if (layout_has_padding(layout))
-        memset(buffer->data, 0, buffer->bytes);
+        buffer_poison(buffer, POISON_NONE);
     else if (layout_has_gaps(layout) || dtype_info(layout->dtype)->bits < 8)
         buffer_poison(buffer, poison);
     pack_tensor(tensor, layout, buffer->data);

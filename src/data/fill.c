@@ -1,12 +1,14 @@
 #include "data/fill.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "base/random.h"
 #include "base/vector.h"
 #include "tensor/broadcast.h"
+#include "tensor/floats.h"
 
 enum stream {
     STREAM_VALUE,
@@ -20,7 +22,7 @@ enum stream {
 
 // Two numbers in [0, 1) for each element: which side of the center it is on, and how far.
 struct draws {
-    double side[RUN_LENGTH];
+    _Alignas(64) double side[RUN_LENGTH];
     double size[RUN_LENGTH];
 };
 
@@ -146,6 +148,111 @@ static void generate(const struct fill_rule *rule, enum dtype dtype,
     place(rule, count, values);
 }
 
+// The two shortcuts below give the same bits as `generate`, in one loop, for the rules that large
+// tensors have.
+enum shortcut { SHORTCUT_NONE, SHORTCUT_OCTAVE, SHORTCUT_STEPS };
+
+static bool is_whole_up_to(double value, double most) {
+    return value == floor(value) && fabs(value) <= most;
+}
+
+// Whether f32 holds every value of FILL_STEPS, and 32 bits the product of a size and a count.
+static bool has_small_steps(const struct fill_rule *rule, const struct dtype_info *type) {
+    int exponent = 0;
+    const bool is_centered = rule->center != 0 || rule->centers || type->is_integer;
+    const bool has_bounds =
+        type->is_integer ? is_whole_up_to(rule->lowest, 255) && rule->lowest >= type->lowest &&
+                               is_whole_up_to(rule->highest, type->highest)
+                         : rule->lowest == type->lowest && rule->highest == type->highest;
+    return has_bounds && is_whole_up_to(rule->above, 256) && is_whole_up_to(rule->below, 256) &&
+           frexp(rule->unit, &exponent) == 0.5 && abs(exponent) < 100 &&
+           (!is_centered || (type->is_integer && type->bits <= 8 &&
+                             is_whole_up_to(rule->unit, 256) && is_whole_up_to(rule->center, 256)));
+}
+
+static enum shortcut choose_shortcut(const struct fill_rule *rule, enum dtype dtype) {
+    if (rule->spread || rule->length > 1 || dtype == DTYPE_F64 || rule->above < 0 ||
+        rule->below < 0 || rule->above + rule->below == 0)
+        return SHORTCUT_NONE;
+    if (rule->kind == FILL_STEPS && has_small_steps(rule, dtype_info(dtype)))
+        return SHORTCUT_STEPS;
+    return rule->kind == FILL_OCTAVE && rule->octaves <= 1 && rule->density >= 1 &&
+                   !rule->centers &&
+                   (!rule->coarse || (rule->coarse == dtype && rule->center == 0 &&
+                                      rule->lowest == dtype_info(dtype)->lowest &&
+                                      rule->highest == dtype_info(dtype)->highest &&
+                                      2 * fabs(rule->unit) < rule->highest))
+               ? SHORTCUT_OCTAVE
+               : SHORTCUT_NONE;
+}
+
+// How many of the 256 sides are upward.
+static uint32_t upward_sides(const struct fill_rule *rule) {
+    return (uint32_t)ceil(rule->above / (rule->above + rule->below) * 256 - 0.5);
+}
+
+VECTORIZED static void generate_octave(const struct fill_rule *rule, int64_t start, int count,
+                                       double *restrict values) {
+    const uint64_t key = key_for(rule, STREAM_VALUE, start);
+    const uint32_t upward = upward_sides(rule);
+    const uint32_t flip = rule->negated ? 0xFF : 0;
+    const double unit = rule->unit * 0x1p-24;
+    const double center = rule->center;
+    const double lowest = rule->lowest;
+    const double highest = rule->highest;
+    for (int i = 0; i < count; i++) {
+        const uint32_t bits = random_bits(key, (uint32_t)start + (uint32_t)i);
+        const int32_t size = (int32_t)(bits >> 8) + (1 << 24);
+        const int32_t units = ((bits ^ flip) & 0xFF) < upward ? size : -size;
+        values[i] = clamp(unit * units + center, lowest, highest);
+    }
+}
+
+// `values` holds the centers of the elements, if the rule has such.
+VECTORIZED static void generate_steps(const struct fill_rule *rule, int64_t start, int count,
+                                      float *restrict values) {
+    const uint64_t key = key_for(rule, STREAM_VALUE, start);
+    const uint64_t thinning = key_for(rule, STREAM_THINNING, start);
+    const bool is_thinned = rule->density < 1;
+    const bool has_centers = rule->centers;
+    const uint32_t kept = is_thinned ? (uint32_t)(rule->density * 0x1p32) : 0;
+    const uint32_t upward = upward_sides(rule);
+    const uint32_t flip = rule->negated ? 0xFF : 0;
+    const uint32_t above = (uint32_t)rule->above;
+    const uint32_t below = (uint32_t)rule->below;
+    const float unit = (float)rule->unit;
+    const float center = (float)rule->center;
+    const float lowest = (float)rule->lowest;
+    const float highest = (float)rule->highest;
+    for (int i = 0; i < count; i++) {
+        const uint32_t index = (uint32_t)start + (uint32_t)i;
+        const uint32_t bits = random_bits(key, index);
+        const bool up = ((bits ^ flip) & 0xFF) < upward;
+        int32_t steps = 1 + (int32_t)((bits >> 8) * (up ? above : below) >> 24);
+        steps = up ? steps : -steps;
+        if (is_thinned)
+            steps = random_bits(thinning, index) < kept ? steps : 0;
+        float value = unit * (float)steps + center;
+        if (has_centers)
+            value += values[i];
+        value = value < lowest ? lowest : value;
+        values[i] = value > highest ? highest : value;
+    }
+}
+
+VECTORIZED static void fill_small_steps(struct tensor *tensor, const struct fill_rule *rule,
+                                        const struct broadcast *centers, int64_t start, int count) {
+    _Alignas(64) float values[RUN_LENGTH];
+    if (rule->centers) {
+        _Alignas(64) double wide[RUN_LENGTH];
+        broadcast_load(centers, start, count, wide);
+        for (int i = 0; i < count; i++)
+            values[i] = (float)wide[i];
+    }
+    generate_steps(rule, start, count, values);
+    floats_store(tensor, start, count, values);
+}
+
 // A step that shares no factor with the count visits every place, and keeps like values apart.
 static int step_of(const struct fill_rule *rule) {
     return (rule->list_count % 61 ? 61 : 59) % rule->list_count;
@@ -261,17 +368,24 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
     struct broadcast centers = {0};
     if (rule->centers)
         centers = broadcast_over(rule->centers, &rule->centers->shape, &tensor->shape);
+    const enum shortcut shortcut = choose_shortcut(rule, tensor->dtype);
 
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
     for (int64_t start = 0; start < total; start += RUN_LENGTH) {
         const int count = (int)number_min(RUN_LENGTH, total - start);
-        double values[RUN_LENGTH];
+        _Alignas(64) double values[RUN_LENGTH];
+        if (shortcut == SHORTCUT_STEPS) {
+            fill_small_steps(tensor, rule, &centers, start, count);
+            continue;
+        }
         if (rule->kind == FILL_LIST) {
             fill_from_list(tensor, rule, start, count);
             continue;
         }
         if (rule->kind == FILL_CONSTANT)
             vector_fill(values, count, rule->unit);
+        else if (shortcut == SHORTCUT_OCTAVE)
+            generate_octave(rule, start, count, values);
         else
             generate(rule, tensor->dtype, &centers, start, count, values);
         dtype_store(tensor->dtype, tensor->data, start, count, values);

@@ -1,12 +1,14 @@
 #include "tensor/buffer.h"
 
 #include <fcntl.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/bulk.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/vector.h"
 
@@ -30,6 +32,27 @@ bool buffer_create_movable(struct buffer *buffer, size_t bytes) {
     return block != NULL;
 }
 
+// A memmove by a short distance, on all threads. Each first saves the end of its share that its
+// neighbour will overwrite.
+static void shift_bytes(unsigned char *to, const unsigned char *from, size_t bytes) {
+    const size_t distance = (size_t)(to > from ? to - from : from - to);
+#pragma omp parallel if (bytes > 16 * (size_t)PIECE)
+    {
+        const size_t threads = (size_t)omp_get_num_threads();
+        const size_t start = bytes * (size_t)omp_get_thread_num() / threads;
+        const size_t length = bytes * ((size_t)omp_get_thread_num() + 1) / threads - start;
+        const size_t edge = distance < length ? distance : length;
+        const size_t edge_start = to > from ? start : start + length - edge;
+        const size_t rest_start = to > from ? start + edge : start;
+        unsigned char *saved = memory_resize(NULL, edge + 1, 1);
+        memcpy(saved, from + edge_start, edge);
+#pragma omp barrier
+        memmove(to + rest_start, from + rest_start, length - edge);
+        memcpy(to + edge_start, saved, edge);
+        free(saved);
+    }
+}
+
 void buffer_move(struct buffer *buffer, enum placement placement, size_t skew,
                  bool keeps_contents) {
     if (!buffer->block)
@@ -38,7 +61,7 @@ void buffer_move(struct buffer *buffer, enum placement placement, size_t skew,
                               [PLACED_INSIDE] = ALIGNED_STEP + skew};
     unsigned char *data = buffer->block + bulk_page_bytes() + offsets[placement];
     if (keeps_contents)
-        memmove(data, buffer->data, buffer->bytes);
+        shift_bytes(data, buffer->data, buffer->bytes);
     buffer->data = data;
     buffer->placement = placement;
 }

@@ -145,7 +145,8 @@ double dtype_round_one(enum dtype dtype, double value) {
 }
 
 // A small float's fields, shifted into an f64's, are its value times a power of two.
-static double decode(const struct dtype_info *info, unsigned code) {
+static inline __attribute__((always_inline)) double decode(const struct dtype_info *info,
+                                                           unsigned code) {
     if (info == &dtypes[DTYPE_E8M0])
         return code == 0xFF ? (double)NAN : power_of_two((int)code - 127);
     const unsigned sign = 1U << (info->bits - 1);
@@ -153,13 +154,14 @@ static double decode(const struct dtype_info *info, unsigned code) {
     double magnitude = from_bits((uint64_t)fields << (52 - info->mantissa_bits)) *
                        power_of_two(1023 - info->exponent_bias);
     if (magnitude > info->highest) {
-        const bool infinite = info->has_infinity && fields % (1U << info->mantissa_bits) == 0;
+        const bool infinite = info->has_infinity && !(fields & ((1U << info->mantissa_bits) - 1));
         magnitude = infinite ? (double)INFINITY : (double)NAN;
     }
     return code & sign ? -magnitude : magnitude;
 }
 
-static unsigned encode(const struct dtype_info *info, double value) {
+static inline __attribute__((always_inline)) unsigned encode(const struct dtype_info *info,
+                                                             double value) {
     if (info == &dtypes[DTYPE_E8M0])
         return isnan(value) ? 0xFF : (unsigned)(ilogb(value) + 127);
     const unsigned sign = 1U << (info->bits - 1);
@@ -212,10 +214,17 @@ VECTORIZED static void load_adjacent(enum dtype dtype, const void *data, int64_t
     load(dtype, data, start, 1, count, values);
 }
 
+VECTORIZED static void load_alternate(enum dtype dtype, const void *data, int64_t start,
+                                      int64_t count, double *restrict values) {
+    load(dtype, data, start, 2, count, values);
+}
+
 void dtype_load(enum dtype dtype, const void *data, int64_t start, int64_t stride, int64_t count,
                 double *values) {
     if (stride == 1 && count >= 8)
         load_adjacent(dtype, data, start, count, values);
+    else if (stride == 2 && count >= 8)
+        load_alternate(dtype, data, start, count, values);
     else
         load(dtype, data, start, stride, count, values);
 }

@@ -8,7 +8,7 @@
 
 // A tensor is moved as a matrix: the axes before a split are its rows, and the rest its columns.
 // Tiles keep both the tensor's side and the buffer's side of a transposition in cache.
-enum { TILE_ROWS = 64, TILE_COLUMNS = 1024, STRIP = 16 };
+enum { TILE_ROWS = 64, TILE_COLUMNS = 1024, STRIP = 16, ROWS_AHEAD = 4, CACHE_LINE = 64 };
 
 struct tile {
     int64_t rows, columns;
@@ -73,7 +73,7 @@ INLINE char *in_tensor(const struct tile *tile, int64_t size, int64_t row, int64
 // Moves `length` columns at a time, which are adjacent in the buffer too.
 INLINE void move_runs(const struct tile *tile, struct part part, int64_t size, int64_t length,
                       bool to_buffer) {
-    const int64_t width = number_max(STRIP, length);
+    const int64_t width = length < STRIP ? STRIP : part.columns;
     for (int64_t strip = part.column; strip < part.column + part.columns; strip += width) {
         const int64_t end = number_min(strip + width, part.column + part.columns);
         for (int64_t row = part.row; row < part.row + part.rows; row++) {
@@ -108,6 +108,15 @@ INLINE void move_block(const struct tile *tile, int64_t row, int64_t column, int
                (char *)vectors + i * group * size, (size_t)(group * size));
 }
 
+// Both sides of a transposition have too many streams for the processor to follow.
+INLINE void prefetch_part(const struct tile *tile, struct part part, int64_t size) {
+    for (int64_t i = 0; part.columns > 0 && i < part.rows; i++)
+        __builtin_prefetch(in_tensor(tile, size, part.row + i, part.column));
+    const char *theirs = tile->buffer + tile->row_offsets[part.row] * size;
+    for (int64_t i = 0; part.row * size % CACHE_LINE == 0 && i < part.columns; i++)
+        __builtin_prefetch(theirs + tile->column_offsets[part.column + i] * size);
+}
+
 // A strip is a cache line of each row, so that no line is fetched twice.
 INLINE void move_blocks(const struct tile *tile, int64_t size, int64_t group, bool to_buffer) {
     const int64_t lanes = VECTOR_BYTES / size;
@@ -115,6 +124,8 @@ INLINE void move_blocks(const struct tile *tile, int64_t size, int64_t group, bo
     const int64_t columns = tile->columns / lanes * lanes;
     for (int64_t strip = 0; strip < columns; strip += 4 * lanes) {
         for (int64_t row = 0; row < rows; row += group) {
+            const int64_t next = strip + 4 * lanes;
+            prefetch_part(tile, (struct part){row, group, next, number_min(4 * lanes, columns - next)}, size);
             for (int64_t column = strip; column < number_min(strip + 4 * lanes, columns);
                  column += lanes)
                 move_block(tile, row, column, size, group, to_buffer);
@@ -124,15 +135,48 @@ INLINE void move_blocks(const struct tile *tile, int64_t size, int64_t group, bo
     move_runs(tile, (struct part){rows, tile->rows - rows, 0, tile->columns}, size, 1, to_buffer);
 }
 
-// Whether each whole group of `length` offsets is adjacent.
-static bool come_in_runs(const int64_t *offsets, int64_t count, int64_t length) {
+// Whether the offsets of each whole group of `length` lie `step` apart.
+static bool come_in_steps(const int64_t *offsets, int64_t count, int64_t length, int64_t step) {
     for (int64_t start = 0; start + length <= count; start += length) {
         for (int64_t i = 1; i < length; i++) {
-            if (offsets[start + i] != offsets[start] + i)
+            if (offsets[start + i] != offsets[start] + i * step)
                 return false;
         }
     }
     return count >= length;
+}
+
+static bool come_in_runs(const int64_t *offsets, int64_t count, int64_t length) {
+    return come_in_steps(offsets, count, length, 1);
+}
+
+// Whether the buffer has `group` rows in turn, column after column, as dot-product instructions
+// want their weights.
+static bool is_interleaved(const struct tile *tile, int64_t group) {
+    return tile->rows % group == 0 && tile->columns % STRIP == 0 &&
+           come_in_runs(tile->row_offsets, tile->rows, group) &&
+           come_in_steps(tile->column_offsets, tile->columns, STRIP, group);
+}
+
+INLINE void interleave_rows(const struct tile *tile, int64_t size, int64_t group) {
+    const int64_t row_bytes = tile->row_length * size;
+    const int64_t columns = tile->columns;
+    for (int64_t row = 0; row < tile->rows; row += group) {
+        const char *ours = in_tensor(tile, size, row, 0);
+        char *theirs = tile->buffer + tile->row_offsets[row] * size;
+        for (int64_t column = 0; column < columns; column += VECTOR_BYTES / size) {
+            vector_of_bytes vectors[VECTOR_BYTES];
+#pragma GCC unroll 4
+            for (int64_t i = 0; i < group; i++) {
+                const char *here = ours + i * row_bytes + column * size;
+                __builtin_prefetch(here + ROWS_AHEAD * row_bytes);
+                memcpy(&vectors[i], here, VECTOR_BYTES);
+            }
+            transpose_rows(size, group, vectors);
+            memcpy(theirs + tile->column_offsets[column] * size, vectors,
+                   (size_t)group * VECTOR_BYTES);
+        }
+    }
 }
 
 // Every call has a constant size and direction, so that it becomes plain loads and stores.
@@ -146,10 +190,14 @@ INLINE void move_elements(const struct tile *tile, int64_t size, bool to_buffer)
         move_runs(tile, (struct part){0, tile->rows, 0, in_runs}, size, STRIP, to_buffer);
         move_runs(tile, (struct part){0, tile->rows, in_runs, tile->columns - in_runs}, size, 1,
                   to_buffer);
+    } else if (size <= 2 && to_buffer && is_interleaved(tile, 2)) {
+        interleave_rows(tile, size, 2);
+    } else if (size <= 2 && to_buffer && is_interleaved(tile, 4)) {
+        interleave_rows(tile, size, 4);
     } else if (size <= 4 && come_in_runs(tile->row_offsets, tile->rows, VECTOR_BYTES / size)) {
         move_blocks(tile, size, VECTOR_BYTES / size, to_buffer);
     } else if (size < 4 && to_buffer && come_in_runs(tile->row_offsets, tile->rows, 4 / size)) {
-        move_blocks(tile, size, 4 / size, true); // weights for dot-product instructions
+        move_blocks(tile, size, 4 / size, true);
     } else {
         move_runs(tile, whole, size, 1, to_buffer);
     }
@@ -183,6 +231,51 @@ static void move_tile(const struct tile *tile, int bits, bool to_buffer) {
         to_buffer ? move_elements(tile, 8, true) : move_elements(tile, 8, false);
 }
 
+// Whether 4-bit elements fill the bytes of the buffer two by two along an axis.
+static bool pairs_along(const struct layout *layout, int64_t paired) {
+    bool pairs = paired >= 0 && layout->shape.dims[paired] % 2 == 0;
+    for (int64_t axis = 0; pairs && axis < layout->shape.rank; axis++) {
+        for (int64_t i = 0; pairs && i < layout->shape.dims[axis]; i++) {
+            const int64_t offset = layout_axis_offset(layout, axis, i);
+            pairs = axis == paired && i % 2 ? offset == layout_axis_offset(layout, axis, i - 1) + 1
+                                            : offset % 2 == 0;
+        }
+    }
+    return pairs;
+}
+
+VECTORIZED static void join_nibbles(const uint8_t *low, const uint8_t *high, int64_t count,
+                                    uint8_t *restrict bytes) {
+    if (high == low + 1) {
+        for (int64_t i = 0; i < count; i++)
+            bytes[i] = (uint8_t)((low[2 * i] & 15) | low[2 * i + 1] << 4);
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            bytes[i] = (uint8_t)((low[i] & 15) | high[i] << 4);
+    }
+}
+
+// Joins each pair of rows, or else of columns, into bytes, and stores those.
+static void store_nibble_pairs(const struct tile *tile, bool pairs_rows) {
+    const int64_t row_step = pairs_rows ? 2 : 1;
+    const int64_t column_step = pairs_rows ? 1 : 2;
+    uint8_t bytes[TILE_ROWS * TILE_COLUMNS / 2];
+    struct tile joined;
+    joined.rows = tile->rows / row_step;
+    joined.columns = joined.row_length = tile->columns / column_step;
+    joined.tensor = (char *)bytes;
+    joined.buffer = tile->buffer;
+    for (int64_t column = 0; column < joined.columns; column++)
+        joined.column_offsets[column] = tile->column_offsets[column * column_step] / 2;
+    for (int64_t row = 0; row < joined.rows; row++) {
+        const uint8_t *low = (const uint8_t *)in_tensor(tile, 1, row * row_step, 0);
+        joined.row_offsets[row] = tile->row_offsets[row * row_step] / 2;
+        join_nibbles(low, low + (pairs_rows ? tile->row_length : 1), joined.columns,
+                     bytes + row * joined.columns);
+    }
+    move_tile(&joined, 8, true);
+}
+
 static void move_all(void *data, const struct layout *layout, void *buffer, bool to_buffer) {
     const struct shape *shape = &layout->shape;
     if (shape_count(shape) == 0)
@@ -193,7 +286,12 @@ static void move_all(void *data, const struct layout *layout, void *buffer, bool
     const int64_t columns = shape_count_between(shape, split, shape->rank);
     const int64_t row_tiles = number_divide_up(rows, TILE_ROWS);
     const int64_t tiles = row_tiles * number_divide_up(columns, TILE_COLUMNS);
-    const bool shares_bytes = to_buffer && (bits == 4 || layout_repeats(layout));
+    const bool stores_nibbles = to_buffer && bits == 4;
+    const bool pairs_rows = stores_nibbles && pairs_along(layout, split - 1);
+    const bool has_pairs =
+        pairs_rows || (stores_nibbles && columns > 1 && pairs_along(layout, shape->rank - 1));
+    const bool shares_bytes =
+        (stores_nibbles && !has_pairs) || (to_buffer && layout_repeats(layout));
 
 #pragma omp parallel if (rows * columns >= PARALLEL_THRESHOLD && !shares_bytes)
     {
@@ -212,7 +310,10 @@ static void move_all(void *data, const struct layout *layout, void *buffer, bool
             if (column != listed_column)
                 list_offsets(layout, split, shape->rank, column, tile.columns, tile.column_offsets);
             listed_column = column;
-            move_tile(&tile, bits, to_buffer);
+            if (has_pairs)
+                store_nibble_pairs(&tile, pairs_rows);
+            else
+                move_tile(&tile, bits, to_buffer);
         }
     }
 }

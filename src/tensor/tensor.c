@@ -1,18 +1,25 @@
 #include "tensor/tensor.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/bulk.h"
 #include "base/number.h"
 #include "base/vector.h"
+#include "tensor/floats.h"
 
 // Any power of two divides zero. This one never limits a minimum, and products of it stay finite.
 #define QUANTUM_OF_ZERO 0x1p30
 
 // Values that need more quanta than this leave no room to add anything exactly.
 #define MOST_QUANTA 0x1p20
+
+union float_bits {
+    float value;
+    uint32_t bits;
+};
 
 size_t tensor_bytes(const struct tensor *tensor) {
     return (size_t)shape_count(&tensor->shape) * (size_t)dtype_size(tensor->dtype);
@@ -75,35 +82,66 @@ struct grid tensor_grid_of_value(double value) {
     return grid;
 }
 
-// Whether `include` would leave a grid as it is.
-VECTORIZED static bool lie_on(struct grid grid, const double *values, int64_t count) {
-    const double per_quantum = 1 / grid.quantum;
-    int strays = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const double quanta = fabs(values[i]) * per_quantum;
-        uint64_t bits = 0;
-        memcpy(&bits, &values[i], sizeof bits);
-        strays |= grid.powers_of_two & ((bits << 12 != 0) | (values[i] == 0));
-        strays |= !(fabs(values[i]) <= grid.largest) | (quanta + 0x1p52 - 0x1p52 != quanta);
-    }
-    return !strays;
+// The grid of both sets of values.
+static struct grid join(struct grid a, struct grid b) {
+    const struct grid both = {lesser(a.quantum, b.quantum), greater(a.largest, b.largest),
+                              a.powers_of_two && b.powers_of_two};
+    return both.quantum > 0 && both.largest <= both.quantum * MOST_QUANTA ? both : (struct grid){0};
 }
 
+// A magnitude's quantum is what it loses with its lowest bit. Magnitudes are compared by their
+// bits, less one where a zero must come last.
+VECTORIZED static struct grid grid_of_floats(const float *values, int64_t count) {
+    uint32_t finest = UINT32_MAX;
+    uint32_t largest = 0;
+    uint32_t strays = 0;
+    for (int64_t i = 0; i < count; i++) {
+        union float_bits magnitude = {fabsf(values[i])};
+        const uint32_t mantissa = magnitude.bits & 0x7FFFFF;
+        const union float_bits rest = {.bits =
+                                           mantissa ? magnitude.bits & (magnitude.bits - 1) : 0};
+        const union float_bits quantum = {magnitude.value - rest.value};
+        finest = quantum.bits - 1 < finest ? quantum.bits - 1 : finest;
+        largest = magnitude.bits > largest ? magnitude.bits : largest;
+        strays |= rest.bits | (magnitude.bits == 0);
+    }
+    const double most = (double)(union float_bits){.bits = largest}.value;
+    const double quantum = (double)(union float_bits){.bits = finest + 1}.value;
+    return isfinite(most) ? (struct grid){largest ? quantum : QUANTUM_OF_ZERO, most, !strays}
+                          : (struct grid){0};
+}
+
+static struct grid grid_of_range(const struct tensor *tensor, int64_t start, int64_t end) {
+    struct grid grid = {QUANTUM_OF_ZERO, 0, true};
+    for (; tensor->dtype == DTYPE_F64 && start < end && grid.quantum > 0; start++)
+        include(&grid, ((const double *)tensor->data)[start]);
+    for (; start < end && grid.quantum > 0; start += RUN_LENGTH) {
+        const int64_t length = number_min(RUN_LENGTH, end - start);
+        _Alignas(64) float values[RUN_LENGTH];
+        floats_load(tensor, start, length, values);
+        grid = join(grid, grid_of_floats(values, length));
+    }
+    return grid;
+}
+
+// Narrow floats from one octave always have a grid, so all of a large tensor may have to be read.
 struct grid tensor_grid(const struct tensor *tensor) {
     const struct dtype_info *info = dtype_info(tensor->dtype);
     if (info->is_integer)
         return (struct grid){1, greater(info->highest, -info->lowest), false};
 
-    struct grid grid = {QUANTUM_OF_ZERO, 0, true};
     const int64_t count = shape_count(&tensor->shape);
-    for (int64_t start = 0; start < count && grid.quantum > 0; start += RUN_LENGTH) {
-        const int64_t length = number_min(RUN_LENGTH, count - start);
-        double values[RUN_LENGTH];
-        dtype_load(tensor->dtype, tensor->data, start, 1, length, values);
-        if (lie_on(grid, values, length))
-            continue;
-        for (int64_t i = 0; i < length && grid.quantum > 0; i++)
-            include(&grid, values[i]);
+    const int64_t first = number_min(count, 4 * (int64_t)PARALLEL_THRESHOLD);
+    struct grid grid = grid_of_range(tensor, 0, first);
+    if (first == count || grid.quantum == 0)
+        return grid;
+#pragma omp parallel
+    {
+        const int64_t share = number_divide_up(count - first, omp_get_num_threads());
+        const int64_t start = first + share * omp_get_thread_num();
+        const struct grid part = grid_of_range(tensor, start, number_min(start + share, count));
+#pragma omp critical(grid)
+        grid = join(grid, part);
     }
     return grid;
 }

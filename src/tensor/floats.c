@@ -1,0 +1,65 @@
+#include "tensor/floats.h"
+
+#include <string.h>
+
+#include "base/vector.h"
+
+static inline uint32_t bits_of(float value) {
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline float from_bits(uint32_t bits) {
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+VECTORIZED static void load(const struct tensor *tensor, int64_t start, int64_t count,
+                            float *restrict values) {
+    if (tensor->dtype == DTYPE_F32) {
+        memcpy(values, (const float *)tensor->data + start, (size_t)count * sizeof *values);
+    } else if (tensor->dtype == DTYPE_BF16) {
+        const uint16_t *codes = (const uint16_t *)tensor->data + start;
+        for (int64_t i = 0; i < count; i++)
+            values[i] = from_bits((uint32_t)codes[i] << 16);
+    } else {
+        _Alignas(64) double wide[RUN_LENGTH];
+        dtype_load(tensor->dtype, tensor->data, start, 1, count, wide);
+        for (int64_t i = 0; i < count; i++)
+            values[i] = (float)wide[i];
+    }
+}
+
+void floats_load(const struct tensor *tensor, int64_t start, int64_t count, float *values) {
+    load(tensor, start, count, values);
+}
+
+VECTORIZED static void store(struct tensor *tensor, int64_t start, int64_t count,
+                             const float *restrict values) {
+    const struct dtype_info *type = dtype_info(tensor->dtype);
+    if (tensor->dtype == DTYPE_F32) {
+        memcpy((float *)tensor->data + start, values, (size_t)count * sizeof *values);
+    } else if (tensor->dtype == DTYPE_BF16) {
+        uint16_t *codes = (uint16_t *)tensor->data + start;
+        for (int64_t i = 0; i < count; i++) {
+            const uint32_t bits = bits_of(values[i]);
+            codes[i] = (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+        }
+    } else if (type->is_integer && type->bits <= 8) {
+        uint8_t *codes = (uint8_t *)tensor->data + start;
+        const int32_t mask = (1 << type->bits) - 1;
+        for (int64_t i = 0; i < count; i++)
+            codes[i] = (uint8_t)((int32_t)values[i] & mask);
+    } else {
+        _Alignas(64) double wide[RUN_LENGTH];
+        for (int64_t i = 0; i < count; i++)
+            wide[i] = (double)values[i];
+        dtype_store(tensor->dtype, tensor->data, start, count, wide);
+    }
+}
+
+void floats_store(struct tensor *tensor, int64_t start, int64_t count, const float *values) {
+    store(tensor, start, count, values);
+}
