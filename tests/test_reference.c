@@ -1,6 +1,8 @@
 // The reference against literal values, and its fast path against its scalar code.
 #include "support/testing.h"
 
+#include "base/random.h"
+#include "base/number.h"
 #include "check/judge.h"
 #include "ref/contraction.h"
 #include "ref/derivative.h"
@@ -321,6 +323,53 @@ TEST(the_fast_path_agrees_across_the_edges_of_its_tiles) {
     assert_paths_agree("--matmul --bia-dt=f32 40x0:0x40", PASS_MAIN);
     assert_paths_agree("--conv --dt=u8:s8:f32 --attr-zero-points=src:per_dim_1 mb3ic2oc3ih21kh9ph4",
                        PASS_MAIN);
+}
+
+TEST(the_fast_path_agrees_in_each_way_that_it_reads_and_multiplies) {
+    static const char *const lines[] = {
+        "--matmul --dt=bf16 17x700:700x9",
+        "--matmul --dt=bf16:u4:bf16 --attr-fpmath=bf16:true --attr-scales=wei:per_ocic:bf16:32x1 "
+        "--attr-zero-points=wei:per_ocic:u4:32x1 2x576:576x40",
+        "--ip --dir=FWD_I mb3ic600oc20",
+        "--conv --dt=u8:s8:u8 g3mb2ic3oc3ih20kh3ph1",
+        "--conv g2mb2ic2oc2ih35kh3sh2ph1",
+        "--conv --dir=BWD_D g2mb2ic2oc2ih25kh3sh3ph1",
+        "--conv --dir=BWD_WB g2mb2ic2oc2ih20kh3ph1",
+        "--conv --dir=BWD_W --dt=bf16 mb2ic2oc16ih35kh3sh2ph2dh1",
+    };
+    for (int i = 0; i < COUNT_OF(lines); i++) {
+        assert_paths_agree(lines[i], PASS_MAIN);
+        assert_paths_agree(lines[i], PASS_EXACT);
+    }
+}
+
+TEST(a_factor_has_the_same_values_at_any_stride) {
+    for (uint64_t seed = 0; seed < 400; seed++) {
+        struct shape view = {.rank = 3};
+        struct shape whole = view;
+        for (int axis = 0; axis < view.rank; axis++) {
+            view.dims[axis] = 1 + random_below(seed, (uint64_t)axis, 3);
+            whole.dims[axis] = view.dims[axis] * (1 + random_below(seed, (uint64_t)axis + 3, 3));
+        }
+        struct factor factor = {0};
+        struct tensor scales;
+        assert_true(tensor_create(&factor.values, DTYPE_F32, &whole) &&
+                    tensor_create(&scales, DTYPE_F32, &view));
+        fill_tensor(&factor.values, &(struct fill_rule){FILL_CONSTANT, .unit = 1});
+        for (int64_t i = 0; i < shape_count(&view); i++)
+            tensor_set(&scales, i, (double)i);
+        factor.scales = broadcast_over(&scales, &view, &whole);
+        const int64_t start = random_below(seed, 6, shape_count(&whole));
+        for (int64_t stride = 2; stride <= 81; stride++) {
+            const int64_t count = number_divide_up(shape_count(&whole) - start, stride);
+            double values[RUN_LENGTH];
+            factor_load(&factor, start, stride, count, values);
+            for (int64_t i = 0; i < count; i++)
+                assert_exactly(values[i], factor_get(&factor, start + i * stride));
+        }
+        tensor_free(&factor.values);
+        tensor_free(&scales);
+    }
 }
 
 TEST(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums) {

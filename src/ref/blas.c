@@ -36,8 +36,7 @@ const struct blas *blas_load(void) {
         if (!handle)
             handle = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
         state = handle && find(handle, "cblas_dgemm", (void *)&blas.dgemm) &&
-                        find(handle, "cblas_sgemm", (void *)&blas.sgemm) &&
-                        find(handle, "cblas_dgemv", (void *)&blas.dgemv)
+                        find(handle, "cblas_sgemm", (void *)&blas.sgemm)
                     ? LOADED
                     : MISSING;
         if (state == MISSING)

@@ -8,7 +8,6 @@
 struct blas {
     __typeof__(cblas_dgemm) *dgemm;
     __typeof__(cblas_sgemm) *sgemm;
-    __typeof__(cblas_dgemv) *dgemv;
 };
 
 // NULL if it cannot be loaded, which is said once on standard error. Call it outside parallel code.

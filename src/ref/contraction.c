@@ -40,9 +40,9 @@ double contraction_term(const struct contraction *contraction,
     const int64_t slid = contraction_slide_offset(contraction, place->position, tap);
     if (slid < 0)
         return 0;
-    return (tensor_get(&left->values, place->left + depth * left->depth_stride + tap) -
+    return (factor_get(left, place->left + depth * left->depth_stride + tap) -
             left->zero_point) *
-           (tensor_get(&right->values, place->right + depth * right->depth_stride + slid) -
+           (factor_get(right, place->right + depth * right->depth_stride + slid) -
             right->zero_point);
 }
 
@@ -60,17 +60,17 @@ static void add_tap(const struct contraction *contraction, int64_t left_start, i
         const int64_t count = number_min(RUN_LENGTH, contraction->depth - depth);
         double lefts[RUN_LENGTH];
         double rights[RUN_LENGTH];
-        dtype_load(left->values.dtype, left->values.data, left_start + depth * left->depth_stride,
+        factor_load(left, left_start + depth * left->depth_stride,
                    left->depth_stride, count, lefts);
         if (right_start >= 0)
-            dtype_load(right->values.dtype, right->values.data,
+            factor_load(right,
                        right_start + depth * right->depth_stride, right->depth_stride, count,
                        rights);
         for (int64_t i = 0; i < count; i++) {
-            const double a = lefts[i] - left->zero_point;
+            const double a = lefts[i];
             sums.left_squares += a * a;
             if (right_start >= 0) {
-                const double b = rights[i] - right->zero_point;
+                const double b = rights[i];
                 sums.products += a * b;
                 sums.right_squares += b * b;
             }
@@ -122,10 +122,8 @@ static bool fast_path(const void *core, core_sink *sink, void *context) {
 static void release(void *core) {
     struct contraction *contraction = core;
     sparse_terms_free(contraction->sparse_terms);
-    if (contraction->left.owns_values)
-        tensor_free(&contraction->left.values);
-    if (contraction->right.owns_values)
-        tensor_free(&contraction->right.values);
+    factor_free(&contraction->left);
+    factor_free(&contraction->right);
 }
 
 const struct core_type contraction_type = {element, fast_path, release};

@@ -9,25 +9,15 @@
 
 #include <math.h>
 
+#include "ref/factor.h"
 #include "ref/reference.h"
 
 // One axis of positions and taps. The right factor's coordinate is
 // (position * position_step + tap * tap_step + offset) / divisor, where that is a whole number
-// from 0 to size - 1.
+// from 0 to size - 1. With a divisor above 1, the position's step is 1.
 struct slide {
     int64_t positions, taps, size;
     int64_t position_step, tap_step, offset, divisor;
-};
-
-struct factor {
-    struct tensor values; // the problem's tensor, or an f64 copy of it with its attributes applied
-    bool owns_values;
-    double zero_point; // still to be subtracted from them
-    // Strides in elements.
-    int64_t batch_strides[MAX_RANK];
-    int64_t free_stride; // the left factor's rows, or the right one's columns
-    int64_t depth_stride;
-    int64_t slide_stride; // the right factor's last coordinate; the left one's taps are adjacent
 };
 
 // error = unit * size, or 0 while size < exact_below, where

@@ -10,25 +10,42 @@
 #include "base/number.h"
 #include "ref/tile.h"
 
+enum { CACHE_LINE = 64 };
+
 // The size that cuts `total` into equal pieces of at most `most`.
 static int64_t even_piece(int64_t total, int64_t most) {
     return total ? number_divide_up(total, number_divide_up(total, most)) : 1;
 }
 
-// The largest magnitude of a factor of 8-bit integers, or infinity for any other.
+// With no more rows than this, GEMM would spend more on repacking the right panel than on
+// multiplying. With fewer terms in a panel, widening its sums would cost what f32 saves.
+enum { MOST_DIRECT_ROWS = 4, LEAST_NARROW_ROWS = 16, LEAST_NARROW_DEPTH = 96 };
+
+// The largest magnitude of a factor, in units that divide all its values. Infinity if there are no
+// such units, or if their products could leave the range of f32.
 static double reach_of(const struct factor *factor) {
-    const struct dtype_info *type = dtype_info(factor->values.dtype);
-    return type->is_integer && type->bits <= 8 ? greater(fabs(type->highest - factor->zero_point),
-                                                         fabs(type->lowest - factor->zero_point))
-                                               : (double)INFINITY;
+    const struct dtype_info *type = dtype_info(factor_dtype(factor));
+    const struct grid grid = factor->grid;
+    if (type->is_integer && type->bits <= 8 && factor->zero_point == floor(factor->zero_point))
+        return greater(fabs(type->highest - factor->zero_point),
+                       fabs(type->lowest - factor->zero_point));
+    return grid.quantum >= 0x1p-48 && grid.quantum <= 0x1p48
+               ? greater(grid.largest / grid.quantum, 1)
+               : (double)INFINITY;
 }
 
-// In f32, which is twice as fast, sums of whole numbers are just as exact while they stay below
-// 2^24.
-static bool is_exact_in_f32(const struct contraction *contraction, int64_t terms) {
-    return reach_of(&contraction->left) * reach_of(&contraction->right) * (double)terms <= 0x1p24 &&
-           contraction->left.zero_point == floor(contraction->left.zero_point) &&
-           contraction->right.zero_point == floor(contraction->right.zero_point);
+// In f32, which is twice as fast, sums are just as exact while they stay within 2^24 units.
+static void choose_panels(struct tiling *tiling) {
+    const struct contraction *contraction = tiling->contraction;
+    tiling->exact_terms =
+        (int64_t)(0x1p24 / (reach_of(&contraction->left) * reach_of(&contraction->right)));
+    tiling->is_direct = contraction->rows <= MOST_DIRECT_ROWS;
+    tiling->is_narrow =
+        contraction->rows >= LEAST_NARROW_ROWS && tiling->exact_terms >= LEAST_NARROW_DEPTH;
+    tiling->panel_depth = even_piece(
+        tiling->terms, tiling->is_direct   ? RUN_LENGTH
+                       : tiling->is_narrow ? number_min(tiling->exact_terms, 2 * (int64_t)PANEL_DEPTH)
+                                           : PANEL_DEPTH);
 }
 
 static struct tiling plan_tiles(const struct contraction *contraction) {
@@ -47,12 +64,13 @@ static struct tiling plan_tiles(const struct contraction *contraction) {
                           slide->position_step == 1 && slide->divisor == 1 &&
                           slide->positions == slide->size;
     }
-    tiling.is_transposed = tiling.is_plain && contraction->columns == 1 &&
-                           contraction->right.depth_stride == 1 &&
-                           contraction->right.slide_stride > 1;
-    tiling.is_narrow =
-        contraction->rows >= 16 && is_exact_in_f32(contraction, 2 * (int64_t)PANEL_DEPTH);
-    tiling.panel_depth = even_piece(tiling.terms, tiling.is_narrow ? 2 * PANEL_DEPTH : PANEL_DEPTH);
+    // The gradient of weights has few positions, and long lines of taps.
+    const struct slide *width = &contraction->slides[SPATIAL_AXES - 1];
+    tiling.is_transposed = tiling.is_plain ? contraction->columns == 1 &&
+                                                 contraction->right.depth_stride == 1 &&
+                                                 contraction->right.slide_stride > 1
+                                           : width->taps > width->positions && width->divisor == 1;
+    choose_panels(&tiling);
     tiling.tile_rows = even_piece(contraction->rows, TILE_ROWS);
     tiling.tile_columns =
         even_piece(tiling.columns, number_min(TILE_COLUMNS, TILE_AREA / tiling.tile_rows));
@@ -77,46 +95,46 @@ VECTORIZED static void widen(const float *values, int64_t count, bool adds, doub
         sums[i] = (adds ? sums[i] : 0) + (double)values[i];
 }
 
-// For a row or two, GEMM would spend more on repacking the right panel than on multiplying.
-static void multiply_panels(const struct tiling *tiling, struct tile *tile, int terms,
-                            double keep) {
+static void multiply_panels(const struct tiling *tiling, struct tile *tile, int terms, bool adds) {
+    const int rows = (int)tile->rows;
     const int columns = (int)tile->columns;
-    const bool transposed = tiling->is_transposed;
-    const int length = transposed ? terms : columns;
-    if (tiling->is_narrow) {
-        tiling->blas->sgemm(CblasRowMajor, CblasNoTrans, transposed ? CblasTrans : CblasNoTrans,
-                            (int)tile->rows, columns, terms, 1, (float *)tile->left, terms,
-                            (float *)tile->right, length, 0, tile->narrow_product, columns);
-        widen(tile->narrow_product, tile->rows * columns, keep != 0, tile->product);
-        return;
-    }
-    if (tile->rows > 2) {
-        tiling->blas->dgemm(CblasRowMajor, CblasNoTrans, transposed ? CblasTrans : CblasNoTrans,
-                            (int)tile->rows, columns, terms, 1, tile->left, terms, tile->right,
-                            length, keep, tile->product, columns);
-        return;
-    }
-    if (keep == 0)
-        vector_fill(tile->product, tile->rows * columns, 0);
-    for (int64_t row = 0; row < tile->rows; row++)
-        tiling->blas->dgemv(CblasRowMajor, transposed ? CblasNoTrans : CblasTrans,
-                            transposed ? columns : terms, length, 1, tile->right, length,
-                            tile->left + row * terms, 1, 1, tile->product + row * columns, 1);
+    const enum CBLAS_TRANSPOSE order = tiling->is_transposed ? CblasTrans : CblasNoTrans;
+    const int length = tiling->is_transposed ? terms : columns;
+    if (tiling->is_narrow)
+        tiling->blas->sgemm(CblasRowMajor, CblasNoTrans, order, rows, columns, terms, 1,
+                            (float *)tile->left, terms, (float *)tile->right, length, adds,
+                            tile->narrow_product, columns);
+    else
+        tiling->blas->dgemm(CblasRowMajor, CblasNoTrans, order, rows, columns, terms, 1, tile->left,
+                            terms, tile->right, length, adds, tile->product, columns);
+}
+
+VECTORIZED static void take_roots(double *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = sqrt(values[i]);
 }
 
 static void multiply_tile(const struct tiling *tiling, struct tile *tile) {
     memset(tile->left_norms, 0, (size_t)tile->rows * sizeof(double));
     memset(tile->right_norms, 0, (size_t)tile->columns * sizeof(double));
-    memset(tile->cached_tap, -1, sizeof tile->cached_tap);
-    if (tiling->terms == 0)
+    if (tiling->terms == 0 || tiling->is_direct)
         vector_fill(tile->product, tile->rows * tile->columns, 0);
+    int64_t widened = 0; // the terms before those of the narrow product
     for (int64_t term = 0; term < tiling->terms; term += tiling->panel_depth) {
-        const int terms = (int)number_min(tiling->panel_depth, tiling->terms - term);
-        tile_load_panels(tiling, tile, term, terms);
-        multiply_panels(tiling, tile, terms, term > 0);
+        const int64_t end = number_min(term + tiling->panel_depth, tiling->terms);
+        if (tiling->is_direct) {
+            tile_add_directly(tiling, tile, term, end - term);
+            continue;
+        }
+        tile_load_panels(tiling, tile, term, end - term);
+        multiply_panels(tiling, tile, (int)(end - term), term > widened);
+        if (tiling->is_narrow &&
+            (end == tiling->terms || end + tiling->panel_depth - widened > tiling->exact_terms)) {
+            widen(tile->narrow_product, tile->rows * tile->columns, widened > 0, tile->product);
+            widened = end;
+        }
     }
-    for (int64_t column = 0; column < tile->columns; column++)
-        tile->right_norms[column] = sqrt(tile->right_norms[column]);
+    take_roots(tile->right_norms, tile->columns);
 }
 
 VECTORIZED static void bound_errors(const struct error_model *model, const double *sums,
@@ -133,7 +151,7 @@ static void emit_tile(const struct tiling *tiling, const struct tile *tile, core
     const bool adjacent = contraction->column_stride == tiling->positions;
     for (int64_t row = 0; row < tile->rows; row++) {
         const double *sums = tile->product + row * tile->columns;
-        double errors[TILE_COLUMNS];
+        _Alignas(64) double errors[TILE_COLUMNS];
         bound_errors(&contraction->model, sums, sqrt(tile->left_norms[row]), tile->right_norms,
                      tile->columns, errors);
         const int64_t start =
@@ -150,20 +168,50 @@ static void emit_tile(const struct tiling *tiling, const struct tile *tile, core
     }
 }
 
+// Tiles that follow one another share their unfoldings, if there is a window.
 static void place_tile(const struct tiling *tiling, int64_t index, struct tile *tile) {
     const struct contraction *contraction = tiling->contraction;
     tile->row = index % tiling->row_tiles * tiling->tile_rows;
     index /= tiling->row_tiles;
-    tile->column = index % tiling->column_tiles * tiling->tile_columns;
-    tile->batch = index / tiling->column_tiles;
+    const int64_t batches = shape_count(&contraction->batch);
+    tile->column =
+        (tiling->is_plain ? index % tiling->column_tiles : index / batches) * tiling->tile_columns;
+    tile->batch = tiling->is_plain ? index / tiling->column_tiles : index % batches;
     tile->rows = number_min(tiling->tile_rows, contraction->rows - tile->row);
     tile->columns = number_min(tiling->tile_columns, tiling->columns - tile->column);
     tile->left_start = contraction_batch_offset(contraction, &contraction->left, tile->batch);
     tile->right_start = contraction_batch_offset(contraction, &contraction->right, tile->batch);
 }
 
-static void *new_panel(int64_t rows, int64_t columns) {
-    return memory_resize(NULL, (size_t)(rows * columns), sizeof(double));
+// Each panel starts on a cache line.
+static double *take_panel(double **memory, int64_t count) {
+    double *panel = *memory;
+    *memory += number_round_up(count, CACHE_LINE / sizeof(double));
+    return panel;
+}
+
+// Returns the block that holds the tile's panels.
+static void *make_panels(const struct tiling *tiling, struct tile *tile) {
+    const int64_t area = tiling->tile_rows * tiling->tile_columns;
+    const int64_t left = tiling->tile_rows * tiling->panel_depth;
+    const int64_t right = tiling->is_direct ? 0 : tiling->panel_depth * tiling->tile_columns;
+    const int64_t narrow = tiling->is_narrow ? (area + 1) / 2 : 0;
+    char *block = memory_resize(NULL, (size_t)(area + left + right + narrow + CACHE_LINE), sizeof(double));
+    double *rest = (double *)(block + -(uintptr_t)block % CACHE_LINE);
+    tile->left = take_panel(&rest, left);
+    tile->right = take_panel(&rest, right);
+    tile->product = take_panel(&rest, area);
+    tile->narrow_product = (float *)take_panel(&rest, narrow);
+    return block;
+}
+
+static struct unfolding *new_unfoldings(const struct tiling *tiling) {
+    const int64_t count =
+        number_min(tiling->is_transposed ? tiling->positions : tiling->taps, MOST_UNFOLDINGS);
+    struct unfolding *unfoldings = memory_resize(NULL, (size_t)count, sizeof *unfoldings);
+    for (int64_t i = 0; i < count; i++)
+        unfoldings[i].stretch = (struct stretch){0};
+    return unfoldings;
 }
 
 bool contraction_fast_path(const void *core, core_sink *sink, void *context) {
@@ -175,23 +223,16 @@ bool contraction_fast_path(const void *core, core_sink *sink, void *context) {
 #pragma omp parallel if (tiles > 1)
     {
         struct tile tile;
-        tile.narrow_product =
-            new_panel(tiling.is_narrow ? (tiling.tile_rows + 1) / 2 : 0, tiling.tile_columns);
-        tile.left = new_panel(tiling.tile_rows, tiling.panel_depth);
-        tile.right = new_panel(tiling.panel_depth, tiling.tile_columns);
-        tile.product = new_panel(tiling.tile_rows, tiling.tile_columns);
-        tile.offsets = new_panel(number_min(tiling.taps, CACHED_TAPS), tiling.tile_columns);
+        void *panels = make_panels(&tiling, &tile);
+        tile.unfoldings = new_unfoldings(&tiling);
 #pragma omp for schedule(dynamic) nowait
         for (int64_t index = 0; index < tiles; index++) {
             place_tile(&tiling, index, &tile);
             multiply_tile(&tiling, &tile);
             emit_tile(&tiling, &tile, sink, context);
         }
-        free(tile.left);
-        free(tile.right);
-        free(tile.product);
-        free(tile.offsets);
-        free(tile.narrow_product);
+        free(panels);
+        free(tile.unfoldings);
     }
     return true;
 }

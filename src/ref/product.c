@@ -46,43 +46,24 @@ static bool has_groups_within_sums(const struct product_input *input, const stru
     return false;
 }
 
-// (value - zero point) * scale, for attributes that vary within a sum. Either may be NULL.
-static bool dequantize(const struct tensor *tensor, const struct tensor *zero_point,
-                       const struct tensor *scale, struct tensor *result) {
-    if (!tensor_create(result, DTYPE_F64, &tensor->shape))
-        return false;
-    const int64_t total = shape_count(&tensor->shape);
-    struct broadcast zero_points = {0};
-    struct broadcast scales = {0};
-    if (zero_point && total)
-        zero_points = broadcast_over(zero_point, &zero_point->shape, &tensor->shape);
-    if (scale && total)
-        scales = broadcast_over(scale, &scale->shape, &tensor->shape);
-
-#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
-    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
-        const int64_t count = number_min(RUN_LENGTH, total - start);
-        double *values = (double *)result->data + start;
-        double other[RUN_LENGTH];
-        dtype_load(tensor->dtype, tensor->data, start, 1, count, values);
-        if (zero_point) {
-            broadcast_load(&zero_points, start, count, other);
-            for (int64_t i = 0; i < count; i++)
-                values[i] -= other[i];
-        }
-        if (scale) {
-            broadcast_load(&scales, start, count, other);
-            for (int64_t i = 0; i < count; i++)
-                values[i] *= other[i];
-        }
-    }
-    return true;
+// An attribute of a tensor, if it has that and any elements.
+static struct broadcast attribute_over(const struct tensor *attribute, const struct tensor *tensor) {
+    return attribute && shape_count(&tensor->shape)
+               ? broadcast_over(attribute, &attribute->shape, &tensor->shape)
+               : (struct broadcast){0};
 }
 
-static double largest_magnitude(const struct tensor *tensor) {
+static double largest_magnitude(const struct factor *factor) {
+    const int64_t total = shape_count(&factor->values.shape);
     double largest = 0;
-    for (int64_t i = 0; tensor && i < shape_count(&tensor->shape); i++)
-        largest = greater(largest, fabs(tensor_get(tensor, i)));
+    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, total - start);
+        double values[RUN_LENGTH];
+        factor_load(factor, start, 1, count, values);
+#pragma omp simd reduction(max : largest)
+        for (int64_t i = 0; i < count; i++)
+            largest = greater(largest, fabs(values[i]));
+    }
     return largest;
 }
 
@@ -95,16 +76,12 @@ static bool passes_8_bits(const struct tensor *weights, const struct tensor *zer
          zero_point && dtype_is_int8(weights->dtype) && i < shape_count(&zero_point->shape); i++)
         is_outside |=
             tensor_get(zero_point, i) < type->lowest || tensor_get(zero_point, i) > type->highest;
-    struct tensor centered;
-    if (!is_outside || !dequantize(weights, zero_point, NULL, &centered))
-        return is_outside;
-    const bool passes = largest_magnitude(&centered) > 256;
-    tensor_free(&centered);
-    return passes;
+    const struct factor centered = {*weights, .zero_points = attribute_over(zero_point, weights)};
+    return is_outside && largest_magnitude(&centered) > 256;
 }
 
 // Gives the factor its values, and the epilogue the scale that can wait until after the sum.
-static bool bind_factor(const struct product_input *input, const struct operands *operands,
+static void bind_factor(const struct product_input *input, const struct operands *operands,
                         struct epilogue *epilogue, struct factor *factor, struct traits *traits) {
     static float one = 1;
     const struct tensor ones = {DTYPE_F32, {1, {1}}, &one};
@@ -122,17 +99,17 @@ static bool bind_factor(const struct product_input *input, const struct operands
         epilogue_add_scale(epilogue, scale, &view);
         scale = NULL;
     }
-    factor->owns_values = scale || (zero_point && shape_count(&zero_point->shape) != 1);
-    if (!factor->owns_values) {
-        factor->values = *tensor;
-        factor->zero_point = zero_point ? tensor_get(zero_point, 0) : 0;
-    } else if (!dequantize(tensor, zero_point, scale, &factor->values)) {
-        return false;
+    factor->values = *tensor;
+    if (scale || (zero_point && shape_count(&zero_point->shape) != 1)) {
+        factor->zero_points = attribute_over(zero_point, tensor);
+        factor->scales = attribute_over(scale, tensor);
+    } else if (zero_point) {
+        factor->zero_point = tensor_get(zero_point, 0);
     }
     *traits = (struct traits){
         .is_integer = dtype_is_integer(tensor->dtype) && !scale,
         .is_weights = port_is(input->port, PORT_WEI),
-        .zero_point = largest_magnitude(zero_point),
+        .zero_point = zero_point ? largest_magnitude(&(struct factor){*zero_point}) : 0,
         .dtype = tensor->dtype,
         .is_scaled = is_scaled,
         .passes_8_bits = quantized == QUANTIZED_WEI && passes_8_bits(tensor, zero_point),
@@ -146,7 +123,8 @@ static bool bind_factor(const struct product_input *input, const struct operands
         traits->grid.quantum *= scales.powers_of_two ? scales.quantum : 0;
         traits->grid.largest *= scales.largest;
     }
-    return true;
+    if (!zero_point || (dtype_is_integer(tensor->dtype) && dtype_is_integer(zero_point->dtype)))
+        factor->grid = traits->grid;
 }
 
 // Integer sums are exact, but kernels may take them to f32 before they correct for zero points.
@@ -352,13 +330,17 @@ bool product_build(const struct product *product, const struct operands *operand
     struct epilogue *epilogue = &reference->epilogue;
     struct traits left;
     struct traits right;
-    if (!bind_factor(&product->left, operands, epilogue, &contraction->left, &left) ||
-        !bind_factor(&product->right, operands, epilogue, &contraction->right, &right)) {
+    bind_factor(&product->left, operands, epilogue, &contraction->left, &left);
+    bind_factor(&product->right, operands, epilogue, &contraction->right, &right);
+    const struct encoding *encodings = operands->problem->encodings;
+    const bool is_sparse = encodings[MAIN_SRC].kind || encodings[MAIN_WEI].kind;
+    // A window reads each value many times, and sparse terms read the tensors themselves.
+    if ((is_sparse || contraction_taps(contraction) > 1) &&
+        !(factor_settle(&contraction->left) && factor_settle(&contraction->right))) {
         reference_free(reference);
         return false;
     }
-    const struct encoding *encodings = operands->problem->encodings;
-    if (encodings[MAIN_SRC].kind || encodings[MAIN_WEI].kind)
+    if (is_sparse)
         contraction->sparse_terms = sparse_terms_list(contraction, encodings[MAIN_SRC].kind);
     const struct tensor *bias = operands_get(operands, PORT_BIAS, 0);
     if (bias)

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "ref/blas.h"
-#include "ref/contraction.h"
+#include "ref/unfolding.h"
 
 enum {
     TILE_ROWS = 512,
     TILE_COLUMNS = RUN_LENGTH,
     TILE_AREA = 128 * 1024,
     PANEL_DEPTH = 128,
-    CACHED_TAPS = 64,
+    MOST_UNFOLDINGS = 64,
 };
 
 // Here a column is a pair of the contraction's column and position, and a term is a pair of
@@ -21,21 +21,24 @@ struct tiling {
     int64_t tile_rows, tile_columns, panel_depth;
     int64_t row_tiles, column_tiles;
     bool is_plain;      // no window: the position is the right factor's coordinate
-    bool is_transposed; // plain, and the right factor's terms are adjacent, so its panel is too
+    bool is_transposed; // the right factor is read along its terms, and so its panel is laid out
     bool is_narrow;     // panels hold f32
+    bool is_direct;     // there are too few rows for GEMM, and there is no right panel
+    int64_t exact_terms; // how many products add up exactly in f32
 };
 
 struct tile {
     int64_t batch, row, column, rows, columns;
     int64_t left_start, right_start;
     double *left, *right, *product;
-    float *narrow_product; // of one pair of narrow panels
-    double left_norms[TILE_ROWS], right_norms[TILE_COLUMNS];
-    // The right factor's offset for each column, or -1, for the taps that were used last.
-    int64_t *offsets;
-    int64_t cached_tap[CACHED_TAPS];
+    float *narrow_product; // of the narrow panels that are not yet in `product`
+    _Alignas(64) double left_norms[TILE_ROWS], right_norms[TILE_COLUMNS];
+    struct unfolding *unfoldings; // for the taps, or the positions, that were used last
 };
 
 // Unfolds `terms` terms from `term` on into the tile's panels, less the zero points, and adds their
 // squares to its norms.
 void tile_load_panels(const struct tiling *tiling, struct tile *tile, int64_t term, int64_t terms);
+
+// The same with no right panel: each line of that is multiplied at once, and added to the product.
+void tile_add_directly(const struct tiling *tiling, struct tile *tile, int64_t term, int64_t terms);

@@ -125,7 +125,7 @@ void hypotheses_on_accumulator(struct diagnosis *diagnosis) {
     for (int i = 0; i < NARROW_FLOATS; i++)
         try_rounding(diagnosis, guess, &fault, &hypothesis_narrow_floats[i]);
     for (int i = 0;
-         dtype_is_integer(fault.contraction->left.values.dtype) && i < COUNT_OF(integers); i++)
+         dtype_is_integer(factor_dtype(&fault.contraction->left)) && i < COUNT_OF(integers); i++)
         try_rounding(diagnosis, guess, &fault, &integers[i]);
     diagnosis->has_wide_guesses = false;
     free(guess);

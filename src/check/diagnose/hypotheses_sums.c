@@ -42,12 +42,12 @@ static void element(const void *core, int64_t index, double *value, double *erro
         const int64_t slid = contraction_slide_offset(contraction, place.position, tap);
         for (int64_t depth = 0; depth < contraction->depth; depth++) {
             const double a =
-                tensor_get(&left->values, place.left + depth * left->depth_stride + tap);
+                factor_get(left, place.left + depth * left->depth_stride + tap);
             const double padding = fault->pads_with_zero_point ? right->zero_point : 0;
             const double b =
                 slid < 0
                     ? padding
-                    : tensor_get(&right->values, place.right + depth * right->depth_stride + slid);
+                    : factor_get(right, place.right + depth * right->depth_stride + slid);
             if (slid < 0 && fault->counts_padding)
                 *value -= (a - left->zero_point) * right->zero_point;
             if (slid >= 0 && depth >= contraction->depth - fault->lost_depth)
@@ -68,8 +68,8 @@ static void try_saturation(struct diagnosis *diagnosis, struct reference *guess,
     const struct contraction *contraction = fault->contraction;
     const enum dtype src =
         (fault->src_is_left ? contraction->left : contraction->right).values.dtype;
-    if (!dtype_is_int8(contraction->left.values.dtype) ||
-        !dtype_is_int8(contraction->right.values.dtype))
+    if (!dtype_is_int8(factor_dtype(&contraction->left)) ||
+        !dtype_is_int8(factor_dtype(&contraction->right)))
         return;
     fault->saturates = true;
     fault->shift = src == DTYPE_S8 ? 128 : 0;

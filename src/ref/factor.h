@@ -1,0 +1,35 @@
+// One of the two factors of a sum of products: a tensor, its strides and its quantization.
+#pragma once
+
+#include "tensor/broadcast.h"
+
+struct factor {
+    struct tensor values; // the problem's tensor, or an f64 copy that factor_settle has made
+    bool owns_values;
+    // Attributes that vary within a sum, and are applied as values are read. Either may be absent.
+    struct broadcast zero_points, scales;
+    double zero_point; // common to all values, and 0 if there are such attributes
+    struct grid grid;  // of the values with all that applied; zeroed if it is not known
+    // Strides in elements.
+    int64_t batch_strides[MAX_RANK];
+    int64_t free_stride; // the left factor's rows, or the right one's columns
+    int64_t depth_stride;
+    int64_t slide_stride; // the right factor's last coordinate; the left one's taps are adjacent
+};
+
+// The type of the values once the varying attributes are applied.
+static inline enum dtype factor_dtype(const struct factor *factor) {
+    return factor->zero_points.tensor || factor->scales.tensor ? DTYPE_F64 : factor->values.dtype;
+}
+
+// Reads up to RUN_LENGTH values that lie `stride` apart, as they are multiplied.
+void factor_load(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
+                 double *values);
+
+// One value, from which the common zero point has yet to be subtracted.
+double factor_get(const struct factor *factor, int64_t index);
+
+// Applies the varying attributes once and for all, in a copy. False if there is no memory.
+bool factor_settle(struct factor *factor);
+
+void factor_free(struct factor *factor);

@@ -1,0 +1,112 @@
+#include "ref/unfolding.h"
+
+#include "base/number.h"
+
+enum { WIDTH = SPATIAL_AXES - 1 };
+
+// One axis of a stretch.
+struct walk {
+    const struct slide *slide;
+    bool is_of_taps;
+    int64_t length, fixed;
+};
+
+static int64_t coordinate(const struct walk *walk, int64_t i) {
+    return walk->is_of_taps ? contraction_slide(walk->slide, walk->fixed, i)
+                            : contraction_slide(walk->slide, i, walk->fixed);
+}
+
+// How far apart in the factor the values of a span lie.
+static int64_t source_step(const struct contraction *contraction, bool is_of_taps) {
+    const struct slide *width = &contraction->slides[WIDTH];
+    return (is_of_taps ? width->tap_step : width->position_step) * contraction->right.slide_stride;
+}
+
+// With a stride of 1, lines mostly follow one another in the factor as they do in the stretch.
+static void add_span(struct unfolding *unfolding, struct span span, int64_t step, bool may_join) {
+    struct span *last = &unfolding->spans[number_max(unfolding->span_count - 1, 0)];
+    if (may_join && unfolding->span_count &&
+        span.source == last->source + (span.at - last->at) * step)
+        last->count = span.at + span.count - last->at;
+    else
+        unfolding->spans[unfolding->span_count++] = span;
+}
+
+static void add_holes(struct unfolding *unfolding, int64_t at, int64_t end) {
+    for (; at < end; at++)
+        unfolding->holes[unfolding->hole_count++] = (int16_t)at;
+}
+
+// The offset of a line along the width, or -1 if it is off the factor.
+static int64_t line_offset(const struct contraction *contraction, const struct walk *walks,
+                           int64_t line) {
+    const struct factor *right = &contraction->right;
+    const int64_t plane = line / walks[1].length;
+    const int64_t z = coordinate(&walks[0], plane % walks[0].length);
+    const int64_t y = coordinate(&walks[1], line % walks[1].length);
+    if (z < 0 || y < 0)
+        return -1;
+    return plane / walks[0].length *
+               (walks[0].is_of_taps ? right->depth_stride : right->free_stride) +
+           (z * walks[1].slide->size + y) * walks[WIDTH].slide->size * right->slide_stride;
+}
+
+static void unfold(const struct contraction *contraction, struct stretch stretch,
+                   struct unfolding *unfolding) {
+    struct walk walks[SPATIAL_AXES];
+    for (int64_t axis = WIDTH, rest = stretch.fixed; axis >= 0; axis--) {
+        const struct slide *slide = &contraction->slides[axis];
+        const int64_t others = stretch.is_of_taps ? slide->positions : slide->taps;
+        walks[axis] = (struct walk){slide, stretch.is_of_taps,
+                                    stretch.is_of_taps ? slide->taps : slide->positions,
+                                    rest % others};
+        rest /= others;
+    }
+    const struct walk *width = &walks[WIDTH];
+    const int64_t divisor = width->slide->divisor;
+    unfolding->stretch = stretch;
+    unfolding->span_count = unfolding->hole_count = 0;
+    int64_t covered = 0;
+    for (int64_t done = 0, length = 0; done < stretch.count; done += length) {
+        const int64_t origin = (stretch.first + done) % width->length;
+        const int64_t line = line_offset(contraction, walks, (stretch.first + done) / width->length);
+        length = number_min(width->length - origin, stretch.count - done);
+        int64_t low = 0;
+        int64_t high = line < 0 ? -1 : length - 1;
+        while (low <= high && coordinate(width, origin + low) < 0)
+            low++;
+        while (low < high && coordinate(width, origin + high) < 0)
+            high--;
+        if (low > high)
+            continue;
+        add_holes(unfolding, covered, done + low);
+        for (int64_t at = done + low; divisor > 1 && at < done + high; at += divisor)
+            add_holes(unfolding, at + 1, at + divisor);
+        covered = done + high + 1;
+        add_span(unfolding,
+                 (struct span){(int32_t)(done + low), (int32_t)((high - low) / divisor + 1),
+                               line + coordinate(width, origin + low) *
+                                          contraction->right.slide_stride},
+                 source_step(contraction, stretch.is_of_taps), divisor == 1);
+    }
+    add_holes(unfolding, covered, stretch.count);
+}
+
+void unfolding_load(const struct contraction *contraction, struct stretch stretch, int64_t start,
+                    struct unfolding *unfolding, double *values) {
+    const struct stretch *last = &unfolding->stretch;
+    if (last->count != stretch.count || last->first != stretch.first ||
+        last->fixed != stretch.fixed || last->is_of_taps != stretch.is_of_taps)
+        unfold(contraction, stretch, unfolding);
+    const int64_t step = source_step(contraction, stretch.is_of_taps);
+    const int64_t divisor = contraction->slides[WIDTH].divisor;
+    for (int i = 0; i < unfolding->span_count; i++) {
+        const struct span span = unfolding->spans[i];
+        double *first = values + span.at;
+        factor_load(&contraction->right, start + span.source, step, span.count, first);
+        for (int64_t k = span.count - 1; divisor > 1 && k > 0; k--)
+            first[k * divisor] = first[k];
+    }
+    for (int i = 0; i < unfolding->hole_count; i++)
+        values[unfolding->holes[i]] = 0;
+}
