@@ -47,13 +47,17 @@ TEST(the_shortcuts_of_filling_give_the_bits_of_the_general_code) {
         struct fill_rule rule = {
             has_steps ? FILL_STEPS : FILL_OCTAVE,
             key,
-            .unit = type->is_integer ? 1 : has_steps ? 0x1p-3 : 0.37,
+            .unit = type->is_integer ? 1
+                    : has_steps      ? 0x1p-3
+                                     : 0.37,
             .coarse = !has_steps && key % 3 == 0 ? dtype : DTYPE_UNDEF,
             .center = type->is_integer ? (double)random_below(key, 0, 5) : 0,
             .above = (double)(1 + random_below(key, 1, 256)),
             .below = (double)random_below(key, 2, 257),
             .density = has_steps && key % 3 == 0 ? 0.8 : 1,
             .negated = key % 5 == 0,
+            .length = key % 4 == 1 ? 2 + random_below(key, 3, 700) : 0,
+            .stride = 1 + random_below(key, 4, 3),
             .lowest = type->lowest,
             .highest = type->highest,
         };
@@ -147,6 +151,7 @@ TEST(the_exact_pass_leaves_no_room_for_error) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(data_depends_on_the_seed_but_not_on_layout_or_threads),
+        cmocka_unit_test(the_shortcuts_of_filling_give_the_bits_of_the_general_code),
         cmocka_unit_test(floats_use_their_whole_mantissa_and_both_signs),
         cmocka_unit_test(int8_data_reaches_both_ends_and_the_output_covers_its_range),
         cmocka_unit_test(stated_values_are_kept_and_generated_ones_differ),

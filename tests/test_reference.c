@@ -1,8 +1,8 @@
 // The reference against literal values, and its fast path against its scalar code.
 #include "support/testing.h"
 
-#include "base/random.h"
 #include "base/number.h"
+#include "base/random.h"
 #include "check/judge.h"
 #include "ref/contraction.h"
 #include "ref/derivative.h"
@@ -491,6 +491,8 @@ int main(void) {
         cmocka_unit_test(each_derivative_is_the_slope_of_its_function),
         cmocka_unit_test(the_fast_path_agrees_with_the_scalar_code_on_random_cases),
         cmocka_unit_test(the_fast_path_agrees_across_the_edges_of_its_tiles),
+        cmocka_unit_test(the_fast_path_agrees_in_each_way_that_it_reads_and_multiplies),
+        cmocka_unit_test(a_factor_has_the_same_values_at_any_stride),
         cmocka_unit_test(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums),
         cmocka_unit_test(a_grid_takes_in_a_value_that_comes_after_many_others),
         cmocka_unit_test(the_fast_path_is_exact_on_the_largest_integer_sums),

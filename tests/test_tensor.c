@@ -314,6 +314,7 @@ int main(void) {
         cmocka_unit_test(blocked_offsets_match_those_worked_out_by_hand),
         cmocka_unit_test(packing_puts_each_element_at_its_offset_and_extracting_undoes_it),
         cmocka_unit_test(packing_interleaves_rows_up_to_the_ragged_edges),
+        cmocka_unit_test(a_large_buffer_keeps_its_contents_wherever_it_moves),
         cmocka_unit_test(bulk_blocks_are_aligned_and_never_overlap_as_they_come_and_go),
         cmocka_unit_test(broadcasting_agrees_with_dividing_each_coordinate),
         cmocka_unit_test(guards_begin_at_the_first_byte_outside_an_odd_sized_buffer),

@@ -20,7 +20,11 @@ enum stream {
     STREAM_OCTAVE
 };
 
-// Two numbers in [0, 1) for each element: which side of the center it is on, and how far.
+// Of an element's 32 random bits, the low 8 say on which side of the center it is, and the rest how
+// far.
+enum { SIDE_BITS = 8, SIDE_MASK = 0xFF };
+
+// The same as two numbers in [0, 1).
 struct draws {
     _Alignas(64) double side[RUN_LENGTH];
     double size[RUN_LENGTH];
@@ -30,11 +34,16 @@ static uint64_t key_for(const struct fill_rule *rule, enum stream stream, int64_
     return random_key(random_key(rule->key, stream), (uint64_t)start >> 32);
 }
 
-VECTORIZED static void draw(uint64_t key, int64_t start, int count, struct draws *restrict draws) {
+VECTORIZED static void draw_words(uint64_t key, int64_t start, int count,
+                                  uint32_t *restrict words) {
+    for (int i = 0; i < count; i++)
+        words[i] = random_bits(key, (uint32_t)start + (uint32_t)i);
+}
+
+VECTORIZED static void split_words(const uint32_t *words, int count, struct draws *restrict draws) {
     for (int i = 0; i < count; i++) {
-        const uint32_t bits = random_bits(key, (uint32_t)start + (uint32_t)i);
-        draws->side[i] = ((int32_t)(bits & 0xFF) + 0.5) * 0x1p-8;
-        draws->size[i] = (int32_t)(bits >> 8) * 0x1p-24;
+        draws->side[i] = ((int32_t)(words[i] & SIDE_MASK) + 0.5) * 0x1p-8;
+        draws->size[i] = (int32_t)(words[i] >> SIDE_BITS) * 0x1p-24;
     }
 }
 
@@ -47,15 +56,15 @@ static void spread_sizes(uint64_t key, int64_t start, int count, struct draws *d
 
 // One pair in sixteen is left unbalanced, or the sum could be zero and hide a zero point.
 VECTORIZED static void draw_paired_sides(uint64_t key, int64_t start, int count, bool opposite,
-                                         double *restrict sides) {
+                                         uint32_t *restrict words) {
     for (int i = 0; i < count; i++) {
         const uint32_t bits = random_bits(key, (uint32_t)start + (uint32_t)i);
-        const double side = ((int32_t)(bits & 0xFF) + 0.5) * 0x1p-8;
-        sides[i] = (opposite & (bits >> 28 != 0)) ? 1 - side : side;
+        const uint32_t side = (opposite & (bits >> 28 != 0)) ? ~bits : bits;
+        words[i] = (words[i] & ~(uint32_t)SIDE_MASK) | (side & SIDE_MASK);
     }
 }
 
-static void balance_sides(const struct fill_rule *rule, int64_t start, int count, double *sides) {
+static void balance_sides(const struct fill_rule *rule, int64_t start, int count, uint32_t *words) {
     const int64_t period = rule->length * rule->stride;
     const int64_t half = rule->length / 2 * rule->stride;
     for (int done = 0, length = 0; done < count; done += length) {
@@ -64,8 +73,14 @@ static void balance_sides(const struct fill_rule *rule, int64_t start, int count
         const int64_t end = place < half ? half : second ? 2 * half : period;
         length = (int)number_min(count - done, end - place);
         draw_paired_sides(key_for(rule, STREAM_SIDE, 0), start + done - (second ? half : 0), length,
-                          second, sides + done);
+                          second, words + done);
     }
+}
+
+static void draw(const struct fill_rule *rule, int64_t start, int count, uint32_t *words) {
+    draw_words(key_for(rule, STREAM_VALUE, start), start, count, words);
+    if (rule->length > 1)
+        balance_sides(rule, start, count, words);
 }
 
 VECTORIZED static void shape_values(const struct fill_rule *rule, const struct draws *draws,
@@ -123,15 +138,15 @@ VECTORIZED static void place(const struct fill_rule *rule, int count, double *re
 static void generate(const struct fill_rule *rule, enum dtype dtype,
                      const struct broadcast *centers, int64_t start, int count, double *values) {
     struct draws draws;
-    draw(key_for(rule, STREAM_VALUE, start), start, count, &draws);
+    _Alignas(64) uint32_t words[RUN_LENGTH];
+    draw(rule, start, count, words);
+    split_words(words, count, &draws);
     if (rule->spread)
         spread_sizes(key_for(rule, STREAM_VALUE, 0), start, count, &draws);
     for (int i = 0; dtype == DTYPE_F64 && !rule->spread && i < count; i++)
         draws.size[i] +=
             (random_bits(key_for(rule, STREAM_LOW_BITS, start), (uint32_t)(start + i)) >> 3) *
             0x1p-53;
-    if (rule->length > 1)
-        balance_sides(rule, start, count, draws.side);
     shape_values(rule, &draws, count, values);
     if (rule->kind == FILL_OCTAVE && rule->octaves > 1)
         spread_over_octaves(key_for(rule, STREAM_OCTAVE, start), start, count, rule->octaves,
@@ -148,8 +163,8 @@ static void generate(const struct fill_rule *rule, enum dtype dtype,
     place(rule, count, values);
 }
 
-// The two shortcuts below give the same bits as `generate`, in one loop, for the rules that large
-// tensors have.
+// The two shortcuts below give the same bits as `generate`, in fewer steps, for the rules that
+// large tensors have.
 enum shortcut { SHORTCUT_NONE, SHORTCUT_OCTAVE, SHORTCUT_STEPS };
 
 static bool is_whole_up_to(double value, double most) {
@@ -171,8 +186,8 @@ static bool has_small_steps(const struct fill_rule *rule, const struct dtype_inf
 }
 
 static enum shortcut choose_shortcut(const struct fill_rule *rule, enum dtype dtype) {
-    if (rule->spread || rule->length > 1 || dtype == DTYPE_F64 || rule->above < 0 ||
-        rule->below < 0 || rule->above + rule->below == 0)
+    if (rule->spread || dtype == DTYPE_F64 || rule->above < 0 || rule->below < 0 ||
+        rule->above + rule->below == 0)
         return SHORTCUT_NONE;
     if (rule->kind == FILL_STEPS && has_small_steps(rule, dtype_info(dtype)))
         return SHORTCUT_STEPS;
@@ -193,63 +208,63 @@ static uint32_t upward_sides(const struct fill_rule *rule) {
 
 VECTORIZED static void generate_octave(const struct fill_rule *rule, int64_t start, int count,
                                        double *restrict values) {
-    const uint64_t key = key_for(rule, STREAM_VALUE, start);
     const uint32_t upward = upward_sides(rule);
-    const uint32_t flip = rule->negated ? 0xFF : 0;
+    const uint32_t flip = rule->negated ? SIDE_MASK : 0;
     const double unit = rule->unit * 0x1p-24;
     const double center = rule->center;
     const double lowest = rule->lowest;
     const double highest = rule->highest;
+    _Alignas(64) uint32_t words[RUN_LENGTH];
+    draw(rule, start, count, words);
     for (int i = 0; i < count; i++) {
-        const uint32_t bits = random_bits(key, (uint32_t)start + (uint32_t)i);
-        const int32_t size = (int32_t)(bits >> 8) + (1 << 24);
-        const int32_t units = ((bits ^ flip) & 0xFF) < upward ? size : -size;
+        const int32_t size = (int32_t)(words[i] >> SIDE_BITS) + (1 << 24);
+        const int32_t units = ((words[i] ^ flip) & SIDE_MASK) < upward ? size : -size;
         values[i] = clamp(unit * units + center, lowest, highest);
     }
 }
 
-// `values` holds the centers of the elements, if the rule has such.
-VECTORIZED static void generate_steps(const struct fill_rule *rule, int64_t start, int count,
-                                      float *restrict values) {
-    const uint64_t key = key_for(rule, STREAM_VALUE, start);
-    const uint64_t thinning = key_for(rule, STREAM_THINNING, start);
-    const bool is_thinned = rule->density < 1;
-    const bool has_centers = rule->centers;
-    const uint32_t kept = is_thinned ? (uint32_t)(rule->density * 0x1p32) : 0;
+// How many units each element lies above its center.
+VECTORIZED static void draw_steps(const struct fill_rule *rule, int64_t start, int count,
+                                  int32_t *restrict steps) {
     const uint32_t upward = upward_sides(rule);
-    const uint32_t flip = rule->negated ? 0xFF : 0;
+    const uint32_t flip = rule->negated ? SIDE_MASK : 0;
     const uint32_t above = (uint32_t)rule->above;
     const uint32_t below = (uint32_t)rule->below;
-    const float unit = (float)rule->unit;
-    const float center = (float)rule->center;
-    const float lowest = (float)rule->lowest;
-    const float highest = (float)rule->highest;
+    _Alignas(64) uint32_t words[RUN_LENGTH];
+    draw(rule, start, count, words);
     for (int i = 0; i < count; i++) {
-        const uint32_t index = (uint32_t)start + (uint32_t)i;
-        const uint32_t bits = random_bits(key, index);
-        const bool up = ((bits ^ flip) & 0xFF) < upward;
-        int32_t steps = 1 + (int32_t)((bits >> 8) * (up ? above : below) >> 24);
-        steps = up ? steps : -steps;
-        if (is_thinned)
-            steps = random_bits(thinning, index) < kept ? steps : 0;
-        float value = unit * (float)steps + center;
-        if (has_centers)
-            value += values[i];
-        value = value < lowest ? lowest : value;
-        values[i] = value > highest ? highest : value;
+        const bool up = ((words[i] ^ flip) & SIDE_MASK) < upward;
+        const int32_t size = 1 + (int32_t)((words[i] >> SIDE_BITS) * (up ? above : below) >> 24);
+        steps[i] = up ? size : -size;
     }
+    if (rule->density >= 1)
+        return;
+    const uint32_t threshold = (uint32_t)(rule->density * 0x1p32);
+    draw_words(key_for(rule, STREAM_THINNING, start), start, count, words);
+    for (int i = 0; i < count; i++)
+        steps[i] = words[i] < threshold ? steps[i] : 0;
 }
 
 VECTORIZED static void fill_small_steps(struct tensor *tensor, const struct fill_rule *rule,
                                         const struct broadcast *centers, int64_t start, int count) {
+    const float unit = (float)rule->unit;
+    const float center = (float)rule->center;
+    const float lowest = (float)rule->lowest;
+    const float highest = (float)rule->highest;
+    const bool has_centers = rule->centers;
+    _Alignas(64) int32_t steps[RUN_LENGTH];
+    _Alignas(64) double own_centers[RUN_LENGTH];
     _Alignas(64) float values[RUN_LENGTH];
-    if (rule->centers) {
-        _Alignas(64) double wide[RUN_LENGTH];
-        broadcast_load(centers, start, count, wide);
-        for (int i = 0; i < count; i++)
-            values[i] = (float)wide[i];
+    draw_steps(rule, start, count, steps);
+    if (has_centers)
+        broadcast_load(centers, start, count, own_centers);
+    for (int i = 0; i < count; i++) {
+        float value = unit * (float)steps[i] + center;
+        if (has_centers)
+            value += (float)own_centers[i];
+        value = value < lowest ? lowest : value;
+        values[i] = value > highest ? highest : value;
     }
-    generate_steps(rule, start, count, values);
     floats_store(tensor, start, count, values);
 }
 

@@ -40,8 +40,7 @@ double contraction_term(const struct contraction *contraction,
     const int64_t slid = contraction_slide_offset(contraction, place->position, tap);
     if (slid < 0)
         return 0;
-    return (factor_get(left, place->left + depth * left->depth_stride + tap) -
-            left->zero_point) *
+    return (factor_get(left, place->left + depth * left->depth_stride + tap) - left->zero_point) *
            (factor_get(right, place->right + depth * right->depth_stride + slid) -
             right->zero_point);
 }
@@ -60,12 +59,11 @@ static void add_tap(const struct contraction *contraction, int64_t left_start, i
         const int64_t count = number_min(RUN_LENGTH, contraction->depth - depth);
         double lefts[RUN_LENGTH];
         double rights[RUN_LENGTH];
-        factor_load(left, left_start + depth * left->depth_stride,
-                   left->depth_stride, count, lefts);
+        factor_load(left, left_start + depth * left->depth_stride, left->depth_stride, count,
+                    lefts);
         if (right_start >= 0)
-            factor_load(right,
-                       right_start + depth * right->depth_stride, right->depth_stride, count,
-                       rights);
+            factor_load(right, right_start + depth * right->depth_stride, right->depth_stride,
+                        count, rights);
         for (int64_t i = 0; i < count; i++) {
             const double a = lefts[i];
             sums.left_squares += a * a;
@@ -122,8 +120,8 @@ static bool fast_path(const void *core, core_sink *sink, void *context) {
 static void release(void *core) {
     struct contraction *contraction = core;
     sparse_terms_free(contraction->sparse_terms);
-    factor_free(&contraction->left);
-    factor_free(&contraction->right);
+    factor_free_copy(&contraction->left);
+    factor_free_copy(&contraction->right);
 }
 
 const struct core_type contraction_type = {element, fast_path, release};

@@ -42,10 +42,11 @@ static void choose_panels(struct tiling *tiling) {
     tiling->is_direct = contraction->rows <= MOST_DIRECT_ROWS;
     tiling->is_narrow =
         contraction->rows >= LEAST_NARROW_ROWS && tiling->exact_terms >= LEAST_NARROW_DEPTH;
-    tiling->panel_depth = even_piece(
-        tiling->terms, tiling->is_direct   ? RUN_LENGTH
-                       : tiling->is_narrow ? number_min(tiling->exact_terms, 2 * (int64_t)PANEL_DEPTH)
-                                           : PANEL_DEPTH);
+    tiling->panel_depth =
+        even_piece(tiling->terms, tiling->is_direct ? RUN_LENGTH
+                                  : tiling->is_narrow
+                                      ? number_min(tiling->exact_terms, 2 * (int64_t)PANEL_DEPTH)
+                                      : PANEL_DEPTH);
 }
 
 static struct tiling plan_tiles(const struct contraction *contraction) {
@@ -196,7 +197,8 @@ static void *make_panels(const struct tiling *tiling, struct tile *tile) {
     const int64_t left = tiling->tile_rows * tiling->panel_depth;
     const int64_t right = tiling->is_direct ? 0 : tiling->panel_depth * tiling->tile_columns;
     const int64_t narrow = tiling->is_narrow ? (area + 1) / 2 : 0;
-    char *block = memory_resize(NULL, (size_t)(area + left + right + narrow + CACHE_LINE), sizeof(double));
+    char *block =
+        memory_resize(NULL, (size_t)(area + left + right + narrow + CACHE_LINE), sizeof(double));
     double *rest = (double *)(block + -(uintptr_t)block % CACHE_LINE);
     tile->left = take_panel(&rest, left);
     tile->right = take_panel(&rest, right);

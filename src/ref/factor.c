@@ -80,7 +80,7 @@ bool factor_settle(struct factor *factor) {
     return true;
 }
 
-void factor_free(struct factor *factor) {
+void factor_free_copy(struct factor *factor) {
     if (factor->owns_values)
         tensor_free(&factor->values);
 }

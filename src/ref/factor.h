@@ -32,4 +32,4 @@ double factor_get(const struct factor *factor, int64_t index);
 // Applies the varying attributes once and for all, in a copy. False if there is no memory.
 bool factor_settle(struct factor *factor);
 
-void factor_free(struct factor *factor);
+void factor_free_copy(struct factor *factor);

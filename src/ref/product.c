@@ -47,7 +47,8 @@ static bool has_groups_within_sums(const struct product_input *input, const stru
 }
 
 // An attribute of a tensor, if it has that and any elements.
-static struct broadcast attribute_over(const struct tensor *attribute, const struct tensor *tensor) {
+static struct broadcast attribute_over(const struct tensor *attribute,
+                                       const struct tensor *tensor) {
     return attribute && shape_count(&tensor->shape)
                ? broadcast_over(attribute, &attribute->shape, &tensor->shape)
                : (struct broadcast){0};

@@ -73,13 +73,15 @@ static void load_right_row(const struct tiling *tiling, struct tile *tile, int64
     const int64_t start = tile->right_start + term / tiling->taps * right->depth_stride;
     if (!tiling->is_plain) {
         const int64_t tap = term % tiling->taps;
-        unfolding_load(tiling->contraction, (struct stretch){false, tap, tile->column, tile->columns},
-                       start, &tile->unfoldings[tap % MOST_UNFOLDINGS], values);
+        unfolding_load(tiling->contraction,
+                       (struct stretch){false, tap, tile->column, tile->columns}, start,
+                       &tile->unfoldings[tap % MOST_UNFOLDINGS], values);
         return;
     }
     for (int64_t done = 0, length = 0; done < tile->columns; done += length) {
         const int64_t position = (tile->column + done) % tiling->positions;
-        const int64_t first = start + (tile->column + done) / tiling->positions * right->free_stride +
+        const int64_t first = start +
+                              (tile->column + done) / tiling->positions * right->free_stride +
                               position * right->slide_stride;
         length = number_min(tiling->positions - position, tile->columns - done);
         if (right->slide_stride == 1 && term + AHEAD < tiling->terms)
@@ -94,10 +96,10 @@ static void load_right_column(const struct tiling *tiling, struct tile *tile, in
     const struct factor *right = &tiling->contraction->right;
     if (!tiling->is_plain) {
         const int64_t position = (tile->column + column) % tiling->positions;
-        unfolding_load(
-            tiling->contraction, (struct stretch){true, position, term, terms},
-            tile->right_start + (tile->column + column) / tiling->positions * right->free_stride,
-            &tile->unfoldings[position % MOST_UNFOLDINGS], values);
+        unfolding_load(tiling->contraction, (struct stretch){true, position, term, terms},
+                       tile->right_start +
+                           (tile->column + column) / tiling->positions * right->free_stride,
+                       &tile->unfoldings[position % MOST_UNFOLDINGS], values);
         return;
     }
     const int64_t start = tile->right_start + (tile->column + column) * right->slide_stride + term;
@@ -148,7 +150,8 @@ void tile_load_panels(const struct tiling *tiling, struct tile *tile, int64_t te
     }
 }
 
-void tile_add_directly(const struct tiling *tiling, struct tile *tile, int64_t term, int64_t terms) {
+void tile_add_directly(const struct tiling *tiling, struct tile *tile, int64_t term,
+                       int64_t terms) {
     _Alignas(64) double values[RUN_LENGTH];
     load_left_panel(tiling, tile, term, terms);
     for (int64_t line = 0; line < (tiling->is_transposed ? tile->columns : terms); line++) {

@@ -20,10 +20,10 @@ struct tiling {
     int64_t positions, taps, terms, columns;
     int64_t tile_rows, tile_columns, panel_depth;
     int64_t row_tiles, column_tiles;
-    bool is_plain;      // no window: the position is the right factor's coordinate
-    bool is_transposed; // the right factor is read along its terms, and so its panel is laid out
-    bool is_narrow;     // panels hold f32
-    bool is_direct;     // there are too few rows for GEMM, and there is no right panel
+    bool is_plain;       // no window: the position is the right factor's coordinate
+    bool is_transposed;  // the right factor is read along its terms, and so its panel is laid out
+    bool is_narrow;      // panels hold f32
+    bool is_direct;      // there are too few rows for GEMM, and there is no right panel
     int64_t exact_terms; // how many products add up exactly in f32
 };
 

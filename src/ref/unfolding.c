@@ -57,9 +57,9 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
     for (int64_t axis = WIDTH, rest = stretch.fixed; axis >= 0; axis--) {
         const struct slide *slide = &contraction->slides[axis];
         const int64_t others = stretch.is_of_taps ? slide->positions : slide->taps;
-        walks[axis] = (struct walk){slide, stretch.is_of_taps,
-                                    stretch.is_of_taps ? slide->taps : slide->positions,
-                                    rest % others};
+        walks[axis] =
+            (struct walk){slide, stretch.is_of_taps,
+                          stretch.is_of_taps ? slide->taps : slide->positions, rest % others};
         rest /= others;
     }
     const struct walk *width = &walks[WIDTH];
@@ -69,7 +69,8 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
     int64_t covered = 0;
     for (int64_t done = 0, length = 0; done < stretch.count; done += length) {
         const int64_t origin = (stretch.first + done) % width->length;
-        const int64_t line = line_offset(contraction, walks, (stretch.first + done) / width->length);
+        const int64_t line =
+            line_offset(contraction, walks, (stretch.first + done) / width->length);
         length = number_min(width->length - origin, stretch.count - done);
         int64_t low = 0;
         int64_t high = line < 0 ? -1 : length - 1;
@@ -83,11 +84,11 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
         for (int64_t at = done + low; divisor > 1 && at < done + high; at += divisor)
             add_holes(unfolding, at + 1, at + divisor);
         covered = done + high + 1;
-        add_span(unfolding,
-                 (struct span){(int32_t)(done + low), (int32_t)((high - low) / divisor + 1),
-                               line + coordinate(width, origin + low) *
-                                          contraction->right.slide_stride},
-                 source_step(contraction, stretch.is_of_taps), divisor == 1);
+        add_span(
+            unfolding,
+            (struct span){(int32_t)(done + low), (int32_t)((high - low) / divisor + 1),
+                          line + coordinate(width, origin + low) * contraction->right.slide_stride},
+            source_step(contraction, stretch.is_of_taps), divisor == 1);
     }
     add_holes(unfolding, covered, stretch.count);
 }

@@ -88,49 +88,71 @@ INLINE void move_runs(const struct tile *tile, struct part part, int64_t size, i
     }
 }
 
-// Moves a vector's worth of columns of `group` rows, which are adjacent in the buffer. On the way
-// from the buffer, the block must be square.
-INLINE void move_block(const struct tile *tile, int64_t row, int64_t column, int64_t size,
+// Moves a vector's worth of columns of `group` rows, which are adjacent in the buffer. `ours` has
+// the rows a cache line apart. On the way from the buffer, the block must be square.
+INLINE void move_block(char *ours, char *theirs, const int64_t *offsets, int64_t size,
                        int64_t group, bool to_buffer) {
     vector_of_bytes vectors[VECTOR_BYTES];
-    char *ours = in_tensor(tile, size, row, column);
-    char *theirs = tile->buffer + tile->row_offsets[row] * size;
-    const int64_t row_bytes = tile->row_length * size;
-    const int64_t *offsets = tile->column_offsets + column;
 #pragma GCC unroll 16
     for (int64_t i = 0; i < group; i++)
-        memcpy(&vectors[i], to_buffer ? ours + i * row_bytes : theirs + offsets[i] * size,
+        memcpy(&vectors[i], to_buffer ? ours + i * CACHE_LINE : theirs + offsets[i] * size,
                VECTOR_BYTES);
     transpose_rows(size, group, vectors);
 #pragma GCC unroll 16
     for (int64_t i = 0; i < VECTOR_BYTES / size; i++)
-        memcpy(to_buffer ? theirs + offsets[i] * size : ours + i * row_bytes,
+        memcpy(to_buffer ? theirs + offsets[i] * size : ours + i * CACHE_LINE,
                (char *)vectors + i * group * size, (size_t)(group * size));
 }
 
-// Both sides of a transposition have too many streams for the processor to follow.
-INLINE void prefetch_part(const struct tile *tile, struct part part, int64_t size) {
-    for (int64_t i = 0; part.columns > 0 && i < part.rows; i++)
-        __builtin_prefetch(in_tensor(tile, size, part.row + i, part.column));
-    const char *theirs = tile->buffer + tile->row_offsets[part.row] * size;
-    for (int64_t i = 0; part.row * size % CACHE_LINE == 0 && i < part.columns; i++)
-        __builtin_prefetch(theirs + tile->column_offsets[part.column + i] * size);
+// Copies a cache line of each row, or less, between the tensor and `lines`.
+INLINE void copy_lines(const struct tile *tile, struct part part, int64_t size, char *lines,
+                       bool to_lines) {
+    char *ours = in_tensor(tile, size, 0, part.column);
+    const int64_t row_bytes = tile->row_length * size;
+    for (int64_t row = 0; row < part.rows; row++, ours += row_bytes, lines += CACHE_LINE) {
+        __builtin_prefetch(ours + 2 * (int64_t)CACHE_LINE);
+        if (part.columns * size == CACHE_LINE)
+            memcpy(to_lines ? lines : ours, to_lines ? ours : lines, CACHE_LINE);
+        else
+            memcpy(to_lines ? lines : ours, to_lines ? ours : lines, (size_t)(part.columns * size));
+    }
 }
 
-// A strip is a cache line of each row, so that no line is fetched twice.
+// Rows that lie a multiple of 4 KB apart evict one another, so a strip of them goes through a copy.
+// Both sides have too many streams for the processor to prefetch.
+INLINE void move_strip(const struct tile *tile, struct part part, int64_t size, int64_t group,
+                       bool to_buffer) {
+    const int64_t lanes = VECTOR_BYTES / size;
+    _Alignas(CACHE_LINE) char lines[TILE_ROWS * CACHE_LINE];
+    if (to_buffer)
+        copy_lines(tile, part, size, lines, true);
+    for (int64_t column = 0; column < part.columns; column += lanes) {
+        const int64_t next = part.column + column + CACHE_LINE / size;
+        int64_t offsets[VECTOR_BYTES];
+        memcpy(offsets, tile->column_offsets + part.column + column,
+               (size_t)lanes * sizeof *offsets);
+        for (int64_t row = 0; row < part.rows; row += group) {
+            char *theirs = tile->buffer + tile->row_offsets[row] * size;
+            if (row * size % CACHE_LINE == 0 && next + lanes <= tile->columns) {
+                for (int64_t i = 0; i < lanes; i++)
+                    __builtin_prefetch(theirs + tile->column_offsets[next + i] * size);
+            }
+            move_block(lines + row * CACHE_LINE + column * size, theirs, offsets, size, group,
+                       to_buffer);
+        }
+    }
+    if (!to_buffer)
+        copy_lines(tile, part, size, lines, false);
+}
+
 INLINE void move_blocks(const struct tile *tile, int64_t size, int64_t group, bool to_buffer) {
     const int64_t lanes = VECTOR_BYTES / size;
     const int64_t rows = tile->rows / group * group;
     const int64_t columns = tile->columns / lanes * lanes;
-    for (int64_t strip = 0; strip < columns; strip += 4 * lanes) {
-        for (int64_t row = 0; row < rows; row += group) {
-            const int64_t next = strip + 4 * lanes;
-            prefetch_part(tile, (struct part){row, group, next, number_min(4 * lanes, columns - next)}, size);
-            for (int64_t column = strip; column < number_min(strip + 4 * lanes, columns);
-                 column += lanes)
-                move_block(tile, row, column, size, group, to_buffer);
-        }
-    }
+    for (int64_t strip = 0; strip < columns; strip += CACHE_LINE / size)
+        move_strip(tile,
+                   (struct part){0, rows, strip, number_min(CACHE_LINE / size, columns - strip)},
+                   size, group, to_buffer);
     move_runs(tile, (struct part){0, rows, columns, tile->columns - columns}, size, 1, to_buffer);
     move_runs(tile, (struct part){rows, tile->rows - rows, 0, tile->columns}, size, 1, to_buffer);
 }

@@ -41,13 +41,11 @@ static void element(const void *core, int64_t index, double *value, double *erro
     for (int64_t tap = 0; tap < contraction_taps(contraction); tap++) {
         const int64_t slid = contraction_slide_offset(contraction, place.position, tap);
         for (int64_t depth = 0; depth < contraction->depth; depth++) {
-            const double a =
-                factor_get(left, place.left + depth * left->depth_stride + tap);
+            const double a = factor_get(left, place.left + depth * left->depth_stride + tap);
             const double padding = fault->pads_with_zero_point ? right->zero_point : 0;
             const double b =
-                slid < 0
-                    ? padding
-                    : factor_get(right, place.right + depth * right->depth_stride + slid);
+                slid < 0 ? padding
+                         : factor_get(right, place.right + depth * right->depth_stride + slid);
             if (slid < 0 && fault->counts_padding)
                 *value -= (a - left->zero_point) * right->zero_point;
             if (slid >= 0 && depth >= contraction->depth - fault->lost_depth)
