@@ -71,7 +71,9 @@ TEST(a_floating_point_mode_that_loading_sets_is_undone) {
 TEST(a_plugin_that_is_named_but_gets_no_case_is_warned_of) {
     plugin_write("mine.c", "", PLUGIN_MATMUL, "");
     assert_contains(tool_run(NULL, "--plugin=first.c --matmul --plugin=mine.c 2x3:3x4")->output,
-                    "--plugin=first.c is replaced before any case");
+                    "--plugin=first.c gets no case");
+    assert_contains(tool_run(NULL, "--plugin=first.c --matmul 2x3:3x4 --plugin=mine.c")->output,
+                    "--plugin=first.c gets no case");
     assert_contains(tool_run(NULL, "--plugin= --mode=L --matmul 2x3:3x4")->output,
                     "an empty --plugin= tests the library");
     assert_lacks(
@@ -217,6 +219,17 @@ TEST(prepared_and_scratch_memory_are_guarded) {
     assert_all_end_as(run, "FAILED");
 }
 
+// `preparing` has the weights as w, which take 140 bytes, as scratch and prepared do.
+static const struct tool_run *try_prepare(const char *preparing, const char *body) {
+    char before[512];
+    text_format(before, sizeof before,
+                SETUP("call->prepared_bytes = call->scratch_bytes = 140;") "%s%s return NULL; }",
+                "static const char *prepare(struct dnnprobe_call *call) {"
+                "float *w = dnnprobe_data(call, \"wei\"); (void)w;",
+                preparing);
+    return try_kernel(before, body, ".setup = setup, .prepare = prepare", "3x5:5x7");
+}
+
 TEST(prepare_is_watched_as_run_is) {
     static const char *const bugs[][2] = {
         {"((char *)call->prepared)[140] = 0;",
@@ -224,27 +237,27 @@ TEST(prepare_is_watched_as_run_is) {
         {"((char *)call->scratch)[-1] = 0;",
          "a write 1 byte before the start of call->scratch, in prepare"},
         {"w[35] = 0;", "a write at byte 140 of wei, which has 140, in prepare"},
-        {"(void)w[35];",
+        {"(void)((volatile float *)w)[35];",
          "a read at byte 140 of wei, which has 140, in prepare; the results are right"},
         {"abort();", "SIGABRT while calling the kernel's prepare"},
     };
     for (int i = 0; i < COUNT_OF(bugs); i++) {
-        char before[512];
-        text_format(
-            before, sizeof before,
-            SETUP("call->prepared_bytes = 140; call->scratch_bytes = 12;") "static const char "
-                                                                           "*prepare(struct "
-                                                                           "dnnprobe_call *call) {"
-                                                                           "volatile float *w = "
-                                                                           "dnnprobe_data(call, "
-                                                                           "\"wei\"); (void)w; %s "
-                                                                           "return NULL; }",
-            bugs[i][0]);
-        const struct tool_run *run =
-            try_kernel(before, PLUGIN_MATMUL, ".setup = setup, .prepare = prepare", "3x5:5x7");
+        const struct tool_run *run = try_prepare(bugs[i][0], PLUGIN_MATMUL);
         assert_int_equal(run->code, 1);
         assert_string_equal(tool_text(run, 0, "reason"), bugs[i][1]);
     }
+}
+
+TEST(weights_that_prepare_leaves_in_the_wrong_place_or_packs_once_are_named) {
+    static const char *const bugs[][3] = {
+        {"memcpy(call->scratch, w, 140);", "b = call->scratch;" PLUGIN_MATMUL,
+         "uninitialised-scratchpad"},
+        {"call->state = w;", "b = call->state;" PLUGIN_MATMUL, "stale-state"},
+        {"if (!call->state) memcpy(call->prepared, w, 140); call->state = call;",
+         "b = call->prepared;" PLUGIN_MATMUL, "stale-state"},
+    };
+    for (int i = 0; i < COUNT_OF(bugs); i++)
+        assert_string_equal(tool_diagnosis(try_prepare(bugs[i][0], bugs[i][1]), 0), bugs[i][2]);
 }
 
 TEST(a_hang_in_release_has_the_time_limit_of_a_call) {
@@ -374,6 +387,7 @@ int main(void) {
         cmocka_unit_test(setup_may_decline_and_choose_free_layouts),
         cmocka_unit_test(prepared_and_scratch_memory_are_guarded),
         cmocka_unit_test(prepare_is_watched_as_run_is),
+        cmocka_unit_test(weights_that_prepare_leaves_in_the_wrong_place_or_packs_once_are_named),
         cmocka_unit_test(a_hang_in_release_has_the_time_limit_of_a_call),
         cmocka_unit_test(sizes_that_wrap_around_are_not_allocated),
         cmocka_unit_test(a_stray_epsilon_is_named_in_a_norm_and_not_taken_for_a_narrow_type),

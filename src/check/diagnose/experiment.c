@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/plugin/prepare.h"
 #include "check/execution.h"
 #include "check/inspect.h"
 #include "tensor/pack.h"
@@ -15,6 +16,7 @@ struct setup {
     bool is_new;           // the primitive has never run
     bool has_zero_scratch; // in place of poison, whether ours or the library's
     bool has_zero_guards;  // around the inputs
+    bool primes;           // a plug-in's `prepare` is called just before the execution
 };
 
 struct laboratory {
@@ -57,9 +59,11 @@ static bool prepare(struct laboratory *laboratory, const struct setup *setup) {
     laboratory->has_given_up =
         laboratory->has_given_up ||
         (setup->is_new && !trial_rebuild(trial, fill_of(setup), &ignored)) ||
-        !execution_prepare(trial, setup->conditions, laboratory->failure->poison, &ignored);
+        !execution_prepare(trial, setup->conditions, laboratory->failure->poison, &ignored) ||
+        (setup->primes && !trial_prime_again(trial, &ignored));
     if (setup->has_zero_scratch && trial->scratch.data)
         buffer_poison(&trial->scratch, POISON_NONE);
+    trial->is_sent = false;
     for (int i = 0; setup->has_zero_guards && i < trial->signature.count; i++) {
         if (trial->buffers[i].data)
             buffer_arm(&trial->buffers[i], POISON_NONE);
@@ -210,6 +214,23 @@ static bool depends_on_scratch(struct laboratory *laboratory, struct check_resul
     return true;
 }
 
+static bool has_prepare(const struct trial *trial) {
+    return trial_is_plugin(trial) && plugin_has_prepare(trial->plan);
+}
+
+static bool depends_on_prepared_scratch(struct laboratory *laboratory, struct check_result *check) {
+    const unsigned conditions = laboratory->original.conditions;
+    if (!has_prepare(laboratory->trial) || !laboratory->trial->scratch.data ||
+        !tells_apart(laboratory, (struct setup){conditions, .primes = true},
+                     (struct setup){conditions, .has_zero_scratch = true, .primes = true}))
+        return false;
+    check_result_diagnose(
+        check, "uninitialised-scratchpad",
+        "The result is right only if call->scratch still holds what prepare wrote, but it "
+        "may hold anything; keep that in call->prepared.");
+    return true;
+}
+
 // A new primitive that is right once, and then wrong on the same data, keeps no earlier data.
 static bool depends_on_history(struct laboratory *laboratory, struct check_result *check) {
     if (!is_right(laboratory, &(struct setup){laboratory->original.conditions, .is_new = true}))
@@ -259,9 +280,11 @@ static bool run_experiments(struct laboratory *laboratory, struct check_result *
     if (!run(laboratory, &laboratory->original))
         return false;
     const bool repeats = is_as_before(laboratory);
-    const bool has_run_before =
-        failure->conditions || failure->is_repeat || failure->pass != PASS_MAIN;
+    // A check calls a plug-in's `prepare` more than once before the first execution.
+    const bool has_run_before = failure->conditions || failure->is_repeat ||
+                                failure->pass != PASS_MAIN || has_prepare(laboratory->trial);
     if (depends_on_conditions(laboratory, check) ||
+        depends_on_prepared_scratch(laboratory, check) ||
         (repeats && has_run_before &&
          (depends_on_history(laboratory, check) || depends_on_addresses(laboratory, check))) ||
         (repeats &&

@@ -310,27 +310,36 @@ static void drop_quoted_plugins(struct words *words, struct suite *suite) {
     *words = kept;
 }
 
+static bool has_case_on(const struct suite *suite, const char *plugin) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    bool has_one = false;
+    for (int i = 0; !has_one && i < suite->count; i++) {
+        if (suite->cases[i].has_plugin) {
+            suite_get(suite, i, problem);
+            has_one = strcmp(problem->settings.environment.plugin, plugin) == 0;
+        }
+    }
+    free(problem);
+    return has_one;
+}
+
 // Either slip would let a run pass that has not checked the kernel that was meant.
 static void warn_of_lost_plugins(const struct words *words, struct suite *suite) {
-    const char *latest = NULL;
-    bool is_used = false;
-    for (const struct word *word = words->items; word < words->items + words->count; word++) {
+    struct words named = {0};
+    for (int i = 0; i < words->count; i++) {
         struct flag flag = {0};
-        const enum option_id id = option_of(word->text, &flag);
-        is_used = is_used || word->text[0] != '-' || !word->text[1] || id == OPTION_BATCH ||
-                  id == OPTION_CASE || id == OPTION_LOG;
-        if (id != OPTION_PLUGIN || !flag.value)
-            continue;
-        if (!latest && !*flag.value)
-            suite_warn(suite, "an empty --plugin= tests the library, and no plug-in");
-        else if (latest && *latest && !is_used && strcmp(latest, flag.value) != 0)
-            suite_warn(
-                suite,
-                "--plugin=%.200s is replaced before any case; only compare takes several at once",
-                latest);
-        latest = flag.value;
-        is_used = false;
+        if (option_of(words->items[i].text, &flag) == OPTION_PLUGIN && flag.value &&
+            !words_contain(&named, flag.value))
+            words_add(&named, flag.value, 0);
     }
+    if (named.count == 1 && !*named.items[0].text)
+        suite_warn(suite, "an empty --plugin= tests the library, and no plug-in");
+    for (int i = 0; named.count > 1 && i < named.count; i++) {
+        if (*named.items[i].text && !has_case_on(suite, named.items[i].text))
+            suite_warn(suite, "--plugin=%.200s gets no case; only compare gives a case to several",
+                       named.items[i].text);
+    }
+    words_free(&named);
 }
 
 bool command_line_read(int count, char *const *words, const char *default_mode, bool compares,
@@ -342,10 +351,10 @@ bool command_line_read(int count, char *const *words, const char *default_mode, 
             suite_reject(suite, "%s", error.message);
     }
     drop_quoted_plugins(&split, suite);
-    if (!compares)
-        warn_of_lost_plugins(&split, suite);
     if (!suite->errors.count)
         count_and_read(split.count, split.items, default_mode, compares, suite);
+    if (!suite->errors.count && !compares)
+        warn_of_lost_plugins(&split, suite);
     words_free(&split);
     return suite->errors.count == 0;
 }
