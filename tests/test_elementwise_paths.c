@@ -1,4 +1,6 @@
 // The fast paths of the element-wise ops and of post-ops, held to the scalar code at every output.
+#include "base/number.h"
+#include "base/random.h"
 #include "support/random_case.h"
 #include "support/sample.h"
 #include "support/testing.h"
@@ -62,21 +64,25 @@ static void survey_run(void *context, int64_t start, int64_t count, const double
     survey->differences += differences;
 }
 
-// Returns the number of outputs.
+// Returns the number of elements of the last output.
 static int64_t assert_paths_agree(const char *line, enum pass pass) {
     struct sample *sample = sample_new(line, pass);
-    const struct argument *output = signature_output(&sample->signature);
-    const int64_t total = shape_count(&output->shape);
-    struct survey survey = {sample_reference(sample, output->name)};
-    survey.has_one_step = survey.reference->epilogue.count <= 1;
-    assert_non_null(survey.reference->type->fast_path);
-    if (total <= 20000) {
+    int64_t visits = 0;
+    for (int place = 0; place < sample->signature.count; place++) {
+        const struct argument *output = &sample->signature.at[place];
+        const int64_t total = shape_count(&output->shape);
+        if (!output->is_output || argument_is_side_output(output) || total > 20000)
+            continue;
+        struct survey survey = {sample_reference(sample, output->name)};
+        survey.has_one_step = survey.reference->epilogue.count <= 1;
+        assert_non_null(survey.reference->type->fast_path);
         reference_evaluate(survey.reference, REFERENCE_FAST, survey_run, &survey);
         if (survey.visits != total || survey.differences)
             fail_msg("%s: the paths differ at %lld outputs", line, (long long)survey.differences);
+        visits = survey.visits;
     }
     sample_free(sample);
-    return survey.visits;
+    return visits;
 }
 
 TEST(every_function_and_derivative) {
@@ -128,7 +134,40 @@ TEST(random_cases) {
             outputs += assert_paths_agree(line.data, seed % 3 ? PASS_MAIN : PASS_EXACT);
             text_free(&line);
         }
-        assert_true(outputs > 10000);
+        assert_true(outputs > 1000);
+    }
+}
+
+TEST(gradients_of_shared_slopes) {
+    assert_int_equal(assert_paths_agree("--prelu --dir=BWD_DW 5x23x601:1x1x601", PASS_MAIN), 601);
+    assert_int_equal(assert_paths_agree("--prelu --dir=BWD_DW 3x347:3x347", PASS_MAIN), 1041);
+}
+
+// Each axis of the small tensor has 1 element, all of them, or one for each group.
+TEST(runs_of_a_broadcast) {
+    for (uint64_t key = 0; key < 500; key++) {
+        struct shape small = {0};
+        struct shape large = {0};
+        for (uint64_t axis = 0; axis < 4; axis++) {
+            const int64_t size =
+                random_below(key, axis, 2) ? 1 : 1 + random_below(key, 4 + axis, 5);
+            const int64_t repeat =
+                random_below(key, 8 + axis, 2) ? 1 : 1 + random_below(key, 12 + axis, 9);
+            shape_append(&small, size);
+            shape_append(&large, size * repeat);
+        }
+        struct tensor tensor;
+        assert_true(tensor_create(&tensor, DTYPE_F32, &small));
+        for (int64_t i = 0; i < shape_count(&small); i++)
+            tensor_set(&tensor, i, (double)i);
+        const struct broadcast broadcast = broadcast_over(&tensor, &small, &large);
+        const int64_t start = random_below(key, 16, shape_count(&large));
+        const int64_t count = number_min(2 * (int64_t)RUN_LENGTH, shape_count(&large) - start);
+        double values[2 * RUN_LENGTH];
+        broadcast_load(&broadcast, start, count, values);
+        for (int64_t i = 0; i < count; i++)
+            assert_exactly(values[i], broadcast_get(&broadcast, start + i));
+        tensor_free(&tensor);
     }
 }
 
@@ -137,6 +176,8 @@ int main(void) {
         cmocka_unit_test(every_function_and_derivative),
         cmocka_unit_test(post_ops_on_intervals),
         cmocka_unit_test(random_cases),
+        cmocka_unit_test(gradients_of_shared_slopes),
+        cmocka_unit_test(runs_of_a_broadcast),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -153,7 +153,7 @@ static void compare_run(void *context, int64_t start, int64_t count, const doubl
     keep_for_audit(&comparison->audit, start, count, values, errors);
 
     struct intervals run;
-    double got[RUN_LENGTH];
+    LINE_ALIGNED double got[RUN_LENGTH];
     const struct reference *reference = comparison->reference;
     struct tally *sum = &comparison->threads[omp_get_thread_num()].tally;
     if (!comparison->has_fast_functions)

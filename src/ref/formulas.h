@@ -9,13 +9,13 @@
 #define FORMULA static inline __attribute__((always_inline))
 
 // The functions that have a derivative.
-#define EACH_FUNCTION(DO)                                                                          \
-    DO(ALG_ABS)                                                                                    \
-    DO(ALG_CLIP)                                                                                   \
-    DO(ALG_CLIP_V2)                                                                                \
-    DO(ALG_ELU) DO(ALG_EXP) DO(ALG_GELU_ERF) DO(ALG_GELU_TANH) DO(ALG_HARDSIGMOID)                 \
-        DO(ALG_HARDSWISH) DO(ALG_LINEAR) DO(ALG_LOG) DO(ALG_LOGISTIC) DO(ALG_MISH) DO(ALG_POW)     \
-            DO(ALG_RELU) DO(ALG_SOFT_RELU) DO(ALG_SQRT) DO(ALG_SQUARE) DO(ALG_SWISH) DO(ALG_TANH)
+// clang-format off
+#define EACH_FUNCTION(DO)                                                                     \
+    DO(ALG_ABS) DO(ALG_CLIP) DO(ALG_CLIP_V2) DO(ALG_ELU) DO(ALG_EXP) DO(ALG_GELU_ERF)         \
+    DO(ALG_GELU_TANH) DO(ALG_HARDSIGMOID) DO(ALG_HARDSWISH) DO(ALG_LINEAR) DO(ALG_LOG)        \
+    DO(ALG_LOGISTIC) DO(ALG_MISH) DO(ALG_POW) DO(ALG_RELU) DO(ALG_SOFT_RELU) DO(ALG_SQRT)     \
+    DO(ALG_SQUARE) DO(ALG_SWISH) DO(ALG_TANH)
+// clang-format on
 
 // How far a formula of vector calls may be from one of scalar calls, for each unit of its terms.
 #define FORMULA_ERROR (8 * VECTOR_MATH_ERROR)

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 static inline double magnitude(double low, double high) {
     return greater(fabs(low), fabs(high));
@@ -128,7 +129,7 @@ VECTORIZED static void drop_out(const struct step *step, struct intervals *restr
 
 // A function at one end of each interval.
 struct end {
-    double values[RUN_LENGTH];
+    LINE_ALIGNED double values[RUN_LENGTH];
     double allowances[RUN_LENGTH];
 };
 
@@ -213,7 +214,7 @@ static void apply_function(const struct step *step, struct intervals *run) {
 
 void interval_apply(const struct step *step, struct intervals *run) {
     const struct function *function = &step->function;
-    double operand[RUN_LENGTH];
+    LINE_ALIGNED double operand[RUN_LENGTH];
     if (step->distort) {
         for (int64_t i = 0; i < run->count; i++)
             put(run, i, step->distort(run->low[i], function->alpha, function->beta),
@@ -280,24 +281,42 @@ VECTORIZED static void allow_flushing(struct intervals *run) {
     }
 }
 
-void interval_round(enum dtype dtype, struct intervals *run) {
-    // s32 output passes through f32, whose largest value below 2^31 is this.
-    const double s32_ceiling = 2147483520;
-    for (int64_t i = 0; dtype == DTYPE_S32 && i < run->count; i++) {
-        run->low[i] = lesser(s32_ceiling, lesser((double)(float)run->low[i], run->low[i]));
+// s32 output passes through f32, whose largest value below 2^31 is 2147483520.
+VECTORIZED static void allow_f32_on_the_way(struct intervals *run) {
+    for (int64_t i = 0; i < run->count; i++) {
+        run->low[i] = lesser(2147483520, lesser((double)(float)run->low[i], run->low[i]));
         run->high[i] = greater((double)(float)run->high[i], run->high[i]);
     }
-    // Past the range of an 8-bit float, oneDNN saturates in some kernels and overflows in others.
+}
+
+// Takes each end outward, as far as a rounding to f16 or to bf16 does. `sign` is -1 for low ends.
+VECTORIZED static void allow_halves_on_the_way(double sign, int64_t count, double *restrict ends) {
+    double f16[RUN_LENGTH];
+    double bf16[RUN_LENGTH];
+    memcpy(f16, ends, (size_t)count * sizeof *ends);
+    memcpy(bf16, ends, (size_t)count * sizeof *ends);
+    dtype_round(DTYPE_F16, f16, count);
+    dtype_round(DTYPE_BF16, bf16, count);
+    for (int64_t i = 0; i < count; i++)
+        ends[i] = sign * greater(sign * ends[i], greater(sign * f16[i], sign * bf16[i]));
+}
+
+VECTORIZED static void leave_unjudged_above(double highest, struct intervals *run) {
+    for (int64_t i = 0; i < run->count; i++)
+        run->unjudged[i] += magnitude(run->low[i], run->high[i]) > highest ? 1 : 0;
+}
+
+void interval_round(enum dtype dtype, struct intervals *run) {
     const struct dtype_info *type = dtype_info(dtype);
-    for (int64_t i = 0; type->bits == 8 && !type->is_integer && i < run->count; i++)
-        run->unjudged[i] += magnitude(run->low[i], run->high[i]) > type->highest;
+    if (dtype == DTYPE_S32)
+        allow_f32_on_the_way(run);
+    // Past the range of an 8-bit float, oneDNN saturates in some kernels and overflows in others.
+    if (type->bits == 8 && !type->is_integer)
+        leave_unjudged_above(type->highest, run);
     // oneDNN documents that it may reach 8-bit and 4-bit floats by way of f16 or bf16.
-    const bool rounds_twice = type->bits <= 8 && !type->is_integer && dtype != DTYPE_E8M0;
-    for (int64_t i = 0; rounds_twice && i < run->count; i++) {
-        run->low[i] = lesser(run->low[i], lesser(dtype_round_one(DTYPE_F16, run->low[i]),
-                                                 dtype_round_one(DTYPE_BF16, run->low[i])));
-        run->high[i] = greater(run->high[i], greater(dtype_round_one(DTYPE_F16, run->high[i]),
-                                                     dtype_round_one(DTYPE_BF16, run->high[i])));
+    if (type->bits <= 8 && !type->is_integer && dtype != DTYPE_E8M0) {
+        allow_halves_on_the_way(-1, run->count, run->low);
+        allow_halves_on_the_way(1, run->count, run->high);
     }
     // The instructions that convert to bf16 flush subnormal numbers.
     if (dtype == DTYPE_BF16)

@@ -5,15 +5,18 @@
 #include "base/vector.h"
 #include "ref/epilogue.h"
 
+// For a run on the stack, so that no vector of it lies across two cache lines.
+#define LINE_ALIGNED _Alignas(64)
+
 // Consecutive outputs.
 struct intervals {
     int64_t start, count;
-    double low[RUN_LENGTH];
+    bool is_fast; // functions take their fast path
+    LINE_ALIGNED double low[RUN_LENGTH];
     double high[RUN_LENGTH];
     // Non-zero where nothing can be said: the interval overflowed, or touched a pole or left a
     // function's domain.
     double unjudged[RUN_LENGTH];
-    bool is_fast; // functions take their fast path
 };
 
 // Starts from `values` with their `errors`, and applies every step of the epilogue. `count` is at

@@ -59,7 +59,9 @@ void reference_evaluate(const struct reference *reference, enum reference_path p
     if (path == REFERENCE_FAST && reference->type->fast_path && total > 0 &&
         reference->type->fast_path(reference->core, sink, context))
         return;
-    const int64_t length = reference->terms > 16 ? RUN_LENGTH / 8 : RUN_LENGTH;
+    // Runs of long sums are short, so that a few outputs still reach every thread.
+    const int64_t length = number_min(
+        RUN_LENGTH, number_divide_up(PARALLEL_THRESHOLD / 4, number_max(reference->terms, 1)));
     const bool large = (double)total * (double)reference->terms >= PARALLEL_THRESHOLD / 4.0;
 #pragma omp parallel for schedule(dynamic) if (large)
     for (int64_t start = 0; start < total; start += length) {
@@ -77,8 +79,8 @@ bool reference_pass_runs(const void *core, int64_t total, core_run *run, core_si
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
     for (int64_t start = 0; start < total; start += RUN_LENGTH) {
         const int64_t count = number_min(RUN_LENGTH, total - start);
-        double values[RUN_LENGTH];
-        double errors[RUN_LENGTH];
+        LINE_ALIGNED double values[RUN_LENGTH];
+        LINE_ALIGNED double errors[RUN_LENGTH];
         run(core, start, count, values, errors);
         sink(context, start, count, values, errors);
     }

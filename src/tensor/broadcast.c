@@ -1,5 +1,7 @@
 #include "tensor/broadcast.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "base/vector.h"
 
@@ -46,18 +48,46 @@ double broadcast_get(const struct broadcast *broadcast, int64_t index) {
     return tensor_get(broadcast->tensor, broadcast_source(broadcast, index));
 }
 
+VECTORIZED static void spread(const double *elements, int64_t skipped, int64_t repeat,
+                              int64_t count, double *restrict values) {
+    for (int64_t done = 0, end = repeat - skipped; done < count; end += repeat) {
+        const double element = *elements++;
+        for (const int64_t stop = number_min(end, count); done < stop; done++)
+            values[done] = element;
+    }
+}
+
+// The values for consecutive indices within one line along the innermost axis.
+static void load_line(const struct broadcast *broadcast, int64_t start, int64_t count,
+                      double *values) {
+    const struct tensor *tensor = broadcast->tensor;
+    const int64_t source = broadcast_source(broadcast, start);
+    const int64_t repeat = broadcast->repeat[0];
+    if (repeat == 1) {
+        dtype_load(tensor->dtype, tensor->data, source, 1, count, values);
+        return;
+    }
+    double elements[RUN_LENGTH];
+    const int64_t skipped = start % repeat;
+    dtype_load(tensor->dtype, tensor->data, source, 1, number_divide_up(skipped + count, repeat),
+               elements);
+    spread(elements, skipped, repeat, count, values);
+}
+
 void broadcast_load(const struct broadcast *broadcast, int64_t start, int64_t count,
                     double *values) {
-    const struct tensor *tensor = broadcast->tensor;
-    const bool shared = broadcast->repeat[0] > 1;
-    const int64_t period = shared ? broadcast->repeat[0] : broadcast->extent[0];
-    for (int64_t done = 0; done < count;) {
-        const int64_t source = broadcast_source(broadcast, start + done);
-        const int64_t length = number_min(count - done, period - (start + done) % period);
-        if (shared)
-            vector_fill(values + done, length, tensor_get(tensor, source));
-        else
-            dtype_load(tensor->dtype, tensor->data, source, 1, length, values + done);
-        done += length;
+    const int64_t line = broadcast->extent[0];
+    // Within a block, all lines are alike.
+    const int64_t block = broadcast->rank > 1 ? line * broadcast->repeat[1] : line;
+    for (int64_t done = 0, length = 0; done < count; done += length) {
+        const int64_t index = start + done;
+        const int64_t alike = done < line ? 0 : number_min(done, index % block) / line * line;
+        if (alike) {
+            length = number_min(number_min(count - done, alike), block - index % block);
+            memcpy(values + done, values + done - alike, (size_t)length * sizeof *values);
+        } else {
+            length = number_min(number_min(count - done, RUN_LENGTH), line - index % line);
+            load_line(broadcast, index, length, values + done);
+        }
     }
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/number.h"
 #include "ops/common/fold.h"
 #include "ops/prelu/prelu.h"
 #include "ref/references.h"
@@ -85,23 +86,64 @@ VECTORIZED static double make_terms(double ceiling, const double *incoming, int6
     return converted;
 }
 
-// The specification of the weights' gradient: the sum of min(src, 0) times dst's gradient over all
-// the elements that share a weight.
-static void weights_gradient(const void *core, int64_t index, double *value, double *error) {
-    const struct prelu *prelu = core;
+static void add_terms(const struct prelu *prelu, double *terms, const double *incoming,
+                      double *value, double *error) {
     const int64_t count = prelu->fold.terms;
-    double few[2 * RUN_LENGTH];
-    double *terms = count <= RUN_LENGTH ? few : memory_new(2 * (size_t)count, sizeof *terms);
-    double *incoming = terms + count;
-    fold_load(&prelu->fold, prelu->src, index, terms);
-    fold_load(&prelu->fold, prelu->passed, index, incoming);
     const double converted = make_terms(
         prelu->mistake == PRELU_SUMS_POSITIVE_TOO ? (double)INFINITY : 0, incoming, count, terms);
     *value = fold_sum(terms, count - (count && prelu->mistake == PRELU_LOSES_LAST),
                       prelu->is_structured, prelu->accumulator, error);
     *error += converted;
-    if (terms != few)
+}
+
+// The specification of the weights' gradient: the sum of min(src, 0) times dst's gradient over all
+// the elements that share a weight.
+static void weights_gradient(const void *core, int64_t index, double *value, double *error) {
+    const struct prelu *prelu = core;
+    const int64_t count = prelu->fold.terms;
+    double *terms = memory_new(2 * (size_t)count + 1, sizeof *terms);
+    fold_load(&prelu->fold, prelu->src, index, terms);
+    fold_load(&prelu->fold, prelu->passed, index, terms + count);
+    add_terms(prelu, terms, terms + count, value, error);
+    free(terms);
+}
+
+// The terms of `width` neighbouring weights, which are columns of the tensor, each become a row.
+static void load_columns(const struct fold *fold, const struct tensor *tensor, int64_t start,
+                         int64_t width, double *rows) {
+    for (int64_t term = 0; term < fold->terms; term++) {
+        double line[RUN_LENGTH];
+        dtype_load(tensor->dtype, tensor->data, term * fold->outputs + start, 1, width, line);
+        for (int64_t i = 0; i < width; i++)
+            rows[i * (fold->terms + 1) + term] = line[i];
+    }
+}
+
+// Where only leading axes share a weight, neighbouring weights read the same cache lines.
+static bool weights_fast_path(const void *core, core_sink *sink, void *context) {
+    enum { BLOCK = 1 << 15 }; // the most terms that a thread holds
+    const struct prelu *prelu = core;
+    const struct fold *fold = &prelu->fold;
+    if (fold->rank == 0 || fold->rank > 2 || fold->is_folded[fold->rank - 1] ||
+        fold->terms > BLOCK / 2)
+        return false;
+    const int64_t pitch = fold->terms + 1;
+    const int64_t width = number_min(RUN_LENGTH, BLOCK / pitch);
+#pragma omp parallel for schedule(static) if (fold->outputs * fold->terms >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < fold->outputs; start += width) {
+        const int64_t count = number_min(width, fold->outputs - start);
+        double *terms = memory_new(2 * (size_t)(count * pitch), sizeof *terms);
+        double *incoming = terms + count * pitch;
+        double values[RUN_LENGTH];
+        double errors[RUN_LENGTH];
+        load_columns(fold, prelu->src, start, count, terms);
+        load_columns(fold, prelu->passed, start, count, incoming);
+        for (int64_t i = 0; i < count; i++)
+            add_terms(prelu, terms + i * pitch, incoming + i * pitch, &values[i], &errors[i]);
+        sink(context, start, count, values, errors);
         free(terms);
+    }
+    return true;
 }
 
 static void add(const struct operands *operands, struct references *references, const char *port,
@@ -129,7 +171,7 @@ static void add(const struct operands *operands, struct references *references, 
 
 bool prelu_reference(const struct operands *operands, struct references *references) {
     static const struct core_type rectified_type = {rectified, rectified_fast_path};
-    static const struct core_type weights_type = {.element = weights_gradient};
+    static const struct core_type weights_type = {weights_gradient, weights_fast_path};
     const bool forward = problem_is_forward(operands->problem);
     add(operands, references, forward ? PORT_DST : PORT_DIFF_SRC, &rectified_type);
     if (!forward)
