@@ -25,6 +25,8 @@ OWN_LISTS = {
     "matmul_f32": ["--labels=matmul+f32"],
     "matmul_int8": ["--labels=matmul+int8"],
 }
+LATER_OPS = ["softmax", "norms", "rnn"]  # labels of cases/bench, which are always added
+FIRST_FOUR = ["conv_f32", "conv_int8", "matmul_f32", "matmul_int8"]
 MOST_TIMED = 24  # cases of a list; benchdnn takes three seconds for each
 
 Row = list[object]
@@ -57,11 +59,16 @@ def run(command: list[str]) -> Run:
 
 
 def run_cases(tool: str, cases: list[str], *options: str) -> Run:
-    driver = cases[0].split()[0]
-    with tempfile.NamedTemporaryFile("w") as batch:
-        batch.writelines(f"--reset {case.removeprefix(driver)}\n" for case in cases)
-        batch.flush()
-        return run([tool, driver, *options, f"--batch={batch.name}"])
+    """benchdnn takes one driver at a time, so a list with several is one run for each."""
+    runs = []
+    for driver in dict.fromkeys(case.split()[0] for case in cases):
+        with tempfile.NamedTemporaryFile("w") as batch:
+            batch.writelines(f"--reset {case.removeprefix(driver)}\n"
+                             for case in cases if case.split()[0] == driver)
+            batch.flush()
+            runs.append(run([tool, driver, *options, f"--batch={batch.name}"]))
+    return Run(sum(one.seconds for one in runs), max(one.megabytes for one in runs),
+               "".join(one.output for one in runs))
 
 
 def list_cases(*arguments: str) -> list[str]:
@@ -70,13 +77,21 @@ def list_cases(*arguments: str) -> list[str]:
 
 
 def read_lists(folder: Path | None) -> dict[str, list[str]]:
+    suite = str(ROOT / "cases/bench")
+    later = {name: list_cases(f"--labels={name}", suite) for name in LATER_OPS}
     if not folder:
-        suite = str(ROOT / "cases/bench")
-        return {name: list_cases(*words, suite) for name, words in OWN_LISTS.items()}
-    paths = sorted([*folder.glob("conv_*"), *folder.glob("matmul_*")])
+        return {name: list_cases(*words, suite) for name, words in OWN_LISTS.items()} | later
+    paths = sorted(path for path in folder.glob("*_*") if not path.name.startswith("shapes_"))
     if not paths:
-        sys.exit(f"{folder} has no list named conv_* or matmul_*")
-    return {p.name: list_cases(f"--{p.name.split('_')[0]}", f"--batch={p}") for p in paths}
+        sys.exit(f"{folder} has no list named DRIVER_NAME, such as conv_f32")
+    return {p.name: list_cases(f"--{p.name.split('_')[0]}", f"--batch={p}") for p in paths} | later
+
+
+def group_of(name: str) -> str:
+    if "small" in name:
+        return ""
+    return ("conv and matmul in f32 and int8" if name in FIRST_FOUR
+            else "softmax, norms and rnn" if name in LATER_OPS else "the other model-sized lists")
 
 
 def median_of(runs: list[Run], figure: str) -> float:
@@ -92,7 +107,7 @@ def verdict(bench: Bench) -> Iterator[Row]:
     """`over_running` is dnnprobe's time over its own with --mode=R, which checks nothing."""
     yield ["list", "cases", "benchdnn_s", "dnnprobe_s", "ratio", "least", "greatest",
            "over_running", "benchdnn_mb", "dnnprobe_mb"]
-    large = []
+    groups: dict[str, list[float]] = {}
     for name, cases in bench.lists.items():
         theirs, ours, bare = [], [], []
         for _ in range(bench.rounds):
@@ -104,20 +119,22 @@ def verdict(bench: Bench) -> Iterator[Row]:
         yield [name, len(cases), median_of(theirs, "seconds"), median_of(ours, "seconds"),
                *spread(theirs, ours), spread(ours, bare)[0],
                median_of(theirs, "megabytes"), median_of(ours, "megabytes") + supervisor]
-        if "small" not in name:
-            large.append(spread(theirs, ours)[0])
-    if large:
-        yield ["geometric mean of the large", "", "", "", statistics.geometric_mean(large)]
+        groups.setdefault(group_of(name), []).append(spread(theirs, ours)[0])
+    for group, ratios in groups.items():
+        if group:
+            yield [f"geometric mean of {group}", "", "", "", statistics.geometric_mean(ratios)]
 
 
 def tenfold(case: str) -> str:
-    """A matmul's batch is the first dimension of src, and of weights that have it too."""
+    """The batch is the first dimension of src, and of a second input that has it too."""
     options, descriptor = case.rsplit(" ", 1)
-    if ":" in descriptor:
-        src, weights = ([int(n) for n in sizes.split("x")] for sizes in descriptor.split(":"))
-        weights[0] *= 10 if len(src) > 2 and weights[0] > 1 else 1
-        src[0] *= 10
-        return f"{options} {'x'.join(map(str, src))}:{'x'.join(map(str, weights))}"
+    if descriptor[0].isdigit():
+        shapes = [[int(n) for n in sizes.split("x")] for sizes in descriptor.split(":")]
+        batch = shapes[0][0]
+        has_batch = not case.startswith("--matmul") or len(shapes[0]) > 2
+        for i, shape in enumerate(shapes):
+            shape[0] *= 10 if i == 0 or (has_batch and shape[0] == batch > 1) else 1
+        return f"{options} " + ":".join("x".join(map(str, shape)) for shape in shapes)
     images = re.search(r"mb(\d+)", descriptor)
     return f"{options} --mb={10 * int(images[1] if images else 2)} {descriptor}"
 
@@ -125,7 +142,7 @@ def tenfold(case: str) -> str:
 def scaling(bench: Bench) -> Iterator[Row]:
     yield ["list", "tenfold_s", "time_ratio", "least", "greatest", "tenfold_mb", "memory_ratio"]
     for name, cases in bench.lists.items():
-        if "small" in name:
+        if not group_of(name):
             continue
         plain, large = [], []
         for _ in range(bench.rounds):
@@ -170,6 +187,8 @@ def timing(bench: Bench) -> Iterator[Row]:
            "median_ratio", "lower_quartile", "upper_quartile", "on_its_clock", "control"]
     everything = []
     for name, cases in bench.lists.items():
+        if name not in OWN_LISTS:
+            continue
         timed = []
         # An odd step does not keep in time with the sweeps of a long list.
         for case in cases[::(len(cases) // MOST_TIMED) | 1]:
@@ -198,6 +217,7 @@ def main() -> None:
                              "or else cases/bench")
     parser.add_argument("rounds", nargs="?", type=int, default=5)
     parser.add_argument("--only", default=",".join(TABLES), help="some of: %(default)s")
+    parser.add_argument("--lists", help="only the lists whose names match this regular expression")
     parser.add_argument("--out", type=Path, default=ROOT / "results")
     options = parser.parse_args()
     if not os.access(options.benchdnn, os.X_OK) or options.rounds < 1:
@@ -207,7 +227,9 @@ def main() -> None:
     if unknown := set(options.only.split(",")) - set(TABLES):
         parser.error(f"--only has no table {unknown.pop()}")
 
-    bench = Bench(os.path.abspath(options.benchdnn), read_lists(options.workloads), options.rounds)
+    lists = {name: cases for name, cases in read_lists(options.workloads).items()
+             if re.search(options.lists or "", name)}
+    bench = Bench(os.path.abspath(options.benchdnn), lists, options.rounds)
     facts = re.findall(r"^(?:version|cpu|isa|threads) .*", run([TOOL, "info"]).output, re.M)
     for name in options.only.split(","):
         file, table = TABLES[name]
