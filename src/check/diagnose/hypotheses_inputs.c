@@ -35,6 +35,8 @@ static void misread(struct misreading *misreading, int place, enum dtype dtype, 
     if (!diagnosis_is_open(misreading->diagnosis) || !tensor_create(&copy, dtype, &original->shape))
         return;
     const int64_t total = shape_count(&copy.shape);
+    // A sparse tensor has little else than zeros.
+    const bool keeps_zero = apply(0, alpha, beta) == 0;
     int differs = 0;
 #pragma omp parallel for schedule(static) reduction(| : differs) if (total >= PARALLEL_THRESHOLD)
     for (int64_t start = 0; start < total; start += RUN_LENGTH) {
@@ -42,6 +44,8 @@ static void misread(struct misreading *misreading, int place, enum dtype dtype, 
         double values[RUN_LENGTH];
         dtype_load(original->dtype, original->data, start, 1, count, values);
         for (int64_t i = 0; i < count; i++) {
+            if (keeps_zero && values[i] == 0)
+                continue;
             const double changed = apply(values[i], alpha, beta);
             differs |= changed != values[i];
             values[i] = changed;
@@ -138,6 +142,14 @@ static void try_argument(struct misreading *misreading, int place,
         try_4_bit_integer(misreading, place, argument);
 }
 
+// Whether every value of the type is a narrow one already.
+static bool holds_type(const struct narrow_float *narrow, enum dtype dtype) {
+    const struct dtype_info *type = dtype_info(dtype);
+    const double longest = 1 + ldexp(1, -type->mantissa_bits);
+    return narrow->round(longest, 0, 0) == longest &&
+           narrow->round(type->highest, 0, 0) == type->highest;
+}
+
 // Narrows each float input, then src with weights, then all scales.
 static void try_narrow_floats(struct misreading *misreading, const struct narrow_float *narrow) {
     const struct signature *signature = misreading->diagnosis->operands->signature;
@@ -154,8 +166,9 @@ static void try_narrow_floats(struct misreading *misreading, const struct narrow
             if (!chosen || argument->is_output || dtype_is_integer(argument->dtype) ||
                 dtype_size(argument->dtype) < 2)
                 continue;
-            misread(misreading, i, argument->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32,
-                    narrow->round, 0, 0);
+            if (!holds_type(narrow, argument->dtype))
+                misread(misreading, i, argument->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32,
+                        narrow->round, 0, 0);
             subject = count++ == 0        ? argument->name
                       : choice == FACTORS ? "Each factor"
                                           : "Each scale";

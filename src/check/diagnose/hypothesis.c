@@ -17,9 +17,17 @@ enum { AMPLE_EVIDENCE = 64 };
 
 // Kernels narrow an f32, so these do too. `bits` counts the leading one.
 static double narrowed(double x, int bits, double (*to_whole)(double)) {
-    int exponent = 0;
-    const double fraction = frexp((double)(float)x, &exponent);
-    return ldexp(to_whole(ldexp(fraction, bits)), exponent - bits);
+    const uint64_t exponent_mask = UINT64_C(0x7FF) << 52;
+    const double value = (double)(float)x;
+    double leading = 0;
+    uint64_t word = 0;
+    memcpy(&word, &value, sizeof word);
+    word &= exponent_mask;
+    if (word == 0 || word == exponent_mask)
+        return value;
+    memcpy(&leading, &word, sizeof leading);
+    const double unit = leading / (1 << (bits - 1));
+    return to_whole(value / unit) * unit;
 }
 
 static double bf16_nearest(double x, UNUSED double alpha, UNUSED double beta) {
