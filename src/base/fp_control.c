@@ -59,14 +59,21 @@ static const char *changed_part(struct fp_control control) {
     return changed & FLUSHING ? "flush-to-zero" : changed & TRAPS ? "the exception masks" : NULL;
 }
 
-struct fp_change fp_control_find_change(struct fp_control control, int threads) {
+struct fp_change fp_control_take_change(struct fp_control control, int threads) {
+    const bool is_usual = !control.rounds_upward && !control.flushes;
     struct fp_change change = {NULL, threads};
 #pragma omp parallel num_threads(threads)
     {
         const char *part = changed_part(control);
+        if (part || !is_usual)
+            set_own((struct fp_control){0});
+        if (part) {
 #pragma omp critical(fp_change)
-        if (part && omp_get_thread_num() < change.thread)
-            change = (struct fp_change){part, omp_get_thread_num()};
+            if (omp_get_thread_num() < change.thread)
+                change = (struct fp_change){part, omp_get_thread_num()};
+        }
     }
+    if (change.part || !is_usual)
+        set_own((struct fp_control){0});
     return change;
 }

@@ -18,4 +18,5 @@ struct fp_change {
     int thread;
 };
 
-struct fp_change fp_control_find_change(struct fp_control control, int threads);
+// Also gives each thread back the state in which a program starts.
+struct fp_change fp_control_take_change(struct fp_control control, int threads);

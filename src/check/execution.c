@@ -57,51 +57,47 @@ static bool execute_once(struct trial *trial, struct outcome *outcome) {
 }
 
 static bool call_fenced(struct trial *trial, bool (*call)(struct trial *, struct outcome *),
-                        enum heap_fill fill, struct side_effects *effects,
+                        unsigned conditions, enum heap_fill fill, struct side_effects *effects,
                         struct outcome *outcome) {
+    const struct fp_control control = {conditions & CONDITION_ROUND_UPWARD,
+                                       conditions & CONDITION_FLUSH_TO_ZERO};
     const int count = trial->signature.count;
     const struct buffer **buffers = list_buffers(trial);
     fence_raise(buffers, 2 * count + 2);
     bulk_fill_new_blocks(fill);
+    // Nothing slow may come between these three steps. Each uses every thread, and waking one that
+    // has gone to sleep takes longer than a small kernel.
+    if (control.rounds_upward || control.flushes)
+        fp_control_set(control, team_of(trial));
     const bool has_run = call(trial, outcome);
+    *effects = (struct side_effects){.fp_change = fp_control_take_change(control, team_of(trial))};
     bulk_fill_new_blocks(HEAP_UNTOUCHED);
     const struct fence_touch touch = fence_lower();
-    if (touch.buffer >= 0)
-        *effects = (struct side_effects){touch.buffer < 2 * count
-                                             ? trial->signature.at[touch.buffer / 2].name
-                                         : touch.buffer == 2 * count ? trial_scratch_name(trial)
-                                                                     : trial_workspace_name(trial),
-                                         touch.offset, buffers[touch.buffer]->bytes};
+    if (touch.buffer >= 0) {
+        effects->over_read = touch.buffer < 2 * count ? trial->signature.at[touch.buffer / 2].name
+                             : touch.buffer == 2 * count ? trial_scratch_name(trial)
+                                                         : trial_workspace_name(trial);
+        effects->offset = touch.offset;
+        effects->bytes = buffers[touch.buffer]->bytes;
+    }
     free((void *)buffers);
     return has_run;
 }
 
 struct fp_change execution_take_fp_change(const struct trial *trial) {
-    const struct fp_change change = fp_control_find_change((struct fp_control){0}, team_of(trial));
-    if (change.part)
-        fp_control_set((struct fp_control){0}, team_of(trial));
-    return change;
+    return fp_control_take_change((struct fp_control){0}, team_of(trial));
 }
 
 bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill,
                    struct side_effects *effects, struct outcome *outcome) {
-    const struct fp_control control = {conditions & CONDITION_ROUND_UPWARD,
-                                       conditions & CONDITION_FLUSH_TO_ZERO};
-    const bool is_usual = !control.rounds_upward && !control.flushes;
     const double call_ms = trial->call_ms;
-    *effects = (struct side_effects){0};
-    if (!is_usual)
-        fp_control_set(control, team_of(trial));
     trial->threads_now = conditions & CONDITION_ONE_THREAD      ? 1
                          : conditions & CONDITION_FEWER_THREADS ? execution_threads(trial) - 1
                                                                 : 0;
     atomic_store(&trial->library.watch->conditions, conditions);
-    const bool has_run = call_fenced(trial, execute_once, fill, effects, outcome);
+    const bool has_run = call_fenced(trial, execute_once, conditions, fill, effects, outcome);
     atomic_store(&trial->library.watch->conditions, 0);
     trial->threads_now = 0;
-    effects->fp_change = fp_control_find_change(control, team_of(trial));
-    if (!is_usual || effects->fp_change.part)
-        fp_control_set((struct fp_control){0}, team_of(trial));
     // Timing starts from this estimate.
     if (conditions && call_ms > 0)
         trial->call_ms = call_ms;
@@ -109,9 +105,6 @@ bool execution_run(struct trial *trial, unsigned conditions, enum heap_fill fill
 }
 
 bool execution_prime(struct trial *trial, struct side_effects *effects, struct outcome *outcome) {
-    *effects = (struct side_effects){0};
     trial_reset(trial, POISON_FIRST);
-    const bool has_run = call_fenced(trial, trial_prime_again, HEAP_POISONED, effects, outcome);
-    effects->fp_change = execution_take_fp_change(trial);
-    return has_run;
+    return call_fenced(trial, trial_prime_again, 0, HEAP_POISONED, effects, outcome);
 }

@@ -24,7 +24,7 @@ struct child {
 
 static bool send_line(int socket, const char *line) {
     const size_t length = strlen(line);
-    return protocol_send(socket, &length, sizeof length) && protocol_send(socket, line, length);
+    return protocol_send_with_line(socket, &length, sizeof length, line);
 }
 
 // NULL if the other side is gone.

@@ -38,6 +38,7 @@ struct request {
     char transcript[64];      // the path that a recording goes to
     struct single_execution execution;
     unsigned omitted_conditions; // that its check leaves out
+    bool skips_diagnosis;        // for a run: only its status is of interest
     bool verifies; // for a turn: in place of timing, check a plug-in's kernel after its last
 };
 
@@ -56,3 +57,6 @@ struct greeting {
 // Both block until all bytes are through. False if the other side is gone.
 bool protocol_send(int socket, const void *data, size_t size);
 bool protocol_receive(int socket, void *data, size_t size);
+
+// Sends both in one piece, so that the receiver wakes only once.
+bool protocol_send_with_line(int socket, const void *head, size_t size, const char *line);

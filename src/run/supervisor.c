@@ -138,8 +138,7 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
     fflush(stdout);
     // If these fail the worker is gone, which the wait finds out.
     process_thaw(process);
-    protocol_send(process->socket, &request, sizeof request);
-    protocol_send(process->socket, line, request.length);
+    protocol_send_with_line(process->socket, &request, sizeof request, line);
 
     const enum reply reply =
         process_await(process, result, protocol_reply_size(request.kind), limit_s, 10 * default_s);
