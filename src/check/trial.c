@@ -108,6 +108,7 @@ static bool declare(struct trial *trial, struct library library, const struct pr
                     struct outcome *outcome) {
     trial->library = library;
     trial->problem = problem;
+    trial->skips_diagnosis = library.skips_diagnosis;
     trial->own_threads = omp_get_max_threads();
     struct error error;
     const bool is_valid = op_declare(problem, &trial->signature, &error);

@@ -15,6 +15,7 @@ struct library {
     struct watch *watch;
     bool is_remote;              // it works on copies of the buffers
     unsigned omitted_conditions; // that a check leaves out, to see whether a crash needs them
+    bool skips_diagnosis;        // what each trial starts with
 };
 
 struct trial {

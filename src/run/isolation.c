@@ -34,7 +34,10 @@ static enum status run_after(const struct search *search, int first, int end) {
     for (int i = first; ok && i <= end; i++) {
         const char *line = i < end ? search->earlier.items[i].text : search->failing.data;
         suite_get_line(line, problem);
-        ok = supervisor_run(supervisor, problem, line, &result, &(struct error){""});
+        // A diagnosis executes the kernel again, so a crash or a hang may have needed it.
+        const struct request request = {REQUEST_RUN,
+                                        .skips_diagnosis = search->status == STATUS_FAILED};
+        ok = supervisor_ask(supervisor, problem, line, request, &result, &(struct error){""});
     }
     supervisor_stop(supervisor);
     free(problem);

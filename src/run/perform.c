@@ -55,7 +55,7 @@ static bool run_trial(struct trial *trial, struct result *result) {
         if (trial_is_plugin(trial) && outcome->status != STATUS_SKIPPED &&
             (outcome->status == STATUS_FAILED || !problem_times(problem)))
             late_writes_rule_out(trial, &result->check, outcome);
-        if (trial_is_plugin(trial) && outcome->status == STATUS_FAILED)
+        if (trial_is_plugin(trial) && outcome->status == STATUS_FAILED && !trial->skips_diagnosis)
             undeclared_suggest(trial, &result->check);
         if ((!problem_times(problem) && !problem->settings.save_packed[0]) ||
             (outcome->status != STATUS_PASSED && outcome->status != STATUS_MISTRUSTED))

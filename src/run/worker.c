@@ -70,6 +70,7 @@ static bool take_case(struct worker *worker, const char *line) {
         worker->problem.scratchpad = SCRATCHPAD_USER;
     worker->library.backend = backend_for_problem(&worker->opening, &worker->problem);
     worker->library.omitted_conditions = worker->request.omitted_conditions;
+    worker->library.skips_diagnosis = worker->request.skips_diagnosis;
     return true;
 }
 

@@ -53,6 +53,12 @@ bool library_hides_onednn(const struct symbol_table *functions) {
     return sign && sign->is_hidden;
 }
 
+static bool exports(void *handle, const struct link_map *map, const char *name) {
+    Dl_info info;
+    void *owner = NULL;
+    return dladdr1(dlsym(handle, name), &info, &owner, RTLD_DL_LINKMAP) && owner == map;
+}
+
 bool library_open_file(const char *file, struct loaded_library *library, struct error *error) {
     struct link_map *map = NULL;
     library->handle = load(file, error);
@@ -61,7 +67,11 @@ bool library_open_file(const char *file, struct loaded_library *library, struct 
     dlinfo(library->handle, RTLD_DI_LINKMAP, &map);
     library->path = map->l_name;
     library->base = (char *)map->l_addr; // NOLINT(performance-no-int-to-ptr)
-    library->functions = library_read_functions(library->path);
+    // Reading the symbol table would be a good part of a worker's start.
+    const bool exports_onednn = exports(library->handle, map, "dnnl_version") &&
+                                exports(library->handle, map, "dnnl_engine_create");
+    library->functions =
+        exports_onednn ? (struct symbol_table){0} : library_read_functions(library->path);
     library->hides_onednn = library_hides_onednn(&library->functions);
     return true;
 }
