@@ -6,6 +6,12 @@ cases:
     labels: [conv]
   - include: [../models/bert.yaml, ../models/llm-decode.yaml]
     labels: [matmul]
+  - include: softmax.yaml
+    labels: [softmax]
+  - include: norms.yaml
+    labels: [norms]
+  - include: rnn.yaml
+    labels: [rnn]
   - op: conv
     labels: [many_small]
     dir: FWD_I
