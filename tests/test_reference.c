@@ -167,9 +167,12 @@ static void collect(void *context, int64_t start, int64_t count, const double *v
 
 static void assert_paths_agree(const char *line, enum pass pass) {
     struct sample *sample = sample_new(line, pass);
+    struct sample *scalar = sample_new(line, pass); // shares nothing that the fast path works out
+    scalar->problem.settings.reference = REFERENCE_SCALAR;
     for (int place = 0; place < sample->signature.count; place++) {
         if (!sample->signature.at[place].is_output)
             continue;
+        const struct reference *plain = sample_reference(scalar, sample->signature.at[place].name);
         const struct reference *reference =
             sample_reference(sample, sample->signature.at[place].name);
         const size_t total = (size_t)shape_count(&reference->epilogue.shape);
@@ -179,7 +182,7 @@ static void assert_paths_agree(const char *line, enum pass pass) {
         for (size_t i = 0; i < total; i++) {
             double value = 0;
             double error = 0;
-            reference->type->element(reference->core, (int64_t)i, &value, &error);
+            plain->type->element(plain->core, (int64_t)i, &value, &error);
             if (!isfinite(value) && !isfinite(fast.values[i]) && fast.visits[i] == 1)
                 continue;
             // Integer sums, and all those of the exact pass, must be equal.
@@ -193,6 +196,7 @@ static void assert_paths_agree(const char *line, enum pass pass) {
         free(fast.errors);
         free(fast.visits);
     }
+    sample_free(scalar);
     sample_free(sample);
 }
 
@@ -372,6 +376,32 @@ TEST(a_factor_has_the_same_values_at_any_stride) {
     }
 }
 
+TEST(the_fast_path_of_pooling_agrees_across_its_bands) {
+    static const char *const windows[] = {"mb1ic9ih70iw61kh3sh2ph1kw3sw2pw1",
+                                          "mb1ic3ih90iw50kh2sh5dh2ph3kw3pw1",
+                                          "mb1ic2iw5000kw4sw3pw2",
+                                          "mb1ic2id14ih20iw21kd3sd2pd1kh2kw2",
+                                          "mb1ic1ih60oh62iw90ow90kh2ph1kw1",
+                                          "mb3ic7ih7oh1kh7"};
+    static const char *const kinds[] = {"--alg=max", "--alg=avg_np", "--alg=avg_p --dir=BWD_D",
+                                        "--alg=max --dir=BWD_D --dt=bf16"};
+    for (int i = 0; i < COUNT_OF(windows) * COUNT_OF(kinds); i++) {
+        char line[128];
+        text_format(line, sizeof line, "--pool %s %s", kinds[i % COUNT_OF(kinds)],
+                    windows[i / COUNT_OF(kinds)]);
+        assert_paths_agree(line, PASS_MAIN);
+    }
+}
+
+TEST(the_fast_path_of_softmax_agrees_across_its_blocks) {
+    for (enum pass pass = PASS_MAIN; pass <= PASS_EXACT; pass++) {
+        assert_paths_agree("--softmax --axis=1 7x1500", pass);
+        assert_paths_agree("--softmax --axis=1 --alg=LOGSOFTMAX 2x5x700", pass);
+        assert_paths_agree("--softmax --axis=1 --alg=SOFTMAX_INF_AS_ZERO 700x3", pass);
+        assert_paths_agree("--softmax --axis=0 --dir=BWD_D --alg=LOGSOFTMAX 1100x35", pass);
+    }
+}
+
 TEST(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums) {
     static const char *const lines[] = {"--matmul --encoding=csr+0.9:: 9x300:300x530",
                                         "--matmul --dt=f16 --encoding=:coo+0.95: 3x700:700x21",
@@ -493,6 +523,8 @@ int main(void) {
         cmocka_unit_test(the_fast_path_agrees_across_the_edges_of_its_tiles),
         cmocka_unit_test(the_fast_path_agrees_in_each_way_that_it_reads_and_multiplies),
         cmocka_unit_test(a_factor_has_the_same_values_at_any_stride),
+        cmocka_unit_test(the_fast_path_of_pooling_agrees_across_its_bands),
+        cmocka_unit_test(the_fast_path_of_softmax_agrees_across_its_blocks),
         cmocka_unit_test(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums),
         cmocka_unit_test(a_grid_takes_in_a_value_that_comes_after_many_others),
         cmocka_unit_test(the_fast_path_is_exact_on_the_largest_integer_sums),

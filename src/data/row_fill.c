@@ -14,10 +14,11 @@ void row_fill_choose(const struct datagen *datagen, struct fill_rule *rule, int 
                            problem_is_forward(datagen->problem) && axis < argument->shape.rank;
 }
 
-static void fill_row(const void *context, int64_t row, double *values) {
+static void fill_block(const void *context, struct row_block block, double *values) {
     const struct row_fill *fill = context;
-    fill->rule->write_row(fill, row, values);
-    rows_store(&fill->rows, fill->tensor, row, values);
+    for (int64_t i = 0; i < block.count; i++)
+        fill->rule->write_row(fill, block.first + i, values + i * block.pitch);
+    rows_store_block(&fill->rows, fill->tensor, block, values);
 }
 
 void row_fill_tensor(const struct operands *operands, enum pass pass, const struct fill_rule *rule,
@@ -27,7 +28,7 @@ void row_fill_tensor(const struct operands *operands, enum pass pass, const stru
     if (rule->write_tensor)
         rule->write_tensor(&fill);
     else
-        rows_visit(&fill.rows, fill_row, &fill);
+        rows_visit_blocks(&fill.rows, fill_block, &fill);
     fill_plant_non_finite(tensor, rule);
 }
 

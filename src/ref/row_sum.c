@@ -1,11 +1,21 @@
 #include "ref/row_sum.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/vector.h"
 #include "ref/function.h"
 #include "tensor/tensor.h"
+
+// The power of two at or below a normal number.
+static inline double octave_of(double value) {
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= UINT64_C(0x7FF) << 52;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
 
 // Multiples of a power of two add exactly while they stay below 2^24 of it, in f32.
 VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double magnitude,
@@ -14,7 +24,7 @@ VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double m
         return magnitude == 0;
     enum { SHORT_RUN = 64 };
     const double per_quantum =
-        1 / greater(ldexp(accumulator.roundoff, 1 + ilogb(magnitude)), 2 * accumulator.least);
+        1 / greater(accumulator.roundoff * 2 * octave_of(magnitude), 2 * accumulator.least);
     for (int64_t start = 0; start < count; start += SHORT_RUN) {
         int64_t fractions = 0;
         for (int64_t i = start; i < number_min(start + SHORT_RUN, count); i++) {
@@ -30,11 +40,29 @@ VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double m
 // Sums are kept in so many lanes, which gives the same bits with any length of vector.
 enum { LANES = 16 };
 
-static double sum_lanes(const double lanes[LANES]) {
-    double sum = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        sum += lanes[lane];
+static inline double sum_lanes(const double lanes[LANES]) {
+    double sums[LANES / 4];
+    for (int i = 0; i < LANES / 4; i++)
+        sums[i] = (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]);
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
+VECTORIZED static double plain_sum(const double *terms, int64_t count) {
+    double lanes[LANES] = {0};
+    const int64_t whole = count / LANES * LANES;
+    for (int64_t start = 0; start < whole; start += LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] += terms[start + lane];
+    }
+    double sum = sum_lanes(lanes);
+    for (int64_t i = whole; i < count; i++)
+        sum += terms[i];
     return sum;
+}
+
+double row_sum_plain(const double *terms, int64_t count) {
+    return plain_sum(terms, count);
 }
 
 static inline double drift_of_term(double term, double last_bit) {

@@ -19,6 +19,9 @@ struct row_sum {
 
 struct row_sum row_sum_of(const double *terms, int64_t count, struct accumulator accumulator);
 
+// Only the value, which has the same bits on every CPU.
+double row_sum_plain(const double *terms, int64_t count);
+
 // The bound for terms that the kernel has rounded itself. `is_structured` says that they are not
 // random: they come from the user, or from a type so narrow that they repeat.
 static inline double row_sum_error(const struct row_sum *sum, bool is_structured) {

@@ -48,3 +48,86 @@ void rows_visit(const struct rows *rows, row_visitor *visit, const void *context
 double rows_scratch_bytes(const struct rows *rows) {
     return 2.0 * sizeof(double) * (double)rows->length * threads_for(rows);
 }
+
+// Rows that lie side by side are transposed this many elements at a time, a cache line of f64.
+enum { LINE = 8 };
+
+void rows_load_block(const struct rows *rows, const struct tensor *tensor, struct row_block block,
+                     double *values) {
+    const int64_t start = rows_start(rows, block.first);
+    if (rows->stride == 1) {
+        dtype_load(tensor->dtype, tensor->data, start, 1, block.count * rows->length, values);
+        return;
+    }
+    double lines[LINE][RUN_LENGTH + LINE];
+    for (int64_t first = 0; first < rows->length; first += LINE) {
+        const int64_t count = number_min(LINE, rows->length - first);
+        for (int64_t i = 0; i < count; i++)
+            dtype_load(tensor->dtype, tensor->data, start + (first + i) * rows->stride, 1,
+                       block.count, lines[i]);
+        for (int64_t row = 0; row < block.count; row++) {
+            for (int64_t i = 0; i < count; i++)
+                values[row * block.pitch + first + i] = lines[i][row];
+        }
+    }
+}
+
+void rows_store_block(const struct rows *rows, struct tensor *tensor, struct row_block block,
+                      double *values) {
+    const int64_t start = rows_start(rows, block.first);
+    const int64_t total = block.count * rows->length;
+    for (int64_t i = 0; rows->stride == 1 && i < total; i += RUN_LENGTH)
+        dtype_store(tensor->dtype, tensor->data, start + i, number_min(RUN_LENGTH, total - i),
+                    values + i);
+    for (int64_t i = 0; rows->stride > 1 && i < rows->length; i++) {
+        double line[RUN_LENGTH];
+        for (int64_t row = 0; row < block.count; row++)
+            line[row] = values[row * block.pitch + i];
+        dtype_store(tensor->dtype, tensor->data, start + i * rows->stride, block.count, line);
+    }
+}
+
+// Rows that follow one another should fit in the first-level cache. Those that lie side by side
+// need to be more, to make runs of a useful length.
+static struct row_block largest_block(const struct rows *rows) {
+    enum { NEAR = 1024, FAR = 1 << 15, FARTHEST = 1 << 19, USEFUL_RUN = 32 };
+    const int64_t length = number_max(rows->length, 1);
+    const int64_t count =
+        rows->stride == 1
+            ? NEAR / length
+            : number_min(number_max(FAR / length, number_min(USEFUL_RUN, FARTHEST / length)),
+                         rows->stride);
+    // An odd number of cache lines spreads a column over all sets of the cache.
+    const int64_t pitch = rows->stride == 1 ? length : (number_divide_up(length, LINE) | 1) * LINE;
+    return (struct row_block){0, number_min(number_max(count, 1), RUN_LENGTH), pitch};
+}
+
+static size_t block_scratch(const struct rows *rows) {
+    const struct row_block block = largest_block(rows);
+    return (size_t)((2 * block.count + 1) * block.pitch);
+}
+
+void rows_visit_blocks(const struct rows *rows, block_visitor *visit, const void *context) {
+    if (rows->count == 0 || rows->length == 0)
+        return;
+    const struct row_block largest = largest_block(rows);
+    const int64_t neighbours = rows->stride == 1 ? rows->count : rows->stride;
+    const int64_t blocks = number_divide_up(neighbours, largest.count);
+#pragma omp parallel num_threads(threads_for(rows))
+    {
+        double *scratch = memory_resize(NULL, block_scratch(rows), sizeof *scratch);
+#pragma omp for schedule(static)
+        for (int64_t i = 0; i < rows->count / neighbours * blocks; i++) {
+            const int64_t first = i % blocks * largest.count;
+            visit(context,
+                  (struct row_block){i / blocks * neighbours + first,
+                                     number_min(largest.count, neighbours - first), largest.pitch},
+                  scratch);
+        }
+        free(scratch);
+    }
+}
+
+double rows_block_bytes(const struct rows *rows) {
+    return sizeof(double) * (double)block_scratch(rows) * threads_for(rows);
+}

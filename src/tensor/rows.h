@@ -34,3 +34,26 @@ void rows_visit(const struct rows *rows, row_visitor *visit, const void *context
 
 // The memory that rows_visit takes.
 double rows_scratch_bytes(const struct rows *rows);
+
+// Up to RUN_LENGTH rows that follow one another in the tensor, or that lie side by side in it.
+// Moving those together uses whole cache lines and vectors.
+struct row_block {
+    int64_t first, count;
+    int64_t pitch; // from one row to the next in an array; their length if their stride is 1
+};
+
+void rows_load_block(const struct rows *rows, const struct tensor *tensor, struct row_block block,
+                     double *values);
+
+// May round `values` in place to the tensor's type.
+void rows_store_block(const struct rows *rows, struct tensor *tensor, struct row_block block,
+                      double *values);
+
+// `scratch` has room for two such arrays and one more row.
+typedef void block_visitor(const void *context, struct row_block block, double *scratch);
+
+// Calls `visit` for blocks that hold each row once, on any thread.
+void rows_visit_blocks(const struct rows *rows, block_visitor *visit, const void *context);
+
+// The memory that rows_visit_blocks takes.
+double rows_block_bytes(const struct rows *rows);

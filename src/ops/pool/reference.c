@@ -1,40 +1,6 @@
 #include "ops/pool/reference.h"
 
-#include <math.h>
-
-#include "base/number.h"
-#include "ops/pool/pool.h"
-#include "ref/row_sum.h"
-
-#define BF16_ROUNDOFF 0x1p-8
-
-struct pooling {
-    enum pooling_algorithm algorithm;
-    struct window_axis axes[SPATIAL_AXES];
-    int64_t inputs, outputs, taps; // of one channel of one image
-    const struct tensor *src;
-    const struct tensor *incoming; // the gradient of dst
-    struct accumulator accumulator;
-    const struct problem *problem;
-    bool sums_exactly;
-    bool structured;
-    bool sums_in_bf16;   // and is not exact in it
-    double sum_roundoff; // of the type in which the backward pass may add
-};
-
-// The coordinates that a window's taps have inside the image, along one axis.
-struct span {
-    int64_t first, step, count;
-};
-
-static struct span span_of(const struct window_axis *axis, int64_t place) {
-    const int64_t step = axis->dilation + 1;
-    const int64_t start = place * axis->stride - axis->padding;
-    const int64_t skipped = number_divide_up(number_max(-start, 0), step);
-    const int64_t end =
-        number_min(axis->kernel, number_divide_up(number_max(axis->input - start, 0), step));
-    return (struct span){start + skipped * step, step, number_max(end - skipped, 0)};
-}
+#include "ops/pool/pooling.h"
 
 struct contents {
     int64_t count;
@@ -47,9 +13,9 @@ struct contents {
 static struct contents look(const struct pooling *pooling, const struct tensor *src, int64_t plane,
                             const int64_t place[SPATIAL_AXES]) {
     const struct window_axis *axes = pooling->axes;
-    const struct span z = span_of(&axes[0], place[0]);
-    const struct span y = span_of(&axes[1], place[1]);
-    const struct span x = span_of(&axes[2], place[2]);
+    const struct span z = pooling_taps(&axes[0], place[0]);
+    const struct span y = pooling_taps(&axes[1], place[1]);
+    const struct span x = pooling_taps(&axes[2], place[2]);
     struct contents contents = {.count = z.count * y.count * x.count, .most = -(double)INFINITY};
     for (int64_t line = 0; src && line < z.count * y.count; line++) {
         const int64_t row =
@@ -67,58 +33,20 @@ static struct contents look(const struct pooling *pooling, const struct tensor *
     return contents;
 }
 
-static double divisor_of(const struct pooling *pooling, const struct contents *contents) {
-    return (double)(pooling->algorithm == POOLING_AVERAGE_WITH_PADDING ? pooling->taps
-                                                                       : contents->count);
-}
-
-// The specification. A window that holds only padding has no maximum, and no average of its own.
+// The specification.
 static void forward(const void *core, int64_t index, double *value, double *error) {
     const struct pooling *pooling = core;
     const struct window_axis *axes = pooling->axes;
     const int64_t place[] = {index / axes[2].output / axes[1].output % axes[0].output,
                              index / axes[2].output % axes[1].output, index % axes[2].output};
     const struct contents contents = look(pooling, pooling->src, index / pooling->outputs, place);
-    const double divisor = divisor_of(pooling, &contents);
-    if (divisor == 0 || (pooling->algorithm == POOLING_MAX && !isfinite(contents.magnitudes))) {
-        *value = 0;
-        *error = (double)INFINITY;
-    } else if (pooling->algorithm == POOLING_MAX) {
-        *value = contents.most;
-        *error = fabs(*value - (double)(float)*value);
-    } else {
-        // The bound of a contraction with ones, and then one division.
-        const struct accumulator accumulator = pooling->accumulator;
-        const double count = (double)contents.count;
-        const double tight = 8 * sqrt(count) * (sqrt(contents.squares) + fabs(contents.sum));
-        const double worst = 2 * count * contents.magnitudes;
-        const double units =
-            pooling->sums_exactly && !row_sum_may_divide_first(pooling->problem, divisor) ? 0
-            : pooling->structured                                                         ? worst
-                                  : lesser(tight, worst);
-        const bool divides_exactly = units == 0 && tensor_grid_of_value(divisor).powers_of_two;
-        *value = contents.sum / divisor;
-        *error = divides_exactly ? 0
-                                 : accumulator.roundoff * (units / divisor + 4 * fabs(*value)) +
-                                       count * accumulator.least;
-        if (accumulator.roundoff > ROUNDOFF && contents.magnitudes >= accumulator.highest)
-            *error = (double)INFINITY;
-        if (pooling->sums_in_bf16 && count > 1) {
-            const double each_rounded = (count - 1) * contents.magnitudes;
-            *error += BF16_ROUNDOFF *
-                      (pooling->structured ? each_rounded : lesser(tight, each_rounded)) / divisor;
-        }
-    }
-}
-
-// The places of the windows that have `coordinate` as one of their taps are those in this range
-// for which `covers` holds.
-static struct span windows_near(const struct window_axis *axis, int64_t coordinate) {
-    const int64_t reach = window_reach(axis) - 1;
-    const int64_t first =
-        number_divide_up(number_max(coordinate + axis->padding - reach, 0), axis->stride);
-    const int64_t end = number_min(axis->output, (coordinate + axis->padding) / axis->stride + 1);
-    return (struct span){first, 1, number_max(end - first, 0)};
+    const struct pooled result =
+        pooling->algorithm == POOLING_MAX
+            ? pooling_maximum(contents.count, contents.most, contents.magnitudes)
+            : pooling_average(pooling->accumulator, pooling_averaging(pooling, contents.count),
+                              contents.sum, contents.magnitudes, contents.squares);
+    *value = result.value;
+    *error = result.error;
 }
 
 static bool covers(const struct window_axis *axis, int64_t place, int64_t coordinate) {
@@ -132,8 +60,9 @@ static void backward(const void *core, int64_t index, double *value, double *err
     const int64_t plane = index / pooling->inputs;
     const int64_t at[] = {index / axes[2].input / axes[1].input % axes[0].input,
                           index / axes[2].input % axes[1].input, index % axes[2].input};
-    const struct span near[] = {windows_near(&axes[0], at[0]), windows_near(&axes[1], at[1]),
-                                windows_near(&axes[2], at[2])};
+    const struct span near[] = {pooling_windows_near(&axes[0], at[0], at[0]),
+                                pooling_windows_near(&axes[1], at[1], at[1]),
+                                pooling_windows_near(&axes[2], at[2], at[2])};
     double magnitudes = 0;
     double terms = 0;
     *value = *error = 0;
@@ -151,20 +80,19 @@ static void backward(const void *core, int64_t index, double *value, double *err
             tensor_get(pooling->incoming,
                        plane * pooling->outputs +
                            (place[0] * axes[1].output + place[1]) * axes[2].output + place[2]);
-        term /= !pooling->src ? divisor_of(pooling, &contents) : contents.ties > 1 ? 2 : 1;
+        term /= !pooling->src       ? pooling_divisor(pooling, contents.count)
+                : contents.ties > 1 ? 2
+                                    : 1;
         *value += term;
         *error += contents.ties > 1 ? fabs(term) : 0;
         magnitudes += fabs(term);
         terms++;
     }
-    *error += (2 * pooling->accumulator.roundoff * (terms + 2) +
-               (terms > 1) * terms * pooling->sum_roundoff) *
-                  magnitudes +
-              terms * pooling->accumulator.least;
+    *error += pooling_gradient_error(pooling, terms, magnitudes);
 }
 
-static const struct core_type forward_type = {.element = forward};
-static const struct core_type backward_type = {.element = backward};
+static const struct core_type forward_type = {forward, pooling_fast_path};
+static const struct core_type backward_type = {backward, pooling_fast_path};
 
 bool pooling_build(const struct operands *operands, struct references *references) {
     const struct problem *problem = operands->problem;
@@ -176,6 +104,7 @@ bool pooling_build(const struct operands *operands, struct references *reference
                         operands_require(operands, output));
     *pooling = (struct pooling){
         .algorithm = pool_params(problem)->algorithm,
+        .planes = problem->window.minibatch * problem->window.input_channels,
         .inputs = 1,
         .outputs = 1,
         .taps = 1,

@@ -21,7 +21,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
         return false;
     const struct fold fold = fold_of(problem);
     const struct rows rows = rows_along(&shapes[0], (int)shapes[0].rank - 1);
-    signature->inner_bytes = fmax(fold_scratch_bytes(&fold), rows_scratch_bytes(&rows));
+    signature->inner_bytes = fmax(fold_scratch_bytes(&fold), rows_block_bytes(&rows));
     return signature_add_attributes(signature, problem, NULL, error);
 }
 

@@ -10,6 +10,7 @@
 #include "data/narrow_sums.h"
 #include "data/row_fill.h"
 #include "ops/softmax/softmax.h"
+#include "ref/row_sum.h"
 
 #define DEPTH 4.0 // the logits lie this far below 0
 #define MASKED_SHARE 0.3
@@ -55,6 +56,11 @@ static int64_t place_of_peak(const struct row_fill *fill, int64_t row, uint64_t 
                        : random_below(key, 0, fill->rows.length);
 }
 
+VECTORIZED static void draw_logits(uint64_t key, int64_t count, double *values) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = -DEPTH * random_fraction(key, i);
+}
+
 // Returns the place of the peak. In every fourth row that has from half of the sum to all of it,
 // which reaches the top of an integer dst's range.
 static int64_t write_logits(const struct row_fill *fill, int64_t row, double *values) {
@@ -66,8 +72,7 @@ static int64_t write_logits(const struct row_fill *fill, int64_t row, double *va
     const int64_t length = fill->rows.length;
     const double height = log((double)length / DEPTH);
     const bool is_lifted = row % 4 == 3;
-    for (int64_t i = 0; i < length; i++)
-        values[i] = -DEPTH * random_fraction(logits, i);
+    draw_logits(logits, length, values);
     for (int64_t i = is_lifted ? 0 : count_lower_peaks(problem, length); i > 0; i--)
         values[random_below(places, (uint64_t)i, length)] = height - 2 * random_fraction(peaks, i);
     const int64_t peak = place_of_peak(fill, row, places);
@@ -78,18 +83,18 @@ static int64_t write_logits(const struct row_fill *fill, int64_t row, double *va
 
 // Lowers some logits by anything up to where their exponentials vanish. In the mirrored pass others
 // get the masks that models use.
-static void sink_logits(const struct row_fill *fill, int64_t row, int64_t peak, double *values) {
-    const struct dtype_info *type = dtype_info(fill->tensor->dtype);
-    const double masks[] = {-1e4, -1e9, -(double)INFINITY, -(double)INFINITY};
-    const uint64_t key = random_key(row_fill_key(fill, row), STREAM_MASK);
-    for (int64_t i = 0; i < fill->rows.length; i++) {
-        const double draw = i == peak ? 1 : random_fraction(key, i) / MASKED_SHARE;
-        if (draw < 1.0 / 3)
-            values[i] -= 3 * draw * PAST_EXP;
-        else if (draw < 1 && fill->pass == PASS_MIRRORED)
-            values[i] += masks[(int)(draw * 1024) % COUNT_OF(masks)];
-        if (values[i] < type->lowest && !(isinf(values[i]) && type->has_infinity))
-            values[i] = type->lowest;
+VECTORIZED static void sink_logits(uint64_t key, bool has_masks, const struct dtype_info *type,
+                                   int64_t count, double *restrict values) {
+    const double lowest = type->lowest;
+    const double infinite = type->has_infinity ? -(double)INFINITY : lowest;
+    const double masked_below = has_masks ? 1 : 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double draw = random_fraction(key, i) / MASKED_SHARE;
+        const double kind = (int32_t)(draw * 1024) & 3;
+        const double mask = kind == 0 ? -1e4 : kind == 1 ? -1e9 : -(double)INFINITY;
+        const double change = draw < masked_below ? mask : 0;
+        const double value = values[i] + (draw < 1.0 / 3 ? -(3 * draw * PAST_EXP) : change);
+        values[i] = value == -(double)INFINITY ? infinite : greater(lowest, value);
     }
 }
 
@@ -135,20 +140,48 @@ static void write_source(const struct row_fill *fill, int64_t row, double *value
     vector_add(values, fill->rows.length, shift_of(fill, row));
     if (has_lone_peak(fill, row))
         values[peak] = lesser(values[peak] + PAST_EXP, dtype_info(fill->tensor->dtype)->highest);
-    if (fill->pass != PASS_MAIN)
-        sink_logits(fill, row, peak, values);
+    if (fill->pass == PASS_MAIN)
+        return;
+    const struct dtype_info *type = dtype_info(fill->tensor->dtype);
+    const double height = greater(type->lowest, values[peak]);
+    sink_logits(random_key(row_fill_key(fill, row), STREAM_MASK), fill->pass == PASS_MIRRORED, type,
+                fill->rows.length, values);
+    values[peak] = height;
 }
 
-// What a forward pass makes of such logits.
+// Data must be the same on every CPU, which the results of a vector maths library are not. For such
+// logits, a series for exp(x / 64) is finer than f32.
+VECTORIZED static void exponentials(const double *restrict logits, int64_t count,
+                                    double *restrict results) {
+    for (int64_t i = 0; i < count; i++) {
+        double y = 1;
+#pragma GCC unroll 8
+        for (int term = 8; term > 0; term--)
+            y = 1 + y * (logits[i] * (1.0 / 64 / term));
+#pragma GCC unroll 6
+        for (int squaring = 0; squaring < 6; squaring++)
+            y *= y;
+        results[i] = y;
+    }
+}
+
+VECTORIZED static void divide(const double *restrict terms, int64_t count, double sum,
+                              double *restrict results) {
+    for (int64_t i = 0; i < count; i++)
+        results[i] = terms[i] / sum;
+}
+
+// What a forward pass makes of such logits. `values` has room for two rows.
 static void write_result(const struct row_fill *fill, int64_t row, double *values) {
-    const bool is_log = softmax_params(fill->operands.problem)->algorithm == SOFTMAX_LOG;
-    double sum = 0;
+    const int64_t length = fill->rows.length;
+    double *terms = values + length;
     write_logits(fill, row, values);
-    for (int64_t i = 0; i < fill->rows.length; i++)
-        sum += exp(values[i]);
-    vector_add(values, fill->rows.length, -log(sum));
-    for (int64_t i = 0; !is_log && i < fill->rows.length; i++)
-        values[i] = exp(values[i]);
+    exponentials(values, length, terms);
+    const double sum = row_sum_plain(terms, length);
+    if (softmax_params(fill->operands.problem)->algorithm == SOFTMAX_LOG)
+        vector_add(values, length, -log(sum));
+    else
+        divide(terms, length, sum, values);
 }
 
 void softmax_choose_data(const struct datagen *datagen) {

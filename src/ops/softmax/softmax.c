@@ -39,7 +39,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
                                                                             error))
         return false;
     const struct rows rows = rows_along(&problem->shapes[0], params->axis);
-    signature->inner_bytes = SOFTMAX_ROW_BYTES * (double)rows.count + rows_scratch_bytes(&rows);
+    signature->inner_bytes = SOFTMAX_ROW_BYTES * (double)rows.count + rows_block_bytes(&rows);
     return signature_add_attributes(signature, problem, NULL, error);
 }
 

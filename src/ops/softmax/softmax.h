@@ -26,4 +26,4 @@ bool softmax_reference(const struct operands *operands, struct references *refer
 bool softmax_propagate(const struct propagation *propagation);
 
 // What the reference keeps for each row.
-enum { SOFTMAX_ROW_BYTES = 32 };
+enum { SOFTMAX_ROW_BYTES = 33 };

@@ -1,0 +1,118 @@
+// What the scalar reference of softmax and its fast path share: the sums of a row, and the bounds
+// of its outputs. docs/checking.md states those.
+#pragma once
+
+#include <math.h>
+
+#include "ops/softmax/softmax.h"
+#include "ref/reference.h"
+#include "tensor/rows.h"
+
+#define FLUSHED 0x1p-125 // a result below this may be flushed to zero
+
+// What all outputs of a row share.
+struct row {
+    double maximum;      // of the logits
+    double sum, log_sum; // of the exponentials; in a gradient, `sum` is that of its terms
+    double error;        // of the sum: relative in a forward pass. Infinite if nothing can be said.
+};
+
+struct softmax {
+    const struct tensor *data; // src, or dst in a backward pass
+    const struct tensor *incoming;
+    struct rows rows;
+    // A row is summed when it is first needed, since some passes judge only a sample.
+    struct row *of_row;
+    _Atomic char *states; // of those; all 0 at first
+    bool is_log, is_structured;
+    bool zeroes_masked_rows; // a row of nothing but minus infinity gives zeros
+    bool may_use_vectors;    // for the exponentials of a row's sum
+    int mistake;
+    struct accumulator accumulator;
+    struct approximation functions;
+    // A relaxed accumulation lets a kernel keep what it has yet to normalise in dst's type. These
+    // are the relative and the absolute error of that, or 0, and the largest value that it can
+    // keep.
+    double kept_error, kept_floor, kept_limit;
+};
+
+// Sums a row that has been loaded. `terms` gets the exponentials, or the products of a gradient.
+struct row softmax_sum_row(const struct softmax *softmax, const double *data,
+                           const double *incoming, double *terms);
+
+// Any thread may call these two.
+const struct row *softmax_row(const struct softmax *softmax, int64_t index);
+void softmax_keep_row(const struct softmax *softmax, int64_t index, struct row row);
+
+// exp(x - maximum) for each value x, from the vector maths library.
+void softmax_exponentials(const double *values, int64_t count, double maximum, double *results);
+
+bool softmax_fast_path(const void *core, core_sink *sink, void *context);
+
+static inline double softmax_distance(const struct softmax *softmax, double maximum, double x) {
+    return softmax->mistake == SOFTMAX_NARROWS_DIFFERENCES
+               ? dtype_round_one(DTYPE_BF16, (double)(float)(maximum - x))
+               : maximum - x;
+}
+
+static inline double softmax_exponential(const struct softmax *softmax, double distance) {
+    return softmax->mistake == SOFTMAX_NARROWS_EXPONENTIALS
+               ? dtype_round_one(DTYPE_BF16, exp(-distance))
+               : exp(-distance);
+}
+
+// The bound on exp(-distance), relative to it. The subtraction's rounding grows with the distance.
+static inline double softmax_exp_error(double distance) {
+    return (8 + 2 * distance) * ROUNDOFF;
+}
+
+// The rest specifies one output of each kind.
+struct output {
+    double value, error;
+};
+
+// In a forward pass, of a row whose error is infinite.
+static inline struct output softmax_undefined(const struct softmax *softmax, struct row row) {
+    const bool is_zero = softmax->zeroes_masked_rows && row.maximum == -(double)INFINITY;
+    return (struct output){0, is_zero ? 0 : (double)INFINITY};
+}
+
+// The reciprocal of the sum may be approximate too.
+static inline struct output softmax_plain(const struct softmax *softmax, struct row row,
+                                          double distance, double exponential) {
+    const struct approximation stated = softmax->functions;
+    const double value = exponential / row.sum;
+    const double relative =
+        softmax_exp_error(distance) + row.error + 2 * ROUNDOFF + softmax->kept_error;
+    return (struct output){value, (value > 0 ? value * relative : 0) +
+                                      softmax->kept_floor / row.sum + FLUSHED +
+                                      (2 * stated.relative * value + stated.absolute / row.sum) *
+                                          (1 + stated.relative) * (1 + row.error)};
+}
+
+static inline struct output softmax_log(const struct softmax *softmax, struct row row,
+                                        double distance) {
+    const bool is_lost = (distance < (double)INFINITY) & (distance > softmax->kept_limit);
+    const double error = row.error + 4 * ROUNDOFF * (distance + fabs(row.log_sum)) +
+                         256 * ROUNDOFF * greater(1, row.log_sum) + softmax->kept_error * distance +
+                         softmax->kept_floor +
+                         approximation_error(softmax->functions, fabs(row.log_sum));
+    return (struct output){is_lost ? 0 : -distance - row.log_sum,
+                           is_lost ? (double)INFINITY : error};
+}
+
+static inline struct output softmax_plain_gradient(struct row row, double y, double dy) {
+    return (struct output){y * (dy - row.sum),
+                           fabs(y) * (row.error + 4 * ROUNDOFF * (fabs(dy) + fabs(row.sum))) +
+                               FLUSHED};
+}
+
+// p is exp(y).
+static inline struct output softmax_log_gradient(const struct softmax *softmax, struct row row,
+                                                 double y, double p, double dy) {
+    const double value = dy - p * row.sum;
+    return (struct output){
+        value, (p > 0 ? p * (row.error + (10 + 2 * fabs(y)) * ROUNDOFF * fabs(row.sum)) : 0) +
+                   2 * ROUNDOFF * (fabs(dy) + fabs(value)) + FLUSHED * (1 + fabs(row.sum)) +
+                   approximation_error(softmax->functions, p) * (fabs(row.sum) + row.error)};
+}
