@@ -3,31 +3,40 @@
 
 #include "ops/rnn/network.h"
 
-// Computes one channel of one row.
-typedef void cell_part(const struct network *network, struct layer *layer, int64_t row, int64_t i);
+// Computes one row.
+typedef void cell_part(const struct network *network, struct layer *layer, int64_t row);
 
 static void visit(const struct network *network, struct layer *layer, int64_t step,
-                  int64_t channels, cell_part *part) {
+                  cell_part *part) {
     const int64_t batch = network->n.batch;
-#pragma omp parallel for schedule(static) if (batch * channels >= PARALLEL_THRESHOLD / 4)
-    for (int64_t row = step * batch; row < (step + 1) * batch; row++) {
-        for (int64_t i = 0; i < channels; i++)
-            part(network, layer, row, i);
-    }
+#pragma omp parallel for schedule(static) if (batch * network->n.dhc >= PARALLEL_THRESHOLD / 4)
+    for (int64_t row = step * batch; row < (step + 1) * batch; row++)
+        part(network, layer, row);
 }
 
-// Replaces a gate's sum by its activation.
-static struct noisy open_gate(const struct network *network, const struct function *function,
-                              struct noisy *gate) {
-    const struct noisy sum = noisy_maybe_round(&network->gate, *gate);
-    *gate = noisy_maybe_round(&network->gate, noisy_activate(function, sum));
-    return *gate;
+static void round_gate(const struct network *network, struct noisy *gate) {
+    for (int64_t i = 0; network->gate.dtype != DTYPE_F32 && i < network->n.dhc; i++)
+        gate[i] = noisy_maybe_round(&network->gate, gate[i]);
+}
+
+static struct noisy *gate_of(const struct network *network, const struct layer *layer, int64_t row,
+                             int gate) {
+    return matrix_row(layer->gates, row) + gate * network->n.dhc;
+}
+
+// Replaces a gate's sums by their activations.
+static const struct noisy *open_gate(const struct network *network, const struct function *function,
+                                     struct noisy *gate) {
+    round_gate(network, gate);
+    network_activate(network, function, gate, network->n.dhc);
+    round_gate(network, gate);
+    return gate;
 }
 
 // An int8 kernel computes value * scale + shift in f32 first.
 static struct noisy before_storing(const struct network *network, struct noisy x) {
     const double size = fabs(x.value) + network->summing.offset;
-    if (dtype_is_integer(network->state.dtype))
+    if (storage_has_codes(&network->state))
         x.variance += ROUNDOFF * ROUNDOFF * size * size;
     return x;
 }
@@ -37,77 +46,83 @@ static struct noisy loosen(const struct network *network, struct noisy x) {
     return network->state.dtype == DTYPE_F32 ? noisy_maybe_round(&network->narrowest, x) : x;
 }
 
-static void vanilla(const struct network *network, struct layer *layer, int64_t row, int64_t i) {
-    matrix_row(layer->unrounded, row)[i] =
-        open_gate(network, &network->activation, &matrix_row(layer->gates, row)[i]);
+static void vanilla(const struct network *network, struct layer *layer, int64_t row) {
+    memcpy(matrix_row(layer->unrounded, row),
+           open_gate(network, &network->activation, gate_of(network, layer, row, 0)),
+           (size_t)network->n.dhc * sizeof(struct noisy));
 }
 
-static void peep(const struct network *network, const struct layer *layer, int which, int64_t i,
-                 struct noisy cell, struct noisy *gate) {
-    if (network->params->has_peephole)
-        *gate = noisy_add(*gate, noisy_multiply(matrix_row(layer->peephole, which)[i], cell));
+// Opens a gate that may have a peephole.
+static const struct noisy *peep(const struct network *network, const struct layer *layer, int which,
+                                const struct noisy *cells, struct noisy *gate) {
+    for (int64_t i = 0; network->params->has_peephole && i < network->n.dhc; i++)
+        gate[i] =
+            noisy_add(gate[i], noisy_multiply(matrix_row(layer->peephole, which)[i], cells[i]));
+    return open_gate(network, &network->logistic, gate);
 }
 
-static void lstm(const struct network *network, struct layer *layer, int64_t row, int64_t i) {
+VECTORIZED static void lstm(const struct network *network, struct layer *layer, int64_t row) {
     const int64_t dhc = network->n.dhc;
-    struct noisy *gates = &matrix_row(layer->gates, row)[i];
-    const struct noisy old = matrix_row(layer->cells, row)[i];
-    peep(network, layer, 0, i, old, &gates[LSTM_INPUT * dhc]);
-    peep(network, layer, 1, i, old, &gates[LSTM_FORGET * dhc]);
-    const struct noisy input = open_gate(network, &network->logistic, &gates[LSTM_INPUT * dhc]);
-    const struct noisy forget = open_gate(network, &network->logistic, &gates[LSTM_FORGET * dhc]);
-    const struct noisy candidate = open_gate(network, &network->tanh, &gates[LSTM_CANDIDATE * dhc]);
+    const struct storage storage = network->cell;
+    const struct noisy *old = matrix_row(layer->cells, row);
+    const struct noisy *input =
+        peep(network, layer, 0, old, gate_of(network, layer, row, LSTM_INPUT));
+    const struct noisy *forget =
+        peep(network, layer, 1, old, gate_of(network, layer, row, LSTM_FORGET));
+    const struct noisy *candidate =
+        open_gate(network, &network->tanh, gate_of(network, layer, row, LSTM_CANDIDATE));
 
-    const struct noisy fresh =
-        noisy_add(noisy_multiply(forget, noisy_exact(old.value)), noisy_multiply(input, candidate));
-    const struct noisy carried = noisy_multiply(forget, (struct noisy){0, old.variance});
-    const struct noisy cell = noisy_add_related(carried, noisy_maybe_round(&network->cell, fresh));
-    matrix_row(layer->cells, row + network->n.batch)[i] = cell;
+    struct noisy *cells = matrix_row(layer->cells, row + network->n.batch);
+#pragma GCC ivdep
+    for (int64_t i = 0; i < dhc; i++) {
+        const struct noisy fresh = noisy_add(noisy_multiply(forget[i], noisy_exact(old[i].value)),
+                                             noisy_multiply(input[i], candidate[i]));
+        const struct noisy carried = noisy_multiply(forget[i], (struct noisy){0, old[i].variance});
+        cells[i] = noisy_add_related(carried, noisy_maybe_round(&storage, fresh));
+    }
 
-    peep(network, layer, 2, i, network->mistake == RNN_PEEPHOLE_ON_OLD_CELL ? old : cell,
-         &gates[LSTM_OUTPUT * dhc]);
-    struct noisy state =
-        noisy_multiply(open_gate(network, &network->logistic, &gates[LSTM_OUTPUT * dhc]),
-                       noisy_activate(&network->tanh, cell));
-    if (network->mistake == RNN_CLAMPED_AT_ZERO && network->state.dtype == DTYPE_S8)
-        state.value = greater(state.value, 0);
-    if (network->params->has_projection)
-        matrix_row(layer->inner, row)[i] =
-            loosen(network, noisy_round(&network->state, before_storing(network, state)));
-    else
-        matrix_row(layer->unrounded, row)[i] = state;
+    const struct noisy *output =
+        peep(network, layer, 2, network->mistake == RNN_PEEPHOLE_ON_OLD_CELL ? old : cells,
+             gate_of(network, layer, row, LSTM_OUTPUT));
+    struct noisy *states =
+        matrix_row(network->params->has_projection ? layer->inner : layer->unrounded, row);
+    memcpy(states, cells, (size_t)dhc * sizeof *states);
+    network_activate(network, &network->tanh, states, dhc);
+    for (int64_t i = 0; i < dhc; i++)
+        states[i] = noisy_multiply(output[i], states[i]);
+    const bool is_clamped =
+        network->mistake == RNN_CLAMPED_AT_ZERO && network->state.dtype == DTYPE_S8;
+    for (int64_t i = 0; is_clamped && i < dhc; i++)
+        states[i].value = greater(states[i].value, 0);
+    for (int64_t i = 0; network->params->has_projection && i < dhc; i++)
+        states[i] =
+            loosen(network, noisy_round(&network->state, before_storing(network, states[i])));
 }
 
-static void gru_reset(const struct network *network, struct layer *layer, int64_t row, int64_t i) {
-    const int64_t dhc = network->n.dhc;
-    struct noisy *gates = &matrix_row(layer->gates, row)[i];
-    struct noisy *inner = &matrix_row(layer->inner, row)[i];
-    const struct noisy reset = open_gate(network, &network->logistic, &gates[GRU_RESET * dhc]);
+VECTORIZED static void gru_reset(const struct network *network, struct layer *layer, int64_t row) {
+    const struct storage storage = network->narrowest;
+    const struct noisy *reset =
+        open_gate(network, &network->logistic, gate_of(network, layer, row, GRU_RESET));
+    const struct noisy *old = matrix_row(layer->before, row);
+    struct noisy *inner = matrix_row(layer->inner, row);
     if (!rnn_is_linear_before_reset(network->params->cell)) {
-        *inner = noisy_maybe_round(&network->narrowest,
-                                   noisy_multiply(reset, matrix_row(layer->before, row)[i]));
+        for (int64_t i = 0; i < network->n.dhc; i++)
+            inner[i] = noisy_maybe_round(&storage, noisy_multiply(reset[i], old[i]));
         return;
     }
-    const struct noisy bias = matrix_row(layer->bias, GRU_SECOND_BIAS)[i];
+    const struct noisy *bias = matrix_row(layer->bias, GRU_SECOND_BIAS);
     const bool is_outside = network->mistake == RNN_BIAS_OUTSIDE_RESET;
-    *inner = is_outside ? *inner : noisy_add(*inner, bias);
-    gates[GRU_CANDIDATE * dhc] =
-        noisy_add(gates[GRU_CANDIDATE * dhc], noisy_multiply(reset, *inner));
-    gates[GRU_CANDIDATE * dhc].value += is_outside ? bias.value : 0;
+    struct noisy *candidate = gate_of(network, layer, row, GRU_CANDIDATE);
+    for (int64_t i = 0; !is_outside && i < network->n.dhc; i++)
+        inner[i] = noisy_add(inner[i], bias[i]);
+    for (int64_t i = 0; i < network->n.dhc; i++)
+        candidate[i] = noisy_add(candidate[i], noisy_multiply(reset[i], inner[i]));
+    for (int64_t i = 0; is_outside && i < network->n.dhc; i++)
+        candidate[i].value += bias[i].value;
 }
 
 // The update gate is in both terms of u h + (1 - u) c, so its error counts once, times h - c.
-static void gru_update(const struct network *network, struct layer *layer, int64_t row, int64_t i) {
-    const int64_t dhc = network->n.dhc;
-    struct noisy *gates = &matrix_row(layer->gates, row)[i];
-    const struct noisy old = matrix_row(layer->before, row)[i];
-    const struct noisy candidate = open_gate(network, &network->tanh, &gates[GRU_CANDIDATE * dhc]);
-    struct noisy update = open_gate(network, &network->logistic, &gates[GRU_UPDATE * dhc]);
-    if (network->mistake == RNN_UPDATE_INVERTED)
-        update = noisy_complement(update);
-    if (rnn_has_attention(network->params->cell))
-        update = noisy_multiply(update, network_attention_factor(network, row));
-
+static inline struct noisy blend(struct noisy update, struct noisy old, struct noisy candidate) {
     const double gap = old.value - candidate.value;
     const double size = fabs(old.value * update.value) + fabs(candidate.value);
     const struct noisy doubt = {0, candidate.variance};
@@ -115,48 +130,71 @@ static void gru_update(const struct network *network, struct layer *layer, int64
                                 gap * gap * update.variance +
                                     4 * ROUNDOFF * ROUNDOFF * size * size +
                                     noisy_multiply(noisy_complement(update), doubt).variance};
-    matrix_row(layer->unrounded, row)[i] =
-        noisy_add_related(noisy_multiply(update, (struct noisy){0, old.variance}), fresh);
+    return noisy_add_related(noisy_multiply(update, (struct noisy){0, old.variance}), fresh);
 }
 
-// The last layer's states are in dst_layer. Each that is right is taken from there, so that the
-// next step starts without any error.
-static bool take_kernels_state(const struct network *network, const struct layer *layer,
-                               int64_t row, int64_t i, struct noisy *state) {
-    const struct tensor *dst = network->tensors[RNN_DST_LAYER];
+// The new states start as the update gate.
+VECTORIZED static void gru_update(const struct network *network, struct layer *layer, int64_t row) {
+    const int64_t dhc = network->n.dhc;
+    const struct noisy *old = matrix_row(layer->before, row);
+    const struct noisy *candidate =
+        open_gate(network, &network->tanh, gate_of(network, layer, row, GRU_CANDIDATE));
+    struct noisy *states = matrix_row(layer->unrounded, row);
+    memcpy(states, open_gate(network, &network->logistic, gate_of(network, layer, row, GRU_UPDATE)),
+           (size_t)dhc * sizeof *states);
+    for (int64_t i = 0; network->mistake == RNN_UPDATE_INVERTED && i < dhc; i++)
+        states[i] = noisy_complement(states[i]);
+    if (rnn_has_attention(network->params->cell)) {
+        const struct noisy factor = network_attention_factor(network, row);
+        for (int64_t i = 0; i < dhc; i++)
+            states[i] = noisy_multiply(states[i], factor);
+    }
+    for (int64_t i = 0; i < dhc; i++)
+        states[i] = blend(states[i], old[i], candidate[i]);
+}
+
+// `got` is a state as the kernel has written it. One that is right is taken over, so that the next
+// step starts without any error.
+static struct noisy stored_state(const struct network *network, struct noisy state, double got) {
     const struct storage *storage = &network->state;
-    if (!network->has_results || layer->index + 1 < network->n.layers ||
-        network->params->direction == RNN_SUM)
-        return false;
-    double got =
-        tensor_get(dst, network_sequence_row(network, layer->direction, row) * dst->shape.dims[2] +
-                            layer->direction * network->n.dic + i);
-    if (dtype_is_integer(dst->dtype))
-        got = (got - storage->shift) / storage->scale;
-    else if (dtype_is_integer(storage->dtype))
-        got = storage_round(storage, got);
-    if (!(got >= storage_round(storage, state->value - noisy_bound(*state)) &&
-          got <= storage_round(storage, state->value + noisy_bound(*state))))
-        return false;
-    *state = noisy_exact(got);
-    return true;
+    const double bound = noisy_bound(state);
+    if (got >= storage_round(storage, state.value - bound) &&
+        got <= storage_round(storage, state.value + bound))
+        return loosen(network, noisy_exact(got));
+    return noisy_round(storage, state);
 }
 
-static void store_state(const struct network *network, struct layer *layer, int64_t row,
-                        int64_t i) {
-    struct noisy *unrounded = &matrix_row(layer->unrounded, row)[i];
-    struct noisy state = *unrounded = loosen(network, before_storing(network, *unrounded));
-    matrix_row(layer->after, row)[i] = take_kernels_state(network, layer, row, i, &state)
-                                           ? loosen(network, state)
-                                           : noisy_round(&network->state, state);
+// The last layer's states are in dst_layer.
+static void store_states(const struct network *network, struct layer *layer, int64_t row) {
+    const int64_t dic = network->n.dic;
+    const struct tensor *dst = network->tensors[RNN_DST_LAYER];
+    const bool are_shown = network->has_results && layer->index + 1 == network->n.layers &&
+                           network->params->direction != RNN_SUM;
+    const bool are_decoded =
+        dtype_is_integer(network->state.dtype) && !dtype_is_integer(dst->dtype);
+    struct noisy *unrounded = matrix_row(layer->unrounded, row);
+    struct noisy *after = matrix_row(layer->after, row);
+    if (are_shown)
+        network_load_row(network, RNN_DST_LAYER,
+                         network_sequence_row(network, layer->direction, row) * dst->shape.dims[2] +
+                             layer->direction * dic,
+                         dic, after);
+    for (int64_t i = 0; i < dic; i++) {
+        const double got =
+            are_decoded ? storage_round(&network->state, after[i].value) : after[i].value;
+        unrounded[i] = loosen(network, before_storing(network, unrounded[i]));
+        after[i] = are_shown ? stored_state(network, unrounded[i], got)
+                             : noisy_round(&network->state, unrounded[i]);
+    }
 }
 
-static void store_initial_state(const struct network *network, struct layer *layer, int64_t row,
-                                int64_t i) {
-    struct noisy *state = &matrix_row(layer->before, row)[i];
-    if (rnn_types(network->problem)->iter != network->state.dtype)
-        *state = noisy_round(&network->state, before_storing(network, *state));
-    *state = loosen(network, *state);
+static void store_initial_states(const struct network *network, struct layer *layer, int64_t row) {
+    struct noisy *states = matrix_row(layer->before, row);
+    const bool are_converted = rnn_types(network->problem)->iter != network->state.dtype;
+    for (int64_t i = 0; i < network->n.sic; i++)
+        states[i] = loosen(network, are_converted ? noisy_round(&network->state,
+                                                                before_storing(network, states[i]))
+                                                  : states[i]);
 }
 
 static void run_step(const struct network *network, struct layer *layer, int64_t step) {
@@ -167,31 +205,29 @@ static void run_step(const struct network *network, struct layer *layer, int64_t
     const struct matrix gates = layer_step(network, layer->gates, step);
     const struct matrix inner = layer_step(network, layer->inner, step);
     matrix_add_product(summing, before, layer->state_weights,
-                       matrix_columns(gates, 0, layer->state_weights.columns));
+                       matrix_columns(gates, 0, layer->state_weights.count));
     if (rnn_is_linear_before_reset(cell))
         matrix_add_product(summing, before, layer->inner_weights, inner);
-    visit(network, layer, step, dhc,
-          rnn_is_gru(cell)   ? gru_reset
-          : cell == RNN_LSTM ? lstm
-                             : vanilla);
+    visit(network, layer, step, rnn_is_gru(cell) ? gru_reset : cell == RNN_LSTM ? lstm : vanilla);
     if (rnn_is_gru(cell) && !rnn_is_linear_before_reset(cell))
         matrix_add_product(summing, inner, layer->inner_weights,
                            matrix_columns(gates, GRU_CANDIDATE * dhc, dhc));
     if (rnn_is_gru(cell))
-        visit(network, layer, step, dhc, gru_update);
+        visit(network, layer, step, gru_update);
     if (network->params->has_projection)
         matrix_add_product(summing, inner, layer->inner_weights,
                            layer_step(network, layer->unrounded, step));
-    visit(network, layer, step, network->n.dic, store_state);
+    visit(network, layer, step, store_states);
 }
 
 void layer_forward(const struct network *network, struct layer *layer) {
     const struct rnn_sizes n = network->n;
+#pragma omp parallel for schedule(static) if (layer->gates.rows * n.dhc >= PARALLEL_THRESHOLD)
     for (int64_t row = 0; row < layer->gates.rows; row++)
         memcpy(matrix_row(layer->gates, row), layer->bias.at,
                (size_t)layer->gates.columns * sizeof(struct noisy));
     matrix_add_product(&network->summing, layer->input, layer->input_weights, layer->gates);
-    visit(network, layer, 0, n.sic, store_initial_state);
+    visit(network, layer, 0, store_initial_states);
     for (int64_t step = 0; step < n.steps; step++) {
         if (step)
             memcpy(layer_step(network, layer->before, step).at,

@@ -1,170 +1,181 @@
 #include "ops/rnn/matrix.h"
 
 #include <limits.h>
-#include <omp.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/number.h"
 
 // Below this many terms, one thread is faster.
-#define PARALLEL_TERMS 0x1p20
+#define PARALLEL_TERMS 0x1p19
+
+// OpenBLAS copies its factors in a call with more terms.
+enum { MOST_TERMS = 1000000 };
 
 struct matrix matrix_new(int64_t rows, int64_t columns) {
     return (struct matrix){memory_new((size_t)(rows * columns) + 1, sizeof(struct noisy)), rows,
                            columns, columns};
 }
 
-static double *plane_new(int64_t rows, int64_t columns) {
-    return memory_resize(NULL, (size_t)(rows * columns) + 1, sizeof(double));
-}
-
-struct factor factor_of_exact(const struct summing *summing, int64_t rows, int64_t columns,
-                              double *values) {
-    double *sizes = plane_new(rows, columns);
-    for (int64_t i = 0; i < rows * columns; i++)
-        sizes[i] = summing->is_structured ? fabs(values[i]) : values[i] * values[i];
-    return (struct factor){rows, columns, values, sizes};
-}
-
-struct factor factor_of(const struct summing *summing, struct matrix matrix) {
-    double *values = plane_new(matrix.rows, matrix.columns);
-    double *spreads = plane_new(matrix.rows, matrix.columns);
-    for (int64_t row = 0, i = 0; row < matrix.rows; row++) {
-        for (int64_t column = 0; column < matrix.columns; column++, i++) {
-            const struct noisy x = matrix_row(matrix, row)[column];
-            values[i] = x.value;
-            spreads[i] = summing->is_structured ? sqrt(x.variance) : x.variance;
-        }
-    }
-    struct factor factor = factor_of_exact(summing, matrix.rows, matrix.columns, values);
-    factor.spreads = spreads;
-    return factor;
-}
-
-void factor_free(struct factor *factor) {
-    free(factor->values);
-    free(factor->sizes);
-    free(factor->spreads);
-    *factor = (struct factor){0};
-}
-
-// One plane of each factor, and the sizes of their product.
-struct planes {
-    const struct factor *left, *right;
-    const double *a, *b;
-    int64_t rows, columns, depth;
+// Over the terms of one element: the products of the values, of the left spreads and the right
+// sizes, and of the left sizes and the right spreads. The last two still lack their scales.
+struct sums {
+    double value, from_left, from_right;
 };
 
-static double element_of(const struct planes *planes, int64_t row, int64_t column,
-                         double *magnitude) {
-    const bool a_turns = planes->left->is_transposed;
-    const bool b_turns = planes->right->is_transposed;
-    const double *a = planes->a + row * (a_turns ? 1 : planes->depth);
-    const double *b = planes->b + column * (b_turns ? planes->depth : 1);
-    double sum = 0;
-    for (int64_t k = 0; k < planes->depth; k++) {
-        const double term =
-            a[k * (a_turns ? planes->rows : 1)] * b[k * (b_turns ? 1 : planes->columns)];
-        sum += term;
-        *magnitude += fabs(term);
+static struct sums sums_at(const struct product *product, int64_t row, int64_t column,
+                           double *magnitude) {
+    const struct factor *left = &product->left;
+    const struct factor *right = &product->right;
+    struct sums sums = {0};
+    double magnitudes = 0;
+    int64_t i = factor_index(left, row, 0);
+    int64_t j = factor_index(right, column, 0);
+    for (int64_t k = 0; k < left->depth; k++, i += left->width, j += PANEL) {
+        const double term = left->values[i] * right->values[j];
+        sums.value += term;
+        magnitudes += fabs(term);
+        sums.from_left += (double)(left->spreads.at[i] * right->sizes.at[j]);
+        if (right->spreads.at)
+            sums.from_right += (double)(left->sizes.at[i] * right->spreads.at[j]);
     }
-    return sum;
+    *magnitude = magnitudes;
+    return sums;
 }
 
-// Each thread takes a band of columns. The last element of each band is audited.
-static bool multiply_with_blas(const struct blas *blas, const struct planes *planes,
-                               double *result) {
-    const bool b_turns = planes->right->is_transposed;
-    const bool is_large =
-        (double)planes->rows * (double)planes->columns * (double)planes->depth > PARALLEL_TERMS;
-    const int64_t band = number_round_up(
-        number_divide_up(planes->columns, is_large ? omp_get_max_threads() : 1), 16);
-    int disagreements = 0;
-#pragma omp parallel for schedule(static) reduction(+ : disagreements) if (is_large)
-    for (int64_t first = 0; first < planes->columns; first += band) {
-        const int64_t count = number_min(band, planes->columns - first);
-        blas->dgemm(CblasRowMajor, planes->left->is_transposed ? CblasTrans : CblasNoTrans,
-                    b_turns ? CblasTrans : CblasNoTrans, (int)planes->rows, (int)count,
-                    (int)planes->depth, 1, planes->a, (int)planes->left->columns,
-                    planes->b + first * (b_turns ? planes->depth : 1), (int)planes->right->columns,
-                    0, result + first, (int)planes->columns);
-        double magnitude = 0;
-        const double audited = element_of(planes, planes->rows - 1, first + count - 1, &magnitude);
-        const double got = result[(planes->rows - 1) * planes->columns + first + count - 1];
-        disagreements += fabs(got - audited) > 0x1p-36 * magnitude;
-    }
-    return disagreements == 0;
+// The relative error of a sum of planes in f32, whose terms have one sign.
+static double own_error(const struct product *product) {
+    return ((double)product->left.depth + 4) * ROUNDOFF;
 }
 
-static double *multiply(const struct summing *summing, struct planes planes, const double *a,
-                        const double *b) {
-    double *result = plane_new(planes.rows, planes.columns);
-    const int64_t longest = number_max(number_max(planes.rows, planes.columns), planes.depth);
-    planes.a = a;
-    planes.b = b;
-    if (summing->blas && longest <= INT_MAX && multiply_with_blas(summing->blas, &planes, result))
-        return result;
-#pragma omp parallel for schedule(static) if (planes.rows * planes.columns > PARALLEL_THRESHOLD)
-    for (int64_t i = 0; i < planes.rows * planes.columns; i++)
-        result[i] = element_of(&planes, i / planes.columns, i % planes.columns, &(double){0});
-    return result;
+// Adds `count` neighbouring elements of a row of the product to `x`.
+VECTORIZED static void add_sums(const struct product *product, int64_t row, int64_t column,
+                                int64_t count, const double *values, const float *from_left,
+                                const float *from_right, struct noisy *restrict x) {
+    const struct factor *left = &product->left;
+    const struct factor *right = &product->right;
+    const double rounding = summing_variance(&product->summing, left->depth);
+    const double margin = 1 + own_error(product);
+    const double weight = product->weight;
+    double spreads[PANEL];
+    for (int64_t i = 0; i < count; i++)
+        spreads[i] = (double)from_left[i] * left->spreads.scales[row] *
+                     right->sizes.scales[column + i] * margin;
+    for (int64_t i = 0; right->spreads.at && i < count; i++)
+        spreads[i] += (double)from_right[i] * left->sizes.scales[row] *
+                      right->spreads.scales[column + i] * margin;
+    for (int64_t i = 0; product->summing.is_structured && i < count; i++)
+        spreads[i] *= spreads[i];
+    for (int64_t i = 0; i < count; i++) {
+        x[i].variance +=
+            weight * spreads[i] + rounding * (x[i].value * x[i].value + values[i] * values[i]);
+        x[i].value += values[i];
+    }
 }
 
-// Each of a sum's K additions rounds a partial sum, whose square is on average below the sum of the
-// terms' squares plus that of the result. Structured data gets the worst case, K times the sum of
-// the magnitudes. `left` is spoiled.
-static void add_product(const struct summing *summing, struct factor left, struct factor right,
-                        double weight, struct matrix sum) {
-    const struct planes planes = {&left, &right, .rows = sum.rows, .columns = sum.columns,
-                                  .depth = left.is_transposed ? left.rows : left.columns};
-    if (!sum.rows || !planes.depth)
-        return;
-    const double terms = (double)planes.depth + 2;
-    const double truncation =
-        summing->truncated_block ? terms / summing->truncated_block * ROUNDOFF / 4 : 0;
-    const double rounding = terms * summing->roundoff * summing->roundoff + truncation * truncation;
-    const bool is_structured = summing->is_structured;
-    const double relative = is_structured
-                                ? terms * summing->roundoff / 4 + sqrt(summing->input_variance)
-                                : rounding + summing->input_variance;
-    const double offset = is_structured ? summing->offset : summing->offset * summing->offset;
-    const double second_order = is_structured ? DEVIATIONS : DEVIATIONS * DEVIATIONS;
-    for (int64_t i = 0; i < left.rows * left.columns; i++) {
-        const double size = left.sizes[i];
-        left.sizes[i] += second_order * left.spreads[i];
-        left.spreads[i] += relative * (size + offset);
+struct noisy product_element(const struct product *product, int64_t row, int64_t column,
+                             struct noisy x) {
+    const struct sums sums = sums_at(product, row, column, &(double){0});
+    add_sums(product, row, column, 1, &sums.value, &(float){(float)sums.from_left},
+             &(float){(float)sums.from_right}, &x);
+    return x;
+}
+
+// Up to PANEL rows and columns of those sums.
+struct tile {
+    int64_t row, column, rows, columns;
+    double values[PANEL][PANEL];
+    float from_left[PANEL][PANEL], from_right[PANEL][PANEL];
+};
+
+static void multiply(const struct product *product, struct tile *tile) {
+    const struct blas *blas = product->summing.blas;
+    const struct factor *left = &product->left;
+    const struct factor *right = &product->right;
+    const enum CBLAS_TRANSPOSE turn = left->width == 1 ? CblasNoTrans : CblasTrans;
+    const int pitch = left->width == 1 ? (int)left->depth : PANEL;
+    const int m = (int)tile->rows;
+    const int n = (int)tile->columns;
+    const int64_t pieces = number_divide_up(left->depth, MOST_TERMS / (m * n));
+    const int64_t piece = number_divide_up(left->depth, pieces);
+    for (int64_t first = 0; first < left->depth; first += piece) {
+        const int k = (int)number_min(piece, left->depth - first);
+        const int64_t a = factor_index(left, tile->row, first);
+        const int64_t b = factor_index(right, tile->column, first);
+        const float kept = first ? 1 : 0;
+        blas->dgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->values + a, pitch,
+                    right->values + b, PANEL, (double)kept, *tile->values, PANEL);
+        blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->spreads.at + a, pitch,
+                    right->sizes.at + b, PANEL, kept, *tile->from_left, PANEL);
+        if (right->spreads.at)
+            blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->sizes.at + a, pitch,
+                        right->spreads.at + b, PANEL, kept, *tile->from_right, PANEL);
     }
-    double *values = multiply(summing, planes, left.values, right.values);
-    double *spreads = multiply(summing, planes, left.spreads, right.sizes);
-    double *more = right.spreads ? multiply(summing, planes, left.sizes, right.spreads) : NULL;
-    for (int64_t row = 0, i = 0; row < sum.rows; row++) {
-        for (int64_t column = 0; column < sum.columns; column++, i++) {
-            struct noisy *x = &matrix_row(sum, row)[column];
-            const double spread = spreads[i] + (more ? more[i] : 0);
-            x->variance += weight * (is_structured ? spread * spread : spread) +
-                           rounding * (x->value * x->value + values[i] * values[i]);
-            x->value += values[i];
+}
+
+// The scalar code recomputes one element, which is another in each tile.
+static bool audit_agrees(const struct product *product, const struct tile *tile) {
+    const int64_t turn = (tile->row + tile->column) / PANEL;
+    const int64_t i = tile->rows - 1 - turn % tile->rows;
+    const int64_t j = tile->columns - 1 - 5 * turn % tile->columns;
+    const double share = own_error(product);
+    double magnitude = 0;
+    const struct sums sums = sums_at(product, tile->row + i, tile->column + j, &magnitude);
+    return fabs(tile->values[i][j] - sums.value) <= 0x1p-36 * magnitude &&
+           fabs((double)tile->from_left[i][j] - sums.from_left) <= share * sums.from_left &&
+           (!product->right.spreads.at ||
+            fabs((double)tile->from_right[i][j] - sums.from_right) <= share * sums.from_right);
+}
+
+static void add_tile(const struct product *product, struct tile *tile, struct matrix sum) {
+    bool is_done = product->summing.blas && product->left.depth <= INT_MAX;
+    if (is_done) {
+        multiply(product, tile);
+        is_done = audit_agrees(product, tile);
+    }
+    for (int64_t i = 0; i < tile->rows; i++) {
+        struct noisy *x = matrix_row(sum, i);
+        if (is_done)
+            add_sums(product, tile->row + i, tile->column, tile->columns, tile->values[i],
+                     tile->from_left[i], tile->from_right[i], x);
+        for (int64_t j = 0; !is_done && j < tile->columns; j++)
+            x[j] = product_element(product, tile->row + i, tile->column + j, x[j]);
+    }
+}
+
+void product_add_part(const struct product *product, int64_t row, int64_t column,
+                      struct matrix sum) {
+    struct tile tile;
+    for (int64_t i = 0; product->left.depth && i < sum.rows; i += PANEL) {
+        for (int64_t j = 0; j < sum.columns; j += PANEL) {
+            tile.row = row + i;
+            tile.column = column + j;
+            tile.rows = number_min(PANEL, sum.rows - i);
+            tile.columns = number_min(PANEL, sum.columns - j);
+            add_tile(product, &tile,
+                     matrix_columns(matrix_rows(sum, i, tile.rows), j, tile.columns));
         }
     }
-    free(values);
-    free(spreads);
-    free(more);
+}
+
+// With many rows, a part has a few panels, which stay in the cache while the rows pass.
+void product_add(const struct product *product, struct matrix sum) {
+    const int64_t height = 8 * (int64_t)PANEL;
+    const int64_t width = sum.rows > height ? 2 * PANEL : PANEL;
+    const double terms = (double)sum.rows * (double)sum.columns * (double)product->left.depth;
+#pragma omp parallel for collapse(2) schedule(static) if (terms > PARALLEL_TERMS)
+    for (int64_t column = 0; column < sum.columns; column += width) {
+        for (int64_t row = 0; row < sum.rows; row += height) {
+            const struct matrix rows = matrix_rows(sum, row, number_min(height, sum.rows - row));
+            product_add_part(product, row, column,
+                             matrix_columns(rows, column, number_min(width, sum.columns - column)));
+        }
+    }
 }
 
 void matrix_add_product(const struct summing *summing, struct matrix left, struct factor right,
                         struct matrix sum) {
-    struct factor factor = factor_of(summing, left);
-    add_product(summing, factor, right, 1, sum);
-    factor_free(&factor);
-}
-
-// A state hands its error on to the next few steps, so these terms are not quite independent.
-// Behind a gate of one half, that at most triples the variance of their sum.
-void matrix_add_outer_products(const struct summing *summing, struct matrix left,
-                               struct matrix right, struct matrix sum) {
-    struct factor factors[] = {factor_of(summing, left), factor_of(summing, right)};
-    add_product(summing, factor_transposed(factors[0]), factors[1], 3, sum);
-    factor_free(&factors[0]);
-    factor_free(&factors[1]);
+    struct product product = {*summing, factor_of_rows(summing, left), right, 1};
+    product_add(&product, sum);
+    factor_free(&product.left);
 }

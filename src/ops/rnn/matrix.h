@@ -1,21 +1,10 @@
 // Products of matrices of noisy values.
 #pragma once
 
-#include "ops/rnn/noisy.h"
-#include "ref/blas.h"
-
-// Part of a row-major array, which it does not own.
-struct matrix {
-    struct noisy *at;
-    int64_t rows, columns, stride;
-};
+#include "ops/rnn/factor.h"
 
 // Zeroed. The caller frees `at`.
 struct matrix matrix_new(int64_t rows, int64_t columns);
-
-static inline struct noisy *matrix_row(struct matrix matrix, int64_t row) {
-    return matrix.at + row * matrix.stride;
-}
 
 static inline struct matrix matrix_rows(struct matrix matrix, int64_t first, int64_t count) {
     return (struct matrix){matrix_row(matrix, first), count, matrix.columns, matrix.stride};
@@ -25,43 +14,31 @@ static inline struct matrix matrix_columns(struct matrix matrix, int64_t first, 
     return (struct matrix){matrix.at + first, matrix.rows, count, matrix.stride};
 }
 
-// How a kernel's products err, and how ours are computed.
-struct summing {
-    const struct blas *blas; // NULL for plain loops
-    bool is_structured;      // the errors of a sum's terms may all have one sign
-    double input_variance;   // relative, of a factor that a math mode lets the kernel round
-    double roundoff;         // of the accumulator
-    int truncated_block;     // see struct operands
-    double offset;           // that int8 codes add to each value, and the kernel takes off again
+// It does not own its factors.
+struct product {
+    struct summing summing;
+    struct factor left, right;
+    double weight; // of the variance that comes from the terms
 };
 
-// A matrix as BLAS takes it. Sizes and spreads are the squares and the variances, or for structured
-// data the magnitudes and the deviations.
-struct factor {
-    int64_t rows, columns;
-    double *values, *sizes;
-    double *spreads; // NULL if it is exact
-    bool is_transposed;
-};
-
-struct factor factor_of(const struct summing *summing, struct matrix matrix);
-
-// Takes over an allocated array of exact values.
-struct factor factor_of_exact(const struct summing *summing, int64_t rows, int64_t columns,
-                              double *values);
-
-// Shares the arrays of the original.
-static inline struct factor factor_transposed(struct factor factor) {
-    factor.is_transposed = true;
-    return factor;
+// The gradient of weights, summed over steps and rows, from two factors of columns. A state hands
+// its error on to the next few steps, so the terms are not quite independent. Behind a gate of one
+// half, that at most triples the variance of their sum.
+static inline struct product product_over_steps(const struct summing *summing, struct factor left,
+                                                struct factor right) {
+    return (struct product){*summing, left, right, 3};
 }
 
-void factor_free(struct factor *factor);
+// The specification: `x` plus one element of the product.
+struct noisy product_element(const struct product *product, int64_t row, int64_t column,
+                             struct noisy x);
 
-// Adds left * right to `sum`.
+// Adds to `sum` the part of the product that starts at these multiples of PANEL, on this thread.
+void product_add_part(const struct product *product, int64_t row, int64_t column,
+                      struct matrix sum);
+
+void product_add(const struct product *product, struct matrix sum);
+
+// Adds left * right to `sum`. `right` is exact.
 void matrix_add_product(const struct summing *summing, struct matrix left, struct factor right,
                         struct matrix sum);
-
-// Adds transposed(left) * right to `sum`: the gradient of weights, summed over steps and rows.
-void matrix_add_outer_products(const struct summing *summing, struct matrix left,
-                               struct matrix right, struct matrix sum);

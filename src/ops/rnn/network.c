@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 
 int64_t network_sequence_row(const struct network *network, int64_t direction, int64_t row) {
     const int64_t batch = network->n.batch;
@@ -11,17 +12,28 @@ int64_t network_sequence_row(const struct network *network, int64_t direction, i
     return is_reversed ? (network->n.steps - 1 - row / batch) * batch + row % batch : row;
 }
 
+void network_load_row(const struct network *network, int tensor, int64_t start, int64_t count,
+                      struct noisy *to) {
+    const struct tensor *from = network->tensors[tensor];
+    const bool has_codes = dtype_is_integer(from->dtype);
+    for (int64_t first = 0; first < count; first += RUN_LENGTH) {
+        const int64_t length = number_min(RUN_LENGTH, count - first);
+        double run[RUN_LENGTH];
+        dtype_load(from->dtype, from->data, start + first, 1, length, run);
+        for (int64_t i = 0; has_codes && i < length; i++)
+            run[i] = (run[i] - network->state.shift) / network->state.scale;
+        for (int64_t i = 0; i < length; i++)
+            to[first + i] = noisy_exact(run[i]);
+    }
+}
+
 void network_load(const struct network *network, int tensor, int64_t first_row,
                   struct matrix matrix) {
     const struct tensor *from = network->tensors[tensor];
-    const bool has_codes = from && dtype_is_integer(from->dtype);
-    const double shift = has_codes ? network->state.shift : 0;
-    const double scale = has_codes ? network->state.scale : 1;
-    for (int64_t row = 0; from && row < matrix.rows; row++) {
-        const int64_t start = (first_row + row) * from->shape.dims[from->shape.rank - 1];
-        for (int64_t i = 0; i < matrix.columns; i++)
-            matrix_row(matrix, row)[i] = noisy_exact((tensor_get(from, start + i) - shift) / scale);
-    }
+    for (int64_t row = 0; from && row < matrix.rows; row++)
+        network_load_row(network, tensor,
+                         (first_row + row) * from->shape.dims[from->shape.rank - 1], matrix.columns,
+                         matrix_row(matrix, row));
 }
 
 struct noisy network_attention_factor(const struct network *network, int64_t row) {
@@ -35,7 +47,7 @@ struct noisy network_attention_factor(const struct network *network, int64_t row
 
 // Where the weights and the bias have a gate.
 static int64_t stored_gate(const struct network *network, int64_t gate) {
-    static const int orders[][4] = {
+    static const int orders[][MOST_GATES] = {
         [RNN_NO_MISTAKE] = {0, 1, 2, 3}, [RNN_GATES_IFOC] = {0, 1, 3, 2},
         [RNN_GATES_IOFC] = {0, 2, 3, 1}, [RNN_GATES_ICFO] = {0, 2, 1, 3},
         [RNN_GATES_RUO] = {1, 0, 2, 3},
@@ -47,40 +59,78 @@ static int64_t stored_gate(const struct network *network, int64_t gate) {
     return orders[applies ? network->mistake : RNN_NO_MISTAKE][gate];
 }
 
+// Puts PANEL rows of weights, or the rest, in their places in a factor.
+static void place_rows(const double *rows, int64_t first, int64_t count, bool is_transposed,
+                       const struct factor *factor) {
+    const int64_t columns = is_transposed ? factor->depth : factor->count;
+    for (int64_t column = 0; column < columns; column += PANEL) {
+        const int64_t width = number_min(PANEL, columns - column);
+        double *to = factor->values + (is_transposed ? factor_index(factor, first, column)
+                                                     : factor_index(factor, column, first));
+        for (int64_t row = 0; row < count; row++) {
+            for (int64_t i = 0; i < width; i++)
+                to[is_transposed ? i * PANEL + row : row * PANEL + i] =
+                    rows[row * columns + column + i];
+        }
+    }
+}
+
 // The columns of `count` gates, from `first`. A projection counts as one gate.
 static struct factor load_weights(const struct network *network, const struct layer *layer,
-                                  enum rnn_tensor tensor, int64_t first, int64_t count) {
+                                  enum rnn_tensor tensor, int64_t first, int64_t count,
+                                  bool is_transposed) {
     const struct tensor *from = network->tensors[tensor];
     const int64_t rows = from->shape.dims[2];
     const int64_t width = from->shape.dims[from->shape.rank - 1];
+    const int64_t columns = count * width;
     const int64_t stride = shape_count_between(&from->shape, 3, from->shape.rank);
-    double *values = memory_resize(NULL, (size_t)(rows * count * width), sizeof *values);
-    double *scales = memory_new((size_t)width, sizeof *scales);
+    struct factor factor =
+        is_transposed ? factor_new_exact(rows, columns) : factor_new_exact(columns, rows);
+    double *scales = memory_new((size_t)columns, sizeof *scales);
+    int64_t starts[MOST_GATES];
     for (int64_t gate = 0; gate < count; gate++) {
-        const int64_t start =
-            tensor == RNN_WEI_PROJ ? 0 : stored_gate(network, first + gate) * width;
+        starts[gate] = tensor == RNN_WEI_PROJ ? 0 : stored_gate(network, first + gate) * width;
         for (int64_t i = 0; i < width; i++)
-            scales[i] = 1 / rnn_weights_scale(network->problem, tensor, start + i);
-        for (int64_t row = 0; row < rows; row++) {
-            double *run = values + (row * count + gate) * width;
-            dtype_load(from->dtype, from->data,
-                       (layer_place(network, layer) * rows + row) * stride + start, 1, width, run);
-            for (int64_t i = 0; i < width; i++)
-                run[i] *= scales[i];
+            scales[gate * width + i] =
+                1 / rnn_weights_scale(network->problem, tensor, starts[gate] + i);
+    }
+    const bool has_codes = dtype_is_integer(from->dtype);
+#pragma omp parallel if (rows * columns >= PARALLEL_THRESHOLD)
+    {
+        double *block =
+            memory_resize(NULL, (size_t)(number_min(PANEL, rows) * columns), sizeof *block);
+#pragma omp for schedule(static)
+        for (int64_t top = 0; top < rows; top += PANEL) {
+            const int64_t height = number_min(PANEL, rows - top);
+            for (int64_t row = 0; row < height; row++) {
+                const int64_t start = (layer_place(network, layer) * rows + top + row) * stride;
+                double *line = block + row * columns;
+                for (int64_t gate = 0; gate < count; gate++)
+                    dtype_load(from->dtype, from->data, start + starts[gate], 1, width,
+                               line + gate * width);
+                for (int64_t i = 0; has_codes && i < columns; i++)
+                    line[i] *= scales[i];
+            }
+            place_rows(block, top, height, is_transposed, &factor);
         }
+        free(block);
     }
     free(scales);
-    return factor_of_exact(&network->summing, rows, count * width, values);
+    factor_finish_exact(&network->summing, &factor);
+    return factor;
 }
 
-void layer_load_weights(const struct network *network, struct layer *layer) {
+void layer_load_weights(const struct network *network, struct layer *layer, bool is_transposed) {
     const bool is_gru = rnn_is_gru(network->params->cell);
-    layer->input_weights = load_weights(network, layer, RNN_WEI_LAYER, 0, network->n.gates);
-    layer->state_weights = load_weights(network, layer, RNN_WEI_ITER, 0, network->n.gates - is_gru);
+    layer->input_weights =
+        load_weights(network, layer, RNN_WEI_LAYER, 0, network->n.gates, is_transposed);
+    layer->state_weights =
+        load_weights(network, layer, RNN_WEI_ITER, 0, network->n.gates - is_gru, is_transposed);
     if (is_gru)
-        layer->inner_weights = load_weights(network, layer, RNN_WEI_ITER, GRU_CANDIDATE, 1);
+        layer->inner_weights =
+            load_weights(network, layer, RNN_WEI_ITER, GRU_CANDIDATE, 1, is_transposed);
     if (network->params->has_projection)
-        layer->inner_weights = load_weights(network, layer, RNN_WEI_PROJ, 0, 1);
+        layer->inner_weights = load_weights(network, layer, RNN_WEI_PROJ, 0, 1, is_transposed);
 }
 
 void layer_free_weights(struct layer *layer) {

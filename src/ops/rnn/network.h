@@ -1,12 +1,12 @@
 // An RNN as its reference runs it: one layer of one direction at a time.
 #pragma once
 
-#include "ops/rnn/matrix.h"
 #include "ops/rnn/rnn.h"
+#include "ops/rnn/weight_gradients.h"
 #include "ref/operands.h"
 
 // The places of gates in weights and bias.
-enum { LSTM_INPUT, LSTM_FORGET, LSTM_CANDIDATE, LSTM_OUTPUT };
+enum { LSTM_INPUT, LSTM_FORGET, LSTM_CANDIDATE, LSTM_OUTPUT, MOST_GATES };
 enum { GRU_UPDATE, GRU_RESET, GRU_CANDIDATE, GRU_SECOND_BIAS };
 
 struct network {
@@ -24,8 +24,9 @@ struct network {
     struct storage gate;      // to which it may round a gate within the forward pass
     struct function activation, logistic, tanh;
 
-    // The outputs, with all but their last axis as rows.
+    // The outputs, with all but their last axis as rows. The gradients of weights are apart.
     struct matrix results[RNN_PORT_COUNT];
+    struct weight_gradients *weight_gradients[RNN_GRADIENT];
 };
 
 // Its matrices have a row for each step and each row of the batch, in the order of computing.
@@ -58,10 +59,18 @@ static inline struct matrix layer_step(const struct network *network, struct mat
 // The row of src_layer or dst_layer that a direction takes as its `row`.
 int64_t network_sequence_row(const struct network *network, int64_t direction, int64_t row);
 
-// Fills a matrix with consecutive rows of a tensor, as real values. It stays as it is if the case
-// lacks the tensor.
+// Reads consecutive elements of a tensor, as real values.
+void network_load_row(const struct network *network, int tensor, int64_t start, int64_t count,
+                      struct noisy *to);
+
+// The same for whole rows. The matrix stays as it is if the case lacks the tensor.
 void network_load(const struct network *network, int tensor, int64_t first_row,
                   struct matrix matrix);
+
+static inline void network_activate(const struct network *network, const struct function *function,
+                                    struct noisy *x, int64_t count) {
+    noisy_activate(function, network->problem->settings.reference, x, count);
+}
 
 // What scales an AUGRU's update gate in this row.
 struct noisy network_attention_factor(const struct network *network, int64_t row);
@@ -69,13 +78,15 @@ struct noisy network_attention_factor(const struct network *network, int64_t row
 // Reads a layer's parameters and its initial states, and makes room for the rest.
 struct layer layer_new(const struct network *network, int64_t index, int64_t direction,
                        struct matrix input);
-void layer_load_weights(const struct network *network, struct layer *layer);
+
+// A backward pass multiplies by the transposed weights.
+void layer_load_weights(const struct network *network, struct layer *layer, bool is_transposed);
 void layer_free_weights(struct layer *layer);
 void layer_free(struct layer *layer);
 
 void layer_forward(const struct network *network, struct layer *layer);
 
 // From the gradient of the layer's states, adds those of its parameters and its initial states to
-// the results. Returns that of its input, which the caller frees.
-struct matrix layer_backward(const struct network *network, const struct layer *layer,
+// the results. Returns that of its input, which the caller frees. It frees the layer's gates.
+struct matrix layer_backward(const struct network *network, struct layer *layer,
                              struct matrix gradient);

@@ -1,22 +1,63 @@
 #include "ops/rnn/noisy.h"
 
-#include <string.h>
+#include "base/number.h"
+
+VECTORIZED static void list_bounds(const struct noisy *x, int64_t count, double *restrict values,
+                                   double *restrict bounds) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = x[i].value;
+        bounds[i] = noisy_bound(x[i]);
+    }
+}
+
+void noisy_bounds(const struct noisy *x, int64_t count, double *values, double *bounds) {
+    list_bounds(x, count, values, bounds);
+}
+
+static inline struct noisy activated(struct noisy x, double y, double slope, double allowance) {
+    const double own = allowance / 4;
+    return (struct noisy){y, slope * slope * x.variance + own * own};
+}
 
 // Within the bound, the slope of a smooth function changes by less than its own size times
 // `growth`: |f''| is at most f' for logistic, and 2 f' for tanh.
-struct noisy noisy_activate(const struct function *function, struct noisy x) {
-    const double y = function_value(function, x.value);
-    const double own = function_allowance(function, x.value, y) / 4;
-    const double reach = DEVIATIONS * sqrt(x.variance);
-    double slope = x.value + reach > 0 ? 1 : function->alpha;
-    if (function->algorithm != ALG_RELU) {
-        const bool is_tanh = function->algorithm == ALG_TANH;
-        const double growth = is_tanh ? 2 * reach : reach;
-        const double steepest = is_tanh ? 1 : 0.25;
-        const double here = is_tanh ? 1 - y * y : y * (1 - y);
-        slope = growth < 1 ? lesser(here * (1 + growth), steepest) : steepest;
+static inline double steepest_slope(double here, double growth, double most) {
+    return growth < 1 ? lesser(here * (1 + growth), most) : most;
+}
+
+VECTORIZED static void carry_errors(struct function function, int64_t count, const double *y,
+                                    const double *allowances, struct noisy *restrict x) {
+    for (int64_t i = 0; function.algorithm == ALG_RELU && i < count; i++) {
+        const double reach = DEVIATIONS * sqrt(x[i].variance);
+        x[i] = activated(x[i], y[i], x[i].value + reach > 0 ? 1 : function.alpha, allowances[i]);
     }
-    return (struct noisy){y, slope * slope * x.variance + own * own};
+    for (int64_t i = 0; function.algorithm == ALG_TANH && i < count; i++) {
+        const double reach = DEVIATIONS * sqrt(x[i].variance);
+        x[i] = activated(x[i], y[i], steepest_slope(1 - y[i] * y[i], 2 * reach, 1), allowances[i]);
+    }
+    for (int64_t i = 0; function.algorithm == ALG_LOGISTIC && i < count; i++) {
+        const double reach = DEVIATIONS * sqrt(x[i].variance);
+        x[i] = activated(x[i], y[i], steepest_slope(y[i] * (1 - y[i]), reach, 0.25), allowances[i]);
+    }
+}
+
+void noisy_activate(const struct function *function, enum reference_path path, struct noisy *x,
+                    int64_t count) {
+    for (int64_t first = 0; first < count; first += RUN_LENGTH) {
+        const int64_t length = number_min(RUN_LENGTH, count - first);
+        double inputs[RUN_LENGTH];
+        double y[RUN_LENGTH];
+        double allowances[RUN_LENGTH];
+        for (int64_t i = 0; i < length; i++)
+            inputs[i] = x[first + i].value;
+        const bool is_done =
+            path == REFERENCE_FAST && function_run(function, length, inputs, y, allowances);
+        for (int64_t i = 0; !is_done && i < length; i++) {
+            y[i] = function_value(function, inputs[i]);
+            allowances[i] = function_allowance(function, inputs[i], y[i]);
+        }
+        carry_errors(*function, length, y, allowances, x + first);
+    }
 }
 
 // Relu's slope jumps at zero. Close to that it may be either, and so is half the jump from their
@@ -30,37 +71,17 @@ static struct noisy relu_slope(double alpha, struct noisy y) {
 }
 
 struct noisy noisy_slope(const struct function *function, struct noisy y) {
-    const double x = y.value;
-    if (function->algorithm == ALG_RELU)
-        return relu_slope(function->alpha, y);
-    const bool is_tanh = function->algorithm == ALG_TANH;
-    const double change = fabs(is_tanh ? 2 * x : 1 - 2 * x) + DEVIATIONS * sqrt(y.variance);
-    return noisy_result(is_tanh ? 1 - x * x : x * (1 - x),
-                        change * change * y.variance + ROUNDOFF * ROUNDOFF * x * x);
+    return function->algorithm == ALG_RELU   ? relu_slope(function->alpha, y)
+           : function->algorithm == ALG_TANH ? noisy_tanh_slope(y)
+                                             : noisy_logistic_slope(y);
 }
 
-// The distance between neighbouring values around this one.
-static double spacing_at(const struct storage *storage, double value) {
-    uint64_t bits = 0;
-    double octave = 0;
-    memcpy(&bits, &value, sizeof bits);
-    bits &= UINT64_C(0x7FF) << 52;
-    memcpy(&octave, &bits, sizeof octave);
-    return storage->dtype == DTYPE_BF16  ? greater(octave, 0x1p-126) * 0x1p-7
-           : storage->dtype == DTYPE_F16 ? greater(octave, 0x1p-14) * 0x1p-10
-                                         : 1 / storage->scale;
-}
-
-double storage_round(const struct storage *storage, double value) {
-    const double code = dtype_round_one(storage->dtype, value * storage->scale + storage->shift);
-    return (code - storage->shift) / storage->scale;
-}
-
-struct noisy noisy_maybe_round(const struct storage *storage, struct noisy x) {
-    if (storage->dtype == DTYPE_F32)
-        return x;
-    const double spacing = spacing_at(storage, x.value);
-    return (struct noisy){x.value, x.variance + spacing * spacing / 12};
+struct storage storage_of(enum dtype dtype, double scale, double shift) {
+    const struct dtype_info *type = dtype_info(dtype);
+    if (type->is_integer || dtype == DTYPE_F32)
+        return (struct storage){dtype, scale, shift, 0, type->is_integer ? 1 / scale : 0};
+    const double spacing = ldexp(1, -type->mantissa_bits);
+    return (struct storage){dtype, scale, shift, spacing, ldexp(spacing, 1 - type->exponent_bias)};
 }
 
 // Near a tie the error is half a step, which is more than the average.
@@ -70,7 +91,7 @@ struct noisy noisy_round(const struct storage *storage, struct noisy x) {
     const double low = storage_round(storage, x.value - noisy_bound(x));
     if (low == storage_round(storage, x.value + noisy_bound(x)))
         return noisy_exact(low);
-    const double spacing = spacing_at(storage, x.value);
+    const double spacing = storage_spacing(storage, x.value);
     const double error = storage_round(storage, x.value) - x.value;
     return (struct noisy){x.value, x.variance + greater(spacing * spacing / 12, error * error)};
 }

@@ -5,8 +5,10 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 
 #include "base/vector.h"
+#include "problem/problem.h"
 #include "ref/function.h"
 #include "tensor/dtype.h"
 
@@ -57,22 +59,70 @@ static inline struct noisy noisy_multiply(struct noisy a, struct noisy b) {
                                                b.value * b.value * a.variance + second_order);
 }
 
-// Logistic, tanh or relu.
-struct noisy noisy_activate(const struct function *function, struct noisy x);
+// Gives the values and the bounds of `count` neighbours.
+void noisy_bounds(const struct noisy *x, int64_t count, double *values, double *bounds);
 
-// The derivative of such a function, as kernels compute it from its result `y`.
+// Applies logistic, tanh or relu to `count` neighbours, with vector functions if `path` allows
+// them.
+void noisy_activate(const struct function *function, enum reference_path path, struct noisy *x,
+                    int64_t count);
+
+// The derivatives of those functions, as kernels compute them from the result `y`.
 struct noisy noisy_slope(const struct function *function, struct noisy y);
+
+static inline struct noisy noisy_tanh_slope(struct noisy y) {
+    const double x = y.value;
+    const double change = fabs(2 * x) + DEVIATIONS * sqrt(y.variance);
+    return noisy_result(1 - x * x, change * change * y.variance + ROUNDOFF * ROUNDOFF * x * x);
+}
+
+static inline struct noisy noisy_logistic_slope(struct noisy y) {
+    const double x = y.value;
+    const double change = fabs(1 - 2 * x) + DEVIATIONS * sqrt(y.variance);
+    return noisy_result(x * (1 - x), change * change * y.variance + ROUNDOFF * ROUNDOFF * x * x);
+}
 
 // The values that a kernel can keep: those of a float type, or int8 codes of value * scale + shift.
 struct storage {
     enum dtype dtype;
     double scale, shift;
+    // The distance between neighbours: a share of a float's octave, and no less than the least.
+    // Both are 0 for f32.
+    double spacing, least_spacing;
 };
 
-double storage_round(const struct storage *storage, double value);
+struct storage storage_of(enum dtype dtype, double scale, double shift);
+
+static inline bool storage_has_codes(const struct storage *storage) {
+    return storage->dtype == DTYPE_S8 || storage->dtype == DTYPE_U8;
+}
+
+static inline double storage_spacing(const struct storage *storage, double value) {
+    uint64_t bits = 0;
+    double octave = 0;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= UINT64_C(0x7FF) << 52;
+    memcpy(&octave, &bits, sizeof octave);
+    return greater(octave * storage->spacing, storage->least_spacing);
+}
+
+// Far from overflow, a float is rounded by adding a number whose last place is its spacing.
+static inline double storage_round(const struct storage *storage, double value) {
+    if (storage->dtype == DTYPE_F32)
+        return (double)(float)value;
+    if (storage->spacing > 0 && fabs(value) < 0x1p15) {
+        const double addend = 0x1.8p52 * storage_spacing(storage, value);
+        return (value + addend) - addend;
+    }
+    const double code = dtype_round_one(storage->dtype, value * storage->scale + storage->shift);
+    return (code - storage->shift) / storage->scale;
+}
 
 // A value that a kernel may round, or keep in f32.
-struct noisy noisy_maybe_round(const struct storage *storage, struct noisy x);
+static inline struct noisy noisy_maybe_round(const struct storage *storage, struct noisy x) {
+    const double spacing = storage_spacing(storage, x.value);
+    return (struct noisy){x.value, x.variance + spacing * spacing * (1.0 / 12)};
+}
 
 // A value that it must round. Where all that it can have gives one result, no error is left.
 struct noisy noisy_round(const struct storage *storage, struct noisy x);

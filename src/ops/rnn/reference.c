@@ -7,7 +7,7 @@
 #include "ref/references.h"
 
 static struct storage floats(enum dtype dtype) {
-    return (struct storage){dtype, 1, 0};
+    return storage_of(dtype, 1, 0);
 }
 
 // GPU kernels may keep their gates in the 16-bit type of the data.
@@ -17,7 +17,7 @@ static void choose_arithmetic(const struct operands *operands, struct network *n
     const struct rnn_quantization data = rnn_data_quantization(problem);
     const int bits = types->data == DTYPE_F32 ? problem_fpmath_bits(problem) : 24;
     const bool is_gpu = problem->settings.environment.engine.kind != ENGINE_CPU;
-    network->state = (struct storage){types->data, data.scale, data.shift};
+    network->state = storage_of(types->data, data.scale, data.shift);
     network->narrowest = bits == 24 ? network->state : floats(bits == 8 ? DTYPE_BF16 : DTYPE_F16);
     network->activation.approximation = network->logistic.approximation =
         network->tanh.approximation = approximation_as_noise(problem->declared.functions);
@@ -70,7 +70,7 @@ static struct noisy as_output(const struct network *network, struct noisy state,
         const double unshifting = dtype == DTYPE_F32 ? 4 * ROUNDOFF * greater(-low, high) : 0;
         state = within((low + high) / 2, (high - low) / 2 + unshifting);
     }
-    if (!dtype_is_integer(dtype))
+    if (dtype != DTYPE_S8 && dtype != DTYPE_U8)
         return state;
     return (struct noisy){state.value * storage->scale + storage->shift,
                           state.variance * storage->scale * storage->scale};
@@ -92,7 +92,9 @@ static struct noisy add_directions(const struct network *network, struct noisy a
 static void keep_sequence(const struct network *network, const struct layer *layer) {
     const bool is_summed = network->params->direction == RNN_SUM;
     const enum dtype dtype = rnn_types(network->problem)->dst;
-    for (int64_t row = 0; row < layer->unrounded.rows; row++) {
+    const int64_t rows = layer->unrounded.rows;
+#pragma omp parallel for schedule(static) if (rows * network->n.dic >= PARALLEL_THRESHOLD)
+    for (int64_t row = 0; row < rows; row++) {
         struct noisy *to = matrix_row(network->results[RNN_DST_LAYER],
                                       network_sequence_row(network, layer->direction, row)) +
                            (is_summed ? 0 : layer->direction * network->n.dic);
@@ -124,17 +126,17 @@ static struct matrix load_sequence(const struct network *network, int tensor, in
     const int64_t width =
         tensor == RNN_SRC_LAYER ? columns : network->results[RNN_DST_LAYER].columns;
     const struct matrix sequence = matrix_new(network->n.steps * network->n.batch, columns);
-    const struct matrix whole_row = matrix_new(1, width);
     const bool may_be_rounded = tensor == RNN_SRC_LAYER && network->state.dtype == DTYPE_F32;
+#pragma omp parallel for schedule(static) if (sequence.rows * columns >= PARALLEL_THRESHOLD)
     for (int64_t row = 0; row < sequence.rows; row++) {
-        network_load(network, tensor, network_sequence_row(network, direction, row), whole_row);
-        for (int64_t i = 0; i < columns; i++) {
-            const struct noisy x = whole_row.at[direction * (width - columns) + i];
-            matrix_row(sequence, row)[i] =
-                may_be_rounded ? noisy_maybe_round(&network->narrowest, x) : x;
-        }
+        struct noisy *x = matrix_row(sequence, row);
+        network_load_row(network, tensor,
+                         network_sequence_row(network, direction, row) * width +
+                             direction * (width - columns),
+                         columns, x);
+        for (int64_t i = 0; may_be_rounded && i < columns; i++)
+            x[i] = noisy_maybe_round(&network->narrowest, x[i]);
     }
-    free(whole_row.at);
     return sequence;
 }
 
@@ -142,7 +144,7 @@ static void run_backward(const struct network *network, struct layer *layers, in
     const struct rnn_sizes n = network->n;
     struct matrix gradient = load_sequence(network, RNN_GRADIENT + RNN_DST_LAYER, direction, n.dic);
     for (int64_t index = n.layers - 1; index >= 0; index--) {
-        layer_load_weights(network, &layers[index]);
+        layer_load_weights(network, &layers[index], true);
         const struct matrix below = layer_backward(network, &layers[index], gradient);
         layer_free(&layers[index]);
         free(gradient.at);
@@ -166,7 +168,7 @@ static void run_direction(const struct network *network, int64_t direction) {
     for (int64_t index = 0; index < count; index++) {
         struct layer *layer = &layers[index];
         *layer = layer_new(network, index, direction, index ? layer[-1].after : input);
-        layer_load_weights(network, layer);
+        layer_load_weights(network, layer, false);
         layer_forward(network, layer);
         layer_free_weights(layer);
         keep_final_states(network, layer);
@@ -183,12 +185,37 @@ static void run_direction(const struct network *network, int64_t direction) {
 
 struct result_table {
     const struct noisy *at;
+    int64_t count;
 };
 
 static void element(const void *core, int64_t index, double *value, double *error) {
     const struct noisy result = ((const struct result_table *)core)->at[index];
     *value = result.value;
     *error = noisy_bound(result);
+}
+
+static void read_run(const void *core, int64_t start, int64_t count, double *values,
+                     double *errors) {
+    noisy_bounds(((const struct result_table *)core)->at + start, count, values, errors);
+}
+
+static bool fast_path(const void *core, core_sink *sink, void *context) {
+    return reference_pass_runs(core, ((const struct result_table *)core)->count, read_run, sink,
+                               context);
+}
+
+static bool is_weight_gradient(const struct argument *argument) {
+    const int tensor = rnn_tensor_of(argument) - RNN_GRADIENT;
+    return tensor == RNN_WEI_LAYER || tensor == RNN_WEI_ITER || tensor == RNN_WEI_PROJ;
+}
+
+static int64_t count_stored_results(const struct signature *signature) {
+    int64_t count = 0;
+    for (int i = 0; i < signature->count; i++) {
+        if (signature->at[i].is_output && !is_weight_gradient(&signature->at[i]))
+            count += shape_count(&signature->at[i].shape);
+    }
+    return count;
 }
 
 static double code_of_zero(const struct network *network, const struct argument *output) {
@@ -198,29 +225,35 @@ static double code_of_zero(const struct network *network, const struct argument 
 }
 
 bool rnn_reference(const struct operands *operands, struct references *references) {
-    static const struct core_type type = {.element = element};
+    static const struct core_type type = {element, fast_path};
     const struct signature *signature = operands->signature;
     struct network network = describe(operands);
     struct noisy *next =
-        references_share(references, (size_t)signature_output_count(signature) * sizeof *next);
+        references_share(references, (size_t)count_stored_results(signature) * sizeof *next);
     if (!next)
         return false;
     for (int i = 0; i < signature->count; i++) {
         const struct argument *argument = &signature->at[i];
         if (!argument->is_output)
             continue;
+        struct reference *reference = references_add(references, argument->port->name, 0);
+        const double old_value =
+            network.mistake == RNN_GRADIENTS_OVERWRITTEN ? 0 : argument->old_value;
+        if (is_weight_gradient(argument)) {
+            network.weight_gradients[rnn_tensor_of(argument) - RNN_GRADIENT] =
+                weight_gradients_start(reference, &operands->tensors[i], old_value);
+            continue;
+        }
         const int64_t count = shape_count(&argument->shape);
         const int64_t columns = argument->shape.dims[argument->shape.rank - 1];
         network.results[rnn_tensor_of(argument)] =
             (struct matrix){next, count / columns, columns, columns};
-        struct reference *reference = references_add(references, argument->port->name, 0);
         struct result_table *table =
             reference_start(reference, &type, sizeof *table, &operands->tensors[i]);
         reference->center = code_of_zero(&network, argument);
-        table->at = next;
+        *table = (struct result_table){next, count};
         for (const struct noisy *end = next + count; next < end; next++)
-            *next =
-                noisy_exact(network.mistake == RNN_GRADIENTS_OVERWRITTEN ? 0 : argument->old_value);
+            *next = noisy_exact(old_value);
     }
     for (int64_t direction = 0; network.n.batch && direction < network.n.directions; direction++)
         run_direction(&network, direction);
