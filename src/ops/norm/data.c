@@ -201,7 +201,7 @@ static void fill_gradient_for_relu(const struct row_fill *fill) {
 
 // 0 if it is not finite.
 static double mean_of(const double *values, int64_t count) {
-    const double sum = row_sum_of(values, count, (struct accumulator){ROUNDOFF}).value;
+    const double sum = row_sum_plain(values, count);
     return isfinite(sum) ? sum / (double)count : 0;
 }
 
@@ -225,13 +225,18 @@ static void fill_statistic_of_row(const void *context, int64_t row, double *valu
     const double draw = random_fraction(filler->fill->rule->key, row);
     sets_load(&filler->rows, operands_require(operands, PORT_SRC), row, values);
     const double mean = norm_has(operands->problem, NORM_RMS) ? 0 : mean_of(values, length);
+    const bool is_mean = filler->fill->tensor == operands_get(operands, PORT_MEAN, 0);
+    if (is_mean && !is_given) {
+        tensor_set(filler->fill->tensor, row, mean);
+        return;
+    }
     statistics_square_distances(values, length, mean, values + length);
     const double variance = mean_of(values + length, length);
     double value = is_given ? (0.5 + 1.5 * draw) * narrowing_of(operands->problem, row) *
                                   (variance > 0 ? variance : 1)
                             : variance;
-    if (filler->fill->tensor == operands_get(operands, PORT_MEAN, 0))
-        value = mean + (is_given ? (draw - 0.5) * (sqrt(variance) + fabs(mean) / 16) : 0);
+    if (is_mean)
+        value = mean + (draw - 0.5) * (sqrt(variance) + fabs(mean) / 16);
     tensor_set(filler->fill->tensor, row, value);
 }
 

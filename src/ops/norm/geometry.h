@@ -25,6 +25,11 @@ struct norm_geometry geometry_of_batch(int64_t images, int64_t channels, int64_t
 
 struct sets geometry_channels(const struct norm_geometry *geometry);
 
+// The same where there is one position.
+static inline struct rows geometry_columns(const struct norm_geometry *geometry) {
+    return (struct rows){geometry->channels, geometry->images, geometry->channels};
+}
+
 // Gives each of `count` neighbouring elements the value that its channel has.
 void geometry_spread(const struct norm_geometry *geometry, const double *per_channel, int64_t start,
                      int64_t count, double *values);
@@ -39,6 +44,11 @@ static inline int64_t sets_start(const struct sets *sets, int64_t set) {
     return set / side_by_side * side_by_side * sets->length + set % side_by_side * sets->run;
 }
 
+// The index in the tensor of a set's element.
+static inline int64_t sets_index(const struct sets *sets, int64_t set, int64_t place) {
+    return sets_start(sets, set) + place / sets->run * sets->step + place % sets->run;
+}
+
 // The set that holds the element with this index.
 static inline int64_t sets_find(const struct sets *sets, int64_t index) {
     const int64_t side_by_side = sets->step / sets->run;
@@ -46,6 +56,8 @@ static inline int64_t sets_find(const struct sets *sets, int64_t index) {
 }
 
 void sets_load(const struct sets *sets, const struct tensor *tensor, int64_t set, double *values);
+void sets_load_part(const struct sets *sets, const struct tensor *tensor, int64_t set,
+                    int64_t first, int64_t count, double *values);
 
 // Rounds `values` in place to the tensor's type.
 void sets_store(const struct sets *sets, struct tensor *tensor, int64_t set, double *values);

@@ -1,34 +1,65 @@
 // The sums of a normalisation's backward pass: over each row for diff_src, and over each channel
 // for diff_scale and diff_shift.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
 #include "base/vector.h"
 #include "ops/norm/statistics.h"
 #include "ref/row_sum.h"
 
+// One run of a row on its way through a relu.
+struct gate {
+    struct statistics forward, backward;
+    double scale, shift;
+    double addends[RUN_LENGTH];
+    double unsure[RUN_LENGTH], weighted[RUN_LENGTH]; // the terms of a `struct doubt`
+};
+
 // A gradient passes where the forward pass had a positive result.
-static void pass_relu(const void *context, int64_t row, double *scratch) {
-    const struct norm *norm = context;
+VECTORIZED static void pass_run(struct gate *restrict gate, const double *restrict values,
+                                int64_t count, double *restrict gradients) {
+    const struct statistics forward = gate->forward;
+    const struct statistics backward = gate->backward;
+    const double scale = gate->scale;
+    const double shift = gate->shift;
+    for (int64_t i = 0; i < count; i++) {
+        const struct estimate y =
+            statistics_apply(&forward, values[i], scale, shift, gate->addends[i]);
+        const double dy = gradients[i];
+        const double doubt = fabs(y.value) > y.error ? 0 : fabs(dy);
+        const double weighted = doubt * fabs(statistics_normalised(&backward, values[i]));
+        gate->unsure[i] = doubt;
+        gate->weighted[i] = doubt != 0 ? weighted : 0;
+        gradients[i] = y.value > 0 ? dy : 0 * dy;
+    }
+}
+
+static void pass_relu(const struct norm *norm, int64_t row, double *scratch) {
     const struct sets *rows = &norm->geometry.rows;
-    const struct statistics forward = statistics_of_forward(norm, row, scratch);
-    const double shift = norm->mistake == NORM_RELU_BEFORE_SHIFT ? 0 : norm->shift[row];
     const bool adds = norm->addend && norm->mistake != NORM_RELU_BEFORE_ADD;
     double *values = scratch;
     double *gradients = scratch + rows->length;
     struct doubt doubt = {0};
     struct tensor passed = norm->passed;
-    sets_load(rows, norm->src, row, values);
+    struct gate gate = {statistics_of_forward(norm, row, scratch), norm->statistics[row],
+                        norm->scale[row],
+                        norm->mistake == NORM_RELU_BEFORE_SHIFT ? 0 : norm->shift[row]};
+    if (norm->is_given)
+        sets_load(rows, norm->src, row, values);
     sets_load(rows, operands_require(norm->operands, PORT_DIFF_DST), row, gradients);
-    for (int64_t i = 0, start = sets_start(rows, row); i < rows->length; start += rows->step) {
-        for (int64_t index = start; index < start + rows->run; index++, i++) {
-            const struct estimate y = statistics_apply(&forward, values[i], norm->scale[row], shift,
-                                                       adds ? tensor_get(norm->addend, index) : 0);
-            norm->is_unsure[index] = !(fabs(y.value) > y.error) && gradients[i] != 0;
-            if (norm->is_unsure[index]) {
-                doubt.sum += fabs(gradients[i]);
-                doubt.weighted_sum +=
-                    fabs(gradients[i] * statistics_normalised(&norm->statistics[row], values[i]));
-            }
-            gradients[i] *= y.value > 0;
-        }
+    for (int64_t first = 0; first < rows->length; first += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, rows->length - first);
+        if (adds)
+            sets_load_part(rows, norm->addend, row, first, count, gate.addends);
+        pass_run(&gate, values + first, count, gradients + first);
+        const double unsure = row_sum_plain(gate.unsure, count);
+        if (unsure == 0)
+            continue;
+        doubt.sum += unsure;
+        doubt.weighted_sum += row_sum_plain(gate.weighted, count);
+        for (int64_t i = 0; i < count; i++)
+            norm->is_unsure[sets_index(rows, row, first + i)] = gate.unsure[i] != 0;
     }
     sets_store(rows, &passed, row, gradients);
     norm->doubts[row] = doubt;
@@ -46,10 +77,13 @@ VECTORIZED static void multiply_by_normalised(double *restrict terms, const doub
         terms[i] *= statistics_normalised(&of, values[i]);
 }
 
+static bool rows_are_channels(const struct norm *norm) {
+    return norm->operands->problem->op == &bnorm_op;
+}
+
 // Given statistics are constants, so nothing flows back through them. RMS has no mean to flow
 // through.
-static void sum_row(const void *context, int64_t row, double *terms) {
-    const struct norm *norm = context;
+static void sum_row(const struct norm *norm, int64_t row, double *terms) {
     const struct sets *rows = &norm->geometry.rows;
     const struct statistics *of = &norm->statistics[row];
     const bool is_structured = norm->has_structured_gradient;
@@ -59,7 +93,9 @@ static void sum_row(const void *context, int64_t row, double *terms) {
     if (norm->is_given)
         return;
     sets_load(rows, norm->incoming, row, terms);
-    for (int64_t i = 0, start = sets_start(rows, row); i < rows->length;
+    if (rows_are_channels(norm))
+        vector_fill(values, rows->length, norm->scale[row]);
+    for (int64_t i = 0, start = sets_start(rows, row); !rows_are_channels(norm) && i < rows->length;
          i += rows->run, start += rows->step)
         geometry_spread(&norm->geometry, norm->scale, start, rows->run, values + i);
     multiply(terms, values, rows->length);
@@ -85,55 +121,135 @@ static void sum_row(const void *context, int64_t row, double *terms) {
     flow->projection.error += 2 * mean.error * fabs(of->mean.value) * of->factor.value;
 }
 
-// The specification of diff_scale and diff_shift. A term of diff_scale has the roundings of z in
-// it.
-static void sum_channel(const void *context, int64_t channel, double *terms) {
-    const struct norm *norm = context;
+// Turns dy into a term of diff_scale, and returns the error that this inherits from z.
+static inline double make_term(double *term, double z, double offset_error, double factor_error) {
+    const double dy = *term;
+    *term = dy * z;
+    const double error = fabs(dy) * offset_error + fabs(*term) * factor_error;
+    return factor_error == (double)INFINITY ? factor_error : error;
+}
+
+// For elements of one row. Those errors take the place of `values`.
+VECTORIZED static void make_terms(struct statistics of, int64_t count, double *restrict terms,
+                                  double *restrict values) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = make_term(&terms[i], statistics_normalised(&of, values[i]),
+                              statistics_offset_error(&of), of.factor.error);
+}
+
+// The statistics of all rows, each in an array of its own.
+struct columns {
+    const struct norm *norm;
+    double *means, *factors, *offset_errors, *factor_errors;
+};
+
+// The same for one element of each row.
+VECTORIZED static void make_terms_across(struct columns of, int64_t count, double *restrict terms,
+                                         double *restrict values) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = make_term(&terms[i], (values[i] - of.means[i]) * of.factors[i],
+                              of.offset_errors[i], of.factor_errors[i]);
+}
+
+// The row moves on by the same number from each image to the next.
+static void make_terms_of_channel(const struct norm *norm, int64_t channel, double *terms,
+                                  double *values) {
     const struct sets *rows = &norm->geometry.rows;
+    const struct sets channels = geometry_channels(&norm->geometry);
+    const int64_t start = sets_start(&channels, channel);
+    const struct statistics *of = &norm->statistics[sets_find(rows, start)];
+    const int64_t step = sets_find(rows, start + channels.step) - sets_find(rows, start);
+    const int64_t run = step ? channels.run : channels.length;
+    for (int64_t i = 0; i < channels.length; i += run)
+        make_terms(of[i / run * step], run, terms + i, values + i);
+}
+
+// The specification of diff_scale and diff_shift, from a channel's dy and src. A term of diff_scale
+// has the roundings of z in it. `columns` may be NULL.
+static void sum_channel(const struct norm *norm, const struct columns *columns, int64_t channel,
+                        double *terms, double *values) {
     const struct sets channels = geometry_channels(&norm->geometry);
     const bool is_structured = norm->has_structured_gradient;
     const int64_t summed = statistics_summed(norm, &channels, 0);
     const struct doubt doubt = norm->doubts ? norm->doubts[channel] : (struct doubt){0};
-    double *values = terms + channels.length;
-    sets_load(&channels, norm->incoming, channel, terms);
     struct row_sum sum = row_sum_of(terms, summed, norm->accumulator);
     norm->diff_shift[channel] = (struct estimate){
         sum.value,
         (sum.is_exact && doubt.sum == 0 ? 0 : row_sum_error(&sum, is_structured)) + doubt.sum};
 
-    // The row moves on by the same number from each image to the next.
-    const int64_t start = sets_start(&channels, channel);
-    const struct statistics *first = &norm->statistics[sets_find(rows, start)];
-    const int64_t step = sets_find(rows, start + channels.step) - sets_find(rows, start);
-    double inherited = 0;
-    sets_load(&channels, norm->src, channel, values);
-    for (int64_t image = 0, i = 0; image < norm->geometry.images; image++) {
-        const struct statistics of = first[image * step];
-        double magnitude = 0;
-        double weighted = 0;
-        for (const int64_t end = i + channels.run; i < end; i++) {
-            magnitude += fabs(terms[i]);
-            terms[i] *= statistics_normalised(&of, values[i]);
-            weighted += fabs(terms[i]);
-        }
-        inherited += isinf(of.factor.error)
-                         ? (double)INFINITY
-                         : magnitude * statistics_offset_error(&of) + weighted * of.factor.error;
-    }
+    if (columns)
+        make_terms_across(*columns, channels.length, terms, values);
+    else
+        make_terms_of_channel(norm, channel, terms, values);
+    const double inherited = row_sum_plain(values, channels.length);
     sum = row_sum_of(terms, summed, norm->accumulator);
     norm->diff_scale[channel] =
         (struct estimate){sum.value, row_sum_error(&sum, is_structured) + doubt.weighted_sum +
                                          4 * ROUNDOFF * sum.magnitude + inherited + FLUSHED};
 }
 
+static void visit_channel(const void *context, int64_t channel, double *scratch) {
+    const struct norm *norm = context;
+    const struct sets channels = geometry_channels(&norm->geometry);
+    sets_load(&channels, norm->incoming, channel, scratch);
+    sets_load(&channels, norm->src, channel, scratch + channels.length);
+    sum_channel(norm, NULL, channel, scratch, scratch + channels.length);
+}
+
+static void visit_columns(const void *context, struct row_block block, double *terms) {
+    const struct norm *norm = ((const struct columns *)context)->norm;
+    const struct rows columns = geometry_columns(&norm->geometry);
+    double *values = terms + block.count * block.pitch;
+    rows_load_block(&columns, norm->incoming, block, terms);
+    rows_load_block(&columns, norm->src, block, values);
+    for (int64_t i = 0; i < block.count; i++)
+        sum_channel(norm, context, block.first + i, terms + i * block.pitch,
+                    values + i * block.pitch);
+}
+
+// In layer normalisation a channel is a column of a matrix, and crosses every row.
+static void sum_columns(const struct norm *norm) {
+    const int64_t count = norm->geometry.images;
+    double *block = memory_new(4 * (size_t)count, sizeof *block);
+    const struct columns of = {norm, block, block + count, block + 2 * count, block + 3 * count};
+    for (int64_t row = 0; row < count; row++) {
+        const struct statistics *statistics = &norm->statistics[row];
+        of.means[row] = statistics->mean.value;
+        of.factors[row] = statistics->factor.value;
+        of.offset_errors[row] = statistics_offset_error(statistics);
+        of.factor_errors[row] = statistics->factor.error;
+    }
+    const struct rows columns = geometry_columns(&norm->geometry);
+    rows_visit_blocks(&columns, visit_columns, &of);
+    free(block);
+}
+
+static bool sums_channels(const struct norm *norm) {
+    return operands_get(norm->operands, PORT_DIFF_GAMMA, 0) ||
+           operands_get(norm->operands, PORT_DIFF_BETA, 0);
+}
+
+// All that a row is needed for is done while it is in the cache.
+static void visit_row(const void *context, int64_t row, double *scratch) {
+    const struct norm *norm = context;
+    if (norm->doubts)
+        pass_relu(norm, row, scratch);
+    sum_row(norm, row, scratch);
+    if (rows_are_channels(norm) && sums_channels(norm))
+        visit_channel(norm, row, scratch);
+}
+
 void statistics_sum_gradients(const struct norm *norm) {
     const struct sets channels = geometry_channels(&norm->geometry);
     if (norm->doubts)
-        sets_visit(&norm->geometry.rows, pass_relu, norm);
-    sets_visit(&norm->geometry.rows, sum_row, norm);
+        memset(norm->is_unsure, 0, (size_t)shape_count(&norm->src->shape));
+    sets_visit(&norm->geometry.rows, visit_row, norm);
     for (int64_t channel = 0; channels.length == 0 && channel < channels.count; channel++)
         norm->diff_scale[channel] = norm->diff_shift[channel] = (struct estimate){0, 0};
-    if (operands_get(norm->operands, PORT_DIFF_GAMMA, 0) ||
-        operands_get(norm->operands, PORT_DIFF_BETA, 0))
-        sets_visit(&channels, sum_channel, norm);
+    if (rows_are_channels(norm) || !sums_channels(norm))
+        return;
+    if (norm->operands->problem->op == &lnorm_op && channels.count > 0)
+        sum_columns(norm);
+    else
+        sets_visit(&channels, visit_channel, norm);
 }

@@ -1,4 +1,6 @@
 // The references of the normalisations and of their gradients. docs/norms.md states the bounds.
+#include <string.h>
+
 #include "base/number.h"
 #include "base/vector.h"
 #include "ops/norm/statistics.h"
@@ -125,7 +127,8 @@ static void evaluate_run(const struct norm *norm, int64_t start, int64_t count, 
             evaluate_forward(*of, first, end, run);
         }
     }
-    for (int64_t i = 0; norm->is_unsure && i < count; i++) {
+    const bool has_unsure = norm->is_unsure && memchr(norm->is_unsure + start, true, (size_t)count);
+    for (int64_t i = 0; has_unsure && i < count; i++) {
         if (norm->is_unsure[start + i]) {
             run->values[i] = 0;
             run->errors[i] = (double)INFINITY;
@@ -195,9 +198,13 @@ static double array_bytes(const struct problem *problem) {
 double norm_reference_bytes(const struct problem *problem) {
     const struct norm_geometry geometry = norm_geometry(problem);
     const struct sets channels = geometry_channels(&geometry);
-    return array_bytes(problem) +
-           greater(sets_scratch_bytes(&geometry.rows),
-                   norm_has_weight_gradients(problem) ? sets_scratch_bytes(&channels) : 0);
+    const struct rows columns = geometry_columns(&geometry);
+    const double for_channels =
+        !norm_has_weight_gradients(problem) ? 0
+        : problem->op == &lnorm_op
+            ? rows_block_bytes(&columns) + 4.0 * sizeof(double) * (double)columns.length
+            : sets_scratch_bytes(&channels);
+    return array_bytes(problem) + greater(sets_scratch_bytes(&geometry.rows), for_channels);
 }
 
 // The arrays lie after the struct, those with the smallest elements last.

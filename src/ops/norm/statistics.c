@@ -92,9 +92,8 @@ static struct estimate variance_of_kernel(const struct norm *norm, int64_t row, 
     double squares = 0;
     double magnitude = 0;
     sets_load(rows, dst, row, results);
-    for (int64_t i = 0, start = sets_start(rows, row); i < rows->length; i++) {
-        const int64_t index = start + i / rows->run * rows->step + i % rows->run;
-        const int64_t channel = geometry_channel_of(&norm->geometry, index);
+    for (int64_t i = 0; i < rows->length; i++) {
+        const int64_t channel = geometry_channel_of(&norm->geometry, sets_index(rows, row, i));
         const double scaled = norm->scale[channel] * (values[i] - mean);
         products += scaled * (results[i] - norm->shift[channel]);
         squares += scaled * scaled;

@@ -66,6 +66,7 @@ void statistics_square_distances(const double *values, int64_t count, double cen
                                  double *squares);
 
 // The statistics with which the forward pass normalises a row. `scratch` has room for two rows.
+// Unless they are given, the first of those is then the row of src.
 struct statistics statistics_of_forward(const struct norm *norm, int64_t row, double *scratch);
 
 // Fills the statistics of every row.
