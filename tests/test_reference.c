@@ -393,6 +393,12 @@ TEST(the_fast_path_of_pooling_agrees_across_its_bands) {
     }
 }
 
+TEST(the_fast_path_of_rnns_agrees_across_its_tiles) {
+    assert_paths_agree("--rnn --alg=VANILLA_GRU --prop=BWD_DW l2t3mb13sic45", PASS_MAIN);
+    assert_paths_agree("--rnn --alg=VANILLA_LSTM --prop=BWD_DW t2mb35sic8slc1100", PASS_TIES);
+    assert_paths_agree("--rnn --alg=LBR_GRU --prop=BWD_DW t30mb35sic4slc33", PASS_MAIN);
+}
+
 TEST(the_fast_path_of_softmax_agrees_across_its_blocks) {
     for (enum pass pass = PASS_MAIN; pass <= PASS_EXACT; pass++) {
         assert_paths_agree("--softmax --axis=1 7x1500", pass);
@@ -524,6 +530,7 @@ int main(void) {
         cmocka_unit_test(the_fast_path_agrees_in_each_way_that_it_reads_and_multiplies),
         cmocka_unit_test(a_factor_has_the_same_values_at_any_stride),
         cmocka_unit_test(the_fast_path_of_pooling_agrees_across_its_bands),
+        cmocka_unit_test(the_fast_path_of_rnns_agrees_across_its_tiles),
         cmocka_unit_test(the_fast_path_of_softmax_agrees_across_its_blocks),
         cmocka_unit_test(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums),
         cmocka_unit_test(a_grid_takes_in_a_value_that_comes_after_many_others),

@@ -164,7 +164,11 @@ static bool renew_references(struct checker *checker, bool is_repeat) {
     const struct trial *trial = checker->trial;
     bool has_changed = !is_repeat;
     compensation_copy_out(trial);
-    for (int i = 0; i < trial->signature.count && !has_changed; i++)
+    // Bounds are narrowed from the first output alone.
+    const int end = trial->signature.reads_outputs == OUTPUTS_NARROW_BOUNDS
+                        ? signature_first_output(&trial->signature) + 1
+                        : trial->signature.count;
+    for (int i = 0; i < end && !has_changed; i++)
         has_changed = has_values(&trial->signature.at[i]) &&
                       buffer_checksum(&trial->buffers[i]) != checker->first_results[i];
     if (has_changed) {

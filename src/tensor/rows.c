@@ -27,8 +27,9 @@ void rows_store(const struct rows *rows, struct tensor *tensor, int64_t row, dou
 }
 
 static int threads_for(const struct rows *rows) {
+    enum { ROW_COST = 16 }; // in elements
     const bool is_small =
-        rows->count < 256 && (double)rows->count * (double)rows->length < PARALLEL_THRESHOLD / 4.0;
+        (double)rows->count * (double)(rows->length + ROW_COST) < PARALLEL_THRESHOLD;
     return is_small ? 1 : (int)number_min(omp_get_max_threads(), rows->count);
 }
 

@@ -1,4 +1,5 @@
-// Runs the layers of each direction, and turns their states into the outputs and their bounds.
+// Runs the layers of each direction, and turns their states into the outputs and their bounds. Of
+// the kernel's outputs it reads only the first, dst_layer.
 #include <stdlib.h>
 #include <string.h>
 
