@@ -1,7 +1,8 @@
 """Checks each of benchdnn's CI lists with a benchdnn binary and with dnnprobe in turn.
 
-`ratio` is the median of benchdnn's time over dnnprobe's, each formed within one round. `run` is
-the number of cases that both tools were given, and `checked` of those that a tool did not skip.
+`ratio` is the median of benchdnn's time over dnnprobe's, each formed within one round. `checked`
+counts the cases that a tool did not skip. `run` is the number that both were given. It is NA where
+benchdnn was built without the list's feature, or where no sample fits into --limit.
 """
 import argparse
 import os
@@ -63,7 +64,7 @@ def check(tool: str, path: Path, batch: str, limit: float | None) -> Check | Non
 def check_in_turn(options: argparse.Namespace, path: Path, cases: list[str] | None
                   ) -> list[tuple[Check, Check]]:
     """Empty if a tool cannot run the list. Without `cases` it is run whole."""
-    rounds = []
+    rounds: list[tuple[Check, Check]] = []
     with tempfile.NamedTemporaryFile("w") as file:
         file.writelines(f"--reset {case.split(' ', 1)[1]}\n" for case in cases or [])
         file.flush()
@@ -117,7 +118,7 @@ def table(options: argparse.Namespace, paths: list[Path]) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench-ci-lists", description=__doc__)
-    parser.add_argument("benchdnn", type=os.path.abspath)
+    parser.add_argument("benchdnn", type=lambda name: str(Path(name).absolute()))
     parser.add_argument("inputs", nargs="?", type=Path,
                         default=ROOT.parent / "shared/benchdnn-inputs",
                         help="benchdnn's inputs folder; by default ../shared/benchdnn-inputs")
