@@ -1,9 +1,12 @@
 // The fast paths of the element-wise ops and of post-ops, held to the scalar code at every output.
 #include "base/number.h"
 #include "base/random.h"
+#include "check/judge.h"
+#include "data/fill.h"
 #include "support/random_case.h"
 #include "support/sample.h"
 #include "support/testing.h"
+#include "tensor/pack.h"
 
 static const char *const functions[] = {
     "abs",         "clip",      "clip_v2",      "elu",      "exp",      "gelu_erf", "gelu_tanh",
@@ -171,6 +174,38 @@ TEST(runs_of_a_broadcast) {
     }
 }
 
+TEST(periods_of_a_list) {
+    const double list[] = {1, -2, 3, -4, 5, -6, 7};
+    for (int stride = 1; stride <= 3; stride++) {
+        const struct fill_rule rule = {.kind = FILL_LIST,
+                                       .list = list,
+                                       .list_count = COUNT_OF(list),
+                                       .stride = stride,
+                                       .offset = 5};
+        struct tensor tensor;
+        assert_true(tensor_create(&tensor, DTYPE_BF16, &(struct shape){1, {30011}}));
+        fill_tensor(&tensor, &rule);
+        for (int64_t i = 0; i < shape_count(&tensor.shape); i++)
+            assert_exactly(tensor_get(&tensor, i), list[fill_place_in_list(&rule, i)]);
+        tensor_free(&tensor);
+    }
+}
+
+// The last passes judge a sample of a large output, which they read where the kernel left it.
+TEST(sample_of_a_transposed_output) {
+    struct sample *sample = sample_new("--reorder 3x32x9x9", PASS_TIES);
+    const struct reference *reference = sample_reference(sample, "dst");
+    struct tensor *dst = sample_tensor(sample, "dst");
+    const struct layout layout = layout_plain(DTYPE_F32, &dst->shape, &(struct tag){"acdb"});
+    pack_tensor(sample_tensor(sample, "src"), &layout, dst->data);
+    assert_false(layout_is_own(&layout));
+    assert_true(judge_sample_is_right(reference, dst, &layout));
+    assert_false(judge_sample_is_right(reference, dst, NULL));
+    tensor_set(dst, layout_offset(&layout, 1), 0.3);
+    assert_false(judge_sample_is_right(reference, dst, &layout));
+    sample_free(sample);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_function_and_derivative),
@@ -178,6 +213,8 @@ int main(void) {
         cmocka_unit_test(random_cases),
         cmocka_unit_test(gradients_of_shared_slopes),
         cmocka_unit_test(runs_of_a_broadcast),
+        cmocka_unit_test(periods_of_a_list),
+        cmocka_unit_test(sample_of_a_transposed_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

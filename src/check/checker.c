@@ -42,9 +42,30 @@ static bool takes_sample(const struct checker *checker, const struct tensor *out
                                     (pass == PASS_TIES ? MOST_TIES_IN_FULL : MOST_EDGES_IN_FULL);
 }
 
+static void extract(const struct trial *trial, int place) {
+    pack_extract(trial->buffers[place].data, &trial->layouts[place], &trial->tensors[place]);
+}
+
+// An output is judged in the kernel's buffer, and copied only if it is wrong, unless something else
+// needs the copy. The check of padding and gaps overwrites a buffer, and a plug-in's threads may.
+static bool stays_in_buffer(const struct trial *trial, int place) {
+    const struct layout *layout = &trial->layouts[place];
+    return !trial->signature.reads_outputs && !trial->problem->settings.save_folder[0] &&
+           !rounding_is_stochastic(&trial->problem->rounding,
+                                   trial->signature.at[place].port->name) &&
+           !trial_is_plugin(trial) && dtype_info(layout->dtype)->bits >= 8 &&
+           !layout_has_padding(layout) && !layout_has_gaps(layout);
+}
+
 // Fills the judgement, unless there is no memory for the references.
 static bool compare_output(struct checker *checker, int place, struct judgement *judgement) {
-    const struct tensor *output = &checker->trial->tensors[place];
+    const struct layout *layout = &checker->trial->layouts[place];
+    const struct tensor *copy = &checker->trial->tensors[place];
+    const struct tensor in_buffer = {copy->dtype, copy->shape, checker->trial->buffers[place].data};
+    const bool stays = stays_in_buffer(checker->trial, place);
+    const struct tensor *output = stays ? &in_buffer : copy;
+    if (!stays)
+        extract(checker->trial, place);
     if (!checker->references.at)
         references_build(&checker->operands, &checker->references);
     if (!checker->references.at) {
@@ -52,8 +73,13 @@ static bool compare_output(struct checker *checker, int place, struct judgement 
         return false;
     }
     const struct reference *reference = checker->references.at[place];
-    if (takes_sample(checker, output) && judge_sample_is_right(reference, output))
+    if (takes_sample(checker, output) &&
+        judge_sample_is_right(reference, output, stays ? layout : NULL))
         return true;
+    if (stays && !layout_is_own(layout)) {
+        extract(checker->trial, place);
+        output = copy;
+    }
     (checker->trial->recipe.pass == PASS_MAIN ? judge_output : judge_output_again)(
         reference, output, zero_of(&checker->operands), checker->path, judgement);
     if (judgement->distrusted_fast_path) {
@@ -69,8 +95,11 @@ static bool has_values(const struct argument *argument) {
     return argument->is_output && shape_count(&argument->shape) > 0;
 }
 
-static void extract(const struct trial *trial, int place) {
-    pack_extract(trial->buffers[place].data, &trial->layouts[place], &trial->tensors[place]);
+static void extract_remaining(const struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (has_values(&trial->signature.at[i]) && stays_in_buffer(trial, i))
+            extract(trial, i);
+    }
 }
 
 // One wrong output must not hide the next, least of all behind a known bug.
@@ -81,7 +110,6 @@ static void judge_later_outputs(struct checker *checker, int place) {
         struct judgement judgement = {0};
         if (!has_values(&signature->at[place]))
             continue;
-        extract(checker->trial, place);
         if (compare_output(checker, place, &judgement) && judgement.tally.errors)
             text_append(names, sizeof checker->check->also_wrong, "%s%s", *names ? ", " : "",
                         signature->at[place].name);
@@ -117,8 +145,10 @@ static enum verdict judge(struct checker *checker, struct failure attempt) {
     attempt.reference = checker->references.at[attempt.output];
     attempt.judgement = &judgement;
     attempt.references = &checker->references;
-    if (judgement.tally.errors)
+    if (judgement.tally.errors) {
+        extract_remaining(checker->trial);
         judge_later_outputs(checker, attempt.output);
+    }
     // oneDNN follows the caller's floating-point state, so flushing may rightly change a result.
     if (judgement.tally.errors && attempt.conditions & CONDITION_FLUSH_TO_ZERO &&
         experiment_needs(checker->trial, &attempt, CONDITION_FLUSH_TO_ZERO)) {
@@ -191,7 +221,6 @@ static enum verdict judge_outputs(struct checker *checker, struct failure attemp
         if (is_as_before && !is_renewed)
             continue;
         checker->first_results[i] = checksum;
-        extract(trial, i);
         attempt.output = i;
         const enum verdict verdict = judge(checker, attempt);
         if (verdict != VERDICT_RIGHT)

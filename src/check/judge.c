@@ -300,7 +300,8 @@ void judge_output_again(const struct reference *reference, const struct tensor *
     judge(reference, output, zero, path, AUDITED_AGAIN, judgement);
 }
 
-bool judge_sample_is_right(const struct reference *reference, const struct tensor *output) {
+bool judge_sample_is_right(const struct reference *reference, const struct tensor *output,
+                           const struct layout *layout) {
     const int64_t total = shape_count(&output->shape);
     // The points of the edges pass follow one another, and there may be as many as one audit has.
     const int64_t affordable = (1 << 16) / number_max(reference->terms, 1);
@@ -314,7 +315,8 @@ bool judge_sample_is_right(const struct reference *reference, const struct tenso
     for (int64_t i = -run; i < audit.count + run; i++) {
         const int64_t index = i < 0 ? total + i : i < run ? i : audit.indices[i - run];
         const struct allowed_range allowed = reference_expect(reference, index);
-        wrong += !judge_accepts(&allowed, tensor_get(output, index));
+        wrong += !judge_accepts(&allowed,
+                                tensor_get(output, layout ? layout_offset(layout, index) : index));
     }
     return wrong == 0;
 }

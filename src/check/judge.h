@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ref/reference.h"
+#include "tensor/layout.h"
 
 struct tally {
     int64_t total;
@@ -28,8 +29,10 @@ void judge_output(const struct reference *reference, const struct tensor *output
 void judge_output_again(const struct reference *reference, const struct tensor *output, double zero,
                         enum reference_path path, struct judgement *judgement);
 
-// Whether a sample of the outputs is right: the corners, the tails, and runs at both ends.
-bool judge_sample_is_right(const struct reference *reference, const struct tensor *output);
+// Whether a sample of the outputs is right: the corners, the tails, and runs at both ends. The
+// elements lie in `output` as `layout` has them, unless that is NULL.
+bool judge_sample_is_right(const struct reference *reference, const struct tensor *output,
+                           const struct layout *layout);
 
 // Lists up to `most` wrong outputs, spread evenly from the first to the last. Returns how many.
 int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indices);

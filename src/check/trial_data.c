@@ -123,7 +123,13 @@ static bool store_inputs(struct trial *trial, bool are_fresh, struct outcome *ou
             return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
         if (trial->layouts[i].is_opaque && !import(trial, i, outcome))
             return false;
-        if (!trial->layouts[i].is_opaque && (are_fresh || !trial->buffers[i].mapping))
+        const bool needs_storing =
+            !trial->layouts[i].is_opaque && (are_fresh || !trial->buffers[i].mapping);
+        if (needs_storing && layout_is_own(&trial->layouts[i])) {
+            trial->checksums[i] = buffer_copy_in(&trial->buffers[i], trial->tensors[i].data);
+            continue;
+        }
+        if (needs_storing)
             store(&trial->tensors[i], &trial->layouts[i], &trial->buffers[i], POISON_FIRST);
         trial->checksums[i] = buffer_checksum(&trial->buffers[i]);
     }

@@ -330,6 +330,22 @@ static void fill_from_list(struct tensor *tensor, const struct fill_rule *rule, 
     }
 }
 
+// The order comes round again after as many turns as the square of the list's length, so only one
+// period is worked out.
+static void fill_periods(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
+    const int64_t turns = (int64_t)rule->list_count * rule->list_count;
+    const int64_t least = rule->live || rule->stride > total / turns ? total : turns * rule->stride;
+    const int64_t period = number_min(number_round_up(PARALLEL_THRESHOLD / 4, least), total);
+    const int64_t size = dtype_size(tensor->dtype);
+#pragma omp parallel for schedule(static) if (period >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < period; start += RUN_LENGTH)
+        fill_from_list(tensor, rule, start, (int)number_min(RUN_LENGTH, period - start));
+#pragma omp parallel for schedule(static) if (total - period >= 16 * (int64_t)PARALLEL_THRESHOLD)
+    for (int64_t start = period; start < total; start += period)
+        memcpy((char *)tensor->data + start * size, tensor->data,
+               (size_t)(number_min(period, total - start) * size));
+}
+
 static void fill_one_hot(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
     memset(tensor->data, 0, tensor_bytes(tensor));
     for (int64_t run = 0; run < total / rule->length; run++) {
@@ -380,6 +396,12 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
         fill_one_hot(tensor, rule, total);
         return;
     }
+    if (rule->kind == FILL_LIST) {
+        fill_periods(tensor, rule, total);
+        plant_extremes(tensor, rule, total);
+        fill_plant_non_finite(tensor, rule);
+        return;
+    }
     struct broadcast centers = {0};
     if (rule->centers)
         centers = broadcast_over(rule->centers, &rule->centers->shape, &tensor->shape);
@@ -391,10 +413,6 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
         _Alignas(64) double values[RUN_LENGTH];
         if (shortcut == SHORTCUT_STEPS) {
             fill_small_steps(tensor, rule, &centers, start, count);
-            continue;
-        }
-        if (rule->kind == FILL_LIST) {
-            fill_from_list(tensor, rule, start, count);
             continue;
         }
         if (rule->kind == FILL_CONSTANT)

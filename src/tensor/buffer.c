@@ -165,3 +165,18 @@ uint64_t buffer_checksum(const struct buffer *buffer) {
         sum += sum_words(buffer->data, first, number_min(first + PIECE / 8, words));
     return sum;
 }
+
+uint64_t buffer_copy_in(struct buffer *buffer, const void *data) {
+    const int64_t words = (int64_t)(buffer->bytes / 8);
+    const unsigned char *bytes = data;
+    uint64_t sum = 0;
+    memcpy(buffer->data + 8 * words, bytes + 8 * words, buffer->bytes % 8);
+    memcpy(&sum, bytes + 8 * words, buffer->bytes % 8);
+#pragma omp parallel for schedule(static) reduction(+ : sum) if (words > PIECE)
+    for (int64_t first = 0; first < words; first += PIECE / 8) {
+        const int64_t end = number_min(first + PIECE / 8, words);
+        memcpy(buffer->data + 8 * first, bytes + 8 * first, 8 * (size_t)(end - first));
+        sum += sum_words(bytes, first, end);
+    }
+    return sum;
+}

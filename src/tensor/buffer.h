@@ -55,3 +55,6 @@ bool buffer_is_breached(const struct buffer *buffer, enum poison poison, int64_t
 
 // A checksum of the contents, which any change within one 8-byte word alters.
 uint64_t buffer_checksum(const struct buffer *buffer);
+
+// Fills the whole buffer from `data`, and returns its checksum.
+uint64_t buffer_copy_in(struct buffer *buffer, const void *data);

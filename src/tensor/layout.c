@@ -17,6 +17,16 @@ int64_t layout_axis_offset(const struct layout *layout, int64_t axis, int64_t in
     return offset + index * layout->strides[axis];
 }
 
+bool layout_is_own(const struct layout *layout) {
+    const struct layout dense = layout_dense(layout->dtype, &layout->shape);
+    bool is_own = !layout->is_opaque && layout->block_count == 0 && layout->bytes == dense.bytes &&
+                  dtype_info(layout->dtype)->bits >= 8;
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        is_own = is_own &&
+                 (layout->shape.dims[axis] == 1 || layout->strides[axis] == dense.strides[axis]);
+    return is_own;
+}
+
 bool layout_equal(const struct layout *a, const struct layout *b) {
     bool equal = a->dtype == b->dtype && shape_equal(&a->shape, &b->shape) && a->bytes == b->bytes;
     for (int axis = 0; axis < a->shape.rank; axis++) {

@@ -32,6 +32,9 @@ struct tag layout_tag(const struct layout *layout);
 // Whether both put the same elements in the same places.
 bool layout_equal(const struct layout *a, const struct layout *b);
 
+// Whether a buffer has the very bytes of dnnprobe's own copy of the tensor.
+bool layout_is_own(const struct layout *layout);
+
 // How many elements into the buffer `index` along `axis` moves. Offsets of axes add up.
 int64_t layout_axis_offset(const struct layout *layout, int64_t axis, int64_t index);
 
