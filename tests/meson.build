@@ -56,6 +56,7 @@ endif
 # These time kernels or watch the scheduler, so they run alone.
 serial_tests = ['compare', 'contention', 'disturbance', 'explain', 'gate', 'measure', 'replay']
 parallel_tests = [
+  'aarch64_rules',
   'architectures',
   'launcher',
   'attention_logs',

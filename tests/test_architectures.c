@@ -124,6 +124,8 @@ TEST(the_library_says_which_types_it_has) {
     for (int i = 0; i < COUNT_OF(types); i++)
         assert_int_equal(isa_probe_type(device, types[i]), device_has_type(device, types[i]));
     assert_false(isa_probe_type(device, DTYPE_F64));
+    assert_true(isa_probe_training(device, DTYPE_F32));
+    assert_false(isa_probe_training(device, DTYPE_S32));
     device_close(device);
 }
 
@@ -137,12 +139,15 @@ TEST(each_architecture_keeps_its_own_allowances) {
     const double tanh_x = -0.050955;
     const double elu_x = -0.012327;
     aarch64_allowances_apply(false);
+    assert_false(aarch64_may_lose_nan(&(struct function){ALG_LOG}));
     const double exp_on_x86 = allowance_in_u(ALG_EXP, 1);
     assert_near(allowance_in_u(ALG_TANH, tanh_x), 0.40729, 1e-5);
     assert_exactly(allowance_in_u(ALG_ELU, elu_x), 4);
     aarch64_allowances_apply(true);
     assert_exactly(allowance_in_u(ALG_TANH, tanh_x), 8);
     assert_exactly(allowance_in_u(ALG_ELU, elu_x), 8);
+    assert_true(aarch64_may_lose_nan(&(struct function){ALG_LOG}));
+    assert_false(aarch64_may_lose_nan(&(struct function){ALG_TANH}));
     // A tanh that loses its small results must still fail.
     assert_near(allowance_in_u(ALG_TANH, 0.01), 0.08, 1e-5);
     assert_exactly(allowance_in_u(ALG_ELU, 2), 8);

@@ -42,7 +42,8 @@ TEST(each_reproducer_of_a_known_bug_passes_or_is_recognised) {
         tool_shell("cd \"$SOURCE_ROOT\"; sed -n 's/^    {\"\\([a-z0-9-]*\\)\",.*/\\1/p' "
                    "src/backend/onednn/deviations/*deviations.c | while read -r name; do "
                    "grep -qx \"## $name\" docs/deviations.md && grep -qE \"n$name\\$|/$name.json\" "
-                   "cases/deviations.batch && echo listed || echo \"$name is missing\"; done");
+                   "cases/deviations.batch cases/aarch64/deviations.batch && echo listed || echo "
+                   "\"$name is missing\"; done");
     assert_contains(run->output, "listed");
     assert_lacks(run->output, "missing");
 }

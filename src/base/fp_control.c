@@ -9,6 +9,7 @@
 
 // The fields of MXCSR. Its lowest six bits only record exceptions.
 enum { FLUSHING = 0x8040, ROUNDING = 0x6000, UPWARD = 0x4000, TRAPS = 0x1F80, NO_TRAPS = TRAPS };
+enum { OTHER_MODES = 0 };
 
 static unsigned read_register(void) {
     return _mm_getcsr();
@@ -20,13 +21,17 @@ static void write_register(unsigned bits) {
 #else
 // The fields of AArch64's FPCR.
 enum { FLUSHING = 1 << 24, ROUNDING = 3 << 22, UPWARD = 1 << 22, TRAPS = 0x9F00, NO_TRAPS = 0 };
+// These change results too: FIZ, AH, NEP, EBF, FZ16, DN and AHP.
+enum { OTHER_MODES = 7 | 1 << 13 | 1 << 19 | 3 << 25 };
 
 static unsigned read_register(void) {
-    return __builtin_aarch64_get_fpcr();
+    unsigned long bits = 0;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(bits));
+    return (unsigned)bits;
 }
 
 static void write_register(unsigned bits) {
-    __builtin_aarch64_set_fpcr(bits);
+    __asm__ volatile("msr fpcr, %0" : : "r"((unsigned long)bits));
 }
 #endif
 
@@ -56,6 +61,8 @@ static const char *changed_part(struct fp_control control) {
     const unsigned changed = read_register() ^ bits_of(control);
     if (changed & ROUNDING || fegetround() != rounding_of(control))
         return "the rounding mode";
+    if (changed & OTHER_MODES)
+        return "the handling of NaNs, subnormals or 16-bit floats";
     return changed & FLUSHING ? "flush-to-zero" : changed & TRAPS ? "the exception masks" : NULL;
 }
 

@@ -24,10 +24,6 @@ static void add_settings(struct text *text, const struct subject *subject) {
     if (environment->isa)
         text_printf(text, "    setenv(\"ONEDNN_MAX_CPU_ISA\", \"%s\", 1);\n",
                     option_isa_name(environment->isa));
-    const int sve_bytes = architecture_sve_bytes(subject->device.isa);
-    if (environment->isa && sve_bytes)
-        text_printf(text, "    prctl(PR_SVE_SET_VL, %dUL, 0UL, 0UL, 0UL); // bytes in a vector\n",
-                    sve_bytes);
     if (environment->isa_hints)
         text_printf(text, "    setenv(\"ONEDNN_CPU_ISA_HINTS\", \"%s\", 1);\n",
                     option_isa_hints_name(environment->isa_hints));
@@ -37,6 +33,19 @@ static void add_settings(struct text *text, const struct subject *subject) {
     // dnnprobe's check does the same, so that a kernel that trusts new memory shows.
     if (outcome_is_failure(subject->result.outcome.status) && subject->source.can_execute)
         text_add(text, "    mallopt(M_PERTURB, 0x100); // malloc returns bytes of 0xFF\n");
+}
+
+// oneDNN reads the length of SVE's vectors while it is loaded, so main would set it too late.
+static void add_vector_length(struct text *text, const struct subject *subject) {
+    const int bytes = architecture_sve_bytes(subject->device.isa);
+    if (subject->problem.settings.environment.isa && bytes)
+        text_printf(text,
+                    "// Runs before oneDNN starts, which reads the length of the vectors once.\n"
+                    "static void shorten_vectors(void) {\n"
+                    "    prctl(PR_SVE_SET_VL, %dUL, 0UL, 0UL, 0UL);\n}\n"
+                    "__attribute__((section(\".preinit_array\"), used))\n"
+                    "static void (*const at_start)(void) = shorten_vectors;\n\n",
+                    bytes);
 }
 
 // Kernels split their work by the number of threads, so a failure gets the number that it had.
@@ -54,6 +63,7 @@ static int threads_at_creation(const struct subject *subject) {
 // `calls` has one a line, and is spoiled.
 static void add_main(struct text *text, const struct subject *subject, struct text *calls) {
     const struct scenario *scenario = &subject->scenario;
+    add_vector_length(text, subject);
     text_add(text, "int main(void) {\n    setvbuf(stdout, NULL, _IONBF, 0);\n");
     if (scenario->may_crash)
         text_add(text, "    const int success = getenv(\"NO_FORK\") ? 0 : continue_in_child(); "

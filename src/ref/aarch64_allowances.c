@@ -26,3 +26,8 @@ double aarch64_allowance(const struct function *function, double x, double f) {
     default: return 0;
     }
 }
+
+// soft_relu begins with a minimum that drops a NaN, and log with the bits of its input.
+bool aarch64_may_lose_nan(const struct function *function) {
+    return applies && (function->algorithm == ALG_SOFT_RELU || function->algorithm == ALG_LOG);
+}

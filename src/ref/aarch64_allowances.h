@@ -12,3 +12,6 @@ bool aarch64_has_allowance(const struct function *function);
 
 // As function_allowance, but 0 where the common allowance holds.
 double aarch64_allowance(const struct function *function, double x, double f);
+
+// Whether the function may turn a NaN into a number, although it passes one on elsewhere.
+bool aarch64_may_lose_nan(const struct function *function);

@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "ref/aarch64_allowances.h"
+
 // Past this, a result overflows whatever its rounding errors are.
 #define SURE_OVERFLOW ((double)FLT_MAX * (1 + 0x1p-10))
 
@@ -84,7 +86,7 @@ static bool step_from_non_finite(const struct step *step, struct course *course)
         !is_arithmetic(step))
         return false;
     if (isnan(x) && !is_arithmetic(step))
-        return passes_nan_on(&step->function);
+        return passes_nan_on(&step->function) && !aarch64_may_lose_nan(&step->function);
     if (isnan(y) && !is_arithmetic(step) && step->function.algorithm != ALG_LOG)
         return false;
     if (isinf(x) && !has_limit(&step->function, x))

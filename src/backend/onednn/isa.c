@@ -64,25 +64,48 @@ static bool reaches_reference_kernel(const struct api *api, dnnl_primitive_desc_
     return false;
 }
 
-bool isa_probe_type(struct device *device, enum dtype dtype) {
+#define FIND(device, name) ((__typeof__(dnnl_##name) *)api_require(&(device)->api, "dnnl_" #name))
+
+// Each of these offers the library a problem, and leaves `kernels` NULL if it is refused.
+typedef void offer(const struct device *device, const_dnnl_memory_desc_t data,
+                   dnnl_primitive_desc_t *kernels);
+
+static void offer_relu(const struct device *device, const_dnnl_memory_desc_t data,
+                       dnnl_primitive_desc_t *kernels) {
+    FIND(device, eltwise_forward_primitive_desc_create)
+    (kernels, device->engine, dnnl_forward_inference, dnnl_eltwise_relu, data, data, 0, 0, NULL);
+}
+
+static void offer_training(const struct device *device, const_dnnl_memory_desc_t data,
+                           dnnl_primitive_desc_t *kernels) {
+    FIND(device, batch_normalization_forward_primitive_desc_create)
+    (kernels, device->engine, dnnl_forward_training, data, data, 1, 0, NULL);
+}
+
+static bool probe(struct device *device, enum dtype dtype, offer *offer_problem) {
     const struct api *api = &device->api;
     const off_t declines = dispatch_mark(device);
-    const dnnl_dims_t one = {1};
+    const dnnl_dims_t sizes = {2, 2};
     dnnl_memory_desc_t data = NULL;
     dnnl_primitive_desc_t kernels = NULL;
-    if (api->memory_desc_create_with_tag(&data, 1, one, descriptor_dtype(dtype), dnnl_a) ==
+    if (api->memory_desc_create_with_tag(&data, 2, sizes, descriptor_dtype(dtype), dnnl_ab) ==
         dnnl_success) {
-        ((__typeof__(dnnl_eltwise_forward_primitive_desc_create) *)api_require(
-            api, "dnnl_eltwise_forward_primitive_desc_create"))(
-            &kernels, device->engine, dnnl_forward_inference, dnnl_eltwise_relu, data, data, 0, 0,
-            NULL);
+        offer_problem(device, data, &kernels);
         api->memory_desc_destroy(data);
     }
-    const bool has_type = kernels && reaches_reference_kernel(api, kernels);
+    const bool is_taken = kernels && reaches_reference_kernel(api, kernels);
     if (kernels)
         api->primitive_desc_destroy(kernels);
     dispatch_forget_since(device, declines);
-    return has_type;
+    return is_taken;
+}
+
+bool isa_probe_type(struct device *device, enum dtype dtype) {
+    return probe(device, dtype, offer_relu);
+}
+
+bool isa_probe_training(struct device *device, enum dtype dtype) {
+    return probe(device, dtype, offer_training);
 }
 
 // On AArch64 the types depend on extensions that the instruction set's name leaves open, and on

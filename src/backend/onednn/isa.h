@@ -12,3 +12,4 @@ const char *isa_name(enum architecture architecture, unsigned isa);
 
 // Asks the library whether its reference kernels take a type, which they all decide alike.
 bool isa_probe_type(struct device *device, enum dtype dtype);
+bool isa_probe_training(struct device *device, enum dtype dtype); // the same, to train in

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/onednn/deviations/aarch64_deviations.h"
 #include "backend/onednn/deviations/attention_deviations.h"
 #include "backend/onednn/deviations/attribute_deviations.h"
 #include "backend/onednn/deviations/convolution_deviations.h"
@@ -347,6 +348,8 @@ static const char *find_for_primitive(const struct symptoms *symptoms,
     const struct suspect suspect = {symptoms, symptoms->problem, signature,
                                     signature_get(signature, PORT_SRC, 0),
                                     signature_output(signature)};
+    if (aarch64_deviations_own_kernel(symptoms))
+        return aarch64_deviations_find(&suspect);
     const char *name = fixed_deviations_find(&suspect);
     name = name ? name : fixed_matmul_deviations_find(&suspect);
     name = name ? name : attention_deviations_find(&suspect);

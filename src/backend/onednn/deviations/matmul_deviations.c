@@ -10,7 +10,7 @@ static bool is_in_tail_columns(const struct suspect *suspect, const int64_t *pos
 }
 
 static bool gemm_comparison_tail(const struct suspect *suspect) {
-    return dtype_is_int8(suspect->src->dtype) &&
+    return !symptoms_isa_is_aarch64(suspect->symptoms) && dtype_is_int8(suspect->src->dtype) &&
            suspect_has_post_op(suspect, algorithm_is_comparison) &&
            quantization_has(&suspect->problem->zero_points, QUANTIZED_DST) &&
            suspect_last_size_of(suspect->dst) > 48 &&

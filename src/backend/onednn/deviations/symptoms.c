@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/architecture.h"
+
 // Among fewer outputs than this, or with one wrong value, a hypothesis can fit by chance.
 enum { FEW_OUTPUTS = 64 };
 
@@ -17,7 +19,13 @@ bool symptoms_isa_has_avx512(const struct symptoms *symptoms) {
            text_starts_with(symptoms->device->isa, "avx10");
 }
 
+bool symptoms_isa_is_aarch64(const struct symptoms *symptoms) {
+    return architecture_has_isa(ARCHITECTURE_AARCH64, symptoms->device->isa);
+}
+
 bool symptoms_isa_has_vnni(const struct symptoms *symptoms) {
+    if (symptoms_isa_is_aarch64(symptoms))
+        return true;
     return symptoms_isa_has_avx512(symptoms) ? strcmp(symptoms->device->isa, "avx512_core") != 0
                                              : strstr(symptoms->device->isa, "vnni") != NULL;
 }

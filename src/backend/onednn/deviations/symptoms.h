@@ -7,6 +7,8 @@
 int symptoms_minor_version(const struct symptoms *symptoms);
 
 bool symptoms_isa_has_avx512(const struct symptoms *symptoms);
+bool symptoms_isa_is_aarch64(const struct symptoms *symptoms);
+// True on AArch64 too, whose int8 kernels neither saturate pairs nor halve weights.
 bool symptoms_isa_has_vnni(const struct symptoms *symptoms);
 
 // The part of a reason that says that a kernel was created, and then refused its arguments.

@@ -3,19 +3,25 @@
 #include <string.h>
 
 #include "backend/onednn/graph/graph_plan.h"
+#include "backend/onednn/limits/aarch64.h"
 #include "backend/onednn/limits/refusal.h"
 
-// The type of one of the partition's tensors that this machine has no kernels for, or NULL. An op
+static bool lacks_type(struct device *device, enum dtype dtype) {
+    return !device_has_type(device, dtype);
+}
+
+// The type of one of the partition's tensors that the device lacks in this sense, or NULL. An op
 // that only converts is a reorder, which takes any type on any CPU.
 static const char *find_missing_type(const struct graph_plan *plan,
-                                     const struct partition *partition) {
+                                     const struct partition *partition,
+                                     bool (*lacks)(struct device *, enum dtype)) {
     for (size_t i = 0; i < partition->op_count; i++) {
         const struct graph_node *node = &plan->graph->nodes[partition->ops[i]];
         if (strstr(node->op->kind, "uantize") || graph_is(node, "TypeCast"))
             continue;
         for (int port = 0; port <= node->input_count; port++) {
             const int place = port < node->input_count ? node->inputs[port] : node->output;
-            if (!device_has_type(plan->device, plan->graph->tensors[place].dtype))
+            if (lacks(plan->device, plan->graph->tensors[place].dtype))
                 return dtype_name(plan->graph->tensors[place].dtype);
         }
     }
@@ -75,7 +81,7 @@ static const char *find_lack(const struct graph_plan *plan, const struct partiti
 bool graph_limits_explain(const struct graph_plan *plan, const struct partition *partition,
                           struct outcome *outcome) {
     const struct graph_node *node = &plan->graph->nodes[partition->ops[0]];
-    const char *type = find_missing_type(plan, partition);
+    const char *type = find_missing_type(plan, partition, lacks_type);
     const char *lack = find_lack(plan, partition);
     char subject[96];
     text_format(subject, sizeof subject, "op %" PRId64 " (%s) is unsupported", node->id,
@@ -85,6 +91,12 @@ bool graph_limits_explain(const struct graph_plan *plan, const struct partition 
                             type, plan->device->isa_name);
     if (lack)
         return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "%s: %s", subject, lack);
+    type = find_missing_type(plan, partition, limits_aarch64_needs_acl);
+    if (type)
+        return outcome_skip(
+            outcome, SKIP_LIBRARY_LIMIT,
+            "%s: on AArch64, graphs take %s only in a build with the Arm Compute Library", subject,
+            type);
     // Which types a GPU has is not known here.
     if (plan->device->has_gpu_kernels)
         return outcome_skip(outcome, SKIP_LIBRARY_LIMIT, "%s", subject);
@@ -157,5 +169,6 @@ bool graph_limits_fit(const struct graph_plan *plan, const struct partition *par
         return outcome_skip(outcome, SKIP_LIBRARY_LIMIT,
                             "the partition of op %" PRId64 " (%s) does not compile: %s", first->id,
                             first->op->kind, limit);
-    return !find_missing_type(plan, partition) || graph_limits_explain(plan, partition, outcome);
+    return !find_missing_type(plan, partition, lacks_type) ||
+           graph_limits_explain(plan, partition, outcome);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/onednn/limits/aarch64.h"
 #include "backend/onednn/limits/companions.h"
 #include "backend/onednn/limits/versions.h"
 #include "backend/onednn/ops/table.h"
@@ -108,7 +109,8 @@ void limits_explain(struct device *device, const struct problem *problem,
     };
     if (rows_start_on_bytes(&refusal) && post_ops_are_valid(&refusal) &&
         direction_takes_attributes(&refusal) && limits_companions_fit(&refusal) &&
-        op_fits(&refusal) && limits_version_fits(&refusal) && accumulator_fits(&refusal))
+        op_fits(&refusal) && limits_aarch64_fits(&refusal) && limits_version_fits(&refusal) &&
+        accumulator_fits(&refusal))
         limits_has_no_f64(&refusal);
 }
 

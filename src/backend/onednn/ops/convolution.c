@@ -1,5 +1,6 @@
 #include "backend/onednn/ops/convolution.h"
 
+#include "backend/onednn/limits/aarch64.h"
 #include "ops/conv/conv.h"
 
 // Deconvolution's calls have the same parameters as convolution's.
@@ -33,5 +34,9 @@ dnnl_status_t convolution_describe(struct plan *plan, const_dnnl_primitive_attr_
 
 bool convolution_is_direct(const struct refusal *refusal) {
     return conv_params(refusal->problem)->algorithm != CONVOLUTION_WINOGRAD ||
-           UNSUPPORTED(refusal, "oneDNN 3 has no Winograd kernels for x86 CPUs");
+           UNSUPPORTED(
+               refusal, "%s",
+               limits_is_aarch64(refusal->device)
+                   ? "on AArch64, only the Arm Compute Library has Winograd kernels, for few cases"
+                   : "oneDNN 3 has no Winograd kernels for x86 CPUs");
 }

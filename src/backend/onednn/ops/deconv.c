@@ -1,4 +1,5 @@
 // Deconvolution in oneDNN: its calls, and what it refuses.
+#include "backend/onednn/limits/aarch64.h"
 #include "backend/onednn/limits/products.h"
 #include "backend/onednn/ops/convolution.h"
 #include "backend/onednn/tag_order.h"
@@ -47,7 +48,8 @@ static bool is_channels_last(const struct argument *argument) {
 static bool suits_int8_deconv_kernels(const struct refusal *refusal) {
     const struct problem *problem = refusal->problem;
     const struct signature *signature = refusal->signature;
-    if (!problem_is_forward(problem) || !dtype_is_int8(refusal->src) || refusal->wei != DTYPE_S8 ||
+    if (limits_is_aarch64(refusal->device) || !problem_is_forward(problem) ||
+        !dtype_is_int8(refusal->src) || refusal->wei != DTYPE_S8 ||
         !is_in(refusal->dst, INT8 | TYPE(S32) | TYPE(F32)) ||
         !is_in(refusal->bias, INT8 | TYPE(S32)) || problem->window.groups > 1 || problem->prepack ||
         !quantization_is_empty(&problem->zero_points) ||
