@@ -50,6 +50,7 @@ TEST(the_shortcuts_of_filling_give_the_bits_of_the_general_code) {
             .unit = type->is_integer ? 1
                     : has_steps      ? 0x1p-3
                                      : 0.37,
+            .octaves = has_steps ? 0 : (int)random_below(key, 5, 9),
             .coarse = !has_steps && key % 3 == 0 ? dtype : DTYPE_UNDEF,
             .center = type->is_integer ? (double)random_below(key, 0, 5) : 0,
             .above = (double)(1 + random_below(key, 1, 256)),

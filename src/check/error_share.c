@@ -63,7 +63,8 @@ double error_share_of_run(const struct epilogue *epilogue, const struct interval
         spacing.least = greater(2 * spacing.least, interval_least_normal(epilogue->dtype));
     }
     double marks[RUN_LENGTH];
-    if (least >= ERROR_SHARE_MOST || !find_candidates(&spacing, run, got, least, marks))
+    if (least >= ERROR_SHARE_MOST || interval_are_points(run) ||
+        !find_candidates(&spacing, run, got, least, marks))
         return least;
     const bool jumps = has_jump(epilogue);
     for (int64_t i = 0; i < run->count; i++) {

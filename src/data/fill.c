@@ -117,10 +117,11 @@ VECTORIZED static void thin(uint64_t key, int64_t start, int count, double densi
 
 VECTORIZED static void spread_over_octaves(uint64_t key, int64_t start, int count, int octaves,
                                            double *restrict values) {
+    _Alignas(64) uint32_t words[RUN_LENGTH];
+    draw_words(key, start, count, words);
     for (int i = 0; i < count; i++) {
-        const uint64_t octave =
-            (random_bits(key, (uint32_t)start + (uint32_t)i) >> 16) * (uint32_t)octaves >> 16;
-        const uint64_t bits = (octave + 1023) << 52;
+        const uint32_t octave = (words[i] >> 16) * (uint32_t)octaves >> 16;
+        const uint64_t bits = (uint64_t)(octave + 1023) << 52;
         double factor = 0;
         memcpy(&factor, &bits, sizeof factor);
         values[i] *= factor;
@@ -191,8 +192,10 @@ static enum shortcut choose_shortcut(const struct fill_rule *rule, enum dtype dt
         return SHORTCUT_NONE;
     if (rule->kind == FILL_STEPS && has_small_steps(rule, dtype_info(dtype)))
         return SHORTCUT_STEPS;
-    return rule->kind == FILL_OCTAVE && rule->octaves <= 1 && rule->density >= 1 &&
-                   !rule->centers &&
+    // A value that is clamped before it is spread over the octaves ends where it would have.
+    const bool may_spread_last = rule->center == 0 && rule->lowest <= 0 && rule->highest >= 0;
+    return rule->kind == FILL_OCTAVE && (rule->octaves <= 1 || may_spread_last) &&
+                   rule->density >= 1 && !rule->centers &&
                    (!rule->coarse || (rule->coarse == dtype && rule->center == 0 &&
                                       rule->lowest == dtype_info(dtype)->lowest &&
                                       rule->highest == dtype_info(dtype)->highest &&
@@ -220,6 +223,11 @@ VECTORIZED static void generate_octave(const struct fill_rule *rule, int64_t sta
         const int32_t size = (int32_t)(words[i] >> SIDE_BITS) + (1 << 24);
         const int32_t units = ((words[i] ^ flip) & SIDE_MASK) < upward ? size : -size;
         values[i] = clamp(unit * units + center, lowest, highest);
+    }
+    if (rule->octaves > 1) {
+        spread_over_octaves(key_for(rule, STREAM_OCTAVE, start), start, count, rule->octaves,
+                            values);
+        place(rule, count, values);
     }
 }
 

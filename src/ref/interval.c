@@ -195,6 +195,10 @@ VECTORIZED static bool are_points(const struct intervals *run) {
     return !wide;
 }
 
+bool interval_are_points(const struct intervals *run) {
+    return run->count == 0 || (run->low[0] == run->high[0] && are_points(run));
+}
+
 static void apply_function(const struct step *step, struct intervals *run) {
     const struct function *function = &step->function;
     double turns[MAX_TURNS];
@@ -203,7 +207,7 @@ static void apply_function(const struct step *step, struct intervals *run) {
     function_mark_undefined(function, run->count, run->low, run->high, run->unjudged);
     evaluate(function, run->low, run, &low);
     waive_exact(step, run, &low);
-    if (are_points(run)) {
+    if (interval_are_points(run)) {
         span(function, 0, NULL, &low, &low, run);
         return;
     }

@@ -34,6 +34,9 @@ void interval_start(int64_t start, int64_t count, const double *values, const do
                     struct intervals *run);
 void interval_apply(const struct step *step, struct intervals *run);
 
+// Whether no interval has any width.
+bool interval_are_points(const struct intervals *run);
+
 // Rounds both ends to the output's type. An output is right if it lies between them, because
 // rounding is monotonic.
 void interval_round(enum dtype dtype, struct intervals *run);
