@@ -399,6 +399,18 @@ TEST(the_fast_path_of_rnns_agrees_across_its_tiles) {
     assert_paths_agree("--rnn --alg=LBR_GRU --prop=BWD_DW t30mb35sic4slc33", PASS_MAIN);
 }
 
+TEST(the_fast_paths_of_small_ops_agree_across_their_parts) {
+    static const char *const lines[] = {
+        "--lrn --dir=BWD_D mb2ic40ih15",
+        "--lrn --alg=WITHIN --dir=BWD_D mb1ic2id6ih11iw12ls3beta0.6",
+        "--resampling --alg=linear mb1ic9ih30iw31oh70ow45",
+        "--resampling --alg=nearest --dir=BWD_D mb1ic2id9ih20iw21od4oh30ow5",
+        "--reduction --alg=norm_lp_sum --p=2 3x5x11x150:1x5x1x150",
+    };
+    for (int i = 0; i < COUNT_OF(lines); i++)
+        assert_paths_agree(lines[i], PASS_MAIN);
+}
+
 TEST(the_fast_path_of_softmax_agrees_across_its_blocks) {
     for (enum pass pass = PASS_MAIN; pass <= PASS_EXACT; pass++) {
         assert_paths_agree("--softmax --axis=1 7x1500", pass);
@@ -531,6 +543,7 @@ int main(void) {
         cmocka_unit_test(a_factor_has_the_same_values_at_any_stride),
         cmocka_unit_test(the_fast_path_of_pooling_agrees_across_its_bands),
         cmocka_unit_test(the_fast_path_of_rnns_agrees_across_its_tiles),
+        cmocka_unit_test(the_fast_paths_of_small_ops_agree_across_their_parts),
         cmocka_unit_test(the_fast_path_of_softmax_agrees_across_its_blocks),
         cmocka_unit_test(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums),
         cmocka_unit_test(a_grid_takes_in_a_value_that_comes_after_many_others),

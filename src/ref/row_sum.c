@@ -1,21 +1,12 @@
 #include "ref/row_sum.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/number.h"
+#include "base/octave.h"
 #include "base/vector.h"
 #include "ref/function.h"
 #include "tensor/tensor.h"
-
-// The power of two at or below a normal number.
-static inline double octave_of(double value) {
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    bits &= UINT64_C(0x7FF) << 52;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
 
 // Multiples of a power of two add exactly while they stay below 2^24 of it, in f32.
 VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double magnitude,

@@ -5,6 +5,7 @@
 #include <omp.h>
 
 #include "base/number.h"
+#include "base/vector.h"
 #include "ops/common/axes.h"
 #include "problem/op.h"
 #include "ref/function.h"
@@ -60,16 +61,44 @@ void fold_load(const struct fold *fold, const struct tensor *tensor, int64_t out
                    inner < 0 ? 1 : fold->strides[inner], run, terms + place);
 }
 
+// Where the innermost axis is kept, outputs that lie side by side along it are read together.
+void fold_load_block(const struct fold *fold, const struct tensor *tensor, struct row_block block,
+                     double *terms) {
+    if (fold->rank < 2 || fold->is_folded[fold->rank - 1]) {
+        for (int64_t i = 0; i < block.count; i++)
+            fold_load(fold, tensor, block.first + i, terms + i * block.pitch);
+        return;
+    }
+    const struct rows rows = {.length = fold->sizes[fold->rank - 2],
+                              .stride = fold->sizes[fold->rank - 1]};
+    for (int64_t done = 0, count = 0; done < block.count; done += count) {
+        const int64_t start = offset_of(fold, false, block.first + done);
+        count = number_min(block.count - done, rows.stride - (block.first + done) % rows.stride);
+        for (int64_t place = 0; place < fold->terms; place += rows.length) {
+            const int64_t row = rows_find(&rows, start + offset_of(fold, true, place));
+            rows_load_block(&rows, tensor, (struct row_block){row, count, block.pitch},
+                            terms + done * block.pitch + place);
+        }
+    }
+}
+
 double fold_scratch_bytes(const struct fold *fold) {
     return sizeof(double) * (double)fold->terms *
            (double)number_min(omp_get_max_threads(), fold->outputs);
 }
 
+VECTORIZED static bool has_zero(const double *terms, int64_t count) {
+    int64_t zeros = 0;
+    for (int64_t i = 0; i < count; i++)
+        zeros += terms[i] == 0;
+    return zeros;
+}
+
 // Adding a zero rounds nothing, so only the other terms count.
 double fold_sum(double *terms, int64_t count, bool is_structured, struct accumulator accumulator,
                 double *error) {
-    int64_t live = 0;
-    for (int64_t i = 0; i < count; i++) {
+    int64_t live = has_zero(terms, count) ? 0 : count;
+    for (int64_t i = live; i < count; i++) {
         terms[live] = terms[i];
         live += terms[i] != 0;
     }

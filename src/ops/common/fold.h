@@ -5,7 +5,7 @@
 #include "problem/declaration.h"
 #include "problem/signature.h"
 #include "problem/syntax.h"
-#include "tensor/tensor.h"
+#include "tensor/rows.h"
 
 // Neighbouring axes that behave alike are merged.
 struct fold {
@@ -26,6 +26,10 @@ struct fold_position fold_locate(const struct fold *fold, int64_t index);
 
 // Reads the terms of one output.
 void fold_load(const struct fold *fold, const struct tensor *tensor, int64_t output, double *terms);
+
+// Reads those of a block of neighbouring outputs, each as a row.
+void fold_load_block(const struct fold *fold, const struct tensor *tensor, struct row_block block,
+                     double *terms);
 
 // The memory that a reference takes to hold the terms of one output on each thread.
 double fold_scratch_bytes(const struct fold *fold);

@@ -1,22 +1,15 @@
 // The fast path of pooling. All planes have the same windows, so several go side by side in the
 // lanes of a vector. A gradient visits each window once, and hands its term to the taps.
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/vector.h"
+#include "ops/common/lane_results.h"
 #include "ops/pool/pooling.h"
 
 enum {
-    LANES = 8,
     BAND_POSITIONS = 2048,   // that a band should have, to stay in the second-level cache
     MOST_POSITIONS = 1 << 20 // with more in a band, or along an axis, the scalar code is used
-};
-
-// One position of each of the planes.
-struct lanes {
-    double of[LANES];
 };
 
 // Planes are cut into bands across their first axis that is longer than 1.
@@ -42,39 +35,10 @@ struct band {
     struct lanes *magnitudes, *terms; // of what each element of a gradient has been given
 };
 
-VECTORIZED static void interleave(const double *restrict runs, int64_t pitch, int64_t count,
-                                  struct lanes *restrict to) {
-    for (int64_t i = 0; i < count; i++) {
-#pragma GCC unroll 8
-        for (int lane = 0; lane < LANES; lane++)
-            to[i].of[lane] = runs[lane * pitch + i];
-    }
-}
-
-VECTORIZED static void separate(const struct lanes *restrict from, int64_t count,
-                                double *restrict runs) {
-#pragma GCC ivdep
-    for (int64_t i = 0; i < count; i++) {
-#pragma GCC unroll 8
-        for (int lane = 0; lane < LANES; lane++)
-            runs[lane * count + i] = from[i].of[lane];
-    }
-}
-
-// Lanes without a plane hold zeros.
 static void load(const struct band *band, const struct tensor *tensor, int64_t plane_size,
                  struct range range, struct lanes *to) {
-    enum { PIECE = 200 };
-    double runs[LANES * PIECE];
-    for (int64_t first = range.first; first < range.end; first += PIECE) {
-        const int64_t count = number_min(PIECE, range.end - first);
-        const int64_t together = count == plane_size ? band->planes : 1;
-        for (int64_t lane = 0; lane < band->planes; lane += together)
-            dtype_load(tensor->dtype, tensor->data, (band->plane + lane) * plane_size + first, 1,
-                       together * count, runs + lane * count);
-        vector_fill(runs + band->planes * count, (LANES - band->planes) * count, 0);
-        interleave(runs, count, count, to + (first - range.first));
-    }
+    lanes_load(tensor, (struct planes){band->plane, band->planes, plane_size}, range.first,
+               range.end, to);
 }
 
 // The taps of one window, as places in a band's inputs.
@@ -188,12 +152,14 @@ VECTORIZED static void spread_to_maxima(const struct banding *banding, const str
         FOR_EACH_TAP (tap, taps) {
             const double *values = band->src[tap].of;
 #pragma omp simd
-            for (int lane = 0; lane < LANES; lane++) {
-                const double earlier = ties[lane];
-                ties[lane] = (values[lane] > most[lane] ? 0 : earlier) +
-                             (values[lane] >= most[lane] ? 1 : 0);
+            for (int lane = 0; lane < LANES; lane++)
                 most[lane] = greater(values[lane], most[lane]);
-            }
+        }
+        FOR_EACH_TAP (tap, taps) {
+            const double *values = band->src[tap].of;
+#pragma omp simd
+            for (int lane = 0; lane < LANES; lane++)
+                ties[lane] += values[lane] == most[lane] ? 1 : 0;
         }
         double terms[LANES];
         double doubts[LANES];
@@ -289,24 +255,14 @@ static void place_band(const struct banding *banding, int64_t first, struct band
     band->results = scaled(own, pooling->incoming ? banding->input_slice : banding->output_slice);
 }
 
-// Small planes follow one another in the tensor, and so are passed on together.
 static void pass_on(const struct pooling *pooling, const struct band *band, core_sink *sink,
                     void *context) {
-    enum { PIECE = RUN_LENGTH - LANES }; // a power of two would crowd the lanes in the cache
-    const int64_t plane_size = pooling->incoming ? pooling->inputs : pooling->outputs;
-    const int64_t origin = pooling->incoming ? band->inputs.first : band->outputs.first;
-    double values[LANES * PIECE];
-    double errors[LANES * PIECE];
-    for (int64_t first = band->results.first; first < band->results.end; first += PIECE) {
-        const int64_t count = number_min(PIECE, band->results.end - first);
-        const int64_t together = count == plane_size ? RUN_LENGTH / count : 1;
-        separate(band->values + (first - origin), count, values);
-        separate(band->errors + (first - origin), count, errors);
-        for (int64_t lane = 0; lane < band->planes; lane += together)
-            sink(context, (band->plane + lane) * plane_size + first,
-                 number_min(together, band->planes - lane) * count, values + lane * count,
-                 errors + lane * count);
-    }
+    const struct planes planes = {band->plane, band->planes,
+                                  pooling->incoming ? pooling->inputs : pooling->outputs};
+    const int64_t skipped =
+        band->results.first - (pooling->incoming ? band->inputs : band->outputs).first;
+    lane_results_pass(planes, band->results.first, band->results.end, band->values + skipped,
+                      band->errors + skipped, sink, context);
 }
 
 static struct banding banding_of(const struct pooling *pooling) {
@@ -328,14 +284,14 @@ static struct banding banding_of(const struct pooling *pooling) {
     return banding;
 }
 
-// Returns the block that holds the band's arrays, which start at whole vectors.
+// Returns the block that holds the band's arrays.
 static void *allocate(const struct banding *banding, struct band *band) {
     const struct pooling *pooling = banding->pooling;
     const int64_t inputs = banding->most_inputs;
     const int64_t outputs = banding->most_outputs;
     const int64_t count = pooling->incoming ? 5 * inputs + outputs : inputs + 2 * outputs;
-    char *block = memory_resize(NULL, (size_t)count + 1, sizeof(struct lanes));
-    band->src = (struct lanes *)(block + -(uintptr_t)block % sizeof(struct lanes));
+    void *block = NULL;
+    band->src = lanes_new(count, &block);
     band->values = band->src + inputs;
     band->errors = band->values + (pooling->incoming ? inputs : outputs);
     if (pooling->incoming) {
@@ -381,11 +337,8 @@ bool pooling_fast_path(const void *core, core_sink *sink, void *context) {
         for (int64_t place = 0; place < pooling->axes[i].output; place++)
             banding.taps[i][place] = pooling_taps(&pooling->axes[i], place);
     }
-    // Where bands are huge, fewer threads keep their memory near that of the tensors.
     const int64_t total = pooling->planes * number_max(pooling->inputs, pooling->outputs);
-    const int64_t affordable = number_max(total / LANES / 8, MOST_POSITIONS) / positions;
-#pragma omp parallel if (total >= PARALLEL_THRESHOLD)                                              \
-    num_threads((int)number_min(affordable, omp_get_max_threads()))
+#pragma omp parallel num_threads(lanes_threads(total, positions))
     run_bands(&banding, sink, context);
     for (int i = 0; i < SPATIAL_AXES; i++)
         free(banding.taps[i]);

@@ -21,6 +21,9 @@
 // A small case has a pass again, for at most so many rounds and elements in all.
 enum { MOST_ROUNDS = 24, MOST_ELEMENTS = 1 << 19 };
 
+// For the formulas that are compiled into vector loops.
+#define INLINED static inline __attribute__((always_inline))
+
 enum stream { STREAM_LEVELS = -1, STREAM_SIGNS = -2 };
 
 // The rule's `center` is the deviation of the levels, and its `unit` what all terms are multiples
@@ -34,38 +37,36 @@ struct term {
     int64_t count, output, place;
     int64_t mark;
     double level;
+    double live;     // how many of a norm's terms are not 0
+    double power;    // what the powers of a norm's terms add up to
     double draws[2]; // from 0 up to 1
 };
 
-static int64_t place_of_mark(int64_t turn, int64_t count) {
-    const int64_t step = count % 1021 ? 1021 : 1019;
-    return turn == 1 ? 0 : count - 1 - turn % count * step % count;
+static int64_t step_of_marks(int64_t count) {
+    return count % 1021 ? 1021 : 1019;
 }
 
-static void start_output(struct term *term) {
-    const struct fill_rule *rule = term->rule;
-    const double draw =
-        random_fraction(random_key(rule->key, (uint64_t)STREAM_LEVELS), term->output);
-    const bool is_negative = rule->lowest < 0 && term->output % 2 != rule->negated;
-    term->mark = place_of_mark(rule->offset + term->output, term->count);
-    term->level = (is_negative ? -1 : 1) * rule->center * (0.15 + (HIGHEST_LEVEL - 0.15) * draw);
+static inline double level_of(const struct fill_rule *rule, uint64_t key, int64_t output) {
+    const double odd_sign = rule->lowest < 0 && !rule->negated ? -1 : 1;
+    const double even_sign = rule->lowest < 0 && rule->negated ? -1 : 1;
+    return (output & 1 ? odd_sign : even_sign) * rule->center *
+           (0.15 + (HIGHEST_LEVEL - 0.15) * random_fraction(key, output));
 }
 
 // Rounds up or down at random, so that values below one unit become rare units with the same mean.
-static double on_grid(const struct term *term, double x) {
+INLINED double on_grid(const struct term *term, double x) {
     const double unit = term->rule->unit;
     return unit > 0 ? floor(x / unit + term->draws[1]) * unit : x;
 }
 
 // A maximum with a negative level has only negative terms, which shows one that starts from zero.
-static double extreme_term(const struct term *term) {
+INLINED double extreme_term(const struct term *term) {
     const struct fill_rule *rule = term->rule;
     const double sign = term->params->algorithm == REDUCTION_MAX ? 1 : -1;
-    if (term->place == term->mark)
-        return on_grid(term, term->level);
     const double near = term->level - sign * greater(rule->center / 8, 2 * rule->unit);
     const double far = clamp(near - sign * 3 * rule->center, rule->lowest, rule->highest);
-    return on_grid(term, near + (far - near) * term->draws[0]);
+    return on_grid(term,
+                   term->place == term->mark ? term->level : near + (far - near) * term->draws[0]);
 }
 
 static bool is_live(const struct term *term) {
@@ -82,7 +83,7 @@ static double thin_sum_term(const struct term *term) {
                : 0;
 }
 
-static double sum_term(const struct term *term) {
+INLINED double sum_term(const struct term *term) {
     const double count = (double)term->count;
     const bool is_mean = term->params->algorithm == REDUCTION_MEAN;
     const double half = term->level * (is_mean ? count : 1) / 2;
@@ -114,71 +115,159 @@ static double product_term(const struct term *term) {
                                              : 2 + (term->draws[0] > 0.7));
 }
 
-// After the main pass the sums lie on either side of epsilon in turn. They also have fewer terms
-// then, where the bound grows with the number of terms.
-static double norm_term(const struct term *term) {
+// After the main pass the sums lie on either side of epsilon in turn.
+static double power_of(const struct term *term, double level) {
     const double p = clamp((double)term->params->p, 1, 1e6);
     const double epsilon = (double)term->params->epsilon;
-    const double size = fabs(term->level);
+    const double size = fabs(level);
     const double sum = term->pass != PASS_MAIN && epsilon > 0
-                           ? epsilon * size / term->rule->center * (term->level < 0 ? 0.3 : 3)
-                       : reduction_has_root(term->params) ? pow(size, p)
-                                                          : size;
+                           ? epsilon * size / term->rule->center * (level < 0 ? 0.3 : 3)
+                       : !reduction_has_root(term->params) || p == 1 ? size
+                       : p == 2                                      ? size * size
+                                                                     : pow(size, p);
+    return clamp(sum, 1e-20, 1e20);
+}
+
+// The sums have fewer terms after the main pass, where the bound grows with the number of terms.
+static double live_terms(const struct term *term) {
     const double most_terms = term->pass == PASS_EXACT ? 256
                               : term->pass == PASS_MIRRORED && term->type->bits < 32
                                   ? 4096
                                   : (double)INFINITY;
-    const int64_t thin = term->rule->live;
-    const double live = thin ? (double)thin : lesser((double)term->count, most_terms);
-    const double draw =
-        thin ? term->draws[1] + !is_live(term) : term->draws[1] * (double)term->count / live;
-    if (term->place != term->mark && draw >= 1)
-        return 0;
-    const double share = term->place == term->mark ? 0.5 : (0.1 + 0.8 * term->draws[0]) / live;
-    const double power = clamp(sum, 1e-20, 1e20) * share;
+    return term->rule->live ? (double)term->rule->live : lesser((double)term->count, most_terms);
+}
+
+// A term is 0 if `draw` is 1 or more.
+INLINED double rooted_term(const struct term *term, double p, double draw) {
+    const bool is_marked = term->place == term->mark;
+    const double power =
+        term->power * (is_marked ? 0.5 : (0.1 + 0.8 * term->draws[0]) / term->live);
     const double x = p == 1 ? power : p == 2 ? sqrt(power) : pow(power, 1 / p);
-    return (term->place == term->mark ? term->draws[1] : draw) < 0.5 ? -x : x;
+    const double own_draw = is_marked ? term->draws[1] : draw;
+    return own_draw >= 1 ? 0 : own_draw < 0.5 ? -x : x;
+}
+
+INLINED double square_root_term(const struct term *term) {
+    return rooted_term(term, 2, term->draws[1] * (double)term->count / term->live);
+}
+
+static double norm_term(const struct term *term) {
+    return rooted_term(term, clamp((double)term->params->p, 1, 1e6),
+                       term->rule->live ? term->draws[1] + !is_live(term)
+                                        : term->draws[1] * (double)term->count / term->live);
+}
+
+static double any_term(const struct term *term) {
+    const enum reduction_algorithm algorithm = term->params->algorithm;
+    return reduction_has_powers(term->params) ? norm_term(term)
+           : algorithm == REDUCTION_MUL       ? product_term(term)
+           : algorithm <= REDUCTION_MIN       ? extreme_term(term)
+           : term->rule->live                 ? thin_sum_term(term)
+                                              : sum_term(term);
+}
+
+// Neighbours in a row, which lies along the innermost axis. So either their output or their place
+// is the same throughout.
+struct run {
+    struct term first;
+    bool is_folded;
+    uint64_t key;
+    int64_t start, count; // in the row
+    int64_t marks[RUN_LENGTH];
+    double levels[RUN_LENGTH], powers[RUN_LENGTH];
+};
+
+// From one output to the next, the mark moves back by a fixed step.
+VECTORIZED static void aim_run(struct run *run) {
+    const struct term *term = &run->first;
+    const struct fill_rule rule = *term->rule;
+    const uint64_t key = random_key(rule.key, (uint64_t)STREAM_LEVELS);
+    const int64_t outputs = run->is_folded ? 1 : run->count;
+    const int64_t turn = rule.offset + term->output;
+    const int64_t step = step_of_marks(term->count) % term->count;
+    int64_t mark = term->count - 1 - turn % term->count * step % term->count;
+    for (int64_t i = 0; i < outputs; i++) {
+        run->marks[i] = turn + i == 1 ? 0 : mark;
+        mark += (mark < step ? term->count : 0) - step;
+    }
+    for (int64_t i = 0; i < outputs; i++)
+        run->levels[i] = level_of(&rule, key, term->output + i);
+    const bool has_powers = reduction_has_powers(term->params);
+    for (int64_t i = 0; i < outputs; i++)
+        run->powers[i] = has_powers ? power_of(term, run->levels[i]) : 0;
+    for (int64_t i = outputs; i < run->count; i++) {
+        run->marks[i] = run->marks[0];
+        run->levels[i] = run->levels[0];
+        run->powers[i] = run->powers[0];
+    }
+}
+
+INLINED void write_terms(const struct run *run, double (*formula)(const struct term *term),
+                         double *restrict values) {
+    const struct fill_rule rule = *run->first.rule;
+    const struct reduction_params params = *run->first.params;
+    const int64_t place_step = run->is_folded;
+    struct term term = run->first;
+    term.rule = &rule;
+    term.params = &params;
+    for (int64_t i = 0; i < run->count;
+         i++, term.place += place_step, term.output += 1 - place_step) {
+        term.mark = run->marks[i];
+        term.level = run->levels[i];
+        term.power = run->powers[i];
+        term.draws[0] = random_fraction(run->key, 2 * (run->start + i));
+        term.draws[1] = random_fraction(run->key, 2 * (run->start + i) + 1);
+        values[i] = clamp(formula(&term), rule.lowest, rule.highest);
+    }
+}
+
+// The usual algorithms get a loop each.
+VECTORIZED static void write_run(const struct run *restrict run, double *restrict values) {
+    const struct reduction_params *params = run->first.params;
+    const bool is_thin = run->first.rule->live;
+    if (params->algorithm <= REDUCTION_MIN)
+        write_terms(run, extreme_term, values);
+    else if (!is_thin &&
+             (params->algorithm == REDUCTION_SUM || params->algorithm == REDUCTION_MEAN))
+        write_terms(run, sum_term, values);
+    else if (!is_thin && reduction_has_powers(params) && params->p == 2)
+        write_terms(run, square_root_term, values);
+    else
+        write_terms(run, any_term, values);
 }
 
 // The marked term is a chosen point, and the others leave it as it is.
-static double edge_term(const struct term *term) {
+static void write_edges(const struct run *run, double *values) {
+    const struct term *term = &run->first;
     const enum reduction_algorithm algorithm = term->params->algorithm;
-    if (term->place != term->mark && algorithm != REDUCTION_MAX && algorithm != REDUCTION_MIN)
-        return algorithm == REDUCTION_MUL;
-    return term->rule->list[fill_place_in_list(term->rule, term->output)];
+    double point = 0;
+    for (int64_t i = 0; i < run->count; i++) {
+        const bool is_point =
+            algorithm <= REDUCTION_MIN || term->place + (run->is_folded ? i : 0) == run->marks[i];
+        if (run->is_folded ? i == 0 : is_point)
+            point = term->rule->list[fill_place_in_list(term->rule, term->output + i)];
+        values[i] = is_point ? point : algorithm == REDUCTION_MUL;
+    }
 }
 
-static double value_of(const struct term *term) {
-    if (term->rule->list)
-        return edge_term(term);
-    const enum reduction_algorithm algorithm = term->params->algorithm;
-    const double value = reduction_has_powers(term->params) ? norm_term(term)
-                         : algorithm == REDUCTION_MUL       ? product_term(term)
-                         : algorithm <= REDUCTION_MIN       ? extreme_term(term)
-                         : term->rule->live                 ? thin_sum_term(term)
-                                                            : sum_term(term);
-    return clamp(value, term->rule->lowest, term->rule->highest);
-}
-
-// A row lies along the innermost axis, so either its output or its place is the same throughout.
 static void write_source(const struct row_fill *fill, int64_t row, double *values) {
     const struct fold fold = fold_of(fill->operands.problem);
     const struct fold_position first = fold_locate(&fold, rows_start(&fill->rows, row));
-    const bool is_folded = fold.rank && fold.is_folded[fold.rank - 1];
-    const uint64_t key = row_fill_key(fill, row);
-    struct term term = {.rule = fill->rule,
-                        .params = reduction_params(fill->operands.problem),
-                        .pass = fill->pass,
-                        .type = dtype_info(fill->tensor->dtype),
-                        .count = fold.terms};
-    for (int64_t i = 0; i < fill->rows.length; i++) {
-        term.output = first.output + (is_folded ? 0 : i);
-        term.place = first.place + (is_folded ? i : 0);
-        term.draws[0] = random_fraction(key, 2 * i);
-        term.draws[1] = random_fraction(key, 2 * i + 1);
-        if (i == 0 || !is_folded)
-            start_output(&term);
-        values[i] = value_of(&term);
+    struct run run;
+    run.first = (struct term){.rule = fill->rule,
+                              .params = reduction_params(fill->operands.problem),
+                              .pass = fill->pass,
+                              .type = dtype_info(fill->tensor->dtype),
+                              .count = fold.terms};
+    run.first.live = live_terms(&run.first);
+    run.is_folded = fold.rank && fold.is_folded[fold.rank - 1];
+    run.key = row_fill_key(fill, row);
+    for (run.start = 0; run.start < fill->rows.length; run.start += RUN_LENGTH) {
+        run.count = number_min(RUN_LENGTH, fill->rows.length - run.start);
+        run.first.output = first.output + (run.is_folded ? 0 : run.start);
+        run.first.place = first.place + (run.is_folded ? run.start : 0);
+        aim_run(&run);
+        (fill->rule->list ? write_edges : write_run)(&run, values + run.start);
     }
 }
 

@@ -1,9 +1,11 @@
 // The reference of reduction. docs/small-ops.md states the bounds.
 #include <float.h>
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 
 #include "base/number.h"
+#include "base/octave.h"
 #include "ops/common/fold.h"
 #include "ops/reduction/reduction.h"
 #include "ref/references.h"
@@ -30,16 +32,17 @@ struct bounded_value {
 static const struct bounded_value unknown = {0, (double)INFINITY};
 
 // IEEE 754 lets a maximum drop a NaN, and a kernel may start from the lowest finite number.
-static struct bounded_value extreme_of(const struct reduction *reduction, const double *terms,
-                                       int64_t count) {
+VECTORIZED static struct bounded_value extreme_of(const struct reduction *reduction,
+                                                  const double *terms, int64_t count) {
     const double sign = reduction->params.algorithm == REDUCTION_MAX ? 1 : -1;
     double most = reduction->mistake == REDUCTION_STARTS_FROM_ZERO ? 0 : -(double)INFINITY;
-    bool has_nan = false;
+    int64_t nans = 0;
+#pragma omp simd reduction(max : most) reduction(+ : nans)
     for (int64_t i = 0; i < count; i++) {
         most = greater(sign * terms[i], most);
-        has_nan |= isnan(terms[i]);
+        nans += terms[i] != terms[i];
     }
-    if (has_nan || most < -(double)FLT_MAX)
+    if (nans || most < -(double)FLT_MAX)
         return unknown;
     return (struct bounded_value){sign * most, isinf(most) ? 0 : fabs(most - (double)(float)most)};
 }
@@ -116,12 +119,29 @@ static struct bounded_value sum_of(const struct reduction *reduction, double *te
 }
 
 // A power may be computed as exp(p ln x), whose error grows with the logarithm of the result.
-static double power_error(double power) {
-    return power > 0 ? (8 + 2 * (abs(ilogb(power)) + 1) * M_LN2) * ROUNDOFF * power : 0;
+static inline double power_error(double power) {
+    return (8 + 2 * (fabs(exponent_of(power)) + 1) * M_LN2) * ROUNDOFF * greater(power, 0);
 }
 
-static double raised(double x, double p) {
+static inline double raised(double x, double p) {
     return p == 1 ? x : p == 2 ? x * x : pow(x, p);
+}
+
+// Replaces the terms by their powers, and lists the errors of those. Too large a one is infinite.
+VECTORIZED static void raise_terms(const struct reduction *reduction, int64_t count,
+                                   double *restrict terms, double *restrict errors) {
+    const double p = (double)reduction->params.p;
+    for (int64_t i = 0; reduction->mistake != REDUCTION_KEEPS_SIGNS && i < count; i++)
+        terms[i] = fabs(terms[i]);
+    for (int64_t i = 0; p == 2 && i < count; i++)
+        terms[i] *= terms[i];
+    for (int64_t i = 0; p != 1 && p != 2 && i < count; i++)
+        terms[i] = pow(terms[i], p);
+    for (int64_t i = 0; i < count; i++)
+        errors[i] =
+            fabs(terms[i]) <= (double)FLT_MAX ? power_error(fabs(terms[i])) : (double)INFINITY;
+    for (int64_t i = 0; p != 1 && p != 2 && i < count; i++)
+        errors[i] += approximation_error(reduction->functions, fabs(terms[i]));
 }
 
 static double with_epsilon(const struct reduction *reduction, double x) {
@@ -148,14 +168,14 @@ static struct bounded_value norm_of(const struct reduction *reduction, double *t
     const double p = (double)reduction->params.p;
     const bool keeps_signs = reduction->mistake == REDUCTION_KEEPS_SIGNS;
     double inherited = 0;
-    for (int64_t i = 0; i < count; i++) {
-        terms[i] = raised(keeps_signs ? terms[i] : fabs(terms[i]), p);
-        if (!(fabs(terms[i]) <= (double)FLT_MAX))
-            return unknown;
-        inherited +=
-            power_error(fabs(terms[i])) +
-            (p == 1 || p == 2 ? 0 : approximation_error(reduction->functions, fabs(terms[i])));
+    for (int64_t first = 0; first < count; first += RUN_LENGTH) {
+        const int64_t length = number_min(RUN_LENGTH, count - first);
+        double errors[RUN_LENGTH];
+        raise_terms(reduction, length, terms + first, errors);
+        inherited += row_sum_plain(errors, length);
     }
+    if (!isfinite(inherited))
+        return unknown;
     double error = 0;
     const double sum =
         fold_sum(terms, count, reduction->is_structured, reduction->accumulator, &error);
@@ -182,24 +202,58 @@ static int64_t counted_terms(const struct reduction *reduction) {
     }
 }
 
-// The specification of one output.
-static void element(const void *core, int64_t index, double *value, double *error) {
-    const struct reduction *reduction = core;
+// The specification of one output. It changes the terms.
+static struct bounded_value result_of(const struct reduction *reduction, double *terms) {
     const int64_t count = counted_terms(reduction);
-    double *terms = memory_new((size_t)reduction->fold.terms + 1, sizeof *terms);
-    struct bounded_value result;
-    fold_load(&reduction->fold, reduction->src, index, terms);
     switch (reduction->params.algorithm) {
     case REDUCTION_MAX:
-    case REDUCTION_MIN: result = extreme_of(reduction, terms, count); break;
-    case REDUCTION_MUL: result = product_of(reduction, terms, count); break;
+    case REDUCTION_MIN: return extreme_of(reduction, terms, count);
+    case REDUCTION_MUL: return product_of(reduction, terms, count);
     case REDUCTION_SUM:
-    case REDUCTION_MEAN: result = sum_of(reduction, terms, count); break;
-    default: result = norm_of(reduction, terms, count);
+    case REDUCTION_MEAN: return sum_of(reduction, terms, count);
+    default: return norm_of(reduction, terms, count);
     }
+}
+
+static void element(const void *core, int64_t index, double *value, double *error) {
+    const struct reduction *reduction = core;
+    double *terms = memory_resize(NULL, (size_t)reduction->fold.terms + 1, sizeof *terms);
+    fold_load(&reduction->fold, reduction->src, index, terms);
+    const struct bounded_value result = result_of(reduction, terms);
     free(terms);
     *value = result.value;
     *error = result.error;
+}
+
+// It reads the terms of neighbouring outputs together.
+static bool fast_path(const void *core, core_sink *sink, void *context) {
+    enum { BLOCK_TERMS = 1 << 17 };
+    const struct reduction *reduction = core;
+    const struct fold *fold = &reduction->fold;
+    const int64_t pitch = fold->terms + 8;
+    const int64_t most = number_min(number_min(BLOCK_TERMS / pitch, RUN_LENGTH / 4),
+                                    number_divide_up(fold->outputs, omp_get_max_threads()));
+    if (most == 0)
+        return false;
+#pragma omp parallel if (fold->outputs * pitch >= PARALLEL_THRESHOLD)
+    {
+        double *terms = memory_resize(NULL, (size_t)(most * pitch), sizeof *terms);
+#pragma omp for schedule(static)
+        for (int64_t first = 0; first < fold->outputs; first += most) {
+            const struct row_block block = {first, number_min(most, fold->outputs - first), pitch};
+            double values[RUN_LENGTH];
+            double errors[RUN_LENGTH];
+            fold_load_block(fold, reduction->src, block, terms);
+            for (int64_t i = 0; i < block.count; i++) {
+                const struct bounded_value result = result_of(reduction, terms + i * pitch);
+                values[i] = result.value;
+                errors[i] = result.error;
+            }
+            sink(context, first, block.count, values, errors);
+        }
+        free(terms);
+    }
+    return true;
 }
 
 // What every result without an error is a multiple of.
@@ -215,7 +269,7 @@ static double quantum_of(const struct reduction *reduction) {
 }
 
 bool reduction_reference(const struct operands *operands, struct references *references) {
-    static const struct core_type type = {.element = element};
+    static const struct core_type type = {element, fast_path};
     const struct tensor *src = operands_require(operands, PORT_SRC);
     struct reference *reference = references_add(references, PORT_DST, 0);
     struct reduction *reduction =

@@ -5,8 +5,8 @@
 #pragma once
 
 #include <math.h>
-#include <string.h>
 
+#include "base/octave.h"
 #include "base/vector.h"
 #include "problem/problem.h"
 #include "ref/function.h"
@@ -98,12 +98,7 @@ static inline bool storage_has_codes(const struct storage *storage) {
 }
 
 static inline double storage_spacing(const struct storage *storage, double value) {
-    uint64_t bits = 0;
-    double octave = 0;
-    memcpy(&bits, &value, sizeof bits);
-    bits &= UINT64_C(0x7FF) << 52;
-    memcpy(&octave, &bits, sizeof octave);
-    return greater(octave * storage->spacing, storage->least_spacing);
+    return greater(octave_of(value) * storage->spacing, storage->least_spacing);
 }
 
 // Far from overflow, a float is rounded by adding a number whose last place is its spacing.
