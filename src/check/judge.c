@@ -216,11 +216,12 @@ static void choose_audit(const struct shape *shape, int samples, struct audit *a
 static bool audit_agrees(const struct reference *reference, const struct audit *audit) {
     const double share = reference->epilogue.dtype == DTYPE_F64 ? 0.5 : 1.0 / 1024;
     int disagreements = 0;
-#pragma omp parallel for schedule(static) reduction(+ : disagreements) if (reference->terms > 32)
+    double values[AUDITED];
+    double errors[AUDITED];
+    reference_elements(reference, audit->count, audit->indices, values, errors);
     for (int i = 0; i < audit->count; i++) {
-        double value = 0;
-        double error = 0;
-        reference->type->element(reference->core, audit->indices[i], &value, &error);
+        const double value = values[i];
+        const double error = errors[i];
         if (!isfinite(value) || !isfinite(error))
             disagreements += isfinite(audit->values[i]) && isfinite(audit->errors[i]);
         else
@@ -306,17 +307,24 @@ bool judge_sample_is_right(const struct reference *reference, const struct tenso
     // The points of the edges pass follow one another, and there may be as many as one audit has.
     const int64_t affordable = (1 << 16) / number_max(reference->terms, 1);
     const int64_t run =
-        number_min(number_min(512, total / 2),
+        number_min(number_min(RUN_LENGTH, total / 2),
                    number_max(affordable, reference->judges_specials ? AUDITED : 0));
     struct audit audit;
-    int wrong = 0;
+    int64_t indices[AUDITED + 2 * RUN_LENGTH];
+    double values[COUNT_OF(indices)];
+    double errors[COUNT_OF(indices)];
     choose_audit(&output->shape, AUDITED, &audit);
-#pragma omp parallel for schedule(static, 16) reduction(+ : wrong)
-    for (int64_t i = -run; i < audit.count + run; i++) {
-        const int64_t index = i < 0 ? total + i : i < run ? i : audit.indices[i - run];
-        const struct allowed_range allowed = reference_expect(reference, index);
-        wrong += !judge_accepts(&allowed,
-                                tensor_get(output, layout ? layout_offset(layout, index) : index));
+    const int64_t count = audit.count + 2 * run;
+    for (int64_t i = -run; i < count - run; i++)
+        indices[run + i] = i < 0 ? total + i : i < run ? i : audit.indices[i - run];
+    reference_elements(reference, count, indices, values, errors);
+    int wrong = 0;
+#pragma omp parallel for schedule(static) reduction(+ : wrong) if (count > 2 * (int64_t)AUDITED)
+    for (int64_t i = 0; i < count; i++) {
+        const struct allowed_range allowed =
+            reference_finish(reference, indices[i], values[i], errors[i]);
+        const int64_t offset = layout ? layout_offset(layout, indices[i]) : indices[i];
+        wrong += !judge_accepts(&allowed, tensor_get(output, offset));
     }
     return wrong == 0;
 }

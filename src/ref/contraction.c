@@ -49,14 +49,14 @@ struct sums {
     double products, left_squares, right_squares;
 };
 
-// Adds the terms of one tap. `right_start` is negative for a tap that lies in the padding.
+// Adds `terms` terms of one tap. `right_start` is negative for a tap that lies in the padding.
 static void add_tap(const struct contraction *contraction, int64_t left_start, int64_t right_start,
-                    struct sums *total) {
+                    int64_t terms, struct sums *total) {
     const struct factor *left = &contraction->left;
     const struct factor *right = &contraction->right;
     struct sums sums = *total;
-    for (int64_t depth = 0; depth < contraction->depth; depth += RUN_LENGTH) {
-        const int64_t count = number_min(RUN_LENGTH, contraction->depth - depth);
+    for (int64_t depth = 0; depth < terms; depth += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, terms - depth);
         double lefts[RUN_LENGTH];
         double rights[RUN_LENGTH];
         factor_load(left, left_start + depth * left->depth_stride, left->depth_stride, count,
@@ -75,6 +75,11 @@ static void add_tap(const struct contraction *contraction, int64_t left_start, i
         }
     }
     *total = sums;
+}
+
+static double error_of(const struct contraction *contraction, struct sums sums) {
+    return contraction_error(&contraction->model, sums.products, sqrt(sums.left_squares),
+                             sqrt(sums.right_squares));
 }
 
 // The specification.
@@ -101,13 +106,45 @@ static void element(const void *core, int64_t index, double *value, double *erro
                         z < 0 || y < 0 || x < 0
                             ? -1
                             : place.right + slid * contraction->right.slide_stride,
-                        &sums);
+                        contraction->depth, &sums);
             }
         }
     }
     *value = sums.products;
-    *error = contraction_error(&contraction->model, sums.products, sqrt(sums.left_squares),
-                               sqrt(sums.right_squares));
+    *error = error_of(contraction, sums);
+}
+
+// Terms that lie a page or more apart each cost a miss of the TLB and of every cache. So all
+// outputs take a few of theirs in turn, each in the same order as above.
+static void elements(const void *core, int64_t count, const int64_t *indices, double *values,
+                     double *errors) {
+    enum { TERMS_IN_TURN = 64 };
+    const struct contraction *contraction = core;
+    const struct factor *left = &contraction->left;
+    const struct factor *right = &contraction->right;
+    if (contraction->sparse_terms || contraction_taps(contraction) != 1) {
+        for (int64_t i = 0; i < count; i++)
+            element(core, indices[i], &values[i], &errors[i]);
+        return;
+    }
+    struct contraction_place places[RUN_LENGTH];
+    int64_t slid[RUN_LENGTH];
+    struct sums sums[RUN_LENGTH];
+    for (int64_t i = 0; i < count; i++) {
+        places[i] = contraction_locate(contraction, indices[i]);
+        slid[i] = contraction_slide_offset(contraction, places[i].position, 0);
+        sums[i] = (struct sums){0};
+    }
+    for (int64_t depth = 0; depth < contraction->depth; depth += TERMS_IN_TURN) {
+        for (int64_t i = 0; i < count; i++)
+            add_tap(contraction, places[i].left + depth * left->depth_stride,
+                    slid[i] < 0 ? -1 : places[i].right + depth * right->depth_stride + slid[i],
+                    number_min(TERMS_IN_TURN, contraction->depth - depth), &sums[i]);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = sums[i].products;
+        errors[i] = error_of(contraction, sums[i]);
+    }
 }
 
 static bool fast_path(const void *core, core_sink *sink, void *context) {
@@ -124,4 +161,4 @@ static void release(void *core) {
     factor_free_copy(&contraction->right);
 }
 
-const struct core_type contraction_type = {element, fast_path, release};
+const struct core_type contraction_type = {element, fast_path, release, .elements = elements};

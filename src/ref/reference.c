@@ -1,6 +1,7 @@
 #include "ref/reference.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -16,6 +17,22 @@ void *reference_start(struct reference *reference, const struct core_type *type,
     reference->widest = 0.25;
     epilogue_start(&reference->epilogue, output);
     return reference->core;
+}
+
+void reference_elements(const struct reference *reference, int64_t count, const int64_t *indices,
+                        double *values, double *errors) {
+    const struct core_type *type = reference->type;
+    const int64_t length =
+        type->elements ? number_min(RUN_LENGTH, count / omp_get_max_threads() + 1) : 16;
+#pragma omp parallel for schedule(static) if (count * reference->terms > PARALLEL_THRESHOLD / 2)
+    for (int64_t start = 0; start < count; start += length) {
+        const int64_t end = number_min(start + length, count);
+        if (type->elements)
+            type->elements(reference->core, end - start, indices + start, values + start,
+                           errors + start);
+        for (int64_t i = start; !type->elements && i < end; i++)
+            type->element(reference->core, indices[i], &values[i], &errors[i]);
+    }
 }
 
 struct allowed_range reference_finish(const struct reference *reference, int64_t index, double core,

@@ -18,6 +18,9 @@ struct core_type {
     void (*release)(void *core);
     bool is_copy;       // of one input element, so that even the sign of a zero is known
     bool is_derivative; // of a function, at the same element of the first input
+    // Optional: `element` for up to RUN_LENGTH outputs, where they share what is read from memory.
+    void (*elements)(const void *core, int64_t count, const int64_t *indices, double *values,
+                     double *errors);
 };
 
 struct reference {
@@ -37,6 +40,10 @@ struct reference {
 // Starts a reference with an empty epilogue and one term, and returns its zeroed core.
 void *reference_start(struct reference *reference, const struct core_type *type, size_t core_size,
                       const struct tensor *output);
+
+// The core's results at some outputs, from the scalar code, on all threads.
+void reference_elements(const struct reference *reference, int64_t count, const int64_t *indices,
+                        double *values, double *errors);
 
 // What the scalar code says of one output, in the output's type.
 struct allowed_range {

@@ -8,7 +8,7 @@
 
 // A tensor is moved as a matrix: the axes before a split are its rows, and the rest its columns.
 // Tiles keep both the tensor's side and the buffer's side of a transposition in cache.
-enum { TILE_ROWS = 64, TILE_COLUMNS = 1024, STRIP = 16, ROWS_AHEAD = 4, CACHE_LINE = 64 };
+enum { TILE_ROWS = 256, TILE_COLUMNS = 512, STRIP = 16, ROWS_AHEAD = 4, CACHE_LINE = 64 };
 
 struct tile {
     int64_t rows, columns;
