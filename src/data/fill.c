@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/vector.h"
 #include "tensor/broadcast.h"
+#include "tensor/buffer.h"
 #include "tensor/floats.h"
 
 enum stream {
@@ -355,7 +356,7 @@ static void fill_periods(struct tensor *tensor, const struct fill_rule *rule, in
 }
 
 static void fill_one_hot(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
-    memset(tensor->data, 0, tensor_bytes(tensor));
+    buffer_poison(&(struct buffer){tensor->data, tensor_bytes(tensor)}, POISON_NONE);
     for (int64_t run = 0; run < total / rule->length; run++) {
         const int64_t place = (run * rule->offset + rule->offset / 2) % rule->length;
         tensor_set(tensor,

@@ -49,32 +49,68 @@ struct sums {
     double products, left_squares, right_squares;
 };
 
-// Adds `terms` terms of one tap. `right_start` is negative for a tap that lies in the padding.
-static void add_tap(const struct contraction *contraction, int64_t left_start, int64_t right_start,
-                    int64_t terms, struct sums *total) {
-    const struct factor *left = &contraction->left;
-    const struct factor *right = &contraction->right;
+// Terms that lie evenly apart in both factors. `right` is negative if they lie in the padding.
+struct terms {
+    int64_t left, right, count;
+    int64_t left_stride, right_stride;
+};
+
+static void add_terms(const struct contraction *contraction, struct terms terms,
+                      struct sums *total) {
     struct sums sums = *total;
-    for (int64_t depth = 0; depth < terms; depth += RUN_LENGTH) {
-        const int64_t count = number_min(RUN_LENGTH, terms - depth);
+    for (int64_t done = 0; done < terms.count; done += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, terms.count - done);
         double lefts[RUN_LENGTH];
         double rights[RUN_LENGTH];
-        factor_load(left, left_start + depth * left->depth_stride, left->depth_stride, count,
-                    lefts);
-        if (right_start >= 0)
-            factor_load(right, right_start + depth * right->depth_stride, right->depth_stride,
-                        count, rights);
+        factor_load(&contraction->left, terms.left + done * terms.left_stride, terms.left_stride,
+                    count, lefts);
+        if (terms.right >= 0)
+            factor_load(&contraction->right, terms.right + done * terms.right_stride,
+                        terms.right_stride, count, rights);
         for (int64_t i = 0; i < count; i++) {
-            const double a = lefts[i];
-            sums.left_squares += a * a;
-            if (right_start >= 0) {
-                const double b = rights[i];
-                sums.products += a * b;
-                sums.right_squares += b * b;
+            sums.left_squares += lefts[i] * lefts[i];
+            if (terms.right >= 0) {
+                sums.products += lefts[i] * rights[i];
+                sums.right_squares += rights[i] * rights[i];
             }
         }
     }
     *total = sums;
+}
+
+// Adds `count` terms of one tap.
+static void add_tap(const struct contraction *contraction, int64_t left, int64_t right,
+                    int64_t count, struct sums *total) {
+    add_terms(contraction,
+              (struct terms){left, right, count, contraction->left.depth_stride,
+                             contraction->right.depth_stride},
+              total);
+}
+
+// Adds the terms of a line of taps along the width. `right` is negative for a line in the padding.
+// Neighbouring taps are taken together if there are more of them than of depths.
+static void add_line(const struct contraction *contraction, int64_t left, int64_t right,
+                     int64_t position, struct sums *total) {
+    const struct slide *width = &contraction->slides[2];
+    const int64_t stride = contraction->right.slide_stride;
+    const bool joins = width->taps > contraction->depth && width->divisor == 1;
+    for (int64_t tap = 0, end = 1; tap < width->taps; tap = end++) {
+        const int64_t x = contraction_slide(width, position, tap);
+        const int64_t start = right < 0 || x < 0 ? -1 : right + x * stride;
+        if (!joins) {
+            add_tap(contraction, left + tap, start, contraction->depth, total);
+            continue;
+        }
+        while (end < width->taps && (contraction_slide(width, position, end) < 0) == (x < 0))
+            end++;
+        for (int64_t depth = 0; depth < contraction->depth; depth++)
+            add_terms(
+                contraction,
+                (struct terms){left + tap + depth * contraction->left.depth_stride,
+                               start < 0 ? -1 : start + depth * contraction->right.depth_stride,
+                               end - tap, 1, width->tap_step * stride},
+                total);
+    }
 }
 
 static double error_of(const struct contraction *contraction, struct sums sums) {
@@ -95,19 +131,14 @@ static void element(const void *core, int64_t index, double *value, double *erro
     const int64_t position[] = {line / slides[1].positions, line % slides[1].positions,
                                 place.position % slides[2].positions};
     struct sums sums = {0};
-    for (int64_t i = 0, tap = 0; i < slides[0].taps; i++) {
+    for (int64_t i = 0; i < slides[0].taps; i++) {
         for (int64_t j = 0; j < slides[1].taps; j++) {
-            for (int64_t k = 0; k < slides[2].taps; k++, tap++) {
-                const int64_t z = contraction_slide(&slides[0], position[0], i);
-                const int64_t y = contraction_slide(&slides[1], position[1], j);
-                const int64_t x = contraction_slide(&slides[2], position[2], k);
-                const int64_t slid = (z * slides[1].size + y) * slides[2].size + x;
-                add_tap(contraction, place.left + tap,
-                        z < 0 || y < 0 || x < 0
-                            ? -1
-                            : place.right + slid * contraction->right.slide_stride,
-                        contraction->depth, &sums);
-            }
+            const int64_t z = contraction_slide(&slides[0], position[0], i);
+            const int64_t y = contraction_slide(&slides[1], position[1], j);
+            const int64_t slid = (z * slides[1].size + y) * slides[2].size;
+            add_line(contraction, place.left + (i * slides[1].taps + j) * slides[2].taps,
+                     z < 0 || y < 0 ? -1 : place.right + slid * contraction->right.slide_stride,
+                     position[2], &sums);
         }
     }
     *value = sums.products;

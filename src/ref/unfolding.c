@@ -80,9 +80,7 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
             high--;
         if (low > high)
             continue;
-        add_holes(unfolding, covered, done + low);
-        for (int64_t at = done + low; divisor > 1 && at < done + high; at += divisor)
-            add_holes(unfolding, at + 1, at + divisor);
+        add_holes(unfolding, covered, divisor == 1 ? done + low : 0);
         covered = done + high + 1;
         add_span(
             unfolding,
@@ -90,7 +88,7 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
                           line + coordinate(width, origin + low) * contraction->right.slide_stride},
             source_step(contraction, stretch.is_of_taps), divisor == 1);
     }
-    add_holes(unfolding, covered, stretch.count);
+    add_holes(unfolding, covered, divisor == 1 ? stretch.count : 0);
 }
 
 void unfolding_load(const struct contraction *contraction, struct stretch stretch, int64_t start,
@@ -101,12 +99,15 @@ void unfolding_load(const struct contraction *contraction, struct stretch stretc
         unfold(contraction, stretch, unfolding);
     const int64_t step = source_step(contraction, stretch.is_of_taps);
     const int64_t divisor = contraction->slides[WIDTH].divisor;
+    if (divisor > 1)
+        vector_fill(values, stretch.count, 0);
     for (int i = 0; i < unfolding->span_count; i++) {
         const struct span span = unfolding->spans[i];
-        double *first = values + span.at;
-        factor_load(&contraction->right, start + span.source, step, span.count, first);
-        for (int64_t k = span.count - 1; divisor > 1 && k > 0; k--)
-            first[k * divisor] = first[k];
+        _Alignas(64) double adjacent[RUN_LENGTH];
+        factor_load(&contraction->right, start + span.source, step, span.count,
+                    divisor > 1 ? adjacent : values + span.at);
+        for (int64_t k = 0; divisor > 1 && k < span.count; k++)
+            values[span.at + k * divisor] = adjacent[k];
     }
     for (int i = 0; i < unfolding->hole_count; i++)
         values[unfolding->holes[i]] = 0;

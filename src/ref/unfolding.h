@@ -21,7 +21,7 @@ struct unfolding {
         int32_t at, count;
         int64_t source;
     } spans[RUN_LENGTH];
-    int16_t holes[RUN_LENGTH]; // where the window is off the factor
+    int16_t holes[RUN_LENGTH]; // where the window is off the factor; unlisted with a divisor
 };
 
 // The stretch's values, with offsets counted from `start`. `unfolding` remembers the last stretch.

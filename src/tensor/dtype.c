@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "base/vector.h"
+#include "tensor/floats.h"
 
 static const struct dtype_info dtypes[DTYPE_COUNT] = {
     [DTYPE_UNDEF] = {"undef", 0, 0, 0, false, false, 0, 0},
@@ -144,48 +145,55 @@ double dtype_round_one(enum dtype dtype, double value) {
     return value;
 }
 
-// A small float's fields, shifted into an f64's, are its value times a power of two.
-static inline __attribute__((always_inline)) double decode(const struct dtype_info *info,
-                                                           unsigned code) {
-    if (info == &dtypes[DTYPE_E8M0])
-        return code == 0xFF ? (double)NAN : power_of_two((int)code - 127);
-    const unsigned sign = 1U << (info->bits - 1);
-    const unsigned fields = code & (sign - 1);
-    double magnitude = from_bits((uint64_t)fields << (52 - info->mantissa_bits)) *
-                       power_of_two(1023 - info->exponent_bias);
-    if (magnitude > info->highest) {
-        const bool infinite = info->has_infinity && !(fields & ((1U << info->mantissa_bits) - 1));
-        magnitude = infinite ? (double)INFINITY : (double)NAN;
-    }
-    return code & sign ? -magnitude : magnitude;
+// A small float's fields, shifted into an f32's, are its value times a power of two. Loops over
+// these two have no branches, so that they vectorise.
+struct small_float {
+    uint32_t sign, shift;
+    uint32_t infinity; // its fields, or a number that no fields reach
+    float highest, to_value, to_fields;
+};
+
+static inline struct small_float small_float_of(enum dtype dtype) {
+    const struct dtype_info *info = &dtypes[dtype];
+    const uint32_t sign = 1U << (info->bits - 1);
+    return (struct small_float){sign,
+                                (uint32_t)(23 - info->mantissa_bits),
+                                info->has_infinity ? sign - (1U << info->mantissa_bits) : sign,
+                                (float)info->highest,
+                                (float)power_of_two(127 - info->exponent_bias),
+                                (float)power_of_two(info->exponent_bias - 127)};
 }
 
-static inline __attribute__((always_inline)) unsigned encode(const struct dtype_info *info,
-                                                             double value) {
-    if (info == &dtypes[DTYPE_E8M0])
-        return isnan(value) ? 0xFF : (unsigned)(ilogb(value) + 127);
-    const unsigned sign = 1U << (info->bits - 1);
-    if (isnan(value))
-        return sign - 1;
-    const double scaled = fabs(value) * power_of_two(info->exponent_bias - 1023);
-    const unsigned fields = isinf(value)
-                                ? sign - (1U << info->mantissa_bits)
-                                : (unsigned)(bits_of(scaled) >> (52 - info->mantissa_bits));
-    return signbit(value) ? fields | sign : fields;
+static inline double decode(struct small_float type, uint32_t code) {
+    const uint32_t fields = code & (type.sign - 1);
+    const float finite = floats_from_bits(fields << type.shift) * type.to_value;
+    const float special = fields == type.infinity ? INFINITY : NAN;
+    const float magnitude = finite > type.highest ? special : finite;
+    return (double)(code & type.sign ? -magnitude : magnitude);
+}
+
+static inline uint32_t encode(struct small_float type, double value) {
+    const float single = (float)value;
+    const float magnitude = fabsf(single);
+    const uint32_t finite = floats_bits(magnitude * type.to_fields) >> type.shift;
+    const uint32_t fields = magnitude > type.highest ? type.infinity : finite;
+    return isnan(single) ? type.sign - 1 : fields | (-(floats_bits(single) >> 31) & type.sign);
+}
+
+static inline double from_e8m0(uint8_t code) {
+    return code == 0xFF ? (double)NAN : power_of_two(code - 127);
+}
+
+static inline uint8_t to_e8m0(double value) {
+    return (uint8_t)(isnan(value) ? 0xFF : ilogb(value) + 127);
 }
 
 static inline double from_bf16(uint16_t code) {
-    const uint32_t bits = (uint32_t)code << 16;
-    float value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return (double)value;
+    return (double)floats_from_bits((uint32_t)code << 16);
 }
 
 static inline uint16_t to_bf16(double value) {
-    const float single = (float)value;
-    uint32_t bits = 0;
-    memcpy(&bits, &single, sizeof bits);
-    return (uint16_t)(bits >> 16);
+    return (uint16_t)(floats_bits((float)value) >> 16);
 }
 
 #define EACH for (int64_t i = 0; i < count; i++)
@@ -199,13 +207,19 @@ static inline __attribute__((always_inline)) void load(enum dtype dtype, const v
     case DTYPE_F64: EACH values[i] = ((const double *)data)[start + i * stride]; break;
     case DTYPE_F32: EACH values[i] = (double)((const float *)data)[start + i * stride]; break;
     case DTYPE_BF16: EACH values[i] = from_bf16(halves[start + i * stride]); break;
-    case DTYPE_F16: EACH values[i] = decode(&dtypes[dtype], halves[start + i * stride]); break;
+    case DTYPE_F16:
+        EACH values[i] = decode(small_float_of(DTYPE_F16), halves[start + i * stride]);
+        break;
     case DTYPE_S32: EACH values[i] = ((const int32_t *)data)[start + i * stride]; break;
     case DTYPE_S8: EACH values[i] = ((const int8_t *)data)[start + i * stride]; break;
     case DTYPE_S4: EACH values[i] = ((bytes[start + i * stride] & 15) ^ 8) - 8; break;
     case DTYPE_U8:
     case DTYPE_U4: EACH values[i] = bytes[start + i * stride]; break;
-    default: EACH values[i] = decode(&dtypes[dtype], bytes[start + i * stride]); break;
+    case DTYPE_E8M0: EACH values[i] = from_e8m0(bytes[start + i * stride]); break;
+    default: {
+        const struct small_float type = small_float_of(dtype);
+        EACH values[i] = decode(type, bytes[start + i * stride]);
+    }
     }
 }
 
@@ -237,13 +251,17 @@ VECTORIZED static void store_rounded(enum dtype dtype, void *restrict data, int6
     case DTYPE_F64: EACH((double *)data)[i] = values[i]; break;
     case DTYPE_F32: EACH((float *)data)[i] = (float)values[i]; break;
     case DTYPE_BF16: EACH halves[i] = to_bf16(values[i]); break;
-    case DTYPE_F16: EACH halves[i] = (uint16_t)encode(&dtypes[dtype], values[i]); break;
+    case DTYPE_F16: EACH halves[i] = (uint16_t)encode(small_float_of(DTYPE_F16), values[i]); break;
     case DTYPE_S32: EACH((int32_t *)data)[i] = (int32_t)values[i]; break;
     case DTYPE_S8:
     case DTYPE_U8: EACH bytes[i] = (uint8_t)(int32_t)values[i]; break;
     case DTYPE_S4:
     case DTYPE_U4: EACH bytes[i] = (uint8_t)((int32_t)values[i] & 15); break;
-    default: EACH bytes[i] = (uint8_t)encode(&dtypes[dtype], values[i]); break;
+    case DTYPE_E8M0: EACH bytes[i] = to_e8m0(values[i]); break;
+    default: {
+        const struct small_float type = small_float_of(dtype);
+        EACH bytes[i] = (uint8_t)encode(type, values[i]);
+    }
     }
 }
 

@@ -4,18 +4,6 @@
 
 #include "base/vector.h"
 
-static inline uint32_t bits_of(float value) {
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float from_bits(uint32_t bits) {
-    float value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 VECTORIZED static void load(const struct tensor *tensor, int64_t start, int64_t count,
                             float *restrict values) {
     if (tensor->dtype == DTYPE_F32) {
@@ -23,7 +11,7 @@ VECTORIZED static void load(const struct tensor *tensor, int64_t start, int64_t 
     } else if (tensor->dtype == DTYPE_BF16) {
         const uint16_t *codes = (const uint16_t *)tensor->data + start;
         for (int64_t i = 0; i < count; i++)
-            values[i] = from_bits((uint32_t)codes[i] << 16);
+            values[i] = floats_from_bits((uint32_t)codes[i] << 16);
     } else {
         _Alignas(64) double wide[RUN_LENGTH];
         dtype_load(tensor->dtype, tensor->data, start, 1, count, wide);
@@ -44,7 +32,7 @@ VECTORIZED static void store(struct tensor *tensor, int64_t start, int64_t count
     } else if (tensor->dtype == DTYPE_BF16) {
         uint16_t *codes = (uint16_t *)tensor->data + start;
         for (int64_t i = 0; i < count; i++) {
-            const uint32_t bits = bits_of(values[i]);
+            const uint32_t bits = floats_bits(values[i]);
             codes[i] = (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
         }
     } else if (type->is_integer && type->bits <= 8) {

@@ -16,11 +16,6 @@
 // Values that need more quanta than this leave no room to add anything exactly.
 #define MOST_QUANTA 0x1p20
 
-union float_bits {
-    float value;
-    uint32_t bits;
-};
-
 size_t tensor_bytes(const struct tensor *tensor) {
     return (size_t)shape_count(&tensor->shape) * (size_t)dtype_size(tensor->dtype);
 }
@@ -96,17 +91,15 @@ VECTORIZED static struct grid grid_of_floats(const float *values, int64_t count)
     uint32_t largest = 0;
     uint32_t strays = 0;
     for (int64_t i = 0; i < count; i++) {
-        union float_bits magnitude = {fabsf(values[i])};
-        const uint32_t mantissa = magnitude.bits & 0x7FFFFF;
-        const union float_bits rest = {.bits =
-                                           mantissa ? magnitude.bits & (magnitude.bits - 1) : 0};
-        const union float_bits quantum = {magnitude.value - rest.value};
-        finest = quantum.bits - 1 < finest ? quantum.bits - 1 : finest;
-        largest = magnitude.bits > largest ? magnitude.bits : largest;
-        strays |= rest.bits | (magnitude.bits == 0);
+        const uint32_t bits = floats_bits(fabsf(values[i]));
+        const uint32_t rest = bits & 0x7FFFFF ? bits & (bits - 1) : 0;
+        const uint32_t quantum = floats_bits(fabsf(values[i]) - floats_from_bits(rest));
+        finest = quantum - 1 < finest ? quantum - 1 : finest;
+        largest = bits > largest ? bits : largest;
+        strays |= rest | (bits == 0);
     }
-    const double most = (double)(union float_bits){.bits = largest}.value;
-    const double quantum = (double)(union float_bits){.bits = finest + 1}.value;
+    const double most = (double)floats_from_bits(largest);
+    const double quantum = (double)floats_from_bits(finest + 1);
     return isfinite(most) ? (struct grid){largest ? quantum : QUANTUM_OF_ZERO, most, !strays}
                           : (struct grid){0};
 }
