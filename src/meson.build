@@ -98,6 +98,7 @@ sources = files(
   'data/elementwise.c',
   'data/epilogue.c',
   'data/fill.c',
+  'data/generation.c',
   'data/narrow_sums.c',
   'data/products.c',
   'data/random_companions.c',

@@ -28,11 +28,11 @@ struct tiling {
 };
 
 struct tile {
+    _Alignas(64) double left_norms[TILE_ROWS], right_norms[TILE_COLUMNS];
     int64_t batch, row, column, rows, columns;
     int64_t left_start, right_start;
     double *left, *right, *product;
-    float *narrow_product; // of the narrow panels that are not yet in `product`
-    _Alignas(64) double left_norms[TILE_ROWS], right_norms[TILE_COLUMNS];
+    float *narrow_product;        // of the narrow panels that are not yet in `product`
     struct unfolding *unfoldings; // for the taps, or the positions, that were used last
 };
 
