@@ -46,9 +46,9 @@ FORMULA struct slope slope_in_f32(const struct function *function, double x) {
     const double beta = function->beta;
     switch (function->algorithm) {
     case ALG_ABS: return relative(x > 0 ? 1 : x < 0 ? -1 : 0, 0);
-    case ALG_CLIP: return relative((x > alpha) & (x <= beta) ? 1 : 0, 0);
+    case ALG_CLIP: return relative(((x > alpha) & (x <= beta)) ? 1 : 0, 0);
     case ALG_CLIP_V2:
-    case ALG_CLIP_V2_DST: return relative((x > alpha) & (x < beta) ? 1 : 0, 0);
+    case ALG_CLIP_V2_DST: return relative(((x > alpha) & (x < beta)) ? 1 : 0, 0);
     case ALG_RELU:
     case ALG_RELU_DST: return relative(x > 0 ? 1 : alpha, 0);
     case ALG_LINEAR: return relative(alpha, 0);

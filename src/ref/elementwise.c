@@ -16,7 +16,7 @@ struct source {
 
 // An s32 may be rounded on its way to f32, before or after its zero point is subtracted.
 static inline double conversion_error(double stored, double zero_point) {
-    return (zero_point != 0) & (fabs(stored) + fabs(zero_point) > 0x1p24)
+    return ((zero_point != 0) & (fabs(stored) + fabs(zero_point) > 0x1p24))
                ? 2 * ROUNDOFF * (fabs(stored) + fabs(zero_point))
                : fabs(stored - (double)(float)stored);
 }
@@ -136,7 +136,7 @@ static inline void apply_slope(double x, struct slope slope, double incoming, do
         (fabs(x) <= DBL_MAX) & (fabs(slope.value) + slope.error <= (double)FLT_MAX);
     const double product = is_finite ? incoming * slope.value : 0;
     const double rounded = fabs(incoming) * slope.error + 2 * ROUNDOFF * fabs(product);
-    const double flushed = (product != 0) & (fabs(product) < 0x1p-125) ? 0x1p-125 : 0;
+    const double flushed = ((product != 0) & (fabs(product) < 0x1p-125)) ? 0x1p-125 : 0;
     *value = product;
     *error = is_finite ? rounded + flushed : (double)INFINITY;
 }

@@ -38,8 +38,8 @@ static struct origin origin_of(const struct concat *concat, int64_t index) {
 // An output is exact, unless f32 cannot hold the input or its scaled value.
 static inline double error_of(double stored, double value) {
     const bool is_exact = (stored == (double)(float)stored) & (value == (double)(float)value);
-    return is_exact | (value == stored) ? fabs(value - (double)(float)value)
-                                        : 2 * ROUNDOFF * fabs(value) + 0x1p-126;
+    return (is_exact | (value == stored)) ? fabs(value - (double)(float)value)
+                                          : 2 * ROUNDOFF * fabs(value) + 0x1p-126;
 }
 
 // The specification of one output.

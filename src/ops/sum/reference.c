@@ -45,7 +45,7 @@ VECTORIZED static void add_run(const void *core, int64_t start, int64_t count,
             roundings * (accumulator.roundoff * magnitudes[i] + accumulator.least);
         const double inexact = magnitudes[i] <= highest ? rounded : (double)INFINITY;
         errors[i] += magnitudes[i] < exact_below ? 0 : inexact;
-        errors[i] += (values[i] != 0) & (fabs(values[i]) < (double)FLT_MIN) ? (double)FLT_MIN : 0;
+        errors[i] += ((values[i] != 0) & (fabs(values[i]) < (double)FLT_MIN)) ? (double)FLT_MIN : 0;
     }
 }
 
