@@ -5,6 +5,7 @@
 #include "backend/onednn/deviations/symptoms.h"
 #include "base/memory.h"
 #include "ops/eltwise.h"
+#include "ops/norm/norm.h"
 #include "ops/pool/pool.h"
 
 static bool reason_has(const struct suspect *suspect, const char *part) {
@@ -155,6 +156,14 @@ static bool has_4_bit_float_dst(const struct suspect *suspect) {
     return suspect->dst->dtype == DTYPE_F4_E2M1 || suspect->dst->dtype == DTYPE_F4_E3M0;
 }
 
+static bool gnorm_gradient_of_channels(const struct suspect *suspect) {
+    const struct problem *problem = suspect->problem;
+    const int64_t *sizes = suspect->src->shape.dims;
+    return !problem_is_forward(problem) && !norm_has(problem, NORM_GIVEN_STATISTICS) &&
+           (sizes[0] > 1 || sizes[1] > problem->window.groups) && suspect->symptoms->tensor &&
+           strcmp(suspect->symptoms->tensor, PORT_DIFF_SRC) == 0;
+}
+
 static const struct deviation deviations[] = {
     {"repeated-post-op", NULL, "", ANY_VALUES, repeats_eltwise_post_op, 0, 1},
     {"deconv-stride-past-kernel", "deconv", "jit_", MISREAD " crash", has_stride_past_kernel, 0, 1},
@@ -178,6 +187,8 @@ static const struct deviation deviations[] = {
     {"binary-single-image-stride", "binary", "jit", ANY_VALUES, binary_single_image_stride, 0, 9},
     {"reorder-empty-with-scales", "reorder", "simple", "crash", reorder_empty_dst_scale, 0, 10},
     {"reorder-zero-point-mask", "reorder", "", "other", reorder_refuses_zero_points_late, 0, 10},
+    {"gnorm-gradient-of-channels", "gnorm", "ref", "wrong hypothesis", gnorm_gradient_of_channels,
+     3, 10},
     {"comparison-tail-over-read", NULL, "", "over-read", comparison_tail_over_read, 9, 13},
 };
 
