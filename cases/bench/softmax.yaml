@@ -11,8 +11,9 @@ x-classes: &classes
   alg: LOGSOFTMAX
   problems: [256x32000nllama.vocabulary, 1024x1000nimagenet]
 x-pixels: &pixels
+  dir: FWD_D  # its gradient has only a reference kernel
   axis: 1
-  problems: [2x21x256x256ndeeplab]
+  problems: [2x21x513x513ndeeplab]
 
 cases:
   - {<<: *scores, sdt: f32, ddt: f32}
@@ -20,4 +21,4 @@ cases:
   - {<<: *classes, sdt: f32, ddt: f32}
   - {<<: *classes, sdt: bf16, ddt: bf16}
   - {<<: *pixels, sdt: f32, ddt: f32}
-  - {<<: *pixels, sdt: bf16, ddt: bf16, dir: FWD_D}  # its gradient has only a reference kernel
+  - {<<: *pixels, sdt: bf16, ddt: bf16}

@@ -75,12 +75,16 @@ VECTORIZED static double drift_of(const double *terms, int64_t count, double las
     return 2 * drift;
 }
 
-// Adds the terms that fill all lanes, and returns how many those are.
+// Adds the terms that fill all lanes, and returns how many those are. `least` gets their smallest
+// magnitude but 0.
 VECTORIZED static int64_t add_in_lanes(const double *terms, int64_t count, struct row_sum *sum,
-                                       double *sum_of_squares) {
+                                       double *sum_of_squares, double *least) {
     double values[LANES] = {0};
     double magnitudes[LANES] = {0};
     double squares[LANES] = {0};
+    double smallest[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        smallest[lane] = (double)INFINITY;
     const int64_t whole = count / LANES * LANES;
     for (int64_t start = 0; start < whole; start += LANES) {
 #pragma omp simd
@@ -89,11 +93,14 @@ VECTORIZED static int64_t add_in_lanes(const double *terms, int64_t count, struc
             values[lane] += term;
             magnitudes[lane] += fabs(term);
             squares[lane] += term * term;
+            smallest[lane] = lesser(term == 0 ? (double)INFINITY : fabs(term), smallest[lane]);
         }
     }
     sum->value = sum_lanes(values);
     sum->magnitude = sum_lanes(magnitudes);
     *sum_of_squares = sum_lanes(squares);
+    for (int lane = 0; lane < LANES; lane++)
+        *least = lesser(smallest[lane], *least);
     return whole;
 }
 
@@ -109,13 +116,16 @@ struct row_sum row_sum_of(const double *terms, int64_t count, struct accumulator
     const double u = accumulator.roundoff;
     struct row_sum sum = {0};
     double squares = 0;
-    for (int64_t i = count < LANES ? 0 : add_in_lanes(terms, count, &sum, &squares); i < count;
-         i++) {
+    double least = (double)INFINITY;
+    for (int64_t i = count < LANES ? 0 : add_in_lanes(terms, count, &sum, &squares, &least);
+         i < count; i++) {
         sum.value += terms[i];
         sum.magnitude += fabs(terms[i]);
         squares += terms[i] * terms[i];
+        least = lesser(terms[i] == 0 ? least : fabs(terms[i]), least);
     }
-    sum.drift = drift_of(terms, count, u * fabs(sum.value));
+    const double last_bit = u * fabs(sum.value);
+    sum.drift = drift_of_term(least, last_bit) > 0 ? drift_of(terms, count, last_bit) : 0;
     const double underflow = (double)count * accumulator.least;
     sum.rounded = u > ROUNDOFF ? count_non_zero(terms, count) : count;
     const double rounded = (double)sum.rounded;

@@ -50,6 +50,14 @@ double rows_scratch_bytes(const struct rows *rows) {
     return 2.0 * sizeof(double) * (double)rows->length * threads_for(rows);
 }
 
+void rows_prefetch(const struct tensor *tensor, int64_t start, int64_t count) {
+    enum { LINE_BYTES = 64, MOST_BYTES = 1024 };
+    const int64_t size = dtype_size(tensor->dtype);
+    const char *data = (const char *)tensor->data + start * size;
+    for (int64_t offset = 0; offset < number_min(count * size, MOST_BYTES); offset += LINE_BYTES)
+        __builtin_prefetch(data + offset);
+}
+
 // Rows that lie side by side are transposed this many elements at a time, a cache line of f64.
 enum { LINE = 8 };
 
@@ -63,6 +71,8 @@ void rows_load_block(const struct rows *rows, const struct tensor *tensor, struc
     double lines[LINE][RUN_LENGTH + LINE];
     for (int64_t first = 0; first < rows->length; first += LINE) {
         const int64_t count = number_min(LINE, rows->length - first);
+        for (int64_t i = first + LINE; i < number_min(first + 2 * (int64_t)LINE, rows->length); i++)
+            rows_prefetch(tensor, start + i * rows->stride, block.count);
         for (int64_t i = 0; i < count; i++)
             dtype_load(tensor->dtype, tensor->data, start + (first + i) * rows->stride, 1,
                        block.count, lines[i]);

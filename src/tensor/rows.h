@@ -35,6 +35,9 @@ void rows_visit(const struct rows *rows, row_visitor *visit, const void *context
 // The memory that rows_visit takes.
 double rows_scratch_bytes(const struct rows *rows);
 
+// Asks for the start of a run that lies too far off for the processor to see it coming.
+void rows_prefetch(const struct tensor *tensor, int64_t start, int64_t count);
+
 // Up to RUN_LENGTH rows that follow one another in the tensor, or that lie side by side in it.
 // Moving those together uses whole cache lines and vectors.
 struct row_block {

@@ -40,14 +40,6 @@ void geometry_spread(const struct norm_geometry *geometry, const double *per_cha
     }
 }
 
-// Runs lie too far apart for the processor to see the next one coming.
-static void prefetch(const struct tensor *tensor, int64_t start, int64_t count) {
-    enum { LINE = 64, MOST_BYTES = 1024 };
-    const int64_t size = dtype_size(tensor->dtype);
-    for (int64_t offset = 0; offset < number_min(count * size, MOST_BYTES); offset += LINE)
-        __builtin_prefetch((const char *)tensor->data + start * size + offset);
-}
-
 void sets_load_part(const struct sets *sets, const struct tensor *tensor, int64_t set,
                     int64_t first, int64_t count, double *values) {
     int64_t start = sets_index(sets, set, first);
@@ -58,7 +50,7 @@ void sets_load_part(const struct sets *sets, const struct tensor *tensor, int64_
     for (int64_t done = 0, skipped = first % sets->run; done < count; skipped = 0) {
         const int64_t length = number_min(sets->run - skipped, count - done);
         if (done + length + sets->run < count)
-            prefetch(tensor, start - skipped + 2 * sets->step, sets->run);
+            rows_prefetch(tensor, start - skipped + 2 * sets->step, sets->run);
         dtype_load(tensor->dtype, tensor->data, start, 1, length, values + done);
         done += length;
         start += sets->step - skipped;
