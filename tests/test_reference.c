@@ -332,8 +332,8 @@ TEST(the_fast_path_agrees_across_the_edges_of_its_tiles) {
 TEST(the_fast_path_agrees_in_each_way_that_it_reads_and_multiplies) {
     static const char *const lines[] = {
         "--matmul --dt=bf16 17x700:700x9",
-        "--matmul --dt=bf16:u4:bf16 --attr-fpmath=bf16:true --attr-scales=wei:per_ocic:bf16:32x1 "
-        "--attr-zero-points=wei:per_ocic:u4:32x1 2x576:576x40",
+        ("--matmul --dt=bf16:u4:bf16 --attr-fpmath=bf16:true --attr-scales=wei:per_ocic:bf16:32x1 "
+         "--attr-zero-points=wei:per_ocic:u4:32x1 2x576:576x40"),
         "--ip --dir=FWD_I mb3ic600oc20",
         "--conv --dt=u8:s8:u8 g3mb2ic3oc3ih20kh3ph1",
         "--conv g2mb2ic2oc2ih35kh3sh2ph1",
@@ -423,8 +423,8 @@ TEST(the_fast_path_of_softmax_agrees_across_its_blocks) {
 TEST(sums_over_a_sparse_factor_have_the_values_and_bounds_of_whole_sums) {
     static const char *const lines[] = {"--matmul --encoding=csr+0.9:: 9x300:300x530",
                                         "--matmul --dt=f16 --encoding=:coo+0.95: 3x700:700x21",
-                                        "--matmul --dt=u8:s8:s32 --attr-zero-points=src:common:3 "
-                                        "--encoding=:packed+0.9: 5x64:64x16",
+                                        ("--matmul --dt=u8:s8:s32 --attr-zero-points=src:common:3 "
+                                         "--encoding=:packed+0.9: 5x64:64x16"),
                                         "--matmul --encoding=csr+1:: 4x10:10x3"};
     for (int i = 0; i < COUNT_OF(lines); i++) {
         assert_paths_agree(lines[i], PASS_MAIN);

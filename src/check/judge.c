@@ -310,7 +310,7 @@ bool judge_sample_is_right(const struct reference *reference, const struct tenso
         number_min(number_min(RUN_LENGTH, total / 2),
                    number_max(affordable, reference->judges_specials ? AUDITED : 0));
     struct audit audit;
-    int64_t indices[AUDITED + 2 * RUN_LENGTH];
+    int64_t indices[AUDITED + 2 * RUN_LENGTH] = {0};
     double values[COUNT_OF(indices)];
     double errors[COUNT_OF(indices)];
     choose_audit(&output->shape, AUDITED, &audit);

@@ -1,5 +1,6 @@
 // The contraction's fast path. Each thread unfolds tiles of both factors into panels,
-// multiplies them with a single-threaded GEMM, and hands the rows on while they are in cache.
+// multiplies them with a single-threaded GEMM or, for a few rows, directly, and hands the rows on
+// while they are in cache.
 #include "ref/contraction.h"
 
 #include <omp.h>
