@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include "base/independent.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -36,7 +37,7 @@ void lanes_load(const struct tensor *tensor, struct planes planes, int64_t first
 
 VECTORIZED static void separate(const struct lanes *restrict from, int64_t count,
                                 double *restrict runs) {
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < count; i++) {
 #pragma GCC unroll 8
         for (int lane = 0; lane < LANES; lane++)

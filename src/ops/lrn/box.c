@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/independent.h"
 #include "base/number.h"
 #include "base/octave.h"
 #include "base/vector.h"
@@ -120,7 +121,7 @@ struct work {
 };
 
 VECTORIZED static void square(struct lrn lrn, struct work work) {
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < work.count; i++) {
         const double x = work.x[i];
         work.factors.values[i] = x * x;
@@ -132,14 +133,14 @@ VECTORIZED static void square(struct lrn lrn, struct work work) {
 // errors.
 VECTORIZED static void find_factors(struct lrn lrn, struct work work) {
     double *powers = work.terms.values;
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < work.count; i++) {
         const double base = work.spare.values[i] = lrn.k + work.weights[i] * work.factors.values[i];
         powers[i] = 1 / sqrt(base * sqrt(base));
     }
     for (int64_t i = 0; lrn.beta != LRN_USUAL_BETA && i < work.count; i++)
         powers[i] = pow(work.spare.values[i], -lrn.beta);
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < work.count; i++) {
         const double base = work.spare.values[i];
         const double factor = powers[i];
@@ -165,7 +166,7 @@ VECTORIZED static void find_factors(struct lrn lrn, struct work work) {
 }
 
 VECTORIZED static void find_terms(struct lrn lrn, struct work work) {
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < work.count; i++) {
         const double weight = work.weights[i];
         const double term =
@@ -182,7 +183,7 @@ VECTORIZED static void find_terms(struct lrn lrn, struct work work) {
 
 // The results take the places of x and of dy. In a forward pass `terms` is 0, and dy is x.
 VECTORIZED static void finish(double beta, struct work work) {
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < work.count; i++) {
         const double x = work.x[i];
         const double own = work.incoming[i] * work.factors.values[i];

@@ -324,6 +324,10 @@ static void run_bands(const struct banding *banding, core_sink *sink, void *cont
     free(block);
 }
 
+static int64_t count_elements(const struct pooling *pooling) {
+    return pooling->planes * number_max(pooling->inputs, pooling->outputs);
+}
+
 bool pooling_fast_path(const void *core, core_sink *sink, void *context) {
     const struct pooling *pooling = core;
     if (!pooling->inputs || !pooling->outputs)
@@ -337,8 +341,7 @@ bool pooling_fast_path(const void *core, core_sink *sink, void *context) {
         for (int64_t place = 0; place < pooling->axes[i].output; place++)
             banding.taps[i][place] = pooling_taps(&pooling->axes[i], place);
     }
-    const int64_t total = pooling->planes * number_max(pooling->inputs, pooling->outputs);
-#pragma omp parallel num_threads(lanes_threads(total, positions))
+#pragma omp parallel num_threads(lanes_threads(count_elements(pooling), positions))
     run_bands(&banding, sink, context);
     for (int i = 0; i < SPATIAL_AXES; i++)
         free(banding.taps[i]);

@@ -58,13 +58,13 @@ static inline double total_error(struct sum_limits limits, struct total total) {
     const double norm = sqrt(total.squares);
     const double size = fabs(total.value);
     const double likely = lesser(4 * sqrt(total.terms) * (2 * norm + size), worst);
-    const double summing = (total.terms > limits.few_terms) & (size < 8 * norm) ? likely : worst;
+    const double summing = ((total.terms > limits.few_terms) & (size < 8 * norm)) ? likely : worst;
     const double underflow = total.terms * ((double)FLT_MIN + 4 * limits.least);
     const double copied = fabs(total.value - (double)(float)total.value);
     double error = total.doubt +
                    limits.roundoff * ((1 + SPATIAL_AXES) * total.magnitude + summing) +
                    (total.magnitude > 0 ? underflow : 0);
     error = total.magnitude < limits.exact_below ? lesser(limits.exact_doubt, total.doubt) : error;
-    error = (total.terms == limits.copy_terms) & (total.doubt == 0) ? greater(copied, 0) : error;
+    error = ((total.terms == limits.copy_terms) & (total.doubt == 0)) ? greater(copied, 0) : error;
     return total.magnitude >= limits.unknown_from ? (double)INFINITY : error;
 }

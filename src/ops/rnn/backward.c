@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/independent.h"
 #include "ops/rnn/network.h"
 
 struct gradients {
@@ -131,7 +132,7 @@ VECTORIZED static void lstm(const struct gradients *of, int64_t row) {
             lstm_channel(&cell, i, states[i], old[i], of->layer->peephole.at);
         return;
     }
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < cell.dhc; i++)
         lstm_channel(&cell, i, states[i], old[i], NULL);
 }
@@ -179,14 +180,14 @@ VECTORIZED static void gru_update(const struct gradients *of, int64_t row) {
     if (rnn_has_attention(of->network->params->cell)) {
         attend(of, row, candidates);
     } else {
-#pragma GCC ivdep
+        INDEPENDENT
         for (int64_t i = 0; i < cell.dhc; i++)
             gru_channel(&cell, i, saved_gate(&cell, GRU_UPDATE, i),
                         gradient_of_update(&cell, i, old[i]), &candidates[i]);
     }
     if (!rnn_is_linear_before_reset(of->network->params->cell))
         return;
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < cell.dhc; i++) {
         const struct noisy candidate = candidates[i];
         pass_gate(&cell, GRU_RESET, i, noisy_logistic_slope,
@@ -199,7 +200,7 @@ VECTORIZED static void gru_reset(const struct gradients *of, int64_t row) {
     const struct cell cell = cell_at(of, row);
     const struct noisy *old = matrix_row(of->layer->before, row);
     struct noisy *reset_states = matrix_row(of->layer->inner, row);
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < cell.dhc; i++) {
         const struct noisy reset = saved_gate(&cell, GRU_RESET, i);
         pass_gate(&cell, GRU_RESET, i, noisy_logistic_slope, noisy_multiply(cell.inner[i], old[i]));

@@ -107,7 +107,7 @@ static struct factor factor_new(int64_t count, int64_t depth, int64_t width) {
 }
 
 static bool is_large(const struct factor *factor) {
-    return factor->count * factor->depth >= PARALLEL_THRESHOLD * 2;
+    return factor->count * factor->depth >= 2 * (int64_t)PARALLEL_THRESHOLD;
 }
 
 struct factor factor_of_rows(const struct summing *summing, struct matrix matrix) {

@@ -1,6 +1,7 @@
 // The forward pass of one layer.
 #include <string.h>
 
+#include "base/independent.h"
 #include "ops/rnn/network.h"
 
 // Computes one row.
@@ -73,7 +74,7 @@ VECTORIZED static void lstm(const struct network *network, struct layer *layer, 
         open_gate(network, &network->tanh, gate_of(network, layer, row, LSTM_CANDIDATE));
 
     struct noisy *cells = matrix_row(layer->cells, row + network->n.batch);
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < dhc; i++) {
         const struct noisy fresh = noisy_add(noisy_multiply(forget[i], noisy_exact(old[i].value)),
                                              noisy_multiply(input[i], candidate[i]));

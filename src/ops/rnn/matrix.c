@@ -57,7 +57,7 @@ VECTORIZED static void add_sums(const struct product *product, int64_t row, int6
     const double rounding = summing_variance(&product->summing, left->depth);
     const double margin = 1 + own_error(product);
     const double weight = product->weight;
-    double spreads[PANEL];
+    double spreads[PANEL] = {0};
     for (int64_t i = 0; i < count; i++)
         spreads[i] = (double)from_left[i] * left->spreads.scales[row] *
                      right->sizes.scales[column + i] * margin;
@@ -145,7 +145,7 @@ static void add_tile(const struct product *product, struct tile *tile, struct ma
 
 void product_add_part(const struct product *product, int64_t row, int64_t column,
                       struct matrix sum) {
-    struct tile tile;
+    struct tile tile = {0};
     for (int64_t i = 0; product->left.depth && i < sum.rows; i += PANEL) {
         for (int64_t j = 0; j < sum.columns; j += PANEL) {
             tile.row = row + i;
