@@ -147,12 +147,14 @@ TEST(a_library_that_cannot_be_tested_says_why) {
             "echo 'const char *dnnl_engine_create(void) { return \"onednn_verbose\"; }' |\n"
             "    cc -shared -fPIC -fvisibility=hidden -x c - -o tiny.so\n"
             "strip tiny.so -o stripped.so\n"
-            "hide package/libtorch_cpu.so; cc -shared x.c -o package/libtorch.so; mkfifo pipe");
+            "hide package/libtorch_cpu.so; cc -shared x.c -o package/libtorch.so; mkfifo pipe\n"
+            "mkdir cut; head -c 100000 \"$ONEDNN\" >cut/libdnnl.so.3");
     assert_refused("partial.so", "holds too little of oneDNN to be tested: it has no "
                                  "dnnl_reorder_primitive_desc_create, dnnl_primitive_execute");
     assert_refused("tiny.so", "holds too little of oneDNN to be tested: it has no dnnl_version");
     assert_refused("stripped.so", "holds a oneDNN, but exports none of it, and is stripped");
     assert_refused("package/libtorch.so", "PyTorch has that in package/libtorch_cpu.so");
+    assert_refused("cut", "cut/libdnnl.so.3: the file is truncated");
     assert_refused("pipe", "neither a file nor a folder");
 }
 

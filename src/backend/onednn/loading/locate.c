@@ -64,6 +64,9 @@ bool locate_library(const char *path, struct text *file, struct error *error) {
                     "cannot load %s: the folder has no libdnnl.so and no libtorch_cpu.so, neither "
                     "in itself nor in lib",
                     path);
+    if (object_file_is_truncated(file->data))
+        return FAIL(error, "cannot load %s: the file is truncated; copy or install it again",
+                    file->data);
     return object_file_fits_processor(file->data) ||
            FAIL(error, "cannot load %s: it is for another kind of processor", file->data);
 }

@@ -50,6 +50,19 @@ bool object_file_fits_processor(const char *path) {
     return !is_known || header.e_machine == ((const ElfW(Ehdr) *)program.dli_fbase)->e_machine;
 }
 
+bool object_file_is_truncated(const char *path) {
+    Elf *elf = map_file(path);
+    size_t size = 0;
+    elf_rawfile(elf, &size);
+    GElf_Phdr segment;
+    bool is_truncated = false;
+    for (int i = 0; !is_truncated && gelf_getphdr(elf, i, &segment); i++)
+        is_truncated = segment.p_type == PT_LOAD && segment.p_filesz &&
+                       segment.p_offset + segment.p_filesz > size;
+    elf_end(elf);
+    return is_truncated;
+}
+
 void object_file_read_needs(const char *path, struct words *names, struct text *run_path) {
     Elf *elf = map_file(path);
     const struct section section = find_section(elf, SHT_DYNAMIC);

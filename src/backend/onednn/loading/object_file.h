@@ -9,6 +9,9 @@
 // False if the file is an ELF object for another processor than this program's.
 bool object_file_fits_processor(const char *path);
 
+// Whether the file ends before a part that the loader maps, which would crash on it.
+bool object_file_is_truncated(const char *path);
+
 // Adds the names of the libraries that it needs, and the folders in which it has them sought, with
 // ':' between.
 void object_file_read_needs(const char *path, struct words *names, struct text *run_path);
