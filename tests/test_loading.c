@@ -131,6 +131,12 @@ TEST(an_exported_program_calls_the_hidden_functions_too) {
     assert_contains(run->output, "has no dnnl_matmul_primitive_desc_create");
 }
 
+TEST(an_exported_program_sets_the_threads_of_a_hidden_library) {
+    prepare("hide threaded.so");
+    assert_int_equal(assert_same_verdict("--lib=threaded.so --threads=3 --matmul 5x7:7x9"), RIGHT);
+    assert_contains(tool_shell("OMP_NUM_THREADS=1 ONEDNN_VERBOSE=1 ./repro")->output, "nthr:3\n");
+}
+
 TEST(packed_weights_belong_to_the_file_that_hides_the_library) {
     prepare("hide one.so; hide two.so _lrn_");
 #define PACKED "--matmul --prepack=requery 32x64:64x64"
@@ -180,6 +186,7 @@ int main(void) {
         cmocka_unit_test(a_dropped_function_costs_only_the_cases_that_need_it),
         cmocka_unit_test(a_dropped_function_is_replaced_by_its_successor),
         cmocka_unit_test(an_exported_program_calls_the_hidden_functions_too),
+        cmocka_unit_test(an_exported_program_sets_the_threads_of_a_hidden_library),
         cmocka_unit_test(packed_weights_belong_to_the_file_that_hides_the_library),
         cmocka_unit_test(a_library_that_cannot_be_tested_says_why),
         cmocka_unit_test(a_sycl_build_without_its_driver_says_what_to_set),

@@ -152,10 +152,13 @@ void source_add_build_words(struct words *words, const struct device_info *devic
     struct symbol_table functions = library_read_functions(path);
     if (!add_include_folders(words, path))
         add_include_folders(words, ONEDNN_LIBRARY);
-    (library_hides_onednn(&functions) ? add_hidden_words : add_link_words)(words, path);
+    const bool is_hidden = library_hides_onednn(&functions);
+    (is_hidden ? add_hidden_words : add_link_words)(words, path);
     free(functions.at);
-    // Named before the compiler's own OpenMP runtime, the library's serves the program too.
-    if (device->threading_kind == THREADING_OPENMP && strcmp(device->runtime, USUAL_RUNTIME) != 0) {
+    // Named before the compiler's own OpenMP runtime, the library's serves the program too. A
+    // hidden oneDNN is opened at run time, too late to bring the runtime that set_threads calls.
+    if (device->threading_kind == THREADING_OPENMP &&
+        (is_hidden || strcmp(device->runtime, USUAL_RUNTIME) != 0)) {
         words_add(words, "-Wl,--no-as-needed", 0);
         words_add(words, device->openmp_path, 0);
         add_run_path(words, device->openmp_path);
