@@ -113,7 +113,6 @@ static int run(struct hunt *hunt) {
     fuzz->announce = suite_number(suite, OPTION_VERBOSE) >= 1 ? announce_case : NULL;
     fuzz->job_count = suite_number(suite, OPTION_JOBS);
     hunt->has_terminal = progress_is_wanted();
-    hunt->start_ns = hunt->shown_ns = clock_now_ns();
     for (int i = 0; i < suite->warnings.count; i++)
         cli_say("warning: %s", suite->warnings.items[i].text);
     if (!fuzz->announce)
@@ -129,6 +128,8 @@ static int run(struct hunt *hunt) {
     for (int i = 0; i < libraries; i++)
         console_print_device(stdout, &fuzz->devices[i]);
 
+    // Loading a large library for each instruction set would use up a short --time.
+    hunt->start_ns = hunt->shown_ns = clock_now_ns();
     const bool is_whole = search(hunt, &stop);
     const bool written = report(hunt, !is_whole, &error);
     if (!written)

@@ -181,6 +181,16 @@ TEST(the_runtime_beside_a_library_is_the_one_that_runs) {
         "cp \"$(path openmp)\" 'a b:c/libgomp.so.1'; cp \"$(path library)\" 'a b:c/libdnnl.so.3'\n"
         "LD_LIBRARY_PATH=$(dirname \"$(path library)\") \"$DNNPROBE\" info '--lib=a b:c'");
     assert_contains(run->output, "/a b:c/libgomp.so.1\n");
+
+    // Only the library's first worker starts twice, and another library does not get its runtime.
+    tool_write_text("count.sh",
+                    "case $LD_PRELOAD in */proc/*) echo preloaded;; *) echo plain;; esac >>starts\n"
+                    "exec \"$@\"\n");
+    run = tool_shell("LD_LIBRARY_PATH=$(dirname \"$(sed -n 's/^library  *//p' info)\") "
+                     "DNNPROBE_LAUNCHER='sh count.sh' \"$DNNPROBE\" --mode=I --matmul "
+                     "'--lib=a b:c' --threads=1 2x2:2x2 --threads=2 2x2:2x2 --lib= 2x2:2x2 "
+                     ">/dev/null && sort starts | xargs");
+    assert_string_equal(run->output, "plain plain preloaded preloaded\n");
 }
 
 TEST(binding_leaves_a_worker_all_cores) {

@@ -20,6 +20,20 @@
 // The scalar reference takes some seconds for this many.
 #define MOST_SCALAR_COST 2e9
 
+// The OpenMP runtime that a worker for the same library had to preload, or "". Finding that out
+// again would load the library once more, which is slow for PyTorch's.
+static const char *known_openmp(const struct supervisor *supervisor,
+                                const struct environment *environment) {
+    for (const struct worker_slot *slot = supervisor->slots; slot < supervisor->slots + MAX_WORKERS;
+         slot++) {
+        if (slot->openmp[0] && strcmp(slot->environment.library, environment->library) == 0 &&
+            strcmp(slot->environment.plugin, environment->plugin) == 0 &&
+            slot->environment.engine.kind == environment->engine.kind)
+            return slot->openmp;
+    }
+    return "";
+}
+
 static struct worker_slot *find_slot(struct supervisor *supervisor,
                                      const struct environment *environment) {
     struct worker_slot *oldest = &supervisor->slots[0];
@@ -31,9 +45,10 @@ static struct worker_slot *find_slot(struct supervisor *supervisor,
     }
     if (oldest->process.pid)
         process_finish(&oldest->process);
+    const char *openmp = known_openmp(supervisor, environment);
+    memmove(oldest->openmp, openmp, strlen(openmp) + 1);
     oldest->environment = *environment;
     oldest->is_passive = supervisor->shares_cores;
-    oldest->openmp[0] = '\0';
     return oldest;
 }
 
