@@ -117,6 +117,8 @@ TEST(openmp_grants_every_thread_that_the_library_counts_on) {
         {"OMP_THREAD_LIMIT=2 OMP_NUM_THREADS=4", "", 2},
         {"OMP_THREAD_LIMIT=9 OMP_NUM_THREADS=3", "", 3},
         {"OMP_THREAD_LIMIT=1", "--threads=3", 3},
+        {"OMP_THREAD_LIMIT_ALL=1 OMP_DYNAMIC_ALL=true", "--threads=3", 3},
+        {"OMP_MAX_ACTIVE_LEVELS=0 OMP_MAX_ACTIVE_LEVELS_ALL=0", "--threads=3", 3},
         {"OMP_DYNAMIC=true OMP_NUM_THREADS=5 taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')", "",
          5},
     };

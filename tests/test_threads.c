@@ -148,7 +148,7 @@ TEST(llvm_openmp_serves_a_plug_in_that_calls_it) {
     assert_passes_on(run_after("CC=clang-14", "--plugin=team.c --threads=3" SMALL), 3,
                      "LLVM OpenMP");
     assert_string_equal(take_spied("ran"), "ran 1\nran 2\nran 3\n");
-    run_after("CC=clang-14 KMP_DEVICE_THREAD_LIMIT=2",
+    run_after("CC=clang-14 KMP_DEVICE_THREAD_LIMIT=2 KMP_LIBRARY=serial",
               "--plugin=team.c --mode=R --threads=2 --ctx-exe=5" SMALL);
     assert_string_equal(take_spied("ran"), "ran 5\n");
 }

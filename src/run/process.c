@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/openmp.h"
 #include "base/words.h"
@@ -43,10 +44,24 @@ static int limited_threads(void) {
 // oneDNN splits its work among the threads that it asks for, and leaves the share of any that
 // OpenMP withholds unwritten. So a worker gets no variable that lets OpenMP do that.
 static bool withholds_threads(const char *variable) {
-    return text_starts_with(variable, "OMP_THREAD_LIMIT=") ||
-           text_starts_with(variable, "OMP_DYNAMIC=") ||
-           text_starts_with(variable, "KMP_DEVICE_THREAD_LIMIT=") ||
-           text_starts_with(variable, "KMP_ALL_THREADS=");
+    // GNU's runtime also reads the names with _ALL. "s" is short for "serial".
+    static const char *const starts[] = {
+        "OMP_THREAD_LIMIT=",
+        "OMP_THREAD_LIMIT_ALL=",
+        "OMP_DYNAMIC=",
+        "OMP_DYNAMIC_ALL=",
+        "OMP_MAX_ACTIVE_LEVELS=0",
+        "OMP_MAX_ACTIVE_LEVELS_ALL=0",
+        "KMP_DEVICE_THREAD_LIMIT=",
+        "KMP_ALL_THREADS=",
+        "KMP_LIBRARY=s",
+        "KMP_LIBRARY=S",
+    };
+    for (int i = 0; i < COUNT_OF(starts); i++) {
+        if (text_starts_with(variable, starts[i]))
+            return true;
+    }
+    return false;
 }
 
 // What the user preloads stays in front, as a sanitizer's runtime must.
