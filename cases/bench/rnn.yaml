@@ -5,7 +5,10 @@ defaults: {op: rnn, prop: [FWD_I, BWD_DW], cfg: [f32, bf16f32]}
 
 cases:
   - alg: VANILLA_LSTM
-    problems: [l1t30mb32sic512ngnmt.encoder, l1t1mb64sic1024slc2048ngnmt.decoder, l2t35mb20sic650nptb.medium]
+    problems: [l1t30mb32sic512ngnmt.encoder, l1t1mb64sic1024slc2048ngnmt.decoder]
+  - alg: VANILLA_LSTM
+    cfg: f32  # its gradient in bf16 meets a limit of docs/rnn.md
+    problems: [l2t35mb20sic650nptb.medium]
   - alg: VANILLA_LSTM
     direction: concat
     problems: [l1t50mb16sic256ntagger]
