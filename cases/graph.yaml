@@ -4,7 +4,7 @@ version: 1
 defaults:
   labels: [graph]
   max-ms-per-prb: 100
-  expect: {status: passed, partitions: 1}
+  expect: {status: passed, partitions: 1, since: "3.1"}
 
 x-shapes: &shapes
   - mb2ic19iw17ow9kw3sw2pw1
@@ -22,20 +22,28 @@ cases:
   - name: 2-unary
     op: graph
     chain: [maxpool+abs, "maxpool+clip:-1:3", maxpool+elu:0.7, maxpool+exp, maxpool+gelu_erf,
-            maxpool+gelu_tanh, maxpool+hardsigmoid:0.2:0.5, maxpool+hardswish, maxpool+relu,
+            maxpool+hardsigmoid:0.2:0.5, maxpool+hardswish, maxpool+relu,
             avgpool+relu:0.1, avgpool+log, avgpool+mish, avgpool+round, avgpool+logistic,
             avgpool+soft_relu, avgpool+sqrt, avgpool+square, avgpool+tanh]
     problems: mb2ic16ih14oh7kh3sh2ph1
+    expect: {since: "3.3"}
+  - name: 2-unary
+    op: graph
+    chain: maxpool+gelu_tanh
+    problems: mb2ic16ih14oh7kh3sh2ph1
+    expect: {since: "3.9"}
   - name: 2-binary
     op: graph
     chain: [maxpool+add:f32:per_oc, maxpool:ceil+sub:f32:1, maxpool+mul+relu+add:f32:per_tensor,
             avgpool+div:f32:per_oc, avgpool+max:f32:per_oc+min:f32:4]
     problems: *shapes
+    expect: {since: "3.3"}
   - name: 2-dilated
     op: graph
     format: [NCX, NXC]
     chain: maxpool+mul+tanh+add:f32:per_oc
     problems: mb2ic16ih14oh6kh3sh2ph1dh1
+    expect: {since: "3.3"}
   - name: 3-int8
     op: graph
     labels: [int8]
@@ -57,6 +65,7 @@ cases:
       - deq:0.37:100+maxpool+mul:f32:per_oc+quant:u8:0.59:120
       - deq:0.37:100+avgpool:exclude_pad+add:f32:per_oc+relu+quant:u8:0.21:7
     problems: *shapes
+    expect: {since: "3.3"}
   - name: 5-int8-second-input
     op: graph
     labels: [int8]
@@ -64,16 +73,18 @@ cases:
       - deq:0.37:100+avgpool:exclude_pad+add:u8:per_tensor:0.59:25+quant:u8:0.71:60
       - deq:0.37:100+maxpool+add:s8:per_oc:0.59:-25+mul:f32:per_oc+quant:u8:0.83:128
     problems: *shapes
+    expect: {since: "3.3"}
 
   - name: limit-19-ops-fuse
     op: graph
     chain: maxpool+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+add
     problems: *bug-shape
+    expect: {since: "3.10"}
   - name: limit-the-20th-does-not
     op: graph
     chain: maxpool+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+mul+tanh+add+exp
     problems: *bug-shape
-    expect: {partitions: 2}
+    expect: {since: "3.10", partitions: 2}
   - name: limit-ceil-counts-padding
     op: graph
     chain: avgpool:ceil
@@ -99,12 +110,12 @@ cases:
     op: graph
     chain: deq:0.37:100+maxpool+relu+quant:u8:0.37:100
     problems: *bug-shape
-    expect: {status: crashed, known-bug: "docs/deviations.md#graph-unary-abort"}
+    expect: {since: "3.3", status: crashed, known-bug: "docs/deviations.md#graph-unary-abort"}
   - name: bug-int8-between-primitives
     op: graph
     chain: deq:0.37+maxpool+relu+quant:u8:0.21
     problems: *bug-shape
-    expect: {status: failed, known-bug: "docs/deviations.md#graph-int8-between-primitives"}
+    expect: {since: "3.3", status: failed, known-bug: "docs/deviations.md#graph-int8-between-primitives"}
   - name: bug-padding-zero-point
     op: graph
     chain: deq:0.37:100+avgpool+quant:u8:0.59:120

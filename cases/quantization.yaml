@@ -21,6 +21,7 @@ cases:
     name: saturation-after-dst-scale
     dt: [u8:s8:u8, s8:s8:s8]
     attr-scales: [{dst: 4}, {src: 0.5, wei: per_oc, dst: 64}]
+    expect: {since: "3.1"}
   - <<: [*matmul, *late-saturation]
   - &sum
     <<: *conv
@@ -62,6 +63,7 @@ cases:
     bia-dt: [f32, s32]
     attr-scales: {src: 0.25, wei: per_oc, dst: 2}
     problems: [mb1ic5ih4oc9kh1, mb1ic17ih4oc17kh3ph1, g3mb1ic12ih4oc51kh3ph1, mb1ic33ih4oc65kh1]
+    expect: {since: "3.1"}
 
   # Without VNNI, kernels shift a signed source and halve the weights.
   - <<: *conv
