@@ -45,7 +45,8 @@ static bool may_vary(const struct trial *trial, const struct argument *argument)
     return !argument->is_output && !argument_is_quantization(argument) &&
            !argument_is(argument, PORT_OLD_DST) &&
            !(plugin_is_constant(argument) && trial->problem->has_constant_weights) &&
-           type->bits >= 8 && (!type->is_integer || type->bits == 8 || argument_is(argument, PORT_SRC));
+           type->bits >= 8 &&
+           (!type->is_integer || type->bits == 8 || argument_is(argument, PORT_SRC));
 }
 
 // No element may become or cease to be zero, subnormal or not finite, which could cost time.
@@ -71,7 +72,8 @@ static bool copy_inputs(struct experiment *experiment) {
         const struct argument *argument = &trial->signature.at[i];
         struct varied_input *input = &experiment->inputs[i];
         input->buffer =
-            &trial->buffers[argument->is_overwritten ? signature_first_output(&trial->signature) : i];
+            &trial->buffers[argument->is_overwritten ? signature_first_output(&trial->signature)
+                                                     : i];
         if (!input->buffer->bytes || !may_vary(trial, argument))
             continue;
         if (!buffer_create(&input->original, input->buffer->bytes) ||
@@ -163,15 +165,16 @@ static void conclude(struct experiment *experiment, struct result *result) {
                 "a call takes %.1f times as long if the lowest bits of its inputs have changed",
                 changed.median_ms / unchanged.median_ms);
     if (changed.min_ms < FAILED_GAIN * quartile_ms) {
-        text_format(check->note, sizeof check->note,
-                    "the time holds only for repeated inputs: %s", finding);
+        text_format(check->note, sizeof check->note, "the time holds only for repeated inputs: %s",
+                    finding);
         return;
     }
     check->errors = 1;
     check->conditions = CONDITION_AFTER_TIMING;
-    check_result_diagnose(check, "cached-result",
-                          "The results are right, but the kernel recognises inputs that it has seen, "
-                          "so its time is that of a look-up; each call must compute its answer.");
+    check_result_diagnose(
+        check, "cached-result",
+        "The results are right, but the kernel recognises inputs that it has seen, "
+        "so its time is that of a look-up; each call must compute its answer.");
     outcome_end(&result->outcome, STATUS_FAILED, "the time is that of a cache: %s", finding);
 }
 

@@ -2,8 +2,8 @@
 // checksum is. Such a kernel is right on any data, so only its times can show it.
 #pragma once
 
-#include "run/result.h"
 #include "check/trial.h"
+#include "run/result.h"
 
 // A call on new inputs that takes less than this many times the reported time confirms that.
 #define REPETITION_NOTED_GAIN 1.5
