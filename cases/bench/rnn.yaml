@@ -7,7 +7,7 @@ cases:
   - alg: VANILLA_LSTM
     problems: [l1t30mb32sic512ngnmt.encoder, l1t1mb64sic1024slc2048ngnmt.decoder]
   - alg: VANILLA_LSTM
-    cfg: f32  # its gradient in bf16 meets a limit of docs/rnn.md
+    cfg: f32
     problems: [l2t35mb20sic650nptb.medium]
   - alg: VANILLA_LSTM
     direction: concat

@@ -1,5 +1,6 @@
 #include "check/diagnose/experiment.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "backend/plugin/prepare.h"
@@ -151,8 +152,11 @@ static bool depends_on_old_contents(struct laboratory *laboratory, struct check_
     if (!prepare(laboratory, &laboratory->original))
         return false;
     pack_extract(buffer->data, &trial->layouts[output], &laboratory->again);
+    // A forward pass that comes first has written its outputs, unless they still hold poison.
+    const bool is_written_before =
+        trial->signature.repeats_forward_pass && !isnan(check->elements[0].got);
     const bool kept_contents =
-        same_where_wrong(laboratory, laboratory->wrong, &laboratory->again) &&
+        !is_written_before && same_where_wrong(laboratory, laboratory->wrong, &laboratory->again) &&
         !zero_where_wrong(laboratory, laboratory->wrong);
     memset(buffer->data, 0, buffer->bytes);
     if (!execute(laboratory, &laboratory->original))

@@ -30,6 +30,7 @@ static void visit(const struct gradients *of, int64_t step, cell_part *part) {
 // One row of what a cell reads and writes. Loops keep it by value, where no store can change it.
 struct cell {
     struct storage narrowest;
+    double correlation; // between the errors of a saved gate at different steps
     int64_t dhc;
     const struct noisy *saved;                          // the gates of the forward pass
     struct noisy *gates;                                // the gradients of their sums
@@ -39,6 +40,7 @@ struct cell {
 static inline struct cell cell_at(const struct gradients *of, int64_t row) {
     const struct network *network = of->network;
     return (struct cell){network->narrowest,
+                         network->summing.repeats_roundings,
                          network->n.dhc,
                          matrix_row(of->layer->gates, row),
                          matrix_row(of->gates, row),
@@ -54,6 +56,15 @@ static inline struct noisy narrowed(const struct cell *cell, struct noisy x) {
 
 static inline struct noisy saved_gate(const struct cell *cell, int gate, int64_t i) {
     return narrowed(cell, cell->saved[gate * cell->dhc + i]);
+}
+
+// A gradient goes back one step through a gate.
+static inline struct noisy carry(const struct cell *cell, struct noisy gradient,
+                                 struct noisy gate) {
+    struct noisy product = noisy_multiply(gradient, gate);
+    product.variance +=
+        2 * cell->correlation * fabs(product.value) * sqrt(gradient.variance * gate.variance);
+    return product;
 }
 
 typedef struct noisy slope_function(struct noisy y);
@@ -113,7 +124,7 @@ static inline __attribute__((always_inline)) void lstm_channel(const struct cell
                                          noisy_multiply(cell, saved_gate(at, LSTM_CANDIDATE, i)));
     pass_gate(at, LSTM_CANDIDATE, i, noisy_tanh_slope,
               noisy_multiply(cell, saved_gate(at, LSTM_INPUT, i)));
-    const struct noisy carried = noisy_multiply(cell, saved_gate(at, LSTM_FORGET, i));
+    const struct noisy carried = carry(at, cell, saved_gate(at, LSTM_FORGET, i));
     at->old_cell[i] = through_peephole(
         peepholes, i, through_peephole(peepholes, at->dhc + i, carried, forget), input);
 }
@@ -146,7 +157,7 @@ static inline __attribute__((always_inline)) void gru_channel(const struct cell 
     pass_gate(cell, GRU_UPDATE, i, noisy_logistic_slope, of_update);
     *candidate = pass_gate(cell, GRU_CANDIDATE, i, noisy_tanh_slope,
                            noisy_multiply(state, noisy_complement(update)));
-    cell->old_state[i] = noisy_multiply(state, update);
+    cell->old_state[i] = carry(cell, state, update);
 }
 
 static inline struct noisy gradient_of_update(const struct cell *cell, int64_t i,

@@ -18,6 +18,7 @@ static inline struct noisy *matrix_row(struct matrix matrix, int64_t row) {
 struct summing {
     const struct blas *blas; // NULL for plain loops
     bool is_structured;      // the errors of a sum's terms may all have one sign
+    bool repeats_roundings;  // gates are flat, so narrow values round alike in every row
     double input_variance;   // relative, of a factor that a math mode lets the kernel round
     double roundoff;         // of the accumulator
     int truncated_block;     // see struct operands

@@ -154,6 +154,15 @@ VECTORIZED static void gru_update(const struct network *network, struct layer *l
         states[i] = blend(states[i], old[i], candidate[i]);
 }
 
+// Behind a GRU's flat update gate, each step's small change is rounded away in the same direction.
+static struct noisy rounded_state(const struct network *network, struct noisy state) {
+    struct noisy rounded = noisy_round(&network->state, state);
+    if (network->summing.repeats_roundings && rnn_is_gru(network->params->cell))
+        rounded.variance +=
+            2 * sqrt(state.variance * greater(rounded.variance - state.variance, 0));
+    return rounded;
+}
+
 // `got` is a state as the kernel has written it. One that is right is taken over, so that the next
 // step starts without any error.
 static struct noisy stored_state(const struct network *network, struct noisy state, double got) {
@@ -162,7 +171,7 @@ static struct noisy stored_state(const struct network *network, struct noisy sta
     if (got >= storage_round(storage, state.value - bound) &&
         got <= storage_round(storage, state.value + bound))
         return loosen(network, noisy_exact(got));
-    return noisy_round(storage, state);
+    return rounded_state(network, state);
 }
 
 // The last layer's states are in dst_layer.
@@ -185,7 +194,7 @@ static void store_states(const struct network *network, struct layer *layer, int
             are_decoded ? storage_round(&network->state, after[i].value) : after[i].value;
         unrounded[i] = loosen(network, before_storing(network, unrounded[i]));
         after[i] = are_shown ? stored_state(network, unrounded[i], got)
-                             : noisy_round(&network->state, unrounded[i]);
+                             : rounded_state(network, unrounded[i]);
     }
 }
 

@@ -23,10 +23,12 @@ struct product {
 
 // The gradient of weights, summed over steps and rows, from two factors of columns. A state hands
 // its error on to the next few steps, so the terms are not quite independent. Behind a gate of one
-// half, that at most triples the variance of their sum.
+// half, that at most triples the variance of their sum. N equal roundings of half a step, which
+// is the root of 3 deviations, need 3 N / DEVIATIONS^2 times the variance of independent ones.
 static inline struct product product_over_steps(const struct summing *summing, struct factor left,
                                                 struct factor right) {
-    return (struct product){*summing, left, right, 3};
+    const double repeats = summing->repeats_roundings ? (double)right.depth : 0;
+    return (struct product){*summing, left, right, 3 + 3 * repeats / (DEVIATIONS * DEVIATIONS)};
 }
 
 // The specification: `x` plus one element of the product.

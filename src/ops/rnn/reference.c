@@ -12,6 +12,15 @@ static struct storage floats(enum dtype dtype) {
 }
 
 // GPU kernels may keep their gates in the 16-bit type of the data.
+// Past this bias a gate is within a few bf16 steps of its limit, whatever the row.
+static bool has_flat_gates(const struct network *network) {
+    const struct tensor *bias = network->tensors[RNN_BIAS];
+    bool is_flat = false;
+    for (int64_t i = 0; bias && !is_flat && i < shape_count(&bias->shape); i++)
+        is_flat = fabs(tensor_get(bias, i)) > 2;
+    return is_flat;
+}
+
 static void choose_arithmetic(const struct operands *operands, struct network *network) {
     const struct problem *problem = operands->problem;
     const struct rnn_configuration *types = rnn_types(problem);
@@ -28,6 +37,7 @@ static void choose_arithmetic(const struct operands *operands, struct network *n
     network->summing = (struct summing){
         .blas = problem->settings.reference == REFERENCE_FAST ? blas_load() : NULL,
         .is_structured = operands->structured,
+        .repeats_roundings = network->narrowest.dtype != DTYPE_F32 && has_flat_gates(network),
         .input_variance = bits == 24 ? 0 : ldexp(1, -2 * bits) / 3,
         .roundoff =
             dtype_is_integer(types->data) ? ROUNDOFF : declaration_accumulator(problem).roundoff,

@@ -91,7 +91,7 @@ const char *product_describe(const struct dnnprobe_call *call, struct product *p
         describe_matmul(call, product);
     for (int i = 0; i < call->post_op_count; i++) {
         const struct dnnprobe_post_op *sum = call->post_ops[i];
-        if (i > 0 || sum->beta != 0 || sum->operand->type != product->c.tensor->type)
+        if (i > 0 || sum->beta != 0 || sum->operand->type != dnnprobe_find(call, "dst")->type)
             return "a GEMM adds dst once, as it is";
         product->beta = sum->alpha;
     }
