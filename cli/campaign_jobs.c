@@ -1,6 +1,7 @@
 #include "campaign_jobs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "problem/op.h"
@@ -23,6 +24,13 @@ static bool can_run_ahead(const struct campaign *run, int index) {
            !(logged && logged->obstacle);
 }
 
+// oneDNN's batch normalisation has barriers at which threads spin, however they are told to wait.
+// On shared cores it takes twice as long as in a serial run.
+static bool gains_from_jobs(const struct problem *problem) {
+    return job_process_takes(problem) && op_estimate_cost(problem) < SMALL_COST &&
+           strcmp(problem->op->name, "bnorm") != 0;
+}
+
 // A plug-in may use files or devices of its own, and a GPU's memory is not budgeted.
 static bool are_small_and_safe(const struct campaign *run) {
     const struct suite *suite = &run->suite;
@@ -34,7 +42,7 @@ static bool are_small_and_safe(const struct campaign *run) {
     for (int64_t i = 0; is_safe && i < SAMPLES; i++) {
         suite_get(suite, (int)(i * suite->count / SAMPLES), problem);
         is_safe = problem->settings.environment.engine.kind == ENGINE_CPU;
-        small += job_process_takes(problem) && op_estimate_cost(problem) < SMALL_COST;
+        small += gains_from_jobs(problem);
     }
     free(problem);
     return is_safe && 2 * small > SAMPLES;
