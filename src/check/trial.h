@@ -25,7 +25,8 @@ struct trial {
     struct signature signature;
     struct plan *plan;
     struct kernel kernel;
-    int own_threads;              // how many threads dnnprobe uses outside the library
+    int own_threads; // how many threads dnnprobe uses outside the library
+    enum { OPENMP_UNKNOWN, OPENMP_USED, OPENMP_UNUSED } openmp; // by a plug-in's kernel
     int threads_now;              // for the library, in place of the problem's own; or 0
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
 

@@ -8,3 +8,6 @@
 // Threads that are not OpenMP's cannot be moved. Then it ends OpenMP's, which would spin beside
 // them.
 bool placement_spread_threads(void);
+
+// Ends OpenMP's idle threads, which would spin for a while. True if the process had any.
+bool placement_end_openmp_threads(void);

@@ -1,5 +1,7 @@
 #include "run/timing.h"
 
+#include <omp.h>
+
 #include "base/random.h"
 #include "base/vector.h"
 #include "measure/cache.h"
@@ -91,6 +93,22 @@ static struct sampler sampler_for(struct timed_trial *timed, double budget_ms) {
                             .is_watched = !timed->trial->library.backend->time};
 }
 
+// A plug-in may have threads of its own, whose cores OpenMP's idle ones would take. One call shows
+// whether it uses OpenMP. Returns whether a thread was moved.
+static bool place_threads(struct trial *trial) {
+    if (trial_is_plugin(trial) && !trial->library.is_remote && trial->openmp == OPENMP_UNKNOWN &&
+        trial->call_ms < LONG_CALL_MS && !trial->problem->settings.fixed_runs &&
+        trial->problem->settings.mode != MODE_SIMULATION) {
+        placement_end_openmp_threads();
+        trial->library.backend->execute(trial->plan, 1, &(struct outcome){0});
+        trial->openmp = placement_end_openmp_threads() ? OPENMP_USED : OPENMP_UNUSED;
+    }
+    if (trial->openmp != OPENMP_UNUSED)
+        return placement_spread_threads();
+    omp_pause_resource_all(omp_pause_soft);
+    return false;
+}
+
 struct attempts {
     struct trial *trial;
     const struct sampler *sampler;
@@ -103,9 +121,9 @@ static double attempt(void *context) {
     const struct sampler *sampler = attempts->sampler;
     struct timing timing;
     trial_enter(attempts->trial, ACTIVITY_EXECUTING);
-    placement_spread_threads();
+    place_threads(attempts->trial);
     bool ok = sampler_measure(sampler, &timing);
-    if (ok && placement_spread_threads() && !sampler->fixed_runs)
+    if (ok && place_threads(attempts->trial) && !sampler->fixed_runs)
         ok = sampler_measure(sampler, &timing);
     trial_leave(attempts->trial);
     if (!ok || !attempts->best->samples || statistics_is_better(&timing, attempts->best))
@@ -142,7 +160,7 @@ bool timing_split(struct trial *trial, struct result *result) {
     if (!trial->reorders[0] && !trial->kernel.gpu.before[0] && !trial->kernel.gpu.after[0])
         return true;
     trial_enter(trial, ACTIVITY_EXECUTING);
-    placement_spread_threads();
+    place_threads(trial);
     bool ok = trial->call_ms > 0 ? trial_send(trial, &result->outcome)
                                  : trial_execute(trial, 1, &result->outcome);
     for (const int64_t start = clock_now_ns();
@@ -183,7 +201,7 @@ void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct
     trial_enter(trial, ACTIVITY_EXECUTING);
     // On a GPU, a single call on the host's clock says little: the first also loads code.
     if (trial->problem->settings.environment.engine.kind == ENGINE_CPU) {
-        placement_spread_threads();
+        place_threads(trial);
         // The last call of the check serves as a slow kernel's first sample.
         const bool has_sample = is_first && trial->call_ms > LONG_CALL_MS;
         bool was_quiet = has_sample && disturbance_has_been_quiet();
