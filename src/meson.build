@@ -440,7 +440,7 @@ foreach path : [
   )
 endforeach
 
-libraries = [system, deps['jansson'], deps['yaml'], deps['elf'], deps['openblas']]
+libraries = [system, deps['jansson'], deps['yaml'], deps.get('iconv', []), deps['elf'], deps['openblas']]
 dnnprobe_dep = declare_dependency(
   link_with: static_library(
     'dnnprobe', sources,
