@@ -329,6 +329,7 @@ int main(void) {
         cmocka_unit_test(every_gradient_is_the_slope_of_the_forward_pass),
         cmocka_unit_test(bounds_stay_narrow_through_layers_and_steps),
         cmocka_unit_test(the_scalar_reference_passes_the_same_kernels),
+        cmocka_unit_test(long_sequences_in_bf16_pass_with_saturated_gates),
         cmocka_unit_test(a_bound_that_shows_nothing_is_mistrusted),
         cmocka_unit_test(a_log_of_cases_gives_those_cases_again),
         cmocka_unit_test(an_exported_program_has_the_verdict_of_its_case),
@@ -342,28 +343,5 @@ int main(void) {
     };
     for (int i = 0; i < COUNT_OF(planted); i++)
         tests[OTHERS + i] = planted_test(&planted[i]);
-    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
-}
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(descriptors_have_benchdnns_defaults),
-        cmocka_unit_test(bad_input_is_refused_with_its_cause),
-        cmocka_unit_test(sizes_that_contradict_the_cell_are_skipped_with_the_rule),
-        cmocka_unit_test(every_gradient_is_the_slope_of_the_forward_pass),
-        cmocka_unit_test(bounds_stay_narrow_through_layers_and_steps),
-        cmocka_unit_test(the_scalar_reference_passes_the_same_kernels),
-        cmocka_unit_test(long_sequences_in_bf16_pass_with_saturated_gates),
-        cmocka_unit_test(a_bound_that_shows_nothing_is_mistrusted),
-        cmocka_unit_test(a_log_of_cases_gives_those_cases_again),
-        cmocka_unit_test(an_exported_program_has_the_verdict_of_its_case),
-        cmocka_unit_test(shrinking_keeps_the_sizes_consistent),
-        cmocka_unit_test(saved_gradients_are_right_for_a_right_kernel),
-        cmocka_unit_test(a_second_caller_keeps_the_threads_that_packed_weights_need),
-        cmocka_unit_test(a_known_bug_does_not_hide_a_fault_in_a_later_output),
-        cmocka_unit_test(known_bugs_need_their_kernel_their_output_and_their_rows),
-        cmocka_unit_test(every_wrong_output_is_named),
-        cmocka_unit_test(a_baseline_that_had_no_driver_still_has_a_case_with_its_own_minibatch),
-    };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }
