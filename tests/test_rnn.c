@@ -321,7 +321,7 @@ static const struct planted planted[] = {
 };
 
 int main(void) {
-    enum { OTHERS = 16 };
+    enum { OTHERS = 17 };
     struct CMUnitTest tests[OTHERS + COUNT_OF(planted)] = {
         cmocka_unit_test(descriptors_have_benchdnns_defaults),
         cmocka_unit_test(bad_input_is_refused_with_its_cause),
