@@ -122,8 +122,9 @@ TEST(in_compare_a_filter_is_for_those_who_have_the_kernel) {
 }
 
 TEST(no_command_needs_onednn) {
-    // This copy looks for a library that no machine has.
-    tool_shell("LC_ALL=C sed 's/libdnnl\\.so/libnone.so/g' \"$DNNPROBE\" >bare; chmod +x bare");
+    // This copy looks for a library that no machine has. It finds the others from the build folder.
+    tool_shell("LC_ALL=C sed 's/libdnnl\\.so/libnone.so/g' \"$DNNPROBE\" >\"$DNNPROBE-bare\"; "
+               "chmod +x \"$DNNPROBE-bare\"; ln -s \"$DNNPROBE-bare\" bare");
     assert_int_equal(tool_shell("./bare --matmul 2x2:2x2")->code, 4);
     const struct tool_run *run = tool_shell(
         "./bare compare --max-ms-per-prb=20 --plugin=two.so --matmul 8x9:9x16 --json=result.json");
