@@ -204,7 +204,10 @@ static void keep_first_stats(const struct attention_tensor *stats) {
 
 void attention_backward_kernel(struct attention_call *call) {
     struct attention_tensor *tensors = call->tensors;
-    planted = getenv("DNNPROBE_TEST_BUG") + strlen("attention-");
+    const char *name = getenv("DNNPROBE_TEST_BUG");
+    if (!name)
+        abort();
+    planted = name + strlen("attention-");
     if (bug("stale-stats"))
         keep_first_stats(&tensors[ROLE_STATS]);
     for (int64_t i = 0; i < tensors[ROLE_QUERY].dims[0] * tensors[ROLE_QUERY].dims[1]; i++)

@@ -146,11 +146,17 @@ static void move_gradients(const_dnnl_graph_tensor_t *outputs, struct attention_
     dnnl_graph_logical_tensor_t logical[3];
     for (int i = 0; i < 3; i++)
         dnnl_graph_tensor_get_logical_tensor(outputs[i], &logical[i]);
-    for (int i = 0; i < 3; i++) {
-        const int earlier =
-            (logical[(i + 1) % 3].id < logical[i].id) + (logical[(i + 2) % 3].id < logical[i].id);
-        move(outputs[i], &call->tensors[ROLE_DIFF_VALUE + earlier], way);
+    int lowest = 0;
+    int highest = 0;
+    for (int i = 1; i < 3; i++) {
+        lowest = logical[i].id < logical[lowest].id ? i : lowest;
+        highest = logical[i].id > logical[highest].id ? i : highest;
     }
+    if (lowest == highest)
+        abort();
+    move(outputs[lowest], &call->tensors[ROLE_DIFF_VALUE], way);
+    move(outputs[3 - lowest - highest], &call->tensors[ROLE_DIFF_VALUE + 1], way);
+    move(outputs[highest], &call->tensors[ROLE_DIFF_VALUE + 2], way);
 }
 
 bool attention_stands_in(size_t input_count, const_dnnl_graph_tensor_t *inputs,

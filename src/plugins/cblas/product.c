@@ -98,7 +98,7 @@ const char *product_describe(const struct dnnprobe_call *call, struct product *p
     // A column-major result is the row-major product of the transposed factors.
     if (product_is_transposed(&product->c)) {
         const struct matrices a = product->a;
-        if (a.tensor->type != product->b.tensor->type)
+        if (product->c.tensor->type == DNNPROBE_S32)
             return "this GEMM needs dense rows in its result";
         product->a = transposed(product->b);
         product->b = transposed(a);
