@@ -29,7 +29,7 @@ int main(int count, char **arguments) {
     if (count != 2)
         return 2;
     const int64_t size = strtol(arguments[1], NULL, 10);
-    const int64_t calls = 1 + 3000000 / (size * size * size);
+    const int64_t calls = 1 + 1000000 / (size * size * size);
     float *a = new_matrix(size), *b = new_matrix(size), *c = new_matrix(size);
     double ms[BATCHES];
     for (int batch = 0; batch < BATCHES; batch++) {
