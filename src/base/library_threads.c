@@ -1,6 +1,8 @@
 #include "base/library_threads.h"
 
+#include <glob.h>
 #include <omp.h>
+#include <stddef.h>
 
 static struct thread_runtime runtime;
 
@@ -32,4 +34,12 @@ void library_threads_enclose(int count, thread_task *task, void *context) {
         runtime.enclose(count ? count : omp_get_max_threads(), task, context);
     else
         task(context);
+}
+
+int library_threads_in_process(void) {
+    glob_t threads = {0};
+    glob("/proc/self/task/*", GLOB_NOSORT, NULL, &threads);
+    const int count = (int)threads.gl_pathc;
+    globfree(&threads);
+    return count;
 }

@@ -29,3 +29,6 @@ void library_threads_set_count(int count);
 
 // Runs a task that creates kernels for `count` threads, or for the present number if that is 0.
 void library_threads_enclose(int count, thread_task *task, void *context);
+
+// How many threads this process has now, whoever started them.
+int library_threads_in_process(void);

@@ -1,9 +1,9 @@
 #include "check/late_writes.h"
 
-#include <glob.h>
 #include <poll.h>
 
 #include "backend/plugin/gpu.h"
+#include "base/library_threads.h"
 #include "base/random.h"
 
 // A kernel that has passed its check was done before the judge came to its outputs.
@@ -33,11 +33,7 @@ static uint64_t checksum_outputs(const struct trial *trial) {
 
 // OpenMP's threads are done when a parallel region ends.
 static bool has_other_threads(const struct trial *trial) {
-    glob_t threads = {0};
-    glob("/proc/self/task/*", GLOB_NOSORT, NULL, &threads);
-    const bool has_others = threads.gl_pathc > (size_t)trial->own_threads;
-    globfree(&threads);
-    return has_others;
+    return library_threads_in_process() > trial->own_threads;
 }
 
 static bool outputs_change(const struct trial *trial, int wait_ms) {

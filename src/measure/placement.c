@@ -2,7 +2,6 @@
 // whole time slice at every barrier, and a call of microseconds takes eight milliseconds.
 #include "measure/placement.h"
 
-#include <glob.h>
 #include <omp.h>
 #include <poll.h>
 #include <sched.h>
@@ -61,17 +60,9 @@ bool placement_spread_threads(void) {
     return moved;
 }
 
-static size_t count_threads(void) {
-    glob_t threads = {0};
-    glob("/proc/self/task/*", GLOB_NOSORT, NULL, &threads);
-    const size_t count = threads.gl_pathc;
-    globfree(&threads);
-    return count;
-}
-
 bool placement_end_openmp_threads(void) {
-    const size_t before = count_threads();
+    const int before = library_threads_in_process();
     omp_pause_resource_all(omp_pause_soft);
     poll(NULL, 0, 1); // a thread that has been joined is still listed for a moment
-    return count_threads() < before;
+    return library_threads_in_process() < before;
 }
