@@ -163,7 +163,8 @@ bool plugin_build(struct plan *plan, struct outcome *outcome) {
     struct plan before = *plan;
     plan->call = (struct call){0};
     plan->layouts = memory_new((size_t)count, sizeof *plan->layouts);
-    bool is_same = set_up(plan, outcome) && plan->scratch_bytes == before.scratch_bytes &&
+    bool is_same = set_up(plan, outcome) && plan->call.tensors &&
+                   plan->scratch_bytes == before.scratch_bytes &&
                    plan->prepared_bytes == before.prepared_bytes;
     for (int i = 0; is_same && i < count; i++) {
         is_same = layout_equal(&plan->layouts[i], &before.layouts[i]);

@@ -16,8 +16,8 @@ static bool find_in_folders(const char *folders, const char *library, const char
     struct text relative = {0};
     text_add(&list, folders);
     bool is_found = false;
-    for (char *cursor = list.data; cursor && !is_found;) {
-        const char *folder = text_next_field(&cursor, ':');
+    char *cursor = list.data;
+    for (const char *folder; !is_found && (folder = text_next_field(&cursor, ':'));) {
         const char *rest = text_starts_with(folder, "$ORIGIN")     ? folder + strlen("$ORIGIN")
                            : text_starts_with(folder, "${ORIGIN}") ? folder + strlen("${ORIGIN}")
                                                                    : NULL;
@@ -42,6 +42,7 @@ static bool is_in_system_folder(const char *library) {
 }
 
 // Adds the siblings of a library and of those that it needs, each after its own.
+// NOLINTNEXTLINE(misc-no-recursion): each library is visited once
 static void collect(const char *library, struct lookup *seen, struct words *siblings) {
     if (is_in_system_folder(library))
         return;
