@@ -279,6 +279,7 @@ sources = files(
   'input/pasted/shell_words.c',
   'input/pattern.c',
   'input/presets.c',
+  'input/ranges.c',
   'input/selection.c',
   'input/suite.c',
   'input/sweep.c',

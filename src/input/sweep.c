@@ -9,6 +9,7 @@
 #include "input/data_folder.h"
 #include "input/descriptor.h"
 #include "input/pattern.h"
+#include "input/ranges.h"
 #include "problem/line.h"
 
 void sweep_clear(struct sweep *sweep, enum option_id id) {
@@ -324,12 +325,8 @@ static bool expand_descriptor(const struct sweep *sweep, const char *descriptor,
     return ok;
 }
 
-bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
-                  struct error *error) {
-    if (!input_limits_add_cases(&suite->limits, sweep_count(sweep, suite), error))
-        return false;
-    if (suite->only_counts)
-        return true;
+static bool expand_leniently(const struct sweep *sweep, const char *descriptor, struct suite *suite,
+                             struct error *error) {
     const int count = suite->count;
     struct text plain = {0};
     struct text note = {0};
@@ -345,4 +342,31 @@ bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *sui
     text_free(&plain);
     text_free(&note);
     return ok;
+}
+
+static bool expand_ranges(const struct sweep *sweep, struct ranges *ranges, struct suite *suite,
+                          struct error *error) {
+    struct text descriptor = {0};
+    bool ok = true;
+    do {
+        text_clear(&descriptor);
+        ranges_print(&descriptor, ranges);
+        ok = expand_leniently(sweep, descriptor.data, suite, error) ||
+             FAIL_IN(error, "%.200s", descriptor.data);
+    } while (ok && ranges_advance(ranges));
+    text_free(&descriptor);
+    return ok;
+}
+
+bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
+                  struct error *error) {
+    struct ranges ranges;
+    const bool has_ranges = sweep->op->syntax && *descriptor != '-' && ranges_are_in(descriptor);
+    if (has_ranges && !ranges_parse(descriptor, &ranges, error))
+        return false;
+    const double count = sweep_count(sweep, suite) * (has_ranges ? ranges_count(&ranges) : 1);
+    if (!input_limits_add_cases(&suite->limits, count, error))
+        return false;
+    return suite->only_counts || (has_ranges ? expand_ranges(sweep, &ranges, suite, error)
+                                             : expand_leniently(sweep, descriptor, suite, error));
 }

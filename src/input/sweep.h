@@ -25,10 +25,10 @@ bool sweep_set(struct sweep *sweep, enum option_id id, const char *text, struct 
 void sweep_set_unchecked(struct sweep *sweep, enum option_id id, const char *text);
 void sweep_clear(struct sweep *sweep, enum option_id id);
 
-// The most cases that a descriptor makes.
+// The most cases that a descriptor without ranges makes.
 double sweep_count(struct sweep *sweep, struct suite *suite);
 
-// Adds one case to the suite for each combination of values.
+// Adds one case to the suite for each combination of values, and of the sizes of ranges.
 bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *suite,
                   struct error *error);
 

@@ -6,6 +6,7 @@
 
 #include "input/args/arguments.h"
 #include "input/args/batch.h"
+#include "input/ranges.h"
 
 static bool read_word(struct arguments *reader, const struct node *node, const char *word) {
     struct error error;
@@ -56,6 +57,17 @@ static const struct node *own_problems(const struct node *entry) {
     return problems ? problems : node_get(entry, "problem");
 }
 
+static bool is_descriptor(struct problem *scratch, const char *text) {
+    struct error ignored;
+    struct ranges ranges;
+    struct text first = {0};
+    if (ranges_parse(text, &ranges, &ignored))
+        ranges_print(&first, &ranges);
+    const bool is_parsed = problem_parse_descriptor(scratch, text_string(&first), &ignored);
+    text_free(&first);
+    return is_parsed;
+}
+
 // A descriptor's name runs to its end, so it would swallow another descriptor.
 static bool hides_problem(const struct op *op, const char *descriptor) {
     if (!strpbrk(descriptor, ", "))
@@ -65,8 +77,8 @@ static bool hides_problem(const struct op *op, const char *descriptor) {
     scratch->op = op;
     for (const char *at = strpbrk(descriptor, ", "); at && !found && op->syntax;
          at = strpbrk(at + 1, ", "))
-        found = isalnum((unsigned char)at[1]) && strpbrk(at, "xh") &&
-                problem_parse_descriptor(scratch, at + 1, &(struct error){""});
+        found =
+            isalnum((unsigned char)at[1]) && strpbrk(at, "xh") && is_descriptor(scratch, at + 1);
     free(scratch);
     return found;
 }
