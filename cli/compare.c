@@ -135,7 +135,7 @@ static void report_variant(struct campaign *run, struct variant_list *list, int 
                             .has_followers = index + 1 < list->count};
     json_t *entry = record.entry = entry_from_record(&record);
     variant_list_print_id(&text, list, index, source.repeat);
-    field_set_text(entry, "id", text.data);
+    entry_set_id(entry, text.data);
     text_clear(&text);
     variant_list_print_title(&text, list, whole->problem, source.repeat);
     field_set_text(entry, "contest", text.data);

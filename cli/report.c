@@ -10,12 +10,13 @@
 #include "input/args/arguments.h"
 #include "input/args/flag.h"
 #include "input/args/run_options.h"
+#include "report/history_text.h"
 #include "report/run_summary.h"
 #include "results/merge.h"
 #include "results/totals.h"
 #include "run/interrupt.h"
 
-enum { LISTED_CASES = 100 };
+enum { LISTED_CASES = 100, LISTED_HISTORIES = 30 };
 
 struct job {
     struct suite suite; // only its options
@@ -87,6 +88,7 @@ static void print_run_summary(struct document *document) {
     struct run_summary summary;
     struct text text = {0};
     run_summary_make(&summary, document, LISTED_CASES);
+    history_text_print_all(&text, document, LISTED_HISTORIES);
     run_summary_print(&text, &summary, true);
     printf("%s\n%s\n%s\n", summary.machine.data, text_string(&text), summary.counts.data);
     text_free(&text);

@@ -19,6 +19,7 @@
 #include "ops/common/changes.h"
 #include "problem/description.h"
 #include "problem/editor.h"
+#include "problem/named_sizes.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
 #include "ref/elementwise.h"
@@ -68,7 +69,13 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
     }
 }
 
-static const struct syntax syntax = {parse_sizes, syntax_print_shapes, get_sizes, set_sizes};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    named_sizes_add_shape(sizes, "dim", &problem->shapes[0]);
+    named_sizes_add_shape(sizes, "src1_dim", &problem->shapes[1]);
+}
+
+static const struct syntax syntax = {parse_sizes, syntax_print_shapes, get_sizes, set_sizes,
+                                     name_sizes};
 
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {

@@ -5,6 +5,8 @@
 
 enum { MAX_SIZES = 4 + 3 * MAX_RANK };
 
+struct named_sizes;
+
 struct syntax {
     // The text has no name, and may be cut up.
     bool (*parse)(char *text, struct problem *problem, struct error *error);
@@ -13,6 +15,10 @@ struct syntax {
     // The descriptor as sizes that can each be cut down to 1 on their own, for shrinking a case.
     int (*get_sizes)(const struct problem *problem, int64_t sizes[MAX_SIZES]);
     void (*set_sizes)(struct problem *problem, const int64_t sizes[MAX_SIZES]);
+
+    // The descriptor's numbers under the names that reports give them. These must not change after
+    // a release.
+    void (*name_sizes)(const struct problem *problem, struct named_sizes *sizes);
 
     bool is_window; // it fills the problem's window, and not its shapes
 

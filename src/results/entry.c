@@ -1,10 +1,13 @@
 #include "results/entry.h"
 
+#include <inttypes.h>
+
 #include "check/conditions.h"
 #include "problem/declaration.h"
 #include "problem/op.h"
 #include "results/field.h"
 #include "results/input_stamp.h"
+#include "results/params.h"
 #include "results/settings.h"
 
 static const char *const gate_names[GATE_COUNT] = {"ok", "known-bug", "fixed", "slower", "failed"};
@@ -190,11 +193,18 @@ void entry_set_threads(json_t *object, const struct device_info *device) {
     field_set_text(object, "runtime", device->runtime);
 }
 
+void entry_set_id(json_t *entry, const char *id) {
+    char key[24];
+    field_set_text(entry, "id", id);
+    text_format(key, sizeof key, "k%016" PRIx64, lookup_digest(0, field_text(entry, "id")));
+    field_set_text(entry, "key", key);
+}
+
 static void set_identity(json_t *entry, const struct record *record) {
     const struct annotation *annotation = record->source->annotation;
     struct text text = {0};
     suite_print_id(&text, record->problem, record->source->repeat);
-    field_set_text(entry, "id", text.data);
+    entry_set_id(entry, text.data);
     text_clear(&text);
     suite_print_name(&text, record->problem, annotation);
     field_set_text(entry, "name", text.data);
@@ -202,6 +212,7 @@ static void set_identity(json_t *entry, const struct record *record) {
     field_set_integer(entry, "index", record->source->position);
     field_set_text(entry, "op", record->problem->op->name);
     field_set_text(entry, "repro", record->line);
+    params_store(entry, record->problem);
     if (annotation) {
         field_set_words(entry, "labels", &annotation->labels);
         field_set_text(entry, "file", annotation->file);

@@ -28,6 +28,9 @@ json_t *entry_from_record(const struct record *record);
 // Replaces the time, and the throughputs that follow from it.
 void entry_set_time(json_t *entry, const struct result *result);
 
+// Sets "id", and "key": a digest of the id that CSV can hold without quoting.
+void entry_set_id(json_t *entry, const char *id);
+
 void entry_set_library(json_t *object, const struct device_info *device);
 
 // Sets "threads", which is null if their number is unknown, and "runtime".

@@ -7,7 +7,9 @@
 
 #include "input/args/run_options.h"
 #include "results/field.h"
+#include "results/history.h"
 #include "results/merge_fuzz.h"
+#include "results/params.h"
 #include "results/stored.h"
 
 struct part {
@@ -15,10 +17,16 @@ struct part {
     struct stored_file file;
     int first, end; // its entries
     int group;      // the first part of the same sharded run
+    bool recurs;    // its list of cases was run in the same shards on several dates
+    int place;      // among the files as they were given
+    double start;   // of its run, for put_latest_first
 };
 
 static void take(json_t *entry, void *context) {
     struct document *document = context;
+    if (!field_get(entry, "key"))
+        entry_set_id(entry, field_text(entry, "id"));
+    params_restore(entry);
     if (document_add(document, entry))
         document->entries[document->count - 1].order = field_integer(entry, "index") & INT32_MAX;
 }
@@ -27,10 +35,31 @@ static int64_t shard_of(const struct part *part, const char *key) {
     return field_integer(field_get(part->file.head, "shard"), key);
 }
 
-static bool are_of_one_run(const struct part *a, const struct part *b) {
+static bool are_of_one_list(const struct part *a, const struct part *b) {
     return shard_of(a, "count") && shard_of(a, "count") == shard_of(b, "count") &&
            strcmp(field_text(a->file.head, "shard.digest"),
                   field_text(b->file.head, "shard.digest")) == 0;
+}
+
+static bool are_of_other_dates(const struct part *a, const struct part *b) {
+    return history_are_of_other_dates(history_start(a->file.head), history_start(b->file.head));
+}
+
+// A shard may be resumed days after the others, so dates part runs only where a shard recurs.
+static void find_recurring(struct part *parts, int count) {
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < i && !parts[i].recurs; j++) {
+            if (shard_of(&parts[i], "index") != shard_of(&parts[j], "index") ||
+                !are_of_one_list(&parts[i], &parts[j]) || !are_of_other_dates(&parts[i], &parts[j]))
+                continue;
+            for (int k = 0; k < count; k++)
+                parts[k].recurs = parts[k].recurs || are_of_one_list(&parts[i], &parts[k]);
+        }
+    }
+}
+
+static bool are_of_one_run(const struct part *a, const struct part *b) {
+    return are_of_one_list(a, b) && !(a->recurs && are_of_other_dates(a, b));
 }
 
 static bool find_group(struct part *parts, int at, struct error *error) {
@@ -186,6 +215,8 @@ static void settle_entries(struct document *document, const struct part *part, s
     const char *cpu = field_text(part->file.head, "machine.cpu");
     const bool is_foreign = strcmp(cpu, field_text(document->head, "machine.cpu")) != 0;
     for (int i = part->first; i < part->end; i++) {
+        if (document->entries[i].order == HISTORY_SUPERSEDED)
+            continue;
         json_t *entry = document_get(document, i);
         const char *own = field_text(entry, "id");
         const char *mark = strrchr(own, ' ');
@@ -199,7 +230,7 @@ static void settle_entries(struct document *document, const struct part *part, s
         }
         *lookup_at(ids, id.data) = 1;
         const bool is_renamed = strcmp(id.data, own) != 0;
-        field_set_text(entry, "id", id.data);
+        entry_set_id(entry, id.data);
         if (is_foreign && !field_get(entry, "cpu"))
             field_set_text(entry, "cpu", cpu);
         if (is_renamed || is_foreign)
@@ -226,35 +257,113 @@ static bool check_has_ended(const char *path, struct error *error) {
     return ok;
 }
 
-bool merge_files(const struct words *paths, struct document *document, struct words *gaps,
-                 struct error *error) {
-    struct part *parts = memory_new((size_t)paths->count, sizeof *parts);
+static bool read_parts(const struct words *paths, struct part *parts, struct document *document,
+                       struct error *error) {
     bool ok = true;
     for (int i = 0; ok && i < paths->count; i++) {
         parts[i] = (struct part){paths->items[i].text, .first = document->count};
         ok = check_has_ended(parts[i].path, error) &&
-             stored_read(parts[i].path, take, document, &parts[i].file, error) &&
-             find_group(parts, i, error);
+             stored_read(parts[i].path, take, document, &parts[i].file, error);
         parts[i].end = document->count;
         if (json_is_true(field_get(parts[i].file.head, "shard.whole"))) {
             json_object_del(parts[i].file.head, "partial");
             json_object_del(parts[i].file.head, "gaps");
         }
     }
-    if (ok) {
-        struct lookup ids = {0};
-        find_gaps(parts, paths->count, gaps);
-        json_object_update(document->head, parts[0].file.head);
-        for (int i = 0; i < paths->count; i++) {
-            if (i)
-                merge_head(document->head, parts[i].file.head);
-            settle_entries(document, &parts[i], &ids);
-        }
-        document_sort(document);
-        if (field_get(document->head, "fuzz"))
-            merge_fuzz_entries(document);
-        lookup_free(&ids);
+    if (ok)
+        find_recurring(parts, paths->count);
+    for (int i = 0; ok && i < paths->count; i++)
+        ok = find_group(parts, i, error);
+    return ok;
+}
+
+static bool gather_histories(const struct part *parts, int count, struct document *document) {
+    struct history_source *sources = memory_new((size_t)count, sizeof *sources);
+    bool has_several_runs = false;
+    for (int i = 0; i < count; i++) {
+        sources[i] = (struct history_source){parts[i].file.head, parts[i].first, parts[i].end};
+        has_several_runs = has_several_runs || parts[i].group;
     }
+    const bool has_histories = has_several_runs && history_gather(document, sources, count);
+    free(sources);
+    return has_histories;
+}
+
+static int latest_first(const void *a, const void *b) {
+    const struct part *first = a;
+    const struct part *second = b;
+    if (first->start != second->start)
+        return first->start > second->start ? -1 : 1;
+    return first->group != second->group ? first->group - second->group
+                                         : first->place - second->place;
+}
+
+// Puts the latest run first, so that it gives the head, the ids and the order. A run whose cases
+// have all been run again says nothing of the present, and goes last. Returns how many parts stand.
+static int put_latest_first(struct part *parts, int count, const struct document *document) {
+    struct tally {
+        int entries, standing;
+    } *runs = memory_new((size_t)count, sizeof *runs);
+    for (const struct part *part = parts; part < parts + count; part++) {
+        runs[part->group].entries += part->end - part->first;
+        for (int i = part->first; i < part->end; i++)
+            runs[part->group].standing += document->entries[i].order != HISTORY_SUPERSEDED;
+    }
+    int standing = 0;
+    for (int i = 0; i < count; i++) {
+        const struct tally *run = &runs[parts[i].group];
+        const bool stands = run->standing || !run->entries;
+        parts[i].place = i;
+        parts[i].start = stands ? fmax(history_start(parts[parts[i].group].file.head), 0) : -1;
+        standing += stands;
+    }
+    free(runs);
+    qsort(parts, (size_t)count, sizeof *parts, latest_first);
+    for (int i = 0, first = 0, old_group = -1; i < count; i++) {
+        first = parts[i].group == old_group ? first : i;
+        old_group = parts[i].group;
+        parts[i].group = first;
+    }
+    return standing;
+}
+
+static void drop_superseded(struct document *document) {
+    int kept = 0;
+    for (int i = 0; i < document->count; i++) {
+        if (document->entries[i].order != HISTORY_SUPERSEDED)
+            document->entries[kept++] = document->entries[i];
+    }
+    document->count = kept;
+}
+
+static void merge_parts(struct part *parts, int count, struct document *document,
+                        struct words *gaps) {
+    struct lookup ids = {0};
+    const bool has_histories = gather_histories(parts, count, document);
+    if (has_histories)
+        count = put_latest_first(parts, count, document);
+    find_gaps(parts, count, gaps);
+    json_object_update(document->head, parts[0].file.head);
+    for (int i = 0; i < count; i++) {
+        if (i)
+            merge_head(document->head, parts[i].file.head);
+        settle_entries(document, &parts[i], &ids);
+    }
+    if (has_histories)
+        json_object_set_new(document->head, "has_history", json_true());
+    drop_superseded(document);
+    document_sort(document);
+    if (field_get(document->head, "fuzz"))
+        merge_fuzz_entries(document);
+    lookup_free(&ids);
+}
+
+bool merge_files(const struct words *paths, struct document *document, struct words *gaps,
+                 struct error *error) {
+    struct part *parts = memory_new((size_t)paths->count, sizeof *parts);
+    const bool ok = read_parts(paths, parts, document, error);
+    if (ok)
+        merge_parts(parts, paths->count, document, gaps);
     if (gaps->count) {
         // A lone shard is partial as a run, but whole as a shard, and may still be merged.
         if (field_get(document->head, "shard") && !field_get(document->head, "partial"))

@@ -279,7 +279,7 @@ bool resume_check_libraries(struct resume *resume, const struct suite *suite,
 json_t *resume_take(struct resume *resume, const struct suite *suite, int index) {
     static const char *const verdicts[] = {"gate",     "gate_reason", "known_bug", "allowed",
                                            "baseline", "versus",      "unclear",   "calls"};
-    static const char *const names[] = {"name", "labels", "file", "line", "index"};
+    static const char *const names[] = {"name", "labels", "file", "line", "index", "key", "params"};
     const struct suite_case *source = &suite->cases[index];
     struct problem *problem = memory_new(1, sizeof *problem);
     suite_get(suite, index, problem);

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/vector.h"
 #include "ops/common/axes.h"
+#include "problem/named_sizes.h"
 #include "problem/op.h"
 #include "ref/function.h"
 #include "ref/row_sum.h"
@@ -144,7 +145,14 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
     }
 }
 
-const struct syntax fold_syntax = {parse_shapes, syntax_print_shapes, get_sizes, set_sizes};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    named_sizes_add_shape(sizes, "dim", &problem->shapes[0]);
+    named_sizes_add_shape(sizes, op_has_port(problem->op, PORT_WEI) ? "wei_dim" : "dst_dim",
+                          &problem->shapes[1]);
+}
+
+const struct syntax fold_syntax = {parse_shapes, syntax_print_shapes, get_sizes, set_sizes,
+                                   name_sizes};
 
 bool fold_check(const struct problem *problem, const char *small, struct error *error) {
     for (int axis = 0; axis < problem->shapes[0].rank; axis++) {

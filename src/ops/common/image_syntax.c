@@ -153,6 +153,21 @@ void image_syntax_set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZ
         (const int64_t[]){sizes[4], sizes[5], sizes[6], sizes[1], sizes[2] * sizes[3], groups});
 }
 
+void image_syntax_name_sizes(const struct image_form *form, const struct problem *problem,
+                             struct named_sizes *sizes) {
+    named_sizes_add(sizes, "mb", problem->window.minibatch);
+    if (form->has_groups)
+        named_sizes_add(sizes, "g", problem->window.groups);
+    named_sizes_add(sizes, "ic", problem->window.input_channels);
+    named_sizes_add_axes(sizes, &problem->window, "i");
+    for (const struct image_number *number = form->numbers; number->name; number++) {
+        if (number->is_whole)
+            named_sizes_add(sizes, number->name, (int64_t)get_number(problem, number));
+        else
+            named_sizes_add_real(sizes, number->name, (float)get_number(problem, number));
+    }
+}
+
 // Old versions print a height and a width of 1 where the tensor has none. The tag has the true
 // rank.
 bool image_syntax_from_log(struct translation *work) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "log/translation.h"
+#include "problem/named_sizes.h"
 
 struct image_number {
     const char *name;
@@ -29,8 +30,10 @@ void image_syntax_print(const struct image_form *form, struct text *text,
                         const struct problem *problem);
 int image_syntax_get_sizes(const struct problem *problem, int64_t sizes[MAX_SIZES]);
 void image_syntax_set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]);
+void image_syntax_name_sizes(const struct image_form *form, const struct problem *problem,
+                             struct named_sizes *sizes);
 
-// How many of those sizes there are.
+// How many sizes image_syntax_get_sizes gives.
 enum { IMAGE_SIZES = 4 + SPATIAL_AXES };
 
 // Reads a logged descriptor. The main tensors must have been found.

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "ops/concat/concat.h"
 #include "problem/entries.h"
+#include "problem/named_sizes.h"
 #include "problem/option_types.h"
 
 struct shape concat_input_shape(const struct problem *problem, int input) {
@@ -85,7 +86,18 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
     first->dims[params->axis] = params->sizes[0];
 }
 
-const struct syntax concat_syntax = {parse_shapes, print_shapes, get_sizes, set_sizes};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    const struct concat_params *params = PARAMS_OF(problem, concat_params);
+    struct shape dst = problem->shapes[0];
+    for (int i = 1; params->axis < dst.rank && i < params->count; i++) {
+        const int64_t more = concat_input_shape(problem, i).dims[params->axis];
+        dst.dims[params->axis] = number_min(dst.dims[params->axis] + more, MAX_ELEMENTS);
+    }
+    named_sizes_add_shape(sizes, "dim", &dst);
+    named_sizes_add(sizes, "inputs", params->count);
+}
+
+const struct syntax concat_syntax = {parse_shapes, print_shapes, get_sizes, set_sizes, name_sizes};
 
 // After its name, an entry is spelled as that of any other op's src.
 static bool parse_scale(char *entry, void *field, struct error *error) {

@@ -10,6 +10,7 @@
 #include "ops/graph/nodes.h"
 #include "ops/graph/random.h"
 #include "ops/graph/values.h"
+#include "problem/named_sizes.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
 #include "ref/reference.h"
@@ -102,7 +103,13 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
     syntax_window.set_sizes(problem, sizes);
 }
 
-static const struct syntax syntax = {parse, print, get_sizes, set_sizes, .is_window = true};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    if (!problem->file[0])
+        syntax_window.name_sizes(problem, sizes);
+}
+
+static const struct syntax syntax = {parse,     print,      get_sizes,
+                                     set_sizes, name_sizes, .is_window = true};
 
 struct work {
     double operations;

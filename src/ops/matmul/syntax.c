@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/common/axes.h"
+#include "problem/named_sizes.h"
 
 bool matmul_find_dst_shape(const struct problem *problem, struct shape *dst, struct error *error) {
     const struct shape *src = &problem->shapes[0];
@@ -109,5 +110,30 @@ static bool translate_old(struct text *text, const char *descriptor) {
     return true;
 }
 
-const struct syntax matmul_syntax = {parse_sizes, syntax_print_shapes, get_sizes, set_sizes,
-                                     .translate_old = translate_old};
+// A stored line may have any sizes, so the product wraps around.
+static int64_t count_matrices(const struct shape *shape) {
+    uint64_t count = 1;
+    for (int axis = 0; axis < shape->rank - 2; axis++)
+        count *= (uint64_t)shape->dims[axis];
+    return (int64_t)count;
+}
+
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    const struct shape dst = matmul_dst_shape(problem);
+    if (dst.rank < 2)
+        return;
+    const int64_t batch = count_matrices(&dst);
+    named_sizes_add(sizes, "m", dst.dims[dst.rank - 2]);
+    named_sizes_add(sizes, "n", dst.dims[dst.rank - 1]);
+    named_sizes_add(sizes, "k", problem->shapes[0].dims[dst.rank - 1]);
+    named_sizes_add(sizes, "batch", batch);
+    for (int i = 0; i < 2; i++) {
+        if (count_matrices(&problem->shapes[i]) != batch)
+            named_sizes_add(sizes, i ? "wei_batch" : "src_batch",
+                            count_matrices(&problem->shapes[i]));
+    }
+}
+
+const struct syntax matmul_syntax = {parse_sizes, syntax_print_shapes,
+                                     get_sizes,   set_sizes,
+                                     name_sizes,  .translate_old = translate_old};

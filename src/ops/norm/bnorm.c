@@ -17,8 +17,12 @@ static void print(struct text *text, const struct problem *problem) {
     image_syntax_print(&form, text, problem);
 }
 
-static const struct syntax syntax = {parse, print, image_syntax_get_sizes, image_syntax_set_sizes,
-                                     .is_window = true};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    image_syntax_name_sizes(&form, problem, sizes);
+}
+
+static const struct syntax syntax = {
+    parse, print, image_syntax_get_sizes, image_syntax_set_sizes, name_sizes, .is_window = true};
 
 static bool declare(const struct problem *problem, struct signature *signature,
                     struct error *error) {

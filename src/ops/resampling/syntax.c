@@ -3,6 +3,7 @@
 
 #include "ops/common/image_syntax.h"
 #include "ops/resampling/resampling.h"
+#include "problem/named_sizes.h"
 
 // The inputs along each axis come first, and then the outputs.
 enum { MINIBATCH = 2 * SPATIAL_AXES, CHANNELS, ENTRY_COUNT };
@@ -91,4 +92,11 @@ static void print(struct text *text, const struct problem *problem) {
         text_printf(text, "%s%" PRId64, names[SPATIAL_AXES + i], window->axes[i].output);
 }
 
-const struct syntax resampling_syntax = {parse, print, get_sizes, set_sizes, .is_window = true};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    named_sizes_add(sizes, "mb", problem->window.minibatch);
+    named_sizes_add(sizes, "ic", problem->window.input_channels);
+    named_sizes_add_axes(sizes, &problem->window, "io");
+}
+
+const struct syntax resampling_syntax = {parse,     print,      get_sizes,
+                                         set_sizes, name_sizes, .is_window = true};

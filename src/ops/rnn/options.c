@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "ops/rnn/rnn.h"
+#include "problem/named_sizes.h"
 #include "problem/option_types.h"
 
 const struct rnn_configuration rnn_configurations[RNN_CONFIGURATION_COUNT] = {
@@ -81,7 +82,13 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
         dims[RNN_SLC] = dims[RNN_DIC];
 }
 
-const struct syntax rnn_syntax = {parse_descriptor, print_descriptor, get_sizes, set_sizes};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    for (int i = 0; i < RNN_SIZE_COUNT; i++)
+        named_sizes_add(sizes, size_keys[i], problem->shapes[0].dims[i]);
+}
+
+const struct syntax rnn_syntax = {parse_descriptor, print_descriptor, get_sizes, set_sizes,
+                                  name_sizes};
 
 static bool parse_configuration(const struct option *option, const char *text, void *field,
                                 struct error *error) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ops/sdpa/sdpa.h"
+#include "problem/named_sizes.h"
 
 struct sdpa_geometry sdpa_geometry(const struct problem *problem) {
     const struct sdpa_params *params = sdpa_params(problem);
@@ -102,4 +103,15 @@ static void set_sizes(struct problem *problem, const int64_t sizes[MAX_SIZES]) {
         (struct shape){SDPA_RANK, {sizes[BATCH], sizes[KV_HEADS], sizes[KEYS], sizes[VALUE_SIZE]}};
 }
 
-const struct syntax sdpa_syntax = {parse, print, get_sizes, set_sizes};
+static void name_sizes(const struct problem *problem, struct named_sizes *sizes) {
+    const struct sdpa_geometry geometry = sdpa_geometry(problem);
+    named_sizes_add(sizes, "batch", geometry.batch);
+    named_sizes_add(sizes, "heads", geometry.heads);
+    named_sizes_add(sizes, "kv_heads", geometry.kv_heads);
+    named_sizes_add(sizes, "queries", geometry.queries);
+    named_sizes_add(sizes, "keys", geometry.keys);
+    named_sizes_add(sizes, "head_size", geometry.head_size);
+    named_sizes_add(sizes, "value_size", geometry.value_size);
+}
+
+const struct syntax sdpa_syntax = {parse, print, get_sizes, set_sizes, name_sizes};
