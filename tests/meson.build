@@ -80,6 +80,7 @@ parallel_tests = [
   'plugin_trust',
   'jobs',
   'elementwise_paths',
+  'fast_paths',
   'plugin_cuda',
   'plugin_timing',
   'plugin_arithmetic',
@@ -87,7 +88,7 @@ parallel_tests = [
   'plugin_ops',
   'templates',
 ]
-more_sources = {'without_blas': ['test_reference.c']}
+more_sources = {'without_blas': ['test_fast_paths.c']}
 foreach name : parallel_tests + serial_tests
   test(
     name,

@@ -1,4 +1,4 @@
-// The tests of test_reference.c, as on a machine without OpenBLAS: this replaces ref/blas.c.
+// The tests of test_fast_paths.c, as on a machine without OpenBLAS: this replaces ref/blas.c.
 #include <stddef.h>
 
 #include "ref/blas.h"
