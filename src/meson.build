@@ -435,7 +435,7 @@ subdir('fuzz')
 
 foreach path : [
   'export/parts/generator.txt', 'export/parts/includes.txt', 'export/parts/process.txt',
-  'report/file/page/page.css', 'report/file/page/page.js', 'report/file/page/views.html',
+  'report/file/page/page.css', 'report/file/page/views.html',
 ]
   sources += custom_target(
     input: path,
@@ -444,6 +444,20 @@ foreach path : [
     capture: true,
   )
 endforeach
+
+page_scripts = []
+foreach name : [
+  'common', 'chart', 'table', 'ratios', 'find_sweeps', 'sweeps', 'roofline', 'history', 'time_bars',
+  'main',
+]
+  page_scripts += 'report/file/page' / name + '.js'
+endforeach
+sources += custom_target(
+  input: page_scripts,
+  output: 'page.js.inc',
+  command: [embed, '@INPUT@'],
+  capture: true,
+)
 
 libraries = [system, deps['jansson'], deps['yaml'], deps.get('iconv', []), deps['elf'], deps['openblas']]
 dnnprobe_dep = declare_dependency(

@@ -1,15 +1,16 @@
 // One self-contained page. The summary and the failures are plain HTML, so that they show where
-// scripts are blocked, as in Jenkins. page/page.js draws the rest from the data in the page.
+// scripts are blocked, as in Jenkins. The scripts in page/ draw the rest from the data in the page.
 #include <stdlib.h>
 #include <string.h>
 
 #include "report/details.h"
 #include "report/file/markup.h"
+#include "report/history_text.h"
 #include "report/report.h"
 #include "report/run_summary.h"
 #include "results/field.h"
 
-enum { MOST_ITEMS = 200, OPEN_ITEMS = 3 };
+enum { MOST_ITEMS = 200, OPEN_ITEMS = 3, PAGE_JSON = JSON_COMPACT | JSON_REAL_PRECISION(5) };
 
 static const unsigned char style[] = {
 #include "src/page.css.inc"
@@ -65,43 +66,60 @@ static void write_run_summary(FILE *stream, const struct run_summary *summary) {
         write_section(stream, &summary->sections[i]);
 }
 
+static void copy_field(json_t *into, const char *key, const json_t *from, const char *path) {
+    if (field_get(from, path))
+        json_object_set(into, key, field_get(from, path));
+}
+
 static json_t *make_row(const json_t *entry) {
-    static const char *const copied[][2] = {
-        {"name", "name"},
-        {"id", "id"},
-        {"repro", "repro"},
-        {"labels", "labels"},
-        {"kernel", "kernel"},
-        {"ref", "reference_kernel"},
-        {"ms", "time.median_ms"},
-        {"low", "time.low_ms"},
-        {"high", "time.high_ms"},
-        {"gflops", "gflops"},
-        {"gbps", "gbps"},
-        {"versus", "versus"},
-        {"calls", "calls"},
-        {"share", "logged.share"},
-        {"samples", "time.samples"},
-        {"busy", "time.disturbed"},
-    };
+    static const char *const same[] = {
+        "name",     "id",      "op",     "repro",   "labels",    "kernel",          "gflops",
+        "gbps",     "versus",  "calls",  "params",  "settings",  "threads",         "isa",
+        "seed",     "cpu",     "choice", "contest", "contender", "precision_unfit", "roof",
+        "accuracy", "history", "started"};
+    static const char *const renamed[][2] = {
+        {"ref", "reference_kernel"}, {"ms", "time.median_ms"},        {"low", "time.low_ms"},
+        {"high", "time.high_ms"},    {"samples", "time.samples"},     {"busy", "time.disturbed"},
+        {"cold_ms", "time.cold_ms"}, {"estimated", "time.estimated"}, {"path", "library.path"},
+        {"model", "model.id"}};
+    static const char *const logged[] = {"share", "total_ms", "primitive", "cold_weights"};
     json_t *row = json_object();
-    struct text details = {0};
-    for (int i = 0; i < COUNT_OF(copied); i++) {
-        if (field_get(entry, copied[i][1]))
-            json_object_set(row, copied[i][0], field_get(entry, copied[i][1]));
-    }
-    details_print_all(&details, entry);
-    field_set_text(row, "details", details.data);
+    struct text text = {0};
+    for (int i = 0; i < COUNT_OF(same); i++)
+        copy_field(row, same[i], entry, same[i]);
+    for (int i = 0; i < COUNT_OF(renamed); i++)
+        copy_field(row, renamed[i][0], entry, renamed[i][1]);
+    for (int i = 0; field_get(entry, "logged") && i < COUNT_OF(logged); i++)
+        copy_field(field_object(row, "logged"), logged[i], field_get(entry, "logged"), logged[i]);
+    if (field_get(entry, "library"))
+        details_print_library(&text, entry);
+    field_set_text(row, "library", text_string(&text));
+    text_clear(&text);
+    details_print_all(&text, entry);
+    history_text_print(&text, entry, "");
+    field_set_text(row, "details", text.data);
     field_set_text(row, "result", details_status(entry));
     field_set_text(row, "gate", entry_gate_name(entry_gate(entry)));
-    text_free(&details);
+    text_free(&text);
     return row;
+}
+
+// As the value of an attribute.
+static void write_head(FILE *stream, const json_t *head) {
+    json_t *facts = json_object();
+    copy_field(facts, "started", head, "started");
+    copy_field(facts, "peaks", head, "machine.peaks");
+    copy_field(facts, "model_times", head, "model_times");
+    char *text = json_dumps(facts, PAGE_JSON | JSON_ENSURE_ASCII);
+    markup_write(stream, text ? text : "{}", false);
+    free(text);
+    json_decref(facts);
 }
 
 // Inside a script element, only a '<' can end the data.
 static void write_row(FILE *stream, const json_t *entry) {
     json_t *row = make_row(entry);
-    char *text = json_dumps(row, JSON_COMPACT | JSON_REAL_PRECISION(5));
+    char *text = json_dumps(row, PAGE_JSON);
     for (const char *at = text; at && *at; at++) {
         if (*at == '<')
             fputs("\\u003c", stream);
@@ -122,7 +140,10 @@ static void write_html(FILE *stream, struct document *document) {
             summary.verdict, (const char *)style);
     write_run_summary(stream, &summary);
     run_summary_free(&summary);
-    fprintf(stream, "%s<script type=\"application/json\" id=\"data\">[", (const char *)views);
+    fprintf(stream, "%s<script type=\"application/json\" id=\"data\" data-head=\"",
+            (const char *)views);
+    write_head(stream, document->head);
+    fputs("\">[", stream);
     for (int i = 0; i < document->count; i++) {
         json_t *entry = document_get(document, i);
         fputs(i ? ",\n" : "\n", stream);
