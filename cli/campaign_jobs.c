@@ -1,7 +1,6 @@
 #include "campaign_jobs.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/number.h"
 #include "problem/op.h"
@@ -24,14 +23,11 @@ static bool can_run_ahead(const struct campaign *run, int index) {
            !(logged && logged->obstacle);
 }
 
-// oneDNN's batch normalisation has barriers at which threads spin, however they are told to wait.
-// On shared cores it takes twice as long as in a serial run.
 static bool gains_from_jobs(const struct problem *problem) {
     return job_process_takes(problem) && op_estimate_cost(problem) < SMALL_COST &&
-           strcmp(problem->op->name, "bnorm") != 0;
+           !backend_spins(problem);
 }
 
-// A plug-in may use files or devices of its own, and a GPU's memory is not budgeted.
 static bool are_small_and_safe(const struct campaign *run) {
     const struct suite *suite = &run->suite;
     struct problem *problem = memory_new(1, sizeof *problem);
@@ -41,17 +37,16 @@ static bool are_small_and_safe(const struct campaign *run) {
         is_safe = !suite->cases[i].has_plugin;
     for (int64_t i = 0; is_safe && i < SAMPLES; i++) {
         suite_get(suite, (int)(i * suite->count / SAMPLES), problem);
-        is_safe = problem->settings.environment.engine.kind == ENGINE_CPU;
+        is_safe = jobs_suit(&problem->settings.environment, suite->shard.count,
+                            suite_number(suite, OPTION_VERBOSE));
         small += gains_from_jobs(problem);
     }
     free(problem);
     return is_safe && 2 * small > SAMPLES;
 }
 
-// Shards usually run side by side already, and -v is for following one case at a time.
 static int choose_count(const struct campaign *run, const struct device_info *device, int cases) {
-    if (!device || cases < FEWEST_CASES || run->suite.shard.count ||
-        suite_number(&run->suite, OPTION_VERBOSE) || !are_small_and_safe(run))
+    if (!device || cases < FEWEST_CASES || !are_small_and_safe(run))
         return 1;
     return (int)number_min(jobs_choose_count(device->threads), cases / LONGEST_RUN);
 }

@@ -6,6 +6,7 @@
 #include "backend/plugin/gpu.h"
 #include "backend/threading/tbb.h"
 #include "backend/threading/threading.h"
+#include "ops/norm/norm.h"
 #include "ops/sdpa/sdpa.h"
 
 extern const struct backend onednn_backend, onednn_graph_backend, plugin_backend;
@@ -53,6 +54,10 @@ bool backend_open(const struct environment *environment, struct opening *opening
 
 bool backend_uses_graph(const struct problem *problem) {
     return problem_is_graph(problem) || problem->op == &sdpa_op;
+}
+
+bool backend_spins(const struct problem *problem) {
+    return problem->op == &bnorm_op;
 }
 
 const struct backend *backend_for_problem(const struct opening *opening,

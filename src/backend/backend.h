@@ -204,6 +204,10 @@ bool backend_open(const struct environment *environment, struct opening *opening
 // Whether oneDNN runs the problem through its Graph API.
 bool backend_uses_graph(const struct problem *problem);
 
+// Whether the kernels' threads spin at barriers, however they are told to wait. On shared cores
+// such a case takes twice as long as alone.
+bool backend_spins(const struct problem *problem);
+
 // The back end that runs this problem on an open device.
 const struct backend *backend_for_problem(const struct opening *opening,
                                           const struct problem *problem);

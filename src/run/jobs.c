@@ -33,6 +33,13 @@ struct job {
     int sent_count;
 };
 
+// A plug-in may use files or devices of its own, and a GPU's memory is not budgeted. Shards usually
+// run side by side already, and -v is for following one case at a time.
+bool jobs_suit(const struct environment *environment, bool is_shard, bool is_verbose) {
+    return !environment->plugin[0] && environment->engine.kind == ENGINE_CPU && !is_shard &&
+           !is_verbose;
+}
+
 // A user who has limited the threads wants no more cores used than that.
 int jobs_choose_count(int threads) {
     const int64_t by_cores = number_min(threads, omp_get_num_procs());

@@ -15,6 +15,9 @@ struct jobs {
     struct device_info device;      // of the case that was taken last
 };
 
+// Whether such a run gets several jobs without asking for them.
+bool jobs_suit(const struct environment *environment, bool is_shard, bool is_verbose);
+
 // The number of jobs that suits this machine, for workers that have so many threads.
 int jobs_choose_count(int threads);
 
