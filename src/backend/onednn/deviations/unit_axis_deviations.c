@@ -29,9 +29,21 @@ static bool attention_unit_axis_stride(const struct suspect *suspect) {
            !suspect_has_tag(incoming, "abx");
 }
 
+static bool varies_along_row(const struct suspect *suspect, const struct argument *operand) {
+    return suspect_is_partly_broadcast(suspect, operand) && suspect_last_size_of(operand) > 1;
+}
+
+static bool brg_single_row_operand(const struct suspect *suspect) {
+    const struct shape strides = suspect_strides_of(suspect->dst);
+    const int64_t rows = strides.rank - 2;
+    return rows > 0 && suspect->dst->shape.dims[rows] == 1 && strides.dims[rows] == 1 &&
+           suspect_has_operand(suspect, varies_along_row);
+}
+
 static const struct deviation deviations[] = {
     {"binary-order-of-ones", "binary", "jit", ANY_VALUES, binary_unit_axis_stride},
     {"binary-order-of-ones", "sdpa", "", ANY_VALUES, attention_unit_axis_stride},
+    {"brg-single-row-operand", "matmul", "brg_matmul", MISREAD_OPERAND, brg_single_row_operand},
 };
 
 const char *unit_axis_deviations_find(const struct suspect *suspect) {
