@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "problem/op.h"
+#include "problem/precision.h"
 #include "run/isolation.h"
 
 enum {
@@ -61,6 +62,15 @@ void campaign_jobs_start(struct campaign *run, const struct device_info *device)
     jobs_start(&run->jobs, count, (int)number_max(1, number_min(run_length, LONGEST_RUN)), true);
 }
 
+static void add_job(struct jobs *jobs, const struct suite_case *source) {
+    struct text line = {0};
+    if (source->precision)
+        text_printf(&line, "--precision=%s ", precision_names[source->precision]);
+    text_add(&line, source->line);
+    jobs_add(jobs, line.data);
+    text_free(&line);
+}
+
 const struct device_info *campaign_jobs_run(struct campaign *run, int index,
                                             const struct problem *problem, struct result *result,
                                             struct error *error) {
@@ -68,7 +78,7 @@ const struct device_info *campaign_jobs_run(struct campaign *run, int index,
         for (; run->next_ahead < run->suite.count && jobs_have_room(&run->jobs);
              run->next_ahead++) {
             if (can_run_ahead(run, run->next_ahead))
-                jobs_add(&run->jobs, run->suite.cases[run->next_ahead].line);
+                add_job(&run->jobs, &run->suite.cases[run->next_ahead]);
         }
         return jobs_take(&run->jobs, &run->supervisor, problem, result, &run->causes, error);
     }

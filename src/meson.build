@@ -58,6 +58,7 @@ sources = files(
   'problem/outcome.c',
   'problem/port.c',
   'problem/post_ops.c',
+  'problem/precision.c',
   'problem/problem.c',
   'problem/quantization.c',
   'problem/randomness.c',

@@ -12,11 +12,22 @@ enum { SHOWN_ELEMENTS = 5 };
 // Whether the reference agrees with the outputs in a user's --data.
 enum expected { EXPECTED_NOTHING, EXPECTED_AGREES, EXPECTED_DIFFERS };
 
+// The first output against the exact, unrounded one.
+struct accuracy {
+    int64_t outputs; // that were measured; 0 if there are no figures
+    double max_error, sqnr_db, cosine;
+    bool is_of_originals; // exact means from the f32 values that the inputs were made of
+    bool is_narrowed;     // they were quantised to 7 bits, for a kernel that cannot take 8
+    bool has_given;       // some input is from --data
+    char generated[96];   // the names of those that are not
+};
+
 struct check_result {
     int passes; // sets of data that were checked; 0 if there was no check
     int64_t errors, total, unjudged;
     double error_share; // the largest of any output; see check/error_share.h
     enum expected expected;
+    struct accuracy accuracy;
 
     // The rest is empty unless the case failed.
     char tensor[32];

@@ -18,6 +18,8 @@ struct library {
     bool skips_diagnosis;        // what each trial starts with
 };
 
+struct originals;
+
 struct trial {
     struct library library;
     const struct problem *problem;
@@ -50,7 +52,8 @@ struct trial {
 
     struct buffer *inner; // the kernel's own buffers, if `buffers` has the application's layouts
     char reorders[256];   // names the reorders between `buffers` and `inner`, for reports
-    struct packed_file stored; // of --load-packed
+    struct originals *originals; // while they stand in for the test data: see check/accuracy
+    struct packed_file stored;   // of --load-packed
 };
 
 static inline bool trial_is_plugin(const struct trial *trial) {

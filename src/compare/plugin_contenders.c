@@ -144,7 +144,7 @@ static void label_contender(struct variant_list *list, int index) {
     if (!*plugin_of(problem) && !sets_apart(list, index, OPTION_LIB))
         text_add(&label, *place->label ? place->label : "library");
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
-        if (sets_apart(list, index, id) &&
+        if (sets_apart(list, index, id) && !variant_list_follows_precision(list, id) &&
             (!is_filter(id) || line_differs(problem, op_defaults(problem->op), id))) {
             text_add(&label, label.length ? " " : "");
             line_print_option(&label, problem, id);

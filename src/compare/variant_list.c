@@ -18,6 +18,21 @@ static bool varies(const struct variant_list *list, enum option_id id) {
     return false;
 }
 
+bool variant_list_follows_precision(const struct variant_list *list, enum option_id id) {
+    if (option_get(id)->scope != SCOPE_PROBLEM || !varies(list, OPTION_PRECISION))
+        return false;
+    for (int i = 1; i < list->count; i++) {
+        const struct problem *one = &list->variants[i].problem;
+        for (int j = 0; j < i; j++) {
+            const struct problem *other = &list->variants[j].problem;
+            if (one->settings.precision == other->settings.precision &&
+                line_differs(one, other, id))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool differ_only_in_library(const struct problem *a, const struct problem *b) {
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (id != OPTION_LIB && line_differs(a, b, id))
@@ -44,7 +59,7 @@ static void label_variants(struct variant_list *list) {
         if (varies(list, OPTION_NONE))
             text_printf(&label, "--mb=%lld", (long long)*problem_minibatch(problem));
         for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
-            if (varies(list, id)) {
+            if (varies(list, id) && !variant_list_follows_precision(list, id)) {
                 text_add(&label, label.length ? " " : "");
                 line_print_option(&label, problem, id);
             }
@@ -149,7 +164,7 @@ bool variant_list_make(struct variant_list *list, const struct suite_case *sourc
     list->count = 1 + source->variant_count;
     for (int i = 0; i < list->count; i++) {
         const struct suite_case *member = i ? &source->variants[i - 1] : source;
-        suite_get_line(member->line, &list->variants[i].problem);
+        suite_get_case(member, &list->variants[i].problem);
         list->places[i].annotation = member->annotation;
         list->has_plugins = list->has_plugins || member->has_plugin;
     }
@@ -181,7 +196,7 @@ static void print_plain_id(struct text *id, const struct variant_list *list, int
     suite_print_id(id, &variant->problem, repeat);
     for (enum option_id option = OPTION_FIRST; option; option = option_next(option)) {
         if (option_get(option)->scope == SCOPE_SETTING && option != OPTION_ENGINE &&
-            !list->walks_kernels && varies(list, option) &&
+            option != OPTION_PRECISION && !list->walks_kernels && varies(list, option) &&
             (!list->has_plugins ||
              line_differs(&variant->problem, op_defaults(variant->problem.op), option))) {
             text_add(id, " ");

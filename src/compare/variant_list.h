@@ -28,6 +28,9 @@ bool variant_list_make(struct variant_list *list, const struct suite_case *sourc
 // Holds a later library against the first one with the same other settings, if there is one.
 void variant_list_choose_base(struct variant_list *list, int index);
 
+// Whether the option differs only between precisions, whose names then stand for it in labels.
+bool variant_list_follows_precision(const struct variant_list *list, enum option_id id);
+
 // Adds the scalar reference for a problem that has a kernel, if that is timed.
 void variant_list_add_scalar(struct variant_list *list, const struct problem *problem);
 

@@ -73,6 +73,7 @@ struct suite_case suite_make_case(const struct problem *problem, const char *lin
     return (struct suite_case){.line = memory_copy_string(line),
                                .annotation = annotation,
                                .mode = settings->mode,
+                               .precision = settings->precision,
                                .saves_packed = settings->save_packed[0],
                                .has_plugin = settings->environment.plugin[0],
                                .has_gpu_model = settings->environment.gpu_model};
@@ -168,8 +169,13 @@ void suite_get_line(const char *line, struct problem *problem) {
         error_internal("%s: %s", line, error.message);
 }
 
+void suite_get_case(const struct suite_case *source, struct problem *problem) {
+    suite_get_line(source->line, problem);
+    problem->settings.precision = source->precision;
+}
+
 void suite_get(const struct suite *suite, int index, struct problem *problem) {
-    suite_get_line(suite->cases[index].line, problem);
+    suite_get_case(&suite->cases[index], problem);
 }
 
 int suite_number(const struct suite *suite, enum option_id id) {

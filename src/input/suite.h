@@ -15,8 +15,10 @@ struct suite_case {
     int position; // among the cases of all shards, from 0
     int64_t given_minibatch; // --mb, which the line has only within its descriptor
     enum mode mode;
-    bool saves_packed;  // it has --save-packed
-    bool has_gpu_model; // it has --gpu-model
+    enum precision precision; // which the line has only as other options
+    const char *origin;       // with a precision: the line before that changed it
+    bool saves_packed;        // it has --save-packed
+    bool has_gpu_model;       // it has --gpu-model
     bool has_plugin;
     bool is_implied; // `compare` has added it, to set the library beside a plug-in
     int variant_count;
@@ -108,6 +110,7 @@ bool suite_parse_line(const char *line, struct problem *problem, struct error *e
 
 // Lines in a suite always parse.
 void suite_get(const struct suite *suite, int index, struct problem *problem);
+void suite_get_case(const struct suite_case *source, struct problem *problem);
 void suite_get_line(const char *line, struct problem *problem);
 
 void suite_free(struct suite *suite);

@@ -11,6 +11,7 @@
 #include "input/pattern.h"
 #include "input/ranges.h"
 #include "problem/line.h"
+#include "problem/precision.h"
 
 void sweep_clear(struct sweep *sweep, enum option_id id) {
     sweep->counted_op = NULL;
@@ -107,6 +108,8 @@ struct expansion {
     struct problem finished;
     struct signature signature;
     struct text line, id;
+    const char *origin;      // the finished case's line before its precision changed it, or NULL
+    struct lookup converted; // 1 for each case that a precision has made of this descriptor
 };
 
 static bool matches(const struct expansion *expansion) {
@@ -155,6 +158,47 @@ static void copy_problem(struct problem *copy, const struct problem *problem) {
     memcpy(copy, problem, offsetof(struct problem, params) + problem->op->params.size);
 }
 
+static bool is_typed(const struct expansion *expansion, enum option_id family) {
+    const struct presets *overrides = expansion->sweep->overrides;
+    return overrides && overrides->values[OPTION_PRECISION].count
+               ? overrides->values[family].count > 0
+               : expansion->suite->given[family];
+}
+
+// A precision on the command line replaces what files and logs say. Otherwise it only fills in.
+static bool apply_precision(struct expansion *expansion, struct error *error) {
+    struct problem *problem = &expansion->finished;
+    const struct annotation *annotation = expansion->sweep->annotation;
+    const char *obstacle = precision_obstacle(problem);
+    if (obstacle && !(annotation && (annotation->calls || annotation->logged)))
+        suite_warn(expansion->suite, "--precision=%s leaves a case of --%s as it is: %s",
+                   precision_names[problem->settings.precision], problem->op->name, obstacle);
+    bool kept[MAX_OPTIONS] = {0};
+    for (int i = 0; i < expansion->count; i++) {
+        const enum option_id family = option_family(expansion->order[i]);
+        kept[family] = is_typed(expansion, family) || !is_typed(expansion, OPTION_PRECISION);
+    }
+    const enum precision precision = problem->settings.precision;
+    problem->settings.precision = PRECISION_NONE;
+    text_clear(&expansion->line);
+    line_print(&expansion->line, problem, LINE_WHOLE);
+    expansion->origin = string_pool_keep(expansion->line.data);
+    problem->settings.precision = precision;
+    if (!precision_apply(problem, kept, error))
+        return false;
+    sweep_normalize(problem, expansion->suite);
+    return true;
+}
+
+// The types that a file sweeps all become one.
+static bool is_converted_again(struct expansion *expansion) {
+    struct text key = {0};
+    text_printf(&key, "%s %d", expansion->line.data, (int)expansion->finished.settings.precision);
+    const bool is_known = (*lookup_at(&expansion->converted, key.data))++;
+    text_free(&key);
+    return is_known;
+}
+
 static bool add_case(struct expansion *expansion, struct error *error) {
     const struct problem *problem = &expansion->finished;
     struct suite *suite = expansion->suite;
@@ -163,9 +207,14 @@ static bool add_case(struct expansion *expansion, struct error *error) {
     if (expansion->values[OPTION_SCRATCHPAD])
         expansion->finished.settings.modifier = 0;
     sweep_normalize(&expansion->finished, suite);
+    expansion->origin = NULL;
+    if (problem->settings.precision && !apply_precision(expansion, error))
+        return false;
     text_clear(&expansion->line);
     text_clear(&expansion->id);
     line_print_both(&expansion->line, &expansion->id, problem);
+    if (problem->settings.precision && is_converted_again(expansion))
+        return true;
     const bool is_wanted = matches(expansion);
     if (is_wanted && !check_case(expansion, error))
         return false;
@@ -178,6 +227,7 @@ static bool add_case(struct expansion *expansion, struct error *error) {
         struct suite_case added =
             suite_make_case(problem, expansion->line.data, expansion->sweep->annotation);
         added.repeat = repeat;
+        added.origin = expansion->origin;
         added.given_minibatch = expansion->problem.minibatch;
         suite_add(suite, added);
     }
@@ -321,6 +371,7 @@ static bool expand_descriptor(const struct sweep *sweep, const char *descriptor,
     text_free(&expansion->line);
     text_free(&expansion->id);
     signature_free(&expansion->signature);
+    lookup_free(&expansion->converted);
     free(expansion);
     return ok;
 }

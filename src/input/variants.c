@@ -39,10 +39,11 @@ static void add_variant(struct suite_case *base, struct suite_case variant) {
 }
 
 // What the cases of a group share. A case that is listed again starts another group.
-static void print_group_key(struct text *key, const char *line, const bool varied[MAX_OPTIONS],
-                            struct lookup *seen) {
+static void print_group_key(struct text *key, const struct suite_case *member,
+                            const bool varied[MAX_OPTIONS], struct lookup *seen) {
     struct problem *problem = memory_new(1, sizeof *problem);
     struct error ignored;
+    const char *line = member->origin ? member->origin : member->line;
     suite_get_line(line, problem);
     for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
         if (option_is_in_line(id) && op_takes(problem->op, id) &&
@@ -58,7 +59,11 @@ static void print_group_key(struct text *key, const char *line, const bool varie
     if (varied[OPTION_MB] && op_takes(problem->op, OPTION_MB) && problem_minibatch(problem))
         *problem_minibatch(problem) = 1;
     line_print(key, problem, LINE_WHOLE);
-    text_printf(key, " %d", ++*lookup_at(seen, line));
+    struct text listing = {0};
+    text_printf(&listing, "%s %d", line, (int)member->precision);
+    text_printf(key, " %d %d", varied[OPTION_PRECISION] ? 0 : (int)member->precision,
+                ++*lookup_at(seen, listing.data));
+    text_free(&listing);
     free(problem);
 }
 
@@ -69,7 +74,7 @@ static bool group_cases(struct suite *suite, const bool varied[MAX_OPTIONS]) {
     bool has_variants = false;
     for (int i = 0; i < suite->count; i++) {
         text_clear(&key);
-        print_group_key(&key, suite->cases[i].line, varied, &seen);
+        print_group_key(&key, &suite->cases[i], varied, &seen);
         int *base = lookup_at(&bases, key.data);
         if (!*base) {
             *base = i + 1;
@@ -94,7 +99,7 @@ static void multiply(struct suite_case *base, enum option_id id, const struct wo
     for (int i = 1; i < values->count && base->variant_count < MOST_VARIANTS; i++) {
         for (int member = 0; member < members; member++) {
             const struct suite_case source = member ? base->variants[member - 1] : *base;
-            suite_get_line(source.line, problem);
+            suite_get_case(&source, problem);
             option_apply(id, values->items[i].text, problem, &ignored);
             sweep_normalize(problem, suite);
             text_clear(&line);
@@ -150,7 +155,7 @@ static void add_libraries(struct suite_case *base, struct problem *problem) {
     for (int i = 0; i < ROUNDS * (1 + base->variant_count); i++) {
         const int round = i / (1 + base->variant_count);
         const struct suite_case *member = member_of(base, i % (1 + base->variant_count));
-        suite_get_line(member->line, problem);
+        suite_get_case(member, problem);
         if ((round == GIVEN_LIBRARIES) == (environment->plugin[0] != '\0'))
             continue;
         for (enum option_id id = OPTION_FIRST; round != GIVEN_LIBRARIES && id;

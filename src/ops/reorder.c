@@ -175,6 +175,7 @@ const struct op reorder_op = {
     .ports = ports,
     .options = options,
     .syntax = &syntax_shape,
+    .converts = true,
     .declare = declare,
     .describe = describe,
     .from_node = reorder_from_node,

@@ -40,7 +40,8 @@ static void visit_words(const struct problem *problem, bool spells_defaults,
             take(target, word.data, true);
         }
         const bool is_untouched = has_same_bytes(option, problem, defaults);
-        if (is_untouched && !spells_defaults)
+        if ((is_untouched && !spells_defaults) ||
+            (*id == OPTION_PRECISION && !problem->settings.data[0]))
             continue;
         text_clear(&word);
         text_add(&word, "--");

@@ -34,6 +34,13 @@ struct mistake {
     bool is_loose; // it would also fit the mistakes before it, so those come first
 };
 
+// The ways in which --precision can quantise a case, as bits.
+enum {
+    QUANTIZES_SRC_AND_WEIGHTS = 1,
+    QUANTIZES_WEIGHTS_ALONE = 2,
+    QUANTIZES_WITH_ZERO_POINTS = 4,
+};
+
 // For an op's `params`. It does not compile if the struct is too large for a problem.
 #define PARAMS(name)                                                                               \
     { #name, sizeof(char[sizeof(struct name) <= PARAMS_SIZE ? (int)sizeof(struct name) : -1]) }
@@ -54,6 +61,7 @@ struct op {
     const struct syntax *syntax; // NULL for a driver of benchdnn's that dnnprobe does not have
     enum window_kind window_kind;
     bool has_implied_bias; // the directions FWD_B and BWD_WB give it one
+    bool converts;         // between types, so that --precision leaves such a case alone
     bool is_graph;         // its cases are graphs of other ops, and no primitives
 
     // Checks that the shapes are consistent, and lists the tensors.
@@ -99,6 +107,9 @@ struct op {
     // counts them.
     double (*operations)(const struct problem *problem);
     struct summation (*summation)(const struct problem *problem);
+
+    // For an op that has weights: how --precision can quantise them; 0 if this case has none.
+    unsigned (*quantizable)(const struct problem *problem);
 
     // How often a plain kernel visits each element, if that is more than once.
     double (*taps)(const struct problem *problem);

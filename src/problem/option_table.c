@@ -4,6 +4,7 @@
 
 #include "base/architecture.h"
 #include "problem/option_types.h"
+#include "problem/precision.h"
 
 static const char *const modes[] = {"C", "P", "CP", "R", "I", "L", "B", "F", "S"};
 static const char *const hints_names[] = {"none", "no_hints", "prefer_ymm"};
@@ -138,6 +139,10 @@ const struct option option_table[OPTION_SHARED_COUNT] = {
         "the test data: default, full (whole integer ranges, even past the library's documented "
         "limits) or nan (NaN and infinity in some rows)",
         "default", SCOPE_SETTING, true, CHOICE(settings.filling, fillings)},
+    [OPTION_PRECISION] = {"precision", NULL, "NAME",
+        "set the types, scales, zero points and math mode that belong together, where they fit: "
+        "f32, bf16, f16, w8a8, w8a16 or w4a16",
+        "none", SCOPE_SETTING, true, CHOICE(settings.precision, precision_names)},
     [OPTION_DATA] = {"data", NULL, "DIR",
         "read src.npy, wei.npy, bia.npy and so on from a folder; dst.npy is the expected output",
         "", SCOPE_SETTING, PROBLEM_FIELD(path, settings.data)},

@@ -73,6 +73,16 @@ enum cold_cache { COLD_NONE, COLD_WEIGHTS, COLD_ALL };
 enum filling { FILLING_DEFAULT, FILLING_FULL, FILLING_NAN };
 enum engine_kind { ENGINE_CPU, ENGINE_GPU, ENGINE_CUDA };
 enum gpu_model { GPU_MODEL_NONE, GPU_MODEL_A100, GPU_MODEL_H100 };
+enum precision {
+    PRECISION_NONE,
+    PRECISION_F32,
+    PRECISION_BF16,
+    PRECISION_F16,
+    PRECISION_W8A8,
+    PRECISION_W8A16,
+    PRECISION_W4A16,
+    PRECISION_COUNT
+};
 enum reference_path { REFERENCE_FAST, REFERENCE_SCALAR };
 
 enum { NAME_SIZE = 256, PATH_SIZE = 1024, PARAMS_SIZE = 16384 };
@@ -109,6 +119,8 @@ struct settings {
     enum reference_path reference;
     enum filling filling;
     enum cold_cache cold_cache;
+    // A sweep spells it out in other options, so a line has it only if there is --data to convert.
+    enum precision precision;
     int forbids_reference_kernel;
     int spells_defaults; // --canonical
     // The value of --repeats-per-prb; a sweep lists the case that often, and clears it.

@@ -42,9 +42,10 @@ static bool check_settings(struct loading *loading, const json_t *entry, const c
     if (!suite_parse_line(field_text(entry, "repro"), &loading->then, &loading->mismatch))
         return FAIL_IN(&loading->mismatch, "the \"repro\" of '%.300s'", id);
     enum option_id option = OPTION_FIRST;
-    while (option &&
-           (option_get(option)->scope != SCOPE_SETTING || option == OPTION_ISA ||
-            option == OPTION_THREADS || !line_differs(&loading->now, &loading->then, option)))
+    while (option && (option_get(option)->scope != SCOPE_SETTING || option == OPTION_ISA ||
+                      option == OPTION_THREADS ||
+                      (option == OPTION_PRECISION && !loading->now.settings.data[0]) ||
+                      !line_differs(&loading->now, &loading->then, option)))
         option = option_next(option);
     if (!option)
         return true;

@@ -38,6 +38,7 @@ struct request {
     char transcript[64];      // the path that a recording goes to
     struct single_execution execution;
     unsigned omitted_conditions; // that its check leaves out
+    enum precision precision;    // which its line lacks
     bool skips_diagnosis;        // for a run: only its status is of interest
     bool verifies; // for a turn: in place of timing, check a plug-in's kernel after its last
 };

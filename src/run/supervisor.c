@@ -147,6 +147,7 @@ static enum reply attempt(struct worker_slot *slot, const struct problem *proble
     const double limit_s = supervisor_time_limit(problem);
     struct process *process = &slot->process;
     request.length = strlen(line);
+    request.precision = problem->settings.precision;
     if (request.kind != REQUEST_TURN)
         process->watch->kernel[0] = '\0';
     watch_set(process->watch, ACTIVITY_OWN_WORK);

@@ -65,6 +65,8 @@ static bool take_case(struct worker *worker, const char *line) {
         return outcome_end(&worker->reply.result.outcome, STATUS_INVALID_ARGUMENTS, "%s",
                            error.message);
     }
+    if (worker->request.precision)
+        worker->problem.settings.precision = worker->request.precision;
     // As in benchdnn, neither the line nor the id shows this effect of --mode-modifier=P.
     if (worker->problem.settings.modifier == PARALLEL_MODIFIER)
         worker->problem.scratchpad = SCRATCHPAD_USER;

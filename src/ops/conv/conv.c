@@ -73,6 +73,10 @@ static void suggest(struct editor *editor) {
     changes_of_window(editor);
 }
 
+static unsigned quantizable(UNUSED const struct problem *problem) {
+    return QUANTIZES_SRC_AND_WEIGHTS | QUANTIZES_WITH_ZERO_POINTS;
+}
+
 static const char *const convolution_algorithms[] = {
     "direct", "wino", "auto", "convolution_direct", "convolution_winograd", "convolution_auto",
 };
@@ -122,6 +126,7 @@ const struct op conv_op = {
     .from_node = conv_from_node,
     .operations = sliding_operations,
     .summation = sliding_summation,
+    .quantizable = quantizable,
     .name_axes = sliding_name_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,
@@ -153,6 +158,7 @@ const struct op deconv_op = {
     .from_node = conv_from_node,
     .operations = sliding_operations,
     .summation = sliding_summation,
+    .quantizable = quantizable,
     .name_axes = sliding_name_axes,
     .choose_data = choose_data,
     .choose_ties = choose_ties,

@@ -40,6 +40,10 @@ static bool reference(const struct operands *operands, struct references *refere
     return sliding_reference(operands, references, flatten);
 }
 
+static unsigned quantizable(UNUSED const struct problem *problem) {
+    return QUANTIZES_SRC_AND_WEIGHTS;
+}
+
 static const struct port ports[] = {
     SLIDING_PORTS,
     {0},
@@ -64,6 +68,7 @@ const struct op ip_op = {
     .describe = describe_matrices,
     .operations = sliding_operations,
     .summation = sliding_summation,
+    .quantizable = quantizable,
     .name_axes = sliding_name_axes,
     .choose_data = products_choose_data,
     .choose_ties = ties_aim_products,

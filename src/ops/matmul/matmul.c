@@ -85,6 +85,14 @@ static struct summation summation(const struct problem *problem) {
                               (int)wei->rank - 1};
 }
 
+// A second operand with a batch is an activation, such as the keys of attention.
+static unsigned quantizable(const struct problem *problem) {
+    const struct shape *wei = &problem->shapes[1];
+    return wei->rank < 2 || shape_count_between(wei, 0, wei->rank - 2) != 1
+               ? 0
+               : QUANTIZES_SRC_AND_WEIGHTS | QUANTIZES_WEIGHTS_ALONE | QUANTIZES_WITH_ZERO_POINTS;
+}
+
 static void name_axes(const struct argument *output, const char *names[MAX_RANK]) {
     const int64_t rank = output->shape.rank;
     for (int axis = 0; axis < rank; axis++)
@@ -262,6 +270,7 @@ const struct op matmul_op = {
     .from_node = matmul_from_node,
     .operations = operations,
     .summation = summation,
+    .quantizable = quantizable,
     .name_axes = name_axes,
     .choose_data = products_choose_data,
     .choose_ties = ties_aim_products,

@@ -49,7 +49,7 @@ static bool has_zero_stride(const struct problem *problem) {
     return false;
 }
 
-struct precision precision_of(const struct operands *operands) {
+struct sdpa_precision precision_of(const struct operands *operands) {
     const struct problem *problem = operands->problem;
     const struct sdpa_params *params = sdpa_params(problem);
     const enum dtype query = params->dtypes[SDPA_QUERY];
@@ -59,7 +59,7 @@ struct precision precision_of(const struct operands *operands) {
                              mode == FPMATH_ANY || problem->declared.accumulator == DTYPE_F16;
     const double probability = greater(greater(rounding_of(query), rounding_of(value)),
                                        value == DTYPE_F32 ? rounding_of_fpmath(problem) : 0);
-    struct precision precision = {
+    struct sdpa_precision precision = {
         .is_worst_case = operands->structured || has_zero_stride(problem),
         // Where the scores are narrow, the scale may as well be folded into a narrow query or key.
         .inputs = rounding_of_input(problem, SDPA_QUERY) + rounding_of_input(problem, SDPA_KEY) +
@@ -82,7 +82,7 @@ struct precision precision_of(const struct operands *operands) {
     return precision;
 }
 
-VECTORIZED void precision_sizes(const struct precision *precision, const double *terms,
+VECTORIZED void precision_sizes(const struct sdpa_precision *precision, const double *terms,
                                 int64_t count, double *sizes) {
     const bool is_worst_case = precision->is_worst_case;
 #pragma omp simd
@@ -115,7 +115,7 @@ static inline double exponential(double x) {
 
 // Scales the products, and gives each its error. False if one is past the range of the scores.
 VECTORIZED static bool scale_products(const struct attention *attention,
-                                      const struct precision *precision,
+                                      const struct sdpa_precision *precision,
                                       const struct score_row *row) {
     const bool is_worst_case = precision->is_worst_case;
     const double size = (double)attention->geometry.head_size;
@@ -152,7 +152,8 @@ VECTORIZED static bool scale_products(const struct attention *attention,
 }
 
 // Adds the mask, which is in the scratch array. Returns the highest score, or NaN.
-VECTORIZED static double add_mask(const struct precision *precision, const struct score_row *row) {
+VECTORIZED static double add_mask(const struct sdpa_precision *precision,
+                                  const struct score_row *row) {
     const double narrow = precision->scores;
     const double *addends = row->scratch;
     double *scores = row->scores;
@@ -209,7 +210,7 @@ VECTORIZED static void normalise(const struct score_row *row, double factor, dou
 }
 
 // Adds to each probability's error what its product with a value, and the sum of those, may lose.
-VECTORIZED static void allow_second_product(const struct precision *precision,
+VECTORIZED static void allow_second_product(const struct sdpa_precision *precision,
                                             const struct score_row *row,
                                             struct row_summary *summary) {
     const double count = (double)row->count;
@@ -254,8 +255,9 @@ static int64_t find_top(const struct score_row *row, double maximum) {
     return top;
 }
 
-static enum row_state weigh(const struct attention *attention, const struct precision *precision,
-                            const struct score_row *row, struct row_summary *summary) {
+static enum row_state weigh(const struct attention *attention,
+                            const struct sdpa_precision *precision, const struct score_row *row,
+                            struct row_summary *summary) {
     if (!scale_products(attention, precision, row))
         return ROW_UNJUDGED;
     wrong_softmax_products(attention, row);
@@ -285,7 +287,8 @@ static enum row_state weigh(const struct attention *attention, const struct prec
 }
 
 struct row_summary bound_softmax(const struct attention *attention,
-                                 const struct precision *precision, const struct score_row *row) {
+                                 const struct sdpa_precision *precision,
+                                 const struct score_row *row) {
     struct row_summary summary = {.state = ROW_SOUND};
     const enum row_state state = weigh(attention, precision, row, &summary);
     if (state == ROW_SOUND)
@@ -295,9 +298,9 @@ struct row_summary bound_softmax(const struct attention *attention,
     return (struct row_summary){state, .stats_error = (double)INFINITY};
 }
 
-VECTORIZED void bound_results(const struct precision *precision, const struct row_summary *summary,
-                              const double *top_value, int64_t count, double *values,
-                              double *errors) {
+VECTORIZED void bound_results(const struct sdpa_precision *precision,
+                              const struct row_summary *summary, const double *top_value,
+                              int64_t count, double *values, double *errors) {
     const struct row_summary row = *summary;
     const double least =
         FLUSHED + precision->least_input +

@@ -5,7 +5,7 @@
 #include "ops/sdpa/attention.h"
 
 // How coarsely a kernel may compute one case. The errors are relative.
-struct precision {
+struct sdpa_precision {
     bool is_worst_case; // errors may all have one sign, so they add up as magnitudes
     bool has_repeats;   // many keys may have one score, so that their sum drifts
     double inputs;      // of a product of a query's and a key's element, from rounding the two
@@ -19,13 +19,13 @@ struct precision {
     int truncated_block; // see struct operands
 };
 
-struct precision precision_of(const struct operands *operands);
+struct sdpa_precision precision_of(const struct operands *operands);
 
 // The relative error with which --attr-fpmath lets a kernel round an f32 factor; 0 if strict.
 double rounding_of_fpmath(const struct problem *problem);
 
 // The bound sums the squares of terms, or in the worst case their magnitudes. This gives those.
-void precision_sizes(const struct precision *precision, const double *terms, int64_t count,
+void precision_sizes(const struct sdpa_precision *precision, const double *terms, int64_t count,
                      double *sizes);
 
 enum row_state {
@@ -58,9 +58,10 @@ struct score_row {
 };
 
 struct row_summary bound_softmax(const struct attention *attention,
-                                 const struct precision *precision, const struct score_row *row);
+                                 const struct sdpa_precision *precision,
+                                 const struct score_row *row);
 
 // Completes a query's results. `values` are its probabilities times the values, and `errors` come
 // in as the sizes of their errors times those of the values. `top_value` is the top key's value.
-void bound_results(const struct precision *precision, const struct row_summary *summary,
+void bound_results(const struct sdpa_precision *precision, const struct row_summary *summary,
                    const double *top_value, int64_t count, double *values, double *errors);

@@ -6,7 +6,7 @@
 
 struct forward {
     struct attention attention;
-    struct precision precision;
+    struct sdpa_precision precision;
 };
 
 static inline struct forward forward_of(const struct operands *operands) {

@@ -61,7 +61,7 @@ VECTORIZED static void find_norms(const double *matrix, int64_t rows, int64_t co
 
 static void multiply_keys(const struct tile *tile, int64_t head) {
     const struct attention *attention = &tile->forward->attention;
-    const struct precision *precision = &tile->forward->precision;
+    const struct sdpa_precision *precision = &tile->forward->precision;
     const int64_t size = attention->geometry.head_size;
     attention_load_queries(attention, 0, tile->first_row, tile->rows, tile->queries);
     precision_sizes(precision, tile->queries, tile->rows * size, tile->query_sizes);
@@ -99,7 +99,7 @@ static void take_softmax(struct tile *tile, int64_t i) {
 
 static void multiply_values(const struct tile *tile, int64_t head) {
     const struct attention *attention = &tile->forward->attention;
-    const struct precision *precision = &tile->forward->precision;
+    const struct sdpa_precision *precision = &tile->forward->precision;
     const int64_t size = attention->geometry.value_size;
     const int64_t value_head = attention_value_head(attention, head);
     for (int64_t first = 0; first < tile->keys; first += PANEL_KEYS) {
