@@ -1,5 +1,5 @@
 support = static_library(
-  'support', 'support/exported.c',
+  'support', 'support/brief.c', 'support/exported.c',
   'support/planted.c', 'support/plugin.c', 'support/random_case.c', 'support/sample.c', 'support/tool.c',
   dependencies: [dnnprobe_dep, deps['cmocka']],
 )
@@ -49,7 +49,9 @@ if get_option('b_sanitize') != 'none'
   # The sanitizers' runtime would load the system's libstdc++, which may be too old for oneDNN.
   test_environment.prepend('LD_LIBRARY_PATH', fs.parent(onednn_library))
   test_environment.set('ASAN_OPTIONS',
-    'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0:verify_asan_link_order=0')
+    'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0:verify_asan_link_order=0',
+    # oneDNN allocates very often. The defaults, 30 frames and 256 MiB, would double the time.
+    'malloc_context_size=4:quarantine_size_mb=16', separator: ':')
   test_environment.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 endif
 
@@ -88,6 +90,11 @@ parallel_tests = [
   'plugin_ops',
   'templates',
 ]
+# Programs share the cores, where a thread that spins keeps the one that it waits for from running.
+shared_environment = test_environment
+shared_environment.set('OMP_WAIT_POLICY', 'passive')
+# These start first, so that no core is idle at the end.
+long_tests = ['cuda', 'export', 'fuzz_command', 'labels', 'real_kernels', 'refusals', 'rows']
 more_sources = {'without_blas': ['test_fast_paths.c']}
 foreach name : parallel_tests + serial_tests
   test(
@@ -98,9 +105,10 @@ foreach name : parallel_tests + serial_tests
       dependencies: [dnnprobe_dep, deps['cmocka']],
     ),
     depends: [product, complete_plugin, wrapper, name.contains('cuda') ? cuda_doubles : []],
-    env: test_environment,
+    env: name in parallel_tests ? shared_environment : test_environment,
     protocol: 'tap',
     is_parallel: name in parallel_tests,
+    priority: name in long_tests ? 1 : 0,
     timeout: 1800,
   )
 endforeach

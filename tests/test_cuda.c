@@ -1,5 +1,6 @@
 // The CUDA back end: on the test double, and on real cuDNN with a model in place of a device. These
 // are skipped where the module was not built.
+#include "support/brief.h"
 #include "support/cuda.h"
 #include "support/random_case.h"
 
@@ -26,9 +27,9 @@ TEST(it_also_passes_where_cudnn_takes_no_padding_and_no_mixed_types) {
 
 TEST(random_cases_pass_or_say_what_the_back_end_lacks) {
     static const char *const ops[] = {"conv", "matmul", "ip", "pool", "eltwise"};
-    enum { CASES = 1000 };
+    const int cases = brief_count(1000, 200);
     struct text batch = {0};
-    for (int seed = 0; seed < CASES; seed++) {
+    for (int seed = 0; seed < cases; seed++) {
         text_printf(&batch, "--reset --seed=%d ", seed);
         random_case((uint64_t)seed, ops[seed % COUNT_OF(ops)], &batch);
         text_add(&batch, "\n");
@@ -38,9 +39,9 @@ TEST(random_cases_pass_or_say_what_the_back_end_lacks) {
     const struct tool_run *run = run_on_double("", "--batch=random");
     int passed = 0;
     assert_all(run, "PASSED MISTRUSTED SKIPPED");
-    for (int i = 0; i < CASES; i++)
+    for (int i = 0; i < cases; i++)
         passed += strcmp(tool_text(run, i, "status"), "PASSED") == 0;
-    assert_between(passed, CASES * 2 / 5, CASES);
+    assert_between(passed, cases * 2 / 5, cases);
 }
 
 TEST(scales_and_zero_points_may_vary_along_any_axis_that_is_not_summed) {

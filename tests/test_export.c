@@ -1,6 +1,7 @@
 // Exported programs must build with their own command, without a warning, and end as dnnprobe did.
 #include <stdio.h>
 
+#include "support/brief.h"
 #include "support/exported.h"
 #include "support/testing.h"
 #include "support/tool.h"
@@ -23,7 +24,7 @@ TEST(each_known_bug_that_shows_here_fails_in_its_program) {
     json_t *results = json_incref(run->json);
     const struct tool_run kept = {.output = "", .json = results};
     int failing = 0;
-    for (int i = 0; i < tool_case_count(&kept); i++) {
+    for (int i = 0; i < tool_case_count(&kept); i += brief_count(1, 4)) {
         const char *line = tool_text(&kept, i, "repro");
         if (fails_by_chance(line) || is_refused_by_export(line) ||
             strcmp(tool_text(&kept, i, "status"), "SKIPPED") == 0)
@@ -35,7 +36,7 @@ TEST(each_known_bug_that_shows_here_fails_in_its_program) {
     }
     json_decref(results);
     // The reference kernels have some of the bugs, on any CPU.
-    assert_true(failing >= 3);
+    assert_true(failing >= brief_count(3, 1));
 }
 
 static const struct planted {
@@ -125,10 +126,10 @@ TEST(a_refusal_has_an_exit_status_of_its_own) {
 }
 
 TEST(random_cases_of_every_op_end_alike) {
-    enum { COUNT = 60 };
+    const int count = brief_count(60, 30);
     char line[4096];
     int right = 0;
-    tool_write_random_cases(NULL, COUNT);
+    tool_write_random_cases(NULL, count);
     FILE *cases = fopen("random", "re");
     assert_non_null(cases);
     while (fgets(line, sizeof line, cases)) {
@@ -136,12 +137,14 @@ TEST(random_cases_of_every_op_end_alike) {
         // A library's bug may depend on chance, so only passing cases count.
         if (!exported_write(NULL, line) || exported_promise() != RIGHT)
             continue;
+        right++;
+        if (brief_is_on())
+            continue;
         exported_build("");
         assert_program_ends(NULL, RIGHT, line);
-        right++;
     }
     fclose(cases);
-    assert_true(right > COUNT / 2);
+    assert_true(right > count / 2);
 }
 
 TEST(each_feature_of_a_case_reaches_the_program) {

@@ -8,6 +8,7 @@
 #include "ops/table.h"
 #include "problem/line.h"
 #include "results/field.h"
+#include "support/brief.h"
 #include "support/tool.h"
 
 // Cases for which no bug of oneDNN is known, so that a planted one is alone.
@@ -225,6 +226,7 @@ TEST(the_printed_command_repeats_a_timed_run) {
 }
 
 TEST(it_reaches_every_op_and_several_thread_counts) {
+    brief_skip();
     const struct tool_run *run = tool_run(NULL, "fuzz --mode=I --count=1400 -v1");
     for (int i = 0; i < op_count(); i++) {
         const json_t *op = field_get(field_get(run->json, "fuzz.ops"), op_at(i)->name);

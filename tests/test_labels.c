@@ -2,6 +2,7 @@
 // never named after one of them.
 #include "support/testing.h"
 
+#include "support/brief.h"
 #include "support/tool.h"
 
 // Writes the cases that pass on the real library to the batch file "healthy". Returns how many.
@@ -39,9 +40,9 @@ static int keep_healthy_random_cases(const char *op, int count) {
 }
 
 TEST(a_healthy_random_case_gets_no_label_from_another_bug) {
-    enum { CASES = 250 };
-    const int healthy = keep_healthy_random_cases(NULL, CASES);
-    assert_between(healthy, CASES / 2, CASES);
+    const int cases = brief_count(250, 60);
+    const int healthy = keep_healthy_random_cases(NULL, cases);
+    assert_between(healthy, cases / 2, cases);
     assert_fails_without_labels("writes-nothing", healthy * 3 / 4);
     assert_fails_without_labels("last-dst-wrong", healthy / 2);
     assert_fails_without_labels("bias-dropped", healthy / 20);
@@ -49,6 +50,7 @@ TEST(a_healthy_random_case_gets_no_label_from_another_bug) {
 }
 
 TEST(a_healthy_random_case_of_a_later_op_gets_no_label_from_another_bug) {
+    brief_skip();
     static const char *const ops[] = {"softmax",   "lnorm", "concat",  "bnorm", "gnorm",     "lrn",
                                       "reduction", "sum",   "shuffle", "prelu", "resampling"};
     for (int i = 0; i < COUNT_OF(ops); i++) {
@@ -63,9 +65,9 @@ TEST(a_healthy_random_case_of_a_later_op_gets_no_label_from_another_bug) {
 }
 
 TEST(a_healthy_random_graph_gets_no_label_from_a_library_that_writes_nothing) {
-    enum { CASES = 150 };
-    const int healthy = keep_healthy_random_cases("graph", CASES);
-    assert_between(healthy, CASES / 3, CASES);
+    const int cases = brief_count(150, 30);
+    const int healthy = keep_healthy_random_cases("graph", cases);
+    assert_between(healthy, cases / 3, cases);
     assert_fails_without_labels("writes-nothing", healthy);
 }
 
@@ -131,6 +133,7 @@ TEST(a_long_resampling_is_named_only_where_a_position_falls_on_an_element) {
 
 // The wrapper leaves reorders right unless it is told otherwise.
 TEST(a_healthy_random_reorder_gets_no_label_from_another_bug) {
+    brief_skip();
     enum { CASES = 100 };
     const int healthy = keep_healthy_random_cases("reorder", CASES);
     setenv("DNNPROBE_TEST_REORDERS", "1", 1);

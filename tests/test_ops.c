@@ -1,6 +1,7 @@
 // What every op in the table owes: a case with literal values, random cases, and a planted bug.
 #include "support/testing.h"
 
+#include "support/brief.h"
 #include "support/sample.h"
 #include "support/tool.h"
 
@@ -150,12 +151,12 @@ static void assert_gives_literal_values(const struct proof *proof) {
 
 // The instruction set is capped, so that a newer CPU brings in no other kernels.
 static void assert_passes_random_cases(const char *op) {
-    enum { CASES = 100 };
-    tool_write_random_cases(op, CASES);
+    const int cases = brief_count(100, 30);
+    tool_write_random_cases(op, cases);
     const struct tool_run *run = tool_run(NULL, "--isa=avx2 --threads=1 --batch=random");
-    assert_int_equal(tool_case_count(run), CASES);
+    assert_int_equal(tool_case_count(run), cases);
     assert_string_equal(tool_text(run, 0, "op"), op);
-    assert_between(assert_nothing_unexplained(run), CASES / 5, CASES);
+    assert_between(assert_nothing_unexplained(run), cases / 5, cases);
 }
 
 static void assert_catches_planted_bug(const struct proof *proof) {

@@ -3,36 +3,37 @@
 #include "support/smoke_lists.h"
 #include "support/testing.h"
 
+#include "support/brief.h"
 #include "support/random_case.h"
 #include "support/tool.h"
 
 // The instruction set is capped, so that a newer CPU brings in no other kernels.
 TEST(random_cases_raise_no_false_alarm) {
-    enum { CASES = 400 };
+    const int cases = brief_count(400, 100);
     struct text batch = {0};
-    for (int seed = 0; seed < CASES; seed++) {
+    for (int seed = 0; seed < cases; seed++) {
         text_printf(&batch, "--reset --seed=%d --isa=%s ", seed, seed % 2 ? "avx2" : "sse41");
         random_case((uint64_t)seed, NULL, &batch);
         text_add(&batch, "\n");
     }
     tool_write_text("random", batch.data);
     text_free(&batch);
-    assert_between(assert_nothing_unexplained(tool_run(NULL, "--batch=random")), CASES / 2, CASES);
+    assert_between(assert_nothing_unexplained(tool_run(NULL, "--batch=random")), cases / 2, cases);
 }
 
 TEST(random_graphs_raise_no_false_alarm_and_are_right_unfused) {
-    enum { CASES = 300 };
+    const int cases = brief_count(300, 60);
     struct text batch = {0};
-    for (int seed = 0; seed < CASES; seed++) {
+    for (int seed = 0; seed < cases; seed++) {
         random_case((uint64_t)seed, "graph", &batch);
         text_add(&batch, "\n");
     }
     tool_write_text("graphs", batch.data);
     text_free(&batch);
     assert_between(assert_nothing_unexplained(tool_run(NULL, "--graph --isa=avx2 --batch=graphs")),
-                   CASES / 3, CASES);
+                   cases / 3, cases);
     const struct tool_run *run = tool_run(NULL, "--graph --isa=avx2 --fuse=false --batch=graphs");
-    assert_between(assert_nothing_unexplained(run), CASES * 3 / 4, CASES);
+    assert_between(assert_nothing_unexplained(run), cases * 3 / 4, cases);
     assert_lacks(run->output, ":FAILED");
 }
 
@@ -55,6 +56,7 @@ TEST(the_smoke_and_quantization_suites_pass) {
 }
 
 TEST(the_speed_workloads_pass) {
+    brief_skip();
     tool_require("shared");
     static const char *const lists[] = {"conv_f32", "conv_int8", "matmul_f32", "matmul_int8",
                                         "conv_many_small"};
@@ -67,6 +69,7 @@ TEST(the_speed_workloads_pass) {
 }
 
 TEST(the_smoke_lists_of_benchdnn_pass) {
+    brief_skip();
     tool_require("shared");
     for (int i = 0; i < COUNT_OF(smoke_lists); i++) {
         const struct smoke_list *list = &smoke_lists[i];

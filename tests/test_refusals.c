@@ -3,6 +3,7 @@
 #include "support/smoke_lists.h"
 #include "support/testing.h"
 
+#include "support/brief.h"
 #include "support/tool.h"
 
 // The instruction set is capped, so that a newer CPU brings in no other kernels.
@@ -31,28 +32,28 @@ static int count_taken_and_never_skipped(const char *bug, const char *isa, const
 }
 
 static void assert_never_skipped(const char *bug, const char *input, int least_taken) {
-    for (int i = 0; i < COUNT_OF(isas); i++)
+    for (int i = 0; i < brief_count(COUNT_OF(isas), 1); i++)
         assert_between(count_taken_and_never_skipped(bug, isas[i], input), least_taken, INT32_MAX);
 }
 
 TEST(no_rule_covers_a_random_case_that_has_a_kernel) {
-    enum { CASES = 1500 };
-    tool_write_random_cases(NULL, CASES);
-    assert_never_skipped("refuses-all", "--batch=random", CASES / 2);
+    const int cases = brief_count(1500, 400);
+    tool_write_random_cases(NULL, cases);
+    assert_never_skipped("refuses-all", "--batch=random", cases / 2);
     static const char *const later_ops[] = {"softmax", "lnorm", "concat",     "bnorm",
                                             "gnorm",   "lrn",   "reduction",  "sum",
                                             "shuffle", "prelu", "resampling", "rnn"};
     for (int i = 0; i < COUNT_OF(later_ops); i++) {
-        tool_write_random_cases(later_ops[i], CASES / 5);
-        assert_never_skipped("refuses-all", "--batch=random", CASES / 25);
+        tool_write_random_cases(later_ops[i], cases / 5);
+        assert_never_skipped("refuses-all", "--batch=random", cases / 25);
     }
 }
 
 TEST(no_rule_covers_a_random_graph_that_compiles) {
-    enum { CASES = 100 };
-    tool_write_random_cases("graph", CASES);
-    assert_never_skipped("refuses-all", "--batch=random", CASES / 2);
-    assert_never_skipped("supports-no-partition", "--batch=random", CASES / 2);
+    const int cases = brief_count(100, 30);
+    tool_write_random_cases("graph", cases);
+    assert_never_skipped("refuses-all", "--batch=random", cases / 2);
+    assert_never_skipped("supports-no-partition", "--batch=random", cases / 2);
 }
 
 TEST(no_rule_covers_a_shipped_case_that_has_a_kernel) {
@@ -64,6 +65,7 @@ TEST(no_rule_covers_a_shipped_case_that_has_a_kernel) {
 }
 
 TEST(no_rule_covers_a_smoke_case_of_benchdnn_that_has_a_kernel) {
+    brief_skip();
     tool_require("shared");
     for (int i = 0; i < COUNT_OF(smoke_lists); i++) {
         char input[256];

@@ -3,6 +3,7 @@
 
 #include "backend/onednn/deviations/deviations.h"
 #include "ops/rnn/rnn.h"
+#include "support/brief.h"
 #include "support/exported.h"
 #include "support/planted.h"
 #include "support/sample.h"
@@ -169,6 +170,7 @@ TEST(the_scalar_reference_passes_the_same_kernels) {
 
 // Flat gates round the same way in every row and step, so those errors add up.
 TEST(long_sequences_in_bf16_pass_with_saturated_gates) {
+    brief_skip();
     assert_all_end_as(
         tool_run(
             NULL,

@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "check/judge.h"
+#include "support/brief.h"
 #include "support/sample.h"
 #include "support/tool.h"
 
@@ -66,6 +67,7 @@ TEST(a_row_without_a_defined_result_is_not_judged) {
 
 // A plain loop in f32 is the least accurate of right kernels.
 TEST(plain_sums_pass_on_rows_of_any_length) {
+    brief_skip();
     assert_all_end_as(tool_run("softmax-right",
                                SEEDS "--softmax --dtag=abx --sdt=f32,bf16,f16 "
                                      "--alg=SOFTMAX,LOGSOFTMAX 5x2 4x1000 3x150000"),
@@ -159,7 +161,7 @@ static const struct planted {
 
 static void bug_is_caught(void **state) {
     const struct planted *row = *state;
-    const struct tool_run *run = tool_run(row->bug, SEEDS "%s", row->cases);
+    const struct tool_run *run = tool_run(row->bug, "%s%s", brief_is_on() ? "" : SEEDS, row->cases);
     assert_all_end_as(run, "FAILED");
     assert_string_equal(tool_diagnosis(run, 0), row->diagnosis);
     for (int i = 0; i < tool_case_count(run); i++)

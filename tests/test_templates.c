@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "ops/table.h"
+#include "support/brief.h"
 #include "support/tool.h"
 
 // Leaves each op's template as OP.c, and compiled as OP.so.
@@ -45,7 +46,8 @@ TEST(each_template_passes_all_smoke_cases_of_its_op) {
 TEST(no_template_fails_a_random_case_that_it_claims) {
     for (int i = 0; i < op_count(); i++) {
         const struct tool_run *run =
-            tool_shell("\"$DNNPROBE\" fuzz --plugin=%s.so --threads=1 --count=40", op_at(i)->name);
+            tool_shell("\"$DNNPROBE\" fuzz --plugin=%s.so --threads=1 --count=%d", op_at(i)->name,
+                       brief_count(40, 10));
         assert_contains(run->output, " PASSED");
         assert_contains(run->output, "\n0 distinct failures");
         assert_int_equal(run->code, 0);
@@ -54,6 +56,7 @@ TEST(no_template_fails_a_random_case_that_it_claims) {
 
 // Most cases there have other types than f32. RNNs and graphs have no such list.
 TEST(no_template_fails_benchdnns_smoke_list) {
+    brief_skip();
     tool_require("shared");
     for (int i = 0; i < op_count(); i++) {
         const char *op = op_at(i)->name;

@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 // Compiles a function for AVX-512, AVX2 and the baseline. All versions give the same bits,
-// because the build forbids contracting into fused multiply-adds.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+// because the build forbids contracting into fused multiply-adds. Sanitized loops stay scalar.
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__)
 #define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORIZED

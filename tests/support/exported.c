@@ -1,5 +1,6 @@
 #include "exported.h"
 
+#include "brief.h"
 #include "testing.h"
 
 bool exported_write(const char *bug, const char *arguments) {
@@ -13,7 +14,8 @@ bool exported_write(const char *bug, const char *arguments) {
 
 void exported_build(const char *flags) {
     const struct tool_run *run = tool_shell(
-        "eval \"$(sed -n 's|^// Build: ||p' repro.c) -std=c11 -Wall -Wextra -Werror %s\"", flags);
+        "eval \"$(sed -n 's|^// Build: ||p' repro.c) -std=c11 -Wall -Wextra -Werror %s %s\"", flags,
+        brief_is_on() ? "-O0" : "");
     if (run->code != 0 || *run->output)
         fail_msg("%s", run->output);
 }

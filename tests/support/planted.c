@@ -1,10 +1,11 @@
 #include "planted.h"
 
+#include "brief.h"
 #include "ops/diagnosis_names.h"
 
 const struct tool_run *planted_run(const char *bug, const char *arguments) {
     const char *stated = getenv("DNNPROBE_TEST_SEEDS");
-    const long seeds = stated ? strtol(stated, NULL, 10) : 2;
+    const long seeds = stated ? strtol(stated, NULL, 10) : brief_count(2, 1);
     if (strstr(arguments, "--reorder"))
         setenv("DNNPROBE_TEST_REORDERS", "1", 1);
     const struct tool_run *run = tool_run(bug, "--seed=$(seq -s, 0 %ld) %s", seeds - 1, arguments);
@@ -30,7 +31,8 @@ static void bug_is_caught_and_named(void **state) {
     assert_true(strcmp(row->diagnosis, "none") == 0 ||
                 names_find(diagnosis_names(), row->diagnosis) >= 0);
 
-    assert_all_end_as(planted_run("none", row->arguments), "PASSED");
+    if (!brief_is_on())
+        assert_all_end_as(planted_run("none", row->arguments), "PASSED");
 }
 
 struct CMUnitTest planted_test(const struct planted *row) {
