@@ -153,6 +153,9 @@ TEST(bounds_stay_narrow_through_layers_and_steps) {
         {LSTM "--cfg=bf16f32 " BACKWARD "l4t25mb4sic64", "diff_wei_iter", 0.04},
         {LSTM "--cfg=u8u8u8u8 l4t25mb4sic64", "dst_layer", 0.13},
         {GRU "--cfg=u8u8u8u8 l4t25mb4sic64", "dst_layer", 0.18},
+        {LSTM "l4t25mb4sic100", "dst_layer", 1.5e-5},
+        {GRU "--cfg=bf16f32 l4t25mb4sic100", "dst_layer", 0.05},
+        {GRU "--cfg=u8u8u8u8 l4t25mb4sic100", "dst_layer", 0.18},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
         const double ratio = relative_bound(rows[i].line, rows[i].output);
@@ -164,7 +167,7 @@ TEST(bounds_stay_narrow_through_layers_and_steps) {
 TEST(the_scalar_reference_passes_the_same_kernels) {
     assert_all_end_as(tool_run(NULL,
                                "--ref=scalar " LSTM "--prop=FWD_I,BWD_DW --with-projection=true "
-                               "--direction=sum l2t3mb5sic7dhc19dic7"),
+                               "--direction=sum l2t3mb5sic7dhc19dic7 l2t2mb3sic101"),
                       "PASSED");
 }
 
@@ -298,6 +301,7 @@ TEST(a_baseline_that_had_no_driver_still_has_a_case_with_its_own_minibatch) {
 }
 
 #define STACK "l4t5mb3sic19"
+#define WIDE_STACK "l4t10mb4sic100" // its variances are pooled
 
 static const struct planted planted[] = {
     {"rnn-last-gates-swapped", LSTM "t3mb3sic19", "gate-order"},
@@ -320,6 +324,13 @@ static const struct planted planted[] = {
     {"rnn-gradient-inner-term-lost", LSTM BACKWARD "--attr-fpmath=bf16 " STACK, "none", "diff_"},
     {"rnn-gradient-inner-weights-tf32", GRU BACKWARD STACK, "none", "diff_"},
     {"rnn-gradient-inner-bias-lost", LSTM BACKWARD STACK, "none", "diff_bias"},
+    {"rnn-last-gates-swapped", LSTM "t3mb3sic130", "gate-order"},
+    {"rnn-inner-term-lost", GRU "--attr-fpmath=bf16 " WIDE_STACK, "none"},
+    {"rnn-inner-bias-lost", LSTM "--cfg=u8u8u8u8 " WIDE_STACK, "none"},
+    {"rnn-inner-weights-tf32", LSTM WIDE_STACK, "none"},
+    {"rnn-gradient-inner-term-lost", LSTM BACKWARD "--attr-fpmath=bf16 " WIDE_STACK, "none",
+     "diff_"},
+    {"rnn-gradient-inner-weights-tf32", GRU BACKWARD WIDE_STACK, "none", "diff_"},
 };
 
 int main(void) {

@@ -1,6 +1,5 @@
 // The backward pass of one layer. A kernel may round what the forward pass has saved for it, and
 // the gradients of the gates' sums before it multiplies them.
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/independent.h"
@@ -89,6 +88,7 @@ VECTORIZED static void join(const struct gradients *of, int64_t row) {
                                 : noisy_add(cell.state[i], cell.old_state[i]);
     for (int64_t i = 0; of->network->params->has_projection && i < dic; i++)
         cell.state[i] = narrowed(&cell, cell.state[i]);
+    memset(cell.inner, 0, (size_t)of->inner.columns * sizeof *cell.inner);
     memset(cell.old_state, 0, (size_t)of->old_state.columns * sizeof *cell.old_state);
 }
 
@@ -221,28 +221,35 @@ VECTORIZED static void gru_reset(const struct gradients *of, int64_t row) {
     }
 }
 
+static void start_cell(const struct gradients *of, int64_t row) {
+    const enum rnn_cell cell = of->network->params->cell;
+    join(of, row);
+    (rnn_is_gru(cell) ? gru_update : cell == RNN_LSTM ? lstm : vanilla)(of, row);
+}
+
 static void run_step(const struct gradients *of, int64_t step) {
     const struct network *network = of->network;
     const struct summing *summing = &network->summing;
     const enum rnn_cell cell = network->params->cell;
     const struct rnn_sizes n = network->n;
-    const struct factor inner_weights = of->layer->inner_weights;
+    const struct weights *inner_weights = &of->layer->inner_weights;
     const struct matrix gates = layer_step(network, of->gates, step);
     const struct matrix inner = layer_step(network, of->inner, step);
     const struct matrix old = matrix_columns(of->old_state, 0, n.sic);
-    visit(of, step, join);
-    if (network->params->has_projection)
-        matrix_add_product(summing, layer_step(network, of->state, step), inner_weights, inner);
-    visit(of, step, rnn_is_gru(cell) ? gru_update : cell == RNN_LSTM ? lstm : vanilla);
+    if (network->params->has_projection) {
+        visit(of, step, join);
+        weights_add_product(summing, layer_step(network, of->state, step), inner_weights, inner);
+    }
+    visit(of, step, network->params->has_projection ? lstm : start_cell);
     if (rnn_is_linear_before_reset(cell)) {
-        matrix_add_product(summing, inner, inner_weights, old);
+        weights_add_product(summing, inner, inner_weights, old);
     } else if (rnn_is_gru(cell)) {
-        matrix_add_product(summing, matrix_columns(gates, GRU_CANDIDATE * n.dhc, n.dhc),
-                           inner_weights, inner);
+        weights_add_product(summing, matrix_columns(gates, GRU_CANDIDATE * n.dhc, n.dhc),
+                            inner_weights, inner);
         visit(of, step, gru_reset);
     }
-    matrix_add_product(summing, matrix_columns(gates, 0, of->layer->state_weights.depth),
-                       of->layer->state_weights, old);
+    weights_add_product(summing, matrix_columns(gates, 0, of->layer->state_weights.depth),
+                        &of->layer->state_weights, old);
 }
 
 // The layer's part of a result, as a matrix with so many rows.
@@ -268,7 +275,7 @@ static void add_rows(const struct gradients *of, struct factor terms, struct mat
         product_over_steps(summing, factor_of_columns(summing, ones, FACTOR_LEFT), terms);
     product_add(&product, sum);
     factor_free(&product.left);
-    free(ones.at);
+    bulk_free(ones.at);
 }
 
 static void sum_peepholes(const struct gradients *of) {
@@ -287,7 +294,7 @@ static void sum_peepholes(const struct gradients *of) {
         add_rows(of, factor, matrix_rows(result_of(of, RNN_WEI_PEEPHOLE, 3), which, 1));
         factor_free(&factor);
     }
-    free(terms.at);
+    bulk_free(terms.at);
 }
 
 static void sum_attention(const struct gradients *of) {
@@ -315,7 +322,7 @@ static void sum_parameters(const struct gradients *of) {
     const struct rnn_params *params = of->network->params;
     const struct layer *layer = of->layer;
     const struct rnn_sizes n = of->network->n;
-    const int64_t outer = layer->state_weights.depth;
+    const int64_t outer = (n.gates - rnn_is_gru(params->cell)) * n.dhc;
     const struct matrix bias = result_of(of, RNN_BIAS, 1);
     struct factor gates = right_factor(of, of->gates);
     add_rows(of, gates, matrix_columns(bias, 0, gates.count));
@@ -355,8 +362,9 @@ struct matrix layer_backward(const struct network *network, struct layer *layer,
         .network = network,
         .layer = layer,
         .state = gradient,
-        .gates = matrix_new(rows, layer->gates.columns),
-        .inner = matrix_new(rows, layer->inner.columns),
+        // A step's gradients take the place of the next step's gates, which are done with.
+        .gates = matrix_rows(layer->gates, n.batch, rows),
+        .inner = matrix_new_unset(rows, layer->inner.columns),
         .attention = matrix_new(rows, rnn_has_attention(network->params->cell) ? n.dhc : 0),
         .old_state = matrix_new(n.batch, n.sic > n.dic ? n.sic : n.dic),
         .old_cell = matrix_new(n.batch, layer->cells.columns),
@@ -368,16 +376,14 @@ struct matrix layer_backward(const struct network *network, struct layer *layer,
     }
     for (int64_t step = n.steps - 1; step >= 0; step--)
         run_step(&of, step);
-    free(layer->gates.at);
-    layer->gates.at = NULL;
-    sum_parameters(&of);
     keep_initial(&of, RNN_SRC_ITER, of.old_state);
     keep_initial(&of, RNN_SRC_ITER_C, of.old_cell);
-
     const struct matrix input = matrix_new(rows, n.slc);
-    matrix_add_product(&network->summing, of.gates, layer->input_weights, input);
-    const struct matrix owned[] = {of.gates, of.inner, of.attention, of.old_state, of.old_cell};
+    weights_add_product(&network->summing, of.gates, &layer->input_weights, input);
+    layer_free_weights(layer);
+    sum_parameters(&of);
+    const struct matrix owned[] = {of.inner, of.attention, of.old_state, of.old_cell};
     for (int i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i].at);
+        bulk_free(owned[i].at);
     return input;
 }

@@ -9,6 +9,13 @@
 #define LEAST_SHARE 0x1p-60
 #define LEAST_SCALE 0x1p-900 // its reciprocal is finite
 
+enum { AHEAD = 8 }; // rows that are fetched early, since the processor does not see them coming
+
+void *matrix_memory(size_t count, size_t size) {
+    void *block = count <= SIZE_MAX / size ? bulk_new(count * size) : NULL;
+    return block ? block : memory_resize(NULL, count, size);
+}
+
 // Each of a sum's K additions rounds a partial sum, whose square is on average below the sum of the
 // terms' squares plus that of the result.
 double summing_variance(const struct summing *summing, int64_t depth) {
@@ -18,7 +25,7 @@ double summing_variance(const struct summing *summing, int64_t depth) {
     return terms * summing->roundoff * summing->roundoff + truncation * truncation;
 }
 
-// What a left factor adds to its spreads and to its sizes. A right one adds nothing.
+// What a factor adds to its spreads and to its sizes.
 struct widening {
     double relative, offset, second_order;
 };
@@ -33,23 +40,35 @@ static struct widening widening_of(const struct summing *summing, int64_t depth)
                              summing->offset * summing->offset, DEVIATIONS * DEVIATIONS};
 }
 
-VECTORIZED static void split(const struct noisy *from, int64_t count, bool is_structured,
-                             struct widening widening, double *restrict values,
-                             double *restrict sizes, double *restrict spreads) {
+static inline __attribute__((always_inline)) void
+split(const struct noisy *from, int64_t count, bool is_structured, struct widening widening,
+      double *restrict values, double *restrict sizes, double *restrict spreads) {
     for (int64_t i = 0; i < count; i++) {
-        values[i] = from[i].value;
-        sizes[i] = from[i].value * from[i].value;
-        spreads[i] = from[i].variance;
+        const double value = from[i].value;
+        const double size = is_structured ? fabs(value) : value * value;
+        const double spread = is_structured ? sqrt(from[i].variance) : from[i].variance;
+        values[i] = value;
+        sizes[i] = widening.second_order > 0 ? size + widening.second_order * spread : size;
+        spreads[i] =
+            widening.relative > 0 ? spread + widening.relative * (size + widening.offset) : spread;
     }
-    for (int64_t i = 0; is_structured && i < count; i++) {
-        sizes[i] = fabs(values[i]);
-        spreads[i] = sqrt(spreads[i]);
+}
+
+VECTORIZED static void split_panel(struct matrix matrix, bool is_structured,
+                                   struct widening widening, double *values, double *sizes,
+                                   double *spreads) {
+    for (int64_t row = 0, at = 0; row < matrix.rows; row++, at += PANEL) {
+        for (int64_t i = 0; row + AHEAD < matrix.rows && i < matrix.columns; i += 4)
+            __builtin_prefetch(matrix_row(matrix, row + AHEAD) + i);
+        split(matrix_row(matrix, row), matrix.columns, is_structured, widening, values + at,
+              sizes + at, spreads + at);
     }
-    for (int64_t i = 0; widening.second_order > 0 && i < count; i++) {
-        const double size = sizes[i];
-        sizes[i] += widening.second_order * spreads[i];
-        spreads[i] += widening.relative * (size + widening.offset);
-    }
+}
+
+VECTORIZED static void split_line(struct matrix matrix, bool is_structured,
+                                  struct widening widening, double *values, double *sizes,
+                                  double *spreads) {
+    split(matrix.at, matrix.columns, is_structured, widening, values, sizes, spreads);
 }
 
 static inline float share_of(double number, double reciprocal) {
@@ -92,14 +111,14 @@ static size_t elements_of(const struct factor *factor) {
 }
 
 static struct plane plane_new(const struct factor *factor) {
-    return (struct plane){memory_resize(NULL, elements_of(factor), sizeof(float)),
+    return (struct plane){matrix_memory(elements_of(factor), sizeof(float)),
                           memory_resize(NULL, (size_t)(factor->count + PANEL), sizeof(double))};
 }
 
 // The lines that fill up the last panel are zero.
 static struct factor factor_new(int64_t count, int64_t depth, int64_t width) {
     struct factor factor = {count, depth, width};
-    factor.values = memory_resize(NULL, elements_of(&factor), sizeof(double));
+    factor.values = matrix_memory(elements_of(&factor), sizeof(double));
     if (count % width)
         memset(factor.values + count / width * width * depth, 0,
                (size_t)(width * depth) * sizeof(double));
@@ -121,8 +140,8 @@ struct factor factor_of_rows(const struct summing *summing, struct matrix matrix
         double *spreads = sizes + depth;
 #pragma omp for schedule(static)
         for (int64_t row = 0; row < matrix.rows; row++) {
-            split(matrix_row(matrix, row), depth, summing->is_structured, widening,
-                  factor.values + row * depth, sizes, spreads);
+            split_line(matrix_rows(matrix, row, 1), summing->is_structured, widening,
+                       factor.values + row * depth, sizes, spreads);
             factor.spreads.scales[row] =
                 narrow_line(spreads, depth, factor.spreads.at + row * depth);
         }
@@ -131,30 +150,42 @@ struct factor factor_of_rows(const struct summing *summing, struct matrix matrix
     return factor;
 }
 
+VECTORIZED static bool is_exact(struct matrix matrix) {
+    int64_t noisy = 0;
+    for (int64_t row = 0; !noisy && row < matrix.rows; row++) {
+        for (int64_t i = 0; i < matrix.columns; i++)
+            noisy += matrix_row(matrix, row)[i].variance != 0;
+    }
+    return !noisy;
+}
+
 struct factor factor_of_columns(const struct summing *summing, struct matrix matrix,
                                 enum factor_side side) {
     const int64_t depth = matrix.rows;
-    const struct widening widening =
-        side == FACTOR_LEFT ? widening_of(summing, depth) : (struct widening){0};
+    struct widening widening = widening_of(summing, depth);
+    *(side == FACTOR_LEFT ? &widening.relative : &widening.second_order) = 0;
     struct factor factor = factor_new(matrix.columns, depth, PANEL);
     factor.sizes = plane_new(&factor);
-    factor.spreads = plane_new(&factor);
+    if (side == FACTOR_RIGHT || !is_exact(matrix))
+        factor.spreads = plane_new(&factor);
 #pragma omp parallel if (is_large(&factor))
     {
-        double *sizes = memory_new(2 * (size_t)depth * PANEL, sizeof *sizes);
+        double *sizes = matrix_memory(2 * (size_t)depth * PANEL, sizeof *sizes);
         double *spreads = sizes + depth * PANEL;
 #pragma omp for schedule(static)
         for (int64_t first = 0; first < factor.count; first += PANEL) {
-            for (int64_t row = 0; row < depth; row++)
-                split(matrix_row(matrix, row) + first, number_min(PANEL, factor.count - first),
-                      summing->is_structured, widening, factor.values + first * depth + row * PANEL,
-                      sizes + row * PANEL, spreads + row * PANEL);
+            const int64_t width = number_min(PANEL, factor.count - first);
+            if (width < PANEL)
+                memset(sizes, 0, 2 * (size_t)depth * PANEL * sizeof *sizes);
+            split_panel(matrix_columns(matrix, first, width), summing->is_structured, widening,
+                        factor.values + first * depth, sizes, spreads);
             narrow_panel(sizes, depth, factor.sizes.at + first * depth,
                          factor.sizes.scales + first);
-            narrow_panel(spreads, depth, factor.spreads.at + first * depth,
-                         factor.spreads.scales + first);
+            if (factor.spreads.at)
+                narrow_panel(spreads, depth, factor.spreads.at + first * depth,
+                             factor.spreads.scales + first);
         }
-        free(sizes);
+        bulk_free(sizes);
     }
     return factor;
 }
@@ -186,10 +217,10 @@ void factor_finish_exact(const struct summing *summing, struct factor *factor) {
 }
 
 void factor_free(struct factor *factor) {
-    free(factor->values);
-    free(factor->sizes.at);
+    bulk_free(factor->values);
+    bulk_free(factor->sizes.at);
     free(factor->sizes.scales);
-    free(factor->spreads.at);
+    bulk_free(factor->spreads.at);
     free(factor->spreads.scales);
     *factor = (struct factor){0};
 }

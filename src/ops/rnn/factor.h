@@ -1,6 +1,7 @@
 // Matrices of noisy values, and the form in which they are factors of a product.
 #pragma once
 
+#include "base/bulk.h"
 #include "ops/rnn/noisy.h"
 #include "ref/blas.h"
 
@@ -13,6 +14,17 @@ struct matrix {
 static inline struct noisy *matrix_row(struct matrix matrix, int64_t row) {
     return matrix.at + row * matrix.stride;
 }
+
+static inline struct matrix matrix_rows(struct matrix matrix, int64_t first, int64_t count) {
+    return (struct matrix){matrix_row(matrix, first), count, matrix.columns, matrix.stride};
+}
+
+static inline struct matrix matrix_columns(struct matrix matrix, int64_t first, int64_t count) {
+    return (struct matrix){matrix.at + first, matrix.rows, count, matrix.stride};
+}
+
+// Uninitialised, for bulk_free. It ends the process if there is none, as memory_new does.
+void *matrix_memory(size_t count, size_t size) __attribute__((returns_nonnull));
 
 // How a kernel's products err, and how ours are computed.
 struct summing {
@@ -30,6 +42,12 @@ double summing_variance(const struct summing *summing, int64_t depth);
 
 // OpenBLAS multiplies panels of this many lines where they lie, and does not copy them first.
 enum { PANEL = 32 };
+
+// It does copy the factors of a call with more terms.
+enum { MOST_TERMS = 1000000 };
+
+// Below this many terms, one thread is faster.
+#define PARALLEL_TERMS 0x1p19
 
 // Numbers that only go into a bound, in f32. Each line is divided by its largest, and what is not 0
 // is at least 2^-60, so that no product underflows.
@@ -52,10 +70,12 @@ static inline int64_t factor_index(const struct factor *factor, int64_t line, in
     return (line / factor->width * factor->depth + place) * factor->width + line % factor->width;
 }
 
-// The spreads of a left factor include the roundings of the sum, and its sizes the second order.
-// This one has no sizes, and so needs an exact right factor.
+// A left factor for an exact right one. It has no sizes, and its spreads include the roundings of
+// the sum.
 struct factor factor_of_rows(const struct summing *summing, struct matrix matrix);
 
+// Here the right factor's spreads include those roundings, and the left one's sizes the second
+// order. An exact left factor has no spreads.
 enum factor_side { FACTOR_LEFT, FACTOR_RIGHT };
 struct factor factor_of_columns(const struct summing *summing, struct matrix matrix,
                                 enum factor_side side);

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "base/independent.h"
-#include "ops/rnn/network.h"
+#include "base/number.h"
+#include "ops/rnn/outputs.h"
 
 // Computes one row.
 typedef void cell_part(const struct network *network, struct layer *layer, int64_t row);
@@ -22,7 +23,7 @@ static void round_gate(const struct network *network, struct noisy *gate) {
 
 static struct noisy *gate_of(const struct network *network, const struct layer *layer, int64_t row,
                              int gate) {
-    return matrix_row(layer->gates, row) + gate * network->n.dhc;
+    return layer_row(layer->gates, row) + gate * network->n.dhc;
 }
 
 // Replaces a gate's sums by their activations.
@@ -48,7 +49,7 @@ static struct noisy loosen(const struct network *network, struct noisy x) {
 }
 
 static void vanilla(const struct network *network, struct layer *layer, int64_t row) {
-    memcpy(matrix_row(layer->unrounded, row),
+    memcpy(layer_row(layer->unrounded, row),
            open_gate(network, &network->activation, gate_of(network, layer, row, 0)),
            (size_t)network->n.dhc * sizeof(struct noisy));
 }
@@ -65,7 +66,7 @@ static const struct noisy *peep(const struct network *network, const struct laye
 VECTORIZED static void lstm(const struct network *network, struct layer *layer, int64_t row) {
     const int64_t dhc = network->n.dhc;
     const struct storage storage = network->cell;
-    const struct noisy *old = matrix_row(layer->cells, row);
+    const struct noisy *old = layer_row(layer->cells, row);
     const struct noisy *input =
         peep(network, layer, 0, old, gate_of(network, layer, row, LSTM_INPUT));
     const struct noisy *forget =
@@ -73,7 +74,7 @@ VECTORIZED static void lstm(const struct network *network, struct layer *layer, 
     const struct noisy *candidate =
         open_gate(network, &network->tanh, gate_of(network, layer, row, LSTM_CANDIDATE));
 
-    struct noisy *cells = matrix_row(layer->cells, row + network->n.batch);
+    struct noisy *cells = layer_row(layer->cells, row + network->n.batch);
     INDEPENDENT
     for (int64_t i = 0; i < dhc; i++) {
         const struct noisy fresh = noisy_add(noisy_multiply(forget[i], noisy_exact(old[i].value)),
@@ -86,7 +87,7 @@ VECTORIZED static void lstm(const struct network *network, struct layer *layer, 
         peep(network, layer, 2, network->mistake == RNN_PEEPHOLE_ON_OLD_CELL ? old : cells,
              gate_of(network, layer, row, LSTM_OUTPUT));
     struct noisy *states =
-        matrix_row(network->params->has_projection ? layer->inner : layer->unrounded, row);
+        layer_row(network->params->has_projection ? layer->inner : layer->unrounded, row);
     memcpy(states, cells, (size_t)dhc * sizeof *states);
     network_activate(network, &network->tanh, states, dhc);
     for (int64_t i = 0; i < dhc; i++)
@@ -105,7 +106,7 @@ VECTORIZED static void gru_reset(const struct network *network, struct layer *la
     const struct noisy *reset =
         open_gate(network, &network->logistic, gate_of(network, layer, row, GRU_RESET));
     const struct noisy *old = matrix_row(layer->before, row);
-    struct noisy *inner = matrix_row(layer->inner, row);
+    struct noisy *inner = layer_row(layer->inner, row);
     if (!rnn_is_linear_before_reset(network->params->cell)) {
         for (int64_t i = 0; i < network->n.dhc; i++)
             inner[i] = noisy_maybe_round(&storage, noisy_multiply(reset[i], old[i]));
@@ -140,7 +141,7 @@ VECTORIZED static void gru_update(const struct network *network, struct layer *l
     const struct noisy *old = matrix_row(layer->before, row);
     const struct noisy *candidate =
         open_gate(network, &network->tanh, gate_of(network, layer, row, GRU_CANDIDATE));
-    struct noisy *states = matrix_row(layer->unrounded, row);
+    struct noisy *states = layer_row(layer->unrounded, row);
     memcpy(states, open_gate(network, &network->logistic, gate_of(network, layer, row, GRU_UPDATE)),
            (size_t)dhc * sizeof *states);
     for (int64_t i = 0; network->mistake == RNN_UPDATE_INVERTED && i < dhc; i++)
@@ -155,47 +156,87 @@ VECTORIZED static void gru_update(const struct network *network, struct layer *l
 }
 
 // Behind a GRU's flat update gate, each step's small change is rounded away in the same direction.
-static struct noisy rounded_state(const struct network *network, struct noisy state) {
-    struct noisy rounded = noisy_round(&network->state, state);
-    if (network->summing.repeats_roundings && rnn_is_gru(network->params->cell))
-        rounded.variance +=
-            2 * sqrt(state.variance * greater(rounded.variance - state.variance, 0));
-    return rounded;
+static inline struct noisy rounded_state(const struct storage *storage, bool drifts,
+                                         struct noisy state) {
+    const struct noisy rounded = noisy_round(storage, state);
+    const double drift = 2 * sqrt(state.variance * greater(rounded.variance - state.variance, 0));
+    return (struct noisy){rounded.value, rounded.variance + (drifts ? drift : 0)};
 }
 
-// `got` is a state as the kernel has written it. One that is right is taken over, so that the next
-// step starts without any error.
-static struct noisy stored_state(const struct network *network, struct noisy state, double got) {
-    const struct storage *storage = &network->state;
-    const double bound = noisy_bound(state);
-    if (got >= storage_round(storage, state.value - bound) &&
-        got <= storage_round(storage, state.value + bound))
-        return loosen(network, noisy_exact(got));
-    return rounded_state(network, state);
+VECTORIZED static void round_states(const struct network *network, const struct noisy *states,
+                                    int64_t count, struct noisy *restrict rounded) {
+    const struct storage storage = network->state;
+    const bool drifts = network->summing.repeats_roundings && rnn_is_gru(network->params->cell);
+    if (storage.dtype == DTYPE_F32) {
+        memcpy(rounded, states, (size_t)count * sizeof *states);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        rounded[i] = rounded_state(&storage, drifts, states[i]);
 }
 
-// The last layer's states are in dst_layer.
-static void store_states(const struct network *network, struct layer *layer, int64_t row) {
+// `got` has the states as the kernel has written them. Returns how many are wrong, and makes those
+// NaN.
+VECTORIZED static int64_t mark_wrong(struct storage storage, const struct noisy *states,
+                                     int64_t count, struct noisy *restrict got) {
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double bound = noisy_bound(states[i]);
+        const bool is_right = (got[i].value >= storage_round(&storage, states[i].value - bound)) &
+                              (got[i].value <= storage_round(&storage, states[i].value + bound));
+        got[i] = noisy_exact(is_right ? got[i].value : (double)NAN);
+        wrong += !is_right;
+    }
+    return wrong;
+}
+
+// The last layer's states are in dst_layer. One that is right is taken over, so that the next step
+// starts without any error.
+static void take_over_states(const struct network *network, struct layer *layer, int64_t row) {
     const int64_t dic = network->n.dic;
     const struct tensor *dst = network->tensors[RNN_DST_LAYER];
-    const bool are_shown = network->has_results && layer->index + 1 == network->n.layers &&
-                           network->params->direction != RNN_SUM;
-    const bool are_decoded =
-        dtype_is_integer(network->state.dtype) && !dtype_is_integer(dst->dtype);
-    struct noisy *unrounded = matrix_row(layer->unrounded, row);
+    const bool are_decoded = storage_has_codes(&network->state) && !dtype_is_integer(dst->dtype);
+    const struct noisy *unrounded = layer_row(layer->unrounded, row);
     struct noisy *after = matrix_row(layer->after, row);
-    if (are_shown)
-        network_load_row(network, RNN_DST_LAYER,
-                         network_sequence_row(network, layer->direction, row) * dst->shape.dims[2] +
-                             layer->direction * dic,
-                         dic, after);
+    network_load_row(network, RNN_DST_LAYER,
+                     network_sequence_row(network, layer->direction, row) * dst->shape.dims[2] +
+                         layer->direction * dic,
+                     dic, after);
+    for (int64_t i = 0; are_decoded && i < dic; i++)
+        after[i].value = storage_round(&network->state, after[i].value);
+    if (!mark_wrong(network->state, unrounded, dic, after) &&
+        network->state.dtype == network->narrowest.dtype)
+        return;
     for (int64_t i = 0; i < dic; i++) {
-        const double got =
-            are_decoded ? storage_round(&network->state, after[i].value) : after[i].value;
-        unrounded[i] = loosen(network, before_storing(network, unrounded[i]));
-        after[i] = are_shown ? stored_state(network, unrounded[i], got)
-                             : rounded_state(network, unrounded[i]);
+        if (isnan(after[i].value))
+            round_states(network, &unrounded[i], 1, &after[i]);
+        else
+            after[i] = loosen(network, after[i]);
     }
+}
+
+static void store_states(const struct network *network, struct layer *layer, int64_t row) {
+    const bool is_last = layer->index + 1 == network->n.layers;
+    const bool is_widened =
+        storage_has_codes(&network->state) || network->state.dtype != network->narrowest.dtype;
+    struct noisy *unrounded = layer_row(layer->unrounded, row);
+    for (int64_t i = 0; is_widened && i < network->n.dic; i++)
+        unrounded[i] = loosen(network, before_storing(network, unrounded[i]));
+    if (is_last && network->has_results && network->params->direction != RNN_SUM)
+        take_over_states(network, layer, row);
+    else
+        round_states(network, unrounded, network->n.dic, matrix_row(layer->after, row));
+    if (is_last)
+        outputs_keep_row(network, layer, row);
+}
+
+// All that follows a step's last product, if that is no projection.
+static void finish_cell(const struct network *network, struct layer *layer, int64_t row) {
+    const enum rnn_cell cell = network->params->cell;
+    if (rnn_is_linear_before_reset(cell))
+        gru_reset(network, layer, row);
+    (rnn_is_gru(cell) ? gru_update : cell == RNN_LSTM ? lstm : vanilla)(network, layer, row);
+    store_states(network, layer, row);
 }
 
 static void store_initial_states(const struct network *network, struct layer *layer, int64_t row) {
@@ -214,35 +255,45 @@ static void run_step(const struct network *network, struct layer *layer, int64_t
     const struct matrix before = layer_step(network, layer->before, step);
     const struct matrix gates = layer_step(network, layer->gates, step);
     const struct matrix inner = layer_step(network, layer->inner, step);
-    matrix_add_product(summing, before, layer->state_weights,
-                       matrix_columns(gates, 0, layer->state_weights.count));
-    if (rnn_is_linear_before_reset(cell))
-        matrix_add_product(summing, before, layer->inner_weights, inner);
-    visit(network, layer, step, rnn_is_gru(cell) ? gru_reset : cell == RNN_LSTM ? lstm : vanilla);
-    if (rnn_is_gru(cell) && !rnn_is_linear_before_reset(cell))
-        matrix_add_product(summing, inner, layer->inner_weights,
-                           matrix_columns(gates, GRU_CANDIDATE * dhc, dhc));
-    if (rnn_is_gru(cell))
-        visit(network, layer, step, gru_update);
-    if (network->params->has_projection)
-        matrix_add_product(summing, inner, layer->inner_weights,
-                           layer_step(network, layer->unrounded, step));
+    weights_add_product(summing, before, &layer->state_weights,
+                        matrix_columns(gates, 0, layer->state_weights.count));
+    if (rnn_is_linear_before_reset(cell)) {
+        matrix_clear(inner);
+        weights_add_product(summing, before, &layer->inner_weights, inner);
+    } else if (rnn_is_gru(cell)) {
+        visit(network, layer, step, gru_reset);
+        weights_add_product(summing, inner, &layer->inner_weights,
+                            matrix_columns(gates, GRU_CANDIDATE * dhc, dhc));
+    }
+    if (!network->params->has_projection) {
+        visit(network, layer, step, finish_cell);
+        return;
+    }
+    visit(network, layer, step, lstm);
+    matrix_clear(layer->unrounded);
+    weights_add_product(summing, inner, &layer->inner_weights, layer->unrounded);
     visit(network, layer, step, store_states);
 }
 
+// The gates of some steps start as the bias plus the product with the input.
+static void start_gates(const struct network *network, struct layer *layer, int64_t step,
+                        int64_t steps) {
+    const int64_t first = step * network->n.batch;
+    const struct matrix gates =
+        matrix_rows(layer_step(network, layer->gates, step), 0, steps * network->n.batch);
+#pragma omp parallel for schedule(static) if (gates.rows * gates.columns >= PARALLEL_THRESHOLD)
+    for (int64_t row = 0; row < gates.rows; row++)
+        memcpy(matrix_row(gates, row), layer->bias.at, (size_t)gates.columns * sizeof *gates.at);
+    weights_add_product(&network->summing, matrix_rows(layer->input, first, gates.rows),
+                        &layer->input_weights, gates);
+}
+
 void layer_forward(const struct network *network, struct layer *layer) {
-    const struct rnn_sizes n = network->n;
-#pragma omp parallel for schedule(static) if (layer->gates.rows * n.dhc >= PARALLEL_THRESHOLD)
-    for (int64_t row = 0; row < layer->gates.rows; row++)
-        memcpy(matrix_row(layer->gates, row), layer->bias.at,
-               (size_t)layer->gates.columns * sizeof(struct noisy));
-    matrix_add_product(&network->summing, layer->input, layer->input_weights, layer->gates);
+    const int64_t at_once = network_steps_at_once(network);
     visit(network, layer, 0, store_initial_states);
-    for (int64_t step = 0; step < n.steps; step++) {
-        if (step)
-            memcpy(layer_step(network, layer->before, step).at,
-                   layer_step(network, layer->after, step - 1).at,
-                   (size_t)(n.batch * n.dic) * sizeof(struct noisy));
+    for (int64_t step = 0; step < network->n.steps; step++) {
+        if (step % at_once == 0)
+            start_gates(network, layer, step, number_min(at_once, network->n.steps - step));
         run_step(network, layer, step);
     }
 }

@@ -1,20 +1,26 @@
 #include "ops/rnn/matrix.h"
 
 #include <limits.h>
-#include <stdlib.h>
+#include <string.h>
 
-#include "base/memory.h"
 #include "base/number.h"
 
-// Below this many terms, one thread is faster.
-#define PARALLEL_TERMS 0x1p19
+struct matrix matrix_new_unset(int64_t rows, int64_t columns) {
+    return (struct matrix){matrix_memory((size_t)(rows * columns) + 1, sizeof(struct noisy)), rows,
+                           columns, columns};
+}
 
-// OpenBLAS copies its factors in a call with more terms.
-enum { MOST_TERMS = 1000000 };
+void matrix_clear(struct matrix matrix) {
+#pragma omp parallel for schedule(static) if (matrix.rows * matrix.columns >=                      \
+                                              4 * (int64_t)PARALLEL_THRESHOLD)
+    for (int64_t row = 0; row < matrix.rows; row++)
+        memset(matrix_row(matrix, row), 0, (size_t)matrix.columns * sizeof *matrix.at);
+}
 
 struct matrix matrix_new(int64_t rows, int64_t columns) {
-    return (struct matrix){memory_new((size_t)(rows * columns) + 1, sizeof(struct noisy)), rows,
-                           columns, columns};
+    const struct matrix matrix = matrix_new_unset(rows, columns);
+    matrix_clear(matrix);
+    return matrix;
 }
 
 // Over the terms of one element: the products of the values, of the left spreads and the right
@@ -35,7 +41,8 @@ static struct sums sums_at(const struct product *product, int64_t row, int64_t c
         const double term = left->values[i] * right->values[j];
         sums.value += term;
         magnitudes += fabs(term);
-        sums.from_left += (double)(left->spreads.at[i] * right->sizes.at[j]);
+        if (left->spreads.at)
+            sums.from_left += (double)(left->spreads.at[i] * right->sizes.at[j]);
         if (right->spreads.at)
             sums.from_right += (double)(left->sizes.at[i] * right->spreads.at[j]);
     }
@@ -58,7 +65,7 @@ VECTORIZED static void add_sums(const struct product *product, int64_t row, int6
     const double margin = 1 + own_error(product);
     const double weight = product->weight;
     double spreads[PANEL] = {0};
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; left->spreads.at && i < count; i++)
         spreads[i] = (double)from_left[i] * left->spreads.scales[row] *
                      right->sizes.scales[column + i] * margin;
     for (int64_t i = 0; right->spreads.at && i < count; i++)
@@ -83,9 +90,9 @@ struct noisy product_element(const struct product *product, int64_t row, int64_t
 
 // Up to PANEL rows and columns of those sums.
 struct tile {
-    int64_t row, column, rows, columns;
-    double values[PANEL][PANEL];
+    _Alignas(64) double values[PANEL][PANEL];
     float from_left[PANEL][PANEL], from_right[PANEL][PANEL];
+    int64_t row, column, rows, columns;
 };
 
 static void multiply(const struct product *product, struct tile *tile) {
@@ -105,8 +112,9 @@ static void multiply(const struct product *product, struct tile *tile) {
         const float kept = first ? 1 : 0;
         blas->dgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->values + a, pitch,
                     right->values + b, PANEL, (double)kept, *tile->values, PANEL);
-        blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->spreads.at + a, pitch,
-                    right->sizes.at + b, PANEL, kept, *tile->from_left, PANEL);
+        if (left->spreads.at)
+            blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->spreads.at + a, pitch,
+                        right->sizes.at + b, PANEL, kept, *tile->from_left, PANEL);
         if (right->spreads.at)
             blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->sizes.at + a, pitch,
                         right->spreads.at + b, PANEL, kept, *tile->from_right, PANEL);
@@ -122,7 +130,8 @@ static bool audit_agrees(const struct product *product, const struct tile *tile)
     double magnitude = 0;
     const struct sums sums = sums_at(product, tile->row + i, tile->column + j, &magnitude);
     return fabs(tile->values[i][j] - sums.value) <= 0x1p-36 * magnitude &&
-           fabs((double)tile->from_left[i][j] - sums.from_left) <= share * sums.from_left &&
+           (!product->left.spreads.at ||
+            fabs((double)tile->from_left[i][j] - sums.from_left) <= share * sums.from_left) &&
            (!product->right.spreads.at ||
             fabs((double)tile->from_right[i][j] - sums.from_right) <= share * sums.from_right);
 }
@@ -145,7 +154,7 @@ static void add_tile(const struct product *product, struct tile *tile, struct ma
 
 void product_add_part(const struct product *product, int64_t row, int64_t column,
                       struct matrix sum) {
-    struct tile tile = {0};
+    struct tile tile;
     for (int64_t i = 0; product->left.depth && i < sum.rows; i += PANEL) {
         for (int64_t j = 0; j < sum.columns; j += PANEL) {
             tile.row = row + i;

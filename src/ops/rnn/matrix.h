@@ -3,16 +3,11 @@
 
 #include "ops/rnn/factor.h"
 
-// Zeroed. The caller frees `at`.
+// The first is zeroed. The caller gives `at` to bulk_free.
 struct matrix matrix_new(int64_t rows, int64_t columns);
+struct matrix matrix_new_unset(int64_t rows, int64_t columns);
 
-static inline struct matrix matrix_rows(struct matrix matrix, int64_t first, int64_t count) {
-    return (struct matrix){matrix_row(matrix, first), count, matrix.columns, matrix.stride};
-}
-
-static inline struct matrix matrix_columns(struct matrix matrix, int64_t first, int64_t count) {
-    return (struct matrix){matrix.at + first, matrix.rows, count, matrix.stride};
-}
+void matrix_clear(struct matrix matrix);
 
 // It does not own its factors.
 struct product {

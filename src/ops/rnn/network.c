@@ -12,6 +12,11 @@ int64_t network_sequence_row(const struct network *network, int64_t direction, i
     return is_reversed ? (network->n.steps - 1 - row / batch) * batch + row % batch : row;
 }
 
+VECTORIZED static void list_exact(const double *values, int64_t count, struct noisy *restrict to) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = noisy_exact(values[i]);
+}
+
 void network_load_row(const struct network *network, int tensor, int64_t start, int64_t count,
                       struct noisy *to) {
     const struct tensor *from = network->tensors[tensor];
@@ -22,8 +27,7 @@ void network_load_row(const struct network *network, int tensor, int64_t start, 
         dtype_load(from->dtype, from->data, start + first, 1, length, run);
         for (int64_t i = 0; has_codes && i < length; i++)
             run[i] = (run[i] - network->state.shift) / network->state.scale;
-        for (int64_t i = 0; i < length; i++)
-            to[first + i] = noisy_exact(run[i]);
+        list_exact(run, length, to + first);
     }
 }
 
@@ -59,65 +63,26 @@ static int64_t stored_gate(const struct network *network, int64_t gate) {
     return orders[applies ? network->mistake : RNN_NO_MISTAKE][gate];
 }
 
-// Puts PANEL rows of weights, or the rest, in their places in a factor.
-static void place_rows(const double *rows, int64_t first, int64_t count, bool is_transposed,
-                       const struct factor *factor) {
-    const int64_t columns = is_transposed ? factor->depth : factor->count;
-    for (int64_t column = 0; column < columns; column += PANEL) {
-        const int64_t width = number_min(PANEL, columns - column);
-        double *to = factor->values + (is_transposed ? factor_index(factor, first, column)
-                                                     : factor_index(factor, column, first));
-        for (int64_t row = 0; row < count; row++) {
-            for (int64_t i = 0; i < width; i++)
-                to[is_transposed ? i * PANEL + row : row * PANEL + i] =
-                    rows[row * columns + column + i];
-        }
-    }
-}
-
 // The columns of `count` gates, from `first`. A projection counts as one gate.
-static struct factor load_weights(const struct network *network, const struct layer *layer,
-                                  enum rnn_tensor tensor, int64_t first, int64_t count,
-                                  bool is_transposed) {
+static struct weights load_weights(const struct network *network, const struct layer *layer,
+                                   enum rnn_tensor tensor, int64_t first, int64_t count,
+                                   bool is_transposed) {
     const struct tensor *from = network->tensors[tensor];
-    const int64_t rows = from->shape.dims[2];
     const int64_t width = from->shape.dims[from->shape.rank - 1];
-    const int64_t columns = count * width;
-    const int64_t stride = shape_count_between(&from->shape, 3, from->shape.rank);
-    struct factor factor =
-        is_transposed ? factor_new_exact(rows, columns) : factor_new_exact(columns, rows);
-    double *scales = memory_new((size_t)columns, sizeof *scales);
-    int64_t starts[MOST_GATES];
+    double *scales = memory_new((size_t)(count * width), sizeof *scales);
+    struct stored_weights stored = {
+        from,  from->shape.dims[2], shape_count_between(&from->shape, 3, from->shape.rank), count,
+        width, .scales = scales};
     for (int64_t gate = 0; gate < count; gate++) {
-        starts[gate] = tensor == RNN_WEI_PROJ ? 0 : stored_gate(network, first + gate) * width;
+        const int64_t column =
+            tensor == RNN_WEI_PROJ ? 0 : stored_gate(network, first + gate) * width;
+        stored.starts[gate] = layer_place(network, layer) * stored.rows * stored.stride + column;
         for (int64_t i = 0; i < width; i++)
-            scales[gate * width + i] =
-                1 / rnn_weights_scale(network->problem, tensor, starts[gate] + i);
+            scales[gate * width + i] = 1 / rnn_weights_scale(network->problem, tensor, column + i);
     }
-    const bool has_codes = dtype_is_integer(from->dtype);
-#pragma omp parallel if (rows * columns >= PARALLEL_THRESHOLD)
-    {
-        double *block =
-            memory_resize(NULL, (size_t)(number_min(PANEL, rows) * columns), sizeof *block);
-#pragma omp for schedule(static)
-        for (int64_t top = 0; top < rows; top += PANEL) {
-            const int64_t height = number_min(PANEL, rows - top);
-            for (int64_t row = 0; row < height; row++) {
-                const int64_t start = (layer_place(network, layer) * rows + top + row) * stride;
-                double *line = block + row * columns;
-                for (int64_t gate = 0; gate < count; gate++)
-                    dtype_load(from->dtype, from->data, start + starts[gate], 1, width,
-                               line + gate * width);
-                for (int64_t i = 0; has_codes && i < columns; i++)
-                    line[i] *= scales[i];
-            }
-            place_rows(block, top, height, is_transposed, &factor);
-        }
-        free(block);
-    }
+    const struct weights weights = weights_new(&network->summing, &stored, is_transposed);
     free(scales);
-    factor_finish_exact(&network->summing, &factor);
-    return factor;
+    return weights;
 }
 
 void layer_load_weights(const struct network *network, struct layer *layer, bool is_transposed) {
@@ -134,9 +99,15 @@ void layer_load_weights(const struct network *network, struct layer *layer, bool
 }
 
 void layer_free_weights(struct layer *layer) {
-    factor_free(&layer->input_weights);
-    factor_free(&layer->state_weights);
-    factor_free(&layer->inner_weights);
+    weights_free(&layer->input_weights);
+    weights_free(&layer->state_weights);
+    weights_free(&layer->inner_weights);
+}
+
+// Enough rows for a GEMM to run at full speed, and few enough to stay in the cache.
+int64_t network_steps_at_once(const struct network *network) {
+    enum { GOOD_ROWS = 96 };
+    return number_min(number_max(GOOD_ROWS / network->n.batch, 1), network->n.steps);
 }
 
 struct layer layer_new(const struct network *network, int64_t index, int64_t direction,
@@ -144,19 +115,26 @@ struct layer layer_new(const struct network *network, int64_t index, int64_t dir
     const struct rnn_sizes n = network->n;
     const int64_t rows = n.steps * n.batch;
     const bool has_inner = rnn_is_gru(network->params->cell) || network->params->has_projection;
+    const bool is_forward = problem_is_forward(network->problem);
+    struct noisy *states = matrix_new_unset(1, n.batch * n.sic + rows * n.dic).at;
     const struct layer layer = {
         .index = index,
         .direction = direction,
         .bias = matrix_new(n.biases, n.dhc),
         .peephole = matrix_new(3, n.dhc),
         .input = input,
-        .before = matrix_new(rows, n.sic),
-        .after = matrix_new(rows, n.dic),
-        .unrounded = matrix_new(rows, n.dic),
-        .cells = matrix_new(rows + n.batch, network->params->cell == RNN_LSTM ? n.dhc : 0),
-        .gates = matrix_new(rows, n.gates * n.dhc),
-        .inner = matrix_new(rows, has_inner ? n.dhc : 0),
+        .before = {states, rows, n.sic, n.sic},
+        .after = {states + n.batch * n.sic, rows, n.dic, n.dic},
+        .unrounded = matrix_new_unset(n.batch, n.dic),
+        .cells = matrix_new_unset(is_forward ? 2 * n.batch : rows + n.batch,
+                                  network->params->cell == RNN_LSTM ? n.dhc : 0),
+        .gates =
+            matrix_new_unset(is_forward ? network_steps_at_once(network) * n.batch : rows + n.batch,
+                             n.gates * n.dhc),
+        .inner = matrix_new_unset(is_forward ? n.batch : rows, has_inner ? n.dhc : 0),
     };
+    matrix_clear(layer_step(network, layer.before, 0));
+    matrix_clear(layer_step(network, layer.cells, 0));
     const int64_t place = layer_place(network, &layer);
     const int64_t bias_place = network->mistake == RNN_FIRST_LAYERS_BIAS ? direction : place;
     for (int64_t gate = 0; gate < n.biases; gate++)
@@ -171,10 +149,10 @@ struct layer layer_new(const struct network *network, int64_t index, int64_t dir
 }
 
 void layer_free(struct layer *layer) {
-    const struct matrix owned[] = {layer->bias,      layer->peephole, layer->before, layer->after,
-                                   layer->unrounded, layer->cells,    layer->gates,  layer->inner};
+    const struct matrix owned[] = {layer->bias,  layer->peephole, layer->before, layer->unrounded,
+                                   layer->cells, layer->gates,    layer->inner};
     for (int i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i].at);
+        bulk_free(owned[i].at);
     layer_free_weights(layer);
     *layer = (struct layer){0};
 }

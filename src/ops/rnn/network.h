@@ -3,10 +3,11 @@
 
 #include "ops/rnn/rnn.h"
 #include "ops/rnn/weight_gradients.h"
+#include "ops/rnn/weights.h"
 #include "ref/operands.h"
 
 // The places of gates in weights and bias.
-enum { LSTM_INPUT, LSTM_FORGET, LSTM_CANDIDATE, LSTM_OUTPUT, MOST_GATES };
+enum { LSTM_INPUT, LSTM_FORGET, LSTM_CANDIDATE, LSTM_OUTPUT };
 enum { GRU_UPDATE, GRU_RESET, GRU_CANDIDATE, GRU_SECOND_BIAS };
 
 struct network {
@@ -29,18 +30,20 @@ struct network {
     struct weight_gradients *weight_gradients[RNN_GRADIENT];
 };
 
-// Its matrices have a row for each step and each row of the batch, in the order of computing.
+// Its matrices have a row for each step and each row of the batch, in the order of computing. One
+// that nothing reads later has only a few steps, whose places the next ones take.
 struct layer {
     int64_t index, direction;
-    struct factor input_weights, state_weights;
-    struct factor inner_weights; // of a GRU's candidate, which state_weights lacks, or a projection
+    struct weights input_weights, state_weights;
+    struct weights
+        inner_weights; // of a GRU's candidate, which state_weights lacks, or a projection
     struct matrix bias, peephole;
 
     struct matrix input;         // which the layer does not own
-    struct matrix before, after; // the state, as the kernel keeps it
+    struct matrix before, after; // the state, as the kernel keeps it; one array, a step apart
     struct matrix unrounded;     // `after`, before it is rounded
     struct matrix cells;         // with one more step, for the initial ones
-    struct matrix gates;
+    struct matrix gates;         // with one more step, for their gradients
     // The reset state of a GRU, the state's term in an LBR candidate, or what an LSTM projects.
     struct matrix inner;
 };
@@ -53,8 +56,15 @@ static inline int64_t layer_place(const struct network *network, const struct la
 // The rows of a layer's matrix that belong to one step.
 static inline struct matrix layer_step(const struct network *network, struct matrix matrix,
                                        int64_t step) {
-    return matrix_rows(matrix, step * network->n.batch, network->n.batch);
+    return matrix_rows(matrix, step * network->n.batch % matrix.rows, network->n.batch);
 }
+
+static inline struct noisy *layer_row(struct matrix matrix, int64_t row) {
+    return matrix_row(matrix, row % matrix.rows);
+}
+
+// How many steps have their products with the input weights taken at once.
+int64_t network_steps_at_once(const struct network *network);
 
 // The row of src_layer or dst_layer that a direction takes as its `row`.
 int64_t network_sequence_row(const struct network *network, int64_t direction, int64_t row);
@@ -87,6 +97,6 @@ void layer_free(struct layer *layer);
 void layer_forward(const struct network *network, struct layer *layer);
 
 // From the gradient of the layer's states, adds those of its parameters and its initial states to
-// the results. Returns that of its input, which the caller frees. It frees the layer's gates.
+// the results. Returns that of its input, which the caller frees. It spoils the layer's gates.
 struct matrix layer_backward(const struct network *network, struct layer *layer,
                              struct matrix gradient);

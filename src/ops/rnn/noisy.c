@@ -41,15 +41,19 @@ VECTORIZED static void carry_errors(struct function function, int64_t count, con
     }
 }
 
+VECTORIZED static void list_values(const struct noisy *x, int64_t count, double *restrict values) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = x[i].value;
+}
+
 void noisy_activate(const struct function *function, enum reference_path path, struct noisy *x,
                     int64_t count) {
     for (int64_t first = 0; first < count; first += RUN_LENGTH) {
         const int64_t length = number_min(RUN_LENGTH, count - first);
-        double inputs[RUN_LENGTH];
-        double y[RUN_LENGTH];
-        double allowances[RUN_LENGTH];
-        for (int64_t i = 0; i < length; i++)
-            inputs[i] = x[first + i].value;
+        _Alignas(64) double inputs[RUN_LENGTH];
+        _Alignas(64) double y[RUN_LENGTH];
+        _Alignas(64) double allowances[RUN_LENGTH];
+        list_values(x + first, length, inputs);
         const bool is_done =
             path == REFERENCE_FAST && function_run(function, length, inputs, y, allowances);
         for (int64_t i = 0; !is_done && i < length; i++) {
@@ -78,20 +82,20 @@ struct noisy noisy_slope(const struct function *function, struct noisy y) {
 
 struct storage storage_of(enum dtype dtype, double scale, double shift) {
     const struct dtype_info *type = dtype_info(dtype);
-    if (type->is_integer || dtype == DTYPE_F32)
-        return (struct storage){dtype, scale, shift, 0, type->is_integer ? 1 / scale : 0};
-    const double spacing = ldexp(1, -type->mantissa_bits);
-    return (struct storage){dtype, scale, shift, spacing, ldexp(spacing, 1 - type->exponent_bias)};
-}
-
-// Near a tie the error is half a step, which is more than the average.
-struct noisy noisy_round(const struct storage *storage, struct noisy x) {
-    if (storage->dtype == DTYPE_F32)
-        return x;
-    const double low = storage_round(storage, x.value - noisy_bound(x));
-    if (low == storage_round(storage, x.value + noisy_bound(x)))
-        return noisy_exact(low);
-    const double spacing = storage_spacing(storage, x.value);
-    const double error = storage_round(storage, x.value) - x.value;
-    return (struct noisy){x.value, x.variance + greater(spacing * spacing / 12, error * error)};
+    if (type->is_integer)
+        return (struct storage){dtype,        scale,         shift,           0, 1 / scale, 0, 1,
+                                type->lowest, type->highest, (double)INFINITY};
+    const double step = ldexp(1, -type->mantissa_bits);
+    const double least = ldexp(step, 1 - type->exponent_bias);
+    const bool is_narrow = dtype != DTYPE_F32;
+    return (struct storage){dtype,
+                            scale,
+                            shift,
+                            is_narrow ? step : 0,
+                            is_narrow ? least : 0,
+                            step,
+                            least,
+                            2 * type->lowest,
+                            2 * type->highest,
+                            type->highest};
 }

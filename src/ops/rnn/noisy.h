@@ -89,6 +89,9 @@ struct storage {
     // The distance between neighbours: a share of a float's octave, and no less than the least.
     // Both are 0 for f32.
     double spacing, least_spacing;
+    // The same for rounding, in codes and for f32 too; the range to which codes saturate; and the
+    // magnitude past which they become infinite.
+    double step, least_step, lowest, highest, finite;
 };
 
 struct storage storage_of(enum dtype dtype, double scale, double shift);
@@ -101,16 +104,14 @@ static inline double storage_spacing(const struct storage *storage, double value
     return greater(octave_of(value) * storage->spacing, storage->least_spacing);
 }
 
-// Far from overflow, a float is rounded by adding a number whose last place is its spacing.
+// Rounds by adding a number whose last place is the step, and so can be vectorised.
 static inline double storage_round(const struct storage *storage, double value) {
-    if (storage->dtype == DTYPE_F32)
-        return (double)(float)value;
-    if (storage->spacing > 0 && fabs(value) < 0x1p15) {
-        const double addend = 0x1.8p52 * storage_spacing(storage, value);
-        return (value + addend) - addend;
-    }
-    const double code = dtype_round_one(storage->dtype, value * storage->scale + storage->shift);
-    return (code - storage->shift) / storage->scale;
+    const double code =
+        clamp(value * storage->scale + storage->shift, storage->lowest, storage->highest);
+    const double addend = 0x1.8p52 * greater(octave_of(code) * storage->step, storage->least_step);
+    const double rounded = (code + addend) - addend;
+    const double kept = fabs(rounded) > storage->finite ? rounded * (double)INFINITY : rounded;
+    return (kept - storage->shift) / storage->scale;
 }
 
 // A value that a kernel may round, or keep in f32.
@@ -119,5 +120,15 @@ static inline struct noisy noisy_maybe_round(const struct storage *storage, stru
     return (struct noisy){x.value, x.variance + spacing * spacing * (1.0 / 12)};
 }
 
-// A value that it must round. Where all that it can have gives one result, no error is left.
-struct noisy noisy_round(const struct storage *storage, struct noisy x);
+// A value that it must round. Where all that it can have gives one result, no error is left. Near a
+// tie the error is half a step, which is more than the average.
+static inline struct noisy noisy_round(const struct storage *storage, struct noisy x) {
+    if (storage->dtype == DTYPE_F32)
+        return x;
+    const double low = storage_round(storage, x.value - noisy_bound(x));
+    const bool is_sure = low == storage_round(storage, x.value + noisy_bound(x));
+    const double spacing = storage_spacing(storage, x.value);
+    const double error = storage_round(storage, x.value) - x.value;
+    const double variance = x.variance + greater(spacing * spacing * (1.0 / 12), error * error);
+    return (struct noisy){is_sure ? low : x.value, is_sure ? 0 : variance};
+}

@@ -1,10 +1,9 @@
-// Runs the layers of each direction, and turns their states into the outputs and their bounds. Of
+// Runs the layers of each direction, and gives each output its values and their bounds. Of
 // the kernel's outputs it reads only the first, dst_layer.
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "ops/rnn/network.h"
+#include "ops/rnn/outputs.h"
 #include "ref/references.h"
 
 static struct storage floats(enum dtype dtype) {
@@ -66,78 +65,14 @@ static struct network describe(const struct operands *operands) {
     return network;
 }
 
-static struct noisy within(double value, double bound) {
-    return (struct noisy){value, bound * bound / (DEVIATIONS * DEVIATIONS)};
-}
-
-// A state in the units of an output. Where the output's own rounding is not that of the state, its
-// bound is the range of the rounded state. An int8 kernel then takes off the shift in f32.
-static struct noisy as_output(const struct network *network, struct noisy state, enum dtype dtype,
-                              bool is_summed) {
-    const struct storage *storage = &network->state;
-    if (storage->dtype != DTYPE_F32 && (is_summed || dtype != storage->dtype)) {
-        const double low = storage_round(storage, state.value - noisy_bound(state));
-        const double high = storage_round(storage, state.value + noisy_bound(state));
-        const double unshifting = dtype == DTYPE_F32 ? 4 * ROUNDOFF * greater(-low, high) : 0;
-        state = within((low + high) / 2, (high - low) / 2 + unshifting);
-    }
-    if (dtype != DTYPE_S8 && dtype != DTYPE_U8)
-        return state;
-    return (struct noisy){state.value * storage->scale + storage->shift,
-                          state.variance * storage->scale * storage->scale};
-}
-
-// oneDNN adds the codes of two int8 directions, and saturates that sum even on its way to f32.
-static struct noisy add_directions(const struct network *network, struct noisy a, struct noisy b) {
-    const struct storage *storage = &network->state;
-    const struct noisy sum = noisy_add_related(a, b);
-    if (network->problem->declared.is_of_plugin || !dtype_is_integer(storage->dtype) ||
-        rnn_types(network->problem)->dst != DTYPE_F32)
-        return sum;
-    const struct dtype_info *type = dtype_info(storage->dtype);
-    const double saturated = clamp(sum.value, (type->lowest - 2 * storage->shift) / storage->scale,
-                                   (type->highest - 2 * storage->shift) / storage->scale);
-    return within(sum.value, noisy_bound(sum) + fabs(saturated - sum.value));
-}
-
-static void keep_sequence(const struct network *network, const struct layer *layer) {
-    const bool is_summed = network->params->direction == RNN_SUM;
-    const enum dtype dtype = rnn_types(network->problem)->dst;
-    const int64_t rows = layer->unrounded.rows;
-#pragma omp parallel for schedule(static) if (rows * network->n.dic >= PARALLEL_THRESHOLD)
-    for (int64_t row = 0; row < rows; row++) {
-        struct noisy *to = matrix_row(network->results[RNN_DST_LAYER],
-                                      network_sequence_row(network, layer->direction, row)) +
-                           (is_summed ? 0 : layer->direction * network->n.dic);
-        for (int64_t i = 0; i < network->n.dic; i++) {
-            const struct noisy state =
-                as_output(network, matrix_row(layer->unrounded, row)[i], dtype, is_summed);
-            to[i] = is_summed && layer->direction ? add_directions(network, to[i], state) : state;
-        }
-    }
-}
-
-static void keep_final_states(const struct network *network, const struct layer *layer) {
-    const struct rnn_sizes n = network->n;
-    const struct tensor *dst = network->tensors[RNN_DST_ITER];
-    const int64_t first_row = layer_place(network, layer) * n.batch;
-    const struct noisy *last = layer_step(network, layer->unrounded, n.steps - 1).at;
-    for (int64_t i = 0; dst && i < n.batch * n.dic; i++)
-        matrix_row(network->results[RNN_DST_ITER], first_row)[i] =
-            as_output(network, last[i], dst->dtype, false);
-    if (network->tensors[RNN_DST_ITER_C])
-        memcpy(matrix_row(network->results[RNN_DST_ITER_C], first_row),
-               layer_step(network, layer->cells, n.steps).at,
-               (size_t)(n.batch * n.dhc) * sizeof *last);
-}
-
 // A direction's part of src_layer or of diff_dst_layer, in the order in which it takes the steps.
 static struct matrix load_sequence(const struct network *network, int tensor, int64_t direction,
                                    int64_t columns) {
     const int64_t width =
         tensor == RNN_SRC_LAYER ? columns : network->results[RNN_DST_LAYER].columns;
-    const struct matrix sequence = matrix_new(network->n.steps * network->n.batch, columns);
-    const bool may_be_rounded = tensor == RNN_SRC_LAYER && network->state.dtype == DTYPE_F32;
+    const struct matrix sequence = matrix_new_unset(network->n.steps * network->n.batch, columns);
+    const bool may_be_rounded =
+        tensor == RNN_SRC_LAYER && network->state.dtype != network->narrowest.dtype;
 #pragma omp parallel for schedule(static) if (sequence.rows * columns >= PARALLEL_THRESHOLD)
     for (int64_t row = 0; row < sequence.rows; row++) {
         struct noisy *x = matrix_row(sequence, row);
@@ -158,16 +93,17 @@ static void run_backward(const struct network *network, struct layer *layers, in
         layer_load_weights(network, &layers[index], true);
         const struct matrix below = layer_backward(network, &layers[index], gradient);
         layer_free(&layers[index]);
-        free(gradient.at);
+        bulk_free(gradient.at);
         gradient = below;
     }
+#pragma omp parallel for schedule(static) if (gradient.rows * n.slc >= PARALLEL_THRESHOLD)
     for (int64_t row = 0; row < gradient.rows; row++) {
         struct noisy *to = matrix_row(network->results[RNN_GRADIENT + RNN_SRC_LAYER],
                                       network_sequence_row(network, direction, row));
         for (int64_t i = 0; i < n.slc; i++)
-            to[i] = noisy_add(to[i], matrix_row(gradient, row)[i]);
+            to[i] = noisy_add(direction ? to[i] : noisy_exact(0), matrix_row(gradient, row)[i]);
     }
-    free(gradient.at);
+    bulk_free(gradient.at);
 }
 
 // Each direction is a stack of its own, and the two meet only in dst_layer.
@@ -182,16 +118,15 @@ static void run_direction(const struct network *network, int64_t direction) {
         layer_load_weights(network, layer, false);
         layer_forward(network, layer);
         layer_free_weights(layer);
-        keep_final_states(network, layer);
+        outputs_keep_final_states(network, layer);
         if (index && is_forward)
             layer_free(&layer[-1]);
     }
-    keep_sequence(network, &layers[count - 1]);
     if (!is_forward)
         run_backward(network, layers, direction);
     layer_free(&layers[count - 1]);
     free(layers);
-    free(input.at);
+    bulk_free(input.at);
 }
 
 struct result_table {
@@ -263,8 +198,12 @@ bool rnn_reference(const struct operands *operands, struct references *reference
             reference_start(reference, &type, sizeof *table, &operands->tensors[i]);
         reference->center = code_of_zero(&network, argument);
         *table = (struct result_table){next, count};
-        for (const struct noisy *end = next + count; next < end; next++)
-            *next = noisy_exact(old_value);
+        // The sequences are large, and are written whole.
+        const int tensor = rnn_tensor_of(argument);
+        const bool is_sequence = tensor == RNN_DST_LAYER || tensor == RNN_GRADIENT + RNN_SRC_LAYER;
+        for (int64_t j = 0; !is_sequence && j < count; j++)
+            next[j] = noisy_exact(old_value);
+        next += count;
     }
     for (int64_t direction = 0; network.n.batch && direction < network.n.directions; direction++)
         run_direction(&network, direction);

@@ -189,17 +189,18 @@ static bool add_tensor(const struct problem *problem, struct signature *signatur
            (!has_gaps || leave_gaps(argument, error));
 }
 
-// The reference has two doubles for each output and for all that a layer computes, less for each
-// of a layer's weights, and copies of some of that while it multiplies. A backward pass keeps such
-// copies of each layer and direction.
+// The reference has two doubles for each output, and for each input and state of two layers. A
+// backward pass keeps all that each layer computes, and copies of some of that.
 static double reference_bytes(const struct problem *problem, const struct signature *signature) {
     const struct rnn_sizes n = rnn_sizes(problem);
     const double gates = (double)n.gates * (double)n.dhc;
-    const double layer = (double)n.steps * (double)n.batch *
-                         (gates + 2 * (double)n.dhc + (double)n.slc + 3 * (double)n.dic);
-    const double kept = problem_is_forward(problem) ? 1 : (double)(n.layers * n.directions) + 2;
-    return 16 * ((double)signature_output_count(signature) + (kept + 2) * layer +
-                 gates * (double)(n.slc + n.sic + n.dic));
+    const double rows = (double)n.steps * (double)n.batch;
+    const double states = (double)n.slc + 2 * (double)n.dic;
+    const double layer = gates + 2 * (double)n.dhc + states;
+    const double kept = problem_is_forward(problem)
+                            ? rows * states + (double)n.batch * layer
+                            : (double)(n.layers * n.directions + 2) * rows * layer;
+    return 16 * ((double)signature_output_count(signature) + kept + gates * (double)(n.slc + n.sic + n.dic));
 }
 
 // A backward case runs its forward pass too, so that pass's results are among its outputs.
