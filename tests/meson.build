@@ -82,6 +82,7 @@ parallel_tests = [
   'plugin_trust',
   'jobs',
   'elementwise_paths',
+  'judge_paths',
   'fast_paths',
   'plugin_cuda',
   'plugin_timing',

@@ -40,7 +40,7 @@ TEST(the_shortcuts_of_filling_give_the_bits_of_the_general_code) {
     static const enum dtype dtypes[] = {DTYPE_F32, DTYPE_BF16, DTYPE_F16, DTYPE_F8_E4M3,
                                         DTYPE_S8,  DTYPE_U8,   DTYPE_S4};
     const struct shape shape = {1, {1500}};
-    for (uint64_t key = 0; key < 280; key++) {
+    for (uint64_t key = 0; key < 840; key++) {
         const enum dtype dtype = dtypes[key % COUNT_OF(dtypes)];
         const struct dtype_info *type = dtype_info(dtype);
         const bool has_steps = type->is_integer || key % 2;
@@ -49,11 +49,14 @@ TEST(the_shortcuts_of_filling_give_the_bits_of_the_general_code) {
             key,
             .unit = type->is_integer ? 1
                     : has_steps      ? 0x1p-3
+                    : key % 8 == 0   ? 0.25
                                      : 0.37,
             .octaves = has_steps ? 0 : (int)random_below(key, 5, 9),
-            .coarse = !has_steps && key % 3 == 0 ? dtype : DTYPE_UNDEF,
+            .coarse = has_steps || key % 3 == 1 ? DTYPE_UNDEF
+                      : key % 3                 ? DTYPE_F16
+                                                : dtype,
             .center = type->is_integer ? (double)random_below(key, 0, 5) : 0,
-            .above = (double)(1 + random_below(key, 1, 256)),
+            .above = (double)(1 + random_below(key, 1, 256)) * (key % 11 < 3 ? 5.3 : 1),
             .below = (double)random_below(key, 2, 257),
             .density = has_steps && key % 3 == 0 ? 0.8 : 1,
             .negated = key % 5 == 0,

@@ -1,5 +1,7 @@
 #include "check/buffers.h"
 
+#include <string.h>
+
 #include "check/conditions.h"
 #include "input/data_folder.h"
 
@@ -83,9 +85,52 @@ bool buffers_allocate(struct trial *trial) {
     return !trial->kernel.scratch_bytes || create(&trial->scratch, trial->kernel.scratch_bytes);
 }
 
+static bool is_shared(const struct trial *trial, int place) {
+    return trial->tensors[place].data && trial->tensors[place].data == trial->buffers[place].data;
+}
+
+// A plug-in's threads may write after the checksum has been taken. The others keep tensors for
+// longer than one execution.
+void buffers_share_inputs(struct trial *trial) {
+    if (!trial->has_movable_buffers || trial_is_plugin(trial) || trial->signature.stored ||
+        problem_has_user_data(trial->problem) || trial->problem->settings.save_folder[0])
+        return;
+    for (int i = 0; i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        const struct buffer *buffer = &trial->buffers[i];
+        const struct tensor tensor = {argument->dtype, argument->shape, buffer->data};
+        if (!trial->tensors[i].data && !argument->is_output && buffer->block && buffer->bytes &&
+            buffer->bytes == tensor_bytes(&tensor) && layout_is_own(&trial->layouts[i]))
+            trial->tensors[i] = tensor;
+    }
+}
+
+bool buffers_are_shared(const struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        if (is_shared(trial, i))
+            return true;
+    }
+    return false;
+}
+
+bool buffers_stop_sharing(struct trial *trial) {
+    for (int i = 0; i < trial->signature.count; i++) {
+        struct tensor copy;
+        if (!is_shared(trial, i))
+            continue;
+        if (!tensor_create(&copy, trial->tensors[i].dtype, &trial->tensors[i].shape))
+            return false;
+        memcpy(copy.data, trial->tensors[i].data, tensor_bytes(&copy));
+        trial->tensors[i] = copy;
+    }
+    return true;
+}
+
 void buffers_free(struct trial *trial) {
     for (int i = 0; i < trial->signature.count; i++) {
         const size_t inner_bytes = trial->inner[i].bytes;
+        if (is_shared(trial, i))
+            trial->tensors[i].data = NULL;
         buffer_free(&trial->buffers[i]);
         buffer_free(&trial->inner[i]);
         trial->inner[i].bytes = inner_bytes;
@@ -147,8 +192,11 @@ bool buffers_place(struct trial *trial, unsigned conditions, bool keeps_inputs,
         const int unit = dtype_size(has_sums ? DTYPE_S32 : argument->dtype);
         const size_t skew =
             is_odd ? (size_t)(conditions_skew(conditions, i, argument->is_output) * unit) : 0;
+        const bool moves_tensor = is_shared(trial, i);
         move_buffer(&trial->buffers[i], placement, skew, trial->kernel.alignment,
                     keeps_inputs && !argument->is_output);
+        if (moves_tensor)
+            trial->tensors[i].data = trial->buffers[i].data;
         move_buffer(&trial->inner[i], placement, skew, 0, false);
     }
     // A scratchpad or a workspace holds values of any type.

@@ -15,6 +15,14 @@ bool buffers_allocate(struct trial *trial);
 // Keeps their sizes, so that they can be allocated again.
 void buffers_free(struct trial *trial);
 
+// Makes the kernel's buffer our tensor too, for each input that has no tensor yet and needs no
+// packing. Such a tensor moves with its buffer, and may be read only while its checksum holds.
+void buffers_share_inputs(struct trial *trial);
+bool buffers_are_shared(const struct trial *trial);
+
+// Gives those tensors copies of their own. False if there is no memory.
+bool buffers_stop_sharing(struct trial *trial);
+
 bool buffers_bind(struct trial *trial, struct outcome *outcome);
 
 // Moves them to where the conditions have them, if they can move, and binds them again.

@@ -77,6 +77,10 @@ static bool compare_output(struct checker *checker, int place, struct judgement 
         judge_sample_is_right(reference, output, stays ? layout : NULL))
         return true;
     if (stays && !layout_is_own(layout)) {
+        if (checker->path == REFERENCE_FAST &&
+            judge_buffer_is_right(reference, output, layout, zero_of(&checker->operands),
+                                  checker->trial->recipe.pass == PASS_MAIN, judgement))
+            return true;
         extract(checker->trial, place);
         output = copy;
     }
@@ -135,12 +139,31 @@ static bool compare_within_limits(struct checker *checker, int place, struct jud
     return true;
 }
 
+// A diagnosis moves the buffers and lets the kernel loose on them, so its references must read
+// copies of the inputs.
+static bool compare_for_diagnosis(struct checker *checker, int place, struct judgement *judgement) {
+    if (!compare_within_limits(checker, place, judgement))
+        return false;
+    if (!judgement->tally.errors || !buffers_are_shared(checker->trial))
+        return true;
+    references_free(&checker->references);
+    if (buffers_stop_sharing(checker->trial)) {
+        references_build(&checker->operands, &checker->references);
+        if (checker->references.at)
+            return true;
+    }
+    judge_free(judgement);
+    return outcome_end(checker->outcome, STATUS_FAILED,
+                       "%s is wrong, and there is no memory to find out more",
+                       checker->trial->signature.at[place].name);
+}
+
 enum verdict { VERDICT_RIGHT, VERDICT_WRONG, VERDICT_NONE_WHILE_FLUSHING };
 
 static enum verdict judge(struct checker *checker, struct failure attempt) {
     struct check_result *check = checker->check;
     struct judgement judgement = {0};
-    if (!compare_within_limits(checker, attempt.output, &judgement))
+    if (!compare_for_diagnosis(checker, attempt.output, &judgement))
         return VERDICT_WRONG;
     attempt.reference = checker->references.at[attempt.output];
     attempt.judgement = &judgement;
@@ -157,7 +180,7 @@ static enum verdict judge(struct checker *checker, struct failure attempt) {
         return VERDICT_NONE_WHILE_FLUSHING;
     }
     if (!attempt.is_repeat && attempt.pass < PASS_TIES)
-        judge_add_tally(&checker->tallies[attempt.output], &judgement.tally);
+        tally_join(&checker->tallies[attempt.output], &judgement.tally);
     check->error_share = greater(judgement.tally.error_share, check->error_share);
     check->errors = judgement.tally.errors;
     if (check->errors && checker->trial->skips_diagnosis)
@@ -212,10 +235,13 @@ static enum verdict judge_outputs(struct checker *checker, struct failure attemp
     struct trial *trial = checker->trial;
     const bool is_renewed =
         trial->signature.reads_outputs && renew_references(checker, attempt.is_repeat);
+    // The data of the later passes is executed again only beside a second thread.
+    const bool may_repeat = attempt.is_repeat || attempt.pass == PASS_MAIN ||
+                            trial->problem->scratchpad == SCRATCHPAD_USER;
     for (int i = 0; i < trial->signature.count; i++) {
         if (!has_values(&trial->signature.at[i]))
             continue;
-        const uint64_t checksum = buffer_checksum(&trial->buffers[i]);
+        const uint64_t checksum = may_repeat ? buffer_checksum(&trial->buffers[i]) : 0;
         const bool is_comparable = attempt.is_repeat && !layout_has_gaps(&trial->layouts[i]);
         const bool is_as_before = is_comparable && checksum == checker->first_results[i];
         if (is_as_before && !is_renewed)
@@ -315,6 +341,7 @@ bool checker_load(struct checker *checker, enum pass pass, int round, unsigned c
     struct trial *trial = checker->trial;
     references_free(&checker->references);
     trial->recipe.round = round;
+    buffers_share_inputs(trial);
     if (!buffers_place(trial, execution_possible(trial, conditions), false, checker->outcome) ||
         !trial_load(trial, pass, checker->outcome))
         return false;
@@ -329,6 +356,9 @@ bool checker_execute(struct checker *checker, unsigned conditions, enum scrutiny
     const enum poison poison = scrutiny == SCRUTINY_REPEAT ? POISON_SECOND : POISON_FIRST;
     enum verdict verdict = VERDICT_NONE_WHILE_FLUSHING;
     conditions = execution_possible(trial, conditions);
+    // References may keep the addresses of inputs that are about to move.
+    if (buffers_are_shared(trial))
+        references_free(&checker->references);
     while (verdict == VERDICT_NONE_WHILE_FLUSHING) {
         struct side_effects effects;
         if (!execution_prepare(trial, conditions, poison, checker->outcome) ||

@@ -1,9 +1,7 @@
 #include "check/judge.h"
 
-#include <float.h>
 #include <math.h>
 #include <omp.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +9,8 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "check/error_share.h"
+#include "check/run_judge.h"
+#include "tensor/slabs.h"
 
 enum {
     AUDITED = 256,     // outputs that the scalar code recomputes; all of a case with no more
@@ -25,72 +25,27 @@ struct audit {
     double errors[AUDITED];
 };
 
-struct thread_tally {
-    struct tally tally;
+struct thread_part {
+    struct run_judge judge;
+    struct slabs slabs;
     char padding[128]; // keeps threads off each other's cache lines
 };
 
 struct comparison {
     const struct reference *reference;
     const struct tensor *output;
-    double zero;
-    struct thread_tally *threads;
+    const struct layout *layout; // of the elements in `output`, unless that is NULL
+    struct thread_part *threads;
     struct audit audit;
     uint8_t *wrong;
-    bool has_fast_functions;
-    atomic_bool functions_disagree; // with the scalar code
 };
-
-void judge_add_tally(struct tally *sum, const struct tally *part) {
-    if (part->total == 0)
-        return;
-    sum->least = sum->total ? lesser(part->least, sum->least) : part->least;
-    sum->most = sum->total ? greater(part->most, sum->most) : part->most;
-    sum->error_share = greater(part->error_share, sum->error_share);
-    sum->total += part->total;
-    sum->errors += part->errors;
-    sum->unjudged += part->unjudged;
-    sum->trivial += part->trivial;
-}
 
 bool judge_accepts(const struct allowed_range *allowed, double value) {
     return reference_allows(allowed, value);
 }
 
-VECTORIZED static struct tally count_run(const struct intervals *run, const double *got,
-                                         const struct dtype_info *type, double zero,
-                                         const struct reference *reference) {
-    const double center = reference->center;
-    const double lowest = type->lowest;
-    const double highest = type->bits == 32 && type->is_integer ? 2147483520 : type->highest;
-    // One step of a coarse type is no sign of a wide bound.
-    const double step = type->is_integer ? 1 : 0;
-    const double relative =
-        greater(reference->widest, 2.0 / (double)(1LL << type->mantissa_bits) * !type->is_integer);
-    int64_t errors = 0;
-    int64_t unjudged = 0;
-    int64_t trivial = 0;
-    double least = (double)INFINITY;
-    double most = -(double)INFINITY;
-#pragma omp simd reduction(+ : errors, unjudged, trivial) reduction(min : least) reduction(max : most)
-    for (int64_t i = 0; i < run->count; i++) {
-        const double low = run->low[i];
-        const double high = run->high[i];
-        const int64_t judged = run->unjudged[i] == 0;
-        const int64_t wide =
-            high - low > step + relative * greater(fabs(low - center), fabs(high - center));
-        const int64_t plain = (got[i] == zero) | (got[i] <= lowest) | (got[i] >= highest);
-        errors += judged & !((got[i] >= low) & (got[i] <= high));
-        unjudged += (1 - judged) | (wide & (1 - plain));
-        trivial += judged & plain;
-        least = lesser(got[i], least);
-        most = greater(got[i], most);
-    }
-    return (struct tally){run->count, errors, unjudged, trivial, least, most};
-}
-
-static void mark_wrong(struct comparison *comparison, const struct intervals *run,
-                       const double *got) {
+static void mark_wrong(struct comparison *comparison, int64_t start, int64_t count,
+                       const uint8_t *marks) {
     uint8_t *wrong = NULL;
 #pragma omp critical(wrong_outputs)
     {
@@ -98,84 +53,62 @@ static void mark_wrong(struct comparison *comparison, const struct intervals *ru
             comparison->wrong = memory_new((size_t)shape_count(&comparison->output->shape), 1);
         wrong = comparison->wrong;
     }
-    for (int64_t i = 0; i < run->count; i++)
-        wrong[run->start + i] =
-            run->unjudged[i] == 0 && !(got[i] >= run->low[i] && got[i] <= run->high[i]);
+    memcpy(wrong + start, marks, (size_t)count);
 }
 
-static void keep_for_audit(struct audit *audit, int64_t start, int64_t count, const double *values,
-                           const double *errors) {
+// The first sample at or after an output.
+static int find_sample(const struct audit *audit, int64_t index) {
     int first = 0;
     for (int end = audit->count; first < end;) {
         const int middle = (first + end) / 2;
-        if (audit->indices[middle] < start)
+        if (audit->indices[middle] < index)
             first = middle + 1;
         else
             end = middle;
     }
-    for (int i = first; i < audit->count && audit->indices[i] < start + count; i++) {
-        audit->values[i] = values[audit->indices[i] - start];
-        audit->errors[i] = errors[audit->indices[i] - start];
-    }
+    return first;
 }
 
-// Where a NaN or an infinity has to come through, all of them are taken as plus infinity.
-static void require_non_finite(const double *values, struct intervals *run, double *got) {
-    for (int64_t i = 0; i < run->count; i++) {
-        if (isfinite(values[i]))
-            continue;
-        run->low[i] = run->high[i] = (double)INFINITY;
-        run->unjudged[i] = 0;
-        got[i] = isfinite(got[i]) ? got[i] : (double)INFINITY;
-    }
-}
-
-// Where a special value may be in play, the scalar code decides. The output then stands as 0 or 1,
-// for right or wrong, in an interval that holds only 0.
-static void judge_specials(const struct reference *reference, const double *values,
-                           const double *errors, struct intervals *run, double *got) {
-    for (int64_t i = 0; i < run->count; i++) {
-        if (run->unjudged[i] == 0 &&
-            !(reference->type->is_copy && fabs(got[i]) <= 2 * (double)FLT_MIN))
-            continue;
-        const struct allowed_range allowed =
-            reference_finish(reference, run->start + i, values[i], errors[i]);
-        got[i] = !judge_accepts(&allowed, got[i]);
-        run->low[i] = run->high[i] = 0;
-        run->unjudged[i] = !allowed.judged;
-    }
+static const void *read_outputs(const struct comparison *comparison, struct thread_part *part,
+                                int64_t start, int64_t count, void *room) {
+    const struct tensor *output = comparison->output;
+    return comparison->layout ? slabs_read(&part->slabs, start, count, room)
+                              : (const char *)output->data + start * dtype_size(output->dtype);
 }
 
 static void compare_run(void *context, int64_t start, int64_t count, const double *values,
                         const double *errors) {
     struct comparison *comparison = context;
-    const struct tensor *output = comparison->output;
-    keep_for_audit(&comparison->audit, start, count, values, errors);
-
-    struct intervals run;
-    LINE_ALIGNED double got[RUN_LENGTH];
-    const struct reference *reference = comparison->reference;
-    struct tally *sum = &comparison->threads[omp_get_thread_num()].tally;
-    if (!comparison->has_fast_functions)
-        interval_run(&reference->epilogue, start, count, values, errors, &run);
-    else if (!interval_run_fast(&reference->epilogue, start, count, values, errors, &run))
-        comparison->functions_disagree = true;
-    dtype_load(output->dtype, output->data, start, 1, count, got);
-    sum->error_share =
-        error_share_of_run(&reference->epilogue, &run, values, got, sum->error_share);
-    interval_convert(&reference->epilogue, &run);
-    if (reference->judges_specials)
-        judge_specials(reference, values, errors, &run, got);
-    struct tally tally =
-        count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference);
-    if (tally.unjudged && !reference->judges_specials &&
-        epilogue_keeps_non_finite(&reference->epilogue)) {
-        require_non_finite(values, &run, got);
-        tally = count_run(&run, got, dtype_info(output->dtype), comparison->zero, reference);
+    struct thread_part *part = &comparison->threads[omp_get_thread_num()];
+    struct audit *audit = &comparison->audit;
+    for (int i = find_sample(audit, start); i < audit->count && audit->indices[i] < start + count;
+         i++) {
+        audit->values[i] = values[audit->indices[i] - start];
+        audit->errors[i] = errors[audit->indices[i] - start];
     }
-    judge_add_tally(sum, &tally);
-    if (tally.errors)
-        mark_wrong(comparison, &run, got);
+    double room[RUN_LENGTH];
+    uint8_t wrong[RUN_LENGTH];
+    if (!run_judge_by_core(&part->judge, start, count, values, errors,
+                           read_outputs(comparison, part, start, count, room), wrong))
+        mark_wrong(comparison, start, count, wrong);
+}
+
+// In place of the fast path of a core that only reads `source`.
+static void compare_with_source(struct comparison *comparison, const struct tensor *source) {
+    const int64_t total = shape_count(&source->shape);
+    struct audit *audit = &comparison->audit;
+    for (int i = 0; i < audit->count; i++)
+        audit->values[i] = tensor_get(source, audit->indices[i]);
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < total; start += RUN_LENGTH) {
+        struct thread_part *part = &comparison->threads[omp_get_thread_num()];
+        const int64_t count = number_min(RUN_LENGTH, total - start);
+        double room[RUN_LENGTH];
+        uint8_t wrong[RUN_LENGTH];
+        if (!run_judge_by_source(&part->judge, start, count,
+                                 read_outputs(comparison, part, start, count, room), wrong))
+            mark_wrong(comparison, start, count, wrong);
+    }
 }
 
 // The corners come first. Then every other sample has each coordinate at an end, just before the
@@ -256,37 +189,48 @@ static bool scalar_confirms(const struct reference *reference, const struct tens
 }
 
 // False if the fast path was used, and the scalar code contradicts it.
-static bool compare(const struct reference *reference, const struct tensor *output, double zero,
-                    enum reference_path path, int samples, struct judgement *judgement) {
+static bool compare(const struct reference *reference, const struct tensor *output,
+                    const struct layout *layout, double zero, enum reference_path path, int samples,
+                    struct judgement *judgement) {
     const int threads = omp_get_max_threads();
-    struct comparison comparison = {.reference = reference, .output = output, .zero = zero};
+    struct comparison comparison = {reference, output, layout};
     comparison.threads = memory_new((size_t)threads, sizeof *comparison.threads);
-    // At an edge, the last bit of a function may decide which rule applies.
-    comparison.has_fast_functions = path == REFERENCE_FAST && !reference->judges_specials;
+    for (int i = 0; i < threads; i++)
+        comparison.threads[i] = (struct thread_part){
+            run_judge_start(reference, output->dtype, zero, path), {layout, output->data}};
     if (path == REFERENCE_FAST)
         choose_audit(&output->shape, samples, &comparison.audit);
-    reference_evaluate(reference, path, compare_run, &comparison);
+    if (comparison.threads->judge.source)
+        compare_with_source(&comparison, comparison.threads->judge.source);
+    else
+        reference_evaluate(reference, path, compare_run, &comparison);
 
     judge_free(judgement);
     judgement->wrong = comparison.wrong;
-    for (int i = 0; i < threads; i++)
-        judge_add_tally(&judgement->tally, &comparison.threads[i].tally);
+    bool is_contradicted = false;
+    for (int i = 0; i < threads; i++) {
+        struct thread_part *part = &comparison.threads[i];
+        tally_join(&judgement->tally, &part->judge.tally);
+        is_contradicted = is_contradicted || part->judge.is_contradicted;
+        run_judge_free(&part->judge);
+        slabs_free(&part->slabs);
+    }
     free(comparison.threads);
     // The verdict is that of the rounded intervals, which allow a little more.
     double *share = &judgement->tally.error_share;
     *share = !judgement->tally.errors ? lesser(*share, 1) : *share > 1 ? *share : ERROR_SHARE_MOST;
     return path == REFERENCE_SCALAR ||
-           (judgement->tally.total == shape_count(&output->shape) &&
-            !comparison.functions_disagree && audit_agrees(reference, &comparison.audit) &&
-            scalar_confirms(reference, output, judgement));
+           (judgement->tally.total == shape_count(&output->shape) && !is_contradicted &&
+            audit_agrees(reference, &comparison.audit) &&
+            (layout ? !judgement->tally.errors : scalar_confirms(reference, output, judgement)));
 }
 
 static void judge(const struct reference *reference, const struct tensor *output, double zero,
                   enum reference_path path, int samples, struct judgement *judgement) {
     if (!reference->type->fast_path || shape_count(&output->shape) <= AUDITED)
         path = REFERENCE_SCALAR;
-    if (!compare(reference, output, zero, path, samples, judgement)) {
-        compare(reference, output, zero, REFERENCE_SCALAR, 0, judgement);
+    if (!compare(reference, output, NULL, zero, path, samples, judgement)) {
+        compare(reference, output, NULL, zero, REFERENCE_SCALAR, 0, judgement);
         judgement->distrusted_fast_path = true;
     }
 }
@@ -299,6 +243,14 @@ void judge_output(const struct reference *reference, const struct tensor *output
 void judge_output_again(const struct reference *reference, const struct tensor *output, double zero,
                         enum reference_path path, struct judgement *judgement) {
     judge(reference, output, zero, path, AUDITED_AGAIN, judgement);
+}
+
+bool judge_buffer_is_right(const struct reference *reference, const struct tensor *output,
+                           const struct layout *layout, double zero, bool is_first,
+                           struct judgement *judgement) {
+    return reference->type->goes_in_order && slabs_save_memory(layout, omp_get_max_threads()) &&
+           compare(reference, output, layout, zero, REFERENCE_FAST,
+                   is_first ? AUDITED : AUDITED_AGAIN, judgement);
 }
 
 bool judge_sample_is_right(const struct reference *reference, const struct tensor *output,

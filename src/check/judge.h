@@ -1,17 +1,8 @@
 // Compares an output with its reference, element by element.
 #pragma once
 
-#include "ref/reference.h"
+#include "check/tally.h"
 #include "tensor/layout.h"
-
-struct tally {
-    int64_t total;
-    int64_t errors;
-    int64_t unjudged;   // nothing can be said of them, or their bounds are too wide to mean much
-    int64_t trivial;    // zero or saturated, so right for many wrong reasons
-    double least, most; // of the outputs
-    double error_share; // see check/error_share.h
-};
 
 // Zero-initialise it, and release it with judge_free.
 struct judgement {
@@ -29,6 +20,12 @@ void judge_output(const struct reference *reference, const struct tensor *output
 void judge_output_again(const struct reference *reference, const struct tensor *output, double zero,
                         enum reference_path path, struct judgement *judgement);
 
+// One of those two on the fast path, for elements that lie in `output` as `layout` has them. False
+// if one is wrong, or if the caller had better extract them all; the judgement is then of no use.
+bool judge_buffer_is_right(const struct reference *reference, const struct tensor *output,
+                           const struct layout *layout, double zero, bool is_first,
+                           struct judgement *judgement);
+
 // Whether a sample of the outputs is right: the corners, the tails, and runs at both ends. The
 // elements lie in `output` as `layout` has them, unless that is NULL.
 bool judge_sample_is_right(const struct reference *reference, const struct tensor *output,
@@ -40,5 +37,4 @@ int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indic
 // Whether `value` is allowed by the expectation.
 bool judge_accepts(const struct allowed_range *allowed, double value);
 
-void judge_add_tally(struct tally *sum, const struct tally *part);
 void judge_free(struct judgement *judgement);

@@ -278,9 +278,9 @@ void trial_close(struct trial *trial) {
         if (trial_is_plugin(trial))
             watch_set(trial->library.watch, ACTIVITY_OWN_WORK);
     }
+    buffers_free(trial);
     for (int i = 0; i < trial->signature.count; i++)
         tensor_free(&trial->tensors[i]);
-    buffers_free(trial);
     free(trial->tensors);
     free(trial->given);
     free(trial->layouts);

@@ -123,8 +123,9 @@ static bool store_inputs(struct trial *trial, bool are_fresh, struct outcome *ou
             return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
         if (trial->layouts[i].is_opaque && !import(trial, i, outcome))
             return false;
-        const bool needs_storing =
-            !trial->layouts[i].is_opaque && (are_fresh || !trial->buffers[i].mapping);
+        const bool needs_storing = !trial->layouts[i].is_opaque &&
+                                   (are_fresh || !trial->buffers[i].mapping) &&
+                                   trial->tensors[i].data != trial->buffers[i].data;
         if (needs_storing && layout_is_own(&trial->layouts[i])) {
             trial->checksums[i] = buffer_copy_in(&trial->buffers[i], trial->tensors[i].data);
             continue;

@@ -81,7 +81,8 @@ static bool fast_path(const void *core, core_sink *sink, void *context) {
 }
 
 static bool reference(const struct operands *operands, struct references *references) {
-    static const struct core_type type = {element, fast_path, .is_copy = true};
+    static const struct core_type type = {element, fast_path, .is_copy = true,
+                                          .goes_in_order = true};
     const struct shuffle_params *params = PARAMS_OF(operands->problem, shuffle_params);
     const char *output = signature_output(operands->signature)->port->name;
     const struct rows rows = rows_along(&operands->tensors[0].shape, params->axis);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "ref/derivative.h"
+#include "tensor/floats.h"
 
 // The core only reads src. All arithmetic is in the epilogue.
 struct source {
@@ -57,7 +58,17 @@ static void release(void *core) {
     tensor_free(&((struct source *)core)->scaled);
 }
 
-static const struct core_type source_type = {element, fast_path, release, .is_copy = true};
+static const struct tensor *plain_source(const void *core) {
+    const struct source *source = core;
+    const struct tensor *tensor = source->values.tensor;
+    return source->zero_point.tensor || shape_count(&tensor->shape) != source->count ||
+                   !floats_hold(tensor->dtype)
+               ? NULL
+               : tensor;
+}
+
+static const struct core_type source_type = {
+    element, fast_path, release, .is_copy = true, .source = plain_source, .goes_in_order = true};
 
 static void scale_input(const struct tensor *input, const struct tensor *scale,
                         struct tensor *scaled) {
@@ -168,7 +179,7 @@ static bool gradient_fast_path(const void *core, core_sink *sink, void *context)
 }
 
 static const struct core_type gradient_type = {gradient_element, gradient_fast_path,
-                                               .is_derivative = true};
+                                               .is_derivative = true, .goes_in_order = true};
 
 // At an edge, the last bit of a function may decide which rule applies.
 static const struct core_type edge_gradient_type = {gradient_element, .is_derivative = true};

@@ -21,6 +21,10 @@ struct core_type {
     // Optional: `element` for up to RUN_LENGTH outputs, where they share what is read from memory.
     void (*elements)(const void *core, int64_t count, const int64_t *indices, double *values,
                      double *errors);
+    // Optional: the tensor whose elements are the results, in their order and with no error; or
+    // NULL.
+    const struct tensor *(*source)(const void *core);
+    bool goes_in_order; // each thread of the fast path does, or within a few planes
 };
 
 struct reference {

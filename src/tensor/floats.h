@@ -17,8 +17,22 @@ static inline float floats_from_bits(uint32_t bits) {
     return value;
 }
 
+// Whether every value of the type is one of f32.
+static inline bool floats_hold(enum dtype dtype) {
+    return dtype != DTYPE_F64 && dtype != DTYPE_S32;
+}
+
 // Reads up to RUN_LENGTH adjacent elements. Only those of f64 and s32 may change on the way.
 void floats_load(const struct tensor *tensor, int64_t start, int64_t count, float *values);
+
+// The same, but the elements of an f32 tensor are not copied to `room`.
+static inline const float *floats_view(const struct tensor *tensor, int64_t start, int64_t count,
+                                       float *room) {
+    if (tensor->dtype == DTYPE_F32)
+        return (const float *)tensor->data + start;
+    floats_load(tensor, start, count, room);
+    return room;
+}
 
 // Writes up to RUN_LENGTH finite values, rounded as by dtype_store. For an integer type they must
 // be whole, and within its range.

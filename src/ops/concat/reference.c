@@ -73,7 +73,8 @@ static bool fast_path(const void *core, core_sink *sink, void *context) {
 }
 
 bool concat_reference(const struct operands *operands, struct references *references) {
-    static const struct core_type type = {element, fast_path, .is_copy = true};
+    static const struct core_type type = {element, fast_path, .is_copy = true,
+                                          .goes_in_order = true};
     const struct concat_params *params = PARAMS_OF(operands->problem, concat_params);
     struct reference *reference = references_add(references, PORT_DST, 0);
     struct concat *concat =

@@ -91,8 +91,8 @@ static void backward(const void *core, int64_t index, double *value, double *err
     *error += pooling_gradient_error(pooling, terms, magnitudes);
 }
 
-static const struct core_type forward_type = {forward, pooling_fast_path};
-static const struct core_type backward_type = {backward, pooling_fast_path};
+static const struct core_type forward_type = {forward, pooling_fast_path, .goes_in_order = true};
+static const struct core_type backward_type = {backward, pooling_fast_path, .goes_in_order = true};
 
 bool pooling_build(const struct operands *operands, struct references *references) {
     const struct problem *problem = operands->problem;

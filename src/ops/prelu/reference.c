@@ -170,7 +170,8 @@ static void add(const struct operands *operands, struct references *references, 
 }
 
 bool prelu_reference(const struct operands *operands, struct references *references) {
-    static const struct core_type rectified_type = {rectified, rectified_fast_path};
+    static const struct core_type rectified_type = {rectified, rectified_fast_path,
+                                                    .goes_in_order = true};
     static const struct core_type weights_type = {weights_gradient, weights_fast_path};
     const bool forward = problem_is_forward(operands->problem);
     add(operands, references, forward ? PORT_DST : PORT_DIFF_SRC, &rectified_type);

@@ -65,7 +65,8 @@ static double scale_of(const struct sum_params *params, int input, int mistake) 
 }
 
 bool sum_reference(const struct operands *operands, struct references *references) {
-    static const struct core_type type = {.element = element, .fast_path = fast_path};
+    static const struct core_type type = {
+        .element = element, .fast_path = fast_path, .goes_in_order = true};
     const struct sum_params *params = sum_params(operands->problem);
     const struct tensor *dst = operands_require(operands, PORT_DST);
     struct reference *reference = references_add(references, PORT_DST, 0);
