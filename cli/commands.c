@@ -64,7 +64,7 @@ static const struct command commands[] = {
      "lib plugin isa threads match baseline resume yaml " REPORTS},
     {"export",
      "INPUT",
-     "print a C program that reproduces a case without dnnprobe",
+     "print a case as a C program that needs only oneDNN",
      command_export,
      "Prints a C program for one case. It needs only oneDNN, and exits with 1 if the result is "
      "wrong.",
@@ -103,10 +103,11 @@ static const struct command commands[] = {
      {"schema >schema.json"},
      ""},
     {"help",
-     "[COMMAND|man|markdown|bash]",
-     "print a command's help, this text in another form, or bash completion",
+     "[all|man|markdown|bash]",
+     "print every option, or bash completion",
      command_help,
-     "Prints the whole manual, or the part for a command or a driver.",
+     "Prints every command and option: for a terminal with 'all', or as a man page or Markdown. "
+     "Given a command or a driver, it prints only that part.",
      {"help fuzz", "help conv", "help man >dnnprobe.1"},
      ""},
 };

@@ -182,7 +182,7 @@ TEST(the_examples_in_the_help_run) {
     const struct tool_run *run = tool_shell(
         "mkdir cases && cp \"$SOURCE_ROOT/cases/smoke.yaml\" cases && "
         "\"$DNNPROBE\" run cases --fix-times-per-prb=1 --json=old.json >/dev/null; "
-        "\"$DNNPROBE\" --help | sed -n '/^Examples/,/^$/s/^  dnnprobe //p' | while read "
+        "\"$DNNPROBE\" help all | sed -n '/^Examples/,/^$/s/^  dnnprobe //p' | while read "
         "-r line; do "
         "\"$DNNPROBE\" $line --fix-times-per-prb=1 --threshold=1000 >/dev/null 2>errors; "
         "echo code $?; grep -v 'will be measured again' errors; done");

@@ -42,11 +42,19 @@ TEST(the_man_page_has_every_option_of_the_help) {
     tool_require("man");
     const struct tool_run *run =
         tool_shell("\"$DNNPROBE\" help man >page.1 && MANWIDTH=200 man --warnings -l page.1 >page; "
-                   "\"$DNNPROBE\" --help | grep -o '^  --[^ ]*' | cut -c3- >options; "
+                   "\"$DNNPROBE\" help all | grep -o '^  --[^ ]*' | cut -c3- >options; "
                    "test $(wc -l <options) -gt 80 || echo too few; "
                    "while read -r option; do grep -qF -- \"$option\" page || echo $option; "
                    "done <options");
     assert_string_equal(run->output, "");
+}
+
+TEST(the_help_is_about_a_screen_and_leads_to_the_rest) {
+    const struct tool_run *run = tool_shell("COLUMNS=100 \"$DNNPROBE\" --help >help; "
+                                            "test $(wc -l <help) -le 35 && cat help");
+    assert_int_equal(run->code, 0);
+    assert_contains(run->output, "--sdpa");
+    assert_contains(run->output, "dnnprobe help all");
 }
 
 TEST(the_page_of_options_is_current) {
@@ -77,6 +85,7 @@ int main(void) {
         cmocka_unit_test(values_complete_after_each_separator),
         cmocka_unit_test(paths_are_left_to_bash),
         cmocka_unit_test(the_man_page_has_every_option_of_the_help),
+        cmocka_unit_test(the_help_is_about_a_screen_and_leads_to_the_rest),
         cmocka_unit_test(the_page_of_options_is_current),
         cmocka_unit_test(each_command_has_its_own_help),
     };

@@ -30,17 +30,20 @@ int help_print(struct commands commands, int count, char **arguments) {
         .commands = commands,
         .width = (int)number_max(NARROWEST, number_min(terminal_width(stdout), WIDEST)),
     };
-    for (int i = 0; !manual.only && i < count; i++) {
-        const struct op *op = op_find(arguments[i] + strspn(arguments[i], "-"));
-        manual.only = op;
-    }
+    const struct op *op = NULL;
+    for (int i = 0; !op && i < count; i++)
+        op = op_find(arguments[i] + strspn(arguments[i], "-"));
     const struct command *command = find_command(commands, count, arguments);
     if (asks_for(count, arguments, "bash"))
         completion_write(commands, &manual.text);
-    else if (command && !manual.only)
+    else if (manual.format != &manual_terminal || asks_for(count, arguments, "all"))
+        manual_write(&manual);
+    else if (op)
+        manual_write_driver(&manual, op);
+    else if (command)
         manual_write_command(&manual, command);
     else
-        manual_write(&manual);
+        manual_write_overview(&manual);
     fputs(manual.text.data + strspn(manual.text.data, "\n"), stdout);
     text_free(&manual.text);
     return EXIT_OK;

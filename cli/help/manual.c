@@ -17,6 +17,9 @@ static const char about_inputs[] =
     "An INPUT is a driver with options and problems, a YAML case file or a folder of them, "
     "--log=FILE, or one quoted argument with a pasted benchdnn command or result line.";
 
+static const char about_the_rest[] =
+    "'dnnprobe help all' has every option, the environment's variables and the exit codes.";
+
 static void write_command_line(struct manual *manual, const struct command *command) {
     char term[96];
     text_format(term, sizeof term, "dnnprobe %s%s%s", command->name, *command->arguments ? " " : "",
@@ -30,39 +33,42 @@ static void write_usage(struct manual *manual) {
                           "check, and answer as benchdnn does");
     for (int i = 0; i < manual->commands.count; i++)
         write_command_line(manual, &manual->commands.at[i]);
-    manual->format->entry(manual, "dnnprobe [COMMAND|--DRIVER] --help",
-                          "list every option, or those of one command or driver");
+    manual->format->entry(manual, "dnnprobe COMMAND|--DRIVER --help",
+                          "list the options of one command or driver");
     manual->format->entry(manual, "dnnprobe --version", "print the version");
     manual->format->paragraph(manual, about_inputs);
 }
 
-static void write_examples(struct manual *manual) {
-    static const char *const lines[] = {
-        "dnnprobe run cases/ --labels=int8 --baseline=old.json --junit=report.xml",
-        "dnnprobe run --matmul --dt=f32,u8:s8:f32 128x768:768x3072",
-        "dnnprobe --conv --attr-post-ops=sum+relu mb1ic64ih56oc64oh56kh3ph1",
-        "dnnprobe --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc ic32ih14oc64kh3ph1",
-        "ONEDNN_VERBOSE=1 python model.py | dnnprobe replay -",
-        "dnnprobe run --isa=avx2 --json=results.json --matmul 1x4096:4096x4096",
-    };
+static const char *const examples[] = {
+    "dnnprobe run --matmul --dt=f32,u8:s8:f32 128x768:768x3072",
+    "dnnprobe --conv --attr-post-ops=sum+relu mb1ic64ih56oc64oh56kh3ph1",
+    "dnnprobe run cases/ --labels=int8 --baseline=old.json --junit=report.xml",
+    "dnnprobe --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc ic32ih14oc64kh3ph1",
+    "ONEDNN_VERBOSE=1 python model.py | dnnprobe replay -",
+    "dnnprobe run --isa=avx2 --json=results.json --matmul 1x4096:4096x4096",
+};
+
+static void write_examples(struct manual *manual, int count) {
     section(manual, "Examples", NULL, 0);
-    manual->format->examples(manual, lines, COUNT_OF(lines));
+    manual->format->examples(manual, examples, count);
+}
+
+static void write_driver(struct manual *manual, const struct op *op) {
+    char term[32];
+    char meaning[160];
+    text_format(term, sizeof term, "--%s", op->name);
+    text_format(meaning, sizeof meaning, "%s: %s", op->summary, op->example);
+    manual->format->entry(manual, term, meaning);
 }
 
 static void write_drivers(struct manual *manual) {
     section(manual, "Drivers", "Driver", OPTION_COLUMN);
-    for (int i = 0; i < op_count(); i++) {
-        const struct op *op = op_at(i);
-        char term[32];
-        char meaning[160];
-        text_format(term, sizeof term, "--%s", op->name);
-        text_format(meaning, sizeof meaning, "%s: %s", op->summary, op->example);
-        manual->format->entry(manual, term, meaning);
-    }
+    for (int i = 0; i < op_count(); i++)
+        write_driver(manual, op_at(i));
 }
 
 static void write_tensors(struct manual *manual) {
-    if (!manual->only || !manual->only->ports)
+    if (!manual->only->ports)
         return;
     section(manual, "Tensors, as reports, --data and --save-failed name them", "Tensor",
             OPTION_COLUMN);
@@ -96,7 +102,7 @@ static void write_option(struct manual *manual, enum option_id id) {
     text_free(&meaning);
 }
 
-static void write_options(struct manual *manual) {
+static void write_options(struct manual *manual, int scope) {
     static const char *const titles[] = {
         [SCOPE_PROBLEM] =
             "Options that change the problems after them (commas sweep; defaults in brackets)",
@@ -106,13 +112,11 @@ static void write_options(struct manual *manual) {
         [SCOPE_REPORT] = "Reports",
         [SCOPE_ACTION] = "Input",
     };
-    for (int scope = 0; scope < COUNT_OF(titles); scope++) {
-        section(manual, titles[scope], "Option", OPTION_COLUMN);
-        for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
-            if ((int)option_get(id)->scope == scope && option_get(id)->help &&
-                (!manual->only || op_takes(manual->only, id)))
-                write_option(manual, id);
-        }
+    section(manual, titles[scope], "Option", OPTION_COLUMN);
+    for (enum option_id id = OPTION_FIRST; id; id = option_next(id)) {
+        if ((int)option_get(id)->scope == scope && option_get(id)->help &&
+            (!manual->only || op_takes(manual->only, id)))
+            write_option(manual, id);
     }
 }
 
@@ -148,14 +152,45 @@ static void write_exit_codes(struct manual *manual) {
         manual->format->entry(manual, codes[i][0], codes[i][1]);
 }
 
-void manual_write(struct manual *manual) {
+static void write_head(struct manual *manual) {
     manual->format->begin(manual,
                           "checks and times deep-learning kernels against its own reference");
     write_usage(manual);
-    write_examples(manual);
-    write_drivers(manual);
+}
+
+void manual_write_overview(struct manual *manual) {
+    enum { FIRST_EXAMPLES = 3 };
+    struct text drivers = {0};
+    text_add(&drivers, "The drivers are");
+    for (int i = 0; i < op_count(); i++)
+        text_printf(&drivers, "%s --%s",
+                    !i                   ? ""
+                    : i + 1 < op_count() ? ","
+                                         : " and",
+                    op_at(i)->name);
+    text_add(&drivers, ".");
+    write_head(manual);
+    manual->format->paragraph(manual, drivers.data);
+    write_examples(manual, FIRST_EXAMPLES);
+    manual->format->paragraph(manual, about_the_rest);
+    text_free(&drivers);
+}
+
+void manual_write_driver(struct manual *manual, const struct op *op) {
+    manual->only = op;
+    section(manual, "Driver, and an example of a problem", "Driver", OPTION_COLUMN);
+    write_driver(manual, op);
     write_tensors(manual);
-    write_options(manual);
+    write_options(manual, SCOPE_PROBLEM);
+    manual->format->paragraph(manual, about_the_rest);
+}
+
+void manual_write(struct manual *manual) {
+    write_head(manual);
+    write_examples(manual, COUNT_OF(examples));
+    write_drivers(manual);
+    for (int scope = 0; scope <= SCOPE_ACTION; scope++)
+        write_options(manual, scope);
     write_environment(manual);
     write_exit_codes(manual);
     if (manual->format->end)
@@ -185,6 +220,5 @@ void manual_write_command(struct manual *manual, const struct command *command) 
         manual->format->examples(manual, &(const char *){line}, 1);
     }
     write_command_options(manual, command);
-    manual->format->paragraph(
-        manual, "'dnnprobe --help' has all commands, drivers and options, and the exit codes.");
+    manual->format->paragraph(manual, about_the_rest);
 }

@@ -30,4 +30,9 @@ extern const struct manual_format manual_roff;
 extern const struct manual_format manual_markdown;
 
 void manual_write(struct manual *manual);
+
+// About a screen: the commands, the drivers' names and a few examples.
+void manual_write_overview(struct manual *manual);
+
+void manual_write_driver(struct manual *manual, const struct op *op);
 void manual_write_command(struct manual *manual, const struct command *command);

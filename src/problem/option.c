@@ -105,7 +105,7 @@ bool option_find(const char *name, const struct op *op, enum option_id *id, stru
     const char *nearest = names_nearest(NAMES(names), name);
     if (nearest)
         return FAIL(error, "unknown option; did you mean --%s?", nearest);
-    return FAIL(error, "unknown option; dnnprobe --help lists them");
+    return FAIL(error, "unknown option; 'dnnprobe help all' lists them");
 }
 
 enum option_id option_family(enum option_id id) {

@@ -313,7 +313,7 @@ static bool reject_key(const struct node *key, struct suite *suite) {
     else
         node_reject(suite, key,
                     "unknown key '%.100s'; keys are name, op, problems, args, batch, "
-                    "include, labels, expect, and the options that dnnprobe --help lists",
+                    "include, labels, expect, and the options that 'dnnprobe help all' lists",
                     key->text);
     words_free(&names);
     return false;
