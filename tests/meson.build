@@ -72,6 +72,7 @@ parallel_tests = [
   'graph_values',
   'old_version',
   'ranges',
+  'precision',
   'input', 'labels', 'limits', 'loading', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'plugins', 'real_kernels', 'reference', 'refusals', 'release',
   'reports', 'reproducers', 'resume', 'rnn', 'rows', 'shards', 'small_ops', 'sycl_suite',

@@ -98,6 +98,14 @@ TEST(a_case_that_the_library_refuses_gets_one_that_it_takes) {
     assert_string_equal(fix_text(run, 0, "change"), "--attr-zero-points=");
 }
 
+TEST(the_cure_that_a_refusal_names_is_tried) {
+    const struct tool_run *run = explain("--matmul --dt=f32:s8:f32 8x16:16x8");
+    assert_contains(tool_text(run, 0, "reason"), "--attr-fpmath=MODE:true");
+    assert_string_equal(fix_text(run, 0, "change"), "--attr-fpmath=strict:true");
+    assert_string_equal(fix_text(run, 0, "result"), "unchanged");
+    assert_string_equal(fix_text(run, 0, "status"), "PASSED");
+}
+
 TEST(run_points_to_explain) {
     assert_contains(tool_run(NULL, "run --mode=C --matmul --impl=ref 2x3:3x4")->output, "explain'");
     assert_lacks(tool_run(NULL, "run --mode=C --matmul 2x3:3x4")->output, "explain'");
@@ -111,6 +119,7 @@ int main(void) {
         cmocka_unit_test(a_kernel_that_takes_too_long_gives_a_lower_bound),
         cmocka_unit_test(a_wrong_kernel_is_no_cure_and_what_was_tried_is_listed),
         cmocka_unit_test(a_case_that_the_library_refuses_gets_one_that_it_takes),
+        cmocka_unit_test(the_cure_that_a_refusal_names_is_tried),
         cmocka_unit_test(run_points_to_explain),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

@@ -1,6 +1,7 @@
 #include "check/check.h"
 
 #include "base/number.h"
+#include "check/accuracy.h"
 #include "check/diagnose/experiment.h"
 #include "check/guests.h"
 #include "check/trust.h"
@@ -127,6 +128,10 @@ void check_trial(struct trial *trial, struct check_result *check, struct outcome
                        outcome);
         trust_narrow_sums(trial->problem, checker.hides_terms, outcome);
     }
+    if (outcome->status == STATUS_PASSED || outcome->status == STATUS_MISTRUSTED)
+        accuracy_of_originals(&checker);
+    if (outcome_is_failure(outcome->status))
+        check->accuracy = (struct accuracy){0};
     trial->recipe.round = 0;
     checker_finish(&checker);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "backend/plugin/prepare.h"
+#include "check/accuracy.h"
 #include "check/buffers.h"
 #include "check/compensation.h"
 #include "check/diagnose/experiment.h"
@@ -158,6 +159,17 @@ static bool compare_for_diagnosis(struct checker *checker, int place, struct jud
                        checker->trial->signature.at[place].name);
 }
 
+static void measure_accuracy(const struct checker *checker, int place) {
+    const struct trial *trial = checker->trial;
+    const struct tensor *copy = &trial->tensors[place];
+    const struct tensor in_buffer = {copy->dtype, copy->shape, trial->buffers[place].data};
+    const bool stays = stays_in_buffer(trial, place);
+    if (trial->recipe.pass == PASS_MAIN && !checker->check->accuracy.outputs &&
+        place == signature_first_output(&trial->signature))
+        accuracy_of_inputs(checker, stays ? &in_buffer : copy,
+                           stays ? &trial->layouts[place] : NULL);
+}
+
 enum verdict { VERDICT_RIGHT, VERDICT_WRONG, VERDICT_NONE_WHILE_FLUSHING };
 
 static enum verdict judge(struct checker *checker, struct failure attempt) {
@@ -187,6 +199,8 @@ static enum verdict judge(struct checker *checker, struct failure attempt) {
         outcome_end(checker->outcome, STATUS_FAILED, "an output is wrong");
     else if (check->errors)
         explain_failure(checker->trial, &checker->operands, &attempt, check, checker->outcome);
+    else
+        measure_accuracy(checker, attempt.output);
     judge_free(&judgement);
     return check->errors ? VERDICT_WRONG : VERDICT_RIGHT;
 }

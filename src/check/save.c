@@ -74,12 +74,25 @@ static bool save_files(const struct trial *trial, const struct references *refer
     return output_commit(&file, error);
 }
 
+// The line must state the scales and zero points that --precision has taken from the data.
+static void state_calibrated_values(const struct trial *trial, struct problem *problem) {
+    for (int i = 0; problem->settings.precision && i < trial->signature.count; i++) {
+        const struct argument *argument = &trial->signature.at[i];
+        struct quantization *set = argument_is(argument, PORT_SCALE)        ? &problem->scales
+                                   : argument_is(argument, PORT_ZERO_POINT) ? &problem->zero_points
+                                                                            : NULL;
+        if (set && trial->given[i] && mask_is_single(argument->quantization.mask))
+            set->of[argument->index].value = tensor_get(&trial->tensors[i], 0);
+    }
+}
+
 void save_trial(const struct trial *trial, struct check_result *check) {
     struct problem problem = *trial->problem;
     text_copy(problem.settings.save_folder, PATH_SIZE, "");
     text_copy(problem.settings.data, PATH_SIZE, "");
     text_copy(problem.settings.load_packed, PATH_SIZE, "");
     text_copy(problem.settings.save_packed, PATH_SIZE, "");
+    state_calibrated_values(trial, &problem);
     inherited_spell_out(&problem, library_threads_count());
     struct text line = {0};
     line_print(&line, &problem, LINE_WHOLE);

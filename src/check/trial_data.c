@@ -6,6 +6,7 @@
 #include "check/compensation.h"
 #include "check/trial.h"
 #include "data/companions.h"
+#include "data/originals.h"
 #include "input/data_folder.h"
 #include "tensor/pack.h"
 
@@ -52,8 +53,12 @@ bool trial_generate(struct trial *trial, enum pass pass, struct outcome *outcome
     struct error error;
     if (!allocate_tensors(trial))
         return trial_lacks_memory(trial, outcome);
-    if (problem->settings.data[0] &&
-        !data_folder_read(problem, &trial->signature, trial->tensors, trial->given, &error))
+    if (trial->originals && !originals_convert(trial->originals, &trial->signature, trial->limits,
+                                               trial->tensors, trial->given))
+        return trial_lacks_memory(trial, outcome);
+    if (!trial->originals && problem->settings.data[0] &&
+        !data_folder_read(problem, &trial->signature, trial->limits, trial->tensors, trial->given,
+                          &error))
         return outcome_end(outcome, STATUS_FAILED, "%s", error.message);
     if (trial->signature.stored) {
         const int weights = signature_find(&trial->signature, PORT_WEI, 0);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "explain/cures.h"
 #include "problem/op.h"
 
 static void change_options(struct editor *editor) {
@@ -213,7 +214,7 @@ static void change_types(struct editor *editor) {
     }
 }
 
-void changes_visit(const struct problem *problem,
+void changes_visit(const struct problem *problem, const char *refusal,
                    void (*visit)(const struct change *change, void *context), void *context) {
     struct editor *editor = memory_new(1, sizeof *editor);
     struct error ignored;
@@ -221,6 +222,7 @@ void changes_visit(const struct problem *problem,
     editor->visit = visit;
     editor->context = context;
     if (op_declare(problem, &editor->signature, &ignored) && editor->signature.count) {
+        cures_offer(editor, refusal);
         change_layouts(editor);
         change_options(editor);
         change_data_format(editor);

@@ -19,6 +19,7 @@ enum { MOST_CHANGES = 3, MOST_MEASURED = 6, MOST_NODES = 20000 };
 // The case with some changes made.
 struct node {
     char *line, *summary;
+    const char *refusal; // why it has no kernel; empty if it has one
     enum effect effect;
     int size;
     int families[MOST_CHANGES];
@@ -52,6 +53,11 @@ static const struct kernel *find_kernel(struct search *search, const struct prob
             return &search->survey.kernels[i];
     }
     return NULL;
+}
+
+// That of the case that was surveyed last.
+static const char *last_refusal(const struct search *search) {
+    return search->survey.count ? "" : string_pool_keep(search->survey.result.outcome.reason);
 }
 
 // In a name such as ref_deconv+jit, the last part does the work.
@@ -129,6 +135,7 @@ static void visit(const struct change *change, void *context) {
     node.line = line.data;
     node.summary = summary.data;
     node.is_promising = promises(search, find_kernel(search, &search->candidate), &node);
+    node.refusal = last_refusal(search);
     if (node.size == 1)
         words_add(&search->explanation->tried, node.summary, 0);
     search->explanation->combinations += node.size > 1;
@@ -146,7 +153,7 @@ static void grow(struct search *search, int size) {
             if (search->parent.size != size - 1 || search->parent.effect != effect)
                 continue;
             suite_get_line(search->parent.line, &search->problem);
-            changes_visit(&search->problem, visit, search);
+            changes_visit(&search->problem, search->parent.refusal, visit, search);
         }
     }
 }
@@ -157,7 +164,7 @@ static void describe_change(struct fix *fix, const struct problem *base) {
     // OPTION_NONE comes last, and stands for the descriptor.
     do {
         id = option_next(id);
-        if (line_differs(base, &fix->variant.problem, id)) {
+        if (id != OPTION_PRECISION && line_differs(base, &fix->variant.problem, id)) {
             text_add(&change, change.length ? " " : "");
             line_print_option(&change, &fix->variant.problem, id);
         }
@@ -326,6 +333,7 @@ bool search_explain(struct explanation *explanation, struct supervisor *supervis
     search->nodes[0] = (struct node){line.data, memory_copy_string("")};
 
     bool ok = read_declines(search);
+    search->nodes[0].refusal = last_refusal(search);
     if (!search->problem.settings.environment.plugin[0] &&
         (!search->kernel.name[0] || search->kernel.is_reference))
         explanation->base.patience_s = BASE_PATIENCE_S;

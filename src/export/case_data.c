@@ -48,7 +48,7 @@ bool case_data_make(struct data_choice choice, struct arithmetic limits, struct 
             return FAIL(error, "there is no memory for the case's data");
     }
     if (problem->settings.data[0] &&
-        !data_folder_read(problem, signature, data->tensors, data->given, error))
+        !data_folder_read(problem, signature, limits, data->tensors, data->given, error))
         return false;
     recipe_make(problem, signature, limits, choice.pass, &data->recipe);
     recipe_fill(&data->recipe, signature, data->given, data->tensors);

@@ -2,14 +2,25 @@
 #pragma once
 
 #include "input/suite.h"
+#include "problem/arithmetic.h"
 #include "problem/signature.h"
 #include "tensor/packed_file.h"
 #include "tensor/tensor.h"
 
 // Reads the file of each argument that has one into its allocated tensor, and marks it in `given`.
-// The file of an output is what the user expects there.
+// The file of an output is what the user expects there. If the files are originals, all inputs are
+// made of them instead, within `limits`.
 bool data_folder_read(const struct problem *problem, const struct signature *signature,
-                      struct tensor *tensors, bool *given, struct error *error);
+                      struct arithmetic limits, struct tensor *tensors, bool *given,
+                      struct error *error);
+
+// The originals of a case with a --precision, still without values: see data/originals.h. NULL also
+// if its --data has tensors that are quantised already.
+struct originals *data_folder_find_originals(const struct problem *problem,
+                                             const struct signature *signature);
+
+// Reads those that have a file, and generates the others.
+bool data_folder_read_originals(struct originals *originals, struct error *error);
 
 struct npy_view {
     char path[PATH_SIZE + 64];

@@ -21,7 +21,7 @@ static const struct scheme {
 };
 
 // The options by which ops state their tensors' types. An op's first one starts with that of src.
-static const char *const type_options[] = {"dt", "sdt", "cfg", "ddt", "mdt", "bia-dt"};
+static const char *const type_options[] = {"dt", "sdt", "cfg", "ddt"};
 
 enum { LARGEST_GROUP = 128, SMALLEST_GROUP = 32 };
 
@@ -117,6 +117,15 @@ static void drop_quantization(struct problem *problem, const bool kept[MAX_OPTIO
         reset(problem, names[i], kept);
 }
 
+static bool has_float_mask(const struct problem *problem) {
+    struct signature signature = {0};
+    op_declare(problem, &signature, &(struct error){""});
+    const struct argument *mask = signature_get(&signature, "mask", 0);
+    const bool has_one = mask && !dtype_is_integer(mask->dtype);
+    signature_free(&signature);
+    return has_one;
+}
+
 // The scales of a case in floating point are a part of what it computes, and stay.
 static void set_float_type(struct problem *problem, enum dtype type, const bool kept[MAX_OPTIONS]) {
     const enum dtype old_weights = problem->dtypes[MAIN_WEI];
@@ -124,10 +133,14 @@ static void set_float_type(struct problem *problem, enum dtype type, const bool 
     bool was_scaled = false;
     for (int i = 0; i < COUNT_OF(type_options); i++) {
         const enum option_id id = own_option(problem, type_options[i]);
-        if (id && !kept[option_family(id)] &&
-            (id != OPTION_BIAS_DT || problem->bias_dtype != DTYPE_UNDEF))
+        if (id && !kept[option_family(id)])
             was_scaled = retype(problem, id, type) || was_scaled;
     }
+    if (problem->bias_dtype && !kept[OPTION_BIAS_DT])
+        problem->bias_dtype = type;
+    const enum option_id mask_type = own_option(problem, "mdt");
+    if (mask_type && !kept[option_family(mask_type)] && has_float_mask(problem))
+        retype(problem, mask_type, type);
     if (was_scaled)
         drop_quantization(problem, kept);
     if (problem->dtypes[MAIN_WEI] != old_weights)

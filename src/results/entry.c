@@ -5,7 +5,7 @@
 #include "check/conditions.h"
 #include "problem/declaration.h"
 #include "problem/op.h"
-#include "problem/precision.h"
+#include "results/accuracy_entry.h"
 #include "results/field.h"
 #include "results/input_stamp.h"
 #include "results/params.h"
@@ -221,19 +221,10 @@ static void set_identity(json_t *entry, const struct record *record) {
     }
 }
 
-static void set_precision(json_t *entry, const struct problem *problem) {
-    const char *obstacle = precision_obstacle(problem);
-    field_set_text(field_object(entry, "params"), "precision",
-                   precision_names[problem->settings.precision]);
-    field_set_text(entry, "precision_unfit", obstacle ? obstacle : "");
-}
-
 json_t *entry_from_record(const struct record *record) {
     const struct result *result = record->result;
     json_t *entry = json_object();
     set_identity(entry, record);
-    if (record->problem->settings.precision)
-        set_precision(entry, record->problem);
     field_set_text(entry, "status", outcome_status_name(result->outcome.status));
     field_set_text(entry, "reason", result->outcome.reason);
     field_set_text(entry, "limit", outcome_skip_owner(result->outcome.skip));
@@ -255,6 +246,7 @@ json_t *entry_from_record(const struct record *record) {
     }
     if (result->check.passes || result->check.expected || *result->check.diagnosis)
         set_check(field_object(entry, "check"), &result->check);
+    accuracy_entry_set(entry, record->problem, &result->check.accuracy);
     set_flow(entry, record->problem, result);
     if (result->timing.samples) {
         entry_set_time(entry, result);

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/names.h"
 #include "base/number.h"
 #include "base/output.h"
 #include "base/vector.h"
@@ -233,6 +234,18 @@ bool npy_read(const char *path, struct tensor *tensor, struct error *error) {
     const bool ok = read_stream(stream, tensor, error);
     fclose(stream);
     return ok || FAIL_IN(error, "%s", path);
+}
+
+enum dtype npy_float_type(const char *path) {
+    struct error ignored;
+    FILE *stream = file_can_be_reread(path, &ignored) ? fopen(path, "rbe") : NULL;
+    if (!stream)
+        return DTYPE_UNDEF;
+    struct header header = {0};
+    const bool is_float = read_header(stream, &header, &ignored) && header.code[0] == 'f';
+    fclose(stream);
+    const int row = is_float ? names_find(NAMES_IN(types, code), header.code) : -1;
+    return row < 0 ? DTYPE_UNDEF : types[row].dtype;
 }
 
 bool npy_locate(const char *path, enum dtype dtype, const struct shape *shape, size_t *offset,

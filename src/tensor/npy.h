@@ -10,6 +10,9 @@
 // (V1, V2), or from the type that npy_write uses for it, if every value fits exactly.
 bool npy_read(const char *path, struct tensor *tensor, struct error *error);
 
+// The type of a file that has f16, f32 or f64 values; otherwise DTYPE_UNDEF.
+enum dtype npy_float_type(const char *path);
+
 // Where a file's elements start, and their order, if they are stored just as a kernel reads that
 // type: false for another byte order or width, or for a file that npy_read would refuse.
 bool npy_locate(const char *path, enum dtype dtype, const struct shape *shape, size_t *offset,

@@ -141,6 +141,7 @@ void tool_require(const char *need) {
         {"cuda", "test -f \"${DNNPROBE%/*}/libdnnprobe_cuda.so\""},
         {"jsonschema", "\"$PYTHON\" -c 'import jsonschema, yaml'"},
         {"man", "command -v man && command -v groff"},
+        {"numpy", "\"$PYTHON\" -c 'import numpy'"},
         {"parallel", "parallel --version | grep -q GNU"},
         {"shared", "test -d \"$SOURCE_ROOT/../shared/workloads\""},
         {"tbb", "test -f \"${DNNPROBE%/*}/libdnnprobe_tbb.so\""},

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/console/accuracy_text.h"
 #include "report/console/summary.h"
 #include "report/console/template.h"
 #include "report/details.h"
@@ -87,6 +88,7 @@ static void add(void *state, const struct record *record) {
     if (result->check.errors)
         text_printf(&text, "    %s: %s\n", result->kernel, result->outcome.reason);
     details_print(&text, record->entry, "    ");
+    accuracy_text_print_line(&text, record->entry);
     if (result->timing.samples) {
         if (!lines->printed_header)
             template_print_header(&text, lines->template, record->problem);

@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "report/console/accuracy_text.h"
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
 #include "report/duration.h"
 #include "results/field.h"
 
-enum { LABEL, KERNEL, STATUS, TIME, RATE, SPEEDUP, VERDICT, COLUMNS };
+enum { LABEL, KERNEL, STATUS, SQNR, MAX_ERROR, TIME, RATE, SPEEDUP, VERDICT, COLUMNS };
 
 struct side_by_side {
     FILE *stream;
@@ -79,6 +80,7 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
                 field_get(entry, "reference_kernel") ? " [ref]" : "");
     text_printf(&cells[STATUS], "%s%s", is_scalar ? "estimate" : details_status(entry),
                 details_time_mark(entry));
+    accuracy_text_print_cells(&cells[SQNR], &cells[MAX_ERROR], entry);
     if (field_get(entry, "time"))
         duration_print(&cells[TIME], field_number(entry, "time.median_ms"), true);
     if (isfinite(rate))
@@ -101,7 +103,7 @@ static void print_row(struct text *text, const struct text cells[COLUMNS],
                       const int widths[COLUMNS]) {
     for (int column = 0; column < COLUMNS; column++) {
         const int padding = widths[column] - terminal_columns(text_string(&cells[column]));
-        const bool is_figure = column >= TIME && column <= SPEEDUP;
+        const bool is_figure = column >= SQNR && column <= SPEEDUP;
         if (widths[column])
             text_printf(text, "  %*s%s%*s", is_figure ? padding : 0, "",
                         text_string(&cells[column]), is_figure ? 0 : padding, "");
@@ -116,6 +118,8 @@ static void print_table(struct text *text, const json_t *group, int width) {
     const char *const titles[COLUMNS] = {"",
                                          "kernel",
                                          "status",
+                                         "SQNR",
+                                         "max error",
                                          "median",
                                          strcmp(rate_key(group), "gflops") == 0 ? "GFLOP/s"
                                                                                 : "GB/s",
@@ -169,6 +173,10 @@ static void add(void *state, const struct record *record) {
     introduce_plugins(&text, console);
     console_print_title(&text, field_text(base, "name"), field_text(base, "contest"), width);
     print_table(&text, console->group, width);
+    struct text footnotes = {0};
+    accuracy_text_print_footnotes(&footnotes, console->group);
+    terminal_wrap(&text, text_string(&footnotes), 0, 4, width);
+    text_free(&footnotes);
     if (field_number(base, "fastest.ratio") > 1)
         text_printf(&text, "  The first choice is not the fastest: %s is %.2f times as fast.\n",
                     field_text(base, "fastest.kernel"), field_number(base, "fastest.ratio"));

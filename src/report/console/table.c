@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/vector.h"
+#include "report/console/accuracy_text.h"
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
@@ -264,6 +265,7 @@ static void add(void *state, const struct record *record) {
         print_figures(table, result, &text);
     if (text.data[text.length - 1] != '\n')
         text_add(&text, "\n");
+    accuracy_text_print_line(&text, record->entry);
     console_print_notes(&text, record->entry, table->width);
     table->reference_kernels += result->is_reference_kernel;
     table->unchecked += unchecked;

@@ -1,0 +1,50 @@
+#include "results/accuracy_entry.h"
+
+#include "problem/precision.h"
+#include "results/field.h"
+
+static void print_note(struct text *note, const struct accuracy *accuracy) {
+    if (!accuracy->is_of_originals)
+        text_add(note, "against the exact result of the kernel's own inputs");
+    else
+        text_add(note, "against the exact result of the f32 originals");
+    if (!*accuracy->generated)
+        text_add(note, " in --data");
+    else if (accuracy->has_given)
+        text_printf(note, "; generated, since --data lacks them: %s", accuracy->generated);
+    else if (accuracy->is_of_originals)
+        text_add(note, ", generated from a normal distribution");
+    else
+        text_add(note, ", which are generated test data, so it says nothing of quantisation");
+    if (accuracy->is_narrowed)
+        text_add(note, "; the weights have fewer than 8 bits, since this kernel would saturate or "
+                       "halve them");
+}
+
+static void set_accuracy(json_t *object, const struct accuracy *accuracy) {
+    struct text note = {0};
+    print_note(&note, accuracy);
+    field_set_real(object, "max_error", accuracy->max_error);
+    field_set_real(object, "sqnr_db", accuracy->sqnr_db);
+    field_set_real(object, "cosine", accuracy->cosine);
+    field_set_integer(object, "outputs", accuracy->outputs);
+    field_set_text(object, "against", accuracy->is_of_originals ? "originals" : "inputs");
+    field_set_text(object, "data",
+                   !*accuracy->generated ? "given"
+                   : accuracy->has_given ? "partly generated"
+                                         : "generated");
+    field_set_text(object, "note", note.data);
+    text_free(&note);
+}
+
+void accuracy_entry_set(json_t *entry, const struct problem *problem,
+                        const struct accuracy *accuracy) {
+    if (problem->settings.precision) {
+        const char *obstacle = precision_obstacle(problem);
+        field_set_text(field_object(entry, "params"), "precision",
+                       precision_names[problem->settings.precision]);
+        field_set_text(entry, "precision_unfit", obstacle ? obstacle : "");
+    }
+    if (accuracy->outputs)
+        set_accuracy(field_object(entry, "accuracy"), accuracy);
+}

@@ -1,0 +1,9 @@
+// The keys of a case's entry that tell of its precision and its accuracy.
+#pragma once
+
+#include <jansson.h>
+
+#include "check/check_result.h"
+
+void accuracy_entry_set(json_t *entry, const struct problem *problem,
+                        const struct accuracy *accuracy);
