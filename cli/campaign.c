@@ -19,6 +19,7 @@
 #include "report/replay/hints.h"
 #include "results/field.h"
 #include "results/logged.h"
+#include "results/models.h"
 #include "results/reproducer.h"
 #include "results/totals.h"
 #include "run/interrupt.h"
@@ -245,7 +246,8 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
 static enum exit_code begin(struct campaign *run, struct error *error) {
     const struct suite *suite = &run->suite;
     const bool needs_document = run->style->console->needs_document || run->baseline.head ||
-                                report_wants_files(suite) || suite->values[OPTION_RESUME];
+                                report_wants_files(suite) || suite->values[OPTION_RESUME] ||
+                                suite->model_count;
     struct device_info first = {0};
     if (!report_check_files(suite, error) ||
         (needs_document && !document_open(&run->document, error)))
@@ -262,6 +264,7 @@ static enum exit_code begin(struct campaign *run, struct error *error) {
     if (needs_document) {
         document_describe_run(&run->document, suite, start.device);
         logged_add_to_head(run->document.head, &suite->log);
+        models_add_to_head(run->document.head, suite);
     }
     if (run->style->replays)
         json_object_set_new(run->document.head, "replays", json_true());

@@ -4,6 +4,7 @@
 #include "input/args/run_options.h"
 #include "report/details.h"
 #include "results/logged.h"
+#include "results/models.h"
 
 bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annotation *annotation,
                         bool is_to_be_judged) {
@@ -11,6 +12,7 @@ bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annota
     run->plugin_cases += details_is_plugin(entry);
     run->plugin_skips += details_is_plugin(entry) && entry_status(entry) == STATUS_SKIPPED;
     logged_add_to_entry(entry, annotation, &run->suite.log);
+    models_add_to_entry(entry, annotation);
     if (is_to_be_judged)
         expect_judge(entry, annotation, &run->suite);
     if (run->baseline.head)

@@ -109,8 +109,8 @@ static bool replay_case(struct campaign *run, int index, struct error *error) {
 
 static bool brings_cases(const char *word) {
     const enum option_id id = flag_option(word, &(struct flag){0});
-    return id == OPTION_BATCH || id == OPTION_CASE || flag_op(word) || pasted_is_command(word) ||
-           (*word != '-' && case_folder_has_suffix(word));
+    return id == OPTION_BATCH || id == OPTION_CASE || id == OPTION_MODEL || flag_op(word) ||
+           pasted_is_command(word) || (*word != '-' && case_folder_has_suffix(word));
 }
 
 // Every word that is not an option names a log, whatever it looks like.

@@ -71,6 +71,7 @@ parallel_tests = [
   'graph_nodes',
   'graph_values',
   'old_version',
+  'models',
   'ranges',
   'precision',
   'input', 'labels', 'limits', 'loading', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',

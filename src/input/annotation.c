@@ -24,6 +24,7 @@ struct annotation annotation_copy(const struct annotation *annotation) {
     copy.expectation.known_bug = copy_string(annotation->expectation.known_bug);
     copy.fail_on = copy_string(annotation->fail_on);
     copy.threshold = copy_string(annotation->threshold);
+    copy.role.contenders = copy_words(&annotation->role.contenders);
     return copy;
 }
 
@@ -37,6 +38,7 @@ void annotation_free(struct annotation *annotation) {
     free(annotation->expectation.known_bug);
     free(annotation->fail_on);
     free(annotation->threshold);
+    words_free(&annotation->role.contenders);
     *annotation = (struct annotation){0};
 }
 

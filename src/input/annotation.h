@@ -1,4 +1,4 @@
-// What a case file or a log says about a case, beyond its problem and its settings.
+// What a case file, a log or a model says about a case, beyond its problem and its settings.
 #pragma once
 
 #include "base/names.h"
@@ -27,6 +27,16 @@ struct case_expectation {
     bool bug_is_in_speed; // it excuses the kernel and the throughput, and not the result
 };
 
+// The place of a case in a pass of a --model.
+struct model_role {
+    const struct model *model; // which the suite owns; NULL for a case of none
+    const struct forward_pass *pass;
+    int step;
+    // The totals that the case counts in, each as the options that tell it from the others. There
+    // are several where the case's op does not take an option that is swept.
+    struct words contenders;
+};
+
 // Zero-initialise it, and release it with annotation_free.
 struct annotation {
     char *name; // or NULL
@@ -37,6 +47,7 @@ struct annotation {
     char *fail_on, *threshold;        // as the options spell them, or NULL
     int64_t calls;                    // its weight in totals; 0 if it has none
     const struct logged_case *logged; // which the suite owns, or NULL
+    struct model_role role;
 };
 
 struct annotation annotation_copy(const struct annotation *annotation);

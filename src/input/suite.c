@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "input/model/model.h"
 #include "ops/table.h"
 #include "problem/line.h"
 
@@ -194,6 +195,12 @@ void suite_free(struct suite *suite) {
     for (int id = 0; id < MAX_OPTIONS; id++)
         free(suite->values[id]);
     log_free(&suite->log);
+    for (int i = 0; i < suite->model_count; i++) {
+        free(suite->models[i]->file);
+        free(suite->models[i]->passes);
+        free(suite->models[i]);
+    }
+    free(suite->models);
     input_limits_free(&suite->limits);
     words_free(&suite->warnings);
     words_free(&suite->errors);

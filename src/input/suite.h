@@ -46,6 +46,8 @@ struct suite {
     bool took_fallback[MAX_OPTIONS], took_override[MAX_OPTIONS];
     struct lookup inputs; // 1 for the identity of each file that was read
     struct log log;       // all that were read
+    struct model **models;
+    int model_count;
 
     bool is_in_pasted_file; // the case file that is being read was named by pasted text
     struct input_limits limits;

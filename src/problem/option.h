@@ -83,6 +83,9 @@ enum option_id {
     OPTION_BATCH,
     OPTION_CASE,
     OPTION_LOG,
+    OPTION_MODEL,
+    OPTION_TOKENS,
+    OPTION_CONTEXT,
     OPTION_RESET,
     OPTION_INPUTS,
     OPTION_LABELS,
@@ -199,6 +202,11 @@ static inline bool option_changes_problems(enum option_id id) {
 
 static inline bool option_is_for_run(enum option_id id) {
     return option_get(id)->scope == SCOPE_RUN || option_get(id)->scope == SCOPE_REPORT;
+}
+
+// Whether it is --model, or one of the options that size its cases.
+static inline bool option_is_for_model(enum option_id id) {
+    return id == OPTION_MODEL || id == OPTION_TOKENS || id == OPTION_CONTEXT;
 }
 
 // An option by its name without dashes, or OPTION_NONE. Where several share the name, it is the one

@@ -10,6 +10,7 @@
 #include "report/console/fuzzed.h"
 #include "report/details.h"
 #include "report/duration.h"
+#include "report/model_summary.h"
 #include "report/replay/coverage.h"
 #include "report/replay/hints.h"
 #include "results/field.h"
@@ -319,6 +320,7 @@ void run_summary_make(struct run_summary *summary, struct document *document, in
     coverage_print(&summary->conclusions, document);
     hints_print(&summary->conclusions, head);
     compare_summary_print_totals(&summary->conclusions, head);
+    model_summary_print(&summary->conclusions, head);
     run_summary_list_warnings(&summary->warnings, document);
 }
 

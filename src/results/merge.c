@@ -176,11 +176,10 @@ static void warn_of_differences(json_t *head, const json_t *other) {
     unite_lists(head, other, "warnings");
 }
 
-// --resume has to see every build of a library that a merged case ran on.
-static void unite_library_files(json_t *head, const json_t *other) {
-    const json_t *more = field_get(other, "library_files");
+static void unite_objects(json_t *head, const json_t *other, const char *key) {
+    const json_t *more = field_get(other, key);
     for (size_t i = 0; i < json_array_size(more); i++) {
-        json_t *files = field_list(head, "library_files");
+        json_t *files = field_list(head, key);
         bool is_listed = false;
         for (size_t j = 0; j < json_array_size(files); j++)
             is_listed = is_listed || json_equal(json_array_get(files, j), json_array_get(more, i));
@@ -192,7 +191,9 @@ static void unite_library_files(json_t *head, const json_t *other) {
 static void merge_head(json_t *head, const json_t *other) {
     const double elapsed_s = field_number(head, "elapsed_s") + field_number(other, "elapsed_s");
     warn_of_differences(head, other);
-    unite_library_files(head, other);
+    // --resume has to see every build of a library that a merged case ran on.
+    unite_objects(head, other, "library_files");
+    unite_objects(head, other, "models");
     merge_fuzz_heads(head, other);
     if (field_get(other, "resumed"))
         field_set_integer(head, "resumed",

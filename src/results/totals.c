@@ -1,11 +1,13 @@
 #include "results/totals.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "measure/pairs.h"
 #include "results/field.h"
+#include "results/model_times.h"
 
 struct total {
     char *label;
@@ -35,6 +37,18 @@ const json_t *totals_find_comparison(struct text *label, const json_t *entry) {
                     field_text(figures, "contender"));
     else
         text_add(label, "This run against the baseline");
+    return figures;
+}
+
+// Each pass of a model has totals of its own.
+static const json_t *find_total_comparison(struct text *label, const json_t *entry,
+                                           const json_t *head) {
+    const json_t *figures = totals_find_comparison(label, entry);
+    const int64_t tokens = field_integer(entry, "model.tokens");
+    if (figures && tokens && json_array_size(field_get(head, "models")) > 1)
+        text_printf(label, " for %s", field_text(entry, "file"));
+    if (figures && tokens)
+        text_printf(label, " at %" PRId64 " token%s", tokens, tokens == 1 ? "" : "s");
     return figures;
 }
 
@@ -94,7 +108,8 @@ static void settle_gate(struct document *document, int index, const struct total
     json_t *entry = document_get(document, index);
     struct text label = {0};
     const double most = 1 + field_number(entry, "versus.threshold") / 100;
-    const double ratio = field_number(totals_find_comparison(&label, entry), "ratio");
+    const double ratio =
+        field_number(find_total_comparison(&label, entry, document->head), "ratio");
     const json_t *total =
         json_array_get(field_get(document->head, "totals"),
                        (size_t)lookup_get(&totals->places, text_string(&label)) - 1);
@@ -120,8 +135,8 @@ void totals_conclude(struct document *document) {
         json_t *entry = document_get(document, i);
         text_clear(&label);
         if (field_integer(entry, "calls") > 0 && field_number(entry, "time.median_ms") > 0) {
-            const json_t *figures = totals_find_comparison(&label, entry);
-            if (!field_get(entry, "contest"))
+            const json_t *figures = find_total_comparison(&label, entry, document->head);
+            if (!field_get(entry, "contest") && !field_get(entry, "model"))
                 add(&totals, "This run", entry, NULL);
             if (figures)
                 add(&totals, label.data, entry, figures);
@@ -135,6 +150,7 @@ void totals_conclude(struct document *document) {
     }
     for (int i = 0; has_gates && i < document->count; i++)
         settle_gate(document, i, &totals);
+    model_times_conclude(document);
     text_free(&label);
     lookup_free(&totals.places);
     free(totals.at);

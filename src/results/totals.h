@@ -8,5 +8,6 @@
 const json_t *totals_find_comparison(struct text *label, const json_t *entry);
 
 // Sets the head's `totals` from the entries that have calls and a time. Then it settles the gate
-// of those with a `versus.threshold`: they are too slow only if their total is too.
+// of those with a `versus.threshold`: they are too slow only if their total is too. The cases of a
+// --model also make its `model_times`.
 void totals_conclude(struct document *document);

@@ -152,6 +152,8 @@ static bool read_option(struct arguments *reader, const struct flag *flag, struc
         return plugin_trust_pass_over(reader->suite, value, describe_place(reader), error);
     if (id == OPTION_LOG)
         return FAIL(error, "it is for the command line, where --yaml=FILE turns a log into cases");
+    if (option_is_for_model(id))
+        return FAIL(error, "it is for the command line");
     if (id == OPTION_SAME_PD_CHECK && strcasecmp(value, "true") == 0)
         suite_warn(reader->suite,
                    "--attr-same-pd-check has no effect: dnnprobe does not make that check");

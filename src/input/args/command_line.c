@@ -11,6 +11,8 @@
 #include "input/args/quoted_lines.h"
 #include "input/args/run_options.h"
 #include "input/log/log_input.h"
+#include "input/model/model_input.h"
+#include "input/model/model_settings.h"
 #include "input/pasted/pasted.h"
 #include "input/selection.h"
 #include "input/variants.h"
@@ -20,7 +22,7 @@
 struct command_line {
     int count;
     const struct word *words;      // those that were cut out of a quoted argument have a line
-    bool *is_case_file;            // or a log, which options override in the same way
+    bool *is_case_file;            // or a log or a model, which options override in the same way
     int last_input;                // the last word that brings cases, or -1
     bool has_case_files;           // among the inputs
     bool has_arguments;            // a driver or a batch file
@@ -29,6 +31,7 @@ struct command_line {
     struct presets variant_values; // all values of the settings that `compare` varies by itself
     struct presets first_variant;
     struct presets fallbacks;
+    struct model_request model_request;
     struct arguments reader;
 };
 
@@ -73,8 +76,8 @@ static void survey(struct command_line *line) {
         if (id == OPTION_INPUTS && flag.value)
             run_options_set(line->reader.suite, id, flag.value, NULL, &(struct error){""});
         const bool is_pasted = pasted_is_command(word);
-        line->is_case_file[i] =
-            log_input_is_named(word) || (!is_pasted && names_case_file(word, line->has_arguments));
+        line->is_case_file[i] = (id == OPTION_MODEL && flag.value) || log_input_is_named(word) ||
+                                (!is_pasted && names_case_file(word, line->has_arguments));
         line->has_case_files = line->has_case_files || line->is_case_file[i];
         line->has_arguments =
             line->has_arguments || id == OPTION_BATCH || is_pasted || flag_op(word);
@@ -125,6 +128,22 @@ static void collect_variant_values(struct command_line *line) {
     }
 }
 
+// --tokens and --context may stand anywhere, and hold for every model.
+static void collect_model_request(struct command_line *line) {
+    struct suite *suite = line->reader.suite;
+    for (int i = 0; i < line->count; i++) {
+        struct flag flag = {0};
+        struct error error;
+        const enum option_id id = option_of(line->words[i].text, &flag);
+        if (!option_is_for_model(id) || id == OPTION_MODEL || !flag.value)
+            continue;
+        if (!suite->given[OPTION_MODEL])
+            suite_reject(suite, "--%s is for --model=config.json", flag.name);
+        else if (!model_request_set(&line->model_request, id, flag.value, &error))
+            suite_reject(suite, "%.400s: %s", line->words[i].text, error.message);
+    }
+}
+
 // Checks the values too. A word that sets nothing in a case is passed over.
 static bool override(struct presets *overrides, const char *word, bool only_settings,
                      struct error *error) {
@@ -164,7 +183,11 @@ static void read_case_file(struct command_line *line, int at) {
         if (line->first_variant.values[id].count)
             presets_set(&overrides, id, &line->first_variant.values[id]);
     }
-    if (!log_input_is_named(line->words[at].text)) {
+    struct flag flag = {0};
+    if (option_of(line->words[at].text, &flag) == OPTION_MODEL) {
+        model_input_read(flag.value, &line->model_request, &line->fallbacks, &overrides,
+                         line->reader.suite);
+    } else if (!log_input_is_named(line->words[at].text)) {
         line->reader.suite->is_in_pasted_file = line->words[at].line;
         case_file_read(line->words[at].text, &line->fallbacks, &overrides, line->reader.suite);
     } else if (!line->reader.suite->only_counts) {
@@ -184,7 +207,7 @@ static bool read_word(struct command_line *line, int at, struct error *error) {
     const char *word = line->words[at].text;
     struct flag flag = {0};
     const enum option_id id = option_of(word, &flag);
-    if (id && flag.value && line->variant_values.values[id].count)
+    if (id && flag.value && (line->variant_values.values[id].count || option_is_for_model(id)))
         return true;
     line->reader.is_typed = !line->words[at].line;
     const bool is_for_files = line->has_case_files && line->is_case_file[line->last_input] &&
@@ -228,6 +251,7 @@ static bool finish(const struct command_line *line, struct error *error) {
     if (!selection_apply_labels(suite, error) || !run_options_check_files(suite, error) ||
         (line->compares && !variants_assign(suite, &line->variant_values, error)))
         return false;
+    model_settings_apply(suite);
     selection_apply_shard(suite);
     for (enum option_id id = OPTION_FIRST; id && !line->has_arguments; id = option_next(id)) {
         if (line->is_override[id] && !suite->took_override[id])
@@ -256,6 +280,7 @@ static void read_once(int count, const struct word *words, const char *default_m
     survey(line);
     if (compares)
         collect_variant_values(line);
+    collect_model_request(line);
     preset_settings(line);
     read_words(line);
     lookup_free(&suite->occurrences);

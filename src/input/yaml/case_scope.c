@@ -280,7 +280,7 @@ static bool read_option(struct case_scope *scope, enum option_id id, const struc
         return node_reject(
             suite, key,
             id == OPTION_RESET ? "'%s' is not needed: each case starts from the defaults"
-            : id == OPTION_LOG
+            : id == OPTION_LOG || option_is_for_model(id)
                 ? "'%s' is for the command line, where --yaml=FILE turns it into cases"
                 : "'%s' belongs to the whole run, so it goes under 'defaults'",
             key->text);

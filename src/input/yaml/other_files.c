@@ -20,6 +20,11 @@ bool other_files_reject_path(const char *path, struct suite *suite) {
 bool other_files_reject_document(const struct node *document, struct suite *suite) {
     if (node_get(document, "schema") && node_get(document, "tool"))
         return reject_results(document->path, suite);
+    if (node_get(document, "model_type") && !node_get(document, "cases")) {
+        suite->limits.is_stopped = true;
+        suite_reject(suite, "%.300s is a model's config; give it as --model=FILE", document->path);
+        return true;
+    }
     if (!node_get(document, "graph") || node_get(document, "cases"))
         return false;
     suite->limits.is_stopped = true;

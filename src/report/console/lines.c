@@ -199,7 +199,8 @@ static void end(void *state, const struct run_end *run) {
     int failures = 0;
     for (enum status status = 0; status < STATUS_COUNT; status++)
         failures += outcome_is_failure(status) ? count[status] : 0;
-    if (run->document && field_get(run->document->head, "baseline"))
+    if (run->document && (field_get(run->document->head, "baseline") ||
+                          field_get(run->document->head, "model_times")))
         print_changes(lines, run->document);
     else if (lines->disturbed)
         warn_of_disturbance(lines);
