@@ -80,6 +80,7 @@ sources = files(
   'ref/exact.c',
   'ref/factor.c',
   'ref/function.c',
+  'ref/integer_gemm.c',
   'ref/interval.c',
   'ref/prediction.c',
   'ref/product.c',

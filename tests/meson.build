@@ -86,6 +86,7 @@ parallel_tests = [
   'elementwise_paths',
   'judge_paths',
   'fast_paths',
+  'without_vnni',
   'plugin_cuda',
   'plugin_timing',
   'plugin_arithmetic',
@@ -98,7 +99,7 @@ shared_environment = test_environment
 shared_environment.set('OMP_WAIT_POLICY', 'passive')
 # These start first, so that no core is idle at the end.
 long_tests = ['cuda', 'export', 'fuzz_command', 'labels', 'real_kernels', 'refusals', 'rows']
-more_sources = {'without_blas': ['test_fast_paths.c']}
+more_sources = {'without_blas': ['test_fast_paths.c'], 'without_vnni': ['test_fast_paths.c']}
 foreach name : parallel_tests + serial_tests
   test(
     name,

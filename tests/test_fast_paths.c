@@ -23,6 +23,24 @@ static void collect(void *context, int64_t start, int64_t count, const double *v
     }
 }
 
+// The audit takes its outputs together, and must get the very bits of one at a time.
+static void assert_batch_agrees(const struct reference *reference, int64_t total) {
+    enum { MOST = 300 };
+    const int64_t count = reference->type->elements ? number_min(total, MOST) : 0;
+    int64_t indices[MOST] = {0};
+    double values[2][MOST];
+    double errors[2][MOST];
+    for (int64_t i = 0; i < count; i++) {
+        indices[i] = random_below(1, (uint64_t)i, total);
+        reference->type->element(reference->core, indices[i], &values[0][i], &errors[0][i]);
+    }
+    reference_elements(reference, count, indices, values[1], errors[1]);
+    for (int64_t i = 0; i < count; i++) {
+        assert_true(values[0][i] == values[1][i] || (isnan(values[0][i]) && isnan(values[1][i])));
+        assert_true(errors[0][i] == errors[1][i] || (isnan(errors[0][i]) && isnan(errors[1][i])));
+    }
+}
+
 static void assert_paths_agree(const char *line, enum pass pass) {
     struct sample *sample = sample_new(line, pass);
     struct sample *scalar = sample_new(line, pass); // shares nothing that the fast path works out
@@ -37,6 +55,7 @@ static void assert_paths_agree(const char *line, enum pass pass) {
         struct collected fast = {memory_new(total, sizeof(double)),
                                  memory_new(total, sizeof(double)), memory_new(total, sizeof(int))};
         reference_evaluate(reference, REFERENCE_FAST, collect, &fast);
+        assert_batch_agrees(plain, (int64_t)total);
         for (size_t i = 0; i < total; i++) {
             double value = 0;
             double error = 0;
@@ -83,6 +102,11 @@ TEST(the_fast_path_agrees_in_each_way_that_it_reads_and_multiplies) {
         ("--matmul --dt=bf16:u4:bf16 --attr-fpmath=bf16:true --attr-scales=wei:per_ocic:bf16:32x1 "
          "--attr-zero-points=wei:per_ocic:u4:32x1 2x576:576x40"),
         "--ip --dir=FWD_I mb3ic600oc20",
+        "--ip --dir=FWD_I --dt=bf16 mb7ic515oc83",
+        "--matmul --dt=s8:s8:f32 13x259:259x109",
+        "--matmul --dt=f16 19x301:301x90",
+        "--matmul 3x523:523x70",
+        "--deconv --dt=u8:s8:f32 --attr-zero-points=src:common:5 mb2ic5oc7ih9oh18kh4sh2ph1",
         "--conv --dt=u8:s8:u8 g3mb2ic3oc3ih20kh3ph1",
         "--conv g2mb2ic2oc2ih35kh3sh2ph1",
         "--conv --dir=BWD_D g2mb2ic2oc2ih25kh3sh3ph1",
@@ -212,9 +236,10 @@ TEST(a_grid_takes_in_a_value_that_comes_after_many_others) {
     }
 }
 
-// Odd products of one sign pass 2^24 soonest, and f32 would round their sum.
+// Odd products of one sign pass 2^24 soonest, and f32 would round their sum. The larger zero points
+// take it past 2^31, and then a factor past 16 bits.
 TEST(the_fast_path_is_exact_on_the_largest_integer_sums) {
-    static const int zero_points[] = {0, -2, -300};
+    static const int zero_points[] = {0, -2, -300, -32512, -32513};
     for (int i = 0; i < COUNT_OF(zero_points); i++) {
         char line[128];
         text_format(line, sizeof line,

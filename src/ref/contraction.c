@@ -1,5 +1,7 @@
 #include "ref/contraction.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "ref/sparse_terms.h"
 
@@ -55,27 +57,33 @@ struct terms {
     int64_t left_stride, right_stride;
 };
 
+// `rights` is NULL for terms in the padding.
+static void add_products(const double *lefts, const double *rights, int64_t count,
+                         struct sums *total) {
+    struct sums sums = *total;
+    for (int64_t i = 0; i < count; i++) {
+        sums.left_squares += lefts[i] * lefts[i];
+        if (rights) {
+            sums.products += lefts[i] * rights[i];
+            sums.right_squares += rights[i] * rights[i];
+        }
+    }
+    *total = sums;
+}
+
 static void add_terms(const struct contraction *contraction, struct terms terms,
                       struct sums *total) {
-    struct sums sums = *total;
     for (int64_t done = 0; done < terms.count; done += RUN_LENGTH) {
         const int64_t count = number_min(RUN_LENGTH, terms.count - done);
-        double lefts[RUN_LENGTH];
-        double rights[RUN_LENGTH];
+        _Alignas(64) double lefts[RUN_LENGTH];
+        _Alignas(64) double rights[RUN_LENGTH];
         factor_load(&contraction->left, terms.left + done * terms.left_stride, terms.left_stride,
                     count, lefts);
         if (terms.right >= 0)
             factor_load(&contraction->right, terms.right + done * terms.right_stride,
                         terms.right_stride, count, rights);
-        for (int64_t i = 0; i < count; i++) {
-            sums.left_squares += lefts[i] * lefts[i];
-            if (terms.right >= 0) {
-                sums.products += lefts[i] * rights[i];
-                sums.right_squares += rights[i] * rights[i];
-            }
-        }
+        add_products(lefts, terms.right >= 0 ? rights : NULL, count, total);
     }
-    *total = sums;
 }
 
 // Adds `count` terms of one tap.
@@ -145,36 +153,101 @@ static void element(const void *core, int64_t index, double *value, double *erro
     *error = error_of(contraction, sums);
 }
 
-// Terms that lie a page or more apart each cost a miss of the TLB and of every cache. So all
-// outputs take a few of theirs in turn, each in the same order as above.
+enum { OUTPUTS_IN_TURN = 128, TERMS_IN_TURN = 64, TERMS_AHEAD = 4 };
+
+// The next terms of some outputs in one factor.
+struct turn {
+    const struct factor *factor;
+    int64_t starts[OUTPUTS_IN_TURN];
+    _Alignas(64) char fetched[OUTPUTS_IN_TURN * TERMS_IN_TURN * sizeof(double)];
+};
+
+static inline __attribute__((always_inline)) void
+fetch_elements(struct turn *turn, int64_t size, int64_t outputs, int64_t depth, int64_t terms) {
+    const int64_t stride = turn->factor->depth_stride * size;
+    for (int64_t term = 0; term < terms; term++) {
+        const char *data = (const char *)turn->factor->values.data + (depth + term) * stride;
+        for (int64_t i = 0; i < outputs; i++) {
+            __builtin_prefetch(data + TERMS_AHEAD * stride + turn->starts[i] * size);
+            memcpy(turn->fetched + (i * TERMS_IN_TURN + term) * size, data + turn->starts[i] * size,
+                   (size_t)size);
+        }
+    }
+}
+
+// Terms that are adjacent are read where they lie.
+static void fetch(struct turn *turn, int64_t outputs, int64_t depth, int64_t terms) {
+    switch (turn->factor->depth_stride > 1 ? dtype_size(turn->factor->values.dtype) : 0) {
+    case 1: fetch_elements(turn, 1, outputs, depth, terms); break;
+    case 2: fetch_elements(turn, 2, outputs, depth, terms); break;
+    case 4: fetch_elements(turn, 4, outputs, depth, terms); break;
+    case 8: fetch_elements(turn, 8, outputs, depth, terms); break;
+    default: break;
+    }
+}
+
+static void decode(const struct turn *turn, int64_t output, int64_t depth, int64_t terms,
+                   double *values) {
+    const struct factor *factor = turn->factor;
+    const int64_t start = turn->starts[output] + depth * factor->depth_stride;
+    if (factor->depth_stride > 1)
+        factor_decode(factor,
+                      turn->fetched + output * TERMS_IN_TURN * dtype_size(factor->values.dtype),
+                      start, factor->depth_stride, terms, values);
+    else
+        factor_load(factor, start, factor->depth_stride, terms, values);
+}
+
+// Terms that lie far apart each cost a miss of every cache, and evict one another. So memory is
+// read across the outputs, which then add their terms in the same order as in `element`.
+static void add_in_turns(const struct contraction *contraction,
+                         const struct contraction_place *places, int64_t outputs,
+                         struct sums *sums) {
+    struct turn left;
+    struct turn right;
+    bool is_padding[OUTPUTS_IN_TURN];
+    left.factor = &contraction->left;
+    right.factor = &contraction->right;
+    for (int64_t i = 0; i < outputs; i++) {
+        const int64_t slid = contraction_slide_offset(contraction, places[i].position, 0);
+        is_padding[i] = slid < 0;
+        left.starts[i] = places[i].left;
+        right.starts[i] = places[i].right + number_max(slid, 0);
+    }
+    for (int64_t depth = 0; depth < contraction->depth; depth += TERMS_IN_TURN) {
+        const int64_t terms = number_min(TERMS_IN_TURN, contraction->depth - depth);
+        fetch(&left, outputs, depth, terms);
+        fetch(&right, outputs, depth, terms);
+        for (int64_t i = 0; i < outputs; i++) {
+            _Alignas(64) double lefts[TERMS_IN_TURN];
+            _Alignas(64) double rights[TERMS_IN_TURN];
+            decode(&left, i, depth, terms, lefts);
+            decode(&right, i, depth, terms, rights);
+            add_products(lefts, is_padding[i] ? NULL : rights, terms, &sums[i]);
+        }
+    }
+}
+
 static void elements(const void *core, int64_t count, const int64_t *indices, double *values,
                      double *errors) {
-    enum { TERMS_IN_TURN = 64 };
     const struct contraction *contraction = core;
-    const struct factor *left = &contraction->left;
-    const struct factor *right = &contraction->right;
-    if (contraction->sparse_terms || contraction_taps(contraction) != 1) {
+    if (contraction->sparse_terms || contraction_taps(contraction) != 1 ||
+        shape_count(&contraction->right.values.shape) == 0) {
         for (int64_t i = 0; i < count; i++)
             element(core, indices[i], &values[i], &errors[i]);
         return;
     }
-    struct contraction_place places[RUN_LENGTH];
-    int64_t slid[RUN_LENGTH];
-    struct sums sums[RUN_LENGTH];
-    for (int64_t i = 0; i < count; i++) {
-        places[i] = contraction_locate(contraction, indices[i]);
-        slid[i] = contraction_slide_offset(contraction, places[i].position, 0);
-        sums[i] = (struct sums){0};
-    }
-    for (int64_t depth = 0; depth < contraction->depth; depth += TERMS_IN_TURN) {
-        for (int64_t i = 0; i < count; i++)
-            add_tap(contraction, places[i].left + depth * left->depth_stride,
-                    slid[i] < 0 ? -1 : places[i].right + depth * right->depth_stride + slid[i],
-                    number_min(TERMS_IN_TURN, contraction->depth - depth), &sums[i]);
-    }
-    for (int64_t i = 0; i < count; i++) {
-        values[i] = sums[i].products;
-        errors[i] = error_of(contraction, sums[i]);
+    for (int64_t done = 0; done < count; done += OUTPUTS_IN_TURN) {
+        const int64_t outputs = number_min(OUTPUTS_IN_TURN, count - done);
+        struct contraction_place places[OUTPUTS_IN_TURN];
+        struct sums sums[OUTPUTS_IN_TURN] = {0};
+        for (int64_t i = 0; i < outputs; i++)
+            places[i] = contraction_locate(contraction, indices[done + i]);
+        add_in_turns(contraction, places, outputs, sums);
+        for (int64_t i = 0; i < outputs; i++) {
+            values[done + i] = sums[i].products;
+            errors[done + i] = error_of(contraction, sums[i]);
+        }
     }
 }
 

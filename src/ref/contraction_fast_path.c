@@ -19,41 +19,39 @@ static int64_t even_piece(int64_t total, int64_t most) {
 }
 
 // With no more rows than this, GEMM would spend more on repacking the right panel than on
-// multiplying. With fewer terms in a panel, widening its sums would cost what f32 saves.
+// multiplying. With fewer terms in a panel, widening its sums would cost what a narrow type saves.
 enum { MOST_DIRECT_ROWS = 4, LEAST_NARROW_ROWS = 16, LEAST_NARROW_DEPTH = 96 };
 
-// The largest magnitude of a factor, in units that divide all its values. Infinity if there are no
-// such units, or if their products could leave the range of f32.
-static double reach_of(const struct factor *factor) {
-    const struct dtype_info *type = dtype_info(factor_dtype(factor));
-    const struct grid grid = factor->grid;
-    if (type->is_integer && type->bits <= 8 && factor->zero_point == floor(factor->zero_point))
-        return greater(fabs(type->highest - factor->zero_point),
-                       fabs(type->lowest - factor->zero_point));
-    return grid.quantum >= 0x1p-48 && grid.quantum <= 0x1p48
-               ? greater(grid.largest / grid.quantum, 1)
-               : (double)INFINITY;
-}
-
-// In f32, which is twice as fast, sums are just as exact while they stay within 2^24 units.
+// Sums are just as exact in 32-bit integers while they stay under 2^31 quanta, and in f32 within
+// 2^24 of them.
 static void choose_panels(struct tiling *tiling) {
     const struct contraction *contraction = tiling->contraction;
-    tiling->exact_terms =
-        (int64_t)(0x1p24 / (reach_of(&contraction->left) * reach_of(&contraction->right)));
-    tiling->is_direct = contraction->rows <= MOST_DIRECT_ROWS;
-    tiling->is_narrow =
-        contraction->rows >= LEAST_NARROW_ROWS && tiling->exact_terms >= LEAST_NARROW_DEPTH;
-    tiling->panel_depth =
-        even_piece(tiling->terms, tiling->is_direct ? RUN_LENGTH
-                                  : tiling->is_narrow
-                                      ? number_min(tiling->exact_terms, 2 * (int64_t)PANEL_DEPTH)
-                                      : PANEL_DEPTH);
+    const double left = factor_reach(&contraction->left);
+    const double right = factor_reach(&contraction->right);
+    const int64_t in_integers = (int64_t)(INT32_MAX / (left * right));
+    const int64_t in_f32 = (int64_t)(0x1p24 / (left * right));
+    int64_t depth = PANEL_DEPTH;
+    if (tiling->integer_gemm && greater(left, right) <= INT16_MAX &&
+        in_integers >= LEAST_NARROW_DEPTH) {
+        tiling->panels = PANELS_QUANTA;
+        tiling->exact_terms = in_integers;
+        depth = number_min(in_integers, INTEGER_GEMM_DEPTH);
+    } else if (contraction->rows <= MOST_DIRECT_ROWS) {
+        tiling->panels = PANELS_DIRECT;
+        depth = RUN_LENGTH;
+    } else if (contraction->rows >= LEAST_NARROW_ROWS && in_f32 >= LEAST_NARROW_DEPTH) {
+        tiling->panels = PANELS_F32;
+        tiling->exact_terms = in_f32;
+        depth = number_min(in_f32, 2 * (int64_t)PANEL_DEPTH);
+    }
+    tiling->panel_depth = even_piece(tiling->terms, depth);
 }
 
 static struct tiling plan_tiles(const struct contraction *contraction) {
     struct tiling tiling = {
         .contraction = contraction,
         .blas = blas_load(),
+        .integer_gemm = integer_gemm_find(),
         .positions = contraction_positions(contraction),
         .taps = contraction_taps(contraction),
         .is_plain = true,
@@ -92,9 +90,21 @@ static struct tiling plan_tiles(const struct contraction *contraction) {
     }
 }
 
-VECTORIZED static void widen(const float *values, int64_t count, bool adds, double *restrict sums) {
+// Moves the narrow product into the whole one.
+VECTORIZED static void widen(const struct tiling *tiling, const struct tile *tile, bool adds) {
+    const int64_t count = tile->rows * tile->columns;
+    double *restrict sums = tile->product;
+    if (tiling->panels == PANELS_F32) {
+        const float *values = tile->narrow_product;
+        for (int64_t i = 0; i < count; i++)
+            sums[i] = (adds ? sums[i] : 0) + (double)values[i];
+        return;
+    }
+    const int32_t *quanta = tile->narrow_product;
+    const double quantum =
+        factor_quantum(&tiling->contraction->left) * factor_quantum(&tiling->contraction->right);
     for (int64_t i = 0; i < count; i++)
-        sums[i] = (adds ? sums[i] : 0) + (double)values[i];
+        sums[i] = (adds ? sums[i] : 0) + quantum * quanta[i];
 }
 
 static void multiply_panels(const struct tiling *tiling, struct tile *tile, int terms, bool adds) {
@@ -102,41 +112,48 @@ static void multiply_panels(const struct tiling *tiling, struct tile *tile, int 
     const int columns = (int)tile->columns;
     const enum CBLAS_TRANSPOSE order = tiling->is_transposed ? CblasTrans : CblasNoTrans;
     const int length = tiling->is_transposed ? terms : columns;
-    if (tiling->is_narrow)
-        tiling->blas->sgemm(CblasRowMajor, CblasNoTrans, order, rows, columns, terms, 1,
-                            (float *)tile->left, terms, (float *)tile->right, length, adds,
-                            tile->narrow_product, columns);
+    if (tiling->panels == PANELS_QUANTA)
+        tiling->integer_gemm(&(struct integer_gemm){rows, columns, terms, tile->left, tile->right,
+                                                    tiling->is_transposed, adds,
+                                                    tile->narrow_product, tile->right_norms});
+    else if (tiling->panels == PANELS_F32)
+        tiling->blas->sgemm(CblasRowMajor, CblasNoTrans, order, rows, columns, terms, 1, tile->left,
+                            terms, tile->right, length, adds, tile->narrow_product, columns);
     else
         tiling->blas->dgemm(CblasRowMajor, CblasNoTrans, order, rows, columns, terms, 1, tile->left,
                             terms, tile->right, length, adds, tile->product, columns);
 }
 
-VECTORIZED static void take_roots(double *values, int64_t count) {
+// Turns sums of squares into norms.
+VECTORIZED static void take_roots(const struct tiling *tiling, const struct factor *factor,
+                                  double *values, int64_t count) {
+    const double unit = tiling->panels == PANELS_QUANTA ? factor_quantum(factor) : 1;
     for (int64_t i = 0; i < count; i++)
-        values[i] = sqrt(values[i]);
+        values[i] = unit * sqrt(values[i]);
 }
 
 static void multiply_tile(const struct tiling *tiling, struct tile *tile) {
     memset(tile->left_norms, 0, (size_t)tile->rows * sizeof(double));
     memset(tile->right_norms, 0, (size_t)tile->columns * sizeof(double));
-    if (tiling->terms == 0 || tiling->is_direct)
+    if (tiling->terms == 0 || tiling->panels == PANELS_DIRECT)
         vector_fill(tile->product, tile->rows * tile->columns, 0);
     int64_t widened = 0; // the terms before those of the narrow product
     for (int64_t term = 0; term < tiling->terms; term += tiling->panel_depth) {
         const int64_t end = number_min(term + tiling->panel_depth, tiling->terms);
-        if (tiling->is_direct) {
+        if (tiling->panels == PANELS_DIRECT) {
             tile_add_directly(tiling, tile, term, end - term);
             continue;
         }
         tile_load_panels(tiling, tile, term, end - term);
         multiply_panels(tiling, tile, (int)(end - term), term > widened);
-        if (tiling->is_narrow &&
+        if (tiling->panels != PANELS_F64 &&
             (end == tiling->terms || end + tiling->panel_depth - widened > tiling->exact_terms)) {
-            widen(tile->narrow_product, tile->rows * tile->columns, widened > 0, tile->product);
+            widen(tiling, tile, widened > 0);
             widened = end;
         }
     }
-    take_roots(tile->right_norms, tile->columns);
+    take_roots(tiling, &tiling->contraction->left, tile->left_norms, tile->rows);
+    take_roots(tiling, &tiling->contraction->right, tile->right_norms, tile->columns);
 }
 
 VECTORIZED static void bound_errors(const struct error_model *model, const double *sums,
@@ -154,7 +171,7 @@ static void emit_tile(const struct tiling *tiling, const struct tile *tile, core
     for (int64_t row = 0; row < tile->rows; row++) {
         const double *sums = tile->product + row * tile->columns;
         _Alignas(64) double errors[TILE_COLUMNS];
-        bound_errors(&contraction->model, sums, sqrt(tile->left_norms[row]), tile->right_norms,
+        bound_errors(&contraction->model, sums, tile->left_norms[row], tile->right_norms,
                      tile->columns, errors);
         const int64_t start =
             tile->batch * contraction->batch_stride + (tile->row + row) * contraction->row_stride;
@@ -183,6 +200,9 @@ static void place_tile(const struct tiling *tiling, int64_t index, struct tile *
     tile->columns = number_min(tiling->tile_columns, tiling->columns - tile->column);
     tile->left_start = contraction_batch_offset(contraction, &contraction->left, tile->batch);
     tile->right_start = contraction_batch_offset(contraction, &contraction->right, tile->batch);
+    tile->position = tile->column % tiling->positions;
+    tile->column_start =
+        tile->right_start + tile->column / tiling->positions * contraction->right.free_stride;
 }
 
 // Each panel starts on a cache line.
@@ -196,15 +216,16 @@ static double *take_panel(double **memory, int64_t count) {
 static void *make_panels(const struct tiling *tiling, struct tile *tile) {
     const int64_t area = tiling->tile_rows * tiling->tile_columns;
     const int64_t left = tiling->tile_rows * tiling->panel_depth;
-    const int64_t right = tiling->is_direct ? 0 : tiling->panel_depth * tiling->tile_columns;
-    const int64_t narrow = tiling->is_narrow ? (area + 1) / 2 : 0;
+    const int64_t right =
+        tiling->panels == PANELS_DIRECT ? 0 : tiling->panel_depth * tiling->tile_columns;
+    const int64_t narrow = tiling->exact_terms ? (area + 1) / 2 : 0;
     char *block =
         memory_resize(NULL, (size_t)(area + left + right + narrow + CACHE_LINE), sizeof(double));
     double *rest = (double *)(block + -(uintptr_t)block % CACHE_LINE);
     tile->left = take_panel(&rest, left);
     tile->right = take_panel(&rest, right);
     tile->product = take_panel(&rest, area);
-    tile->narrow_product = (float *)take_panel(&rest, narrow);
+    tile->narrow_product = take_panel(&rest, narrow);
     return block;
 }
 

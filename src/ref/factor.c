@@ -1,7 +1,10 @@
 #include "ref/factor.h"
 
+#include <math.h>
+
 #include "base/number.h"
 #include "base/vector.h"
+#include "tensor/floats.h"
 
 // An attribute's values for elements that lie `stride` apart. They move along one of its axes.
 static void load_attribute(const struct broadcast *attribute, int64_t start, int64_t stride,
@@ -47,13 +50,93 @@ VECTORIZED static void apply_attributes(const struct factor *factor, int64_t sta
     }
 }
 
-void factor_load(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
-                 double *values) {
-    dtype_load(factor->values.dtype, factor->values.data, start, stride, count, values);
+static void dequantize(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
+                       double *values) {
     if (factor->zero_points.tensor || factor->scales.tensor)
         apply_attributes(factor, start, stride, count, values);
     else if (factor->zero_point != 0)
         vector_add(values, count, -factor->zero_point);
+}
+
+void factor_load(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
+                 double *values) {
+    dtype_load(factor->values.dtype, factor->values.data, start, stride, count, values);
+    dequantize(factor, start, stride, count, values);
+}
+
+void factor_decode(const struct factor *factor, const void *fetched, int64_t start, int64_t stride,
+                   int64_t count, double *values) {
+    dtype_load(factor->values.dtype, fetched, 0, 1, count, values);
+    dequantize(factor, start, stride, count, values);
+}
+
+static bool has_small_integers(const struct factor *factor) {
+    const struct dtype_info *type = dtype_info(factor_dtype(factor));
+    return type->is_integer && type->bits <= 8 && factor->zero_point == floor(factor->zero_point);
+}
+
+double factor_quantum(const struct factor *factor) {
+    return has_small_integers(factor) ? 1 : factor->grid.quantum;
+}
+
+double factor_reach(const struct factor *factor) {
+    const struct dtype_info *type = dtype_info(factor_dtype(factor));
+    const struct grid grid = factor->grid;
+    if (has_small_integers(factor))
+        return greater(fabs(type->highest - factor->zero_point),
+                       fabs(type->lowest - factor->zero_point));
+    return grid.quantum >= 0x1p-48 && grid.quantum <= 0x1p48
+               ? greater(grid.largest / grid.quantum, 1)
+               : (double)INFINITY;
+}
+
+// False for a type that has to go through f64. A stride that is a constant lets the loops
+// vectorise.
+static inline __attribute__((always_inline)) bool count_directly(const struct factor *factor,
+                                                                 int64_t start, int64_t stride,
+                                                                 int64_t count,
+                                                                 int16_t *restrict quanta) {
+    const enum dtype dtype = factor_dtype(factor);
+    const int16_t zero_point = (int16_t)factor->zero_point;
+    if (dtype == DTYPE_U8 || dtype == DTYPE_U4) {
+        const uint8_t *codes = (const uint8_t *)factor->values.data + start;
+        for (int64_t i = 0; i < count; i++)
+            quanta[i] = (int16_t)(codes[i * stride] - zero_point);
+    } else if (dtype == DTYPE_S8) {
+        const int8_t *codes = (const int8_t *)factor->values.data + start;
+        for (int64_t i = 0; i < count; i++)
+            quanta[i] = (int16_t)(codes[i * stride] - zero_point);
+    } else if (dtype == DTYPE_BF16 && factor->zero_point == 0) {
+        const uint16_t *codes = (const uint16_t *)factor->values.data + start;
+        const float per_quantum = 1 / (float)factor->grid.quantum;
+        for (int64_t i = 0; i < count; i++)
+            quanta[i] = (int16_t)(int32_t)(floats_from_bits((uint32_t)codes[i * stride] << 16) *
+                                           per_quantum);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+VECTORIZED static void count_quanta(const struct factor *factor, int64_t start, int64_t stride,
+                                    int64_t count, int16_t *restrict quanta) {
+    if (stride == 1   ? count_directly(factor, start, 1, count, quanta)
+        : stride == 2 ? count_directly(factor, start, 2, count, quanta)
+                      : count_directly(factor, start, stride, count, quanta))
+        return;
+    const double per_quantum = 1 / factor_quantum(factor);
+    _Alignas(64) double values[RUN_LENGTH];
+    factor_load(factor, start, stride, count, values);
+    for (int64_t i = 0; i < count; i++)
+        quanta[i] = (int16_t)(int32_t)(values[i] * per_quantum);
+}
+
+void factor_load_line(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
+                      struct line line) {
+    if (line.quanta)
+        count_quanta(factor, start, stride, count, line.quanta);
+    else
+        factor_load(factor, start, stride, count, line.values);
 }
 
 double factor_get(const struct factor *factor, int64_t index) {

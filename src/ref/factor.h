@@ -26,6 +26,30 @@ static inline enum dtype factor_dtype(const struct factor *factor) {
 void factor_load(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
                  double *values);
 
+// The same for values that something else has fetched from the tensor, and put side by side.
+void factor_decode(const struct factor *factor, const void *fetched, int64_t start, int64_t stride,
+                   int64_t count, double *values);
+
+// A power of two that divides all values, and their largest magnitude in such quanta. The reach is
+// infinite if there is no quantum, or if products of quanta could leave the range of f32.
+double factor_quantum(const struct factor *factor);
+double factor_reach(const struct factor *factor);
+
+// Room for values: in f64, or else counted in quanta, for a factor whose reach fits in 16 bits.
+struct line {
+    double *values;
+    int16_t *quanta;
+};
+
+static inline struct line line_from(struct line line, int64_t index) {
+    return line.quanta ? (struct line){.quanta = line.quanta + index}
+                       : (struct line){.values = line.values + index};
+}
+
+// As factor_load, into either kind of line.
+void factor_load_line(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
+                      struct line line);
+
 // One value, from which the common zero point has yet to be subtracted.
 double factor_get(const struct factor *factor, int64_t index);
 

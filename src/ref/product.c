@@ -83,7 +83,8 @@ static bool passes_8_bits(const struct tensor *weights, const struct tensor *zer
 
 // Gives the factor its values, and the epilogue the scale that can wait until after the sum.
 static void bind_factor(const struct product_input *input, const struct operands *operands,
-                        struct epilogue *epilogue, struct factor *factor, struct traits *traits) {
+                        bool needs_grid, struct epilogue *epilogue, struct factor *factor,
+                        struct traits *traits) {
     static float one = 1;
     const struct tensor ones = {DTYPE_F32, {1, {1}}, &one};
     const struct tensor whole = input->is_ones ? ones : *operands_require(operands, input->port);
@@ -115,17 +116,18 @@ static void bind_factor(const struct product_input *input, const struct operands
         .is_scaled = is_scaled,
         .passes_8_bits = quantized == QUANTIZED_WEI && passes_8_bits(tensor, zero_point),
         .splits_sums = has_groups_within_sums(input, tensor, zero_point),
-        .grid = tensor_grid(tensor),
+        .grid =
+            needs_grid || dtype_is_integer(tensor->dtype) ? tensor_grid(tensor) : (struct grid){0},
     };
 
     traits->grid.largest += traits->zero_point;
-    if (scale) {
-        const struct grid scales = tensor_grid(scale);
-        traits->grid.quantum *= scales.powers_of_two ? scales.quantum : 0;
-        traits->grid.largest *= scales.largest;
-    }
+    const struct grid scales = scale ? tensor_grid(scale) : tensor_grid_of_value(1);
+    traits->grid.quantum *= scales.quantum;
+    traits->grid.largest *= scales.largest;
     if (!zero_point || (dtype_is_integer(tensor->dtype) && dtype_is_integer(zero_point->dtype)))
         factor->grid = traits->grid;
+    // A kernel may round a value that it has scaled by anything else.
+    traits->grid.quantum *= scales.powers_of_two;
 }
 
 // Integer sums are exact, but kernels may take them to f32 before they correct for zero points.
@@ -331,8 +333,11 @@ bool product_build(const struct product *product, const struct operands *operand
     struct epilogue *epilogue = &reference->epilogue;
     struct traits left;
     struct traits right;
-    bind_factor(&product->left, operands, epilogue, &contraction->left, &left);
-    bind_factor(&product->right, operands, epilogue, &contraction->right, &right);
+    bind_factor(&product->left, operands, true, epilogue, &contraction->left, &left);
+    // Finding a grid may read a whole tensor, and is of no use unless both factors have one.
+    bind_factor(&product->right, operands,
+                contraction->left.grid.quantum > 0 || left.grid.quantum > 0, epilogue,
+                &contraction->right, &right);
     const struct encoding *encodings = operands->problem->encodings;
     const bool is_sparse = encodings[MAIN_SRC].kind || encodings[MAIN_WEI].kind;
     // A window reads each value many times, and sparse terms read the tensors themselves.

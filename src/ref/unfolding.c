@@ -1,5 +1,7 @@
 #include "ref/unfolding.h"
 
+#include <string.h>
+
 #include "base/number.h"
 
 enum { WIDTH = SPATIAL_AXES - 1 };
@@ -91,24 +93,50 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
     add_holes(unfolding, covered, divisor == 1 ? stretch.count : 0);
 }
 
+// With a divisor, the values of a span lie that far apart in the line, with zeros between them.
+static void load_spread(const struct contraction *contraction, const struct unfolding *unfolding,
+                        int64_t start, struct line line) {
+    const int64_t step = source_step(contraction, unfolding->stretch.is_of_taps);
+    const int64_t divisor = contraction->slides[WIDTH].divisor;
+    _Alignas(64) double values[RUN_LENGTH];
+    _Alignas(64) int16_t quanta[RUN_LENGTH];
+    const struct line adjacent = {values, line.quanta ? quanta : NULL};
+    if (line.quanta)
+        memset(line.quanta, 0, (size_t)unfolding->stretch.count * sizeof *line.quanta);
+    else
+        vector_fill(line.values, unfolding->stretch.count, 0);
+    for (int i = 0; i < unfolding->span_count; i++) {
+        const struct span span = unfolding->spans[i];
+        factor_load_line(&contraction->right, start + span.source, step, span.count, adjacent);
+        for (int64_t k = 0; k < span.count; k++) {
+            if (line.quanta)
+                line.quanta[span.at + k * divisor] = quanta[k];
+            else
+                line.values[span.at + k * divisor] = values[k];
+        }
+    }
+}
+
 void unfolding_load(const struct contraction *contraction, struct stretch stretch, int64_t start,
-                    struct unfolding *unfolding, double *values) {
+                    struct unfolding *unfolding, struct line line) {
     const struct stretch *last = &unfolding->stretch;
     if (last->count != stretch.count || last->first != stretch.first ||
         last->fixed != stretch.fixed || last->is_of_taps != stretch.is_of_taps)
         unfold(contraction, stretch, unfolding);
+    if (contraction->slides[WIDTH].divisor > 1) {
+        load_spread(contraction, unfolding, start, line);
+        return;
+    }
     const int64_t step = source_step(contraction, stretch.is_of_taps);
-    const int64_t divisor = contraction->slides[WIDTH].divisor;
-    if (divisor > 1)
-        vector_fill(values, stretch.count, 0);
     for (int i = 0; i < unfolding->span_count; i++) {
         const struct span span = unfolding->spans[i];
-        _Alignas(64) double adjacent[RUN_LENGTH];
-        factor_load(&contraction->right, start + span.source, step, span.count,
-                    divisor > 1 ? adjacent : values + span.at);
-        for (int64_t k = 0; divisor > 1 && k < span.count; k++)
-            values[span.at + k * divisor] = adjacent[k];
+        factor_load_line(&contraction->right, start + span.source, step, span.count,
+                         line_from(line, span.at));
     }
-    for (int i = 0; i < unfolding->hole_count; i++)
-        values[unfolding->holes[i]] = 0;
+    for (int i = 0; i < unfolding->hole_count; i++) {
+        if (line.quanta)
+            line.quanta[unfolding->holes[i]] = 0;
+        else
+            line.values[unfolding->holes[i]] = 0;
+    }
 }

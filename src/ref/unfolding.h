@@ -26,4 +26,4 @@ struct unfolding {
 
 // The stretch's values, with offsets counted from `start`. `unfolding` remembers the last stretch.
 void unfolding_load(const struct contraction *contraction, struct stretch stretch, int64_t start,
-                    struct unfolding *unfolding, double *values);
+                    struct unfolding *unfolding, struct line line);

@@ -86,14 +86,16 @@ static struct grid join(struct grid a, struct grid b) {
 
 // A magnitude's quantum is what it loses with its lowest bit. Magnitudes are compared by their
 // bits, less one where a zero must come last.
-VECTORIZED static struct grid grid_of_floats(const float *values, int64_t count) {
+static inline __attribute__((always_inline)) struct grid
+grid_of_codes(const void *data, bool is_bf16, int64_t count) {
     uint32_t finest = UINT32_MAX;
     uint32_t largest = 0;
     uint32_t strays = 0;
     for (int64_t i = 0; i < count; i++) {
-        const uint32_t bits = floats_bits(fabsf(values[i]));
+        const uint32_t bits = INT32_MAX & (is_bf16 ? (uint32_t)((const uint16_t *)data)[i] << 16
+                                                   : floats_bits(((const float *)data)[i]));
         const uint32_t rest = bits & 0x7FFFFF ? bits & (bits - 1) : 0;
-        const uint32_t quantum = floats_bits(fabsf(values[i]) - floats_from_bits(rest));
+        const uint32_t quantum = floats_bits(floats_from_bits(bits) - floats_from_bits(rest));
         finest = quantum - 1 < finest ? quantum - 1 : finest;
         largest = bits > largest ? bits : largest;
         strays |= rest | (bits == 0);
@@ -104,16 +106,25 @@ VECTORIZED static struct grid grid_of_floats(const float *values, int64_t count)
                           : (struct grid){0};
 }
 
+VECTORIZED static struct grid grid_of_run(const struct tensor *tensor, int64_t start,
+                                          int64_t count) {
+    if (tensor->dtype == DTYPE_BF16)
+        return grid_of_codes((const uint16_t *)tensor->data + start, true, count);
+    if (tensor->dtype == DTYPE_F32)
+        return grid_of_codes((const float *)tensor->data + start, false, count);
+    _Alignas(64) float values[RUN_LENGTH];
+    floats_load(tensor, start, count, values);
+    return grid_of_codes(values, false, count);
+}
+
 static struct grid grid_of_range(const struct tensor *tensor, int64_t start, int64_t end) {
+    const bool is_in_place = tensor->dtype == DTYPE_BF16 || tensor->dtype == DTYPE_F32;
+    const int64_t length = is_in_place ? 8 * RUN_LENGTH : RUN_LENGTH;
     struct grid grid = {QUANTUM_OF_ZERO, 0, true};
     for (; tensor->dtype == DTYPE_F64 && start < end && grid.quantum > 0; start++)
         include(&grid, ((const double *)tensor->data)[start]);
-    for (; start < end && grid.quantum > 0; start += RUN_LENGTH) {
-        const int64_t length = number_min(RUN_LENGTH, end - start);
-        _Alignas(64) float values[RUN_LENGTH];
-        floats_load(tensor, start, length, values);
-        grid = join(grid, grid_of_floats(values, length));
-    }
+    for (; start < end && grid.quantum > 0; start += length)
+        grid = join(grid, grid_of_run(tensor, start, number_min(length, end - start)));
     return grid;
 }
 
