@@ -182,7 +182,7 @@ static bool read_windows(const struct reader *reader) {
     if ((is_used && !read_size(reader, "sliding_window", 1, INT32_MAX, &decoder->window)) ||
         (family->pattern_key && !read_size(reader, family->pattern_key, 1, INT32_MAX, &pattern)))
         return false;
-    if (family->windows == WINDOWS_PATTERN)
+    if (family->pattern)
         full_layers = decoder->layers / (pattern ? pattern : family->pattern);
     decoder->sliding_layers = number_max(decoder->layers - full_layers, 0);
     if (types && !read_layer_types(reader, types))
