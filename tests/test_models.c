@@ -382,10 +382,12 @@ TEST(a_total_says_which_cases_it_lacks) {
 TEST(report_joins_shards_and_keeps_runs_and_models_apart) {
     write_config("config.json", TINY_LLAMA);
     write_config("other.json", "'model_type': 'phi3', " TINY);
-    tool_shell("run() { \"$DNNPROBE\" run --context=8 " QUICKLY " \"$@\"; }; "
-               "run --model=config.json --shard=1/2 --json=1.json; "
-               "run --model=config.json --shard=2/2 --json=2.json; "
-               "run --model=other.json --model=config.json --json=both.json");
+    tool_shell(
+        "run() { \"$DNNPROBE\" run --context=8 " QUICKLY " \"$@\"; }; "
+        "run --model=config.json --shard=1/2 --json=1.json; "
+        "run --model=config.json --shard=2/2 --json=2.json; "
+        "run --model=other.json --model=config.json --json=both.json; "
+        "sed -i -E 's/(\"started\": \")[^\"]*/\\12020-01-01T00:00:00Z/' 1.json 2.json both.json");
     const struct tool_run *run = tool_run(NULL, "report 1.json 2.json --markdown=a.md");
     assert_int_equal(total_count(run), 1);
     assert_total(run, 0, 1, "--threads=1", "--threads=2");
@@ -393,10 +395,7 @@ TEST(report_joins_shards_and_keeps_runs_and_models_apart) {
 
     run = tool_run(NULL, "report 1.json 2.json both.json");
     assert_int_equal(total_count(run), 3);
-    // Which run comes first depends on the clock.
-    assert_string_not_equal(field_text(total_at(run, 0), "file"),
-                            field_text(total_at(run, 1), "file"));
-    assert_string_equal(field_text(total_at(run, 2), "file"), "config.json");
+    assert_string_equal(field_text(total_at(run, 1), "file"), "other.json");
     assert_int_equal(field_integer(total_at(run, 2), "round"), 2);
     assert_contains(run->output, "other.json: phi3, 6 layers");
     assert_lacks(run->output, "lacks");
