@@ -19,6 +19,13 @@ enum threading_kind {
     THREADING_OTHER,
 };
 
+// What a CUDA device says of its speed. All are 0 for any other device.
+struct gpu_properties {
+    int version; // the compute capability, such as 90
+    int multiprocessors;
+    double clock_ghz, memory_gbps, cache_bytes;
+};
+
 struct device_info {
     char library_name[16];
     char library_path[PATH_SIZE];
@@ -37,6 +44,7 @@ struct device_info {
     char gpu[128];                 // the one in use; empty for the CPU
     char companions[256];          // other libraries that take part, with their versions
     bool is_remote;                // kernels work on copies of our buffers
+    struct gpu_properties gpu_properties;
 };
 
 // What the CUDA back end adds around a library's kernel.

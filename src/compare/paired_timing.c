@@ -127,6 +127,7 @@ static bool take_turn(struct paired_timing *pairing, int index, int round) {
     variant->turns_ms[round] = result.timing.median_ms;
     variant->clean_turns_ms[round] = result.timing.is_disturbed ? 0 : result.timing.median_ms;
     variant->result.timing.calls_per_sample = result.timing.calls_per_sample;
+    variant->result.busy_cores = fmax(variant->result.busy_cores, result.busy_cores);
     lane->samples += result.timing.samples;
     return true;
 }

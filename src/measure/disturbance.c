@@ -27,7 +27,7 @@ static const char *proc_folder(void) {
     return folder && *folder ? folder : "/proc";
 }
 
-static double process_cpu_ms(void) {
+double disturbance_process_cpu_ms(void) {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     return (double)used.tv_sec * 1e3 + (double)used.tv_nsec * 1e-6;
@@ -113,7 +113,7 @@ bool disturbance_was_quiet(struct disturbance *disturbance) {
         lost_ms = fmax(lost_ms, read_wait_ms(&disturbance->threads[i]));
     // More threads than cores wait for each other. Then only time that none of them got is lost.
     if (is_oversubscribed(disturbance)) {
-        const double cpu_ms = process_cpu_ms();
+        const double cpu_ms = disturbance_process_cpu_ms();
         lost_ms = fmin(lost_ms, elapsed_ms - (cpu_ms - disturbance->cpu_ms) / disturbance->cores);
         disturbance->cpu_ms = cpu_ms;
     }

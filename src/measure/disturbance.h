@@ -38,3 +38,6 @@ bool disturbance_was_stolen(const struct disturbance *disturbance);
 // Whether the threads had their cores for most of their lives. It judges a call that nobody
 // watched.
 bool disturbance_has_been_quiet(void);
+
+// The CPU time of all threads that this process has had.
+double disturbance_process_cpu_ms(void);

@@ -21,6 +21,7 @@
 #include "problem/legacy.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
+#include "problem/work.h"
 #include "ref/elementwise.h"
 #include "ref/propagation_elementwise.h"
 #include "ref/references.h"
@@ -257,6 +258,13 @@ static void describe(const struct problem *problem, UNUSED const struct signatur
         description->undefined = "the gradient of round";
 }
 
+// The gradient of a linear function is the same everywhere.
+static void trim_work(const struct problem *problem, const struct signature *signature,
+                      struct work *work) {
+    if (!problem_is_forward(problem) && eltwise_params(problem)->algorithm == ALG_LINEAR)
+        work_read_share(work, signature, PORT_SRC, 0);
+}
+
 const struct op eltwise_op = {
     .name = "eltwise",
     .summary = "an element-wise function",
@@ -278,4 +286,5 @@ const struct op eltwise_op = {
     .params = PARAMS(eltwise_params),
     .log_names = {"eltwise"},
     .from_log = from_log,
+    .trim_work = trim_work,
 };

@@ -15,6 +15,7 @@ struct operands;
 struct propagation;
 struct references;
 struct translation;
+struct work;
 
 // How an op sums, which decides the magnitudes of its test data.
 struct summation {
@@ -110,6 +111,11 @@ struct op {
 
     // For an op that has weights: how --precision can quantise them; 0 if this case has none.
     unsigned (*quantizable)(const struct problem *problem);
+
+    // Takes away what a right kernel may leave out, such as elements that a stride skips. An op
+    // with operations but no summation also says which types it multiplies. See problem/work.h.
+    void (*trim_work)(const struct problem *problem, const struct signature *signature,
+                      struct work *work);
 
     // How often a plain kernel visits each element, if that is more than once.
     double (*taps)(const struct problem *problem);

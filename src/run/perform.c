@@ -81,8 +81,10 @@ static bool run_trial(struct trial *trial, struct result *result) {
 static void describe_preparing(const struct trial *trial, struct result *result) {
     const double prepare_ms = plugin_prepare_ms(trial->plan);
     result->build_ms += prepare_ms;
-    if (prepare_ms > 0 && !trial->kernel.workspace_bytes && !trial->library.is_remote &&
-        problem_times(trial->problem) && trial->problem->settings.cold_cache != COLD_NONE)
+    result->has_warm_weights = prepare_ms > 0 && !trial->kernel.workspace_bytes &&
+                               !trial->library.is_remote && problem_times(trial->problem) &&
+                               trial->problem->settings.cold_cache != COLD_NONE;
+    if (result->has_warm_weights)
         text_copy(result->check.note, sizeof result->check.note,
                   "--cold-cache cannot flush what prepare keeps outside call->prepared");
 }

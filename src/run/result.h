@@ -16,6 +16,8 @@ struct result {
     struct check_result check;
     int last_pass, last_round; // after a crash or a hang: the data that was loaded
     struct timing timing;
+    double busy_cores;            // the worker's CPU time over the wall time, while it was timed
+    bool has_warm_weights;        // --cold-cache cannot reach the kernel's own copy of them
     double describe_ms, build_ms; // creating the primitive descriptor, and the primitive
     double cached_describe_ms, cached_build_ms; // the same from the library's cache, if asked for
     double operations, input_bytes, output_bytes;

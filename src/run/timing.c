@@ -109,10 +109,21 @@ static bool place_threads(struct trial *trial) {
     return false;
 }
 
+// Measures, and notes how many cores that kept busy: a plug-in may start threads of its own.
+static bool sample(const struct sampler *sampler, struct timing *timing, double *busy_cores) {
+    const int64_t start = clock_now_ns();
+    const double cpu_ms = disturbance_process_cpu_ms();
+    const bool ok = sampler_measure(sampler, timing);
+    *busy_cores =
+        greater(*busy_cores, (disturbance_process_cpu_ms() - cpu_ms) / clock_ms_since(start));
+    return ok;
+}
+
 struct attempts {
     struct trial *trial;
     const struct sampler *sampler;
     struct timing *best; // without samples after a failure
+    double *busy_cores;
 };
 
 // Measures once, and returns the contention. That is 0 if waiting for free cores would not help.
@@ -122,7 +133,7 @@ static double attempt(void *context) {
     struct timing timing;
     trial_enter(attempts->trial, ACTIVITY_EXECUTING);
     place_threads(attempts->trial);
-    bool ok = sampler_measure(sampler, &timing);
+    bool ok = sample(sampler, &timing, attempts->busy_cores);
     if (ok && place_threads(attempts->trial) && !sampler->fixed_runs)
         ok = sampler_measure(sampler, &timing);
     trial_leave(attempts->trial);
@@ -141,7 +152,7 @@ void timing_measure(struct trial *trial, bool only_median, struct result *result
     sampler.fixed_runs = settings->mode == MODE_SIMULATION ? 1 : settings->fixed_runs;
     sampler.seeks_least = settings->mode == MODE_TIME && !only_median;
     sampler.contention = &contention;
-    struct attempts attempts = {trial, &sampler, &result->timing};
+    struct attempts attempts = {trial, &sampler, &result->timing, &result->busy_cores};
     result->timing = (struct timing){0};
     // The other modes promise a short run or seek the least time, and the gate spaces its own
     // rounds.
@@ -213,7 +224,7 @@ void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct
             result->timing.is_disturbed = !was_quiet;
         }
     }
-    if (!result->timing.samples && !sampler_measure(&sampler, &result->timing))
+    if (!result->timing.samples && !sample(&sampler, &result->timing, &result->busy_cores))
         result->timing = (struct timing){0};
     trial_leave(trial);
 }

@@ -112,8 +112,17 @@ cudaError_t cudaSetDevice(UNUSED int device) {
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
     MAY_FAIL;
     *prop = (struct cudaDeviceProp){.major = double_bug_is("old-device") ? 7 : 9,
+                                    .multiProcessorCount = 132,
+                                    .memoryBusWidth = 5120,
                                     .l2CacheSize = CACHE_BYTES};
     text_format(prop->name, sizeof prop->name, "test double %d, not a GPU", device);
+    return cudaSuccess;
+}
+
+// The clocks of an H100.
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, UNUSED int device) {
+    REQUIRE(attr == cudaDevAttrClockRate || attr == cudaDevAttrMemoryClockRate);
+    *value = attr == cudaDevAttrClockRate ? 1980000 : 2619000;
     return cudaSuccess;
 }
 

@@ -98,6 +98,26 @@ static bool create_clock(struct device *device, struct outcome *outcome) {
     return gpu_succeeded(status, "create events", outcome);
 }
 
+// 0 if the device does not say, which costs only the roofs.
+static int read_attribute(enum cudaDeviceAttr attribute, int index) {
+    int value = 0;
+    if (cudaDeviceGetAttribute(&value, attribute, index) == cudaSuccess)
+        return value;
+    cudaGetLastError();
+    return 0;
+}
+
+// Clocks are in kHz, and memory transfers on both edges of its clock.
+static struct gpu_properties read_properties(const struct cudaDeviceProp *properties, int index) {
+    return (struct gpu_properties){.version = 10 * properties->major + properties->minor,
+                                   .multiprocessors = properties->multiProcessorCount,
+                                   .clock_ghz = 1e-6 * read_attribute(cudaDevAttrClockRate, index),
+                                   .memory_gbps =
+                                       2e-6 * read_attribute(cudaDevAttrMemoryClockRate, index) *
+                                       properties->memoryBusWidth / 8,
+                                   .cache_bytes = properties->l2CacheSize};
+}
+
 static bool start(struct device *device, int index, struct device_info *info,
                   struct outcome *outcome) {
     struct cudaDeviceProp properties;
@@ -110,6 +130,7 @@ static bool start(struct device *device, int index, struct device_info *info,
     text_copy(info->gpu, sizeof info->gpu, properties.name);
     text_format(info->isa, sizeof info->isa, "sm_%d%d", properties.major, properties.minor);
     device->cache_bytes = (size_t)properties.l2CacheSize;
+    info->gpu_properties = read_properties(&properties, index);
     return gpu_succeeded(cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking),
                          "create a stream", outcome) &&
            gpu_cudnn_succeeded(cudnnCreate(&device->cudnn), "start", outcome) &&

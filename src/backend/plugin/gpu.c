@@ -37,6 +37,7 @@ static struct device *open_device(const struct environment *environment, struct 
     device->stream = cuda->services->stream(gpu);
     info->is_remote = true;
     info->gpu_count = gpu_info.gpu_count;
+    info->gpu_properties = gpu_info.gpu_properties;
     text_copy(info->gpu, sizeof info->gpu, gpu_info.gpu);
     text_copy(info->isa, sizeof info->isa, gpu_info.isa);
     return device;

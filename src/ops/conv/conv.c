@@ -8,6 +8,7 @@
 #include "ops/common/changes.h"
 #include "ops/common/descriptions.h"
 #include "ops/common/live_share.h"
+#include "ops/common/window_work.h"
 #include "ops/conv/depthwise.h"
 #include "ops/conv/random.h"
 #include "ops/conv/sliding.h"
@@ -111,6 +112,15 @@ static const struct op_option options[] = {
 
 static const char csv_columns[] = "%dir%,%sdt%,%stag%,%wtag%,%dtag%,%alg%";
 
+// A depthwise post-op whose stride skips results makes them needless too.
+static void trim_work(const struct problem *problem, const struct signature *signature,
+                      struct work *work) {
+    const int at = post_ops_find(&problem->post_ops, ALG_DEPTHWISE);
+    window_work_trim(problem, signature, work);
+    work->is_unknown |=
+        at >= 0 && problem->post_ops.at[at].stride > problem->post_ops.at[at].kernel;
+}
+
 const struct op conv_op = {
     .name = "conv",
     .summary = "convolution, 1-D to 3-D",
@@ -141,6 +151,7 @@ const struct op conv_op = {
     .live_share = live_share,
     .from_log = from_log,
     .suggest = suggest,
+    .trim_work = trim_work,
 };
 
 const struct op deconv_op = {
@@ -172,4 +183,5 @@ const struct op deconv_op = {
     .live_share = live_share,
     .from_log = from_log,
     .suggest = suggest,
+    .trim_work = window_work_trim,
 };

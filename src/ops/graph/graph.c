@@ -10,6 +10,7 @@
 #include "ops/graph/nodes.h"
 #include "ops/graph/random.h"
 #include "ops/graph/values.h"
+#include "ops/graph/work.h"
 #include "problem/named_sizes.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
@@ -111,43 +112,43 @@ static void name_sizes(const struct problem *problem, struct named_sizes *sizes)
 static const struct syntax syntax = {parse,     print,      get_sizes,
                                      set_sizes, name_sizes, .is_window = true};
 
-struct work {
+struct graph_cost {
     double operations;
     double steps;      // that the nodes take beside those, as op_estimate_cost counts them
     double port_bytes; // of the graph's inputs and outputs
 };
 
-static struct work count_work(const struct problem *problem) {
+static struct graph_cost count_cost(const struct problem *problem) {
     struct graph *graph = build_graph(problem, nodes_settle, &(struct error){""});
-    struct work work = {0};
+    struct graph_cost cost = {0};
     for (int i = 0; graph && !graph->cannot_run && i < graph->node_count; i++) {
         struct node_problem *node = nodes_problem(graph, &graph->nodes[i]);
         if (node->problem.op) {
-            work.operations += op_operations(&node->problem);
-            work.steps += op_estimate_cost(&node->problem) - op_operations(&node->problem);
+            cost.operations += op_operations(&node->problem);
+            cost.steps += op_estimate_cost(&node->problem) - op_operations(&node->problem);
         }
         node_problem_free(node);
     }
     for (int i = 0; graph && !graph->cannot_run && i < graph->tensor_count; i++) {
         const struct graph_tensor *tensor = &graph->tensors[i];
         if (is_port(tensor))
-            work.port_bytes += (double)shape_count(&tensor->shape) * dtype_size(tensor->dtype);
+            cost.port_bytes += (double)shape_count(&tensor->shape) * dtype_size(tensor->dtype);
     }
     graph_free(graph);
-    return work;
+    return cost;
 }
 
 // A chain has no op that sums products.
 static double count_operations(const struct problem *problem) {
-    return problem->file[0] ? count_work(problem).operations : 0;
+    return problem->file[0] ? count_cost(problem).operations : 0;
 }
 
 // The tensors between a file's ops may be far larger than its ports.
 static double count_taps(const struct problem *problem) {
     if (!problem->file[0])
         return window_taps(&problem->window);
-    const struct work work = count_work(problem);
-    return work.steps / greater(work.port_bytes, 1);
+    const struct graph_cost cost = count_cost(problem);
+    return cost.steps / greater(cost.port_bytes, 1);
 }
 
 // A chain that loses a step which it needs is no valid case, and is not run.
@@ -322,4 +323,5 @@ const struct op graph_as_op = {
     .is_graph = true,
     .taps = count_taps,
     .simplify = drop_step,
+    .trim_work = graph_trim_work,
 };

@@ -147,4 +147,5 @@ const struct op bnorm_op = {
     .mistakes = norm_mistakes,
     .suggest = suggest,
     .simplify = norm_simplify_images,
+    .trim_work = norm_trim_work,
 };

@@ -156,4 +156,5 @@ const struct op gnorm_op = {
     .mistakes = norm_mistakes,
     .suggest = suggest,
     .simplify = norm_simplify_images,
+    .trim_work = norm_trim_work,
 };

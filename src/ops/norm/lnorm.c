@@ -220,4 +220,5 @@ const struct op lnorm_op = {
     .mistakes = norm_mistakes,
     .suggest = suggest,
     .simplify = simplify,
+    .trim_work = norm_trim_work,
 };

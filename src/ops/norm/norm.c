@@ -6,6 +6,7 @@
 #include "log/translation.h"
 #include "ops/common/axes.h"
 #include "ops/common/descriptions.h"
+#include "problem/work.h"
 
 static const char flag_letters[] = "GCHMRA";
 static const char *const flag_meanings[] = {"given statistics", "scale", "shift",
@@ -256,4 +257,17 @@ void norm_describe_images(const struct problem *problem, const struct signature 
     describe_images(problem, signature, description);
     norm_describe(problem, signature, description);
     description_add_number(description, "eps", (double)norm_params(problem)->epsilon);
+}
+
+// With given statistics, only the gradient of the scale depends on src. A backward pass has the
+// addend only for the forward one before it.
+void norm_trim_work(const struct problem *problem, const struct signature *signature,
+                    struct work *work) {
+    if (problem_is_forward(problem))
+        return;
+    work_read_share(work, signature, PORT_SRC1, 0);
+    if (norm_has(problem, NORM_GIVEN_STATISTICS) && !signature_get(signature, PORT_DIFF_GAMMA, 0)) {
+        work_read_share(work, signature, PORT_SRC, 0);
+        work_read_share(work, signature, PORT_MEAN, 0);
+    }
 }

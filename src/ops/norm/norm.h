@@ -108,6 +108,8 @@ bool norm_simplify_images(struct problem *problem, int index);
 
 double norm_live_share(const struct problem *problem, const struct signature *signature,
                        const struct argument *output);
+void norm_trim_work(const struct problem *problem, const struct signature *signature,
+                    struct work *work);
 void norm_choose_data(const struct datagen *datagen);
 void norm_choose_edges(const struct datagen *datagen);
 bool norm_reference(const struct operands *operands, struct references *references);

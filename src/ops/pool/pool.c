@@ -18,6 +18,7 @@
 #include "ops/common/descriptions.h"
 #include "ops/common/live_share.h"
 #include "ops/common/node_window.h"
+#include "ops/common/window_work.h"
 #include "ops/pool/reference.h"
 #include "problem/op.h"
 #include "problem/option_types.h"
@@ -181,6 +182,13 @@ static const struct op_option options[] = {
     {OPTION_MB},           OP_ATTRIBUTES,    {OPTION_NONE},
 };
 
+// The gradient of a maximum reads the workspace in place of src.
+static void trim_work(const struct problem *problem, const struct signature *signature,
+                      struct work *work) {
+    window_work_trim(problem, signature, work);
+    work_read_share(work, signature, PORT_SRC, problem_is_forward(problem));
+}
+
 const struct op pool_op = {
     .name = "pool",
     .summary = "max and average pooling",
@@ -206,4 +214,5 @@ const struct op pool_op = {
     .live_share = live_share,
     .from_log = from_log,
     .suggest = changes_of_window,
+    .trim_work = trim_work,
 };

@@ -13,6 +13,7 @@
 #include "ops/common/node_window.h"
 #include "problem/editor.h"
 #include "problem/option_types.h"
+#include "problem/work.h"
 #include "ref/propagation.h"
 
 // The input is the first argument. Both tensors of a gradient have the layout of the forward pass.
@@ -232,6 +233,16 @@ static const struct mistake mistakes[] = {
     {0},
 };
 
+// Each result may need only one element of a larger src.
+static void trim_work(const struct problem *problem, const struct signature *signature,
+                      struct work *work) {
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        const struct window_axis *axis = &problem->window.axes[i];
+        if (axis->output < axis->input)
+            work_read_share(work, signature, PORT_SRC, (double)axis->output / (double)axis->input);
+    }
+}
+
 const struct op resampling_op = {
     .name = "resampling",
     .summary = "nearest or linear scaling of images",
@@ -257,4 +268,5 @@ const struct op resampling_op = {
     .from_log = from_log,
     .mistakes = mistakes,
     .suggest = suggest,
+    .trim_work = trim_work,
 };

@@ -1,6 +1,7 @@
 #include "ops/rnn/rnn.h"
 
 #include "problem/editor.h"
+#include "problem/work.h"
 #include "tensor/layout.h"
 
 // What the gradients of weights hold before a kernel adds to them.
@@ -291,6 +292,26 @@ static bool simplify(struct problem *problem, int index) {
     return true;
 }
 
+// Without src_iter, the first step multiplies a state of zero. A backward pass finds the states in
+// its workspace, and writes none of the forward pass's results.
+static void trim_work(const struct problem *problem, const struct signature *signature,
+                      struct work *work) {
+    const struct rnn_sizes n = rnn_sizes(problem);
+    const bool is_forward = problem_is_forward(problem);
+    const enum dtype weights = dtype_of(problem, RNN_WEI_LAYER);
+    work_multiply(work, weights, weights);
+    if (n.steps && !signature_get(signature, rnn_ports[RNN_SRC_ITER].name, 0)) {
+        work->operations -= (is_forward ? 2 : 4) * (double)n.gates * (double)n.sic * (double)n.dhc *
+                            (double)n.batch * (double)n.layers * (double)n.directions;
+        work_read_share(work, signature, rnn_ports[RNN_WEI_ITER].name, n.steps > 1);
+    }
+    for (int i = 0; !is_forward && i < signature->count; i++) {
+        const int tensor = rnn_tensor_of(&signature->at[i]);
+        if (tensor < RNN_WEI_LAYER || (tensor >= RNN_BIAS && tensor < RNN_GRADIENT))
+            work->used[i] = 0;
+    }
+}
+
 const struct op rnn_op = {
     .name = "rnn",
     .summary = "recurrent networks: vanilla, LSTM, GRU and AUGRU",
@@ -316,4 +337,5 @@ const struct op rnn_op = {
     .mistakes = rnn_mistakes,
     .suggest = suggest,
     .simplify = simplify,
+    .trim_work = trim_work,
 };

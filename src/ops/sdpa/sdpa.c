@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <omp.h>
 
+#include "base/number.h"
 #include "ops/sdpa/backward.h"
 #include "ops/sdpa/forward.h"
 #include "ops/sdpa/mistakes.h"
 #include "problem/description.h"
+#include "problem/work.h"
 
 static const char *const tensor_ports[SDPA_TENSORS] = {PORT_QUERY, PORT_KEY, PORT_VALUE, PORT_DST};
 
@@ -229,6 +231,40 @@ static const struct port ports[] = {
     {0},
 };
 
+// A causal mask may hide far more or less than half of the scores. A backward pass has three
+// products over the head's size and two over the value's, and can do without dst.
+static void trim_work(const struct problem *problem, const struct signature *signature,
+                      struct work *work) {
+    const struct sdpa_params *params = sdpa_params(problem);
+    const struct sdpa_geometry geometry = sdpa_geometry(problem);
+    const bool is_forward = problem_is_forward(problem);
+    double scores = 0;
+    double seeing_queries = 0;
+    int64_t seen_keys = 0;
+    for (int64_t query = 0; query < geometry.queries; query++) {
+        seen_keys = geometry.is_causal
+                        ? number_max(0, number_min(query + geometry.diagonal + 1, geometry.keys))
+                        : geometry.keys;
+        scores += (double)seen_keys;
+        seeing_queries += seen_keys > 0;
+    }
+    work->operations = 2 * scores * (double)geometry.batch * (double)geometry.heads *
+                       (double)((is_forward ? 1 : 3) * geometry.head_size +
+                                (is_forward ? 1 : 2) * geometry.value_size);
+    work_multiply(work, params->dtypes[SDPA_QUERY], sdpa_product_dtype(params, SDPA_KEY));
+    work_multiply(work, sdpa_product_dtype(params, SDPA_VALUE),
+                  sdpa_product_dtype(params, SDPA_VALUE));
+    static const char *const by_key[] = {PORT_KEY,   PORT_KEY_SCALE,   PORT_KEY_ZERO_POINT,
+                                         PORT_VALUE, PORT_VALUE_SCALE, PORT_VALUE_ZERO_POINT};
+    for (int i = 0; i < COUNT_OF(by_key); i++)
+        work_read_share(work, signature, by_key[i],
+                        (double)seen_keys / (double)number_max(geometry.keys, 1));
+    const double query_share = seeing_queries / (double)number_max(geometry.queries, 1);
+    work_read_share(work, signature, PORT_QUERY, query_share);
+    work_read_share(work, signature, PORT_DIFF_DST, query_share);
+    work_read_share(work, signature, PORT_DST, 0);
+}
+
 const struct op sdpa_op = {
     .name = "sdpa",
     .summary = "scaled dot-product attention, with shapes as QUERY:KEY:VALUE",
@@ -254,4 +290,5 @@ const struct op sdpa_op = {
     .log_names = {"sdpa"},
     .from_log = sdpa_from_log,
     .mistakes = sdpa_mistakes,
+    .trim_work = trim_work,
 };
