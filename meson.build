@@ -96,7 +96,7 @@ docs_folder = get_option('datadir') / 'doc/dnnprobe'
 includes = include_directories('.', 'src', 'include')
 plugin_header = files('include/dnnprobe/plugin.h')
 openmp = dependency('openmp')
-system = [openmp, cc.find_library('m'), dependency('dl')]
+system = [openmp, cc.find_library('m'), dependency('dl'), dependency('threads')]
 # GNU libiconv comes into a prefix with other packages, and its header then hides the C library's.
 if deps_prefix != '' and fs.is_file(deps_prefix / 'include/iconv.h')
   deps += {'iconv': cc.find_library('iconv', dirs: deps_prefix / 'lib')}

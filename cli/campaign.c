@@ -6,6 +6,7 @@
 #include "campaign_entry.h"
 #include "campaign_input.h"
 #include "campaign_jobs.h"
+#include "campaign_roofs.h"
 #include "cli.h"
 #include "continuation.h"
 #include "gate/expect.h"
@@ -166,6 +167,7 @@ void campaign_report(struct campaign *run, struct record record) {
     }
     if (!record.entry)
         record.entry = entry_from_record(&record);
+    campaign_roofs_add(run, &record);
     struct text reproducer = {0};
     if (reproducer_complete(record.entry, record.problem, &run->causes, &reproducer))
         record.line = reproducer.data;
@@ -227,6 +229,7 @@ static bool finish_reports(struct campaign *run, bool is_partial, double elapsed
         if (run->baseline.head)
             baseline_conclude(&run->baseline, &run->suite.sharded, document);
         overlap_conclude(document);
+        campaign_roofs_conclude(run);
         if (run->has_calls)
             totals_conclude(document);
         hints_conclude(document);
@@ -249,6 +252,8 @@ static enum exit_code begin(struct campaign *run, struct error *error) {
                                 report_wants_files(suite) || suite->values[OPTION_RESUME] ||
                                 suite->model_count;
     struct device_info first = {0};
+    if (!campaign_roofs_open(run, error))
+        return EXIT_BAD_INPUT;
     if (!report_check_files(suite, error) ||
         (needs_document && !document_open(&run->document, error)))
         return EXIT_UNUSABLE;
@@ -345,6 +350,7 @@ int campaign_run(const struct campaign_style *style, int count, char **arguments
     const int code = campaign_input_read(run, count, arguments) ? run_cases(run) : EXIT_BAD_INPUT;
     supervisor_stop(&run->supervisor);
     supervisor_stop(&run->cached);
+    machine_peaks_close(&run->peaks);
     baseline_free(&run->baseline);
     resume_free(&run->resume);
     journal_close(&run->journal);

@@ -5,6 +5,7 @@
 #include "report/report.h"
 #include "results/journal.h"
 #include "results/resume.h"
+#include "roof/machine_peaks.h"
 #include "run/jobs.h"
 
 struct campaign {
@@ -13,6 +14,7 @@ struct campaign {
     struct supervisor supervisor;
     struct supervisor cached; // whose workers have a primitive cache, for %-ctime%
     struct jobs jobs;
+    struct machine_peaks peaks;
     int next_ahead; // the first case that the jobs have not been offered
     bool shows_progress;
     bool has_lost_output; // a case could not write its file

@@ -13,6 +13,7 @@ bool campaign_add_entry(struct campaign *run, json_t *entry, const struct annota
     run->plugin_skips += details_is_plugin(entry) && entry_status(entry) == STATUS_SKIPPED;
     logged_add_to_entry(entry, annotation, &run->suite.log);
     models_add_to_entry(entry, annotation);
+    entry_update_roof(entry);
     if (is_to_be_judged)
         expect_judge(entry, annotation, &run->suite);
     if (run->baseline.head)

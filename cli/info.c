@@ -8,6 +8,7 @@
 #include "base/machine.h"
 #include "cli.h"
 #include "config.h"
+#include "info_peaks.h"
 #include "info_plugin.h"
 #include "input/sweep.h"
 #include "run/supervisor.h"
@@ -22,10 +23,10 @@ static bool read_setting(const char *word, struct problem *problem, struct error
             return option_apply(taken[i], word + strlen(prefix), problem, error) ||
                    FAIL_IN(error, "%s", word);
     }
-    return FAIL(
-        error,
-        "%.200s: info takes only --lib=, --plugin=, --isa=, --threads=, --engine= and --gpu-model=",
-        word);
+    return FAIL(error,
+                "%.200s: info takes only --lib=, --plugin=, --isa=, --threads=, --engine=, "
+                "--gpu-model= and --peaks",
+                word);
 }
 
 // The suites lie beside an installed program, and in the checkout for one in its build folder.
@@ -68,22 +69,40 @@ static void print_info(const struct device_info *device) {
     print_suites();
 }
 
-int command_info(int count, char **arguments) {
-    struct problem problem = {0};
-    struct error error;
-    for (int i = 0; i < count; i++) {
-        if (!read_setting(arguments[i], &problem, &error))
-            return cli_fail(EXIT_BAD_INPUT, &error);
-    }
-    if (!sweep_check_isa(&problem.settings, &error))
-        return cli_fail(EXIT_BAD_INPUT, &error);
+static int show(const struct environment *environment, struct machine_peaks *peaks, bool measures) {
     struct supervisor supervisor = {0};
-    if (problem.settings.environment.plugin[0])
-        return info_plugin_print(&problem.settings.environment);
-    const struct device_info *device =
-        supervisor_prepare(&supervisor, &problem.settings.environment, &error);
-    if (device)
-        print_info(device);
+    struct error error;
+    const int code = environment->plugin[0] ? info_plugin_print(environment) : EXIT_OK;
+    if (environment->plugin[0] && (!measures || code != EXIT_OK))
+        return code;
+    const struct device_info *device = supervisor_prepare(&supervisor, environment, &error);
+    if (device) {
+        if (environment->plugin[0])
+            printf("\n");
+        else
+            print_info(device);
+        fflush(stdout);
+        supervisor_freeze(&supervisor);
+        info_peaks_print(peaks, environment, device, measures ? PEAKS_AFRESH : PEAKS_IF_KNOWN);
+    }
     supervisor_stop(&supervisor);
     return device ? EXIT_OK : cli_fail(EXIT_UNUSABLE, &error);
+}
+
+int command_info(int count, char **arguments) {
+    struct problem problem = {0};
+    struct machine_peaks peaks;
+    struct error error;
+    bool measures = false;
+    for (int i = 0; i < count; i++) {
+        if (strcmp(arguments[i], "--peaks") == 0)
+            measures = true;
+        else if (!read_setting(arguments[i], &problem, &error))
+            return cli_fail(EXIT_BAD_INPUT, &error);
+    }
+    if (!sweep_check_isa(&problem.settings, &error) || !machine_peaks_open(&peaks, &error))
+        return cli_fail(EXIT_BAD_INPUT, &error);
+    const int code = show(&problem.settings.environment, &peaks, measures);
+    machine_peaks_close(&peaks);
+    return code;
 }

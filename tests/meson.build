@@ -41,6 +41,8 @@ test_environment = environment({
   'WRAPPER': wrapper.full_path(),
   'COMPLETE_PLUGIN': complete_plugin.full_path(),
   'PYTHON': python.full_path(),
+  # No test pays for measuring the machine's peaks, or leaves them in the user's home.
+  'DNNPROBE_PEAKS': meson.current_source_dir() / 'data/peaks.json',
   'SOURCE_ROOT': meson.project_source_root(),
   # Meson's default would fill every allocation, which the tests of memory limits would notice.
   'MALLOC_PERTURB_': '0',

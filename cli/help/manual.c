@@ -130,6 +130,8 @@ static void write_environment(struct manual *manual) {
                             "check finds the cores crowded"},
         {"DNNPROBE_CUDA_MODULE", "the CUDA back end, in place of the installed one"},
         {"DNNPROBE_LAUNCHER", "a command that starts each worker, such as an emulator"},
+        {"DNNPROBE_PEAKS", "a JSON file with the CPU's peaks, or none for no roofs"},
+        {"XDG_CACHE_HOME", "where measured peaks are kept, in place of ~/.cache"},
         {"TMPDIR", "where results wait until the reports are written"},
         {"COLUMNS", "the width of tables"},
     };

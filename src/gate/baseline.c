@@ -325,7 +325,7 @@ void baseline_add_measurement(json_t *entry, const struct result *result) {
 }
 
 void baseline_add_failure(json_t *entry, const struct outcome *outcome) {
-    static const char *const figures[] = {"time", "gflops", "gbps", "versus"};
+    static const char *const figures[] = {"time", "gflops", "gbps", "roof", "versus"};
     for (int i = 0; i < COUNT_OF(figures); i++)
         json_object_del(entry, figures[i]);
     field_set_text(entry, "status", outcome_status_name(outcome->status));

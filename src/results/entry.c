@@ -155,6 +155,18 @@ static void set_flow(json_t *entry, const struct problem *problem, const struct 
         field_append_text(field_list(entry, "views"), text_next_field(&cursor, ' '));
 }
 
+void entry_update_roof(json_t *entry) {
+    json_t *roof = field_get(entry, "roof");
+    const double least_ms = field_number(roof, "ms");
+    const double median_ms = field_number(entry, "time.median_ms");
+    if (!json_is_object(roof))
+        return;
+    field_set_real(roof, "share", least_ms / median_ms);
+    json_object_del(roof, "gain_ms");
+    if (field_get(entry, "calls"))
+        field_set_real(roof, "gain_ms", field_number(entry, "calls") * (median_ms - least_ms));
+}
+
 void entry_set_time(json_t *entry, const struct result *result) {
     const struct timing *timing = &result->timing;
     json_t *time = field_object(entry, "time");
@@ -178,6 +190,7 @@ void entry_set_time(json_t *entry, const struct result *result) {
         field_set_real(entry, "gflops", result_gflops(result));
     if (timing->median_ms > 0)
         field_set_real(entry, "gbps", result_gbps(result));
+    entry_update_roof(entry);
 }
 
 void entry_set_library(json_t *object, const struct device_info *device) {

@@ -31,6 +31,9 @@ void entry_set_time(json_t *entry, const struct result *result);
 // Sets "id", and "key": a digest of the id that CSV can hold without quoting.
 void entry_set_id(json_t *entry, const char *id);
 
+// Sets what follows from the roof's time, the median and the calls, if the entry has a roof.
+void entry_update_roof(json_t *entry);
+
 void entry_set_library(json_t *object, const struct device_info *device);
 
 // Sets "threads", which is null if their number is unknown, and "runtime".

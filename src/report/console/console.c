@@ -5,6 +5,7 @@
 #include "backend/threading/threading.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
+#include "report/roof.h"
 #include "report/run_summary.h"
 #include "results/field.h"
 
@@ -47,6 +48,7 @@ void console_print_notes(struct text *text, const json_t *entry, int width) {
     struct text notes = {0};
     details_print_reason(&notes, entry, "    ");
     details_print(&notes, entry, "    ");
+    roof_print_excess(&notes, entry, "    ");
     terminal_wrap(text, text_string(&notes), 0, 6, width);
     text_free(&notes);
     // In one piece, so that it can be copied.

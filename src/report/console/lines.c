@@ -8,6 +8,7 @@
 #include "report/console/template.h"
 #include "report/details.h"
 #include "report/report.h"
+#include "report/roof.h"
 #include "report/run_summary.h"
 #include "results/field.h"
 
@@ -94,6 +95,12 @@ static void add(void *state, const struct record *record) {
             template_print_header(&text, lines->template, record->problem);
         template_print(&text, lines->template, record);
         text_add(&text, result->timing.is_disturbed ? "    [busy]\n" : "");
+        if (!lines->template && field_get(record->entry, "roof")) {
+            text_add(&text, "    roof: ");
+            roof_print(&text, record->entry);
+            text_add(&text, "\n");
+            roof_print_excess(&text, record->entry, "    ");
+        }
         lines->disturbed += result->timing.is_disturbed;
         lines->printed_header = true;
         lines->min_ms += result->timing.min_ms;

@@ -9,9 +9,10 @@
 #include "report/console/terminal.h"
 #include "report/details.h"
 #include "report/duration.h"
+#include "report/roof.h"
 #include "results/field.h"
 
-enum { LABEL, KERNEL, STATUS, SQNR, MAX_ERROR, TIME, RATE, SPEEDUP, VERDICT, COLUMNS };
+enum { LABEL, KERNEL, STATUS, SQNR, MAX_ERROR, TIME, RATE, ROOF, SPEEDUP, VERDICT, COLUMNS };
 
 struct side_by_side {
     FILE *stream;
@@ -85,6 +86,7 @@ static void fill_cells(struct text cells[COLUMNS], const json_t *entry, const js
         duration_print(&cells[TIME], field_number(entry, "time.median_ms"), true);
     if (isfinite(rate))
         details_print_rate(&cells[RATE], rate, 0);
+    roof_print(&cells[ROOF], entry);
     if (!field_get(entry, "versus") && field_get(entry, "time") && json_array_size(group) > 1)
         text_add(&cells[VERDICT], field_integer(entry, "choice") == 1 ? "first choice" : "base");
     if (!field_get(entry, "versus"))
@@ -123,6 +125,7 @@ static void print_table(struct text *text, const json_t *group, int width) {
                                          "median",
                                          strcmp(rate_key(group), "gflops") == 0 ? "GFLOP/s"
                                                                                 : "GB/s",
+                                         "roof",
                                          "speed-up",
                                          "verdict (95%)"};
     struct text(*cells)[COLUMNS] = memory_new((size_t)rows, sizeof *cells);

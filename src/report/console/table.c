@@ -10,12 +10,13 @@
 #include "report/console/terminal.h"
 #include "report/details.h"
 #include "report/duration.h"
+#include "report/roof.h"
 
 enum {
     KERNEL_WIDTH = 34,
     NARROW_KERNEL_WIDTH = 22,
     LEAST_PROBLEM_WIDTH = 12,
-    MAIN_FIGURES_WIDTH = 33,  // median, interval, GFLOP/s, GB/s
+    MAIN_FIGURES_WIDTH = 45,  // median, interval, GFLOP/s, GB/s, roof
     EXTRA_FIGURES_WIDTH = 20, // minimum, creation
 };
 
@@ -176,7 +177,8 @@ static void *begin(FILE *stream, const struct run_start *start) {
     }
     if (table->timed) {
         pad_to(&text, kernel_column(table) + table->kernel_width + 1);
-        text_printf(&text, "%9s %6s %8s %6s", "median", "95%", "GFLOP/s", "GB/s");
+        text_printf(&text, "%9s %6s %8s %6s %-*s", "median", "95%", "GFLOP/s", "GB/s",
+                    table->has_extras ? ROOF_WIDTH : 0, "roof");
     }
     if (table->has_extras)
         text_printf(&text, " %9s %9s", "minimum", "creation");
@@ -190,8 +192,9 @@ static void print_rate(struct text *text, int width, double rate) {
     details_print_rate(text, rate, width);
 }
 
-static void print_figures(const struct table *table, const struct result *result,
+static void print_figures(const struct table *table, const struct record *record,
                           struct text *text) {
+    const struct result *result = record->result;
     char interval[16];
     const double percent = 100 * statistics_uncertainty(&result->timing);
     text_format(interval, sizeof interval, "%.*f%%", percent < 9.95, lesser(percent, 999));
@@ -210,6 +213,10 @@ static void print_figures(const struct table *table, const struct result *result
     else
         text_printf(text, " %8s", "-");
     print_rate(text, 6, result_gbps(result));
+    text_add(text, " ");
+    roof_print_aligned(text, record->entry);
+    while (!table->has_extras && text->data[text->length - 1] == ' ')
+        text->data[--text->length] = '\0';
     if (table->has_extras) {
         text_add(text, " ");
         duration_print(text, result->timing.min_ms, true);
@@ -262,7 +269,7 @@ static void add(void *state, const struct record *record) {
     if (result->kernel[0])
         print_kernel(table, result, &text);
     if (result->timing.samples)
-        print_figures(table, result, &text);
+        print_figures(table, record, &text);
     if (text.data[text.length - 1] != '\n')
         text_add(&text, "\n");
     accuracy_text_print_line(&text, record->entry);

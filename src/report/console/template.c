@@ -6,6 +6,7 @@
 #include "base/vector.h"
 #include "problem/line.h"
 #include "problem/op.h"
+#include "results/field.h"
 
 enum field_id {
     // Figures, which take modifiers.
@@ -30,6 +31,8 @@ enum field_id {
     DRIVER,
     ATTR,
     MB,
+    ROOF,
+    LIMIT,
     OPTION, // any other name
 };
 
@@ -54,6 +57,8 @@ static const char *const field_names[] = {
     "driver",
     "attr",
     "mb",
+    "roof",
+    "limit",
     // benchdnn's fields for options, which are empty for a driver that has none such.
     "engine",
     "dir",
@@ -138,6 +143,16 @@ bool template_needs_cache(const char *template) {
             return true;
     }
     return false;
+}
+
+bool template_shows_roof(const char *template) {
+    struct field field;
+    for (const char *at = template ? strchr(template, '%') : NULL;
+         at && read_field(at + 1, &field, &(struct error){""}); at = strchr(field.end, '%')) {
+        if (field.id == ROOF || field.id == LIMIT)
+            return true;
+    }
+    return !template;
 }
 
 static void resolve(const char *template, const struct problem *problem, struct text *text) {
@@ -267,6 +282,11 @@ static void print_field(struct text *text, const struct field *field, const stru
         if (op_takes(problem->op, OPTION_MB))
             text_printf(text, "%" PRId64, record->source->given_minibatch);
         break;
+    case ROOF:
+        if (field_get(record->entry, "roof.share"))
+            text_printf(text, "%g", field_number(record->entry, "roof.share"));
+        break;
+    case LIMIT: text_add_visible(text, field_text(record->entry, "roof.limit")); break;
     case OPTION: print_option(text, field->name, problem); break;
     default: text_printf(text, "%g", figure(field, record->result) / field->unit);
     }

@@ -13,3 +13,6 @@ bool template_needs_cache(const char *template);
 void template_print_header(struct text *text, const char *template, const struct problem *problem);
 
 void template_print(struct text *text, const char *template, const struct record *record);
+
+// Whether benchdnn's lines show roofs: with no template, or with one that asks for them.
+bool template_shows_roof(const char *template);

@@ -5,7 +5,7 @@
 
 #include "results/field.h"
 
-enum { MOST_EXAMPLES = 5, MOST_REASONS = 6 };
+enum { MOST_REASONS = 6 };
 
 json_t *group_add_example(struct group *group, struct text *line) {
     json_t *example = NULL;
@@ -21,7 +21,8 @@ json_t *group_add_example(struct group *group, struct text *line) {
 }
 
 // Most frameworks ask for their own scratchpad in every call, so that says nothing of one.
-static void add_id(struct text *text, const char *id) {
+void finding_add_id(struct text *text, const json_t *entry) {
+    const char *id = field_text(entry, "id");
     static const char unsaid[] = " --attr-scratchpad=user";
     const char *gap = strstr(id, unsaid);
     text_printf(text, "%.*s%s", (int)(gap ? (size_t)(gap - id) : strlen(id)), id,
@@ -45,7 +46,7 @@ json_t *group_add_case(struct group *group, const json_t *entry, struct text *li
         text_add(&whole, text_string(line));
         text_free(line);
     } else {
-        add_id(&whole, field_text(entry, "id"));
+        finding_add_id(&whole, entry);
     }
     json_t *example = group_add_example(group, &whole);
     if (example)

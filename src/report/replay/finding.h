@@ -4,6 +4,8 @@
 #include "report/replay/phrases.h"
 #include "results/document.h"
 
+enum { MOST_EXAMPLES = 5 };
+
 // Cases that a finding is about. Entries come with most time first, so the examples are the worst.
 // Zero-initialise it. group_report releases it.
 struct group {
@@ -26,6 +28,9 @@ void group_report(json_t *findings, const char *kind, const char *title, struct 
 
 json_t *finding_add(json_t *findings, const char *kind, struct text *sentence);
 
+// Adds the entry's id, without what every call has.
+void finding_add_id(struct text *text, const json_t *entry);
+
 // The example may be NULL.
 void finding_add_note(json_t *example, struct text *note);
 
@@ -37,4 +42,5 @@ void finding_of_refusals(json_t *findings, struct document *document);
 void finding_of_coverage(json_t *findings, const json_t *head);
 void finding_of_weights(json_t *findings, struct document *document);
 void finding_of_kernels(json_t *findings, struct document *document);
+void finding_of_headroom(json_t *findings, struct document *document);
 void finding_of_times(json_t *findings, struct document *document);

@@ -12,6 +12,7 @@ void hints_conclude(struct document *document) {
     finding_of_refusals(findings, document);
     if (json_is_true(field_get(document->head, "replays"))) {
         finding_of_coverage(findings, document->head);
+        finding_of_headroom(findings, document);
         finding_of_weights(findings, document);
         if (!details_is_plugin(document->head))
             finding_of_kernels(findings, document);

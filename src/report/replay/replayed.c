@@ -9,6 +9,7 @@
 #include "report/details.h"
 #include "report/duration.h"
 #include "report/replay/phrases.h"
+#include "report/roof.h"
 #include "results/field.h"
 
 enum { INDENT = 8, WIDEST_KERNEL = 40 };
@@ -41,9 +42,9 @@ static void *begin(FILE *stream, const struct run_start *start) {
         fputs(note.data, stream);
         text_free(&note);
     }
-    fprintf(stream, "%s%6s  %*s  %9s  %9s  %-*s  %-*s  kernel here\n", start->device ? "\n" : "",
-            "share", table->calls_width, "calls", "logged", "here", table->status_width, "status",
-            table->kernel_width, title);
+    fprintf(stream, "%s%6s  %*s  %9s  %9s  %-*s  %-*s  %-*s  kernel here\n",
+            start->device ? "\n" : "", "share", table->calls_width, "calls", "logged", "here",
+            ROOF_WIDTH, "roof", table->status_width, "status", table->kernel_width, title);
     return table;
 }
 
@@ -71,6 +72,8 @@ static void add(void *state, const struct record *record) {
                 field_integer(entry, "calls"));
     print_median(&text, field_get(entry, "logged"));
     print_median(&text, field_get(entry, "time"));
+    roof_print_aligned(&text, entry);
+    text_add(&text, "  ");
     text_clear(&cell);
     print_kernel(&cell, field_get(entry, "logged"));
     text_add(&cell, cell.length ? "" : "-");
