@@ -110,6 +110,7 @@ TEST(it_replaces_the_types_of_files_and_logs) {
     tool_write_text("list",
                     "--matmul --reset --dt=u8:s8:u8,s8:s8:u8 --bia-dt=s32 --wtag=BA16a64b4a "
                     "--attr-scales=wei:per_oc --attr-post-ops=sum:1:3+add:u8 2x64:64x8");
+    tool_write_text("int8", "--matmul --dt=s8 --bia-dt=s32 --attr-scales=wei:common:2 2x64:64x8");
     tool_write_text("own", "--precision=w8a8 --matmul 2x64:64x8");
     tool_write_text("cases.yaml", "cases:\n- op: matmul\n  dt: f16\n  problems: 2x64:64x8\n");
     tool_write_text("own.yaml", "cases:\n- op: matmul\n  precision: w8a8\n  problems: 2x64:64x8\n");
@@ -120,6 +121,9 @@ TEST(it_replaces_the_types_of_files_and_logs) {
     static const char *const rows[][2] = {
         {"--precision=bf16 --batch=list",
          "--matmul --dt=bf16:bf16:bf16 --bia-dt=bf16 --attr-post-ops=sum+add:bf16 2x64:64x8"},
+        {"--precision=w8a8 --batch=int8", "--matmul --dt=s8:s8:s8 --bia-dt=f32 "
+                                          "--attr-scales=src:common:0.25+dst:common:0.5+wei:per_oc "
+                                          "2x64:64x8"},
         {"--batch=own", "--matmul --dt=u8:s8:f32 " W8A8 " 2x64:64x8"},
         {"--precision=f32 cases.yaml", "--matmul 2x64:64x8"},
         {"own.yaml", "--matmul --dt=u8:s8:f32 " W8A8 " 2x64:64x8"},

@@ -95,7 +95,7 @@ static void add_sample(struct error_sums *sums, const struct kernel_output *outp
     reference_elements(reference, count, indices, values, errors);
     const struct dtype_info *type = dtype_info(output->tensor->dtype);
     for (int64_t i = 0; i < count; i++) {
-        const double exact = epilogue_value(output->epilogue, indices[i], values[i]);
+        const double exact = exact_value(output->epilogue, indices[i], values[i], errors[i]);
         if (exact >= type->lowest && exact <= type->highest)
             add_against_inputs(sums, output, indices[i], exact);
     }

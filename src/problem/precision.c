@@ -150,11 +150,13 @@ static void set_float_type(struct problem *problem, enum dtype type, const bool 
     reset(problem, "attr-fpmath", kept);
 }
 
-// Activations stay in the floating-point type that the case's neighbours in a model use.
+// Activations stay in the type that the case's neighbours in a model use, as far as they can.
 static void set_quantized_types(struct problem *problem, const bool kept[MAX_OPTIONS]) {
     const struct scheme *scheme = scheme_of(problem);
     enum dtype *types = problem->dtypes;
     const enum dtype old_dst = types[MAIN_DST];
+    if (has_quantized_types(problem) && old_dst != DTYPE_S32)
+        return;
     if (dtype_is_integer(scheme->src)) {
         types[MAIN_SRC] =
             problem->op->quantizable(problem) & QUANTIZES_WITH_ZERO_POINTS ? DTYPE_U8 : DTYPE_S8;
@@ -163,14 +165,11 @@ static void set_quantized_types(struct problem *problem, const bool kept[MAX_OPT
         types[MAIN_SRC] = types[MAIN_DST] = types[MAIN_SRC] == DTYPE_F16 ? DTYPE_F16 : scheme->src;
     }
     types[MAIN_WEI] = scheme->weights;
-    if (problem->bias_dtype && !kept[OPTION_BIAS_DT])
-        problem->bias_dtype = DTYPE_F32;
     if (!kept[OPTION_POST_OPS])
         retype_post_ops(problem, old_dst, types[MAIN_DST]);
     release_layout(problem, "stag", MAIN_SRC, kept);
     release_layout(problem, "wtag", MAIN_WEI, kept);
     release_layout(problem, "dtag", MAIN_DST, kept);
-    drop_quantization(problem, kept);
 }
 
 // 4-bit weights have a scale for each group of a sum's terms, if a usual size divides their number.
@@ -212,10 +211,11 @@ static void set_zero_points(struct problem *problem) {
 }
 
 static void quantize(struct problem *problem, const bool kept[MAX_OPTIONS]) {
-    if (!has_quantized_types(problem))
+    if (!kept[OPTION_DT])
         set_quantized_types(problem, kept);
-    else if (!kept[OPTION_DT] && quantization_has(&problem->scales, QUANTIZED_WEI))
-        return;
+    if (problem->bias_dtype && !kept[OPTION_BIAS_DT])
+        problem->bias_dtype = DTYPE_F32;
+    drop_quantization(problem, kept);
     if (!kept[OPTION_SCALES])
         set_scales(problem);
     if (!kept[OPTION_ZERO_POINTS] && problem->op->quantizable(problem) & QUANTIZES_WITH_ZERO_POINTS)

@@ -1,17 +1,21 @@
 #include "ref/exact.h"
 
-#include "base/memory.h"
+#include <math.h>
 
 struct target {
     const struct epilogue *epilogue;
     double *values;
 };
 
+double exact_value(const struct epilogue *epilogue, int64_t index, double core, double error) {
+    return isfinite(error) ? epilogue_value(epilogue, index, core) : (double)NAN;
+}
+
 static void finish_run(void *context, int64_t start, int64_t count, const double *values,
-                       UNUSED const double *errors) {
+                       const double *errors) {
     const struct target *target = context;
     for (int64_t i = 0; i < count; i++)
-        target->values[start + i] = epilogue_value(target->epilogue, start + i, values[i]);
+        target->values[start + i] = exact_value(target->epilogue, start + i, values[i], errors[i]);
 }
 
 bool exact_output(const struct reference *reference, enum reference_path path,

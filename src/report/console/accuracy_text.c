@@ -8,10 +8,19 @@ static bool is_generated(const json_t *entry) {
     return strcmp(field_text(entry, "accuracy.data"), "given") != 0;
 }
 
+static bool is_of_originals(const json_t *entry) {
+    return strcmp(field_text(entry, "accuracy.against"), "originals") == 0;
+}
+
 static bool is_shown(const json_t *entry) {
     return field_get(entry, "accuracy") &&
            (field_get(entry, "params.precision") ||
             strcmp(field_text(entry, "accuracy.data"), "generated") != 0);
+}
+
+// Beside the figures of other precisions, that of a kernel alone would flatter it.
+static bool is_in_table(const json_t *entry) {
+    return is_shown(entry) && (is_of_originals(entry) || !field_get(entry, "params.precision"));
 }
 
 static void print_sqnr(struct text *text, const json_t *entry) {
@@ -25,10 +34,10 @@ void accuracy_text_print_line(struct text *text, const json_t *entry) {
     if (!is_shown(entry))
         return;
     const char *precision = field_text(entry, "params.precision");
-    const bool is_of_originals = strcmp(field_text(entry, "accuracy.against"), "originals") == 0;
-    const bool is_named = *precision && is_of_originals && !field_get(entry, "precision_unfit");
+    const bool is_named =
+        *precision && is_of_originals(entry) && !field_get(entry, "precision_unfit");
     text_printf(text, "    accuracy%s%s%s: SQNR ", is_named ? " of " : "",
-                is_named ? precision : "", is_of_originals ? "" : " of the kernel alone");
+                is_named ? precision : "", is_of_originals(entry) ? "" : " of the kernel alone");
     print_sqnr(text, entry);
     text_printf(text, ", max error %.3g, cosine %.6f, on %s data\n",
                 field_number(entry, "accuracy.max_error"), field_number(entry, "accuracy.cosine"),
@@ -36,7 +45,7 @@ void accuracy_text_print_line(struct text *text, const json_t *entry) {
 }
 
 void accuracy_text_print_cells(struct text *sqnr, struct text *max_error, const json_t *entry) {
-    if (!is_shown(entry))
+    if (!is_in_table(entry))
         return;
     print_sqnr(sqnr, entry);
     text_add(sqnr, is_generated(entry) ? "*" : "");
@@ -63,7 +72,8 @@ static void print_distinct(struct text *text, const json_t *group, const char *p
             if (*name && strcmp(other, value) == 0 && !words_contain(&names, name))
                 words_add(&names, name, 0);
         }
-        text_printf(text, "  %s%s", is_accuracy && is_generated(entry) ? "* " : "", subject);
+        text_printf(text, "  %s%s",
+                    is_accuracy && is_in_table(entry) && is_generated(entry) ? "* " : "", subject);
         for (int j = 0; !is_of_all && j < names.count; j++)
             text_printf(text, "%s%s", j ? ", " : " under ", names.items[j].text);
         text_printf(text, ": %s.\n", value);
