@@ -37,6 +37,16 @@ static void warn_of_library_options(struct suite *suite) {
     }
 }
 
+// `replay` sets each logged call beside one case, the first that it has made.
+static void warn_of_precisions(struct suite *suite) {
+    for (int i = 1; i < suite->count; i++) {
+        if (suite->cases[i].precision != suite->cases[0].precision)
+            suite_warn(suite,
+                       "the totals and findings are of the first precision; 'dnnprobe compare "
+                       "--by=precision --log=FILE' has a total for each");
+    }
+}
+
 // For a console that does not end with the log's accounts.
 static void warn_of_log(struct suite *suite) {
     const struct unreadable_lines *lines = &suite->log.unreadable;
@@ -67,6 +77,8 @@ bool campaign_input_read(struct campaign *run, int count, char **arguments) {
     }
     check_engines(suite);
     warn_of_library_options(suite);
+    if (run->style->replays)
+        warn_of_precisions(suite);
     if (suite->given[OPTION_RESUME] && !run->style->runs_once)
         suite_reject(suite, "--resume is for 'dnnprobe run' and 'dnnprobe replay', which have one "
                             "result for each case");

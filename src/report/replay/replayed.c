@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "report/console/accuracy_text.h"
 #include "report/console/console.h"
 #include "report/console/terminal.h"
 #include "report/details.h"
@@ -86,6 +87,7 @@ static void add(void *state, const struct record *record) {
     text_add_visible(&cell, field_text(entry, "id"));
     terminal_wrap(&text, cell.data, INDENT, INDENT + 2, table->width);
     text_clear(&cell);
+    accuracy_text_print_line(&cell, entry);
     console_print_notes(&cell, entry, table->width - 4);
     for (char *cursor = cell.data; cursor && *cursor;)
         text_printf(&text, "    %s\n", text_next_field(&cursor, '\n'));
