@@ -37,7 +37,7 @@ def grid(x: Array, axes: Any, highest: int, dtype: str) -> Callable[[Array], Arr
     most = np.maximum(x.max(axis=axes, keepdims=True), 0)
     scale = rounded((most - least) / highest, dtype)
     zero = np.clip(np.rint(-least / scale), 0, highest)
-    return lambda y: (np.clip(np.rint(y / scale) + zero, 0, highest) - zero) * scale
+    return lambda y: np.asarray((np.clip(np.rint(y / scale) + zero, 0, highest) - zero) * scale)
 
 
 def four_bits(wei: Array) -> Array:
@@ -48,8 +48,8 @@ def four_bits(wei: Array) -> Array:
 
 
 def convolve(src: Array, wei: Array) -> Array:
-    windows = np.lib.stride_tricks.sliding_window_view(src, wei.shape[2:], axis=(2, 3))
-    return np.asarray(np.einsum("nchwij,ocij->nohw", windows, wei))
+    windows = np.lib.stride_tricks.sliding_window_view(src, (1, *wei.shape[1:]))
+    return np.asarray(np.einsum("nxhwycij,ocij->nohw", windows, wei))
 
 
 def model(precision: str, is_narrowed: bool, product: Product, src: Array, wei: Array) -> Array:
