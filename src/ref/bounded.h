@@ -32,23 +32,18 @@ static inline struct uncertain bounded_get(const struct bounded *value, int64_t 
 
 // What f32 cannot hold of the middle becomes part of the error. An infinity stays only if it is
 // exact.
-static inline void bounded_set(struct bounded *value, int64_t index, struct uncertain x) {
-    const bool is_exact = x.radius == 0 && isinf(x.middle);
-    const bool is_known = is_exact || fabs(x.middle) + x.radius < 3.4e38;
-    const float middle = is_known ? (float)x.middle : 0;
-    const double lost = is_exact ? 0 : fabs(x.middle - (double)middle);
-    const double radius = x.radius + lost;
-    const double deviation = uncertain_hypot(x.deviation, lost);
-    ((float *)value->middle.data)[index] = middle;
-    // Storing the radius as f32 must not make it smaller.
-    ((float *)value->radius.data)[index] = !is_known ? INFINITY
-                                           : (double)(float)radius == radius
-                                               ? (float)radius
-                                               : (float)(radius * (1 + 4 * ROUNDOFF) + 0x1p-126);
-    if (value->deviation.data)
-        ((float *)value->deviation.data)[index] =
-            is_known && deviation < 1e38 ? (float)deviation : INFINITY;
-}
+void bounded_set(struct bounded *value, int64_t index, struct uncertain x);
+
+// The same two for up to RUN_LENGTH elements that lie `stride` apart.
+void bounded_load(const struct bounded *value, int64_t start, int64_t stride, int64_t count,
+                  struct uncertain_run *run);
+void bounded_store(struct bounded *value, int64_t start, int64_t stride, int64_t count,
+                   const struct uncertain_run *run);
+
+// Changes every element, a run at a time, on all threads.
+typedef void bounded_change(const void *context, int64_t start, int64_t count,
+                            struct uncertain_run *run);
+void bounded_update(struct bounded *value, bounded_change *change, const void *context);
 
 bool bounded_is_exact(const struct bounded *value);
 

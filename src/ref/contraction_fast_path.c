@@ -248,6 +248,7 @@ bool contraction_fast_path(const void *core, core_sink *sink, void *context) {
     {
         struct tile tile;
         void *panels = make_panels(&tiling, &tile);
+        tile.recent.zero_points.count = tile.recent.scales.count = 0;
         tile.unfoldings = new_unfoldings(&tiling);
 #pragma omp for schedule(dynamic) nowait
         for (int64_t index = 0; index < tiles; index++) {

@@ -70,6 +70,37 @@ void factor_decode(const struct factor *factor, const void *fetched, int64_t sta
     dequantize(factor, start, stride, count, values);
 }
 
+// An attribute's values for adjacent elements, or NULL if there is no such attribute.
+static const double *recall(const struct broadcast *attribute, int64_t start, int64_t count,
+                            struct recent_attribute *recent) {
+    if (!attribute->tensor)
+        return NULL;
+    const int64_t row = attribute->extent[0];
+    if (count != recent->count || start < recent->start || start + count > recent->group_end ||
+        (start - recent->start) % row) {
+        broadcast_load(attribute, start, count, recent->values);
+        recent->start = start;
+        recent->count = count;
+        recent->group_end =
+            number_round_up(start + 1, attribute->rank > 1 ? row * attribute->repeat[1] : row);
+    }
+    return recent->values;
+}
+
+VECTORIZED static void load_values(const struct factor *factor, int64_t start, int64_t stride,
+                                   int64_t count, struct recent_attributes *recent,
+                                   double *restrict values) {
+    if (!recent || stride != 1 || !(factor->zero_points.tensor || factor->scales.tensor)) {
+        factor_load(factor, start, stride, count, values);
+        return;
+    }
+    const double *zero_points = recall(&factor->zero_points, start, count, &recent->zero_points);
+    const double *scales = recall(&factor->scales, start, count, &recent->scales);
+    dtype_load(factor->values.dtype, factor->values.data, start, 1, count, values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (values[i] - (zero_points ? zero_points[i] : 0)) * (scales ? scales[i] : 1);
+}
+
 static bool has_small_integers(const struct factor *factor) {
     const struct dtype_info *type = dtype_info(factor_dtype(factor));
     return type->is_integer && type->bits <= 8 && factor->zero_point == floor(factor->zero_point);
@@ -119,14 +150,15 @@ static inline __attribute__((always_inline)) bool count_directly(const struct fa
 }
 
 VECTORIZED static void count_quanta(const struct factor *factor, int64_t start, int64_t stride,
-                                    int64_t count, int16_t *restrict quanta) {
+                                    int64_t count, struct recent_attributes *recent,
+                                    int16_t *restrict quanta) {
     if (stride == 1   ? count_directly(factor, start, 1, count, quanta)
         : stride == 2 ? count_directly(factor, start, 2, count, quanta)
                       : count_directly(factor, start, stride, count, quanta))
         return;
     const double per_quantum = 1 / factor_quantum(factor);
     _Alignas(64) double values[RUN_LENGTH];
-    factor_load(factor, start, stride, count, values);
+    load_values(factor, start, stride, count, recent, values);
     for (int64_t i = 0; i < count; i++)
         quanta[i] = (int16_t)(int32_t)(values[i] * per_quantum);
 }
@@ -134,9 +166,9 @@ VECTORIZED static void count_quanta(const struct factor *factor, int64_t start, 
 void factor_load_line(const struct factor *factor, int64_t start, int64_t stride, int64_t count,
                       struct line line) {
     if (line.quanta)
-        count_quanta(factor, start, stride, count, line.quanta);
+        count_quanta(factor, start, stride, count, line.recent, line.quanta);
     else
-        factor_load(factor, start, stride, count, line.values);
+        load_values(factor, start, stride, count, line.recent, line.values);
 }
 
 double factor_get(const struct factor *factor, int64_t index) {

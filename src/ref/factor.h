@@ -1,6 +1,7 @@
 // One of the two factors of a sum of products: a tensor, its strides and its quantization.
 #pragma once
 
+#include "base/vector.h"
 #include "tensor/broadcast.h"
 
 struct factor {
@@ -35,15 +36,25 @@ void factor_decode(const struct factor *factor, const void *fetched, int64_t sta
 double factor_quantum(const struct factor *factor);
 double factor_reach(const struct factor *factor);
 
+// The varying attributes of the last adjacent values that were read. A group of rows shares them.
+struct recent_attributes {
+    struct recent_attribute {
+        _Alignas(64) double values[RUN_LENGTH];
+        int64_t start, count; // a count of 0 if there are none yet
+        int64_t group_end;
+    } zero_points, scales;
+};
+
 // Room for values: in f64, or else counted in quanta, for a factor whose reach fits in 16 bits.
 struct line {
     double *values;
     int16_t *quanta;
+    struct recent_attributes *recent; // optional
 };
 
 static inline struct line line_from(struct line line, int64_t index) {
-    return line.quanta ? (struct line){.quanta = line.quanta + index}
-                       : (struct line){.values = line.values + index};
+    return line.quanta ? (struct line){NULL, line.quanta + index, line.recent}
+                       : (struct line){line.values + index, NULL, line.recent};
 }
 
 // As factor_load, into either kind of line.

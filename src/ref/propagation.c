@@ -6,20 +6,26 @@ static const struct epilogue *epilogue_of(const struct propagation *propagation)
     return &propagation->references->at[propagation->output]->epilogue;
 }
 
-static void collect(void *context, int64_t start, int64_t count, const double *values,
-                    const double *errors) {
+VECTORIZED static void collect(void *context, int64_t start, int64_t count, const double *values,
+                               const double *errors) {
     const struct propagation *propagation = context;
     const struct reference *reference = propagation->references->at[propagation->output];
     const bool copies = reference->type->is_copy && reference->epilogue.count == 0;
     struct intervals run;
     interval_run(epilogue_of(propagation), start, count, values, errors, &run);
+    struct uncertain_run results;
     for (int64_t i = 0; i < count; i++) {
         const struct uncertain range = uncertain_between(run.low[i], run.high[i]);
-        bounded_set(propagation->result, start + i,
-                    run.unjudged[i] == 0         ? uncertain_result(range.middle, range.radius)
-                    : copies && isinf(values[i]) ? uncertain_exact(values[i])
-                                                 : uncertain_unknown());
+        uncertain_put(&results, i,
+                      uncertain_choose(run.unjudged[i] == 0,
+                                       uncertain_result(range.middle, range.radius),
+                                       uncertain_unknown()));
     }
+    for (int64_t i = 0; copies && i < count; i++) {
+        if (run.unjudged[i] != 0 && isinf(values[i]))
+            uncertain_put(&results, i, uncertain_exact(values[i]));
+    }
+    bounded_store(propagation->result, start, 1, count, &results);
 }
 
 void propagation_start(const struct propagation *propagation) {
@@ -66,38 +72,52 @@ static struct spread_input spread_over(const struct bounded *input, const struct
     return spread;
 }
 
-static void map_run(const struct element_map *map, const struct spread_input *spreads,
-                    int64_t start, int64_t count, struct bounded *result) {
-    static const double zeros[RUN_LENGTH];
-    double loaded[MOST_MAPPED_INPUTS][PARTS][RUN_LENGTH];
-    const double *parts[MOST_MAPPED_INPUTS][PARTS];
+struct mapping {
+    const struct element_map *map;
+    struct spread_input spreads[MOST_MAPPED_INPUTS];
+};
+
+static void load_input(const struct spread_input *spread, int64_t start, int64_t count,
+                       struct uncertain_run *run) {
+    double *const parts[PARTS] = {run->middle, run->radius, run->deviation};
+    for (int i = 0; i < PARTS; i++) {
+        if (spread->parts[i].tensor)
+            broadcast_load(&spread->parts[i], start, count, parts[i]);
+        else
+            vector_fill(parts[i], count, 0);
+    }
+}
+
+static void map_run(const void *context, int64_t start, int64_t count, struct uncertain_run *own) {
+    static const struct uncertain_run zeros;
+    const struct mapping *mapping = context;
+    const struct element_map *map = mapping->map;
+    struct uncertain_run loaded[MOST_MAPPED_INPUTS];
+    const struct uncertain_run *runs[MOST_MAPPED_INPUTS];
+    int used = 0;
     for (int input = 0; input < MOST_MAPPED_INPUTS; input++) {
-        for (int part = 0; part < PARTS; part++) {
-            const struct broadcast *spread = &spreads[input].parts[part];
-            parts[input][part] = spread->tensor ? loaded[input][part] : zeros;
-            if (spread->tensor)
-                broadcast_load(spread, start, count, loaded[input][part]);
+        runs[input] = map->inputs[input] ? &loaded[input] : &zeros;
+        if (map->inputs[input]) {
+            load_input(&mapping->spreads[input], start, count, &loaded[input]);
+            used = input + 1;
         }
     }
+    if (map->run_rule && map->run_rule(map->context, count, own, runs))
+        return;
+    struct uncertain inputs[MOST_MAPPED_INPUTS] = {0};
     for (int64_t i = 0; i < count; i++) {
-        struct uncertain inputs[MOST_MAPPED_INPUTS];
-        for (int input = 0; input < MOST_MAPPED_INPUTS; input++)
-            inputs[input] =
-                (struct uncertain){parts[input][0][i], parts[input][1][i], parts[input][2][i]};
-        bounded_set(result, start + i,
-                    map->rule(map->context, bounded_get(result, start + i), inputs));
+        for (int input = 0; input < used; input++)
+            inputs[input] = uncertain_at(runs[input], i);
+        uncertain_put(own, i, map->rule(map->context, uncertain_at(own, i), inputs));
     }
 }
 
 void propagation_map(const struct propagation *propagation, const struct element_map *map) {
     const struct shape *shape = &epilogue_of(propagation)->shape;
-    const int64_t total = shape_count(shape);
-    struct spread_input spreads[MOST_MAPPED_INPUTS] = {0};
-    for (int i = 0; total && i < MOST_MAPPED_INPUTS; i++) {
+    struct mapping mapping = {map};
+    for (int i = 0; shape_count(shape) && i < MOST_MAPPED_INPUTS; i++) {
         if (map->inputs[i])
-            spreads[i] = spread_over(map->inputs[i], shape);
+            mapping.spreads[i] = spread_over(map->inputs[i], shape);
     }
-#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
-    for (int64_t start = 0; start < total; start += RUN_LENGTH)
-        map_run(map, spreads, start, number_min(RUN_LENGTH, total - start), propagation->result);
+    bounded_update(propagation->result, map_run, &mapping);
 }

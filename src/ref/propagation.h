@@ -46,6 +46,9 @@ struct element_map {
                              const struct uncertain *inputs);
     const void *context;
     const struct bounded *inputs[MOST_MAPPED_INPUTS];
+    // Optional: the same rule as a loop that vectorises. False if it has left the run to `rule`.
+    bool (*run_rule)(const void *context, int64_t count, struct uncertain_run *own,
+                     const struct uncertain_run *const *inputs);
 };
 void propagation_map(const struct propagation *propagation, const struct element_map *map);
 

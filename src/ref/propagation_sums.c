@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "problem/op.h"
 
 // What a reference is given in place of an input.
@@ -27,15 +28,25 @@ enum effect {
     ADDS_VARIANCE,
 };
 
-static double measured(struct uncertain x, enum measure measure) {
-    switch (measure) {
-    case MEASURE_MAGNITUDE: return fabs(x.middle);
-    case MEASURE_LARGEST: return fabs(x.middle) + x.radius;
-    case MEASURE_SQUARE: return x.middle * x.middle;
-    case MEASURE_RADIUS: return x.radius;
-    case MEASURE_DEVIATION: return x.deviation;
-    case MEASURE_VARIANCE: return x.deviation * x.deviation;
-    default: return 0;
+static inline double measured(struct uncertain x, enum measure measure) {
+    const double size = measure == MEASURE_RADIUS                                     ? x.radius
+                        : measure == MEASURE_DEVIATION || measure == MEASURE_VARIANCE ? x.deviation
+                        : measure == MEASURE_ZERO                                     ? 0
+                                                  : fabs(x.middle);
+    return measure == MEASURE_SQUARE || measure == MEASURE_VARIANCE ? size * size
+           : measure == MEASURE_LARGEST                             ? size + x.radius
+                                                                    : size;
+}
+
+VECTORIZED static void measure_run(const struct bounded *input, enum measure measure, int64_t start,
+                                   int64_t count, float *restrict values) {
+    struct uncertain_run run;
+    bounded_load(input, start, 1, count, &run);
+    for (int64_t i = 0; i < count; i++) {
+        const double value = measured(uncertain_at(&run, i), measure);
+        values[i] = (float)(value > (double)FLT_MAX ? (double)INFINITY
+                            : value > 0             ? greater(value, (double)FLT_MIN)
+                                                    : 0);
     }
 }
 
@@ -44,14 +55,10 @@ static bool measure_tensor(const struct bounded *input, enum measure measure,
     const int64_t total = shape_count(&input->middle.shape);
     if (!tensor_create(tensor, DTYPE_F32, &input->middle.shape))
         return false;
-    float *values = tensor->data;
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
-    for (int64_t i = 0; i < total; i++) {
-        const double value = measured(bounded_get(input, i), measure);
-        values[i] = value > (double)FLT_MAX ? INFINITY
-                    : value > 0             ? (float)greater(value, (double)FLT_MIN)
-                                            : 0;
-    }
+    for (int64_t start = 0; start < total; start += RUN_LENGTH)
+        measure_run(input, measure, start, number_min(RUN_LENGTH, total - start),
+                    (float *)tensor->data + start);
     return true;
 }
 
@@ -68,24 +75,23 @@ static double with_bad_signs(double variance, double terms) {
     return variance * (1 + 3 / greater(terms, 2));
 }
 
-static void add_effect(void *context, int64_t start, int64_t count, const double *values,
-                       const double *errors) {
-    const struct rerun *rerun = context;
-    struct intervals run;
-    interval_run(rerun->epilogue, start, count, values, errors, &run);
+VECTORIZED static void add_effect(void *context, int64_t start, int64_t count, const double *values,
+                                  const double *errors) {
+    const struct rerun rerun = *(const struct rerun *)context;
+    struct intervals amounts;
+    struct uncertain_run run;
+    interval_run(rerun.epilogue, start, count, values, errors, &amounts);
+    bounded_load(rerun.result, start, 1, count, &run);
+    double *sums = rerun.effect == ADDS_RADIUS ? run.radius : run.deviation;
     for (int64_t i = 0; i < count; i++) {
-        const double amount = run.unjudged[i] == 0 ? run.high[i] : (double)INFINITY;
-        struct uncertain x = bounded_get(rerun->result, start + i);
-        switch (rerun->effect) {
-        case ADDS_RADIUS: x.radius += amount; break;
-        case ADDS_DEVIATION: x.deviation = uncertain_hypot(x.deviation, amount); break;
-        case ADDS_RELATED_DEVIATION: x.deviation += amount; break;
-        case ADDS_VARIANCE:
-            x.deviation = sqrt(x.deviation * x.deviation + with_bad_signs(amount, rerun->terms));
-            break;
-        }
-        bounded_set(rerun->result, start + i, x);
+        const double high = amounts.high[i];
+        const double amount = amounts.unjudged[i] == 0 ? high : (double)INFINITY;
+        sums[i] = rerun.effect == ADDS_DEVIATION ? uncertain_hypot(sums[i], amount)
+                  : rerun.effect == ADDS_VARIANCE
+                      ? sqrt(sums[i] * sums[i] + with_bad_signs(amount, rerun.terms))
+                      : sums[i] + amount;
     }
+    bounded_store(rerun.result, start, 1, count, &run);
 }
 
 // `measures` has an entry for each place in the signature.
@@ -179,12 +185,14 @@ static bool carry_factor(const struct propagation *propagation, int factor) {
 
 // The bound of a sum of products is itself DEVIATIONS deviations, each of at least a roundoff of
 // the largest partial sum. That may overflow although the result does not.
-static void restate_own_errors(struct bounded *result) {
-    const int64_t total = shape_count(&result->middle.shape);
-    for (int64_t i = 0; i < total; i++) {
-        struct uncertain x = bounded_get(result, i);
+VECTORIZED static void restate_own_errors(UNUSED const void *context, UNUSED int64_t start,
+                                          int64_t count, struct uncertain_run *run) {
+    for (int64_t i = 0; i < count; i++) {
+        struct uncertain x = uncertain_at(run, i);
         x.deviation = x.radius / DEVIATIONS;
-        bounded_set(result, i, x.deviation < ROUNDOFF * (double)FLT_MAX ? x : uncertain_unknown());
+        uncertain_put(
+            run, i,
+            uncertain_choose(x.deviation < ROUNDOFF * (double)FLT_MAX, x, uncertain_unknown()));
     }
 }
 
@@ -192,7 +200,7 @@ bool propagate_products(const struct propagation *propagation) {
     const struct problem *problem = propagation->operands->problem;
     const struct summation summation = problem->op->summation(problem);
     const struct bounded *bias = propagation_input(propagation, PORT_BIAS, 0);
-    restate_own_errors(propagation->result);
+    bounded_update(propagation->result, restate_own_errors, NULL);
     const bool is_source_exact =
         bounded_is_exact(propagation_input(propagation, summation.source, 0)) &&
         (!bias || bounded_is_exact(bias));

@@ -107,6 +107,7 @@ static void load_right_row(const struct tiling *tiling, struct tile *tile, int64
                        &tile->unfoldings[tap % MOST_UNFOLDINGS], line);
         return;
     }
+    line.recent = &tile->recent;
     int64_t start = tile->column_start + term * right->depth_stride;
     for (int64_t done = 0, position = tile->position; done < tile->columns; position = 0) {
         const int64_t first = start + position * right->slide_stride;

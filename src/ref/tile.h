@@ -38,6 +38,7 @@ struct tiling {
 
 struct tile {
     _Alignas(64) double left_norms[TILE_ROWS], right_norms[TILE_COLUMNS];
+    struct recent_attributes recent; // of the right factor
     int64_t batch, row, column, rows, columns;
     int64_t left_start, right_start;
     int64_t position, column_start; // of the first column

@@ -13,6 +13,29 @@ struct uncertain {
     double middle, radius, deviation;
 };
 
+// Up to RUN_LENGTH of them, laid out so that loops vectorise.
+struct uncertain_run {
+    _Alignas(64) double middle[RUN_LENGTH];
+    double radius[RUN_LENGTH], deviation[RUN_LENGTH];
+};
+
+static inline struct uncertain uncertain_at(const struct uncertain_run *run, int64_t i) {
+    return (struct uncertain){run->middle[i], run->radius[i], run->deviation[i]};
+}
+
+static inline void uncertain_put(struct uncertain_run *run, int64_t i, struct uncertain x) {
+    run->middle[i] = x.middle;
+    run->radius[i] = x.radius;
+    run->deviation[i] = x.deviation;
+}
+
+// One of two values, with no branch.
+static inline struct uncertain uncertain_choose(bool first, struct uncertain a,
+                                                struct uncertain b) {
+    return (struct uncertain){first ? a.middle : b.middle, first ? a.radius : b.radius,
+                              first ? a.deviation : b.deviation};
+}
+
 // A value may be this many deviations from its middle.
 #define DEVIATIONS 8.0
 

@@ -156,13 +156,18 @@ VECTORIZED static uint64_t sum_words(const unsigned char *data, int64_t first, i
     return sum;
 }
 
+// Each thread reads its share backward, since what was written or read last is still in the cache.
 uint64_t buffer_checksum(const struct buffer *buffer) {
     const int64_t words = (int64_t)(buffer->bytes / 8);
     uint64_t sum = 0;
     memcpy(&sum, buffer->data + 8 * words, buffer->bytes % 8);
-#pragma omp parallel for schedule(static) reduction(+ : sum) if (words > PIECE / 8)
-    for (int64_t first = 0; first < words; first += PIECE / 8)
-        sum += sum_words(buffer->data, first, number_min(first + PIECE / 8, words));
+#pragma omp parallel reduction(+ : sum) if (words > PIECE / 8)
+    {
+        const int64_t share = number_round_up(number_divide_up(words, omp_get_num_threads()), 8);
+        const int64_t first = share * omp_get_thread_num();
+        for (int64_t end = number_min(first + share, words); end > first; end -= 4 * PIECE / 8)
+            sum += sum_words(buffer->data, number_max(end - 4 * PIECE / 8, first), end);
+    }
     return sum;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "graph/build.h"
 #include "ops/graph/correlation.h"
 #include "ops/graph/formulas.h"
@@ -27,9 +28,13 @@ static void copy_view(const struct view *view, const struct bounded *from, struc
 #pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
     for (int64_t line = 0; line < (total ? total / length : 0); line++) {
         const int64_t start = view_source(view, line * length);
-        for (int64_t i = 0; i < length; i++) {
+        const int64_t strides[] = {1, stride};
+        for (int64_t i = 0; i < length; i += RUN_LENGTH) {
             const int64_t places[] = {line * length + i, start + i * stride};
-            bounded_set(to, places[is_scattered], bounded_get(from, places[!is_scattered]));
+            const int64_t count = number_min(RUN_LENGTH, length - i);
+            struct uncertain_run run;
+            bounded_load(from, places[!is_scattered], strides[!is_scattered], count, &run);
+            bounded_store(to, places[is_scattered], strides[is_scattered], count, &run);
         }
     }
 }

@@ -1,4 +1,5 @@
 // How the errors of a softmax's inputs reach its results, inside a graph.
+#include "base/number.h"
 #include "ops/softmax/softmax.h"
 #include "ref/propagation.h"
 #include "tensor/rows.h"
@@ -25,30 +26,40 @@ struct totals {
 // Where a few logits hold the weight, one's gain is another's loss, which may double the variance
 // of a later sum. Large errors take a probability much of the way at once. That also holds for one
 // near 1, which has no error of the first order, but drops as soon as another logit catches up.
-static struct uncertain probability(const struct totals *totals, struct uncertain x, double p,
-                                    double high, double low) {
+static inline __attribute__((always_inline)) struct uncertain
+probability(const struct totals *totals, struct uncertain x, double p, double high, double low) {
     const double most = high / (high + greater(totals->low - low, 0));
     const double rivals = greater(totals->high - high, high < 1 ? 0 : totals->lesser_highs);
     const double least = low / (low + rivals);
     const double reach = high > 0 ? greater(most - p, p - least) : 0;
     const double radius = (1 - 2 * p) * x.radius + totals->radius;
     const double variance = (1 - 2 * p) * x.deviation * x.deviation + totals->variance;
-    if (!(radius > 0 && variance > 0))
-        return (struct uncertain){p, reach, reach};
     const double rivalry = 1 + lesser(2 / totals->middle, 1);
-    const double swing =
-        p > 0.5 ? uncertain_hypot(x.deviation, totals->largest_deviation) : sqrt(variance);
-    if (swing * swing < 0.1 && p > 0)
-        return (struct uncertain){p, reach,
-                                  p * sqrt(rivalry * variance * greater(reach / (p * radius), 1))};
+    const double swing = sqrt(p > 0.5 ? x.deviation * x.deviation +
+                                            totals->largest_deviation * totals->largest_deviation
+                                      : variance);
+    const double bent = p * sqrt(rivalry * variance * greater(reach / (p * radius), 1));
     const double share = greater(sqrt(rivalry * variance) / radius, swing / 2);
-    return (struct uncertain){p, reach, reach * lesser(share, 1)};
+    const double deviation = (swing * swing < 0.1) & (p > 0) ? bent : reach * lesser(share, 1);
+    return (struct uncertain){p, reach, (radius > 0) & (variance > 0) ? deviation : reach};
 }
 
 static struct uncertain logarithm(const struct totals *totals, struct uncertain x) {
     const struct uncertain shared = {0, totals->radius, sqrt(totals->variance)};
     const double reach = log(greater(totals->high / totals->middle, totals->middle / totals->low));
     return uncertain_add(x, uncertain_image(shared, 0, reach));
+}
+
+VECTORIZED static void widen_probabilities(struct totals totals, const struct uncertain_run *logits,
+                                           const double *highs, const double *lows, int64_t count,
+                                           struct uncertain_run *restrict results) {
+    for (int64_t i = 0; i < count; i++) {
+        const double p = sqrt(highs[i]) * sqrt(lows[i]) / totals.middle;
+        uncertain_put(
+            results, i,
+            uncertain_widened(uncertain_at(results, i),
+                              probability(&totals, uncertain_at(logits, i), p, highs[i], lows[i])));
+    }
 }
 
 static void carry_forward(const void *context, int64_t row, double *scratch) {
@@ -82,13 +93,22 @@ static void carry_forward(const void *context, int64_t row, double *scratch) {
     }
     totals.radius /= totals.middle;
     totals.variance /= totals.middle * totals.middle;
-    for (int64_t i = 0; i < length; i++) {
-        const struct uncertain x = bounded_get(carrying->data, start + i * stride);
-        const double p = sqrt(highs[i]) * sqrt(lows[i]) / totals.middle;
-        propagation_widen(carrying->propagation, start + i * stride,
-                          !(totals.low > 0)  ? uncertain_unknown()
-                          : carrying->is_log ? logarithm(&totals, x)
-                                             : probability(&totals, x, p, highs[i], lows[i]));
+    if (carrying->is_log || !(totals.low > 0)) {
+        for (int64_t i = start; i < start + length * stride; i += stride)
+            propagation_widen(carrying->propagation, i,
+                              totals.low > 0 ? logarithm(&totals, bounded_get(carrying->data, i))
+                                             : uncertain_unknown());
+        return;
+    }
+    for (int64_t done = 0; done < length; done += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, length - done);
+        const int64_t first = start + done * stride;
+        struct uncertain_run logits;
+        struct uncertain_run results;
+        bounded_load(carrying->data, first, stride, count, &logits);
+        bounded_load(carrying->propagation->result, first, stride, count, &results);
+        widen_probabilities(totals, &logits, highs + done, lows + done, count, &results);
+        bounded_store(carrying->propagation->result, first, stride, count, &results);
     }
 }
 
