@@ -22,16 +22,16 @@ static const char *time_mark(const json_t *point) {
 }
 
 // The kernel and the library are named in the first line, and then where they change.
-static void print_point(struct text *line, const json_t *point, const json_t *before) {
+static void print_point(struct text *line, const json_t *point, const json_t *before, double last_ms) {
     const char *started = field_text(point, "started");
     const double ms = field_number(point, "median_ms");
-    const double ratio = ms / field_number(before, "median_ms");
+    const double ratio = ms / last_ms;
     text_printf(line, "%.10s %.5s  %-8s", started, strlen(started) > 11 ? started + 11 : "",
                 field_text(point, "status"));
     if (isfinite(ms)) {
         duration_print(line, ms, true);
         if (isfinite(ratio))
-            text_printf(line, " %+5.0f%%", 100 * (ratio - 1));
+            text_printf(line, " %+5.0f%%", round(100 * (ratio - 1)) + 0.0);
         else
             text_printf(line, "%7s", "");
         text_add(line, time_mark(point));
@@ -48,12 +48,15 @@ void history_text_print(struct text *text, const json_t *entry, const char *inde
     const json_t *history = field_get(entry, "history");
     const size_t first = first_shown(history, MOST_LINES);
     struct text line = {0};
+    double last_ms = NAN;
     if (first)
         text_printf(text, "%s%zu earlier run%s, and then:\n", indent, first, first == 1 ? "" : "s");
     for (size_t i = first; i < json_array_size(history); i++) {
         text_clear(&line);
         print_point(&line, json_array_get(history, i),
-                    i > first ? json_array_get(history, i - 1) : NULL);
+                    i > first ? json_array_get(history, i - 1) : NULL, last_ms);
+        if (field_get(json_array_get(history, i), "median_ms"))
+            last_ms = field_number(json_array_get(history, i), "median_ms");
         text_add(text, indent);
         text_add_visible(text, line.data);
         text_add(text, "\n");

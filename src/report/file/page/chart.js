@@ -39,11 +39,12 @@ function logScale(least, most, room) {
 }
 
 // An axis has `values`, and may have `isLog`, `label`, `show` for its ticks, and `ticksAtValues`.
-// A linear one with round ticks includes 0.
+// A linear one with round ticks includes 0, unless it `isCropped`.
 function makeScale(axis, room) {
   const [least, most] = [quantile(axis.values, 0), quantile(axis.values, 1)];
   if (axis.ticksAtValues) return { least, most, ticks: distinct(axis.values).sort((a, b) => a - b) };
-  return axis.isLog ? logScale(least, most, room) : linearScale(Math.min(least, 0), Math.max(most, 0), room);
+  if (axis.isLog) return logScale(least, most, room);
+  return linearScale(axis.isCropped ? least : Math.min(least, 0), most, room);
 }
 
 function placer(scale, isLog, from, to) {
@@ -69,7 +70,7 @@ function addChart(parent, xAxis, yAxis, height) {
   const width = Math.max(parent.clientWidth, 260);
   const [showX, showY] = [xAxis.show || plain, yAxis.show || plain];
   const [top, bottom] = [12, height - (xAxis.label ? 42 : 24)];
-  const yScale = makeScale(yAxis, Math.max(3, (bottom - top) / 50));
+  const yScale = makeScale(yAxis, Math.max(5, (bottom - top) / 45));
   const widthOf = (text) => LETTER_WIDTH * text.length;
   const left = (yAxis.label ? 30 : 10) + Math.max(...yScale.ticks.map((tick) => widthOf(showY(tick))));
   const right = width - 6;

@@ -6,6 +6,7 @@
 const FIRST_PANELS = 6;
 const USUAL_LINES = 8;
 const MOST_LINES = 16;
+const MOST_TICKS = 24;
 const LISTED_CHANGES = 6;
 const BARE_SETTINGS = ["precision", "kernel", "library", "dt", "isa", "alg", "dir"];
 const MEASURES = [
@@ -54,8 +55,8 @@ function makePanels(sweep) {
         const label = describeLine(line, inLegend);
         return { ...line, label, style: labels.length > MOST_LINES ? i : styles.get(label) };
       });
-      const isTelling = ([key, value]) =>
-        !varied.includes(key) && (["precision", "dt", "alg"].includes(key) || value === sweep.key || (value > 1 && !/^(seed|threads)$/.test(key)));
+      const isSize = (key, value) => value === sweep.key || (Number.isInteger(value) && value > 1 && !/^(seed|threads)$/.test(key));
+      const isTelling = ([key, value]) => !varied.includes(key) && (/^(precision|dt|alg|attr_.*)$/.test(key) || isSize(key, value));
       const shared = Array.from(lines[0].settings).filter(isTelling).map(([key]) => key);
       panels.push({ sweep, lines, caption: describeLine(lines[0], [...inTitle, ...shared]) });
     }
@@ -71,16 +72,22 @@ function isGeometric(values) {
   return xs[0] > 0 && xs[xs.length - 1] >= 8 * xs[0] && widestGap(Math.log) < widestGap(Number);
 }
 
+function describeAxis({ key, followers }, { params }) {
+  if (followers.every((other) => params[other] === params[key])) return [key, ...followers].join(" = ");
+  return `${key}, with ${followers.join(" and ")} in proportion`;
+}
+
 function chooseMeasure(points) {
   const has = (measure) => points.some((point) => measure.of(point.item) > 0);
   return [MEASURES[byId("sweep-measure").value], ...MEASURES].find((measure) => measure && has(measure));
 }
 
-function listKernelChanges(parent, changes, key) {
+function listKernelChanges(parent, changes, key, lineCount) {
   const list = add(parent, "div", { class: "notes" });
-  addMore(list, changes, LISTED_CHANGES, ({ line, point, before }) => {
-    const row = add(list, "p", { class: "remark" }, `${line.label ? line.label + ", at" : "At"} ${key}=${point.x}: `);
-    add(row, "code", {}, `${before.item.kernel} → ${point.item.kernel}`);
+  const kernels = ({ before, point }) => `${before.item.kernel} → ${point.item.kernel}`;
+  addMore(list, groupBy(changes, (change) => change.point.x + kernels(change)), LISTED_CHANGES, (alike) => {
+    const where = alike.length === lineCount ? "" : " for " + alike.map((change) => change.line.label).join("; ");
+    add(add(list, "p", { class: "remark" }, `At ${key}=${alike[0].point.x}${where}: `), "code", {}, kernels(alike[0]));
   });
 }
 
@@ -108,7 +115,6 @@ function drawPanel(parent, { sweep, lines: all, caption }) {
   const points = pointsOf(lines);
   const xs = points.map((point) => point.x);
   const ys = points.map((point) => measure.of(point.item));
-  const isLog = isGeometric(xs);
   const scale = byId("sweep-scale").value;
   const panel = add(parent, "figure");
   const heading = add(add(panel, "figcaption"), "strong", {}, `${sweep.op}: ${measure.label} against ${sweep.key}`);
@@ -117,18 +123,21 @@ function drawPanel(parent, { sweep, lines: all, caption }) {
     add(heading.parentNode, "span", { class: "remark" }, " (on generated data)");
   }
   const legend = add(panel, "div");
-  const label = sweep.key + (sweep.followers.length ? `, with ${sweep.followers.join(" and ")} in proportion` : "");
-  const spansDecades = quantile(ys, 1) > (measure.isLog ? 20 : 200) * quantile(ys, 0);
+  const xAxis = { values: xs, label: describeAxis(sweep, points[0].item), isLog: isGeometric(xs), isCropped: true };
+  xAxis.ticksAtValues = distinct(xs).length <= MOST_TICKS;
+  // The panels of one sweep are read side by side, so they get the same kind of scale.
+  const figures = pointsOf(sweep.lines).map((point) => measure.of(point.item)).filter((y) => y > 0);
+  const spansDecades = quantile(figures, 0.95) > (measure.isLog ? 20 : 100) * quantile(figures, 0.05);
   const yAxis = { values: ys, label: measure.label, show: measure.tick, isLog: scale ? scale === "log" : spansDecades };
   const height = Math.max(270, Math.min(380, 0.45 * panel.clientWidth));
-  const chart = addChart(panel, { values: xs, label, isLog, ticksAtValues: true }, yAxis, height);
+  const chart = addChart(panel, xAxis, yAxis, height);
   const changes = [].concat(...lines.map((line) => drawSweptLine(chart, line, measure, sweep.key)));
   addLegend(legend, [
     ...lines.filter((line) => line.label && line.points.length).map((line) => ({ ...line, isLine: true })),
     ...(changes.length ? [{ ring: "change", label: "the kernel changes" }] : []),
     ...(points.some((point) => point.item.busy) ? [{ style: 7, isHollow: true, label: "hollow: the machine was busy" }] : []),
   ]);
-  listKernelChanges(panel, changes, sweep.key);
+  listKernelChanges(panel, changes, sweep.key, lines.length);
 }
 
 // Replaces all but the first option, and keeps the choice if it is still there.

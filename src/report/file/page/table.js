@@ -1,10 +1,10 @@
 // The table of cases.
-/* global add, byId, cases, head, figure, percent, time, title, inOrder, sqnrOf, lastChange */
+/* global add, byId, cases, head, figure, percent, time, title, distinct, inOrder, sqnrOf, lastChange */
 /* exported startTable, drawTable, showCase */
 
 const PAGE = 200;
 const GRAVITY = ["failed", "slower", "fixed", "known-bug", "ok"];
-const table = { items: [], rows: PAGE, column: null, descending: false, columns: [] };
+const table = { items: [], rows: PAGE, column: null, descending: false, columns: [], showsIsa: false };
 
 const spread = (item) => (100 * Math.max(item.ms - item.low, item.high - item.ms)) / item.ms;
 
@@ -56,8 +56,9 @@ function drawRow(item) {
   if (item.name) add(cell, "b", {}, item.name);
   add(cell, "code", {}, item.id);
   if (item.precision) add(cell, "span", { class: "tag" }, item.precision);
-  if (item.started && item.started.slice(0, 10) < String(head.started).slice(0, 10)) {
-    add(cell, "span", { class: "tag" }, "last run " + item.started.slice(0, 10));
+  if (table.showsIsa && item.isa) add(cell, "span", { class: "tag" }, item.isa);
+  if (item.started && String(item.started).slice(0, 10) < String(head.started).slice(0, 10)) {
+    add(cell, "span", { class: "tag" }, "last run " + String(item.started).slice(0, 10));
   }
   add(add(row, "td", item.ref ? { class: "ref" } : {}), "code", {}, item.kernel || "");
   table.columns.filter((column) => column.show).forEach((column) => {
@@ -104,6 +105,7 @@ function showCase(item) {
 }
 
 function startTable() {
+  table.showsIsa = distinct(cases.map((item) => item.isa).filter(Boolean)).length > 1;
   table.columns = COLUMNS.filter(isWorthShowing);
   table.columns.forEach((column) => {
     const header = add(byId("columns"), "th", column.show ? { class: "number" } : {});
