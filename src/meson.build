@@ -448,6 +448,7 @@ sources = files(
   'report/details.c',
   'report/duration.c',
   'report/file/csv.c',
+  'report/file/figures.c',
   'report/file/html.c',
   'report/file/json.c',
   'report/file/junit.c',

@@ -22,7 +22,8 @@ static const char *time_mark(const json_t *point) {
 }
 
 // The kernel and the library are named in the first line, and then where they change.
-static void print_point(struct text *line, const json_t *point, const json_t *before, double last_ms) {
+static void print_point(struct text *line, const json_t *point, const json_t *before,
+                        double last_ms) {
     const char *started = field_text(point, "started");
     const double ms = field_number(point, "median_ms");
     const double ratio = ms / last_ms;

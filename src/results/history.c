@@ -52,6 +52,13 @@ static struct occurrence describe(const json_t *entry, const json_t *head, int i
     settings_print(&facts, entry);
     text_printf(&facts, "\n%s\n%s\n%lld", field_text(entry, "id"), field_text(entry, "name"),
                 (long long)field_integer(entry, "calls"));
+    // Two logs, passes of a model or precisions may share a case, and each needs it for its total.
+    text_printf(&facts, "\n%s\n%s\n%s %lld %lld ",
+                field_get(entry, "logged") ? field_text(entry, "file") : "",
+                field_text(entry, "params.precision"), field_text(entry, "model.id"),
+                (long long)field_integer(entry, "model.tokens"),
+                (long long)field_integer(entry, "model.context"));
+    field_join(&facts, entry, "model.contenders", " ");
     add_fact(&facts, entry, "cpu", head, "machine.cpu");
     add_fact(&facts, entry, "device", NULL, "");
     add_fact(&facts, entry, "isa", head, "machine.isa");

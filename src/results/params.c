@@ -70,10 +70,11 @@ static void store_option(json_t *params, const struct option *option, const char
     if (json_object_get(params, key))
         return;
     char *end = NULL;
-    const double number = text[strspn(text, "0123456789.e+-")] ? (double)NAN : strtod(text, &end);
+    const double number = strtod(text, &end);
+    const bool is_number = !*end && isfinite(number) && !text[strspn(text, "0123456789.e+-")];
     if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
         json_object_set_new(params, key, json_boolean(*text == 't'));
-    else if (!*text || !isfinite(number) || *end)
+    else if (!is_number)
         field_set_text(params, key, text);
     else if (option->type == &option_float || number != trunc(number) || fabs(number) > 0x1p53)
         field_set_real(params, key, number);

@@ -139,16 +139,22 @@ static bool is_ascii(const char *text) {
     return bits < 0x80;
 }
 
-// Stored results may have any keys, and only those that need no quotes become columns.
-static bool can_name_column(const char *key) {
+// A convolution's depth is called id, and so its column is params.id.
+static bool is_name_taken(const char *key) {
     for (int i = 0; i < COUNT_OF(columns); i++) {
         if (strcmp(key, columns[i].name) == 0)
-            return false;
+            return true;
     }
+    return false;
+}
+
+// Stored results may have any keys, and only those that need no quotes become columns. The
+// precision has its column already.
+static bool gets_column(const char *key) {
     const char *end = key;
     while (isalnum((unsigned char)*end) || *end == '_')
         end++;
-    return isalpha((unsigned char)*key) && !*end;
+    return isalpha((unsigned char)*key) && !*end && strcmp(key, "precision") != 0;
 }
 
 // Gathers the keys of all cases' `params`, as they first appear. False unless all text is ASCII.
@@ -165,7 +171,7 @@ static bool survey(struct document *document, json_t *keys) {
         for (void *at = json_object_iter(params); at; at = json_object_iter_next(params, at)) {
             const char *key = json_object_iter_key(at);
             if (!json_object_get(keys, key) && json_object_size(keys) < MOST_KEYS &&
-                can_name_column(key))
+                gets_column(key))
                 json_object_set_new(keys, key, json_true());
         }
         json_decref(entry);
@@ -211,7 +217,8 @@ static void write_csv(FILE *stream, struct document *document) {
     for (int i = 0; i < COUNT_OF(columns); i++)
         fprintf(stream, "%s%s", i ? "," : "", columns[i].name);
     for (void *at = json_object_iter(keys); at; at = json_object_iter_next(keys, at))
-        fprintf(stream, ",%s", json_object_iter_key(at));
+        fprintf(stream, ",%s%s", is_name_taken(json_object_iter_key(at)) ? "params." : "",
+                json_object_iter_key(at));
     fputs("\r\n", stream);
     for (int i = 0; i < document->count; i++) {
         json_t *entry = document_get(document, i);

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "report/details.h"
+#include "report/file/figures.h"
 #include "report/file/markup.h"
-#include "report/history_text.h"
 #include "report/report.h"
+#include "report/roof.h"
 #include "report/run_summary.h"
 #include "results/field.h"
 
@@ -73,30 +74,42 @@ static void copy_field(json_t *into, const char *key, const json_t *from, const 
 
 static json_t *make_row(const json_t *entry) {
     static const char *const same[] = {
-        "name",     "id",      "op",     "repro",   "labels",    "kernel",          "gflops",
-        "gbps",     "versus",  "calls",  "params",  "settings",  "threads",         "isa",
-        "seed",     "cpu",     "choice", "contest", "contender", "precision_unfit", "roof",
-        "accuracy", "history", "started"};
+        "name",   "id",      "op",        "repro",           "labels",  "kernel", "gflops", "gbps",
+        "versus", "calls",   "params",    "settings",        "threads", "isa",    "seed",   "cpu",
+        "choice", "contest", "contender", "precision_unfit", "history", "file",   "started"};
     static const char *const renamed[][2] = {
         {"ref", "reference_kernel"}, {"ms", "time.median_ms"},        {"low", "time.low_ms"},
         {"high", "time.high_ms"},    {"samples", "time.samples"},     {"busy", "time.disturbed"},
         {"cold_ms", "time.cold_ms"}, {"estimated", "time.estimated"}, {"path", "library.path"},
         {"model", "model.id"}};
-    static const char *const logged[] = {"share", "total_ms", "primitive", "cold_weights"};
+    static const char *const nested[][2] = {
+        {"logged", "share"},     {"logged", "rank"},         {"logged", "total_ms"},
+        {"logged", "primitive"}, {"logged", "cold_weights"}, {"roof", "share"},
+        {"roof", "type"},        {"roof", "peak_gflops"},    {"roof", "threads"}};
     json_t *row = json_object();
     struct text text = {0};
     for (int i = 0; i < COUNT_OF(same); i++)
         copy_field(row, same[i], entry, same[i]);
     for (int i = 0; i < COUNT_OF(renamed); i++)
         copy_field(row, renamed[i][0], entry, renamed[i][1]);
-    for (int i = 0; field_get(entry, "logged") && i < COUNT_OF(logged); i++)
-        copy_field(field_object(row, "logged"), logged[i], field_get(entry, "logged"), logged[i]);
+    for (int i = 0; i < COUNT_OF(nested); i++) {
+        const json_t *object = field_get(entry, nested[i][0]);
+        if (object)
+            copy_field(field_object(row, nested[i][0]), nested[i][1], object, nested[i][1]);
+    }
+    if (figures_has_telling_accuracy(entry)) {
+        copy_field(row, "sqnr", entry, "accuracy.sqnr_db");
+        json_object_set_new(row, "generated", json_boolean(figures_has_generated_data(entry)));
+    }
     if (field_get(entry, "library"))
         details_print_library(&text, entry);
     field_set_text(row, "library", text_string(&text));
     text_clear(&text);
+    roof_print(&text, entry);
+    field_set_text(row, "roof_text", text_string(&text));
+    text_clear(&text);
     details_print_all(&text, entry);
-    history_text_print(&text, entry, "");
+    figures_print(&text, entry);
     field_set_text(row, "details", text.data);
     field_set_text(row, "result", details_status(entry));
     field_set_text(row, "gate", entry_gate_name(entry_gate(entry)));

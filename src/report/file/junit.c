@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/details.h"
+#include "report/file/figures.h"
 #include "report/file/markup.h"
 #include "report/report.h"
 #include "report/run_summary.h"
@@ -94,6 +95,7 @@ static void write_body(FILE *stream, const json_t *entry) {
     if (field_get(entry, "time.median_ms"))
         text_printf(&details, "median: %.4g ms%s\n", field_number(entry, "time.median_ms"),
                     details_time_mark(entry));
+    figures_print(&details, entry);
 
     fprintf(stream, "      <%s", element);
     write_attribute(stream, "message", text_string(&message));

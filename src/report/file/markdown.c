@@ -5,12 +5,16 @@
 
 #include "report/details.h"
 #include "report/duration.h"
+#include "report/file/figures.h"
+#include "report/history_text.h"
 #include "report/report.h"
+#include "report/roof.h"
 #include "report/run_summary.h"
 #include "results/field.h"
 
 // GitHub refuses a comment of more than 65,536 characters.
 enum { MOST_BYTES = 60000, SECTION_BYTES = 4000, FAILURE_BYTES = 24000, MOST_ITEMS = 50 };
+enum { MOST_ROWS = 2000 }; // more than fit
 
 // Code is the one place where no renderer makes a mention, a link or an emoji of text.
 static void add_code(struct text *text, const char *string) {
@@ -85,7 +89,43 @@ static void add_section(struct text *text, const struct run_summary_section *sec
         text_printf(text, "- and %d more\n", section->total - shown);
 }
 
-static void add_row(struct text *row, const json_t *entry, bool compares) {
+static void add_ratio(struct text *cell, const json_t *entry) {
+    if (isfinite(field_number(entry, "versus.ratio")))
+        text_printf(cell, "%.2f (%.2f to %.2f)", field_number(entry, "versus.ratio"),
+                    field_number(entry, "versus.low"), field_number(entry, "versus.high"));
+}
+
+static void add_precision(struct text *cell, const json_t *entry) {
+    add_code(cell, field_text(entry, "params.precision"));
+    text_add(cell, field_get(entry, "precision_unfit") ? " does not apply" : "");
+}
+
+static void add_roof(struct text *cell, const json_t *entry) {
+    struct text words = {0};
+    roof_print(&words, entry);
+    add_code(cell, text_string(&words));
+    text_free(&words);
+}
+
+static void add_accuracy(struct text *cell, const json_t *entry) {
+    if (figures_has_telling_accuracy(entry))
+        text_printf(cell, "%.1f dB%s", field_number(entry, "accuracy.sqnr_db"),
+                    figures_has_generated_data(entry) ? " (generated data)" : "");
+}
+
+// The table has each of these only if some case has something in it.
+static const struct {
+    const char *title;
+    void (*add)(struct text *cell, const json_t *entry);
+} further_columns[] = {
+    {"Time ratio", add_ratio},
+    {"Of its roof", add_roof},
+    {"Precision", add_precision},
+    {"SQNR", add_accuracy},
+    {"History", history_text_print_brief},
+};
+
+static void add_row(struct text *row, const json_t *entry, unsigned further) {
     text_add(row, "| ");
     add_code(row, field_text(entry, "name"));
     text_add(row, *field_text(entry, "name") ? "<br>" : "");
@@ -101,35 +141,50 @@ static void add_row(struct text *row, const json_t *entry, bool compares) {
     if (isfinite(field_number(entry, "gflops")))
         text_printf(row, "%.*f", field_number(entry, "gflops") < 100 ? 2 : 0,
                     field_number(entry, "gflops"));
-    text_add(row, compares ? " | " : "");
-    if (compares && isfinite(field_number(entry, "versus.ratio")))
-        text_printf(row, "%.2f (%.2f to %.2f)", field_number(entry, "versus.ratio"),
-                    field_number(entry, "versus.low"), field_number(entry, "versus.high"));
+    for (int i = 0; i < COUNT_OF(further_columns); i++) {
+        if (further >> i & 1) {
+            text_add(row, " | ");
+            further_columns[i].add(row, entry);
+        }
+    }
     text_add(row, " |\n");
 }
 
-static bool has_comparison(struct document *document) {
-    bool found = false;
-    for (int i = 0; !found && i < document->count && i < 1000; i++) {
+// A bit for each of further_columns.
+static unsigned choose_columns(struct document *document) {
+    struct text cell = {0};
+    unsigned further = 0;
+    for (int i = 0; i < document->count && i < MOST_ROWS; i++) {
         json_t *entry = document_get(document, i);
-        found = field_get(entry, "versus");
+        for (int j = 0; j < COUNT_OF(further_columns); j++) {
+            text_clear(&cell);
+            further_columns[j].add(&cell, entry);
+            further |= (unsigned)(cell.length > 0) << j;
+        }
         json_decref(entry);
     }
-    return found;
+    text_free(&cell);
+    return further;
 }
 
 static void add_table(struct text *text, struct document *document) {
-    const bool compares = has_comparison(document);
-    text_printf(
+    const unsigned further = choose_columns(document);
+    text_add(
         text,
-        "\n<details>\n<summary>Cases</summary>\n\n| Case | Result | Kernel | Median | GFLOP/s |%s\n"
-        "|---|---|---|--:|--:|%s\n",
-        compares ? " Time ratio |" : "", compares ? "--:|" : "");
+        "\n<details>\n<summary>Cases</summary>\n\n| Case | Result | Kernel | Median | GFLOP/s |");
+    for (int i = 0; i < COUNT_OF(further_columns); i++) {
+        if (further >> i & 1)
+            text_printf(text, " %s |", further_columns[i].title);
+    }
+    text_add(text, "\n|---|---|---|--:|--:|");
+    for (int i = 0; i < __builtin_popcount(further); i++)
+        text_add(text, "--:|");
+    text_add(text, "\n");
     int shown = 0;
     for (; shown < document->count; shown++) {
         json_t *entry = document_get(document, shown);
         struct text row = {0};
-        add_row(&row, entry, compares);
+        add_row(&row, entry, further);
         json_decref(entry);
         if (!add_within(text, &row, MOST_BYTES))
             break;

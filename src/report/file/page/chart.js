@@ -1,6 +1,6 @@
 // Axes, marks and legends. A chart is drawn at the width that it has, so its text keeps its size.
 /* global add, distinct, quantile */
-/* exported plain, colorOf, addChart, addMark, addLine, addLegend, addRing */
+/* exported plain, colorOf, addChart, addMark, addLine, addLegend, addRing, BUSY_KEY */
 
 const COLOR_COUNT = 8;
 const LETTER_WIDTH = 6.8;
@@ -14,6 +14,7 @@ const SHAPES = [
   "M-1.6-4.6h3.2v3h3v3.2h-3v3h-3.2v-3h-3v-3.2h3z",
   "M5 0l-8 4.6v-9.2z",
 ];
+const BUSY_KEY = { style: 7, isHollow: true, label: "hollow: the machine was busy" };
 
 const plain = (value) => String(Number(value.toPrecision(12)));
 const colorOf = (style) => `var(--series-${style % COLOR_COUNT})`;

@@ -1,6 +1,6 @@
 // What all parts of the page share. The build joins the scripts in this folder, with this one first.
 // Users' text only ever enters the page through textContent and attributes.
-/* exported byId, cases, head, add, addMore, figure, percent, time, title, sqnrOf, quantile, groupBy, distinct, sum, inOrder */
+/* exported byId, cases, head, add, addMore, figure, percent, time, title, quantile, groupBy, distinct, sum, inOrder */
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -46,11 +46,6 @@ const title = (item) => (item.name ? item.name + ": " : "") + item.id;
 const distinct = (values) => Array.from(new Set(values));
 const sum = (values) => values.reduce((total, value) => total + (value || 0), 0);
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
-
-// A kernel's own arithmetic on generated data says nothing of a model's accuracy.
-function sqnrOf({ accuracy }) {
-  return accuracy.against === "originals" || accuracy.data !== "generated" ? accuracy.sqnr_db : undefined;
-}
 
 function quantile(values, share) {
   return values.slice().sort((a, b) => a - b)[Math.floor(share * (values.length - 1) + 0.5)];

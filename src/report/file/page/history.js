@@ -1,5 +1,5 @@
 // Each case's time and status over the dates on which it was run.
-/* global add, addMore, byId, figure, time, title, quantile, plain, addChart, addLegend, addLine, addMark, addRing */
+/* global add, addMore, byId, figure, time, title, quantile, plain, addChart, addLegend, addLine, addMark, addRing, BUSY_KEY */
 /* exported drawHistories, lastChange */
 
 const FIRST_HISTORIES = 9;
@@ -52,7 +52,7 @@ function drawHistory(parent, item) {
   });
   const last = runs[runs.length - 1];
   const change = isTimed(last) && timed.length > 1 ? `, ${figure(last.median_ms / timed[0].median_ms)} times the first` : "";
-  add(panel, "p", { class: isBad(last) ? "failed" : "remark" }, `${runs.length} runs. The last: ${last.status} ${time(last.median_ms)}${change}`);
+  add(panel, "p", { class: isBad(last) ? "failed" : "remark" }, `${runs.length} runs. The last: ${[last.status, time(last.median_ms)].join(" ").trim()}${change}`);
 }
 
 function drawHistories(items) {
@@ -65,7 +65,7 @@ function drawHistories(items) {
     { style: 0, label: has(isTimed) ? "median time" : "passed" },
     has(isBad) && { style: 4, label: "failed" },
     has((run) => !isBad(run) && !isTimed(run) && run.status !== "PASSED") && { style: 6, label: "skipped or not checked" },
-    has((run) => run.disturbed) && { style: 0, isHollow: true, label: "the machine was busy" },
+    has((run) => run.disturbed) && BUSY_KEY,
     has((run, i, runs) => i && run.kernel !== runs[i - 1].kernel) && { ring: "change", label: "the kernel changes" },
   ];
   if (moved.length) addLegend(byId("history-legend"), keys.filter(Boolean));

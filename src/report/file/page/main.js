@@ -6,7 +6,7 @@ const page = { matching: [], width: 0, pending: 0 };
 
 // Stored results may lack any key, or have anything under it.
 function completeCase(item) {
-  ["params", "settings", "versus", "logged", "roof", "accuracy"].forEach((key) => (item[key] = Object(item[key])));
+  ["params", "settings", "versus", "logged", "roof"].forEach((key) => (item[key] = Object(item[key])));
   if (!Array.isArray(item.history)) item.history = [];
   item.precision = item.precision_unfit ? undefined : item.params.precision;
   const params = Object.entries({ ...item.params, threads: item.threads }).map(([key, value]) => `${key}=${value}`);

@@ -1,5 +1,5 @@
 // Throughput against operations per byte, under the machine's roofs.
-/* global add, byId, cases, head, figure, title, groupBy, quantile, showCase, addChart, addLegend, addMark, addRing */
+/* global add, byId, cases, head, figure, title, groupBy, quantile, showCase, addChart, addLegend, addMark, addRing, BUSY_KEY */
 /* exported startRoofline, drawRoofline */
 
 const OUTLIER_FACTOR = 5;
@@ -61,6 +61,7 @@ function drawRoofs(chart, { flats, slopes }) {
     add(svg, "text", { class: "roof", x: chart.right - 2, y: place, "text-anchor": "end" }, flat.label);
     freeFrom = place + 13;
   });
+  let labelled = { x1: Infinity, y1: Infinity, end: 0 };
   slopes.forEach((slope) => {
     const from = Math.max(xScale.least, yScale.least / slope.gbps);
     const to = Math.min(xScale.most, flats[0].gflops / slope.gbps);
@@ -68,7 +69,10 @@ function drawRoofs(chart, { flats, slopes }) {
     const [x1, y1, x2, y2] = [x(from), y(from * slope.gbps), x(to), y(to * slope.gbps)];
     const angle = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
     add(svg, "line", { class: "roof slope", x1, y1, x2, y2 });
-    add(svg, "text", { class: "roof", x: 8, y: -4, transform: `translate(${x1} ${y1}) rotate(${angle})` }, slope.label);
+    // Where two slopes are close, the second label starts after the first, and below its line.
+    const start = Math.hypot(x1 - labelled.x1, y1 - labelled.y1) < 24 ? labelled.end : 8;
+    labelled = { x1, y1, end: start + 7 * slope.label.length + 16 };
+    add(svg, "text", { class: "roof", x: start, y: start > 8 ? 13 : -4, transform: `translate(${x1} ${y1}) rotate(${angle})` }, slope.label);
   });
 }
 
@@ -94,11 +98,14 @@ function drawRoofline(items) {
   byId("of-roofs").hidden = roofs.flats.length === 0;
   addLegend(parent, [
     ...groupBy(points, typeOf).map(([item]) => ({ style: item.style, label: typeOf(item) })),
+    ...(points.some((item) => item.busy) ? [BUSY_KEY] : []),
     ...(outliers.length ? [{ ring: "outlier", label: `a reference kernel, or ${OUTLIER_FACTOR} times as slow as its type suggests` }] : []),
   ]);
-  // The axes reach to where the slopes meet the highest roof, so that every roof shows.
+  // The axes reach to where the slopes meet the highest roof, so that every roof shows, and leave
+  // room for the roofs' labels on the right.
   const ridges = roofs.slopes.map((slope) => roofs.flats[0].gflops / slope.gbps);
   const xs = points.map(intensity).concat(ridges.map((ridge) => ridge / 5), ridges.map((ridge) => ridge * 3));
+  if (roofs.flats.length) xs.push(5 * quantile(points.map(intensity), 1));
   const ys = points.map((item) => item.gflops).concat(...roofs.flats.map((flat) => [flat.gflops * 1.2, flat.gflops / 8]));
   const height = Math.max(320, Math.min(460, 0.5 * parent.clientWidth));
   const chart = addChart(parent, { values: xs, isLog: true, label: "operations per byte" }, { values: ys, isLog: true, label: "GFLOP/s" }, height);

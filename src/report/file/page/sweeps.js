@@ -1,6 +1,6 @@
 // Lines against a swept size or thread count, one for each other setting.
-/* global add, addMore, byId, figure, percent, time, title, sqnrOf, distinct, groupBy, quantile, plain, showCase */
-/* global addChart, addLegend, addLine, addMark, addRing, findSweeps, chooseSweeps */
+/* global add, addMore, byId, figure, percent, time, title, distinct, groupBy, quantile, plain, showCase */
+/* global addChart, addLegend, addLine, addMark, addRing, BUSY_KEY, findSweeps, chooseSweeps */
 /* exported startSweeps, drawSweeps */
 
 const FIRST_PANELS = 6;
@@ -14,7 +14,7 @@ const MEASURES = [
   { label: "GB/s", of: (item) => item.gbps, show: figure },
   { label: "median time", of: (item) => item.ms, show: time, tick: (ms) => time(ms, plain), isLog: true },
   { label: "share of the roof", of: (item) => item.roof.share, show: percent, tick: (x) => plain(100 * x) + "%" },
-  { label: "SQNR in dB", of: sqnrOf, show: figure },
+  { label: "SQNR in dB", of: (item) => item.sqnr, isAccuracy: true, show: figure },
 ];
 const sweeping = { items: null, sweeps: [] };
 
@@ -119,7 +119,7 @@ function drawPanel(parent, { sweep, lines: all, caption }) {
   const panel = add(parent, "figure");
   const heading = add(add(panel, "figcaption"), "strong", {}, `${sweep.op}: ${measure.label} against ${sweep.key}`);
   add(heading.parentNode, "span", { class: "remark" }, " " + caption);
-  if (measure.of === sqnrOf && points.some((point) => point.item.accuracy.data !== "given")) {
+  if (measure.isAccuracy && points.some((point) => point.item.generated)) {
     add(heading.parentNode, "span", { class: "remark" }, " (on generated data)");
   }
   const legend = add(panel, "div");
@@ -135,7 +135,7 @@ function drawPanel(parent, { sweep, lines: all, caption }) {
   addLegend(legend, [
     ...lines.filter((line) => line.label && line.points.length).map((line) => ({ ...line, isLine: true })),
     ...(changes.length ? [{ ring: "change", label: "the kernel changes" }] : []),
-    ...(points.some((point) => point.item.busy) ? [{ style: 7, isHollow: true, label: "hollow: the machine was busy" }] : []),
+    ...(points.some((point) => point.item.busy) ? [BUSY_KEY] : []),
   ]);
   listKernelChanges(panel, changes, sweep.key, lines.length);
 }

@@ -1,5 +1,5 @@
 // The table of cases.
-/* global add, byId, cases, head, figure, percent, time, title, distinct, inOrder, sqnrOf, lastChange */
+/* global add, byId, cases, head, figure, percent, time, title, distinct, inOrder, lastChange */
 /* exported startTable, drawTable, showCase */
 
 const PAGE = 200;
@@ -27,7 +27,7 @@ const COLUMNS = [
   { title: "GFLOP/s", key: (item) => item.gflops, show: figure },
   { title: "GB/s", key: (item) => item.gbps, show: figure },
   { title: "Of its roof", key: (item) => item.roof.share, show: (x, item) => item.roof_text || percent(x) },
-  { title: "SQNR", key: sqnrOf, show: (db, item) => db.toFixed(1) + (item.accuracy.data === "given" ? " dB" : " dB*") },
+  { title: "SQNR", key: (item) => item.sqnr, show: (db, item) => db.toFixed(1) + (item.generated ? " dB*" : " dB") },
   { title: "Time ratio", key: (item) => item.versus.ratio, show: figure },
   { title: "Over last run", key: (item) => lastChange(item), show: figure },
 ];
@@ -86,7 +86,7 @@ function drawRows(chosen) {
   if (chosen && !shown.includes(chosen)) shown.push(chosen);
   byId("rows").textContent = "";
   byId("more-rows").hidden = table.items.length <= table.rows;
-  byId("of-accuracy").hidden = !shown.some((item) => Number.isFinite(sqnrOf(item)) && item.accuracy.data !== "given");
+  byId("of-accuracy").hidden = !shown.some((item) => item.generated);
   byId("shown").textContent = `${shown.length} shown of ${table.items.length}. Click a row for its details.`;
   return shown.map(drawRow)[shown.indexOf(chosen)];
 }

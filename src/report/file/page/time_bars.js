@@ -27,15 +27,14 @@ function addTimeBar(parent, pieces, most, text) {
 // The log's own times, and those of this run or of each of its contenders. A `call` is the cases of
 // one problem, one for each contender, and `of` gives the time of all its executions.
 function findSources(items) {
-  const contenderOf = (item) => (item.choice ? "" : item.contender || "");
+  const varied = ["precision", "isa", "threads"].filter((key) => distinct(items.map((item) => item.params[key] || item[key]).filter(Boolean)).length > 1);
+  const settingsOf = (item) => varied.map((key) => `--${key}=${item.params[key] || item[key]}`).join(" ");
+  const contenderOf = (item) => (!item.choice && item.contender) || (item.ms > 0 ? settingsOf(item) : "");
   const contenders = distinct(items.map(contenderOf));
   const measured = (label, contender, msOf) => ({
     label,
     isHere: (item) => contenderOf(item) === contender,
-    of: (call) => {
-      const item = call.find((one) => contenderOf(one) === contender);
-      return item && item.calls * msOf(item);
-    },
+    of: (call) => sum(call.filter((item) => contenderOf(item) === contender).map((item) => item.calls * msOf(item))),
   });
   const isOftenCold = items.some((item) => item.logged.cold_weights && item.cold_ms);
   return [
@@ -72,7 +71,7 @@ function drawCallRows(parent, heading, rows, sources) {
 function drawCalls(items) {
   const parent = byId("call-bars");
   const called = items.filter((item) => item.calls > 0 && !item.model && !(item.choice > 1));
-  const calls = groupBy(called, (item) => item.contest || item.id);
+  const calls = groupBy(called, (item) => (item.logged.rank ? `${item.file} ${item.logged.rank}` : item.contest || item.id));
   const sources = findSources(called)
     .map((source) => ({ ...source, total: sum(calls.map(source.of)) }))
     .filter((source) => source.total > 0);
@@ -99,9 +98,9 @@ function drawModels() {
     add(parent, "h3", {}, `${file}: ${tokens} token${tokens === 1 ? "" : "s"} a pass, context ${context}`);
     group.forEach((pass) => {
       const row = add(parent, "div", { class: "time-row model" });
-      const doubts = [!pass.complete && "incomplete", pass.disturbed && "[busy]"].filter(Boolean);
+      const doubts = [!pass.complete && "incomplete", pass.disturbed && "[busy]", pass.unchecked && "[unchecked]"].filter(Boolean);
       const pieces = MODEL_PARTS.map((part, style) => ({ ms: pass.parts[part], style, tip: `${part}: ${time(pass.parts[part])}` }));
-      add(add(row, "code", {}, pass.contender || "this run"), "span", { class: "incomplete" }, " " + doubts.join(", "));
+      add(add(row, "code", {}, (pass.contender || "this run") + (pass.round > 1 ? ", run " + pass.round : "")), "span", { class: "incomplete" }, " " + doubts.join(" "));
       addTimeBar(row, pieces, most, `${time(pass.ms_per_token)} a token, ${figure(pass.tokens_per_s)}/s`);
     });
   });
