@@ -259,6 +259,7 @@ sources = files(
   'ops/softmax/propagate.c',
   'ops/softmax/reference.c',
   'ops/softmax/rows.c',
+  'ops/softmax/side_by_side.c',
   'ops/softmax/softmax.c',
   'ops/sum/data.c',
   'ops/sum/reference.c',

@@ -1,6 +1,7 @@
 #include "ref/row_sum.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/octave.h"
@@ -28,25 +29,15 @@ VECTORIZED static bool adds_exactly(const double *terms, int64_t count, double m
     return true;
 }
 
-// Sums are kept in so many lanes, which gives the same bits with any length of vector.
-enum { LANES = 16 };
-
-static inline double sum_lanes(const double lanes[LANES]) {
-    double sums[LANES / 4];
-    for (int i = 0; i < LANES / 4; i++)
-        sums[i] = (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]);
-    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
-}
-
 VECTORIZED static double plain_sum(const double *terms, int64_t count) {
-    double lanes[LANES] = {0};
-    const int64_t whole = count / LANES * LANES;
-    for (int64_t start = 0; start < whole; start += LANES) {
+    double lanes[SUM_LANES] = {0};
+    const int64_t whole = count / SUM_LANES * SUM_LANES;
+    for (int64_t start = 0; start < whole; start += SUM_LANES) {
 #pragma omp simd
-        for (int lane = 0; lane < LANES; lane++)
+        for (int lane = 0; lane < SUM_LANES; lane++)
             lanes[lane] += terms[start + lane];
     }
-    double sum = sum_lanes(lanes);
+    double sum = row_sum_lanes(lanes);
     for (int64_t i = whole; i < count; i++)
         sum += terms[i];
     return sum;
@@ -56,51 +47,56 @@ double row_sum_plain(const double *terms, int64_t count) {
     return plain_sum(terms, count);
 }
 
-static inline double drift_of_term(double term, double last_bit) {
-    return fabs(term) < 4 * last_bit ? lesser(fabs(term), last_bit) : 0;
+VECTORIZED static double drift_of(const double *terms, int64_t count, double last_bit) {
+    double drifts[SUM_LANES] = {0};
+    const int64_t whole = count / SUM_LANES * SUM_LANES;
+    for (int64_t start = 0; start < whole; start += SUM_LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < SUM_LANES; lane++)
+            drifts[lane] += row_sum_drift(terms[start + lane], last_bit);
+    }
+    double drift = whole ? row_sum_lanes(drifts) : 0;
+    for (int64_t i = whole; i < count; i++)
+        drift += row_sum_drift(terms[i], last_bit);
+    return drift;
 }
 
-// A term near the last bit of the sum is rounded the same way each time, so these errors add up.
-VECTORIZED static double drift_of(const double *terms, int64_t count, double last_bit) {
-    double drifts[LANES] = {0};
-    const int64_t whole = count / LANES * LANES;
-    for (int64_t start = 0; start < whole; start += LANES) {
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++)
-            drifts[lane] += drift_of_term(terms[start + lane], last_bit);
-    }
-    double drift = whole ? sum_lanes(drifts) : 0;
-    for (int64_t i = whole; i < count; i++)
-        drift += drift_of_term(terms[i], last_bit);
-    return 2 * drift;
+// Orders magnitudes, with 0 last. The least of integers is found much sooner than that of floats.
+static inline uint64_t rank_of(double term) {
+    uint64_t bits = 0;
+    memcpy(&bits, &term, sizeof bits);
+    return 2 * bits - 1;
 }
 
 // Adds the terms that fill all lanes, and returns how many those are. `least` gets their smallest
 // magnitude but 0.
 VECTORIZED static int64_t add_in_lanes(const double *terms, int64_t count, struct row_sum *sum,
                                        double *sum_of_squares, double *least) {
-    double values[LANES] = {0};
-    double magnitudes[LANES] = {0};
-    double squares[LANES] = {0};
-    double smallest[LANES];
-    for (int lane = 0; lane < LANES; lane++)
-        smallest[lane] = (double)INFINITY;
-    const int64_t whole = count / LANES * LANES;
-    for (int64_t start = 0; start < whole; start += LANES) {
+    double values[SUM_LANES] = {0};
+    double magnitudes[SUM_LANES] = {0};
+    double squares[SUM_LANES] = {0};
+    uint64_t smallest[SUM_LANES];
+    for (int lane = 0; lane < SUM_LANES; lane++)
+        smallest[lane] = rank_of((double)INFINITY);
+    const int64_t whole = count / SUM_LANES * SUM_LANES;
+    for (int64_t start = 0; start < whole; start += SUM_LANES) {
 #pragma omp simd
-        for (int lane = 0; lane < LANES; lane++) {
+        for (int lane = 0; lane < SUM_LANES; lane++) {
             const double term = terms[start + lane];
             values[lane] += term;
             magnitudes[lane] += fabs(term);
             squares[lane] += term * term;
-            smallest[lane] = lesser(term == 0 ? (double)INFINITY : fabs(term), smallest[lane]);
+            smallest[lane] = rank_of(term) < smallest[lane] ? rank_of(term) : smallest[lane];
         }
     }
-    sum->value = sum_lanes(values);
-    sum->magnitude = sum_lanes(magnitudes);
-    *sum_of_squares = sum_lanes(squares);
-    for (int lane = 0; lane < LANES; lane++)
-        *least = lesser(smallest[lane], *least);
+    sum->value = row_sum_lanes(values);
+    sum->magnitude = row_sum_lanes(magnitudes);
+    *sum_of_squares = row_sum_lanes(squares);
+    uint64_t rank = UINT64_MAX;
+    for (int lane = 0; lane < SUM_LANES; lane++)
+        rank = smallest[lane] < rank ? smallest[lane] : rank;
+    const uint64_t bits = (rank + 1) / 2;
+    memcpy(least, &bits, sizeof bits);
     return whole;
 }
 
@@ -117,7 +113,7 @@ struct row_sum row_sum_of(const double *terms, int64_t count, struct accumulator
     struct row_sum sum = {0};
     double squares = 0;
     double least = (double)INFINITY;
-    for (int64_t i = count < LANES ? 0 : add_in_lanes(terms, count, &sum, &squares, &least);
+    for (int64_t i = count < SUM_LANES ? 0 : add_in_lanes(terms, count, &sum, &squares, &least);
          i < count; i++) {
         sum.value += terms[i];
         sum.magnitude += fabs(terms[i]);
@@ -125,7 +121,7 @@ struct row_sum row_sum_of(const double *terms, int64_t count, struct accumulator
         least = lesser(terms[i] == 0 ? least : fabs(terms[i]), least);
     }
     const double last_bit = u * fabs(sum.value);
-    sum.drift = drift_of_term(least, last_bit) > 0 ? drift_of(terms, count, last_bit) : 0;
+    sum.drift = row_sum_drift(least, last_bit) > 0 ? drift_of(terms, count, last_bit) : 0;
     const double underflow = (double)count * accumulator.least;
     sum.rounded = u > ROUNDOFF ? count_non_zero(terms, count) : count;
     const double rounded = (double)sum.rounded;

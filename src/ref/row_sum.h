@@ -2,9 +2,11 @@
 // docs/checking.md derives the bounds.
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/vector.h"
 #include "problem/declaration.h"
 
 struct row_sum {
@@ -21,6 +23,22 @@ struct row_sum row_sum_of(const double *terms, int64_t count, struct accumulator
 
 // Only the value, which has the same bits on every CPU.
 double row_sum_plain(const double *terms, int64_t count);
+
+// Sums are kept in so many lanes, which gives the same bits with any length of vector.
+enum { SUM_LANES = 16 };
+
+static inline double row_sum_lanes(const double lanes[SUM_LANES]) {
+    double sums[SUM_LANES / 4];
+    for (int i = 0; i < SUM_LANES / 4; i++)
+        sums[i] = (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]);
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
+// A term near the last bit of the sum is rounded the same way each time, so these errors add up.
+static inline double row_sum_drift(double term, double last_bit) {
+    const double lost = 2 * lesser(fabs(term), last_bit);
+    return fabs(term) < 4 * last_bit ? lost : 0;
+}
 
 // The bound for terms that the kernel has rounded itself. `is_structured` says that they are not
 // random: they come from the user, or from a type so narrow that they repeat.

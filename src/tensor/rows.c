@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/vector.h"
+#include "tensor/floats.h"
 
 struct rows rows_along(const struct shape *shape, int axis) {
     const int64_t stride = shape_count_between(shape, axis + 1, shape->rank);
@@ -16,6 +17,40 @@ struct rows rows_along(const struct shape *shape, int axis) {
 void rows_load(const struct rows *rows, const struct tensor *tensor, int64_t row, double *values) {
     dtype_load(tensor->dtype, tensor->data, rows_start(rows, row), rows->stride, rows->length,
                values);
+}
+
+VECTORIZED static void store_f32(const double *values, int64_t count, float *restrict to) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = (float)values[i];
+}
+
+// A NaN is not rounded, since that could carry into its sign.
+VECTORIZED static void store_bf16(const double *values, int64_t count, uint16_t *restrict to) {
+    for (int64_t i = 0; i < count; i++) {
+        const float value = (float)values[i];
+        const uint32_t bits = floats_bits(value);
+        to[i] = (uint16_t)((value != value ? bits : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+    }
+}
+
+void rows_store_run(struct tensor *tensor, int64_t start, int64_t count, double *values) {
+    if (tensor->dtype == DTYPE_F32) {
+        store_f32(values, count, (float *)tensor->data + start);
+    } else if (tensor->dtype == DTYPE_BF16) {
+        store_bf16(values, count, (uint16_t *)tensor->data + start);
+    } else {
+        for (int64_t i = 0; i < count; i += RUN_LENGTH)
+            dtype_store(tensor->dtype, tensor->data, start + i, number_min(RUN_LENGTH, count - i),
+                        values + i);
+    }
+}
+
+// Uninitialised, and aligned so that no vector lies across two cache lines. The caller frees
+// `*block`.
+static double *scratch_new(size_t count, void **block) {
+    enum { LINE_BYTES = 64 };
+    *block = memory_resize(NULL, count + LINE_BYTES / sizeof(double), sizeof(double));
+    return (double *)((char *)*block + -(uintptr_t)*block % LINE_BYTES);
 }
 
 void rows_store(const struct rows *rows, struct tensor *tensor, int64_t row, double *values) {
@@ -38,11 +73,13 @@ void rows_visit(const struct rows *rows, row_visitor *visit, const void *context
         return;
 #pragma omp parallel num_threads(threads_for(rows))
     {
-        double *scratch = memory_new(2 * (size_t)rows->length, sizeof *scratch);
+        void *block = NULL;
+        double *scratch = scratch_new(2 * (size_t)rows->length, &block);
+        vector_fill(scratch, 2 * rows->length, 0);
 #pragma omp for schedule(static)
         for (int64_t row = 0; row < rows->count; row++)
             visit(context, row, scratch);
-        free(scratch);
+        free(block);
     }
 }
 
@@ -86,15 +123,19 @@ void rows_load_block(const struct rows *rows, const struct tensor *tensor, struc
 void rows_store_block(const struct rows *rows, struct tensor *tensor, struct row_block block,
                       double *values) {
     const int64_t start = rows_start(rows, block.first);
-    const int64_t total = block.count * rows->length;
-    for (int64_t i = 0; rows->stride == 1 && i < total; i += RUN_LENGTH)
-        dtype_store(tensor->dtype, tensor->data, start + i, number_min(RUN_LENGTH, total - i),
-                    values + i);
-    for (int64_t i = 0; rows->stride > 1 && i < rows->length; i++) {
-        double line[RUN_LENGTH];
-        for (int64_t row = 0; row < block.count; row++)
-            line[row] = values[row * block.pitch + i];
-        dtype_store(tensor->dtype, tensor->data, start + i * rows->stride, block.count, line);
+    if (rows->stride == 1) {
+        rows_store_run(tensor, start, block.count * rows->length, values);
+        return;
+    }
+    double lines[LINE][RUN_LENGTH + LINE];
+    for (int64_t first = 0; first < rows->length; first += LINE) {
+        const int64_t count = number_min(LINE, rows->length - first);
+        for (int64_t row = 0; row < block.count; row++) {
+            for (int64_t i = 0; i < count; i++)
+                lines[i][row] = values[row * block.pitch + first + i];
+        }
+        for (int64_t i = 0; i < count; i++)
+            rows_store_run(tensor, start + (first + i) * rows->stride, block.count, lines[i]);
     }
 }
 
@@ -126,7 +167,8 @@ void rows_visit_blocks(const struct rows *rows, block_visitor *visit, const void
     const int64_t blocks = number_divide_up(neighbours, largest.count);
 #pragma omp parallel num_threads(threads_for(rows))
     {
-        double *scratch = memory_resize(NULL, block_scratch(rows), sizeof *scratch);
+        void *block = NULL;
+        double *scratch = scratch_new(block_scratch(rows), &block);
 #pragma omp for schedule(static)
         for (int64_t i = 0; i < rows->count / neighbours * blocks; i++) {
             const int64_t first = i % blocks * largest.count;
@@ -135,7 +177,7 @@ void rows_visit_blocks(const struct rows *rows, block_visitor *visit, const void
                                      number_min(largest.count, neighbours - first), largest.pitch},
                   scratch);
         }
-        free(scratch);
+        free(block);
     }
 }
 

@@ -23,6 +23,10 @@ static inline int64_t rows_find(const struct rows *rows, int64_t index) {
 
 void rows_load(const struct rows *rows, const struct tensor *tensor, int64_t row, double *values);
 
+// Writes any number of neighbours, rounded to the tensor's type by way of f32 or directly. May
+// round `values` in place.
+void rows_store_run(struct tensor *tensor, int64_t start, int64_t count, double *values);
+
 // Rounds `values` in place to the tensor's type.
 void rows_store(const struct rows *rows, struct tensor *tensor, int64_t row, double *values);
 

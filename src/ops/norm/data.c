@@ -57,9 +57,11 @@ static double least_deviation(double epsilon, const struct dtype_info *type) {
 
 VECTORIZED static void scatter(uint64_t key, double mean, double deviation, int64_t count,
                                double *values) {
+    uint32_t index = 0;
     for (int64_t i = 0; i < count; i++) {
-        const double draw = 2 * random_fraction(key, i) - 1;
-        values[i] = mean + deviation * (copysign(NEAREST, draw) + (FARTHEST - NEAREST) * draw);
+        const float draw =
+            (float)(int32_t)random_bits(key, index++) * (float)((FARTHEST - NEAREST) * 0x1p-31);
+        values[i] = mean + deviation * (double)(copysignf((float)NEAREST, draw) + draw);
     }
 }
 

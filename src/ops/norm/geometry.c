@@ -63,11 +63,8 @@ void sets_load(const struct sets *sets, const struct tensor *tensor, int64_t set
 
 void sets_store(const struct sets *sets, struct tensor *tensor, int64_t set, double *values) {
     int64_t start = sets_start(sets, set);
-    for (int64_t done = 0; done < sets->length; done += sets->run, start += sets->step) {
-        for (int64_t i = 0; i < sets->run; i += RUN_LENGTH)
-            dtype_store(tensor->dtype, tensor->data, start + i,
-                        number_min(RUN_LENGTH, sets->run - i), values + done + i);
-    }
+    for (int64_t done = 0; done < sets->length; done += sets->run, start += sets->step)
+        rows_store_run(tensor, start, sets->run, values + done);
 }
 
 void sets_visit(const struct sets *sets, row_visitor *visit, const void *context) {

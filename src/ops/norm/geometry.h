@@ -59,7 +59,7 @@ void sets_load(const struct sets *sets, const struct tensor *tensor, int64_t set
 void sets_load_part(const struct sets *sets, const struct tensor *tensor, int64_t set,
                     int64_t first, int64_t count, double *values);
 
-// Rounds `values` in place to the tensor's type.
+// May round `values` in place to the tensor's type.
 void sets_store(const struct sets *sets, struct tensor *tensor, int64_t set, double *values);
 
 // As rows_visit and rows_scratch_bytes.

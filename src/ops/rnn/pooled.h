@@ -15,7 +15,7 @@ struct pooled {
     float *values;
     double *scales;                // one for each line
     struct square_moments *blocks; // one for each block that has been placed
-    double mean, most;  // of all squares
+    double mean, most;             // of all squares
 };
 
 // Up to BLOCK_ROWS rows of a stored matrix, from a multiple of that.

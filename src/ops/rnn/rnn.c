@@ -201,7 +201,8 @@ static double reference_bytes(const struct problem *problem, const struct signat
     const double kept = problem_is_forward(problem)
                             ? rows * states + (double)n.batch * layer
                             : (double)(n.layers * n.directions + 2) * rows * layer;
-    return 16 * ((double)signature_output_count(signature) + kept + gates * (double)(n.slc + n.sic + n.dic));
+    return 16 * ((double)signature_output_count(signature) + kept +
+                 gates * (double)(n.slc + n.sic + n.dic));
 }
 
 // A backward case runs its forward pass too, so that pass's results are among its outputs.

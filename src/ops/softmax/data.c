@@ -56,23 +56,25 @@ static int64_t place_of_peak(const struct row_fill *fill, int64_t row, uint64_t 
                        : random_below(key, 0, fill->rows.length);
 }
 
-VECTORIZED static void draw_logits(uint64_t key, int64_t count, double *values) {
+VECTORIZED static void draw_logits(uint64_t key, double shift, int64_t count, double *values) {
+    uint32_t index = 0;
     for (int64_t i = 0; i < count; i++)
-        values[i] = -DEPTH * random_fraction(key, i);
+        values[i] = shift - DEPTH * random_fraction(key, index++);
 }
 
 // Returns the place of the peak. In every fourth row that has from half of the sum to all of it,
 // which reaches the top of an integer dst's range.
-static int64_t write_logits(const struct row_fill *fill, int64_t row, double *values) {
+static int64_t write_logits(const struct row_fill *fill, int64_t row, double shift,
+                            double *values) {
     const struct problem *problem = fill->operands.problem;
     const uint64_t key = row_fill_key(fill, row);
     const uint64_t logits = random_key(key, STREAM_LOGITS);
     const uint64_t peaks = random_key(key, STREAM_PEAKS);
     const uint64_t places = random_key(key, STREAM_PLACES);
     const int64_t length = fill->rows.length;
-    const double height = log((double)length / DEPTH);
+    const double height = shift + log((double)length / DEPTH);
     const bool is_lifted = row % 4 == 3;
-    draw_logits(logits, length, values);
+    draw_logits(logits, shift, length, values);
     for (int64_t i = is_lifted ? 0 : count_lower_peaks(problem, length); i > 0; i--)
         values[random_below(places, (uint64_t)i, length)] = height - 2 * random_fraction(peaks, i);
     const int64_t peak = place_of_peak(fill, row, places);
@@ -85,16 +87,27 @@ static int64_t write_logits(const struct row_fill *fill, int64_t row, double *va
 // get the masks that models use.
 VECTORIZED static void sink_logits(uint64_t key, bool has_masks, const struct dtype_info *type,
                                    int64_t count, double *restrict values) {
+    enum { VECTOR = 16 };
     const double lowest = type->lowest;
     const double infinite = type->has_infinity ? -(double)INFINITY : lowest;
-    const double masked_below = has_masks ? 1 : 0;
-    for (int64_t i = 0; i < count; i++) {
-        const double draw = random_fraction(key, i) / MASKED_SHARE;
-        const double kind = (int32_t)(draw * 1024) & 3;
-        const double mask = kind == 0 ? -1e4 : kind == 1 ? -1e9 : -(double)INFINITY;
-        const double change = draw < masked_below ? mask : 0;
-        const double value = values[i] + (draw < 1.0 / 3 ? -(3 * draw * PAST_EXP) : change);
-        values[i] = value == -(double)INFINITY ? infinite : greater(lowest, value);
+    const int32_t sunk = (int32_t)(MASKED_SHARE / 3 * 0x1p24);
+    const int32_t changed = has_masks ? 3 * sunk : sunk;
+    for (int64_t first = 0; first < count; first += RUN_LENGTH) {
+        const int32_t length = (int32_t)number_min(RUN_LENGTH, count - first);
+        _Alignas(64) float changes[RUN_LENGTH];
+        for (int32_t i = 0; i < (length + VECTOR - 1) / VECTOR * VECTOR; i++) {
+            const uint32_t bits = random_bits(key, (uint32_t)first + (uint32_t)i);
+            const int32_t draw = (int32_t)(bits >> 8);
+            const float finite_mask = bits & 1 ? -1e9F : -1e4F;
+            const float mask = bits & 2 ? -INFINITY : finite_mask;
+            const float change = draw < sunk ? (float)draw * (float)(-PAST_EXP / sunk) : mask;
+            changes[i] = draw < changed ? change : 0;
+        }
+        double *run = values + first;
+        for (int32_t i = 0; i < length; i++)
+            run[i] += (double)changes[i];
+        for (int32_t i = 0; lowest > -1e10 && i < length; i++)
+            run[i] = run[i] == -(double)INFINITY ? infinite : greater(lowest, run[i]);
     }
 }
 
@@ -136,8 +149,7 @@ static void write_source(const struct row_fill *fill, int64_t row, double *value
         vector_fill(values, fill->rows.length, -(double)INFINITY);
         return;
     }
-    const int64_t peak = write_logits(fill, row, values);
-    vector_add(values, fill->rows.length, shift_of(fill, row));
+    const int64_t peak = write_logits(fill, row, shift_of(fill, row), values);
     if (has_lone_peak(fill, row))
         values[peak] = lesser(values[peak] + PAST_EXP, dtype_info(fill->tensor->dtype)->highest);
     if (fill->pass == PASS_MAIN)
@@ -150,32 +162,34 @@ static void write_source(const struct row_fill *fill, int64_t row, double *value
 }
 
 // Data must be the same on every CPU, which the results of a vector maths library are not. For such
-// logits, a series for exp(x / 64) is finer than f32.
+// logits, a series for exp(x / 16) in f32 is good to four digits.
 VECTORIZED static void exponentials(const double *restrict logits, int64_t count,
                                     double *restrict results) {
     for (int64_t i = 0; i < count; i++) {
-        double y = 1;
+        const float x = (float)logits[i];
+        float y = 1;
 #pragma GCC unroll 8
         for (int term = 8; term > 0; term--)
-            y = 1 + y * (logits[i] * (1.0 / 64 / term));
-#pragma GCC unroll 6
-        for (int squaring = 0; squaring < 6; squaring++)
+            y = 1 + y * (x * (1.0F / 16 / (float)term));
+#pragma GCC unroll 4
+        for (int squaring = 0; squaring < 4; squaring++)
             y *= y;
-        results[i] = y;
+        results[i] = (double)y;
     }
 }
 
 VECTORIZED static void divide(const double *restrict terms, int64_t count, double sum,
                               double *restrict results) {
+    const double reciprocal = 1 / sum;
     for (int64_t i = 0; i < count; i++)
-        results[i] = terms[i] / sum;
+        results[i] = terms[i] * reciprocal;
 }
 
 // What a forward pass makes of such logits. `values` has room for two rows.
 static void write_result(const struct row_fill *fill, int64_t row, double *values) {
     const int64_t length = fill->rows.length;
     double *terms = values + length;
-    write_logits(fill, row, values);
+    write_logits(fill, row, 0, values);
     exponentials(values, length, terms);
     const double sum = row_sum_plain(terms, length);
     if (softmax_params(fill->operands.problem)->algorithm == SOFTMAX_LOG)

@@ -97,9 +97,18 @@ struct work {
     void *context;
 };
 
+// The audit sums such rows again, so they must be many.
+static bool suits_lanes(const struct softmax *softmax, struct row_block block) {
+    return !softmax->incoming && softmax->rows.stride > 1 && block.count >= 8 &&
+           softmax->rows.count >= MANY_ROWS / 8;
+}
+
 static void evaluate_block(const void *context, struct row_block block, double *values) {
     const struct work *work = context;
     const struct softmax *softmax = work->softmax;
+    if (suits_lanes(softmax, block) &&
+        softmax_pass_side_by_side(softmax, block, values, work->sink, work->context))
+        return;
     double *errors = values + block.count * block.pitch;
     double *terms = errors + block.count * block.pitch;
     rows_load_block(&softmax->rows, softmax->data, block, values);

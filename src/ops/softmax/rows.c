@@ -5,17 +5,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/number.h"
 #include "base/vector.h"
-#include "ref/row_sum.h"
 
 enum { ROW_UNKNOWN, ROW_BEING_SUMMED, ROW_KNOWN };
-
-// A kernel may round at the size of the maximum, as exp(x - logsumexp) and a fused x log2(e) do.
-// Past 2^15 that would leave nothing to judge.
-static double shift_error(double maximum) {
-    return 2 * ROUNDOFF * lesser(fabs(maximum), 0x1p15);
-}
 
 static int64_t summed_length(const struct softmax *softmax) {
     return softmax->rows.length - (softmax->mistake == SOFTMAX_LOSES_LAST);
@@ -23,14 +15,27 @@ static int64_t summed_length(const struct softmax *softmax) {
 
 // NaN if the row has one.
 VECTORIZED static double maximum_of(const double *logits, int64_t length) {
-    double maximum = -(double)INFINITY;
-    int64_t nans = 0;
-#pragma omp simd reduction(max : maximum) reduction(+ : nans)
-    for (int64_t i = 0; i < length; i++) {
-        maximum = greater(logits[i], maximum);
-        nans += logits[i] != logits[i];
+    const int64_t whole = length / SUM_LANES * SUM_LANES;
+    double maxima[SUM_LANES];
+    int64_t nans[SUM_LANES] = {0};
+    for (int lane = 0; lane < SUM_LANES; lane++)
+        maxima[lane] = -(double)INFINITY;
+    for (int64_t start = 0; start < whole; start += SUM_LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < SUM_LANES; lane++) {
+            maxima[lane] = greater(logits[start + lane], maxima[lane]);
+            nans[lane] |= logits[start + lane] != logits[start + lane];
+        }
     }
-    return nans ? (double)NAN : maximum;
+    double maximum = -(double)INFINITY;
+    int64_t has_nan = 0;
+    for (int lane = 0; lane < SUM_LANES; lane++) {
+        maximum = greater(maxima[lane], maximum);
+        has_nan |= nans[lane];
+    }
+    for (int64_t i = whole; i < length; i++)
+        maximum = softmax_greater(logits[i], maximum);
+    return has_nan ? (double)NAN : maximum;
 }
 
 // The scalar function audits one of the vector library's results, at a place that varies with the
@@ -49,32 +54,26 @@ static void find_exponentials(const struct softmax *softmax, const double *logit
         results[i] = softmax_exponential(softmax, softmax_distance(softmax, maximum, logits[i]));
 }
 
-// What a sum inherits from its exponentials, and what its additions may lose in the worst case.
-struct losses {
-    double inherited, worst;
-};
-
-// An addition loses at most its term, and at most the last bit of the sum.
-VECTORIZED static void list_losses(const double *logits, const double *terms, int64_t count,
-                                   double maximum, double last_bit, double *restrict inherited,
-                                   double *restrict worst) {
-    for (int64_t i = 0; i < count; i++) {
-        const double error = terms[i] * softmax_exp_error(maximum - logits[i]);
-        inherited[i] = terms[i] > 0 ? error : 0;
-        worst[i] = 2 * lesser(terms[i], last_bit);
+VECTORIZED static struct losses losses_of(const double *logits, const double *terms, int64_t count,
+                                          double maximum, double last_bit) {
+    const int64_t whole = count / SUM_LANES * SUM_LANES;
+    double inherited[SUM_LANES] = {0};
+    double worst[SUM_LANES] = {0};
+    double drifts[SUM_LANES] = {0};
+    for (int64_t start = 0; start < whole; start += SUM_LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < SUM_LANES; lane++) {
+            const double term = terms[start + lane];
+            inherited[lane] += softmax_inherited(maximum - logits[start + lane], term);
+            worst[lane] += softmax_lost(term, last_bit);
+            drifts[lane] += row_sum_drift(term, last_bit);
+        }
     }
-}
-
-static struct losses losses_of(const double *logits, const double *terms, int64_t count,
-                               double maximum, double last_bit) {
-    struct losses losses = {0};
-    for (int64_t first = 0; first < count; first += RUN_LENGTH) {
-        const int64_t length = number_min(RUN_LENGTH, count - first);
-        double inherited[RUN_LENGTH];
-        double worst[RUN_LENGTH];
-        list_losses(logits + first, terms + first, length, maximum, last_bit, inherited, worst);
-        losses.inherited += row_sum_plain(inherited, length);
-        losses.worst += row_sum_plain(worst, length);
+    struct losses losses = {row_sum_lanes(inherited), row_sum_lanes(worst), row_sum_lanes(drifts)};
+    for (int64_t i = whole; i < count; i++) {
+        losses.inherited += softmax_inherited(maximum - logits[i], terms[i]);
+        losses.worst += softmax_lost(terms[i], last_bit);
+        losses.drift += row_sum_drift(terms[i], last_bit);
     }
     return losses;
 }
@@ -87,20 +86,11 @@ static struct row sum_forward(const struct softmax *softmax, const double *logit
     if (!isfinite(row.maximum))
         return row;
     find_exponentials(softmax, logits, row.maximum, terms);
-    const struct row_sum sum = row_sum_of(terms, length, softmax->accumulator);
-    const struct losses losses = losses_of(logits, terms, length, row.maximum, u * sum.value);
-    const double likely = 4 * u * sqrt((double)length) * sum.value + sum.drift;
-    const double lost = softmax->is_structured ? losses.worst : lesser(losses.worst, likely);
-    row.sum = sum.value;
-    row.log_sum = log(sum.value);
-    if (sum.value > 0)
-        row.error = shift_error(row.maximum) + (losses.inherited + lost) / sum.value;
-    if (u == ROUNDOFF && !approximation_exists(softmax->functions))
-        return row;
-    // A declared error is too large for the first order of 1 / (1 - error).
-    row.error +=
-        softmax->functions.relative + softmax->functions.absolute * (double)length / sum.value;
-    row.error = row.error < 0.75 ? row.error / (1 - row.error) : (double)INFINITY;
+    row.sum = row_sum_plain(terms, length);
+    row.log_sum = log(row.sum);
+    if (row.sum > 0)
+        row.error = softmax_sum_error(softmax, row.maximum, row.sum,
+                                      losses_of(logits, terms, length, row.maximum, u * row.sum));
     return row;
 }
 

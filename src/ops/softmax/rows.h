@@ -6,6 +6,7 @@
 
 #include "ops/softmax/softmax.h"
 #include "ref/reference.h"
+#include "ref/row_sum.h"
 #include "tensor/rows.h"
 
 #define FLUSHED 0x1p-125 // a result below this may be flushed to zero
@@ -49,6 +50,16 @@ void softmax_exponentials(const double *values, int64_t count, double maximum, d
 
 bool softmax_fast_path(const void *core, core_sink *sink, void *context);
 
+// Passes on a block of a forward pass whose stride is over 1. False, with none passed, if one of
+// its rows has no defined result. `scratch` is that of a block_visitor.
+bool softmax_pass_side_by_side(const struct softmax *softmax, struct row_block block,
+                               double *scratch, core_sink *sink, void *context);
+
+// NaN if either is.
+static inline double softmax_greater(double x, double maximum) {
+    return (x > maximum) | (x != x) ? x : maximum;
+}
+
 static inline double softmax_distance(const struct softmax *softmax, double maximum, double x) {
     return softmax->mistake == SOFTMAX_NARROWS_DIFFERENCES
                ? dtype_round_one(DTYPE_BF16, (double)(float)(maximum - x))
@@ -66,6 +77,40 @@ static inline double softmax_exp_error(double distance) {
     return (8 + 2 * distance) * ROUNDOFF;
 }
 
+// What a row's sum inherits from its exponentials, what its additions may lose in the worst case,
+// and its drift.
+struct losses {
+    double inherited, worst, drift;
+};
+
+// Past a distance of 1000 the term is 0.
+static inline double softmax_inherited(double distance, double term) {
+    return term * softmax_exp_error(lesser(distance, 1000));
+}
+
+// An addition loses at most its term, and at most the last bit of the sum.
+static inline double softmax_lost(double term, double last_bit) {
+    return 2 * lesser(term, last_bit);
+}
+
+// The relative error of a row's sum. A kernel may round at the size of the maximum, as
+// exp(x - logsumexp) and a fused x log2(e) do; past 2^15 that would leave nothing to judge.
+static inline double softmax_sum_error(const struct softmax *softmax, double maximum, double sum,
+                                       struct losses losses) {
+    const double u = softmax->accumulator.roundoff;
+    const double length = (double)softmax->rows.length;
+    const double likely = 4 * u * sqrt(length) * sum + losses.drift;
+    const double lost = softmax->is_structured ? losses.worst : lesser(losses.worst, likely);
+    const double error =
+        2 * ROUNDOFF * lesser(fabs(maximum), 0x1p15) + (losses.inherited + lost) / sum;
+    if (u == ROUNDOFF && !approximation_exists(softmax->functions))
+        return error;
+    // A declared error is too large for the first order of 1 / (1 - error).
+    const double declared =
+        error + softmax->functions.relative + softmax->functions.absolute * length / sum;
+    return declared < 0.75 ? declared / (1 - declared) : (double)INFINITY;
+}
+
 // The rest specifies one output of each kind.
 struct output {
     double value, error;
@@ -81,13 +126,14 @@ static inline struct output softmax_undefined(const struct softmax *softmax, str
 static inline struct output softmax_plain(const struct softmax *softmax, struct row row,
                                           double distance, double exponential) {
     const struct approximation stated = softmax->functions;
-    const double value = exponential / row.sum;
+    const double reciprocal = 1 / row.sum;
+    const double value = exponential * reciprocal;
+    const double growth = (1 + stated.relative) * (1 + row.error);
     const double relative =
-        softmax_exp_error(distance) + row.error + 2 * ROUNDOFF + softmax->kept_error;
-    return (struct output){value, (value > 0 ? value * relative : 0) +
-                                      softmax->kept_floor / row.sum + FLUSHED +
-                                      (2 * stated.relative * value + stated.absolute / row.sum) *
-                                          (1 + stated.relative) * (1 + row.error)};
+        row.error + 2 * ROUNDOFF + softmax->kept_error + 2 * stated.relative * growth;
+    const double absolute = (softmax->kept_floor + stated.absolute * growth) * reciprocal + FLUSHED;
+    return (struct output){value, value * (softmax_exp_error(lesser(distance, 1000)) + relative) +
+                                      absolute};
 }
 
 static inline struct output softmax_log(const struct softmax *softmax, struct row row,
