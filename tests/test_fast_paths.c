@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "check/judge.h"
+#include "ops/rnn/rnn.h"
 #include "ref/contraction.h"
 #include "support/random_case.h"
 #include "support/sample.h"
@@ -41,10 +42,22 @@ static void assert_batch_agrees(const struct reference *reference, int64_t total
     }
 }
 
+// How far the paths may differ, over the bound. An RNN's long products are in f32, which its bound
+// counts.
+static double share_of_bound(const struct problem *problem) {
+    if (strcmp(problem->op->name, "rnn") != 0)
+        return 1e-6;
+    const struct rnn_sizes n = rnn_sizes(problem);
+    const int64_t gates = problem_is_forward(problem) ? n.dhc : n.gates * n.dhc;
+    const int64_t depth = number_max(number_max(n.slc, n.sic), number_max(gates, n.dic));
+    return depth < RNN_LEAST_POOLED ? 1e-6 : 0.125;
+}
+
 static void assert_paths_agree(const char *line, enum pass pass) {
     struct sample *sample = sample_new(line, pass);
     struct sample *scalar = sample_new(line, pass); // shares nothing that the fast path works out
     scalar->problem.settings.reference = REFERENCE_SCALAR;
+    const double share = share_of_bound(&sample->problem);
     for (int place = 0; place < sample->signature.count; place++) {
         if (!sample->signature.at[place].is_output)
             continue;
@@ -63,9 +76,9 @@ static void assert_paths_agree(const char *line, enum pass pass) {
             if (!isfinite(value) && !isfinite(fast.values[i]) && fast.visits[i] == 1)
                 continue;
             // Integer sums, and all those of the exact pass, must be equal.
-            const double tolerance = reference->quantum > 0 || isinf(error) ? 0 : error * 1e-6;
+            const double tolerance = reference->quantum > 0 || isinf(error) ? 0 : error * share;
             if (fast.visits[i] != 1 || !(fabs(fast.values[i] - value) <= tolerance) ||
-                !(fast.errors[i] == error || fabs(fast.errors[i] - error) <= error * 1e-6))
+                !(fast.errors[i] == error || fabs(fast.errors[i] - error) <= error * share))
                 fail_msg("%s: output %zu is %.17g on the fast path and %.17g on the scalar one",
                          line, i, fast.values[i], value);
         }
@@ -169,6 +182,8 @@ TEST(the_fast_path_of_rnns_agrees_across_its_tiles) {
     assert_paths_agree("--rnn --alg=VANILLA_GRU --prop=BWD_DW l2t3mb13sic45", PASS_MAIN);
     assert_paths_agree("--rnn --alg=VANILLA_LSTM --prop=BWD_DW t2mb35sic8slc1100", PASS_TIES);
     assert_paths_agree("--rnn --alg=LBR_GRU --prop=BWD_DW t30mb35sic4slc33", PASS_MAIN);
+    assert_paths_agree("--rnn --alg=VANILLA_GRU --prop=BWD_DW t3mb13sic33slc70", PASS_MAIN);
+    assert_paths_agree("--rnn --activation=TANH t2mb530sic3slc101", PASS_MAIN);
 }
 
 TEST(the_fast_paths_of_small_ops_agree_across_their_parts) {
@@ -178,6 +193,9 @@ TEST(the_fast_paths_of_small_ops_agree_across_their_parts) {
         "--resampling --alg=linear mb1ic9ih30iw31oh70ow45",
         "--resampling --alg=nearest --dir=BWD_D mb1ic2id9ih20iw21od4oh30ow5",
         "--reduction --alg=norm_lp_sum --p=2 3x5x11x150:1x5x1x150",
+        "--bnorm --flags=CH mb9ic530",
+        "--bnorm --flags=CH mb9ic1ih10",
+        "--bnorm --dir=BWD_DW --flags=CHA --dt=bf16 mb7ic70ih3",
     };
     for (int i = 0; i < COUNT_OF(lines); i++)
         assert_paths_agree(lines[i], PASS_MAIN);
@@ -188,6 +206,8 @@ TEST(the_fast_path_of_softmax_agrees_across_its_blocks) {
         assert_paths_agree("--softmax --axis=1 7x1500", pass);
         assert_paths_agree("--softmax --axis=1 --alg=LOGSOFTMAX 2x5x700", pass);
         assert_paths_agree("--softmax --axis=1 --alg=SOFTMAX_INF_AS_ZERO 700x3", pass);
+        assert_paths_agree("--softmax --axis=1 --sdt=bf16 2x21x530", pass);
+        assert_paths_agree("--softmax --axis=1 --alg=LOGSOFTMAX 530x19", pass);
         assert_paths_agree("--softmax --axis=0 --dir=BWD_D --alg=LOGSOFTMAX 1100x35", pass);
     }
 }

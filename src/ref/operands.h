@@ -16,9 +16,10 @@ struct operands {
     bool has_single_terms; // in each sum of products at most one is not zero, and that is exact
     bool has_results;      // the outputs' tensors hold what the kernel wrote
     int mistake;           // that the reference is to make, among the op's `mistakes`; 0 for none
-    bool halves_weights;   // a reorder to weights with compensation halves them
-    bool lacks_mask;       // the tensor of dropout's mask does not belong to that of dst
-    int parts;             // if not 0, products have random signs, and one in so many is not zero
+    bool is_guess; // of a diagnosis, so the op may give up once the kernel's results refute it
+    bool halves_weights; // a reorder to weights with compensation halves them
+    bool lacks_mask;     // the tensor of dropout's mask does not belong to that of dst
+    int parts;           // if not 0, products have random signs, and one in so many is not zero
 };
 
 // The tensor of an argument that the problem is known to have.

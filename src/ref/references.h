@@ -13,7 +13,8 @@ struct references {
     struct inferred_mask *inferred; // of a dropout that writes none; see ref/dropout.h
 };
 
-// Has the op build them. False, with nothing to release, if there is no memory.
+// Has the op build them. False, with nothing to release, if there is no memory or a guess is given
+// up.
 bool references_build(const struct operands *operands, struct references *references);
 
 void references_free(struct references *references);

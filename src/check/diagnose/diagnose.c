@@ -17,8 +17,9 @@ static void try_mistakes_of_op(struct diagnosis *diagnosis) {
         if (mistakes[i].is_loose && diagnosis->name)
             continue;
         operands.mistake = i;
+        operands.is_guess = true;
         if (!references_build(&operands, &guesses))
-            return;
+            continue;
         const bool had_name = diagnosis->name;
         diagnosis_try(diagnosis, guesses.at[diagnosis->argument - operands.signature->at],
                       mistakes[i].diagnosis, "%s", mistakes[i].advice);

@@ -142,6 +142,7 @@ void diagnosis_try_tensors(struct diagnosis *diagnosis, const struct tensor *ten
     struct operands operands = *diagnosis->operands;
     struct references guesses;
     operands.tensors = tensors;
+    operands.is_guess = true;
     if (!diagnosis_is_open(diagnosis) || !references_build(&operands, &guesses))
         return;
     diagnosis_try(diagnosis, guesses.at[diagnosis->argument - operands.signature->at], name,

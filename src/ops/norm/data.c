@@ -59,8 +59,8 @@ VECTORIZED static void scatter(uint64_t key, double mean, double deviation, int6
                                double *values) {
     uint32_t index = 0;
     for (int64_t i = 0; i < count; i++) {
-        const float draw =
-            (float)(int32_t)random_bits(key, index++) * (float)((FARTHEST - NEAREST) * 0x1p-31);
+        const float draw = (float)(int32_t)(random_bits(key, index++) ^ 0x80000000U) *
+                           (float)((FARTHEST - NEAREST) * 0x1p-31);
         values[i] = mean + deviation * (double)(copysignf((float)NEAREST, draw) + draw);
     }
 }

@@ -21,10 +21,11 @@ static inline struct estimate gradient_of(const struct statistics *of, const str
                              of->factor.value * error + FLUSHED};
 }
 
-// One output of a case.
+// One output of a case. One with a value for each row or each channel has those ready.
 struct output {
     const struct norm *norm;
-    const char *port; // NULL for dst and diff_src
+    const struct estimate *first;
+    size_t pitch; // in bytes
 };
 
 static bool is_unsure(const struct norm *norm, int64_t index) {
@@ -62,29 +63,45 @@ static struct estimate main_element(const struct norm *norm, int64_t index) {
 }
 
 static void element(const void *core, int64_t index, double *value, double *error) {
-    const struct norm *norm = ((const struct output *)core)->norm;
-    const char *port = ((const struct output *)core)->port;
-    const struct estimate result =
-        !port                            ? main_element(norm, index)
-        : port_is(port, PORT_MEAN)       ? norm->statistics[index].mean
-        : port_is(port, PORT_VARIANCE)   ? norm->statistics[index].variance
-        : port_is(port, PORT_DIFF_GAMMA) ? norm->diff_scale[index]
-        : port_is(port, PORT_DIFF_BETA)
-            ? norm->diff_shift[index]
-            : (struct estimate){tensor_get(norm->incoming, index),
-                                is_unsure(norm, index) ? (double)INFINITY : 0};
+    const struct estimate result = main_element(((const struct output *)core)->norm, index);
     *value = result.value;
     *error = result.error;
 }
 
+static void ready_element(const void *core, int64_t index, double *value, double *error) {
+    const struct output *output = core;
+    const struct estimate *result =
+        (const struct estimate *)((const char *)output->first + (size_t)index * output->pitch);
+    *value = result->value;
+    *error = result->error;
+}
+
+// The gradient of the addend is what passes the relu.
+static void read_passed(const void *core, int64_t start, int64_t count, double *values,
+                        double *errors) {
+    const struct norm *norm = ((const struct output *)core)->norm;
+    dtype_load(norm->incoming->dtype, norm->incoming->data, start, 1, count, values);
+    for (int64_t i = 0; i < count; i++)
+        errors[i] = is_unsure(norm, start + i) ? (double)INFINITY : 0;
+}
+
+static void passed_element(const void *core, int64_t index, double *value, double *error) {
+    read_passed(core, index, 1, value, error);
+}
+
+static bool pass_passed(const void *core, core_sink *sink, void *context) {
+    const struct norm *norm = ((const struct output *)core)->norm;
+    return reference_pass_runs(core, shape_count(&norm->src->shape), read_passed, sink, context);
+}
+
 // The inputs and the results of neighbouring elements. `other` is the addend, or dy.
 struct run {
-    double x[RUN_LENGTH], scale[RUN_LENGTH], shift[RUN_LENGTH], other[RUN_LENGTH];
+    LINE_ALIGNED double x[RUN_LENGTH], scale[RUN_LENGTH], shift[RUN_LENGTH], other[RUN_LENGTH];
     double values[RUN_LENGTH], errors[RUN_LENGTH];
 };
 
-VECTORIZED static void evaluate_forward(struct statistics of, int64_t first, int64_t end,
-                                        struct run *run) {
+static inline __attribute__((always_inline)) void
+evaluate_forward(struct statistics of, int64_t first, int64_t end, struct run *run) {
     for (int64_t i = first; i < end; i++) {
         const struct estimate y =
             statistics_apply(&of, run->x[i], run->scale[i], run->shift[i], run->other[i]);
@@ -93,8 +110,9 @@ VECTORIZED static void evaluate_forward(struct statistics of, int64_t first, int
     }
 }
 
-VECTORIZED static void evaluate_backward(struct statistics of, struct flow flow, int64_t first,
-                                         int64_t end, struct run *run) {
+static inline __attribute__((always_inline)) void evaluate_backward(struct statistics of,
+                                                                    struct flow flow, int64_t first,
+                                                                    int64_t end, struct run *run) {
     for (int64_t i = first; i < end; i++) {
         const struct estimate dx =
             gradient_of(&of, &flow, run->x[i], run->scale[i] * run->other[i]);
@@ -103,8 +121,34 @@ VECTORIZED static void evaluate_backward(struct statistics of, struct flow flow,
     }
 }
 
+// From one run of a row, the tensor goes on with the next row, or with the first of its image.
+VECTORIZED static void evaluate_rows(const struct norm *norm, int64_t start, int64_t count,
+                                     struct run *run) {
+    const struct sets rows = norm->geometry.rows;
+    const int64_t side_by_side = rows.step / rows.run;
+    int64_t row = sets_find(&rows, start);
+    int64_t until_wrap = side_by_side - row % side_by_side;
+    for (int64_t first = 0, end = rows.run - start % rows.run; first < count;
+         first = end, end += rows.run) {
+        const struct statistics *of = &norm->statistics[row];
+        end = number_min(count, end);
+        if (isinf(of->factor.error)) {
+            vector_fill(run->values + first, end - first, 0);
+            vector_fill(run->errors + first, end - first, (double)INFINITY);
+        } else if (norm->incoming) {
+            evaluate_backward(*of, norm->flows[row], first, end, run);
+        } else {
+            evaluate_forward(*of, first, end, run);
+        }
+        row++;
+        if (--until_wrap == 0) {
+            row = rows.run < rows.length ? sets_find(&rows, start + end) : row;
+            until_wrap = side_by_side;
+        }
+    }
+}
+
 static void evaluate_run(const struct norm *norm, int64_t start, int64_t count, struct run *run) {
-    const struct sets *rows = &norm->geometry.rows;
     const struct tensor *other = norm->incoming ? norm->incoming : norm->addend;
     dtype_load(norm->src->dtype, norm->src->data, start, 1, count, run->x);
     geometry_spread(&norm->geometry, norm->scale, start, count, run->scale);
@@ -114,25 +158,22 @@ static void evaluate_run(const struct norm *norm, int64_t start, int64_t count, 
         dtype_load(other->dtype, other->data, start, 1, count, run->other);
     else
         vector_fill(run->other, count, 0);
-    for (int64_t first = 0, end = 0; first < count; first = end) {
-        const int64_t row = sets_find(rows, start + first);
-        const struct statistics *of = &norm->statistics[row];
-        end = number_min(count, first + rows->run - (start + first) % rows->run);
-        if (isinf(of->factor.error)) {
-            vector_fill(run->values + first, end - first, 0);
-            vector_fill(run->errors + first, end - first, (double)INFINITY);
-        } else if (norm->incoming) {
-            evaluate_backward(*of, norm->flows[row], first, end, run);
-        } else {
-            evaluate_forward(*of, first, end, run);
-        }
-    }
+    evaluate_rows(norm, start, count, run);
     const bool has_unsure = norm->is_unsure && memchr(norm->is_unsure + start, true, (size_t)count);
     for (int64_t i = 0; has_unsure && i < count; i++) {
         if (norm->is_unsure[start + i]) {
             run->values[i] = 0;
             run->errors[i] = (double)INFINITY;
         }
+    }
+}
+
+// The next run arrives while this one is judged.
+static void prefetch_run(const struct norm *norm, int64_t start) {
+    for (int64_t half = 0; half < RUN_LENGTH; half += RUN_LENGTH / 2) {
+        rows_prefetch(norm->src, start + half, RUN_LENGTH / 2);
+        if (norm->incoming)
+            rows_prefetch(norm->incoming, start + half, RUN_LENGTH / 2);
     }
 }
 
@@ -146,20 +187,24 @@ static bool fast_path(const void *core, core_sink *sink, void *context) {
         const int64_t count = number_min(RUN_LENGTH, total - start);
         struct run run;
         evaluate_run(norm, start, count, &run);
+        if (start + 2 * (int64_t)RUN_LENGTH <= total)
+            prefetch_run(norm, start + RUN_LENGTH);
         sink(context, start, count, run.values, run.errors);
     }
     return true;
 }
 
-static void add_side_output(struct references *references, const struct norm *norm,
-                            const char *port) {
-    static const struct core_type type = {.element = element};
+// Without `first` it is the gradient of the addend.
+static void add_side_output(struct references *references, const char *port, struct output output) {
+    static const struct core_type ready = {.element = ready_element};
+    static const struct core_type passed = {.element = passed_element, .fast_path = pass_passed};
     const struct argument *argument = signature_get(references->signature, port, 0);
     if (!argument || !argument->is_output)
         return;
-    struct output *output = reference_start(references_add(references, port, 0), &type,
-                                            sizeof *output, operands_require(norm->operands, port));
-    *output = (struct output){norm, port};
+    struct output *core =
+        reference_start(references_add(references, port, 0), output.first ? &ready : &passed,
+                        sizeof *core, operands_require(output.norm->operands, port));
+    *core = output;
 }
 
 static void add_main_output(struct references *references, const struct norm *norm) {
@@ -169,7 +214,7 @@ static void add_main_output(struct references *references, const struct norm *no
     struct reference *reference = references_add(references, port, 0);
     struct output *output =
         reference_start(reference, &type, sizeof *output, operands_require(operands, port));
-    *output = (struct output){norm, NULL};
+    *output = (struct output){norm};
 
     // oneDNN applies src's scale to the result.
     const struct tensor *scale = operands_get(operands, PORT_SCALE, QUANTIZED_SRC);
@@ -294,8 +339,6 @@ static struct norm *start(const struct operands *operands, struct references *re
 }
 
 bool norm_reference(const struct operands *operands, struct references *references) {
-    static const char *const side_outputs[] = {PORT_MEAN, PORT_VARIANCE, PORT_DIFF_GAMMA,
-                                               PORT_DIFF_BETA, PORT_DIFF_SRC1};
     const struct norm *norm = start(operands, references);
     if (!norm)
         return false;
@@ -303,7 +346,14 @@ bool norm_reference(const struct operands *operands, struct references *referenc
     if (norm->incoming)
         statistics_sum_gradients(norm);
     add_main_output(references, norm);
-    for (int i = 0; i < COUNT_OF(side_outputs); i++)
-        add_side_output(references, norm, side_outputs[i]);
+    const struct statistics *rows = norm->statistics;
+    add_side_output(references, PORT_MEAN, (struct output){norm, &rows->mean, sizeof *rows});
+    add_side_output(references, PORT_VARIANCE,
+                    (struct output){norm, &rows->variance, sizeof *rows});
+    add_side_output(references, PORT_DIFF_GAMMA,
+                    (struct output){norm, norm->diff_scale, sizeof(struct estimate)});
+    add_side_output(references, PORT_DIFF_BETA,
+                    (struct output){norm, norm->diff_shift, sizeof(struct estimate)});
+    add_side_output(references, PORT_DIFF_SRC1, (struct output){norm});
     return true;
 }

@@ -204,8 +204,9 @@ static void take_over_states(const struct network *network, struct layer *layer,
                      dic, after);
     for (int64_t i = 0; are_decoded && i < dic; i++)
         after[i].value = storage_round(&network->state, after[i].value);
-    if (!mark_wrong(network->state, unrounded, dic, after) &&
-        network->state.dtype == network->narrowest.dtype)
+    if (mark_wrong(network->state, unrounded, dic, after))
+        layer->has_wrong_state = true;
+    else if (network->state.dtype == network->narrowest.dtype)
         return;
     for (int64_t i = 0; i < dic; i++) {
         if (isnan(after[i].value))
@@ -288,12 +289,15 @@ static void start_gates(const struct network *network, struct layer *layer, int6
                         &layer->input_weights, gates);
 }
 
-void layer_forward(const struct network *network, struct layer *layer) {
+bool layer_forward(const struct network *network, struct layer *layer) {
     const int64_t at_once = network_steps_at_once(network);
     visit(network, layer, 0, store_initial_states);
     for (int64_t step = 0; step < network->n.steps; step++) {
         if (step % at_once == 0)
             start_gates(network, layer, step, number_min(at_once, network->n.steps - step));
         run_step(network, layer, step);
+        if (network->is_guess && layer->has_wrong_state)
+            return false;
     }
+    return true;
 }

@@ -1,4 +1,4 @@
-// What the report says of each mistake that the reference of an RNN can make.
+// The mistakes that the reference of an RNN can make, and what the report says of each.
 #include "ops/rnn/rnn.h"
 
 const struct mistake rnn_mistakes[] = {
@@ -46,3 +46,25 @@ const struct mistake rnn_mistakes[] = {
          "forward pass used (1 - a) u, and that of the attention has an extra factor u (1 - u)."},
     {0},
 };
+
+// False where the mistake would change nothing.
+bool rnn_can_make(const struct problem *problem, enum rnn_mistake mistake) {
+    const struct rnn_params *params = rnn_params(problem);
+    switch (mistake) {
+    case RNN_GATES_IFOC:
+    case RNN_GATES_IOFC:
+    case RNN_GATES_ICFO:
+    case RNN_CELL_STATE_IGNORED: return params->cell == RNN_LSTM;
+    case RNN_GATES_RUO:
+    case RNN_UPDATE_INVERTED: return rnn_is_gru(params->cell);
+    case RNN_BIAS_OUTSIDE_RESET: return rnn_is_linear_before_reset(params->cell);
+    case RNN_PEEPHOLE_ON_OLD_CELL: return params->has_peephole;
+    case RNN_ATTENTION_INVERTED:
+    case RNN_GRADIENT_WITHOUT_ATTENTION: return rnn_has_attention(params->cell);
+    case RNN_SLOPE_IGNORED: return params->cell == RNN_VANILLA;
+    case RNN_CLAMPED_AT_ZERO: return rnn_types(problem)->data == DTYPE_S8;
+    case RNN_NOT_REVERSED: return params->direction != RNN_LEFT_TO_RIGHT;
+    case RNN_FIRST_LAYERS_BIAS: return rnn_sizes(problem).layers > 1;
+    default: return true;
+    }
+}

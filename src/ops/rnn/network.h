@@ -17,6 +17,7 @@ struct network {
     enum rnn_mistake mistake;
     const struct tensor *tensors[RNN_PORT_COUNT]; // NULL for those that the case lacks
     bool has_results;                             // dst_layer holds what the kernel wrote
+    bool is_guess; // and so is given up at the first state that is not the kernel's
 
     struct summing summing;
     struct storage state;     // to which the kernel must round a state
@@ -46,6 +47,8 @@ struct layer {
     struct matrix gates;         // with one more step, for their gradients
     // The reset state of a GRU, the state's term in an LBR candidate, or what an LSTM projects.
     struct matrix inner;
+
+    _Atomic bool has_wrong_state; // in dst_layer
 };
 
 // The place of a layer in the tensors that have one part for each layer and direction.
@@ -94,7 +97,8 @@ void layer_load_weights(const struct network *network, struct layer *layer, bool
 void layer_free_weights(struct layer *layer);
 void layer_free(struct layer *layer);
 
-void layer_forward(const struct network *network, struct layer *layer);
+// False if a guess is given up.
+bool layer_forward(const struct network *network, struct layer *layer);
 
 // From the gradient of the layer's states, adds those of its parameters and its initial states to
 // the results. Returns that of its input, which the caller frees. It spoils the layer's gates.

@@ -54,6 +54,7 @@ static struct network describe(const struct operands *operands) {
         .n = rnn_sizes(operands->problem),
         .mistake = (enum rnn_mistake)operands->mistake,
         .has_results = operands->has_results,
+        .is_guess = operands->is_guess,
         .activation = {activations[params->activation],
                        operands->mistake == RNN_SLOPE_IGNORED ? 0 : (double)params->alpha},
         .logistic = {ALG_LOGISTIC},
@@ -106,27 +107,32 @@ static void run_backward(const struct network *network, struct layer *layers, in
     bulk_free(gradient.at);
 }
 
-// Each direction is a stack of its own, and the two meet only in dst_layer.
-static void run_direction(const struct network *network, int64_t direction) {
+// Each direction is a stack of its own, and the two meet only in dst_layer. False if a guess is
+// given up.
+static bool run_direction(const struct network *network, int64_t direction) {
     const int64_t count = network->n.layers;
     const bool is_forward = problem_is_forward(network->problem);
     const struct matrix input = load_sequence(network, RNN_SRC_LAYER, direction, network->n.slc);
     struct layer *layers = memory_new((size_t)count, sizeof *layers);
-    for (int64_t index = 0; index < count; index++) {
+    bool is_done = true;
+    for (int64_t index = 0; is_done && index < count; index++) {
         struct layer *layer = &layers[index];
         *layer = layer_new(network, index, direction, index ? layer[-1].after : input);
         layer_load_weights(network, layer, false);
-        layer_forward(network, layer);
+        is_done = layer_forward(network, layer);
         layer_free_weights(layer);
-        outputs_keep_final_states(network, layer);
+        if (is_done)
+            outputs_keep_final_states(network, layer);
         if (index && is_forward)
             layer_free(&layer[-1]);
     }
-    if (!is_forward)
+    if (is_done && !is_forward)
         run_backward(network, layers, direction);
-    layer_free(&layers[count - 1]);
+    for (int64_t index = 0; index < count; index++)
+        layer_free(&layers[index]);
     free(layers);
     bulk_free(input.at);
+    return is_done;
 }
 
 struct result_table {
@@ -173,6 +179,8 @@ static double code_of_zero(const struct network *network, const struct argument 
 bool rnn_reference(const struct operands *operands, struct references *references) {
     static const struct core_type type = {element, fast_path};
     const struct signature *signature = operands->signature;
+    if (operands->is_guess && !rnn_can_make(operands->problem, (enum rnn_mistake)operands->mistake))
+        return false;
     struct network network = describe(operands);
     struct noisy *next =
         references_share(references, (size_t)count_stored_results(signature) * sizeof *next);
@@ -205,7 +213,9 @@ bool rnn_reference(const struct operands *operands, struct references *reference
             next[j] = noisy_exact(old_value);
         next += count;
     }
-    for (int64_t direction = 0; network.n.batch && direction < network.n.directions; direction++)
-        run_direction(&network, direction);
+    for (int64_t direction = 0; network.n.batch && direction < network.n.directions; direction++) {
+        if (!run_direction(&network, direction))
+            return false;
+    }
     return true;
 }

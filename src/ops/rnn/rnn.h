@@ -100,6 +100,9 @@ struct rnn_quantization rnn_data_quantization(const struct problem *problem);
 // Likewise, what a column of these weights was multiplied by. 1 for floats.
 double rnn_weights_scale(const struct problem *problem, enum rnn_tensor weights, int64_t column);
 
+// The reference pools the variances of sums with so many terms; see ops/rnn/pooled.h.
+enum { RNN_LEAST_POOLED = 100 };
+
 enum rnn_mistake {
     RNN_NO_MISTAKE,
     RNN_GATES_IFOC,
@@ -125,6 +128,7 @@ enum rnn_mistake {
 extern const struct op_option rnn_options[];
 extern const struct syntax rnn_syntax;
 extern const struct mistake rnn_mistakes[];
+bool rnn_can_make(const struct problem *problem, enum rnn_mistake mistake);
 void rnn_choose_data(const struct datagen *datagen);
 void rnn_choose_saturating_data(const struct datagen *datagen);
 bool rnn_reference(const struct operands *operands, struct references *references);

@@ -5,10 +5,8 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "ops/rnn/rnn.h"
 #include "tensor/floats.h"
-
-// In a shorter sum, a variance for each weight is much tighter, and costs little.
-enum { LEAST_POOLED_DEPTH = 100 };
 
 static void read_row(const struct stored_weights *stored, int64_t row, float *values) {
     for (int64_t gate = 0; gate < stored->gates; gate++) {
@@ -65,7 +63,7 @@ struct weights weights_new(const struct summing *summing, const struct stored_we
     const int64_t columns = stored->gates * stored->width;
     struct weights weights = {is_transposed ? stored->rows : columns,
                               is_transposed ? columns : stored->rows};
-    const bool is_pooled = !summing->is_structured && weights.depth >= LEAST_POOLED_DEPTH &&
+    const bool is_pooled = !summing->is_structured && weights.depth >= RNN_LEAST_POOLED &&
                            !(is_transposed && dtype_is_integer(stored->tensor->dtype));
     if (is_pooled)
         weights.pooled =

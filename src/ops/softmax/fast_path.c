@@ -99,14 +99,17 @@ struct work {
 
 // The audit sums such rows again, so they must be many.
 static bool suits_lanes(const struct softmax *softmax, struct row_block block) {
-    return !softmax->incoming && softmax->rows.stride > 1 && block.count >= 8 &&
-           softmax->rows.count >= MANY_ROWS / 8;
+    const struct rows *rows = &softmax->rows;
+    const bool are_short = rows->length <= 48 && block.count * rows->length <= MOST_IN_SHORT_ROWS;
+    return !softmax->incoming && (rows->stride > 1 || are_short) && block.count >= 8 &&
+           rows->count >= MANY_ROWS / 8;
 }
 
 static void evaluate_block(const void *context, struct row_block block, double *values) {
     const struct work *work = context;
     const struct softmax *softmax = work->softmax;
-    if (suits_lanes(softmax, block) &&
+    const bool has_lanes = suits_lanes(softmax, block);
+    if (has_lanes && softmax->rows.stride > 1 &&
         softmax_pass_side_by_side(softmax, block, values, work->sink, work->context))
         return;
     double *errors = values + block.count * block.pitch;
@@ -114,7 +117,9 @@ static void evaluate_block(const void *context, struct row_block block, double *
     rows_load_block(&softmax->rows, softmax->data, block, values);
     if (softmax->incoming)
         rows_load_block(&softmax->rows, softmax->incoming, block, errors);
-    for (int64_t i = 0; i < block.count; i++)
+    const bool is_done = has_lanes && softmax->rows.stride == 1 &&
+                         softmax_evaluate_short_rows(softmax, block.count, values, errors);
+    for (int64_t i = 0; !is_done && i < block.count; i++)
         evaluate_row(softmax, block.first + i, terms, values + i * block.pitch,
                      errors + i * block.pitch);
     pass_on(&softmax->rows, block, values, errors, work->sink, work->context);

@@ -55,6 +55,12 @@ bool softmax_fast_path(const void *core, core_sink *sink, void *context);
 bool softmax_pass_side_by_side(const struct softmax *softmax, struct row_block block,
                                double *scratch, core_sink *sink, void *context);
 
+// Turns `count` rows of logits that follow one another into their results. False, with nothing
+// changed, in the same case.
+enum { MOST_IN_SHORT_ROWS = 1024 }; // elements of them all
+bool softmax_evaluate_short_rows(const struct softmax *softmax, int64_t count, double *values,
+                                 double *errors);
+
 // NaN if either is.
 static inline double softmax_greater(double x, double maximum) {
     return (x > maximum) | (x != x) ? x : maximum;

@@ -1,5 +1,5 @@
-// The fast path of a forward softmax whose rows lie side by side. Each row has a lane of the
-// vectors, so that nothing is transposed and a short row costs no more than its elements.
+// The fast path of a forward softmax whose rows lie side by side, or are short. Each row has a lane
+// of the vectors, so that a short row costs no more than its elements.
 #include "base/vector_math.h"
 #include "ops/softmax/rows.h"
 
@@ -74,29 +74,56 @@ VECTORIZED static void finish(const struct softmax *restrict softmax,
     }
 }
 
+// Both arrays have the first element of every row, then the second, and so on. False if a row has
+// no defined result.
+static bool evaluate(const struct softmax *softmax, int64_t count, double *values, double *errors) {
+    struct row_lanes lanes;
+    if (!find_maxima(values, softmax->rows.length, count, &lanes))
+        return false;
+    sum_rows(softmax, count, values, errors, &lanes);
+    for (int64_t i = 0; i < count; i++) {
+        if (isinf(lanes.error[i]))
+            return false;
+    }
+    for (int64_t i = 0; i < softmax->rows.length; i++)
+        finish(softmax, &lanes, count, values + i * count, errors + i * count);
+    return true;
+}
+
 bool softmax_pass_side_by_side(const struct softmax *softmax, struct row_block block,
                                double *scratch, core_sink *sink, void *context) {
     const struct rows *rows = &softmax->rows;
     const int64_t start = rows_start(rows, block.first);
     const int64_t count = block.count;
-    double *terms = scratch + rows->length * count;
-    struct row_lanes lanes;
+    double *errors = scratch + rows->length * count;
     for (int64_t i = 0; i < rows->length; i++) {
         if (i + 2 < rows->length)
             rows_prefetch(softmax->data, start + (i + 2) * rows->stride, count);
         dtype_load(softmax->data->dtype, softmax->data->data, start + i * rows->stride, 1, count,
                    scratch + i * count);
     }
-    if (!find_maxima(scratch, rows->length, count, &lanes))
+    if (!evaluate(softmax, count, scratch, errors))
         return false;
-    sum_rows(softmax, count, scratch, terms, &lanes);
-    for (int64_t i = 0; i < count; i++) {
-        if (isinf(lanes.error[i]))
-            return false;
+    for (int64_t i = 0; i < rows->length; i++)
+        sink(context, start + i * rows->stride, count, scratch + i * count, errors + i * count);
+    return true;
+}
+
+static void transpose(const double *from, int64_t rows, int64_t columns, double *restrict to) {
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t column = 0; column < columns; column++)
+            to[column * rows + row] = from[row * columns + column];
     }
-    for (int64_t i = 0; i < rows->length; i++) {
-        finish(softmax, &lanes, count, scratch + i * count, terms + i * count);
-        sink(context, start + i * rows->stride, count, scratch + i * count, terms + i * count);
-    }
+}
+
+bool softmax_evaluate_short_rows(const struct softmax *softmax, int64_t count, double *values,
+                                 double *errors) {
+    const int64_t length = softmax->rows.length;
+    LINE_ALIGNED double lanes[2][MOST_IN_SHORT_ROWS];
+    transpose(values, count, length, lanes[0]);
+    if (!evaluate(softmax, count, lanes[0], lanes[1]))
+        return false;
+    transpose(lanes[0], length, count, values);
+    transpose(lanes[1], length, count, errors);
     return true;
 }
