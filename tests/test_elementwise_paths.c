@@ -176,11 +176,12 @@ TEST(runs_of_a_broadcast) {
 
 TEST(periods_of_a_list) {
     const double list[] = {1, -2, 3, -4, 5, -6, 7};
-    for (int stride = 1; stride <= 3; stride++) {
+    const int strides[] = {1, 2, 3, 777};
+    for (int which = 0; which < COUNT_OF(strides); which++) {
         const struct fill_rule rule = {.kind = FILL_LIST,
                                        .list = list,
                                        .list_count = COUNT_OF(list),
-                                       .stride = stride,
+                                       .stride = strides[which],
                                        .offset = 5};
         struct tensor tensor;
         assert_true(tensor_create(&tensor, DTYPE_BF16, &(struct shape){1, {30011}}));

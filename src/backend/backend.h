@@ -60,6 +60,7 @@ struct kernel {
     char name[128];
     bool is_reference;
     bool needs_all_threads; // its weights are packed in a part for each thread
+    bool src_only_primes; // src is read by the forward pass that `prime` runs, and by no execution
     struct arithmetic arithmetic;
     struct declaration declared; // by a plug-in
     // On tensor cores, which round each partial sum toward zero: the fewest products that go into

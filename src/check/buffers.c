@@ -5,8 +5,18 @@
 #include "check/conditions.h"
 #include "input/data_folder.h"
 
+bool buffers_lends_output(const struct trial *trial, int place) {
+    if (!trial->kernel.src_only_primes || !trial->has_movable_buffers ||
+        !argument_is(&trial->signature.at[place], PORT_SRC))
+        return false;
+    const int output = signature_first_output(&trial->signature);
+    return !problem_has_user_data(trial->problem) && !*trial->reorders &&
+           !layout_is_own(&trial->layouts[place]) &&
+           layout_equal(&trial->layouts[place], &trial->layouts[output]);
+}
+
 static bool shares_output(const struct trial *trial, int place) {
-    return trial->signature.at[place].is_overwritten;
+    return trial->signature.at[place].is_overwritten || buffers_lends_output(trial, place);
 }
 
 static bool has_layout(const struct trial *trial, int place) {

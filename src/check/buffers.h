@@ -6,6 +6,10 @@
 // Whether the argument has a buffer of its own in `buffers`.
 bool buffers_has_buffer(const struct trial *trial, int place);
 
+// Whether an input has none because only priming reads it, and it lies in the output's until then.
+// Its checksum is 0, unless priming has changed it.
+bool buffers_lends_output(const struct trial *trial, int place);
+
 // Fills the layouts: the application's where it holds a tensor in its own, else the kernel's.
 bool buffers_describe(struct trial *trial, struct outcome *outcome);
 

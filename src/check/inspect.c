@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/number.h"
+#include "base/vector.h"
 #include "tensor/pack.h"
 
 static void name_fault(struct check_result *check, const char *tensor, const char *diagnosis,
@@ -29,6 +31,12 @@ static bool guards_hold(const struct buffer *buffer, const char *name, enum pois
                        offset, name, buffer->bytes);
 }
 
+// For an input without a buffer, see buffers_lends_output.
+static bool is_unchanged(const struct trial *trial, int place) {
+    const struct buffer *buffer = &trial->buffers[place];
+    return trial->checksums[place] == (buffer->data ? buffer_checksum(buffer) : 0);
+}
+
 bool inspect_surroundings(const struct trial *trial, enum poison poison, struct check_result *check,
                           struct outcome *outcome) {
     const struct signature *signature = &trial->signature;
@@ -41,8 +49,7 @@ bool inspect_surroundings(const struct trial *trial, enum poison poison, struct 
         !guards_hold(&trial->workspace, trial_workspace_name(trial), poison, check, outcome))
         return false;
     for (int i = 0; i < signature->count; i++) {
-        if (signature->at[i].is_output || !trial->buffers[i].data ||
-            buffer_checksum(&trial->buffers[i]) == trial->checksums[i])
+        if (signature->at[i].is_output || is_unchanged(trial, i))
             continue;
         name_fault(
             check, signature->at[i].name, "input-modified",
@@ -85,6 +92,31 @@ static int64_t find_stray_byte(const struct layout *layout, struct buffer *buffe
     return stray;
 }
 
+VECTORIZED static int64_t count_in_piece(const unsigned char *bytes, int64_t count) {
+    uint16_t set = 0;
+    for (int64_t i = 0; i < count; i++)
+        set = (uint16_t)(set + (bytes[i] != 0));
+    return set;
+}
+
+static int64_t count_set_bytes(const unsigned char *bytes, int64_t count) {
+    enum { PIECE = 1 << 15 };
+    int64_t set = 0;
+#pragma omp parallel for schedule(static) reduction(+ : set) if (count > 8 * (int64_t)PIECE)
+    for (int64_t start = 0; start < count; start += PIECE)
+        set += count_in_piece(bytes + start, number_min(PIECE, count - start));
+    return set;
+}
+
+// The padding is all zeros if the elements account for every other byte.
+static bool has_only_elements(const struct trial *trial, int output) {
+    const struct tensor *copy = &trial->tensors[output];
+    const struct buffer *buffer = &trial->buffers[output];
+    return dtype_info(copy->dtype)->bits >= 8 && !layout_repeats(&trial->layouts[output]) &&
+           count_set_bytes(buffer->data, (int64_t)buffer->bytes) ==
+               count_set_bytes(copy->data, (int64_t)tensor_bytes(copy));
+}
+
 bool inspect_spare_bytes(struct trial *trial, int output, enum poison poison,
                          struct check_result *check, struct outcome *outcome) {
     const struct layout *layout = &trial->layouts[output];
@@ -92,6 +124,8 @@ bool inspect_spare_bytes(struct trial *trial, int output, enum poison poison,
     const bool is_padding = layout_has_padding(layout);
     // A right kernel multiplies a NaN in src by the zeros that pad its weights, too.
     if (is_padding ? trial->problem->settings.filling == FILLING_NAN : !layout_has_gaps(layout))
+        return true;
+    if (is_padding && has_only_elements(trial, output))
         return true;
     const int64_t stray = find_stray_byte(layout, &trial->buffers[output], is_padding, poison);
     // Compensation follows the elements, and is judged as an output of its own.

@@ -168,10 +168,11 @@ int judge_list_wrong(const struct judgement *judgement, int most, int64_t *indic
     const int64_t errors = judgement->tally.errors;
     const int count = (int)number_min(most, errors);
     int listed = 0;
-    for (int64_t index = 0, seen = 0; listed < count; index++) {
-        if (judgement->wrong[index] &&
-            seen++ == (count > 1 ? listed * (errors - 1) / (count - 1) : 0))
-            indices[listed++] = index;
+    for (int64_t index = 0, seen = 0; listed < count; listed++) {
+        const int64_t before = count > 1 ? listed * (errors - 1) / (count - 1) : 0;
+        while (seen < before || !judgement->wrong[index])
+            seen += judgement->wrong[index++];
+        indices[listed] = index;
     }
     return count;
 }

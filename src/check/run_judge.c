@@ -89,6 +89,13 @@ static void raise_error_share(struct run_judge *judge, const struct run *run,
                                                   run->values, got, judge->tally.error_share);
 }
 
+VECTORIZED static void mark_wrong(const struct intervals *intervals, const double *got,
+                                  uint8_t *restrict wrong) {
+    for (int64_t i = 0; i < intervals->count; i++)
+        wrong[i] = (intervals->unjudged[i] == 0) &
+                   !((got[i] >= intervals->low[i]) & (got[i] <= intervals->high[i]));
+}
+
 // The specification. `claim` is the tally of a shortcut that has accepted the run, or NULL.
 static bool judge_in_full(struct run_judge *judge, const struct run *run,
                           struct intervals *intervals, const struct tally *claim, uint8_t *wrong) {
@@ -110,9 +117,8 @@ static bool judge_in_full(struct run_judge *judge, const struct run *run,
     if (judge->precedents && !tally.errors)
         precedents_add(judge->precedents, judge->source, judge->dtype, run->outputs, &judge->rule,
                        intervals, got);
-    for (int64_t i = 0; tally.errors && i < run->count; i++)
-        wrong[i] = intervals->unjudged[i] == 0 &&
-                   !(got[i] >= intervals->low[i] && got[i] <= intervals->high[i]);
+    if (tally.errors)
+        mark_wrong(intervals, got, wrong);
     return !tally.errors;
 }
 

@@ -143,11 +143,25 @@ static bool store_inputs(struct trial *trial, bool are_fresh, struct outcome *ou
     return true;
 }
 
+// An input that lies in the output's buffer is gone after priming, so its checksum is compared
+// here.
+static bool store_and_prime(struct trial *trial, struct outcome *outcome) {
+    const int src = signature_find(&trial->signature, PORT_SRC, 0);
+    if (src < 0 || !buffers_lends_output(trial, src))
+        return prime(trial, outcome);
+    struct buffer *buffer = &trial->buffers[signature_first_output(&trial->signature)];
+    store(&trial->tensors[src], &trial->layouts[src], buffer, POISON_FIRST);
+    const uint64_t checksum = buffer_checksum(buffer);
+    const bool is_primed = prime(trial, outcome);
+    trial->checksums[src] = checksum ^ buffer_checksum(buffer);
+    return is_primed;
+}
+
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     atomic_store(&trial->library.watch->pass, (int)pass);
     atomic_store(&trial->library.watch->round, trial->recipe.round);
     return trial_generate(trial, pass, outcome) && store_inputs(trial, false, outcome) &&
-           prime(trial, outcome);
+           store_and_prime(trial, outcome);
 }
 
 bool trial_store_fresh(struct trial *trial, bool primes, struct outcome *outcome) {

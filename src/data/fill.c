@@ -72,6 +72,19 @@ static void fill_from_list(struct tensor *tensor, const struct fill_rule *rule, 
     }
 }
 
+// For a list whose values each go to many neighbours.
+static void fill_stretches(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
+    const int64_t size = dtype_size(tensor->dtype);
+#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    for (int64_t start = 0; start < total; start += rule->stride) {
+        const int64_t bytes = number_min(rule->stride, total - start) * size;
+        char *stretch = (char *)tensor->data + start * size;
+        fill_from_list(tensor, rule, start, 1);
+        for (int64_t done = size; done < bytes; done *= 2)
+            memcpy(stretch + done, stretch, (size_t)number_min(done, bytes - done));
+    }
+}
+
 // The order comes round again after as many turns as the square of the list's length, so only one
 // period is worked out.
 static void fill_periods(struct tensor *tensor, const struct fill_rule *rule, int64_t total) {
@@ -138,7 +151,9 @@ void fill_tensor(struct tensor *tensor, const struct fill_rule *rule) {
         fill_one_hot(tensor, rule, total);
         return;
     }
-    if (rule->kind == FILL_LIST)
+    if (rule->kind == FILL_LIST && rule->stride >= RUN_LENGTH)
+        fill_stretches(tensor, rule, total);
+    else if (rule->kind == FILL_LIST)
         fill_periods(tensor, rule, total);
     else
         generation_fill(tensor, rule);

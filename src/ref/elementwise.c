@@ -70,34 +70,51 @@ static const struct tensor *plain_source(const void *core) {
 static const struct core_type source_type = {
     element, fast_path, release, .is_copy = true, .source = plain_source, .goes_in_order = true};
 
-static void scale_input(const struct tensor *input, const struct tensor *scale,
+// Whether f32 holds every product.
+VECTORIZED static bool multiply(const double *factors, int64_t count, double *restrict values) {
+    int64_t inexact = 0;
+    for (int64_t i = 0; i < count; i++) {
+        values[i] *= factors[i];
+        inexact |= values[i] != (double)(float)values[i];
+    }
+    return !inexact;
+}
+
+// False if there is no memory, or if the type is f32 and cannot hold a product.
+static bool scale_input(const struct tensor *input, const struct tensor *scale, enum dtype dtype,
                         struct tensor *scaled) {
+    if (!tensor_create(scaled, dtype, &input->shape))
+        return false;
     const struct broadcast scales = broadcast_over(scale, &scale->shape, &input->shape);
     const int64_t total = shape_count(&input->shape);
-#pragma omp parallel for schedule(static) if (total >= PARALLEL_THRESHOLD)
+    bool fits = true;
+#pragma omp parallel for schedule(static) reduction(&& : fits) if (total >= PARALLEL_THRESHOLD)
     for (int64_t start = 0; start < total; start += RUN_LENGTH) {
         const int64_t count = number_min(RUN_LENGTH, total - start);
-        double *values = (double *)scaled->data + start;
-        double factors[RUN_LENGTH];
+        LINE_ALIGNED double values[RUN_LENGTH];
+        LINE_ALIGNED double factors[RUN_LENGTH];
+        if (!fits)
+            continue;
         dtype_load(input->dtype, input->data, start, 1, count, values);
         // An s32 is rounded to f32 before it is scaled.
         if (input->dtype == DTYPE_S32)
             dtype_round(DTYPE_F32, values, count);
         broadcast_load(&scales, start, count, factors);
-        for (int64_t i = 0; i < count; i++)
-            values[i] *= factors[i];
+        fits = multiply(factors, count, values) || dtype == DTYPE_F64;
+        dtype_store(dtype, scaled->data, start, count, values);
     }
+    if (!fits)
+        tensor_free(scaled);
+    return fits;
 }
 
 static bool add_second_input(const struct operands *operands, const struct function *function,
                              struct source *source, struct epilogue *epilogue) {
     const struct tensor *second = operands_require(operands, PORT_SRC1);
     const struct tensor *scale = operands_get(operands, PORT_SCALE, QUANTIZED_SRC1);
-    if (scale) {
-        if (!tensor_create(&source->scaled, DTYPE_F64, &second->shape))
-            return false;
-        scale_input(second, scale, &source->scaled);
-    }
+    if (scale && !scale_input(second, scale, DTYPE_F32, &source->scaled) &&
+        !scale_input(second, scale, DTYPE_F64, &source->scaled))
+        return false;
     struct step *step = epilogue_add_function(epilogue, function, scale ? &source->scaled : second,
                                               operands_get(operands, PORT_SRC2, 0));
     // The product with the scale is rounded too.

@@ -77,6 +77,12 @@ VECTORIZED static void rectify(const struct step *step, const double *slope,
     }
 }
 
+// Relu without a slope. The general code gives the same ends, but for the sign of a zero.
+VECTORIZED static void cut_at_zero(struct intervals *restrict run) {
+    for (int64_t i = 0; i < run->count; i++)
+        put(run, i, greater(0, run->low[i]), greater(0, run->high[i]), 0);
+}
+
 // Min, max and comparisons, which round nothing but an operand that f32 cannot hold.
 VECTORIZED static void compare(enum algorithm algorithm, const double *operand,
                                struct intervals *restrict run) {
@@ -188,6 +194,12 @@ VECTORIZED static void span(const struct function *function, int turn_count, con
         put(run, i, least[i], most[i], greater(low->allowances[i], high->allowances[i]));
 }
 
+// The same for intervals that are points.
+VECTORIZED static void widen(const struct end *end, struct intervals *restrict run) {
+    for (int64_t i = 0; i < run->count; i++)
+        put(run, i, end->values[i], end->values[i], end->allowances[i]);
+}
+
 VECTORIZED static bool are_points(const struct intervals *run) {
     int64_t wide = 0;
     for (int64_t i = 0; i < run->count; i++)
@@ -208,7 +220,7 @@ static void apply_function(const struct step *step, struct intervals *run) {
     evaluate(function, run->low, run, &low);
     waive_exact(step, run, &low);
     if (interval_are_points(run)) {
-        span(function, 0, NULL, &low, &low, run);
+        widen(&low, run);
         return;
     }
     evaluate(function, run->high, run, &high);
@@ -227,6 +239,10 @@ void interval_apply(const struct step *step, struct intervals *run) {
     }
     if (step->stage == STAGE_DROPOUT) {
         drop_out(step, run);
+        return;
+    }
+    if (run->is_fast && function->algorithm == ALG_RELU && function->alpha == 0) {
+        cut_at_zero(run);
         return;
     }
     if (step->operand.tensor)

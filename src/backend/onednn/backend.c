@@ -46,6 +46,7 @@ static void describe_kernel(const struct plan *plan, struct kernel *kernel) {
         kernel->needs_all_threads |=
             argument_has(&plan->signature->at[i], PORT_HOLDS_WEIGHTS) &&
             !descriptor_is_blocked(plan->device, plan_settled_descriptor(plan, i));
+    kernel->src_only_primes = plan->hint && plan->adapter->gradient_ignores_src;
     if (plan->problem->scratchpad == SCRATCHPAD_USER)
         kernel->scratch_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, SCRATCH));
     kernel->workspace_bytes = api->memory_desc_get_size(plan_settled_descriptor(plan, WORKSPACE));

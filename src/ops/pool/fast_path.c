@@ -102,12 +102,14 @@ struct sums {
     double values[LANES], magnitudes[LANES], squares[LANES];
 };
 
-VECTORIZED static void divide(struct accumulator accumulator, struct averaging averaging,
-                              const struct sums *restrict sums, struct lanes *restrict values,
-                              struct lanes *restrict errors) {
+VECTORIZED static void divide(const struct accumulator *accumulator,
+                              const struct averaging *averaging, const struct sums *restrict sums,
+                              struct lanes *restrict values, struct lanes *restrict errors) {
+    const struct accumulator own = *accumulator;
+    const struct averaging of = *averaging;
 #pragma GCC unroll 1
     for (int lane = 0; lane < LANES; lane++) {
-        const struct pooled result = pooling_average(accumulator, averaging, sums->values[lane],
+        const struct pooled result = pooling_average(own, of, sums->values[lane],
                                                      sums->magnitudes[lane], sums->squares[lane]);
         values->of[lane] = result.value;
         errors->of[lane] = result.error;
@@ -135,8 +137,37 @@ VECTORIZED static void find_averages(const struct banding *banding, const struct
                 sums.squares[lane] += values[lane] * values[lane];
             }
         }
-        divide(accumulator, known[taps.count % REMEMBERED], &sums, &band->values[i],
+        divide(&accumulator, &known[taps.count % REMEMBERED], &sums, &band->values[i],
                &band->errors[i]);
+    }
+}
+
+// Each tap that has a window's maximum adds its place and this to the lane's tag.
+#define ONE_HOLDER (INT64_C(1) << 42)
+
+// For a window in which some lane has its maximum twice, or not at all.
+static inline __attribute__((always_inline)) void spread_to_ties(struct band to, struct taps taps,
+                                                                 const double *most,
+                                                                 const int64_t *tags,
+                                                                 const struct lanes *incoming) {
+    double terms[LANES];
+    double doubts[LANES];
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++) {
+        terms[lane] = incoming->of[lane] * (tags[lane] >= 2 * ONE_HOLDER ? 0.5 : 1);
+        doubts[lane] = tags[lane] >= 2 * ONE_HOLDER ? fabs(terms[lane]) : 0;
+    }
+    FOR_EACH_TAP (tap, taps) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            const bool is_most = to.src[tap].of[lane] == most[lane];
+            const double term = terms[lane];
+            const double doubt = doubts[lane];
+            to.values[tap].of[lane] += is_most ? term : 0;
+            to.errors[tap].of[lane] += is_most ? doubt : 0;
+            to.magnitudes[tap].of[lane] += is_most ? fabs(term) : 0;
+            to.terms[tap].of[lane] += is_most ? 1 : 0;
+        }
     }
 }
 
@@ -146,44 +177,40 @@ VECTORIZED static void spread_to_maxima(const struct banding *banding, const str
     for (int64_t i = 0; i < band->outputs.end - band->outputs.first; i++, move_on(band, place)) {
         const struct taps taps = taps_at(banding, band, place);
         double most[LANES];
-        double ties[LANES] = {0};
+        int64_t tags[LANES] = {0};
         for (int lane = 0; lane < LANES; lane++)
             most[lane] = -(double)INFINITY;
         FOR_EACH_TAP (tap, taps) {
-            const double *values = band->src[tap].of;
+            const double *values = to.src[tap].of;
 #pragma omp simd
             for (int lane = 0; lane < LANES; lane++)
                 most[lane] = greater(values[lane], most[lane]);
         }
         FOR_EACH_TAP (tap, taps) {
-            const double *values = band->src[tap].of;
+            const double *values = to.src[tap].of;
 #pragma omp simd
             for (int lane = 0; lane < LANES; lane++)
-                ties[lane] += values[lane] == most[lane] ? 1 : 0;
+                tags[lane] += (ONE_HOLDER + tap) & -(int64_t)(values[lane] == most[lane]);
         }
-        double terms[LANES];
-        double doubts[LANES];
-#pragma omp simd
+        int64_t others = 0;
+        for (int lane = 0; lane < LANES; lane++)
+            others |= tags[lane] ^ ONE_HOLDER;
+        if (others >= ONE_HOLDER) {
+            spread_to_ties(to, taps, most, tags, &to.incoming[i]);
+            continue;
+        }
         for (int lane = 0; lane < LANES; lane++) {
-            terms[lane] = band->incoming[i].of[lane] * (ties[lane] > 1 ? 0.5 : 1);
-            doubts[lane] = ties[lane] > 1 ? fabs(terms[lane]) : 0;
-        }
-        FOR_EACH_TAP (tap, taps) {
-#pragma omp simd
-            for (int lane = 0; lane < LANES; lane++) {
-                const bool is_most = to.src[tap].of[lane] == most[lane];
-                const double term = terms[lane];
-                const double doubt = doubts[lane];
-                to.values[tap].of[lane] += is_most ? term : 0;
-                to.errors[tap].of[lane] += is_most ? doubt : 0;
-                to.magnitudes[tap].of[lane] += is_most ? fabs(term) : 0;
-                to.terms[tap].of[lane] += is_most ? 1 : 0;
-            }
+            const double term = to.incoming[i].of[lane];
+            const int64_t tap = tags[lane] - ONE_HOLDER;
+            to.values[tap].of[lane] += term;
+            to.magnitudes[tap].of[lane] += fabs(term);
+            to.terms[tap].of[lane] += 1;
         }
     }
 }
 
 VECTORIZED static void spread_evenly(const struct banding *banding, const struct band *band) {
+    const struct band to = *band;
     int64_t place[] = {band->places[0].first, band->places[1].first, band->places[2].first};
     for (int64_t i = 0; i < band->outputs.end - band->outputs.first; i++, move_on(band, place)) {
         const struct taps taps = taps_at(banding, band, place);
@@ -195,9 +222,9 @@ VECTORIZED static void spread_evenly(const struct banding *banding, const struct
         FOR_EACH_TAP (tap, taps) {
 #pragma omp simd
             for (int lane = 0; lane < LANES; lane++) {
-                band->values[tap].of[lane] += terms[lane];
-                band->magnitudes[tap].of[lane] += fabs(terms[lane]);
-                band->terms[tap].of[lane] += 1;
+                to.values[tap].of[lane] += terms[lane];
+                to.magnitudes[tap].of[lane] += fabs(terms[lane]);
+                to.terms[tap].of[lane] += 1;
             }
         }
     }

@@ -72,11 +72,12 @@ static inline struct pooled pooling_maximum(int64_t count, double most, double m
 // choices are limits and factors, so that a loop over such windows has no branches.
 struct averaging {
     double count, divisor;
-    double least_tight;   // infinite if the roundings of a sum may not cancel
-    double most_units;    // of a sum's error: 0 if sums are exact
-    double exact_units;   // 0 if the division is exact, and otherwise negative
-    double bf16_roundoff; // 0 unless each addition may round to bf16
-    double unknown_from;  // the sum of magnitudes from which nothing can be said
+    double root, reciprocal; // of those two
+    double least_tight;      // infinite if the roundings of a sum may not cancel
+    double most_units;       // of a sum's error: 0 if sums are exact
+    double exact_units;      // 0 if the division is exact, and otherwise negative
+    double bf16_roundoff;    // 0 unless each addition may round to bf16
+    double unknown_from;     // the sum of magnitudes from which nothing can be said
 };
 
 // A window that holds only padding has no average of its own.
@@ -88,6 +89,8 @@ static inline struct averaging pooling_averaging(const struct pooling *pooling, 
     return (struct averaging){
         .count = (double)count,
         .divisor = greater(divisor, 1),
+        .root = sqrt((double)count),
+        .reciprocal = 1 / greater(divisor, 1),
         .least_tight = pooling->structured ? (double)INFINITY : 0,
         .most_units = is_exact ? 0 : (double)INFINITY,
         .exact_units = tensor_grid_of_value(divisor).powers_of_two ? 0 : -1,
@@ -101,13 +104,14 @@ static inline struct averaging pooling_averaging(const struct pooling *pooling, 
 // The bound of a contraction with ones, and then one division.
 static inline struct pooled pooling_average(struct accumulator accumulator, struct averaging of,
                                             double sum, double magnitudes, double squares) {
-    const double tight = greater(of.least_tight, 8 * sqrt(of.count) * (sqrt(squares) + fabs(sum)));
+    const double tight = greater(of.least_tight, 8 * of.root * (sqrt(squares) + fabs(sum)));
     const double units = lesser(of.most_units, lesser(tight, 2 * of.count * magnitudes));
     const double value = sum / of.divisor;
-    const double rounding = accumulator.roundoff * (units / of.divisor + 4 * fabs(value)) +
+    const double rounding = accumulator.roundoff * (units * of.reciprocal + 4 * fabs(value)) +
                             of.count * accumulator.least;
-    const double error = (units <= of.exact_units ? 0 : rounding) +
-                         of.bf16_roundoff / of.divisor * lesser(tight, (of.count - 1) * magnitudes);
+    const double error =
+        (units <= of.exact_units ? 0 : rounding) +
+        of.bf16_roundoff * of.reciprocal * lesser(tight, (of.count - 1) * magnitudes);
     return (struct pooled){value, magnitudes >= of.unknown_from ? (double)INFINITY : error};
 }
 

@@ -101,7 +101,7 @@ static void add_terms(const struct prelu *prelu, double *terms, const double *in
 static void weights_gradient(const void *core, int64_t index, double *value, double *error) {
     const struct prelu *prelu = core;
     const int64_t count = prelu->fold.terms;
-    double *terms = memory_new(2 * (size_t)count + 1, sizeof *terms);
+    double *terms = memory_resize(NULL, 2 * (size_t)count + 1, sizeof *terms);
     fold_load(&prelu->fold, prelu->src, index, terms);
     fold_load(&prelu->fold, prelu->passed, index, terms + count);
     add_terms(prelu, terms, terms + count, value, error);
@@ -132,7 +132,7 @@ static bool weights_fast_path(const void *core, core_sink *sink, void *context) 
 #pragma omp parallel for schedule(static) if (fold->outputs * fold->terms >= PARALLEL_THRESHOLD)
     for (int64_t start = 0; start < fold->outputs; start += width) {
         const int64_t count = number_min(width, fold->outputs - start);
-        double *terms = memory_new(2 * (size_t)(count * pitch), sizeof *terms);
+        double *terms = memory_resize(NULL, 2 * (size_t)(count * pitch), sizeof *terms);
         double *incoming = terms + count * pitch;
         double values[RUN_LENGTH];
         double errors[RUN_LENGTH];

@@ -31,6 +31,9 @@ struct adapter {
 
     // Optional: fills the workspace with the hint, if that needs more than src and dst.
     dnnl_status_t (*run_forward)(const struct plan *plan);
+
+    // Whether only the hint reads src, since the workspace has all that the backward pass needs.
+    bool gradient_ignores_src;
 };
 
 // One of the library's functions that every oneDNN 3.x has, by its name without dnnl_.

@@ -86,4 +86,5 @@ const struct adapter pool_adapter = {
     .fits_cpu = fits_cpu,
     .fits_gpu = fits_gpu,
     .limit_arithmetic = limit_arithmetic,
+    .gradient_ignores_src = true,
 };
