@@ -105,6 +105,7 @@ sources = files(
   'data/elementwise.c',
   'data/epilogue.c',
   'data/fill.c',
+  'data/float_fill.c',
   'data/generation.c',
   'data/narrow_sums.c',
   'data/originals.c',
