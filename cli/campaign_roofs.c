@@ -35,5 +35,5 @@ void campaign_roofs_conclude(struct campaign *run) {
     if (json_is_true(field_get(head, "machine.peaks.disturbed")))
         field_append_text(field_list(head, "warnings"),
                           "the machine was busy while its peaks were measured, so shares of roofs "
-                          "may be too low; 'dnnprobe info --peaks' measures them again");
+                          "are rough; 'dnnprobe info --peaks' measures them again");
 }

@@ -90,14 +90,15 @@ static bool replay_case(struct campaign *run, int index, struct error *error) {
     struct record record;
     if (!campaign_run_case(run, index, &problem, &result, &record, error))
         return false;
-    // The search starts other workers, so the device is good only until then.
+    // The search starts other workers, so the record gets its own copy of the device.
     record.entry = entry_from_record(&record);
     const bool is_slow =
         result.is_reference_kernel || record.source->annotation->logged->is_reference_kernel;
     const bool searches = is_slow && !record.source->has_plugin && result.kernel[0] &&
                           run->explained < MOST_EXPLAINED &&
                           (problem_checks(&problem) || problem_times(&problem));
-    record.device = NULL;
+    const struct device_info device = record.device ? *record.device : (struct device_info){0};
+    record.device = record.device ? &device : NULL;
     if (searches)
         jobs_pause(&run->jobs);
     const bool ok =

@@ -78,6 +78,7 @@ parallel_tests = [
   'old_version',
   'models',
   'ranges',
+  'roofs',
   'precision',
   'input', 'labels', 'limits', 'loading', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'plugins', 'real_kernels', 'reference', 'refusals', 'release',

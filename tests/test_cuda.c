@@ -1,5 +1,6 @@
 // The CUDA back end: on the test double, and on real cuDNN with a model in place of a device. These
 // are skipped where the module was not built.
+#include "results/field.h"
 #include "support/brief.h"
 #include "support/cuda.h"
 #include "support/random_case.h"
@@ -322,6 +323,16 @@ TEST(real_cudnn_has_plans_for_every_convolution_of_the_suite) {
     }
 }
 
+// The double has the properties of an H100.
+TEST(peaks_follow_from_the_properties) {
+    const struct tool_run *run = run_on_double(
+        "", "run --mode=P --fix-times-per-prb=1 --cold-cache=all --matmul --dt=bf16 64x64:64x64");
+    assert_string_equal(field_text(run->json, "machine.peaks.source"), "properties");
+    assert_near(tool_number(run, 0, "roof.peak_gflops"), 132 * 1.98 * 4096, 1e-3);
+    assert_near(tool_number(run, 0, "roof.memory_ms"), 1e-6 * 2 * 8192 / 3352.32, 1e-12);
+    assert_string_equal(tool_text(run, 0, "roof.level"), "memory");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gpu_suite_passes_on_the_host),
@@ -338,6 +349,7 @@ int main(void) {
         cmocka_unit_test(plain_cases_go_straight_to_the_library),
         cmocka_unit_test(scratch_memory_is_reported),
         cmocka_unit_test(times_hide_launches_and_show_our_kernels_apart),
+        cmocka_unit_test(peaks_follow_from_the_properties),
         cmocka_unit_test(compare_walks_engines_and_algorithms),
         cmocka_unit_test(algorithms_with_equal_attributes_can_be_told_apart_by_name),
         cmocka_unit_test(every_way_to_pose_a_convolution_gives_kernels_that_can_be_pinned),

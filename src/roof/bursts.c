@@ -1,5 +1,5 @@
 // The threads never wait for each other. They follow one timetable by the clock, so a thread that
-// loses its core spoils only the bursts that it misses, and the whole ends on time.
+// loses its core spoils only the bursts that it misses.
 #include "roof/bursts.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 
-enum { BURSTS_IN_ROW = 2, FEWEST_CLEAN = 2, HUGE_PAGE = 2 << 20 };
+enum { BURSTS_IN_ROW = 2, FEWEST_CLEAN = 2, MOST_CATCH_UPS = 6, HUGE_PAGE = 2 << 20 };
 
 // The share of a burst that a thread may lose and still count as having run through it.
 #define MOST_LOST 0.2
@@ -44,7 +44,12 @@ struct runner {
 };
 
 static int bursts_of_probe(const struct timetable *timetable) {
-    return timetable->rounds * BURSTS_IN_ROW;
+    return timetable->rounds * BURSTS_IN_ROW + 1;
+}
+
+// The burst before the first is the warm-up.
+static int64_t length_ns(const struct probe *probe, int in_row) {
+    return (int64_t)(1e6 * (in_row < 0 ? probe->warm_up_ms : probe->burst_ms));
 }
 
 // Works until `end_ns`, and at least once.
@@ -78,15 +83,32 @@ static void follow_timetable(struct runner *runner, int64_t at_ns) {
             struct burst *bursts = runner->bursts + (ptrdiff_t)i * bursts_of_probe(timetable);
             for (int in_row = -1; in_row < BURSTS_IN_ROW; in_row++) {
                 const int64_t start_ns = at_ns;
-                at_ns += (int64_t)(1e6 * (in_row < 0 ? probe->warm_up_ms : probe->burst_ms));
-                // The first round runs even late, so that every probe has some figure.
-                if (round && clock_now_ns() >= at_ns)
+                at_ns += length_ns(probe, in_row);
+                if (clock_now_ns() >= at_ns)
                     continue;
                 const struct burst burst = run_burst(runner, probe, start_ns, at_ns);
                 if (in_row >= 0)
                     bursts[round * BURSTS_IN_ROW + in_row] = burst;
             }
         }
+    }
+}
+
+// A thread that has had no clean burst of a probe makes up for it alone. The last place is for
+// that.
+static void catch_up(struct runner *runner, const struct probe *probe, struct burst *bursts,
+                     int count) {
+    for (int i = 0; i < count; i++) {
+        if (bursts[i].is_clean)
+            return;
+    }
+    struct burst *best = &bursts[count - 1];
+    for (int i = -1, clean = 0; i < MOST_CATCH_UPS && clean < BURSTS_IN_ROW; i++) {
+        const int64_t start_ns = clock_now_ns();
+        const struct burst burst =
+            run_burst(runner, probe, start_ns, start_ns + length_ns(probe, i));
+        clean += i >= 0 && burst.is_clean;
+        best->rate = i >= 0 ? fmax(best->rate, burst.rate) : 0;
     }
 }
 
@@ -103,6 +125,9 @@ static void *run_thread(void *context) {
     while (!atomic_load(&timetable->start_ns))
         sched_yield();
     follow_timetable(runner, atomic_load(&timetable->start_ns));
+    const int count = bursts_of_probe(timetable);
+    for (int i = 0; timetable->rounds && i < timetable->count; i++)
+        catch_up(runner, &timetable->probes[i], runner->bursts + (ptrdiff_t)i * count, count);
     return NULL;
 }
 

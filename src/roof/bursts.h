@@ -12,6 +12,7 @@ struct probe {
     size_t offset, bytes; // the part of a thread's memory that it uses
     int cursor_index;     // below MOST_CURSORS
     double warm_up_ms, burst_ms;
+    unsigned features; // of the CPU
 
     double rate;       // of all threads, for each nanosecond
     bool is_disturbed; // they hardly ever ran together, so the rate is the best one's times their

@@ -53,5 +53,5 @@ enum stream_pattern {
 // Works on STREAM_RUN bytes of each lane, at each multiple of `step` below `length`.
 typedef void stream_kernel(char *const lanes[STREAM_LANES], size_t step, size_t length);
 
-// With the widest vectors that the CPU has, since a library may copy with those at any --isa.
-stream_kernel *kernels_stream(enum stream_pattern pattern);
+// With the widest vectors among these features.
+stream_kernel *kernels_stream(enum stream_pattern pattern, unsigned features);

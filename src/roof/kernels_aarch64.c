@@ -79,38 +79,45 @@ const struct math_kernel kernels_math[] = {
 };
 
 // A stream's loop does `body` at each offset `\at` of a run.
-#define STREAM(name, offsets, body) \
+#define STREAM(name, start, offsets, body) \
     static void name(char *const lanes[STREAM_LANES], size_t step, size_t length) { \
         char *a = lanes[0], *b = lanes[1], *c = lanes[2], *d = lanes[3]; \
-        __asm__ volatile("movi v2.16b, 1\nmovi v3.16b, 1\n1:\n.irp at," offsets "\n" body ".endr\n" \
-                         "add %0, %0, %4\nadd %1, %1, %4\nadd %2, %2, %4\nadd %3, %3, %4\n" \
+        __asm__ volatile(start "movi v2.16b, 1\nmovi v3.16b, 1\n1:\n.irp at," offsets "\n" body \
+                         ".endr\nadd %0, %0, %4\nadd %1, %1, %4\nadd %2, %2, %4\nadd %3, %3, %4\n" \
                          "cmp %0, %5\nb.lo 1b" \
                          : "+&r"(a), "+&r"(b), "+&r"(c), "+&r"(d) : "r"(step), "r"(a + length) \
                          : "v0", "v1", "v2", "v3", "cc", "memory"); \
     }
-#define R(lane) "ldp q0, q1, [%" #lane ", \\at]\n"
-#define P(lane) "prfm pldl2keep, [%" #lane ", 2048 + \\at]\n" R(lane)
-#define W(lane) "stp q2, q3, [%" #lane ", \\at]\n"
-#define N(lane) "stnp q2, q3, [%" #lane ", \\at]\n"
-#define U(lane) R(lane) W(lane)
-#define PAIRS "0,32,64,96"
+#define STREAMS(name, start, offsets, R, P, W, N) \
+    STREAM(name##_rrrr, start, offsets, R(0) R(1) R(2) R(3)) \
+    STREAM(name##_pppp, start, offsets, P(0) R(0) P(1) R(1) P(2) R(2) P(3) R(3)) \
+    STREAM(name##_wwww, start, offsets, W(0) W(1) W(2) W(3)) \
+    STREAM(name##_nnnn, start, offsets, N(0) N(1) N(2) N(3)) \
+    STREAM(name##_rrww, start, offsets, R(0) R(1) W(2) W(3)) \
+    STREAM(name##_rrnn, start, offsets, R(0) R(1) N(2) N(3)) \
+    STREAM(name##_rrw, start, offsets, R(0) R(1) W(2)) \
+    STREAM(name##_rrn, start, offsets, R(0) R(1) N(2)) \
+    STREAM(name##_uuuu, start, offsets, R(0) W(0) R(1) W(1) R(2) W(2) R(3) W(3)) \
+    static stream_kernel *const name[STREAM_PATTERN_COUNT] = { \
+        name##_rrrr, name##_pppp, name##_wwww, name##_nnnn, name##_rrww, \
+        name##_rrnn, name##_rrw, name##_rrn, name##_uuuu}
 
-STREAM(stream_rrrr, PAIRS, R(0) R(1) R(2) R(3))
-STREAM(stream_pppp, PAIRS, P(0) P(1) P(2) P(3))
-STREAM(stream_wwww, PAIRS, W(0) W(1) W(2) W(3))
-STREAM(stream_nnnn, PAIRS, N(0) N(1) N(2) N(3))
-STREAM(stream_rrww, PAIRS, R(0) R(1) W(2) W(3))
-STREAM(stream_rrnn, PAIRS, R(0) R(1) N(2) N(3))
-STREAM(stream_rrw, PAIRS, R(0) R(1) W(2))
-STREAM(stream_rrn, PAIRS, R(0) R(1) N(2))
-STREAM(stream_uuuu, PAIRS, U(0) U(1) U(2) U(3))
+#define LDP(lane) "ldp q0, q1, [%" #lane ", \\at]\n"
+#define PRFM(lane) "prfm pldl2keep, [%" #lane ", 2048 + \\at]\n"
+#define STP(lane) "stp q2, q3, [%" #lane ", \\at]\n"
+#define STNP(lane) "stnp q2, q3, [%" #lane ", \\at]\n"
+STREAMS(neon_streams, "", "0,32,64,96", LDP, PRFM, STP, STNP);
+
+// Only vectors of 512 bits move more than a pair of NEON's.
+#define LDR(lane) "ldr z0, [%" #lane ", #\\at, mul vl]\n"
+#define PRFB(lane) "prfb pldl2keep, p0, [%" #lane ", #30 + \\at, mul vl]\n"
+#define STR(lane) "str z2, [%" #lane ", #\\at, mul vl]\n"
+#define STNT(lane) "stnt1b {z2.b}, p0, [%" #lane ", #\\at, mul vl]\n"
+STREAMS(sve_512_streams, ".arch_extension sve\n" PTRUE_P0, "0,1", LDR, PRFB, STR, STNT);
 // clang-format on
 
-stream_kernel *kernels_stream(enum stream_pattern pattern) {
-    static stream_kernel *const streams[STREAM_PATTERN_COUNT] = {
-        stream_rrrr, stream_pppp, stream_wwww, stream_nnnn, stream_rrww,
-        stream_rrnn, stream_rrw,  stream_rrn,  stream_uuuu};
-    return streams[pattern];
+stream_kernel *kernels_stream(enum stream_pattern pattern, unsigned features) {
+    return features & SVE_512 ? sve_512_streams[pattern] : neon_streams[pattern];
 }
 
 unsigned kernels_features(void) {

@@ -157,10 +157,10 @@ STREAMS(avx_streams, "v", "ymm", "0,32,64,96", "vzeroupper");
 STREAMS(avx512_streams, "v", "zmm", "0,64", "vzeroupper");
 // clang-format on
 
-stream_kernel *kernels_stream(enum stream_pattern pattern) {
-    return __builtin_cpu_supports("avx512f") ? avx512_streams[pattern]
-           : __builtin_cpu_supports("avx")   ? avx_streams[pattern]
-                                             : sse_streams[pattern];
+stream_kernel *kernels_stream(enum stream_pattern pattern, unsigned features) {
+    return (features & AVX512 ? avx512_streams
+            : features & AVX  ? avx_streams
+                              : sse_streams)[pattern];
 }
 
 enum { EAX, EBX, ECX, EDX };

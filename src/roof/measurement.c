@@ -48,7 +48,7 @@ static double move(const struct probe *probe, char *memory, size_t *cursor) {
     const size_t passes = CHUNK / bytes;
     const bool is_apart = stream->layout == LANES_APART;
     const size_t gap = is_apart ? bytes / STREAM_LANES : STREAM_RUN;
-    stream_kernel *const kernel = kernels_stream(stream->pattern);
+    stream_kernel *const kernel = kernels_stream(stream->pattern, probe->features);
     *cursor = *cursor + 2 * bytes <= probe->bytes ? *cursor + bytes : 0;
     char *start = memory + probe->offset + *cursor;
     char *const lanes[STREAM_LANES] = {start, start + gap, start + 2 * gap, start + 3 * gap};
@@ -140,6 +140,9 @@ bool measurement_take(const struct topology *topology, double budget_ms,
                 (struct probe){compute, kernel, .warm_up_ms = 0.5, .burst_ms = 0.5};
     }
     const size_t bytes = add_streams(&list, topology);
+    // Streams use the widest vectors, since a library may copy with those at any --isa.
+    for (int i = 0; i < list.count; i++)
+        list.at[i].features = features;
     if (!bytes ||
         !bursts_run(list.at, list.count, topology->cpus, topology->threads, bytes, budget_ms))
         return false;
@@ -157,10 +160,11 @@ bool measurement_take(const struct topology *topology, double budget_ms,
 
 void measurement_merge(struct measurement *measurement, const struct measurement *other) {
     if (other->level_count != measurement->level_count ||
-        other->is_disturbed != measurement->is_disturbed) {
-        *measurement = other->is_disturbed ? *measurement : *other;
+        (measurement->is_disturbed && !other->is_disturbed)) {
+        *measurement = *other;
         return;
     }
+    measurement->is_disturbed = other->is_disturbed;
     for (int i = 0; i < MOST_MATH_KERNELS; i++)
         measurement->gflops[i] = fmax(measurement->gflops[i], other->gflops[i]);
     for (int i = 0; i < measurement->level_count; i++) {

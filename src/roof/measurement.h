@@ -12,12 +12,12 @@ struct measurement {
     struct level levels[MOST_LEVELS];
 };
 
-// Takes about `budget_ms`, and at least one round of all kernels. False if it lacks the memory or
-// the threads.
+// Takes about `budget_ms`, at least one round of all kernels, and longer on a busy machine. False
+// if it lacks the memory or the threads.
 bool measurement_take(const struct topology *topology, double budget_ms,
                       struct measurement *measurement);
 
-// Keeps the better of each figure. Figures that were measured replace those that were estimated.
+// Keeps the higher of each figure, unless the earlier ones are estimates and the others are not.
 void measurement_merge(struct measurement *measurement, const struct measurement *other);
 
 // The peaks on a CPU with these features, within an instruction set of oneDNN's, or "" for any.

@@ -8,22 +8,14 @@ struct used_shares {
     double elements, taps, positions;
 };
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 // Taps that are `period` apart meet the same elements, at positions that are `lag` apart.
 static void trim_axis(const struct window_axis *axis, int64_t size, int64_t positions,
                       struct used_shares *shares) {
     const int64_t spacing = axis->dilation + 1;
-    const int64_t divisor = common_divisor(axis->stride, spacing);
-    const int64_t period = axis->stride / divisor;
-    const int64_t lag = spacing / divisor;
+    int64_t period = 1;
+    while (period < axis->kernel && period * spacing % axis->stride)
+        period++;
+    const int64_t lag = period * spacing / axis->stride;
     int64_t elements = 0;
     int64_t taps = 0;
     int64_t used_positions = 0;

@@ -16,7 +16,8 @@ enum {
     KERNEL_WIDTH = 34,
     NARROW_KERNEL_WIDTH = 22,
     LEAST_PROBLEM_WIDTH = 12,
-    MAIN_FIGURES_WIDTH = 45,  // median, interval, GFLOP/s, GB/s, roof
+    LEAST_WIDTH_FOR_ROOFS = 72,
+    MAIN_FIGURES_WIDTH = 33,  // median, interval, GFLOP/s, GB/s
     EXTRA_FIGURES_WIDTH = 20, // minimum, creation
 };
 
@@ -24,7 +25,7 @@ struct table {
     FILE *stream;
     const struct suite *suite;
     int width, status_width, problem_width, kernel_width;
-    bool timed, has_extras;
+    bool timed, has_roofs, has_extras;
     struct words heading; // the options that rows leave out
     int heading_end;      // the first case that it does not cover
     int reference_kernels, unchecked;
@@ -133,8 +134,9 @@ static void choose_widths(struct table *table) {
     text_free(&label);
 
     // What is left after the figures goes to the problem, then to the kernel, then to the extras.
-    const int room =
-        table->width - table->status_width - 2 - (table->timed ? MAIN_FIGURES_WIDTH : 0);
+    const int room = table->width - table->status_width - 2 -
+                     (table->timed ? MAIN_FIGURES_WIDTH : 0) -
+                     (table->has_roofs ? 1 + ROOF_WIDTH : 0);
     table->problem_width = column_width(widths, count, room - NARROW_KERNEL_WIDTH);
     const int rest = room - table->problem_width;
     table->has_extras = table->timed && rest - EXTRA_FIGURES_WIDTH >= NARROW_KERNEL_WIDTH;
@@ -164,6 +166,7 @@ static void *begin(FILE *stream, const struct run_start *start) {
     table->width = terminal_width(stream);
     table->status_width = console_status_width(start->suite);
     table->timed = has_timed_case(start->suite);
+    table->has_roofs = table->timed && table->width >= LEAST_WIDTH_FOR_ROOFS;
     choose_widths(table);
 
     struct text text = {0};
@@ -177,9 +180,10 @@ static void *begin(FILE *stream, const struct run_start *start) {
     }
     if (table->timed) {
         pad_to(&text, kernel_column(table) + table->kernel_width + 1);
-        text_printf(&text, "%9s %6s %8s %6s %-*s", "median", "95%", "GFLOP/s", "GB/s",
-                    table->has_extras ? ROOF_WIDTH : 0, "roof");
+        text_printf(&text, "%9s %6s %8s %6s", "median", "95%", "GFLOP/s", "GB/s");
     }
+    if (table->has_roofs)
+        text_printf(&text, " %-*s", table->has_extras ? ROOF_WIDTH : 0, "roof");
     if (table->has_extras)
         text_printf(&text, " %9s %9s", "minimum", "creation");
     text_add(&text, "\n");
@@ -213,8 +217,10 @@ static void print_figures(const struct table *table, const struct record *record
     else
         text_printf(text, " %8s", "-");
     print_rate(text, 6, result_gbps(result));
-    text_add(text, " ");
-    roof_print_aligned(text, record->entry);
+    if (table->has_roofs) {
+        text_add(text, " ");
+        roof_print_aligned(text, record->entry);
+    }
     while (!table->has_extras && text->data[text->length - 1] == ' ')
         text->data[--text->length] = '\0';
     if (table->has_extras) {

@@ -8,6 +8,7 @@
 struct ranking {
     json_t *best; // entries, with the largest gain first
     double gain_ms, total_ms;
+    bool is_disturbed;
     int64_t unranked; // timed cases without a roof
 };
 
@@ -24,6 +25,7 @@ static void take(const json_t *entry, void *context) {
     if (!(gain_ms > 0))
         return;
     ranking->gain_ms += gain_ms;
+    ranking->is_disturbed |= entry_is_disturbed(entry);
     size_t place = json_array_size(ranking->best);
     while (place &&
            field_number(json_array_get(ranking->best, place - 1), "roof.gain_ms") < gain_ms)
@@ -65,6 +67,8 @@ void finding_of_headroom(json_t *findings, struct document *document) {
             phrases_add_count(&advice, ranking.unranked, "case");
             text_add(&advice, ".");
         }
+        if (ranking.is_disturbed)
+            text_add(&advice, " Times that are marked [busy] may overstate that.");
         text_add(&advice, " Cases are ranked by what they could win.");
         group_report(findings, "headroom", title.data, &group, advice.data);
         field_set_real(json_array_get(findings, json_array_size(findings) - 1), "gain_ms",

@@ -1,0 +1,527 @@
+// Roofs: the least work of a case, the machine's peaks, and what the reports make of both.
+#include "support/testing.h"
+
+#include <unistd.h>
+
+#include "base/random.h"
+#include "results/field.h"
+#include "roof/roof.h"
+#include "support/sample.h"
+#include "support/tool.h"
+
+#define TIMED "--max-ms-per-prb=2 --threads=1"
+#define OWN_CACHE "DNNPROBE_PEAKS= XDG_CACHE_HOME=$PWD/cache \"$DNNPROBE\""
+#define TYPE(name) (1U << MATH_##name)
+
+static bool count_with(const char *line, const struct result *result, struct demand *demand) {
+    struct suite suite = {0};
+    struct error error;
+    struct problem *problem = memory_new(1, sizeof *problem);
+    if (!sample_read_suite(line, &suite, &error))
+        fail_msg("%s: %s", line, error.message);
+    suite_get(&suite, 0, problem);
+    const bool ok = demand_count(problem, result, demand);
+    free(problem);
+    suite_free(&suite);
+    return ok;
+}
+
+static struct demand count(const char *line) {
+    struct demand demand;
+    if (!count_with(line, &(struct result){0}, &demand))
+        fail_msg("%s has no count", line);
+    return demand;
+}
+
+TEST(work_that_a_kernel_may_leave_out_is_not_counted) {
+    static const struct {
+        const char *line;
+        double operations, read, written, rewritten, cold;
+    } rows[] = {
+        {"--matmul 2x3:3x5", 60, 84, 40},
+        {"--matmul --dt=bf16:u4:f32 --attr-fpmath=bf16:true 2x4:4x6", 96, 28, 48},
+        {"--matmul --attr-post-ops=sum 2x3:3x5", 60, 124, 40, 40},
+        {"--matmul --cold-cache=wei 2x3:3x5", 60, 84, 40, 0, 60},
+        {"--matmul --cold-cache=all 2x3:3x5", 60, 84, 40, 0, 84},
+        {"--matmul --strides=0x3x1:: 4x2x3:1x3x5", 240, 84, 160},
+        {"--eltwise --alg=relu 10", 0, 40, 40},
+        {"--eltwise --alg=relu --inplace=true 10", 0, 40, 40, 40},
+        {"--eltwise --dir=BWD_D --alg=linear --alpha=2 10", 0, 40, 40},
+        // A stride skips three quarters of src, and eight of nine taps meet only padding.
+        {"--conv --dir=FWD_I mb1ic1ih8oc1oh4kh1sh2ph0", 32, 68, 64},
+        {"--conv --dir=FWD_I mb1ic1ih1oc1oh1kh3ph1", 2, 8, 4},
+        {"--pool --dir=BWD_D --alg=max mb1ic1ih4oh2kh2sh2", 0, 16, 64},
+        {"--resampling --alg=nearest mb1ic1ih8oh2", 0, 16, 16},
+        {"--bnorm --dir=BWD_D --flags=G mb2ic3ih1", 0, 36, 24},
+        // Two queries see three scores and two of 16 keys, or else all but one score.
+        {"--sdpa --dir=FWD_I --scale=none --mask=causal_top_left 1x1x2x4:1x1x4x16:1x1x16x4", 48, 96,
+         32},
+        {"--sdpa --dir=FWD_I --scale=none --mask=causal_bottom_right 1x1x2x4:1x1x4x16:1x1x16x4",
+         496, 544, 32},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct demand got = count(rows[i].line);
+        if (got.operations != rows[i].operations || got.read_bytes != rows[i].read ||
+            got.written_bytes != rows[i].written || got.rewritten_bytes != rows[i].rewritten ||
+            got.cold_bytes != rows[i].cold)
+            fail_msg("%s: %g operations; %g, %g, %g and %g bytes", rows[i].line, got.operations,
+                     got.read_bytes, got.written_bytes, got.rewritten_bytes, got.cold_bytes);
+    }
+    struct demand demand;
+    assert_true(count_with("--matmul --cold-cache=wei 2x3:3x5",
+                           &(struct result){.has_warm_weights = true}, &demand));
+    assert_exactly(demand.cold_bytes, 0);
+}
+
+TEST(a_case_without_a_sound_count_has_no_roof) {
+    static const char *const lines[] = {"--matmul 0x3:3x5", "--matmul --encoding=csr+0.9:: 8x8:8x8",
+                                        "--conv --attr-post-ops=dw:k1s2p0 mb1ic8ih8oc8kh1"};
+    struct demand demand;
+    for (int i = 0; i < COUNT_OF(lines); i++)
+        assert_false(count_with(lines[i], &(struct result){0}, &demand));
+    assert_false(
+        count_with("--conv ic8ih8oc8kh3", &(struct result){.kernel = "wino:acl"}, &demand));
+}
+
+static int count_set(const bool *flags, int length) {
+    int set = 0;
+    for (int i = 0; i < length; i++)
+        set += flags[i];
+    return set;
+}
+
+TEST(windows_touch_what_a_plain_loop_touches) {
+    for (uint64_t key = 0; key < 200; key++) {
+        const int kernel = 1 + (int)random_below(key, 0, 5);
+        const int stride = 1 + (int)random_below(key, 1, 6);
+        const int gap = (int)random_below(key, 2, 4);
+        const int reach = (kernel - 1) * (gap + 1) + 1;
+        const int padding = (int)random_below(key, 3, reach + 3);
+        const int size = reach + (int)random_below(key, 4, 12);
+        const int positions = (size + 2 * padding - reach) / stride + 1;
+        bool elements[64] = {0};
+        bool taps[64] = {0};
+        bool windows[128] = {0};
+        for (int i = 0; i < positions * kernel; i++) {
+            const int at = i / kernel * stride + i % kernel * (gap + 1) - padding;
+            if (at >= 0 && at < size)
+                elements[at] = taps[i % kernel] = windows[i / kernel] = true;
+        }
+        for (int is_backward = 0; is_backward < 2; is_backward++) {
+            char line[128];
+            text_format(line, sizeof line, "--conv --dir=%s mb1ic1oc1iw%dow%dkw%dsw%ddw%dpw%d",
+                        is_backward ? "BWD_D" : "FWD_I", size, positions, kernel, stride, gap,
+                        padding);
+            const int input =
+                is_backward ? count_set(windows, positions) : count_set(elements, size);
+            assert_near(count(line).read_bytes, 4 * (input + count_set(taps, kernel)), 1e-9);
+        }
+    }
+}
+
+TEST(the_type_is_that_in_which_a_kernel_may_multiply) {
+    static const struct {
+        const char *line;
+        unsigned types;
+    } rows[] = {
+        {"--matmul 2x2:2x2", TYPE(F32)},
+        {"--matmul --attr-fpmath=tf32 2x2:2x2", TYPE(TF32)},
+        {"--matmul --attr-fpmath=bf16 2x2:2x2", TYPE(BF16) | TYPE(F16)},
+        {"--matmul --dt=u8:s8:f32 2x2:2x2", TYPE(INT8)},
+        {"--matmul --dt=s8:s4:f32 2x2:2x2", TYPE(INT8)},
+        {"--matmul --dt=bf16:s8:f32 --attr-fpmath=bf16:true 2x2:2x2", TYPE(BF16)},
+        {"--matmul --dt=f32:s8:f32 --attr-fpmath=strict:true 2x2:2x2", TYPE(F32)},
+        {"--matmul --dt=f32:bf16:f32 2x2:2x2", TYPE(F32)},
+        {"--matmul --dt=f8_e4m3:f8_e5m2:f32 2x2:2x2", TYPE(F8)},
+        {"--matmul --dt=f16 --attr-acc-mode=f16 2x2:2x2", TYPE(F16) | TYPE(F16_SUMS)},
+        {"--conv --dir=BWD_W --dt=bf16:f32:bf16 ic2ih4oc2kh1", TYPE(BF16)},
+        {"--rnn --alg=VANILLA_LSTM --prop=FWD_I --cfg=f32u8f32f32 --scaling=common l1t2mb1sic4",
+         TYPE(INT8)},
+        {"--sdpa --dt=bf16 1x1x2x4:1x1x4x16:1x1x16x4", TYPE(BF16)},
+        {"--eltwise --alg=exp 4", 0},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const unsigned types =
+            count(rows[i].line).types & ~(rows[i].types & TYPE(F16_SUMS) ? 0 : TYPE(F16_SUMS));
+        if (types != rows[i].types)
+            fail_msg("%s has the types %#x", rows[i].line, types);
+    }
+}
+
+#define TENSOR(id, type)                                                                           \
+    "{\"id\":" #id ",\"dtype\":\"" type                                                            \
+    "\",\"shape\":[4,4],\"stride\":[4,1],\"layout_type\":\"strided\",\"property_type\":\"undef\"}"
+#define DEQUANTIZE(id, type, from, to)                                                             \
+    "{\"id\":" #id ",\"name\":\"d\",\"kind\":\"Dequantize\",\"attrs\":{\"scales\":{\"type\":"      \
+    "\"f32[]\",\"value\":[0.5]},"                                                                  \
+    "\"zps\":{\"type\":\"s64[]\",\"value\":[0]}},\"inputs\":[" TENSOR(                             \
+        from, type) "],\"outputs\":[" TENSOR(to, "f32") "]}"
+
+TEST(a_graph_may_multiply_before_it_dequantises) {
+    tool_write_text(
+        "int8.json",
+        "{\"version\":\"3.13.0\",\"engine_kind\":\"cpu\",\"fpmath_mode\":\"strict\",\"graph\":"
+        "[" DEQUANTIZE(0, "u8", 0, 1) "," DEQUANTIZE(
+            1, "s8", 2,
+            3) ","
+               "{\"id\":2,\"name\":\"m\",\"kind\":\"MatMul\",\"attrs\":{},\"inputs\":[" TENSOR(
+                   1, "f32") "," TENSOR(3, "f32") "],\"outputs\":[" TENSOR(4, "f32") "]}]}");
+    const struct demand demand = count("--graph --case=int8.json");
+    assert_int_equal(demand.types, TYPE(F32) | TYPE(INT8));
+    assert_exactly(demand.operations, 128);
+    assert_exactly(demand.read_bytes, 32);
+    assert_exactly(demand.written_bytes, 64);
+}
+
+TEST(only_what_no_cache_can_hold_counts_against_memory) {
+    const struct peaks peaks = {
+        .gflops = {[MATH_F32] = 100, [MATH_BF16] = 200},
+        .level_count = 2,
+        .levels = {{"L1", 1e6, {100, 50, 120}}, {"memory", 0, {10, 8, 12}}}};
+    static const struct {
+        struct demand demand;
+        double compute_ms, memory_ms;
+        int level;
+    } rows[] = {
+        {{1e8, TYPE(F32), 1e6}, 1, 0.01, 0},
+        {{1e8, TYPE(F32) | TYPE(BF16), 1e6}, 0.5, 0.01, 0},
+        {{.read_bytes = 11e6}, 0, 1, 1},
+        {{.written_bytes = 9e6}, 0, 1, 1},
+        {{.read_bytes = 6.5e6, .written_bytes = 6.5e6}, 0, 1, 1},
+        {{.read_bytes = 7e6, .written_bytes = 7e6, .rewritten_bytes = 7e6}, 0, 1, 1},
+        {{.read_bytes = 0.9e6, .written_bytes = 0.9e6, .rewritten_bytes = 0.9e6}, 0, 0.018, 0},
+        {{.read_bytes = 1.05e6}, 0, 0.0105, 0},
+        {{.read_bytes = 1e6, .cold_bytes = 0.5e6}, 0, 0.05, 1},
+    };
+    struct roof roof;
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        assert_true(roof_find(&rows[i].demand, &peaks, &roof));
+        assert_near(roof.compute_ms, rows[i].compute_ms, 1e-12);
+        assert_near(roof.memory_ms, rows[i].memory_ms, 1e-12);
+        assert_int_equal(roof.level, rows[i].level);
+    }
+    assert_false(roof_find(&(struct demand){1e8, TYPE(F32) | TYPE(F16), 1e6}, &peaks, &roof));
+}
+
+TEST(a_plugin_is_held_to_all_that_it_can_use) {
+    struct problem *problem = memory_new(1, sizeof *problem);
+    struct result result = {.kernel = "jit:avx2", .busy_cores = 4};
+    const struct device_info device = {.isa = "avx2", .threads = 4};
+    const struct record record = {.problem = problem, .result = &result, .device = &device};
+    assert_int_equal(roof_cpu_limits(&record).threads, 4);
+    assert_string_equal(roof_cpu_limits(&record).isa, "avx2");
+    problem->execution_threads = 2;
+    result.busy_cores = 2;
+    assert_int_equal(roof_cpu_limits(&record).threads, 2);
+    text_copy(problem->settings.environment.plugin, PATH_SIZE, "own.c");
+    result.busy_cores = 7;
+    assert_int_equal(roof_cpu_limits(&record).threads, 0);
+    assert_string_equal(roof_cpu_limits(&record).isa, "");
+    free(problem);
+}
+
+// Four cores with two hyperthreads each, and an L3 cache for each pair of cores.
+TEST(threads_are_spread_over_cores_and_caches) {
+    tool_shell(
+        "for cpu in 0 1 2 3 4 5 6 7; do core=$((cpu / 2 * 2)) i=0; "
+        "for cache in \"1 Data 32K $core\" \"1 Instruction 64K $core\" \"2 Unified 1024K $core\" "
+        "\"3 Unified 8192K $((cpu / 4 * 4))\"; do set -- $cache; d=sys/cpu$cpu/cache/index$i; "
+        "mkdir -p $d; echo $1 >$d/level; echo $2 >$d/type; echo $3 >$d/size; "
+        "echo $4-$(($4 + 1)) >$d/shared_cpu_list; i=$((i + 1)); done; done");
+    static const int order[] = {0, 4, 2, 6, 1, 5};
+    cpu_set_t allowed;
+    struct topology topology;
+    CPU_ZERO(&allowed);
+    for (size_t cpu = 0; cpu < 8; cpu++)
+        CPU_SET(cpu, &allowed);
+    assert_true(topology_choose("sys", &allowed, COUNT_OF(order), &topology));
+    assert_memory_equal(topology.cpus, order, sizeof order);
+    assert_int_equal(topology.cache_count, 3);
+    assert_exactly(topology.caches[0].bytes, 4 << 15);
+    assert_exactly(topology.caches[1].bytes, 4 << 20);
+    assert_exactly(topology.caches[2].bytes, 16 << 20);
+    assert_false(topology_choose("nothing", &allowed, 1, &topology));
+}
+
+// Each kernel has this rate, and memory has it too.
+static struct stored_measurement stored_at(double rate) {
+    struct stored_measurement stored = {
+        {1, .level_count = 1, .levels = {{"memory", 0, {rate, rate, rate}}}}, time(NULL), 1};
+    for (int i = 0; kernels_math[i].name; i++)
+        stored.measurement.gflops[i] = rate;
+    return stored;
+}
+
+TEST(every_kernel_that_the_cpu_has_runs) {
+    const struct topology topology = {1, {sched_getcpu()}, 2, {{"L1", 32768}, {"L2", 1 << 20}}};
+    struct measurement measurement;
+    assert_true(measurement_take(&topology, 0, &measurement));
+    for (int i = 0; kernels_math[i].name; i++) {
+        assert_true(i < MOST_MATH_KERNELS);
+        assert_int_equal(measurement.gflops[i] > 0, !(kernels_math[i].needs & ~kernels_enable()));
+    }
+    assert_int_equal(measurement.level_count, 3);
+    for (enum traffic traffic = 0; traffic < TRAFFIC_COUNT; traffic++) {
+        assert_true(measurement.levels[2].gbps[traffic] > 0);
+        assert_true(measurement.levels[0].gbps[traffic] >= measurement.levels[2].gbps[traffic]);
+    }
+}
+
+// The letters are those of the patterns. Reading leaves no trace.
+TEST(a_stream_writes_all_of_its_lanes_and_nothing_else) {
+    enum { LANE = 1024, LENGTH = 512 };
+    static const char *const patterns[STREAM_PATTERN_COUNT] = {
+        "RRRR", "PPPP", "WWWW", "NNNN", "RRWW", "RRNN", "RRW-", "RRN-", "UUUU"};
+    static _Alignas(64) char memory[STREAM_LANES][LANE];
+    // Without the higher bits, there are the narrower vectors.
+    for (unsigned mask = 0; mask < 256; mask = 2 * mask + 1) {
+        for (enum stream_pattern pattern = 0; pattern < STREAM_PATTERN_COUNT; pattern++) {
+            memset(memory, 7, sizeof memory);
+            kernels_stream(pattern, kernels_features() & mask)(
+                (char *[]){memory[0], memory[1], memory[2], memory[3]}, STREAM_RUN, LENGTH);
+            for (int at = 0; at < STREAM_LANES * LANE; at++)
+                assert_int_equal(memory[at / LANE][at % LANE] != 7,
+                                 at % LANE < LENGTH && strchr("WNU", patterns[pattern][at / LANE]));
+        }
+    }
+}
+
+TEST(an_instruction_set_has_the_peaks_of_its_own_kernels) {
+    struct measurement measurement = stored_at(1).measurement;
+    struct peaks peaks;
+    for (int i = 0; kernels_math[i].name; i++)
+        measurement.gflops[i] = kernels_math[i].operations;
+#ifdef __x86_64__
+    // As multiples of one operation in each of 15 accumulators.
+    static const struct {
+        const char *isa;
+        double f32, bf16, f16_sums, int8;
+    } rows[] = {
+        {"sse41", 8, 8, 8, 32},
+        {"avx", 16, 16, 16, 32},
+        {"avx2", 16, 16, 16, 64},
+        {"avx512_core", 32, 32, 32, 128},
+        {"avx512_core_bf16", 32, 64, 32, 128},
+        {"avx512_core_fp16", 32, 64, 64, 128},
+        {"avx10_2_512", 32, 64, 0, 128},
+        {"avx512_core_amx", 32, 6553.6, 64, 13107.2},
+        {"avx512_core_amx_fp16", 32, 6553.6, 6553.6, 13107.2},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        measurement_get_peaks(&measurement, ~0U, rows[i].isa, &peaks);
+        assert_near(peaks.gflops[MATH_F32] / 15, rows[i].f32, 1e-9);
+        assert_near(peaks.gflops[MATH_BF16] / 15, rows[i].bf16, 1e-9);
+        assert_near(peaks.gflops[MATH_F16_SUMS] / 15, rows[i].f16_sums, 1e-9);
+        assert_near(peaks.gflops[MATH_INT8] / 15, rows[i].int8, 1e-9);
+    }
+#endif
+    // A CPU with no extension has 128 bits, and computes bf16 in f32.
+    measurement_get_peaks(&measurement, 0, "", &peaks);
+    assert_exactly(peaks.gflops[MATH_F32], 2 * peaks.gflops[MATH_F64]);
+    assert_exactly(peaks.gflops[MATH_BF16], peaks.gflops[MATH_F32]);
+}
+
+TEST(a_second_measurement_raises_figures_and_replaces_estimates) {
+    struct measurement kept = stored_at(2).measurement;
+    struct measurement other = stored_at(3).measurement;
+    other.gflops[1] = 1;
+    other.is_disturbed = true;
+    measurement_merge(&kept, &other);
+    assert_exactly(kept.gflops[0], 3);
+    assert_exactly(kept.gflops[1], 2);
+    assert_exactly(kept.levels[0].gbps[TRAFFIC_READ], 3);
+    assert_true(kept.is_disturbed);
+    other.is_disturbed = false;
+    measurement_merge(&kept, &other);
+    assert_exactly(kept.gflops[1], 1);
+    assert_false(kept.is_disturbed);
+}
+
+static cpu_set_t use_own_cache(void) {
+    cpu_set_t allowed;
+    char folder[1100];
+    text_format(folder, sizeof folder, "%s/cache", getenv("SCRATCH"));
+    setenv("XDG_CACHE_HOME", folder, 1);
+    tool_shell("rm -rf cache");
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    return allowed;
+}
+
+TEST(stored_peaks_expire_and_may_be_damaged) {
+    static const struct {
+        int age_s;
+        bool is_disturbed, is_kept;
+    } rows[] = {{3600, false, true},
+                {90000, false, false},
+                {0, true, true},
+                {3600, true, false},
+                {-3600, false, false}};
+    static const char *const damages[] = {"truncate -s 40 $f", "sed -i 's/7[.]0/-7.0/' $f",
+                                          "echo '[1]' >$f",    "sed -i 's/\"gbps\"/\"x\"/' $f",
+                                          "rm $f; mkfifo $f",  "rm -r cache; touch cache"};
+    const cpu_set_t allowed = use_own_cache();
+    struct stored_measurement stored = stored_at(7);
+    struct stored_measurement loaded;
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        struct stored_measurement aged = stored;
+        aged.taken -= rows[i].age_s;
+        aged.measurement.is_disturbed = rows[i].is_disturbed;
+        store_save(&allowed, &aged);
+        assert_int_equal(store_load(&allowed, 1, &loaded), rows[i].is_kept);
+    }
+    for (int i = 0; i < COUNT_OF(damages); i++) {
+        tool_shell("rm -r cache");
+        store_save(&allowed, &stored);
+        assert_true(store_load(&allowed, 1, &loaded));
+        assert_exactly(loaded.measurement.levels[0].gbps[TRAFFIC_WRITE], 7);
+        assert_false(store_load(&allowed, 2, &loaded));
+        assert_int_equal(tool_shell("f=$(echo cache/dnnprobe/*); %s", damages[i])->code, 0);
+        assert_false(store_load(&allowed, 1, &loaded));
+        store_save(&allowed, &stored);
+    }
+}
+
+TEST(only_a_timed_run_measures_and_only_if_it_must) {
+    static const char timed[] = OWN_CACHE " run " TIMED " --json=result.json --matmul 64x64:64x64";
+    const cpu_set_t allowed = use_own_cache();
+    const struct tool_run *run =
+        tool_shell(OWN_CACHE " run --mode=C --matmul 2x2:2x2 && " OWN_CACHE
+                             " --mode=S --matmul 2x2:2x2 && " OWN_CACHE " --mode=P " TIMED
+                             " --perf-template=csv --matmul 2x2:2x2 && " OWN_CACHE " info");
+    assert_int_equal(run->code, 0);
+    assert_contains(run->output, "peaks      unknown: not measured yet");
+    assert_int_not_equal(access("cache", F_OK), 0);
+
+    struct stored_measurement stored = stored_at(1e6);
+    store_save(&allowed, &stored);
+    assert_exactly(tool_number(tool_shell("%s", timed), 0, "roof.peak_gflops"), 1e6);
+    assert_contains(tool_shell(OWN_CACHE " info --threads=1")->output, "f32 1000000,");
+
+    // The case beats these, so they are measured again.
+    stored = stored_at(1e-5);
+    store_save(&allowed, &stored);
+    run = tool_shell("%s", timed);
+    assert_true(tool_number(run, 0, "roof.peak_gflops") > 1e-5);
+    assert_string_equal(field_text(run->json, "machine.peaks.source"), "measured");
+    assert_true(store_load(&allowed, 1, &stored));
+    assert_int_equal(stored.attempts, 2);
+}
+
+TEST(the_share_is_in_the_json_and_on_the_console) {
+    const struct tool_run *run =
+        tool_run(NULL, "run " TIMED " --matmul 100x100:100x100 --eltwise --alg=relu 1000000");
+    assert_near(tool_number(run, 0, "roof.ms"), 2e6 / 10000 * 1e-6, 1e-12);
+    assert_string_equal(tool_text(run, 0, "roof.limit"), "compute");
+    assert_near(tool_number(run, 1, "roof.ms"), 2.9e6 / 4000 * 1e-6, 1e-12);
+    assert_string_equal(tool_text(run, 1, "roof.limit"), "memory");
+    assert_false(tool_has(run, 1, "roof.type"));
+    for (int i = 0; i < 2; i++)
+        assert_near(tool_number(run, i, "roof.share") * tool_number(run, i, "time.median_ms") /
+                        tool_number(run, i, "roof.ms"),
+                    1, 1e-8);
+    assert_exactly(field_number(run->json, "machine.peaks.gflops.int8"), 80000);
+    assert_contains(run->output, "% f32");
+    assert_contains(run->output, "% memory");
+    assert_lacks(run->output, "faster than its roof");
+
+    assert_int_equal(rename("result.json", "kept.json"), 0);
+    assert_contains(tool_shell("DNNPROBE_PEAKS=kept.json \"$DNNPROBE\" info")->output,
+                    "L2       20000 GB/s read, 10000 written, 25000 together; holds 1 MB");
+    assert_contains(tool_run(NULL, "--mode=P " TIMED " --matmul 100x100:100x100")->output,
+                    "\n    roof: ");
+    run = tool_shell("\"$DNNPROBE\" --mode=P " TIMED
+                     " --perf-template=is,%%limit%%,%%roof%% --matmul 100x100:100x100");
+    assert_contains(run->output, "is,compute,");
+    assert_lacks(run->output, "roof: ");
+    assert_contains(
+        tool_run(NULL, "compare --by=dt --dt=f32,u8:s8:f32 " TIMED " --matmul 100x100:100x100")
+            ->output,
+        "% int8");
+}
+
+TEST(a_share_is_never_clamped_and_peaks_may_be_left_out) {
+    static const char *const bad[][2] = {
+        {"{", "line 1"},
+        {"{\"levels\": []}", "no \"gflops\""},
+        {"{\"gflops\": {\"f33\": 1}}", "f33"},
+        {"{\"gflops\": {\"f32\": -1}}", "\"f32\" must be a number"},
+        {"{\"gflops\": {}, \"levels\": [{\"name\": \"L1\", \"gbps\": 1}, {}]}",
+         "level 1: \"bytes\""}};
+    static const char command[] =
+        "\"$DNNPROBE\" run " TIMED " --json=result.json --matmul --dt=f32,u8:s8:f32 8x8:8x8";
+    tool_write_text(
+        "peaks.json",
+        "{\"gflops\": {\"f32\": 1e-6}, \"levels\": [{\"name\": \"memory\", \"gbps\": 1}]}");
+    const struct tool_run *run = tool_shell("DNNPROBE_PEAKS=peaks.json %s", command);
+    assert_int_equal(run->code, 0);
+    assert_true(tool_number(run, 0, "roof.share") > 2);
+    assert_contains(run->output, "faster than its roof");
+    assert_false(tool_has(run, 1, "roof"));
+    run = tool_shell("DNNPROBE_PEAKS=none %s", command);
+    assert_false(tool_has(run, 0, "roof"));
+    assert_null(field_get(run->json, "machine.peaks"));
+    for (int i = 0; i < COUNT_OF(bad); i++) {
+        tool_write_text("peaks.json", bad[i][0]);
+        run = tool_shell("DNNPROBE_PEAKS=peaks.json %s", command);
+        assert_int_equal(run->code, 2);
+        assert_contains(run->output, "DNNPROBE_PEAKS=peaks.json: ");
+        assert_contains(run->output, bad[i][1]);
+    }
+}
+
+TEST(replay_ranks_cases_by_the_time_that_could_be_won) {
+    tool_shell("for n in 1 2 3 4 5 6 7; do for call in $(seq $((n * n))); do "
+               "echo onednn_verbose,v1,primitive,exec,cpu,matmul,jit,undef,src:f32::blocked:ab::f0 "
+               "wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,,${n}x4:4x8,1e-$n; done; done "
+               ">model.log");
+    const struct tool_run *run = tool_run(NULL, "replay " TIMED " model.log");
+    double gains[7];
+    double total_ms = 0;
+    assert_int_equal(tool_case_count(run), COUNT_OF(gains));
+    for (int i = 0; i < COUNT_OF(gains); i++) {
+        total_ms += gains[i] = tool_number(run, i, "roof.gain_ms");
+        assert_near(gains[i] / tool_number(run, i, "calls") /
+                        (tool_number(run, i, "time.median_ms") - tool_number(run, i, "roof.ms")),
+                    1, 1e-8);
+    }
+    const json_t *findings = field_get(run->json, "findings");
+    const json_t *finding = NULL;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        if (strcmp(field_text(json_array_get(findings, i), "kind"), "headroom") == 0)
+            finding = json_array_get(findings, i);
+    }
+    assert_near(field_number(finding, "gain_ms") / total_ms, 1, 1e-8);
+    assert_true(json_is_true(field_get(finding, "has_more")));
+    for (size_t rank = 0; rank < 5; rank++) {
+        int best = 0;
+        for (int i = 0; i < COUNT_OF(gains); i++)
+            best = gains[i] > gains[best] ? i : best;
+        assert_string_equal(field_text(json_array_get(field_get(finding, "examples"), rank), "id"),
+                            tool_text(run, best, "id"));
+        gains[best] = 0;
+    }
+    assert_contains(run->output, "Kernels at their roofs would win at most");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(work_that_a_kernel_may_leave_out_is_not_counted),
+        cmocka_unit_test(a_case_without_a_sound_count_has_no_roof),
+        cmocka_unit_test(windows_touch_what_a_plain_loop_touches),
+        cmocka_unit_test(the_type_is_that_in_which_a_kernel_may_multiply),
+        cmocka_unit_test(a_graph_may_multiply_before_it_dequantises),
+        cmocka_unit_test(only_what_no_cache_can_hold_counts_against_memory),
+        cmocka_unit_test(a_plugin_is_held_to_all_that_it_can_use),
+        cmocka_unit_test(threads_are_spread_over_cores_and_caches),
+        cmocka_unit_test(every_kernel_that_the_cpu_has_runs),
+        cmocka_unit_test(a_stream_writes_all_of_its_lanes_and_nothing_else),
+        cmocka_unit_test(an_instruction_set_has_the_peaks_of_its_own_kernels),
+        cmocka_unit_test(a_second_measurement_raises_figures_and_replaces_estimates),
+        cmocka_unit_test(stored_peaks_expire_and_may_be_damaged),
+        cmocka_unit_test(only_a_timed_run_measures_and_only_if_it_must),
+        cmocka_unit_test(the_share_is_in_the_json_and_on_the_console),
+        cmocka_unit_test(a_share_is_never_clamped_and_peaks_may_be_left_out),
+        cmocka_unit_test(replay_ranks_cases_by_the_time_that_could_be_won),
+    };
+    return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
+}
