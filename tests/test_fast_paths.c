@@ -119,6 +119,8 @@ TEST(the_fast_path_agrees_in_each_way_that_it_reads_and_multiplies) {
         "--matmul --dt=s8:s8:f32 13x259:259x109",
         "--matmul --dt=f16 19x301:301x90",
         "--matmul 3x523:523x70",
+        ("--matmul --dt=f32:s8:f32 --attr-fpmath=strict:true --attr-scales=wei:per_ocic:f32:32x1 "
+         "--attr-zero-points=wei:per_oc:s8 2x96:96x1100"),
         "--deconv --dt=u8:s8:f32 --attr-zero-points=src:common:5 mb2ic5oc7ih9oh18kh4sh2ph1",
         "--conv --dt=u8:s8:u8 g3mb2ic3oc3ih20kh3ph1",
         "--conv g2mb2ic2oc2ih35kh3sh2ph1",

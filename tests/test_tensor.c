@@ -197,6 +197,17 @@ TEST(packing_puts_each_element_at_its_offset_and_extracting_undoes_it) {
     }
 }
 
+TEST(packing_transposes_images_with_any_number_of_channels) {
+    static const enum dtype dtypes[] = {DTYPE_U8, DTYPE_BF16, DTYPE_F32, DTYPE_U4};
+    static const int64_t channels[] = {9, 18, 67, 262};
+    for (int i = 0; i < COUNT_OF(dtypes) * COUNT_OF(channels); i++) {
+        const struct shape shape = {3, {3, channels[i % COUNT_OF(channels)], 37}};
+        const struct layout layout =
+            layout_plain(dtypes[i / COUNT_OF(channels)], &shape, &(struct tag){"acb"});
+        assert_packs(&layout, (uint64_t)i);
+    }
+}
+
 // BA4a16bNa, where N rows are adjacent: each N takes another of the vector paths.
 TEST(packing_interleaves_rows_up_to_the_ragged_edges) {
     static const enum dtype dtypes[] = {DTYPE_U8, DTYPE_BF16, DTYPE_F32, DTYPE_U4};
@@ -313,6 +324,7 @@ int main(void) {
         cmocka_unit_test(malformed_tags_are_refused),
         cmocka_unit_test(blocked_offsets_match_those_worked_out_by_hand),
         cmocka_unit_test(packing_puts_each_element_at_its_offset_and_extracting_undoes_it),
+        cmocka_unit_test(packing_transposes_images_with_any_number_of_channels),
         cmocka_unit_test(packing_interleaves_rows_up_to_the_ragged_edges),
         cmocka_unit_test(a_large_buffer_keeps_its_contents_wherever_it_moves),
         cmocka_unit_test(bulk_blocks_are_aligned_and_never_overlap_as_they_come_and_go),

@@ -39,17 +39,33 @@ static void add_holes(struct unfolding *unfolding, int64_t at, int64_t end) {
         unfolding->holes[unfolding->hole_count++] = (int16_t)at;
 }
 
-// The offset of a line along the width, or -1 if it is off the factor.
-static int64_t line_offset(const struct contraction *contraction, const struct walk *walks,
-                           int64_t line) {
-    const struct factor *right = &contraction->right;
+// A line along the width: its column or depth, and its place along the other two axes.
+struct line_place {
+    int64_t outer, z, y;
+};
+
+static struct line_place place_of_line(const struct walk *walks, int64_t line) {
     const int64_t plane = line / walks[1].length;
-    const int64_t z = coordinate(&walks[0], plane % walks[0].length);
-    const int64_t y = coordinate(&walks[1], line % walks[1].length);
+    return (struct line_place){plane / walks[0].length, plane % walks[0].length,
+                               line % walks[1].length};
+}
+
+static struct line_place next_line(const struct walk *walks, struct line_place place) {
+    if (place.y + 1 < walks[1].length)
+        return (struct line_place){place.outer, place.z, place.y + 1};
+    return place.z + 1 < walks[0].length ? (struct line_place){place.outer, place.z + 1}
+                                         : (struct line_place){place.outer + 1};
+}
+
+// The offset of a line, or -1 if it is off the factor.
+static int64_t line_offset(const struct contraction *contraction, const struct walk *walks,
+                           struct line_place place) {
+    const struct factor *right = &contraction->right;
+    const int64_t z = coordinate(&walks[0], place.z);
+    const int64_t y = coordinate(&walks[1], place.y);
     if (z < 0 || y < 0)
         return -1;
-    return plane / walks[0].length *
-               (walks[0].is_of_taps ? right->depth_stride : right->free_stride) +
+    return place.outer * (walks[0].is_of_taps ? right->depth_stride : right->free_stride) +
            (z * walks[1].slide->size + y) * walks[WIDTH].slide->size * right->slide_stride;
 }
 
@@ -69,10 +85,11 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
     unfolding->stretch = stretch;
     unfolding->span_count = unfolding->hole_count = 0;
     int64_t covered = 0;
+    struct line_place place = place_of_line(walks, stretch.first / width->length);
     for (int64_t done = 0, length = 0; done < stretch.count; done += length) {
-        const int64_t origin = (stretch.first + done) % width->length;
-        const int64_t line =
-            line_offset(contraction, walks, (stretch.first + done) / width->length);
+        const int64_t origin = done ? 0 : stretch.first % width->length;
+        const int64_t line = line_offset(contraction, walks, place);
+        place = next_line(walks, place);
         length = number_min(width->length - origin, stretch.count - done);
         int64_t low = 0;
         int64_t high = line < 0 ? -1 : length - 1;
@@ -86,7 +103,8 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
         covered = done + high + 1;
         add_span(
             unfolding,
-            (struct span){(int32_t)(done + low), (int32_t)((high - low) / divisor + 1),
+            (struct span){(int32_t)(done + low),
+                          (int32_t)(divisor == 1 ? high - low : (high - low) / divisor) + 1,
                           line + coordinate(width, origin + low) * contraction->right.slide_stride},
             source_step(contraction, stretch.is_of_taps), divisor == 1);
     }

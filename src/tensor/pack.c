@@ -8,7 +8,8 @@
 
 // A tensor is moved as a matrix: the axes before a split are its rows, and the rest its columns.
 // Tiles keep both the tensor's side and the buffer's side of a transposition in cache.
-enum { TILE_ROWS = 256, TILE_COLUMNS = 512, STRIP = 16, ROWS_AHEAD = 4, CACHE_LINE = 64 };
+enum { TILE_ROWS = 256, TILE_COLUMNS = 512, STRIP = 16, CACHE_LINE = 64 };
+enum { ROWS_AHEAD = 4, BYTES_AHEAD = 512 }; // how far the tensor and the buffer are prefetched
 
 struct tile {
     int64_t rows, columns;
@@ -195,8 +196,9 @@ INLINE void interleave_rows(const struct tile *tile, int64_t size, int64_t group
                 memcpy(&vectors[i], here, VECTOR_BYTES);
             }
             transpose_rows(size, group, vectors);
-            memcpy(theirs + tile->column_offsets[column] * size, vectors,
-                   (size_t)group * VECTOR_BYTES);
+            char *there = theirs + tile->column_offsets[column] * size;
+            __builtin_prefetch(there + BYTES_AHEAD, 1);
+            memcpy(there, vectors, (size_t)group * VECTOR_BYTES);
         }
     }
 }
@@ -298,6 +300,16 @@ static void store_nibble_pairs(const struct tile *tile, bool pairs_rows) {
     move_tile(&joined, 8, true);
 }
 
+// How many rows a tile stays within. A vector's worth of rows must not straddle two images, which
+// lie apart in the buffer.
+static int64_t rows_of_band(const struct layout *layout, int64_t split) {
+    const int64_t length = split > 0 ? layout->shape.dims[split - 1] : 1;
+    const int64_t lanes = VECTOR_BYTES / dtype_size(layout->dtype);
+    return length > lanes && length % lanes && layout_axis_offset(layout, split - 1, 1) == 1
+               ? length
+               : shape_count_between(&layout->shape, 0, split);
+}
+
 static void move_all(void *data, const struct layout *layout, void *buffer, bool to_buffer) {
     const struct shape *shape = &layout->shape;
     if (shape_count(shape) == 0)
@@ -306,7 +318,9 @@ static void move_all(void *data, const struct layout *layout, void *buffer, bool
     const int64_t split = choose_split(layout);
     const int64_t rows = shape_count_between(shape, 0, split);
     const int64_t columns = shape_count_between(shape, split, shape->rank);
-    const int64_t row_tiles = number_divide_up(rows, TILE_ROWS);
+    const int64_t band = rows_of_band(layout, split);
+    const int64_t band_tiles = number_divide_up(band, TILE_ROWS);
+    const int64_t row_tiles = rows / band * band_tiles;
     const int64_t tiles = row_tiles * number_divide_up(columns, TILE_COLUMNS);
     const bool stores_nibbles = to_buffer && bits == 4;
     const bool pairs_rows = stores_nibbles && pairs_along(layout, split - 1);
@@ -323,9 +337,10 @@ static void move_all(void *data, const struct layout *layout, void *buffer, bool
         int64_t listed_column = -1;
 #pragma omp for schedule(static)
         for (int64_t index = 0; index < tiles; index++) {
-            const int64_t row = index % row_tiles * TILE_ROWS;
+            const int64_t in_band = index % band_tiles * TILE_ROWS;
+const int64_t row = index % row_tiles / band_tiles * band + in_band;
             const int64_t column = index / row_tiles * TILE_COLUMNS;
-            tile.rows = number_min(TILE_ROWS, rows - row);
+            tile.rows = number_min(TILE_ROWS, band - in_band);
             tile.columns = number_min(TILE_COLUMNS, columns - column);
             tile.tensor = (char *)data + (row * columns + column) * dtype_size(layout->dtype);
             list_offsets(layout, 0, split, row, tile.rows, tile.row_offsets);
