@@ -44,7 +44,7 @@ static inline struct stored stored_as(struct uncertain x) {
     const double enough =
         (double)(float)radius == radius ? radius : radius * (1 + 4 * ROUNDOFF) + 0x1p-126;
     return (struct stored){middle, (float)(is_known ? enough : (double)INFINITY),
-                           (float)(is_known & (deviation < 1e38) ? deviation : (double)INFINITY)};
+                           (float)((is_known & (deviation < 1e38)) ? deviation : (double)INFINITY)};
 }
 
 void bounded_set(struct bounded *value, int64_t index, struct uncertain x) {

@@ -159,7 +159,7 @@ enum { OUTPUTS_IN_TURN = 128, TERMS_IN_TURN = 64, TERMS_AHEAD = 4 };
 struct turn {
     const struct factor *factor;
     int64_t starts[OUTPUTS_IN_TURN];
-    _Alignas(64) char fetched[OUTPUTS_IN_TURN * TERMS_IN_TURN * sizeof(double)];
+    _Alignas(64) char fetched[sizeof(double) * OUTPUTS_IN_TURN * TERMS_IN_TURN];
 };
 
 static inline __attribute__((always_inline)) void

@@ -133,6 +133,7 @@ INLINE void multiply_strip(const struct integer_gemm *gemm, const struct strip *
 
 WITH_VNNI static void multiply(const struct integer_gemm *gemm) {
     struct strip strip;
+    memset(strip.masks, 0, sizeof strip.masks);
     strip.pair_count = number_divide_up(gemm->depth, 2);
     for (strip.column = 0; strip.column < gemm->columns; strip.column += BLOCK_COLUMNS) {
         const int64_t columns = number_min(gemm->columns - strip.column, BLOCK_COLUMNS);

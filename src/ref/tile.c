@@ -145,6 +145,12 @@ static struct line line_of(const struct tiling *tiling, void *panel, int64_t sta
     return (struct line){tiling->panels == PANELS_F32 ? spare : (double *)panel + start};
 }
 
+static void store_line(const struct tiling *tiling, struct line line, int64_t count, void *panel,
+                       int64_t start) {
+    if (tiling->panels == PANELS_F32)
+        narrow(line.values, count, (float *)panel + start);
+}
+
 static void load_left_panel(const struct tiling *tiling, struct tile *tile, int64_t term,
                             int64_t terms) {
     const struct factor *left = &tiling->contraction->left;
@@ -155,10 +161,12 @@ static void load_left_panel(const struct tiling *tiling, struct tile *tile, int6
         if (left->depth_stride == tiling->taps && row + AHEAD < tile->rows)
             prefetch(left, start + AHEAD * left->free_stride + term, terms);
         load_left_row(tiling, start, term, terms, line);
-        tile->left_norms[row] += line.quanta ? sum_squared_quanta(line.quanta, terms)
-                                             : sum_products(line.values, line.values, terms);
-        if (tiling->panels == PANELS_F32)
-            narrow(spare, terms, (float *)tile->left + row * terms);
+        if (tiling->panels == PANELS_QUANTA) {
+            tile->left_norms[row] += sum_squared_quanta(line.quanta, terms);
+        } else {
+            tile->left_norms[row] += sum_products(line.values, line.values, terms);
+            store_line(tiling, line, terms, tile->left, row * terms);
+        }
     }
 }
 
@@ -183,10 +191,9 @@ void tile_load_panels(const struct tiling *tiling, struct tile *tile, int64_t te
     _Alignas(64) double spare[RUN_LENGTH];
     load_left_panel(tiling, tile, term, terms);
     for (int64_t i = 0; i < lines; i++) {
-        load_right_line(tiling, tile, i, term, terms,
-                        line_of(tiling, tile->right, i * length, spare));
-        if (tiling->panels == PANELS_F32)
-            narrow(spare, length, (float *)tile->right + i * length);
+        const struct line line = line_of(tiling, tile->right, i * length, spare);
+        load_right_line(tiling, tile, i, term, terms, line);
+        store_line(tiling, line, length, tile->right, i * length);
     }
 }
 

@@ -338,7 +338,7 @@ static void move_all(void *data, const struct layout *layout, void *buffer, bool
 #pragma omp for schedule(static)
         for (int64_t index = 0; index < tiles; index++) {
             const int64_t in_band = index % band_tiles * TILE_ROWS;
-const int64_t row = index % row_tiles / band_tiles * band + in_band;
+            const int64_t row = index % row_tiles / band_tiles * band + in_band;
             const int64_t column = index / row_tiles * TILE_COLUMNS;
             tile.rows = number_min(TILE_ROWS, band - in_band);
             tile.columns = number_min(TILE_COLUMNS, columns - column);

@@ -40,8 +40,10 @@ probability(const struct totals *totals, struct uncertain x, double p, double hi
                                       : variance);
     const double bent = p * sqrt(rivalry * variance * greater(reach / (p * radius), 1));
     const double share = greater(sqrt(rivalry * variance) / radius, swing / 2);
-    const double deviation = (swing * swing < 0.1) & (p > 0) ? bent : reach * lesser(share, 1);
-    return (struct uncertain){p, reach, (radius > 0) & (variance > 0) ? deviation : reach};
+    const bool is_small = (swing * swing < 0.1) & (p > 0);
+    const bool has_first_order = (radius > 0) & (variance > 0);
+    const double deviation = is_small ? bent : reach * lesser(share, 1);
+    return (struct uncertain){p, reach, has_first_order ? deviation : reach};
 }
 
 static struct uncertain logarithm(const struct totals *totals, struct uncertain x) {
