@@ -289,7 +289,8 @@ TEST(a_call_without_a_time_has_no_share) {
     assert_all_end_as(run, "PASSED");
     assert_false(tool_has(run, 0, "logged.median_ms"));
     assert_says(run, "It has no times. Replayed: 1 call in 1 case. Every line");
-    assert_lacks(run->output, "%");
+    assert_says(run, "kernel here - 1 - ");
+    assert_lacks(run->output, "% of the logged");
 }
 
 TEST(a_model_that_trains_is_not_told_to_freeze) {
