@@ -160,8 +160,10 @@ static bool store_and_prime(struct trial *trial, struct outcome *outcome) {
 bool trial_load(struct trial *trial, enum pass pass, struct outcome *outcome) {
     atomic_store(&trial->library.watch->pass, (int)pass);
     atomic_store(&trial->library.watch->round, trial->recipe.round);
+    // A check repeats such a forward pass anyway, and the main pass has shown that it can run.
+    const bool primes = pass == PASS_MAIN || !trial->signature.repeats_forward_pass;
     return trial_generate(trial, pass, outcome) && store_inputs(trial, false, outcome) &&
-           store_and_prime(trial, outcome);
+           (!primes || store_and_prime(trial, outcome));
 }
 
 bool trial_store_fresh(struct trial *trial, bool primes, struct outcome *outcome) {
@@ -181,10 +183,17 @@ static void reset_scratch(struct buffer *buffer, enum poison poison) {
 
 static void store_old_value(struct trial *trial, int place, enum poison poison) {
     const struct argument *argument = &trial->signature.at[place];
-    struct tensor old = {argument->dtype, argument->shape};
-    old.data = memory_new(tensor_bytes(&old) + 1, 1);
-    fill_tensor(&old, &(struct fill_rule){FILL_CONSTANT, .unit = argument->old_value});
-    store(&old, &trial->layouts[place], &trial->buffers[place], poison);
+    const struct layout *layout = &trial->layouts[place];
+    const struct fill_rule rule = {FILL_CONSTANT, .unit = argument->old_value};
+    struct tensor old = {argument->dtype, argument->shape, trial->buffers[place].data};
+    // A constant is the same in any order.
+    if (dtype_info(old.dtype)->bits >= 8 && layout->bytes == tensor_bytes(&old)) {
+        fill_tensor(&old, &rule);
+        return;
+    }
+    old.data = memory_resize(NULL, tensor_bytes(&old), 1);
+    fill_tensor(&old, &rule);
+    store(&old, layout, &trial->buffers[place], poison);
     free(old.data);
 }
 
@@ -207,7 +216,8 @@ void trial_reset(struct trial *trial, enum poison poison) {
     if (trial->workspace.data)
         buffer_arm(&trial->workspace, poison);
     trial->is_sent = false;
-    // Loading has run it once. Should it fail now, its outputs stay poisoned, which fails a check.
+    // Loading the main pass has run it. Should it fail now, its outputs stay poisoned, which fails
+    // a check.
     if (trial->signature.repeats_forward_pass)
         prime(trial, &(struct outcome){0});
 }

@@ -43,9 +43,6 @@ double summing_variance(const struct summing *summing, int64_t depth);
 // OpenBLAS multiplies panels of this many lines where they lie, and does not copy them first.
 enum { PANEL = 32 };
 
-// It does copy the factors of a call with more terms.
-enum { MOST_TERMS = 1000000 };
-
 // Below this many terms, one thread is faster.
 #define PARALLEL_TERMS 0x1p19
 

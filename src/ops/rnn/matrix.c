@@ -27,26 +27,25 @@ struct matrix matrix_new(int64_t rows, int64_t columns) {
 // sizes, and of the left sizes and the right spreads. The last two still lack their scales.
 struct sums {
     double value, from_left, from_right;
+    double magnitude; // of the products of the values
 };
 
-static struct sums sums_at(const struct product *product, int64_t row, int64_t column,
-                           double *magnitude) {
+// Adds the terms from `first` up to `end`.
+static struct sums add_terms(const struct product *product, int64_t row, int64_t column,
+                             int64_t first, int64_t end, struct sums sums) {
     const struct factor *left = &product->left;
     const struct factor *right = &product->right;
-    struct sums sums = {0};
-    double magnitudes = 0;
-    int64_t i = factor_index(left, row, 0);
-    int64_t j = factor_index(right, column, 0);
-    for (int64_t k = 0; k < left->depth; k++, i += left->width, j += PANEL) {
+    int64_t i = factor_index(left, row, first);
+    int64_t j = factor_index(right, column, first);
+    for (int64_t k = first; k < end; k++, i += left->width, j += PANEL) {
         const double term = left->values[i] * right->values[j];
         sums.value += term;
-        magnitudes += fabs(term);
+        sums.magnitude += fabs(term);
         if (left->spreads.at)
             sums.from_left += (double)(left->spreads.at[i] * right->sizes.at[j]);
         if (right->spreads.at)
             sums.from_right += (double)(left->sizes.at[i] * right->spreads.at[j]);
     }
-    *magnitude = magnitudes;
     return sums;
 }
 
@@ -82,7 +81,8 @@ VECTORIZED static void add_sums(const struct product *product, int64_t row, int6
 
 struct noisy product_element(const struct product *product, int64_t row, int64_t column,
                              struct noisy x) {
-    const struct sums sums = sums_at(product, row, column, &(double){0});
+    const struct sums sums =
+        add_terms(product, row, column, 0, product->left.depth, (struct sums){0});
     add_sums(product, row, column, 1, &sums.value, &(float){(float)sums.from_left},
              &(float){(float)sums.from_right}, &x);
     return x;
@@ -93,9 +93,25 @@ struct tile {
     _Alignas(64) double values[PANEL][PANEL];
     float from_left[PANEL][PANEL], from_right[PANEL][PANEL];
     int64_t row, column, rows, columns;
+    // The scalar code recomputes one element, which is another in each tile.
+    int64_t audited_row, audited_column;
+    struct sums audited;
 };
 
-static void multiply(const struct product *product, struct tile *tile) {
+static void start_tile(struct tile *tile, int64_t row, int64_t column, int64_t rows,
+                       int64_t columns) {
+    const int64_t turn = (row + column) / PANEL;
+    tile->row = row;
+    tile->column = column;
+    tile->rows = number_min(PANEL, rows);
+    tile->columns = number_min(PANEL, columns);
+    tile->audited_row = tile->rows - 1 - turn % tile->rows;
+    tile->audited_column = tile->columns - 1 - 5 * turn % tile->columns;
+    tile->audited = (struct sums){0};
+}
+
+// Adds `k` terms, from `first`.
+static void multiply(const struct product *product, int64_t first, int k, struct tile *tile) {
     const struct blas *blas = product->summing.blas;
     const struct factor *left = &product->left;
     const struct factor *right = &product->right;
@@ -103,45 +119,36 @@ static void multiply(const struct product *product, struct tile *tile) {
     const int pitch = left->width == 1 ? (int)left->depth : PANEL;
     const int m = (int)tile->rows;
     const int n = (int)tile->columns;
-    const int64_t pieces = number_divide_up(left->depth, MOST_TERMS / (m * n));
-    const int64_t piece = number_divide_up(left->depth, pieces);
-    for (int64_t first = 0; first < left->depth; first += piece) {
-        const int k = (int)number_min(piece, left->depth - first);
-        const int64_t a = factor_index(left, tile->row, first);
-        const int64_t b = factor_index(right, tile->column, first);
-        const float kept = first ? 1 : 0;
-        blas->dgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->values + a, pitch,
-                    right->values + b, PANEL, (double)kept, *tile->values, PANEL);
-        if (left->spreads.at)
-            blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->spreads.at + a, pitch,
-                        right->sizes.at + b, PANEL, kept, *tile->from_left, PANEL);
-        if (right->spreads.at)
-            blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->sizes.at + a, pitch,
-                        right->spreads.at + b, PANEL, kept, *tile->from_right, PANEL);
-    }
+    const int64_t a = factor_index(left, tile->row, first);
+    const int64_t b = factor_index(right, tile->column, first);
+    const float kept = first ? 1 : 0;
+    blas->dgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->values + a, pitch,
+                right->values + b, PANEL, (double)kept, *tile->values, PANEL);
+    if (left->spreads.at)
+        blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->spreads.at + a, pitch,
+                    right->sizes.at + b, PANEL, kept, *tile->from_left, PANEL);
+    if (right->spreads.at)
+        blas->sgemm(CblasRowMajor, turn, CblasNoTrans, m, n, k, 1, left->sizes.at + a, pitch,
+                    right->spreads.at + b, PANEL, kept, *tile->from_right, PANEL);
+    tile->audited = add_terms(product, tile->row + tile->audited_row,
+                              tile->column + tile->audited_column, first, first + k, tile->audited);
 }
 
-// The scalar code recomputes one element, which is another in each tile.
 static bool audit_agrees(const struct product *product, const struct tile *tile) {
-    const int64_t turn = (tile->row + tile->column) / PANEL;
-    const int64_t i = tile->rows - 1 - turn % tile->rows;
-    const int64_t j = tile->columns - 1 - 5 * turn % tile->columns;
+    const int64_t i = tile->audited_row;
+    const int64_t j = tile->audited_column;
     const double share = own_error(product);
-    double magnitude = 0;
-    const struct sums sums = sums_at(product, tile->row + i, tile->column + j, &magnitude);
-    return fabs(tile->values[i][j] - sums.value) <= 0x1p-36 * magnitude &&
+    const struct sums sums = tile->audited;
+    return fabs(tile->values[i][j] - sums.value) <= 0x1p-36 * sums.magnitude &&
            (!product->left.spreads.at ||
             fabs((double)tile->from_left[i][j] - sums.from_left) <= share * sums.from_left) &&
            (!product->right.spreads.at ||
             fabs((double)tile->from_right[i][j] - sums.from_right) <= share * sums.from_right);
 }
 
-static void add_tile(const struct product *product, struct tile *tile, struct matrix sum) {
-    bool is_done = product->summing.blas && product->left.depth <= INT_MAX;
-    if (is_done) {
-        multiply(product, tile);
-        is_done = audit_agrees(product, tile);
-    }
+// `sum` starts at the tile.
+static void add_tile(const struct product *product, const struct tile *tile, bool is_done,
+                     struct matrix sum) {
     for (int64_t i = 0; i < tile->rows; i++) {
         struct noisy *x = matrix_row(sum, i);
         if (is_done)
@@ -152,25 +159,31 @@ static void add_tile(const struct product *product, struct tile *tile, struct ma
     }
 }
 
+// All tiles take a few terms at a time, so that those stay in the cache.
 void product_add_part(const struct product *product, int64_t row, int64_t column,
                       struct matrix sum) {
-    struct tile tile;
-    for (int64_t i = 0; product->left.depth && i < sum.rows; i += PANEL) {
-        for (int64_t j = 0; j < sum.columns; j += PANEL) {
-            tile.row = row + i;
-            tile.column = column + j;
-            tile.rows = number_min(PANEL, sum.rows - i);
-            tile.columns = number_min(PANEL, sum.columns - j);
-            add_tile(product, &tile,
-                     matrix_columns(matrix_rows(sum, i, tile.rows), j, tile.columns));
-        }
+    enum { PIECE = 128 };
+    const int64_t depth = product->left.depth;
+    const bool has_blas = product->summing.blas && depth <= INT_MAX;
+    struct tile tiles[PART_ROWS / PANEL * (PART_COLUMNS / PANEL)];
+    int count = 0;
+    for (int64_t j = 0; depth && j < sum.columns; j += PANEL) {
+        for (int64_t i = 0; i < sum.rows; i += PANEL)
+            start_tile(&tiles[count++], row + i, column + j, sum.rows - i, sum.columns - j);
     }
+    for (int64_t first = 0; has_blas && first < depth; first += PIECE) {
+        for (int i = 0; i < count; i++)
+            multiply(product, first, (int)number_min(PIECE, depth - first), &tiles[i]);
+    }
+    for (const struct tile *tile = tiles; tile < tiles + count; tile++)
+        add_tile(product, tile, has_blas && audit_agrees(product, tile),
+                 matrix_columns(matrix_rows(sum, tile->row - row, tile->rows),
+                                tile->column - column, tile->columns));
 }
 
-// With many rows, a part has a few panels, which stay in the cache while the rows pass.
 void product_add(const struct product *product, struct matrix sum) {
-    const int64_t height = 8 * (int64_t)PANEL;
-    const int64_t width = sum.rows > height ? 2 * PANEL : PANEL;
+    const int64_t height = PART_ROWS;
+    const int64_t width = PANEL;
     const double terms = (double)sum.rows * (double)sum.columns * (double)product->left.depth;
 #pragma omp parallel for collapse(2) schedule(static) if (terms > PARALLEL_TERMS)
     for (int64_t column = 0; column < sum.columns; column += width) {

@@ -31,6 +31,7 @@ struct noisy product_element(const struct product *product, int64_t row, int64_t
                              struct noisy x);
 
 // Adds to `sum` the part of the product that starts at these multiples of PANEL, on this thread.
+enum { PART_ROWS = 4 * PANEL, PART_COLUMNS = 4 * PANEL }; // at most
 void product_add_part(const struct product *product, int64_t row, int64_t column,
                       struct matrix sum);
 

@@ -10,9 +10,10 @@
 #include "tensor/transpose.h"
 
 enum {
-    WIDTH = 64,      // lines of a panel
-    TILE_ROWS = 128, // at most
-    BAND_ROWS = 512, // of the left matrix, that are narrowed at once
+    WIDTH = 64,           // lines of a panel
+    TILE_ROWS = 128,      // at most
+    BAND_ROWS = 512,      // of the left matrix, that are narrowed at once
+    MOST_TERMS = 1000000, // OpenBLAS copies its factors in a call with more
     QUAD = VECTOR_BYTES / sizeof(float),
 };
 

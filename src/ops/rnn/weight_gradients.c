@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "base/number.h"
 
-enum { WIDTH = 4 * PANEL }; // of what the fast path computes at once
-
 static void element(const void *core, int64_t index, double *value, double *error) {
     const struct weight_gradients *of = core;
     const int64_t column = index % of->columns;
@@ -20,27 +18,39 @@ static void element(const void *core, int64_t index, double *value, double *erro
     *error = noisy_bound(x);
 }
 
+VECTORIZED static void fill(struct noisy *x, int64_t count, double value) {
+    for (int64_t i = 0; i < count; i++)
+        x[i] = noisy_exact(value);
+}
+
 static void pass_part(const struct weight_gradients *of, int64_t number, core_sink *sink,
                       void *context) {
     const struct gradient_part *part = &of->parts[number];
     const int64_t columns = part->product.right.count;
     const int64_t start = number / PARTS_OF_LAYER * of->rows * of->columns + part->first_column;
-#pragma omp parallel for collapse(2) schedule(static) if (of->rows * columns >= PARALLEL_THRESHOLD)
-    for (int64_t column = 0; column < columns; column += WIDTH) {
-        for (int64_t row = 0; row < of->rows; row += PANEL) {
-            struct noisy block[PANEL * WIDTH];
-            const int64_t width = number_min(WIDTH, columns - column);
-            const struct matrix sum = {block, number_min(PANEL, of->rows - row), width, width};
-            for (int64_t i = 0; i < sum.rows * width; i++)
-                block[i] = noisy_exact(of->old_value);
-            product_add_part(&part->product, row, column, sum);
-            for (int64_t i = 0; i < sum.rows; i++) {
-                double values[WIDTH];
-                double errors[WIDTH];
-                noisy_bounds(matrix_row(sum, i), width, values, errors);
-                sink(context, start + (row + i) * of->columns + column, width, values, errors);
+    const int64_t height = of->rows > 2 * (int64_t)PART_ROWS ? PART_ROWS : PART_ROWS / 2;
+#pragma omp parallel if (of->rows * columns >= PARALLEL_THRESHOLD)
+    {
+        const struct matrix block =
+            matrix_new_unset(number_min(height, of->rows), number_min(PART_COLUMNS, columns));
+#pragma omp for collapse(2) schedule(static)
+        for (int64_t column = 0; column < columns; column += PART_COLUMNS) {
+            for (int64_t row = 0; row < of->rows; row += height) {
+                const struct matrix sum = {block.at, number_min(height, of->rows - row),
+                                           number_min(PART_COLUMNS, columns - column),
+                                           block.stride};
+                fill(block.at, sum.rows * sum.stride, of->old_value);
+                product_add_part(&part->product, row, column, sum);
+                for (int64_t i = 0; i < sum.rows; i++) {
+                    LINE_ALIGNED double values[PART_COLUMNS];
+                    LINE_ALIGNED double errors[PART_COLUMNS];
+                    noisy_bounds(matrix_row(sum, i), sum.columns, values, errors);
+                    sink(context, start + (row + i) * of->columns + column, sum.columns, values,
+                         errors);
+                }
             }
         }
+        bulk_free(block.at);
     }
 }
 
