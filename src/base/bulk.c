@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 enum { HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, MOST_BLOCKS = 128 };
 #define REGION_BYTES ((size_t)1 << 36)
 
@@ -85,6 +87,11 @@ static void *take(struct region *region, size_t bytes, size_t least_bytes) {
 
 void *bulk_new(size_t bytes) {
     return take(&ordinary, bytes, LEAST_BYTES);
+}
+
+void *bulk_require(size_t count, size_t size) {
+    void *block = count <= SIZE_MAX / size ? bulk_new(count * size) : NULL;
+    return block ? block : memory_resize(NULL, count, size);
 }
 
 void *bulk_new_protectable(size_t bytes) {

@@ -7,7 +7,10 @@
 // Uninitialised and page-aligned. NULL if there is no memory.
 void *bulk_new(size_t bytes);
 
-// The same for a block whose pages will be protected one by one. That breaks up huge pages for
+// The same for `count` elements, but it ends the process if there is none, as memory_new does.
+void *bulk_require(size_t count, size_t size) __attribute__((returns_nonnull));
+
+// As bulk_new, for a block whose pages will be protected one by one. That breaks up huge pages for
 // good, so these lie apart from the blocks that are timed.
 void *bulk_new_protectable(size_t bytes);
 

@@ -226,6 +226,15 @@ static void extract_all(const struct trial *trial) {
     }
 }
 
+// Gaps get another poison in each execution, so they must stay out of it.
+static uint64_t output_checksum(const struct trial *trial, int place) {
+    const struct tensor *copy = &trial->tensors[place];
+    if (!layout_has_gaps(&trial->layouts[place]))
+        return buffer_checksum(&trial->buffers[place]);
+    extract(trial, place);
+    return buffer_checksum(&(struct buffer){.data = copy->data, .bytes = tensor_bytes(copy)});
+}
+
 // References that read the outputs hold only until one of those changes. Returns whether one has.
 static bool renew_references(struct checker *checker, bool is_repeat) {
     const struct trial *trial = checker->trial;
@@ -237,12 +246,15 @@ static bool renew_references(struct checker *checker, bool is_repeat) {
                         : trial->signature.count;
     for (int i = 0; i < end && !has_changed; i++)
         has_changed = has_values(&trial->signature.at[i]) &&
-                      buffer_checksum(&trial->buffers[i]) != checker->first_results[i];
-    if (has_changed) {
-        references_free(&checker->references);
+                      output_checksum(trial, i) != checker->first_results[i];
+    if (!has_changed)
+        return false;
+    references_free(&checker->references);
+    if (end < trial->signature.count && !trial->problem->settings.save_folder[0])
+        extract(trial, end - 1);
+    else
         extract_all(trial);
-    }
-    return has_changed;
+    return true;
 }
 
 static enum verdict judge_outputs(struct checker *checker, struct failure attempt) {
@@ -255,19 +267,19 @@ static enum verdict judge_outputs(struct checker *checker, struct failure attemp
     for (int i = 0; i < trial->signature.count; i++) {
         if (!has_values(&trial->signature.at[i]))
             continue;
-        const uint64_t checksum = may_repeat ? buffer_checksum(&trial->buffers[i]) : 0;
-        const bool is_comparable = attempt.is_repeat && !layout_has_gaps(&trial->layouts[i]);
-        const bool is_as_before = is_comparable && checksum == checker->first_results[i];
-        if (is_as_before && !is_renewed)
+        const uint64_t checksum = may_repeat ? output_checksum(trial, i) : 0;
+        const bool is_as_before = attempt.is_repeat && checksum == checker->first_results[i];
+        const bool is_known = is_as_before && !is_renewed;
+        if (is_known && !layout_has_gaps(&trial->layouts[i]))
             continue;
         checker->first_results[i] = checksum;
         attempt.output = i;
-        const enum verdict verdict = judge(checker, attempt);
+        const enum verdict verdict = is_known ? VERDICT_RIGHT : judge(checker, attempt);
         if (verdict != VERDICT_RIGHT)
             return verdict;
         if (!inspect_spare_bytes(trial, i, attempt.poison, checker->check, checker->outcome))
             return VERDICT_WRONG;
-        if (is_comparable && !is_as_before && trial->problem->deterministic &&
+        if (attempt.is_repeat && !is_as_before && trial->problem->deterministic &&
             !attempt.conditions) {
             checker->check->errors = 1;
             experiment_name_nondeterminism(checker->check);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bulk.h"
 #include "check/buffers.h"
 #include "check/compensation.h"
 #include "check/trial.h"
@@ -191,10 +192,10 @@ static void store_old_value(struct trial *trial, int place, enum poison poison) 
         fill_tensor(&old, &rule);
         return;
     }
-    old.data = memory_resize(NULL, tensor_bytes(&old), 1);
+    old.data = bulk_require(tensor_bytes(&old), 1);
     fill_tensor(&old, &rule);
     store(&old, layout, &trial->buffers[place], poison);
-    free(old.data);
+    bulk_free(old.data);
 }
 
 void trial_reset(struct trial *trial, enum poison poison) {

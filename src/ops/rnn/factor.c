@@ -11,11 +11,6 @@
 
 enum { AHEAD = 8 }; // rows that are fetched early, since the processor does not see them coming
 
-void *matrix_memory(size_t count, size_t size) {
-    void *block = count <= SIZE_MAX / size ? bulk_new(count * size) : NULL;
-    return block ? block : memory_resize(NULL, count, size);
-}
-
 // Each of a sum's K additions rounds a partial sum, whose square is on average below the sum of the
 // terms' squares plus that of the result.
 double summing_variance(const struct summing *summing, int64_t depth) {
@@ -111,14 +106,14 @@ static size_t elements_of(const struct factor *factor) {
 }
 
 static struct plane plane_new(const struct factor *factor) {
-    return (struct plane){matrix_memory(elements_of(factor), sizeof(float)),
+    return (struct plane){bulk_require(elements_of(factor), sizeof(float)),
                           memory_resize(NULL, (size_t)(factor->count + PANEL), sizeof(double))};
 }
 
 // The lines that fill up the last panel are zero.
 static struct factor factor_new(int64_t count, int64_t depth, int64_t width) {
     struct factor factor = {count, depth, width};
-    factor.values = matrix_memory(elements_of(&factor), sizeof(double));
+    factor.values = bulk_require(elements_of(&factor), sizeof(double));
     if (count % width)
         memset(factor.values + count / width * width * depth, 0,
                (size_t)(width * depth) * sizeof(double));
@@ -170,7 +165,7 @@ struct factor factor_of_columns(const struct summing *summing, struct matrix mat
         factor.spreads = plane_new(&factor);
 #pragma omp parallel if (is_large(&factor))
     {
-        double *sizes = matrix_memory(2 * (size_t)depth * PANEL, sizeof *sizes);
+        double *sizes = bulk_require(2 * (size_t)depth * PANEL, sizeof *sizes);
         double *spreads = sizes + depth * PANEL;
 #pragma omp for schedule(static)
         for (int64_t first = 0; first < factor.count; first += PANEL) {

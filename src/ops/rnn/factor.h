@@ -23,9 +23,6 @@ static inline struct matrix matrix_columns(struct matrix matrix, int64_t first, 
     return (struct matrix){matrix.at + first, matrix.rows, count, matrix.stride};
 }
 
-// Uninitialised, for bulk_free. It ends the process if there is none, as memory_new does.
-void *matrix_memory(size_t count, size_t size) __attribute__((returns_nonnull));
-
 // How a kernel's products err, and how ours are computed.
 struct summing {
     const struct blas *blas; // NULL for plain loops

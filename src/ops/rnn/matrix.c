@@ -6,7 +6,7 @@
 #include "base/number.h"
 
 struct matrix matrix_new_unset(int64_t rows, int64_t columns) {
-    return (struct matrix){matrix_memory((size_t)(rows * columns) + 1, sizeof(struct noisy)), rows,
+    return (struct matrix){bulk_require((size_t)(rows * columns) + 1, sizeof(struct noisy)), rows,
                            columns, columns};
 }
 

@@ -31,7 +31,7 @@ static float *panel_at(const struct pooled *pooled, int64_t line, int64_t place)
 
 struct pooled pooled_new(int64_t count, int64_t depth, const double *scales) {
     struct pooled pooled = {
-        count, depth, matrix_memory((size_t)(number_round_up(count, WIDTH) * depth), sizeof(float)),
+        count, depth, bulk_require((size_t)(number_round_up(count, WIDTH) * depth), sizeof(float)),
         memory_resize(NULL, (size_t)count, sizeof(double))};
     pooled.blocks = memory_new((size_t)count_blocks(&pooled), sizeof *pooled.blocks);
     for (int64_t line = 0; line < count; line++)
@@ -261,7 +261,7 @@ void pooled_add_product(const struct summing *summing, struct matrix left,
     struct band band = {summing, pooled, summing_variance(summing, depth) + own_variance(depth),
                         (number_divide_up(depth, LINE) | 1) * LINE};
     band.values =
-        matrix_memory((size_t)(number_min(left.rows, BAND_ROWS) * band.pitch), sizeof(float));
+        bulk_require((size_t)(number_min(left.rows, BAND_ROWS) * band.pitch), sizeof(float));
     for (int64_t first = 0; first < left.rows; first += BAND_ROWS) {
         const int64_t rows = number_min(BAND_ROWS, left.rows - first);
 #pragma omp parallel if ((double)rows * (double)sum.columns * (double)depth > PARALLEL_TERMS)

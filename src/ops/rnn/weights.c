@@ -40,7 +40,7 @@ static void read_blocks(const struct stored_weights *stored, bool is_transposed,
     const int64_t pitch = (number_divide_up(columns, LINE) | 1) * LINE;
 #pragma omp parallel if (stored->rows * columns >= PARALLEL_THRESHOLD)
     {
-        float *values = matrix_memory((size_t)(BLOCK_ROWS * pitch), sizeof *values);
+        float *values = bulk_require((size_t)(BLOCK_ROWS * pitch), sizeof *values);
 #pragma omp for schedule(static)
         for (int64_t top = 0; top < stored->rows; top += BLOCK_ROWS) {
             const struct weight_block block = {
