@@ -188,6 +188,14 @@ TEST(long_sequences_in_bf16_pass_with_saturated_gates) {
     }
 }
 
+// In the ties pass, the variances of this case overflow.
+TEST(a_state_without_a_bound_need_not_be_nan) {
+    const struct tool_run *run =
+        tool_run(NULL, LBR "--seed=129 --cfg=bf16f32 --direction=sum t60mb1sic128");
+    if (!strstr("PASSED SKIPPED", tool_text(run, 0, "status")))
+        tool_fail_case(run, 0, "a right kernel must pass where the CPU has bf16");
+}
+
 // Large weights make a network chaotic, so that two right kernels part ways.
 TEST(a_bound_that_shows_nothing_is_mistrusted) {
     static const char line[] = "--rnn --activation=TANH l2t60mb2sic32";
@@ -334,7 +342,7 @@ static const struct planted planted[] = {
 };
 
 int main(void) {
-    enum { OTHERS = 17 };
+    enum { OTHERS = 18 };
     struct CMUnitTest tests[OTHERS + COUNT_OF(planted)] = {
         cmocka_unit_test(descriptors_have_benchdnns_defaults),
         cmocka_unit_test(bad_input_is_refused_with_its_cause),
@@ -343,6 +351,7 @@ int main(void) {
         cmocka_unit_test(bounds_stay_narrow_through_layers_and_steps),
         cmocka_unit_test(the_scalar_reference_passes_the_same_kernels),
         cmocka_unit_test(long_sequences_in_bf16_pass_with_saturated_gates),
+        cmocka_unit_test(a_state_without_a_bound_need_not_be_nan),
         cmocka_unit_test(a_bound_that_shows_nothing_is_mistrusted),
         cmocka_unit_test(a_log_of_cases_gives_those_cases_again),
         cmocka_unit_test(an_exported_program_has_the_verdict_of_its_case),

@@ -35,7 +35,6 @@ struct filler {
 static void fill_row(const void *context, int64_t row, double *values) {
     const struct filler *filler = context;
     filler->write(filler, row, values);
-    sets_store(&filler->rows, filler->fill->tensor, row, values);
 }
 
 // `values` has room for two rows.
@@ -45,7 +44,7 @@ static void fill_rows(const struct row_fill *fill,
     const struct filler filler = {fill, norm_geometry(problem).rows,
                                   dtype_info(fill->tensor->dtype),
                                   (double)norm_params(problem)->epsilon, write};
-    sets_visit(&filler.rows, fill_row, &filler);
+    sets_write(&filler.rows, fill->tensor, fill_row, &filler);
 }
 
 // The deviation at which epsilon is half of what stands under the root, if the type is that fine.
@@ -225,7 +224,6 @@ static void fill_statistic_of_row(const void *context, int64_t row, double *valu
     const int64_t length = filler->rows.length;
     const bool is_given = norm_has(operands->problem, NORM_GIVEN_STATISTICS);
     const double draw = random_fraction(filler->fill->rule->key, row);
-    sets_load(&filler->rows, operands_require(operands, PORT_SRC), row, values);
     const double mean = norm_has(operands->problem, NORM_RMS) ? 0 : mean_of(values, length);
     const bool is_mean = filler->fill->tensor == operands_get(operands, PORT_MEAN, 0);
     if (is_mean && !is_given) {
@@ -246,7 +244,8 @@ static void fill_statistic(const struct row_fill *fill) {
     const struct filler filler = {fill, norm_geometry(fill->operands.problem).rows};
     for (int64_t row = 0; filler.rows.length == 0 && row < filler.rows.count; row++)
         tensor_set(fill->tensor, row, 1);
-    sets_visit(&filler.rows, fill_statistic_of_row, &filler);
+    sets_read(&filler.rows, operands_require(&fill->operands, PORT_SRC), fill_statistic_of_row,
+              &filler);
 }
 
 // `axis` is that of the lines that --fill=nan takes, each of which must lie in one row.

@@ -133,6 +133,68 @@ void sets_visit(const struct sets *sets, row_visitor *visit, const void *context
     rows_visit(&(struct rows){sets->count, sets->length, 1}, visit, context);
 }
 
+// Sets that are the columns of a matrix are moved in blocks.
+static bool are_columns(const struct sets *sets) {
+    return sets->run == 1 && sets->step > 1;
+}
+
+static struct rows columns_of(const struct sets *sets) {
+    return (struct rows){sets->count, sets->length, sets->step};
+}
+
 double sets_scratch_bytes(const struct sets *sets) {
-    return rows_scratch_bytes(&(struct rows){sets->count, sets->length, 1});
+    const struct rows columns = columns_of(sets);
+    return are_columns(sets) ? rows_block_bytes(&columns)
+                             : rows_scratch_bytes(&(struct rows){sets->count, sets->length, 1});
+}
+
+// One of the tensors is NULL.
+struct transfer {
+    const struct sets *sets;
+    const struct tensor *from;
+    struct tensor *to;
+    row_visitor *visit;
+    const void *context;
+};
+
+static void transfer_set(const void *context, int64_t set, double *scratch) {
+    const struct transfer *transfer = context;
+    if (transfer->from)
+        sets_load(transfer->sets, transfer->from, set, scratch);
+    transfer->visit(transfer->context, set, scratch);
+    if (transfer->to)
+        sets_store(transfer->sets, transfer->to, set, scratch);
+}
+
+// A visitor spoils the row after its own, so readers start with the last and writers with the
+// first.
+static void transfer_block(const void *context, struct row_block block, double *scratch) {
+    const struct transfer *transfer = context;
+    const struct rows columns = columns_of(transfer->sets);
+    if (transfer->from)
+        rows_load_block(&columns, transfer->from, block, scratch);
+    for (int64_t turn = 0; turn < block.count; turn++) {
+        const int64_t i = transfer->from ? block.count - 1 - turn : turn;
+        transfer->visit(transfer->context, block.first + i, scratch + i * block.pitch);
+    }
+    if (transfer->to)
+        rows_store_block(&columns, transfer->to, block, scratch);
+}
+
+static void transfer_all(struct transfer transfer) {
+    const struct rows columns = columns_of(transfer.sets);
+    if (are_columns(transfer.sets))
+        rows_visit_blocks(&columns, transfer_block, &transfer);
+    else
+        sets_visit(transfer.sets, transfer_set, &transfer);
+}
+
+void sets_read(const struct sets *sets, const struct tensor *tensor, row_visitor *visit,
+               const void *context) {
+    transfer_all((struct transfer){sets, tensor, NULL, visit, context});
+}
+
+void sets_write(const struct sets *sets, struct tensor *tensor, row_visitor *visit,
+                const void *context) {
+    transfer_all((struct transfer){sets, NULL, tensor, visit, context});
 }

@@ -65,3 +65,9 @@ void sets_store(const struct sets *sets, struct tensor *tensor, int64_t set, dou
 // As rows_visit and rows_scratch_bytes.
 void sets_visit(const struct sets *sets, row_visitor *visit, const void *context);
 double sets_scratch_bytes(const struct sets *sets);
+
+// The same, but the first row of the scratch comes with the tensor's set, or is stored as that.
+void sets_read(const struct sets *sets, const struct tensor *tensor, row_visitor *visit,
+               const void *context);
+void sets_write(const struct sets *sets, struct tensor *tensor, row_visitor *visit,
+                const void *context);

@@ -135,11 +135,9 @@ static struct statistics given_statistics(const struct norm *norm, int64_t row) 
         {mean ? tensor_get(mean, row) : 0}, variance, factor_of(norm, variance)};
 }
 
-struct statistics statistics_of_forward(const struct norm *norm, int64_t row, double *scratch) {
-    if (norm->is_given)
-        return given_statistics(norm, row);
+// `scratch` starts with the row.
+static struct statistics own_statistics(const struct norm *norm, int64_t row, double *scratch) {
     struct statistics of;
-    sets_load(&norm->geometry.rows, norm->src, row, scratch);
     of.mean = mean_of(norm, scratch);
     of.variance = variance_of(norm, of.mean, scratch, scratch + norm->geometry.rows.length);
     of.factor = factor_of(norm, of.variance);
@@ -148,10 +146,17 @@ struct statistics statistics_of_forward(const struct norm *norm, int64_t row, do
     return of;
 }
 
+struct statistics statistics_of_forward(const struct norm *norm, int64_t row, double *scratch) {
+    if (norm->is_given)
+        return given_statistics(norm, row);
+    sets_load(&norm->geometry.rows, norm->src, row, scratch);
+    return own_statistics(norm, row, scratch);
+}
+
 static void find_row(const void *context, int64_t row, double *scratch) {
     const struct norm *norm = context;
-    norm->statistics[row] =
-        norm->incoming ? given_statistics(norm, row) : statistics_of_forward(norm, row, scratch);
+    norm->statistics[row] = norm->incoming || norm->is_given ? given_statistics(norm, row)
+                                                             : own_statistics(norm, row, scratch);
 }
 
 // Rows without elements have no statistics.
@@ -160,5 +165,8 @@ void statistics_find(const struct norm *norm) {
     const struct estimate none = {0, (double)INFINITY};
     for (int64_t row = 0; rows->length == 0 && row < rows->count; row++)
         norm->statistics[row] = (struct statistics){none, none, none};
-    sets_visit(rows, find_row, norm);
+    if (norm->incoming || norm->is_given)
+        sets_visit(rows, find_row, norm);
+    else
+        sets_read(rows, norm->src, find_row, norm);
 }

@@ -182,8 +182,9 @@ VECTORIZED static int64_t mark_wrong(struct storage storage, const struct noisy 
     int64_t wrong = 0;
     for (int64_t i = 0; i < count; i++) {
         const double bound = noisy_bound(states[i]);
-        const bool is_right = (got[i].value >= storage_round(&storage, states[i].value - bound)) &
-                              (got[i].value <= storage_round(&storage, states[i].value + bound));
+        const double low = storage_round(&storage, states[i].value - bound);
+        const double high = storage_round(&storage, states[i].value + bound);
+        const bool is_right = (got[i].value >= low) & (got[i].value <= high);
         got[i] = noisy_exact(is_right ? got[i].value : (double)NAN);
         wrong += !is_right;
     }

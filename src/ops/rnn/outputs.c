@@ -15,7 +15,10 @@ static struct noisy as_output(const struct network *network, struct noisy state,
         const double low = storage_round(storage, state.value - noisy_bound(state));
         const double high = storage_round(storage, state.value + noisy_bound(state));
         const double unshifting = dtype == DTYPE_F32 ? 4 * ROUNDOFF * greater(-low, high) : 0;
-        state = within((low + high) / 2, (high - low) / 2 + unshifting);
+        // The middle of a boundless range would be NaN, which the judge would then ask for.
+        state = low == high || isfinite(low + high)
+                    ? within((low + high) / 2, (high - low) / 2 + unshifting)
+                    : within(state.value, (double)INFINITY);
     }
     if (dtype != DTYPE_S8 && dtype != DTYPE_U8)
         return state;

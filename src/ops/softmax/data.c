@@ -92,9 +92,9 @@ VECTORIZED static void sink_logits(uint64_t key, bool has_masks, const struct dt
     const double infinite = type->has_infinity ? -(double)INFINITY : lowest;
     const int32_t sunk = (int32_t)(MASKED_SHARE / 3 * 0x1p24);
     const int32_t changed = has_masks ? 3 * sunk : sunk;
+    _Alignas(64) float changes[RUN_LENGTH];
     for (int64_t first = 0; first < count; first += RUN_LENGTH) {
         const int32_t length = (int32_t)number_min(RUN_LENGTH, count - first);
-        _Alignas(64) float changes[RUN_LENGTH];
         for (int32_t i = 0; i < (length + VECTOR - 1) / VECTOR * VECTOR; i++) {
             const uint32_t bits = random_bits(key, (uint32_t)first + (uint32_t)i);
             const int32_t draw = (int32_t)(bits >> 8);
@@ -105,7 +105,7 @@ VECTORIZED static void sink_logits(uint64_t key, bool has_masks, const struct dt
         }
         double *run = values + first;
         for (int32_t i = 0; i < length; i++)
-            run[i] += (double)changes[i];
+            run[i] += (double)changes[i]; // NOLINT(clang-analyzer-core.uninitialized.Assign)
         for (int32_t i = 0; lowest > -1e10 && i < length; i++)
             run[i] = run[i] == -(double)INFINITY ? infinite : greater(lowest, run[i]);
     }

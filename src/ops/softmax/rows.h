@@ -63,7 +63,7 @@ bool softmax_evaluate_short_rows(const struct softmax *softmax, int64_t count, d
 
 // NaN if either is.
 static inline double softmax_greater(double x, double maximum) {
-    return (x > maximum) | (x != x) ? x : maximum;
+    return ((x > maximum) | (x != x)) ? x : maximum;
 }
 
 static inline double softmax_distance(const struct softmax *softmax, double maximum, double x) {

@@ -119,7 +119,7 @@ static void transpose(const double *from, int64_t rows, int64_t columns, double 
 bool softmax_evaluate_short_rows(const struct softmax *softmax, int64_t count, double *values,
                                  double *errors) {
     const int64_t length = softmax->rows.length;
-    LINE_ALIGNED double lanes[2][MOST_IN_SHORT_ROWS];
+    LINE_ALIGNED double lanes[2][MOST_IN_SHORT_ROWS] = {{0}};
     transpose(values, count, length, lanes[0]);
     if (!evaluate(softmax, count, lanes[0], lanes[1]))
         return false;
