@@ -1,7 +1,10 @@
 // --model: the cases of each family's config, and the totals that they end in.
 #include "support/testing.h"
 
+#include "input/suite.h"
+#include "problem/op.h"
 #include "results/field.h"
+#include "run/timing.h"
 #include "support/plugin.h"
 #include "support/tool.h"
 
@@ -401,6 +404,23 @@ TEST(report_joins_shards_and_keeps_runs_and_models_apart) {
     assert_lacks(run->output, "lacks");
 }
 
+TEST(cold_weights_include_their_scales_and_zero_points) {
+    static struct problem problem;
+    struct signature signature = {0};
+    struct text flushed = {0};
+    suite_get_line("--matmul --dt=u8:s8:f32 --attr-scales=src:common:2+wei:per_oc "
+                   "--attr-zero-points=src:common:1+wei:common:1 1x8:8x4",
+                   &problem);
+    assert_true(op_declare(&problem, &signature, &(struct error){""}));
+    for (int i = 0; i < signature.count; i++) {
+        if (timing_flushes(COLD_WEIGHTS, &signature.at[i]))
+            text_printf(&flushed, " %s", signature.at[i].name);
+    }
+    assert_string_equal(text_string(&flushed), " wei wei_scale wei_zero_point");
+    text_free(&flushed);
+    signature_free(&signature);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(smollm2_has_the_matmuls_of_its_log),
@@ -417,6 +437,7 @@ int main(void) {
         cmocka_unit_test(each_precision_has_all_cases_of_a_pass),
         cmocka_unit_test(a_total_says_which_cases_it_lacks),
         cmocka_unit_test(report_joins_shards_and_keeps_runs_and_models_apart),
+        cmocka_unit_test(cold_weights_include_their_scales_and_zero_points),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

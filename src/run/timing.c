@@ -23,14 +23,21 @@ struct timed_trial {
     struct outcome *outcome;
 };
 
+bool timing_flushes(enum cold_cache cold, const struct argument *argument) {
+    const bool is_of_weights =
+        argument_is(argument, PORT_WEI) || argument_has(argument, PORT_HOLDS_WEIGHTS) ||
+        ((argument_is(argument, PORT_SCALE) || argument_is(argument, PORT_ZERO_POINT)) &&
+         argument->index == QUANTIZED_WEI);
+    return cold == COLD_ALL || (cold == COLD_WEIGHTS && is_of_weights);
+}
+
 // A remote device can only lose all that it has cached.
 static bool flush_caches(const struct trial *trial, struct outcome *outcome) {
     const enum cold_cache cold = trial->problem->settings.cold_cache;
     if (cold != COLD_NONE && trial->library.is_remote)
         return trial->library.backend->flush(trial->library.device, outcome);
     for (int i = 0; cold != COLD_NONE && i < trial->signature.count; i++) {
-        if (cold != COLD_ALL && !argument_is(&trial->signature.at[i], PORT_WEI) &&
-            !argument_has(&trial->signature.at[i], PORT_HOLDS_WEIGHTS))
+        if (!timing_flushes(cold, &trial->signature.at[i]))
             continue;
         cache_flush(trial->buffers[i].data, trial->buffers[i].bytes);
         cache_flush(trial->inner[i].data, trial->inner[i].bytes);

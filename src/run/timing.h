@@ -4,6 +4,9 @@
 #include "check/trial.h"
 #include "run/result.h"
 
+// Whether --cold-cache flushes a tensor on a CPU. Weights include their scales and zero points.
+bool timing_flushes(enum cold_cache cold, const struct argument *argument);
+
 // Makes the calls as a sample does, with the cache flushes that the case asks for.
 bool timing_time_calls(struct trial *trial, int64_t calls, double *elapsed_ms,
                        struct outcome *outcome);
