@@ -1,6 +1,7 @@
 // The charts of the HTML report, as a browser draws them.
 #include "support/testing.h"
 
+#include "support/plugin.h"
 #include "support/tool.h"
 
 #define TIMED "--mode=P --fix-times-per-prb=1"
@@ -66,6 +67,20 @@ TEST(sweeps_get_a_line_for_each_other_setting) {
         "5,5,5,5,4,4,3,3\n1\n--matmul 2x8:8x4\nmatmul: median time against threads\n2\nend\n");
 }
 
+TEST(a_sweep_s_line_breaks_where_a_case_was_skipped_or_failed) {
+    tool_require("chromium");
+    plugin_write("mine.c",
+                 "static const char *setup(struct dnnprobe_call *call) {"
+                 "return dnnprobe_find(call, \"dst\")->dims[0] == 4 ? \"not 4\" : NULL; }",
+                 PLUGIN_MATMUL "c[0] += M == 32;", ".setup = setup");
+    tool_shell("\"$DNNPROBE\" run --fix-times-per-prb=1 --plugin=mine.c --matmul '1..32*2x8:8x4' "
+               "--html=r.html");
+    assert_string_equal(
+        browse("show('#sweeps .notes p'); say(all('#sweeps .chart .ring').length);\n"
+               "say(all('#sweeps .chart .line').map((line) => line.points.length).join());"),
+        "At m=4: SKIPPED|At m=32: FAILED\n2\n2,2\nend\n");
+}
+
 TEST(a_replay_shows_where_the_time_goes_and_each_case_s_history) {
     tool_require("chromium");
     tool_write_text("a.log", "onednn_verbose,exec,cpu,matmul,x,undef,src_f32::blocked:ab:f0 "
@@ -126,6 +141,7 @@ TEST(a_model_s_pass_is_split_into_its_parts) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sweeps_get_a_line_for_each_other_setting),
+        cmocka_unit_test(a_sweep_s_line_breaks_where_a_case_was_skipped_or_failed),
         cmocka_unit_test(a_replay_shows_where_the_time_goes_and_each_case_s_history),
         cmocka_unit_test(every_report_has_the_roof_and_the_accuracy),
         cmocka_unit_test(a_model_s_pass_is_split_into_its_parts),

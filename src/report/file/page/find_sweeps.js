@@ -1,13 +1,16 @@
 // Finds what a run has swept, from its cases alone. A line is the cases that differ in one number.
 /* global groupBy, sum */
-/* exported findSweeps, chooseSweeps */
+/* exported findSweeps, chooseSweeps, isGap */
 
 const NO_AXIS = /mask|^axis$|^impl_index$|^seed$/;
 const OF_PRECISION = /_dt$|^(dt|sdt|mdt|cfg|attr_scales|attr_zero_points|attr_fpmath)$/;
 const TYPES = ["src_dt", "src1_dt", "wei_dt", "dst_dt"];
 
+// Whether a case has no time because it was skipped or failed.
+const isGap = (item) => !(item.ms > 0) && (item.result === "SKIPPED" || item.gate === "failed" || item.gate === "known-bug");
+
 // All that may set two cases of one op apart, without what follows from the rest.
-function settingsOf(item) {
+function settingsOf(item, timeSettings) {
   const params = item.params;
   const types = TYPES.filter((key) => params[key]).map((key) => params[key]);
   const isImplied = (key) =>
@@ -23,7 +26,7 @@ function settingsOf(item) {
     ["isa", item.isa],
     ["threads", item.threads],
     ...Object.entries(params).filter(([key]) => !isImplied(key)),
-    ...Object.entries(item.settings),
+    ...Object.entries(timeSettings),
     ["seed", item.seed],
     ["cpu", item.cpu],
     ["path", item.path],
@@ -79,8 +82,8 @@ function keepSwept(lines, caseCount) {
   return share(atLeast(3)) >= 0.5 ? atLeast(3) : share(atLeast(4)) >= 0.25 ? atLeast(4) : atLeast(6);
 }
 
-function findSweepsOfOp(items) {
-  const points = items.map((item) => ({ item, settings: settingsOf(item) }));
+function findSweepsOfOp(points) {
+  const items = points.map((point) => point.item);
   const firsts = new Map();
   const varied = new Set();
   points.forEach((point) =>
@@ -107,10 +110,18 @@ function findSweepsOfOp(items) {
   return sweeps.sort((a, b) => b.steps - a.steps);
 }
 
+// A case that was skipped or failed does not say how it would have been timed, so it takes the
+// settings of one that was.
+function findSweepsWithGaps(items) {
+  const timed = items.find((item) => item.ms > 0);
+  if (!timed) return [];
+  return findSweepsOfOp(items.map((item) => ({ item, settings: settingsOf(item, (isGap(item) ? timed : item).settings) })));
+}
+
 // Every sweep of every op. Each has its `key`, the `followers` of that, and its `lines`.
 function findSweeps(items) {
-  const timed = items.filter((item) => item.ms > 0 && !item.estimated);
-  return [].concat(...groupBy(timed, (item) => item.op).map(findSweepsOfOp));
+  const placed = items.filter((item) => (item.ms > 0 && !item.estimated) || isGap(item));
+  return [].concat(...groupBy(placed, (item) => item.op).map(findSweepsWithGaps));
 }
 
 // The longest sweeps, with only those lines that show cases which no longer one has shown.

@@ -1,6 +1,6 @@
 // Lines against a swept size or thread count, one for each other setting.
 /* global add, addMore, byId, figure, percent, time, title, distinct, groupBy, quantile, plain, showCase */
-/* global addChart, addLegend, addLine, addMark, addRing, BUSY_KEY, findSweeps, chooseSweeps */
+/* global addChart, addLegend, addLine, addMark, addRing, BUSY_KEY, findSweeps, chooseSweeps, isGap */
 /* exported startSweeps, drawSweeps */
 
 const FIRST_PANELS = 6;
@@ -61,7 +61,7 @@ function makePanels(sweep) {
       panels.push({ sweep, lines, caption: describeLine(lines[0], [...inTitle, ...shared]) });
     }
   });
-  return panels;
+  return panels.filter((panel) => chooseMeasure(pointsOf(panel.lines)));
 }
 
 // Whether the values are spread more evenly on a logarithmic axis than on a linear one.
@@ -91,11 +91,24 @@ function listKernelChanges(parent, changes, key, lineCount) {
   });
 }
 
+// A ring on the axis for each case that was skipped or failed, and a note for each line with such.
+function drawGaps(parent, chart, lines, key) {
+  const list = add(parent, "div", { class: "notes" });
+  lines.forEach((line) => {
+    line.gaps.forEach((gap) => addRing(chart.svg, chart.x(gap.x), chart.bottom, "outlier", 5));
+    groupBy(line.gaps, (gap) => gap.item.result).forEach((alike) => {
+      const sizes = alike.slice(0, LISTED_CHANGES).map((gap) => gap.x).join(", ") + (alike.length > LISTED_CHANGES ? ", …" : "");
+      add(list, "p", { class: "remark" }, `At ${key}=${sizes}${line.label && " for " + line.label}: ${alike[0].item.result}`);
+    });
+  });
+}
+
 function drawSweptLine(chart, line, measure, key) {
   const place = (point) => [chart.x(point.x), chart.y(measure.of(point.item))];
   const scale = Math.max(0.3, Math.min(1, (chart.right - chart.left) / line.points.length / 16));
   const changes = [];
-  addLine(chart.svg, line.points.map(place), line.style);
+  const stretches = groupBy(line.points, (point) => line.gaps.filter((gap) => gap.x < point.x).length);
+  stretches.forEach((stretch) => addLine(chart.svg, stretch.map(place), line.style));
   line.points.forEach((point, i) => {
     const { item } = point;
     const before = line.points[i - 1];
@@ -111,9 +124,14 @@ function drawSweptLine(chart, line, measure, key) {
 
 function drawPanel(parent, { sweep, lines: all, caption }) {
   const measure = chooseMeasure(pointsOf(all));
-  const lines = all.map((line) => ({ ...line, points: line.points.filter((point) => measure.of(point.item) > 0) }));
+  const lines = all.map((line) => ({
+    ...line,
+    points: line.points.filter((point) => measure.of(point.item) > 0),
+    gaps: line.points.filter((point) => isGap(point.item)),
+  }));
+  const gaps = [].concat(...lines.map((line) => line.gaps));
   const points = pointsOf(lines);
-  const xs = points.map((point) => point.x);
+  const xs = [...points, ...gaps].map((point) => point.x);
   const ys = points.map((point) => measure.of(point.item));
   const scale = byId("sweep-scale").value;
   const panel = add(parent, "figure");
@@ -135,9 +153,11 @@ function drawPanel(parent, { sweep, lines: all, caption }) {
   addLegend(legend, [
     ...lines.filter((line) => line.label && line.points.length).map((line) => ({ ...line, isLine: true })),
     ...(changes.length ? [{ ring: "change", label: "the kernel changes" }] : []),
+    ...(gaps.length ? [{ ring: "outlier", label: "skipped or failed" }] : []),
     ...(points.some((point) => point.item.busy) ? [BUSY_KEY] : []),
   ]);
   listKernelChanges(panel, changes, sweep.key, lines.length);
+  drawGaps(panel, chart, lines, sweep.key);
 }
 
 // Replaces all but the first option, and keeps the choice if it is still there.
