@@ -58,6 +58,16 @@ static bool read_words(struct job *job, int count, char **arguments, struct erro
            run_options_check_files(&job->suite, error);
 }
 
+static void judge_entry(json_t *entry, void *context) {
+    struct job *job = context;
+    if (job->baseline.head) {
+        baseline_compare(&job->baseline, entry, run_options_threshold(&job->suite, NULL));
+        baseline_settle(entry);
+    }
+    expect_apply_fail_on(entry, run_options_fail_on(&job->suite, NULL));
+    expect_apply_unclear(entry, run_options_fail_on(&job->suite, NULL));
+}
+
 // False if the baseline has nothing to compare with.
 static bool judge(struct job *job) {
     struct document *document = &job->document;
@@ -66,12 +76,7 @@ static bool judge(struct job *job) {
         baseline_check_machine(&job->baseline, document->head);
     for (int i = 0; (compares || job->suite.values[OPTION_FAIL_ON]) && i < document->count; i++) {
         json_t *entry = document_get(document, i);
-        if (compares) {
-            baseline_compare(&job->baseline, entry, run_options_threshold(&job->suite, NULL));
-            baseline_settle(entry);
-        }
-        expect_apply_fail_on(entry, run_options_fail_on(&job->suite, NULL));
-        expect_apply_unclear(entry, run_options_fail_on(&job->suite, NULL));
+        judge_entry(entry, job);
         document_replace(document, i, entry);
         json_decref(entry);
     }
@@ -79,6 +84,7 @@ static bool judge(struct job *job) {
         baseline_conclude(&job->baseline, &job->suite.sharded, document);
     const bool is_usable = overlap_conclude(document) || !compares;
     totals_conclude(document);
+    history_carry_gates(document);
     hints_conclude(document);
     document_summarize(document);
     return is_usable;
@@ -102,8 +108,9 @@ static int run_job(struct job *job, int count, char **arguments) {
     if (!report_check_files(&job->suite, &error) || !document_open(&job->document, &error))
         return cli_fail(EXIT_UNUSABLE, &error);
     const char *baseline = job->suite.values[OPTION_BASELINE];
-    if (!merge_files(&job->paths, &job->document, &job->gaps, &error) ||
-        (baseline && !baseline_load(&job->baseline, baseline, &error)))
+    if ((baseline && !baseline_load(&job->baseline, baseline, &error)) ||
+        !merge_files(&job->paths, &job->document, &job->gaps,
+                     (struct history_judge){judge_entry, job}, &error))
         return cli_fail(EXIT_BAD_INPUT, &error);
     for (int i = 0; i < job->suite.warnings.count; i++)
         cli_say("warning: %s", job->suite.warnings.items[i].text);

@@ -13,6 +13,7 @@ static void store(const char *name, const char *day_and_hour, const char *argume
 }
 
 #define FAILS "/\"id\": \"--reorder 4\"/ {s/PASSED/FAILED/; s/\"gate\": \"ok/\"gate\": \"failed/}"
+#define SKIPS "s/\"status\": \"PASSED/\"status\": \"SKIPPED/"
 #define OTHER_VERSION "s/\"version\": \"3/&0/g"
 #define TIMED "--mode=CP --fix-times-per-prb=1 --reorder 4"
 #define TAKES(ms)                                                                                  \
@@ -29,12 +30,12 @@ static void assert_history(const struct tool_run *run, int index, const char *ke
     text_free(&got);
 }
 
-TEST(a_case_is_one_entry_and_its_latest_run_counts) {
+TEST(a_case_is_one_entry_with_its_latest_status) {
     store("a", "01T02", "--reorder 4 4 6", FAILS);
     store("b", "02T02", "--seed=1 --reorder 4 4 6", OTHER_VERSION);
     store("c", "03T02", "--reorder 5 4 4", "");
     const struct tool_run *run = tool_run(NULL, "report c.json a.json b.json");
-    assert_int_equal(run->code, 0);
+    assert_string_equal(tool_text(run, 1, "status"), "PASSED");
     assert_int_equal(tool_case_count(run), 4);
     assert_string_equal(field_text(run->json, "started"), "2026-01-03T02:00:00Z");
     assert_history(run, 0, "status", "");
@@ -44,9 +45,41 @@ TEST(a_case_is_one_entry_and_its_latest_run_counts) {
     assert_history(run, 2, "status", "PASSED PASSED PASSED");
     assert_string_equal(tool_text(run, 3, "started"), "2026-01-02T02:00:00Z");
     assert_contains(run->output, "  --reorder 4\n    2026-01-01 02:00  FAILED");
+}
 
-    store("d", "04T02", "--reorder 4", FAILS);
-    assert_int_equal(tool_run(NULL, "report d.json c.json")->code, 1);
+TEST(the_exit_code_is_that_of_the_worst_run) {
+    static const struct {
+        const char *edit, *options;
+        int code;
+    } rows[] = {
+        {"", "", 0},
+        {FAILS, "", 1},
+        {"s/\"gate\": \"ok/\"gate\": \"slower/", "", 3},
+        {SKIPS, "", 0},
+        {SKIPS, "--fail-on=skipped", 1},
+        {"s/\"schema\": 1/&, \"partial\": true/", "", 2},
+    };
+    store("passed", "02T02", "--reorder 4", "");
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        for (int is_later = 0; is_later < 2; is_later++) {
+            store("other", is_later ? "03T02" : "01T02", "--reorder 4", rows[i].edit);
+            const struct tool_run *run =
+                tool_run(NULL, "report other.json passed.json %s", rows[i].options);
+            assert_int_equal(run->code, rows[i].code);
+            assert_int_equal(tool_case_count(run), 1);
+        }
+    }
+}
+
+TEST(an_earlier_failure_keeps_its_date_through_further_merges) {
+    store("a", "01T02", "--reorder 4", FAILS);
+    store("b", "02T02", "--reorder 4", "");
+    store("c", "03T02", "--reorder 4", "");
+    tool_shell("\"$DNNPROBE\" report a.json b.json --json=all.json");
+    const struct tool_run *run = tool_run(NULL, "report all.json c.json");
+    assert_int_equal(run->code, 1);
+    assert_history(run, 0, "gate", "failed ok ok");
+    assert_contains(run->output, "it failed in the earlier run of 2026-01-01T02:00:00Z");
 }
 
 TEST(every_report_has_the_history) {
@@ -100,15 +133,17 @@ TEST(each_night_s_shards_are_one_run) {
     assert_int_equal(tool_case_count(run), 2);
     assert_string_equal(tool_text(run, 0, "id"), "--reorder 4");
     assert_history(run, 1, "started", "2026-01-01 2026-01-02");
-    // Only the latest night has to be whole, and a shard that ran a day late still belongs.
-    assert_int_equal(tool_run(NULL, "report a1.json b1.json b2.json")->code, 0);
+    // Each night has to be whole, and a shard that ran a day late still belongs.
+    assert_int_equal(tool_run(NULL, "report a1.json b1.json b2.json")->code, 2);
     assert_int_equal(tool_run(NULL, "report a1.json a2.json b1.json")->code, 2);
     assert_int_equal(tool_run(NULL, "report a1.json b2.json")->code, 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_case_is_one_entry_and_its_latest_run_counts),
+        cmocka_unit_test(a_case_is_one_entry_with_its_latest_status),
+        cmocka_unit_test(the_exit_code_is_that_of_the_worst_run),
+        cmocka_unit_test(an_earlier_failure_keeps_its_date_through_further_merges),
         cmocka_unit_test(every_report_has_the_history),
         cmocka_unit_test(a_report_with_histories_takes_more_runs_and_counts_none_twice),
         cmocka_unit_test(a_pass_under_other_conditions_hides_no_failure),

@@ -144,7 +144,8 @@ static json_t *make_point(const json_t *entry) {
     return point;
 }
 
-// Points are kept by their start, so that a run that two files have counts once.
+// Points are kept by their start, so that a run that two files have counts once. A gate that an
+// entry has from an earlier run is not that of its own point.
 static void add_points(json_t *points, const json_t *entry) {
     const json_t *history = field_get(entry, "history");
     for (size_t i = 0; i < json_array_size(history); i++) {
@@ -152,7 +153,8 @@ static void add_points(json_t *points, const json_t *entry) {
         if (*field_text(point, "started"))
             json_object_set(points, field_text(point, "started"), point);
     }
-    json_object_set_new(points, field_text(entry, "started"), make_point(entry));
+    if (!field_get(entry, "gate_from"))
+        json_object_set_new(points, field_text(entry, "started"), make_point(entry));
 }
 
 static int in_text_order(const void *a, const void *b) {
@@ -172,11 +174,13 @@ static void set_history(json_t *entry, json_t *points) {
 }
 
 static void complete(struct document *document, const struct occurrence *all,
-                     const struct occurrence *own) {
+                     const struct occurrence *own, struct history_judge judge) {
     json_t *entry = get_dated(document, own);
     json_t *points = json_object();
     for (int link = own->earlier; link; link = all[link - 1].earlier) {
         json_t *earlier = get_dated(document, &all[link - 1]);
+        if (judge.judge)
+            judge.judge(earlier, judge.context);
         add_points(points, earlier);
         json_decref(earlier);
         document->entries[all[link - 1].index].order = HISTORY_SUPERSEDED;
@@ -188,7 +192,8 @@ static void complete(struct document *document, const struct occurrence *all,
     json_decref(entry);
 }
 
-bool history_gather(struct document *document, const struct history_source *sources, int count) {
+bool history_gather(struct document *document, const struct history_source *sources, int count,
+                    struct history_judge judge) {
     struct occurrence *all = memory_new((size_t)document->count + 1, sizeof *all);
     int dated = 0;
     // The entries of `fuzz` are failures, which a later run that draws other cases does not undo.
@@ -204,8 +209,40 @@ bool history_gather(struct document *document, const struct history_source *sour
     const bool has_histories = link_occurrences(all, dated);
     for (int i = 0; has_histories && i < dated; i++) {
         if (!all[i].is_superseded)
-            complete(document, all, &all[i]);
+            complete(document, all, &all[i], judge);
     }
     free(all);
     return has_histories;
+}
+
+// The latest of the entry's earlier runs with the worst gate, if that gate sets an exit code and
+// is worse than the entry's own. Otherwise NULL.
+static const json_t *find_worse_run(const json_t *entry) {
+    const json_t *history = field_get(entry, "history");
+    const json_t *worst = NULL;
+    for (size_t i = 0; i + 1 < json_array_size(history); i++) {
+        const json_t *point = json_array_get(history, i);
+        const enum gate gate = entry_gate(point);
+        if (gate >= GATE_SLOWER && gate > entry_gate(entry) &&
+            (!worst || gate >= entry_gate(worst)))
+            worst = point;
+    }
+    return worst;
+}
+
+void history_carry_gates(struct document *document) {
+    for (int i = 0; field_get(document->head, "has_history") && i < document->count; i++) {
+        json_t *entry = document_get(document, i);
+        const json_t *run = find_worse_run(entry);
+        if (run) {
+            char reason[160];
+            text_format(reason, sizeof reason, "it %s in the earlier run of %.40s",
+                        entry_gate(run) == GATE_FAILED ? "failed" : "was too slow",
+                        field_text(run, "started"));
+            entry_set_gate(entry, entry_gate(run), reason);
+            field_set_text(entry, "gate_from", field_text(run, "started"));
+            document_replace(document, i, entry);
+        }
+        json_decref(entry);
+    }
 }

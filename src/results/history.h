@@ -12,6 +12,12 @@ struct history_source {
     int first, end;
 };
 
+// Settles the gate of an entry before it becomes a point of a later one's history.
+struct history_judge {
+    void (*judge)(json_t *entry, void *context); // may be NULL
+    void *context;
+};
+
 // When a run or an entry started, in seconds; NaN if it does not say.
 double history_start(const json_t *object);
 
@@ -20,4 +26,8 @@ bool history_are_of_other_dates(double start, double other_start);
 
 // Makes the latest entry of each case the one that stands, and marks the earlier ones. If there are
 // such, all entries get their `started`. Returns whether there are.
-bool history_gather(struct document *document, const struct history_source *sources, int count);
+bool history_gather(struct document *document, const struct history_source *sources, int count,
+                    struct history_judge judge);
+
+// Gives each entry the gate of its worst run, so that a later pass hides no failure or slowdown.
+void history_carry_gates(struct document *document);

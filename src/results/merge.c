@@ -7,7 +7,6 @@
 
 #include "input/args/run_options.h"
 #include "results/field.h"
-#include "results/history.h"
 #include "results/merge_fuzz.h"
 #include "results/params.h"
 #include "results/stored.h"
@@ -278,14 +277,15 @@ static bool read_parts(const struct words *paths, struct part *parts, struct doc
     return ok;
 }
 
-static bool gather_histories(const struct part *parts, int count, struct document *document) {
+static bool gather_histories(const struct part *parts, int count, struct document *document,
+                             struct history_judge judge) {
     struct history_source *sources = memory_new((size_t)count, sizeof *sources);
     bool has_several_runs = false;
     for (int i = 0; i < count; i++) {
         sources[i] = (struct history_source){parts[i].file.head, parts[i].first, parts[i].end};
         has_several_runs = has_several_runs || parts[i].group;
     }
-    const bool has_histories = has_several_runs && history_gather(document, sources, count);
+    const bool has_histories = has_several_runs && history_gather(document, sources, count, judge);
     free(sources);
     return has_histories;
 }
@@ -338,12 +338,12 @@ static void drop_superseded(struct document *document) {
 }
 
 static void merge_parts(struct part *parts, int count, struct document *document,
-                        struct words *gaps) {
+                        struct words *gaps, struct history_judge judge) {
     struct lookup ids = {0};
-    const bool has_histories = gather_histories(parts, count, document);
+    find_gaps(parts, count, gaps);
+    const bool has_histories = gather_histories(parts, count, document, judge);
     if (has_histories)
         count = put_latest_first(parts, count, document);
-    find_gaps(parts, count, gaps);
     json_object_update(document->head, parts[0].file.head);
     for (int i = 0; i < count; i++) {
         if (i)
@@ -360,11 +360,11 @@ static void merge_parts(struct part *parts, int count, struct document *document
 }
 
 bool merge_files(const struct words *paths, struct document *document, struct words *gaps,
-                 struct error *error) {
+                 struct history_judge judge, struct error *error) {
     struct part *parts = memory_new((size_t)paths->count, sizeof *parts);
     const bool ok = read_parts(paths, parts, document, error);
     if (ok)
-        merge_parts(parts, paths->count, document, gaps);
+        merge_parts(parts, paths->count, document, gaps, judge);
     if (gaps->count) {
         // A lone shard is partial as a run, but whole as a shard, and may still be merged.
         if (field_get(document->head, "shard") && !field_get(document->head, "partial"))

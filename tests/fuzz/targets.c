@@ -104,8 +104,8 @@ static bool results(char *data, size_t size) {
     write_input("input", data, size);
     words_add(&paths, "input", 0);
     require(document_open(&document, &error), "no scratch file", "");
-    const bool ok =
-        merge_files(&paths, &document, &gaps, &error) && baseline_load(&baseline, "input", &error);
+    const bool ok = merge_files(&paths, &document, &gaps, (struct history_judge){0}, &error) &&
+                    baseline_load(&baseline, "input", &error);
     if (ok) {
         struct run_summary summary;
         for (int i = 0; i < document.count; i++) {
