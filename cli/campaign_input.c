@@ -42,8 +42,7 @@ static void warn_of_precisions(struct suite *suite) {
     for (int i = 1; i < suite->count; i++) {
         if (suite->cases[i].precision != suite->cases[0].precision)
             suite_warn(suite,
-                       "the totals and findings are of the first precision; 'dnnprobe compare "
-                       "--by=precision --log=FILE' has a total for each");
+                       "the findings and the comparison with the log are of the first precision");
     }
 }
 

@@ -1,7 +1,9 @@
 // --precision, and the figures of `accuracy`.
 #include "support/testing.h"
 
+#include "results/field.h"
 #include "support/brief.h"
+#include "support/plugin.h"
 #include "support/tool.h"
 #include "tensor/npy.h"
 
@@ -231,6 +233,73 @@ TEST(the_verdict_is_on_the_quantised_tensors_and_can_be_reproduced) {
     assert_string_equal(tool_text(run, 0, "check.expected"), "agrees");
 }
 
+// The kernel knows generated originals by their deviations.
+TEST(a_crash_on_the_originals_can_be_reproduced) {
+    static const char *const commands[] = {"run --mode=C", "shrink"};
+    plugin_write("mine.c", "",
+                 PLUGIN_MATMUL
+                 "float x = 0, w = 0; for (int64_t i = 0; i < M * K; i++) x += a[i] * a[i];"
+                 "for (int64_t i = 0; i < K * N; i++) w += b[i] * b[i];"
+                 "if (fabs(x / (M * K) - 1) < 0.2 && fabs(w / N - 1) < 0.1) abort();",
+                 "");
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        const struct tool_run *run =
+            tool_run(NULL, "%s --plugin=mine.c --precision=f32 --matmul 8x64:64x32", commands[i]);
+        assert_all_end_as(run, "CRASHED");
+        char repro[1024];
+        text_copy(repro, sizeof repro, tool_text(run, 0, "repro"));
+        assert_all_end_as(tool_run(NULL, "%s", repro), "CRASHED");
+    }
+    assert_all_end_as(tool_run(NULL, "--plugin=mine.c --matmul 8x64:64x32"), "PASSED");
+}
+
+TEST(a_figure_from_few_outputs_says_so) {
+    const struct tool_run *run =
+        tool_run(NULL, "run --mode=C --precision=f32 --matmul 1x64:64x2 1x64:64x64");
+    assert_contains(tool_text(run, 0, "accuracy.note"), "rough, since it is of only 2 outputs");
+    assert_lacks(tool_text(run, 1, "accuracy.note"), "rough");
+    assert_contains(run->output, "on generated data, from few outputs\n");
+}
+
+#define TIMED "--fix-times-per-prb=1 --threads=1"
+
+static const json_t *total_at(const struct tool_run *run, size_t index) {
+    return json_array_get(field_get(run->json, "totals"), index);
+}
+
+TEST(each_swept_precision_has_a_total_of_its_own) {
+    tool_write_text("a.log", "onednn_verbose,exec,cpu,matmul,x,undef,src_f32::blocked:ab:f0 "
+                             "wei_f32::blocked:ab:f0 dst_f32::blocked:ab:f0,,,2x64:64x4,6\n"
+                             "onednn_verbose,exec,cpu,teleport,x,undef,,,,4,2\n");
+    const struct tool_run *run = tool_run(NULL, "replay " TIMED " --precision=f32,w8a8 a.log");
+    assert_int_equal(json_array_size(field_get(run->json, "totals")), 2);
+    for (int i = 0; i < 2; i++) {
+        const double ms = tool_number(run, i, "time.median_ms");
+        assert_near(field_number(total_at(run, (size_t)i), "ms"), ms, 1e-6 * ms);
+    }
+    assert_contains(run->output, "This run with --precision=w8a8, weighted by calls: ");
+    assert_contains(run->output, " for only 1 of 2 calls");
+
+    tool_write_text("mixed.yaml", "cases:\n"
+                                  "- {op: matmul, precision: w8a8, problems: '2x8:8x4', calls: 2}\n"
+                                  "- {op: softmax, precision: f32, problems: 2x4, calls: 3}\n");
+    run = tool_run(NULL, "run " TIMED " mixed.yaml");
+    assert_string_equal(field_text(total_at(run, 0), "label"), "This run");
+    assert_int_equal(field_integer(total_at(run, 0), "calls"), 5);
+    assert_null(field_get(total_at(run, 0), "all_calls"));
+}
+
+TEST(ops_that_spell_a_type_differently_share_a_total) {
+    tool_write_text("two.yaml", "cases:\n- {op: reorder, problems: 4, calls: 4}\n"
+                                "- {op: eltwise, dt: [f32, s8], problems: 2x4, calls: 2}\n"
+                                "- {op: pool, dt: [f32, s8], problems: ic2ih4kh2, calls: 3}\n");
+    const struct tool_run *run = tool_run(NULL, "compare --by=dt " TIMED " two.yaml");
+    assert_int_equal(json_array_size(field_get(run->json, "totals")), 1);
+    assert_string_equal(field_text(total_at(run, 0), "label"), "--dt=s8 against --dt=f32");
+    assert_int_equal(field_integer(total_at(run, 0), "calls"), 5);
+    assert_int_equal(field_integer(total_at(run, 0), "all_calls"), 9);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_precision_stands_for_the_options_typed_out),
@@ -245,6 +314,10 @@ int main(void) {
         cmocka_unit_test(missing_originals_are_generated_and_named),
         cmocka_unit_test(tensors_that_are_quantised_already_are_taken_as_they_are),
         cmocka_unit_test(the_verdict_is_on_the_quantised_tensors_and_can_be_reproduced),
+        cmocka_unit_test(a_crash_on_the_originals_can_be_reproduced),
+        cmocka_unit_test(a_figure_from_few_outputs_says_so),
+        cmocka_unit_test(each_swept_precision_has_a_total_of_its_own),
+        cmocka_unit_test(ops_that_spell_a_type_differently_share_a_total),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

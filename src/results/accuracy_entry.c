@@ -3,6 +3,13 @@
 #include "problem/precision.h"
 #include "results/field.h"
 
+// Below this many outputs, chance moves the SQNR by more than a decibel.
+enum { FEWEST_TELLING_OUTPUTS = 64 };
+
+bool accuracy_entry_is_rough(const json_t *entry) {
+    return field_integer(entry, "accuracy.outputs") < FEWEST_TELLING_OUTPUTS;
+}
+
 static void print_note(struct text *note, const struct accuracy *accuracy) {
     if (!accuracy->is_of_originals)
         text_add(note, "against the exact result of the kernel's own inputs");
@@ -19,6 +26,9 @@ static void print_note(struct text *note, const struct accuracy *accuracy) {
     if (accuracy->is_narrowed)
         text_add(note, "; the weights have fewer than 8 bits, since this kernel would saturate or "
                        "halve them");
+    if (accuracy->outputs < FEWEST_TELLING_OUTPUTS)
+        text_printf(note, "; rough, since it is of only %d output%s", (int)accuracy->outputs,
+                    accuracy->outputs == 1 ? "" : "s");
 }
 
 static void set_accuracy(json_t *object, const struct accuracy *accuracy) {

@@ -7,3 +7,6 @@
 
 void accuracy_entry_set(json_t *entry, const struct problem *problem,
                         const struct accuracy *accuracy);
+
+// Whether the entry's accuracy is of too few outputs to be typical.
+bool accuracy_entry_is_rough(const json_t *entry);

@@ -11,6 +11,17 @@ static bool is_set(const struct problem *problem, enum option_id id) {
     return line_differs(problem, op_defaults(problem->op), id);
 }
 
+// Without --data, a line has only the options that its precision stands for.
+static bool line_lacks_precision(const struct problem *problem) {
+    return problem->settings.precision && !problem->settings.data[0];
+}
+
+// A precision adds an execution on f32 originals. Its values are not judged, but it may crash,
+// hang or overrun a buffer.
+static bool may_have_failed_on_originals(const json_t *entry) {
+    return outcome_is_failure(entry_status(entry)) && !field_get(entry, "check.elements");
+}
+
 // --reset leaves settings alone, so one that any of the cases has is spelled out for all of them.
 static void print_case(struct text *text, const struct problem *cases, int count, int index) {
     for (enum option_id id = OPTION_FIRST; count > 1 && id; id = option_next(id)) {
@@ -24,12 +35,16 @@ static void print_case(struct text *text, const struct problem *cases, int count
             text_add(text, " ");
         }
     }
+    if (line_lacks_precision(&cases[index])) {
+        line_print_option(text, &cases[index], OPTION_PRECISION);
+        text_add(text, " ");
+    }
     line_print(text, &cases[index], LINE_WHOLE);
 }
 
 static bool set_repro(json_t *object, struct problem *cases, int count, int threads,
                       struct text *text) {
-    bool has_changed = count > 1;
+    bool has_changed = count > 1 || line_lacks_precision(&cases[count - 1]);
     for (int i = 0; i < count; i++)
         has_changed = inherited_spell_out(&cases[i], threads) || has_changed;
     if (!has_changed)
@@ -52,6 +67,8 @@ bool reproducer_complete(json_t *entry, const struct problem *problem, const str
     for (int i = 0; i < causes->count; i++)
         suite_get_line(causes->items[i].text, &cases[i]);
     cases[causes->count] = *problem;
+    if (line_lacks_precision(problem) && !may_have_failed_on_originals(entry))
+        cases[causes->count].settings.precision = PRECISION_NONE;
     const bool has_changed = set_repro(entry, cases, causes->count + 1, threads, text);
     field_set_words(entry, "after", causes);
 

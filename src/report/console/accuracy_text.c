@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "results/accuracy_entry.h"
 #include "results/field.h"
 
 static bool is_generated(const json_t *entry) {
@@ -39,9 +40,10 @@ void accuracy_text_print_line(struct text *text, const json_t *entry) {
     text_printf(text, "    accuracy%s%s%s: SQNR ", is_named ? " of " : "",
                 is_named ? precision : "", is_of_originals(entry) ? "" : " of the kernel alone");
     print_sqnr(text, entry);
-    text_printf(text, ", max error %.3g, cosine %.6f, on %s data\n",
+    text_printf(text, ", max error %.3g, cosine %.6f, on %s data%s\n",
                 field_number(entry, "accuracy.max_error"), field_number(entry, "accuracy.cosine"),
-                is_generated(entry) ? field_text(entry, "accuracy.data") : "your");
+                is_generated(entry) ? field_text(entry, "accuracy.data") : "your",
+                accuracy_entry_is_rough(entry) ? ", from few outputs" : "");
 }
 
 void accuracy_text_print_cells(struct text *sqnr, struct text *max_error, const json_t *entry) {

@@ -102,7 +102,10 @@ static void print_total(struct text *text, const json_t *total) {
         duration_print(&line, field_number(total, "base_ms"), false);
     }
     text_add(&line, " for ");
-    phrases_add_count(&line, field_integer(total, "calls"), "call");
+    if (field_get(total, "all_calls"))
+        text_printf(&line, "only %lld of ", (long long)field_integer(total, "calls"));
+    phrases_add_count(
+        &line, field_integer(total, field_get(total, "all_calls") ? "all_calls" : "calls"), "call");
     if (field_get(total, "ratio"))
         text_printf(&line, ", %.2f times the time", field_number(total, "ratio"));
     if (field_get(total, "verdict"))
@@ -112,12 +115,12 @@ static void print_total(struct text *text, const json_t *total) {
     phrases_end(text, &line, 0);
 }
 
-// A log's accounts have the run's own total already.
+// The summary of a log has the run's own total already, but not that of each swept precision.
 void compare_summary_print_totals(struct text *text, const json_t *head) {
     const json_t *totals = field_get(head, "totals");
     for (size_t i = 0, printed = 0; i < json_array_size(totals); i++) {
         const json_t *total = json_array_get(totals, i);
-        if (field_get(head, "log") && !field_get(total, "ratio"))
+        if (field_get(head, "log") && strcmp(field_text(total, "label"), "This run") == 0)
             continue;
         text_add(text, !printed++ && text->length ? "\n" : "");
         print_total(text, total);
