@@ -1,10 +1,20 @@
 #include "results/accuracy_entry.h"
 
+#include <string.h>
+
 #include "problem/precision.h"
 #include "results/field.h"
 
-// Below this many outputs, chance moves the SQNR by more than a decibel.
+// Below this many outputs, chance moves the SQNR by about a decibel or more.
 enum { FEWEST_TELLING_OUTPUTS = 64 };
+
+bool accuracy_entry_has_generated_data(const json_t *entry) {
+    return strcmp(field_text(entry, "accuracy.data"), "given") != 0;
+}
+
+bool accuracy_entry_is_of_originals(const json_t *entry) {
+    return strcmp(field_text(entry, "accuracy.against"), "originals") == 0;
+}
 
 bool accuracy_entry_is_rough(const json_t *entry) {
     return field_integer(entry, "accuracy.outputs") < FEWEST_TELLING_OUTPUTS;

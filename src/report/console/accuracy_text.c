@@ -5,14 +5,6 @@
 #include "results/accuracy_entry.h"
 #include "results/field.h"
 
-static bool is_generated(const json_t *entry) {
-    return strcmp(field_text(entry, "accuracy.data"), "given") != 0;
-}
-
-static bool is_of_originals(const json_t *entry) {
-    return strcmp(field_text(entry, "accuracy.against"), "originals") == 0;
-}
-
 static bool is_shown(const json_t *entry) {
     return field_get(entry, "accuracy") &&
            (field_get(entry, "params.precision") ||
@@ -21,7 +13,8 @@ static bool is_shown(const json_t *entry) {
 
 // Beside the figures of other precisions, that of a kernel alone would flatter it.
 static bool is_in_table(const json_t *entry) {
-    return is_shown(entry) && (is_of_originals(entry) || !field_get(entry, "params.precision"));
+    return is_shown(entry) &&
+           (accuracy_entry_is_of_originals(entry) || !field_get(entry, "params.precision"));
 }
 
 static void print_sqnr(struct text *text, const json_t *entry) {
@@ -36,13 +29,15 @@ void accuracy_text_print_line(struct text *text, const json_t *entry) {
         return;
     const char *precision = field_text(entry, "params.precision");
     const bool is_named =
-        *precision && is_of_originals(entry) && !field_get(entry, "precision_unfit");
+        *precision && accuracy_entry_is_of_originals(entry) && !field_get(entry, "precision_unfit");
     text_printf(text, "    accuracy%s%s%s: SQNR ", is_named ? " of " : "",
-                is_named ? precision : "", is_of_originals(entry) ? "" : " of the kernel alone");
+                is_named ? precision : "",
+                accuracy_entry_is_of_originals(entry) ? "" : " of the kernel alone");
     print_sqnr(text, entry);
     text_printf(text, ", max error %.3g, cosine %.6f, on %s data%s\n",
                 field_number(entry, "accuracy.max_error"), field_number(entry, "accuracy.cosine"),
-                is_generated(entry) ? field_text(entry, "accuracy.data") : "your",
+                accuracy_entry_has_generated_data(entry) ? field_text(entry, "accuracy.data")
+                                                         : "your",
                 accuracy_entry_is_rough(entry) ? ", from few outputs" : "");
 }
 
@@ -50,7 +45,7 @@ void accuracy_text_print_cells(struct text *sqnr, struct text *max_error, const 
     if (!is_in_table(entry))
         return;
     print_sqnr(sqnr, entry);
-    text_add(sqnr, is_generated(entry) ? "*" : "");
+    text_add(sqnr, accuracy_entry_has_generated_data(entry) ? "*" : "");
     text_printf(max_error, "%.2g", field_number(entry, "accuracy.max_error"));
 }
 
@@ -75,7 +70,10 @@ static void print_distinct(struct text *text, const json_t *group, const char *p
                 words_add(&names, name, 0);
         }
         text_printf(text, "  %s%s",
-                    is_accuracy && is_in_table(entry) && is_generated(entry) ? "* " : "", subject);
+                    is_accuracy && is_in_table(entry) && accuracy_entry_has_generated_data(entry)
+                        ? "* "
+                        : "",
+                    subject);
         for (int j = 0; !is_of_all && j < names.count; j++)
             text_printf(text, "%s%s", j ? ", " : " under ", names.items[j].text);
         text_printf(text, ": %s.\n", value);

@@ -5,16 +5,13 @@
 #include "report/duration.h"
 #include "report/history_text.h"
 #include "report/roof.h"
+#include "results/accuracy_entry.h"
 #include "results/field.h"
 
 bool figures_has_telling_accuracy(const json_t *entry) {
     return field_get(entry, "accuracy.sqnr_db") &&
-           (strcmp(field_text(entry, "accuracy.against"), "originals") == 0 ||
+           (accuracy_entry_is_of_originals(entry) ||
             strcmp(field_text(entry, "accuracy.data"), "generated") != 0);
-}
-
-bool figures_has_generated_data(const json_t *entry) {
-    return strcmp(field_text(entry, "accuracy.data"), "given") != 0;
 }
 
 static void end_line(struct text *text, struct text *line) {

@@ -9,6 +9,3 @@ void figures_print(struct text *text, const json_t *entry);
 // Whether the accuracy says something of a model. That of a kernel's own arithmetic on generated
 // data does not, and no table shows it.
 bool figures_has_telling_accuracy(const json_t *entry);
-
-// Whether the accuracy was measured on generated data, wholly or in part.
-bool figures_has_generated_data(const json_t *entry);

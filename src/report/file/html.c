@@ -9,6 +9,7 @@
 #include "report/report.h"
 #include "report/roof.h"
 #include "report/run_summary.h"
+#include "results/accuracy_entry.h"
 #include "results/field.h"
 
 enum { MOST_ITEMS = 200, OPEN_ITEMS = 3, PAGE_JSON = JSON_COMPACT | JSON_REAL_PRECISION(5) };
@@ -99,7 +100,8 @@ static json_t *make_row(const json_t *entry) {
     }
     if (figures_has_telling_accuracy(entry)) {
         copy_field(row, "sqnr", entry, "accuracy.sqnr_db");
-        json_object_set_new(row, "generated", json_boolean(figures_has_generated_data(entry)));
+        json_object_set_new(row, "generated",
+                            json_boolean(accuracy_entry_has_generated_data(entry)));
     }
     if (field_get(entry, "library"))
         details_print_library(&text, entry);

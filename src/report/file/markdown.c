@@ -10,6 +10,7 @@
 #include "report/report.h"
 #include "report/roof.h"
 #include "report/run_summary.h"
+#include "results/accuracy_entry.h"
 #include "results/field.h"
 
 // GitHub refuses a comment of more than 65,536 characters.
@@ -110,7 +111,7 @@ static void add_roof(struct text *cell, const json_t *entry) {
 static void add_accuracy(struct text *cell, const json_t *entry) {
     if (figures_has_telling_accuracy(entry))
         text_printf(cell, "%.1f dB%s", field_number(entry, "accuracy.sqnr_db"),
-                    figures_has_generated_data(entry) ? " (generated data)" : "");
+                    accuracy_entry_has_generated_data(entry) ? " (generated data)" : "");
 }
 
 // The table has each of these only if some case has something in it.
