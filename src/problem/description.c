@@ -98,7 +98,9 @@ void description_restate(struct description *description, const char *name, cons
             continue;
         free(parameter->text);
         free(parameter->numbers);
-        *parameter = (struct parameter){parameter->name, memory_copy_string(value)};
+        parameter->text = memory_copy_string(value);
+        parameter->numbers = NULL;
+        parameter->count = 0;
         read_numbers(parameter);
     }
 }

@@ -18,7 +18,7 @@ static struct plan *new_plan(struct device *device, const struct problem *proble
 }
 
 static void release_state(struct plan *plan) {
-    if (plan->owns_state && plan->kernel->given.release)
+    if (plan->owns_state && plan->kernel && plan->kernel->given.release)
         plan->kernel->given.release(&plan->call.shown);
     plan->owns_state = plan->is_prepared = plan->is_used = false;
 }
