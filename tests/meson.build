@@ -50,9 +50,10 @@ test_environment = environment({
 if get_option('b_sanitize') != 'none'
   # The sanitizers' runtime would load the system's libstdc++, which may be too old for oneDNN.
   test_environment.prepend('LD_LIBRARY_PATH', fs.parent(onednn_library))
-  test_environment.set('ASAN_OPTIONS',
+  # The caller's own options come last, so they win.
+  test_environment.prepend('ASAN_OPTIONS',
     'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0:verify_asan_link_order=0',
-    # oneDNN allocates very often. The defaults, 30 frames and 256 MiB, would double the time.
+    # oneDNN allocates so often that the defaults, 30 frames and 256 MiB, take much of the time.
     'malloc_context_size=4:quarantine_size_mb=16', separator: ':')
   test_environment.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 endif

@@ -9,6 +9,10 @@
     "--conv --dt=u8:s8:s8 --attr-zero-points=src:common:3+wei:common:1 mb2ic8ih6oc16kh3ph1"
 
 TEST(the_gpu_suite_passes_on_the_host) {
+    if (brief_is_on()) {
+        assert_all(run_on_double("", "run --shard=2/7 " SUITE), "PASSED");
+        return;
+    }
     const struct tool_run *run = run_on_double("", "run " SUITE);
     assert_all(run, "PASSED");
     assert_between(tool_case_count(run), 300, 1000);
@@ -19,6 +23,12 @@ TEST(the_gpu_suite_passes_on_the_host) {
 }
 
 TEST(it_also_passes_where_cudnn_takes_no_padding_and_no_mixed_types) {
+    if (brief_is_on()) {
+        assert_all(run_on_double("DNNPROBE_TEST_BUG=fussy",
+                                 "run --library-memory=true --match=--conv --shard=3/7 " SUITE),
+                   "PASSED");
+        return;
+    }
     const struct tool_run *run =
         run_on_double("DNNPROBE_TEST_BUG=fussy", "run --library-memory=true --match=--conv " SUITE);
     assert_all(run, "PASSED");
@@ -308,7 +318,7 @@ TEST(what_cannot_run_is_skipped_with_the_reason) {
 
 TEST(real_cudnn_has_plans_for_every_convolution_of_the_suite) {
     static const char *const models[] = {"h100", "a100"};
-    for (int model = 0; model < COUNT_OF(models); model++) {
+    for (int model = 0; model < (brief_is_on() ? 1 : COUNT_OF(models)); model++) {
         const struct tool_run *run = run_on_model(
             models[model],
             "run --match='--conv\\|--pool\\|--matmul\\|--ip' \"$SOURCE_ROOT/cases/gpu\"");

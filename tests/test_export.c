@@ -20,11 +20,12 @@ static bool is_refused_by_export(const char *line) {
 }
 
 TEST(each_known_bug_that_shows_here_fails_in_its_program) {
+    brief_skip();
     const struct tool_run *run = tool_run(NULL, "--batch=\"$SOURCE_ROOT/cases/deviations.batch\"");
     json_t *results = json_incref(run->json);
     const struct tool_run kept = {.output = "", .json = results};
     int failing = 0;
-    for (int i = 0; i < tool_case_count(&kept); i += brief_count(1, 4)) {
+    for (int i = 0; i < tool_case_count(&kept); i++) {
         const char *line = tool_text(&kept, i, "repro");
         if (fails_by_chance(line) || is_refused_by_export(line) ||
             strcmp(tool_text(&kept, i, "status"), "SKIPPED") == 0)
@@ -36,7 +37,7 @@ TEST(each_known_bug_that_shows_here_fails_in_its_program) {
     }
     json_decref(results);
     // The reference kernels have some of the bugs, on any CPU.
-    assert_true(failing >= brief_count(3, 1));
+    assert_true(failing >= 3);
 }
 
 static const struct planted {

@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "base/memory.h"
+#include "support/brief.h"
 #include "support/tool.h"
 
 // A graph file that is being written. A tensor is known by its id, and so is the op that writes it.
@@ -105,6 +106,7 @@ TEST(a_deep_mlp_shows_one_lost_term) {
 }
 
 TEST(the_reported_mlp_passes_and_fails_with_a_lost_term) {
+    brief_skip();
     static const char arguments[] =
         "--graph --case=\"$SOURCE_ROOT/../shared/reports/mlp-5-layers.json\"";
     tool_require("shared");

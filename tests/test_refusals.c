@@ -32,7 +32,7 @@ static int count_taken_and_never_skipped(const char *bug, const char *isa, const
 }
 
 static void assert_never_skipped(const char *bug, const char *input, int least_taken) {
-    for (int i = 0; i < brief_count(COUNT_OF(isas), 1); i++)
+    for (int i = 0; i < (brief_is_on() ? 1 : COUNT_OF(isas)); i++)
         assert_between(count_taken_and_never_skipped(bug, isas[i], input), least_taken, INT32_MAX);
 }
 
