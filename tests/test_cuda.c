@@ -96,6 +96,7 @@ TEST(tensor_cores_may_truncate_long_sums_but_lose_no_term) {
 }
 
 TEST(other_kernels_may_not_truncate) {
+    brief_skip();
     assert_all(run_on_double("DNNPROBE_TEST_BUG=hidden-tensor-cores",
                              "--matmul 8x65536:65536x8 --reset --attr-fpmath=tf32 " LONG_CONV),
                "FAILED");
@@ -317,8 +318,9 @@ TEST(what_cannot_run_is_skipped_with_the_reason) {
 }
 
 TEST(real_cudnn_has_plans_for_every_convolution_of_the_suite) {
+    brief_skip();
     static const char *const models[] = {"h100", "a100"};
-    for (int model = 0; model < (brief_is_on() ? 1 : COUNT_OF(models)); model++) {
+    for (int model = 0; model < COUNT_OF(models); model++) {
         const struct tool_run *run = run_on_model(
             models[model],
             "run --match='--conv\\|--pool\\|--matmul\\|--ip' \"$SOURCE_ROOT/cases/gpu\"");
