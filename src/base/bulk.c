@@ -20,6 +20,8 @@ enum { HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, MOST_BLOCKS = 128 };
 #define LEAST_BYTES ((size_t)64 << 10)
 #endif
 
+enum { ORDINARY, PROTECTABLE, TIMED, REGIONS };
+
 // An allocator belongs to its process.
 static struct region {
     bool is_tried;
@@ -29,7 +31,7 @@ static struct region {
         size_t start, end;
     } blocks[MOST_BLOCKS]; // in ascending order
     int count;
-} ordinary, protectable;
+} regions[REGIONS];
 
 static size_t round_up(size_t bytes, size_t multiple) {
     return (bytes + multiple - 1) / multiple * multiple;
@@ -46,7 +48,8 @@ static void reserve(struct region *region) {
     if (start == MAP_FAILED)
         return;
     region->start = start + (round_up((size_t)start, HUGE_PAGE) - (size_t)start);
-    madvise(region->start, REGION_BYTES, MADV_HUGEPAGE);
+    if (region == &regions[TIMED])
+        madvise(region->start, REGION_BYTES, MADV_HUGEPAGE);
 }
 
 static void *take_first_gap(struct region *region, size_t bytes) {
@@ -86,7 +89,7 @@ static void *take(struct region *region, size_t bytes, size_t least_bytes) {
 }
 
 void *bulk_new(size_t bytes) {
-    return take(&ordinary, bytes, LEAST_BYTES);
+    return take(&regions[ORDINARY], bytes, LEAST_BYTES);
 }
 
 void *bulk_require(size_t count, size_t size) {
@@ -95,7 +98,11 @@ void *bulk_require(size_t count, size_t size) {
 }
 
 void *bulk_new_protectable(size_t bytes) {
-    return take(&protectable, bytes, 1);
+    return take(&regions[PROTECTABLE], bytes, 1);
+}
+
+void *bulk_new_timed(size_t bytes) {
+    return take(&regions[TIMED], bytes, LEAST_BYTES);
 }
 
 // Releases the pages after the last block, but for the first `kept` bytes of the region.
@@ -108,17 +115,21 @@ static void trim(struct region *region, size_t kept) {
         region->usable = end;
 }
 
-static bool holds(const struct region *region, const void *block) {
-    return region->start && (size_t)block - (size_t)region->start < REGION_BYTES;
+static struct region *region_of(const void *block) {
+    for (struct region *region = regions; region < regions + REGIONS; region++) {
+        if (region->start && (size_t)block - (size_t)region->start < REGION_BYTES)
+            return region;
+    }
+    return NULL;
 }
 
 void bulk_free(void *block) {
-    struct region *region = holds(&ordinary, block) ? &ordinary : &protectable;
-    const size_t start = (size_t)block - (size_t)region->start;
-    if (!holds(region, block)) {
+    struct region *region = region_of(block);
+    if (!region) {
         free(block);
         return;
     }
+    const size_t start = (size_t)block - (size_t)region->start;
 #pragma omp critical(bulk)
     {
         int place = 0;
@@ -145,10 +156,8 @@ void bulk_fill_new_blocks(enum heap_fill fill) {
 
 void bulk_release_freed(void) {
 #pragma omp critical(bulk)
-    {
-        trim(&ordinary, 0);
-        trim(&protectable, 0);
-    }
+    for (int i = 0; i < REGIONS; i++)
+        trim(&regions[i], 0);
 #ifdef M_MMAP_MAX
     malloc_trim(0);
 #endif

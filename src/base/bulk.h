@@ -10,9 +10,13 @@ void *bulk_new(size_t bytes);
 // The same for `count` elements, but it ends the process if there is none, as memory_new does.
 void *bulk_require(size_t count, size_t size) __attribute__((returns_nonnull));
 
-// As bulk_new, for a block whose pages will be protected one by one. That breaks up huge pages for
-// good, so these lie apart from the blocks that are timed.
+// As bulk_new, for a block whose pages will be protected one by one. These lie apart from the rest.
 void *bulk_new_protectable(size_t bytes);
+
+// As bulk_new, in huge pages, for a block on which a kernel may be timed. The others do not ask for
+// those: a virtual machine may hand its free huge pages back to the host, and getting one again
+// then takes four times as long as the same memory in small pages.
+void *bulk_new_timed(size_t bytes);
 
 void bulk_free(void *block);
 

@@ -15,7 +15,7 @@
 enum { GUARD = BUFFER_GUARD, PIECE = 65536, ALIGNED_STEP = 128 };
 
 bool buffer_create(struct buffer *buffer, size_t bytes) {
-    unsigned char *block = bulk_new(bytes + 2 * (size_t)GUARD);
+    unsigned char *block = bulk_new_timed(bytes + 2 * (size_t)GUARD);
     *buffer = (struct buffer){block ? block + GUARD : NULL, bytes};
     return block != NULL;
 }
