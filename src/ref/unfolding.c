@@ -13,7 +13,7 @@ struct walk {
     int64_t length, fixed;
 };
 
-static int64_t coordinate(const struct walk *walk, int64_t i) {
+static inline int64_t coordinate(const struct walk *walk, int64_t i) {
     return walk->is_of_taps ? contraction_slide(walk->slide, walk->fixed, i)
                             : contraction_slide(walk->slide, i, walk->fixed);
 }
@@ -69,6 +69,22 @@ static int64_t line_offset(const struct contraction *contraction, const struct w
            (z * walks[1].slide->size + y) * walks[WIDTH].slide->size * right->slide_stride;
 }
 
+// The part of a line that is on the factor: its places in the line, and its offset in the factor.
+static struct span span_of(const struct contraction *contraction, const struct walk *width,
+                           int64_t origin, int64_t length) {
+    int64_t low = origin;
+    int64_t high = origin + length - 1;
+    while (low <= high && coordinate(width, low) < 0)
+        low++;
+    while (low < high && coordinate(width, high) < 0)
+        high--;
+    if (low > high)
+        return (struct span){0};
+    return (struct span){(int32_t)(low - origin),
+                         (int32_t)((high - low) / width->slide->divisor + 1),
+                         coordinate(width, low) * contraction->right.slide_stride};
+}
+
 static void unfold(const struct contraction *contraction, struct stretch stretch,
                    struct unfolding *unfolding) {
     struct walk walks[SPATIAL_AXES];
@@ -84,6 +100,8 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
     const int64_t divisor = width->slide->divisor;
     unfolding->stretch = stretch;
     unfolding->span_count = unfolding->hole_count = 0;
+    const int64_t step = source_step(contraction, stretch.is_of_taps);
+    const struct span whole = span_of(contraction, width, 0, width->length);
     int64_t covered = 0;
     struct line_place place = place_of_line(walks, stretch.first / width->length);
     for (int64_t done = 0, length = 0; done < stretch.count; done += length) {
@@ -91,22 +109,15 @@ static void unfold(const struct contraction *contraction, struct stretch stretch
         const int64_t line = line_offset(contraction, walks, place);
         place = next_line(walks, place);
         length = number_min(width->length - origin, stretch.count - done);
-        int64_t low = 0;
-        int64_t high = line < 0 ? -1 : length - 1;
-        while (low <= high && coordinate(width, origin + low) < 0)
-            low++;
-        while (low < high && coordinate(width, origin + high) < 0)
-            high--;
-        if (low > high)
+        struct span span =
+            length == width->length ? whole : span_of(contraction, width, origin, length);
+        if (line < 0 || span.count == 0)
             continue;
-        add_holes(unfolding, covered, divisor == 1 ? done + low : 0);
-        covered = done + high + 1;
-        add_span(
-            unfolding,
-            (struct span){(int32_t)(done + low),
-                          (int32_t)(divisor == 1 ? high - low : (high - low) / divisor) + 1,
-                          line + coordinate(width, origin + low) * contraction->right.slide_stride},
-            source_step(contraction, stretch.is_of_taps), divisor == 1);
+        span.at += (int32_t)done;
+        span.source += line;
+        add_holes(unfolding, covered, divisor == 1 ? span.at : 0);
+        covered = span.at + span.count;
+        add_span(unfolding, span, step, divisor == 1);
     }
     add_holes(unfolding, covered, divisor == 1 ? stretch.count : 0);
 }
