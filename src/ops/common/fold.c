@@ -52,14 +52,21 @@ static int64_t offset_of(const struct fold *fold, bool is_folded, int64_t count)
     return offset;
 }
 
-void fold_load(const struct fold *fold, const struct tensor *tensor, int64_t output,
-               double *terms) {
+void fold_load_part(const struct fold *fold, const struct tensor *tensor, int64_t output,
+                    int64_t first, int64_t count, double *terms) {
     const int64_t start = offset_of(fold, false, output);
     const int inner = fold->rank - 1 - (fold->rank && !fold->is_folded[fold->rank - 1]);
     const int64_t run = inner < 0 ? 1 : fold->sizes[inner];
-    for (int64_t place = 0; place < fold->terms; place += run)
-        dtype_load(tensor->dtype, tensor->data, start + offset_of(fold, true, place),
-                   inner < 0 ? 1 : fold->strides[inner], run, terms + place);
+    for (int64_t done = 0, length = 0; done < count; done += length) {
+        length = number_min(count - done, done || !first ? run : run - first % run);
+        dtype_load(tensor->dtype, tensor->data, start + offset_of(fold, true, first + done),
+                   inner < 0 ? 1 : fold->strides[inner], length, terms + done);
+    }
+}
+
+void fold_load(const struct fold *fold, const struct tensor *tensor, int64_t output,
+               double *terms) {
+    fold_load_part(fold, tensor, output, 0, fold->terms, terms);
 }
 
 // Where the innermost axis is kept, outputs that lie side by side along it are read together.
@@ -95,13 +102,23 @@ VECTORIZED static bool has_zero(const double *terms, int64_t count) {
     return zeros;
 }
 
+int64_t fold_drop_zeros(const double *terms, int64_t count, double *kept) {
+    int64_t live = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double term = terms[i];
+        kept[live] = term;
+        live += term != 0;
+    }
+    return live;
+}
+
 // Adding a zero rounds nothing, so only the other terms count.
 double fold_sum(double *terms, int64_t count, bool is_structured, struct accumulator accumulator,
                 double *error) {
-    int64_t live = has_zero(terms, count) ? 0 : count;
-    for (int64_t i = live; i < count; i++) {
-        terms[live] = terms[i];
-        live += terms[i] != 0;
+    const int64_t live = has_zero(terms, count) ? fold_drop_zeros(terms, count, terms) : count;
+    if (live == 0) {
+        *error = 0;
+        return 0;
     }
     if (live == 1 && terms[0] == (double)(float)terms[0] && accumulator.roundoff == ROUNDOFF) {
         *error = 0;

@@ -27,6 +27,14 @@ struct fold_position fold_locate(const struct fold *fold, int64_t index);
 // Reads the terms of one output.
 void fold_load(const struct fold *fold, const struct tensor *tensor, int64_t output, double *terms);
 
+// The same for `count` of its terms, from `first` on.
+void fold_load_part(const struct fold *fold, const struct tensor *tensor, int64_t output,
+                    int64_t first, int64_t count, double *terms);
+
+// Copies the terms that are not zero, and returns how many those are. `kept` needs room for all
+// terms, and may be `terms`.
+int64_t fold_drop_zeros(const double *terms, int64_t count, double *kept);
+
 // Reads those of a block of neighbouring outputs, each as a row.
 void fold_load_block(const struct fold *fold, const struct tensor *tensor, struct row_block block,
                      double *terms);

@@ -32,7 +32,7 @@ static bool declare(const struct problem *problem, struct signature *signature,
         signature_add(signature, PORT_DIFF_DST, USE_READ, dtypes[MAIN_SRC], &shapes[0]);
         signature_add(signature, PORT_DIFF_SRC, USE_WRITTEN, dtypes[MAIN_SRC], &shapes[0]);
         signature_add(signature, PORT_DIFF_WEI, USE_WRITTEN, dtypes[MAIN_WEI], &shapes[1]);
-        signature->inner_bytes = 2 * fold_scratch_bytes(&fold);
+        signature->inner_bytes = fold_scratch_bytes(&fold);
     }
     return signature_add_attributes(signature, problem, NULL, error);
 }

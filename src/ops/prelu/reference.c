@@ -86,33 +86,39 @@ VECTORIZED static double make_terms(double ceiling, const double *incoming, int6
     return converted;
 }
 
-static void add_terms(const struct prelu *prelu, double *terms, const double *incoming,
-                      double *value, double *error) {
-    const int64_t count = prelu->fold.terms;
-    const double converted = make_terms(
-        prelu->mistake == PRELU_SUMS_POSITIVE_TOO ? (double)INFINITY : 0, incoming, count, terms);
-    *value = fold_sum(terms, count - (count && prelu->mistake == PRELU_LOSES_LAST),
-                      prelu->is_structured, prelu->accumulator, error);
-    *error += converted;
-}
-
 // The specification of the weights' gradient: the sum of min(src, 0) times dst's gradient over all
 // the elements that share a weight.
 static void weights_gradient(const void *core, int64_t index, double *value, double *error) {
     const struct prelu *prelu = core;
-    const int64_t count = prelu->fold.terms;
-    double *terms = memory_resize(NULL, 2 * (size_t)count + 1, sizeof *terms);
-    fold_load(&prelu->fold, prelu->src, index, terms);
-    fold_load(&prelu->fold, prelu->passed, index, terms + count);
-    add_terms(prelu, terms, terms + count, value, error);
-    free(terms);
+    const int64_t total = number_max(prelu->fold.terms - (prelu->mistake == PRELU_LOSES_LAST), 0);
+    const double ceiling = prelu->mistake == PRELU_SUMS_POSITIVE_TOO ? (double)INFINITY : 0;
+    double *kept = memory_resize(NULL, (size_t)total + 1, sizeof *kept);
+    int64_t live = 0;
+    double converted = 0;
+    for (int64_t first = 0; first < total; first += RUN_LENGTH) {
+        const int64_t count = number_min(RUN_LENGTH, total - first);
+        _Alignas(64) double terms[RUN_LENGTH];
+        _Alignas(64) double incoming[RUN_LENGTH];
+        fold_load_part(&prelu->fold, prelu->src, index, first, count, terms);
+        fold_load_part(&prelu->fold, prelu->passed, index, first, count, incoming);
+        converted += make_terms(ceiling, incoming, count, terms);
+        live += fold_drop_zeros(terms, count, kept + live);
+    }
+    *value = fold_sum(kept, live, prelu->is_structured, prelu->accumulator, error);
+    *error += converted;
+    free(kept);
 }
 
 // The terms of `width` neighbouring weights, which are columns of the tensor, each become a row.
 static void load_columns(const struct fold *fold, const struct tensor *tensor, int64_t start,
                          int64_t width, double *rows) {
+    enum { ROWS_AHEAD = 8 };
+    const int64_t size = dtype_size(tensor->dtype);
     for (int64_t term = 0; term < fold->terms; term++) {
         double line[RUN_LENGTH];
+        if (term + ROWS_AHEAD < fold->terms)
+            __builtin_prefetch((const char *)tensor->data +
+                               ((term + ROWS_AHEAD) * fold->outputs + start) * size);
         dtype_load(tensor->dtype, tensor->data, term * fold->outputs + start, 1, width, line);
         for (int64_t i = 0; i < width; i++)
             rows[i * (fold->terms + 1) + term] = line[i];
@@ -121,14 +127,15 @@ static void load_columns(const struct fold *fold, const struct tensor *tensor, i
 
 // Where only leading axes share a weight, neighbouring weights read the same cache lines.
 static bool weights_fast_path(const void *core, core_sink *sink, void *context) {
-    enum { BLOCK = 1 << 15 }; // the most terms that a thread holds
+    // A thread holds a block of terms, or more where that would not cover a cache line's width.
+    enum { BLOCK = 1 << 15, LEAST_WIDTH = 16 };
     const struct prelu *prelu = core;
     const struct fold *fold = &prelu->fold;
-    if (fold->rank == 0 || fold->rank > 2 || fold->is_folded[fold->rank - 1] ||
+    if (prelu->mistake || fold->rank == 0 || fold->rank > 2 || fold->is_folded[fold->rank - 1] ||
         fold->terms > BLOCK / 2)
         return false;
     const int64_t pitch = fold->terms + 1;
-    const int64_t width = number_min(RUN_LENGTH, BLOCK / pitch);
+    const int64_t width = number_min(RUN_LENGTH, number_max(BLOCK / pitch, LEAST_WIDTH));
 #pragma omp parallel for schedule(static) if (fold->outputs * fold->terms >= PARALLEL_THRESHOLD)
     for (int64_t start = 0; start < fold->outputs; start += width) {
         const int64_t count = number_min(width, fold->outputs - start);
@@ -138,8 +145,13 @@ static bool weights_fast_path(const void *core, core_sink *sink, void *context) 
         double errors[RUN_LENGTH];
         load_columns(fold, prelu->src, start, count, terms);
         load_columns(fold, prelu->passed, start, count, incoming);
-        for (int64_t i = 0; i < count; i++)
-            add_terms(prelu, terms + i * pitch, incoming + i * pitch, &values[i], &errors[i]);
+        for (int64_t i = 0; i < count; i++) {
+            double *row = terms + i * pitch;
+            const double converted = make_terms(0, incoming + i * pitch, fold->terms, row);
+            values[i] =
+                fold_sum(row, fold->terms, prelu->is_structured, prelu->accumulator, &errors[i]);
+            errors[i] += converted;
+        }
         sink(context, start, count, values, errors);
         free(terms);
     }
