@@ -145,13 +145,19 @@ bool buffer_is_breached(const struct buffer *buffer, enum poison poison, int64_t
 }
 
 VECTORIZED static uint64_t sum_words(const unsigned char *data, int64_t first, int64_t end) {
+    // The processor does not prefetch across the end of a small page.
+    enum { STEP = 128, AHEAD = 512 }; // in words
     uint64_t sum = 0;
-    for (int64_t i = first; i < end; i++) {
-        uint64_t word = 0;
-        memcpy(&word, data + 8 * i, 8);
-        // An odd weight is invertible, and makes the place of a word count. Folding first keeps
-        // changes to the sign bits of two words from cancelling.
-        sum += (word ^ word >> 29) * (2 * (uint64_t)i + 1);
+    for (; first < end; first += STEP) {
+        for (int64_t i = 0; i < STEP; i += 8)
+            __builtin_prefetch(data + 8 * (first + i + AHEAD));
+        for (int64_t i = first; i < number_min(first + STEP, end); i++) {
+            uint64_t word = 0;
+            memcpy(&word, data + 8 * i, 8);
+            // An odd weight is invertible, and makes the place of a word count. Folding first keeps
+            // changes to the sign bits of two words from cancelling.
+            sum += (word ^ word >> 29) * (2 * (uint64_t)i + 1);
+        }
     }
     return sum;
 }
