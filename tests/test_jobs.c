@@ -1,6 +1,7 @@
 // --jobs: the results of a serial run, from several workers at once.
 #include "support/testing.h"
 
+#include "support/brief.h"
 #include "support/plugin.h"
 #include "support/tool.h"
 
@@ -30,19 +31,37 @@ static void assert_same_with_jobs(const char *command, int code) {
     assert_string_equal(tool_shell("diff with1 with8")->output, "");
 }
 
-TEST(a_list_with_a_crash_and_a_hang_gives_the_same_results) {
+// The first value of a setting also holds for the cases before it, so both start empty.
+static void assert_same_around_faults(const char *before, const char *after, int least_passed) {
+    char command[512];
     plugin_write(
         "mine.c", "#include <unistd.h>",
         "if (N == 13) abort(); if (N == 14) pause(); if (N == 15) return NULL;" PLUGIN_MATMUL, "");
-    tool_write_random_cases(NULL, 40);
-    assert_same_with_jobs(
-        "\"$DNNPROBE\" --batch=random --reset --matmul --plugin=mine.c --timeout=1 "
-        "4x5:5x12 4x5:5x13 4x5:5x14 4x5:5x15 4x5:5x16 --plugin= --timeout= "
-        "--batch=random",
-        1);
+    text_format(command, sizeof command,
+                "\"$DNNPROBE\" --plugin= --timeout= %s --reset --matmul --plugin=mine.c "
+                "--timeout=1 4x5:5x12 4x5:5x13 4x5:5x14 4x5:5x15 4x5:5x16 --plugin= --timeout= %s",
+                before, after);
+    assert_same_with_jobs(command, 1);
     assert_string_equal(
         tool_shell("grep -oE '\"status\": \"(CRASHED|TIMEOUT)' with8 | cut -d'\"' -f4")->output,
         "CRASHED\nTIMEOUT\n");
+    assert_int_equal(
+        tool_shell("test $(grep -c '\"status\": \"PASSED' with8) -ge %d", least_passed)->code, 0);
+    assert_string_equal(tool_shell("grep -c 'plug-in.s limit' with8")->output, "0\n");
+}
+
+TEST(a_list_with_a_crash_and_a_hang_gives_the_same_results) {
+    tool_write_random_cases(NULL, 40);
+    assert_same_around_faults("--batch=random", "--batch=random", 20);
+}
+
+TEST(the_smoke_lists_with_a_crash_and_a_hang_give_the_same_results) {
+    brief_skip();
+    tool_require("shared");
+    tool_shell("ln -s \"$SOURCE_ROOT\"/../shared/benchdnn-inputs inputs; cd inputs; "
+               "for list in */test_*_smoke; do "
+               "echo \"--reset --${list%%%%/*} --batch=inputs/$list\"; done >\"$OLDPWD\"/lists");
+    assert_same_around_faults("--inputs=inputs $(head -n 10 lists)", "$(tail -n +11 lists)", 2000);
 }
 
 TEST(cases_do_run_at_once) {
@@ -125,6 +144,7 @@ TEST(fuzz_finds_the_same_with_any_number_of_jobs) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_with_a_crash_and_a_hang_gives_the_same_results),
+        cmocka_unit_test(the_smoke_lists_with_a_crash_and_a_hang_give_the_same_results),
         cmocka_unit_test(cases_do_run_at_once),
         cmocka_unit_test(a_timed_case_runs_alone),
         cmocka_unit_test(a_job_has_the_threads_that_were_asked_for_and_they_do_not_spin),
