@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include "backend/onednn/deviations/deviations.h"
+#include "ops/rnn/pooled.h"
 #include "ops/rnn/rnn.h"
 #include "support/brief.h"
 #include "support/exported.h"
@@ -162,6 +163,30 @@ TEST(bounds_stay_narrow_through_layers_and_steps) {
         if (!(ratio < rows[i].most))
             fail_msg("%s has a bound of %.2g on %s", rows[i].line, ratio, rows[i].output);
     }
+}
+
+// Two terms have all the variance. Their weights are 1 or 4, and all others are 2.
+TEST(a_term_that_dominates_a_pooled_variance_counts_with_its_own_weight) {
+    enum { DEPTH = 128, COLUMNS = 70, FIRST = 5, SECOND = DEPTH - 1 };
+    static float weights[DEPTH][COLUMNS];
+    struct noisy x[DEPTH] = {[FIRST] = {0, 1}, [SECOND] = {0, 3}};
+    struct noisy sums[COLUMNS] = {0};
+    struct pooled pooled = pooled_new(COLUMNS, DEPTH, NULL);
+    for (int k = 0; k < DEPTH; k++) {
+        for (int j = 0; j < COLUMNS; j++)
+            weights[k][j] = (float)(k == FIRST    ? (j % 2 ? 1 : 4)
+                                    : k == SECOND ? (j % 3 ? 1 : 4)
+                                                  : 2);
+    }
+    for (int top = 0; top < DEPTH; top += BLOCK_ROWS)
+        pooled_place(&pooled,
+                     (struct weight_block){weights[top], top, BLOCK_ROWS, COLUMNS, COLUMNS});
+    pooled_finish(&pooled);
+    pooled_add_product(&(struct summing){.roundoff = ROUNDOFF}, (struct matrix){x, 1, DEPTH, DEPTH},
+                       &pooled, (struct matrix){sums, 1, COLUMNS, COLUMNS});
+    for (int j = 0; j < COLUMNS; j++)
+        assert_true(sums[j].variance == (j % 2 ? 1 : 16) + 3 * (j % 3 ? 1 : 16));
+    pooled_free(&pooled);
 }
 
 TEST(the_scalar_reference_passes_the_same_kernels) {
@@ -342,13 +367,14 @@ static const struct planted planted[] = {
 };
 
 int main(void) {
-    enum { OTHERS = 18 };
+    enum { OTHERS = 19 };
     struct CMUnitTest tests[OTHERS + COUNT_OF(planted)] = {
         cmocka_unit_test(descriptors_have_benchdnns_defaults),
         cmocka_unit_test(bad_input_is_refused_with_its_cause),
         cmocka_unit_test(sizes_that_contradict_the_cell_are_skipped_with_the_rule),
         cmocka_unit_test(every_gradient_is_the_slope_of_the_forward_pass),
         cmocka_unit_test(bounds_stay_narrow_through_layers_and_steps),
+        cmocka_unit_test(a_term_that_dominates_a_pooled_variance_counts_with_its_own_weight),
         cmocka_unit_test(the_scalar_reference_passes_the_same_kernels),
         cmocka_unit_test(long_sequences_in_bf16_pass_with_saturated_gates),
         cmocka_unit_test(a_state_without_a_bound_need_not_be_nan),

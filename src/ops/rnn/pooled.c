@@ -14,6 +14,7 @@ enum {
     TILE_ROWS = 128,      // at most
     BAND_ROWS = 512,      // of the left matrix, that are narrowed at once
     MOST_TERMS = 1000000, // OpenBLAS copies its factors in a call with more
+    DOMINANT = 16,        // a term dominates with more than one part in so many of a variance
     QUAD = VECTOR_BYTES / sizeof(float),
 };
 
@@ -123,6 +124,15 @@ static double own_variance(int64_t depth) {
     return ((double)depth / 8 + 1) * ROUNDOFF * ROUNDOFF;
 }
 
+// The variance that a row's terms bring to its sums. One term may have most of it, as a state whose
+// rounding is in doubt or a relu near 0 does, and such a term counts with its own weight.
+struct row_variance {
+    double pooled; // of all other terms, and the same for every sum
+    int count;
+    int64_t places[DOMINANT];
+    double spreads[DOMINANT];
+};
+
 // Rows of the left matrix in f32, each divided by a power of two, and their products.
 struct band {
     const struct summing *summing;
@@ -131,20 +141,47 @@ struct band {
     int64_t pitch;
     float *values;
     double scales[BAND_ROWS];
-    double variances[BAND_ROWS]; // that a row's terms bring to any of its sums
+    struct row_variance *variances; // one for each row
 };
+
+// The variance of a term whose weight is 1.
+static inline double spread_of(const struct band *band, struct noisy x) {
+    const struct summing *summing = band->summing;
+    return x.variance + (band->rounding + summing->input_variance) *
+                            (x.value * x.value + summing->offset * summing->offset);
+}
+
+// The widest of the terms may have the largest weight.
+static double pool(const struct pooled *pooled, double sum, double widest) {
+    return greater(pooled->most * widest, pooled->mean * sum);
+}
+
+static void set_dominant_apart(const struct band *band, const struct noisy *x, double least,
+                               struct row_variance *variance) {
+    double sum = 0;
+    double widest = 0;
+    for (int64_t i = 0; i < band->pooled->depth; i++) {
+        const double spread = spread_of(band, x[i]);
+        if (spread > least && variance->count < DOMINANT) {
+            variance->places[variance->count] = i;
+            variance->spreads[variance->count++] = spread;
+        } else {
+            sum += spread;
+            widest = greater(spread, widest);
+        }
+    }
+    variance->pooled = pool(band->pooled, sum, widest);
+}
 
 VECTORIZED static void narrow_row(struct band *band, int64_t row, const struct noisy *x) {
     const struct pooled *pooled = band->pooled;
     const int64_t depth = pooled->depth;
-    const double relative = band->rounding + band->summing->input_variance;
-    const double offset = band->summing->offset * band->summing->offset;
     double most = LEAST_SCALE;
     double sum = 0;
     double widest = 0;
 #pragma omp simd reduction(max : most, widest) reduction(+ : sum)
     for (int64_t i = 0; i < depth; i++) {
-        const double spread = x[i].variance + relative * (x[i].value * x[i].value + offset);
+        const double spread = spread_of(band, x[i]);
         most = greater(fabs(x[i].value), most);
         sum += spread;
         widest = greater(spread, widest);
@@ -156,8 +193,10 @@ VECTORIZED static void narrow_row(struct band *band, int64_t row, const struct n
         to[i] = (float)(fabs(share) < LEAST_SHARE ? 0 : share);
     }
     band->scales[row] = octave_of(most);
-    // Where one term has most of the variance, its weight may be the largest.
-    band->variances[row] = greater(pooled->most * widest, pooled->mean * sum);
+    band->variances[row].pooled = pool(pooled, sum, widest);
+    band->variances[row].count = 0;
+    if (widest > sum / DOMINANT)
+        set_dominant_apart(band, x, sum / DOMINANT, &band->variances[row]);
 }
 
 struct tile {
@@ -210,12 +249,20 @@ VECTORIZED static void add_sums(const struct band *band, const struct tile *tile
     const int64_t columns = tile->columns;
     for (int64_t row = 0; row < tile->rows; row++) {
         const double scale = band->scales[tile->row + row];
-        const double variance = band->variances[tile->row + row];
+        const struct row_variance *terms = &band->variances[tile->row + row];
+        double variances[WIDTH];
+        for (int i = 0; i < WIDTH; i++)
+            variances[i] = terms->pooled;
+        for (int term = 0; term < terms->count; term++) {
+            const float *weights = panel_at(band->pooled, tile->column, terms->places[term]);
+            for (int64_t i = 0; i < columns; i++)
+                variances[i] += terms->spreads[term] * (double)(weights[i] * weights[i]);
+        }
         struct noisy *x = matrix_row(sum, tile->row + row) + tile->column;
         INDEPENDENT
         for (int64_t i = 0; i < columns; i++) {
             const double value = (double)tile->sums[row][i] * scale * scales[i];
-            x[i].variance += variance * scales[i] * scales[i] +
+            x[i].variance += variances[i] * scales[i] * scales[i] +
                              rounding * (x[i].value * x[i].value + value * value);
             x[i].value += value;
         }
@@ -262,10 +309,13 @@ void pooled_add_product(const struct summing *summing, struct matrix left,
                         (number_divide_up(depth, LINE) | 1) * LINE};
     band.values =
         bulk_require((size_t)(number_min(left.rows, BAND_ROWS) * band.pitch), sizeof(float));
+    band.variances =
+        memory_resize(NULL, (size_t)number_min(left.rows, BAND_ROWS), sizeof *band.variances);
     for (int64_t first = 0; first < left.rows; first += BAND_ROWS) {
         const int64_t rows = number_min(BAND_ROWS, left.rows - first);
 #pragma omp parallel if ((double)rows * (double)sum.columns * (double)depth > PARALLEL_TERMS)
         add_band(&band, matrix_rows(left, first, rows), matrix_rows(sum, first, rows));
     }
+    free(band.variances);
     bulk_free(band.values);
 }

@@ -1,5 +1,6 @@
 // Long products with generated weights, in one GEMM of f32. All weights of a matrix are drawn
 // alike, so the variance of a sum follows from their mean square and needs no product of its own.
+// Only the few terms that dominate a variance count with their own weights.
 #pragma once
 
 #include "ops/rnn/factor.h"
