@@ -1,7 +1,8 @@
 #include "check/error_share.h"
 
 #include <math.h>
-#include <string.h>
+
+#include "base/octave.h"
 
 // Half the distance between neighbours of a type: `relative` times a power of two, or at least
 // `least`.
@@ -19,13 +20,8 @@ static struct spacing spacing_of(enum dtype dtype) {
 }
 
 static inline double least_error(const struct spacing *spacing, double exact, double got) {
-    uint64_t bits = 0;
-    double power = 0;
-    memcpy(&bits, &got, sizeof bits);
-    bits &= 0x7FF0000000000000U;
-    memcpy(&power, &bits, sizeof power);
     return fabs(got - clamp(exact, spacing->lowest, spacing->highest)) -
-           greater(power * spacing->relative, spacing->least);
+           greater(octave_of(got) * spacing->relative, spacing->least);
 }
 
 // Takes the middle of each interval for the exact value, and marks the shares that then pass

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
+#include "base/inline.h"
 #include "base/memory.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 // The marks of a run add up to these counts.
 enum { TRIVIAL = 1, UNJUDGED = 1 << 10, KNOWN = 1 << 20 };

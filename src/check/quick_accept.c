@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/inline.h"
+#include "base/octave.h"
 #include "tensor/floats.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 // Each output adds to one sum, whose fields are these counts.
 enum { TRIVIAL = 1, WIDE = 1 << 10, DOUBTFUL = 1 << 20 };
@@ -47,14 +47,6 @@ INLINE float greater_float(float a, float b) {
     return a > b ? a : b;
 }
 
-INLINE double binade_of(double value) {
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    bits &= 0x7FF0000000000000U;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 INLINE bool is_trivial(const struct quick_rule *rule, float got) {
     return (got == rule->zero) | (got <= rule->lowest) | (got >= rule->highest);
 }
@@ -93,7 +85,7 @@ INLINE float round_end(const struct quick_rule *rule, unsigned kind, double end)
     const double addend =
         kind == QUICK_INTEGER
             ? 0x1.8p52
-            : greater(binade_of(end), (double)rule->least_normal) * (0x1.8p52 * (double)rule->unit);
+            : greater(octave_of(end), (double)rule->least_normal) * (0x1.8p52 * (double)rule->unit);
     return (float)((end + addend) - addend);
 }
 
@@ -205,9 +197,9 @@ INLINE bool match_as(unsigned kind, bool minds_ties, struct quick_rule rule, int
         float expected = values[i];
         bool is_tie = false;
         if (kind != QUICK_F32) {
-            const float binade = floats_from_bits(floats_bits(expected) & 0x7F800000U);
+            const float octave = floats_from_bits(floats_bits(expected) & 0x7F800000U);
             const float spacing =
-                kind == QUICK_INTEGER ? 1 : greater_float(binade, rule.least_normal) * rule.unit;
+                kind == QUICK_INTEGER ? 1 : greater_float(octave, rule.least_normal) * rule.unit;
             const float addend = spacing * 0x1.8p23F;
             expected = (expected + addend) - addend;
             is_tie = minds_ties & (2 * fabsf(expected - values[i]) == spacing);

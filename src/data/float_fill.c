@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/inline.h"
 #include "base/number.h"
 #include "base/vector.h"
 #include "data/generation.h"
@@ -51,8 +52,6 @@ enum float_fill float_fill_choose(const struct fill_rule *rule, enum dtype dtype
         return FLOAT_FILL_STEPS;
     return has_plain_octaves(rule, dtype) ? FLOAT_FILL_OCTAVES : FLOAT_FILL_NONE;
 }
-
-#define INLINE static inline __attribute__((always_inline))
 
 // What a loop needs to draw the words of a run by itself.
 struct drawing {

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
+#include "base/inline.h"
 #include "tensor/floats.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 // clang-format off
 #define EACH_OPERATION(DO)                                                                    \

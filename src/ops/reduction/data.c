@@ -3,6 +3,7 @@
 // in the first output, first in the second, and then visits every other place.
 #include <math.h>
 
+#include "base/inline.h"
 #include "base/number.h"
 #include "base/random.h"
 #include "base/vector.h"
@@ -22,7 +23,6 @@
 enum { MOST_ROUNDS = 24, MOST_ELEMENTS = 1 << 19 };
 
 // For the formulas that are compiled into vector loops.
-#define INLINED static inline __attribute__((always_inline))
 
 enum stream { STREAM_LEVELS = -1, STREAM_SIGNS = -2 };
 
@@ -54,13 +54,13 @@ static inline double level_of(const struct fill_rule *rule, uint64_t key, int64_
 }
 
 // Rounds up or down at random, so that values below one unit become rare units with the same mean.
-INLINED double on_grid(const struct term *term, double x) {
+INLINE double on_grid(const struct term *term, double x) {
     const double unit = term->rule->unit;
     return unit > 0 ? floor(x / unit + term->draws[1]) * unit : x;
 }
 
 // A maximum with a negative level has only negative terms, which shows one that starts from zero.
-INLINED double extreme_term(const struct term *term) {
+INLINE double extreme_term(const struct term *term) {
     const struct fill_rule *rule = term->rule;
     const double sign = term->params->algorithm == REDUCTION_MAX ? 1 : -1;
     const double near = term->level - sign * greater(rule->center / 8, 2 * rule->unit);
@@ -83,7 +83,7 @@ static double thin_sum_term(const struct term *term) {
                : 0;
 }
 
-INLINED double sum_term(const struct term *term) {
+INLINE double sum_term(const struct term *term) {
     const double count = (double)term->count;
     const bool is_mean = term->params->algorithm == REDUCTION_MEAN;
     const double half = term->level * (is_mean ? count : 1) / 2;
@@ -138,7 +138,7 @@ static double live_terms(const struct term *term) {
 }
 
 // A term is 0 if `draw` is 1 or more.
-INLINED double rooted_term(const struct term *term, double p, double draw) {
+INLINE double rooted_term(const struct term *term, double p, double draw) {
     const bool is_marked = term->place == term->mark;
     const double power =
         term->power * (is_marked ? 0.5 : (0.1 + 0.8 * term->draws[0]) / term->live);
@@ -147,7 +147,7 @@ INLINED double rooted_term(const struct term *term, double p, double draw) {
     return own_draw >= 1 ? 0 : own_draw < 0.5 ? -x : x;
 }
 
-INLINED double square_root_term(const struct term *term) {
+INLINE double square_root_term(const struct term *term) {
     return rooted_term(term, 2, term->draws[1] * (double)term->count / term->live);
 }
 
@@ -202,8 +202,8 @@ VECTORIZED static void aim_run(struct run *run) {
     }
 }
 
-INLINED void write_terms(const struct run *run, double (*formula)(const struct term *term),
-                         double *restrict values) {
+INLINE void write_terms(const struct run *run, double (*formula)(const struct term *term),
+                        double *restrict values) {
     const struct fill_rule rule = *run->first.rule;
     const struct reduction_params params = *run->first.params;
     const int64_t place_step = run->is_folded;
