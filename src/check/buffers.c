@@ -99,8 +99,9 @@ static bool is_shared(const struct trial *trial, int place) {
     return trial->tensors[place].data && trial->tensors[place].data == trial->buffers[place].data;
 }
 
-// A plug-in's threads may write after the checksum has been taken. The others keep tensors for
-// longer than one execution.
+// A plug-in's threads may write after the checksum has been taken. Stored weights, a user's data
+// and
+// --save-failed need tensors that outlive a kernel's writes.
 void buffers_share_inputs(struct trial *trial) {
     if (!trial->has_movable_buffers || trial_is_plugin(trial) || trial->signature.stored ||
         problem_has_user_data(trial->problem) || trial->problem->settings.save_folder[0])

@@ -6,7 +6,7 @@
 
 struct precedent;
 
-// Whether that holds for an epilogue after a core that only reads `source`, and there are enough
+// Whether each output of the epilogue depends only on its element of `source`, and there are enough
 // outputs to pay for a table.
 bool precedents_apply(const struct epilogue *epilogue, const struct tensor *source);
 

@@ -6,10 +6,10 @@
 #include "ref/prediction.h"
 
 struct quick_rule {
-    enum { QUICK_NONE, QUICK_F32, QUICK_NARROW_FLOAT, QUICK_INTEGER } kind; // of the output
+    enum { QUICK_NONE, QUICK_F32, QUICK_NARROW_FLOAT, QUICK_INTEGER } kind; // the output's type
     float zero, lowest, highest;                                            // see tally_rule
     float center, step, relative;
-    float limit;          // that no end of an interval may reach
+    float limit;          // a magnitude that no end of an interval may reach
     float least_normal;   // of the output's type
     float unit;           // the distance between its values from 1 to 2
     float flushed_below;  // a result of less magnitude may become 0

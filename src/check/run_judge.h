@@ -13,11 +13,11 @@ struct run_judge {
     struct quick_rule quick_rule;
     const struct tensor *source; // set if run_judge_by_source may be called
     struct precedent *precedents;
-    int64_t accepted; // runs, by a shortcut
-    int misses;       // of predictions, in a row
+    int64_t accepted; // the runs that a shortcut has accepted
+    int misses;       // the runs since a prediction last matched
 
     struct tally tally;
-    bool is_contradicted; // a fast path was, by the code that it stands in for
+    bool is_contradicted; // the full code has disagreed with a shortcut or a fast path
 };
 
 // `zero` is the output's zero point.

@@ -10,7 +10,7 @@ struct prediction {
     LINE_ALIGNED float room[RUN_LENGTH];
 };
 
-// Whether an epilogue is so simple, after a core that only reads `source`.
+// Whether the epilogue, after a core that only reads `source`, is at most one such operation.
 bool prediction_is_possible(const struct epilogue *epilogue, const struct tensor *source);
 
 // False if the inputs of an operation are not finite. `is_exact` is never set for an f32 dst.

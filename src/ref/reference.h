@@ -24,7 +24,7 @@ struct core_type {
     // Optional: the tensor whose elements are the results, in their order and with no error; or
     // NULL.
     const struct tensor *(*source)(const void *core);
-    bool goes_in_order; // each thread of the fast path does, or within a few planes
+    bool goes_in_order; // each thread of the fast path passes outputs in nearly ascending order
 };
 
 struct reference {

@@ -6,7 +6,7 @@
 
 enum { SLAB_SLOTS = 2 };
 
-// Set the first two, and zero the rest.
+// A new reader has a layout and a buffer, and zeros in its other members.
 struct slabs {
     const struct layout *layout;
     const void *buffer;

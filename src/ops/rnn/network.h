@@ -17,7 +17,7 @@ struct network {
     enum rnn_mistake mistake;
     const struct tensor *tensors[RNN_PORT_COUNT]; // NULL for those that the case lacks
     bool has_results;                             // dst_layer holds what the kernel wrote
-    bool is_guess; // and so is given up at the first state that is not the kernel's
+    bool is_guess; // a diagnosis's guess is given up at the first state that is not the kernel's
 
     struct summing summing;
     struct storage state;     // to which the kernel must round a state
