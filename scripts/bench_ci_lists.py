@@ -2,7 +2,9 @@
 
 `ratio` is the median of benchdnn's time over dnnprobe's, each formed within one round. `checked`
 counts the cases that a tool did not skip. `run` is the number that both were given. It is NA where
-benchdnn was built without the list's feature, or where no sample fits into --limit.
+benchdnn was built without the list's feature, or where no sample with a checked case fits into
+--limit. `unchecked_ratio` is for dnnprobe with --mode=R, which creates and executes each kernel
+once and checks nothing. No check can beat that ratio.
 """
 import argparse
 import os
@@ -46,12 +48,12 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def check(tool: str, path: Path, batch: str, limit: float | None) -> Check | None:
+def check(tool: list[str], path: Path, batch: str, limit: float | None) -> Check | None:
     """None if the tool did not get to its summary. Known bugs fail, so the exit code is ignored."""
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         start, cpu_start = time.perf_counter(), cpu_seconds()
         # With a pipe, Python waits for the end and does not poll for it.
-        subprocess.run([tool, f"--{path.parent.name}", f"--batch={batch}"], cwd=path.parent,
+        subprocess.run([*tool, f"--{path.parent.name}", f"--batch={batch}"], cwd=path.parent,
                        stdout=output, stderr=subprocess.PIPE, timeout=limit, check=False)
         seconds = time.perf_counter() - start
         output.seek(0)
@@ -62,28 +64,29 @@ def check(tool: str, path: Path, batch: str, limit: float | None) -> Check | Non
 
 
 def check_in_turn(options: argparse.Namespace, path: Path, cases: list[str] | None
-                  ) -> list[tuple[Check, Check]]:
+                  ) -> list[tuple[Check, Check, Check]]:
     """Empty if a tool cannot run the list. Without `cases` it is run whole."""
-    rounds: list[tuple[Check, Check]] = []
+    rounds: list[tuple[Check, Check, Check]] = []
     with tempfile.NamedTemporaryFile("w") as file:
         file.writelines(f"--reset {case.split(' ', 1)[1]}\n" for case in cases or [])
         file.flush()
         batch = file.name if cases else path.name
         for _ in range(options.rounds):
             limit = None if rounds else options.limit
-            theirs = check(options.benchdnn, path, batch, limit)
-            ours = theirs and check(TOOL, path, batch, limit)
-            if not theirs or not ours:
+            theirs = check([options.benchdnn], path, batch, limit)
+            ours = theirs and check([TOOL], path, batch, limit)
+            bare = ours and check([TOOL, "--mode=R"], path, batch, None)
+            if not theirs or not ours or not bare or not ours.checked:
                 return []
-            rounds.append((theirs, ours))
+            rounds.append((theirs, ours, bare))
     return rounds
 
 
-def measure(options: argparse.Namespace, path: Path) -> tuple[Row, float | None]:
+def measure(options: argparse.Namespace, path: Path) -> tuple[Row, tuple[float, float] | None]:
     os.chdir(path.parent)
     cases = list_cases(f"--{path.parent.name}", f"--batch={path.name}")
     size = min(options.cases or len(cases), len(cases))
-    rounds: list[tuple[Check, Check]] = []
+    rounds: list[tuple[Check, Check, Check]] = []
     while size:
         chosen = sample(cases, size) if size < len(cases) else None
         try:
@@ -91,20 +94,22 @@ def measure(options: argparse.Namespace, path: Path) -> tuple[Row, float | None]
             size = len(chosen or cases)
             break
         except subprocess.TimeoutExpired:
-            size //= 8
+            size //= 3
     if not rounds:
         return [path.name, len(cases), "NA"], None
-    ratios = [theirs.seconds / ours.seconds for theirs, ours in rounds]
+    ratios = [theirs.seconds / ours.seconds for theirs, ours, _ in rounds]
     medians = [statistics.median(getattr(pair[tool], figure) for pair in rounds)
                for figure in ("seconds", "cpu_seconds") for tool in (0, 1)]
     ratio = statistics.median(ratios)
-    return [path.name, len(cases), size, *(one.checked for one in rounds[0]), *medians,
-            ratio, min(ratios), max(ratios)], ratio
+    unchecked = statistics.median(theirs.seconds / bare.seconds for theirs, _, bare in rounds)
+    return [path.name, len(cases), size, *(one.checked for one in rounds[0][:2]), *medians,
+            ratio, unchecked, min(ratios), max(ratios)], (ratio, unchecked)
 
 
 def table(options: argparse.Namespace, paths: list[Path]) -> Iterator[Row]:
     head: Row = ["list", "cases", "run", "benchdnn_checked", "dnnprobe_checked", "benchdnn_s",
-                 "dnnprobe_s", "benchdnn_cpu_s", "dnnprobe_cpu_s", "ratio", "least", "greatest"]
+                 "dnnprobe_s", "benchdnn_cpu_s", "dnnprobe_cpu_s", "ratio", "unchecked_ratio",
+                 "least", "greatest"]
     yield head
     ratios = []
     for path in paths:
@@ -113,7 +118,7 @@ def table(options: argparse.Namespace, paths: list[Path]) -> Iterator[Row]:
         yield row
     if ratios:
         yield ["geometric mean", *[""] * (head.index("ratio") - 1),
-               statistics.geometric_mean(ratios)]
+               *(statistics.geometric_mean(column) for column in zip(*ratios))]
 
 
 def main() -> None:
@@ -126,7 +131,7 @@ def main() -> None:
                         help="run an even sample of at most this many of each list")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--limit", type=float,
-                        help="where a tool takes more seconds, try an eighth as many cases")
+                        help="where a tool takes more seconds, try a third as many cases")
     parser.add_argument("--only", default="", help="a pattern that the list's name must have")
     parser.add_argument("--out", type=Path, default=ROOT / "results")
     options = parser.parse_args()
