@@ -2,9 +2,9 @@
 
 `ratio` is the median of benchdnn's time over dnnprobe's, each formed within one round. `checked`
 counts the cases that a tool did not skip. `run` is the number that both were given. It is NA where
-benchdnn was built without the list's feature, or where no sample with a checked case fits into
---limit. `unchecked_ratio` is for dnnprobe with --mode=R, which creates and executes each kernel
-once and checks nothing. No check can beat that ratio.
+benchdnn was built without the list's feature, or where no sample in which both tools check a case
+fits into --limit. `unchecked_ratio` is for dnnprobe with --mode=R, which creates and executes each
+kernel once and checks nothing. No check can beat that ratio.
 """
 import argparse
 import os
@@ -76,7 +76,7 @@ def check_in_turn(options: argparse.Namespace, path: Path, cases: list[str] | No
             theirs = check([options.benchdnn], path, batch, limit)
             ours = theirs and check([TOOL], path, batch, limit)
             bare = ours and check([TOOL, "--mode=R"], path, batch, None)
-            if not theirs or not ours or not bare or not ours.checked:
+            if not theirs or not ours or not bare or not ours.checked or not theirs.checked:
                 return []
             rounds.append((theirs, ours, bare))
     return rounds
