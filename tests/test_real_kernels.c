@@ -95,6 +95,12 @@ TEST(the_reference_agrees_with_onnx) {
     }
 }
 
+TEST(the_logsoftmax_gradient_of_a_lone_logit_is_judged) {
+    const struct tool_run *run =
+        tool_run(NULL, "--softmax --dir=BWD_D --alg=LOGSOFTMAX --axis=1 400x1 3x1");
+    assert_all_end_as(run, "PASSED");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_cases_raise_no_false_alarm),
@@ -104,6 +110,7 @@ int main(void) {
         cmocka_unit_test(the_speed_workloads_pass),
         cmocka_unit_test(the_smoke_lists_of_benchdnn_pass),
         cmocka_unit_test(the_reference_agrees_with_onnx),
+        cmocka_unit_test(the_logsoftmax_gradient_of_a_lone_logit_is_judged),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

@@ -185,7 +185,8 @@ VECTORIZED static void divide(const double *restrict terms, int64_t count, doubl
         results[i] = terms[i] * reciprocal;
 }
 
-// What a forward pass makes of such logits. `values` has room for two rows.
+// What a forward pass makes of such logits. `values` has room for two rows. The logsoftmax of a
+// lone logit must be exactly 0, or its gradient is the series' error and too small to judge.
 static void write_result(const struct row_fill *fill, int64_t row, double *values) {
     const int64_t length = fill->rows.length;
     double *terms = values + length;
@@ -193,7 +194,7 @@ static void write_result(const struct row_fill *fill, int64_t row, double *value
     exponentials(values, length, terms);
     const double sum = row_sum_plain(terms, length);
     if (softmax_params(fill->operands.problem)->algorithm == SOFTMAX_LOG)
-        vector_add(values, length, -log(sum));
+        vector_add(values, length, length == 1 ? -values[0] : -log(sum));
     else
         divide(terms, length, sum, values);
 }
