@@ -80,6 +80,7 @@ parallel_tests = [
   'models',
   'ranges',
   'roofs',
+  'peaks',
   'precision',
   'input', 'labels', 'limits', 'loading', 'log_order', 'logs', 'lrn', 'manual', 'memory', 'norms', 'ops',
   'outputs', 'pasted', 'planted_bugs', 'plugins', 'real_kernels', 'reference', 'refusals', 'release',
