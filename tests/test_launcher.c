@@ -1,6 +1,7 @@
 // Workers that start through DNNPROBE_LAUNCHER. A shell script stands in for an emulator.
 #include "support/testing.h"
 
+#include "support/plugin.h"
 #include "support/tool.h"
 
 static const struct tool_run *run_with(const char *launcher, const char *arguments) {
@@ -47,12 +48,32 @@ TEST(a_launcher_that_gives_no_worker_is_named_in_the_error) {
     }
 }
 
+TEST(valgrind_changes_no_verdict) {
+#ifdef __SANITIZE_ADDRESS__
+    tool_skip("no-sanitizer"); // Valgrind cannot run its programs
+#endif
+    static const char *const rows[][3] = {
+        {PLUGIN_MATMUL, "PASSED", "1 passed"},
+        {PLUGIN_MATMUL "fesetround(FE_DOWNWARD);", "FAILED", "changed the rounding mode"},
+    };
+    tool_require("valgrind");
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        plugin_write("mine.c", "#include <fenv.h>\n", rows[i][0], "");
+        const struct tool_run *run = tool_shell(
+            "CFLAGS=-O0 DNNPROBE_LAUNCHER='valgrind -q' \"$DNNPROBE\" run --mode=C --threads=1 "
+            "--ref=scalar --plugin=mine.c --matmul 4x5:5x6 --json=result.json");
+        assert_all_end_as(run, rows[i][1]);
+        assert_contains(run->output, rows[i][2]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_worker_starts_through_the_launcher),
         cmocka_unit_test(a_crash_under_a_launcher_ends_only_its_case),
         cmocka_unit_test(a_blank_launcher_is_none),
         cmocka_unit_test(a_launcher_that_gives_no_worker_is_named_in_the_error),
+        cmocka_unit_test(valgrind_changes_no_verdict),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

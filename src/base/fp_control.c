@@ -50,10 +50,12 @@ static void set_own(struct fp_control control) {
 
 // GNU's OpenMP leaves each thread its own state. LLVM's and Intel's give a team the state of its
 // caller, and the caller its own back when the region ends.
-void fp_control_set(struct fp_control control, int threads) {
+struct fp_control fp_control_set(struct fp_control control, int threads) {
     set_own(control);
 #pragma omp parallel num_threads(threads)
     set_own(control);
+    control.flushes = read_register() & FLUSHING;
+    return control;
 }
 
 // On x86 fegetround reads the x87 unit, which has a rounding mode of its own.

@@ -10,7 +10,8 @@ struct fp_control {
 };
 
 // Sets the state of the calling thread, and of the others in an OpenMP team of this size.
-void fp_control_set(struct fp_control control, int threads);
+// Returns the state that holds then: Valgrind's processor has no flush-to-zero.
+struct fp_control fp_control_set(struct fp_control control, int threads);
 
 // What differs from `control` on one of those threads.
 struct fp_change {

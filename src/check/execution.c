@@ -59,8 +59,8 @@ static bool execute_once(struct trial *trial, struct outcome *outcome) {
 static bool call_fenced(struct trial *trial, bool (*call)(struct trial *, struct outcome *),
                         unsigned conditions, enum heap_fill fill, struct side_effects *effects,
                         struct outcome *outcome) {
-    const struct fp_control control = {conditions & CONDITION_ROUND_UPWARD,
-                                       conditions & CONDITION_FLUSH_TO_ZERO};
+    struct fp_control control = {conditions & CONDITION_ROUND_UPWARD,
+                                 conditions & CONDITION_FLUSH_TO_ZERO};
     const int count = trial->signature.count;
     const struct buffer **buffers = list_buffers(trial);
     fence_raise(buffers, 2 * count + 2);
@@ -68,7 +68,7 @@ static bool call_fenced(struct trial *trial, bool (*call)(struct trial *, struct
     // Nothing slow may come between these three steps. Each uses every thread, and waking one that
     // has gone to sleep takes longer than a small kernel.
     if (control.rounds_upward || control.flushes)
-        fp_control_set(control, team_of(trial));
+        control = fp_control_set(control, team_of(trial));
     const bool has_run = call(trial, outcome);
     *effects = (struct side_effects){.fp_change = fp_control_take_change(control, team_of(trial))};
     bulk_fill_new_blocks(HEAP_UNTOUCHED);

@@ -147,6 +147,7 @@ void tool_require(const char *need) {
         {"tbb", "test -f \"${DNNPROBE%/*}/libdnnprobe_tbb.so\""},
         {"threadpool-build", "test -d \"$DNNPROBE_TEST_THREADPOOL\""},
         {"two-cores", "test $(nproc) -gt 1 && taskset -c 0 true"},
+        {"valgrind", "command -v valgrind"},
     };
     for (int i = 0; i < COUNT_OF(probes); i++) {
         if (strcmp(probes[i][0], need) != 0)
