@@ -298,6 +298,8 @@ TEST(ops_that_spell_a_type_differently_share_a_total) {
     assert_string_equal(field_text(total_at(run, 0), "label"), "--dt=s8 against --dt=f32");
     assert_int_equal(field_integer(total_at(run, 0), "calls"), 5);
     assert_int_equal(field_integer(total_at(run, 0), "all_calls"), 9);
+    assert_contains(run->output, "\n--dt=s8 against --dt=f32: ");
+    assert_contains(run->output, "as a geometric mean of 2 cases");
 }
 
 int main(void) {

@@ -20,7 +20,7 @@ struct total {
 struct totals {
     struct total *at;
     int count;
-    struct lookup places; // by the key of print_key, from 1
+    struct lookup places; // by the key of their label, from 1
     bool has_several_models, sweeps_precision;
     json_t *all_calls; // of each scope, timed or not
 };
@@ -54,8 +54,7 @@ static void print_scope(struct text *scope, const struct totals *totals, const j
         text_printf(scope, " with --precision=%s", field_text(entry, "params.precision"));
 }
 
-// Ops spell one --dt with as many types as they have tensors, so the key has bf16 for bf16:bf16.
-static void print_key(struct text *key, const char *label) {
+void totals_print_key(struct text *key, const char *label) {
     static const char option[] = "--dt=";
     for (const char *at = strstr(label, option); at; at = strstr(label, option)) {
         const char *types = at + strlen(option);
@@ -80,7 +79,7 @@ static struct total *find_total(struct totals *totals, const char *subject, cons
     struct text key = {0};
     print_scope(&scope, totals, entry);
     text_printf(&label, "%s%s", subject, text_string(&scope));
-    print_key(&key, label.data);
+    totals_print_key(&key, label.data);
     int *place = lookup_at(&totals->places, key.data);
     if (!*place) {
         totals->at = memory_make_room(totals->at, totals->count, sizeof *totals->at);

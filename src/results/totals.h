@@ -7,6 +7,10 @@
 // figures of that comparison. NULL, with nothing added, if it has none that counts.
 const json_t *totals_find_comparison(struct text *label, const json_t *entry);
 
+// Adds a label in the spelling that all ops share. They spell one --dt with as many types as they
+// have tensors, so the key has bf16 for bf16:bf16.
+void totals_print_key(struct text *key, const char *label);
+
 // Sets the head's `totals` from the entries that have calls and a time. Then it settles the gate
 // of those with a `versus.threshold`: they are too slow only if their total is too. The cases of a
 // --model also make its `model_times`.

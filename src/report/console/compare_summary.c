@@ -14,7 +14,7 @@ enum { MOST_LABELS = 40, WORST = 5 };
 static const char *const verdicts[] = {"faster", "same", "unclear", "slower"};
 
 struct standing {
-    char *label;
+    char *label, *key;
     int cases, by_verdict[COUNT_OF(verdicts)];
     double log_ratios;
     struct bad_case {
@@ -29,14 +29,22 @@ struct standings {
 };
 
 static struct standing *find(struct standings *standings, const char *label) {
-    for (int i = 0; i < standings->count; i++) {
-        if (strcmp(standings->at[i].label, label) == 0)
-            return &standings->at[i];
+    struct text key = {0};
+    totals_print_key(&key, label);
+    struct standing *standing = standings->at;
+    while (standing < standings->at + standings->count && strcmp(standing->key, key.data) != 0)
+        standing++;
+    if (standing == standings->at + MOST_LABELS) {
+        standing = NULL;
+    } else if (!standing->key) {
+        *standing = (struct standing){memory_copy_string(label), memory_copy_string(key.data)};
+        standings->count++;
+    } else if (strcmp(standing->label, label) != 0) {
+        free(standing->label);
+        standing->label = memory_copy_string(key.data);
     }
-    if (standings->count == MOST_LABELS)
-        return NULL;
-    standings->at[standings->count].label = memory_copy_string(label);
-    return &standings->at[standings->count++];
+    text_free(&key);
+    return standing;
 }
 
 static void keep_if_bad(struct standing *standing, double ratio, const json_t *entry,
@@ -143,5 +151,6 @@ void compare_summary_print(struct text *text, struct document *document) {
         for (int i = 0; i < WORST; i++)
             free(standing->worst[i].line);
         free(standing->label);
+        free(standing->key);
     }
 }
