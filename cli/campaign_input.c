@@ -39,11 +39,12 @@ static void warn_of_library_options(struct suite *suite) {
 
 // `replay` sets each logged call beside one case, the first that it has made.
 static void warn_of_precisions(struct suite *suite) {
-    for (int i = 1; i < suite->count; i++) {
-        if (suite->cases[i].precision != suite->cases[0].precision)
-            suite_warn(suite,
-                       "the findings and the comparison with the log are of the first precision");
-    }
+    bool has_several = false;
+    for (int i = 1; i < suite->count; i++)
+        has_several = has_several || suite->cases[i].precision != suite->cases[0].precision;
+    if (has_several)
+        suite_warn(suite,
+                   "the findings and the comparison with the log are of the first precision");
 }
 
 // For a console that does not end with the log's accounts.

@@ -12,8 +12,8 @@
 #include "fuzz/draw.h"
 #include "input/args/flag.h"
 #include "input/args/run_options.h"
+#include "input/normalize.h"
 #include "input/selection.h"
-#include "input/sweep.h"
 #include "problem/inherited.h"
 
 // Cases are small, so a call that takes this long has hung.
@@ -169,7 +169,7 @@ static bool finish_settings(struct reader *reader, struct error *error) {
     if (settings->environment.plugin[0] && request->fixed[OPTION_IMPL_INDEX])
         return FAIL(error, "name a plug-in's kernel with --impl, in place of --impl-index");
     request->reports_refusals = fail_on & FAIL_ON_SKIPPED;
-    if (!sweep_check_isa(settings, error))
+    if (!normalize_check_isa(settings, error))
         return false;
     // A limit in the environment holds as --isa does.
     inherited_spell_out(&reader->settings, 0);

@@ -10,7 +10,7 @@
 #include "config.h"
 #include "info_peaks.h"
 #include "info_plugin.h"
-#include "input/sweep.h"
+#include "input/normalize.h"
 #include "run/supervisor.h"
 
 static bool read_setting(const char *word, struct problem *problem, struct error *error) {
@@ -100,7 +100,7 @@ int command_info(int count, char **arguments) {
         else if (!read_setting(arguments[i], &problem, &error))
             return cli_fail(EXIT_BAD_INPUT, &error);
     }
-    if (!sweep_check_isa(&problem.settings, &error) || !machine_peaks_open(&peaks, &error))
+    if (!normalize_check_isa(&problem.settings, &error) || !machine_peaks_open(&peaks, &error))
         return cli_fail(EXIT_BAD_INPUT, &error);
     const int code = show(&problem.settings.environment, &peaks, measures);
     machine_peaks_close(&peaks);

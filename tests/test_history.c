@@ -82,6 +82,18 @@ TEST(an_earlier_failure_keeps_its_date_through_further_merges) {
     assert_contains(run->output, "it failed in the earlier run of 2026-01-01T02:00:00Z");
 }
 
+TEST(a_baseline_judges_the_earlier_runs_too) {
+    store("base", "01T02", "--reorder 4", "");
+    store("a", "02T02", "--reorder 4",
+          SKIPS "; s/\"status\": \"SKIPPED\"/&, \"limit\": \"library\"/");
+    store("b", "03T02", "--reorder 4", "");
+    assert_int_equal(tool_run(NULL, "report a.json b.json")->code, 0);
+    assert_int_equal(tool_run(NULL, "report b.json --baseline=base.json")->code, 0);
+    const struct tool_run *run = tool_run(NULL, "report a.json b.json --baseline=base.json");
+    assert_int_equal(run->code, 1);
+    assert_history(run, 0, "gate", "failed ok");
+}
+
 TEST(every_report_has_the_history) {
     store("a", "01T02", TIMED, TAKES(2.0));
     store("b", "02T02", TIMED, TAKES(3.0));
@@ -144,6 +156,7 @@ int main(void) {
         cmocka_unit_test(a_case_is_one_entry_with_its_latest_status),
         cmocka_unit_test(the_exit_code_is_that_of_the_worst_run),
         cmocka_unit_test(an_earlier_failure_keeps_its_date_through_further_merges),
+        cmocka_unit_test(a_baseline_judges_the_earlier_runs_too),
         cmocka_unit_test(every_report_has_the_history),
         cmocka_unit_test(a_report_with_histories_takes_more_runs_and_counts_none_twice),
         cmocka_unit_test(a_pass_under_other_conditions_hides_no_failure),

@@ -3,7 +3,7 @@
 #include "base/lookup.h"
 #include "fuzz/draw.h"
 #include "fuzz/shared_options.h"
-#include "input/sweep.h"
+#include "input/normalize.h"
 #include "problem/line.h"
 
 uint64_t step_digest(const struct step *step, const char *kernel) {
@@ -54,7 +54,7 @@ bool step_draw_problem(struct step *step, struct error *error) {
 
     // From here on, the problem is what its line says.
     struct suite warnings = {0};
-    sweep_normalize(problem, &warnings);
+    normalize_case(problem, &warnings);
     suite_free(&warnings);
     text_clear(&step->scratch);
     line_print(&step->scratch, problem, LINE_WHOLE);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "input/sweep.h"
+#include "input/normalize.h"
 #include "measure/contention.h"
 #include "results/field.h"
 #include "results/settings.h"
@@ -33,7 +33,7 @@ static char *todays_id(const json_t *entry) {
     text_printf(&line, "%.*s", (int)(repeat ? (size_t)(repeat - id) : strlen(id)), id);
     if (suite_parse_line(line.data, &problem, &(struct error){0})) {
         struct suite warnings = {0};
-        sweep_normalize(&problem, &warnings);
+        normalize_case(&problem, &warnings);
         suite_free(&warnings);
         text_clear(&line);
         suite_print_id(&line, &problem, 1);

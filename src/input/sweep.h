@@ -33,9 +33,3 @@ bool sweep_expand(struct sweep *sweep, const char *descriptor, struct suite *sui
                   struct error *error);
 
 void sweep_free(struct sweep *sweep);
-
-// Fails if the settings' --isa is another architecture's.
-bool sweep_check_isa(const struct settings *settings, struct error *error);
-
-// Gives a case the one spelling that it has among its equals. The suite gets any warnings.
-void sweep_normalize(struct problem *problem, struct suite *suite);

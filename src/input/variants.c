@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "input/sweep.h"
+#include "input/normalize.h"
 #include "problem/line.h"
 
 bool variants_differ_in(enum option_id id) {
@@ -101,7 +101,7 @@ static void multiply(struct suite_case *base, enum option_id id, const struct wo
             const struct suite_case source = member ? base->variants[member - 1] : *base;
             suite_get_case(&source, problem);
             option_apply(id, values->items[i].text, problem, &ignored);
-            sweep_normalize(problem, suite);
+            normalize_case(problem, suite);
             text_clear(&line);
             line_print(&line, problem, LINE_WHOLE);
             add_variant(base, suite_make_case(problem, line.data, source.annotation));
