@@ -56,6 +56,14 @@ static void unite_objects(json_t *head, const json_t *other, const char *key) {
     }
 }
 
+// A run that timed nothing has no peaks, and takes those of another on the same CPU.
+static void adopt_peaks(json_t *head, const json_t *other) {
+    json_t *peaks = field_get(other, "machine.peaks");
+    if (peaks && !field_get(head, "machine.peaks") &&
+        json_equal(field_get(head, "machine.cpu"), field_get(other, "machine.cpu")))
+        json_object_set(field_object(head, "machine"), "peaks", peaks);
+}
+
 void merge_head(json_t *head, const json_t *other) {
     const double elapsed_s = field_number(head, "elapsed_s") + field_number(other, "elapsed_s");
     warn_of_differences(head, other);
@@ -63,6 +71,7 @@ void merge_head(json_t *head, const json_t *other) {
     unite_objects(head, other, "library_files");
     unite_objects(head, other, "models");
     merge_fuzz_heads(head, other);
+    adopt_peaks(head, other);
     if (field_get(other, "resumed"))
         field_set_integer(head, "resumed",
                           (field_integer(head, "resumed") & INT32_MAX) +

@@ -65,7 +65,7 @@ static bool read_level(const json_t *object, bool is_memory, struct level *level
                        struct error *error) {
     *level = (struct level){0};
     if (!text_copy(level->name, sizeof level->name, field_text(object, "name")) || !*level->name)
-        return FAIL(error, "\"name\" must have 1 to %zu characters", sizeof level->name - 1);
+        return FAIL(error, "\"name\" must have 1 to %zu bytes", sizeof level->name - 1);
     bool ok = (is_memory || read_figure(object, "bytes", &level->bytes, error)) &&
               read_figure(object, traffic_keys[TRAFFIC_BOTH], &level->gbps[TRAFFIC_BOTH], error);
     for (enum traffic traffic = 0; ok && traffic < TRAFFIC_BOTH; traffic++) {
@@ -91,7 +91,10 @@ bool peaks_levels_from_json(const json_t *list, struct level *levels, int *count
 
 bool peaks_from_json(const json_t *object, struct peaks *peaks, struct error *error) {
     json_t *gflops = field_get(object, "gflops");
-    *peaks = (struct peaks){"given", .threads = (int)(field_integer(object, "threads") & INT32_MAX),
+    const int64_t threads = field_integer(object, "threads");
+    if (threads < 0 || threads > INT32_MAX)
+        return FAIL(error, "\"threads\" must be a number from 0 to %d", INT32_MAX);
+    *peaks = (struct peaks){"given", .threads = (int)threads,
                             .is_disturbed = json_is_true(field_get(object, "disturbed"))};
     text_copy(peaks->isa, sizeof peaks->isa, field_text(object, "isa"));
     if (!json_is_object(gflops))

@@ -27,7 +27,7 @@ void figures_print(struct text *text, const json_t *entry) {
                     *field_text(entry, "precision_unfit") ? "; " : "",
                     field_text(entry, "precision_unfit"));
     end_line(text, &line);
-    if (field_get(entry, "roof.share")) {
+    if (roof_is_known(entry)) {
         const bool is_compute = strcmp(field_text(entry, "roof.limit"), "compute") == 0;
         text_printf(&line, "roof: %.0f%%, bound by %s (%s); the machine allows ",
                     100 * field_number(entry, "roof.share"), field_text(entry, "roof.limit"),
