@@ -40,6 +40,18 @@ TEST(work_that_a_kernel_may_leave_out_is_not_counted) {
         {"--matmul --attr-post-ops=sum 2x3:3x5", 60, 124, 40, 40},
         {"--matmul --cold-cache=wei 2x3:3x5", 60, 84, 40, 0, 60},
         {"--matmul --cold-cache=all 2x3:3x5", 60, 84, 40, 0, 84},
+        {"--matmul --attr-post-ops=sum:0 2x3:3x5", 60, 84, 40},
+        // The weights' five scales and their zero point are flushed with them, and src's scale is
+        // not.
+        {"--matmul --cold-cache=wei --dt=u8:s8:f32 --attr-scales=src:common:2+wei:per_oc "
+         "--attr-zero-points=wei:common:1 2x3:3x5",
+         60, 49, 40, 0, 39},
+        {"--conv --cold-cache=wei --dir=FWD_I --attr-post-ops=dw:k3s1p1 mb1ic1ih4oc1kh1", 32, 104,
+         64, 0, 40},
+        {"--graph --cold-cache=all --chain=maxpool+relu mb1ic1ih4kh2sh2", 0, 64, 16, 0, 64},
+        {"--graph --cold-cache=wei --chain=maxpool+relu mb1ic1ih4kh2sh2", 0, 64, 16},
+        // The stride skips three quarters of the pooling's input, and none of the sum's other one.
+        {"--graph --chain=maxpool+add:f32:15 mb1ic1ih4oh2kh1sh2ph0", 0, 32, 16},
         {"--matmul --strides=0x3x1:: 4x2x3:1x3x5", 240, 84, 160},
         {"--eltwise --alg=relu 10", 0, 40, 40},
         {"--eltwise --alg=relu --inplace=true 10", 0, 40, 40, 40},
@@ -49,6 +61,11 @@ TEST(work_that_a_kernel_may_leave_out_is_not_counted) {
         {"--conv --dir=FWD_I mb1ic1ih1oc1oh1kh3ph1", 2, 8, 4},
         {"--pool --dir=BWD_D --alg=max mb1ic1ih4oh2kh2sh2", 0, 16, 64},
         {"--resampling --alg=nearest mb1ic1ih8oh2", 0, 16, 16},
+        // The centres lie between two elements, or on one, or at 0.125, 1.375, 2.625 and 3.875.
+        {"--resampling --alg=linear mb1ic1ih8oh4", 0, 256, 64},
+        {"--resampling --alg=linear mb1ic1iw8ow2", 0, 16, 8},
+        {"--resampling --alg=linear mb1ic1iw9ow3", 0, 12, 12},
+        {"--resampling --alg=linear mb1ic1iw5ow4", 0, 20, 16},
         {"--bnorm --dir=BWD_D --flags=G mb2ic3ih1", 0, 36, 24},
         // Two queries see three scores and two of 16 keys, or else all but one score.
         {"--sdpa --dir=FWD_I --scale=none --mask=causal_top_left 1x1x2x4:1x1x4x16:1x1x16x4", 48, 96,
@@ -68,11 +85,19 @@ TEST(work_that_a_kernel_may_leave_out_is_not_counted) {
     assert_true(count_with("--matmul --cold-cache=wei 2x3:3x5",
                            &(struct result){.has_warm_weights = true}, &demand));
     assert_exactly(demand.cold_bytes, 0);
+    assert_true(
+        count_with("--matmul --cold-cache=all --bia-dt=f32 --attr-scales=wei:per_oc 2x3:3x5",
+                   &(struct result){.has_warm_weights = true}, &demand));
+    assert_exactly(demand.cold_bytes, 24);
 }
 
 TEST(a_case_without_a_sound_count_has_no_roof) {
-    static const char *const lines[] = {"--matmul 0x3:3x5", "--matmul --encoding=csr+0.9:: 8x8:8x8",
-                                        "--conv --attr-post-ops=dw:k1s2p0 mb1ic8ih8oc8kh1"};
+    static const char *const lines[] = {"--matmul 0x3:3x5",
+                                        "--matmul --encoding=csr+0.9:: 8x8:8x8",
+                                        "--conv --attr-post-ops=dw:k1s2p0 mb1ic8ih8oc8kh1",
+                                        "--conv --alg=wino ic8ih8oc8kh3",
+                                        "--deconv --alg=wino ic8ih8oc8kh3",
+                                        "--engine=cuda --matmul --dt=s4:s4:f32 2x2:2x2"};
     struct demand demand;
     for (int i = 0; i < COUNT_OF(lines); i++)
         assert_false(count_with(lines[i], &(struct result){0}, &demand));
@@ -126,6 +151,7 @@ TEST(the_type_is_that_in_which_a_kernel_may_multiply) {
         {"--matmul --attr-fpmath=bf16 2x2:2x2", TYPE(BF16) | TYPE(F16)},
         {"--matmul --dt=u8:s8:f32 2x2:2x2", TYPE(INT8)},
         {"--matmul --dt=s8:s4:f32 2x2:2x2", TYPE(INT8)},
+        {"--matmul --dt=s8:f4_e2m1:f32 2x2:2x2", TYPE(F8) | TYPE(INT8)},
         {"--matmul --dt=bf16:s8:f32 --attr-fpmath=bf16:true 2x2:2x2", TYPE(BF16)},
         {"--matmul --dt=f32:s8:f32 --attr-fpmath=strict:true 2x2:2x2", TYPE(F32)},
         {"--matmul --dt=f32:bf16:f32 2x2:2x2", TYPE(F32)},
@@ -148,26 +174,62 @@ TEST(the_type_is_that_in_which_a_kernel_may_multiply) {
 #define TENSOR(id, type)                                                                           \
     "{\"id\":" #id ",\"dtype\":\"" type                                                            \
     "\",\"shape\":[4,4],\"stride\":[4,1],\"layout_type\":\"strided\",\"property_type\":\"undef\"}"
-#define DEQUANTIZE(id, type, from, to)                                                             \
-    "{\"id\":" #id ",\"name\":\"d\",\"kind\":\"Dequantize\",\"attrs\":{\"scales\":{\"type\":"      \
-    "\"f32[]\",\"value\":[0.5]},"                                                                  \
-    "\"zps\":{\"type\":\"s64[]\",\"value\":[0]}},\"inputs\":[" TENSOR(                             \
-        from, type) "],\"outputs\":[" TENSOR(to, "f32") "]}"
+#define F32(id) TENSOR(id, "f32")
+#define NODE(id, kind, attributes, inputs, output)                                                 \
+    "{\"id\":" #id ",\"name\":\"n\",\"kind\":\"" kind "\",\"attrs\":{" attributes                  \
+    "},\"inputs\":[" inputs "],\"outputs\":[" output "]}"
+#define SCALES                                                                                     \
+    "\"scales\":{\"type\":\"f32[]\",\"value\":[0.5]},\"zps\":{\"type\":\"s64[]\",\"value\":[0]}"
+
+// The nodes end with NULL. A process reads each file only once, so each graph needs a name of its
+// own.
+static struct demand count_graph(const char *file, const char *options, const char *const *nodes) {
+    struct text text = {0};
+    text_add(
+        &text,
+        "{\"version\":\"3.13.0\",\"engine_kind\":\"cpu\",\"fpmath_mode\":\"strict\",\"graph\":[");
+    for (; *nodes; nodes++)
+        text_printf(&text, "%s%s", *nodes, nodes[1] ? "," : "]}");
+    tool_write_text(file, text.data);
+    text_clear(&text);
+    text_printf(&text, "--graph %s --case=%s", options, file);
+    const struct demand demand = count(text.data);
+    text_free(&text);
+    return demand;
+}
 
 TEST(a_graph_may_multiply_before_it_dequantises) {
-    tool_write_text(
-        "int8.json",
-        "{\"version\":\"3.13.0\",\"engine_kind\":\"cpu\",\"fpmath_mode\":\"strict\",\"graph\":"
-        "[" DEQUANTIZE(0, "u8", 0, 1) "," DEQUANTIZE(
-            1, "s8", 2,
-            3) ","
-               "{\"id\":2,\"name\":\"m\",\"kind\":\"MatMul\",\"attrs\":{},\"inputs\":[" TENSOR(
-                   1, "f32") "," TENSOR(3, "f32") "],\"outputs\":[" TENSOR(4, "f32") "]}]}");
-    const struct demand demand = count("--graph --case=int8.json");
+    static const char *const nodes[] = {NODE(0, "Dequantize", SCALES, TENSOR(0, "u8"), F32(1)),
+                                        NODE(1, "Dequantize", SCALES, TENSOR(2, "s8"), F32(3)),
+                                        NODE(2, "MatMul", "", F32(1) "," F32(3), F32(4)), NULL};
+    const struct demand demand = count_graph("int8.json", "", nodes);
     assert_int_equal(demand.types, TYPE(F32) | TYPE(INT8));
     assert_exactly(demand.operations, 128);
     assert_exactly(demand.read_bytes, 32);
     assert_exactly(demand.written_bytes, 64);
+}
+
+// With t0 for tensor 0, the graph is t0 * dequantise(quantise(t1)) + t5.
+TEST(a_graphs_constants_count_as_what_the_library_may_keep) {
+    static const char *const nodes[] = {NODE(0, "Quantize", SCALES, F32(1), TENSOR(2, "s8")),
+                                        NODE(1, "Dequantize", SCALES, TENSOR(2, "s8"), F32(3)),
+                                        NODE(2, "MatMul", "", F32(0) "," F32(3), F32(4)),
+                                        NODE(3, "Add", "", F32(4) "," F32(5), F32(6)), NULL};
+    static const struct {
+        const char *options;
+        double operations, read, cold;
+    } rows[] = {
+        {"--cold-cache=all", 128, 192, 192},
+        {"--cold-cache=all --tensor-property=1:constant", 128, 144, 128},
+        {"--tensor-property=5:constant", 128, 128},
+        {"--tensor-property=0:constant+1:constant", 0, 64},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const struct demand demand = count_graph("constants.json", rows[i].options, nodes);
+        assert_exactly(demand.operations, rows[i].operations);
+        assert_exactly(demand.read_bytes, rows[i].read);
+        assert_exactly(demand.cold_bytes, rows[i].cold);
+    }
 }
 
 TEST(only_what_no_cache_can_hold_counts_against_memory) {
@@ -253,6 +315,7 @@ TEST(a_share_is_never_clamped_and_peaks_may_be_left_out) {
     static const char *const bad[][2] = {
         {"{", "line 1"},
         {"{\"levels\": []}", "no \"gflops\""},
+        {"{\"threads\": -1}", "\"threads\" must be a number"},
         {"{\"gflops\": {\"f33\": 1}}", "f33"},
         {"{\"gflops\": {\"f32\": -1}}", "\"f32\" must be a number"},
         {"{\"gflops\": {}, \"levels\": [{\"name\": \"L1\", \"gbps\": 1}, {}]}",
@@ -277,6 +340,20 @@ TEST(a_share_is_never_clamped_and_peaks_may_be_left_out) {
         assert_contains(run->output, "DNNPROBE_PEAKS=peaks.json: ");
         assert_contains(run->output, bad[i][1]);
     }
+}
+
+TEST(a_report_keeps_the_peaks_and_leaves_out_a_damaged_share) {
+    const struct tool_run *run =
+        tool_shell("\"$DNNPROBE\" run --mode=C --json=checked.json --matmul 2x2:2x2 && "
+                   "\"$DNNPROBE\" run " TIMED " --json=timed.json --matmul 100x100:100x100 && "
+                   "\"$DNNPROBE\" report checked.json timed.json --json=result.json --junit=-");
+    assert_exactly(field_number(run->json, "machine.peaks.gflops.int8"), 80000);
+    assert_contains(run->output, "roof: ");
+    run = tool_shell("sed -i 's/\"share\": *[-+.e0-9]*/\"share\": \"nan\"/' timed.json && "
+                     "\"$DNNPROBE\" report timed.json --junit=- && "
+                     "\"$DNNPROBE\" report timed.json --markdown=-");
+    assert_int_equal(run->code, 0);
+    assert_lacks(run->output, "nan%");
 }
 
 TEST(replay_ranks_cases_by_the_time_that_could_be_won) {
@@ -320,10 +397,12 @@ int main(void) {
         cmocka_unit_test(windows_touch_what_a_plain_loop_touches),
         cmocka_unit_test(the_type_is_that_in_which_a_kernel_may_multiply),
         cmocka_unit_test(a_graph_may_multiply_before_it_dequantises),
+        cmocka_unit_test(a_graphs_constants_count_as_what_the_library_may_keep),
         cmocka_unit_test(only_what_no_cache_can_hold_counts_against_memory),
         cmocka_unit_test(a_plugin_is_held_to_all_that_it_can_use),
         cmocka_unit_test(the_share_is_in_the_json_and_on_the_console),
         cmocka_unit_test(a_share_is_never_clamped_and_peaks_may_be_left_out),
+        cmocka_unit_test(a_report_keeps_the_peaks_and_leaves_out_a_damaged_share),
         cmocka_unit_test(replay_ranks_cases_by_the_time_that_could_be_won),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);

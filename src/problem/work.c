@@ -34,7 +34,16 @@ static double distinct_share(const struct argument *argument) {
     return share;
 }
 
+// A sum post-op with a scale of 0 need not read dst.
 static bool is_needed(const struct problem *problem, const struct argument *argument) {
+    if (argument_is(argument, PORT_OLD_DST)) {
+        bool is_added = false;
+        for (int i = 0; i < problem->post_ops.count; i++) {
+            const struct post_op *post_op = &problem->post_ops.at[i];
+            is_added = is_added || (post_op->algorithm == ALG_SUM && post_op->scale != 0);
+        }
+        return is_added;
+    }
     return !argument_is(argument, PORT_INTERMEDIATE) && !argument_is(argument, PORT_REDUCTIONS) &&
            (problem_is_forward(problem) || !argument_has(argument, PORT_IS_FORWARD_ONLY));
 }

@@ -25,9 +25,10 @@ struct timed_trial {
 
 bool timing_flushes(enum cold_cache cold, const struct argument *argument) {
     const bool is_of_weights =
-        argument_is(argument, PORT_WEI) || argument_has(argument, PORT_HOLDS_WEIGHTS) ||
+        argument_is(argument, PORT_WEI) || argument_is(argument, PORT_DW_WEI) ||
+        argument_has(argument, PORT_HOLDS_WEIGHTS) ||
         ((argument_is(argument, PORT_SCALE) || argument_is(argument, PORT_ZERO_POINT)) &&
-         argument->index == QUANTIZED_WEI);
+         (argument->index == QUANTIZED_WEI || argument->index == QUANTIZED_DW_WEI));
     return cold == COLD_ALL || (cold == COLD_WEIGHTS && is_of_weights);
 }
 
@@ -204,10 +205,15 @@ static struct timing single_call(double ms) {
     return statistics_summarize(&ms, 1);
 }
 
-static bool call_once(struct trial *trial, bool *was_quiet, struct outcome *outcome) {
+static bool call_once(struct trial *trial, bool *was_quiet, struct result *result) {
     struct disturbance watch;
     disturbance_open(&watch);
-    const bool ok = trial_execute(trial, 1, outcome);
+    const int64_t start = clock_now_ns();
+    const double cpu_ms = disturbance_process_cpu_ms();
+    const bool ok = trial_execute(trial, 1, &result->outcome);
+    // Such a call is the turn's only sample.
+    if (trial->call_ms > LONG_CALL_MS)
+        result->busy_cores = (disturbance_process_cpu_ms() - cpu_ms) / clock_ms_since(start);
     *was_quiet = disturbance_was_quiet(&watch) && !disturbance_was_stolen(&watch);
     disturbance_close(&watch);
     return ok;
@@ -223,7 +229,7 @@ void timing_take_turn(struct trial *trial, double turn_ms, bool is_first, struct
         // The last call of the check serves as a slow kernel's first sample.
         const bool has_sample = is_first && trial->call_ms > LONG_CALL_MS;
         bool was_quiet = has_sample && disturbance_has_been_quiet();
-        if (!has_sample && !call_once(trial, &was_quiet, &result->outcome))
+        if (!has_sample && !call_once(trial, &was_quiet, result))
             return;
         sampler.is_warm = trial->call_ms > turn_ms / 10;
         if (trial->call_ms > LONG_CALL_MS) {

@@ -112,13 +112,15 @@ static const struct op_option options[] = {
 
 static const char csv_columns[] = "%dir%,%sdt%,%stag%,%wtag%,%dtag%,%alg%";
 
-// A depthwise post-op whose stride skips results makes them needless too.
+// A depthwise post-op whose stride skips results makes them needless too. What Winograd's algorithm
+// saves depends on the kernel's tiles.
 static void trim_work(const struct problem *problem, const struct signature *signature,
                       struct work *work) {
     const int at = post_ops_find(&problem->post_ops, ALG_DEPTHWISE);
     window_work_trim(problem, signature, work);
     work->is_unknown |=
-        at >= 0 && problem->post_ops.at[at].stride > problem->post_ops.at[at].kernel;
+        conv_params(problem)->algorithm == CONVOLUTION_WINOGRAD ||
+        (at >= 0 && problem->post_ops.at[at].stride > problem->post_ops.at[at].kernel);
 }
 
 const struct op conv_op = {
@@ -183,5 +185,5 @@ const struct op deconv_op = {
     .live_share = live_share,
     .from_log = from_log,
     .suggest = suggest,
-    .trim_work = window_work_trim,
+    .trim_work = trim_work,
 };

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/number.h"
 #include "data/edges.h"
 #include "data/elementwise.h"
 #include "data/epilogue.h"
@@ -233,13 +234,29 @@ static const struct mistake mistakes[] = {
     {0},
 };
 
-// Each result may need only one element of a larger src.
+// The elements that linear downsampling reads along an axis: the two around each result's centre,
+// or the one on which that lies.
+static int64_t count_neighbours(const struct window_axis *axis) {
+    int64_t count = 0;
+    int64_t first_unread = 0;
+    for (int64_t i = 0; i < axis->output; i++) {
+        const double centre = ((double)i + 0.5) * (double)axis->input / (double)axis->output - 0.5;
+        const int64_t end = (int64_t)ceil(centre) + 1;
+        count += end - number_max((int64_t)floor(centre), first_unread);
+        first_unread = end;
+    }
+    return count;
+}
+
+// Downsampling may skip elements of src.
 static void trim_work(const struct problem *problem, const struct signature *signature,
                       struct work *work) {
     for (int i = 0; i < SPATIAL_AXES; i++) {
         const struct window_axis *axis = &problem->window.axes[i];
-        if (axis->output < axis->input)
-            work_read_share(work, signature, PORT_SRC, (double)axis->output / (double)axis->input);
+        if (axis->output >= axis->input)
+            continue;
+        const int64_t read = resampling_is_linear(problem) ? count_neighbours(axis) : axis->output;
+        work_read_share(work, signature, PORT_SRC, (double)read / (double)axis->input);
     }
 }
 
