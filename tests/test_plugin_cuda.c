@@ -67,6 +67,21 @@ TEST(tensors_that_share_a_buffer_share_it_on_the_device) {
                "PASSED");
 }
 
+TEST(a_kernel_gets_the_edges_of_its_function) {
+    tool_write_text("tanh.c",
+                    "#include <dnnprobe/plugin.h>\n#include <math.h>\n#include <stdlib.h>\n" HELPERS
+                    "static const char *run(const struct dnnprobe_call *call) {" LAUNCH
+                    "float *x = dnnprobe_data(call, \"src\"), *y = dnnprobe_data(call, \"dst\");"
+                    "for (int i = 0; i < 300; i++) y[i] = TANH((double)x[i]); return NULL; }"
+                    "static const struct dnnprobe_kernel kernels[] = {{\"tanh\", \"eltwise\", run,"
+                    "\"alg=tanh\", " ON_GPU "}}; DNNPROBE_EXPORT(kernels)");
+    const char *arguments = "run --mode=C --plugin=tanh.c --eltwise --alg=tanh 3x100";
+    assert_all(run_on_double("CFLAGS=-DTANH=tanh", arguments), "PASSED");
+    const struct tool_run *run = run_on_double("CFLAGS='-DTANH(x)=sinh(x)/cosh(x)'", arguments);
+    assert_all(run, "FAILED");
+    assert_string_equal(tool_text(run, 0, "check.data"), "edges");
+}
+
 TEST(wrong_kernels_fail_as_on_the_host) {
     static const struct {
         const char *body, *members, *diagnosis;
@@ -126,6 +141,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_gets_device_memory_and_is_timed_by_events),
         cmocka_unit_test(tensors_that_share_a_buffer_share_it_on_the_device),
+        cmocka_unit_test(a_kernel_gets_the_edges_of_its_function),
         cmocka_unit_test(wrong_kernels_fail_as_on_the_host),
         cmocka_unit_test(prepare_is_watched_on_the_device),
         cmocka_unit_test(a_check_or_a_timing_alone_finds_work_outside_the_stream),

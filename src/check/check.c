@@ -54,10 +54,11 @@ static bool repeat_main_pass(struct checker *checker, bool is_small) {
            (!is_given || !last || checker_execute(checker, last, SCRUTINY_REPEAT));
 }
 
-// The allowances for special values are those of oneDNN's CPU kernels.
+// What the GPU libraries may do with special values is not known. A plug-in declares it.
 static bool has_edges(const struct trial *trial) {
     const struct settings *settings = &trial->problem->settings;
-    if (settings->filling != FILLING_DEFAULT || settings->environment.engine.kind != ENGINE_CPU)
+    if (settings->filling != FILLING_DEFAULT ||
+        (settings->environment.engine.kind != ENGINE_CPU && !trial_is_plugin(trial)))
         return false;
     struct recipe recipe = {0};
     recipe_make(trial->problem, &trial->signature, trial->limits, PASS_EDGES, &recipe);
