@@ -54,7 +54,9 @@ if get_option('b_sanitize') != 'none'
   test_environment.prepend('ASAN_OPTIONS',
     'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0:verify_asan_link_order=0',
     # oneDNN allocates so often that the defaults, 30 frames and 256 MiB, take much of the time.
-    'malloc_context_size=4:quarantine_size_mb=16', separator: ':')
+    'malloc_context_size=4:quarantine_size_mb=16',
+    # The check of C++'s one-definition rule slows the start of every process.
+    'detect_odr_violation=0', separator: ':')
   test_environment.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 endif
 

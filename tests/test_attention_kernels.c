@@ -1,4 +1,5 @@
 // Attention on oneDNN Graph: its pattern, the kernels that run it, and the commands around them.
+#include "support/brief.h"
 #include "support/testing.h"
 
 #include "support/exported.h"
@@ -168,6 +169,8 @@ static void assert_explained(const char *arguments, const char *reason, const ch
 
 TEST(explain_gives_the_cause_and_tries_the_cure) {
     assert_explained(SDPA "--mask=causal_top_left" HEADS, "implicit causal mask", "as a buffer");
+    if (brief_is_on())
+        return;
     assert_explained("--threads=3 --sdpa" HEADS, "Batch size * num_head_q", "on 2 threads");
     assert_explained(SDPA "--fuse=false" HEADS, "one op a partition", "\"fused\"");
     assert_explained(SDPA "--dt=f32:s8:f32:f32 --attr-scales=key:11:bf16" HEADS,

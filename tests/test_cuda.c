@@ -252,7 +252,7 @@ TEST(any_call_may_fail_without_a_crash_a_leak_or_a_wrong_result) {
         int reported = 0;
         text_format(arguments, sizeof arguments, "run --threads=1 --fix-times-per-prb=1 %s",
                     cases[i]);
-        for (int call = 1;; call += 1 + call / 64) {
+        for (int call = 1;; call += brief_count(1, 3) + call / 64) {
             char variables[64];
             text_format(variables, sizeof variables, "DNNPROBE_TEST_FAILED_CALL=%d", call);
             const struct tool_run *run = run_on_double(variables, arguments);
@@ -264,7 +264,7 @@ TEST(any_call_may_fail_without_a_crash_a_leak_or_a_wrong_result) {
                         strstr(run->output, "cannot start"));
             reported += run->code != 0;
         }
-        assert_between(reported, 40, 1000);
+        assert_between(reported, brief_count(40, 13), 1000);
     }
 }
 

@@ -270,6 +270,7 @@ TEST(shrinking_does_not_slide_into_a_known_bug) {
 }
 
 TEST(a_failure_that_needs_an_earlier_case_is_reported_with_it) {
+    brief_skip();
     const struct tool_run *run =
         tool_run("poisoned-result", "fuzz " HEALTHY " --isa=avx2 --count=600");
     int with_causes = 0;

@@ -1,4 +1,5 @@
 // The --graph driver: chains, files, partitions, and bugs planted in a fused partition.
+#include "support/brief.h"
 #include "support/testing.h"
 
 #include "support/tool.h"
@@ -87,6 +88,7 @@ TEST(a_folder_on_request_runs_only_where_it_is_named) {
 }
 
 TEST(the_pooling_files_of_onednn_pass) {
+    brief_skip();
     tool_require("shared");
     const struct tool_run *run =
         tool_run(NULL, "--graph --mb=2 --expected-n-partitions=1 $(for file in "

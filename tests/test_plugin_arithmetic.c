@@ -1,4 +1,5 @@
 // Declared arithmetic: what a plug-in may do with a declaration, and must not do without one.
+#include "support/brief.h"
 #include "support/testing.h"
 
 #include "support/tool.h"
@@ -59,6 +60,7 @@ TEST(other_orders_of_f32_operations_pass_too) {
 }
 
 TEST(a_long_softmax_of_zeros_or_of_equal_values_fails) {
+    brief_skip();
     assert_all_end_as(check("zeros", "--softmax --sdt=f32,bf16 1x400000"), "FAILED");
     assert_all_end_as(check("uniform", "--softmax 1x400000"), "FAILED");
     assert_all_end_as(check("zeros/function-rtol=1e-3", "--softmax 1x400000"), "FAILED");

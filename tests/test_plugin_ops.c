@@ -1,5 +1,6 @@
 // What a plug-in is told of each op: that it is enough for a kernel, and that the manual has it
 // all.
+#include "support/brief.h"
 #include "support/testing.h"
 
 #include "problem/description.h"
@@ -8,7 +9,7 @@
 
 #define COMPLETE "--plugin=\"$COMPLETE_PLUGIN\" --threads=1 "
 
-enum { RANDOM_CASES = 30 };
+#define RANDOM_CASES brief_count(30, 14)
 
 // Blocked layouts, which no plug-in gets, become channels-last.
 static int count_passes(const char *op) {
