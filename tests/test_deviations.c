@@ -46,6 +46,17 @@ TEST(an_entry_needs_its_case_its_kernel_and_its_instruction_set) {
                         "");
 }
 
+TEST(the_reference_gnorm_misreads_operands_only_without_space) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx2"};
+    static const char *const rows[][2] = {
+        {"--gnorm --dir=FWD_I --attr-post-ops=add:f32:per_oc mb3g1ic4", "gnorm-without-space"},
+        {"--gnorm --dir=FWD_I --attr-post-ops=add:f32:common mb3g1ic4", ""},
+        {"--gnorm --dir=FWD_I --attr-post-ops=add:f32:per_oc mb3g1ic4iw2", ""},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        assert_string_equal(entry_for(rows[i][0], "ref:any", device), rows[i][1]);
+}
+
 TEST(a_softmax_that_cannot_be_generated_needs_avx512_and_a_padded_8_bit_dst) {
     const struct device_info device = {.library_version = "3.13.4", .isa = "avx512_core"};
     struct symptoms symptoms = {NULL,
@@ -408,6 +419,7 @@ TEST(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_needs_its_case_its_kernel_and_its_instruction_set),
+        cmocka_unit_test(the_reference_gnorm_misreads_operands_only_without_space),
         cmocka_unit_test(a_softmax_that_cannot_be_generated_needs_avx512_and_a_padded_8_bit_dst),
         cmocka_unit_test(a_softmax_gradient_overruns_its_padding_only_with_types_of_two_sizes),
         cmocka_unit_test(
@@ -418,16 +430,16 @@ int main(void) {
         cmocka_unit_test(an_imprecise_function_accounts_only_for_small_errors),
         cmocka_unit_test(an_entry_needs_a_diagnosis_that_its_bug_can_cause),
         cmocka_unit_test(an_entry_needs_the_wrong_values_where_its_bug_puts_them),
+        cmocka_unit_test(a_recomputed_diagnosis_of_one_wrong_value_does_not_rule_out_an_entry),
         cmocka_unit_test(an_f16_pooling_gradient_is_known_to_be_wrong_only_where_windows_overlap),
         cmocka_unit_test(an_amx_matmul_is_known_to_be_wrong_only_where_it_pads_copied_weights),
+        cmocka_unit_test(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride),
+        cmocka_unit_test(raw_sums_of_4_bit_weights_are_known_only_without_post_processing),
         cmocka_unit_test(
             an_amx_weights_gradient_is_known_to_be_wrong_only_in_whole_blocks_with_dilation),
-        cmocka_unit_test(a_batch_of_single_rows_is_known_to_be_wrong_only_with_another_row_stride),
-        cmocka_unit_test(a_recomputed_diagnosis_of_one_wrong_value_does_not_rule_out_an_entry),
-        cmocka_unit_test(raw_sums_of_4_bit_weights_are_known_only_without_post_processing),
+        cmocka_unit_test(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands),
         cmocka_unit_test(without_vnni_the_gradient_of_src_has_the_limits_of_its_own_factors),
         cmocka_unit_test(without_vnni_a_depthwise_post_op_halves_its_weights_after_an_s8_result),
-        cmocka_unit_test(an_amx_deconvolution_is_known_to_be_wrong_only_where_no_tap_lands),
         cmocka_unit_test(only_an_average_from_bf16_to_bf16_has_the_documented_accumulator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

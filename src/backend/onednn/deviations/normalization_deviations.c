@@ -97,10 +97,11 @@ static bool is_rounding_of(const struct symptoms *symptoms, double terms) {
 
 // The library takes the channels of such a tensor for its width too. The reference kernel then only
 // repeats terms, which leaves their means as they are, but for the roundings of a far longer sum.
+// It also counts that width when it looks for a post-op's operand.
 static bool gnorm_without_space(const struct suspect *suspect) {
     const double channels = (double)suspect->src->shape.dims[1];
     return suspect->src->shape.rank == 2 && channels > 1 &&
-           (!suspect_kernel_has(suspect, "ref") ||
+           (!suspect_kernel_has(suspect, "ref") || suspect_has_operand(suspect, NULL) ||
             is_rounding_of(suspect->symptoms,
                            channels * channels / (double)suspect->problem->window.groups) ||
             (norm_has_weight_gradients(suspect->problem) &&
