@@ -166,6 +166,14 @@ TEST(compensation_follows_the_order_and_the_blocks_of_dst) {
                       "PASSED");
 }
 
+TEST(weights_are_halved_after_their_zero_point_is_added) {
+    assert_all_end_as(tool_run(NULL,
+                               "--isa=sse41,default --reorder --sdt=f32,s8 --ddt=s8 "
+                               "--attr-zero-points=dst:common:3,dst:common:-100 "
+                               "--attr-scales=,dst:common:0.37 --oflag=s8s8_comp:1 1x1 33x70"),
+                      "PASSED");
+}
+
 TEST(values_have_one_spelling) {
     static const char *const rows[][2] = {
         {"--matmul --attr-dropout=.50:0:any:0:false", "--matmul --attr-dropout=0.5"},
@@ -239,7 +247,7 @@ TEST(a_program_can_ask_for_the_algorithm_that_no_header_names) {
 }
 
 int main(void) {
-    enum { OTHERS = 14 };
+    enum { OTHERS = 15 };
     struct CMUnitTest tests[COUNT_OF(planted) + OTHERS] = {
         cmocka_unit_test(every_form_of_dropout_passes_even_for_one_element),
         cmocka_unit_test(fair_stochastic_rounding_passes_and_a_biased_one_does_not),
@@ -250,6 +258,7 @@ int main(void) {
         cmocka_unit_test(a_users_sparse_tensor_is_dense_and_must_fit_its_encoding),
         cmocka_unit_test(saved_tensors_repeat_a_failure),
         cmocka_unit_test(compensation_follows_the_order_and_the_blocks_of_dst),
+        cmocka_unit_test(weights_are_halved_after_their_zero_point_is_added),
         cmocka_unit_test(values_have_one_spelling),
         cmocka_unit_test(bad_values_get_their_cause),
         cmocka_unit_test(a_baseline_that_skipped_a_case_as_it_was_typed_still_has_it),

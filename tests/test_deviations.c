@@ -57,6 +57,28 @@ TEST(the_reference_gnorm_misreads_operands_only_without_space) {
         assert_string_equal(entry_for(rows[i][0], "ref:any", device), rows[i][1]);
 }
 
+TEST(an_entry_covers_the_sizes_and_layouts_of_its_bug_and_not_their_neighbours) {
+    const struct device_info device = {.library_version = "3.13.4", .isa = "avx512_core_vnni"};
+#define SHIFTED "--conv --dir=FWD_D --attr-zero-points=src:common:3 "
+#define COMPRESSED "--matmul --dt=f32:u8:f32 --attr-fpmath=strict:true --wtag=acbd "
+    static const char *const rows[][3] = {
+        {SHIFTED "--dt=s8:s8:f32 ic1iw5oc81kw2", "brg_conv_fwd:avx512_core",
+         "brg-conv-second-compensation"},
+        {SHIFTED "--dt=s8:s8:f32 ic1iw5oc49kw2", "brg_conv_fwd:avx512_core", ""},
+        {SHIFTED "--dt=u8:s8:f32 ic1iw5oc81kw2", "brg_conv_fwd:avx512_core", ""},
+        {"--reorder --ddt=u4 --dtag=acbd 2x2x2x1", "simple:any", "reorder-to-4-bits-one-column"},
+        {"--reorder --ddt=u4 --dtag=acbd 2x2x2x2", "simple:any", ""},
+        {COMPRESSED "1x3x2x2:1x3x2x5", "brg_matmul:avx2", "brg-odd-interleaved-rows"},
+        {COMPRESSED "2x3x2x2:2x3x2x4", "brg_matmul:avx2", ""},
+        {"--ip --dir=FWD_D --wtag=abx ic5iw3oc1", "brg_matmul:avx2", "ip-weights-in-other-order"},
+        {"--ip --dir=FWD_D ic5iw3oc1", "brg_matmul:avx2", ""},
+        {"--binary --ddt=s8 --stag=aBx8b:aBx8b --strides=::7x1 1x1:1x1", "jit:uni",
+         "binary-int8-dst-layout"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        assert_string_equal(entry_for(rows[i][0], rows[i][1], device), rows[i][2]);
+}
+
 TEST(a_softmax_that_cannot_be_generated_needs_avx512_and_a_padded_8_bit_dst) {
     const struct device_info device = {.library_version = "3.13.4", .isa = "avx512_core"};
     struct symptoms symptoms = {NULL,
@@ -420,6 +442,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_needs_its_case_its_kernel_and_its_instruction_set),
         cmocka_unit_test(the_reference_gnorm_misreads_operands_only_without_space),
+        cmocka_unit_test(an_entry_covers_the_sizes_and_layouts_of_its_bug_and_not_their_neighbours),
         cmocka_unit_test(a_softmax_that_cannot_be_generated_needs_avx512_and_a_padded_8_bit_dst),
         cmocka_unit_test(a_softmax_gradient_overruns_its_padding_only_with_types_of_two_sizes),
         cmocka_unit_test(

@@ -35,8 +35,15 @@ static bool declare(const struct problem *problem, struct signature *signature,
 
 static bool reference(const struct operands *operands, struct references *references) {
     static const struct function half = {ALG_LINEAR, 0.5, 0};
-    return elementwise_build(operands, operands->halves_weights ? &half : NULL,
-                             references_add(references, PORT_DST, 0));
+    struct reference *dst = references_add(references, PORT_DST, 0);
+    if (!elementwise_build(operands, NULL, dst))
+        return false;
+    // The kernel that reads halved weights doubles all that is stored, so halving comes last.
+    if (operands->halves_weights) {
+        epilogue_add_function(&dst->epilogue, &half, NULL, NULL);
+        epilogue_settle(&dst->epilogue, dst->quantum);
+    }
+    return true;
 }
 
 static void choose_data(const struct datagen *datagen) {

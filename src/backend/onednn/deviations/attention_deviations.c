@@ -110,7 +110,7 @@ static bool has_odd_interleaved_rows(const struct stored *stored) {
     const int64_t *dims = tensor->shape.dims;
     return stored->is_fused && stored->product_dtype == DTYPE_F32 && tensor->shape.rank == 4 &&
            ((suspect_has_tag(tensor, "adbc") && dims[2] % 2) ||
-            (suspect_has_tag(tensor, "acbd") && dims[3] == 1 && dims[1] > 1 && dims[1] % 2));
+            (suspect_has_tag(tensor, "acbd") && dims[3] % 2 && dims[1] > 1 && dims[1] % 2));
 }
 
 static bool brg_odd_interleaved_rows(const struct suspect *suspect) {

@@ -15,6 +15,10 @@ static bool sparse_weights_summed_in_f16(const struct suspect *suspect) {
            suspect->dst->dtype == DTYPE_F16;
 }
 
+static bool sparse_run_time_columns(const struct suspect *suspect) {
+    return argument_is_in_parts(suspect->src) && suspect->dst->runtime_mask & 2;
+}
+
 // Only the passes from the exact one on have rows that are masked whole.
 static bool softmax_inf_as_zero_strided(const struct suspect *suspect) {
     const struct softmax_params *params = softmax_params(suspect->problem);
@@ -68,6 +72,7 @@ static const struct deviation deviations[] = {
      compensated_reorder_one_scale},
     {"stochastic-rounding-biased", NULL, "ref", "biased-rounding", stochastic_rounding_biased},
     {"sparse-weights-summed-in-f16", "matmul", "ref", "wrong", sparse_weights_summed_in_f16},
+    {"sparse-run-time-columns", "matmul", "jit", "unwritten", sparse_run_time_columns},
     {"softmax-inf-as-zero-strided", "softmax", "jit", "wrong", softmax_inf_as_zero_strided},
 };
 

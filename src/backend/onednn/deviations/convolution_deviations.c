@@ -103,13 +103,34 @@ static bool deconv_columns_past_input(const struct suspect *suspect) {
            suspect->problem->window.axes[2].output > last_reached_column(suspect) + 1;
 }
 
+static bool is_depthwise(const struct window *window) {
+    return window->groups == window->input_channels && window->groups == window->output_channels;
+}
+
 static bool depthwise_sum_scale(const struct suspect *suspect) {
     const struct problem *problem = suspect->problem;
     const int sum = post_ops_find(&problem->post_ops, ALG_SUM);
     return sum >= 0 &&
            (problem->post_ops.at[sum].scale != 1 || problem->post_ops.at[sum].zero_point) &&
-           problem->window.groups == problem->window.input_channels &&
-           problem->window.groups == problem->window.output_channels;
+           is_depthwise(&problem->window);
+}
+
+// The kernel must hold 26 vectors of results: 26 columns of one block of channels, or 13 of two.
+static bool depthwise_bf16_rounding(const struct suspect *suspect) {
+    const struct window *window = &suspect->problem->window;
+    return is_depthwise(window) && suspect->dst->dtype == DTYPE_BF16 &&
+           window->axes[2].output >= (window->groups > 16 ? 13 : 26) &&
+           !suspect_kernel_has(suspect, "bf16") &&
+           symptoms_errors_are_within(suspect->symptoms, 0, DTYPE_BF16);
+}
+
+static bool second_compensation_misplaced(const struct suspect *suspect) {
+    const struct window *window = &suspect->problem->window;
+    const int64_t outputs = suspect_per_group(suspect, window->output_channels);
+    return suspect->src->dtype == DTYPE_S8 &&
+           quantization_has(&suspect->problem->zero_points, QUANTIZED_SRC) &&
+           suspect_per_group(suspect, window->input_channels) == 1 && window->axes[2].kernel > 1 &&
+           outputs > 32 && (outputs + 15) / 16 % 4;
 }
 
 static bool integer_bias_gradient(const struct suspect *suspect) {
@@ -193,6 +214,10 @@ static const struct deviation deviations[] = {
     {"conv-minibatch-stride", NULL, "", ANY_DAMAGE, minibatch_stride},
     {"deconv-strided-dst", "deconv", "conv:any", ANY_DAMAGE, deconv_strided_dst},
     {"brg-conv-grouped-zero-point", "conv", "brg_conv_fwd", ANY_VALUES, grouped_zero_point},
+    {"brg-conv-second-compensation", "conv", "brg_conv_fwd:avx512", ANY_VALUES " crash",
+     second_compensation_misplaced},
+    {"int8-depthwise-bf16-rounding", "conv", "jit_int8:avx512_core", "wrong rounding-mode",
+     depthwise_bf16_rounding},
     {"ip-integer-bias-gradient", "ip", "brg_matmul", ANY_VALUES " unwritten",
      integer_bias_gradient},
     {"int8-deconv-empty", "deconv", "jit_", "crash", is_empty},

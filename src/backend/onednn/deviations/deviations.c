@@ -79,15 +79,17 @@ static bool select_negative_condition(const struct suspect *suspect) {
 // The library chooses the wrong order for a gemm kernel, and for one output channel.
 static bool ip_weights_in_other_order(const struct suspect *suspect) {
     const struct argument *weights = signature_get(suspect->signature, PORT_WEI, 0);
-    if (suspect->problem->direction != FWD_I || suspect->src->shape.dims[1] == 1 ||
+    const bool is_inference = suspect->problem->direction == FWD_I;
+    if (!problem_is_forward(suspect->problem) || suspect->src->shape.dims[1] == 1 ||
         suspect_positions_of(suspect->src) == 1 ||
         !(suspect_kernel_has(suspect, "matmul") ||
           text_starts_with(suspect->symptoms->kernel, "gemm:jit")))
         return false;
     if (tag_is_any(&weights->tag))
-        return weights->shape.dims[0] == 1 || !suspect_kernel_has(suspect, "matmul");
+        return is_inference &&
+               (weights->shape.dims[0] == 1 || !suspect_kernel_has(suspect, "matmul"));
     return weights->shape.dims[0] == 1 ? tag_order_is_row_major(weights)
-                                       : weights->tag.text[0] == 'b';
+                                       : is_inference && weights->tag.text[0] == 'b';
 }
 
 static bool compensates_src(const struct suspect *suspect) {

@@ -47,8 +47,10 @@ static bool reorder_copy_to_4_bits(const struct suspect *suspect) {
 }
 
 static bool binary_int8_dst_layout(const struct suspect *suspect) {
-    return dtype_is_int8(suspect->dst->dtype) && !tag_is_any(&suspect->dst->tag) &&
-           !tag_order_is_same(suspect->dst, suspect->src);
+    return dtype_is_int8(suspect->dst->dtype) &&
+           (suspect->dst->strides.rank ? suspect_is_blocked(suspect->src)
+                                       : !tag_is_any(&suspect->dst->tag) &&
+                                             !tag_order_is_same(suspect->dst, suspect->src));
 }
 
 static bool concat_of_4_bits(const struct suspect *suspect) {

@@ -9,20 +9,17 @@
 #include "ops/pool/pool.h"
 #include "ops/softmax/softmax.h"
 
-static bool is_blocked(const struct argument *argument) {
-    return strpbrk(argument->tag.text, "0123456789");
-}
-
 static bool is_blocked_broadcast(const struct suspect *suspect, const struct argument *operand) {
-    return is_blocked(operand) && (suspect_is_partly_broadcast(suspect, operand) ||
-                                   (tag_order_is_padded(operand) && !is_blocked(suspect->dst)));
+    return suspect_is_blocked(operand) &&
+           (suspect_is_partly_broadcast(suspect, operand) ||
+            (tag_order_is_padded(operand) && !suspect_is_blocked(suspect->dst)));
 }
 
 static bool blocked_operand(const struct suspect *suspect) {
     const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
     return !text_starts_with(suspect->symptoms->kernel, "ref") &&
            (suspect_has_operand(suspect, is_blocked_broadcast) ||
-            (second && !is_blocked(suspect->src) && is_blocked(second) &&
+            (second && !suspect_is_blocked(suspect->src) && suspect_is_blocked(second) &&
              suspect_is_partly_broadcast(suspect, second)));
 }
 
@@ -66,7 +63,7 @@ static bool has_unknown_order(const struct argument *src) {
 
 static bool binary_unknown_order(const struct suspect *suspect) {
     return has_unknown_order(suspect->src) ||
-           (is_blocked(suspect->src) && !text_starts_with(suspect->src->tag.text, "aB"));
+           (suspect_is_blocked(suspect->src) && !text_starts_with(suspect->src->tag.text, "aB"));
 }
 
 static bool is_per_column(UNUSED const struct suspect *suspect, const struct argument *operand) {
@@ -81,8 +78,8 @@ static bool binary_per_column_operand(const struct suspect *suspect) {
 }
 
 static bool softmax_operand_permuted_src(const struct suspect *suspect) {
-    return suspect->src && !is_blocked(suspect->src) && !suspect_has_tag(suspect->src, "abx") &&
-           !suspect_has_tag(suspect->src, "axb") &&
+    return suspect->src && !suspect_is_blocked(suspect->src) &&
+           !suspect_has_tag(suspect->src, "abx") && !suspect_has_tag(suspect->src, "axb") &&
            suspect_has_operand(suspect, suspect_is_partly_broadcast);
 }
 
@@ -116,7 +113,8 @@ static bool has_padded_dst(const struct suspect *suspect) {
 static bool binary_strided_scalar(const struct suspect *suspect) {
     const struct argument *second = signature_get(suspect->signature, PORT_SRC1, 0);
     return strstr(suspect->symptoms->reason, "creating") && suspect->dst->shape.rank == 1 &&
-           dtype_is_int8(suspect->dst->dtype) && (second->strides.rank || is_blocked(second));
+           dtype_is_int8(suspect->dst->dtype) &&
+           (second->strides.rank || suspect_is_blocked(second));
 }
 
 static bool operand_one_position(const struct suspect *suspect) {

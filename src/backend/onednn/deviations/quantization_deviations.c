@@ -85,6 +85,13 @@ static bool reorder_from_4_bits_odd_columns(const struct suspect *suspect) {
            !suspect_has_tag(suspect->src, "abx");
 }
 
+static bool reorder_to_4_bits_one_column(const struct suspect *suspect) {
+    const struct argument *dst = suspect->dst;
+    const struct shape strides = suspect_strides_of(dst);
+    return bits_of(dst->dtype) == 4 && suspect_last_size_of(dst) == 1 && strides.rank &&
+           strides.dims[strides.rank - 1] == 1 && !suspect_has_tag(dst, "abx");
+}
+
 static const struct deviation deviations[] = {
     {"matmul-scale-for-each-k", "matmul", "", ANY_VALUES, scale_for_each_k},
     {"brg-narrow-dst-scale", "matmul", "brg_matmul", ANY_VALUES, narrow_dst_scale},
@@ -101,6 +108,8 @@ static const struct deviation deviations[] = {
      reorder_to_4_bits_fills_gaps},
     {"reorder-from-4-bits-odd-columns", "reorder", "simple", ANY_VALUES,
      reorder_from_4_bits_odd_columns},
+    {"reorder-to-4-bits-one-column", "reorder", "simple", ANY_VALUES " unwritten",
+     reorder_to_4_bits_one_column},
 };
 
 const char *quantization_deviations_find(const struct suspect *suspect) {

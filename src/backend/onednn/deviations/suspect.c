@@ -67,6 +67,10 @@ struct shape suspect_strides_of(const struct argument *argument) {
     return strides;
 }
 
+bool suspect_is_blocked(const struct argument *argument) {
+    return strpbrk(argument->tag.text, "0123456789");
+}
+
 int64_t suspect_per_group(const struct suspect *suspect, int64_t channels) {
     return suspect->problem->window.groups ? channels / suspect->problem->window.groups : channels;
 }

@@ -54,6 +54,7 @@ bool suspect_has_tag(const struct argument *argument, const char *name);
 // The strides of a tensor that has them or a plain tag. Rank 0 for any other.
 struct shape suspect_strides_of(const struct argument *argument);
 
+bool suspect_is_blocked(const struct argument *argument);
 int64_t suspect_per_group(const struct suspect *suspect, int64_t channels);
 int64_t suspect_floats_in_a_vector(const struct suspect *suspect);
 bool suspect_is_compared(const struct suspect *suspect, const struct argument *operand);
