@@ -1,6 +1,9 @@
 // Limits on memory are the machine's, and never count against the library.
 #include "support/testing.h"
 
+#include <unistd.h>
+
+#include "base/bulk.h"
 #include "base/cgroup.h"
 #include "support/tool.h"
 
@@ -64,12 +67,42 @@ TEST(a_ulimit_never_makes_a_case_fail) {
     assert_between(passes_without_blas, 1, 40);
 }
 
+static long resident_mib(void) {
+    const char *pages = tool_shell("cut -d ' ' -f 2 /proc/%d/statm", getpid())->output;
+    return strtol(pages, NULL, 10) * (long)bulk_page_bytes() >> 20;
+}
+
+// Each call's scratch memory is a little too large for the place of the last, which an untouched
+// block keeps from the end of the heap.
+TEST(scratch_memory_that_cannot_be_reused_does_not_add_up) {
+#ifdef __SANITIZE_ADDRESS__
+    tool_skip("no-sanitizer"); // it has its own malloc
+#endif
+    enum { CALLS = 5, SCRATCH_MIB = 40 };
+    const long before = resident_mib();
+    void *untouched[CALLS];
+    bulk_keep_freed();
+    for (int call = 0; call < CALLS; call++) {
+        const size_t bytes = (size_t)(SCRATCH_MIB + call) << 20;
+        bulk_release_stranded();
+        void *scratch = malloc(bytes);
+        assert_non_null(scratch);
+        explicit_bzero(scratch, bytes);
+        assert_between(resident_mib() - before, SCRATCH_MIB / 2, SCRATCH_MIB * 3 / 2);
+        untouched[call] = malloc(bytes + 1);
+        free(scratch);
+    }
+    for (int call = 0; call < CALLS; call++)
+        free(untouched[call]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_of_nested_groups_counts),
         cmocka_unit_test(a_container_sees_the_groups_from_its_own_down),
         cmocka_unit_test(the_limits_of_other_groups_do_not_count),
         cmocka_unit_test(a_ulimit_never_makes_a_case_fail),
+        cmocka_unit_test(scratch_memory_that_cannot_be_reused_does_not_add_up),
     };
     return cmocka_run_group_tests(tests, tool_enter_scratch, tool_leave_scratch);
 }

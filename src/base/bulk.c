@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 
-enum { HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, MOST_BLOCKS = 128 };
+enum { HUGE_PAGE = 2 << 20, MOST_KEPT = 256 << 20, LEAST_STRANDED = 16 << 20, MOST_BLOCKS = 128 };
 #define REGION_BYTES ((size_t)1 << 36)
 
 // Below this, malloc does as well. AddressSanitizer watches only malloc's blocks.
@@ -146,6 +146,17 @@ void bulk_keep_freed(void) {
 #ifdef M_MMAP_MAX
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT);
+#endif
+}
+
+// glibc looks for a free block that is larger than an aligned request. The one that the same
+// request has just left may be too small, and then the heap grows again.
+void bulk_release_stranded(void) {
+#ifdef M_MMAP_MAX
+    static const char *earlier_end;
+    if (earlier_end && (const char *)sbrk(0) - earlier_end >= LEAST_STRANDED)
+        malloc_trim(MOST_KEPT);
+    earlier_end = sbrk(0);
 #endif
 }
 

@@ -25,6 +25,10 @@ size_t bulk_page_bytes(void);
 // Does the same for what the library under test frees.
 void bulk_keep_freed(void);
 
+// Gives the free blocks inside the heap back to the system, if it has grown much since the last
+// call. Called before an execution, it keeps the scratch memory of earlier ones from adding up.
+void bulk_release_stranded(void);
+
 // What the library finds in the memory that it allocates from now on.
 enum heap_fill { HEAP_UNTOUCHED, HEAP_POISONED, HEAP_ZEROED };
 void bulk_fill_new_blocks(enum heap_fill fill);

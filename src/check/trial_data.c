@@ -226,6 +226,7 @@ void trial_reset(struct trial *trial, enum poison poison) {
 bool trial_execute(struct trial *trial, int64_t calls, struct outcome *outcome) {
     if (!trial_send(trial, outcome))
         return false;
+    bulk_release_stranded();
     trial_enter(trial, ACTIVITY_EXECUTING);
     const int64_t start = clock_now_ns();
     const bool ok = trial->library.backend->execute(trial->plan, calls, outcome);

@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include "base/bulk.h"
 #include "base/random.h"
 #include "base/vector.h"
 #include "measure/cache.h"
@@ -52,6 +53,7 @@ static bool flush_caches(const struct trial *trial, struct outcome *outcome) {
 static bool time_batch(const struct trial *trial, int64_t calls, double *ms,
                        struct outcome *outcome) {
     const struct backend *backend = trial->library.backend;
+    bulk_release_stranded();
     trial_enter(trial, ACTIVITY_EXECUTING);
     if (backend->time)
         return backend->time(trial->plan, calls, ms, outcome);
