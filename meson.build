@@ -124,11 +124,14 @@ configure_file(output: 'config.h', configuration: {
   'INSTALLED_DOCS': '"@0@"'.format(get_option('prefix') / docs_folder),
 })
 
+# The sanitizers' tables hold half a million addresses, and relocating them slows every start.
+program_link_args = get_option('b_sanitize') == 'none' ? [] : ['-no-pie']
 dnnprobe = executable(
   'dnnprobe',
   cli_sources,
   include_directories: 'cli',
   dependencies: dnnprobe_dep,
+  link_args: program_link_args,
   install: true,
   install_rpath: ':'.join(library_folders),
 )

@@ -108,7 +108,10 @@ parallel_tests = [
 shared_environment = test_environment
 shared_environment.set('OMP_WAIT_POLICY', 'passive')
 # These start first, so that no core is idle at the end.
-long_tests = ['cuda', 'export', 'fuzz_command', 'labels', 'real_kernels', 'refusals', 'rows']
+long_tests = [
+  'attention', 'attention_backward', 'cuda', 'export', 'fuzz_command', 'jobs', 'labels', 'real_kernels',
+  'refusals',
+]
 more_sources = {'without_blas': ['test_fast_paths.c'], 'without_vnni': ['test_fast_paths.c']}
 foreach name : parallel_tests + serial_tests
   test(
@@ -116,6 +119,7 @@ foreach name : parallel_tests + serial_tests
     executable(
       'test_' + name, 'test_' + name + '.c', more_sources.get(name, []),
       link_with: [support, fuzz_targets],
+      link_args: program_link_args,
       dependencies: [dnnprobe_dep, deps['cmocka']],
     ),
     depends: [product, complete_plugin, wrapper, name.contains('cuda') ? cuda_doubles : []],
