@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "results/field.h"
+#include "roof/bursts.h"
 #include "roof/machine_peaks.h"
 #include "support/tool.h"
 
@@ -55,6 +56,29 @@ TEST(every_kernel_that_the_cpu_has_runs) {
         assert_true(measurement.levels[2].gbps[traffic] > 0);
         assert_true(measurement.levels[0].gbps[traffic] >= measurement.levels[2].gbps[traffic]);
     }
+}
+
+static int warm_ups;
+
+// NOLINTBEGIN(readability-non-const-parameter): other probes write
+static double do_one(UNUSED const struct probe *probe, UNUSED char *memory, UNUSED size_t *cursor) {
+    return 1;
+}
+
+static double do_much(UNUSED const struct probe *probe, UNUSED char *memory,
+                      UNUSED size_t *cursor) {
+    warm_ups++;
+    return 1e30;
+}
+// NOLINTEND(readability-non-const-parameter)
+
+// No burst of length 0 is clean, so the thread always warms up to try again.
+TEST(a_warm_up_of_its_own_runs_and_does_not_count) {
+    struct probe probe = {do_one, .warm_up_ms = 0.01, .warm_up = do_much};
+    assert_true(bursts_run(&probe, 1, (int[]){sched_getcpu()}, 1, 4096, 0));
+    assert_true(warm_ups > 0);
+    assert_true(probe.rate > 0 && probe.rate <= 1);
+    assert_true(probe.is_disturbed);
 }
 
 // The letters are those of the patterns. Reading leaves no trace.
@@ -201,6 +225,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_are_spread_over_cores_and_caches),
         cmocka_unit_test(every_kernel_that_the_cpu_has_runs),
+        cmocka_unit_test(a_warm_up_of_its_own_runs_and_does_not_count),
         cmocka_unit_test(a_stream_writes_all_of_its_lanes_and_nothing_else),
         cmocka_unit_test(an_instruction_set_has_the_peaks_of_its_own_kernels),
         cmocka_unit_test(a_second_measurement_raises_figures_and_replaces_estimates),

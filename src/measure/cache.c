@@ -14,7 +14,7 @@ __attribute__((target("clflushopt"))) static void flush_unordered(const char *da
 
 void cache_flush(const void *data, size_t bytes) {
     // Asking the processor is slow in a virtual machine, so it is asked once.
-    static int has_unordered = -1;
+    static _Atomic int has_unordered = -1;
     unsigned words[4] = {0};
     if (has_unordered < 0)
         has_unordered = __get_cpuid_count(7, 0, &words[0], &words[1], &words[2], &words[3]) &&

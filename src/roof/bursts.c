@@ -52,9 +52,11 @@ static int64_t length_ns(const struct probe *probe, int in_row) {
     return (int64_t)(1e6 * (in_row < 0 ? probe->warm_up_ms : probe->burst_ms));
 }
 
-// Works until `end_ns`, and at least once.
-static struct burst run_burst(struct runner *runner, const struct probe *probe, int64_t start_ns,
-                              int64_t end_ns) {
+// Works until the burst ends, and at least once.
+static struct burst run_burst(struct runner *runner, const struct probe *probe, int in_row,
+                              int64_t start_ns) {
+    probe_work *const work = in_row < 0 && probe->warm_up ? probe->warm_up : probe->work;
+    const int64_t end_ns = start_ns + length_ns(probe, in_row);
     const int64_t first_ns = clock_now_ns();
     int64_t now = first_ns;
     int64_t shortest = INT64_MAX;
@@ -62,7 +64,7 @@ static struct burst run_burst(struct runner *runner, const struct probe *probe, 
     double done = 0;
     do {
         const int64_t before = now;
-        done += probe->work(probe, runner->memory, &runner->cursors[probe->cursor_index]);
+        done += work(probe, runner->memory, &runner->cursors[probe->cursor_index]);
         now = clock_now_ns();
         shortest = number_min(shortest, now - before);
         longest = number_max(longest, now - before);
@@ -86,7 +88,7 @@ static void follow_timetable(struct runner *runner, int64_t at_ns) {
                 at_ns += length_ns(probe, in_row);
                 if (clock_now_ns() >= at_ns)
                     continue;
-                const struct burst burst = run_burst(runner, probe, start_ns, at_ns);
+                const struct burst burst = run_burst(runner, probe, in_row, start_ns);
                 if (in_row >= 0)
                     bursts[round * BURSTS_IN_ROW + in_row] = burst;
             }
@@ -104,9 +106,7 @@ static void catch_up(struct runner *runner, const struct probe *probe, struct bu
     }
     struct burst *best = &bursts[count - 1];
     for (int i = -1, clean = 0; i < MOST_CATCH_UPS && clean < BURSTS_IN_ROW; i++) {
-        const int64_t start_ns = clock_now_ns();
-        const struct burst burst =
-            run_burst(runner, probe, start_ns, start_ns + length_ns(probe, i));
+        const struct burst burst = run_burst(runner, probe, i, clock_now_ns());
         clean += i >= 0 && burst.is_clean;
         best->rate = i >= 0 ? fmax(best->rate, burst.rate) : 0;
     }

@@ -4,15 +4,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+struct probe;
+
+// Works for some microseconds on one thread's memory, and returns how many operations or bytes
+// that was. `cursor` is the thread's own, and probes with the same `cursor_index` share it.
+typedef double probe_work(const struct probe *probe, char *memory, size_t *cursor);
+
 struct probe {
-    // Works for some microseconds on one thread's memory, and returns how many operations or bytes
-    // that was. `cursor` is the thread's own, and probes with the same `cursor_index` share it.
-    double (*work)(const struct probe *probe, char *memory, size_t *cursor);
+    probe_work *work;
     const void *kernel;
     size_t offset, bytes; // the part of a thread's memory that it uses
     int cursor_index;     // below MOST_CURSORS
     double warm_up_ms, burst_ms;
-    unsigned features; // of the CPU
+    probe_work *warm_up; // NULL if that is `work`
+    unsigned features;   // of the CPU
 
     double rate;       // of all threads, for each nanosecond
     bool is_disturbed; // they hardly ever ran together, so the rate is the best one's times their

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/memory_limits.h"
 #include "base/text.h"
+#include "measure/cache.h"
 #include "roof/bursts.h"
 
 enum { CHUNK = 512 << 10, GRAIN = STREAM_LANES * 4096 };
@@ -25,12 +26,12 @@ static const struct stream {
     {LANES_APART, STREAM_RRWW, 0.5, 0.5},       {LANES_APART, STREAM_RRNN, 0.5, 0.5, true},
     {LIBC_COPY, .read = 0.5, .written = 0.5},   {LANES_APART, STREAM_RRW, 0.5, 0.25},
     {LANES_APART, STREAM_RRN, 0.5, 0.25, true}, {LANES_ADJACENT, STREAM_UUUU, 1, 1},
-    {LANES_APART, STREAM_UUUU, 1, 1, true},
+    {LANES_APART, STREAM_UUUU, 1, 1, true},     {LANES_ADJACENT, STREAM_PPPP, 1, 0, true},
 };
 
 struct probe_list {
     int count;
-    struct probe at[MOST_MATH_KERNELS + (MOST_LEVELS + 1) * COUNT_OF(streams)];
+    struct probe at[MOST_MATH_KERNELS + (MOST_LEVELS + 2) * COUNT_OF(streams)];
 };
 
 static double
@@ -65,6 +66,13 @@ static double move(const struct probe *probe, char *memory, size_t *cursor) {
     return (double)(passes * bytes) * (stream->read + stream->written);
 }
 
+// Empties the caches of the chunks that `move` took last, and has it take them again.
+static double flush_backwards(const struct probe *probe, char *memory, size_t *cursor) {
+    cache_flush(memory + probe->offset + *cursor, CHUNK);
+    *cursor = (*cursor ? *cursor : probe->bytes) - CHUNK;
+    return CHUNK;
+}
+
 static size_t round_part(double bytes) {
     const size_t unit = bytes > CHUNK ? CHUNK : GRAIN;
     return bytes < GRAIN ? GRAIN : (size_t)bytes / unit * unit;
@@ -95,8 +103,13 @@ static size_t add_streams(struct probe_list *list, const struct topology *topolo
     }
     const size_t offset = round_part(2 * inner);
     const size_t bytes = round_part(fmax(3 * inner, LEAST_MEMORY_BYTES / topology->threads));
-    for (int i = 0; i < COUNT_OF(streams); i++)
+    for (int i = 0; i < COUNT_OF(streams); i++) {
         add_stream(list, &streams[i], caches, offset, bytes, 1.5);
+        // Reads are faster after a flush, as under --cold-cache, since they evict nothing.
+        if (streams[i].written == 0)
+            list->at[list->count++] =
+                (struct probe){move, &streams[i], offset, bytes, caches, 1, 0.2, flush_backwards};
+    }
     add_stream(list, &streams[0], caches + 1, 0, offset, 3);
     return (double)(offset + bytes) * topology->threads < memory_available() / 2 ? offset + bytes
                                                                                  : 0;
@@ -130,6 +143,23 @@ static void take_rate(const struct probe *probe, struct measurement *measurement
     }
 }
 
+// The bursts after a flush are so short that slow threads finish none, which is no disturbance.
+// They come last, since the size of the cache follows from the steady rate.
+static void conclude(const struct probe_list *list, struct measurement *measurement) {
+    const struct probe *last = &list->at[list->count - 1];
+    for (const struct probe *probe = list->at; probe < last; probe++) {
+        if (probe->warm_up == flush_backwards)
+            continue;
+        take_rate(probe, measurement);
+        measurement->is_disturbed |= probe->is_disturbed;
+    }
+    find_hidden_cache(last, measurement);
+    for (const struct probe *probe = list->at; probe < last; probe++) {
+        if (probe->warm_up == flush_backwards && !probe->is_disturbed)
+            take_rate(probe, measurement);
+    }
+}
+
 bool measurement_take(const struct topology *topology, double budget_ms,
                       struct measurement *measurement) {
     const unsigned features = kernels_enable();
@@ -150,11 +180,7 @@ bool measurement_take(const struct topology *topology, double budget_ms,
         (struct measurement){topology->threads, .level_count = topology->cache_count + 1};
     memcpy(measurement->levels, topology->caches, sizeof topology->caches);
     measurement->levels[topology->cache_count] = (struct level){"memory"};
-    for (int i = 0; i + 1 < list.count; i++) {
-        take_rate(&list.at[i], measurement);
-        measurement->is_disturbed |= list.at[i].is_disturbed;
-    }
-    find_hidden_cache(&list.at[list.count - 1], measurement);
+    conclude(&list, measurement);
     return true;
 }
 
