@@ -105,7 +105,7 @@ static size_t add_streams(struct probe_list *list, const struct topology *topolo
     const size_t bytes = round_part(fmax(3 * inner, LEAST_MEMORY_BYTES / topology->threads));
     for (int i = 0; i < COUNT_OF(streams); i++) {
         add_stream(list, &streams[i], caches, offset, bytes, 1.5);
-        // Reads are faster after a flush, as under --cold-cache, since they evict nothing.
+        // Reads just after a flush, as under --cold-cache, are faster than a steady stream.
         if (streams[i].written == 0)
             list->at[list->count++] =
                 (struct probe){move, &streams[i], offset, bytes, caches, 1, 0.2, flush_backwards};
