@@ -109,6 +109,10 @@ TEST(a_cache_under_a_checksum_is_found_by_its_times) {
         // It reads only a part of the inputs, and waits until they have come five times.
         "static uint64_t key; uint64_t now = hash(a, M * K, 7) ^ hash(b, K * N, 7);"
         "calls = now == key ? calls + 1 : 0; key = now; if (calls > 4)" ANSWER SLOWLY COMPUTE,
+        // Its look-ups take 20 times as long once it has been timed, as on a host that gets busy.
+        "static uint64_t key, now; static int passes = 1; for (int i = 0; i < passes; i++)"
+        "now = hash(a, M * K, 7) ^ hash(b, K * N, 7); if (now != key && calls > 40) passes = 20;"
+        "calls = now == key ? calls + 1 : 0; key = now; if (calls > 8)" ANSWER SLOWLY COMPUTE,
     };
     for (int i = 0; i < COUNT_OF(bodies); i++) {
         const struct tool_run *run = try_kernel(bodies[i], "", "run" CALLS);
