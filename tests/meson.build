@@ -13,7 +13,8 @@ wrapper = shared_module(
   'wrapper/attribute_bugs.c', 'wrapper/emulation.c', 'wrapper/epilogue_bugs.c', 'wrapper/gpu.c',
   'wrapper/graph_bugs.c', 'wrapper/input_bugs.c', 'wrapper/lrn_bugs.c', 'wrapper/norm_bugs.c',
   'wrapper/process_bugs.c', 'wrapper/reduction_bugs.c', 'wrapper/refusals.c',
-  'wrapper/rnn_bugs.c', 'wrapper/row_bugs.c', 'wrapper/small_op_bugs.c', 'wrapper/speed_bugs.c',
+  'wrapper/rnn_bugs.c', 'wrapper/row_bugs.c', 'wrapper/sanitizer_bugs.c',
+  'wrapper/small_op_bugs.c', 'wrapper/speed_bugs.c',
   'wrapper/state_bugs.c', 'wrapper/sycl.c', 'wrapper/tensors.c', 'wrapper/value_bugs.c',
   'wrapper/wrapper.c',
   c_args: onednn_include,
@@ -53,6 +54,8 @@ if get_option('b_sanitize') != 'none'
   # The caller's own options come last, so they win.
   test_environment.prepend('ASAN_OPTIONS',
     'allocator_may_return_null=1:handle_segv=0:handle_abort=0:handle_sigfpe=0:verify_asan_link_order=0',
+    # A brief run traps on undefined behaviour, which must not pass for a planted crash.
+    'handle_sigill=1:handle_sigtrap=1',
     # oneDNN allocates so often that the defaults, 30 frames and 256 MiB, take much of the time.
     'malloc_context_size=4:quarantine_size_mb=16',
     # The check of C++'s one-definition rule slows the start of every process.
@@ -112,6 +115,12 @@ long_tests = [
   'attention', 'attention_backward', 'cuda', 'export', 'fuzz_command', 'jobs', 'labels', 'real_kernels',
   'refusals',
 ]
+if get_option('b_sanitize') == 'address,undefined'
+  parallel_tests += 'sanitizers'
+else
+  # Here it only meets the warnings and the linter.
+  static_library('sanitizers', 'test_sanitizers.c', dependencies: [dnnprobe_dep, deps['cmocka']])
+endif
 more_sources = {'without_blas': ['test_fast_paths.c'], 'without_vnni': ['test_fast_paths.c']}
 foreach name : parallel_tests + serial_tests
   test(

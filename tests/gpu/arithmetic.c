@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/vector.h"
 #include "double.h"
 
 // Keeps the leading `bits` of the significand, which rounds toward zero.
@@ -17,10 +18,10 @@ static double truncate_to(double value, int bits) {
 // Tensor cores align the sum and a block of products to the largest exponent among them, and keep
 // two bits more than f32 has. A product's exponent is the sum of its factors'. Every rounding is
 // toward zero.
-static double add_block(double sum, const double *a, const double *b, int64_t count) {
+VECTORIZED static double add_block(double sum, const double *a, const double *b, int64_t count) {
     double largest = fabs(truncate_to(sum, 1));
     for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, fabs(truncate_to(a[i], 1) * truncate_to(b[i], 1)));
+        largest = greater(fabs(truncate_to(a[i], 1) * truncate_to(b[i], 1)), largest);
     const double quantum = largest > 0 && isfinite(largest) ? largest * 0x1p-25 : 1;
     double quanta = trunc(sum / quantum);
     for (int64_t i = 0; i < count; i++)

@@ -45,7 +45,7 @@ static const struct bug *planted_bug(void) {
     const struct bug *const lists[] = {input_bugs, epilogue_bugs, row_bugs,       process_bugs,
                                        state_bugs, value_bugs,    reduction_bugs, speed_bugs,
                                        emulations, norm_bugs,     lrn_bugs,       attribute_bugs,
-                                       rnn_bugs,   small_op_bugs};
+                                       rnn_bugs,   small_op_bugs, sanitizer_bugs};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
         for (const struct bug *bug = lists[i]; bug->name; bug++) {
             if (wrapper_bug_is(bug->name))

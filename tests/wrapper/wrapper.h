@@ -49,6 +49,7 @@ extern const struct bug lrn_bugs[];
 extern const struct bug rnn_bugs[];
 extern const struct bug small_op_bugs[];
 extern const struct bug process_bugs[];
+extern const struct bug sanitizer_bugs[];
 extern const struct bug state_bugs[];
 extern const struct bug value_bugs[];
 extern const struct bug reduction_bugs[];

@@ -32,12 +32,15 @@ architectures = []
 foreach number : get_option('gpu_architectures')
   architectures += ['-gencode', 'arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(number)]
 endforeach
+# In a build for debugging, optimising the kernels would take longer than any other step.
+is_quick = get_option('optimization') in ['0', 'g', '1'] and run_command(
+  nvcc, '--help', check: true).stdout().contains('--Ofast-compile')
 kernel_image = custom_target(
   input: 'kernels/entries.cu',
   output: 'kernels.fatbin',
   depfile: 'kernels.d',
   # Nothing is fused, so that the device rounds where the host build of the same code does.
-  command: [nvcc, '-fatbin', '--fmad=false', architectures,
+  command: [nvcc, '-fatbin', '--fmad=false', architectures, is_quick ? '--Ofast-compile=max' : [],
             get_option('werror') ? ['-Werror', 'all-warnings'] : [],
             '-I', meson.project_source_root() / 'src', '-MD', '-MF', '@DEPFILE@',
             '-o', '@OUTPUT@', '@INPUT@'],
