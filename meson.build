@@ -124,8 +124,12 @@ configure_file(output: 'config.h', configuration: {
   'INSTALLED_DOCS': '"@0@"'.format(get_option('prefix') / docs_folder),
 })
 
-# The sanitizers' tables hold half a million addresses, and relocating them slows every start.
-program_link_args = get_option('b_sanitize') == 'none' ? [] : ['-no-pie']
+program_link_args = get_option('b_sanitize') == 'none' ? [] : [
+  # The sanitizers' tables hold half a million addresses, and relocating them slows every start.
+  '-no-pie',
+  # AddressSanitizer passes oneDNN's exceptions on only to a libstdc++ that was there at the start.
+  '-Wl,--push-state,--no-as-needed,-l:libstdc++.so.6,--pop-state',
+]
 dnnprobe = executable(
   'dnnprobe',
   cli_sources,
